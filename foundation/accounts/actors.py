@@ -1,0 +1,37 @@
+from dataclasses import dataclass
+
+from foundation.accounts.models import Role, User
+from foundation.core.errors import Forbidden
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Whoever asks a service for something: a person, or the command line."""
+
+    name: str
+    role: str
+    user_id: int | None = None
+
+    @classmethod
+    def of(cls, user: User) -> "Actor":
+        return cls(user.name, user.role if user.is_active else Role.VIEWER, user.pk)
+
+    @property
+    def is_member(self) -> bool:
+        return self.has(Role.MEMBER)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.has(Role.ADMIN)
+
+    def has(self, role: Role) -> bool:
+        return Role.values.index(self.role) >= Role.values.index(role)
+
+    def require(self, role: Role, action: str, *, field: str = "") -> None:
+        if not self.has(role):
+            who = "an admin" if role == Role.ADMIN else "a member or an admin"
+            raise Forbidden(f"Only {who} can {action}. You are a {self.role}; ask an admin.", field=field)
+
+
+# No person's name has a space in it, so nobody can pass for this.
+COMMAND_LINE = Actor("command line", Role.ADMIN)

@@ -1,0 +1,59 @@
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+
+class Role(models.TextChoices):
+    """In rising order: each role can do all that the one before it can."""
+
+    VIEWER = "viewer"
+    MEMBER = "member"
+    ADMIN = "admin"
+
+
+class UserManager(BaseUserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        return self.get(name__iexact=username)
+
+
+class User(AbstractBaseUser):
+    name = models.CharField(max_length=64, unique=True)
+    role = models.CharField(max_length=10, choices=Role)
+    is_active = models.BooleanField(default=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = UserManager()
+
+    USERNAME_FIELD = "name"
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("name"), name="user_name_any_case")]
+
+
+class Invitation(models.Model):
+    """A one-time link. With a user it sets their password; without, it creates the first admin."""
+
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="invitations")
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+
+class Token(models.Model):
+    """An API token, which acts with its owner's present role. Only its digest is kept."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    label = models.CharField(max_length=100, blank=True)
+    prefix = models.CharField(max_length=12)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    last_used_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+
+class SignInAttempt(models.Model):
+    """An attempt that has not succeeded. The name is a digest, as people type passwords there too."""
+
+    name_digest = models.CharField(max_length=64)
+    address = models.CharField(max_length=64)
+    at = models.DateTimeField(default=timezone.now, db_index=True)

@@ -1,0 +1,112 @@
+"""Adding people, changing their access, and the one-time links that let them in."""
+
+import unicodedata
+from datetime import timedelta
+
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Invitation, Role, User
+from foundation.accounts.secrets import digest, new_secret
+from foundation.core.errors import Conflict, Invalid, NotFound
+from foundation.core.text import clean, quoted
+from foundation.core.validation import check_name
+from foundation.db import exclusive
+
+LINK_LIFETIME = timedelta(days=7)
+
+
+def list_people(*, actor: Actor) -> QuerySet[User]:
+    actor.require(Role.ADMIN, "manage people")
+    return User.objects.order_by("name")
+
+
+def get_person(name: str) -> User:
+    try:
+        return User.objects.get_by_natural_key(clean(name))
+    except User.DoesNotExist:
+        raise NotFound(f"Nobody is named {quoted(name)}. Add them with `alembic user add`.") from None
+
+
+def add_person(*, actor: Actor, name: str, role: Role) -> tuple[User, str]:
+    """Return the new person, and the path of the link that sets their password."""
+    actor.require(Role.ADMIN, "add people")
+    with exclusive("people"):
+        user = _create(name, role)
+        return user, _issue_link(user)
+
+
+def renew_link(*, actor: Actor, name: str) -> str:
+    """For a lost link or a forgotten password. Earlier links stop working."""
+    actor.require(Role.ADMIN, "make sign-in links")
+    with exclusive("people"):
+        user = get_person(name)
+        if not user.is_active:
+            raise Conflict(f"{user.name} is disabled. Enable them first.")
+        user.invitations.all().delete()
+        return _issue_link(user)
+
+
+def change_person(*, actor: Actor, name: str, role: Role | None = None, active: bool | None = None) -> User:
+    actor.require(Role.ADMIN, "change people's access")
+    with exclusive("people"):
+        user = get_person(name)
+        was_admin = user.is_active and user.role == Role.ADMIN
+        user.role = role or user.role
+        user.is_active = user.is_active if active is None else active
+        user.save(update_fields=["role", "is_active"])
+        if was_admin and not _admin_exists():
+            raise Conflict(f"{user.name} is the only admin. Make someone else an admin first.")
+        if not user.is_active:
+            user.invitations.all().delete()
+    return user
+
+
+def issue_setup_link() -> str | None:
+    """The path of a link that creates the first admin, or None once there is one."""
+    return None if _admin_exists() else _issue_link(None)
+
+
+def find_invitation(secret: str) -> Invitation:
+    invitation = Invitation.objects.filter(digest=digest(secret), expires_at__gt=timezone.now()).first()
+    if invitation is None or (invitation.user is None and _admin_exists()):
+        raise NotFound("This link has been used or has expired. Ask an admin for a new one.")
+    return invitation
+
+
+def accept_invitation(*, secret: str, password: str, name: str = "") -> User:
+    """Set a password and use the link up. `name` is for the link that creates the first admin."""
+    with exclusive("people"):
+        invitation = find_invitation(secret)
+        user = invitation.user or _create(name, Role.ADMIN)
+        try:
+            validate_password(password, user)
+        except ValidationError as error:
+            raise Invalid(" ".join(error.messages), field="password") from None
+        user.set_password(password)
+        user.save(update_fields=["password"])
+        Invitation.objects.filter(user=invitation.user).delete()
+    return user
+
+
+def _admin_exists() -> bool:
+    return User.objects.filter(role=Role.ADMIN, is_active=True).exists()
+
+
+def _create(name: str, role: Role) -> User:
+    name = check_name(unicodedata.normalize("NFKC", name), field="name")
+    if User.objects.filter(name__iexact=name).exists():
+        raise Conflict(f"{name} already exists. Choose another name, or make them a new link.", field="name")
+    user = User(name=name, role=role)
+    user.set_unusable_password()
+    user.save()
+    return user
+
+
+def _issue_link(user: User | None) -> str:
+    secret = new_secret()
+    Invitation.objects.create(user=user, digest=digest(secret), expires_at=timezone.now() + LINK_LIFETIME)
+    return f"/join/{secret}/"

@@ -1,0 +1,56 @@
+"""The JSON that the API and the command line give for people and tokens."""
+
+from typing_extensions import TypedDict
+
+from foundation.accounts.models import Token, User
+from foundation.core.times import format_optional_time, format_time
+
+
+class PersonOut(TypedDict):
+    name: str
+    role: str
+    active: bool
+    joined: bool
+
+
+class LinkOut(TypedDict):
+    link: str
+
+
+class TokenOut(TypedDict):
+    id: int
+    user: str
+    label: str
+    prefix: str
+    created_at: str
+    last_used_at: str | None
+    revoked_at: str | None
+
+
+class NewTokenOut(TokenOut):
+    token: str
+
+
+def person_out(user: User) -> PersonOut:
+    return {
+        "name": user.name,
+        "role": user.role,
+        "active": user.is_active,
+        "joined": user.has_usable_password(),
+    }
+
+
+def token_out(token: Token) -> TokenOut:
+    return {
+        "id": token.pk,
+        "user": token.user.name,
+        "label": token.label,
+        "prefix": token.prefix,
+        "created_at": format_time(token.created_at),
+        "last_used_at": format_optional_time(token.last_used_at),
+        "revoked_at": format_optional_time(token.revoked_at),
+    }
+
+
+def new_token_out(token: Token, secret: str) -> NewTokenOut:
+    return {**token_out(token), "token": secret}

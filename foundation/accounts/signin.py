@@ -1,0 +1,38 @@
+"""Checking a password, at a rate that makes guessing useless."""
+
+from datetime import timedelta
+
+from django.contrib.auth import authenticate
+from django.utils import timezone
+
+from foundation.accounts.models import SignInAttempt, User
+from foundation.accounts.secrets import digest
+from foundation.core.errors import Invalid, Throttled
+from foundation.db import exclusive
+
+WINDOW_MINUTES = 15
+# The tight limit is per name and address, so that one stranger can't lock a person out.
+MAX_PER_PAIR = 5
+MAX_PER_NAME = 30
+MAX_PER_ADDRESS = 50
+
+
+def check_password(*, name: str, password: str, address: str) -> User:
+    name_digest, address = digest(name.casefold()), address[:64]
+    attempts = SignInAttempt.objects
+    pair = attempts.filter(name_digest=name_digest, address=address)
+    # The attempt is counted before the slow check, so that guesses sent at once can't outrun the limit.
+    with exclusive("sign-in"):
+        attempts.filter(at__lt=timezone.now() - timedelta(minutes=WINDOW_MINUTES)).delete()
+        if (
+            pair.count() >= MAX_PER_PAIR
+            or attempts.filter(name_digest=name_digest).count() >= MAX_PER_NAME
+            or attempts.filter(address=address).count() >= MAX_PER_ADDRESS
+        ):
+            raise Throttled(f"Too many failed attempts. Try again in {WINDOW_MINUTES} minutes.")
+        attempts.create(name_digest=name_digest, address=address)
+    user = authenticate(username=name, password=password)
+    if user is None:
+        raise Invalid("That name and password don't match.")
+    pair.delete()
+    return user

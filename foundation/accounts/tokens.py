@@ -1,0 +1,49 @@
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role, Token
+from foundation.accounts.people import get_person
+from foundation.accounts.secrets import digest, new_secret
+from foundation.core.errors import Conflict, NotFound
+from foundation.core.text import clean, shorten
+
+
+def create_token(*, actor: Actor, name: str, label: str = "") -> tuple[Token, str]:
+    """Return the token's row and its secret, which is not kept."""
+    if name.casefold() != actor.name.casefold():
+        actor.require(Role.ADMIN, "create a token for someone else")
+    user = get_person(name)
+    if not user.is_active:
+        raise Conflict(f"{user.name} is disabled. Enable them first.")
+    secret = new_secret("alb_")
+    token = user.tokens.create(label=shorten(clean(label), 100), prefix=secret[:10], digest=digest(secret))
+    return token, secret
+
+
+def list_tokens(*, actor: Actor) -> QuerySet[Token]:
+    tokens = Token.objects.select_related("user").order_by("-id")
+    return tokens if actor.is_admin else tokens.filter(user__name=actor.name)
+
+
+def revoke_token(*, actor: Actor, token_id: int) -> Token:
+    token = list_tokens(actor=actor).filter(pk=token_id).first()
+    if token is None:
+        raise NotFound(f"You have no token {token_id}. List them to see their ids.")
+    token.revoked_at = token.revoked_at or timezone.now()
+    token.save(update_fields=["revoked_at"])
+    return token
+
+
+def authenticate_token(secret: str) -> Actor | None:
+    usable = Token.objects.filter(revoked_at=None, user__is_active=True).select_related("user")
+    token = usable.filter(digest=digest(secret)).first()
+    if token is None:
+        return None
+    now = timezone.now()
+    # Noting every use would make each read wait for the write lock.
+    if token.last_used_at is None or now - token.last_used_at > timedelta(hours=1):
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    return Actor.of(token.user)

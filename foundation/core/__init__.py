@@ -1,0 +1,1 @@
+"""Helpers with no Django in them, which any app's core may use."""

@@ -1,0 +1,57 @@
+"""The errors that services raise. Each entrance turns them into its own kind of message."""
+
+from typing_extensions import TypedDict
+
+
+class AlembicError(Exception):
+    """A refusal whose message names the cause and the way out."""
+
+    status = 400
+
+    def __init__(self, message: str, *, field: str = "") -> None:
+        super().__init__(message)
+        self.field = field
+
+    def details(self) -> dict[str, object]:
+        """What an API client gets beside the message."""
+        return {}
+
+
+class Invalid(AlembicError):
+    status = 422
+
+
+class Forbidden(AlembicError):
+    status = 403
+
+
+class NotFound(AlembicError):
+    status = 404
+
+
+class Conflict(AlembicError):
+    """The input is well formed, but the present state doesn't allow it."""
+
+    status = 409
+
+
+class TooLarge(Invalid):
+    status = 413
+
+
+class Throttled(AlembicError):
+    status = 429
+
+
+class Problem(TypedDict):
+    """Something that an import reports and goes on from."""
+
+    path: str
+    line: int | None
+    reason: str
+
+
+def problem(path: str, reason: object, line: int | None = None) -> Problem:
+    if isinstance(reason, OSError) and reason.strerror:
+        reason = f"It can't be read: {reason.strerror}."
+    return {"path": path, "line": line, "reason": str(reason)}

@@ -1,0 +1,108 @@
+"""Field types that every app shares, and pydantic's errors as sentences."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+)
+
+from foundation.core.errors import Invalid
+from foundation.core.money import MAX_USD, format_usd
+from foundation.core.text import clean, quoted
+from foundation.core.times import parse_time
+
+M = TypeVar("M", bound=BaseModel)
+NAME = re.compile(r"[^\W_][\w.@+-]{0,63}")
+_MODEL = re.compile(r"[^\s\x00-\x1f\x7f-\x9f]{1,200}")
+
+
+def check_name(name: str, *, field: str) -> str:
+    """The rule for names of agents and people, which stand in addresses, prompts and file names."""
+    if not NAME.fullmatch(name):
+        raise Invalid(
+            f"{quoted(name)} is not a usable {field}. Use up to 64 letters, digits and . _ - @ +, "
+            "starting with a letter or digit.",
+            field=field,
+        )
+    return name
+
+
+def _clean(value: object) -> object:
+    return clean(value) if isinstance(value, str) else value
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+def _time(value: object) -> datetime:
+    if isinstance(value, str):
+        try:
+            return parse_time(value)
+        except (ValueError, OverflowError):
+            pass
+    raise ValueError(f"{quoted(value)} is not an ISO 8601 time such as 2026-03-02T10:00:00Z")
+
+
+def _model(name: str) -> str:
+    if not _MODEL.fullmatch(name):
+        raise ValueError(f"{quoted(name)} is not a model name")
+    return name
+
+
+Text = Annotated[str, BeforeValidator(_clean)]
+Filled = Annotated[Text, AfterValidator(_filled)]
+Time = Annotated[datetime, BeforeValidator(_time)]
+ModelName = Annotated[Text, AfterValidator(_model)]
+Dollars = Annotated[Decimal, Field(ge=0, le=MAX_USD, decimal_places=6), PlainSerializer(format_usd)]
+
+
+class Strict(BaseModel):
+    """Refuses unknown keys, so that a misspelt one is never silently ignored."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+def validate(shape: type[M], data: object) -> M:
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        errors = error.errors()
+        raise Invalid(describe(errors), field=_place(errors[0])) from None
+
+
+def describe(errors: Iterable[Mapping[str, Any]]) -> str:
+    sentences = [_sentence(error) for error in errors]
+    more = f" And {len(sentences) - 5} more." if len(sentences) > 5 else ""
+    return " ".join(sentences[:5]) + more
+
+
+def _place(error: Mapping[str, Any]) -> str:
+    return ".".join(str(part) for part in error["loc"])
+
+
+def _sentence(error: Mapping[str, Any]) -> str:
+    place = quoted(_place(error)) if error["loc"] else "The value"
+    match error["type"]:
+        case "extra_forbidden":
+            return f"Unknown key {place}."
+        case "missing":
+            return f"{place} is required."
+        case "model_type" | "dict_type" | "model_attributes_type":
+            return f"{place} must be an object with keys."
+    message = str(error["msg"]).removeprefix("Value error, ").rstrip(".")
+    if message.startswith("Input should"):
+        return f"{place} {message.removeprefix('Input ')}."
+    return f"{place}: {message}." if error["loc"] else f"{message}."

@@ -1,0 +1,46 @@
+from django.http import HttpRequest
+from ninja import Query, Router, Status
+
+from foundation.core.validation import Strict
+from foundation.gateway import ledger, prices, spend
+from foundation.gateway.shapes import CallOut, PriceOut, SpendOut, call_out, price_out
+from foundation.paging import Listing
+from foundation.web.api import Paging
+from foundation.web.requests import actor_of
+
+router = Router(tags=["spend"])
+
+
+class ResolutionIn(Strict):
+    billed: bool
+
+
+@router.get("/spend", response=SpendOut)
+def show_spend(request: HttpRequest, month: str | None = None) -> SpendOut:
+    return spend.summarise_spend(month)
+
+
+@router.get("/calls", response=Listing[CallOut])
+def list_calls(request: HttpRequest, paging: Query[Paging]) -> Listing[CallOut]:
+    return paging.take(ledger.list_calls()).listing(call_out)
+
+
+@router.post("/calls/{call_id}/resolve", response=CallOut)
+def resolve_call(request: HttpRequest, call_id: int, body: ResolutionIn) -> CallOut:
+    return call_out(ledger.resolve_call(actor=actor_of(request), call_id=call_id, billed=body.billed))
+
+
+@router.get("/prices", response=Listing[PriceOut])
+def list_prices(request: HttpRequest, paging: Query[Paging]) -> Listing[PriceOut]:
+    return paging.take(prices.list_prices()).listing(price_out)
+
+
+@router.put("/prices", response=PriceOut)
+def set_price(request: HttpRequest, body: prices.PriceIn) -> PriceOut:
+    return price_out(prices.set_price(actor=actor_of(request), price=body))
+
+
+@router.delete("/prices", response={204: None})
+def remove_price(request: HttpRequest, model: str) -> Status[None]:
+    prices.remove_price(actor=actor_of(request), model=model)
+    return Status(204, None)

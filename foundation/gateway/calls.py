@@ -1,0 +1,117 @@
+"""Making a paid call: reserve, send once, settle."""
+
+import os
+from collections.abc import Callable
+from decimal import Decimal
+
+from foundation.core.errors import Conflict
+from foundation.core.money import show_usd
+from foundation.gateway import ledger
+from foundation.gateway.failures import MaybeBilled, NotBilled
+from foundation.gateway.ledger import Account
+from foundation.gateway.messages import Message, Request
+from foundation.gateway.models import Call, CallState
+from foundation.gateway.prices import Tariff, require_tariff
+from foundation.jobs.running import Lease, NeedsPerson, Stopped
+
+RETRY_SECONDS = (1.0, 2.0, 4.0)
+MAX_RETRY_SECONDS = 60.0
+
+
+class Unresolved(NeedsPerson):
+    def __init__(self, call: Call, reason: object) -> None:
+        super().__init__(
+            f"{reason} It may have been billed, so it was not sent again, and "
+            f"{show_usd(call.reserved_usd, ceiling=True)} stays reserved until an admin resolves call {call.pk} "
+            "on the Spend page or with `alembic spend resolve`."
+        )
+
+
+def require_key() -> str:
+    key = os.environ.get("ANTHROPIC_API_KEY", "").strip()
+    if not key:
+        raise Conflict(
+            "There is no API key, so nothing can run online. Set ANTHROPIC_API_KEY and start again."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise Conflict("ANTHROPIC_API_KEY holds characters that no key has. Copy it again.")
+    return key
+
+
+def check_call(request: Request, account: Account) -> None:
+    """Raise now what `make_call` would refuse, so that nobody waits for a worker to hear it."""
+    require_key()
+    ledger.check_budget(account, require_tariff(request["model"]).highest_cost(request))
+
+
+def make_call(
+    *,
+    lease: Lease,
+    step: str,
+    request: Request,
+    account: Account,
+    agreed_usd: Decimal,
+    on_text: Callable[[str], None],
+) -> Message:
+    """Return the reply to one step of a job, paying for it at most once however often the job is run.
+
+    `agreed_usd` is the highest cost that the person was shown.
+    """
+    if earlier := lease.job.calls.filter(step=step).exclude(state=CallState.RELEASED).first():
+        return _stored_reply(earlier)
+    key, tariff = require_key(), require_tariff(request["model"])
+    amount = tariff.highest_cost(request)
+    if amount > agreed_usd:
+        raise Conflict(
+            "The model's price has risen since the dry run, so nothing was sent. Preview it again."
+        )
+    delays = list(RETRY_SECONDS)
+    while True:
+        lease.renew()
+        call = ledger.reserve(
+            job=lease.job, step=step, account=account, model=request["model"], amount=amount
+        )
+        try:
+            return _send(call, request, tariff, key, on_text)
+        except NotBilled as failure:
+            ledger.release(call, str(failure))
+            if not (failure.transient and delays):
+                raise Conflict(f"{failure} Nothing was billed.") from None
+            delay = min(max(delays.pop(0), failure.retry_after), MAX_RETRY_SECONDS)
+            lease.sleep(delay, f"{failure} Trying again.")
+
+
+def _send(call: Call, request: Request, tariff: Tariff, key: str, on_text: Callable[[str], None]) -> Message:
+    from foundation.gateway import provider  # The SDK takes seconds to import.
+
+    this_call = Call.objects.filter(pk=call.pk)
+    try:
+        message = provider.send(request, api_key=key, on_text=on_text)
+    except NotBilled:
+        raise
+    except (Stopped, KeyboardInterrupt):
+        ledger.park(this_call, "It was stopped before the reply was complete.")
+        raise
+    except Exception as error:
+        # Whatever else went wrong, the request may have arrived.
+        known = isinstance(error, MaybeBilled)
+        reason = (
+            str(error)
+            if known
+            else f"The provider's reply broke off or was unreadable ({type(error).__name__})."
+        )
+        ledger.park(this_call, reason)
+        raise Unresolved(call, reason) from None
+    ledger.settle(call, message, tariff)
+    return message
+
+
+def _stored_reply(call: Call) -> Message:
+    if call.response is not None:
+        message: Message = call.response
+        return message
+    if call.state == CallState.SETTLED:
+        raise Conflict(call.note)
+    reason = "The worker died while it waited for the reply."
+    ledger.park(Call.objects.filter(pk=call.pk), reason)
+    raise Unresolved(call, call.note or reason)

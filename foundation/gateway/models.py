@@ -1,0 +1,61 @@
+from decimal import Decimal
+
+from django.db import models
+from django.utils import timezone
+
+from foundation.core.money import PLACES
+from foundation.jobs.models import Job
+
+
+class CallState(models.TextChoices):
+    RESERVED = "reserved", "In flight"
+    SETTLED = "settled"
+    RELEASED = "released", "Not billed"
+    UNKNOWN = "unknown", "May have been billed"
+
+
+class Call(models.Model):
+    """A ledger row: one request to the provider, committed before it is sent."""
+
+    job = models.ForeignKey(Job, models.PROTECT, related_name="calls")
+    step = models.CharField(max_length=100, help_text="Which of its job's calls this is.")
+    purpose = models.CharField(max_length=30)
+    employee = models.CharField(max_length=64, blank=True)
+    model = models.CharField(max_length=200)
+    state = models.CharField(max_length=10, choices=CallState, default=CallState.RESERVED, db_index=True)
+
+    reserved_usd = models.DecimalField(max_digits=20, decimal_places=PLACES)
+    charged_usd = models.DecimalField(
+        max_digits=20, decimal_places=PLACES, help_text="The reservation, until the true cost is known."
+    )
+    input_tokens = models.BigIntegerField(null=True)
+    output_tokens = models.BigIntegerField(null=True)
+    cache_read_input_tokens = models.BigIntegerField(null=True)
+    cache_creation_input_tokens = models.BigIntegerField(null=True)
+
+    response = models.JSONField(null=True)
+    note = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["job", "step"], condition=~models.Q(state="released"), name="step_is_billed_once"
+            )
+        ]
+
+    @property
+    def cost_usd(self) -> Decimal | None:
+        return self.charged_usd if self.state in (CallState.SETTLED, CallState.RELEASED) else None
+
+
+class Price(models.Model):
+    """An admin's price for a model, in dollars per million tokens. It wins over the catalogue's."""
+
+    model = models.CharField(max_length=200, unique=True)
+    input = models.DecimalField(max_digits=14, decimal_places=6)
+    output = models.DecimalField(max_digits=14, decimal_places=6)
+    cache_read = models.DecimalField(max_digits=14, decimal_places=6)
+    cache_write = models.DecimalField(max_digits=14, decimal_places=6)
+    author = models.CharField(max_length=64)
+    set_at = models.DateTimeField(auto_now=True)

@@ -1,0 +1,116 @@
+"""What a model costs: an admin's price if there is one, else the catalogue's, else unknown. Never free."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import Conflict, NotFound
+from foundation.core.money import exact
+from foundation.core.text import clean, quoted
+from foundation.core.validation import Dollars, ModelName, Strict
+from foundation.gateway.messages import Request, Usage, worst_usages
+from foundation.gateway.models import Price
+
+if TYPE_CHECKING:  # genai_prices is slow to import, so only the functions that price something load it.
+    from genai_prices.types import ModelInfo, ModelPrice
+
+
+class Unpriced(Conflict):
+    def __init__(self, model: str) -> None:
+        super().__init__(
+            f"The model {quoted(model)} has no known price, so it can't run online. An admin can set one on the "
+            "Prices page or with `alembic price set MODEL --input USD --output USD` (0 for a local model)."
+        )
+
+
+class PriceIn(Strict):
+    """Dollars per million tokens. Cache prices default to Anthropic's usual shares of the input price."""
+
+    model: ModelName
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
+@dataclass(frozen=True)
+class Tariff:
+    rates: "ModelPrice"
+    source: str
+
+    def cost(self, usage: Usage) -> Decimal:
+        import genai_prices
+
+        read, written = usage.cache_read_input_tokens, usage.cache_creation_input_tokens
+        counts = genai_prices.Usage(
+            input_tokens=usage.input_tokens + read + written,  # Unlike the provider, it counts them all here.
+            output_tokens=usage.output_tokens,
+            cache_read_tokens=read,
+            cache_write_tokens=written,
+            cache_write_1h_tokens=usage.cache_creation_1h_input_tokens,
+        )
+        return exact(self.rates.calc_price(counts)["total_price"])
+
+    def highest_cost(self, request: Request) -> Decimal:
+        return max(self.cost(usage) for usage in worst_usages(request))
+
+
+def find_tariff(model: str) -> Tariff | None:
+    from genai_prices.types import ModelPrice
+
+    if price := Price.objects.filter(model=model).first():
+        rates = ModelPrice(
+            input_mtok=price.input,
+            output_mtok=price.output,
+            cache_read_mtok=price.cache_read,
+            cache_write_mtok=price.cache_write,
+        )
+        return Tariff(rates, f"the price set by {price.author}")
+    listed = next((entry for entry in _catalogue() if entry.is_match(model)), None)
+    return Tariff(listed.get_prices(timezone.now()), "Anthropic's list price") if listed else None
+
+
+def require_tariff(model: str) -> Tariff:
+    tariff = find_tariff(model)
+    if tariff is None:
+        raise Unpriced(model)
+    return tariff
+
+
+def priced_models() -> list[str]:
+    listed = sorted((entry.id for entry in _catalogue() if not entry.deprecated), reverse=True)
+    return [*list_prices().values_list("model", flat=True), *listed]
+
+
+def list_prices() -> QuerySet[Price]:
+    return Price.objects.order_by("model")
+
+
+def set_price(*, actor: Actor, price: PriceIn) -> Price:
+    actor.require(Role.ADMIN, "set prices")
+    values = {
+        "input": price.input,
+        "output": price.output,
+        "cache_read": round(price.input / 10, 6) if price.cache_read is None else price.cache_read,
+        "cache_write": round(price.input * 5 / 4, 6) if price.cache_write is None else price.cache_write,
+        "author": actor.name,
+    }
+    return Price.objects.update_or_create(model=price.model, defaults=values)[0]
+
+
+def remove_price(*, actor: Actor, model: str) -> None:
+    actor.require(Role.ADMIN, "remove prices")
+    if not Price.objects.filter(model=clean(model)).delete()[0]:
+        raise NotFound(f"No price has been set for {quoted(model)}.")
+
+
+def _catalogue() -> "list[ModelInfo]":
+    """Anthropic's models in the data bundled with genai-prices. Nothing is fetched."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    return next(provider.models for provider in get_snapshot().providers if provider.id == "anthropic")

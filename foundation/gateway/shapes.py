@@ -1,0 +1,89 @@
+from typing_extensions import TypedDict
+
+from foundation.core.money import format_optional_usd, format_usd
+from foundation.core.times import format_time
+from foundation.gateway.models import Call, Price
+
+
+class UsageOut(TypedDict):
+    input_tokens: int | None
+    output_tokens: int | None
+    cache_read_input_tokens: int | None
+    cache_creation_input_tokens: int | None
+
+
+class CallOut(TypedDict):
+    id: int
+    job: int
+    at: str
+    purpose: str
+    employee: str
+    model: str
+    state: str
+    reserved_usd: str
+    cost_usd: str | None
+    usage: UsageOut
+    note: str
+
+
+class ShareOut(TypedDict):
+    name: str
+    cost_usd: str
+    calls: int
+
+
+class SpendOut(TypedDict):
+    month: str
+    budget_usd: str
+    spent_usd: str
+    reserved_usd: str
+    remaining_usd: str
+    by_day: list[ShareOut]
+    by_employee: list[ShareOut]
+    by_purpose: list[ShareOut]
+    unresolved: list[CallOut]
+
+
+class PriceOut(TypedDict):
+    model: str
+    input: str
+    output: str
+    cache_read: str
+    cache_write: str
+    author: str
+
+
+def usage_out(call: Call) -> UsageOut:
+    return {
+        "input_tokens": call.input_tokens,
+        "output_tokens": call.output_tokens,
+        "cache_read_input_tokens": call.cache_read_input_tokens,
+        "cache_creation_input_tokens": call.cache_creation_input_tokens,
+    }
+
+
+def call_out(call: Call) -> CallOut:
+    return {
+        "id": call.pk,
+        "job": call.job_id,
+        "at": format_time(call.created_at),
+        "purpose": call.purpose,
+        "employee": call.employee,
+        "model": call.model,
+        "state": call.state,
+        "reserved_usd": format_usd(call.reserved_usd),
+        "cost_usd": format_optional_usd(call.cost_usd),
+        "usage": usage_out(call),
+        "note": call.note,
+    }
+
+
+def price_out(price: Price) -> PriceOut:
+    return {
+        "model": price.model,
+        "input": format_usd(price.input),
+        "output": format_usd(price.output),
+        "cache_read": format_usd(price.cache_read),
+        "cache_write": format_usd(price.cache_write),
+        "author": price.author,
+    }

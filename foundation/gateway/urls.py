@@ -1,0 +1,10 @@
+from django.urls import path
+
+from foundation.gateway import views
+
+urlpatterns = [
+    path("spend/", views.spend_page, name="spend"),
+    path("spend/calls/<int:call_id>/resolve/", views.resolve_call, name="call-resolve"),
+    path("spend/prices/", views.price_list, name="prices"),
+    path("spend/prices/remove/", views.remove_price, name="price-remove"),
+]

@@ -1,0 +1,68 @@
+from datetime import timedelta
+from decimal import Decimal
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from foundation.core.validation import validate
+from foundation.gateway import forms, ledger, prices, spend
+from foundation.gateway.shapes import ShareOut, price_out
+from foundation.paging import paginate
+from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
+from foundation.web.requests import actor_of
+
+
+@require_safe
+def spend_page(request: HttpRequest) -> HttpResponse:
+    month = request.GET.get("month")
+    summary = spend.summarise_spend(month)
+    start, end = spend.month_bounds(month)
+    by_day = {share["name"]: share for share in summary["by_day"]}
+    days = [f"{start + timedelta(days=offset):%Y-%m-%d}" for offset in range((end - start).days)]
+    context = {
+        "spend": summary,
+        "start": start,
+        "earlier": f"{start - timedelta(days=1):%Y-%m}",
+        "later": f"{end:%Y-%m}" if start < ledger.month_start() else None,
+        "days": _bars([by_day.get(day, {"name": day, "cost_usd": "0", "calls": 0}) for day in days]),
+        "peak": max((Decimal(share["cost_usd"]) for share in summary["by_day"]), default=0),
+        "breakdowns": {"employee": _bars(summary["by_employee"]), "purpose": _bars(summary["by_purpose"])},
+        "page": paginate(spend.calls_in(month), request.GET.get("cursor")),
+    }
+    return render(request, "gateway/spend.html", context)
+
+
+def _bars(shares: list[ShareOut]) -> list[dict[str, object]]:
+    """Add each share's length as a percentage of the longest."""
+    peak = max((float(share["cost_usd"]) for share in shares), default=0) or 1
+    return [{**share, "percent": f"{100 * float(share['cost_usd']) / peak:.1f}"} for share in shares]
+
+
+@require_POST
+def resolve_call(request: HttpRequest, call_id: int) -> HttpResponse:
+    decision = require_valid(forms.ResolutionForm(request.POST))
+    ledger.resolve_call(actor=actor_of(request), call_id=call_id, **decision)
+    messages.success(request, f"Resolved call {call_id}.")
+    return redirect("spend")
+
+
+@form_view
+def price_list(request: HttpRequest) -> HttpResponse:
+    form = bind(forms.PriceForm, request, initial={"model": request.GET.get("model")})
+    if form.is_valid():
+        with refusals_on(form):
+            price = prices.set_price(
+                actor=actor_of(request), price=validate(prices.PriceIn, form.cleaned_data)
+            )
+            messages.success(request, f"Set the price of {price.model}.")
+            return redirect("prices")
+    context = {"prices": [price_out(price) for price in prices.list_prices()]}
+    return render_form(request, "gateway/prices.html", form, context)
+
+
+@require_POST
+def remove_price(request: HttpRequest) -> HttpResponse:
+    prices.remove_price(actor=actor_of(request), **require_valid(forms.ModelForm(request.POST)))
+    return redirect("prices")

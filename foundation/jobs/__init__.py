@@ -1,0 +1,1 @@
+"""Long work. A job's row is the truth about it, and a broker message only wakes a worker."""

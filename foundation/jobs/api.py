@@ -1,0 +1,25 @@
+from django.http import HttpRequest
+from ninja import Query, Router
+
+from foundation.jobs import services
+from foundation.jobs.shapes import JobOut, job_out
+from foundation.paging import Listing
+from foundation.web.api import Paging
+from foundation.web.requests import actor_of
+
+router = Router(tags=["jobs"])
+
+
+@router.get("/jobs", response=Listing[JobOut])
+def list_jobs(request: HttpRequest, paging: Query[Paging]) -> Listing[JobOut]:
+    return paging.take(services.list_jobs()).listing(job_out)
+
+
+@router.get("/jobs/{job_id}", response=JobOut)
+def show_job(request: HttpRequest, job_id: int) -> JobOut:
+    return job_out(services.get_job(job_id))
+
+
+@router.post("/jobs/{job_id}/cancel", response=JobOut)
+def cancel_job(request: HttpRequest, job_id: int) -> JobOut:
+    return job_out(services.cancel_job(actor=actor_of(request), job_id=job_id))

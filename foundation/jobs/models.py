@@ -1,0 +1,58 @@
+from django.db import models
+from django.utils import timezone
+
+from foundation.accounts.actors import COMMAND_LINE, Actor
+from foundation.accounts.models import User
+
+
+class JobState(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    WAITING = "waiting", "Needs a person"
+
+
+OPEN_STATES = (JobState.QUEUED, JobState.RUNNING)
+
+
+class Job(models.Model):
+    kind = models.CharField(max_length=60, help_text="The name of its Celery task.")
+    title = models.CharField(max_length=200)
+    params = models.JSONField(default=dict)
+    user = models.ForeignKey(User, models.PROTECT, null=True, help_text="Null for the command line.")
+    inline = models.BooleanField(default=False, help_text="Runs in the process that made it, never a worker.")
+    state = models.CharField(max_length=10, choices=JobState, default=JobState.QUEUED, db_index=True)
+
+    attempts = models.PositiveIntegerField(default=0, help_text="Also tells one lease from the next.")
+    lease_until = models.DateTimeField(null=True)
+    woken_at = models.DateTimeField(default=timezone.now)
+
+    done = models.BigIntegerField(default=0)
+    total = models.BigIntegerField(default=0)
+    note = models.CharField(max_length=200, blank=True)
+    output = models.TextField(
+        blank=True, help_text="A reply as far as it has come. Cleared once it is whole."
+    )
+    result = models.JSONField(null=True)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True)
+
+    @property
+    def actor(self) -> Actor:
+        return Actor.of(self.user) if self.user else COMMAND_LINE
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN_STATES
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.state == JobState.QUEUED and (timezone.now() - self.created_at).total_seconds() > 10
+
+    @property
+    def result_template(self) -> str:
+        app, action = self.kind.split(".")
+        return f"{app}/_{action}_result.html"

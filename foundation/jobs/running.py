@@ -1,0 +1,130 @@
+"""Carrying out a job under a lease, in a worker or in the command that made it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.db import Error, connection, transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from foundation.core.errors import AlembicError, Conflict
+from foundation.core.text import clean, shorten
+from foundation.jobs.models import Job, JobState
+from foundation.jobs.services import end_jobs, get_job
+
+logger = logging.getLogger(__name__)
+LEASE = timedelta(seconds=30)
+HEARTBEAT_SECONDS = 5.0
+REPORT_EVERY_SECONDS = 0.2
+
+
+class Stopped(Exception):
+    """The job was cancelled, or another worker has taken it over."""
+
+
+class NeedsPerson(Conflict):
+    """The job can't go on, and can't safely be repeated, until someone decides."""
+
+
+class Lease:
+    """One attempt at a job. Its writes land only while it is still the latest attempt."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.lost = False
+        self.output = ""
+        self._reported_at = 0.0
+
+    @property
+    def held(self) -> QuerySet[Job]:
+        return Job.objects.filter(pk=self.job.pk, state=JobState.RUNNING, attempts=self.job.attempts)
+
+    def renew(self, **fields: object) -> None:
+        if not self.held.update(lease_until=timezone.now() + LEASE, **fields):
+            self.lost = True
+            raise Stopped
+
+    def report(self, done: int = 0, total: int = 0, note: str = "") -> None:
+        """Save progress, or raise Stopped. Safe to call in a tight loop."""
+        if time.monotonic() - self._reported_at >= REPORT_EVERY_SECONDS:
+            self.renew(done=done, total=total, note=shorten(clean(note), 200))
+            self._reported_at = time.monotonic()
+
+    def show(self, text: str) -> None:
+        """Add to the job's output, or raise Stopped. The heartbeat saves it, so a stream never waits."""
+        if self.lost:
+            raise Stopped
+        self.output += clean(text)
+
+    def sleep(self, seconds: float, note: str) -> None:
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            self.report(note=note)
+            time.sleep(min(left, 0.25))
+
+
+Work = Callable[[Lease], Mapping[str, object]]
+
+
+def run_job(job_id: int, work: Work) -> None:
+    """Claim the job and do it. A repeated message finds it taken, and does nothing."""
+    lease = _claim(job_id)
+    if lease is None:
+        return
+    try:
+        with _heartbeat(lease):
+            result = work(lease)
+        end_jobs(lease.held, JobState.DONE, result=result, done=F("total"), output="")
+    except Stopped:
+        pass
+    except NeedsPerson as error:
+        end_jobs(lease.held, JobState.WAITING, error=clean(str(error)), output=lease.output)
+    except AlembicError as error:
+        end_jobs(lease.held, JobState.FAILED, error=clean(str(error)))
+    except KeyboardInterrupt:
+        end_jobs(lease.held, JobState.CANCELLED, error="Interrupted at the command line.")
+        raise
+    except Exception as error:
+        logger.exception("Job %s failed unexpectedly", job_id)
+        message = f"An unexpected {type(error).__name__} stopped this job. The log has the details."
+        end_jobs(lease.held, JobState.FAILED, error=message)
+
+
+def _claim(job_id: int) -> Lease | None:
+    with transaction.atomic():
+        claimed = Job.objects.filter(pk=job_id, state=JobState.QUEUED).update(
+            state=JobState.RUNNING, attempts=F("attempts") + 1, lease_until=timezone.now() + LEASE
+        )
+        return Lease(get_job(job_id)) if claimed else None
+
+
+@contextmanager
+def _heartbeat(lease: Lease) -> Iterator[None]:
+    """Save new output, and keep the lease through work that can't report, such as waiting for a model."""
+    finished = threading.Event()
+
+    def beat() -> None:
+        saved, due = "", time.monotonic() + HEARTBEAT_SECONDS
+        while not (finished.wait(REPORT_EVERY_SECONDS) or lease.lost):
+            if (output := lease.output) != saved or time.monotonic() >= due:
+                saved, due = output, time.monotonic() + HEARTBEAT_SECONDS
+                try:
+                    lease.renew(output=output)
+                except Stopped:
+                    break
+                except Error as error:
+                    logger.warning("Could not renew the lease of job %s: %s", lease.job.pk, error)
+                    connection.close()
+        connection.close()
+
+    thread = threading.Thread(target=beat, name=f"heartbeat-{lease.job.pk}", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        thread.join()

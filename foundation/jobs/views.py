@@ -1,0 +1,28 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.vary import vary_on_headers
+
+from foundation.jobs import services
+from foundation.paging import paginate
+from foundation.web.requests import actor_of, is_htmx, next_path
+
+
+@require_safe
+def job_list(request: HttpRequest) -> HttpResponse:
+    page = paginate(services.list_jobs().defer("result"), request.GET.get("cursor"))
+    return render(request, "jobs/list.html", {"page": page})
+
+
+@require_safe
+@vary_on_headers("HX-Request")
+def job_detail(request: HttpRequest, job_id: int) -> HttpResponse:
+    template = "jobs/_job.html" if is_htmx(request) else "jobs/detail.html"
+    return render(request, template, {"job": services.get_job(job_id)})
+
+
+@require_POST
+def cancel_job(request: HttpRequest, job_id: int) -> HttpResponse:
+    services.cancel_job(actor=actor_of(request), job_id=job_id)
+    return redirect(next_path(request) or reverse("job", args=[job_id]))

@@ -1,0 +1,87 @@
+from collections.abc import Callable, Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import Conflict, Invalid, TooLarge
+from foundation.core.text import clean, counted
+from foundation.db import exclusive
+from foundation.jobs.models import OPEN_STATES, Job, JobState
+from foundation.jobs.running import Lease, run_job
+from foundation.jobs.services import create_job, get_job
+from foundation.uploads import storage
+from foundation.uploads.models import Upload
+
+LIFETIME = timedelta(hours=1)
+
+Importer = Callable[..., Mapping[str, object]]
+"""Takes `actor`, `files`, `write`, `progress` and its own options, and returns its report."""
+
+
+def start_import(
+    *, actor: Actor, kind: str, files: "Sequence[UploadedFile[bytes]]", write: bool = False, **options: Any
+) -> Job:
+    """Keep the files and queue their import, which is a preview unless `write` is set."""
+    actor.require(Role.MEMBER, "import")
+    if not files:
+        raise Invalid("Choose at least one file.", field="files")
+    if sum(file.size or 0 for file in files) > settings.MAX_UPLOAD_BYTES:
+        raise TooLarge(f"An upload can be at most {settings.MAX_UPLOAD_BYTES // 2**20:,} MB.", field="files")
+    upload = Upload.objects.create(expires_at=timezone.now() + LIFETIME)
+    for file in files:
+        storage.save_file(upload, file.name or "upload", file.size or 0, file)
+    subject = clean(files[0].name or "") if len(files) == 1 else counted(len(files), "file")
+    with transaction.atomic():
+        return _queue(actor, upload, kind, {"write": write, "subject": subject, "options": options})
+
+
+def confirm_import(*, actor: Actor, job_id: int, kind: str | None = None, **options: Any) -> Job:
+    """Import what a finished preview showed. `options` are for a preview of one `kind`, and replace its own."""
+    actor.require(Role.MEMBER, "import")
+    with exclusive("uploads"):
+        preview = get_job(job_id)
+        upload = Upload.objects.filter(job=preview, expires_at__gt=timezone.now()).first()
+        if kind not in (None, preview.kind):
+            raise Conflict(f"Job {job_id} is not a preview of that kind of import.")
+        if preview.is_open:
+            raise Conflict("This job has not finished yet. Wait for it.")
+        if upload is None or preview.state != JobState.DONE or preview.params["write"]:
+            raise Conflict("This preview has been imported already, or has expired. Upload the files again.")
+        params = {**preview.params, "write": True, "options": preview.params["options"] | options}
+        return _queue(actor, upload, preview.kind, params)
+
+
+def run_import(job_id: int, importer: Importer) -> None:
+    def work(lease: Lease) -> Mapping[str, object]:
+        job = lease.job
+        files = storage.list_files(job.upload)
+        write, options = job.params["write"], job.params["options"]
+        return importer(actor=job.actor, files=files, write=write, progress=lease.report, **options)
+
+    run_job(job_id, work)
+    delete_spent_uploads()
+
+
+def delete_spent_uploads() -> None:
+    """Originals go as soon as their import has ended, or their preview has failed or expired."""
+    previewed = Q(job__state=JobState.DONE, job__params__write=False)
+    still_wanted = Q(job__state__in=OPEN_STATES) | (
+        (previewed | Q(job=None)) & Q(expires_at__gt=timezone.now())
+    )
+    for upload in Upload.objects.exclude(pk__in=Upload.objects.filter(still_wanted)):
+        storage.delete_upload(upload)
+
+
+def _queue(actor: Actor, upload: Upload, kind: str, params: dict[str, Any]) -> Job:
+    title = f"{'Import' if params['write'] else 'Preview'} {kind.partition('.')[0]}: {params['subject']}"
+    upload.job = job = create_job(actor=actor, kind=kind, title=title, params=params)
+    upload.expires_at = timezone.now() + LIFETIME
+    upload.save()
+    return job

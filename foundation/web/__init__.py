@@ -1,0 +1,1 @@
+"""What the pages and API routes of every app share."""

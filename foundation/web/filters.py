@@ -1,0 +1,75 @@
+"""Template filters and tags, available in every template."""
+
+import json
+from decimal import Decimal
+
+import nh3
+from django import template
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+from foundation.core import money, text
+
+register = template.Library()
+UNKNOWN = "\N{EN DASH}"
+
+# Images are off because loading one would tell its host what was on the page. Raw HTML shows as text.
+_markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+_sanitiser = nh3.Cleaner(
+    tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
+    attributes={"a": {"href", "title"}, "ol": {"start"}},
+    url_schemes={"http", "https", "mailto"},
+    link_rel="noopener noreferrer nofollow",
+)
+
+
+@register.filter
+def markdown(source: str) -> SafeString:
+    return mark_safe(_sanitiser.clean(_markdown.render(source)))
+
+
+@register.filter
+def usd(amount: Decimal | str | None) -> str:
+    return UNKNOWN if amount is None else money.show_usd(amount)
+
+
+@register.filter
+def usd_ceiling(amount: Decimal | str) -> str:
+    return money.show_usd(amount, ceiling=True)
+
+
+@register.filter
+def number(value: int | None) -> str:
+    return UNKNOWN if value is None else f"{value:,}"
+
+
+@register.filter
+def minus(value: int, other: int) -> int:
+    return value - other
+
+
+@register.filter
+def pretty_json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+@register.filter
+def is_list(value: object) -> bool:
+    return isinstance(value, list)
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: template.Context, name: str, label: str, *sections: str) -> SafeString:
+    """A sidebar link, current on its own pages and on those under any of `sections`."""
+    url, path = reverse(name), context["request"].path
+    is_current = path == url or (url != "/" and path.startswith((url, f"/import{url}", *sections)))
+    icon = f"{static('icons.svg')}#{name}"
+    markup = '<a href="{}" aria-current="{}"><svg aria-hidden="true"><use href="{}"/></svg>{}</a>'
+    return format_html(markup, url, "page" if is_current else "false", icon, label)
+
+
+register.filter("counted", text.counted)
+register.filter("shorten", text.shorten)

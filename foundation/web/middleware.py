@@ -1,0 +1,68 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django_htmx.http import HttpResponseClientRefresh
+
+from foundation.accounts.actors import Actor
+from foundation.accounts.tokens import authenticate_token
+from foundation.core.errors import AlembicError
+from foundation.web.requests import is_api, is_htmx
+from foundation.web.responses import error_response, refusal_response
+
+View = Callable[..., HttpResponseBase]
+
+
+class GateMiddleware:
+    """Closes everything by default: the API to all but tokens, and pages to all but sessions.
+
+    A page opens only with `login_not_required`. The API never accepts a cookie, so it needs no CSRF check.
+    """
+
+    def __init__(self, get_response: View) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if is_api(request):
+            scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+            actor = authenticate_token(secret.strip()) if scheme.lower() == "bearer" else None
+            if actor is None:
+                message = (
+                    "Send a valid token as 'Authorization: Bearer TOKEN'. Make one on the API tokens page."
+                )
+                response = error_response(request, message, 401)
+                response["WWW-Authenticate"] = "Bearer"
+                return response
+        else:
+            actor = Actor.of(request.user) if request.user.is_authenticated else None
+        request.actor = actor  # type: ignore[attr-defined]
+        return self.get_response(request)
+
+    def process_view(self, request: HttpRequest, view: View, *_: Any) -> HttpResponse | None:
+        if getattr(request, "actor", None) or not getattr(view, "login_required", True):
+            return None
+        return HttpResponseClientRefresh() if is_htmx(request) else redirect_to_login(request.get_full_path())
+
+
+class RefusalMiddleware:
+    """Turns a service's refusal into a page, a fragment or JSON, so that views catch nothing."""
+
+    def __init__(self, get_response: View) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if "\x00" in request.path or any(
+            "\x00" in value for _, values in request.GET.lists() for value in values
+        ):
+            return error_response(request, "The address holds a NUL character. Remove it.", 400)
+        response = self.get_response(request)
+        if response.status_code == 405:
+            allowed = response["Allow"]
+            response = error_response(request, f"This address takes {allowed}, not {request.method}.", 405)
+            response["Allow"] = allowed
+        return response
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return refusal_response(request, error) if isinstance(error, AlembicError) else None

@@ -1,0 +1,29 @@
+from django.conf import settings
+from django.http import HttpRequest
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from foundation.accounts.actors import Actor
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    """Who is asking, as `GateMiddleware` found from the session or the token."""
+    actor: Actor = request.actor  # type: ignore[attr-defined]
+    return actor
+
+
+def is_htmx(request: HttpRequest) -> bool:
+    return bool(getattr(request, "htmx", False))
+
+
+def is_api(request: HttpRequest) -> bool:
+    return request.path.startswith("/api/")
+
+
+def next_path(request: HttpRequest) -> str:
+    """Where `?next=` asks to go afterwards, if that is on this site."""
+    target = request.GET.get("next", "")
+    return target if target.startswith("/") and url_has_allowed_host_and_scheme(target, None) else ""
+
+
+def absolute_url(request: HttpRequest, path: str) -> str:
+    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)

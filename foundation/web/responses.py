@@ -1,0 +1,44 @@
+from collections.abc import AsyncIterator, Iterable
+from typing import IO
+
+from asgiref.sync import sync_to_async
+from django.core.handlers.asgi import ASGIRequest
+from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.utils.http import content_disposition_header
+
+from foundation.core.errors import AlembicError
+from foundation.core.exports import Output, write_zip
+from foundation.web.requests import is_api, is_htmx
+
+_HEADINGS = {403: "Not allowed", 404: "Not found", 500: "Something broke"}
+
+
+def error_response(request: HttpRequest, message: str, status: int, **details: object) -> HttpResponse:
+    if is_api(request):
+        return JsonResponse({"detail": message, **details}, status=status)
+    context = {"heading": _HEADINGS.get(status, "That didn't work"), "message": message}
+    return render(request, "_error.html" if is_htmx(request) else "error.html", context, status=status)
+
+
+def refusal_response(request: HttpRequest, error: AlembicError) -> HttpResponse:
+    return error_response(request, str(error), error.status, **error.details())
+
+
+def download_response(content: bytes, path: str) -> HttpResponse:
+    """Always an attachment of no known type, so that a browser never runs someone's file as our page."""
+    disposition = content_disposition_header(True, path.rpartition("/")[2]) or "attachment"
+    return HttpResponse(content, "application/octet-stream", headers={"Content-Disposition": disposition})
+
+
+def zip_response(request: HttpRequest, outputs: Iterable[Output], filename: str) -> FileResponse:
+    archive = write_zip(outputs)
+    response = FileResponse(archive, as_attachment=True, filename=filename)
+    if isinstance(request, ASGIRequest):  # Under ASGI, Django would read a plain file into memory whole.
+        response.streaming_content = _blocks(archive)
+    return response
+
+
+async def _blocks(stream: IO[bytes]) -> AsyncIterator[bytes]:
+    while block := await sync_to_async(stream.read)(2**20):
+        yield block
