@@ -1,0 +1,1 @@
+"""Five append-only stores of typed records, scoped by agent."""

@@ -1,0 +1,129 @@
+from typing import Any
+
+from django.http import FileResponse, HttpRequest
+from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
+from typing_extensions import TypedDict
+
+from foundation.core.validation import Strict, Text
+from foundation.jobs.shapes import JobOut
+from foundation.paging import MAX_PAGE_SIZE, Listing, Page
+from foundation.uploads.api import accept_import
+from foundation.web.api import ZIP_REPLY, Paging
+from foundation.web.requests import actor_of
+from foundation.web.responses import zip_response
+from memory import logs, reading, services
+from memory.core import records
+from memory.shapes import RecordOut, record_out, whole_record_out
+
+router = Router(tags=["memory"])
+
+
+class Filters(Schema):
+    agent: str | None = None
+    origin: records.Origin | None = None
+    status: records.Status | None = None
+    session: str | None = None
+
+
+class Search(Filters):
+    q: str
+    store: records.Store | None = None
+    limit: int = Field(10, ge=1, le=MAX_PAGE_SIZE)
+
+
+class RecordIn(Strict):
+    agent: Text
+    record: dict[str, Any]
+
+
+class RecordsIn(Strict):
+    agent: Text
+    records: list[dict[str, Any]]
+
+
+class Retraction(Strict):
+    agent: Text
+    id: Text
+    reason: Text
+
+
+class Replacement(RecordIn):
+    id: Text
+    reason: Text = ""
+
+
+class AddedOut(TypedDict):
+    new: int
+
+
+# The fixed words come first, or `{store}` would take them.
+@router.get("/memory/search", response=Listing[RecordOut])
+def search_memory(request: HttpRequest, search: Query[Search]) -> Listing[RecordOut]:
+    return Page(reading.search_records(search.q, **search.model_dump(exclude={"q"}))).listing(record_out)
+
+
+@router.get("/memory/record", response=RecordOut)
+def show_record(request: HttpRequest, agent: str, id: str) -> RecordOut:
+    """One record with its history. The id is a parameter because it may hold any character."""
+    return whole_record_out(reading.get_record(agent, id))
+
+
+@router.post("/memory/retract", response=RecordOut)
+def retract_record(request: HttpRequest, body: Retraction) -> RecordOut:
+    actor = actor_of(request)
+    return record_out(
+        services.retract_record(actor=actor, agent=body.agent, ident=body.id, reason=body.reason)
+    )
+
+
+@router.post("/memory/supersede", response={201: RecordOut})
+def supersede_record(request: HttpRequest, body: Replacement) -> Status[RecordOut]:
+    new = services.supersede_record(
+        actor=actor_of(request), agent=body.agent, ident=body.id, record=body.record, reason=body.reason
+    )
+    return Status(201, record_out(new))
+
+
+@router.get("/memory", response=Listing[RecordOut])
+def list_memory(request: HttpRequest, filters: Query[Filters], paging: Query[Paging]) -> Listing[RecordOut]:
+    return paging.take(reading.list_records(**dict(filters))).listing(record_out)
+
+
+@router.get("/memory/{store}", response=Listing[RecordOut])
+def list_store(
+    request: HttpRequest, store: str, filters: Query[Filters], paging: Query[Paging]
+) -> Listing[RecordOut]:
+    return paging.take(reading.list_records(store=records.parse_store(store), **dict(filters))).listing(
+        record_out
+    )
+
+
+@router.post("/memory/{store}", response={201: RecordOut})
+def add_record(request: HttpRequest, store: str, body: RecordIn) -> Status[RecordOut]:
+    record = services.add_record(actor=actor_of(request), store=records.parse_store(store), **dict(body))
+    return Status(201, record_out(record))
+
+
+@router.post("/memory/{store}/batch", response={201: AddedOut})
+def add_records(request: HttpRequest, store: str, body: RecordsIn) -> Status[AddedOut]:
+    """Add all of the records, or none."""
+    new = services.add_records(
+        actor=actor_of(request),
+        store=records.parse_store(store),
+        agent=body.agent,
+        records=[(f"Record {number}", record) for number, record in enumerate(body.records, 1)],
+    )
+    return Status(201, {"new": new})
+
+
+@router.post("/imports/memory", response={202: JobOut})
+def import_logs(
+    request: HttpRequest, files: File[list[UploadedFile]], write: Form[bool] = False
+) -> Status[JobOut]:
+    """Any of the five logs, or a zip of them."""
+    return accept_import(request, "memory.import", files, write=write)
+
+
+@router.get("/exports/memory", openapi_extra=ZIP_REPLY)
+def export_logs(request: HttpRequest) -> FileResponse:
+    return zip_response(request, logs.export_logs(), "memory.zip")

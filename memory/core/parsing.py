@@ -1,0 +1,221 @@
+"""Records as JSON from outside: what a person may write, and the fuller lines of a log."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from foundation.core.errors import Invalid, TooLarge
+from foundation.core.text import printable, quoted
+from foundation.core.validation import Filled, Strict, Text, Time, check_name, validate
+from memory.core.honesty import check_honesty
+from memory.core.records import (
+    ERASED,
+    INTERPRETATIONS,
+    MAX_CHARACTERS,
+    MAX_ID_LENGTH,
+    TEXT_KEYS,
+    WITHDRAWN,
+    Draft,
+    Origin,
+    Status,
+    Store,
+    first_status,
+    searchable_texts,
+)
+
+
+def _one_line(text: str) -> str:
+    if printable(text) != text or text.splitlines() != [text]:
+        raise ValueError("must be one line with no control characters")
+    return text
+
+
+Ident = Annotated[Filled, Field(max_length=MAX_ID_LENGTH), AfterValidator(_one_line)]
+Author = Annotated[Text, Field(max_length=64)]
+Confidence = Annotated[float, Field(ge=0, le=1, strict=True, allow_inf_nan=False)]
+Strings = Annotated[list[Text], Field(max_length=1000)]
+
+
+class _Fields(Strict):
+    id: Ident | None = None
+    at: Time | None = None
+
+
+class Episodic(_Fields):
+    episode: Filled
+    context: Text | None = None
+
+
+class Semantic(_Fields):
+    fact: Filled
+    concept: Text | None = None
+    confidence: Confidence | None = None
+    associations: Strings | None = None
+
+
+class Procedural(_Fields):
+    procedure: Filled
+    steps: Strings | None = None
+
+
+class Decision(_Fields):
+    decision: Filled
+    rationale: Text | None = None
+    alternatives: Strings | None = None
+    confidence: Confidence | None = None
+    associations: Strings | None = None
+
+
+class Transcript(_Fields):
+    role: Literal["user", "assistant"]
+    text: Filled
+    session: Ident | None = None
+
+
+SHAPES: dict[str, type[_Fields]] = {
+    Store.EPISODIC: Episodic,
+    Store.SEMANTIC: Semantic,
+    Store.PROCEDURAL: Procedural,
+    Store.DECISION: Decision,
+    Store.TRANSCRIPT: Transcript,
+}
+
+
+class LoggedEvent(Strict):
+    status: Status
+    author: Author
+    at: Time
+    reason: Text = ""
+    successor: Ident | None = None
+
+
+class LoggedSession(Strict):
+    source: Annotated[Text, Field(max_length=30)] = ""
+    title: Annotated[Text, Field(max_length=1000)] = ""
+    project: Annotated[Text, Field(max_length=1000)] = ""
+    model: Annotated[Text, Field(max_length=1000)] = ""
+    parent: Annotated[Text, Field(max_length=1000)] = ""
+    is_example: bool = False
+    is_erased: bool = False
+
+
+class LoggedErasure(Strict):
+    author: Author
+    at: Time
+    reason: Text
+
+
+@dataclass(frozen=True)
+class Logged:
+    """A line of a log."""
+
+    draft: Draft
+    history: list[LoggedEvent]
+    session: LoggedSession | None
+    erased: LoggedErasure | None
+
+
+class _Provenance(Strict):
+    """The keys that the system sets, and that only a log may bring."""
+
+    agent: Text
+    origin: Origin = Origin.WRITTEN
+    status: Status | None = None
+    author: Author | None = None
+    recorded_at: Time | None = None
+    source_key: Ident | None = None
+    confidence: Confidence | None = None
+    quote: Filled | None = None
+    source: Ident | None = None
+    at_inferred: bool | None = None
+    session_facts: LoggedSession | None = None
+    erased: LoggedErasure | None = None
+    history: Annotated[list[LoggedEvent], Field(max_length=1000)] = []
+
+
+def parse_written(value: object, *, store: Store, agent: str, author: str, now: datetime) -> Draft:
+    record = _as_record(value, store)
+    for key in ("origin", "status"):
+        if key in record:
+            raise Invalid(f"The system sets '{key}'. Leave it out of the record.", field=key)
+    if record.pop("agent", agent) != agent:
+        raise Invalid(f"The record names another agent than {quoted(agent)}. Leave its 'agent' out.")
+    fields = {"id": uuid.uuid4().hex[:12], "at": now, **_fields(record, store)}
+    return _draft(fields, store=store, agent=agent, origin=Origin.WRITTEN, author=author)
+
+
+def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -> Logged:
+    record = _as_record(value, store)
+    known = validate(_Provenance, {key: record.pop(key) for key in _Provenance.model_fields if key in record})
+    fields = _fields(record, store) | known.model_dump(
+        include={"confidence", "quote", "source", "at_inferred"}, exclude_none=True
+    )
+    for key in ("id", "at"):
+        if key not in fields:
+            raise Invalid(f"'{key}' is required.")
+    draft = _draft(
+        fields,
+        store=store,
+        agent=known.agent,
+        origin=known.origin,
+        author=known.author or importer,
+        source_key=known.source_key,
+        recorded_at=known.recorded_at,
+    )
+    history = _history(known, importer, now)
+    if known.erased and not (draft.text == ERASED and history and history[-1].status in WITHDRAWN):
+        raise Invalid(f"An erased record is withdrawn, and its text is '{ERASED}'.")
+    return Logged(draft, history, known.session_facts, known.erased)
+
+
+def _as_record(value: object, store: Store) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise Invalid(f'A record is a JSON object, such as {{"{TEXT_KEYS[store]}": "..."}}.', field="record")
+    record = dict(value)
+    if (named := record.pop("store", store)) != store:
+        raise Invalid(f"The record's store is {quoted(named)}, so it doesn't belong in {store}.")
+    return record
+
+
+def _fields(record: dict[str, Any], store: Store) -> dict[str, Any]:
+    return {key: value for key, value in validate(SHAPES[store], record) if value is not None}
+
+
+def _draft(fields: dict[str, Any], *, store: Store, agent: str, **provenance: Any) -> Draft:
+    draft = Draft(
+        agent=check_name(agent, field="agent"),
+        ident=fields.pop("id"),
+        store=store,
+        at=fields.pop("at"),
+        text=fields.pop(TEXT_KEYS[store]),
+        confidence=fields.pop("confidence", None),
+        session=fields.pop("session", ""),
+        data=fields,
+        **provenance,
+    )
+    if sum(map(len, searchable_texts(draft.text, draft.data))) > MAX_CHARACTERS:
+        raise TooLarge(f"A record can hold at most {MAX_CHARACTERS:,} characters.")
+    check_honesty(draft)
+    return draft
+
+
+def _history(known: _Provenance, importer: str, now: datetime) -> list[LoggedEvent]:
+    history = list(known.history)
+    current = history[-1].status if history else first_status(known.origin)
+    if known.status and known.status != current:
+        if history:
+            raise Invalid(f"The status is '{known.status}', but the record's history ends in '{current}'.")
+        # Nobody is on record for this status, so whoever brought the log answers for it.
+        reason = "Given by an imported log."
+        history = [LoggedEvent.model_construct(status=known.status, author=importer, at=now, reason=reason)]
+    allowed = {Status.RETRACTED, Status.SUPERSEDED}
+    if known.origin in INTERPRETATIONS:
+        allowed |= {Status.PENDING, Status.APPROVED, Status.REJECTED}
+    for event in history:
+        if event.status not in allowed:
+            raise Invalid(f"A record whose origin is '{known.origin}' can't become '{event.status}'.")
+    return history

@@ -1,0 +1,92 @@
+"""What a record is."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from foundation.core.errors import Invalid
+from foundation.core.text import quoted
+
+MAX_CHARACTERS = 4_000_000
+MAX_ID_LENGTH = 255
+ERASED = "[erased]"
+
+
+class Store(StrEnum):
+    EPISODIC = "episodic"
+    SEMANTIC = "semantic"
+    PROCEDURAL = "procedural"
+    DECISION = "decision"
+    TRANSCRIPT = "transcript"
+
+
+class Origin(StrEnum):
+    WRITTEN = "written"
+    IMPORTED = "imported"
+    OBSERVED = "observed"
+    DISTILLED = "distilled"
+    PROPOSED = "proposed"
+
+
+class Status(StrEnum):
+    ACTIVE = "active"
+    PENDING = "pending"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    RETRACTED = "retracted"
+    SUPERSEDED = "superseded"
+
+
+INTERPRETATIONS = (Origin.DISTILLED, Origin.PROPOSED)
+WITHDRAWN = (Status.REJECTED, Status.RETRACTED, Status.SUPERSEDED)
+
+# The key under which each store's JSON holds the record's main text.
+TEXT_KEYS: dict[str, str] = {
+    Store.EPISODIC: "episode",
+    Store.SEMANTIC: "fact",
+    Store.PROCEDURAL: "procedure",
+    Store.DECISION: "decision",
+    Store.TRANSCRIPT: "text",
+}
+# The other keys that hold words, which search finds and a prompt shows.
+DETAIL_KEYS = ("context", "concept", "steps", "rationale", "alternatives")
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A record that is about to be stored."""
+
+    agent: str
+    ident: str
+    store: Store
+    origin: Origin
+    at: datetime
+    text: str
+    author: str
+    data: Mapping[str, Any] = field(default_factory=dict)
+    confidence: float | None = None
+    session: str = ""
+    source_key: str | None = None
+    recorded_at: datetime | None = None
+
+
+def parse_store(name: str) -> Store:
+    try:
+        return Store(name.strip().lower())
+    except ValueError:
+        raise Invalid(
+            f"Unknown store {quoted(name)}. The stores are {', '.join(Store)}.", field="store"
+        ) from None
+
+
+def first_status(origin: str) -> Status:
+    return Status.PENDING if origin in INTERPRETATIONS else Status.ACTIVE
+
+
+def searchable_texts(text: str, data: Mapping[str, Any]) -> Iterator[str]:
+    yield text
+    for key in (*DETAIL_KEYS, "associations"):
+        if value := data.get(key):
+            yield from [value] if isinstance(value, str) else value

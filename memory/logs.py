@@ -1,0 +1,226 @@
+"""The five JSONL logs, which carry memory out and in again with nothing lost."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+
+import orjson
+from django.db.models import prefetch_related_objects
+from django.utils import timezone
+from typing_extensions import TypedDict
+
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.batches import batched
+from foundation.core.errors import AlembicError, Conflict, Invalid, Problem, problem
+from foundation.core.exports import Output
+from foundation.core.files import File, expand_zips
+from foundation.core.jsonl import parse_line, read_lines
+from foundation.core.progress import Progress, no_progress
+from foundation.core.reports import Problems
+from foundation.core.text import quoted
+from memory import storage
+from memory.core.honesty import check_quote
+from memory.core.parsing import Logged, LoggedEvent, parse_logged
+from memory.core.records import ERASED, Draft, Origin, Store
+from memory.models import Erasure, Event, Record, Session
+from memory.shapes import whole_record_out
+
+LOG_NAMES = {f"{store}.jsonl": store for store in Store}
+
+
+class LogReport(TypedDict):
+    written: bool
+    records: int
+    new: int
+    updated: int
+    problems: list[Problem]
+
+
+def export_logs() -> list[Output]:
+    return [Output(name, _lines(store)) for name, store in LOG_NAMES.items()]
+
+
+def _lines(store: Store) -> Iterator[bytes]:
+    records = Record.objects.with_status().filter(store=store).prefetch_related("events").order_by("id")
+    sessions = Session.objects.all() if store == Store.TRANSCRIPT else Session.objects.none()
+    facts = {
+        (row.pop("agent"), row.pop("ident")): row
+        for row in sessions.values("agent", "ident", *storage.SESSION_FACTS)
+    }
+    for record in records.iterator(storage.BATCH):
+        line = whole_record_out(record)
+        # A session's first turn carries its title, source and so on.
+        if known := {
+            key: value for key, value in facts.pop((record.agent, record.session), {}).items() if value
+        }:
+            line["session_facts"] = known
+        yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def import_logs(
+    *, actor: Actor, files: Iterable[File], write: bool, progress: Progress = no_progress
+) -> LogReport:
+    """Add the records and events that aren't stored yet. A bad line is reported, and costs only itself."""
+    actor.require(Role.MEMBER, "import")
+    run = _Import(actor, write)
+    logs = run.find_logs(files)
+    run.note_quoted_turns(file for store, file in logs if store != Store.TRANSCRIPT)
+    for done, (store, file) in enumerate(logs):
+        for batch in batched(run.read(store, file), storage.BATCH):
+            progress(done, len(logs), f"{file.name}, line {batch[0].line:,}")
+            run.take(file, batch)
+    return {"written": write, **run.counts, "problems": run.problems.listed()}  # type: ignore[typeddict-item]
+
+
+@dataclass(frozen=True)
+class _Entry(Logged):
+    line: int
+
+
+class _Import:
+    def __init__(self, actor: Actor, write: bool) -> None:
+        self.actor, self.write = actor, write
+        self.counts = {"records": 0, "new": 0, "updated": 0}
+        self.problems = Problems()
+        # So that a preview, which stores nothing, judges each line as the real import will.
+        self._quoted: dict[tuple[str, str], str | None] = {}
+        self._accepted: dict[int, int] = {}
+
+    def find_logs(self, files: Iterable[File]) -> list[tuple[Store, File]]:
+        logs = []
+        for file in expand_zips(files):
+            store = LOG_NAMES.get(file.name.lower())
+            if file.is_litter:
+                continue
+            if store and not file.skipped:
+                logs.append((store, file))
+            elif store or file.suffix in (".jsonl", ".zip"):
+                self.problems.add(problem(file.path, file.skipped or "Its name is not that of a store."))
+        if not logs:
+            found = "".join(f"{one['path']}: {one['reason']} " for one in self.problems.listed()[:1])
+            raise Invalid(f"{found}Found none of the five logs: {', '.join(LOG_NAMES)}.")
+        return sorted(logs, key=lambda log: log[0] != Store.TRANSCRIPT)  # Turns before what quotes them.
+
+    def note_quoted_turns(self, files: Iterable[File]) -> None:
+        for file in files:
+            with suppress(AlembicError, OSError), file.open() as stream:  # `read` will report it.
+                for _, line in read_lines(stream):
+                    with suppress(AlembicError, KeyError, TypeError):
+                        record = parse_line(line)
+                        self._quoted[record["agent"], record["source"]] = None
+
+    def read(self, store: Store, file: File) -> Iterator[_Entry]:
+        now = timezone.now()
+        try:
+            with file.open() as stream:
+                for number, line in read_lines(stream):
+                    try:
+                        parsed = parse_logged(
+                            parse_line(line), store=store, importer=self.actor.name, now=now
+                        )
+                    except AlembicError as error:
+                        self.problems.add(problem(file.path, error, number))
+                    else:
+                        yield _Entry(**vars(parsed), line=number)
+        except (AlembicError, OSError) as error:
+            self.problems.add(problem(file.path, error))
+
+    def take(self, file: File, batch: Sequence[_Entry]) -> None:
+        by_agent = defaultdict(list)
+        for entry in batch:
+            by_agent[entry.draft.agent].append(entry)
+        for agent, entries in by_agent.items():
+            with storage.writing_to(agent) if self.write else nullcontext():
+                self._take_for(agent, file, entries)
+
+    def _take_for(self, agent: str, file: File, entries: Sequence[_Entry]) -> None:
+        drafts = [entry.draft for entry in entries]
+        stored = storage.find_stored(
+            agent, [d.ident for d in drafts] + [d.data.get("source", "") for d in drafts]
+        )
+        prefetch_related_objects(list(stored.values()), "events")
+        keyed = Record.objects.filter(agent=agent, source_key__in=[d.source_key for d in drafts])
+        owners = dict(keyed.values_list("source_key", "ident"))
+        sessions = storage.find_sessions(agent, (draft.session for draft in drafts))
+        erased_sessions = {ident for ident, session in sessions.items() if session.is_erased}
+        new, events = [], []
+        for entry in entries:
+            try:
+                if record := stored.get(entry.draft.ident):
+                    later = _later_events(record, entry)
+                    if later and self._is_first(entry.draft):
+                        events += later
+                        self.counts["updated"] += 1
+                else:
+                    self._check_new(entry.draft, stored, owners, erased_sessions)
+                    new += [entry] if self._is_first(entry.draft) else []
+                self.counts["records"] += 1
+            except AlembicError as error:
+                self.problems.add(problem(file.path, error, entry.line))
+        self.counts["new"] += len(new)
+        if self.write:
+            for record, entry in zip(storage.append([entry.draft for entry in new]), new, strict=True):
+                events += _as_events(record, entry.history)
+                if entry.erased:
+                    Erasure.objects.create(record=record, **dict(entry.erased))
+            Event.objects.bulk_create(events)
+            facts = {entry.draft.session: _session_facts(entry) for entry in new if entry.session}
+            storage.describe_sessions(agent, facts)
+
+    def _check_new(
+        self,
+        draft: Draft,
+        stored: dict[str, Record],
+        owners: dict[str | None, str],
+        erased_sessions: set[str],
+    ) -> None:
+        if draft.origin == Origin.DISTILLED and draft.text != ERASED:
+            source = stored.get(draft.data["source"])
+            is_turn = source is not None and source.store == Store.TRANSCRIPT
+            in_log = self._quoted.get((draft.agent, draft.data["source"]))
+            check_quote(draft, source.text if source and is_turn else in_log)
+        if draft.session in erased_sessions and draft.text != ERASED:
+            raise Conflict("An admin erased this turn's session, so it stays out.")
+        if draft.source_key and (owner := owners.setdefault(draft.source_key, draft.ident)) != draft.ident:
+            raise Conflict(f"This turn is already stored, with the id {quoted(owner)}.")
+
+    def _is_first(self, draft: Draft) -> bool:
+        """False for a line that repeats an earlier one of these logs."""
+        key, content = hash((draft.agent, draft.ident)), hash((draft.store, draft.text, draft.at))
+        if key in self._accepted:
+            if self._accepted[key] != content:
+                raise Conflict(f"An earlier line gives the id {quoted(draft.ident)} to a different record.")
+            return False
+        self._accepted[key] = content
+        if draft.store == Store.TRANSCRIPT and (draft.agent, draft.ident) in self._quoted:
+            self._quoted[draft.agent, draft.ident] = draft.text
+        return True
+
+
+def _session_facts(entry: _Entry) -> dict[str, object]:
+    facts = dict(entry.session or ())
+    return facts if entry.erased else facts | {"is_erased": False}
+
+
+def _later_events(record: Record, entry: _Entry) -> list[Event]:
+    if record.is_erased:  # An older log doesn't bring it back.
+        return []
+    if entry.erased:
+        raise Conflict(
+            f"Record {quoted(record.ident)} is erased in this log, but not here. An admin can erase it."
+        )
+    if not storage.says_the_same(record, entry.draft) or record.at != entry.draft.at:
+        raise Conflict(f"A different record is stored with the id {quoted(record.ident)}. It was kept.")
+    ours = [event.status for event in record.events.all()]
+    if any(mine != theirs.status for mine, theirs in zip(ours, entry.history, strict=False)):
+        raise Conflict(f"Record {quoted(record.ident)} has another history here, which was kept.")
+    return _as_events(record, entry.history)[len(ours) :]
+
+
+def _as_events(record: Record, history: Sequence[LoggedEvent]) -> list[Event]:
+    return [
+        Event(record=record, number=number, **{**dict(event), "successor": event.successor or ""})
+        for number, event in enumerate(history)
+    ]

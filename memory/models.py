@@ -1,0 +1,156 @@
+from typing import Any, Self
+
+from django.db import models
+from django.db.models import Case, OuterRef, Q, Subquery, Value, When
+from django.db.models.functions import Coalesce
+from django.urls import reverse
+from django.utils import timezone
+
+from memory.core.honesty import CONFIDENCE_CEILING
+from memory.core.records import ERASED, INTERPRETATIONS, MAX_ID_LENGTH, WITHDRAWN, Origin, Status, Store
+
+IS_INTERPRETATION = Q(origin__in=[origin.value for origin in INTERPRETATIONS])
+
+
+class RecordQuerySet(models.QuerySet["Record"]):
+    def with_status(self) -> Self:
+        """A record never changes, so its status is that of its latest event."""
+        latest = Event.objects.filter(record=OuterRef("pk")).order_by("-number").values("status")[:1]
+        first = Case(
+            When(IS_INTERPRETATION, then=Value(Status.PENDING.value)), default=Value(Status.ACTIVE.value)
+        )
+        return self.annotate(status=Coalesce(Subquery(latest), first, output_field=models.CharField()))
+
+    def in_status(self, *statuses: Status) -> Self:
+        records = self.filter(status__in=statuses)
+        # Most records are active. These narrowings let the database find the few others by an index.
+        if statuses == (Status.PENDING,):
+            return records.filter(origin__in=INTERPRETATIONS)
+        if not {Status.ACTIVE, Status.PENDING}.intersection(statuses):
+            return records.filter(pk__in=Event.objects.filter(status__in=statuses).values("record"))
+        return records
+
+
+class Record(models.Model):
+    agent = models.CharField(max_length=64)
+    ident = models.CharField(max_length=MAX_ID_LENGTH, help_text="The `id` that users see.")
+    store = models.CharField(max_length=10)
+    origin = models.CharField(max_length=10)
+    at = models.DateTimeField()
+    text = models.TextField(help_text="The store's main field: the fact, the decision, and so on.")
+    data = models.JSONField(default=dict, help_text="The store's other fields.")
+    confidence = models.FloatField(null=True)
+    session = models.CharField(max_length=MAX_ID_LENGTH, blank=True)
+    source_key = models.CharField(  # noqa: DJ001 (nulls don't collide in the unique constraint)
+        max_length=MAX_ID_LENGTH, null=True, help_text="What identifies an imported turn in its source."
+    )
+    author = models.CharField(max_length=64)
+    recorded_at = models.DateTimeField(default=timezone.now)
+
+    status: str
+    """Set by `with_status`."""
+
+    objects = RecordQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["agent", "ident"], name="record_id_per_agent"),
+            models.UniqueConstraint(fields=["agent", "source_key"], name="turn_is_imported_once"),
+            models.CheckConstraint(condition=Q(store__in=[s.value for s in Store]), name="record_store"),
+            models.CheckConstraint(condition=Q(origin__in=[o.value for o in Origin]), name="record_origin"),
+            models.CheckConstraint(
+                condition=~IS_INTERPRETATION
+                | Q(confidence__isnull=False, confidence__lte=CONFIDENCE_CEILING),
+                name="interpretation_stays_uncertain",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["agent", "store", "at", "id"], name="record_newest_in_store"),
+            models.Index(fields=["at", "id"], name="record_newest"),
+            models.Index(fields=["agent", "session"], name="record_in_session"),
+            models.Index(fields=["origin", "agent"], name="record_by_origin"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("record", args=[self.pk])
+
+    @property
+    def is_interpretation(self) -> bool:
+        return self.origin in INTERPRETATIONS
+
+    @property
+    def is_withdrawn(self) -> bool:
+        return self.status in WITHDRAWN
+
+    @property
+    def is_erased(self) -> bool:
+        return self.text == ERASED and hasattr(self, "erasure")
+
+    @property
+    def details(self) -> list[tuple[str, Any]]:
+        return sorted(self.data.items())
+
+
+class Event(models.Model):
+    """A change of a record's status."""
+
+    record = models.ForeignKey(Record, models.DO_NOTHING, related_name="events", db_index=False)
+    number = models.PositiveIntegerField(help_text="Its place in the record's history, from 0.")
+    status = models.CharField(max_length=10, db_index=True)
+    author = models.CharField(max_length=64)
+    at = models.DateTimeField(default=timezone.now)
+    reason = models.TextField(blank=True)
+    successor = models.CharField(max_length=MAX_ID_LENGTH, blank=True, db_index=True)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["record", "number"], name="event_place")]
+
+
+class Erasure(models.Model):
+    """A tombstone. Only once it exists will the database let the record's text be removed."""
+
+    record = models.OneToOneField(Record, models.DO_NOTHING, related_name="erasure")
+    author = models.CharField(max_length=64)
+    at = models.DateTimeField(default=timezone.now)
+    reason = models.TextField()
+
+
+class Session(models.Model):
+    """What is known of the transcript records that share a `session`."""
+
+    agent = models.CharField(max_length=64)
+    ident = models.CharField(max_length=MAX_ID_LENGTH)
+    turns = models.PositiveIntegerField(default=0)
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField()
+
+    source = models.CharField(max_length=30, blank=True, help_text="The format that it was imported from.")
+    title = models.TextField(blank=True)
+    project = models.TextField(blank=True)
+    model = models.TextField(blank=True)
+    parent = models.TextField(blank=True, help_text="The id of the session that it was forked from.")
+    is_example = models.BooleanField(default=False)
+    is_erased = models.BooleanField(default=False, help_text="No import adds to it again.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "ident"], name="session_id_per_agent")]
+        indexes = [models.Index(fields=["ended_at", "id"], name="session_newest")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("session", args=[self.pk])
+
+    @property
+    def records(self) -> RecordQuerySet:
+        return Record.objects.with_status().filter(agent=self.agent, session=self.ident).order_by("id")
+
+
+class Tally(models.Model):
+    """How many records a store holds, so that no page has to count a million rows."""
+
+    agent = models.CharField(max_length=64)
+    store = models.CharField(max_length=10)
+    count = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "store"], name="tally_per_store")]

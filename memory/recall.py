@@ -1,0 +1,75 @@
+"""Choosing records for a prompt. Nothing outside a binding is ever read here."""
+
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+from django.db.models import Case, Q, When
+
+from memory.core.records import WITHDRAWN, Status, Store
+from memory.models import Record, RecordQuerySet
+from memory.reading import count_records, find_matches
+
+
+@dataclass(frozen=True)
+class Binding:
+    agents: tuple[str, ...] = ()
+    stores: tuple[Store, ...] = ()
+    include_pending: bool = False
+
+
+@dataclass(frozen=True)
+class Census:
+    """Every record in the installation, by whether a binding may use it and if not, why."""
+
+    usable: int = 0
+    unbound: int = 0
+    unreviewed: int = 0
+    withdrawn: int = 0
+
+
+@dataclass(frozen=True)
+class Recalled:
+    record: Record
+    matches: bool
+    """False for a record that is offered only because it is recent."""
+
+
+def recall(binding: Binding, goal: str, limit: int) -> list[Recalled]:
+    """Usable records, most relevant first: those that match the goal, then the newest."""
+    if not (binding.agents and binding.stores):
+        return []
+    usable = _usable(binding)
+    # Knowledge and raw transcript take turns, or a large history would crowd out the few facts.
+    halves = (usable.exclude(store=Store.TRANSCRIPT), usable.filter(store=Store.TRANSCRIPT))
+    rankings = [find_matches(half, binding.agents, goal, limit) for half in halves]
+    matches = [record for record in chain(*zip_longest(*rankings)) if record]
+    others = [record for record in _newest(binding, limit) if record not in matches]
+    return [Recalled(record, True) for record in matches] + [Recalled(record, False) for record in others]
+
+
+def take_census(binding: Binding) -> Census:
+    bound = count_records(agent__in=binding.agents, store__in=binding.stores)
+    unreviewed = 0 if binding.include_pending else _bound(binding).in_status(Status.PENDING).count()
+    withdrawn = _bound(binding).in_status(*WITHDRAWN).count()
+    return Census(bound - unreviewed - withdrawn, count_records() - bound, unreviewed, withdrawn)
+
+
+def _bound(binding: Binding) -> RecordQuerySet:
+    return Record.objects.with_status().filter(agent__in=binding.agents, store__in=binding.stores)
+
+
+def _usable(binding: Binding) -> RecordQuerySet:
+    pending = [Status.PENDING] if binding.include_pending else []
+    return _bound(binding).in_status(Status.ACTIVE, Status.APPROVED, *pending)
+
+
+def _newest(binding: Binding, limit: int) -> list[Record]:
+    # One short walk down the index for each store. Sorting them together would read every record.
+    heads = Q()
+    for agent in binding.agents:
+        for store in binding.stores:
+            one = _usable(Binding((agent,), (store,), binding.include_pending))
+            heads |= Q(pk__in=one.order_by("-at", "-id").values("pk")[:limit])
+    records = Record.objects.with_status().filter(heads)
+    knowledge_first = Case(When(store=Store.TRANSCRIPT, then=1), default=0)
+    return list(records.order_by(knowledge_first, "-at", "-id")[:limit])

@@ -1,0 +1,121 @@
+"""What people do to memory: add, retract and supersede."""
+
+from collections.abc import Iterable, Mapping
+from typing import IO
+
+from django.utils import timezone
+
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import AlembicError, Conflict, Invalid
+from foundation.core.jsonl import parse_line, read_lines
+from foundation.core.text import clean, quoted
+from foundation.core.validation import check_name
+from memory import storage
+from memory.core.parsing import parse_written
+from memory.core.records import Draft, Status, Store
+from memory.models import Record
+from memory.reading import get_record
+
+MAX_REASON = 2000
+
+
+def add_record(*, actor: Actor, store: Store, agent: str, record: object) -> Record:
+    """Adding the same record under the same id again changes nothing, so a script can be run twice."""
+    actor.require(Role.MEMBER, "write to memory")
+    draft = parse_written(record, store=store, agent=agent, author=actor.name, now=timezone.now())
+    with storage.writing_to(agent):
+        if stored := storage.find_stored(agent, [draft.ident]).get(draft.ident):
+            _require_same(stored, draft, _has_time(record))
+            return stored
+        return storage.append([draft])[0]
+
+
+def add_records(*, actor: Actor, store: Store, agent: str, records: Iterable[tuple[str, object]]) -> int:
+    """Add all of the records or none, and return how many were new. Each comes with its place, for errors."""
+    actor.require(Role.MEMBER, "write to memory")
+    check_name(agent, field="agent")
+    now = timezone.now()
+    drafts = []
+    for place, record in records:
+        try:
+            draft = parse_written(record, store=store, agent=agent, author=actor.name, now=now)
+        except AlembicError as error:
+            raise _at(place, error) from None
+        drafts.append((place, draft, _has_time(record)))
+    with storage.writing_to(agent):
+        stored = storage.find_stored(agent, (draft.ident for _, draft, _ in drafts))
+        new: dict[str, Draft] = {}
+        for place, draft, has_time in drafts:
+            try:
+                _require_same(stored.get(draft.ident) or new.setdefault(draft.ident, draft), draft, has_time)
+            except AlembicError as error:
+                raise _at(place, error) from None
+        return len(storage.append(list(new.values())))
+
+
+def read_records(stream: IO[bytes]) -> Iterable[tuple[str, object]]:
+    """JSON Lines, for `add_records`."""
+    for number, line in read_lines(stream):
+        try:
+            yield f"Line {number}", parse_line(line)
+        except AlembicError as error:
+            raise _at(f"Line {number}", error) from None
+
+
+def retract_record(*, actor: Actor, agent: str, ident: str, reason: str) -> Record:
+    actor.require(Role.MEMBER, "retract records")
+    if not clean(reason).strip():
+        raise Invalid("Give a reason, so that the record's history says why.", field="reason")
+    with storage.writing_to(agent):
+        record = _get_standing(agent, ident)
+        _withdraw(record, Status.RETRACTED, actor, reason)
+    return record
+
+
+def supersede_record(*, actor: Actor, agent: str, ident: str, record: object, reason: str = "") -> Record:
+    """Write a record that takes another's place, in the same store. Returns the new one."""
+    actor.require(Role.MEMBER, "supersede records")
+    with storage.writing_to(agent):
+        old = _get_standing(agent, ident)
+        draft = parse_written(
+            record, store=Store(old.store), agent=agent, author=actor.name, now=timezone.now()
+        )
+        if storage.find_stored(agent, [draft.ident]):
+            raise Conflict(f"The id {quoted(draft.ident)} is taken. Give the new record another, or none.")
+        _withdraw(old, Status.SUPERSEDED, actor, reason, successor=draft.ident)
+        return storage.append([draft])[0]
+
+
+def _get_standing(agent: str, ident: str) -> Record:
+    record = get_record(agent, ident)
+    if record.is_withdrawn:
+        raise Conflict(f"Record {quoted(ident)} is already {record.status}, so no prompt holds it.")
+    return record
+
+
+def _withdraw(record: Record, status: Status, actor: Actor, reason: str, successor: str = "") -> None:
+    if len(reason) > MAX_REASON:
+        raise Invalid(f"A reason can be at most {MAX_REASON:,} characters long.", field="reason")
+    number = record.events.count()
+    record.events.create(
+        number=number, status=status, author=actor.name, reason=clean(reason), successor=successor
+    )
+    record.status = status
+
+
+def _has_time(record: object) -> bool:
+    return isinstance(record, Mapping) and record.get("at") is not None
+
+
+def _require_same(stored: Record | Draft, draft: Draft, has_time: bool) -> None:
+    if not storage.says_the_same(stored, draft) or (has_time and stored.at != draft.at):
+        raise Conflict(
+            f"{draft.agent} already has a different record with the id {quoted(draft.ident)}. "
+            "Memory is append-only: supersede that one, or use another id.",
+            field="id",
+        )
+
+
+def _at(place: str, error: AlembicError) -> AlembicError:
+    return type(error)(f"{place}: {error} Nothing was added.")

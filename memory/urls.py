@@ -1,0 +1,13 @@
+from django.urls import path
+
+from foundation.uploads.views import upload
+from memory import views
+
+urlpatterns = [
+    path("memory/", views.record_list, name="memory"),
+    path("memory/add/<str:store>/", views.add_record, name="record-add"),
+    path("memory/<int:pk>/", views.record_detail, name="record"),
+    path("memory/<int:pk>/supersede/", views.supersede_record, name="record-supersede"),
+    path("import/memory/", upload, {"app": "memory"}, name="memory-import"),
+    path("export/memory/", views.export_logs, name="memory-export"),
+]

@@ -1,0 +1,86 @@
+from django.contrib import messages
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from foundation.accounts.models import Role
+from foundation.paging import PAGE_SIZE, Page, paginate
+from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
+from foundation.web.requests import actor_of
+from foundation.web.responses import zip_response
+from memory import forms, logs, reading, services
+from memory.core.records import Store, parse_store
+from memory.core.terms import best_passage, query_terms
+
+
+@require_safe
+def record_list(request: HttpRequest) -> HttpResponse:
+    agents = reading.list_agents()
+    form = forms.FilterForm(request.GET, agents=agents)
+    filters = dict(require_valid(form))
+    if query := filters.pop("q"):
+        page = Page(reading.search_records(query, limit=PAGE_SIZE, **filters))
+    else:
+        page = paginate(reading.list_records(**filters), request.GET.get("cursor"))
+    terms = query_terms(query)
+    rows = [(record, best_passage(record.text, terms, 240)) for record in page.rows]
+    return render(
+        request, "memory/list.html", {"form": form, "page": page, "rows": rows, "is_empty": not agents}
+    )
+
+
+@form_view
+def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
+    """Its one form retracts the record."""
+    record = reading.get_record_by_key(pk)
+    form = bind(forms.RetractForm, request)
+    if form.is_valid():
+        with refusals_on(form):
+            services.retract_record(
+                actor=actor_of(request), agent=record.agent, ident=record.ident, **form.cleaned_data
+            )
+            messages.success(request, "Retracted. No new prompt will hold this record.")
+            return redirect(record)
+    return render_form(
+        request, "memory/detail.html", form, {"record": record, **reading.find_relatives(record)}
+    )
+
+
+@form_view
+def add_record(request: HttpRequest, store: str) -> HttpResponse:
+    actor, chosen = actor_of(request), parse_store(store)
+    actor.require(Role.MEMBER, "write to memory")
+    form = bind(forms.AddForm, request, store=chosen)
+    if form.is_valid():
+        with refusals_on(form):
+            record = services.add_record(
+                actor=actor, store=chosen, agent=form.cleaned_data["agent"], record=form.record
+            )
+            messages.success(request, f"Added to {record.agent}'s {chosen} memory.")
+            return redirect(record)
+    context = {"store": chosen, "stores": list(Store), "agents": reading.list_agents()}
+    return render_form(request, "memory/add.html", form, context)
+
+
+@form_view
+def supersede_record(request: HttpRequest, pk: int) -> HttpResponse:
+    actor, old = actor_of(request), reading.get_record_by_key(pk)
+    actor.require(Role.MEMBER, "supersede records")
+    form = bind(forms.SupersedeForm, request, old=old)
+    if form.is_valid():
+        with refusals_on(form):
+            new = services.supersede_record(
+                actor=actor,
+                agent=old.agent,
+                ident=old.ident,
+                record=form.record,
+                reason=form.cleaned_data["reason"],
+            )
+            messages.success(request, "This record now stands in the old one's place.")
+            return redirect(new)
+    return render_form(request, "memory/supersede.html", form, {"record": old})
+
+
+@require_safe
+def export_logs(request: HttpRequest) -> FileResponse:
+    return zip_response(request, logs.export_logs(), "memory.zip")
