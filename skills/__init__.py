@@ -1,0 +1,1 @@
+"""SKILL.md folders: finding them, reading them leniently, and keeping their versions."""

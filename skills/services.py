@@ -1,0 +1,68 @@
+"""Listing and viewing skills."""
+
+from collections.abc import Iterable
+
+from django.db.models import F, Q, QuerySet
+
+from foundation.core.errors import Invalid, NotFound
+from foundation.core.text import clean, quoted, suggest
+from skills.models import Skill, SkillFile, SkillVersion
+
+
+def list_skills(query: str = "") -> QuerySet[Skill]:
+    skills = Skill.objects.order_by("name")
+    for word in clean(query).split()[:10]:
+        skills = skills.filter(
+            Q(name__icontains=word) | Q(description__icontains=word) | Q(category__icontains=word)
+        )
+    return skills
+
+
+def get_skill(name: str) -> Skill:
+    skill = Skill.objects.filter(name=clean(name)).first()
+    if skill is None:
+        raise NotFound(_unknown(name))
+    return skill
+
+
+def get_version(skill: Skill, number: int | None = None) -> SkillVersion:
+    version = skill.versions.filter(number=skill.version if number is None else number).first()
+    if version is None:
+        raise NotFound(f"{quoted(skill.name)} has no version {number}. Its latest is {skill.version}.")
+    return version
+
+
+def list_versions(skill: Skill) -> QuerySet[SkillVersion]:
+    return skill.versions.only("skill", "number", "author", "created_at").order_by("-number")
+
+
+def list_files(version: SkillVersion) -> QuerySet[SkillFile]:
+    return version.files.defer("content").order_by("path")
+
+
+def get_file(version: SkillVersion, path: str) -> SkillFile:
+    file = version.files.filter(path=clean(path)).first()
+    if file is None:
+        raise NotFound(f"This skill has no file {quoted(path)}.")
+    return file
+
+
+def latest_versions() -> QuerySet[SkillVersion]:
+    return SkillVersion.objects.filter(number=F("skill__version"))
+
+
+def require_skills(names: Iterable[str]) -> None:
+    wanted = list(names)
+    known = set(Skill.objects.filter(name__in=wanted).values_list("name", flat=True))
+    if unknown := [name for name in wanted if name not in known]:
+        others = f" Also unknown: {', '.join(map(quoted, unknown[1:10]))}." if unknown[1:] else ""
+        raise Invalid(_unknown(unknown[0]) + others, field="skills")
+
+
+def load_bodies(names: Iterable[str]) -> dict[str, str]:
+    return dict(latest_versions().filter(skill__name__in=list(names)).values_list("skill__name", "body"))
+
+
+def _unknown(name: str) -> str:
+    advice = suggest(name, Skill.objects.values_list("name", flat=True)) or " Import it first."
+    return f"Unknown skill {quoted(name)}.{advice}"

@@ -1,0 +1,126 @@
+"""Importing and exporting skill folders."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+
+from typing_extensions import TypedDict
+
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import Invalid, Problem
+from foundation.core.exports import Output
+from foundation.core.files import File
+from foundation.core.progress import Progress, no_progress
+from foundation.core.text import storable
+from foundation.core.tokens import estimate_tokens
+from foundation.db import exclusive
+from skills.core.discovery import Discovery, FoundSkill
+from skills.models import Skill, SkillFile
+from skills.services import latest_versions
+
+
+class ImportedSkill(TypedDict):
+    name: str
+    description: str
+    category: str
+    path: str
+    files: int
+    change: str
+
+
+class SkillReport(TypedDict):
+    written: bool
+    skills: list[ImportedSkill]
+    new: int
+    updated: int
+    problems: list[Problem]
+    warnings: list[Problem]
+
+
+def import_skills(
+    *,
+    actor: Actor,
+    files: Iterable[File],
+    write: bool,
+    progress: Progress = no_progress,
+    is_example: bool = False,
+) -> SkillReport:
+    actor.require(Role.MEMBER, "import")
+    discovery = Discovery(files)
+    if not (len(discovery) or discovery.problems or discovery.warnings):
+        raise Invalid("No SKILL.md was found there. Give a folder, or a zip, that holds skill folders.")
+    skills: list[ImportedSkill] = []
+    for found in discovery:
+        progress(len(skills), len(discovery), found.text.name)
+        with exclusive("skills") if write else nullcontext():
+            skill = Skill.objects.filter(name=found.text.name).first() or Skill(name=found.text.name)
+            change = "unchanged" if skill.digest == found.digest else "updated" if skill.pk else "new"
+            if is_example and change == "updated":  # The team's own skill has this name.
+                continue
+            if write and change != "unchanged":
+                _save(skill, found, actor, is_example)
+        skills.append(
+            {
+                "name": skill.name,
+                "description": found.text.description,
+                "category": found.category,
+                "path": found.path,
+                "files": len(found.files),
+                "change": change,
+            }
+        )
+    changes = [skill["change"] for skill in skills]
+    return {
+        "written": write,
+        "skills": skills,
+        "new": changes.count("new"),
+        "updated": changes.count("updated"),
+        "problems": discovery.problems,
+        "warnings": discovery.warnings,
+    }
+
+
+def _save(skill: Skill, found: FoundSkill, actor: Actor, is_example: bool) -> None:
+    skill.description = found.text.description
+    skill.category = found.category or skill.category  # Importing one skill's own folder shows no category.
+    skill.version += 1
+    skill.digest = found.digest
+    skill.tokens = estimate_tokens(found.text.body)
+    skill.is_example = is_example
+    skill.save()
+    version = skill.versions.create(
+        number=skill.version,
+        description=found.text.description,
+        fields=storable(found.text.fields),
+        body=found.text.body,
+        source=found.source,
+        author=actor.name,
+    )
+    SkillFile.objects.bulk_create(
+        SkillFile(
+            version=version, path=f.path, size=len(f.content), executable=f.executable, content=f.content
+        )
+        for f in found.files
+    )
+
+
+def export_skills() -> Iterator[Output]:
+    """Each skill's latest version, in its category's folder. Importing the result changes nothing."""
+    taken: set[str] = set()
+    for version in (
+        latest_versions().select_related("skill").defer("body").order_by("skill__name").iterator(20)
+    ):
+        skill = version.skill
+        folder = "/".join(_folder_name(part) for part in (*skill.category.split("/"), skill.name) if part)
+        if folder.casefold() in taken:
+            folder += f"-{skill.pk}"
+        taken.add(folder.casefold())
+        yield Output(f"{folder}/SKILL.md", [version.source.encode()])
+        for file in version.files.order_by("path"):
+            yield Output(f"{folder}/{file.path}", [bytes(file.content)], file.executable)
+
+
+def _folder_name(name: str) -> str:
+    """A name is whatever a header says, so it may not be fit for a path."""
+    return re.sub(r'^\.|[/\\:*?"<>|]|[. ]$', "_", name.encode()[:200].decode(errors="ignore"))
