@@ -1,0 +1,1 @@
+"""Other agents' histories: reading them, masking their secrets, and importing each turn exactly once."""

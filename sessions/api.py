@@ -1,0 +1,59 @@
+from django.http import HttpRequest
+from ninja import File, Form, Query, Router, Status, UploadedFile
+
+from foundation.core.validation import Strict, Text, check_name
+from foundation.jobs.shapes import JobOut, job_out
+from foundation.paging import Listing
+from foundation.uploads.api import accept_import
+from foundation.web.api import Paging
+from foundation.web.requests import actor_of
+from memory.shapes import RecordOut, record_out
+from sessions import services
+from sessions.core.readers import parse_format
+from sessions.importing import DEFAULT_AGENT
+from sessions.shapes import SessionOut, session_out
+
+router = Router(tags=["sessions"])
+
+
+class ChoiceIn(Strict):
+    agent: Text | None = None
+    only: list[Text] | None = None
+    skip: list[Text] = []
+
+
+@router.get("/sessions", response=Listing[SessionOut])
+def list_sessions(
+    request: HttpRequest, paging: Query[Paging], q: str = "", agent: str = "", source: str = ""
+) -> Listing[SessionOut]:
+    return paging.take(services.list_sessions(q=q, agent=agent, source=source)).listing(session_out)
+
+
+@router.get("/sessions/turns", response=Listing[RecordOut])
+def list_turns(request: HttpRequest, agent: str, id: str, paging: Query[Paging]) -> Listing[RecordOut]:
+    """A session's transcript, from its start."""
+    return paging.take(services.get_session(agent, id).records).listing(record_out)
+
+
+@router.post("/imports/sessions", response={202: JobOut})
+def import_sessions(
+    request: HttpRequest,
+    files: File[list[UploadedFile]],
+    agent: Form[str] = DEFAULT_AGENT,
+    format: Form[str] = "",
+    write: Form[bool] = False,
+) -> Status[JobOut]:
+    """History files, or zips of them."""
+    options = {
+        "agent": check_name(agent, field="agent"),
+        "format": parse_format(format).name if format else None,
+    }
+    return accept_import(request, services.KIND, files, write=write, **options)
+
+
+@router.post("/imports/sessions/{job_id}/confirm", response={202: JobOut})
+def confirm_sessions(request: HttpRequest, job_id: int, body: ChoiceIn) -> Status[JobOut]:
+    """Import some of the sessions that a preview listed, or import them for another agent."""
+    return Status(
+        202, job_out(services.confirm_sessions(actor=actor_of(request), job_id=job_id, **dict(body)))
+    )

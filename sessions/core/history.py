@@ -1,0 +1,120 @@
+"""The one type that every reader gives, and the helpers that they share.
+
+No format is a published contract, so a reader takes nothing on trust: any value may be of any type.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from foundation.core.text import clean
+from foundation.core.times import parse_time
+
+Entry = dict[str, Any]
+"""One JSON object of a file: a line, or an item of an array."""
+
+MAX_ID_LENGTH = 100
+
+
+@dataclass(slots=True)
+class Turn:
+    key: str
+    """Names this turn in its source, whatever its position and whichever file holds it."""
+    role: str
+    text: str
+    at: datetime | None
+    open_since: datetime | None = None
+    """For a last message that may still be growing, when it was last written to."""
+
+
+@dataclass(slots=True)
+class History:
+    """A session as one file tells it."""
+
+    id: str
+    turns: list[Turn] = field(default_factory=list)
+    title: str = ""
+    project: str = ""
+    model: str = ""
+    started_at: datetime | None = None
+    parent: str = ""
+    messages: int = 0
+    """Entries that looked like conversation, turns or not. Many of them and no turn is how a new format shows."""
+    inherited: int = 0
+    """Turns that a fork copied, and that are left to its parent."""
+
+    def add(self, key: str, role: str, text: str, at: datetime | None) -> None:
+        if text:
+            self.turns.append(Turn(key, role, text, at))
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    label: str
+    recognises: Callable[[Entry], bool]
+    read: Callable[[Iterable[Entry]], Iterator[History]]
+
+
+def as_object(value: object) -> Entry:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_id(value: object) -> str:
+    """An id that is safe to store and to print. An unusable one is replaced by its hash."""
+    text = str(value) if type(value) is int else as_text(value).strip()
+    return text if len(text) <= MAX_ID_LENGTH and text.isprintable() else fingerprint(text)
+
+
+def as_time(value: object) -> datetime | None:
+    """From ISO 8601, or from seconds or milliseconds since 1970."""
+    try:
+        if isinstance(value, str):
+            return parse_time(value)
+        if isinstance(value, int | float) and 1 < value < 1e14:
+            return datetime.fromtimestamp(value if value < 1e11 else value / 1000, UTC)
+    except (ValueError, OverflowError, OSError):
+        pass
+    return None
+
+
+def text_pieces(content: object, *types: str) -> list[str]:
+    """The strings of a message's content, which is a string or a list of typed blocks."""
+    if isinstance(content, str):
+        return [content]
+    blocks = (block for block in as_list(content) if isinstance(block, dict))
+    return [as_text(block.get("text")) for block in blocks if block.get("type") in types]
+
+
+def join_pieces(pieces: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, [clean(piece).strip() for piece in pieces]))
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def visible_branch(
+    parents: Mapping[str, str], current: str, time_of: Callable[[str], datetime | None]
+) -> list[str]:
+    """The nodes from a tree's root to `current`, or to its newest leaf where that is absent or dangling."""
+    if current not in parents:
+        inner = set(parents.values())
+        leaves = [node for node in parents if node not in inner] or list(parents)
+        never = datetime.min.replace(tzinfo=UTC)
+        current = max(reversed(leaves), key=lambda node: time_of(node) or never, default="")
+    path: dict[str, None] = {}
+    while current in parents and current not in path:
+        path[current] = None
+        current = parents[current]
+    return list(reversed(path))

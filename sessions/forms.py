@@ -1,0 +1,43 @@
+from typing import Any
+
+from django import forms
+
+from foundation.core.errors import Invalid
+from foundation.core.validation import check_name
+from foundation.uploads.forms import UploadForm
+from foundation.web.forms import Form, choices_with_any
+from sessions.core.readers import FORMATS
+from sessions.importing import DEFAULT_AGENT
+
+
+class ImportForm(UploadForm):
+    agent = forms.CharField(initial=DEFAULT_AGENT, help_text="Whose memory the turns go into.")
+
+    def clean_agent(self) -> str:
+        try:
+            return check_name(self.cleaned_data["agent"], field="agent")
+        except Invalid as error:
+            raise forms.ValidationError(str(error)) from None
+
+
+class FilterForm(Form):
+    q = forms.CharField(
+        required=False,
+        label="Search",
+        widget=forms.SearchInput({"placeholder": "Search titles, projects and turns"}),
+    )
+    agent = forms.CharField(required=False, widget=forms.Select)
+    source = forms.ChoiceField(
+        required=False,
+        choices=[("", "Any source"), *((name, known.label) for name, known in FORMATS.items())],
+    )
+
+    def __init__(self, *args: Any, agents: list[str], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["agent"].widget.choices = choices_with_any(
+            "agent", sorted({*agents, self.data.get("agent", "")} - {""})
+        )
+
+
+class PlaceForm(Form):
+    turn = forms.IntegerField(required=False, min_value=0, max_value=2**62)

@@ -1,0 +1,57 @@
+"""Finding sessions, and confirming a previewed import of them."""
+
+from collections.abc import Collection
+
+from django.db.models import Q, QuerySet
+
+from foundation.accounts.actors import Actor
+from foundation.core.errors import Invalid, NotFound
+from foundation.core.text import clean, quoted
+from foundation.core.validation import check_name
+from foundation.jobs.models import Job
+from foundation.uploads.services import confirm_import
+from memory.core.records import Store
+from memory.models import Session
+from memory.reading import search_records
+
+KIND = "sessions.import"
+_SEARCHED_TURNS = 200
+
+
+def list_sessions(*, q: str = "", agent: str = "", source: str = "") -> QuerySet[Session]:
+    """Newest first. A query finds titles, project folders, ids, and the sessions of the best-matching turns."""
+    given = {"agent": agent, "source": source}
+    sessions = Session.objects.filter(**{key: clean(value) for key, value in given.items() if value})
+    if query := clean(q).strip():
+        turns = search_records(query, limit=_SEARCHED_TURNS, agent=agent, store=Store.TRANSCRIPT)
+        named = Q(title__icontains=query[:300]) | Q(project__icontains=query[:300]) | Q(ident=query)
+        holders = [
+            Q(agent=who, ident__in={t.session for t in turns if t.agent == who})
+            for who in {t.agent for t in turns}
+        ]
+        sessions = sessions.filter(Q(named, *holders, _connector=Q.OR))
+    return sessions.order_by("-ended_at", "-id")
+
+
+def get_session(agent: str, ident: str) -> Session:
+    session = Session.objects.filter(agent=clean(agent), ident=clean(ident)).first()
+    if session is None:
+        raise NotFound(
+            f"The agent {quoted(agent)} has no session {quoted(ident)}. Check the id and the agent."
+        )
+    return session
+
+
+def confirm_sessions(
+    *,
+    actor: Actor,
+    job_id: int,
+    agent: str | None,
+    only: Collection[str] | None = None,
+    skip: Collection[str] = (),
+) -> Job:
+    if only is not None and not only:
+        raise Invalid("Choose at least one session.")
+    options = {"only": None if only is None else list(only), "skip": list(skip)}
+    target = {"agent": check_name(agent, field="agent")} if agent else {}
+    return confirm_import(actor=actor, job_id=job_id, kind=KIND, **options, **target)

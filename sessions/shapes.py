@@ -1,0 +1,36 @@
+from typing_extensions import TypedDict
+
+from foundation.core.times import format_time
+from memory.models import Session
+
+
+class SessionOut(TypedDict):
+    id: str
+    agent: str
+    title: str
+    source: str
+    project: str
+    model: str
+    forked_from: str | None
+    turns: int
+    started_at: str
+    ended_at: str
+    example: bool
+    erased: bool
+
+
+def session_out(session: Session) -> SessionOut:
+    return {
+        "id": session.ident,
+        "agent": session.agent,
+        "title": session.title,
+        "source": session.source,
+        "project": session.project,
+        "model": session.model,
+        "forked_from": session.parent or None,
+        "turns": session.turns,
+        "started_at": format_time(session.started_at),
+        "ended_at": format_time(session.ended_at),
+        "example": session.is_example,
+        "erased": session.is_erased,
+    }

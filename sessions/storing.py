@@ -1,0 +1,149 @@
+"""Exactly once: a turn is known by its source's key, and gets its number when it is first stored."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+
+from foundation.core.batches import batched
+from memory import storage
+from memory.core.records import ERASED, Draft, Origin, Store
+from memory.models import Record, Session
+from sessions.core.preparing import ReadySession, ReadyTurn
+
+# Small enough that no other writer waits long for SQLite's one lock.
+BATCH_TURNS = 1000
+BATCH_CHARACTERS = 1_000_000
+
+
+@dataclass
+class Outcome:
+    """What became of a session's turns. It is complete once the writer has been flushed."""
+
+    new: int = 0
+    changed: int = 0
+    erased: int = 0
+    stored_title: str = ""
+
+
+@dataclass
+class _Part:
+    session: ReadySession
+    outcome: Outcome
+    turns: list[ReadyTurn] = field(default_factory=list)
+
+
+class Writer:
+    """Takes sessions in source order and stores their new turns in batches, or in a preview only counts them."""
+
+    def __init__(self, *, agent: str, author: str, write: bool, is_example: bool = False) -> None:
+        self.agent, self.author, self.write, self.is_example = agent, author, write, is_example
+        self._parts: list[_Part] = []
+        self._turns = self._characters = 0
+        self._previewed: set[int] = set()
+
+    def add(self, session: ReadySession) -> Outcome:
+        outcome = Outcome()
+        for turn in session.turns:
+            if not self._parts or self._parts[-1].session is not session:
+                self._parts.append(_Part(session, outcome))
+            self._parts[-1].turns.append(turn)
+            self._turns += 1
+            self._characters += len(turn.text)
+            if self._turns >= BATCH_TURNS or self._characters >= BATCH_CHARACTERS:
+                self.flush()
+        return outcome
+
+    def flush(self) -> None:
+        parts, self._parts, self._turns, self._characters = self._parts, [], 0, 0
+        if not parts:
+            return
+        with storage.writing_to(self.agent) if self.write else nullcontext():
+            stored = storage.find_sessions(self.agent, (part.session.id for part in parts))
+            new = self._sift(parts, stored)
+            if self.write:
+                storage.append(
+                    [
+                        draft
+                        for ident, turns in self._number(new, stored)
+                        for draft in self._drafts(ident, turns)
+                    ]
+                )
+                storage.describe_sessions(
+                    self.agent, {p.session.id: self._facts(p.session, stored) for p in parts}
+                )
+
+    def _sift(self, parts: Sequence[_Part], stored: dict[str, Session]) -> dict[str, list[ReadyTurn]]:
+        known: dict[str | None, str] = {}
+        for keys in batched((turn.key for part in parts for turn in part.turns), BATCH_TURNS):
+            known.update(
+                Record.objects.filter(agent=self.agent, source_key__in=keys).values_list("source_key", "text")
+            )
+        new = defaultdict(list)
+        for part in parts:
+            session = stored.get(part.session.id)
+            part.outcome.stored_title = session.title if session else ""
+            for turn in part.turns:
+                if (session and session.is_erased) or known.get(turn.key) == ERASED != turn.text:
+                    part.outcome.erased += 1
+                elif turn.key in known:
+                    part.outcome.changed += known[turn.key] != turn.text
+                elif hash(turn.key) not in self._previewed:
+                    known[turn.key] = turn.text
+                    new[part.session.id].append(turn)
+                    part.outcome.new += 1
+                    if not self.write:
+                        self._previewed.add(hash(turn.key))
+            if part.outcome.erased and not part.outcome.stored_title:  # A fork's copy of an erased opening.
+                part.session.title = part.outcome.stored_title = ERASED
+        return new
+
+    def _number(
+        self, new: dict[str, list[ReadyTurn]], stored: dict[str, Session]
+    ) -> Iterable[tuple[str, Iterable[tuple[int, ReadyTurn]]]]:
+        """A session's next free numbers. Some may be taken by records that were written by hand."""
+        firsts = {ident: stored[ident].turns if ident in stored else 0 for ident in new}
+        hoped = [
+            record_id(ident, firsts[ident] + n) for ident, turns in new.items() for n in range(len(turns))
+        ]
+        records = Record.objects.filter(agent=self.agent)
+        is_clear = not any(records.filter(ident__in=some).exists() for some in batched(hoped, BATCH_TURNS))
+        for ident, turns in new.items():
+            prefix = record_id(ident, 0)[:-1]
+            taken = (
+                set()
+                if is_clear
+                else set(records.filter(ident__startswith=prefix).values_list("ident", flat=True))
+            )
+            reach = range(firsts[ident], firsts[ident] + len(turns) + len(taken))
+            yield ident, zip([n for n in reach if record_id(ident, n) not in taken], turns, strict=False)
+
+    def _drafts(self, session: str, turns: Iterable[tuple[int, ReadyTurn]]) -> Iterable[Draft]:
+        for number, turn in turns:
+            yield Draft(
+                agent=self.agent,
+                ident=record_id(session, number),
+                store=Store.TRANSCRIPT,
+                origin=Origin.IMPORTED,
+                at=turn.at,
+                text=turn.text,
+                author=self.author,
+                data={"role": turn.role, "at_inferred": True} if turn.at_inferred else {"role": turn.role},
+                session=session,
+                source_key=turn.key,
+            )
+
+    def _facts(self, session: ReadySession, stored: dict[str, Session]) -> dict[str, object]:
+        has_title = session.id in stored and stored[session.id].title
+        return {
+            "source": session.source,
+            "title": session.title or ("" if has_title else session.opening),
+            "project": session.project,
+            "model": session.model,
+            "parent": session.parent,
+            "is_example": self.is_example,
+        }
+
+
+def record_id(session: str, number: int) -> str:
+    return f"import-{session}-{number}"
