@@ -1,0 +1,1 @@
+"""AI employees: their definitions, the prompt builder, dry runs and paid turns."""

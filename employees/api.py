@@ -1,0 +1,121 @@
+from django.http import FileResponse, HttpRequest
+from ninja import File, Form, Query, Router, Status, UploadedFile
+
+from employees import runs, services, shapes, transfer
+from employees.core.definition import Definition
+from employees.dryrun import dry_run
+from employees.shapes import DryRunOut, EmployeeOut, RunOut, VersionOut, WholeRunOut, employee_out
+from foundation.core.errors import Invalid
+from foundation.core.validation import Strict, Text
+from foundation.jobs.shapes import JobOut, job_out
+from foundation.paging import Listing
+from foundation.uploads.api import accept_import
+from foundation.web.api import ZIP_REPLY, Paging
+from foundation.web.requests import actor_of
+from foundation.web.responses import zip_response
+from memory.reading import get_record
+
+router = Router(tags=["employees"])
+
+
+class GoalIn(Strict):
+    goal: Text
+
+
+class RunIn(GoalIn):
+    digest: Text
+
+
+class StartedRunOut(JobOut):
+    run: int
+
+
+@router.get("/employees", response=Listing[EmployeeOut])
+def list_employees(
+    request: HttpRequest, paging: Query[Paging], archived: bool = False
+) -> Listing[EmployeeOut]:
+    return paging.take(services.list_employees(archived=archived)).listing(employee_out)
+
+
+@router.post("/employees", response={201: EmployeeOut})
+def hire_employee(request: HttpRequest, body: Definition) -> Status[EmployeeOut]:
+    employee, _ = services.save_employee(actor=actor_of(request), definition=body, based_on=0)
+    return Status(201, employee_out(employee))
+
+
+@router.get("/employees/{id}", response=EmployeeOut)
+def show_employee(request: HttpRequest, id: str) -> EmployeeOut:
+    return employee_out(services.get_employee(id))
+
+
+@router.put("/employees/{id}", response=EmployeeOut)
+def save_employee(
+    request: HttpRequest, id: str, body: Definition, based_on: int | None = None
+) -> EmployeeOut:
+    """With `based_on`, the save is refused if that is no longer the latest version."""
+    if body.id != id:
+        raise Invalid(
+            "The id in the body differs from the one in the address. An employee's id can't change."
+        )
+    return employee_out(
+        services.save_employee(actor=actor_of(request), definition=body, based_on=based_on)[0]
+    )
+
+
+@router.get("/employees/{id}/versions", response=Listing[VersionOut])
+def list_versions(request: HttpRequest, id: str, paging: Query[Paging]) -> Listing[VersionOut]:
+    return paging.take(services.list_versions(services.get_employee(id))).listing(shapes.version_out)
+
+
+@router.post("/employees/{id}/archive", response=EmployeeOut)
+def archive_employee(request: HttpRequest, id: str) -> EmployeeOut:
+    return employee_out(services.set_archived(actor=actor_of(request), slug=id, archived=True))
+
+
+@router.post("/employees/{id}/restore", response=EmployeeOut)
+def restore_employee(request: HttpRequest, id: str) -> EmployeeOut:
+    return employee_out(services.set_archived(actor=actor_of(request), slug=id, archived=False))
+
+
+@router.post("/employees/{id}/dry-run", response=DryRunOut)
+def make_dry_run(request: HttpRequest, id: str, body: GoalIn) -> DryRunOut:
+    return shapes.dry_run_out(dry_run(services.get_employee(id), body.goal))
+
+
+@router.post("/employees/{id}/runs", response={202: StartedRunOut})
+def start_run(request: HttpRequest, id: str, body: RunIn) -> Status[StartedRunOut]:
+    """Spends money. `digest` is the dry run's; if that is out of date, a 409 brings the new `dry_run`."""
+    preview = dry_run(services.get_employee(id), body.goal)
+    run = runs.start_run(actor=actor_of(request), preview=preview, digest=body.digest)
+    return Status(202, {**job_out(run.job), "run": run.pk})
+
+
+@router.get("/runs", response=Listing[RunOut])
+def list_runs(
+    request: HttpRequest,
+    paging: Query[Paging],
+    employee: str | None = None,
+    record: str = "",
+    agent: str = "",
+) -> Listing[RunOut]:
+    """`record` and its `agent` give the runs that saw it."""
+    seen = get_record(agent, record) if record else None
+    return paging.take(runs.list_runs(employee=employee, record=seen)).listing(shapes.run_out)
+
+
+@router.get("/runs/{run_id}", response=WholeRunOut)
+def show_run(request: HttpRequest, run_id: int) -> WholeRunOut:
+    return shapes.whole_run_out(runs.get_run(run_id))
+
+
+@router.post("/imports/employees", response={202: JobOut})
+def import_employees(
+    request: HttpRequest, files: File[list[UploadedFile]], write: Form[bool] = False
+) -> Status[JobOut]:
+    """JSON or YAML files, or a zip of them."""
+    return accept_import(request, "employees.import", files, write=write)
+
+
+@router.get("/exports/employees", openapi_extra=ZIP_REPLY)
+def export_employees(request: HttpRequest, format: transfer.Format = transfer.Format.JSON) -> FileResponse:
+    return zip_response(request, transfer.export_employees(format), "employees.zip")

@@ -1,0 +1,161 @@
+"""The dry run: gather a turn's inputs, build its request and price it. Needs no key and no network."""
+
+import hashlib
+import json
+import logging
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from django.conf import settings
+
+from employees.core.definition import MAX_GOAL_CHARACTERS, Definition
+from employees.core.prompt import Memory, Prompt, build_prompt, choose_model, fit_memories
+from employees.models import Employee
+from employees.services import require_active
+from foundation.core.errors import Invalid, TooLarge
+from foundation.core.money import format_optional_usd
+from foundation.core.text import clean, unify_line_ends
+from foundation.gateway.ledger import Account
+from foundation.gateway.messages import Usage
+from foundation.gateway.prices import find_tariff
+from memory.models import Record
+from memory.recall import Binding, Census, Recalled, recall, take_census
+from skills.services import load_bodies
+
+logger = logging.getLogger(__name__)
+LIKELY_OUTPUT_TOKENS = 500
+# No line is shorter than this, which bounds how many records a budget can hold.
+_TOKENS_PER_LINE = 15
+
+
+@dataclass(frozen=True)
+class ComposedMemory:
+    included: list[Recalled] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    census: Census = field(default_factory=Census)
+    error: str | None = None
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        return {
+            "unbound": self.census.unbound,
+            "unreviewed": self.census.unreviewed,
+            "withdrawn": self.census.withdrawn,
+            "over_budget": max(self.census.usable - len(self.included), 0),
+        }
+
+
+@dataclass(frozen=True)
+class DryRun:
+    employee: Employee
+    goal: str
+    prompt: Prompt
+    memory: ComposedMemory
+    model_reason: str
+    input_tokens: int
+    likely_output_tokens: int
+    likely_cost_usd: Decimal | None
+    max_cost_usd: Decimal | None
+    price_source: str | None
+
+    @property
+    def model(self) -> str:
+        return str(self.prompt.request["model"])
+
+    @property
+    def records(self) -> list[Record]:
+        return [recalled.record for recalled in self.memory.included]
+
+    @property
+    def digest(self) -> str:
+        """Of all that a person agrees to: the request, the records in it and its highest cost."""
+        records = [(record.agent, record.ident) for record in self.records]
+        agreed = [self.prompt.request, records, format_optional_usd(self.max_cost_usd)]
+        return hashlib.sha256(json.dumps(agreed, sort_keys=True).encode()).hexdigest()
+
+    @property
+    def summary(self) -> str:
+        """The same as text, from which two dry runs' difference is shown."""
+        return "\n\n".join(
+            [
+                f"Model: {self.model}\nLongest reply: {self.prompt.request['max_tokens']} tokens\n"
+                f"Highest cost in dollars: {format_optional_usd(self.max_cost_usd) or 'unknown'}",
+                *(section.text for section in self.prompt.sections if section.text),
+                "Records:\n" + "\n".join(f"{record.agent} {record.ident}" for record in self.records),
+            ]
+        )
+
+
+def account_of(employee: Employee, purpose: str = "turn") -> Account:
+    return Account(purpose, employee.slug, employee.definition.limits.monthly_budget_usd)
+
+
+def binding_of(definition: Definition) -> Binding:
+    return Binding(
+        tuple(definition.memory.agents), tuple(definition.memory.stores), definition.memory.include_pending
+    )
+
+
+def dry_run(employee: Employee, goal: str) -> DryRun:
+    require_active(employee)
+    goal = _check_goal(goal)
+    definition = employee.definition
+    model, reason = choose_model(definition.soul.model_preferences, settings.FALLBACK_MODEL)
+    bodies = load_bodies(definition.skills)
+    memory = _compose_memory(definition, goal)
+    prompt = build_prompt(
+        identity=definition.soul.identity,
+        playbooks={name: bodies[name] for name in definition.skills},
+        memory_lines=memory.lines,
+        goal=goal,
+        model=model,
+        max_tokens=definition.limits.max_output_tokens,
+    )
+    tokens_in = sum(section.tokens for section in prompt.sections)
+    tokens_out = min(LIKELY_OUTPUT_TOKENS, definition.limits.max_output_tokens)
+    tariff = find_tariff(model)
+    return DryRun(
+        employee=employee,
+        goal=goal,
+        prompt=prompt,
+        memory=memory,
+        model_reason=reason,
+        input_tokens=tokens_in,
+        likely_output_tokens=tokens_out,
+        likely_cost_usd=tariff.cost(_likely_usage(prompt, tokens_out)) if tariff else None,
+        max_cost_usd=tariff.highest_cost(prompt.request) if tariff else None,
+        price_source=tariff.source if tariff else None,
+    )
+
+
+def _likely_usage(prompt: Prompt, output_tokens: int) -> Usage:
+    """With a cold cache, where a marked prefix is written at a higher price."""
+    tokens = [section.tokens for section in prompt.sections]
+    written = 0 if isinstance(prompt.request["system"], str) else sum(tokens[:2])
+    return Usage(sum(tokens) - written, output_tokens, cache_creation_input_tokens=written)
+
+
+def _check_goal(goal: str) -> str:
+    goal = unify_line_ends(clean(goal)).strip()
+    if not goal:
+        raise Invalid("The goal is empty. Say what the employee should do.", field="goal")
+    if len(goal) > MAX_GOAL_CHARACTERS:
+        raise TooLarge(f"A goal can be at most {MAX_GOAL_CHARACTERS:,} characters long.", field="goal")
+    return goal
+
+
+def _compose_memory(definition: Definition, goal: str) -> ComposedMemory:
+    binding, budget = binding_of(definition), definition.limits.memory_tokens
+    try:
+        offered = recall(binding, goal, budget // _TOKENS_PER_LINE)
+        lines = fit_memories([as_memory(one.record) for one in offered], goal, budget)
+        return ComposedMemory([offered[index] for index in lines], list(lines.values()), take_census(binding))
+    except Exception as error:  # A turn without memory is better than none, as long as the dry run says so.
+        logger.exception("Could not compose memory for %s", definition.id)
+        return ComposedMemory(
+            error=f"Memory could not be read ({type(error).__name__}), so its section is empty."
+        )
+
+
+def as_memory(record: Record) -> Memory:
+    return Memory(record.store, record.origin, record.status, record.at, record.text, record.data)

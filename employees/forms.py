@@ -1,0 +1,199 @@
+import uuid
+from typing import Any
+
+from django import forms
+from django.core import signing
+
+from employees.core.definition import Definition, Limits
+from employees.dryrun import DryRun
+from employees.models import Employee
+from employees.transfer import Format
+from foundation.core.validation import validate
+from foundation.web.forms import Form, LongText
+from memory.core.records import Store
+
+# Where a refusal of a definition's key is shown.
+FIELDS_BY_KEY = {
+    "soul.name": "name",
+    "soul.identity": "identity",
+    "soul.modelPreferences.primary": "primary",
+    "soul.modelPreferences.fallback": "fallback",
+    "skills": "skills",
+    "memory.stores": "stores",
+    "memory.agents": "other_agents",
+    "limits.maxOutputTokens": "max_output_tokens",
+    "limits.memoryTokens": "memory_tokens",
+    "limits.monthlyBudgetUsd": "monthly_budget_usd",
+    "connectors": "connectors",
+    "schedule": "schedule",
+}
+
+
+class Picker(forms.MultipleChoiceField):
+    """Checkboxes that leave it to the service to say what is unknown."""
+
+    widget = forms.CheckboxSelectMultiple
+
+    def valid_value(self, value: str) -> bool:
+        return True
+
+
+def _model_field(label: str, help_text: str) -> forms.CharField:
+    widget = forms.TextInput({"list": "models", "autocomplete": "off"})
+    return forms.CharField(required=False, label=label, help_text=help_text, widget=widget)
+
+
+class ScheduleForm(Form):
+    cron = forms.CharField(widget=forms.TextInput({"placeholder": "0 9 * * 1"}))
+    timezone = forms.CharField(
+        required=False, label="Time zone", widget=forms.TextInput({"placeholder": "UTC"})
+    )
+    goal = LongText(rows=1)
+    online = forms.BooleanField(required=False)
+
+
+ScheduleFormSet = forms.formset_factory(ScheduleForm, can_delete=True, can_delete_extra=False, max_num=50)
+
+
+class EmployeeForm(Form):
+    based_on = forms.IntegerField(widget=forms.HiddenInput, initial=0)
+    id = forms.CharField(
+        help_text="Such as release-manager. It names the employee's own memory, and can't change."
+    )
+    name = forms.CharField(required=False)
+    identity = LongText(rows=6, help_text="The opening of its system prompt: who it is and how it works.")
+    primary = _model_field("Model", "Choose from the list, or type any name.")
+    fallback = _model_field("Fallback model", "Used when no model is named.")
+    skills = Picker(required=False)
+    stores = Picker(required=False, choices=[(store, store) for store in Store], label="Stores it can read")
+    own_memory = forms.BooleanField(required=False, initial=True, label="Its own")
+    agents = Picker(required=False)
+    other_agents = forms.CharField(
+        required=False, help_text="Agents with no memory yet, separated by spaces."
+    )
+    include_pending = forms.BooleanField(required=False, label="Include unreviewed records, labelled as such")
+    max_output_tokens = forms.IntegerField(
+        initial=Limits().max_output_tokens, label="Longest reply, in tokens"
+    )
+    memory_tokens = forms.IntegerField(initial=Limits().memory_tokens, label="Memory budget, in tokens")
+    monthly_budget_usd = forms.DecimalField(
+        required=False, label="Monthly budget, in dollars", help_text="Admins only."
+    )
+    connectors = LongText(
+        required=False, rows=2, help_text="One name per line. Admins only. Nothing connects to them."
+    )
+    schedule = forms.Field(required=False, widget=forms.HiddenInput)  # Holds the refusals of `schedules`.
+
+    def __init__(
+        self, *args: Any, employee: Employee | None, agents: list[str], is_admin: bool, **kwargs: Any
+    ) -> None:
+        self.before = employee.definition if employee else None
+        super().__init__(*args, initial=_initial(employee) if employee else {}, **kwargs)
+        self.schedules = ScheduleFormSet(
+            self.data if self.is_bound else None,
+            initial=[dict(schedule) for schedule in self.before.schedule] if self.before else [],
+            prefix="schedule",
+        )
+        self.fields["id"].disabled = employee is not None
+        self.fields["monthly_budget_usd"].disabled = self.fields["connectors"].disabled = not is_admin
+        others = sorted({*agents, *self.initial.get("agents", ())} - {self.initial.get("id")})
+        self.fields["agents"].choices = [(agent, agent) for agent in others]  # type: ignore[attr-defined]
+
+    def is_valid(self) -> bool:
+        return all([super().is_valid(), self.schedules.is_valid()])
+
+    def to_definition(self) -> Definition:
+        given, before = self.cleaned_data, self.before
+        agents = (
+            [given["id"]] * given["own_memory"]
+            + given["agents"]
+            + given["other_agents"].replace(",", " ").split()
+        )
+        # A file can say more about a connector than its name, and the form must not lose that.
+        declared = {connector.name: connector for connector in before.connectors} if before else {}
+        names = [name.strip() for name in given["connectors"].split("\n") if name.strip()]
+        unchanged = before is not None and "connectors" not in self.changed_data
+        file = {
+            "id": given["id"],
+            "soul": {
+                "name": given["name"],
+                "identity": given["identity"],
+                "modelPreferences": {"primary": given["primary"], "fallback": given["fallback"]},
+            },
+            "skills": _in_order(given["skills"], before.skills if before else []),
+            "memory": {
+                "stores": _in_order(given["stores"], before.memory.stores if before else []),
+                "agents": _in_order(agents, before.memory.agents if before else []),
+                "includePending": given["include_pending"],
+            },
+            "limits": {
+                "maxOutputTokens": given["max_output_tokens"],
+                "memoryTokens": given["memory_tokens"],
+                "monthlyBudgetUsd": given["monthly_budget_usd"],
+            },
+            "connectors": before.connectors if before and unchanged else [declared.get(n, n) for n in names],
+            "schedule": [
+                {
+                    "cron": row["cron"],
+                    "timezone": row["timezone"] or None,
+                    "goal": row["goal"],
+                    "online": row["online"],
+                }
+                for row in (form.cleaned_data for form in self.schedules)
+                if row and not row.get("DELETE")
+            ],
+        }
+        return validate(Definition, file)
+
+
+def _initial(employee: Employee) -> dict[str, Any]:
+    definition = employee.definition
+    return {
+        **dict(definition.soul),
+        **dict(definition.soul.model_preferences),
+        **dict(definition.memory),
+        **dict(definition.limits),
+        "based_on": employee.version,
+        "id": definition.id,
+        "skills": definition.skills,
+        "own_memory": definition.id in definition.memory.agents,
+        "connectors": "\n".join(connector.name for connector in definition.connectors),
+    }
+
+
+def _in_order(chosen: list[str], earlier: list[Any]) -> list[str]:
+    """Checkboxes come in the page's order. Keeping the file's keeps the prompt's bytes."""
+    return [name for name in earlier if name in chosen] + [name for name in chosen if name not in earlier]
+
+
+class GoalForm(Form):
+    # Not required here, so that the service says why an empty goal won't do.
+    goal = LongText(required=False, rows=2, placeholder="What should this employee do?")
+
+
+class RunForm(Form):
+    """The "Run online" button, which carries what the person was shown."""
+
+    goal = LongText()
+    digest = forms.CharField()
+    key = forms.UUIDField(required=False)
+    shown = forms.CharField(required=False)
+
+    @classmethod
+    def carrying(cls, preview: DryRun) -> "RunForm":
+        shown = signing.dumps(preview.summary, salt="dry-run", compress=True)
+        return cls(
+            initial={"goal": preview.goal, "digest": preview.digest, "key": uuid.uuid4(), "shown": shown}
+        )
+
+    def clean_shown(self) -> str:
+        try:
+            return str(signing.loads(self.cleaned_data["shown"], salt="dry-run"))
+        except signing.BadSignature:
+            return ""
+
+
+class ExportForm(Form):
+    format = forms.TypedChoiceField(
+        choices=[(f, f) for f in Format], coerce=Format, required=False, empty_value=Format.JSON
+    )

@@ -1,0 +1,95 @@
+import uuid
+from decimal import Decimal
+from functools import cached_property
+
+from django.db import models
+from django.db.models.functions import Lower
+from django.urls import reverse
+from django.utils import timezone
+
+from employees.core.definition import Definition
+from foundation.core.money import PLACES
+from foundation.gateway.messages import describe_ending
+from foundation.gateway.models import Call
+from foundation.jobs.models import Job
+from memory.models import Record
+
+
+class Employee(models.Model):
+    slug = models.CharField(max_length=64, unique=True, help_text="The `id` of its file.")
+    version = models.PositiveIntegerField(default=0, help_text="The number of its latest version.")
+    file = models.JSONField(help_text="A copy of that version's definition.")
+    is_archived = models.BooleanField(default=False)
+    is_example = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("slug"), name="employee_id_any_case")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("employee", args=[self.slug])
+
+    @cached_property
+    def definition(self) -> Definition:
+        return Definition.model_validate(self.file)
+
+    @property
+    def name(self) -> str:
+        return self.file["soul"]["name"] or self.slug
+
+
+class EmployeeVersion(models.Model):
+    employee = models.ForeignKey(Employee, models.CASCADE, related_name="versions", db_index=False)
+    number = models.PositiveIntegerField()
+    file = models.JSONField()
+    author = models.CharField(max_length=64)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["employee", "number"], name="employee_version_number")]
+
+
+class Run(models.Model):
+    """One online turn. Its job has its state, and the job's calls have its usage and cost."""
+
+    employee = models.ForeignKey(Employee, models.PROTECT, related_name="runs")
+    version = models.PositiveIntegerField()
+    job = models.OneToOneField(Job, models.PROTECT)
+    key = models.UUIDField(default=uuid.uuid4, unique=True, help_text="A form sent twice gives one run.")
+
+    goal = models.TextField()
+    request = models.JSONField()
+    digest = models.CharField(max_length=64)
+    max_cost_usd = models.DecimalField(max_digits=20, decimal_places=PLACES)
+    records = models.ManyToManyField(Record, through="Sighting", related_name="runs")
+    writes_back = models.BooleanField()
+
+    reply = models.TextField(blank=True)
+    stop_reason = models.CharField(max_length=60, blank=True)
+    episode = models.ForeignKey(Record, models.DO_NOTHING, null=True, related_name="written_by")
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+    @property
+    def call(self) -> Call | None:
+        """The last attempt, which is the only one that can have been billed."""
+        return max(self.job.calls.all(), key=lambda call: call.pk, default=None)
+
+    @property
+    def cost_usd(self) -> Decimal | None:
+        return self.call.cost_usd if self.call else None
+
+    @property
+    def ending(self) -> str:
+        """Why the reply is not a whole answer, or "" if it is."""
+        return describe_ending(self.stop_reason)
+
+
+class Sighting(models.Model):
+    """A record that was in a run's prompt."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="sightings")
+    record = models.ForeignKey(Record, models.DO_NOTHING)
+
+    class Meta:
+        ordering = ["id"]

@@ -1,0 +1,103 @@
+"""Hiring, editing and archiving employees."""
+
+from contextlib import nullcontext
+from typing import Literal
+
+from django.db.models import QuerySet
+
+from employees.core.definition import Definition, Limits
+from employees.models import Employee, EmployeeVersion
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import Conflict, NotFound
+from foundation.core.text import clean, quoted, suggest
+from foundation.db import exclusive
+from skills.services import require_skills
+
+Change = Literal["new", "updated", "unchanged"]
+
+
+def list_employees(*, archived: bool = False) -> QuerySet[Employee]:
+    return Employee.objects.filter(is_archived=archived).order_by("slug")
+
+
+def get_employee(slug: str) -> Employee:
+    employee = Employee.objects.filter(slug__iexact=clean(slug)).first()
+    if employee is None:
+        advice = suggest(slug, Employee.objects.values_list("slug", flat=True)) or " Hire or import it first."
+        raise NotFound(f"There is no employee {quoted(slug)}.{advice}")
+    return employee
+
+
+def list_versions(employee: Employee) -> QuerySet[EmployeeVersion]:
+    return employee.versions.order_by("-number")
+
+
+def save_employee(
+    *,
+    actor: Actor,
+    definition: Definition,
+    based_on: int | None = None,
+    write: bool = True,
+    is_example: bool = False,
+) -> tuple[Employee, Change]:
+    """Store a definition as a new version, unless it equals the latest.
+
+    `based_on` is the version that was edited, 0 for a new hire. It stops one edit from silently undoing another.
+    """
+    actor.require(Role.MEMBER, "hire or edit employees")
+    require_skills(definition.skills)
+    with exclusive("employees") if write else nullcontext():
+        employee = Employee.objects.filter(slug__iexact=definition.id).first() or Employee(slug=definition.id)
+        _check_succession(employee, definition, based_on)
+        before = Definition.model_validate(employee.file) if employee.pk else None
+        _check_privileges(actor, before, definition)
+        change: Change = (
+            "new"
+            if before is None
+            else "unchanged"
+            if before.to_json() == definition.to_json()
+            else "updated"
+        )
+        if write and change != "unchanged":
+            employee.version += 1
+            employee.file = definition.to_json()
+            employee.is_example = is_example or employee.is_example
+            employee.save()
+            employee.versions.create(number=employee.version, file=employee.file, author=actor.name)
+    return employee, change
+
+
+def set_archived(*, actor: Actor, slug: str, archived: bool) -> Employee:
+    """An archived employee keeps its versions, runs and memory, and runs no more."""
+    actor.require(Role.MEMBER, "archive or restore employees")
+    employee = get_employee(slug)
+    employee.is_archived = archived
+    employee.save(update_fields=["is_archived"])
+    return employee
+
+
+def require_active(employee: Employee) -> None:
+    if employee.is_archived:
+        raise Conflict(
+            f"{employee.slug} is archived. Restore it on its page, or with `alembic employee restore`."
+        )
+
+
+def _check_succession(employee: Employee, definition: Definition, based_on: int | None) -> None:
+    if employee.slug != definition.id or (based_on == 0 and employee.pk):
+        raise Conflict(
+            f"The id {quoted(employee.slug)} is taken. Choose another, or edit that employee.", field="id"
+        )
+    if based_on not in (None, employee.version):
+        raise Conflict(
+            f"Someone saved version {employee.version} while you edited version {based_on}. "
+            "Open it in another tab, and make your change there."
+        )
+
+
+def _check_privileges(actor: Actor, before: Definition | None, after: Definition) -> None:
+    if after.connectors != (before.connectors if before else []):
+        actor.require(Role.ADMIN, "change an employee's connectors", field="connectors")
+    if after.limits.monthly_budget_usd != (before.limits if before else Limits()).monthly_budget_usd:
+        actor.require(Role.ADMIN, "change an employee's budget", field="limits.monthlyBudgetUsd")

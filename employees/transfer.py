@@ -1,0 +1,124 @@
+"""Importing and exporting employees' files, as JSON or YAML."""
+
+import json
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+
+from typing_extensions import TypedDict
+
+from employees.core.definition import Definition
+from employees.models import Employee
+from employees.services import save_employee
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import AlembicError, Conflict, Invalid, Problem, problem
+from foundation.core.exports import Output
+from foundation.core.files import PRUNED, File, expand_zips
+from foundation.core.jsonl import parse_json
+from foundation.core.progress import Progress, no_progress
+from foundation.core.text import decode, quoted
+from foundation.core.validation import validate
+from foundation.core.yamltext import dump_yaml, parse_yaml
+
+MAX_FILE_BYTES = 2**20
+SUFFIXES = (".json", ".yaml", ".yml")
+
+
+class Format(StrEnum):
+    JSON = "json"
+    YAML = "yaml"
+
+
+class ImportedEmployee(TypedDict):
+    id: str
+    name: str
+    path: str
+    change: str
+    archived: bool
+
+
+class EmployeeReport(TypedDict):
+    written: bool
+    employees: list[ImportedEmployee]
+    new: int
+    updated: int
+    problems: list[Problem]
+
+
+def import_employees(
+    *,
+    actor: Actor,
+    files: Iterable[File],
+    write: bool,
+    progress: Progress = no_progress,
+    is_example: bool = False,
+) -> EmployeeReport:
+    actor.require(Role.MEMBER, "import")
+    wanted = [file for file in expand_zips(files) if _is_wanted(file)]
+    if not wanted:
+        raise Invalid("No employee's file was found there. Their names end in .json, .yaml or .yml.")
+    imported: dict[str, ImportedEmployee] = {}
+    problems = []
+    for done, file in enumerate(wanted):
+        progress(done, len(wanted), file.name)
+        try:
+            definition = _read(file)
+            if first := imported.get(definition.id.lower()):
+                raise Conflict(f"The id {quoted(definition.id)} is also in {first['path']}, which was kept.")
+            based_on = 0 if is_example else None  # An example never replaces anyone.
+            employee, change = save_employee(
+                actor=actor, definition=definition, write=write, based_on=based_on, is_example=is_example
+            )
+        except (AlembicError, OSError) as error:
+            problems.append(problem(file.path, error))
+            continue
+        imported[definition.id.lower()] = {
+            "id": definition.id,
+            "name": definition.soul.name,
+            "path": file.path,
+            "change": change,
+            "archived": employee.is_archived,
+        }
+    changes = [employee["change"] for employee in imported.values()]
+    return {
+        "written": write,
+        "employees": list(imported.values()),
+        "new": changes.count("new"),
+        "updated": changes.count("updated"),
+        "problems": problems,
+    }
+
+
+def _is_wanted(file: File) -> bool:
+    was_named = len(file.parts) == 1
+    return (
+        not file.is_litter
+        and file.skipped != PRUNED
+        and (was_named or file.suffix in SUFFIXES or bool(file.skipped))
+    )
+
+
+def _read(file: File) -> Definition:
+    text = decode(file.read(MAX_FILE_BYTES))
+    is_json = file.suffix == ".json" or (file.suffix not in SUFFIXES and text.lstrip().startswith("{"))
+    data = parse_json(text) if is_json else parse_yaml(text)
+    if not isinstance(data, dict):
+        raise Invalid("An employee's file holds one object, with at least 'id' and 'soul.identity'.")
+    return validate(Definition, data)
+
+
+def export_employees(file_format: Format = Format.JSON) -> Iterator[Output]:
+    """Archived employees are left out, since importing their files elsewhere would put them back to work."""
+    for employee in Employee.objects.filter(is_archived=False).order_by("slug"):
+        yield Output(
+            f"{employee.slug}.{file_format}", [dump_definition(employee.definition, file_format).encode()]
+        )
+
+
+def dump_definition(definition: Definition, file_format: Format) -> str:
+    data = definition.to_json()
+    return (
+        dump_yaml(data)
+        if file_format == Format.YAML
+        else json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+    )

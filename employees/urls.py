@@ -1,0 +1,30 @@
+from django.urls import path
+
+from employees.views import definitions, turns
+from foundation.uploads.views import upload
+
+urlpatterns = [
+    path("employees/", definitions.employee_list, name="employees"),
+    path("hire/", definitions.edit_employee, name="hire"),
+    path("employees/<str:slug>/", definitions.employee_detail, name="employee"),
+    path("employees/<str:slug>/edit/", definitions.edit_employee, name="employee-edit"),
+    path("employees/<str:slug>/versions/", definitions.version_list, name="employee-versions"),
+    path("employees/<str:slug>/file/", definitions.download_file, name="employee-file"),
+    path(
+        "employees/<str:slug>/archive/", definitions.set_archived, {"archived": True}, name="employee-archive"
+    ),
+    path(
+        "employees/<str:slug>/restore/",
+        definitions.set_archived,
+        {"archived": False},
+        name="employee-restore",
+    ),
+    path("employees/<str:slug>/dry-run/", turns.dry_run_page, name="dry-run"),
+    path("employees/<str:slug>/run/", turns.start_run, name="run-start"),
+    path("employees/<str:slug>/runs/", turns.run_list, name="employee-runs"),
+    path("memory/<int:record>/runs/", turns.run_list, name="record-runs"),
+    path("runs/", turns.run_list, name="runs"),
+    path("runs/<int:run_id>/", turns.run_detail, name="run"),
+    path("import/employees/", upload, {"app": "employees"}, name="employees-import"),
+    path("export/employees/", definitions.export_employees, name="employees-export"),
+]

@@ -1,0 +1,78 @@
+"""The dry run, the button that pays for it, and the pages of runs."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.vary import vary_on_headers
+
+from employees import forms, runs, services
+from employees.dryrun import DryRun, dry_run
+from foundation.core.diff import diff_lines
+from foundation.core.errors import AlembicError, Conflict
+from foundation.paging import paginate
+from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
+from foundation.web.requests import actor_of, is_htmx
+from memory.reading import get_record_by_key
+
+
+@form_view
+@vary_on_headers("HX-Request")
+def dry_run_page(request: HttpRequest, slug: str) -> HttpResponse:
+    employee = services.get_employee(slug)
+    form = bind(forms.GoalForm, request)
+    context: dict[str, object] = {"employee": employee}
+    if form.is_valid():
+        with refusals_on(form):
+            context |= _present(request, dry_run(employee, form.cleaned_data["goal"]))
+    template = "employees/_preview.html" if is_htmx(request) else "employees/dry_run.html"
+    return render_form(request, template, form, context)
+
+
+@require_POST
+def start_run(request: HttpRequest, slug: str) -> HttpResponse:
+    employee = services.get_employee(slug)
+    agreed = require_valid(forms.RunForm(request.POST))
+    preview = dry_run(employee, agreed["goal"])
+    try:
+        return redirect(
+            runs.start_run(
+                actor=actor_of(request), preview=preview, digest=agreed["digest"], key=agreed["key"]
+            )
+        )
+    except Conflict as error:
+        context = {
+            "employee": employee,
+            "form": forms.GoalForm(initial={"goal": preview.goal}),
+            "is_stale": isinstance(error, runs.Stale),
+            "changes": diff_lines(agreed["shown"], preview.summary) if agreed["shown"] else [],
+        }
+        return render(
+            request, "employees/dry_run.html", context | _present(request, preview), status=error.status
+        )
+
+
+def _present(request: HttpRequest, preview: DryRun) -> dict[str, object]:
+    try:
+        runs.check_online(actor=actor_of(request), preview=preview)
+        obstacle = ""
+    except AlembicError as error:
+        obstacle = str(error)
+    return {"preview": preview, "run_form": forms.RunForm.carrying(preview), "obstacle": obstacle}
+
+
+@require_safe
+def run_list(request: HttpRequest, slug: str | None = None, record: int | None = None) -> HttpResponse:
+    employee = services.get_employee(slug) if slug else None
+    seen = None if record is None else get_record_by_key(record)
+    page = paginate(
+        runs.list_runs(employee=employee.slug if employee else None, record=seen), request.GET.get("cursor")
+    )
+    return render(request, "employees/runs.html", {"page": page, "employee": employee, "record": seen})
+
+
+@require_safe
+@vary_on_headers("HX-Request")
+def run_detail(request: HttpRequest, run_id: int) -> HttpResponse:
+    run = runs.get_run(run_id)
+    template = "employees/_reply.html" if is_htmx(request) else "employees/run.html"
+    return render(request, template, {"run": run, "job": run.job, "records": runs.records_seen(run)})
