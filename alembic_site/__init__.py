@@ -1,0 +1,1 @@
+"""The project's settings and its entrances: pages, the API root, the command line and the launcher."""

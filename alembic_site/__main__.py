@@ -1,0 +1,3 @@
+from alembic_site.cli import main
+
+main()

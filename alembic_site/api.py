@@ -1,0 +1,75 @@
+"""The REST API's root. `GateMiddleware` has checked the token before anything here runs."""
+
+from importlib.metadata import version
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.errors import HttpError, ValidationError
+from ninja.parser import Parser
+from ninja.security import HttpBearer
+
+import employees.api
+import foundation.accounts.api
+import foundation.gateway.api
+import foundation.jobs.api
+import foundation.uploads.api
+import memory.api
+import sessions.api
+import skills.api
+from foundation.accounts.actors import Actor
+from foundation.core.errors import AlembicError, Invalid
+from foundation.core.jsonl import parse_json
+from foundation.core.validation import describe
+from foundation.web.requests import actor_of
+from foundation.web.responses import error_response, refusal_response
+
+
+class Bearer(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Actor:
+        return actor_of(request)
+
+
+class ObjectParser(Parser):
+    def parse_body(self, request: HttpRequest) -> dict[str, Any]:
+        body = parse_json(request.body)
+        if not isinstance(body, dict):
+            raise Invalid("The body must be a JSON object.")
+        return body
+
+
+api = NinjaAPI(
+    title="Alembic",
+    version=version("alembic-hermes"),
+    auth=Bearer(),
+    parser=ObjectParser(),
+    docs_url=None,
+    urls_namespace="api",
+)
+for module in (
+    memory.api,
+    skills.api,
+    employees.api,
+    sessions.api,
+    foundation.jobs.api,
+    foundation.uploads.api,
+    foundation.gateway.api,
+    foundation.accounts.api,
+):
+    api.add_router("", module.router)
+
+api.exception_handler(AlembicError)(refusal_response)
+
+
+@api.exception_handler(ValidationError)
+def invalid_input(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    # Ninja begins each place with the part of the request and, for a body, our parameter's name.
+    errors = [{**one, "loc": one["loc"][2 if one["loc"][0] == "body" else 1 :]} for one in error.errors]
+    return error_response(request, describe(errors), 422)
+
+
+@api.exception_handler(HttpError)
+def unreadable_request(request: HttpRequest, error: HttpError) -> HttpResponse:
+    if isinstance(error.__cause__, AlembicError):
+        return refusal_response(request, error.__cause__)
+    return error_response(request, str(error), error.status_code)

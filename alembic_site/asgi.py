@@ -1,0 +1,47 @@
+import os
+import warnings
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+import orjson
+from django.conf import settings
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "alembic_site.settings")
+# WhiteNoise serves our few small files with a plain iterator.
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
+
+Receive = Callable[[], Awaitable[Mapping[str, Any]]]
+Send = Callable[[Mapping[str, Any]], Awaitable[None]]
+UPLOAD_PATHS = ("/import/", "/api/v1/imports/")
+
+_django: Callable[[dict[str, Any], Receive, Send], Awaitable[None]] = get_asgi_application()  # type: ignore[assignment]
+
+
+async def application(scope: dict[str, Any], receive: Receive, send: Send) -> None:
+    """Django, behind a limit on the body, all of which it would save to disk before any view could refuse."""
+    is_upload = scope["path"].startswith(UPLOAD_PATHS)
+    limit = settings.MAX_UPLOAD_BYTES + 2**20 if is_upload else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    declared = int(dict(scope["headers"]).get(b"content-length", 0))
+    received = 0
+
+    async def receive_within_limit() -> Mapping[str, Any]:
+        nonlocal received
+        if declared <= limit:
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received <= limit:
+                return message
+        stated = settings.MAX_UPLOAD_BYTES if is_upload else limit
+        body = orjson.dumps({"detail": f"The request is larger than {stated / 2**20:,g} MB. Send less."})
+        await send(
+            {
+                "type": "http.response.start",
+                "status": 413,
+                "headers": [(b"content-type", b"application/json")],
+            }
+        )
+        await send({"type": "http.response.body", "body": body})
+        return {"type": "http.disconnect"}
+
+    await _django(scope, receive_within_limit, send)

@@ -1,0 +1,44 @@
+"""The `alembic` command. Its modules are thin callers of the same services as the pages and the API."""
+
+import gc
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import django
+from django.db import Error as DatabaseError
+
+from alembic_site.cli.output import fail
+from foundation.core.errors import AlembicError
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "alembic_site.settings"
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    gc.disable()  # Start-up makes many objects and no garbage.
+    with _errors_as_one_line():
+        django.setup()
+    gc.freeze()
+    gc.enable()
+    run(sys.argv[1:])
+
+
+def run(arguments: Sequence[str]) -> None:
+    from alembic_site.cli.app import app  # Models can be imported only once Django is set up.
+
+    with _errors_as_one_line():
+        app(args=arguments, prog_name="alembic")
+
+
+@contextmanager
+def _errors_as_one_line() -> Iterator[None]:
+    try:
+        yield
+    except AlembicError as error:
+        fail(str(error))
+    except DatabaseError as error:
+        fail(f"The database failed: {str(error).strip()}. Check ALEMBIC_HOME or ALEMBIC_DATABASE_URL.")
+    except OSError as error:
+        fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")

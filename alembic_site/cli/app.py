@@ -1,0 +1,36 @@
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from alembic_site.cli import employees, imports, jobs, memory, people, server, sessions, skills, spend
+from alembic_site.cli.options import Group
+
+app = Group()
+app.add_typer(server.commands)
+app.add_typer(imports.commands)
+app.add_typer(employees.commands, name="employee")
+app.add_typer(memory.commands, name="memory")
+app.add_typer(sessions.commands, name="session")
+app.add_typer(skills.commands, name="skill")
+app.add_typer(spend.commands, name="spend")
+app.add_typer(spend.prices, name="price")
+app.add_typer(jobs.commands, name="job")
+app.add_typer(people.users, name="user")
+app.add_typer(people.tokens, name="token")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("alembic-hermes"))
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Turn a team's agent history into memory for AI employees.
+
+    Imports write nothing without --write. Nothing reaches a model without --online.
+    """

@@ -1,0 +1,27 @@
+from alembic_site.cli.options import Group, Json, Limit
+from alembic_site.cli.output import emit, table
+from alembic_site.sweeper import recover
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.jobs import services
+from foundation.jobs.shapes import job_out
+
+commands = Group("List and cancel jobs.")
+
+
+@commands.command("list")
+def list_(limit: Limit = 20, as_json: Json = False) -> None:
+    """List jobs, newest first."""
+    recover()
+    jobs = services.list_jobs()[: limit or None]
+    rows = [(job.pk, f"{job.created_at:%Y-%m-%d %H:%M}", job.state, job.title, job.error) for job in jobs]
+    emit(
+        as_json,
+        [job_out(job) for job in jobs],
+        table(("Job", "When", "State", "Title", "Error"), rows, "No jobs."),
+    )
+
+
+@commands.command()
+def cancel(job: int, as_json: Json = False) -> None:
+    """Cancel a job that is queued or running."""
+    emit(as_json, job_out(services.cancel_job(actor=COMMAND_LINE, job_id=job)), f"Cancelled job {job}.")

@@ -1,0 +1,147 @@
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from alembic_site.cli.options import Agent, Folder, Group, Json, Limit, Reason, Write, export
+from alembic_site.cli.output import emit, emit_import, progress_bar, table
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.core.files import walk
+from foundation.core.jsonl import parse_json
+from foundation.core.text import counted
+from memory import logs, reading, services
+from memory.core.records import Origin, Status, Store
+from memory.models import Record
+from memory.shapes import record_out, whole_record_out
+
+commands = Group("Add, find, retract, export and import records.")
+Ident = Annotated[str, typer.Argument(metavar="ID")]
+AnyStatus = Annotated[Status | None, typer.Option(case_sensitive=False)]
+
+
+def emit_records(as_json: bool, records: Iterable[Record]) -> None:
+    found = list(records)
+    rows = (
+        () if as_json else ((r.ident, f"{r.at:%Y-%m-%d}", r.store, r.origin, r.status, r.text) for r in found)
+    )
+    text = table(("Id", "Date", "Store", "Origin", "Status", "Text"), rows, "No records.")
+    emit(as_json, [record_out(record) for record in found], text)
+
+
+def _store_commands(store: Store) -> Group:
+    group = Group(f"Add to the {store} store, or list it.")
+
+    @group.command()
+    def add(
+        agent: Agent,
+        record: Annotated[
+            str, typer.Option(help="The record as JSON, or - for JSON Lines on standard input.")
+        ],
+        as_json: Json = False,
+    ) -> None:
+        """Add a record, or many: all of them or none."""
+        if record == "-":
+            records = services.read_records(sys.stdin.buffer)
+            new = services.add_records(actor=COMMAND_LINE, store=store, agent=agent, records=records)
+            emit(as_json, {"new": new}, f"Added {counted(new, 'record')}.")
+        else:
+            added = services.add_record(
+                actor=COMMAND_LINE, store=store, agent=agent, record=parse_json(os.fsencode(record))
+            )
+            emit(as_json, record_out(added), f"Added {added.ident}.")
+
+    @group.command("list")
+    def list_(
+        agent: Agent,
+        limit: Limit = 20,
+        origin: Annotated[Origin | None, typer.Option(case_sensitive=False)] = None,
+        status: AnyStatus = None,
+        as_json: Json = False,
+    ) -> None:
+        """List records, newest first."""
+        emit_records(
+            as_json,
+            reading.list_records(agent=agent, store=store, origin=origin, status=status)[: limit or None],
+        )
+
+    return group
+
+
+for _store in Store:
+    commands.add_typer(_store_commands(_store), name=_store)
+
+
+# A query such as "-rf flag" is not an option.
+@commands.command(context_settings={"ignore_unknown_options": True})
+def search(
+    query: str,
+    agent: Agent,
+    store: Annotated[Store | None, typer.Option(case_sensitive=False)] = None,
+    status: AnyStatus = None,
+    limit: Limit = 10,
+    as_json: Json = False,
+) -> None:
+    """Search, best first. Withdrawn records are found only with --status."""
+    emit_records(
+        as_json, reading.search_records(query, agent=agent, store=store, status=status, limit=limit or 2**31)
+    )
+
+
+@commands.command()
+def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
+    """Show a record with its history."""
+    record = whole_record_out(reading.get_record(agent, ident))
+    fields = [
+        f"{key}: {'; '.join(value) if isinstance(value, list) else value}"
+        for key, value in record.items()
+        if key != "history"
+    ]
+    history = table(
+        ("When", "Status", "By", "Reason"),
+        [(e["at"], e["status"], e["author"], e["reason"]) for e in record["history"]],
+    )
+    emit(as_json, record, "\n".join([*fields, "", history]).strip())
+
+
+@commands.command()
+def retract(ident: Ident, agent: Agent, reason: Reason, as_json: Json = False) -> None:
+    """Keep a record out of every new prompt. It stays in the history."""
+    record = services.retract_record(actor=COMMAND_LINE, agent=agent, ident=ident, reason=reason)
+    emit(as_json, record_out(record), f"Retracted {record.ident}.")
+
+
+@commands.command()
+def supersede(
+    ident: Ident,
+    agent: Agent,
+    record: Annotated[str, typer.Option(help="The new record as JSON.")],
+    reason: Reason = "",
+    as_json: Json = False,
+) -> None:
+    """Write a record that takes another's place."""
+    given = parse_json(os.fsencode(record))
+    new = services.supersede_record(actor=COMMAND_LINE, agent=agent, ident=ident, record=given, reason=reason)
+    emit(as_json, record_out(new), f"{new.ident} now stands in the place of {ident}.")
+
+
+@commands.command("export")
+def export_(folder: Folder, as_json: Json = False) -> None:
+    """Write the five logs."""
+    export(logs.export_logs(), folder, as_json)
+
+
+@commands.command("import")
+def import_(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder or a zip of logs.")],
+    write: Write = False,
+    as_json: Json = False,
+) -> None:
+    """Read the five logs. Good lines are taken even if others are refused."""
+    with progress_bar() as progress:
+        report = logs.import_logs(actor=COMMAND_LINE, files=walk(folder), write=write, progress=progress)
+    changes = f"{report['new']:,} new, {report['updated']:,} with a newer status"
+    text = f"Read {counted(report['records'], 'record')}: {changes}."
+    emit_import(as_json, report, text, failed=bool(report["problems"]))

@@ -1,0 +1,55 @@
+"""What every command shares: a ready database, and the same few options."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from alembic_site.cli.output import emit
+from alembic_site.config import create_home
+from alembic_site.database import migrate_if_needed
+from foundation.core.exports import Output, write_folder
+from foundation.core.text import counted
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Write = Annotated[bool, typer.Option("--write", help="Save. Without this, only a preview is shown.")]
+Agent = Annotated[str, typer.Option(help="Whose memory.")]
+Limit = Annotated[int, typer.Option(min=0, max=2**31, help="How many at most. 0 means all.")]
+Reason = Annotated[str, typer.Option(help="Why, for the record's history.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write to.")]
+
+
+def prepare() -> None:
+    create_home()
+    migrate_if_needed()
+
+
+class _Command(TyperCommand):
+    def invoke(self, ctx: Any) -> Any:
+        prepare()
+        return super().invoke(ctx)
+
+
+class Group(typer.Typer):
+    def __init__(self, help: str | None = None) -> None:
+        super().__init__(
+            help=help,
+            no_args_is_help=True,
+            add_completion=False,
+            rich_markup_mode=None,
+            pretty_exceptions_enable=False,
+        )
+
+    def command(self, name: str | None = None, **options: Any) -> Callable[[Any], Any]:
+        return super().command(name, cls=_Command, **options)
+
+
+def export(outputs: Iterable[Output], folder: Path, as_json: bool) -> None:
+    written = write_folder(outputs, folder)
+    emit(
+        as_json,
+        {"folder": str(folder), "files": written},
+        f"Wrote {counted(len(written), 'file')} to {folder}.",
+    )

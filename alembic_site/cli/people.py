@@ -1,0 +1,91 @@
+from typing import Annotated
+
+import typer
+
+from alembic_site.addresses import link_to
+from alembic_site.cli.options import Group, Json
+from alembic_site.cli.output import emit, note, table
+from foundation.accounts import people
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.accounts.models import Role
+from foundation.accounts.shapes import new_token_out, person_out, token_out
+from foundation.accounts.tokens import create_token, list_tokens, revoke_token
+
+users = Group("Add people and change their access.")
+tokens = Group("Create and revoke API tokens.")
+
+
+@users.command()
+def add(name: str, role: Annotated[Role, typer.Option(case_sensitive=False)], as_json: Json = False) -> None:
+    """Add a person, and print the one-time link that sets their password."""
+    user, path = people.add_person(actor=COMMAND_LINE, name=name, role=role)
+    emit(as_json, {**person_out(user), "link": link_to(path)}, link_to(path))
+
+
+@users.command()
+def link(name: str, as_json: Json = False) -> None:
+    """Print a new one-time link, for a lost link or a forgotten password."""
+    address = link_to(people.renew_link(actor=COMMAND_LINE, name=name))
+    emit(as_json, {"link": address}, address)
+
+
+@users.command()
+def change(
+    name: str,
+    role: Annotated[Role | None, typer.Option(case_sensitive=False)] = None,
+    active: Annotated[
+        bool | None, typer.Option("--enable/--disable", help="Disabling ends sessions and tokens.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Change a person's role, or disable them."""
+    user = people.change_person(actor=COMMAND_LINE, name=name, role=role, active=active)
+    emit(
+        as_json, person_out(user), f"{user.name}: {user.role}, {'enabled' if user.is_active else 'disabled'}."
+    )
+
+
+@users.command("list")
+def list_users(as_json: Json = False) -> None:
+    """List people."""
+    found = [person_out(user) for user in people.list_people(actor=COMMAND_LINE)]
+    rows = [
+        (p["name"], p["role"], "disabled" if not p["active"] else "joined" if p["joined"] else "invited")
+        for p in found
+    ]
+    emit(as_json, found, table(("Name", "Role", "State"), rows, "Nobody yet. Try `alembic user add`."))
+
+
+@tokens.command()
+def create(
+    name: Annotated[str, typer.Argument(help="The person whose role the token has.")],
+    label: Annotated[str, typer.Option(help="What it is for.")] = "",
+    as_json: Json = False,
+) -> None:
+    """Create a token."""
+    token, secret = create_token(actor=COMMAND_LINE, name=name, label=label)
+    emit(as_json, new_token_out(token, secret), secret)
+    if not as_json:
+        note("Copy it now. It is not stored, so it can't be shown again.")
+
+
+@tokens.command("list")
+def list_(as_json: Json = False) -> None:
+    """List tokens."""
+    found = list_tokens(actor=COMMAND_LINE)
+    rows = [
+        (t.pk, t.user.name, f"{t.prefix}…", "revoked" if t.revoked_at else "active", t.label) for t in found
+    ]
+    emit(
+        as_json,
+        [token_out(token) for token in found],
+        table(("Id", "User", "Token", "State", "Label"), rows, "No tokens."),
+    )
+
+
+@tokens.command()
+def revoke(token_id: Annotated[int, typer.Argument(metavar="ID")], as_json: Json = False) -> None:
+    """Revoke a token."""
+    emit(
+        as_json, token_out(revoke_token(actor=COMMAND_LINE, token_id=token_id)), f"Revoked token {token_id}."
+    )

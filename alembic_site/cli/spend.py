@@ -1,0 +1,119 @@
+from typing import Annotated
+
+import typer
+
+from alembic_site.cli.options import Group, Json, Limit, prepare
+from alembic_site.cli.output import emit, table
+from alembic_site.sweeper import recover
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.core.money import show_usd
+from foundation.core.validation import validate
+from foundation.gateway import ledger
+from foundation.gateway.prices import PriceIn, list_prices, remove_price, set_price
+from foundation.gateway.shapes import call_out, price_out
+from foundation.gateway.spend import summarise_spend
+
+commands = Group("Show a month's spending against the budget.")
+prices = Group("Set the prices of models.")
+PerMillion = typer.Option(metavar="USD", help="Dollars per million tokens.")
+
+
+@commands.callback(invoke_without_command=True, no_args_is_help=False)
+def show(
+    context: typer.Context,
+    month: Annotated[str | None, typer.Option(help="Such as 2026-03. Default: this month.")] = None,
+    as_json: Json = False,
+) -> None:
+    if context.invoked_subcommand:
+        return
+    prepare()
+    recover()
+    spend = summarise_spend(month)
+    totals = (
+        f"{spend['month']}: {show_usd(spend['spent_usd'])} spent and {show_usd(spend['reserved_usd'])} reserved "
+        f"of {show_usd(spend['budget_usd'])}. {show_usd(spend['remaining_usd'])} is left."
+    )
+    parts = {"Employee": spend["by_employee"], "Purpose": spend["by_purpose"], "Day": spend["by_day"]}
+    tables = [
+        table(
+            (heading, "Calls", "Cost"),
+            [(one["name"] or "-", one["calls"], show_usd(one["cost_usd"])) for one in shares],
+        )
+        for heading, shares in parts.items()
+    ]
+    waiting = [(call["id"], show_usd(call["reserved_usd"]), call["note"]) for call in spend["unresolved"]]
+    tables.append(table(("Call", "Reserved", "May have been billed: see `alembic spend resolve`"), waiting))
+    emit(as_json, spend, "\n\n".join(filter(None, [totals, *tables])))
+
+
+@commands.command()
+def calls(limit: Limit = 20, as_json: Json = False) -> None:
+    """List the ledger's rows, newest first."""
+    recover()
+    found = ledger.list_calls()[: limit or None]
+    rows = [
+        (
+            c.pk,
+            f"{c.created_at:%Y-%m-%d %H:%M}",
+            c.state,
+            show_usd(c.charged_usd),
+            c.purpose,
+            c.employee or "-",
+            c.model,
+        )
+        for c in found
+    ]
+    text = table(("Call", "When", "State", "Charged", "Purpose", "Employee", "Model"), rows, "No calls.")
+    emit(as_json, [call_out(call) for call in found], text)
+
+
+@commands.command()
+def resolve(
+    call: int,
+    billed: Annotated[bool, typer.Option("--billed/--not-billed", help="What the provider's console says.")],
+    as_json: Json = False,
+) -> None:
+    """Settle a call that may have been billed."""
+    recover()
+    resolved = ledger.resolve_call(actor=COMMAND_LINE, call_id=call, billed=billed)
+    emit(as_json, call_out(resolved), f"Call {call} is charged {show_usd(resolved.charged_usd)}.")
+
+
+@prices.command("set")
+def set_(
+    model: str,
+    input: Annotated[str, PerMillion],
+    output: Annotated[str, PerMillion],
+    cache_read: Annotated[str | None, PerMillion] = None,
+    cache_write: Annotated[str | None, PerMillion] = None,
+    as_json: Json = False,
+) -> None:
+    """Set a price. Use 0 for a local model."""
+    given = {
+        "model": model,
+        "input": input,
+        "output": output,
+        "cache_read": cache_read,
+        "cache_write": cache_write,
+    }
+    price = set_price(actor=COMMAND_LINE, price=validate(PriceIn, given))
+    emit(as_json, price_out(price), f"Set the price of {price.model}.")
+
+
+@prices.command("list")
+def list_(as_json: Json = False) -> None:
+    """List the prices that admins have set."""
+    found = [price_out(price) for price in list_prices()]
+    headings = ("Model", "Input", "Output", "Cache read", "Cache write", "Set by")
+    emit(
+        as_json,
+        found,
+        table(headings, [list(one.values()) for one in found], "No prices are set. List prices apply."),
+    )
+
+
+@prices.command()
+def remove(model: str, as_json: Json = False) -> None:
+    """Go back to the list price, if there is one."""
+    remove_price(actor=COMMAND_LINE, model=model)
+    emit(as_json, {"model": model}, f"Removed the price of {model}.")

@@ -1,0 +1,95 @@
+"""Reading the environment. A wrong value stops start-up with the variable's name."""
+
+import os
+import secrets
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from foundation.core.errors import Invalid
+from foundation.core.money import MAX_USD
+from foundation.core.text import quoted
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def number(name: str, default: int) -> Decimal:
+    try:
+        if 0 <= (value := Decimal(text(name, str(default)))) <= MAX_USD:
+            return value
+    except InvalidOperation:
+        pass
+    raise Invalid(f"{name} must be a number from 0 to {MAX_USD:,}, not {quoted(text(name))}.")
+
+
+def url(name: str, *schemes: str) -> str:
+    """The value is never repeated in the message, since it may hold a password."""
+    value = text(name)
+    try:
+        parts = urlsplit(value)
+        if not value or (
+            parts.scheme in schemes and value.startswith(f"{parts.scheme}://") and parts.port != 0
+        ):
+            return value
+    except ValueError:
+        pass
+    raise Invalid(f"{name} must be a URL that starts with {schemes[0]}://. Correct it, or unset it.")
+
+
+def home() -> Path:
+    return Path(text("ALEMBIC_HOME", "~/.alembic")).expanduser().absolute()
+
+
+def create_home() -> None:
+    try:
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise Invalid(
+            f"The data folder {home()} can't be made: {error.strerror}. Set ALEMBIC_HOME."
+        ) from None
+
+
+def secret_key() -> str:
+    if key := text("ALEMBIC_SECRET_KEY"):
+        return key
+    from filelock import FileLock
+
+    create_home()
+    path = home() / "secret-key"
+    with FileLock(home() / "secret-key.lock"):
+        path.touch(0o600)
+        if not path.read_text().strip():
+            path.write_text(secrets.token_urlsafe(50))
+        return path.read_text().strip()
+
+
+def database() -> dict[str, Any]:
+    if address := url("ALEMBIC_DATABASE_URL", "postgresql", "postgres"):
+        import dj_database_url
+
+        try:
+            parsed = dict(dj_database_url.parse(address))
+        except ValueError:
+            raise Invalid("ALEMBIC_DATABASE_URL can't be read. Percent-encode its password.") from None
+        if not parsed.get("NAME"):
+            raise Invalid("ALEMBIC_DATABASE_URL names no database. End it with /NAME.")
+        return parsed | {"OPTIONS": {"connect_timeout": 10, **parsed.get("OPTIONS", {})}}  # type: ignore[dict-item]
+    pragmas = (
+        "journal_mode=WAL",
+        "synchronous=FULL",  # A ledger row must outlive a power cut.
+        "recursive_triggers=ON",  # Or INSERT OR REPLACE would get past the append-only triggers.
+        "secure_delete=ON",
+    )
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": home() / "alembic.sqlite3",
+        "OPTIONS": {
+            "timeout": 20,
+            # A transaction that reads first and writes later would otherwise fail at once when busy.
+            "transaction_mode": "IMMEDIATE",
+            "init_command": ";".join(f"PRAGMA {pragma}" for pragma in pragmas),
+        },
+    }

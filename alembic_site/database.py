@@ -1,0 +1,52 @@
+"""Keeping the database ready, so that no command needs a set-up step."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DatabaseError, connection
+
+from foundation.core.errors import Conflict
+
+
+def migrate_if_needed() -> None:
+    """Compares file names with the table, which is far quicker than loading Django's migration graph."""
+    shipped = {
+        (app.label, path.stem)
+        for app in apps.get_app_configs()
+        for path in Path(app.path).glob("migrations/0*.py")
+    }
+    applied = _applied()
+    if applied - shipped:
+        raise Conflict("This database was written by a newer release of Alembic. Upgrade Alembic to open it.")
+    if shipped - applied:
+        with _alone():
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _applied() -> set[tuple[str, str]]:
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT app, name FROM django_migrations")
+            return set(cursor.fetchall())
+    except DatabaseError:  # A new database. Any other fault shows again when it is migrated.
+        return set()
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(hashtext('migrate'))")
+        try:
+            yield
+        finally:
+            connection.close()  # Which frees the lock.
+    else:
+        from filelock import FileLock
+
+        with FileLock(settings.HOME / "migrate.lock"):
+            yield

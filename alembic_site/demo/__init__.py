@@ -1,0 +1,54 @@
+"""`serve --demo`: examples that go in through the ordinary imports, and are marked as examples."""
+
+import io
+import json
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from employees.transfer import import_employees
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.files import File, walk
+from foundation.core.yamltext import parse_yaml
+from memory.core.records import Store
+from memory.services import add_record
+from sessions.importing import import_sessions
+from skills.transfer import import_skills
+
+AGENT = "example"
+_ACTOR = Actor("example data", Role.ADMIN)
+_HERE = Path(__file__).parent
+
+
+def add_examples() -> None:
+    """Safe to repeat. It replaces nothing that a team has made or changed."""
+    import_skills(actor=_ACTOR, files=walk(_HERE / "skills"), write=True, is_example=True)
+    import_employees(actor=_ACTOR, files=walk(_HERE / "employees"), write=True, is_example=True)
+    history = parse_yaml((_HERE / "history.yaml").read_text(encoding="utf-8"))
+    files = [_as_claude_code(session) for session in history["sessions"]]
+    import_sessions(actor=_ACTOR, files=files, write=True, agent=AGENT, is_example=True)
+    for record in history["records"]:
+        add_record(actor=_ACTOR, store=Store(record["store"]), agent=AGENT, record=record)
+
+
+def _as_claude_code(session: dict[str, Any]) -> File:
+    start = datetime.fromisoformat(session["at"]).astimezone(UTC)
+    lines: list[dict[str, object]] = [
+        {"type": "custom-title", "customTitle": session["title"], "sessionId": session["id"]}
+    ]
+    for number, text in enumerate(session["turns"]):
+        role = "assistant" if number % 2 else "user"
+        lines.append(
+            {
+                "type": role,
+                "sessionId": session["id"],
+                "uuid": f"{session['id']}-{number}",
+                "timestamp": (start + timedelta(minutes=2 * number)).isoformat(),
+                "cwd": "/example/harbour",
+                "message": {"role": role, "content": text},
+            }
+        )
+    data = "\n".join(map(json.dumps, lines)).encode()
+    return File(session["id"], (f"{session['id']}.jsonl",), len(data), partial(io.BytesIO, data))

@@ -1,0 +1,29 @@
+# A made-up team that builds Harbour, a made-up ferry booking service. Turns alternate, the person first.
+sessions:
+  - id: example-migration
+    title: The bookings migration locks the table
+    at: "2026-03-02T09:10:00Z"
+    turns:
+      - The migration that adds the fare class to bookings took 40 seconds on staging and locked the table. Can it go into release 2.4?
+      - Not as it is. It adds the column and fills it in one transaction. Add the column as nullable first, then backfill in batches of 5,000 rows.
+      - Agreed. We will split it, and release 2.4 is blocked until the backfill has run on staging.
+      - I split it in two migrations. The backfill has not been run on staging yet.
+  - id: example-refunds
+    title: Refunds are sent twice after a timeout
+    at: "2026-03-04T14:30:00Z"
+    turns:
+      - Two customers got a double refund after the payment provider timed out. Why?
+      - The refund task retries on any timeout and sends no idempotency key, so the provider sees two refunds.
+      - We decided to use the booking id as the idempotency key rather than a lock in Redis, because a lock can expire.
+      - Done, with a test that times out the first attempt. The fix is merged for release 2.4.
+  - id: example-timetable
+    title: Timetable shows the wrong day after midnight
+    at: "2026-03-06T11:00:00Z"
+    turns:
+      - Sailings after midnight show up under the day before. Support gets a ticket about it every week.
+      - The page groups sailings by their UTC date. It should group them by the date at the port of departure.
+      - Fix it that way. We store times in UTC and always show them in the port's own time zone.
+records:
+  - {store: decision, id: example-no-fridays, at: "2026-02-10T10:00:00Z", decision: We don't release on Fridays., rationale: Weekend sailings are the busiest and nobody is on call., alternatives: [Release any day behind a flag]}
+  - {store: semantic, id: example-support-hours, at: "2026-02-12T10:00:00Z", fact: Support answers from 07:00 to 21:00 Lisbon time., concept: support}
+  - {store: procedural, id: example-release-steps, at: "2026-02-15T10:00:00Z", procedure: Cut a release, steps: [Run the migrations on staging, Tag the commit, Deploy one region, Watch errors for an hour]}

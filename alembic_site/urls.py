@@ -1,0 +1,22 @@
+from django.urls import include, path
+
+from alembic_site import celery, errors, views  # noqa: F401 (pages wake workers through the Celery app)
+from alembic_site.api import api
+
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("healthz", views.healthz, name="healthz"),
+    path("api/v1/", api.urls),
+    path("", include("employees.urls")),
+    path("", include("sessions.urls")),
+    path("", include("memory.urls")),
+    path("", include("skills.urls")),
+    path("", include("foundation.accounts.urls")),
+    path("", include("foundation.gateway.urls")),
+    path("", include("foundation.jobs.urls")),
+    path("", include("foundation.uploads.urls")),
+]
+
+handler400 = errors.bad_request
+handler404 = errors.not_found
+handler500 = errors.server_error

@@ -1,0 +1,28 @@
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from employees import runs
+from employees import services as employees
+from foundation.gateway.spend import summarise_spend
+from memory import reading
+from skills import services as skills
+
+
+@require_safe
+def home(request: HttpRequest) -> HttpResponse:
+    context = {
+        "records": reading.count_records(),
+        "skills": skills.list_skills().count(),
+        "employees": list(employees.list_employees()),
+        "runs": runs.list_runs()[:5],
+        "spend": summarise_spend(),
+    }
+    return render(request, "home.html", context)
+
+
+@login_not_required
+@require_safe
+def healthz(request: HttpRequest) -> HttpResponse:
+    return JsonResponse({"status": "ok"})
