@@ -1,0 +1,185 @@
+import contextlib
+import io
+import json
+import sys
+from dataclasses import dataclass
+
+import pytest
+from django.db import connection, transaction
+from django.test import Client
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from alembic_site import cli as command_line
+from alembic_site.celery import app
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.accounts.models import User
+from foundation.accounts.tokens import create_token
+from foundation.gateway import calls
+from foundation.jobs.models import Job
+from memory.triggers import TABLES, install_triggers
+from tests.support.installation import Installation
+from tests.support.provider import Provider
+
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=150,
+    suppress_health_check=list(HealthCheck),
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _database(django_db_setup, django_db_blocker):
+    """Real commits, since jobs, threads and triggers all depend on them. Each test starts with empty tables."""
+    with django_db_blocker.unblock():
+        yield
+        tables = connection.introspection.django_table_names(only_existing=True)
+        with transaction.atomic(), connection.cursor() as cursor:
+            for table in TABLES:
+                on = f" ON {table}" if connection.vendor == "postgresql" else ""
+                cursor.execute(f"DROP TRIGGER IF EXISTS {table}_no_delete{on}")
+            for table in tables:
+                cursor.execute(f"DELETE FROM {table}")
+            is_fts = connection.vendor == "sqlite"
+            cursor.execute(
+                "INSERT INTO memory_index (memory_index) VALUES ('delete-all')"
+                if is_fts
+                else "DELETE FROM memory_index"
+            )
+        install_triggers()
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_test_environment, django_db_blocker):
+    with django_db_blocker.unblock():
+        name = connection.settings_dict["NAME"]
+        connection.creation.create_test_db(verbosity=0, autoclobber=True, serialize=False)
+    yield
+    with django_db_blocker.unblock():
+        connection.creation.destroy_test_db(name, verbosity=0)
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class CommandLine:
+    """The `alembic` command, in this process."""
+
+    def run(self, *arguments, stdin=b""):
+        out, err, real_stdin = io.StringIO(), io.StringIO(), sys.stdin
+        sys.stdin = io.TextIOWrapper(io.BytesIO(stdin))
+        try:
+            with (
+                contextlib.redirect_stdout(out),
+                contextlib.redirect_stderr(err),
+                pytest.raises(SystemExit) as ended,
+            ):
+                command_line.run(
+                    [json.dumps(one) if isinstance(one, dict) else str(one) for one in arguments]
+                )
+        finally:
+            sys.stdin = real_stdin
+        return Result(ended.value.code, out.getvalue(), err.getvalue())
+
+    def __call__(self, *arguments, **options):
+        """The JSON of a command that must succeed."""
+        result = self.run(*arguments, "--json", **options)
+        assert result.status == 0, result.err
+        return result.json
+
+    def refusal(self, *arguments, **options):
+        """The one line of a command that must be refused."""
+        result = self.run(*arguments, "--json", **options)
+        assert (result.status, result.err.count("\n")) == (1, 1), result
+        return result.err
+
+
+@pytest.fixture
+def cli():
+    return CommandLine()
+
+
+def signed_in(name, role):
+    client = Client()
+    client.force_login(User.objects.get_or_create(name=name, role=role)[0])
+    return client
+
+
+@pytest.fixture
+def admin():
+    return signed_in("ada", "admin")
+
+
+@pytest.fixture
+def member():
+    return signed_in("mel", "member")
+
+
+@pytest.fixture
+def viewer():
+    return signed_in("vic", "viewer")
+
+
+class Api(Client):
+    def __init__(self, name, role):
+        User.objects.get_or_create(name=name, role=role)
+        self.token = create_token(actor=COMMAND_LINE, name=name)[1]
+        super().__init__(headers={"Authorization": f"Bearer {self.token}"})
+
+    def send(self, method, path, body=None):
+        return self.generic(method, f"/api/v1{path}", json.dumps(body or {}), "application/json")
+
+    def read(self, path, **query):
+        response = self.get(f"/api/v1{path}", query)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+
+@pytest.fixture
+def api():
+    return Api("mel", "member")
+
+
+@pytest.fixture
+def api_as():
+    return lambda role: Api({"admin": "ada", "member": "mel", "viewer": "vic"}[role], role)
+
+
+@pytest.fixture
+def work():
+    """Run the queued jobs' Celery tasks here and now. The tests of a whole installation use a real worker."""
+
+    def run():
+        app.loader.import_default_modules()
+        while job := Job.objects.filter(state="queued", inline=False).order_by("id").first():
+            app.tasks[job.kind](job.pk)
+        return Job.objects.order_by("id").last()
+
+    return run
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    with Provider() as server:
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+        monkeypatch.setattr(calls, "RETRY_SECONDS", (0.01, 0.01, 0.01))
+        yield server
+
+
+@pytest.fixture
+def installation(tmp_path, provider):
+    with Installation(tmp_path / "home") as made:
+        yield made

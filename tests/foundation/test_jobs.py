@@ -1,0 +1,118 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+from kombu import Connection
+
+from alembic_site.sweeper import sweep
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.jobs import running, services
+from foundation.jobs.models import Job
+from foundation.jobs.running import Stopped, run_job
+from foundation.uploads.models import Chunk
+from foundation.uploads.models import Upload as StoredUpload
+from tests.support.factories import claude_lines, upload
+from tests.support.installation import wait_for
+
+
+@pytest.fixture
+def job():
+    return services.create_job(actor=COMMAND_LINE, kind="memory.import", title="Test", params={})
+
+
+def test_progress_is_saved_and_a_cancelled_job_stops_at_its_next_report(job, api, monkeypatch):
+    monkeypatch.setattr(running, "REPORT_EVERY_SECONDS", 0.001)
+    seen = []
+
+    def work(lease):
+        lease.report(1, 4, "A quarter")
+        seen.append(api.read(f"/jobs/{job.pk}"))
+        api.send("POST", f"/jobs/{job.pk}/cancel")
+        lease.sleep(30, "Waiting")
+        seen.append("went on")
+
+    run_job(job.pk, work)
+
+    assert [(one["done"], one["total"], one["note"]) for one in seen] == [(1, 4, "A quarter")]
+    assert api.read(f"/jobs/{job.pk}")["state"] == "cancelled"
+
+
+def test_a_worker_that_lost_its_lease_cannot_write_over_the_next(job):
+    def slow(lease):
+        Job.objects.update(lease_until=timezone.now())
+        sweep()
+        run_job(job.pk, lambda lease: {"by": "second"})
+        with pytest.raises(Stopped):
+            lease.renew()
+        return {"by": "first"}
+
+    run_job(job.pk, slow)
+
+    assert Job.objects.get().result == {"by": "second"}
+
+
+def test_the_heartbeat_keeps_the_lease_of_silent_work(job, monkeypatch):
+    monkeypatch.setattr(running, "HEARTBEAT_SECONDS", 0.01)
+
+    run_job(
+        job.pk,
+        lambda lease: {"renewed": wait_for(lambda: Job.objects.get().lease_until > lease.job.lease_until)},
+    )
+
+    assert Job.objects.get().result == {"renewed": True}
+
+
+def test_a_job_that_keeps_killing_its_worker_fails(job):
+    Job.objects.update(state="running", attempts=3, lease_until=timezone.now())
+
+    sweep()
+
+    assert "died 3 times" in Job.objects.get(state="failed").error
+
+
+def test_a_lost_message_is_sent_again_but_not_on_every_sweep(job, monkeypatch):
+    woken = []
+    monkeypatch.setattr(services, "_wake", woken.append)
+    Job.objects.update(woken_at=timezone.now() - timedelta(minutes=1))
+
+    sweep()
+    sweep()
+
+    assert woken == [job]
+
+
+def test_an_unexpected_error_ends_the_job_without_its_traceback(job):
+    run_job(job.pk, lambda lease: {}["private text"])
+
+    assert (
+        Job.objects.get(state="failed").error
+        == "An unexpected KeyError stopped this job. The log has the details."
+    )
+
+
+def test_the_embedded_broker_survives_a_damaged_message(tmp_path):
+    (tmp_path / "q").mkdir()
+    (tmp_path / "q" / "0.json").touch()
+    with Connection(
+        transport="foundation.jobs.transport:Transport", transport_options={"folder": tmp_path}
+    ) as broker:
+        queue = broker.SimpleQueue("q", no_ack=True)
+        queue.put({"job": 1})
+
+        assert queue.get(timeout=5).payload == {"job": 1}
+    assert list((tmp_path / "q").iterdir()) == []
+
+
+def test_an_upload_goes_when_its_import_ends_or_its_preview_expires(member, work):
+    for _ in range(2):
+        member.post("/import/sessions/", {"files": upload("a.jsonl", claude_lines("Hi")), "agent": "team"})
+    second = work()
+    member.post(f"/jobs/{second.pk}/confirm/")
+    work()
+    assert Chunk.objects.count() == 1
+
+    StoredUpload.objects.update(expires_at=timezone.now())
+    sweep()
+
+    assert Chunk.objects.count() == 0
+    assert "has expired" in member.get(f"/jobs/{second.pk - 1}/").text
