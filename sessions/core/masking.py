@@ -149,7 +149,8 @@ _RULES = (
     _in_context(
         "credential",
         "bearer authorization",
-        r"(?:\bbearer|authorization[\"']?\s{0,3}[:=]\s{0,3}[\"']?(?:basic|token))[ \t]{1,3}(?P<secret>[\w.~+/-]{11,}[\w=]=?)",
+        r"(?:\bbearer|authorization[\"']?\s{0,3}[:=]\s{0,3}[\"']?(?:basic|token))[ \t]{1,3}"
+        r"(?P<secret>[\w.~+/-]{11,}[\w=]=?)",
         _is_opaque,
     ),
     _in_context(

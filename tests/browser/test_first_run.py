@@ -1,0 +1,74 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.factories import MODEL, claude_lines, skill_text, write_files, zipped
+from tests.support.provider import Reply, system_of
+
+pytestmark = pytest.mark.browser
+
+
+def test_from_an_empty_store_to_a_paid_turn(open_dashboard, installation, provider, tmp_path):
+    files = {
+        "projects/garden/a.jsonl": claude_lines("Which bed is driest?", "The east bed is the driest."),
+        "projects/garden/b.jsonl": claude_lines("A private matter", session="s2"),
+        "projects/garden/notes.md": "Not a history.",
+        "skills.zip": zipped({"garden/watering/SKILL.md": skill_text("watering", "Water at dawn.")}),
+    }
+    write_files(tmp_path, files)
+    page = open_dashboard()
+    home = page.url
+
+    page.get_by_role("link", name="Import your history").click()
+    page.get_by_label("Choose a folder").set_input_files(tmp_path / "projects")
+    expect(page.get_by_text("Chosen: 2 files")).to_be_visible()
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_label("A private matter").uncheck()
+    page.get_by_role("button", name="Import").click()
+    page.get_by_role("link", name="Open the sessions").click()
+    expect(page.locator("tbody tr")).to_have_count(1)
+
+    page.goto(home)
+    page.get_by_role("link", name="Import skills").click()
+    page.get_by_label("Choose files").set_input_files(tmp_path / "skills.zip")
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_role("button", name="Import").click()
+    expect(page.get_by_role("link", name="Open skills")).to_be_visible()
+
+    page.goto(home)
+    page.get_by_role("link", name="Hire an employee").click()
+    page.get_by_label("Id", exact=True).fill("gardener")
+    page.get_by_label("Identity").fill("You tend the garden.")
+    page.get_by_label("Model", exact=True).fill(MODEL)
+    for choice in ("watering", "transcript", "episodic", "team"):
+        page.get_by_role("checkbox", name=choice).check()
+    page.get_by_role("button", name="Hire").click()
+
+    page.get_by_label("Goal").fill("Which bed needs water?")
+    expect(page.locator("#preview")).to_contain_text("The east bed is the driest.")
+    assert provider.requests == []
+
+    installation("memory", "episodic", "add", "--agent", "team", "--record", {"episode": "It rained."})
+    page.get_by_role("button", name="Run online, for at most $").click()
+    expect(page.locator(".diff .added").filter(has_text="It rained.")).to_be_visible()
+
+    provider.will(Reply("Water the **east** bed", gate=(gate := provider.gate()), rest=" at dawn."))
+    page.get_by_role("button", name="Run online").click()
+    expect(page.locator("#reply .prose")).to_have_text("Water the east bed")
+    gate.set()
+    expect(page.locator("#reply .prose")).to_have_text("Water the east bed at dawn.")
+    assert ["Water at dawn." in system_of(request) for request in provider.requests] == [True]
+
+    page.get_by_role("link", name="Episodic record").click()
+    expect(page.locator("main")).to_contain_text("Goal: Which bed needs water?")
+    page.get_by_role("link", name="Spend").click()
+    expect(page.locator("#call-1")).to_contain_text("$0.0004")
+
+
+def test_no_page_is_wider_than_a_phone(open_dashboard):
+    page = open_dashboard("--demo", "--no-worker")
+    page.set_viewport_size({"width": 375, "height": 700})
+    links = page.locator("a[href^='/']").evaluate_all("links => links.map(link => link.href)")
+
+    for link in {*links, f"{page.url}memory/1/", f"{page.url}sessions/1/"}:
+        page.goto(link)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, link
