@@ -9,13 +9,16 @@ from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 from ninja.security import HttpBearer
 
+import alembic_site.erasure.api
 import employees.api
 import foundation.accounts.api
 import foundation.gateway.api
 import foundation.jobs.api
 import foundation.uploads.api
 import memory.api
+import memory.review.api
 import sessions.api
+import sessions.distill.api
 import skills.api
 from foundation.accounts.actors import Actor
 from foundation.core.errors import AlembicError, Invalid
@@ -51,6 +54,9 @@ for module in (
     skills.api,
     employees.api,
     sessions.api,
+    sessions.distill.api,
+    memory.review.api,
+    alembic_site.erasure.api,
     foundation.jobs.api,
     foundation.uploads.api,
     foundation.gateway.api,

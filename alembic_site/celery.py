@@ -27,4 +27,5 @@ else:
         broker_transport_options={"folder": str(settings.HOME / "broker")},
     )
 app.autodiscover_tasks()
+app.autodiscover_tasks(["alembic_site.erasure"])
 app.set_default()

@@ -2,10 +2,13 @@ from django.urls import include, path
 
 from alembic_site import celery, errors, views  # noqa: F401 (pages wake workers through the Celery app)
 from alembic_site.api import api
+from alembic_site.erasure import views as erasure
 
 urlpatterns = [
     path("", views.home, name="home"),
     path("healthz", views.healthz, name="healthz"),
+    path("memory/<int:pk>/erase/", erasure.erase_record, name="record-erase"),
+    path("sessions/<int:pk>/erase/", erasure.erase_session, name="session-erase"),
     path("api/v1/", api.urls),
     path("", include("employees.urls")),
     path("", include("sessions.urls")),

@@ -8,7 +8,10 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from typing import Any
+
+from celery.exceptions import SecurityWarning
 
 from alembic_site.celery import app
 from alembic_site.sweeper import start_sweeping
@@ -27,6 +30,7 @@ def run_worker(*, threads: int, supervised: bool) -> None:
     ).start()
     start_sweeping()
     os.environ["C_FORCE_ROOT"] = "1"  # Celery's warning about root is for pickled messages. Ours are JSON.
+    warnings.simplefilter("ignore", SecurityWarning)
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     quiet: dict[str, Any] = {
         "without_gossip": True,

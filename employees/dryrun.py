@@ -158,4 +158,6 @@ def _compose_memory(definition: Definition, goal: str) -> ComposedMemory:
 
 
 def as_memory(record: Record) -> Memory:
-    return Memory(record.store, record.origin, record.status, record.at, record.text, record.data)
+    return Memory(
+        record.store, record.origin, record.status, record.at, record.text, record.data, record.status_by
+    )

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from employees.models import Run
 from memory import storage
+from memory.core.echoes import SAID_LABEL
 from memory.core.records import Draft, Origin, Store
 
 logger = logging.getLogger(__name__)
@@ -16,11 +17,7 @@ EXCERPT_CHARACTERS = 500
 def draft_episode(*, employee: str, ident: str, goal: str, reply: str, ending: str, at: datetime) -> Draft:
     reply = reply.strip()
     excerpt = reply[:EXCERPT_CHARACTERS] + ("…" if len(reply) > EXCERPT_CHARACTERS else "")
-    said = (
-        f"The employee said (its words, not checked as fact): {excerpt}"
-        if reply
-        else "The reply had no text."
-    )
+    said = f"{SAID_LABEL} {excerpt}" if reply else "The reply had no text."
     return Draft(
         agent=employee,
         ident=ident,

@@ -13,7 +13,7 @@ from foundation.web.requests import actor_of
 from foundation.web.responses import zip_response
 from memory import logs, reading, services
 from memory.core import records
-from memory.shapes import RecordOut, record_out, whole_record_out
+from memory.shapes import RecordOut, record_out, retraction_out, whole_record_out
 
 router = Router(tags=["memory"])
 
@@ -52,6 +52,13 @@ class Replacement(RecordIn):
     reason: Text = ""
 
 
+class Succession(Strict):
+    agent: Text
+    id: Text
+    by: Text
+    reason: Text = ""
+
+
 class AddedOut(TypedDict):
     new: int
 
@@ -71,7 +78,7 @@ def show_record(request: HttpRequest, agent: str, id: str) -> RecordOut:
 @router.post("/memory/retract", response=RecordOut)
 def retract_record(request: HttpRequest, body: Retraction) -> RecordOut:
     actor = actor_of(request)
-    return record_out(
+    return retraction_out(
         services.retract_record(actor=actor, agent=body.agent, ident=body.id, reason=body.reason)
     )
 
@@ -82,6 +89,14 @@ def supersede_record(request: HttpRequest, body: Replacement) -> Status[RecordOu
         actor=actor_of(request), agent=body.agent, ident=body.id, record=body.record, reason=body.reason
     )
     return Status(201, record_out(new))
+
+
+@router.post("/memory/mark-superseded", response=RecordOut)
+def mark_superseded(request: HttpRequest, body: Succession) -> RecordOut:
+    actor = actor_of(request)
+    return record_out(
+        services.mark_superseded(actor=actor, agent=body.agent, ident=body.id, by=body.by, reason=body.reason)
+    )
 
 
 @router.get("/memory", response=Listing[RecordOut])

@@ -6,7 +6,7 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
-from memory.core.records import searchable_texts
+from memory.core.records import ERASED, searchable_texts
 from memory.core.terms import agent_prefix, index_terms
 from memory.models import Record
 
@@ -31,11 +31,27 @@ _POSTGRESQL_RANKING = """
 
 
 def index_records(records: Iterable[Record]) -> None:
-    rows = [(r.pk, index_terms(r.agent, " ".join(searchable_texts(r.text, r.data)))) for r in records]
+    rows = [(record.pk, _terms_of(record)) for record in records if record.text != ERASED]
     if connection.vendor == "postgresql":
         rows = [(pk, _tsvector(terms)) for pk, terms in rows]
     with connection.cursor() as cursor:
         cursor.executemany("INSERT INTO memory_index (rowid, terms) VALUES (%s, %s)", rows)
+
+
+def remove_record(record: Record) -> None:
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("DELETE FROM memory_index WHERE rowid = %s", [record.pk])
+        elif record.text != ERASED:  # A contentless index must be told the very terms that it was given.
+            statement = "INSERT INTO memory_index (memory_index, rowid, terms) VALUES ('delete', %s, %s)"
+            cursor.execute(statement, [record.pk, _terms_of(record)])
+
+
+def compact() -> None:
+    """FTS5 keeps a removed record's terms until its segments are merged."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("INSERT INTO memory_index (memory_index) VALUES ('optimize')")
 
 
 def rank(records: QuerySet[Record], *, agents: Sequence[str], terms: Sequence[str], limit: int) -> list[int]:
@@ -54,6 +70,10 @@ def rank(records: QuerySet[Record], *, agents: Sequence[str], terms: Sequence[st
     with connection.cursor() as cursor:
         cursor.execute(ranking.format(allowed=allowed), [query, *parameters, limit])
         return [pk for (pk,) in cursor.fetchall()]
+
+
+def _terms_of(record: Record) -> str:
+    return index_terms(record.agent, " ".join(searchable_texts(record.text, record.data)))
 
 
 def _tsvector(terms: str) -> str:

@@ -43,7 +43,12 @@ def export_logs() -> list[Output]:
 
 
 def _lines(store: Store) -> Iterator[bytes]:
-    records = Record.objects.with_status().filter(store=store).prefetch_related("events").order_by("id")
+    records = (
+        Record.objects.with_status()
+        .filter(store=store)
+        .prefetch_related("events", "comments", "evidence__turn")
+        .order_by("id")
+    )
     sessions = Session.objects.all() if store == Store.TRANSCRIPT else Session.objects.none()
     facts = {
         (row.pop("agent"), row.pop("ident")): row
@@ -145,7 +150,7 @@ class _Import:
         owners = dict(keyed.values_list("source_key", "ident"))
         sessions = storage.find_sessions(agent, (draft.session for draft in drafts))
         erased_sessions = {ident for ident, session in sessions.items() if session.is_erased}
-        new, events = [], []
+        accepted, new, events = [], [], []
         for entry in entries:
             try:
                 if record := stored.get(entry.draft.ident):
@@ -156,9 +161,10 @@ class _Import:
                 else:
                     self._check_new(entry.draft, stored, owners, erased_sessions)
                     new += [entry] if self._is_first(entry.draft) else []
-                self.counts["records"] += 1
+                accepted.append(entry)
             except AlembicError as error:
                 self.problems.add(problem(file.path, error, entry.line))
+        self.counts["records"] += len(accepted)
         self.counts["new"] += len(new)
         if self.write:
             for record, entry in zip(storage.append([entry.draft for entry in new]), new, strict=True):
@@ -168,6 +174,25 @@ class _Import:
             Event.objects.bulk_create(events)
             facts = {entry.draft.session: _session_facts(entry) for entry in new if entry.session}
             storage.describe_sessions(agent, facts)
+            for entry in accepted:
+                if entry.evidence or entry.comments:
+                    self._add_remarks(file, entry)
+
+    def _add_remarks(self, file: File, entry: _Entry) -> None:
+        stored = storage.find_stored(
+            entry.draft.agent, [entry.draft.ident, *(one.source for one in entry.evidence)]
+        )
+        record = stored[entry.draft.ident]
+        for comment in () if record.is_erased else entry.comments:
+            record.comments.get_or_create(**dict(comment))
+        for one in entry.evidence:
+            if (turn := stored.get(one.source)) and turn.text.startswith(one.quote, one.position):
+                place = {"start": one.position, "end": one.position + len(one.quote), "model": one.model}
+                record.evidence.get_or_create(turn=turn, defaults=place)
+            elif not (turn and turn.is_erased):
+                self.problems.add(
+                    problem(file.path, "A quote under 'evidence' is not in its turn.", entry.line)
+                )
 
     def _check_new(
         self,

@@ -7,7 +7,16 @@ from django.urls import reverse
 from django.utils import timezone
 
 from memory.core.honesty import CONFIDENCE_CEILING
-from memory.core.records import ERASED, INTERPRETATIONS, MAX_ID_LENGTH, WITHDRAWN, Origin, Status, Store
+from memory.core.records import (
+    ERASED,
+    INTERPRETATIONS,
+    MAX_ID_LENGTH,
+    TEXT_KEYS,
+    WITHDRAWN,
+    Origin,
+    Status,
+    Store,
+)
 
 IS_INTERPRETATION = Q(origin__in=[origin.value for origin in INTERPRETATIONS])
 
@@ -15,11 +24,12 @@ IS_INTERPRETATION = Q(origin__in=[origin.value for origin in INTERPRETATIONS])
 class RecordQuerySet(models.QuerySet["Record"]):
     def with_status(self) -> Self:
         """A record never changes, so its status is that of its latest event."""
-        latest = Event.objects.filter(record=OuterRef("pk")).order_by("-number").values("status")[:1]
+        latest = Event.objects.filter(record=OuterRef("pk")).order_by("-number")[:1]
         first = Case(
             When(IS_INTERPRETATION, then=Value(Status.PENDING.value)), default=Value(Status.ACTIVE.value)
         )
-        return self.annotate(status=Coalesce(Subquery(latest), first, output_field=models.CharField()))
+        status = Coalesce(Subquery(latest.values("status")), first, output_field=models.CharField())
+        return self.annotate(status=status, status_by=Subquery(latest.values("author")))
 
     def in_status(self, *statuses: Status) -> Self:
         records = self.filter(status__in=statuses)
@@ -47,8 +57,11 @@ class Record(models.Model):
     author = models.CharField(max_length=64)
     recorded_at = models.DateTimeField(default=timezone.now)
 
+    claim = models.CharField(max_length=16, blank=True, help_text="The same for facts that say the same.")
+
+    # Both are set by `with_status`.
     status: str
-    """Set by `with_status`."""
+    status_by: str | None = None
 
     objects = RecordQuerySet.as_manager()
 
@@ -69,6 +82,7 @@ class Record(models.Model):
             models.Index(fields=["at", "id"], name="record_newest"),
             models.Index(fields=["agent", "session"], name="record_in_session"),
             models.Index(fields=["origin", "agent"], name="record_by_origin"),
+            models.Index(fields=["claim"], name="record_by_claim"),
         ]
 
     def get_absolute_url(self) -> str:
@@ -85,6 +99,20 @@ class Record(models.Model):
     @property
     def is_erased(self) -> bool:
         return self.text == ERASED and hasattr(self, "erasure")
+
+    @property
+    def text_key(self) -> str:
+        return TEXT_KEYS[self.store]
+
+    @property
+    def model(self) -> str:
+        """The model that distilled it."""
+        marks = (tag for tag in self.data.get("associations", ()) if tag.startswith("distilled:"))
+        return str(next(marks, "")).removeprefix("distilled:")
+
+    @property
+    def further_evidence(self) -> "models.QuerySet[Evidence]":
+        return self.evidence.filter(turn__erasure=None).select_related("turn")
 
     @property
     def details(self) -> list[tuple[str, Any]]:
@@ -105,6 +133,34 @@ class Event(models.Model):
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["record", "number"], name="event_place")]
+
+
+class Evidence(models.Model):
+    """Another turn that says what a record says. It points into the turn, and holds no text of its own."""
+
+    record = models.ForeignKey(Record, models.DO_NOTHING, related_name="evidence", db_index=False)
+    turn = models.ForeignKey(Record, models.DO_NOTHING, related_name="+")
+    start = models.PositiveIntegerField()
+    end = models.PositiveIntegerField()
+    model = models.CharField(max_length=200)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["record", "turn"], name="turn_is_evidence_once")]
+
+    @property
+    def quote(self) -> str:
+        return self.turn.text[self.start : self.end]
+
+
+class Comment(models.Model):
+    record = models.ForeignKey(Record, models.DO_NOTHING, related_name="comments")
+    author = models.CharField(max_length=64)
+    at = models.DateTimeField(default=timezone.now)
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["id"]
 
 
 class Erasure(models.Model):
@@ -142,7 +198,11 @@ class Session(models.Model):
 
     @property
     def records(self) -> RecordQuerySet:
-        return Record.objects.with_status().filter(agent=self.agent, session=self.ident).order_by("id")
+        return (
+            Record.objects.with_status()
+            .filter(agent=self.agent, session=self.ident, store=Store.TRANSCRIPT)
+            .order_by("id")
+        )
 
 
 class Tally(models.Model):

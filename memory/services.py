@@ -1,6 +1,7 @@
 """What people do to memory: add, retract and supersede."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import IO
 
 from django.utils import timezone
@@ -16,8 +17,6 @@ from memory.core.parsing import parse_written
 from memory.core.records import Draft, Status, Store
 from memory.models import Record
 from memory.reading import get_record
-
-MAX_REASON = 2000
 
 
 def add_record(*, actor: Actor, store: Store, agent: str, record: object) -> Record:
@@ -69,7 +68,7 @@ def retract_record(*, actor: Actor, agent: str, ident: str, reason: str) -> Reco
         raise Invalid("Give a reason, so that the record's history says why.", field="reason")
     with storage.writing_to(agent):
         record = _get_standing(agent, ident)
-        _withdraw(record, Status.RETRACTED, actor, reason)
+        storage.add_event(record, Status.RETRACTED, actor.name, reason)
     return record
 
 
@@ -83,8 +82,19 @@ def supersede_record(*, actor: Actor, agent: str, ident: str, record: object, re
         )
         if storage.find_stored(agent, [draft.ident]):
             raise Conflict(f"The id {quoted(draft.ident)} is taken. Give the new record another, or none.")
-        _withdraw(old, Status.SUPERSEDED, actor, reason, successor=draft.ident)
-        return storage.append([draft])[0]
+        storage.add_event(old, Status.SUPERSEDED, actor.name, reason, successor=draft.ident)
+        return storage.append([replace(draft, data={**draft.data, "supersedes": old.ident})])[0]
+
+
+def mark_superseded(*, actor: Actor, agent: str, ident: str, by: str, reason: str = "") -> Record:
+    """Let a record that is already stored take another's place. Returns the one that goes."""
+    actor.require(Role.MEMBER, "supersede records")
+    with storage.writing_to(agent):
+        old, new = _get_standing(agent, ident), _get_standing(agent, by)
+        if old == new or new.status == Status.PENDING:
+            raise Conflict("A record can be superseded only by another, and not by one that awaits review.")
+        storage.add_event(old, Status.SUPERSEDED, actor.name, reason, successor=new.ident)
+    return old
 
 
 def _get_standing(agent: str, ident: str) -> Record:
@@ -92,16 +102,6 @@ def _get_standing(agent: str, ident: str) -> Record:
     if record.is_withdrawn:
         raise Conflict(f"Record {quoted(ident)} is already {record.status}, so no prompt holds it.")
     return record
-
-
-def _withdraw(record: Record, status: Status, actor: Actor, reason: str, successor: str = "") -> None:
-    if len(reason) > MAX_REASON:
-        raise Invalid(f"A reason can be at most {MAX_REASON:,} characters long.", field="reason")
-    number = record.events.count()
-    record.events.create(
-        number=number, status=status, author=actor.name, reason=clean(reason), successor=successor
-    )
-    record.status = status
 
 
 def _has_time(record: object) -> bool:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from foundation.core.times import format_time
-from memory.core.records import TEXT_KEYS
+from memory.core.records import Status
 from memory.models import Erasure, Event, Record
 
 RecordOut = dict[str, Any]
@@ -12,6 +12,8 @@ RecordOut = dict[str, Any]
 
 def record_out(record: Record) -> RecordOut:
     optional = {"confidence": record.confidence, "session": record.session or None}
+    if record.status in (Status.APPROVED, Status.REJECTED):
+        optional["reviewed_by"] = record.status_by
     return {
         "id": record.ident,
         "store": record.store,
@@ -19,7 +21,7 @@ def record_out(record: Record) -> RecordOut:
         "at": format_time(record.at),
         "origin": record.origin,
         "status": record.status,
-        TEXT_KEYS[record.store]: record.text,
+        record.text_key: record.text,
         **dict(record.details),
         **{key: value for key, value in optional.items() if value is not None},
         "author": record.author,
@@ -29,12 +31,28 @@ def record_out(record: Record) -> RecordOut:
 
 def whole_record_out(record: Record) -> RecordOut:
     """All that is stored, which is also the record's line in a log."""
+    remarks = {
+        "evidence": [
+            {"source": one.turn.ident, "quote": one.quote, "position": one.start, "model": one.model}
+            for one in record.evidence.all()
+            if not one.turn.is_erased
+        ],
+        "comments": [
+            {"author": c.author, "at": format_time(c.at), "text": c.text} for c in record.comments.all()
+        ],
+    }
     return {
         **record_out(record),
         "recorded_at": format_time(record.recorded_at),
         **({"source_key": record.source_key} if record.source_key else {}),
         "history": [_event_out(event) for event in record.events.all()],
+        **{key: value for key, value in remarks.items() if value},
     }
+
+
+def retraction_out(record: Record) -> RecordOut:
+    """With the runs that saw it, whose replies may rest on it."""
+    return record_out(record) | {"runs": list(record.runs.order_by("id").values_list("id", flat=True))}
 
 
 def _erasure_out(erasure: Erasure) -> dict[str, str]:

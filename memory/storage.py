@@ -8,13 +8,16 @@ from django.db.models import F
 from django.utils import timezone
 
 from foundation.core.batches import batched
+from foundation.core.errors import Invalid
+from foundation.core.text import clean
 from foundation.db import exclusive
-from memory.core.honesty import check_honesty
-from memory.core.records import ERASED, Draft, first_status
+from memory.core.honesty import check_honesty, claim_key
+from memory.core.records import ERASED, Draft, Status, Store, first_status
 from memory.index import index_records
-from memory.models import Record, Session, Tally
+from memory.models import Event, Record, Session, Tally
 
 BATCH = 500
+MAX_REASON = 2000
 SESSION_FACTS = ("source", "title", "project", "model", "parent", "is_example", "is_erased")
 
 
@@ -31,6 +34,7 @@ def append(drafts: Sequence[Draft]) -> list[Record]:
         check_honesty(draft)
         record = Record(**{name: getattr(draft, name) for name in Draft.__slots__})
         record.recorded_at = draft.recorded_at or now
+        record.claim = claim_key(draft.text) if draft.store in (Store.SEMANTIC, Store.DECISION) else ""
         record.status = first_status(draft.origin)
         records.append(record)
     Record.objects.bulk_create(records, batch_size=BATCH)
@@ -38,8 +42,19 @@ def append(drafts: Sequence[Draft]) -> list[Record]:
     for (agent, store), added in Counter((draft.agent, draft.store) for draft in drafts).items():
         if not Tally.objects.filter(agent=agent, store=store).update(count=F("count") + added):
             Tally.objects.create(agent=agent, store=store, count=added)
-    _count_turns([draft for draft in drafts if draft.session])
+    _count_turns([draft for draft in drafts if draft.session and draft.store == Store.TRANSCRIPT])
     return records
+
+
+def add_event(record: Record, status: Status, author: str, reason: str = "", successor: str = "") -> None:
+    """Change a record's status, inside `writing_to`."""
+    if len(reason) > MAX_REASON:
+        raise Invalid(f"A reason can be at most {MAX_REASON:,} characters long.", field="reason")
+    number = Event.objects.filter(record=record).count()
+    record.events.create(
+        number=number, status=status, author=author, reason=clean(reason), successor=successor
+    )
+    record.status, record.status_by = status, author
 
 
 def find_sessions(agent: str, idents: Iterable[str]) -> dict[str, Session]:

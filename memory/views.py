@@ -4,6 +4,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from foundation.accounts.models import Role
+from foundation.core.text import counted
 from foundation.paging import PAGE_SIZE, Page, paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of
@@ -39,11 +40,19 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
             services.retract_record(
                 actor=actor_of(request), agent=record.agent, ident=record.ident, **form.cleaned_data
             )
-            messages.success(request, "Retracted. No new prompt will hold this record.")
+            seen_by = counted(record.runs.count(), "run")
+            messages.success(
+                request, f"Retracted. No new prompt will hold it. It was seen by {seen_by}, listed below."
+            )
             return redirect(record)
     return render_form(
         request, "memory/detail.html", form, {"record": record, **reading.find_relatives(record)}
     )
+
+
+@require_safe
+def find_record(request: HttpRequest) -> HttpResponse:
+    return redirect(reading.get_record(request.GET.get("agent", ""), request.GET.get("id", "")))
 
 
 @form_view

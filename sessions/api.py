@@ -42,13 +42,14 @@ def import_sessions(
     agent: Form[str] = DEFAULT_AGENT,
     format: Form[str] = "",
     write: Form[bool] = False,
+    model: Form[str] = "",
 ) -> Status[JobOut]:
-    """History files, or zips of them."""
+    """History files, or zips of them. With `model`, a preview also prices their distillation."""
     options = {
         "agent": check_name(agent, field="agent"),
         "format": parse_format(format).name if format else None,
     }
-    return accept_import(request, services.KIND, files, write=write, **options)
+    return accept_import(request, services.KIND, files, write=write, model=model, **options)
 
 
 @router.post("/imports/sessions/{job_id}/confirm", response={202: JobOut})

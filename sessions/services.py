@@ -42,6 +42,16 @@ def get_session(agent: str, ident: str) -> Session:
     return session
 
 
+def choose_sessions(agent: str, idents: Collection[str]) -> list[Session]:
+    """The named sessions, or with no names all of the agent's, oldest first."""
+    sessions = [get_session(agent, ident) for ident in set(idents)] or list(
+        Session.objects.filter(agent=clean(agent))
+    )
+    if not sessions:
+        raise NotFound(f"The agent {quoted(agent)} has no sessions. Import some first.")
+    return sorted(sessions, key=lambda session: (session.started_at, session.pk))
+
+
 def confirm_sessions(
     *,
     actor: Actor,

@@ -2,8 +2,11 @@ from django.urls import path
 
 from foundation.uploads.views import upload
 from sessions import forms, views
+from sessions.distill import views as distill
 
 urlpatterns = [
+    path("distill/", distill.distill, name="distill"),
+    path("review/dropped/", distill.dropped, name="dropped"),
     path("sessions/", views.session_list, name="sessions"),
     path("sessions/<int:pk>/", views.session_detail, name="session"),
     path(

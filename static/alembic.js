@@ -18,7 +18,7 @@ on("input", "[data-filter]", (box) => {
 on("keydown", "[data-filter]", (_, event) => event.key === "Enter" && event.preventDefault());
 
 on("change", "[data-tick-all]", (box) => {
-  for (const other of box.form.querySelectorAll(`[name="${box.dataset.tickAll}"]`)) other.checked = box.checked;
+  for (const other of box.form.elements) if (other.name === box.dataset.tickAll) other.checked = box.checked;
 });
 
 on("click", "[data-copy]", async (button) => {
@@ -30,7 +30,11 @@ on("click", "[data-copy]", async (button) => {
 });
 
 on("keydown", "textarea", (area, event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) area.form.requestSubmit();
+  const sends = event.ctrlKey || event.metaKey || ("enterSubmits" in area.dataset && !event.shiftKey);
+  if (event.key === "Enter" && sends && !event.isComposing) {
+    event.preventDefault();
+    area.form.requestSubmit();
+  }
 });
 
 // Uploads: files, folders and drops all end up in the form's one file input.
@@ -76,3 +80,20 @@ on("drop", "[data-drop]", async (zone, event) => {
   choose(zone, files);
 });
 on("submit", "form[enctype]", (form) => (form.querySelector("progress").hidden = false));
+
+// Single keys press the control that names them, unless something is being typed.
+document.addEventListener("keydown", (event) => {
+  const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
+  if (event.key === "Escape" && event.target.closest("#card details")) {
+    event.target.closest("details").open = false;
+    event.target.blur();
+  }
+  if (typing || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
+  if (!control) return;
+  event.preventDefault();
+  control.click();
+  const box = control.closest("details")?.querySelector("textarea");
+  box?.focus();
+  box?.setSelectionRange(box.value.length, box.value.length);
+});

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from alembic_site.cli import employees, imports, jobs, memory, people, server, sessions, skills, spend
+from alembic_site.cli import employees, imports, jobs, memory, people, review, server, sessions, skills, spend
 from alembic_site.cli.options import Group
 
 app = Group()
@@ -11,6 +11,7 @@ app.add_typer(server.commands)
 app.add_typer(imports.commands)
 app.add_typer(employees.commands, name="employee")
 app.add_typer(memory.commands, name="memory")
+app.add_typer(review.commands, name="review")
 app.add_typer(sessions.commands, name="session")
 app.add_typer(skills.commands, name="skill")
 app.add_typer(spend.commands, name="spend")

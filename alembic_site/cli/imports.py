@@ -1,23 +1,31 @@
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from alembic_site.cli import distilling
+from alembic_site.cli.distilling import Model, Online, Retry, describe_plan, describe_result
 from alembic_site.cli.options import Agent, Group, Json, Write
-from alembic_site.cli.output import emit_import, progress_bar, table
+from alembic_site.cli.output import emit_import, fail, progress_bar, table
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.files import walk
 from foundation.core.text import counted
+from foundation.gateway.calls import require_key
+from foundation.gateway.prices import require_tariff
 from sessions.core import sources
+from sessions.core.preparing import ReadySession
 from sessions.core.readers import FORMATS
+from sessions.distill.planning import choose_model, read_material
+from sessions.distill.previews import import_with_plan
 from sessions.importing import DEFAULT_AGENT, import_sessions
-from sessions.report import SessionReport
 from skills.core.discovery import list_folder
 from skills.transfer import import_skills
 
 commands = Group()
 HERMES_SKILLS = Path("~/.hermes/skills")
 _SHOWN_SESSIONS = 20
+_SHOWN_REQUESTS = 1000
 
 
 @commands.command("import")
@@ -34,9 +42,19 @@ def import_(
     follow_symlinks: Annotated[
         bool, typer.Option("--follow-symlinks", help="Follow symbolic links.")
     ] = False,
+    distill: Annotated[
+        bool, typer.Option("--distill", help="Also distil the sessions. Needs --online.")
+    ] = False,
+    online: Online = False,
+    model: Model = None,
+    retry: Retry = False,
     as_json: Json = False,
 ) -> None:
     """Import session histories, or skills."""
+    if distill and not online:
+        fail(
+            "--distill needs --online. Without both, a preview with --model shows the requests and their cost."
+        )
     if skills:
         return _import_skills(paths or [HERMES_SKILLS], write, follow_symlinks, as_json)
     if not paths:
@@ -48,16 +66,40 @@ def import_(
         for path in paths
         for file in walk(path, follow_symlinks=follow_symlinks, prune=sources.is_closed)
     ]
+    options: dict[str, Any] = {
+        "actor": COMMAND_LINE,
+        "files": files,
+        "write": write,
+        "agent": agent,
+        "format": format,
+    }
+    if distill:
+        return _import_and_distill(options, choose_model(model), retry, as_json)
     with progress_bar() as progress:
-        report = import_sessions(
-            actor=COMMAND_LINE, files=files, write=write, agent=agent, format=format, progress=progress
-        )
-    return emit_import(
-        as_json, report, _describe(report), failed=bool(report["errors"]) and not report["sessions"]
-    )
+        report = import_with_plan(**options, progress=progress, model=model, max_requests=_SHOWN_REQUESTS)
+    text = _describe(report) + (f"\n{describe_plan(plan)}" if (plan := report["distillation"]) else "")
+    return emit_import(as_json, report, text, failed=_failed(report))
 
 
-def _describe(report: SessionReport) -> str:
+def _import_and_distill(options: dict[str, Any], model: str, retry: bool, as_json: bool) -> None:
+    require_key()
+    require_tariff(model)
+    read: list[ReadySession] = []
+    with progress_bar() as progress:
+        report = import_sessions(**options, progress=progress, on_session=read.append)
+    materials = [read_material(options["agent"], session) for session in read]
+    result, error = distilling.distill(materials, model=model, write=options["write"], retry=retry)
+    text = _describe(report) + (f"\n\n{describe_result(result)}" if result else "")
+    emit_import(as_json, {**report, "distilled": result}, text, failed=_failed(report))
+    if error:
+        fail(error)
+
+
+def _failed(report: Mapping[str, Any]) -> bool:
+    return bool(report["errors"]) and not report["sessions"]
+
+
+def _describe(report: Mapping[str, Any]) -> str:
     shown = sorted(report["listing"], key=lambda one: not one["new"])[:_SHOWN_SESSIONS]
     rows = [(one["at"][:10], one["source"], one["turns"], one["new"], one["title"]) for one in shown]
     more = f"\n… and {report['sessions'] - len(shown):,} more." if report["sessions"] > len(shown) else ""

@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
+from alembic_site.cli.erasure import finish_erasure
 from alembic_site.cli.options import Agent, Folder, Group, Json, Limit, Reason, Write, export
 from alembic_site.cli.output import emit, emit_import, progress_bar, table
+from alembic_site.erasure.services import erase_record
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.files import walk
 from foundation.core.jsonl import parse_json
@@ -15,7 +17,7 @@ from foundation.core.text import counted
 from memory import logs, reading, services
 from memory.core.records import Origin, Status, Store
 from memory.models import Record
-from memory.shapes import record_out, whole_record_out
+from memory.shapes import record_out, retraction_out, whole_record_out
 
 commands = Group("Add, find, retract, export and import records.")
 Ident = Annotated[str, typer.Argument(metavar="ID")]
@@ -95,7 +97,7 @@ def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
     """Show a record with its history."""
     record = whole_record_out(reading.get_record(agent, ident))
     fields = [
-        f"{key}: {'; '.join(value) if isinstance(value, list) else value}"
+        f"{key}: {'; '.join(map(str, value)) if isinstance(value, list) else value}"
         for key, value in record.items()
         if key != "history"
     ]
@@ -110,21 +112,39 @@ def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
 def retract(ident: Ident, agent: Agent, reason: Reason, as_json: Json = False) -> None:
     """Keep a record out of every new prompt. It stays in the history."""
     record = services.retract_record(actor=COMMAND_LINE, agent=agent, ident=ident, reason=reason)
-    emit(as_json, record_out(record), f"Retracted {record.ident}.")
+    retracted = retraction_out(record)
+    seen = (
+        f" It was seen by these runs: {', '.join(map(str, retracted['runs']))}." if retracted["runs"] else ""
+    )
+    emit(as_json, retracted, f"Retracted {record.ident}.{seen}")
+
+
+@commands.command()
+def erase(ident: Ident, agent: Agent, reason: Reason, as_json: Json = False) -> None:
+    """Remove a record's text for good, wherever it was copied."""
+    finish_erasure(
+        erase_record(actor=COMMAND_LINE, agent=agent, ident=ident, reason=reason, inline=True), as_json
+    )
 
 
 @commands.command()
 def supersede(
     ident: Ident,
     agent: Agent,
-    record: Annotated[str, typer.Option(help="The new record as JSON.")],
+    record: Annotated[str, typer.Option(help="The new record as JSON.")] = "",
+    by: Annotated[str, typer.Option(metavar="ID", help="Or a record that is stored already.")] = "",
     reason: Reason = "",
     as_json: Json = False,
 ) -> None:
-    """Write a record that takes another's place."""
+    """Put another record in this one's place."""
+    if bool(record) == bool(by):
+        raise typer.BadParameter("Give either --record or --by.")
+    if by:
+        old = services.mark_superseded(actor=COMMAND_LINE, agent=agent, ident=ident, by=by, reason=reason)
+        return emit(as_json, record_out(old), f"{by} now stands in the place of {ident}.")
     given = parse_json(os.fsencode(record))
     new = services.supersede_record(actor=COMMAND_LINE, agent=agent, ident=ident, record=given, reason=reason)
-    emit(as_json, record_out(new), f"{new.ident} now stands in the place of {ident}.")
+    return emit(as_json, record_out(new), f"{new.ident} now stands in the place of {ident}.")
 
 
 @commands.command("export")

@@ -2,13 +2,20 @@ from typing import Annotated
 
 import typer
 
-from alembic_site.cli.options import Agent, Group, Json, Limit
-from alembic_site.cli.output import emit, table
+from alembic_site.cli import distilling
+from alembic_site.cli.distilling import Model, Online, Retry
+from alembic_site.cli.erasure import finish_erasure
+from alembic_site.cli.options import Agent, Group, Json, Limit, Reason, Write
+from alembic_site.cli.output import emit, fail, table
+from alembic_site.erasure.services import erase_session
+from foundation.accounts.actors import COMMAND_LINE
 from memory.shapes import record_out
 from sessions import services
+from sessions.distill.planning import Planner, choose_model, stored_material
+from sessions.distill.shapes import plan_out
 from sessions.shapes import session_out
 
-commands = Group("List and read imported sessions.")
+commands = Group("Read, distil and erase imported sessions.")
 Ident = Annotated[str, typer.Argument(metavar="ID")]
 
 
@@ -39,3 +46,39 @@ def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
         [session.title, *(f"--- {t['role']}, {t['at']}, {t['id']}\n{t['text']}" for t in turns)]
     )
     emit(as_json, {**session_out(session), "transcript": turns}, text)
+
+
+@commands.command()
+def distill(
+    agent: Agent,
+    idents: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID...]", help="Default: all of the agent's.")
+    ] = None,
+    model: Model = None,
+    online: Online = False,
+    write: Write = False,
+    retry: Retry = False,
+    as_json: Json = False,
+) -> None:
+    """Show the exact requests and their cost, or with --online send them."""
+    materials = [stored_material(session) for session in services.choose_sessions(agent, idents or ())]
+    if not online:
+        planner = Planner(choose_model(model), retry)
+        plan = plan_out(planner, planner.plan_all(materials))
+        return emit(as_json, plan, distilling.describe_plan(plan, whole=True) + " Add --online to do so.")
+    result, error = distilling.distill(materials, model=choose_model(model), write=write, retry=retry)
+    if result:
+        emit(
+            as_json,
+            result,
+            distilling.describe_result(result) + ("" if write else " Adding --write is free."),
+        )
+    return fail(error) if error else None
+
+
+@commands.command()
+def erase(ident: Ident, agent: Agent, reason: Reason, as_json: Json = False) -> None:
+    """Remove a session's text for good, wherever it was copied."""
+    finish_erasure(
+        erase_session(actor=COMMAND_LINE, agent=agent, ident=ident, reason=reason, inline=True), as_json
+    )

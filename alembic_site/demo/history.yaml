@@ -27,3 +27,14 @@ records:
   - {store: decision, id: example-no-fridays, at: "2026-02-10T10:00:00Z", decision: We don't release on Fridays., rationale: Weekend sailings are the busiest and nobody is on call., alternatives: [Release any day behind a flag]}
   - {store: semantic, id: example-support-hours, at: "2026-02-12T10:00:00Z", fact: Support answers from 07:00 to 21:00 Lisbon time., concept: support}
   - {store: procedural, id: example-release-steps, at: "2026-02-15T10:00:00Z", procedure: Cut a release, steps: [Run the migrations on staging, Tag the commit, Deploy one region, Watch errors for an hour]}
+# What a model might have replied for each session. It goes through the real check, which drops the last claim.
+replies:
+  example-migration:
+    - {kind: decision, text: The fare class migration is to be split., quote: "Agreed. We will split it", alternatives: [Adding and filling the column in one transaction]}
+    - {kind: semantic, text: Release 2.4 is blocked until the backfill has run on staging., quote: release 2.4 is blocked until the backfill has run on staging}
+  example-refunds:
+    - {kind: decision, text: Refunds use the booking id as their idempotency key., quote: We decided to use the booking id as the idempotency key rather than a lock in Redis, alternatives: [A lock in Redis], associations: [refunds]}
+    - {kind: semantic, text: The refund task retries on any timeout., quote: The refund task retries on any timeout}
+  example-timetable:
+    - {kind: semantic, text: "Times are stored in UTC, and shown in the port's own time zone.", quote: "We store times in UTC and always show them in the port's own time zone.", associations: [time zones]}
+    - {kind: semantic, text: Support gets 40 tickets a week about the timetable., quote: Support gets a ticket about it every week.}

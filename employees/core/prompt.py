@@ -10,7 +10,7 @@ from typing import Any
 from employees.core.definition import ModelPreferences
 from foundation.core.errors import Invalid
 from foundation.core.tokens import estimate_tokens
-from memory.core.records import DETAIL_KEYS, Origin, Status, Store
+from memory.core.records import DETAIL_KEYS, ERASED, Origin, Status, Store
 from memory.core.terms import best_passage, query_terms
 
 NO_TOOLS = (
@@ -46,6 +46,7 @@ class Memory:
     at: datetime
     text: str
     data: Mapping[str, Any]
+    reviewer: str | None = None
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def render_memory(memory: Memory, terms: list[str], length: int = EXCERPT_CHARAC
     if memory.status == Status.PENDING:
         label.append("unreviewed")
     if memory.status == Status.APPROVED:
-        label.append("approved by a person")
+        label.append("approved by " + re.sub(r"[^\w .@+-]", "_", memory.reviewer or "a person"))
     parts = [_as_data(best_passage(memory.text, terms, length))]
     for key in DETAIL_KEYS:
         if value := memory.data.get(key):
@@ -150,3 +151,20 @@ def build_prompt(
         "stream": True,
     }
     return Prompt(sections, request)
+
+
+def strike_lines(system: str, struck: Sequence[bool]) -> str:
+    """Blank some records in a text that ends with its memory section. `struck` has a flag for each."""
+    head, *lines = system.rsplit("\n", len(struck))
+    return "\n".join(
+        [head, *(f"- {ERASED}" if gone else line for line, gone in zip(lines, struck, strict=True))]
+    )
+
+
+def strike_request(request: dict[str, Any], struck: Sequence[bool], goal: str) -> dict[str, Any]:
+    system = request["system"]
+    if isinstance(system, str):
+        system = strike_lines(system, struck)
+    else:
+        system = [*system[:-1], {**system[-1], "text": strike_lines(system[-1]["text"], struck)}]
+    return request | {"system": system, "messages": [{"role": "user", "content": goal}]}

@@ -107,6 +107,12 @@ def park_abandoned_calls() -> None:
         park(abandoned, "Its job ended before the reply did.")
 
 
+def erase_replies(calls: QuerySet[Call], marker: str) -> None:
+    """The rows stay, with their usage and cost."""
+    content = [{"type": "text", "text": marker}]
+    calls.filter(response__isnull=False).update(response={"content": content, "stop_reason": "end_turn"})
+
+
 def resolve_call(*, actor: Actor, call_id: int, billed: bool) -> Call:
     """Record what the provider's own console says. A billed call is charged its reservation."""
     actor.require(Role.ADMIN, "resolve calls")

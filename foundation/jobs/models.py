@@ -11,6 +11,7 @@ class JobState(models.TextChoices):
     DONE = "done"
     FAILED = "failed"
     CANCELLED = "cancelled"
+    STOPPED = "stopped", "Stopped part way"
     WAITING = "waiting", "Needs a person"
 
 

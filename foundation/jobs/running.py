@@ -30,6 +30,15 @@ class NeedsPerson(Conflict):
     """The job can't go on, and can't safely be repeated, until someone decides."""
 
 
+class Unfinished(Exception):
+    """The job did some of its work, and has a result for that part."""
+
+    def __init__(self, cause: AlembicError, advice: str, result: Mapping[str, object]) -> None:
+        super().__init__(f"{cause} {advice}")
+        self.state = JobState.WAITING if isinstance(cause, NeedsPerson) else JobState.STOPPED
+        self.result = result
+
+
 class Lease:
     """One attempt at a job. Its writes land only while it is still the latest attempt."""
 
@@ -81,6 +90,8 @@ def run_job(job_id: int, work: Work) -> None:
         end_jobs(lease.held, JobState.DONE, result=result, done=F("total"), output="")
     except Stopped:
         pass
+    except Unfinished as ending:
+        end_jobs(lease.held, ending.state, error=clean(str(ending)), result=ending.result)
     except NeedsPerson as error:
         end_jobs(lease.held, JobState.WAITING, error=clean(str(error)), output=lease.output)
     except AlembicError as error:

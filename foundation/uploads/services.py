@@ -79,6 +79,11 @@ def delete_spent_uploads() -> None:
         storage.delete_upload(upload)
 
 
+def discard_previews() -> None:
+    for upload in Upload.objects.filter(job__state=JobState.DONE):
+        storage.delete_upload(upload)
+
+
 def _queue(actor: Actor, upload: Upload, kind: str, params: dict[str, Any]) -> Job:
     title = f"{'Import' if params['write'] else 'Preview'} {kind.partition('.')[0]}: {params['subject']}"
     upload.job = job = create_job(actor=actor, kind=kind, title=title, params=params)

@@ -1,13 +1,16 @@
 """Template filters and tags, available in every template."""
 
 import json
+import re
+from datetime import datetime
 from decimal import Decimal
 
 import nh3
 from django import template
 from django.templatetags.static import static
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils import timezone
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
@@ -44,6 +47,20 @@ def usd_ceiling(amount: Decimal | str) -> str:
 @register.filter
 def number(value: int | None) -> str:
     return UNKNOWN if value is None else f"{value:,}"
+
+
+@register.filter
+def ticks(message: str) -> SafeString:
+    """Our messages put commands in backticks, for terminals. A page shows them as code."""
+    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
+
+
+@register.filter
+def age(moment: datetime) -> str:
+    minutes = max(int((timezone.now() - moment).total_seconds() // 60), 0)
+    return (
+        f"{minutes}m" if minutes < 60 else f"{minutes // 60}h" if minutes < 48 * 60 else f"{minutes // 1440}d"
+    )
 
 
 @register.filter

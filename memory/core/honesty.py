@@ -1,5 +1,6 @@
 """Interpretation never passes as fact: the checks that every record passes on its way in."""
 
+import hashlib
 import re
 import unicodedata
 
@@ -7,15 +8,31 @@ from foundation.core.errors import Invalid
 from memory.core.records import INTERPRETATIONS, Draft, Origin, Store
 
 CONFIDENCE_CEILING = 0.5
-# Cyrillic and Greek letters that look like those of "distilled".
-_LOOKALIKES = str.maketrans("\u0501\u0456\u03b9\u0131\u0455\u0442\u03c4\u04cf\u0435\u03b5", "diiisttlee")
+CONFIDENCE = 0.4
+_COLONS = dict.fromkeys(map(ord, "\u02d0\u02f8\u0589\u05c3\u0903\u205a\u2236\ua4fd\ua789"), ":")
 _MARK = re.compile(r"distilled:\S+")
 
 
-def imitates_mark(tag: str) -> bool:
-    """Whether a tag reads as `distilled:...`, in any case, spacing or Unicode disguise."""
-    plain = unicodedata.normalize("NFKD", tag).casefold().translate(_LOOKALIKES)
-    return "".join(c for c in plain if c == ":" or (c.isalnum() and c.isascii())).startswith("distilled:")
+def imitates_mark(tag: str, word: str = "distilled") -> bool:
+    """Whether a tag reads as `word:...`, in any case, spacing or Unicode disguise."""
+    plain = unicodedata.normalize("NFKD", tag.translate(_COLONS)).casefold()
+    head, colon, _ = plain.partition(":")
+    letters = [c for c in head if c.isalnum() and unicodedata.name(c, "").split()[-1:] != ["FILLER"]]
+    if not colon or len(letters) != len(word):
+        return False
+    # Any letter from beyond ASCII may be a lookalike, as long as some of the word is plain.
+    same = [ours == theirs for ours, theirs in zip(word, letters, strict=True) if theirs.isascii()]
+    return bool(same) and all(same)
+
+
+def plain_claim(text: str) -> str:
+    """A claim without the differences that don't make it another: case, spacing and sentence punctuation."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return " ".join(re.sub(r"[\"'`\u2018-\u201f\u3002]|[.,;:!]+(?!\w)", "", folded).split())
+
+
+def claim_key(text: str) -> str:
+    return hashlib.sha256(plain_claim(text).encode()).hexdigest()[:16]
 
 
 def check_honesty(draft: Draft) -> None:

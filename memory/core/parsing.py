@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 
 from foundation.core.errors import Invalid, TooLarge
 from foundation.core.text import printable, quoted
-from foundation.core.validation import Filled, Strict, Text, Time, check_name, validate
+from foundation.core.validation import Filled, ModelName, Strict, Text, Time, check_name, validate
 from memory.core.honesty import check_honesty
 from memory.core.records import (
     ERASED,
@@ -109,6 +109,19 @@ class LoggedErasure(Strict):
     reason: Text
 
 
+class LoggedEvidence(Strict):
+    source: Ident
+    quote: Filled
+    position: Annotated[int, Field(ge=0, le=MAX_CHARACTERS)]
+    model: ModelName
+
+
+class LoggedComment(Strict):
+    author: Author
+    at: Time
+    text: Filled
+
+
 @dataclass(frozen=True)
 class Logged:
     """A line of a log."""
@@ -117,6 +130,8 @@ class Logged:
     history: list[LoggedEvent]
     session: LoggedSession | None
     erased: LoggedErasure | None
+    evidence: list[LoggedEvidence]
+    comments: list[LoggedComment]
 
 
 class _Provenance(Strict):
@@ -132,6 +147,12 @@ class _Provenance(Strict):
     quote: Filled | None = None
     source: Ident | None = None
     at_inferred: bool | None = None
+    position: Annotated[int, Field(ge=0)] | None = None
+    speaker: Literal["user", "assistant"] | None = None
+    supersedes: Ident | None = None
+    reviewed_by: Author | None = None  # The history is the record of that.
+    evidence: list[LoggedEvidence] = []
+    comments: list[LoggedComment] = []
     session_facts: LoggedSession | None = None
     erased: LoggedErasure | None = None
     history: Annotated[list[LoggedEvent], Field(max_length=1000)] = []
@@ -151,9 +172,19 @@ def parse_written(value: object, *, store: Store, agent: str, author: str, now: 
 def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -> Logged:
     record = _as_record(value, store)
     known = validate(_Provenance, {key: record.pop(key) for key in _Provenance.model_fields if key in record})
+    if known.origin == Origin.DISTILLED:
+        record.pop("session", None)  # Its mark says the same.
     fields = _fields(record, store) | known.model_dump(
-        include={"confidence", "quote", "source", "at_inferred"}, exclude_none=True
+        include={"confidence", "quote", "source", "at_inferred", "position", "speaker", "supersedes"},
+        exclude_none=True,
     )
+    if known.origin == Origin.DISTILLED:
+        marks = (
+            tag.removeprefix("session:")
+            for tag in fields.get("associations", ())
+            if tag.startswith("session:")
+        )
+        fields["session"] = next(marks, "")[:MAX_ID_LENGTH]
     for key in ("id", "at"):
         if key not in fields:
             raise Invalid(f"'{key}' is required.")
@@ -169,7 +200,7 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
     history = _history(known, importer, now)
     if known.erased and not (draft.text == ERASED and history and history[-1].status in WITHDRAWN):
         raise Invalid(f"An erased record is withdrawn, and its text is '{ERASED}'.")
-    return Logged(draft, history, known.session_facts, known.erased)
+    return Logged(draft, history, known.session_facts, known.erased, known.evidence, known.comments)
 
 
 def _as_record(value: object, store: Store) -> dict[str, Any]:
@@ -212,9 +243,9 @@ def _history(known: _Provenance, importer: str, now: datetime) -> list[LoggedEve
         # Nobody is on record for this status, so whoever brought the log answers for it.
         reason = "Given by an imported log."
         history = [LoggedEvent.model_construct(status=known.status, author=importer, at=now, reason=reason)]
-    allowed = {Status.RETRACTED, Status.SUPERSEDED}
+    allowed = {first_status(known.origin), Status.RETRACTED, Status.SUPERSEDED}
     if known.origin in INTERPRETATIONS:
-        allowed |= {Status.PENDING, Status.APPROVED, Status.REJECTED}
+        allowed |= {Status.APPROVED, Status.REJECTED}
     for event in history:
         if event.status not in allowed:
             raise Invalid(f"A record whose origin is '{known.origin}' can't become '{event.status}'.")

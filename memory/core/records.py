@@ -87,6 +87,7 @@ def first_status(origin: str) -> Status:
 
 def searchable_texts(text: str, data: Mapping[str, Any]) -> Iterator[str]:
     yield text
-    for key in (*DETAIL_KEYS, "associations"):
+    for key in DETAIL_KEYS:
         if value := data.get(key):
             yield from [value] if isinstance(value, str) else value
+    yield from (tag for tag in data.get("associations", ()) if not tag.startswith(("session:", "distilled:")))

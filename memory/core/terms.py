@@ -47,6 +47,12 @@ def query_terms(query: str) -> list[str]:
     return terms if len(terms) <= MAX_QUERY_TERMS else terms[:half] + terms[-half:]
 
 
+def content_terms(text: str) -> set[str]:
+    return {
+        term for token in set(text.split()) for term in _token_terms(token, pairs_only=True).split()
+    } - _STOP_TERMS
+
+
 @lru_cache(1024)
 def agent_prefix(agent: str) -> str:
     """Terms carry their agent, so a search reads only that agent's part of the index."""

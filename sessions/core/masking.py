@@ -31,7 +31,9 @@ def _looks_random(found: re.Match[str]) -> bool:
 
 
 def _token(kind: str, hints: str, pattern: str) -> _Rule:
-    return _Rule(kind, tuple(hints.split()), re.compile(f"{_START}(?P<secret>{pattern})"), _looks_random)
+    return _Rule(
+        kind, tuple(hints.split()), re.compile(f"{_START}(?P<secret>{pattern})", re.ASCII), _looks_random
+    )
 
 
 def _in_context(kind: str, hints: str, pattern: str, accepts: Callable[[re.Match[str]], bool]) -> _Rule:

@@ -20,7 +20,9 @@ def open_dashboard(browser, installation):
     def open_with(*arguments):
         page = context.new_page()
         page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.on("console", lambda message: "Content Security" in message.text and complaints.append(message.text))
+        page.on(
+            "console", lambda message: "Content Security" in message.text and complaints.append(message.text)
+        )
         page.goto(installation.serve(*arguments).setup_link)
         page.get_by_label("Name").fill("ada")
         page.get_by_label("Password", exact=True).fill("a long enough phrase")

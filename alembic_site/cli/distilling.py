@@ -1,0 +1,70 @@
+"""What `import --distill` and `session distill` share."""
+
+import json
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+from alembic_site.cli.output import table
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.core.money import show_usd
+from foundation.core.text import counted
+from foundation.jobs.services import get_job
+from sessions.distill import services
+from sessions.distill.planning import Material
+from sessions.distill.shapes import PlanOut
+
+Model = Annotated[str | None, typer.Option(help="The distilling model. Default: ALEMBIC_FALLBACK_MODEL.")]
+Online = Annotated[bool, typer.Option("--online", help="Send the requests, and pay for them.")]
+Retry = Annotated[bool, typer.Option("--retry", help="Pay again where an earlier reply was of no use.")]
+
+
+def distill(
+    materials: Sequence[Material], *, model: str, write: bool, retry: bool
+) -> tuple[dict[str, Any] | None, str]:
+    """The result as far as it got, and what stopped it, if anything did."""
+    job = services.start_distillation(
+        actor=COMMAND_LINE,
+        materials=materials,
+        model=model,
+        digest=None,
+        write=write,
+        retry=retry,
+        inline=True,
+    )
+    services.carry_out(job.pk, materials)
+    job = get_job(job.pk)
+    return services.with_claims(job.result) if job.result else None, job.error
+
+
+def describe_plan(plan: PlanOut, *, whole: bool = False) -> str:
+    cost = (
+        "an unknown price"
+        if plan["max_cost_usd"] is None
+        else f"at most {show_usd(plan['max_cost_usd'], ceiling=True)}"
+    )
+    summary = f"Distilling with {plan['model']} would send {counted(plan['count'], 'request')}, for {cost}."
+    requests = (
+        [json.dumps(request, indent=2, ensure_ascii=False) for request in plan["requests"]] if whole else []
+    )
+    return "\n".join([*requests, summary + ("" if whole or not plan["count"] else " --json shows them.")])
+
+
+def describe_result(result: dict[str, Any]) -> str:
+    rows = [
+        (f"dropped: {claim['reason']}" if claim["reason"] else "kept", claim["text"])
+        for claim in result["claims"]
+    ]
+    saved = (
+        f"{result['new']:,} new for review, {result['evidence']:,} as more evidence"
+        if result["written"]
+        else "none saved"
+    )
+    lines = [
+        table(("Check", "Claim"), rows),
+        *(f"{failure['session']}: {failure['reason']} It gave no record." for failure in result["failures"]),
+        f"Kept {result['kept']:,} ({saved}) and dropped {result['dropped']:,}. "
+        f"Sent {counted(result['sent'], 'request')} for {show_usd(result['cost_usd'])}.",
+    ]
+    return "\n".join(filter(None, lines))

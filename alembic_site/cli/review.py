@@ -1,0 +1,114 @@
+from typing import Annotated
+
+import typer
+
+from alembic_site.cli.memory import Ident
+from alembic_site.cli.options import Agent, Group, Json, Limit, Reason
+from alembic_site.cli.output import emit, table
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.core.text import counted, shorten
+from memory.core.records import Status
+from memory.reading import get_record
+from memory.review import services
+from memory.shapes import record_out, whole_record_out
+from sessions.distill.services import drop_rates, list_dropped
+from sessions.distill.shapes import claim_out
+
+commands = Group("Judge what models have distilled or proposed.")
+Idents = Annotated[list[str], typer.Argument(metavar="ID...")]
+Filter = Annotated[str, typer.Option()]
+Wording = Annotated[str, typer.Option()]
+
+
+@commands.command("list")
+def list_(
+    agent: Agent = "",
+    session: Filter = "",
+    project: Filter = "",
+    model: Filter = "",
+    limit: Limit = 0,
+    as_json: Json = False,
+) -> None:
+    """List the pending records, oldest first."""
+    pending = services.list_pending(agent=agent, session=session, project=project, model=model)[
+        : limit or None
+    ]
+    entries = [
+        f"{record.ident}  {record.agent}  {record.store}  {record.origin}\n  {shorten(record.text, 1000)}"
+        + (f"\n  > {shorten(record.data['quote'], 1000)}" if "quote" in record.data else "")
+        for record in pending
+    ]
+    emit(
+        as_json,
+        [record_out(record) for record in pending],
+        "\n\n".join(entries) or "Nothing is waiting for review.",
+    )
+
+
+@commands.command()
+def approve(
+    idents: Idents,
+    agent: Agent,
+    supersedes: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="An older record that it replaces.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Let records into prompts. They stay marked as a model's."""
+    judged = services.judge(
+        actor=COMMAND_LINE, agent=agent, idents=idents, verdict=Status.APPROVED, supersedes=supersedes or ()
+    )
+    emit(as_json, [record_out(record) for record in judged], f"Approved {counted(len(judged), 'record')}.")
+
+
+@commands.command()
+def reject(idents: Idents, agent: Agent, reason: Reason = "", as_json: Json = False) -> None:
+    """Keep records out, also when they are distilled again."""
+    judged = services.judge(
+        actor=COMMAND_LINE, agent=agent, idents=idents, verdict=Status.REJECTED, reason=reason
+    )
+    emit(as_json, [record_out(record) for record in judged], f"Rejected {counted(len(judged), 'record')}.")
+
+
+@commands.command()
+def edit(ident: Ident, agent: Agent, text: Wording, as_json: Json = False) -> None:
+    """Replace a pending record with your own wording."""
+    new = services.edit(actor=COMMAND_LINE, agent=agent, ident=ident, text=text)
+    emit(as_json, record_out(new), f"{new.ident} now stands in the place of {ident}.")
+
+
+@commands.command()
+def undo(ident: Ident, agent: Agent, as_json: Json = False) -> None:
+    """Put a judged record back in the queue."""
+    emit(
+        as_json,
+        record_out(services.undo(actor=COMMAND_LINE, agent=agent, ident=ident)),
+        f"{ident} is pending again.",
+    )
+
+
+@commands.command()
+def comment(ident: Ident, agent: Agent, text: Wording, as_json: Json = False) -> None:
+    """Comment on a record."""
+    services.add_comment(actor=COMMAND_LINE, agent=agent, ident=ident, text=text)
+    emit(as_json, whole_record_out(get_record(agent, ident)), "Added the comment.")
+
+
+@commands.command()
+def dropped(model: Filter = "", limit: Limit = 20, as_json: Json = False) -> None:
+    """Show the claims that failed the check, and the rate for each model."""
+    rates, claims = drop_rates(), [claim_out(claim) for claim in list_dropped(model)[: limit or None]]
+    rows = [
+        (r["model"], r["replies"], r["unusable"], r["kept"], r["dropped"], f"{r['drop_rate'] or 0:.0%}")
+        for r in rates
+    ]
+    tables = [
+        table(
+            ("Model", "Replies", "Unusable", "Kept", "Dropped", "Rate"), rows, "Nothing has been distilled."
+        ),
+        table(
+            ("Model", "Reason", "Claim"),
+            [(claim["model"], claim["reason"], claim["text"]) for claim in claims],
+        ),
+    ]
+    emit(as_json, {"rates": rates, "dropped": claims}, "\n\n".join(filter(None, tables)))

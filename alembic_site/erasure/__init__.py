@@ -1,0 +1,1 @@
+"""Erasure reaches into every app, so it lives above them all."""

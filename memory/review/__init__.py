@@ -1,0 +1,1 @@
+"""People judging what models wrote. Every verdict is an appended event."""

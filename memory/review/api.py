@@ -1,0 +1,95 @@
+from django.http import HttpRequest
+from ninja import Field, Query, Router, Schema, Status
+
+from foundation.core.validation import Strict, Text
+from foundation.paging import Listing, Page
+from foundation.web.api import Paging
+from foundation.web.requests import actor_of
+from memory.core import records
+from memory.reading import get_record
+from memory.review import services
+from memory.shapes import RecordOut, record_out, whole_record_out
+
+router = Router(tags=["review"])
+
+
+class QueueFilters(Schema):
+    agent: str = ""
+    session: str = ""
+    project: str = ""
+    model: str = ""
+
+
+class VerdictIn(Strict):
+    agent: Text
+    ids: list[Text] = Field(min_length=1, max_length=1000)
+    reason: Text = ""
+
+
+class ApprovalIn(VerdictIn):
+    supersedes: list[Text] = Field([], max_length=100)
+
+
+class Subject(Strict):
+    agent: Text
+    id: Text
+
+
+class Wording(Subject):
+    text: Text
+
+
+@router.get("/review", response=Listing[RecordOut])
+def list_pending(
+    request: HttpRequest, filters: Query[QueueFilters], paging: Query[Paging]
+) -> Listing[RecordOut]:
+    return paging.take(services.list_pending(**dict(filters))).listing(record_out)
+
+
+@router.get("/review/similar", response=Listing[RecordOut])
+def list_similar(request: HttpRequest, agent: str, id: str) -> Listing[RecordOut]:
+    return Page(services.find_similar(get_record(agent, id))).listing(record_out)
+
+
+@router.post("/review/approve", response=Listing[RecordOut])
+def approve(request: HttpRequest, body: ApprovalIn) -> Listing[RecordOut]:
+    """All or none. A 409 says who has judged one of them already."""
+    return _judge(request, body, records.Status.APPROVED, body.supersedes)
+
+
+@router.post("/review/reject", response=Listing[RecordOut])
+def reject(request: HttpRequest, body: VerdictIn) -> Listing[RecordOut]:
+    return _judge(request, body, records.Status.REJECTED, [])
+
+
+def _judge(
+    request: HttpRequest, body: VerdictIn, verdict: records.Status, supersedes: list[str]
+) -> Listing[RecordOut]:
+    judged = services.judge(
+        actor=actor_of(request),
+        agent=body.agent,
+        idents=body.ids,
+        verdict=verdict,
+        reason=body.reason,
+        supersedes=supersedes,
+    )
+    return Page(judged).listing(record_out)
+
+
+@router.post("/review/edit", response={201: RecordOut})
+def edit(request: HttpRequest, body: Wording) -> Status[RecordOut]:
+    return Status(
+        201,
+        record_out(services.edit(actor=actor_of(request), agent=body.agent, ident=body.id, text=body.text)),
+    )
+
+
+@router.post("/review/undo", response=RecordOut)
+def undo(request: HttpRequest, body: Subject) -> RecordOut:
+    return record_out(services.undo(actor=actor_of(request), agent=body.agent, ident=body.id))
+
+
+@router.post("/review/comment", response={201: RecordOut})
+def comment(request: HttpRequest, body: Wording) -> Status[RecordOut]:
+    services.add_comment(actor=actor_of(request), agent=body.agent, ident=body.id, text=body.text)
+    return Status(201, whole_record_out(get_record(body.agent, body.id)))

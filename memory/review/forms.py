@@ -1,0 +1,53 @@
+from django import forms
+
+from foundation.web.forms import Form, LongText, choices_with_any
+from memory.models import Record, Session
+from memory.review.services import list_pending
+
+_MAX_KEY = 2**62
+
+
+class QueueForm(Form):
+    agent = forms.CharField(required=False, widget=forms.Select)
+    project = forms.CharField(required=False, widget=forms.Select)
+    session = forms.CharField(required=False, widget=forms.Select)
+    model = forms.CharField(required=False, widget=forms.Select)
+
+    def offer_choices(self) -> None:
+        """Only the values that something in the queue has."""
+        pending = list_pending()
+        sessions = Session.objects.filter(ident__in=pending.values("session")).order_by("-ended_at")[:300]
+        tags = (
+            tag
+            for listed in pending.values_list("data__associations", flat=True)[:2000]
+            for tag in listed or ()
+        )
+        values = {
+            "agent": set(pending.order_by().values_list("agent", flat=True).distinct()),
+            "project": {session.project for session in sessions},
+            "session": set(),
+            "model": {tag.removeprefix("distilled:") for tag in tags if tag.startswith("distilled:")},
+        }
+        titles = {session.ident: session.title[:60] or session.ident for session in sessions}
+        for name, found in values.items():
+            chosen = {self.data.get(name, "")} - set(titles)
+            self.fields[name].widget.choices = choices_with_any(name, sorted((found | chosen) - {""}))
+        self.fields["session"].widget.choices += titles.items()
+
+
+class ActionForm(Form):
+    action = forms.ChoiceField(
+        choices=[(a, a) for a in ("approve", "reject", "edit", "skip", "undo", "comment")]
+    )
+    record = forms.IntegerField(min_value=0, max_value=_MAX_KEY)
+    reason = forms.CharField(required=False)
+    text = LongText(required=False)
+    supersedes = forms.ModelMultipleChoiceField(Record.objects.all(), required=False)
+
+
+class BulkForm(Form):
+    verdict = forms.ChoiceField(choices=[("approved", "approved"), ("rejected", "rejected")])
+    records = forms.ModelMultipleChoiceField(
+        Record.objects.all(), error_messages={"required": "Tick at least one."}
+    )
+    reason = forms.CharField(required=False)

@@ -1,0 +1,116 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.vary import vary_on_headers
+
+from foundation.accounts.actors import Actor
+from foundation.core.errors import Conflict, Invalid
+from foundation.core.text import counted
+from foundation.paging import paginate
+from foundation.web.forms import form_view, require_valid
+from foundation.web.requests import actor_of, is_htmx
+from memory.core.records import Status
+from memory.models import Record
+from memory.reading import find_relatives, get_record_by_key
+from memory.review import forms, services
+
+_AROUND_QUOTE = 600
+
+
+@form_view
+@vary_on_headers("HX-Request")
+def review(request: HttpRequest) -> HttpResponse:
+    """One record at a time. Each action answers with the next."""
+    filters = forms.QueueForm(request.GET)
+    pending = services.list_pending(**require_valid(filters))
+    context: dict[str, Any] = {"form": filters}
+    record = pending.first()
+    if request.method == "POST":
+        given = require_valid(forms.ActionForm(request.POST))
+        judged = get_record_by_key(given["record"])
+        stays = given["action"] in ("undo", "comment")
+        try:
+            context["news"] = _act(actor_of(request), judged, given)
+        except (Conflict, Invalid) as error:
+            context["refusal"] = str(error)
+            stays = not isinstance(error, services.AlreadyJudged)
+            context["typed"] = given if stays else {}
+        record = pending.filter(pk__gte=judged.pk + (not stays)).first() or pending.first()
+    if record:
+        context |= _present(record) | {
+            "place": pending.filter(pk__lte=record.pk).count(),
+            "count": pending.count(),
+        }
+    context["last"] = services.find_last_verdict(actor_of(request))
+    if not is_htmx(request):
+        filters.offer_choices()
+    return render(request, "review/_card.html" if is_htmx(request) else "review/one.html", context)
+
+
+def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
+    subject: dict[str, Any] = {"actor": actor, "agent": record.agent}
+    match given["action"]:
+        case "approve":
+            older = [one.ident for one in given["supersedes"] if one.agent == record.agent]
+            services.judge(**subject, idents=[record.ident], verdict=Status.APPROVED, supersedes=older)
+            return "Approved."
+        case "reject":
+            services.judge(**subject, idents=[record.ident], verdict=Status.REJECTED, reason=given["reason"])
+            return "Rejected."
+        case "edit":
+            services.edit(**subject, ident=record.ident, text=given["text"])
+            return "Saved in your own words."
+        case "undo":
+            services.undo(**subject, ident=record.ident)
+            return "Undone."
+        case "comment":
+            services.add_comment(**subject, ident=record.ident, text=given["text"])
+    return ""
+
+
+def _present(record: Record) -> dict[str, Any]:
+    relatives = find_relatives(record)
+    context: dict[str, Any] = {"record": record, "similar": services.find_similar(record), **relatives}
+    source = relatives["source"]
+    if isinstance(source, Record):
+        quote, position = record.data["quote"], record.data.get("position", 0)
+        start = position if source.text.startswith(quote, position) else source.text.find(quote)
+        before, after = source.text[:start], source.text[start + len(quote) :]
+        context |= {
+            "turns": services.find_surroundings(source),
+            "before": "…" * (len(before) > _AROUND_QUOTE) + before[-_AROUND_QUOTE:],
+            "after": after[:_AROUND_QUOTE] + "…" * (len(after) > _AROUND_QUOTE),
+        }
+    return context
+
+
+@form_view
+def review_list(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        given, judged = require_valid(forms.BulkForm(request.POST)), 0
+        for record in given["records"]:
+            try:
+                verdict, reason = Status(given["verdict"]), given["reason"]
+                services.judge(
+                    actor=actor_of(request),
+                    agent=record.agent,
+                    idents=[record.ident],
+                    verdict=verdict,
+                    reason=reason,
+                )
+                judged += 1
+            except services.AlreadyJudged as error:
+                messages.warning(request, str(error))
+        messages.success(request, f"You {given['verdict']} {counted(judged, 'record')}.")
+        return redirect(request.get_full_path())
+    filters = forms.QueueForm(request.GET)
+    page = paginate(services.list_pending(**require_valid(filters)), request.GET.get("cursor"))
+    filters.offer_choices()
+    return render(request, "review/list.html", {"form": filters, "page": page})
+
+
+def backlog(request: HttpRequest) -> dict[str, object]:
+    """A context processor. A template calls the function, so only pages that show the count pay for it."""
+    return {"measure_backlog": services.measure_backlog}

@@ -1,0 +1,60 @@
+from django.http import HttpRequest
+from ninja import Query, Router, Status
+
+from foundation.core.validation import Strict, Text
+from foundation.jobs.shapes import JobOut, job_out
+from foundation.paging import Listing
+from foundation.web.api import Paging
+from foundation.web.requests import actor_of
+from sessions.distill import services
+from sessions.distill.planning import Planner, choose_model, stored_material
+from sessions.distill.shapes import ClaimOut, PlanOut, RateOut, claim_out, plan_out
+from sessions.services import choose_sessions
+
+router = Router(tags=["distillation"])
+
+
+class PlanIn(Strict):
+    agent: Text
+    sessions: list[Text] = []
+    """Their ids. None means all of the agent's."""
+    model: Text | None = None
+    retry: bool = False
+
+
+class DistillationIn(PlanIn):
+    digest: Text
+    write: bool = True
+
+
+@router.post("/distillations/dry-run", response=PlanOut)
+def plan_distillation(request: HttpRequest, body: PlanIn) -> PlanOut:
+    planner = Planner(choose_model(body.model), body.retry)
+    return plan_out(
+        planner,
+        planner.plan_all([stored_material(one) for one in choose_sessions(body.agent, body.sessions)]),
+    )
+
+
+@router.post("/distillations", response={202: JobOut})
+def start_distillation(request: HttpRequest, body: DistillationIn) -> Status[JobOut]:
+    """Spends money. `digest` is the dry run's; if that is out of date, a 409 brings the new `dry_run`."""
+    sessions = choose_sessions(body.agent, body.sessions)
+    job = services.start_distillation(
+        actor=actor_of(request),
+        materials=[stored_material(session) for session in sessions],
+        sessions=sessions,
+        model=choose_model(body.model),
+        **body.model_dump(include={"digest", "write", "retry"}),
+    )
+    return Status(202, job_out(job))
+
+
+@router.get("/distillations/dropped", response=Listing[ClaimOut])
+def list_dropped(request: HttpRequest, paging: Query[Paging], model: str = "") -> Listing[ClaimOut]:
+    return paging.take(services.list_dropped(model)).listing(claim_out)
+
+
+@router.get("/distillations/rates", response=Listing[RateOut])
+def list_rates(request: HttpRequest) -> Listing[RateOut]:
+    return {"items": services.drop_rates(), "next": None}

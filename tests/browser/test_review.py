@@ -1,0 +1,46 @@
+import json
+from collections import Counter
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.factories import MODEL, claude_lines, write_files
+
+pytestmark = pytest.mark.browser
+
+
+def test_twenty_records_are_reviewed_by_keyboard_alone(open_dashboard, installation, provider, tmp_path):
+    rules = [f"Rule {number} holds for everyone." for number in range(20)]
+    provider.will(
+        json.dumps({"records": [{"kind": "semantic", "text": rule, "quote": rule} for rule in rules]})
+    )
+    history = write_files(tmp_path / "h", {"a.jsonl": claude_lines(*rules)})
+    installation("import", history, "--distill", "--online", "--model", MODEL, "--write")
+    page = open_dashboard("--no-worker")
+    page.goto(f"{page.url}review/")
+
+    def at(number, *keys):
+        expect(page.locator("mark")).to_have_text(rules[number])
+        for key in keys:
+            (page.keyboard.press if len(key) == 1 or key in ("Enter", "Escape") else page.keyboard.type)(key)
+
+    at(0, "s")
+    at(1, "r", "Not so, as usual", "Enter")
+    at(2, "e", " Always.", "Enter")
+    at(3, "r", "Escape", "a")
+    at(4, "u")
+    at(3, "c", "Sure?", "Enter")
+    expect(page.get_by_text("Sure?")).to_be_visible()
+    for number in [*range(3, 20), 0]:
+        at(number, "a")
+
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    expect(page.locator("#backlog")).to_be_empty()
+    records = installation("memory", "semantic", "list", "--agent", "team", "--limit", 0)
+    assert Counter(record["status"] for record in records) == {
+        "approved": 18,
+        "rejected": 1,
+        "superseded": 1,
+        "active": 1,
+    }
+    assert records[0]["fact"] == f"{rules[2]} Always."

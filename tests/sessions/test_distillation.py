@@ -1,0 +1,254 @@
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from foundation.gateway.models import Call
+from foundation.jobs.models import Job
+from memory.models import Record
+from sessions.distill import paying
+from sessions.distill.services import carry_out
+from tests.support.factories import MODEL, claude_lines, hire, remember, write_files
+from tests.support.provider import Reply, system_of
+
+FLAGS = ("--distill", "--online", "--model", MODEL)
+RULE = "We always deploy on Tuesdays."
+
+
+def honest(request):
+    """Claims each sentence that opens with "We"."""
+    said = re.findall(r"We [^.\n]+\.", request["messages"][0]["content"])
+    return Reply(json.dumps({"records": [{"kind": "semantic", "text": one, "quote": one} for one in said]}))
+
+
+@pytest.fixture
+def history(tmp_path, provider):
+    provider.default = honest
+
+    def write(*texts, session="s1", **options):
+        return write_files(
+            tmp_path / "h", {f"{session}.jsonl": claude_lines(*texts, session=session, **options)}
+        )
+
+    return write
+
+
+def sent(provider):
+    return " ".join(request["messages"][0]["content"] for request in provider.requests)
+
+
+def test_distill_needs_online_a_model_and_a_price_before_it_does_anything(cli, history, provider):
+    folder = history(RULE)
+
+    assert "--distill needs --online" in cli.refusal("import", folder, "--distill", "--write")
+    assert "needs a model" in cli.refusal("import", folder, "--distill", "--online", "--write")
+    assert "no known price" in cli.refusal(
+        "import", folder, "--distill", "--online", "--model", "local", "--write"
+    )
+    assert (Record.objects.count(), provider.requests) == (0, [])
+
+
+def test_the_free_preview_shows_the_exact_requests_and_their_highest_cost(cli, history, provider):
+    folder = history(RULE, "Filler. " * 4000, "Short.")
+
+    plan = cli("import", folder, "--model", MODEL)["distillation"]
+    assert provider.requests == []
+    cli("import", folder, *FLAGS, "--write")
+
+    assert (plan["requests"], plan["count"]) == (provider.requests, 3)
+    assert Decimal(plan["max_cost_usd"]) == sum(call.reserved_usd for call in Call.objects.all())
+    assert plan["requests"][0]["output_config"]["format"]["type"] == "json_schema"
+
+
+def test_nothing_is_paid_for_twice(cli, history, provider):
+    folder = history(RULE, "Noted.")
+
+    look = cli("import", folder, *FLAGS)["distilled"]
+    assert (look["kept"], look["cost_usd"], Record.objects.count()) == (1, "0.0004", 0)
+    later = [
+        cli("import", folder, *FLAGS, "--write", "--agent", agent)["distilled"]
+        for agent in ("team", "team", "other")
+    ]
+    stored = cli("session", "distill", "--agent", "team", "--model", MODEL, "--online", "--write")
+
+    assert [(one["cost_usd"], one["new"]) for one in [*later, stored]] == [
+        ("0", 1),
+        ("0", 0),
+        ("0", 1),
+        ("0", 0),
+    ]
+    cli("import", history(RULE, "Noted.", "We review every change."), *FLAGS, "--write")
+    assert (len(provider.requests), sent(provider).count(RULE)) == (2, 1)
+
+
+def test_a_run_after_a_crash_uses_the_reply_that_was_paid_for(cli, history, provider, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(paying, "judge", lambda *_: 1 / 0)
+        assert cli.run("import", history(RULE), *FLAGS, "--write").status == 1
+
+    result = cli("import", history(RULE), *FLAGS, "--write")["distilled"]
+
+    assert (result["new"], result["cost_usd"], len(provider.requests)) == (1, "0", 1)
+
+
+def test_a_call_that_may_have_been_billed_is_passed_over_until_it_is_resolved(cli, history, provider):
+    history(RULE)
+    folder = history("We review every change.", session="s2")
+    provider.will(Reply(status=500))
+    assert "may have been billed" in cli.refusal("import", folder, *FLAGS, "--write")
+
+    result = cli("import", folder, *FLAGS, "--write")["distilled"]
+    assert (result["new"], len(result["failures"]), len(provider.requests)) == (1, 1, 2)
+    cli("spend", "resolve", Call.objects.get(state="unknown").pk, "--not-billed")
+
+    assert cli("import", folder, *FLAGS, "--write")["distilled"]["new"] == 1
+
+
+def test_when_the_budget_runs_out_the_job_stops_cleanly_and_goes_on_later(cli, history, provider, settings):
+    for n in range(3):
+        folder = history(f"We keep rule number {n}.", session=f"s{n}")
+    settings.MONTHLY_BUDGET_USD = (
+        Decimal(cli("import", folder, "--model", MODEL)["distillation"]["max_cost_usd"]) / 3
+    )
+
+    stopped = cli.run("import", folder, *FLAGS, "--write", "--json")
+    assert (stopped.status, "monthly budget" in stopped.err, Job.objects.get().state) == (1, True, "stopped")
+    assert (stopped.json["distilled"]["new"], stopped.json["distilled"]["remaining"]) == (1, 2)
+    settings.MONTHLY_BUDGET_USD = Decimal(25)
+
+    assert cli("import", folder, *FLAGS, "--write")["distilled"]["new"] == 2
+    assert len(provider.requests) == 3
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        (Reply("Here you go!"), "malformed"),
+        (Reply('{"records": {}}'), "malformed"),
+        (Reply(" "), "empty"),
+        (
+            Reply(json.dumps({"records": [{"kind": "semantic", "text": RULE, "quote": RULE}]}), "refusal"),
+            "refused",
+        ),
+        (
+            Reply(json.dumps({"records": [{"kind": "semantic", "text": RULE, "quote": RULE}]}), "max_tokens"),
+            "cut_off",
+        ),
+    ],
+)
+def test_an_unusable_reply_gives_no_record_is_reported_and_is_retried_only_on_request(
+    cli, history, provider, reply, outcome
+):
+    provider.will(reply)
+
+    for _ in range(2):
+        result = cli("import", history(RULE), *FLAGS, "--write")["distilled"]
+        assert (result["outcomes"], len(result["failures"]), result["kept"]) == ({outcome: 1}, 1, 0)
+
+    assert len(provider.requests) == 1
+    assert cli("import", history(RULE), *FLAGS, "--write", "--retry")["distilled"]["outcomes"] == {
+        "answered": 1
+    }
+
+
+def test_dropped_claims_stay_outside_memory_with_a_rate_for_the_model(cli, viewer, history, provider):
+    provider.will(
+        json.dumps(
+            {
+                "records": [
+                    {"kind": "semantic", "text": text, "quote": RULE} for text in (RULE, "Deploy at 14:30.")
+                ]
+            }
+        )
+    )
+
+    cli("import", history(RULE), *FLAGS, "--write")
+
+    report = cli("review", "dropped")
+    assert (report["rates"][0]["drop_rate"], report["dropped"][0]["detail"]) == (0.5, "14:30")
+    assert "Deploy at 14:30." in viewer.get("/review/dropped/").text
+    assert not Record.objects.filter(text__contains="14:30").exists()
+
+
+def test_the_same_claim_is_more_evidence_and_a_rejected_one_stays_rejected(
+    cli, history, installation, tmp_path
+):
+    cli("import", history(RULE), *FLAGS, "--write")
+    [claim] = cli("review", "list")
+    cli("review", "reject", claim["id"], "--agent", "team")
+    cli("review", "comment", claim["id"], "--agent", "team", "--text", "Not any more.")
+
+    result = cli("import", history("We always  deploy on tuesdays.", session="s2"), *FLAGS, "--write")[
+        "distilled"
+    ]
+
+    shown = cli("memory", "show", claim["id"], "--agent", "team")
+    assert (result["new"], result["evidence"], cli("review", "list")) == (0, 1, [])
+    assert (shown["status"], shown["evidence"][0]["source"]) == ("rejected", "import-s2-0")
+    cli("memory", "export", tmp_path / "logs")
+    installation("memory", "import", tmp_path / "logs", "--write")
+    assert installation("memory", "show", claim["id"], "--agent", "team") == shown
+
+
+def test_our_own_output_and_withdrawn_turns_are_never_sent_or_counted_as_evidence(cli, history, provider):
+    fact = remember(RULE, agent="team")
+    hire(stores=["semantic", "episodic"], agents=["ana", "team"])
+    provider.will("We said this in a turn.")
+    prompt = system_of(cli("employee", "run", "ana", "--goal", "Go", "--online")["request"])
+    provider.requests.clear()
+    echoes = [
+        prompt,
+        Record.objects.get(origin="observed").text,
+        json.dumps(cli("memory", "semantic", "list", "--agent", "team")),
+    ]
+    folder = history("\n".join(echoes), "Noted.", "We regret this one.")
+    cli("import", folder, "--write")
+    cli("memory", "retract", "import-s1-2", "--agent", "team", "--reason", "Private")
+
+    cli("import", folder, *FLAGS, "--write")
+    assert "We " not in sent(provider)
+    cli(
+        "import",
+        history("When?", RULE, session="s2", start=timezone.now() + timedelta(days=1)),
+        *FLAGS,
+        "--write",
+    )
+
+    assert (fact.evidence.count(), cli("review", "list")) == (0, [])
+
+
+def test_the_page_and_the_api_send_only_what_their_dry_run_showed(
+    cli, member, viewer, api, history, provider, work
+):
+    cli("import", history(RULE), "--write")
+    address, choice = f"/distill/?model={MODEL}&agent=team", {"agent": "team", "model": MODEL}
+    stale = member.get(address).context["plan"].digest
+    cli("import", history(RULE, "We agree on that."), "--write")
+
+    assert "have changed" in member.post(address, {"digest": stale}).text
+    plan = api.send("POST", "/distillations", choice | {"digest": stale}).json()["dry_run"]
+    assert viewer.post(address, {"digest": plan["digest"]}).status_code == 403
+    page = member.post(address, {"digest": plan["digest"]}).url
+    assert work().result["new"] == 2
+
+    assert provider.requests == plan["requests"]
+    assert "new for review" in member.get(page).text
+    assert api.send("POST", "/distillations/dry-run", choice).json()["count"] == 0
+
+
+def test_two_jobs_over_the_same_sessions_pay_once(cli, api, history, provider):
+    for n in range(6):
+        cli("import", history(f"We keep rule number {n}.", session=f"s{n}"), "--write")
+    choice = {"agent": "team", "model": MODEL}
+    choice["digest"] = api.send("POST", "/distillations/dry-run", choice).json()["digest"]
+    jobs = [api.send("POST", "/distillations", choice).json()["id"] for _ in range(2)]
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda job: (carry_out(job), connection.close()), jobs))
+
+    assert (len(provider.requests), len(cli("review", "list"))) == (6, 6)

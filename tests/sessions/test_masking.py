@@ -1,0 +1,105 @@
+import pytest
+
+from memory.models import Record, Session
+from sessions.core.masking import mask
+from tests.support.factories import claude_lines, write_files
+
+# Put together here, so that no scanner takes this file for a leak.
+RANDOM = "Zx9Qw3Er7Ty1Ui5Op2As8Df4Gh6Jk0LmNb3Vc7Xz"
+PEM = "-----BEGIN RSA PRIVATE KEY-----"
+TOKENS = [
+    *(
+        prefix + RANDOM
+        for prefix in ("sk-ant-api03-", "sk-proj-", "sk-", "ghp_", "github_pat_", "glpat-", "AIza", "hf_")
+    ),
+    *(
+        prefix + RANDOM
+        for prefix in ("xoxb-123-", "sk_live_", "npm_", "alb_", "gsk_", "SG.aaaaaaaaaaaaaaaaaaaaaa.")
+    ),
+    "AKIA" + RANDOM[:16].upper(),
+    f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{RANDOM}",
+    f"{PEM}\nProc-Type: 4,ENCRYPTED\n{RANDOM}\n{RANDOM}==\n-----END RSA PRIVATE KEY-----",
+    f"{PEM}\\n{RANDOM}\\n{RANDOM}",
+]
+
+
+@pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:12])
+@pytest.mark.parametrize("around", ["Use {} for it.", 'x = "{}"', "(`{}`)", "鍵は{}です"])
+def test_a_known_kind_of_secret_is_masked_wherever_it_stands(token, around):
+    masked, [kind] = mask(around.format(token))
+
+    assert masked == around.format(f"[redacted {kind}]")
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("postgres://app:{}@db.internal:5432/app", "hunter2"),
+        ("redis://:{}@cache/0", "p@ss:w0rd"),
+        ("https://me:{}@git.internal/a.git", "ab/cd+ef"),
+        ("export DB_PASSWORD={}\nnext", "swordfish"),
+        ("PGPASSWORD={} psql", "s3cr3t!"),
+        ('password = "{}"', "correct horse battery"),
+        ("password: {}", "Tr0ub4dor&3"),
+        ('{{"client_secret": "{}", "a": 1}}', RANDOM),
+        ("apiKey: '{}',", "0123456789abcdef0123456789abcdef"),
+        ("aws_secret_access_key = {}", RANDOM[:20] + "/+" + RANDOM[20:]),
+        ("SECRET_KEY = '{}'", "django-insecure-a$b#c(d)9"),
+        ("GET /x?access_token={}&page=2", RANDOM),
+        ("Server=db;Pwd={};", "Winter2026"),
+        ("Authorization: Bearer {}", RANDOM),
+        ("curl -u admin:{} host", "hunter2"),
+        ("mysql --password={}", "hunter22"),
+        ("The password is {}.", "hunter2"),
+        ("senha: {}", "Lisboa2026"),
+        ('token = login(password="{}")', "hunter2"),
+    ],
+)
+def test_a_password_in_a_url_or_an_assignment_is_masked_and_nothing_around_it(template, secret):
+    masked, [kind] = mask(template.format(secret))
+
+    assert masked == template.format(f"[redacted {kind}]")
+    assert mask(masked) == (masked, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 3f786850e387550fdab836ed7e6dc881de23001b and 123e4567-e89b-12d3-a456-426614174000",
+        "sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855",
+        "password = form.cleaned_data['password']",
+        "password = request.password",
+        "def login(user, password: str, token: Optional[str] = None):",
+        "connect(password=password, token=access_token, api_key=apiKey)",
+        "token = get_token()",
+        'api_key = os.environ["ANTHROPIC_API_KEY"]',
+        "const secret = process.env.JWT_SECRET;",
+        "API_KEY=${API_KEY} PASSWORD=$DB_PASSWORD TOKEN=<your token>",
+        "max_tokens = 4096; if password == other: token = tokens[0]",
+        'label = {"password": "Enter your password"}',
+        "The token: it expires soon. Password: required.",
+        "task-runner-with-a-very-long-name and sk-learn-is-not-the-real-name",
+        "http://localhost:8000/users/@me and git@github.com:a/b.git",
+        "postgres://user:${PASSWORD}@host/db",
+        "Bearer authentication is described there. The password is wrong.",
+        "PWD=/home/user/code and private_key = ~/.ssh/id_ed25519",
+        f"A key file opens with {PEM} and goes on.",
+    ],
+)
+def test_hashes_uuids_and_ordinary_code_stay(text):
+    assert mask(text) == (text, [])
+
+
+def test_every_field_is_masked_before_it_is_stored_and_the_report_counts(cli, tmp_path):
+    key = "ghp_" + RANDOM
+    title = {"type": "custom-title", "customTitle": "x" * 290 + f" {key}", "sessionId": "s1"}
+    lines = [
+        *claude_lines(f"Use {key}", f"Using {key}", cwd=f"/srv/{key}"),
+        title,
+        *claude_lines("y " * 45 + key, session=key),
+    ]
+
+    result = cli.run("import", write_files(tmp_path, {"a.jsonl": lines}), "--write", "--json")
+
+    assert (result.json["redacted"], result.json["masks"]) == (5, {"GitHub token": 5})
+    assert "ghp_" not in result.out + str(list(Record.objects.values())) + str(list(Session.objects.values()))
