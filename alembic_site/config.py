@@ -82,6 +82,8 @@ def database() -> dict[str, Any]:
         "synchronous=FULL",  # A ledger row must outlive a power cut.
         "recursive_triggers=ON",  # Or INSERT OR REPLACE would get past the append-only triggers.
         "secure_delete=ON",
+        "cache_size=-32000",
+        "wal_autocheckpoint=8000",
     )
     return {
         "ENGINE": "django.db.backends.sqlite3",

@@ -1,10 +1,12 @@
-"""The one lock that services need, on both databases."""
+"""What services need of both databases, and Django doesn't give."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+import orjson
 from django.db import connection, transaction
+from django.db.models.expressions import RawSQL
 
 
 @contextmanager
@@ -18,3 +20,10 @@ def exclusive(name: str) -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_xact_lock(%s)", [zlib.crc32(name.encode())])
         yield
+
+
+def any_of(texts: Iterable[str]) -> RawSQL:
+    """For `__in` with any number of strings. They go as one parameter, which is also far quicker to prepare."""
+    if connection.vendor == "postgresql":
+        return RawSQL("SELECT unnest(%s::text[])", [list(texts)])
+    return RawSQL("SELECT value FROM json_each(%s)", [orjson.dumps(list(texts)).decode()])

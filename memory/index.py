@@ -6,7 +6,7 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
-from memory.core.records import ERASED, searchable_texts
+from memory.core.records import ERASED, Draft, searchable_texts
 from memory.core.terms import agent_prefix, index_terms
 from memory.models import Record
 
@@ -30,8 +30,8 @@ _POSTGRESQL_RANKING = """
 """
 
 
-def index_records(records: Iterable[Record]) -> None:
-    rows = [(record.pk, _terms_of(record)) for record in records if record.text != ERASED]
+def index_records(records: Iterable[tuple[int, Draft | Record]]) -> None:
+    rows = [(key, _terms_of(record)) for key, record in records if record.text != ERASED]
     if connection.vendor == "postgresql":
         rows = [(pk, _tsvector(terms)) for pk, terms in rows]
     with connection.cursor() as cursor:
@@ -72,7 +72,7 @@ def rank(records: QuerySet[Record], *, agents: Sequence[str], terms: Sequence[st
         return [pk for (pk,) in cursor.fetchall()]
 
 
-def _terms_of(record: Record) -> str:
+def _terms_of(record: Draft | Record) -> str:
     return index_terms(record.agent, " ".join(searchable_texts(record.text, record.data)))
 
 

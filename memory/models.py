@@ -57,7 +57,7 @@ class Record(models.Model):
     author = models.CharField(max_length=64)
     recorded_at = models.DateTimeField(default=timezone.now)
 
-    claim = models.CharField(max_length=16, blank=True, help_text="The same for facts that say the same.")
+    claim = models.CharField(max_length=16, null=True, help_text="Equal for facts that say the same.")  # noqa: DJ001
 
     # Both are set by `with_status`.
     status: str
@@ -82,7 +82,7 @@ class Record(models.Model):
             models.Index(fields=["at", "id"], name="record_newest"),
             models.Index(fields=["agent", "session"], name="record_in_session"),
             models.Index(fields=["origin", "agent"], name="record_by_origin"),
-            models.Index(fields=["claim"], name="record_by_claim"),
+            models.Index(fields=["claim"], name="record_by_claim", condition=Q(claim__isnull=False)),
         ]
 
     def get_absolute_url(self) -> str:

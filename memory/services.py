@@ -50,7 +50,7 @@ def add_records(*, actor: Actor, store: Store, agent: str, records: Iterable[tup
                 _require_same(stored.get(draft.ident) or new.setdefault(draft.ident, draft), draft, has_time)
             except AlembicError as error:
                 raise _at(place, error) from None
-        return len(storage.append(list(new.values())))
+        return len(storage.insert(list(new.values())))
 
 
 def read_records(stream: IO[bytes]) -> Iterable[tuple[str, object]]:

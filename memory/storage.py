@@ -3,21 +3,28 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from itertools import chain
+from operator import attrgetter
 
+import orjson
+from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
 from foundation.core.batches import batched
 from foundation.core.errors import Invalid
 from foundation.core.text import clean
-from foundation.db import exclusive
+from foundation.db import any_of, exclusive
 from memory.core.honesty import check_honesty, claim_key
-from memory.core.records import ERASED, Draft, Status, Store, first_status
+from memory.core.records import ERASED, Draft, Status, Store
 from memory.index import index_records
 from memory.models import Event, Record, Session, Tally
 
 BATCH = 500
 MAX_REASON = 2000
+_PLAIN = ("agent", "ident", "store", "origin", "text", "confidence", "session", "source_key", "author")
+_COLUMNS = (*_PLAIN, "data", "at", "recorded_at", "claim")
+_plain_columns = attrgetter(*_PLAIN)
 SESSION_FACTS = ("source", "title", "project", "model", "parent", "is_example", "is_erased")
 
 
@@ -27,23 +34,44 @@ def writing_to(agent: str) -> AbstractContextManager[None]:
 
 
 def append(drafts: Sequence[Draft]) -> list[Record]:
-    """Store new records, inside `writing_to`."""
-    now = timezone.now()
-    records = []
+    """Store new records, inside `writing_to`, and return them."""
+    keys = insert(drafts)
+    stored = Record.objects.with_status().in_bulk(keys)
+    return [stored[key] for key in keys]
+
+
+def insert(drafts: Sequence[Draft]) -> list[int]:
+    """`append` for many, which returns only their primary keys."""
     for draft in drafts:
         check_honesty(draft)
-        record = Record(**{name: getattr(draft, name) for name in Draft.__slots__})
-        record.recorded_at = draft.recorded_at or now
-        record.claim = claim_key(draft.text) if draft.store in (Store.SEMANTIC, Store.DECISION) else ""
-        record.status = first_status(draft.origin)
-        records.append(record)
-    Record.objects.bulk_create(records, batch_size=BATCH)
-    index_records(records)
+    keys = [key for some in batched(drafts, BATCH) for key in _insert_rows(some)]
+    index_records(zip(keys, drafts, strict=True))
     for (agent, store), added in Counter((draft.agent, draft.store) for draft in drafts).items():
         if not Tally.objects.filter(agent=agent, store=store).update(count=F("count") + added):
             Tally.objects.create(agent=agent, store=store, count=added)
     _count_turns([draft for draft in drafts if draft.session and draft.store == Store.TRANSCRIPT])
-    return records
+    return keys
+
+
+def _insert_rows(drafts: Sequence[Draft]) -> list[int]:
+    """By hand, because `bulk_create` spends several times longer on a row than the database does."""
+    as_time, now = connection.ops.adapt_datetimefield_value, timezone.now()
+    stamp = as_time(now)
+    rows = [
+        (
+            *_plain_columns(draft),
+            orjson.dumps(draft.data).decode(),
+            as_time(draft.at),
+            as_time(draft.recorded_at) if draft.recorded_at else stamp,
+            claim_key(draft.text) if draft.store in (Store.SEMANTIC, Store.DECISION) else None,
+        )
+        for draft in drafts
+    ]
+    places = ", ".join([f"({', '.join(['%s'] * len(_COLUMNS))})"] * len(rows))
+    with connection.cursor() as cursor:
+        statement = f"INSERT INTO memory_record ({', '.join(_COLUMNS)}) VALUES {places} RETURNING id"
+        cursor.execute(statement, list(chain.from_iterable(rows)))
+        return sorted(key for (key,) in cursor.fetchall())  # Keys rise in the order of the rows.
 
 
 def add_event(record: Record, status: Status, author: str, reason: str = "", successor: str = "") -> None:
@@ -58,8 +86,7 @@ def add_event(record: Record, status: Status, author: str, reason: str = "", suc
 
 
 def find_sessions(agent: str, idents: Iterable[str]) -> dict[str, Session]:
-    sessions = Session.objects.filter(agent=agent)
-    return {one.ident: one for some in batched(set(idents), BATCH) for one in sessions.filter(ident__in=some)}
+    return {one.ident: one for one in Session.objects.filter(agent=agent, ident__in=any_of(idents))}
 
 
 def describe_sessions(agent: str, facts: Mapping[str, Mapping[str, object]]) -> None:
@@ -107,9 +134,8 @@ def _save_sessions(sessions: Iterable[Session], fields: Sequence[str]) -> None:
 
 
 def find_stored(agent: str, idents: Iterable[str]) -> dict[str, Record]:
-    stored = Record.objects.with_status().filter(agent=agent)
     return {
-        record.ident: record for some in batched(idents, BATCH) for record in stored.filter(ident__in=some)
+        one.ident: one for one in Record.objects.with_status().filter(agent=agent, ident__in=any_of(idents))
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
-from foundation.core.batches import batched
+from foundation.db import any_of
 from memory import storage
 from memory.core.records import ERASED, Draft, Origin, Store
 from memory.models import Record, Session
@@ -62,7 +62,7 @@ class Writer:
             stored = storage.find_sessions(self.agent, (part.session.id for part in parts))
             new = self._sift(parts, stored)
             if self.write:
-                storage.append(
+                storage.insert(
                     [
                         draft
                         for ident, turns in self._number(new, stored)
@@ -74,11 +74,10 @@ class Writer:
                 )
 
     def _sift(self, parts: Sequence[_Part], stored: dict[str, Session]) -> dict[str, list[ReadyTurn]]:
-        known: dict[str | None, str] = {}
-        for keys in batched((turn.key for part in parts for turn in part.turns), BATCH_TURNS):
-            known.update(
-                Record.objects.filter(agent=self.agent, source_key__in=keys).values_list("source_key", "text")
-            )
+        keys = any_of(turn.key for part in parts for turn in part.turns)
+        known = dict(
+            Record.objects.filter(agent=self.agent, source_key__in=keys).values_list("source_key", "text")
+        )
         new = defaultdict(list)
         for part in parts:
             session = stored.get(part.session.id)
@@ -103,11 +102,11 @@ class Writer:
     ) -> Iterable[tuple[str, Iterable[tuple[int, ReadyTurn]]]]:
         """A session's next free numbers. Some may be taken by records that were written by hand."""
         firsts = {ident: stored[ident].turns if ident in stored else 0 for ident in new}
-        hoped = [
-            record_id(ident, firsts[ident] + n) for ident, turns in new.items() for n in range(len(turns))
-        ]
         records = Record.objects.filter(agent=self.agent)
-        is_clear = not any(records.filter(ident__in=some).exists() for some in batched(hoped, BATCH_TURNS))
+        hoped = (
+            record_id(ident, firsts[ident] + n) for ident, turns in new.items() for n in range(len(turns))
+        )
+        is_clear = not records.filter(ident__in=any_of(hoped)).exists()
         for ident, turns in new.items():
             prefix = record_id(ident, 0)[:-1]
             taken = (

@@ -21,6 +21,7 @@ def main() -> None:
     with _errors_as_one_line():
         django.setup()
     gc.freeze()
+    gc.set_threshold(20_000)
     gc.enable()
     run(sys.argv[1:])
 

@@ -12,7 +12,7 @@ from foundation.core.errors import Invalid, TooLarge
 from foundation.core.text import detect_encoding
 
 MAX_LINE_BYTES = 32 * 2**20
-_BLOCK = 2**16
+_BLOCK = 2**18
 
 
 def parse_json(data: bytes | str) -> Any:
@@ -89,6 +89,8 @@ class _Utf8Reader(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
+        if not (self._ready or self._decoder):
+            return self._stream.readinto(buffer)  # type: ignore[attr-defined,no-any-return]
         while not self._ready and (block := self._stream.read(len(buffer))):
             self._ready = self._convert(block)
         size = min(len(buffer), len(self._ready))

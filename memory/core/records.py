@@ -54,7 +54,7 @@ TEXT_KEYS: dict[str, str] = {
 DETAIL_KEYS = ("context", "concept", "steps", "rationale", "alternatives")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Draft:
     """A record that is about to be stored."""
 

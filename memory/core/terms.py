@@ -7,6 +7,8 @@ from functools import lru_cache
 
 import Stemmer
 
+from foundation.core.memo import by_word
+
 MAX_INDEXED_CHARACTERS = 100_000
 MAX_TERM_LENGTH = 40
 MAX_QUERY_TERMS = 200
@@ -33,7 +35,7 @@ _STOP_TERMS = frozenset(map(_stem, _STOP_WORDS.split()))
 def index_terms(agent: str, text: str) -> str:
     """The terms of a record, space-separated."""
     tokens = text[:MAX_INDEXED_CHARACTERS].split()
-    terms = " ".join(filter(None, [_cached_terms(t) if len(t) < 60 else _token_terms(t) for t in tokens]))
+    terms = " ".join(filter(None, map(_cached_terms, tokens)))
     prefix = agent_prefix(agent)
     return prefix + terms.replace(" ", " " + prefix) if terms else ""
 
@@ -94,7 +96,7 @@ def _token_terms(token: str, *, pairs_only: bool = False) -> str:
     return " ".join(terms)
 
 
-_cached_terms = lru_cache(50_000)(_token_terms)
+_cached_terms = by_word(_token_terms)
 
 
 def _fold(token: str) -> str:

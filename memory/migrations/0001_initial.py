@@ -41,7 +41,7 @@ class Migration(migrations.Migration):
                 (
                     "claim",
                     models.CharField(
-                        blank=True, help_text="The same for facts that say the same.", max_length=16
+                        help_text="Equal for facts that say the same.", max_length=16, null=True
                     ),
                 ),
             ],
@@ -51,7 +51,9 @@ class Migration(migrations.Migration):
                     models.Index(fields=["at", "id"], name="record_newest"),
                     models.Index(fields=["agent", "session"], name="record_in_session"),
                     models.Index(fields=["origin", "agent"], name="record_by_origin"),
-                    models.Index(fields=["claim"], name="record_by_claim"),
+                    models.Index(
+                        condition=models.Q(("claim__isnull", False)), fields=["claim"], name="record_by_claim"
+                    ),
                 ],
                 "constraints": [
                     models.UniqueConstraint(fields=("agent", "ident"), name="record_id_per_agent"),

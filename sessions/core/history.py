@@ -92,8 +92,9 @@ def text_pieces(content: object, *types: str) -> list[str]:
     """The strings of a message's content, which is a string or a list of typed blocks."""
     if isinstance(content, str):
         return [content]
-    blocks = (block for block in as_list(content) if isinstance(block, dict))
-    return [as_text(block.get("text")) for block in blocks if block.get("type") in types]
+    return [
+        as_text(b.get("text")) for b in as_list(content) if isinstance(b, dict) and b.get("type") in types
+    ]
 
 
 def join_pieces(pieces: Iterable[str]) -> str:

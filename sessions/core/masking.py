@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from foundation.core.memo import by_word
+
 _START = r"(?<![A-Za-z0-9])"
 _WORD = r"[A-Za-z0-9_-]"
 
@@ -178,10 +180,14 @@ _RULES = (
 _ANY_HINT = sorted({hint for rule in _RULES for hint in rule.hints})
 
 
+@by_word
+def _hints_in(word: str) -> tuple[str, ...]:
+    return tuple(filter(word.lower().__contains__, _ANY_HINT))
+
+
 def mask(text: str) -> tuple[str, list[str]]:
     """The text with each secret replaced by `[redacted KIND]`, and the kind of each."""
-    lowered = text.lower()
-    hints = {hint for hint in _ANY_HINT if hint in lowered}
+    hints = set().union(*filter(None, map(_hints_in, text.split())))
     kinds: list[str] = []
     for rule in _RULES if hints else ():
         if not hints.isdisjoint(rule.hints):

@@ -14,7 +14,7 @@ STILL_OPEN_FOR = timedelta(minutes=10)
 NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ReadyTurn:
     key: str
     role: str

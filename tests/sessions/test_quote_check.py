@@ -71,8 +71,8 @@ def test_specifics_from_anywhere_in_the_quoted_turn_pass(text):
         *((record(f"It uses {specific}."), "not in the quoted turn") for specific in (
             "port 80", "port 9090", "Postgres 16", "three replicas",
             "٧ replicas", "80\u200b81", "https://wiki.example/d",
-            "https://evil.example/db", "wiki.example.com", "billing_ledgers", "getLedger", "LedgerService", "src/app.py",
-            "--force", "`ledgerd`", "JIRA-16", "ops@wiki.example",
+            "https://evil.example/db", "wiki.example.com", "billing_ledgers", "getLedger", "LedgerService",
+            "src/app.py", "--force", "`ledgerd`", "JIRA-16", "ops@wiki.example",
         )),
         (record(alternatives=["Oracle 23"]), "not in the quoted turn"),
         (record(kind="transcript"), "malformed"),

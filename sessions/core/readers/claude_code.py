@@ -115,6 +115,13 @@ class _Reader:
     def _take_message(self, session: History, entry: Entry) -> None:
         session.messages += 1
         message = as_object(entry.get("message"))
+        # Most lines are one tool call or result, so they are let go before anything else is looked at.
+        match message.get("content"):
+            case [{"type": "tool_result"}]:
+                return
+            case [{"type": "tool_use" | "thinking"}]:
+                self._note_reply(as_id(message.get("id")), entry, message)
+                return
         if (
             any(map(entry.get, _NOT_SAID))
             or as_object(entry.get("origin")).get("kind") == "task-notification"
@@ -136,14 +143,12 @@ class _Reader:
 
     def _take_reply(self, session: History, entry: Entry, message: Entry) -> None:
         """One message is written as a line for each block."""
-        text = join_pieces(text_pieces(message.get("content"), "text"))
-        if not (line := self._first_sight(entry, text)):
+        pieces = text_pieces(message.get("content"), "text")
+        text = join_pieces(pieces) if pieces else ""
+        line = self._first_sight(entry, text) if text else ""
+        if text and not line:
             return
-        key = f"claude:assistant:{as_id(message.get('id')) or line}"
-        self.open_reply = (
-            key,
-            None if message.get("stop_reason") in _FINAL_STOPS else entry.get("timestamp"),
-        )
+        key = self._note_reply(as_id(message.get("id")) or line, entry, message)
         if (model := as_text(message.get("model"))) not in ("", "<synthetic>"):
             session.model = model
         if text and text != "No response requested.":
@@ -151,6 +156,14 @@ class _Reader:
                 session.add(key, "assistant", text, as_time(entry.get("timestamp")))
                 self.replies[key] = (session.turns[-1], [])
             self.replies[key][1].append(text)
+
+    def _note_reply(self, ident: str, entry: Entry, message: Entry) -> str:
+        key = f"claude:assistant:{ident}"
+        self.open_reply = (
+            key,
+            None if message.get("stop_reason") in _FINAL_STOPS else entry.get("timestamp"),
+        )
+        return key
 
     def _first_sight(self, entry: Entry, text: str) -> str:
         """The line's identity, or "" for a copy of one already read. It omits the session, as forks rewrite that."""
