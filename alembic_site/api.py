@@ -10,6 +10,7 @@ from ninja.parser import Parser
 from ninja.security import HttpBearer
 
 import alembic_site.erasure.api
+import conversations.api
 import employees.api
 import foundation.accounts.api
 import foundation.gateway.api
@@ -53,6 +54,7 @@ for module in (
     memory.api,
     skills.api,
     employees.api,
+    conversations.api,
     sessions.api,
     sessions.distill.api,
     memory.review.api,

@@ -43,6 +43,7 @@ INSTALLED_APPS = [
     "skills",
     "employees",
     "sessions",
+    "conversations",
 ]
 
 MIDDLEWARE = [

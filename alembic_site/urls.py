@@ -10,6 +10,7 @@ urlpatterns = [
     path("memory/<int:pk>/erase/", erasure.erase_record, name="record-erase"),
     path("sessions/<int:pk>/erase/", erasure.erase_session, name="session-erase"),
     path("api/v1/", api.urls),
+    path("", include("conversations.urls")),
     path("", include("employees.urls")),
     path("", include("sessions.urls")),
     path("", include("memory.urls")),

@@ -98,11 +98,11 @@ def binding_of(definition: Definition) -> Binding:
 
 def dry_run(employee: Employee, goal: str) -> DryRun:
     require_active(employee)
-    goal = _check_goal(goal)
+    goal = check_goal(goal)
     definition = employee.definition
     model, reason = choose_model(definition.soul.model_preferences, settings.FALLBACK_MODEL)
     bodies = load_bodies(definition.skills)
-    memory = _compose_memory(definition, goal)
+    memory = compose_memory(definition, goal)
     prompt = build_prompt(
         identity=definition.soul.identity,
         playbooks={name: bodies[name] for name in definition.skills},
@@ -135,19 +135,19 @@ def _likely_usage(prompt: Prompt, output_tokens: int) -> Usage:
     return Usage(sum(tokens) - written, output_tokens, cache_creation_input_tokens=written)
 
 
-def _check_goal(goal: str) -> str:
+def check_goal(goal: str, noun: str = "goal") -> str:
     goal = unify_line_ends(clean(goal)).strip()
     if not goal:
-        raise Invalid("The goal is empty. Say what the employee should do.", field="goal")
+        raise Invalid(f"The {noun} is empty. Say what the employee should do.", field=noun)
     if len(goal) > MAX_GOAL_CHARACTERS:
-        raise TooLarge(f"A goal can be at most {MAX_GOAL_CHARACTERS:,} characters long.", field="goal")
+        raise TooLarge(f"A {noun} can be at most {MAX_GOAL_CHARACTERS:,} characters long.", field=noun)
     return goal
 
 
-def _compose_memory(definition: Definition, goal: str) -> ComposedMemory:
+def compose_memory(definition: Definition, goal: str, *, except_prefix: str = "") -> ComposedMemory:
     binding, budget = binding_of(definition), definition.limits.memory_tokens
     try:
-        offered = recall(binding, goal, budget // _TOKENS_PER_LINE)
+        offered = recall(binding, goal, budget // _TOKENS_PER_LINE, except_prefix)
         lines = fit_memories([as_memory(one.record) for one in offered], goal, budget)
         return ComposedMemory([offered[index] for index in lines], list(lines.values()), take_census(binding))
     except Exception as error:  # A turn without memory is better than none, as long as the dry run says so.

@@ -14,19 +14,20 @@ from memory.erasure import Eraser
 from memory.models import Record
 
 
-def scrub_runs(eraser: Eraser) -> int:
+def scrub_runs(eraser: Eraser) -> set[int]:
     """Oldest first, since a reply that repeats the text was written back, and later runs saw that."""
     touched = Run.objects.filter(Q(records__erasure__isnull=False) | Q(episode__erasure__isnull=False))
-    count = last = 0
+    scrubbed, last = set(), 0
     while run := touched.filter(pk__gt=last).order_by("pk").first():
         last = run.pk
-        count += _scrub(run, eraser)
-    return count
+        if _scrub(run, eraser):
+            scrubbed.add(run.pk)
+    return scrubbed
 
 
 def _scrub(run: Run, eraser: Eraser) -> bool:
     seen = [pk in eraser.gone for pk in run.sightings.values_list("record", flat=True)]
-    is_its_episode = run.episode_id in eraser.gone
+    is_its_episode = run.episode_id in eraser.named
     if not (any(seen) or is_its_episode):
         return False
     if run.job.state == JobState.RUNNING:

@@ -23,6 +23,7 @@ FIELDS_BY_KEY = {
     "memory.agents": "other_agents",
     "limits.maxOutputTokens": "max_output_tokens",
     "limits.memoryTokens": "memory_tokens",
+    "limits.compactAtTokens": "compact_at_tokens",
     "limits.monthlyBudgetUsd": "monthly_budget_usd",
     "connectors": "connectors",
     "schedule": "schedule",
@@ -76,6 +77,9 @@ class EmployeeForm(Form):
         initial=Limits().max_output_tokens, label="Longest reply, in tokens"
     )
     memory_tokens = forms.IntegerField(initial=Limits().memory_tokens, label="Memory budget, in tokens")
+    compact_at_tokens = forms.IntegerField(
+        required=False, label="Compact chats at, in tokens", help_text="Default: from the model's window."
+    )
     monthly_budget_usd = forms.DecimalField(
         required=False, label="Monthly budget, in dollars", help_text="Admins only."
     )
@@ -129,6 +133,7 @@ class EmployeeForm(Form):
             "limits": {
                 "maxOutputTokens": given["max_output_tokens"],
                 "memoryTokens": given["memory_tokens"],
+                "compactAtTokens": given["compact_at_tokens"],
                 "monthlyBudgetUsd": given["monthly_budget_usd"],
             },
             "connectors": before.connectors if before and unchanged else [declared.get(n, n) for n in names],

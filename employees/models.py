@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from employees.core.definition import Definition
 from foundation.core.money import PLACES
+from foundation.db import OrderedJSONField
 from foundation.gateway.messages import describe_ending
 from foundation.gateway.models import Call
 from foundation.jobs.models import Job
@@ -57,7 +58,7 @@ class Run(models.Model):
     key = models.UUIDField(default=uuid.uuid4, unique=True, help_text="A form sent twice gives one run.")
 
     goal = models.TextField()
-    request = models.JSONField()
+    request = OrderedJSONField()
     digest = models.CharField(max_length=64)
     max_cost_usd = models.DecimalField(max_digits=20, decimal_places=PLACES)
     records = models.ManyToManyField(Record, through="Sighting", related_name="runs")

@@ -113,7 +113,11 @@ def carry_out(job_id: int, on_text: Callable[[str], None] | None = None) -> None
         run.reply, run.stop_reason = reply_text(message), str(message["stop_reason"])[:60]
         run.save(update_fields=["reply", "stop_reason"])
         if run.writes_back:
-            write_back(run)
+            slug, ident = run.employee.slug, f"run-{run.key.hex}"
+            run.episode = write_back(
+                employee=slug, ident=ident, goal=run.goal, reply=run.reply, ending=run.ending
+            )
+            run.save(update_fields=["episode"])
         return dict(run_out(get_run(run.pk)), state="done")
 
     run_job(job_id, work)

@@ -1,44 +1,35 @@
 """What a turn leaves in episodic memory: its real goal and a real excerpt, never a lesson drawn from them."""
 
 import logging
-from datetime import datetime
 
 from django.utils import timezone
 
-from employees.models import Run
 from memory import storage
 from memory.core.echoes import SAID_LABEL
 from memory.core.records import Draft, Origin, Store
+from memory.models import Record
 
 logger = logging.getLogger(__name__)
 EXCERPT_CHARACTERS = 500
 
 
-def draft_episode(*, employee: str, ident: str, goal: str, reply: str, ending: str, at: datetime) -> Draft:
+def write_back(*, employee: str, ident: str, goal: str, reply: str, ending: str) -> Record | None:
+    """Safe to repeat. The turn is paid for and kept by now, so a failure here is only logged."""
     reply = reply.strip()
     excerpt = reply[:EXCERPT_CHARACTERS] + ("…" if len(reply) > EXCERPT_CHARACTERS else "")
-    said = f"{SAID_LABEL} {excerpt}" if reply else "The reply had no text."
-    return Draft(
+    draft = Draft(
         agent=employee,
         ident=ident,
         store=Store.EPISODIC,
         origin=Origin.OBSERVED,
-        at=at,
-        text=f"Goal: {goal}\n{said}",
+        at=timezone.now(),
+        text=f"Goal: {goal}\n" + (f"{SAID_LABEL} {excerpt}" if reply else "The reply had no text."),
         data={"context": ending} if ending else {},
         author=employee,
     )
-
-
-def write_back(run: Run) -> None:
-    """The turn is paid for and kept by now, so a failure here is only logged."""
-    slug, ident = run.employee.slug, f"run-{run.key.hex}"
     try:
-        draft = draft_episode(
-            employee=slug, ident=ident, goal=run.goal, reply=run.reply, ending=run.ending, at=timezone.now()
-        )
-        with storage.writing_to(slug):
-            run.episode = storage.find_stored(slug, [ident]).get(ident) or storage.append([draft])[0]
-            run.save(update_fields=["episode"])
+        with storage.writing_to(employee):
+            return storage.find_stored(employee, [ident]).get(ident) or storage.append([draft])[0]
     except Exception:
-        logger.exception("Could not write run %s back to episodic memory", run.pk)
+        logger.exception("Could not write %s back to episodic memory", ident)
+        return None

@@ -1,11 +1,13 @@
 """What services need of both databases, and Django doesn't give."""
 
+import json
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import orjson
-from django.db import connection, transaction
+from django.db import connection, models, transaction
 from django.db.models.expressions import RawSQL
 
 
@@ -27,3 +29,13 @@ def any_of(texts: Iterable[str]) -> RawSQL:
     if connection.vendor == "postgresql":
         return RawSQL("SELECT unnest(%s::text[])", [list(texts)])
     return RawSQL("SELECT value FROM json_each(%s)", [orjson.dumps(list(texts)).decode()])
+
+
+class OrderedJSONField(models.JSONField):  # type: ignore[type-arg]
+    """For what must be sent again byte for byte. PostgreSQL's jsonb would reorder its keys."""
+
+    def db_type(self, connection: Any) -> str:
+        return "text"
+
+    def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> str:
+        return json.dumps(value, ensure_ascii=False)

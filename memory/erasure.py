@@ -1,6 +1,6 @@
 """The one exception to append-only. This removes text from records; each app above scrubs its own copies."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from foundation.core.batches import batched
@@ -19,6 +19,8 @@ class Eraser:
     def __init__(self, *, author: str, reason: str) -> None:
         self.author, self.reason = author, reason
         self.gone: dict[int, Record] = {}
+        self.named: set[int] = set()
+        """Those of `gone` that the admin chose. The others went as copies."""
         self.untitled: set[str] = set()
         """The ids of the sessions whose title went too."""
         self._terms: set[str] = set()
@@ -28,6 +30,7 @@ class Eraser:
         """Erase what an admin named, and the distilled records that quote it."""
         named = [record for record in records if not record.is_erased]
         for record in named:
+            self.named.add(record.pk)
             texts = list(searchable_texts(record.text, record.data))
             self._terms.update(*map(content_terms, texts))
             self._texts.update(text for text in texts if len(text) >= _MIN_LITERAL)
@@ -58,9 +61,13 @@ class Eraser:
 
     def taints(self, text: str, context: str = "") -> bool:
         """Whether `text` repeats an erased text, or a word of one that `context` could not have given it."""
-        shared = self._terms & content_terms(text)
-        return bool(shared and shared - content_terms(context)) or any(
-            erased in text for erased in self._texts
+        return self.test_against(context)(text)
+
+    def test_against(self, context: str) -> Callable[[str], bool]:
+        """`taints`, for many texts with one context."""
+        telling = self._terms - content_terms(context)
+        return lambda text: (
+            not telling.isdisjoint(content_terms(text)) or any(erased in text for erased in self._texts)
         )
 
     def strike(self, text: str) -> str:

@@ -5,7 +5,7 @@ from itertools import chain, zip_longest
 
 from django.db.models import Case, Q, When
 
-from memory.core.records import WITHDRAWN, Status, Store
+from memory.core.records import WITHDRAWN, Origin, Status, Store
 from memory.models import Record, RecordQuerySet
 from memory.reading import count_records, find_matches
 
@@ -34,17 +34,23 @@ class Recalled:
     """False for a record that is offered only because it is recent."""
 
 
-def recall(binding: Binding, goal: str, limit: int) -> list[Recalled]:
+def recall(binding: Binding, goal: str, limit: int, except_prefix: str = "") -> list[Recalled]:
     """Usable records, most relevant first: those that match the goal, then the newest."""
     if not (binding.agents and binding.stores):
         return []
-    usable = _usable(binding)
-    # Knowledge and raw transcript take turns, or a large history would crowd out the few facts.
-    halves = (usable.exclude(store=Store.TRANSCRIPT), usable.filter(store=Store.TRANSCRIPT))
-    rankings = [find_matches(half, binding.agents, goal, limit) for half in halves]
-    matches = [record for record in chain(*zip_longest(*rankings)) if record]
-    others = [record for record in _newest(binding, limit) if record not in matches]
+    matches = find_relevant(binding, goal, limit)
+    others = [record for record in _newest(binding, limit, except_prefix) if record not in matches]
     return [Recalled(record, True) for record in matches] + [Recalled(record, False) for record in others]
+
+
+def find_relevant(binding: Binding, query: str, limit: int) -> list[Record]:
+    """Knowledge and raw transcript take turns, or a large history would crowd out the few facts."""
+    halves = (set(binding.stores) - {Store.TRANSCRIPT}, set(binding.stores) & {Store.TRANSCRIPT})
+    usable = usable_records(binding)
+    rankings = [
+        find_matches(usable.filter(store__in=half), binding.agents, query, limit) for half in halves if half
+    ]
+    return [record for record in chain(*zip_longest(*rankings)) if record]
 
 
 def take_census(binding: Binding) -> Census:
@@ -58,18 +64,22 @@ def _bound(binding: Binding) -> RecordQuerySet:
     return Record.objects.with_status().filter(agent__in=binding.agents, store__in=binding.stores)
 
 
-def _usable(binding: Binding) -> RecordQuerySet:
+def usable_records(binding: Binding) -> RecordQuerySet:
     pending = [Status.PENDING] if binding.include_pending else []
     return _bound(binding).in_status(Status.ACTIVE, Status.APPROVED, *pending)
 
 
-def _newest(binding: Binding, limit: int) -> list[Record]:
+def _newest(binding: Binding, limit: int, except_prefix: str) -> list[Record]:
     # One short walk down the index for each store. Sorting them together would read every record.
     heads = Q()
     for agent in binding.agents:
         for store in binding.stores:
-            one = _usable(Binding((agent,), (store,), binding.include_pending))
+            one = usable_records(Binding((agent,), (store,), binding.include_pending))
+            if except_prefix and store == Store.EPISODIC:
+                one = one.exclude(ident__startswith=except_prefix)
             heads |= Q(pk__in=one.order_by("-at", "-id").values("pk")[:limit])
     records = Record.objects.with_status().filter(heads)
-    knowledge_first = Case(When(store=Store.TRANSCRIPT, then=1), default=0)
+    knowledge_first = Case(
+        When(store=Store.TRANSCRIPT, then=2), When(origin=Origin.OBSERVED, then=1), default=0
+    )
     return list(records.order_by(knowledge_first, "-at", "-id")[:limit])

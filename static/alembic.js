@@ -33,7 +33,7 @@ on("keydown", "textarea", (area, event) => {
   const sends = event.ctrlKey || event.metaKey || ("enterSubmits" in area.dataset && !event.shiftKey);
   if (event.key === "Enter" && sends && !event.isComposing) {
     event.preventDefault();
-    area.form.requestSubmit();
+    if (!area.form.querySelector("button:disabled")) area.form.requestSubmit();
   }
 });
 
@@ -96,4 +96,19 @@ document.addEventListener("keydown", (event) => {
   const box = control.closest("details")?.querySelector("textarea");
   box?.focus();
   box?.setSelectionRange(box.value.length, box.value.length);
+});
+
+on("click", "[data-fill]", (button) => {
+  const box = document.querySelector(button.dataset.fill);
+  box.value = button.value;
+  box.focus();
+  box.dispatchEvent(new Event("input", { bubbles: true }));
+});
+
+// Keep a growing reply in view, unless the person has scrolled up to read.
+document.addEventListener("htmx:beforeSwap", (event) => {
+  const page = document.documentElement;
+  if (event.target.matches("[data-follow]") && page.scrollHeight - page.scrollTop - page.clientHeight < 240) {
+    requestAnimationFrame(() => page.scrollTo(0, page.scrollHeight));
+  }
 });

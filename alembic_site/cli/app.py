@@ -3,13 +3,27 @@ from typing import Annotated
 
 import typer
 
-from alembic_site.cli import employees, imports, jobs, memory, people, review, server, sessions, skills, spend
+from alembic_site.cli import (
+    chat,
+    employees,
+    imports,
+    jobs,
+    memory,
+    people,
+    review,
+    server,
+    sessions,
+    skills,
+    spend,
+)
 from alembic_site.cli.options import Group
 
 app = Group()
 app.add_typer(server.commands)
 app.add_typer(imports.commands)
 app.add_typer(employees.commands, name="employee")
+app.add_typer(chat.chat_command)
+app.add_typer(chat.commands, name="conversation")
 app.add_typer(memory.commands, name="memory")
 app.add_typer(review.commands, name="review")
 app.add_typer(sessions.commands, name="session")

@@ -4,6 +4,7 @@ from contextlib import suppress
 from django.db import DatabaseError, connection
 from typing_extensions import TypedDict
 
+from conversations.erasure import scrub_conversations
 from employees.erasure import scrub_runs
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
@@ -49,10 +50,14 @@ def _erase(actor: Actor, agent: str, reason: str, inline: bool, start: Callable[
     eraser = Eraser(author=actor.name, reason=reason)
     with storage.writing_to(clean(agent)):
         start(eraser)
-        runs = scrub_runs(eraser)
+        runs: set[int] = set()
+        gone = -1
+        while gone < (gone := len(eraser.gone)):  # Runs and chats read each other's write-backs.
+            runs |= scrub_runs(eraser)
+            scrub_conversations(eraser)
         scrub_sessions(eraser)
         copies: list[Copy] = [{"agent": copy.agent, "id": copy.ident} for copy in eraser.find_copies()]
-        report: ErasureReport = {"records": len(eraser.gone), "runs": runs, "copies": copies}
+        report: ErasureReport = {"records": len(eraser.gone), "runs": len(runs), "copies": copies}
         return create_job(
             actor=actor, kind="erasure.purge", title="Erasure", params=dict(report), inline=inline
         )

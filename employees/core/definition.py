@@ -102,6 +102,7 @@ class MemoryBinding(_Part):
 class Limits(_Part):
     max_output_tokens: Annotated[int, Field(ge=1, le=128_000, strict=True)] = DEFAULT_OUTPUT_TOKENS
     memory_tokens: Annotated[int, Field(ge=100, le=50_000, strict=True)] = DEFAULT_MEMORY_TOKENS
+    compact_at_tokens: Annotated[int, Field(ge=1000, le=10_000_000, strict=True)] | None = None
     monthly_budget_usd: Dollars | None = None
 
 

@@ -100,15 +100,15 @@ def render_memory(memory: Memory, terms: list[str], length: int = EXCERPT_CHARAC
         label.append("unreviewed")
     if memory.status == Status.APPROVED:
         label.append("approved by " + re.sub(r"[^\w .@+-]", "_", memory.reviewer or "a person"))
-    parts = [_as_data(best_passage(memory.text, terms, length))]
+    parts = [as_data(best_passage(memory.text, terms, length))]
     for key in DETAIL_KEYS:
         if value := memory.data.get(key):
             text = value if isinstance(value, str) else "; ".join(value)
-            parts.append(f"{key}: {_as_data(best_passage(text, terms, length))}")
+            parts.append(f"{key}: {as_data(best_passage(text, terms, length))}")
     return f"- [{' | '.join(label)}] {' '.join(parts)}"
 
 
-def _as_data(text: str) -> str:
+def as_data(text: str) -> str:
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
 
 

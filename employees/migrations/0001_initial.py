@@ -5,6 +5,8 @@ import django.db.models.functions.text
 import django.utils.timezone
 from django.db import migrations, models
 
+import foundation.db
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -58,7 +60,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("goal", models.TextField()),
-                ("request", models.JSONField()),
+                ("request", foundation.db.OrderedJSONField()),
                 ("digest", models.CharField(max_length=64)),
                 ("max_cost_usd", models.DecimalField(decimal_places=10, max_digits=20)),
                 ("writes_back", models.BooleanField()),

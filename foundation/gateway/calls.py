@@ -1,6 +1,7 @@
 """Making a paid call: reserve, send once, settle."""
 
 import os
+import re
 from collections.abc import Callable
 from decimal import Decimal
 
@@ -16,6 +17,11 @@ from foundation.jobs.running import Lease, NeedsPerson, Stopped
 
 RETRY_SECONDS = (1.0, 2.0, 4.0)
 MAX_RETRY_SECONDS = 60.0
+_TOO_LONG = re.compile(r"\(413\)|too (long|large)|exceed.{0,40}context", re.IGNORECASE)
+
+
+class TooLong(Conflict):
+    """The provider refused a request for its size."""
 
 
 class Unresolved(NeedsPerson):
@@ -76,7 +82,8 @@ def make_call(
         except NotBilled as failure:
             ledger.release(call, str(failure))
             if not (failure.transient and delays):
-                raise Conflict(f"{failure} Nothing was billed.") from None
+                refusal = TooLong if _TOO_LONG.search(str(failure)) else Conflict
+                raise refusal(f"{failure} Nothing was billed.") from None
             delay = min(max(delays.pop(0), failure.retry_after), MAX_RETRY_SECONDS)
             lease.sleep(delay, f"{failure} Trying again.")
 

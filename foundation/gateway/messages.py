@@ -25,6 +25,15 @@ class Usage:
     cache_creation_1h_input_tokens: int = 0
     """The part of the cache writes that is kept for an hour, at a higher price."""
 
+    @property
+    def context_tokens(self) -> int:
+        return (
+            self.input_tokens
+            + self.cache_read_input_tokens
+            + self.cache_creation_input_tokens
+            + self.output_tokens
+        )
+
 
 def reported_usage(message: Message) -> Usage | None:
     """None where the provider's counts are missing or senseless, which must never pass as zero."""

@@ -82,6 +82,11 @@ def require_tariff(model: str) -> Tariff:
     return tariff
 
 
+def find_window(model: str) -> int:
+    """Its context window in tokens, or the usual one where the catalogue doesn't say."""
+    return next((entry.context_window for entry in _catalogue() if entry.is_match(model)), None) or 200_000
+
+
 def priced_models() -> list[str]:
     listed = sorted((entry.id for entry in _catalogue() if not entry.deprecated), reverse=True)
     return [*list_prices().values_list("model", flat=True), *listed]

@@ -26,6 +26,10 @@ class Stopped(Exception):
     """The job was cancelled, or another worker has taken it over."""
 
 
+class NotYet(Exception):
+    """The job must follow another. Raised before it has done anything, so the attempt doesn't count."""
+
+
 class NeedsPerson(Conflict):
     """The job can't go on, and can't safely be repeated, until someone decides."""
 
@@ -90,6 +94,8 @@ def run_job(job_id: int, work: Work) -> None:
         end_jobs(lease.held, JobState.DONE, result=result, done=F("total"), output="")
     except Stopped:
         pass
+    except NotYet:
+        lease.held.update(state=JobState.QUEUED, attempts=F("attempts") - 1, lease_until=None)
     except Unfinished as ending:
         end_jobs(lease.held, ending.state, error=clean(str(ending)), result=ending.result)
     except NeedsPerson as error:

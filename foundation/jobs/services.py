@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import partial
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from foundation.accounts.actors import Actor
@@ -27,7 +27,7 @@ def create_job(
         kind=kind, title=shorten(title, 200), params=params, user_id=actor.user_id, inline=inline
     )
     if not inline:
-        transaction.on_commit(partial(_wake, job))
+        transaction.on_commit(partial(wake_job, job))
     return job
 
 
@@ -58,7 +58,7 @@ def resume_job(job_id: int) -> None:
     if Job.objects.filter(pk=job_id, state=JobState.WAITING, inline=False).update(
         state=JobState.QUEUED, error="", ended_at=None
     ):
-        transaction.on_commit(partial(_wake, get_job(job_id)))
+        transaction.on_commit(partial(wake_job, get_job(job_id)))
 
 
 def end_jobs(jobs: QuerySet[Job], state: JobState, **fields: object) -> int:
@@ -67,7 +67,9 @@ def end_jobs(jobs: QuerySet[Job], state: JobState, **fields: object) -> int:
 
 def recover_jobs() -> None:
     """Take back the jobs whose process has stopped renewing its lease."""
-    expired = Job.objects.filter(state=JobState.RUNNING, lease_until__lt=timezone.now())
+    now = timezone.now()
+    never_claimed = Q(state=JobState.QUEUED, inline=True, created_at__lt=now - WAKE_AGAIN_AFTER)
+    expired = Job.objects.filter(Q(state=JobState.RUNNING, lease_until__lt=now) | never_claimed)
     if not expired.exists():
         return
     end_jobs(expired.filter(inline=True), JobState.FAILED, error="The command that ran this was killed.")
@@ -83,10 +85,10 @@ def wake_forgotten_jobs() -> None:
     for job in oldest[:20]:
         due = job.woken_at <= now - WAKE_AGAIN_AFTER
         if due and Job.objects.filter(pk=job.pk, woken_at=job.woken_at).update(woken_at=now):
-            _wake(job)
+            wake_job(job)
 
 
-def _wake(job: Job) -> None:
+def wake_job(job: Job) -> None:
     from celery import current_app  # Slow to import, and most commands wake nobody.
 
     try:

@@ -7,10 +7,10 @@ from enum import StrEnum
 
 from foundation.core.errors import AlembicError
 from foundation.core.jsonl import parse_json
+from foundation.core.masking import mask
 from foundation.core.text import clean, printable, shorten
 from memory.core.honesty import imitates_mark
 from sessions.core.history import as_list, as_object, as_text
-from sessions.core.masking import mask
 from sessions.core.quotes import is_too_short, locate
 from sessions.core.requests import Span
 from sessions.core.specifics import find_unsupported

@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
+from foundation.core.masking import mask
 from foundation.core.text import clean, shorten
 from memory.core.records import MAX_CHARACTERS
 from sessions.core.history import History, fingerprint
-from sessions.core.masking import mask
 
 STILL_OPEN_FOR = timedelta(minutes=10)
 # For a session that gives no time anywhere. The clock's would be a made-up fact.

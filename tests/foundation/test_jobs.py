@@ -72,7 +72,7 @@ def test_a_job_that_keeps_killing_its_worker_fails(job):
 
 def test_a_lost_message_is_sent_again_but_not_on_every_sweep(job, monkeypatch):
     woken = []
-    monkeypatch.setattr(services, "_wake", woken.append)
+    monkeypatch.setattr(services, "wake_job", woken.append)
     Job.objects.update(woken_at=timezone.now() - timedelta(minutes=1))
 
     sweep()

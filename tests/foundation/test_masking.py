@@ -1,7 +1,7 @@
 import pytest
 
+from foundation.core.masking import mask
 from memory.models import Record, Session
-from sessions.core.masking import mask
 from tests.support.factories import claude_lines, write_files
 
 # Put together here, so that no scanner takes this file for a leak.

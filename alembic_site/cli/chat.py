@@ -1,0 +1,166 @@
+import json
+import sys
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from alembic_site.cli.employees import Slug
+from alembic_site.cli.options import Group, Json, Limit
+from alembic_site.cli.output import emit, note, say, table
+from conversations import services, turns
+from conversations.builder import find_drift
+from conversations.models import Conversation
+from conversations.shapes import TurnOut, compaction_out, conversation_out, preview_out, status_out, turn_out
+from employees.services import get_employee
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.core.errors import AlembicError, Conflict
+from foundation.core.money import show_usd
+from foundation.core.text import shorten
+from foundation.jobs.models import JobState
+
+chat_command = Group()
+commands = Group("List and read conversations. `alembic chat` holds one.")
+Ident = Annotated[str, typer.Argument(metavar="CONVERSATION")]
+
+
+@chat_command.command()
+def chat(
+    slug: Slug,
+    resume: Annotated[str | None, typer.Option(metavar="CONVERSATION", help="Go on with this one.")] = None,
+    message: Annotated[
+        str | None, typer.Option(help="Send one message, or /compress [TOPIC], and exit.")
+    ] = None,
+    online: Annotated[
+        bool, typer.Option("--online", help="Send, and pay. Without it, show the request.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Chat with an employee, which has tools here."""
+
+    def find() -> Conversation:
+        employee = get_employee(slug)
+        return services.get_conversation(resume, employee) if resume else services.new_conversation(employee)
+
+    conversation = find()
+    if message is not None:
+        return _exchange(conversation, message, online, as_json)
+    note(
+        "/compress [TOPIC] compacts. Ctrl+C stops a reply, and Ctrl+D leaves."
+        + ("" if online else " This is a dry run.")
+    )
+    while line := _read_line():
+        if line.strip() in ("/quit", "/exit"):
+            break
+        conversation = find()
+        try:
+            if line.strip():
+                _exchange(conversation, line, online, as_json)
+        except AlembicError as error:
+            note(str(error))
+        except KeyboardInterrupt:
+            note("Stopped.")
+        resume = conversation.ident if conversation.pk else None
+    return None
+
+
+def _read_line() -> str:
+    if sys.stdin.isatty():
+        print("> ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline()
+
+
+def _exchange(conversation: Conversation, text: str, online: bool, as_json: bool) -> None:
+    if not online:
+        shown = services.preview(conversation, text)
+        first = f"A compaction comes first. {shown.compaction.label}.\n" if shown.compaction else ""
+        cost = (
+            "an unknown price"
+            if shown.max_cost_usd is None
+            else f"at most {show_usd(shown.max_cost_usd, ceiling=True)}"
+        )
+        request = (
+            json.dumps(shown.request, indent=2, ensure_ascii=False)
+            if shown.request
+            else "No request is needed."
+        )
+        emit(
+            as_json,
+            preview_out(shown),
+            f"{request}\n{first}Nothing was sent. Add --online to send it, for {cost}.",
+        )
+    else:
+        sent = services.send(actor=COMMAND_LINE, conversation=conversation, text=text, inline=True)
+        turns.carry_out(sent.job_id, None if as_json else partial(say, end=""))
+        conversation = services.get_conversation(conversation.ident)
+        turn = turn_out(services.list_turns(conversation).get(pk=sent.pk))
+        if turn["state"] != JobState.DONE:
+            raise Conflict(f"{turn['error']} (Conversation {conversation.ident}.)")
+        emit(as_json, turn, "")
+        if not as_json:
+            _note_receipts(turn)
+    if conversation.pk and (drift := find_drift(conversation)):
+        note(
+            "The live builder would now give a different prompt or tools. /compress brings this conversation up to date."
+        )
+        for line in [] if as_json else [line for line in drift.prompt + drift.tools if line[0] in "+-"][:20]:
+            note(shorten(line, 200))
+
+
+def _note_receipts(turn: TurnOut) -> None:
+    for call in turn["tools"]:
+        note(
+            f"[{call['name']} {json.dumps(call['input'], ensure_ascii=False)}: {shorten(call['result'] or '', 120)}]"
+        )
+    for number in turn["compactions"]:
+        note(f"[Compacted. `alembic conversation receipt {turn['conversation']} {number}` has the receipt.]")
+    note(
+        f"[{turn['warning'] or ''} {show_usd(turn['cost_usd'])}, conversation {turn['conversation']}]".replace(
+            "[ ", "["
+        )
+    )
+
+
+@commands.command("list")
+def list_(limit: Limit = 20, as_json: Json = False) -> None:
+    """List conversations, latest first."""
+    found = services.list_conversations()[: limit or None]
+    rows = [(one.ident, one.employee.slug, f"{one.updated_at:%Y-%m-%d %H:%M}", one.title) for one in found]
+    emit(
+        as_json,
+        [conversation_out(one) for one in found],
+        table(("Id", "Employee", "Last", "Title"), rows, "No conversations."),
+    )
+
+
+@commands.command()
+def show(ident: Ident, as_json: Json = False) -> None:
+    """Print every turn, archived or not, with the context's size and the cost so far."""
+    conversation = services.get_conversation(ident)
+    status, said = (
+        status_out(conversation),
+        [turn_out(turn) for turn in services.list_turns(conversation).reverse()],
+    )
+    lines = [
+        f"--- {turn['author']}, {turn['at']}\n{turn['message']}\n\n{turn['response']}".strip()
+        for turn in said
+    ]
+    totals = (
+        f"Context: {status['context_tokens']:,} of {status['compact_at_tokens']:,} tokens. "
+        f"Cost: {show_usd(status['cost_usd'])}. Read from cache: {status['cache_share'] or 0:.0%}."
+    )
+    emit(as_json, {**status, "turns": said}, "\n\n".join([*lines, totals]))
+
+
+@commands.command()
+def receipt(ident: Ident, number: int, as_json: Json = False) -> None:
+    """Show a compaction: why it ran, its summary, and how the prompt changed."""
+    segment = services.get_compaction(services.get_conversation(ident), number)
+    shown = compaction_out(segment)
+    sizes = f"{shown['tokens_before']:,} tokens became about {shown['tokens_after']:,}, for {show_usd(shown['cost_usd'])}."
+    changes = shown["difference"]["prompt"] + shown["difference"]["tools"]
+    emit(
+        as_json,
+        shown,
+        "\n".join([f"{segment.get_reason_display()}. {sizes}", *shown["notes"], segment.recap, *changes]),
+    )

@@ -1,0 +1,71 @@
+from django.http import HttpRequest
+from ninja import Query, Router, Status
+
+from conversations import services, shapes
+from conversations.models import Conversation
+from conversations.shapes import CompactionOut, ConversationOut, PreviewOut, StatusOut, TurnOut
+from employees.services import get_employee
+from foundation.core.validation import Dollars, Strict, Text
+from foundation.jobs.shapes import JobOut, job_out
+from foundation.paging import Listing
+from foundation.web.api import Paging
+from foundation.web.requests import actor_of
+
+router = Router(tags=["conversations"])
+
+
+class DraftIn(Strict):
+    message: Text
+    conversation: Text | None = None
+
+
+class MessageIn(DraftIn):
+    max_cost_usd: Dollars | None = None
+
+
+class StartedTurnOut(JobOut):
+    conversation: str
+
+
+def _conversation(slug: str, ident: str | None) -> Conversation:
+    employee = get_employee(slug)
+    return services.get_conversation(ident, employee) if ident else services.new_conversation(employee)
+
+
+@router.post("/employees/{id}/chat/dry-run", response=PreviewOut)
+def preview_message(request: HttpRequest, id: str, body: DraftIn) -> PreviewOut:
+    return shapes.preview_out(services.preview(_conversation(id, body.conversation), body.message))
+
+
+@router.post("/employees/{id}/chat", response={202: StartedTurnOut})
+def send_message(request: HttpRequest, id: str, body: MessageIn) -> Status[StartedTurnOut]:
+    """Spends money. Without `conversation` it starts one. The message may be `/compress`. Cancel the job to stop."""
+    conversation = _conversation(id, body.conversation)
+    turn = services.send(
+        actor=actor_of(request), conversation=conversation, text=body.message, max_cost_usd=body.max_cost_usd
+    )
+    return Status(202, {**job_out(turn.job), "conversation": turn.conversation.ident})
+
+
+@router.get("/conversations", response=Listing[ConversationOut])
+def list_conversations(
+    request: HttpRequest, paging: Query[Paging], employee: str = ""
+) -> Listing[ConversationOut]:
+    return paging.take(services.list_conversations(get_employee(employee) if employee else None)).listing(
+        shapes.conversation_out
+    )
+
+
+@router.get("/conversations/{id}", response=StatusOut)
+def show_conversation(request: HttpRequest, id: str) -> StatusOut:
+    return shapes.status_out(services.get_conversation(id))
+
+
+@router.get("/conversations/{id}/turns", response=Listing[TurnOut])
+def list_turns(request: HttpRequest, id: str, paging: Query[Paging]) -> Listing[TurnOut]:
+    return paging.take(services.list_turns(services.get_conversation(id))).listing(shapes.turn_out)
+
+
+@router.get("/conversations/{id}/compactions/{number}", response=CompactionOut)
+def show_compaction(request: HttpRequest, id: str, number: int) -> CompactionOut:
+    return shapes.compaction_out(services.get_compaction(services.get_conversation(id), number))

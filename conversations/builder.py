@@ -1,0 +1,104 @@
+"""The live builder, which a new conversation and every compaction both run."""
+
+import json
+import logging
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Any
+
+from django.utils import timezone
+
+from conversations.core.context import TOOLS_NOTICE, clock
+from conversations.models import Conversation, Segment
+from conversations.tools import registry
+from employees.core.prompt import memory_section, playbook_section
+from employees.dryrun import compose_memory
+from employees.models import Employee
+from foundation.core.diff import diff_lines
+from foundation.core.text import clean
+from skills.services import load_bodies
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Drift:
+    prompt: list[str]
+    tools: list[str]
+
+    def __bool__(self) -> bool:
+        return bool(self.prompt or self.tools)
+
+
+def episode_prefix(conversation: Conversation) -> str:
+    return f"chat-{conversation.ident}-"
+
+
+def build_segment(conversation: Conversation, previous: Segment | None) -> Segment:
+    """An unsaved segment with today's prompt and tools, which carries on the previous one's messages."""
+    definition = conversation.employee.definition
+    bodies = load_bodies(definition.skills)
+    # Its own write-backs would only repeat its messages, and make every rebuild a drift.
+    memory = compose_memory(definition, "", except_prefix=episode_prefix(conversation))
+    plugin_texts, notes = _render_plugins(conversation.employee, previous.plugin_texts if previous else {})
+    sections = [
+        f"{definition.soul.identity.strip()}\n\n{TOOLS_NOTICE}",
+        playbook_section({name: bodies[name] for name in definition.skills}),
+        memory_section(memory.lines),
+        *plugin_texts.values(),
+        clock(conversation.started_at.date(), timezone.now().date()),
+    ]
+    segment = Segment(
+        conversation=conversation,
+        system="\n\n".join(filter(None, sections)),
+        tools=[tool.definition for tool in registry(conversation).values()],
+        plugin_texts=plugin_texts,
+        memory=[[one.record.pk, line] for one, line in zip(memory.included, memory.lines, strict=True)],
+        notes=[*notes, *filter(None, [memory.error])],
+    )
+    if previous:
+        for name in ("first_message", "thinking_from", "summary", "own_words", "identifiers"):
+            setattr(segment, name, getattr(previous, name))
+        segment.previous, segment.number, segment.drifted = (
+            previous,
+            previous.number + 1,
+            segment.system != previous.system,
+        )
+    return segment
+
+
+def save_segment(segment: Segment) -> None:
+    segment.save()
+    segment.records.set(key for key, _ in segment.memory)
+
+
+def compare(before: Segment, after: Segment) -> Drift:
+    return Drift(
+        diff_lines(before.system, after.system), diff_lines(_listing(before.tools), _listing(after.tools))
+    )
+
+
+def find_drift(conversation: Conversation) -> Drift:
+    segment = conversation.latest_segment()
+    return compare(segment, build_segment(conversation, segment))
+
+
+def _listing(tools: list[dict[str, Any]]) -> str:
+    return "\n".join(
+        f"{tool['name']}: {tool['description']} {json.dumps(tool['input_schema'], sort_keys=True)}"
+        for tool in tools
+    )
+
+
+def _render_plugins(employee: Employee, last_good: dict[str, str]) -> tuple[dict[str, str], list[str]]:
+    texts, notes = {}, []
+    for entry in sorted(entry_points(group="alembic.prompt_sections"), key=lambda entry: entry.name):
+        try:
+            texts[entry.name] = clean(entry.load()(employee)).strip()
+        except Exception as error:
+            logger.warning("The prompt section %s failed: %r", entry.name, error)
+            if entry.name in last_good:
+                texts[entry.name] = last_good[entry.name]
+            outcome = "keeps its last good text" if entry.name in last_good else "is left out"
+            notes.append(f"The section {entry.name} failed with {type(error).__name__}, and {outcome}.")
+    return texts, notes

@@ -1,0 +1,135 @@
+"""Compaction: summarise what lies before the tail, rebuild the prompt, and commit both or neither."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from conversations.builder import save_segment
+from conversations.core import summary
+from conversations.core.context import Entry
+from conversations.models import Conversation, Reason, Segment, Turn
+from conversations.state import State
+from foundation.core.errors import Conflict
+from foundation.gateway.messages import Message, describe_ending, reply_text
+from foundation.jobs.running import Lease
+
+logger = logging.getLogger(__name__)
+WAIT = timedelta(seconds=300)
+MAX_FUTILE_PASSES = 2
+
+Ask = Callable[[str, dict[str, Any]], tuple[Message, Decimal]]
+"""Makes a step's paid call, and gives its reply and cost."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    covered: list[Entry]
+    tail: list[Entry]
+    request: dict[str, Any] | None
+    """None where there is nothing to summarise, which is free."""
+
+
+def plan(state: State, reason: Reason, topic: str = "", current_turn: int | None = None) -> Plan:
+    earlier = [entry for entry in state.entries if entry.turn != current_turn]
+    if reason == Reason.WITHDRAWN:
+        return Plan([], earlier, None)
+    # Once the provider has refused a size, our idea of the window is wrong, and that size is all we know.
+    room = state.estimated_tokens // 2 if reason == Reason.TOO_LONG else state.sizes.window * 3 // 4
+    covered, tail = summary.split_tail(earlier, 0 if reason == Reason.TOO_LONG else state.sizes.tail)
+    request = summary.build_summary_request(
+        model=state.model,
+        previous=state.segment.summary,
+        entries=covered,
+        topic=topic,
+        sizes=state.sizes,
+        max_characters=room * 3,
+    )
+    return Plan(covered, tail, request if covered else None)
+
+
+def compact(state: State, reason: Reason, *, turn: Turn, lease: Lease, ask: Ask, topic: str = "") -> Segment:
+    """Raises an AlembicError, with nothing changed, if the summary fails or doesn't help."""
+    if done := turn.compactions.filter(reason=reason).first():  # By an earlier attempt at this job.
+        return done
+    planned, written, cost = plan(state, reason, topic, turn.pk), "", Decimal(0)
+    if planned.request:
+        reply, cost = ask(f"compact-{reason}", planned.request)
+        written = reply_text(reply).strip()
+        if failure := describe_ending(str(reply["stop_reason"])) or (
+            "" if written else "The summary was empty."
+        ):
+            raise Conflict(f"{failure} The conversation is as it was.")
+    after = state.rebuilt()  # Only now, so that what changed during the call is in it.
+    segment = after.segment
+    if written:
+        _summarise(state, segment, planned, written)
+        if after.estimated_tokens >= state.rebuilt().estimated_tokens:
+            raise Conflict("The summary was no smaller than what it replaced. The conversation is as it was.")
+    segment.turn, segment.reason, segment.topic, segment.cost_usd = turn, reason, topic, cost
+    segment.tokens_before, segment.tokens_after = state.tokens, after.estimated_tokens
+    with transaction.atomic():
+        lease.renew()
+        save_segment(segment)
+        is_on_trial = reason == Reason.FULL or state.conversation.is_on_trial
+        _update(state.conversation, anchor_tokens=None, is_on_trial=is_on_trial)
+    if segment.drifted:
+        message = "Compaction rebuilt a drifted system prompt (session=%s, %d -> %d chars)"
+        logger.warning(message, state.conversation.ident, len(state.segment.system), len(segment.system))
+    return segment
+
+
+def _summarise(state: State, segment: Segment, planned: Plan, written: str) -> None:
+    segment.first_message, segment.summary = planned.tail[0].number, written
+    # What the code adds must leave the result well below both the trigger and what it replaces.
+    replaced = sum(entry.tokens for entry in planned.covered) + len(state.segment.recap) // 2
+    room = min(summary.MAX_OWN_WORDS, state.sizes.trigger // 2, replaced)
+    said = state.conversation.messages.filter(
+        role="user", is_left_out=False, number__lt=segment.first_message
+    )
+    segment.own_words = summary.fit_words((message.text for message in said.order_by("-number")[:500]), room)
+    segment.identifiers = summary.index_identifiers(planned.covered, segment.identifiers, room // 4)
+
+
+def note_failure(conversation: Conversation, error: Exception) -> None:
+    _pause(conversation, f"An automatic compaction failed. {error}")
+
+
+def note_size(state: State, reported: int, message_number: int) -> None:
+    """Anchor the context's size, and judge the last automatic pass by it."""
+    conversation = state.conversation
+    changes: dict[str, Any] = {
+        "anchor_tokens": reported,
+        "anchor_message": message_number,
+        "is_on_trial": False,
+    }
+    if reported < state.sizes.trigger:
+        changes |= (
+            {"futile_passes": 0, "wait_until": None, "warning": ""}
+            if state.may_compact or conversation.futile_passes
+            else {}
+        )
+    elif conversation.is_on_trial:
+        changes["futile_passes"] = conversation.futile_passes + 1
+    _update(conversation, **changes)
+    if changes.get("futile_passes", 0) >= MAX_FUTILE_PASSES:
+        _pause(
+            conversation,
+            "Two compactions in a row left the context above its trigger. Bind fewer skills, or raise the cap.",
+        )
+
+
+def _pause(conversation: Conversation, why: str) -> None:
+    warning = f"{why} The next automatic one waits {WAIT.seconds // 60} minutes; /compress doesn't."
+    _update(conversation, wait_until=timezone.now() + WAIT, warning=warning)
+    logger.warning("Conversation %s: %s", conversation.ident, warning)
+
+
+def _update(conversation: Conversation, **changes: Any) -> None:
+    vars(conversation).update(changes)
+    conversation.save(update_fields=list(changes))

@@ -1,0 +1,111 @@
+"""Taking erased text out of the conversations that saw it."""
+
+import json
+from collections.abc import Callable
+
+from django.db.models import Q
+
+from conversations.core.context import text_block
+from conversations.models import Conversation, Message, Segment, Turn
+from conversations.shapes import turn_out
+from foundation.core.errors import Conflict
+from foundation.gateway.ledger import erase_replies
+from foundation.gateway.messages import reply_text
+from foundation.jobs.models import JobState
+from memory.core.records import ERASED
+from memory.erasure import Eraser
+from memory.models import Record
+
+
+def scrub_conversations(eraser: Eraser) -> None:
+    erased = {"records__erasure__isnull": False}
+    touched = Conversation.objects.filter(
+        Q(pk__in=Segment.objects.filter(**erased).values("conversation"))
+        | Q(pk__in=Message.objects.filter(**erased).values("conversation"))
+        | Q(pk__in=Turn.objects.filter(episode__erasure__isnull=False).values("conversation"))
+    )
+    for conversation in touched:
+        _scrub(conversation, eraser)
+
+
+def _scrub(conversation: Conversation, eraser: Eraser) -> None:
+    segments, turns = (
+        list(conversation.segments.all()),
+        list(conversation.turns.select_related("job").order_by("id")),
+    )
+    shown = Message.records.through.objects.filter(message__conversation=conversation).values_list(
+        "message", "record"
+    )
+    showing = {message for message, record in shown if record in eraser.gone}
+    saw_it = any(key in eraser.gone for segment in segments for key, _ in segment.memory)
+    if not (saw_it or showing or any(turn.episode_id in eraser.gone for turn in turns)):
+        return
+    if any(turn.job.state == JobState.RUNNING for turn in turns):
+        raise Conflict(
+            f"Conversation {conversation.ident} is in a turn. Nothing was erased. Try again when it ends."
+        )
+    for segment in segments:
+        for pair in segment.memory:
+            if pair[0] in eraser.gone:
+                segment.system, pair[1] = segment.system.replace(pair[1], f"- {ERASED}"), f"- {ERASED}"
+    texts = {
+        turn.pk: ERASED if turn.episode_id in eraser.named else eraser.strike(turn.text) for turn in turns
+    }
+    # What else could have given the model a word.
+    context = " ".join(
+        {*texts.values(), *(line for segment in segments for line in segment.system.split("\n"))}
+    )
+    is_tainted = eraser.test_against(context)
+    for turn in turns:
+        changed = [
+            _scrub_message(one, texts[turn.pk], one.pk in showing, is_tainted) for one in turn.messages.all()
+        ]
+        replies = (reply_text(call.response) for call in turn.job.calls.all() if call.response)
+        if any(changed) or texts[turn.pk] != turn.text or any(map(is_tainted, [turn.job.output, *replies])):
+            _scrub_turn(turn, texts[turn.pk], eraser)
+    for segment in segments:
+        segment.summary = ERASED if is_tainted(segment.summary) else segment.summary
+        segment.own_words = [text for text in segment.own_words if not is_tainted(text)]
+        segment.identifiers = [name for name in segment.identifiers if not is_tainted(name)]
+        segment.save()
+    if turns[0].text != conversation.title and ERASED in turns[0].text:
+        Conversation.objects.filter(pk=conversation.pk).update(title=ERASED)
+
+
+def _words(dumped: str) -> str:
+    return dumped.replace("\\n", " ")
+
+
+def _scrub_message(message: Message, typed: str, shows_it: bool, is_tainted: Callable[[str], bool]) -> bool:
+    blocks = []
+    for block in message.blocks:
+        if message.role == "user":
+            block = text_block(typed)
+        elif block["type"] == "tool_result" and (shows_it or is_tainted(_words(block["content"]))):
+            block = block | {"content": ERASED}
+        elif block["type"] == "tool_use" and is_tainted(
+            _words(json.dumps(block["input"], ensure_ascii=False))
+        ):
+            block = block | {"input": {}}
+        elif is_tainted(block.get("text") or block.get("thinking") or ""):
+            block = text_block(ERASED)
+        blocks.append(block)
+    return blocks != message.blocks and bool(
+        Message.objects.filter(pk=message.pk).update(blocks=blocks, terms="")
+    )
+
+
+def _scrub_turn(turn: Turn, text: str, eraser: Eraser) -> None:
+    turn.text = text
+    turn.save(update_fields=["text"])
+    erase_replies(turn.job.calls.all(), ERASED)
+    turn.job.output, turn.job.result = "", turn.job.result and turn_out(turn)
+    turn.job.save(update_fields=["output", "result"])
+    written = Record.objects.with_status().filter(chat_turns=turn)
+    eraser.erase_copies(record for record in written if ERASED in text or eraser.taints(record.text, text))
+    # What the employee proposed from the text is a copy of it too.
+    proposed = Record.objects.with_status().filter(author=turn.conversation.employee.slug, origin="proposed")
+    during = proposed.filter(
+        recorded_at__range=(turn.job.created_at, turn.job.ended_at or turn.job.created_at)
+    )
+    eraser.erase_copies(record for record in during if eraser.taints(record.text, text))

@@ -1,0 +1,125 @@
+import uuid
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from conversations.core.summary import render_summary
+from employees.models import Employee
+from foundation.core.money import PLACES
+from foundation.db import OrderedJSONField
+from foundation.gateway.messages import describe_ending
+from foundation.jobs.models import Job
+from memory.models import Record
+
+
+class Conversation(models.Model):
+    ident = models.CharField(max_length=12, unique=True, help_text="The same for life.")
+    employee = models.ForeignKey(Employee, models.PROTECT, related_name="conversations")
+    title = models.CharField(max_length=100)
+    started_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    anchor_tokens = models.BigIntegerField(null=True, help_text="The context's size as it was last reported.")
+    anchor_message = models.PositiveIntegerField(default=0, help_text="The number of that reply.")
+    is_on_trial = models.BooleanField(
+        default=False, help_text="The next report tells whether a compaction helped."
+    )
+    futile_passes = models.PositiveIntegerField(default=0)
+    wait_until = models.DateTimeField(null=True, help_text="No automatic compaction before this.")
+    warning = models.TextField(blank=True)
+
+    def get_absolute_url(self) -> str:
+        return reverse("conversation", args=[self.ident])
+
+    def latest_segment(self) -> "Segment":
+        return self.segments.latest("number")
+
+
+class Turn(models.Model):
+    """One thing that a person sent: a message, or `/compress`. A conversation's turns run in their keys' order."""
+
+    conversation = models.ForeignKey(Conversation, models.PROTECT, related_name="turns")
+    job = models.OneToOneField(Job, models.PROTECT, related_name="chat_turn")
+    key = models.UUIDField(default=uuid.uuid4, unique=True, help_text="A form sent twice gives one turn.")
+    text = models.TextField()
+    max_cost_usd = models.DecimalField(max_digits=20, decimal_places=PLACES, null=True)
+    stop_reason = models.CharField(max_length=60, blank=True)
+    episode = models.ForeignKey(Record, models.DO_NOTHING, null=True, related_name="chat_turns")
+
+    @property
+    def ending(self) -> str:
+        if self.stop_reason == "tool_use":
+            return "The turn reached its limit of steps while the employee was still calling tools."
+        return describe_ending(self.stop_reason)
+
+
+class Message(models.Model):
+    """Never deleted. A compaction only moves the point from which messages are sent."""
+
+    conversation = models.ForeignKey(Conversation, models.PROTECT, related_name="messages", db_index=False)
+    turn = models.ForeignKey(Turn, models.PROTECT, related_name="messages")
+    number = models.PositiveIntegerField()
+    role = models.CharField(max_length=10, help_text="user, assistant, or tool for results.")
+    blocks = OrderedJSONField()
+    terms = models.TextField(blank=True, help_text="For `conversation_search`.")
+    records = models.ManyToManyField(Record, related_name="tool_results", help_text="Those that it shows.")
+    is_left_out = models.BooleanField(default=False, help_text="Refused unanswered, so never sent again.")
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["conversation", "number"], name="message_place")]
+
+    @property
+    def text(self) -> str:
+        return "".join(block["text"] for block in self.blocks if block["type"] == "text")
+
+
+class Reason(models.TextChoices):
+    START = "start", "The conversation began"
+    ASKED = "asked", "Someone sent /compress"
+    FULL = "full", "The context reached its trigger"
+    TOO_LONG = "too_long", "The provider said that the request was too long"
+    WITHDRAWN = "withdrawn", "A record that it held was withdrawn or unbound"
+
+
+class Segment(models.Model):
+    """A frozen prompt. Each but the first is also the receipt of the compaction that opened it."""
+
+    conversation = models.ForeignKey(Conversation, models.PROTECT, related_name="segments", db_index=False)
+    number = models.PositiveIntegerField(default=0)
+    previous = models.OneToOneField("self", models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    system = models.TextField()
+    tools = OrderedJSONField()
+    plugin_texts = models.JSONField(default=dict, help_text="Each section's last good text.")
+    memory = models.JSONField(default=list, help_text="The key and the line of each record in the prompt.")
+    records = models.ManyToManyField(Record, related_name="segments")
+
+    first_message = models.PositiveIntegerField(default=0, help_text="Earlier ones are archived.")
+    thinking_from = models.PositiveIntegerField(
+        default=0, help_text="Earlier thinking was signed for another prompt."
+    )
+    struck = models.JSONField(default=list, help_text="The numbers of tool results that are no longer sent.")
+    summary = models.TextField(blank=True)
+    own_words = models.JSONField(default=list)
+    identifiers = models.JSONField(default=list)
+
+    turn = models.ForeignKey(Turn, models.PROTECT, null=True, related_name="compactions")
+    reason = models.CharField(max_length=10, choices=Reason, default=Reason.START)
+    topic = models.TextField(blank=True)
+    tokens_before = models.BigIntegerField(default=0)
+    tokens_after = models.BigIntegerField(default=0)
+    cost_usd = models.DecimalField(max_digits=20, decimal_places=PLACES, default=0)
+    drifted = models.BooleanField(default=False)
+    notes = models.JSONField(default=list)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["conversation", "number"], name="segment_place")]
+
+    @property
+    def recap(self) -> str:
+        return render_summary(self.summary, self.own_words, self.identifiers)

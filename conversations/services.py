@@ -1,0 +1,165 @@
+"""Finding conversations, previewing the next request, and sending a message."""
+
+import re
+import uuid
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import Prefetch, QuerySet, Sum
+
+from conversations import compaction
+from conversations.builder import save_segment
+from conversations.models import Conversation, Message, Reason, Segment, Turn
+from conversations.state import State
+from employees.dryrun import account_of, check_goal
+from employees.models import Employee
+from employees.services import require_active
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import Invalid, NotFound
+from foundation.core.text import clean, quoted, shorten
+from foundation.db import exclusive
+from foundation.gateway import calls
+from foundation.gateway.ledger import list_calls, total_charged
+from foundation.gateway.models import Call
+from foundation.gateway.prices import find_tariff
+from foundation.jobs.services import create_job
+
+MAX_STEPS = 8
+# A step's real cost is far below its highest, so this many times the first covers a turn of many steps.
+CEILING_FACTOR = 4
+
+
+@dataclass(frozen=True)
+class Preview:
+    state: State
+    text: str
+    request: dict[str, Any] | None
+    """The next one to be sent, which is the summary's if a paid compaction comes first."""
+    compaction: Reason | None
+    max_cost_usd: Decimal | None
+    """Of that request."""
+    ceiling_usd: Decimal | None
+    """What the dashboard lets the whole turn cost."""
+
+
+@dataclass(frozen=True)
+class Totals:
+    cost_usd: Decimal
+    cache_share: float | None
+
+
+def compress_topic(text: str) -> str | None:
+    """None for an ordinary message."""
+    command = re.fullmatch(r"/compress(?:\s+(.*))?", text, re.DOTALL | re.IGNORECASE)
+    return (command[1] or "") if command else None
+
+
+def list_conversations(employee: Employee | None = None) -> QuerySet[Conversation]:
+    conversations = Conversation.objects.select_related("employee").order_by("-updated_at", "-id")
+    return conversations.filter(employee=employee) if employee else conversations
+
+
+def get_conversation(ident: str, employee: Employee | None = None) -> Conversation:
+    conversation = list_conversations(employee).filter(ident=clean(ident)).first()
+    if conversation is None:
+        whose = f" with {employee.slug}" if employee else ""
+        raise NotFound(
+            f"There is no conversation {quoted(ident)}{whose}. `alembic conversation list` names them."
+        )
+    return conversation
+
+
+def new_conversation(employee: Employee) -> Conversation:
+    """Unsaved until its first message is sent."""
+    return Conversation(ident=uuid.uuid4().hex[:12], employee=employee)
+
+
+def list_turns(conversation: Conversation) -> QuerySet[Turn]:
+    """Newest first, archived or not."""
+    receipts = Segment.objects.only(
+        "turn", "conversation", "number", "reason", "drifted", "tokens_before", "tokens_after"
+    )
+    turns = conversation.turns.select_related("job__user").order_by("-id")
+    return turns.prefetch_related(
+        Prefetch("messages", Message.objects.defer("terms")),
+        Prefetch("compactions", receipts),
+        Prefetch("job__calls", list_calls()),
+    )
+
+
+def get_compaction(conversation: Conversation, number: int) -> Segment:
+    segment = conversation.segments.filter(number=number, previous__isnull=False).first()
+    if segment is None:
+        raise NotFound(f"This conversation has no compaction {number}.")
+    return segment
+
+
+def add_up(conversation: Conversation) -> Totals:
+    made = Call.objects.filter(job__chat_turn__conversation=conversation)
+    sums = made.aggregate(
+        read=Sum("cache_read_input_tokens"),
+        written=Sum("cache_creation_input_tokens"),
+        plain=Sum("input_tokens"),
+    )
+    whole = sum(count or 0 for count in sums.values())
+    return Totals(total_charged(made), (sums["read"] or 0) / whole if whole else None)
+
+
+def preview(conversation: Conversation, text: str) -> Preview:
+    require_active(conversation.employee)
+    text, state = check_goal(text, "message"), State.load(conversation)
+    topic = compress_topic(text)
+    if topic is not None and conversation.pk is None:
+        raise Invalid(
+            "There is nothing to compress yet. Resume a conversation, or send a message.", field="message"
+        )
+    reason = Reason.ASKED if topic is not None else Reason.FULL if state.is_full(text) else None
+    reason = reason or (Reason.WITHDRAWN if state.holds_withdrawn else None)
+    summary = compaction.plan(state, reason, topic or "").request if reason else None
+    turn = None if topic is not None else (state.rebuilt() if reason else state).request(text)
+    if (tariff := find_tariff(state.model)) is None:
+        return Preview(state, text, summary or turn, reason, None, None)
+    costs = [tariff.highest_cost(request) if request else Decimal(0) for request in (summary, turn)]
+    return Preview(
+        state,
+        text,
+        summary or turn,
+        reason,
+        costs[0] if summary else costs[1],
+        costs[0] + costs[1] * CEILING_FACTOR,
+    )
+
+
+def check_online(actor: Actor, shown: Preview) -> None:
+    actor.require(Role.MEMBER, "chat online")
+    if shown.request:
+        calls.check_call(shown.request, account_of(shown.state.conversation.employee))
+
+
+def send(
+    *,
+    actor: Actor,
+    conversation: Conversation,
+    text: str,
+    max_cost_usd: Decimal | None = None,
+    key: uuid.UUID | None = None,
+    inline: bool = False,
+) -> Turn:
+    """Queue a turn behind the conversation's others. `max_cost_usd` caps all of its steps together."""
+    actor.require(Role.MEMBER, "chat online")
+    shown = preview(conversation, text)
+    with exclusive(f"conversation:{conversation.ident if conversation.pk else key}"):
+        if key and (earlier := Turn.objects.filter(key=key).first()):
+            return earlier
+        check_online(actor, shown)
+        if conversation.pk is None:
+            conversation.title = shorten(shown.text, 100)
+            conversation.save()
+            save_segment(shown.state.segment)
+        title = f"Chat with {conversation.employee.slug}"
+        job = create_job(actor=actor, kind="conversations.turn", title=title, params={}, inline=inline)
+        return conversation.turns.create(
+            job=job, text=shown.text, max_cost_usd=max_cost_usd, key=key or uuid.uuid4()
+        )

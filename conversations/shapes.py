@@ -1,0 +1,187 @@
+from decimal import Decimal
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from conversations.builder import compare, find_drift
+from conversations.models import Conversation, Segment, Turn
+from conversations.services import Preview, add_up
+from conversations.state import State
+from foundation.core.money import format_optional_usd, format_usd
+from foundation.core.times import format_time
+from foundation.gateway.shapes import UsageOut, usage_out
+
+
+class ConversationOut(TypedDict):
+    conversation: str
+    employee: str
+    title: str
+    started_at: str
+    updated_at: str
+
+
+class DriftOut(TypedDict):
+    prompt: list[str]
+    tools: list[str]
+
+
+class StatusOut(ConversationOut):
+    context_tokens: int
+    compact_at_tokens: int
+    cost_usd: str
+    cache_share: float | None
+    compactions: int
+    warning: str | None
+    drift: DriftOut | None
+
+
+class PreviewOut(TypedDict):
+    conversation: str | None
+    response: None
+    compacted: bool
+    request: dict[str, Any] | None
+    compaction_first: str | None
+    context_tokens: int
+    max_cost_usd: str | None
+
+
+class ToolCallOut(TypedDict):
+    name: str
+    input: Any
+    result: str | None
+    is_error: bool
+
+
+class TurnOut(TypedDict):
+    conversation: str
+    turn: int
+    job: int
+    author: str
+    at: str
+    state: str
+    error: str | None
+    message: str
+    response: str
+    warning: str | None
+    tools: list[ToolCallOut]
+    compacted: bool
+    drifted: bool
+    compactions: list[int]
+    usage: list[UsageOut]
+    cost_usd: str
+    recorded: bool
+
+
+class CompactionOut(TypedDict):
+    number: int
+    at: str
+    reason: str
+    topic: str
+    covered: list[int] | None
+    summary: str
+    tokens_before: int
+    tokens_after: int
+    cost_usd: str
+    drifted: bool
+    notes: list[str]
+    difference: DriftOut
+
+
+def conversation_out(conversation: Conversation) -> ConversationOut:
+    return {
+        "conversation": conversation.ident,
+        "employee": conversation.employee.slug,
+        "title": conversation.title,
+        "started_at": format_time(conversation.started_at),
+        "updated_at": format_time(conversation.updated_at),
+    }
+
+
+def status_out(conversation: Conversation) -> StatusOut:
+    state, totals, drift = State.load(conversation), add_up(conversation), find_drift(conversation)
+    return {
+        **conversation_out(conversation),
+        "context_tokens": state.tokens,
+        "compact_at_tokens": state.sizes.trigger,
+        "cost_usd": format_usd(totals.cost_usd),
+        "cache_share": totals.cache_share,
+        "compactions": state.segment.number,
+        "warning": conversation.warning or None,
+        "drift": {"prompt": drift.prompt, "tools": drift.tools} if drift else None,
+    }
+
+
+def preview_out(shown: Preview) -> PreviewOut:
+    conversation = shown.state.conversation
+    return {
+        "conversation": conversation.ident if conversation.pk else None,
+        "response": None,
+        "compacted": False,
+        "request": shown.request,
+        "compaction_first": shown.compaction.value if shown.compaction else None,
+        "context_tokens": shown.state.tokens,
+        "max_cost_usd": format_optional_usd(shown.max_cost_usd),
+    }
+
+
+def steps_of(turn: Turn) -> list[tuple[str, list[ToolCallOut]]]:
+    """What the employee said at each step, and the receipts of the tools that it called."""
+    messages = list(turn.messages.all())
+    steps = []
+    for message, following in zip(messages, [*messages[1:], None], strict=False):
+        results = {block.get("tool_use_id"): block for block in following.blocks} if following else {}
+        receipts: list[ToolCallOut] = [
+            {
+                "name": block["name"],
+                "input": block["input"],
+                "result": results.get(block["id"], {}).get("content"),
+                "is_error": results.get(block["id"], {}).get("is_error", False),
+            }
+            for block in message.blocks
+            if block["type"] == "tool_use"
+        ]
+        steps += [(message.text, receipts)] if message.role == "assistant" else []
+    return steps
+
+
+def turn_out(turn: Turn) -> TurnOut:
+    steps, compactions = steps_of(turn), list(turn.compactions.all())
+    calls = sorted(turn.job.calls.all(), key=lambda call: call.pk)
+    return {
+        "conversation": turn.conversation.ident,
+        "turn": turn.pk,
+        "job": turn.job_id,
+        "author": turn.job.actor.name,
+        "at": format_time(turn.job.created_at),
+        "state": turn.job.state,
+        "error": turn.job.error or None,
+        "message": turn.text,
+        "response": "\n\n".join(text for text, _ in steps if text),
+        "warning": turn.ending or None,
+        "tools": [receipt for _, receipts in steps for receipt in receipts],
+        "compacted": bool(compactions),
+        "drifted": any(segment.drifted for segment in compactions),
+        "compactions": [segment.number for segment in compactions],
+        "usage": [usage_out(call) for call in calls if call.input_tokens is not None],
+        "cost_usd": format_usd(sum((call.charged_usd for call in calls), Decimal(0))),
+        "recorded": turn.episode_id is not None,
+    }
+
+
+def compaction_out(segment: Segment) -> CompactionOut:
+    previous = segment.previous or segment
+    difference, is_summarised = compare(previous, segment), segment.first_message > previous.first_message
+    return {
+        "number": segment.number,
+        "at": format_time(segment.created_at),
+        "reason": segment.reason,
+        "topic": segment.topic,
+        "covered": [max(previous.first_message, 1), segment.first_message - 1] if is_summarised else None,
+        "summary": segment.summary,
+        "tokens_before": segment.tokens_before,
+        "tokens_after": segment.tokens_after,
+        "cost_usd": format_usd(segment.cost_usd),
+        "drifted": segment.drifted,
+        "notes": segment.notes,
+        "difference": {"prompt": difference.prompt, "tools": difference.tools},
+    }

@@ -1,0 +1,128 @@
+"""A conversation as the model is to see it now: its segment, its live messages, and their size."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+
+from conversations.builder import build_segment
+from conversations.core.context import WITHDRAWN, Entry, build_request, estimate_json, text_block
+from conversations.core.summary import Sizes
+from conversations.models import Conversation, Message, Segment
+from employees.core.prompt import choose_model
+from employees.dryrun import binding_of
+from foundation.core.tokens import estimate_tokens
+from foundation.gateway.prices import find_window
+from memory.recall import usable_records
+
+
+@dataclass(frozen=True)
+class State:
+    conversation: Conversation
+    segment: Segment
+    messages: list[Message]
+
+    @classmethod
+    def load(cls, conversation: Conversation) -> "State":
+        if conversation.pk is None:
+            return cls(conversation, build_segment(conversation, None), [])
+        segment = conversation.latest_segment()
+        live = conversation.messages.filter(number__gte=segment.first_message, is_left_out=False)
+        return cls(conversation, segment, list(live.defer("terms")))
+
+    @property
+    def model(self) -> str:
+        return choose_model(
+            self.conversation.employee.definition.soul.model_preferences, settings.FALLBACK_MODEL
+        )[0]
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        return Sizes.of(
+            find_window(self.model), self.conversation.employee.definition.limits.compact_at_tokens
+        )
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return [
+            self._entry(message) for message in self.messages if message.number >= self.segment.first_message
+        ]
+
+    @property
+    def estimated_tokens(self) -> int:
+        frozen = estimate_tokens(self.segment.system + self.segment.recap) + estimate_json(self.segment.tools)
+        return frozen + sum(entry.tokens for entry in self.entries)
+
+    @property
+    def tokens(self) -> int:
+        """The last reported size plus an estimate of what came since. All is estimated until there is a report."""
+        if self.conversation.anchor_tokens is None:
+            return self.estimated_tokens
+        since = (entry.tokens for entry in self.entries if entry.number > self.conversation.anchor_message)
+        return self.conversation.anchor_tokens + sum(since)
+
+    @property
+    def may_compact(self) -> bool:
+        return self.conversation.wait_until is None or self.conversation.wait_until <= timezone.now()
+
+    def is_full(self, text: str) -> bool:
+        return (
+            bool(self.messages)
+            and self.may_compact
+            and self.tokens + estimate_tokens(text) >= self.sizes.trigger
+        )
+
+    def request(self, text: str = "") -> dict[str, Any]:
+        """`text` is a message that isn't stored yet."""
+        return build_request(
+            model=self.model,
+            max_tokens=self.conversation.employee.definition.limits.max_output_tokens,
+            system=self.segment.system,
+            tools=self.segment.tools,
+            summary=self.segment.recap,
+            entries=self.entries + ([Entry(0, 0, "user", [text_block(text)])] if text else []),
+        )
+
+    def rebuilt(self) -> "State":
+        """The same messages under an unsaved segment from the live builder."""
+        segment = build_segment(self.conversation, self.segment)
+        segment.struck = sorted(
+            {*self.segment.struck, *self._withdrawn[1]} & {m.number for m in self.messages}
+        )
+        if (segment.drifted or segment.tools != self.segment.tools or self._withdrawn[1]) and self.messages:
+            segment.thinking_from = self.messages[-1].number + 1
+        return replace(self, segment=segment)
+
+    @property
+    def holds_withdrawn(self) -> bool:
+        return any(self._withdrawn)
+
+    @cached_property
+    def _withdrawn(self) -> tuple[bool, set[int]]:
+        """Whether the prompt holds a record that the binding no longer allows, and which tool results do."""
+        results = {
+            m.pk: m.number for m in self.messages if m.role == "tool" and m.number not in self.segment.struck
+        }
+        shown = list(
+            Message.records.through.objects.filter(message__in=list(results)).values_list("message", "record")
+        )
+        in_prompt = {key for key, _ in self.segment.memory}
+        usable = usable_records(binding_of(self.conversation.employee.definition))
+        allowed = set(
+            usable.filter(pk__in=in_prompt | {record for _, record in shown}).values_list("pk", flat=True)
+        )
+        return bool(in_prompt - allowed), {
+            results[message] for message, record in shown if record not in allowed
+        }
+
+    def _entry(self, message: Message) -> Entry:
+        blocks = message.blocks
+        if message.number in self.segment.struck:
+            blocks = [block | {"content": WITHDRAWN} for block in blocks]
+        if message.number < self.segment.thinking_from:
+            blocks = [block for block in blocks if "thinking" not in block["type"]]
+        return Entry(
+            message.number, message.turn_id, "assistant" if message.role == "assistant" else "user", blocks
+        )

@@ -1,0 +1,33 @@
+from functools import partial
+
+from django.db.models import Q
+
+from conversations.models import Conversation
+from employees.core.prompt import as_data
+from employees.tools import Tool, ToolContext
+from employees.tools.builtin import Query
+from employees.tools.registry import load_tools
+from memory.core.terms import best_passage, query_terms
+
+_CANDIDATES, _RESULTS = 1000, 8
+
+
+def registry(conversation: Conversation) -> dict[str, Tool]:
+    description = "Search the earlier messages of this conversation, which are no longer in your context."
+    return load_tools(Tool("conversation_search", description, Query, partial(_search, conversation)))
+
+
+def _search(conversation: Conversation, context: ToolContext, given: Query) -> str:
+    terms = query_terms(given.query)[:30]
+    archived = conversation.messages.filter(number__lt=conversation.latest_segment().first_message)
+    any_term = Q(*(Q(terms__contains=f" {term} ") for term in terms), _connector=Q.OR)
+    candidates = archived.filter(any_term).order_by("-number")[: _CANDIDATES if terms else 0]
+    best = sorted(candidates, key=lambda message: -sum(f" {term} " in message.terms for term in terms))[
+        :_RESULTS
+    ]
+    lines = [
+        f"- [message {one.number} | {one.at:%Y-%m-%d} | {'the person' if one.role == 'user' else 'you'}] "
+        f"{as_data(best_passage(one.text, terms, 900))}"
+        for one in best
+    ]
+    return "\n".join(lines) or "No earlier message matches."

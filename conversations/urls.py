@@ -1,0 +1,13 @@
+from django.urls import path
+
+from conversations import views
+
+urlpatterns = [
+    path("employees/<str:slug>/chat/", views.chat, name="chat"),
+    path("employees/<str:slug>/chat/dry-run/", views.dry_run, name="chat-dry-run"),
+    path("chats/", views.conversation_list, name="conversations"),
+    path("chats/turns/<int:pk>/", views.turn_fragment, name="chat-turn"),
+    path("chats/<str:ident>/", views.chat, name="conversation"),
+    path("chats/<str:ident>/dry-run/", views.dry_run, name="conversation-dry-run"),
+    path("chats/<str:ident>/compactions/<int:number>/", views.receipt, name="compaction"),
+]

@@ -1,0 +1,113 @@
+import uuid
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import trigger_client_event
+
+from conversations import services
+from conversations.models import Conversation, Turn
+from conversations.shapes import compaction_out, status_out, steps_of
+from employees.services import get_employee
+from foundation.core.errors import AlembicError
+from foundation.core.money import MAX_USD
+from foundation.paging import paginate
+from foundation.web.forms import Form, LongText, bind, form_view, refusals_on, render_form
+from foundation.web.requests import actor_of
+
+TURNS_PER_PAGE = 30
+
+
+class MessageForm(Form):
+    message = LongText(required=False)
+    max_cost_usd = forms.DecimalField(required=False, min_value=0, max_value=MAX_USD)
+    key = forms.UUIDField(required=False)
+
+
+def _find(slug: str | None, ident: str | None) -> Conversation:
+    return services.get_conversation(ident) if ident else services.new_conversation(get_employee(slug or ""))
+
+
+@require_safe
+def conversation_list(request: HttpRequest) -> HttpResponse:
+    page = paginate(services.list_conversations(), request.GET.get("cursor"))
+    return render(request, "conversations/list.html", {"page": page})
+
+
+@form_view
+def chat(request: HttpRequest, slug: str | None = None, ident: str | None = None) -> HttpResponse:
+    conversation = _find(slug, ident)
+    form = bind(MessageForm, request)
+    if form.is_valid():
+        with refusals_on(form):
+            given = form.cleaned_data
+            turn = services.send(
+                actor=actor_of(request),
+                conversation=conversation,
+                text=given["message"],
+                max_cost_usd=given["max_cost_usd"],
+                key=given["key"],
+            )
+            return redirect(f"{turn.conversation.get_absolute_url()}#end")
+    context = _offer(request, conversation, form["message"].value() or "")
+    if conversation.pk:
+        page = paginate(services.list_turns(conversation), request.GET.get("cursor"), TURNS_PER_PAGE)
+        context |= {
+            "page": page,
+            "turns": [(turn, steps_of(turn)) for turn in reversed(page.rows)],
+        } | _status(conversation)
+    else:
+        context["earlier"] = services.list_conversations(conversation.employee)[:10]
+    return render_form(request, "conversations/chat.html", form, context)
+
+
+@require_POST
+def dry_run(request: HttpRequest, slug: str | None = None, ident: str | None = None) -> HttpResponse:
+    """The send button's price and the next request, as the person types."""
+    context = _offer(request, _find(slug, ident), request.POST.get("message", ""))
+    return render(request, "conversations/_offer.html", context)
+
+
+@require_safe
+def turn_fragment(request: HttpRequest, pk: int) -> HttpResponse:
+    conversation = get_object_or_404(Turn, pk=pk).conversation
+    turn = services.list_turns(conversation).get(pk=pk)
+    context = {"conversation": conversation, "turn": turn, "steps": steps_of(turn)}
+    if turn.job.is_open:
+        return render(request, "conversations/_turn.html", context)
+    return trigger_client_event(
+        render(request, "conversations/_turn.html", context | _status(conversation) | {"swap": True}),
+        "turn-ended",
+    )
+
+
+@require_safe
+def receipt(request: HttpRequest, ident: str, number: int) -> HttpResponse:
+    conversation = services.get_conversation(ident)
+    segment = services.get_compaction(conversation, number)
+    context = {"conversation": conversation, "segment": segment, "receipt": compaction_out(segment)}
+    return render(request, "conversations/receipt.html", context)
+
+
+def _status(conversation: Conversation) -> dict[str, Any]:
+    try:
+        return {"status": status_out(conversation)}
+    except AlembicError:  # Such as an employee that names no model now. Its messages can still be read.
+        return {}
+
+
+def _offer(request: HttpRequest, conversation: Conversation, text: str) -> dict[str, Any]:
+    context = {
+        "conversation": conversation,
+        "employee": conversation.employee,
+        "key": uuid.uuid4(),
+        "steps_limit": services.MAX_STEPS,
+    }
+    try:
+        context["preview"] = shown = services.preview(conversation, text if text.strip() else "…")
+        services.check_online(actor_of(request), shown)
+    except AlembicError as error:
+        context["obstacle"] = str(error)
+    return context

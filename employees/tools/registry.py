@@ -1,0 +1,59 @@
+"""Which tools exist now, and calling one so that no failure breaks a turn."""
+
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+
+from employees.services import get_employee, require_active
+from employees.tools.base import Tool, ToolContext
+from employees.tools.builtin import TOOLS
+from foundation.accounts.actors import Actor
+from foundation.core.errors import AlembicError, NotFound
+from foundation.core.text import clean, quoted
+from foundation.core.validation import validate
+from memory.models import Record
+
+logger = logging.getLogger(__name__)
+MAX_RESULT_CHARACTERS = 30_000
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    is_error: bool = False
+    shown: tuple[Record, ...] = ()
+
+
+def load_tools(*own: Tool) -> dict[str, Tool]:
+    """Ours, then the plugins' by name. A plugin can't replace a tool, and a broken one is left out."""
+    tools = {tool.name: tool for tool in (*TOOLS, *own)}
+    for entry in sorted(entry_points(group="alembic.tools"), key=lambda entry: entry.name):
+        try:
+            tool = entry.load()
+            if not re.fullmatch(r"[\w-]{1,64}", tool.definition["name"], re.ASCII) or tool.name in tools:
+                raise ValueError(f"the name {quoted(tool.name)} is taken or unusable")
+            tools[tool.name] = tool
+        except Exception as error:
+            logger.warning("The tool plugin %s is left out: %r", entry.name, error)
+    return tools
+
+
+def call_tool(
+    tools: Mapping[str, Tool], name: str, given: object, *, employee: str, actor: Actor
+) -> ToolResult:
+    try:
+        if name not in tools:
+            raise NotFound(f"There is no tool {quoted(name)} now. The tools are {', '.join(tools)}.")
+        context = ToolContext(get_employee(employee), actor)
+        require_active(context.employee)
+        text = clean(str(tools[name].run(context, validate(tools[name].input, given))))
+    except AlembicError as error:
+        return ToolResult(clean(str(error)), is_error=True)
+    except Exception as error:
+        logger.exception("The tool %s failed", name)
+        return ToolResult(f"The tool failed with {type(error).__name__}.", is_error=True)
+    if len(text) > MAX_RESULT_CHARACTERS:
+        text = f"{text[:MAX_RESULT_CHARACTERS]}\n[Cut at {MAX_RESULT_CHARACTERS:,} characters.]"
+    return ToolResult(text.strip() or "The tool returned nothing.", shown=tuple(context.shown))

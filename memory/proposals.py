@@ -1,0 +1,31 @@
+"""An agent can only propose: its record waits for review, marked as a model's for ever."""
+
+from django.utils import timezone
+
+from foundation.core.errors import Conflict, Invalid
+from foundation.core.masking import mask
+from memory import storage
+from memory.core.honesty import CONFIDENCE, claim_key
+from memory.core.records import Draft, Origin, Store
+from memory.models import Record
+from memory.review.services import list_pending
+
+MAX_WAITING = 500
+
+
+def propose(*, agent: str, store: Store, text: str, author: str) -> tuple[Record, bool]:
+    """The record and whether it is new. What is known already, or was rejected, is not proposed again."""
+    if store == Store.TRANSCRIPT:
+        raise Invalid("A transcript can't be proposed. Use semantic, decision, procedural or episodic.")
+    text = mask(text.strip())[0]
+    ident = f"proposed-{claim_key(text)}"
+    with storage.writing_to(agent):
+        same = Record.objects.with_status().filter(agent=agent)
+        if known := same.filter(claim=claim_key(text)).first() or same.filter(ident=ident).first():
+            return known, False
+        if list_pending(agent=agent).filter(origin=Origin.PROPOSED).count() >= MAX_WAITING:
+            raise Conflict(f"{MAX_WAITING} proposals are waiting for review already. Nothing was added.")
+        draft = Draft(
+            agent, ident, store, Origin.PROPOSED, timezone.now(), text, author, confidence=CONFIDENCE
+        )
+        return storage.append([draft])[0], True

@@ -1,0 +1,39 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.provider import Reply
+
+pytestmark = pytest.mark.browser
+
+
+def test_a_chat_streams_shows_receipts_stops_and_compresses(open_dashboard, installation, provider):
+    page = open_dashboard("--demo")
+    page.goto(f"{page.url}employees/example-release-manager/chat/")
+    looking = Reply("", tools=[("memory_search", {"query": "Fridays"})])
+    provider.will(
+        looking,
+        Reply("**Never** on", gate=(gate := provider.gate()), rest=" Fridays."),
+        Reply("Endless", gate=provider.gate()),
+    )
+
+    def send(text):
+        page.get_by_label("Message").fill(text)
+        page.keyboard.press("Enter")
+
+    send("When do we release?")
+    expect(page.locator(".prose strong")).to_have_text("Never")
+    gate.set()
+    expect(page.locator("#status")).to_contain_text("$0.0008")
+    page.locator("summary", has_text="tool receipt").click()
+    expect(page.locator("details[open]")).to_contain_text("We don't release on Fridays.")
+
+    send("Go on for ever")
+    expect(page.locator(".prose").last).to_have_text("Endless")
+    installation("memory", "semantic", "add", "--agent", "example", "--record", {"fact": "Pier 4 is closed."})
+    page.get_by_role("button", name="Stop").click()
+    expect(page.get_by_text("Cancelled by ada")).to_be_visible()
+
+    page.get_by_role("button", name="Type /compress").click()
+    page.get_by_role("button", name="Send, for at most $0.00", exact=True).click()
+    page.get_by_role("link", name="Receipt").click()
+    expect(page.locator(".diff .added")).to_contain_text("Pier 4 is closed.")

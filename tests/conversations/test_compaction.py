@@ -1,0 +1,233 @@
+import json
+from datetime import timedelta
+from itertools import pairwise
+
+import pytest
+from django.utils import timezone
+
+from conversations import services, turns
+from conversations.core.summary import Sizes
+from conversations.models import Conversation, Segment
+from foundation.accounts.actors import COMMAND_LINE
+from tests.conversations.conftest import is_summary, measured
+from tests.support.factories import hire, remember
+from tests.support.provider import Reply, system_of
+
+SMALL = {"compactAtTokens": 3000}
+LONG = "We talked at length about the garden. " * 25
+
+
+def drift_lines(caplog):
+    return [record.getMessage() for record in caplog.records if "drifted" in record.getMessage()]
+
+
+def test_a_dry_run_is_the_next_request_and_stores_nothing(chat, provider):
+    hire(stores=["semantic"])
+    for message in ("First", "Second"):
+        preview = chat.dry_run(message)
+        assert Conversation.objects.count() == (message == "Second")
+
+        chat(message)
+
+        assert provider.requests[-1] == preview["request"]
+
+
+def test_an_unchanged_builder_logs_no_drift_and_with_nothing_to_summarise_is_free(chat, provider, caplog):
+    remember("A fact.")
+    hire(stores=["semantic", "episodic"])
+    assert chat("Hello")["recorded"] is True
+
+    compressed = chat("/compress")
+    chat("Again")
+
+    assert (compressed["compacted"], compressed["drifted"], compressed["cost_usd"]) == (True, False, "0")
+    assert (drift_lines(caplog), provider.requests[0]["system"]) == ([], provider.requests[1]["system"])
+
+
+def test_a_memory_saved_mid_life_appears_after_the_next_compaction_and_not_before(
+    chat, provider, member, caplog
+):
+    hire(stores=["semantic"])
+    chat("Hello")
+    remember("The gate code changed.")
+    chat("Still frozen")
+    assert "The gate code changed." in member.get(f"/chats/{chat.ident}/").text
+
+    assert chat("/compress")["drifted"] is True
+    chat("Up to date")
+
+    first, frozen, rebuilt = map(system_of, provider.requests)
+    assert (frozen, "gate code" in frozen, "gate code" in rebuilt) == (first, False, True)
+    assert drift_lines(caplog) == [
+        f"Compaction rebuilt a drifted system prompt (session={chat.ident}, {len(first)} -> {len(rebuilt)} chars)"
+    ]
+    assert "out of date" not in member.get(f"/chats/{chat.ident}/").text
+    assert '"added">+- [semantic' in member.get(f"/chats/{chat.ident}/compactions/1/").text
+
+
+@pytest.mark.parametrize("change", ["retract", "erase", "unbind"])
+@pytest.mark.parametrize("seen_in", ["prompt", "tool result"])
+def test_a_withdrawn_record_is_gone_by_the_next_turn_for_free(cli, chat, provider, change, seen_in):
+    hire(stores=["semantic"])
+    if seen_in == "tool result":
+        chat("Hello")
+    remember("The gate code is quokka.", id="a")
+    provider.will(
+        Reply("", tools=[("memory_search", {"query": "gate"})]) if seen_in == "tool result" else "Hello."
+    )
+    chat("What do you know?")
+    assert "quokka" in json.dumps(provider.requests[-1])
+    sent = len(provider.requests)
+
+    hire() if change == "unbind" else cli("memory", change, "a", "--agent", "ana", "--reason", "Wrong")
+    preview, turn = chat.dry_run("Next"), chat("Next")
+
+    assert (turn["compacted"], provider.requests[sent:]) == (True, [preview["request"]])
+    assert "quokka" not in json.dumps(preview)
+    assert chat("And next")["compacted"] is False
+
+
+def test_a_summary_is_labelled_updated_and_joined_by_the_persons_own_words(chat, provider, api):
+    hire(limits=SMALL)
+    for number in range(5):
+        chat(f"{LONG} See src/bed_{number}.py")
+
+    chat("/compress the beds")
+    chat(LONG * 3)
+    chat(LONG)
+    chat("/compress")
+
+    first, second = (
+        request["messages"][0]["content"] for request in provider.requests if is_summary(request)
+    )
+    assert 'about: "the beds"' in first
+    assert ("bed_0" in first, "bed_0" in second, 'Previous summary: "The summary."' in second) == (
+        True,
+        False,
+        True,
+    )
+    recap = provider.requests[6]["messages"][0]["content"][0]["text"]
+    assert recap.startswith("[A model's summary of the earlier conversation")
+    assert all(part in recap for part in ("own earlier words", LONG[:100], '"src/bed_0.py"'))
+    receipt = api.read(f"/conversations/{chat.ident}/compactions/1")
+    assert (
+        receipt["covered"],
+        receipt["tokens_after"] < receipt["tokens_before"],
+        receipt["cost_usd"] != "0",
+    ) == ([1, 6], True, True)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply(" "),
+        Reply("Half", "max_tokens"),
+        Reply("No", "refusal"),
+        Reply(LONG * 9),
+        Reply(status=400),
+        Reply(fault="cut"),
+    ],
+)
+def test_a_failed_compaction_changes_nothing(chat, provider, caplog, reply):
+    hire(stores=["semantic"], limits=SMALL)
+    for _ in range(4):
+        chat(LONG)
+    remember("New since.")
+    before = chat.dry_run("Next")["request"]
+    provider.will(reply)
+
+    chat.refusal("/compress")
+    chat("Next")
+
+    assert (provider.requests[-1], Segment.objects.count(), drift_lines(caplog)) == (before, 1, [])
+
+
+def test_after_a_failed_automatic_pass_the_turn_goes_on_and_the_next_waits(chat, provider):
+    hire(limits=SMALL)
+    provider.default = lambda request: Reply(" ") if is_summary(request) else measured(request)
+
+    answers = [chat(LONG)["response"] for _ in range(14)]
+
+    assert (answers, sum(map(is_summary, provider.requests))) == (["Done."] * 14, 1)
+    provider.default = measured
+    assert chat("/compress")["compacted"] is True
+
+
+def test_two_futile_passes_stop_automatic_compaction_until_a_trial(chat, provider, cli):
+    hire(limits=SMALL)
+    provider.default = lambda request: Reply(
+        usage={"input_tokens": 1, "cache_read_input_tokens": 5000, "output_tokens": 1}
+    )
+
+    assert [chat("Hi")["compacted"] for _ in range(5)] == [False, True, True, False, False]
+    assert "Two compactions in a row" in cli("conversation", "show", chat.ident)["warning"]
+    Conversation.objects.update(wait_until=timezone.now())
+    assert [chat("Hi")["compacted"] for _ in range(2)] == [True, False]
+
+
+def test_a_request_that_is_too_long_compacts_once_and_an_impossible_one_spoils_nothing(chat, provider):
+    hire()
+    provider.max_request_bytes, chat.allows_refusals = 12_000, True
+
+    assert any([chat(LONG)["compacted"] for _ in range(12)])  # noqa: C419 (every message must be sent)
+    assert "too long" in chat.refusal(LONG * 20)
+    assert chat("Shorter")["response"] == "Done."
+
+
+def test_the_clock_keeps_the_start_and_gains_a_line_on_a_later_day(chat, provider, monkeypatch):
+    hire()
+    chat("Hello")
+    start, real_now = timezone.now(), timezone.now
+    monkeypatch.setattr(timezone, "now", lambda: real_now() + timedelta(days=40))
+
+    assert [chat("/compress")["drifted"] for _ in range(2)] == [True, False]
+    chat("Later")
+
+    first, later = (system_of(request).rpartition("\n\n")[2].split("\n") for request in provider.requests)
+    assert first == later[:1] == [f"Conversation started: {start:%Y-%m-%d}"]
+    assert later[1].endswith(f"{timezone.now():%Y-%m-%d}")
+
+
+@pytest.mark.parametrize(
+    ("window", "cap", "expected"),
+    [(200_000, None, (150_000, 10_000)), (10**6, None, (500_000, 25_000)), (200_000, 8000, (8000, 2000))],
+)
+def test_the_trigger_and_the_tail_follow_the_window(window, cap, expected):
+    sizes = Sizes.of(window, cap)
+
+    assert (sizes.trigger, sizes.tail) == expected
+
+
+def test_over_a_thousand_turns_the_prompt_changes_only_at_commits(cli, chat, provider):
+    hire(stores=["semantic"], limits=SMALL | {"memoryTokens": 200})
+    chat("Turn 0")
+    seen = []
+    for number in range(1, 1000):
+        if number % 50 == 0:
+            remember(f"Fact {number}.")
+        if number % 37 == 0 and not chat.dry_run("x" * 200)["compaction_first"]:
+            provider.will(Reply("Looking.", tools=[("skill_list", {})]))
+        # Everything is loaded anew for each turn, as after a restart.
+        conversation = services.get_conversation(chat.ident)
+        turn = services.send(
+            actor=COMMAND_LINE, conversation=conversation, text=f"Turn {number}. {LONG[:150]}", inline=True
+        )
+        turns.carry_out(turn.job_id)
+        request = provider.requests[-1]
+        seen.append(
+            (
+                conversation.latest_segment().number,
+                system_of(request),
+                request["tools"],
+                len(json.dumps(request)),
+            )
+        )
+
+    assert all(before[1:3] == after[1:3] for before, after in pairwise(seen) if before[0] == after[0])
+    assert (seen[-1][0] > 30, len({system for _, system, _, _ in seen}) > 15) == (True, True)
+    assert max(size for *_, size in seen) < 3000 * 4.5
+    assert len({system.partition("Conversation started")[2][:12] for _, system, _, _ in seen}) == 1
+    said = cli("conversation", "show", chat.ident)["turns"]
+    assert [(turn["message"].partition(".")[0], turn["state"]) for turn in said] == [
+        (f"Turn {n}", "done") for n in range(1000)
+    ]

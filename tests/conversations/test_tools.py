@@ -1,0 +1,172 @@
+import shutil
+import sys
+import tomllib
+
+import pytest
+from django.apps import apps
+
+from alembic_site.demo import add_examples
+from conversations.models import Message
+from foundation.gateway.models import Call
+from memory.models import Record
+from tests.support.factories import ROOT, hire, remember, write_files
+from tests.support.provider import Reply, system_of
+
+
+@pytest.fixture
+def call(chat, provider):
+    def call(tool, **given):
+        provider.will(Reply("", tools=[(tool, given)]))
+        turn = chat("Use a tool")
+        [receipt] = turn["tools"]
+        assert (turn["response"], provider.requests[-1]["messages"][-1]["content"][0]["content"]) == (
+            "Done.",
+            receipt["result"],
+        )
+        return ("Error: " if receipt["is_error"] else "") + receipt["result"]
+
+    return call
+
+
+def test_tools_obey_the_binding_as_it_is_now(cli, call):
+    add_examples()
+    claim = cli("review", "list")[2]
+    hire(stores=["decision"], agents=["example"], skills=["example-release-check"])
+    assert call("memory_search", query="idempotency") == "No record matches."
+    assert call("memory_source", id=claim["id"]).startswith("Error: No record")
+    cli("review", "approve", claim["id"], "--agent", "example")
+
+    found = call("memory_search", query="idempotency")
+    assert all(part in found for part in ("distilled", "status: approved", claim["quote"], claim["id"]))
+    assert "a lock can expire" not in call("memory_source", id=claim["id"])
+    assert call("skill_list").count("\n") == 0
+    assert "List what blocks" in call("skill_view", name="example-release-check")
+    assert call("skill_view", name="example-support-reply").startswith("Error")
+
+    hire(stores=["decision", "transcript"], agents=["example"])
+    assert "a lock can expire" in call("memory_source", id=claim["id"])
+    assert call("skill_list") == "You have no skills."
+
+
+def test_a_proposal_only_joins_the_review_queue(cli, call, member, chat):
+    hire(stores=["semantic", "transcript"])
+
+    assert "until a person approves" in call("memory_propose", store="semantic", text="The gate sticks.")
+
+    [proposed] = cli("review", "list")
+    assert (proposed["origin"], proposed["confidence"], proposed["agent"]) == ("proposed", 0.4, "ana")
+    assert "It has no quote" in member.get("/review/").text
+    assert "The gate sticks." in member.get(f"/chats/{chat.ident}/").text
+    cli("review", "reject", proposed["id"], "--agent", "ana")
+    assert "is rejected" in call("memory_propose", store="semantic", text="the gate sticks")
+    for bad in ({"store": "decision"}, {"store": "transcript"}, {"store": "semantic", "status": "approved"}):
+        assert call("memory_propose", text="Other.", **bad).startswith("Error")
+    assert Record.objects.count() == 1
+
+
+def test_archived_messages_can_be_searched(chat, call):
+    hire(limits={"compactAtTokens": 3000})
+    for text in ("The boiler code is 4417.", *["Filler words here. " * 60] * 4, "/compress"):
+        chat(text)
+
+    assert "The boiler code is 4417." in call("conversation_search", query="boilers")
+
+
+def test_the_loop_has_a_limit_and_each_step_is_in_the_ledger(chat, provider):
+    hire()
+    provider.default = lambda request: Reply("", tools=[("skill_list", {}), ("no_such_tool", {})])
+
+    turn = chat("Loop")
+
+    assert (len(provider.requests), Call.objects.count(), "limit of steps" in turn["warning"]) == (8, 8, True)
+    assert provider.requests[-1]["tool_choice"] == {"type": "none"}
+    provider.will("Fine.")
+    assert chat("Go on")["response"] == "Fine."
+
+
+def test_each_step_passes_the_budget(chat, provider):
+    hire(limits={"monthlyBudgetUsd": 1})
+    chat("Hello")
+    provider.will(Reply("", tools=[("skill_list", {})], usage={"input_tokens": 1, "output_tokens": 99_000}))
+
+    assert "monthly budget" in chat.refusal("Spend")
+    assert len(provider.requests) == 2
+
+
+@pytest.mark.parametrize(
+    "reply", [Reply(""), Reply("Half", "max_tokens", tools=[("skill_list", {})]), Reply("", "refusal")]
+)
+def test_an_odd_reply_leaves_a_conversation_that_works(chat, provider, reply):
+    hire()
+    provider.will(reply)
+    chat("First")
+
+    assert chat("Second")["response"] == "Done."
+
+
+def test_a_call_whose_result_was_never_stored_leaves_a_conversation_that_works(chat, call):
+    hire()
+    call("skill_list")
+    Message.objects.filter(number__gt=2).delete()
+
+    assert chat("Next")["response"] == "Done."
+
+
+def test_the_example_plugin_comes_fails_and_goes_at_compactions(
+    chat, call, provider, api, tmp_path, monkeypatch
+):
+    hire()
+    chat("Hello")
+    groups = tomllib.loads((ROOT / "examples/plugin/pyproject.toml").read_text())["project"]["entry-points"]
+    listed = "".join(
+        f"[{group}]\n" + "".join(f"{k} = {v}\n" for k, v in entries.items())
+        for group, entries in groups.items()
+    )
+    write_files(
+        tmp_path,
+        {"house-1.dist-info/entry_points.txt": listed, "house-1.dist-info/METADATA": "Name: house\n"},
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.syspath_prepend(ROOT / "examples/plugin")
+
+    def offered():
+        request = provider.requests[-1]
+        return "weekday" in [tool["name"] for tool in request["tools"]], "## House style" in system_of(
+            request
+        )
+
+    chat("Frozen")
+    assert offered() == (False, False)
+    chat("/compress")
+    assert (call("weekday", day="2026-03-02"), offered()) == ("Monday", (True, True))
+
+    monkeypatch.setattr(sys.modules["house_plugin"], "house_style", lambda employee: 1 / 0)
+    monkeypatch.setitem(vars(sys.modules["house_plugin"].WEEKDAY), "run", lambda *_: 1 / 0)
+    assert chat("/compress")["drifted"] is False
+    assert "keeps its last good text" in api.read(f"/conversations/{chat.ident}/compactions/2")["notes"][0]
+    assert call("weekday", day="2026-03-02") == "Error: The tool failed with ZeroDivisionError."
+
+    shutil.rmtree(tmp_path / "house-1.dist-info")
+    assert (call("weekday", day="2026-03-02")[:23], offered()) == ("Error: There is no tool", (True, True))
+    chat("/compress")
+    chat("Gone")
+    assert offered() == (False, False)
+
+
+def test_erasure_reaches_prompts_results_replies_summaries_and_proposals(cli, chat, provider):
+    remember("The vault phrase is quokkazebra.", id="a")
+    hire(stores=["semantic", "episodic"], limits={"compactAtTokens": 3000})
+    tools = [
+        ("memory_search", {"query": "quokkazebra"}),
+        ("memory_propose", {"store": "semantic", "text": "Use quokkazebra."}),
+    ]
+    provider.will(Reply("", tools=tools), "It is quokkazebra.")
+    for text in ("Open the vault", *["Filler words here. " * 60] * 3):
+        chat(text)
+    provider.will("They asked about quokkazebra.")
+    chat("/compress")
+
+    cli("memory", "erase", "a", "--agent", "ana", "--reason", "A secret")
+
+    assert [model for model in apps.get_models() if "quokkazebra" in str(list(model.objects.values()))] == []
+    assert chat("Next")["response"] == "Done."
