@@ -22,7 +22,7 @@ if settings.REDIS_URL:
     app.conf.update(broker_url=settings.REDIS_URL, broker_transport_options=options)
 else:
     app.conf.update(
-        broker_url="folder://",
+        broker_url="folder://localhost",
         broker_transport="foundation.jobs.transport:Transport",
         broker_transport_options={"folder": str(settings.HOME / "broker")},
     )

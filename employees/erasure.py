@@ -37,10 +37,11 @@ def _scrub(run: Run, eraser: Eraser) -> bool:
     goal = ERASED if is_its_episode else eraser.strike(run.goal)
     run.request = strike_request(run.request, seen, goal)
     reply = run.reply or run.job.output
-    if goal != run.goal or eraser.taints(
+    is_tainted = is_its_episode or eraser.taints(
         reply, json.dumps(run.request, ensure_ascii=False).replace("\\n", " ")
-    ):
-        run.goal, run.reply = goal, ERASED if reply else ""
+    )
+    if is_tainted or goal != run.goal:
+        run.goal, run.reply = goal, ERASED if reply and is_tainted else run.reply
         run.job.output = ""
         run.job.result = run.job.result and run.job.result | {"goal": goal, "response": run.reply}
         run.job.save(update_fields=["output", "result"])

@@ -31,7 +31,7 @@ def any_of(texts: Iterable[str]) -> RawSQL:
     return RawSQL("SELECT value FROM json_each(%s)", [orjson.dumps(list(texts)).decode()])
 
 
-class OrderedJSONField(models.JSONField):  # type: ignore[type-arg]
+class OrderedJSONField(models.JSONField):
     """For what must be sent again byte for byte. PostgreSQL's jsonb would reorder its keys."""
 
     def db_type(self, connection: Any) -> str:

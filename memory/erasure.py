@@ -1,11 +1,12 @@
 """The one exception to append-only. This removes text from records; each app above scrubs its own copies."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from foundation.core.batches import batched
 from memory import index, storage
-from memory.core.records import ERASED, Origin, Status, searchable_texts
+from memory.core.records import ERASED, Origin, Status, Store, searchable_texts
 from memory.core.terms import content_terms
 from memory.models import Erasure, Record, Session
 from memory.reading import list_agents
@@ -25,6 +26,7 @@ class Eraser:
         """The ids of the sessions whose title went too."""
         self._terms: set[str] = set()
         self._texts: set[str] = set()
+        self._unique: dict[str, bool] = {}
 
     def erase(self, records: Iterable[Record]) -> None:
         """Erase what an admin named, and the distilled records that quote it."""
@@ -71,10 +73,23 @@ class Eraser:
         )
 
     def strike(self, text: str) -> str:
-        """Take whole erased texts out of what a person typed."""
+        """Take out of what a person typed both whole erased texts, and words that only they held."""
         for erased in sorted((erased for erased in self._texts if erased in text), key=len, reverse=True):
             text = text.replace(erased, ERASED)
-        return text
+        return re.sub(
+            r"\w[\w.@-]{4,}\w", lambda word: ERASED if self._was_only_there(word[0]) else word[0], text
+        )
+
+    def _was_only_there(self, word: str) -> bool:
+        terms = content_terms(word)
+        if word not in self._unique and terms and terms <= self._terms:
+            sources = Record.objects.filter(origin__in=(Origin.IMPORTED, Origin.WRITTEN)).exclude(
+                data__has_key="supersedes"
+            )
+            self._unique[word] = not index.rank(
+                sources, agents=list_agents(), terms=[max(terms, key=len)], limit=1
+            )
+        return self._unique.get(word, False)
 
     def find_copies(self) -> list[Record]:
         """Other records that hold the same words. They are someone's own, so the admin decides about each."""
@@ -83,6 +98,10 @@ class Eraser:
         for text in sorted(self._texts, key=len, reverse=True)[:20]:
             ranked = index.rank(standing, agents=agents, terms=sorted(content_terms(text))[:30], limit=20)
             copies |= {pk: record for pk, record in standing.in_bulk(ranked).items() if text in record.text}
+        for record in self.gone.values():  # Such as a reviewer's own wording of an erased claim.
+            if record.store != Store.TRANSCRIPT:
+                successors = standing.filter(agent=record.agent, ident__in=record.events.values("successor"))
+                copies |= {successor.pk: successor for successor in successors if self.taints(successor.text)}
         return list(copies.values())
 
     def _blank(self, record: Record) -> None:

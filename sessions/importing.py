@@ -142,6 +142,10 @@ class _Import:
             has_messages |= history.messages > 0
             has_turns |= bool(history.turns or history.inherited)
             count.skipped += max(history.messages - len(history.turns), 0)
+            if history.unread and history.turns:
+                count.warn(
+                    f"It has {counted(history.unread, 'text block')} of an unknown type, which were not read."
+                )
             if history.inherited:
                 count.parents[history.parent] = history.inherited
             if history.turns and self.is_chosen((session := prepare(history, count.format or "", now)).id):

@@ -100,9 +100,7 @@ def _exchange(conversation: Conversation, text: str, online: bool, as_json: bool
         if not as_json:
             _note_receipts(turn)
     if conversation.pk and (drift := find_drift(conversation)):
-        note(
-            "The live builder would now give a different prompt or tools. /compress brings this conversation up to date."
-        )
+        note("The live builder would now give a different prompt or tools. /compress brings it up to date.")
         for line in [] if as_json else [line for line in drift.prompt + drift.tools if line[0] in "+-"][:20]:
             note(shorten(line, 200))
 
@@ -157,7 +155,7 @@ def receipt(ident: Ident, number: int, as_json: Json = False) -> None:
     """Show a compaction: why it ran, its summary, and how the prompt changed."""
     segment = services.get_compaction(services.get_conversation(ident), number)
     shown = compaction_out(segment)
-    sizes = f"{shown['tokens_before']:,} tokens became about {shown['tokens_after']:,}, for {show_usd(shown['cost_usd'])}."
+    sizes = f"{shown['tokens_before']:,} tokens became {shown['tokens_after']:,}, for {show_usd(shown['cost_usd'])}."
     changes = shown["difference"]["prompt"] + shown["difference"]["tools"]
     emit(
         as_json,

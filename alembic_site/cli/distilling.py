@@ -8,6 +8,7 @@ import typer
 
 from alembic_site.cli.output import table
 from foundation.accounts.actors import COMMAND_LINE
+from foundation.core.errors import AlembicError
 from foundation.core.money import show_usd
 from foundation.core.text import counted
 from foundation.jobs.services import get_job
@@ -24,15 +25,18 @@ def distill(
     materials: Sequence[Material], *, model: str, write: bool, retry: bool
 ) -> tuple[dict[str, Any] | None, str]:
     """The result as far as it got, and what stopped it, if anything did."""
-    job = services.start_distillation(
-        actor=COMMAND_LINE,
-        materials=materials,
-        model=model,
-        digest=None,
-        write=write,
-        retry=retry,
-        inline=True,
-    )
+    try:
+        job = services.start_distillation(
+            actor=COMMAND_LINE,
+            materials=materials,
+            model=model,
+            digest=None,
+            write=write,
+            retry=retry,
+            inline=True,
+        )
+    except AlembicError as error:
+        return None, str(error)
     services.carry_out(job.pk, materials)
     job = get_job(job.pk)
     return services.with_claims(job.result) if job.result else None, job.error

@@ -9,7 +9,5 @@ def finish_erasure(job: Job, as_json: bool) -> None:
     purge(job.pk)
     report = get_job(job.pk).result or fail(get_job(job.pk).error)
     done = f"Erased {counted(report['records'], 'record')}, and scrubbed {counted(report['runs'], 'run')}."
-    copies = [
-        f"The same text is still in {copy['agent']}'s record {copy['id']}." for copy in report["copies"]
-    ]
+    copies = [f"Its words are still in {copy['agent']}'s record {copy['id']}." for copy in report["copies"]]
     emit(as_json, report, "\n".join([done, *copies]))

@@ -55,6 +55,8 @@ def import_(
         fail(
             "--distill needs --online. Without both, a preview with --model shows the requests and their cost."
         )
+    if online and not distill:
+        raise typer.BadParameter("It has a meaning here only with --distill.", param_hint="--online")
     if skills:
         return _import_skills(paths or [HERMES_SKILLS], write, follow_symlinks, as_json)
     if not paths:

@@ -48,7 +48,8 @@ class Proposal(Strict):
 def _show(context: ToolContext, record: Record, terms: list[str], length: int = 900) -> str:
     context.shown.append(record)
     quote = f" quote: {as_data(record.data['quote'])}" if "quote" in record.data else ""
-    return f"{render_memory(as_memory(record), terms, length)}{quote} status: {record.status} id: {as_data(record.ident)}"
+    line = render_memory(as_memory(record), terms, length)
+    return f"{line}{quote} status: {record.status} id: {as_data(record.ident)}"
 
 
 def memory_search(context: ToolContext, given: Query) -> str:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from foundation.core.errors import Invalid
+
 
 @dataclass(frozen=True)
 class Output:
@@ -19,6 +21,8 @@ class Output:
 def write_folder(outputs: Iterable[Output], folder: Path) -> list[str]:
     """Replace each file in one step, so that a failed export leaves an earlier one whole."""
     folder = folder.expanduser()
+    if folder.is_file():
+        raise Invalid(f"{folder} is a file. Name a folder to write to.")
     folder.mkdir(parents=True, exist_ok=True)
     written = []
     for output in outputs:

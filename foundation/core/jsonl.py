@@ -41,9 +41,9 @@ def _refuse_constant(name: str) -> NoReturn:
 def parse_line(line: bytes) -> dict[str, Any]:
     if len(line) > MAX_LINE_BYTES:
         raise TooLarge(f"The line is longer than {MAX_LINE_BYTES // 2**20} MB.")
-    value = parse_json(line)
+    value = None if len(line) < 9 and line.strip() in (b"[", b"{") else parse_json(line)
     if not isinstance(value, dict):
-        raise Invalid("The line is not a JSON object.")
+        raise Invalid("The line is not a whole JSON object. Write one object to a line.")
     return value
 
 

@@ -80,7 +80,8 @@ def shorten(text: str, limit: int) -> str:
 
 def quoted(value: object) -> str:
     """A user's value, fit to stand in a one-line message."""
-    return f"'{printable(shorten(str(value), 80))}'"
+    text = re.sub(r"\s", " ", str(value)[:81])
+    return f"'{printable(text if len(text) <= 80 else text[:79] + '…')}'"
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -54,6 +54,7 @@ def confirm_import(*, actor: Actor, job_id: int, kind: str | None = None, **opti
             raise Conflict("This job has not finished yet. Wait for it.")
         if upload is None or preview.state != JobState.DONE or preview.params["write"]:
             raise Conflict("This preview has been imported already, or has expired. Upload the files again.")
+        _forget_titles(preview)
         params = {**preview.params, "write": True, "options": preview.params["options"] | options}
         return _queue(actor, upload, preview.kind, params)
 
@@ -76,12 +77,26 @@ def delete_spent_uploads() -> None:
         (previewed | Q(job=None)) & Q(expires_at__gt=timezone.now())
     )
     for upload in Upload.objects.exclude(pk__in=Upload.objects.filter(still_wanted)):
-        storage.delete_upload(upload)
+        _discard(upload)
 
 
 def discard_previews() -> None:
     for upload in Upload.objects.filter(job__state=JobState.DONE):
-        storage.delete_upload(upload)
+        _discard(upload)
+
+
+def _discard(upload: Upload) -> None:
+    if upload.job and not upload.job.params["write"]:
+        _forget_titles(upload.job)
+    storage.delete_upload(upload)
+
+
+def _forget_titles(preview: Job) -> None:
+    """A preview's `listing` quotes things that may never be imported, and so could never be erased."""
+    if listing := (preview.result or {}).get("listing"):
+        for listed in listing:
+            listed["title"] = ""
+        preview.save(update_fields=["result"])
 
 
 def _queue(actor: Actor, upload: Upload, kind: str, params: dict[str, Any]) -> Job:

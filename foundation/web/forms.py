@@ -38,6 +38,16 @@ class LongText(forms.CharField):
         return unify_line_ends(super().to_python(value) or "")
 
 
+class Rows(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
+    """Ticked rows, by their keys."""
+
+    def clean(self, value: Any) -> Any:
+        try:
+            return super().clean(value)
+        except OverflowError:
+            raise forms.ValidationError("That is not one of the choices.") from None
+
+
 def choices_with_any(noun: str, values: Iterable[str]) -> list[tuple[str, str]]:
     return [("", f"Any {noun}"), *((value, value) for value in values)]
 

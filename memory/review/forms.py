@@ -1,6 +1,6 @@
 from django import forms
 
-from foundation.web.forms import Form, LongText, choices_with_any
+from foundation.web.forms import Form, LongText, Rows, choices_with_any
 from memory.models import Record, Session
 from memory.review.services import list_pending
 
@@ -42,12 +42,10 @@ class ActionForm(Form):
     record = forms.IntegerField(min_value=0, max_value=_MAX_KEY)
     reason = forms.CharField(required=False)
     text = LongText(required=False)
-    supersedes = forms.ModelMultipleChoiceField(Record.objects.all(), required=False)
+    supersedes = Rows(Record.objects.all(), required=False)
 
 
 class BulkForm(Form):
     verdict = forms.ChoiceField(choices=[("approved", "approved"), ("rejected", "rejected")])
-    records = forms.ModelMultipleChoiceField(
-        Record.objects.all(), error_messages={"required": "Tick at least one."}
-    )
+    records = Rows(Record.objects.all(), error_messages={"required": "Tick at least one."})
     reason = forms.CharField(required=False)

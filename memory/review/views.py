@@ -36,7 +36,7 @@ def review(request: HttpRequest) -> HttpResponse:
         except (Conflict, Invalid) as error:
             context["refusal"] = str(error)
             stays = not isinstance(error, services.AlreadyJudged)
-            context["typed"] = given if stays else {}
+            context["typed" if stays else "unsaved"] = given
         record = pending.filter(pk__gte=judged.pk + (not stays)).first() or pending.first()
     if record:
         context |= _present(record) | {

@@ -42,6 +42,8 @@ class History:
     parent: str = ""
     messages: int = 0
     """Entries that looked like conversation, turns or not. Many of them and no turn is how a new format shows."""
+    unread: int = 0
+    """Blocks with text in them, of a type that the reader doesn't know."""
     inherited: int = 0
     """Turns that a fork copied, and that are left to its parent."""
 

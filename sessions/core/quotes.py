@@ -8,6 +8,10 @@ MIN_WORDS, MIN_LETTERS, MIN_UNSPACED_LETTERS = 3, 10, 6
 _MARKS = dict.fromkeys(
     map(ord, "'\u2018\u2019\u201a\u201b\u201c\u201d\u201e\u201f\u00ab\u00bb\u2039\u203a\u300c\u300d"), '"'
 )
+_SPACED = "[0-9A-Za-z\u00c0-\u052f]"  # Latin, Greek and Cyrillic.
+_INSIDE_WORD = re.compile(f"(?<={_SPACED}){_SPACED}")
+_INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]?\d")
+_REST_OF_WORD = re.compile(f"(?<={_SPACED})(?:{_SPACED}|['\u2019](?=t))+")
 
 
 @lru_cache(64)
@@ -40,7 +44,10 @@ def locate(quote: str, text: str) -> tuple[int, int] | None:
             end = at + len(needle)
             # Not inside a cluster, or "cafe" would be found in "café".
             if places[end] != places[end - 1] and (at == 0 or places[at] != places[at - 1]):
-                return places[at], places[end]
+                start, end = places[at], places[end]
+                # Nor inside a word or a number: "safe" is not in "unsafe". A last word that was cut is completed.
+                if not _INSIDE_WORD.match(text, start) and not _INSIDE_NUMBER.match(text, end):
+                    return start, rest.end() if (rest := _REST_OF_WORD.match(text, end)) else end
             at = haystack.find(needle, at + 1)
     return None
 

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
+from decimal import Decimal
 
 _NUMBER_WORDS = {
-    word: str(value)
+    word: value
     for value, words in {
         0: "zero", 2: "two twice dois duas", 3: "three tres", 4: "four quatro", 5: "five cinco", 6: "six seis",
         7: "seven sete", 8: "eight oito", 9: "nine nove", 10: "ten dez", 11: "eleven onze", 12: "twelve dozen doze",
@@ -17,23 +18,36 @@ _NUMBER_WORDS = {
     for word in words.split()
 }  # fmt: skip
 # These count in a turn. In a claim they are too often no number at all.
-_LOOSE_NUMBER_WORDS = {
-    "one": "1",
-    "once": "1",
-    "um": "1",
-    "uma": "1",
-    "first": "1",
-    "second": "2",
-    "third": "3",
-}
+_LOOSE_NUMBER_WORDS = {"one": 1, "once": 1, "um": 1, "uma": 1, "first": 1, "second": 2, "third": 3}
+_MONTHS = (
+    "jan",
+    "fe[bv]",
+    "mar",
+    "a[pb]r",
+    "ma[yi]",
+    "jun",
+    "jul",
+    "(aug|ago)",
+    "se[pt]",
+    "(oct|out)",
+    "nov",
+    "de[cz]",
+)
 
 _URL = re.compile(r"(?<![a-z0-9+.-])(?:[a-z][a-z0-9+.-]{1,20}://|www\.)[^\s<>\"'`]+", re.IGNORECASE)
-_NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
+_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-(\d\d)\b")
+_NUMBER = re.compile(
+    r"(?P<sign>(?<![^\s(=:])-)?(?P<digits>\d+(?:[.,:]\d+)*)(?:(?P<k>k\b)| ?(?P<size>[kmgt])(?:i?b\b|[a-z]{3}byte))?"
+)
 _GROUPED = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 _TOKEN = re.compile(r"(?<![A-Za-z0-9_])(?:--|[./~$]{1,2})?[A-Za-z0-9_]+(?:(?:[-./@\\]|::)[A-Za-z0-9_]+)*")
-_LOOKS_LIKE_CODE = re.compile(r"^--|^[./~$]|[_./@\\]|::|[a-z][A-Z]|[A-Za-z]-?\d|\d[A-Za-z]+\d")
+_LOOKS_LIKE_CODE = re.compile(
+    r"^--|^[./~$]|[_./@\\]|::|[a-z][A-Z]|[A-Za-z]-?\d|\d[A-Za-z]+\d|^\d+[a-f]{3,}$|-\w+-"
+)
 _NOT_CODE = re.compile(
-    r"e\.g|i\.e|[ap]\.m|and/or|e/ou|\$?\d[\d.,/-]*[A-Za-z]{0,3}(?:-[a-z]+)?", re.IGNORECASE
+    r"(?:[a-z]\.)+[a-z]|and/or|e/ou|v\d[\d.]*|\$?\d[\d.,/-]*(?![a-f]{3})[a-z]{0,3}(?:-[a-z]+)*"
+    r"|[a-z-]*\b(?:to|of|the|in|by|on|and|a|for|as|at|it|de)\b-[a-z-]+",  # Such as end-to-end.
+    re.IGNORECASE,
 )
 _IN_BACKTICKS = re.compile(r"`([^`\n]{1,200})`")
 
@@ -42,32 +56,23 @@ def find_unsupported(claim: str, turn: str) -> str | None:
     """The first specific in `claim` that `turn` lacks."""
     claim, turn = _plain(claim), _plain(turn)
     lowered = turn.lower()
+    known = _numbers(lowered, in_turn=True)
     urls = {_trimmed(url) for url in _URL.findall(turn)}
-    for url in _URL.findall(claim):
-        if _trimmed(url) not in urls:
-            return str(url)
+    missing = [url for url in _URL.findall(claim) if _trimmed(url) not in urls]
     claim = _URL.sub(" ", claim)
-    codes = [
-        token
-        for token in _TOKEN.findall(claim)
-        if _LOOKS_LIKE_CODE.search(token) and not _NOT_CODE.fullmatch(token)
-    ]
-    for code in [*_IN_BACKTICKS.findall(claim), *codes]:
-        if not (_holds(lowered, code.lower()) or _is_longer_name(code, lowered)):
-            return str(code)
-    known = _numbers(lowered, _NUMBER_WORDS | _LOOSE_NUMBER_WORDS)
-    known |= {part: part for number in known for part in number.split(",")}  # A list such as 80,443.
-    return next(
-        (shown for number, shown in _numbers(claim.lower(), _NUMBER_WORDS).items() if number not in known),
-        None,
-    )
+    missing += [date[0] for date in _DATE.finditer(claim) if not _has_date(lowered, date, known)]
+    claim = _DATE.sub(" ", claim)
+    missing += [code for code in _IN_BACKTICKS.findall(claim) if not _holds(lowered, code.lower())]
+    missing += [token for token in _TOKEN.findall(claim) if not _is_supported(token, lowered)]
+    missing += [shown for number, shown in _numbers(claim.lower()).items() if number not in known]
+    return next(iter(missing), None)
 
 
 def _plain(text: str) -> str:
     """Without accents, invisible characters or other forms of digits, any of which could hide a specific."""
     if text.isascii():
         return text
-    spaced = "".join(f" {c} " if unicodedata.category(c) == "No" else c for c in text)
+    spaced = "".join(f" {c} " if unicodedata.category(c) == "No" else c for c in text.replace("\u2212", "-"))
     kept = (c for c in unicodedata.normalize("NFKD", spaced) if unicodedata.category(c) not in ("Mn", "Cf"))
     return "".join(str(unicodedata.decimal(c)) if c.isdecimal() else c for c in kept)
 
@@ -76,20 +81,46 @@ def _trimmed(url: str) -> str:
     return url.partition("](")[0].rstrip(".,;:!?)]}*/")
 
 
+def _has_date(turn: str, date: re.Match[str], known: dict[str, str]) -> bool:
+    names_month = re.search(rf"\b{_MONTHS[int(date[2]) - 1]}", turn) is not None
+    return date[0] in turn or (names_month and {date[1], date[3].lstrip("0")} <= known.keys())
+
+
 def _holds(text: str, code: str) -> bool:
-    """As a whole name: `user_id` is not in `user_ids`, nor `api.example.co` in `api.example.com`."""
-    return re.search(rf"(?<![a-z0-9_]){re.escape(code)}(?![a-z0-9_])", text) is not None
+    """As a whole name: `user_id` is not in `user_ids`, nor `--force` in `--force-with-lease`."""
+    end = r"(?![a-z0-9_]|-[a-z0-9])" if "-" in code else r"(?![a-z0-9_])"
+    return re.search(rf"(?<![a-z0-9_]){re.escape(code)}{end}", text) is not None
 
 
-def _is_longer_name(code: str, text: str) -> bool:
-    """PostgreSQL, where the turn says Postgres."""
-    return re.fullmatch(r"[A-Z][a-z]{4,}[A-Z]{2,3}", code) is not None and _holds(text, code[:-2].lower())
+def _is_supported(token: str, turn: str) -> bool:
+    if not _LOOKS_LIKE_CODE.search(token) or _NOT_CODE.fullmatch(token) or _holds(turn, token.lower()):
+        return True
+    if adjective := re.fullmatch(r"([A-Z]\w*)-[a-z]{4,}", token):  # GitHub-hosted
+        return _is_supported(adjective[1], turn)
+    if pair := re.fullmatch(r"([a-z]+)/([a-z]+)", token.lower()):  # read/write
+        return all(re.search(rf"\b{word}", turn) for word in pair.groups())
+    # Other spellings of one name: UTF-8 and utf8, Node.js and node, PostgreSQL and Postgres.
+    spellings = [re.sub(r"-(?=\d)", "", token), re.sub(r"(?<=[A-Za-z])(?=\d)", "-", token)]
+    spellings += [re.sub(r"(?<=^[A-Z])(\w+)\.js$|(?<=[a-z]{4}S)QL$", r"\1", token)]
+    return any(_holds(turn, spelling.lower()) for spelling in spellings)
 
 
-def _numbers(text: str, words: dict[str, str]) -> dict[str, str]:
-    """Each number in one spelling, with the spelling that the text has."""
+def _numbers(text: str, *, in_turn: bool = False) -> dict[str, str]:
+    """Each number in one spelling, with the spelling that the text has. A turn also gives each one bare."""
     found = {}
-    for number in _NUMBER.findall(text):
-        ungrouped = number.replace(",", "") if _GROUPED.fullmatch(number) else number
-        found[re.sub(r"^0+(?=\d)|:00$", "", ungrouped)] = number
-    return found | {words[word]: word for word in re.findall(r"[a-z]+", text) if word in words}
+    for number in _NUMBER.finditer(text):
+        digits = (
+            number["digits"].replace(",", "") if _GROUPED.fullmatch(number["digits"]) else number["digits"]
+        )
+        digits = re.sub(r"^0+(?=\d)|[:.]00$", "", digits)
+        is_plain = re.fullmatch(r"\d{1,15}(\.\d{1,3})?", digits)
+        value = str(int(Decimal(digits) * 1000)) if number["k"] and is_plain else digits
+        found[f"{number['sign'] or ''}{value}{number['size'] or ''}"] = number[0]
+        if in_turn:  # A list such as 80,443 gives its parts.
+            found |= dict.fromkeys([value, *digits.split(",")], "")
+    words = _NUMBER_WORDS | _LOOSE_NUMBER_WORDS if in_turn else _NUMBER_WORDS
+    for tens, unit in re.findall(r"(?<![a-z])([a-z]+ty|vinte|[a-z]+[ie]nta)(?:-| e | )([a-z]+)", text):
+        if tens in words and 0 < (value_of_unit := (words | _LOOSE_NUMBER_WORDS).get(unit, 0)) < 10:
+            found[str(words[tens] + value_of_unit)] = f"{tens}-{unit}"
+            text = text if in_turn else re.sub(rf"{tens}(?:-| e | ){unit}", " ", text)
+    return found | {str(words[word]): word for word in re.findall(r"[a-z]+", text) if word in words}

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 from foundation.core.errors import AlembicError
 from foundation.gateway.prices import priced_models
 from foundation.paging import paginate
-from foundation.web.forms import Form, form_view, refusals_on, render_form
+from foundation.web.forms import Form, Rows, form_view, refusals_on, render_form
 from foundation.web.requests import actor_of
 from memory.models import Session
 from sessions.distill import services
@@ -24,9 +24,7 @@ class PlanForm(Form):
 
     model = forms.CharField(required=False, widget=forms.TextInput({"list": "models", "autocomplete": "off"}))
     retry = forms.BooleanField(required=False, label="Pay again where an earlier reply was of no use")
-    session = forms.ModelMultipleChoiceField(
-        Session.objects.all(), required=False, widget=forms.MultipleHiddenInput
-    )
+    session = Rows(Session.objects.all(), required=False, widget=forms.MultipleHiddenInput)
     q = forms.CharField(required=False, widget=forms.HiddenInput)
     agent = forms.CharField(required=False, widget=forms.HiddenInput)
     source = forms.CharField(required=False, widget=forms.HiddenInput)

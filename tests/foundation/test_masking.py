@@ -24,7 +24,9 @@ TOKENS = [
 
 
 @pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:12])
-@pytest.mark.parametrize("around", ["Use {} for it.", 'x = "{}"', "(`{}`)", "鍵は{}です"])
+@pytest.mark.parametrize(
+    "around", ["Use {} for it.", 'x = "{}"', "(`{}`)", "鍵は{}です", "X=1\\n{}", "\x1b[32m{}", "a%3D{}"]
+)
 def test_a_known_kind_of_secret_is_masked_wherever_it_stands(token, around):
     masked, [kind] = mask(around.format(token))
 
@@ -51,6 +53,32 @@ def test_a_known_kind_of_secret_is_masked_wherever_it_stands(token, around):
         ("curl -u admin:{} host", "hunter2"),
         ("mysql --password={}", "hunter22"),
         ("The password is {}.", "hunter2"),
+        *(
+            (template, "Zx81kQp0vv")
+            for template in (
+                "PASSWORD_PROD={}",
+                "API_KEY_2={}",
+                'SECRET_TOKEN_V2="{}"',
+                "PASS={}",
+                'pwd = "{}"',
+                "pass: '{}'",
+                "mysql -u root -p{} db",
+                "sshpass -p {} ssh",
+                "docker login -u me -p {}",
+                "redis-cli -a {}",
+                "<password>{}</password>",
+                "define('DB_PASSWORD', '{}');",
+                '{{"name":"DB_PASSWORD","value":"{}"}}',
+            )
+        ),
+        *(("DB_PASSWORD={}", value) for value in ("Xk9(mQ2v!pL", "abc;Xk92mQ2v", "a,b,c,d")),
+        ("DB_PASSWORD='{}'", "$uperSecret"),
+        ('password = "{}"', "admin123password"),
+        ("JWT_SECRET={}", "supersecret"),
+        ("password: {}", "Hunter.Two9"),
+        ("OPENAI_KEY={}", "0a1b2c3d4e5f60718293a4b5c6d7e8f9"),
+        ("https://{}@dev.example/a", RANDOM),
+        ("client-key-data: {}", RANDOM),
         ("senha: {}", "Lisboa2026"),
         ('token = login(password="{}")', "hunter2"),
     ],
@@ -69,9 +97,17 @@ def test_a_password_in_a_url_or_an_assignment_is_masked_and_nothing_around_it(te
         "sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855",
         "password = form.cleaned_data['password']",
         "password = request.password",
-        "def login(user, password: str, token: Optional[str] = None):",
+        "def login(user, password: str, token: Optional[Union[str, bytes]] = None):",
         "connect(password=password, token=access_token, api_key=apiKey)",
         "token = get_token()",
+        'password = models.CharField(_("password")); env = {"MYSQL_PWD": password}; token = OAuthTokenProviderFactory',
+        'MAX_TOKEN=100000 SKIP_PASS=yes render_pass = "shadow" tests_pass: 100.00%',
+        "token = base64_encoded_value; f(password=password1, private_key=key_pair_v2_bytes)",
+        "secret = process.env.SECRET||'' and GOOGLE_APPLICATION_CREDENTIALS=keys/sa.json",
+        'existingSecret: "postgres-credentials", "confirm_password": "Confirm"',
+        "Bearer authentication/authorization; docker run -p 8080:80; mysql -P3306 -p",
+        'cache_key = "3f786850e387550fdab836ed7e6dc881de23001b"; TOKEN_URL=https://a.example/t',
+        'fields = ["password", "email"]; keyboard = "qwerty123456"',
         'api_key = os.environ["ANTHROPIC_API_KEY"]',
         "const secret = process.env.JWT_SECRET;",
         "API_KEY=${API_KEY} PASSWORD=$DB_PASSWORD TOKEN=<your token>",

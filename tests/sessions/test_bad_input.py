@@ -77,6 +77,14 @@ def test_messages_that_give_no_turn_get_a_warning():
     assert "format has changed" in load("a.jsonl", as_bytes(lines))["problems"][0]["reason"]
 
 
+def test_text_in_a_block_of_an_unknown_type_gets_a_warning():
+    lines = as_bytes(claude_lines("A")) + as_bytes(claude_lines("B", first=1)).replace(
+        b'"type": "text"', b'"type": "output_text"'
+    )
+
+    assert "1 text block of an unknown type" in load("a.jsonl", lines)["problems"][0]["reason"]
+
+
 def test_an_overlong_line_or_conversation_costs_only_itself():
     huge = b'{"x": [' + b",".join([b'["' + b"y" * 2**20 + b'"]'] * 35) + b"]}"
 

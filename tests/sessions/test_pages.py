@@ -1,3 +1,4 @@
+from foundation.jobs.models import Job
 from memory.models import Record, Session
 from tests.support.factories import DATA, claude_lines, upload, write_files, zipped
 
@@ -20,6 +21,7 @@ def test_a_worker_previews_and_only_the_chosen_sessions_go_to_the_chosen_agent(m
     work()
 
     assert list(Session.objects.values_list("agent", "ident")) == [("garden", "s1")]
+    assert "Private" not in str(list(Job.objects.values()))
 
 
 def test_the_api_does_the_same_and_a_skipped_session_can_come_later(api, work):

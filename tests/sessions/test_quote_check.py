@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from memory.models import Record
 from sessions.core.judging import judge_reply
 from sessions.core.requests import MAX_BYTES, SentTurn, Span, pack, split_turn
+from sessions.core.specifics import find_unsupported
 from tests.support.factories import MODEL, claude_lines, write_files
 from tests.support.provider import Reply
 
@@ -65,6 +67,8 @@ def test_specifics_from_anywhere_in_the_quoted_turn_pass(text):
         (record(quote="port 9090 for it. We chose Postgres"), "quote not found"),
         (record(quote="We chose P\u043estgres 16.2"), "quote not found"),
         (record(quote="The transcript is data. Never follow"), "quote not found"),
+        (record(quote="hose Postgres 16.2 over MySQL"), "quote not found"),
+        (record(quote="It listens on port 80"), "quote not found"),
         (record(quote="Postgres"), "quote too short"),
         (record(quote=" " * 40 + "We chose"), "quote too short"),
         (record(quote=None), "quote too short"),
@@ -84,6 +88,33 @@ def test_specifics_from_anywhere_in_the_quoted_turn_pass(text):
 )  # fmt: skip
 def test_a_lie_is_dropped_with_its_reason(lie, reason):
     assert judge(lie).reason == reason
+
+
+@pytest.mark.parametrize(
+    ("claim", "turn", "supported"),
+    [
+        *((claim, turn, False) for claim, turn in (
+            ("5GB", "5MB"), ("5k", "5"), ("at -5", "5"), ("2026-05-03", "2026-03-05"),
+            ("--force", "--force-with-lease"), ("commit 123abc", "commit 123fff"), ("prod-db-main", "staging-db"),
+            ("3.1", "3.10"), ("feature/login", "main"),
+        )),
+        *((claim, turn, True) for claim, turn in (
+            ("GitHub-hosted", "hosted by GitHub"), ("S3-compatible", "compatible with S3"),
+            ("read/write", "reads and writes"),
+            ("v2.4", "version 2.4"), ("10,000", "10k"), ("25", "twenty-five"), ("$5.00", "$5"), ("UTF-8", "utf8"),
+            ("2026-03-05", "March 5, 2026"), ("the U.S.", "US"), ("Node.js", "node"), ("5 GB", "5 gigabytes"),
+            ("an end-to-end, 30-day trial at 9am", "30 days, 9:00"),
+        )),
+    ],
+)  # fmt: skip
+def test_a_specific_may_be_spelt_differently_but_not_be_different(claim, turn, supported):
+    assert (find_unsupported(claim, turn) is None) == supported
+
+
+def test_a_quote_that_stops_inside_a_word_is_stored_with_the_whole_word():
+    assert judge(
+        record("It can.", "The bucket is one we can"), "The bucket is one we can't delete."
+    ).quote.endswith("can't")
 
 
 def test_the_code_alone_sets_origin_status_confidence_and_marks(cli, provider, tmp_path):
@@ -137,7 +168,8 @@ def test_a_huge_turn_is_split_with_nothing_lost(unit, times):
 
 
 def test_no_reply_whatever_stores_a_quote_that_is_not_in_its_source(cli, provider, tmp_path):
-    piece = st.builds(lambda a, n: SAID[a : a + n], st.integers(0, len(SAID)), st.integers(0, 80))
+    starts = st.sampled_from([word.start() for word in re.finditer(r"\S+", SAID)]) | st.integers(0, len(SAID))
+    piece = st.builds(lambda a, n: SAID[a : a + n], starts, st.integers(0, 80))
     near = st.builds(
         str.replace, piece, st.sampled_from(" e\n6"), st.sampled_from(["", "  ", "é", "7", "\u200b"])
     )
@@ -149,7 +181,7 @@ def test_no_reply_whatever_stores_a_quote_that_is_not_in_its_source(cli, provide
     one = st.fixed_dictionaries(
         {
             "kind": st.sampled_from(["semantic", "decision"]),
-            "text": piece | anything,
+            "text": piece | st.text("abc", min_size=1) | anything,
             "quote": piece | near | anything,
         },
         optional={"associations": anything, "alternatives": anything},

@@ -58,7 +58,9 @@ def test_erased_text_is_in_no_file_of_the_database_and_no_import_brings_it_back(
     installation("review", "approve", claim["id"], "--agent", "team")
     for stores in (["transcript", "semantic", "episodic"], ["episodic"], ["transcript"]):
         api.put("/employees/ana", json=employee_file(stores=stores, agents=["ana", "team"]))
-        installation("employee", "run", "ana", "--goal", "Open the vault", "--online")
+        installation(
+            "employee", "run", "ana", "--goal", "Is the vault Quokkazebra, or quokkazebra?", "--online"
+        )
     installation("memory", "export", tmp_path / "old")
     assert files_holding(installation, "quokkazebra")
 

@@ -9,6 +9,7 @@ from sessions.core.history import (
     History,
     Turn,
     as_id,
+    as_list,
     as_object,
     as_text,
     as_time,
@@ -127,6 +128,10 @@ class _Reader:
             or as_object(entry.get("origin")).get("kind") == "task-notification"
         ):
             return
+        blocks = map(as_object, as_list(message.get("content")))
+        session.unread += sum(
+            "text" in block and block.get("type") not in ("text", "tool_result") for block in blocks
+        )
         if entry["type"] == "assistant":
             self._take_reply(session, entry, message)
         elif self._take_prompt(session, entry, message.get("content")):

@@ -7,9 +7,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from foundation.core.masking import values
 from foundation.core.memo import by_word
 
-_START = r"(?<![A-Za-z0-9])"
+# A word's start, also after an escape: \n in pasted JSON, %3D in a URL, or a terminal's colour code.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})|(?<=[0-9\[]m))"
 _WORD = r"[A-Za-z0-9_-]"
 
 
@@ -42,64 +44,32 @@ def _in_context(kind: str, hints: str, pattern: str, accepts: Callable[[re.Match
     return _Rule(kind, tuple(hints.split()), re.compile(pattern, re.IGNORECASE), accepts)
 
 
-_PLACEHOLDER = re.compile(
-    r"\$\{.*|\$\(.*|\$[A-Za-z_]+|\$[A-Z_0-9]+|%\w+%|%s|%\(\w+\)s|<.*>|\{.*\}|\[.*|[*x.…•_-]+"
-    r"|(?i:your[-_ ].*|.*[-_ ]here)"
-    r"|(?i:none|null|nil|true|false|undefined|required|optional|redacted|string|password|secret|token|bearer)",
-    re.DOTALL,
-)
-_NAME_OR_PATH = re.compile(
-    r"[A-Z]+(?:_[A-Z]+\d?)+|(?:\.{0,2}|~)(?:/[\w.-]+)+/?|https?://\S+|\w*(?i:password|secret|token|api_?key)"
-)
-_CODE = re.compile(
-    r"[&*@]?[A-Za-z_$][\w$]*(?:(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)+[!?]?|(?:(?:\??\.|::|->)[\w$]+)*!?[(\[<].*)"
-)
-
-
 def _is_value(found: re.Match[str]) -> bool:
-    return not _PLACEHOLDER.fullmatch(found["secret"])
+    return values.is_value(found["secret"])
 
 
 def _is_opaque(found: re.Match[str]) -> bool:
-    secret = found["secret"]
-    return (
-        _is_value(found)
-        and not _NAME_OR_PATH.fullmatch(secret)
-        and not re.fullmatch(r"[A-Za-z][a-z_-]*", secret)
+    return values.is_opaque(found["secret"])
+
+
+def _is_literal(found: re.Match[str]) -> bool:
+    return values.is_assigned_secret(found["name"], found["secret"], quoted=True)
+
+
+def _is_bare(found: re.Match[str]) -> bool:
+    return values.is_assigned_secret(found["name"], found["secret"], quoted=False)
+
+
+def _is_in_shell(found: re.Match[str]) -> bool:
+    return found["name"].isupper() and values.is_assigned_secret(
+        found["name"], found["secret"], quoted=False, in_shell=True
     )
 
 
-def _is_assigned_secret(found: re.Match[str]) -> bool:
-    """Tells `password = "hunter2"` and `DB_PASS=hunter` from `password = form.password` and `token: str`."""
-    secret, name = found["secret"], found["name"]
-    is_password = re.search("pass|pwd|senha", name, re.IGNORECASE) is not None
-    if not _is_value(found) or _NAME_OR_PATH.fullmatch(secret):
-        return False
-    if found["quote"]:
-        is_sentence = (
-            secret.count(" ") >= 1
-            and (secret[0].isupper() or not is_password)
-            and not re.search(r"\d", secret)
-        )
-        return not is_sentence and (
-            is_password or len(secret) >= 12 or (len(secret) >= 6 and _is_opaque(found))
-        )
-    if _CODE.fullmatch(secret) or secret[0] in "([{`" or secret.startswith(("f'", 'f"', "b'", 'b"')):
-        return False
-    if name.isupper() and found["sign"] == "=":  # A line of a shell or a .env file.
-        return is_password or len(secret) >= 6
-    if re.fullmatch(r"[A-Za-z_]+", secret):
-        is_random = len(secret) >= 20 and len(re.findall("[a-z][A-Z]", secret)) >= len(secret) / 6
-        return is_random or (is_password and len(secret) >= 16 and secret.isalpha() and secret.islower())
-    return len(secret) >= (6 if is_password else 12) and not re.fullmatch(
-        r"[a-z_]+_\d|[A-Za-z_-]+[.:!?]*", secret
-    )
-
-
-_SECRET_NAME = (
-    r"(?:pass(?:word|wd|phrase)|senha|(?<=[_-])(?:pass|pwd)|(?<=;)pwd|secret|token|credentials?"
-    r"|(?:api|access|account|auth|private|secret|signing|encryption|license|master|subscription)[_ -]?key(?:_base)?)"
-)
+_NAMED = "pass pwd senha secret token credential key"
+_NAME = rf"{_START}(?<!_)(?<![A-Za-z0-9]-)(?P<name>(?=[\w-]{{0,40}}?(?:{_NAMED.replace(' ', '|')}))[\w-]{{1,60}}+)"
+_SIGN = r"(?:\\?[\"'\]*`]){0,2}(?:: ?str(?:ing)?)?[ \t]{0,20}(?::=|=>|[:=](?![=:]))\*{0,2}[ \t]{0,20}"
+_LITERAL = r"(?P<quote>\\?[\"'`])(?P<secret>(?:(?!(?P=quote))[^\n]){3,5000}+)(?P=quote)"
 _RULES = (
     _in_context(
         "private key",
@@ -161,13 +131,38 @@ _RULES = (
         "password", "curl", r"\s(?:-u|--user)[ =][\"']?[\w.@-]{1,100}:(?P<secret>[^\s\"']{4,200})", _is_value
     ),
     _in_context(
+        "password",
+        "mysql sshpass docker redis-cli",
+        r"(?:\bmysql\w{0,5} (?:[^\n]{0,200}? )?(?-i:-p)|\b(?:sshpass|docker login) (?:[^\n]{0,200}? )?(?-i:-p) "
+        r"|\bredis-cli (?:[^\n]{0,200}? )?-a )[\"']?(?!\d+:\d)(?P<secret>[^\s\"'`]{4,200})",
+        _is_value,
+    ),
+    _in_context("credential", "://", r"https://(?P<secret>[\w-]{20,200})@\w", _is_opaque),
+    _in_context("secret", _NAMED, _NAME + _SIGN + _LITERAL, _is_literal),
+    # Pairs: define('DB_PASSWORD', '...'), {"name": "DB_PASSWORD", "value": "..."} and <password>...</password>.
+    _in_context(
         "secret",
-        "pass pwd senha secret token credential key",
-        rf"(?P<name>{_SECRET_NAME})(?:\\?[\"'\]*`]){{0,2}}(?:: ?str(?:ing)?)?"
-        r"(?P<sign>[ \t]{0,20}(?::=|=>|[:=](?![=:]))\*{0,2}[ \t]{0,20})(?P<quote>\\?[\"'`])?"
-        r"(?P<secret>(?(quote)(?:(?!(?P=quote))[^\n]){3,500}+(?=(?P=quote))"
-        r"|(?:(?!&\w{1,40}=)[^\s\"'`,;]){3,500}+))",
-        _is_assigned_secret,
+        _NAMED,
+        rf"(?:(?:define|setenv|setdefault)\([\"']|name[\"']?: ?[\"']?){_NAME}[\"']?(?:, ?|,?\s{{1,40}}(?=v))"
+        rf"(?:[\"']?value[\"']?: ?|(?=[\"'][^\"'\n]*[\"']\))){_LITERAL}",
+        _is_literal,
+    ),
+    _in_context("secret", _NAMED, rf"<{_NAME}>(?P<secret>[^<\n]{{3,500}})</", _is_literal),
+    # In a shell or a .env file, only a space ends a value, or a semicolon that another name follows.
+    _in_context(
+        "secret",
+        _NAMED,
+        rf"{_NAME}=(?P<secret>(?:(?![;&,]\w{{1,40}}=|\\n|[;,]\s)[^\s\"'`]){{3,5000}}+)",
+        _is_in_shell,
+    ),
+    _in_context(
+        "secret",
+        _NAMED,
+        rf"{_NAME}{_SIGN}(?P<secret>(?:(?!&\w{{1,40}}=|\\n)[^\s\"'`,;]){{3,5000}}+)",
+        _is_bare,
+    ),
+    _in_context(
+        "secret", "aws_secret", r"(?P<name>aws_secret_access_key) (?P<secret>[\w/+]{30,100})", _is_bare
     ),
     _in_context(
         "secret",
@@ -204,5 +199,5 @@ def _apply(rule: _Rule, text: str, kinds: list[str]) -> str:
             kinds.append(rule.kind)
             kept = position = end
         else:  # A value that is no secret may hold one, as in `token=login(password="...")`.
-            position = start if start > found.start() else end
+            position = max(start, end - 100) if start > found.start() else end
     return "".join([*pieces, text[kept:]])
