@@ -12,6 +12,7 @@ from ninja.security import HttpBearer
 import alembic_site.erasure.api
 import conversations.api
 import employees.api
+import employees.tools.api
 import foundation.accounts.api
 import foundation.gateway.api
 import foundation.jobs.api
@@ -19,6 +20,7 @@ import foundation.uploads.api
 import memory.api
 import memory.review.api
 import sessions.api
+import sessions.capture.api
 import sessions.distill.api
 import skills.api
 from foundation.accounts.actors import Actor
@@ -55,7 +57,9 @@ for module in (
     skills.api,
     employees.api,
     conversations.api,
+    employees.tools.api,
     sessions.api,
+    sessions.capture.api,
     sessions.distill.api,
     memory.review.api,
     alembic_site.erasure.api,

@@ -20,6 +20,10 @@ _django: Callable[[dict[str, Any], Receive, Send], Awaitable[None]] = get_asgi_a
 
 async def application(scope: dict[str, Any], receive: Receive, send: Send) -> None:
     """Django, behind a limit on the body, all of which it would save to disk before any view could refuse."""
+    if scope["path"] in ("/mcp", "/mcp/"):
+        from alembic_site.mcp_server import serve_http
+
+        return await serve_http(scope, receive, send)
     is_upload = scope["path"].startswith(UPLOAD_PATHS)
     limit = settings.MAX_UPLOAD_BYTES + 2**20 if is_upload else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     declared = int(dict(scope["headers"]).get(b"content-length", 0))
@@ -44,4 +48,4 @@ async def application(scope: dict[str, Any], receive: Receive, send: Send) -> No
         await send({"type": "http.response.body", "body": body})
         return {"type": "http.disconnect"}
 
-    await _django(scope, receive_within_limit, send)
+    return await _django(scope, receive_within_limit, send)

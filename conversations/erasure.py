@@ -104,7 +104,9 @@ def _scrub_turn(turn: Turn, text: str, eraser: Eraser) -> None:
     written = Record.objects.with_status().filter(chat_turns=turn)
     eraser.erase_copies(record for record in written if ERASED in text or eraser.taints(record.text, text))
     # What the employee proposed from the text is a copy of it too.
-    proposed = Record.objects.with_status().filter(author=turn.conversation.employee.slug, origin="proposed")
+    proposed = Record.objects.with_status().filter(
+        author__startswith=turn.conversation.employee.slug, origin="proposed"
+    )
     during = proposed.filter(
         recorded_at__range=(turn.job.created_at, turn.job.ended_at or turn.job.created_at)
     )

@@ -13,18 +13,16 @@ from foundation.core.files import File
 from foundation.core.progress import Progress, no_progress
 from foundation.core.text import counted, quoted
 from foundation.core.times import format_time
-from foundation.core.validation import check_name
-from memory import storage
 from memory.core.records import ERASED, MAX_CHARACTERS
 from sessions.core import sources
 from sessions.core.entries import read_entries
 from sessions.core.history import Entry, Format
 from sessions.core.preparing import ReadySession, prepare
+from sessions.core.projects import ProjectFilter
 from sessions.core.readers import parse_format
 from sessions.core.sources import Source
-from sessions.models import ReadFile
 from sessions.report import FileCount, SessionCount, SessionReport, summarise
-from sessions.storing import Outcome, Writer
+from sessions.storing import Destination, Outcome, Writer
 
 DEFAULT_AGENT = "team"
 # Raise this when a reader learns to find more, so that files which are already imported are read again.
@@ -40,27 +38,27 @@ def import_sessions(
     format: str | None = None,
     only: Collection[str] | None = None,
     skip: Collection[str] = (),
+    projects: ProjectFilter | None = None,
+    destination: Destination | None = None,
     progress: Progress = no_progress,
     is_example: bool = False,
     on_session: Callable[[ReadySession], None] | None = None,
 ) -> SessionReport:
     """`only` and `skip` choose sessions by id. `on_session` hears each one, even from a file that is known."""
     actor.require(Role.MEMBER, "import")
-    writer = Writer(
-        agent=check_name(agent, field="agent"), author=actor.name, write=write, is_example=is_example
-    )
+    writer = destination or Writer(agent=agent, author=actor.name, write=write, is_example=is_example)
     candidates = sources.find_candidates(files)
     if not candidates:
         raise Invalid("No history was found there: no .jsonl, .json, .zst or .zip file. Check the path.")
     chosen, skipped = None if only is None else set(only), set(skip)
-    run = _Import(
-        writer,
-        progress,
-        on_session,
-        lambda ident: ident not in skipped and (chosen is None or ident in chosen),
-    )
+
+    def is_chosen(session: ReadySession, folder: str) -> bool:
+        is_named = session.id not in skipped and (chosen is None or session.id in chosen)
+        return is_named and (not projects or projects.allows(folder))
+
+    run = _Import(writer, progress, on_session, is_chosen)
     # What is remembered of a file holds only for the whole of it.
-    is_whole = chosen is None and not skipped
+    is_whole = chosen is None and not skipped and not projects
     readings = run.survey(
         candidates, parse_format(format) if format else None, remembers=is_whole and not on_session
     )
@@ -70,9 +68,7 @@ def import_sessions(
     for reading in readings:
         reading.settle()
     if write and is_whole:
-        complete = [reading for reading in readings if reading.is_complete]
-        rows = [ReadFile(agent=agent, digest=one.digest, outcome=one.count.remember()) for one in complete]
-        ReadFile.objects.bulk_create(rows, ignore_conflicts=True)
+        writer.remember_files({one.digest: one.count.remember() for one in readings if one.is_complete})
     run.finish()
     return summarise(run.counts, agent=agent, written=write)
 
@@ -93,6 +89,8 @@ class _Reading:
             self.count.warn(
                 f"The text of {counted(changed, 'stored turn')} differs here. What was stored is kept."
             )
+        if unsent := sum(outcome.unsent for outcome in self.outcomes):
+            self.count.fail(f"It has {counted(unsent, 'turn')} too large to send. Upload the file instead.")
         if erased := sum(outcome.erased for outcome in self.outcomes):
             self.count.warn(f"An admin erased {counted(erased, 'turn')} of it, which stay out.")
 
@@ -100,10 +98,10 @@ class _Reading:
 class _Import:
     def __init__(
         self,
-        writer: Writer,
+        writer: Destination,
         progress: Progress,
         on_session: Callable[[ReadySession], None] | None,
-        is_chosen: Callable[[str], bool],
+        is_chosen: Callable[[ReadySession, str], bool],
     ) -> None:
         self.writer, self.progress, self.on_session, self.is_chosen = writer, progress, on_session, is_chosen
         self.counts: list[FileCount] = []
@@ -111,8 +109,7 @@ class _Import:
 
     def survey(self, files: list[File], expected: Format | None, *, remembers: bool) -> list[_Reading]:
         """Find each file's format. One whose bytes were imported before is counted from memory."""
-        read_before = ReadFile.objects.filter(agent=self.writer.agent)
-        remembered = dict(read_before.values_list("digest", "outcome")) if remembers else {}
+        remembered = self.writer.recall_files() if remembers else {}
         readings = []
         for done, file in enumerate(files):
             self.progress(done, len(files), f"Looking at {file.name}")
@@ -148,7 +145,9 @@ class _Import:
                 )
             if history.inherited:
                 count.parents[history.parent] = history.inherited
-            if history.turns and self.is_chosen((session := prepare(history, count.format or "", now)).id):
+            if history.turns and self.is_chosen(
+                session := prepare(history, count.format or "", now), history.project
+            ):
                 self._take(reading, session)
         if has_messages and not has_turns:
             count.warn(
@@ -160,11 +159,9 @@ class _Import:
         """Add what depends on the store as it is now, and so can't be remembered with a file."""
         listed = [session for count in self.counts for session in count.sessions]
         parents = [parent for count in self.counts for parent in count.parents]
-        stored = storage.find_sessions(
-            self.writer.agent, [one.id for one in listed if not one.title] + parents
-        )
+        stored = self.writer.find_titles([one.id for one in listed if not one.title] + parents)
         for session in listed:
-            session.title = session.title or (stored[session.id].title if session.id in stored else "")
+            session.title = session.title or stored.get(session.id, "")
         present = {*stored, *(session.id for session in listed)}
         for count in self.counts:
             for parent in count.parents.keys() - present:
@@ -192,6 +189,7 @@ class _Import:
     def _take(self, reading: _Reading, session: ReadySession) -> None:
         count = reading.count
         if session.held_back:
+            count.held_back += session.held_back
             reading.is_complete = False
             count.warn(
                 "Its last reply may be unfinished, so it was held back. Import it again in ten minutes."

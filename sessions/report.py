@@ -21,6 +21,7 @@ class FileOut(TypedDict):
     new: int
     known: int
     skipped: int
+    held_back: int
 
 
 class ListedSession(TypedDict):
@@ -64,6 +65,7 @@ class FileCount:
     format: str | None = None
     sessions: list[SessionCount] = field(default_factory=list)
     skipped: int = 0
+    held_back: int = 0
     masks: Counter[str] = field(default_factory=Counter)
     errors: int = 0
     remarks: list[tuple[int | None, str]] = field(default_factory=list)
@@ -137,4 +139,5 @@ def _file_out(file: FileCount) -> FileOut:
         "new": new,
         "known": turns - new,
         "skipped": file.skipped,
+        "held_back": file.held_back,
     }

@@ -1,15 +1,19 @@
 """Exactly once: a turn is known by its source's key, and gets its number when it is first stored."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from typing import Any
 
+from foundation.core.validation import check_name
 from foundation.db import any_of
 from memory import storage
 from memory.core.records import ERASED, Draft, Origin, Store
 from memory.models import Record, Session
 from sessions.core.preparing import ReadySession, ReadyTurn
+from sessions.models import ReadFile
 
 # Small enough that no other writer waits long for SQLite's one lock.
 BATCH_TURNS = 1000
@@ -23,30 +27,30 @@ class Outcome:
     new: int = 0
     changed: int = 0
     erased: int = 0
+    unsent: int = 0
     stored_title: str = ""
 
 
 @dataclass
-class _Part:
+class Part:
     session: ReadySession
     outcome: Outcome
     turns: list[ReadyTurn] = field(default_factory=list)
 
 
-class Writer:
-    """Takes sessions in source order and stores their new turns in batches, or in a preview only counts them."""
+class Destination(ABC):
+    """Takes sessions in source order, and passes their turns on in batches. A preview only counts them."""
 
-    def __init__(self, *, agent: str, author: str, write: bool, is_example: bool = False) -> None:
-        self.agent, self.author, self.write, self.is_example = agent, author, write, is_example
-        self._parts: list[_Part] = []
+    def __init__(self, *, agent: str, write: bool) -> None:
+        self.agent, self.write = check_name(agent, field="agent"), write
+        self._parts: list[Part] = []
         self._turns = self._characters = 0
-        self._previewed: set[int] = set()
 
     def add(self, session: ReadySession) -> Outcome:
         outcome = Outcome()
         for turn in session.turns:
             if not self._parts or self._parts[-1].session is not session:
-                self._parts.append(_Part(session, outcome))
+                self._parts.append(Part(session, outcome))
             self._parts[-1].turns.append(turn)
             self._turns += 1
             self._characters += len(turn.text)
@@ -56,8 +60,45 @@ class Writer:
 
     def flush(self) -> None:
         parts, self._parts, self._turns, self._characters = self._parts, [], 0, 0
-        if not parts:
-            return
+        if parts:
+            self._store(parts)
+
+    @abstractmethod
+    def _store(self, parts: Sequence[Part]) -> None:
+        """Fill in each part's outcome."""
+
+    def recall_files(self) -> dict[str, Any]:
+        """The counts of the files that were imported whole before, by their digests."""
+        return {}
+
+    def remember_files(self, outcomes: Mapping[str, Any]) -> None:  # noqa: B027 (remembering is optional)
+        pass
+
+    def find_titles(self, idents: Iterable[str]) -> dict[str, str]:
+        return {}
+
+
+class Writer(Destination):
+    """This installation's own database."""
+
+    def __init__(self, *, agent: str, author: str, write: bool, is_example: bool = False) -> None:
+        super().__init__(agent=agent, write=write)
+        self.author, self.is_example = author, is_example
+        self._previewed: set[int] = set()
+
+    def recall_files(self) -> dict[str, Any]:
+        return dict(ReadFile.objects.filter(agent=self.agent).values_list("digest", "outcome"))
+
+    def remember_files(self, outcomes: Mapping[str, Any]) -> None:
+        rows = [
+            ReadFile(agent=self.agent, digest=digest, outcome=outcome) for digest, outcome in outcomes.items()
+        ]
+        ReadFile.objects.bulk_create(rows, ignore_conflicts=True)
+
+    def find_titles(self, idents: Iterable[str]) -> dict[str, str]:
+        return {ident: session.title for ident, session in storage.find_sessions(self.agent, idents).items()}
+
+    def _store(self, parts: Sequence[Part]) -> None:
         with storage.writing_to(self.agent) if self.write else nullcontext():
             stored = storage.find_sessions(self.agent, (part.session.id for part in parts))
             new = self._sift(parts, stored)
@@ -73,7 +114,7 @@ class Writer:
                     self.agent, {p.session.id: self._facts(p.session, stored) for p in parts}
                 )
 
-    def _sift(self, parts: Sequence[_Part], stored: dict[str, Session]) -> dict[str, list[ReadyTurn]]:
+    def _sift(self, parts: Sequence[Part], stored: dict[str, Session]) -> dict[str, list[ReadyTurn]]:
         keys = any_of(turn.key for part in parts for turn in part.turns)
         known = dict(
             Record.objects.filter(agent=self.agent, source_key__in=keys).values_list("source_key", "text")

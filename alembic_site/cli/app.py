@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from alembic_site.cli import (
+    agents,
     chat,
     employees,
     imports,
@@ -24,6 +25,7 @@ app.add_typer(imports.commands)
 app.add_typer(employees.commands, name="employee")
 app.add_typer(chat.chat_command)
 app.add_typer(chat.commands, name="conversation")
+app.add_typer(agents.commands)
 app.add_typer(memory.commands, name="memory")
 app.add_typer(review.commands, name="review")
 app.add_typer(sessions.commands, name="session")

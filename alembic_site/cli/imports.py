@@ -1,4 +1,5 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -6,19 +7,22 @@ import typer
 
 from alembic_site.cli import distilling
 from alembic_site.cli.distilling import Model, Online, Retry, describe_plan, describe_result
-from alembic_site.cli.options import Agent, Group, Json, Write
-from alembic_site.cli.output import emit_import, fail, progress_bar, table
+from alembic_site.cli.options import Agent, Group, Json, Server, Write
+from alembic_site.cli.output import describe_problem, emit, emit_import, fail, note, progress_bar, table
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.files import walk
+from foundation.core.files import File, walk
 from foundation.core.text import counted
 from foundation.gateway.calls import require_key
 from foundation.gateway.prices import require_tariff
 from sessions.core import sources
 from sessions.core.preparing import ReadySession
+from sessions.core.projects import ProjectFilter
 from sessions.core.readers import FORMATS
 from sessions.distill.planning import choose_model, read_material
 from sessions.distill.previews import import_with_plan
 from sessions.importing import DEFAULT_AGENT, import_sessions
+from sessions.report import SessionReport
+from sessions.storing import Destination
 from skills.core.discovery import list_folder
 from skills.transfer import import_skills
 
@@ -42,6 +46,14 @@ def import_(
     follow_symlinks: Annotated[
         bool, typer.Option("--follow-symlinks", help="Follow symbolic links.")
     ] = False,
+    project: Annotated[
+        list[str] | None, typer.Option(metavar="FOLDER", help="Take only sessions under it.")
+    ] = None,
+    exclude_project: Annotated[
+        list[str] | None, typer.Option(metavar="FOLDER", help="Leave those out.")
+    ] = None,
+    server: Server = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep following the files. Needs --write.")] = False,
     distill: Annotated[
         bool, typer.Option("--distill", help="Also distil the sessions. Needs --online.")
     ] = False,
@@ -57,30 +69,76 @@ def import_(
         )
     if online and not distill:
         raise typer.BadParameter("It has a meaning here only with --distill.", param_hint="--online")
+    if (server or watch) and (distill or skills):
+        raise typer.BadParameter("--server and --watch only import history, without --distill or --skills.")
+    if watch and not write:
+        fail("--watch needs --write. Leave both out for a preview.")
     if skills:
         return _import_skills(paths or [HERMES_SKILLS], write, follow_symlinks, as_json)
     if not paths:
         raise typer.BadParameter("Name a file or a folder of history to import.", param_hint="PATH")
     if format and format.lower() not in FORMATS:
         raise typer.BadParameter(f"{format!r} is not one of {', '.join(FORMATS)}.", param_hint="--format")
-    files = [
-        file
-        for path in paths
-        for file in walk(path, follow_symlinks=follow_symlinks, prune=sources.is_closed)
-    ]
+
+    def list_files() -> list[File]:
+        return [
+            file
+            for path in paths
+            for file in walk(path, follow_symlinks=follow_symlinks, prune=sources.is_closed)
+        ]
+
+    projects = ProjectFilter(project or (), exclude_project or ())
     options: dict[str, Any] = {
         "actor": COMMAND_LINE,
-        "files": files,
         "write": write,
         "agent": agent,
         "format": format,
+        "projects": projects,
     }
+    new_destination, files = _destinations(server, agent, write), list_files()
+    if watch:
+        return _watch(
+            paths,
+            list_files,
+            lambda files: import_sessions(**options, files=files, destination=new_destination()),
+            as_json,
+        )
+    options |= {"files": files, "destination": new_destination()}
     if distill:
         return _import_and_distill(options, choose_model(model), retry, as_json)
     with progress_bar() as progress:
         report = import_with_plan(**options, progress=progress, model=model, max_requests=_SHOWN_REQUESTS)
     text = _describe(report) + (f"\n{describe_plan(plan)}" if (plan := report["distillation"]) else "")
     return emit_import(as_json, report, text, failed=_failed(report))
+
+
+def _destinations(server: str | None, agent: str, write: bool) -> Callable[[], Destination | None]:
+    if not server:
+        return lambda: None
+    from foundation.core.remote import Remote  # The HTTP client is slow to import.
+    from sessions.capture.sending import Sender
+
+    return partial(Sender, Remote(server), agent=agent, write=write)
+
+
+def _watch(
+    paths: list[Path],
+    list_files: Callable[[], list[File]],
+    load: Callable[[list[File]], SessionReport],
+    as_json: bool,
+) -> None:
+    from sessions.capture.watching import watch
+
+    told: set[str] = set()
+    for news in watch(paths, lambda: list(filter(sources.is_likely, list_files())), load):
+        if isinstance(news, Exception):
+            note(f"{news} Nothing is lost.")
+            continue
+        for line in {describe_problem(problem) for problem in news["problems"]} - told:
+            told.add(line)
+            note(line)
+        if news["new"]:
+            emit(as_json, news, f"Saved {counted(news['new'], 'new turn')} for {news['agent']}.")
 
 
 def _import_and_distill(options: dict[str, Any], model: str, retry: bool, as_json: bool) -> None:

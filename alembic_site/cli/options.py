@@ -18,6 +18,7 @@ Write = Annotated[bool, typer.Option("--write", help="Save. Without this, only a
 Agent = Annotated[str, typer.Option(help="Whose memory.")]
 Limit = Annotated[int, typer.Option(min=0, max=2**31, help="How many at most. 0 means all.")]
 Reason = Annotated[str, typer.Option(help="Why, for the record's history.")]
+Server = Annotated[str | None, typer.Option(metavar="URL", help="A team's server. Needs ALEMBIC_TOKEN.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write to.")]
 
 
@@ -28,7 +29,8 @@ def prepare() -> None:
 
 class _Command(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
-        prepare()
+        if not ctx.params.get("server"):  # A laptop needs no database of its own.
+            prepare()
         return super().invoke(ctx)
 
 

@@ -26,7 +26,7 @@ def fail(message: str) -> NoReturn:
 
 def emit(as_json: bool, data: object, text: str) -> None:
     if as_json:
-        print(json.dumps(data, indent=2 if sys.stdout.isatty() else None))
+        print(json.dumps(data, indent=2 if sys.stdout.isatty() else None), flush=True)
     else:
         say(text)
 

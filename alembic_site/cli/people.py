@@ -5,9 +5,10 @@ import typer
 from alembic_site.addresses import link_to
 from alembic_site.cli.options import Group, Json
 from alembic_site.cli.output import emit, note, table
+from employees.services import get_employee
 from foundation.accounts import people
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.accounts.models import Role
+from foundation.accounts.models import Role, Scope
 from foundation.accounts.shapes import new_token_out, person_out, token_out
 from foundation.accounts.tokens import create_token, list_tokens, revoke_token
 
@@ -60,10 +61,22 @@ def list_users(as_json: Json = False) -> None:
 def create(
     name: Annotated[str, typer.Argument(help="The person whose role the token has.")],
     label: Annotated[str, typer.Option(help="What it is for.")] = "",
+    scope: Annotated[
+        Scope, typer.Option(case_sensitive=False, help="An agent's can't review or spend.")
+    ] = Scope.FULL,
+    employee: Annotated[
+        str, typer.Option(metavar="ID", help="With --scope agent, the only employee it opens.")
+    ] = "",
     as_json: Json = False,
 ) -> None:
     """Create a token."""
-    token, secret = create_token(actor=COMMAND_LINE, name=name, label=label)
+    token, secret = create_token(
+        actor=COMMAND_LINE,
+        name=name,
+        label=label,
+        scope=scope,
+        employee=employee and get_employee(employee).slug,
+    )
     emit(as_json, new_token_out(token, secret), secret)
     if not as_json:
         note("Copy it now. It is not stored, so it can't be shown again.")
@@ -74,12 +87,12 @@ def list_(as_json: Json = False) -> None:
     """List tokens."""
     found = list_tokens(actor=COMMAND_LINE)
     rows = [
-        (t.pk, t.user.name, f"{t.prefix}…", "revoked" if t.revoked_at else "active", t.label) for t in found
+        (t.pk, t.user.name, f"{t.prefix}…", "revoked" if t.revoked_at else t.scope, t.label) for t in found
     ]
     emit(
         as_json,
         [token_out(token) for token in found],
-        table(("Id", "User", "Token", "State", "Label"), rows, "No tokens."),
+        table(("Id", "User", "Token", "Scope", "Label"), rows, "No tokens."),
     )
 
 

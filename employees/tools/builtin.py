@@ -105,7 +105,9 @@ def memory_propose(context: ToolContext, given: Proposal) -> str:
             f"The {store} store is not bound to you. Yours are: {', '.join(binding.stores) or 'none'}."
         )
     agent = slug if slug in binding.agents else binding.agents[0]
-    record, is_new = propose(agent=agent, store=store, text=given.text, author=slug)
+    record, is_new = propose(
+        agent=agent, store=store, text=given.text, author=f"{slug} ({context.actor.name})"[:64]
+    )
     if not is_new:
         return f"Nothing was added: the same is already stored, and is {record.status}."
     return f"Proposed as {record.ident}. It is not in memory until a person approves it."

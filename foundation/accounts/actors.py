@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from foundation.accounts.models import Role, User
+from foundation.accounts.models import Role, Scope, User
 from foundation.core.errors import Forbidden
 
 
@@ -11,6 +11,8 @@ class Actor:
     name: str
     role: str
     user_id: int | None = None
+    scope: str = Scope.FULL
+    employee: str = ""
 
     @classmethod
     def of(cls, user: User) -> "Actor":

@@ -2,7 +2,7 @@ from django.http import HttpRequest
 from ninja import Query, Router, Status
 
 from foundation.accounts import people, tokens
-from foundation.accounts.models import Role
+from foundation.accounts.models import Role, Scope
 from foundation.accounts.shapes import (
     LinkOut,
     NewTokenOut,
@@ -33,6 +33,8 @@ class AccessIn(Strict):
 class TokenIn(Strict):
     name: Text | None = None
     label: Text = ""
+    scope: Scope = Scope.FULL
+    employee: Text = ""
 
 
 @router.get("/me", response=PersonOut)
@@ -69,7 +71,9 @@ def list_tokens(request: HttpRequest, paging: Query[Paging]) -> Listing[TokenOut
 @router.post("/tokens", response={201: NewTokenOut})
 def create_token(request: HttpRequest, body: TokenIn) -> Status[NewTokenOut]:
     actor = actor_of(request)
-    created = tokens.create_token(actor=actor, name=body.name or actor.name, label=body.label)
+    created = tokens.create_token(
+        actor=actor, name=body.name or actor.name, **body.model_dump(exclude={"name"})
+    )
     return Status(201, new_token_out(*created))
 
 

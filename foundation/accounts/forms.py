@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from foundation.accounts.models import Role
+from foundation.accounts.models import Role, Scope
 from foundation.web.forms import Form
 
 
@@ -43,3 +43,6 @@ class AccessForm(Form):
 
 class TokenForm(Form):
     label = forms.CharField(max_length=100, label="What is it for?")
+    scope = forms.TypedChoiceField(
+        choices=Scope.choices, coerce=Scope, required=False, empty_value=Scope.FULL
+    )

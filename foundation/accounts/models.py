@@ -12,6 +12,12 @@ class Role(models.TextChoices):
     ADMIN = "admin"
 
 
+class Scope(models.TextChoices):
+    FULL = "full", "Everything that you can do"
+    AGENT = "agent", "A coding agent: read through tools, and propose"
+    CAPTURE = "capture", "Only sending history"
+
+
 class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(name__iexact=username)
@@ -44,6 +50,10 @@ class Token(models.Model):
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     label = models.CharField(max_length=100, blank=True)
+    scope = models.CharField(max_length=10, choices=Scope, default=Scope.FULL)
+    employee = models.CharField(
+        max_length=64, blank=True, help_text="The only one that an agent's token opens."
+    )
     prefix = models.CharField(max_length=12)
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(default=timezone.now)

@@ -21,6 +21,8 @@ class TokenOut(TypedDict):
     id: int
     user: str
     label: str
+    scope: str
+    employee: str | None
     prefix: str
     created_at: str
     last_used_at: str | None
@@ -45,6 +47,8 @@ def token_out(token: Token) -> TokenOut:
         "id": token.pk,
         "user": token.user.name,
         "label": token.label,
+        "scope": token.scope,
+        "employee": token.employee or None,
         "prefix": token.prefix,
         "created_at": format_time(token.created_at),
         "last_used_at": format_optional_time(token.last_used_at),

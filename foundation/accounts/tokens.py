@@ -1,25 +1,38 @@
+from dataclasses import replace
 from datetime import timedelta
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from foundation.accounts.actors import Actor
-from foundation.accounts.models import Role, Token
+from foundation.accounts.models import Role, Scope, Token
 from foundation.accounts.people import get_person
 from foundation.accounts.secrets import digest, new_secret
-from foundation.core.errors import Conflict, NotFound
+from foundation.core.errors import Conflict, Invalid, NotFound, Unauthenticated
 from foundation.core.text import clean, shorten
+from foundation.core.validation import check_name
 
 
-def create_token(*, actor: Actor, name: str, label: str = "") -> tuple[Token, str]:
+def create_token(
+    *, actor: Actor, name: str, label: str = "", scope: Scope = Scope.FULL, employee: str = ""
+) -> tuple[Token, str]:
     """Return the token's row and its secret, which is not kept."""
     if name.casefold() != actor.name.casefold():
         actor.require(Role.ADMIN, "create a token for someone else")
     user = get_person(name)
     if not user.is_active:
         raise Conflict(f"{user.name} is disabled. Enable them first.")
+    if employee and scope != Scope.AGENT:
+        raise Invalid("Only a token of scope 'agent' is made for one employee.")
+    employee = employee and check_name(employee, field="employee")
     secret = new_secret("alb_")
-    token = user.tokens.create(label=shorten(clean(label), 100), prefix=secret[:10], digest=digest(secret))
+    token = user.tokens.create(
+        label=shorten(clean(label), 100),
+        prefix=secret[:10],
+        digest=digest(secret),
+        scope=scope,
+        employee=employee,
+    )
     return token, secret
 
 
@@ -37,13 +50,16 @@ def revoke_token(*, actor: Actor, token_id: int) -> Token:
     return token
 
 
-def authenticate_token(secret: str) -> Actor | None:
+def authenticate_header(authorization: str) -> Actor:
+    scheme, _, secret = authorization.partition(" ")
     usable = Token.objects.filter(revoked_at=None, user__is_active=True).select_related("user")
-    token = usable.filter(digest=digest(secret)).first()
-    if token is None:
-        return None
+    token = usable.filter(digest=digest(secret.strip())).first()
+    if token is None or scheme.lower() != "bearer":
+        raise Unauthenticated(
+            "Send a valid token as 'Authorization: Bearer TOKEN'. Make one on the API tokens page."
+        )
     now = timezone.now()
     # Noting every use would make each read wait for the write lock.
     if token.last_used_at is None or now - token.last_used_at > timedelta(hours=1):
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
-    return Actor.of(token.user)
+    return replace(Actor.of(token.user), scope=token.scope, employee=token.employee)

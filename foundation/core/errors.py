@@ -21,6 +21,10 @@ class Invalid(AlembicError):
     status = 422
 
 
+class Unauthenticated(AlembicError):
+    status = 401
+
+
 class Forbidden(AlembicError):
     status = 403
 

@@ -32,6 +32,8 @@ def write_folder(outputs: Iterable[Output], folder: Path) -> list[str]:
         try:
             with draft.open("wb") as stream:
                 stream.writelines(output.chunks)
+            if target.is_file():
+                draft.chmod(target.stat().st_mode)
             if output.executable:
                 draft.chmod(draft.stat().st_mode | 0o111)
             draft.replace(target)

@@ -7,8 +7,9 @@ from django.http.response import HttpResponseBase
 from django_htmx.http import HttpResponseClientRefresh
 
 from foundation.accounts.actors import Actor
-from foundation.accounts.tokens import authenticate_token
-from foundation.core.errors import AlembicError
+from foundation.accounts.scopes import scope_allows
+from foundation.accounts.tokens import authenticate_header
+from foundation.core.errors import AlembicError, Unauthenticated
 from foundation.web.requests import is_api, is_htmx
 from foundation.web.responses import error_response, refusal_response
 
@@ -25,16 +26,16 @@ class GateMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        actor: Actor | None
         if is_api(request):
-            scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-            actor = authenticate_token(secret.strip()) if scheme.lower() == "bearer" else None
-            if actor is None:
-                message = (
-                    "Send a valid token as 'Authorization: Bearer TOKEN'. Make one on the API tokens page."
-                )
-                response = error_response(request, message, 401)
+            try:
+                actor = authenticate_header(request.headers.get("Authorization", ""))
+            except Unauthenticated as error:
+                response = refusal_response(request, error)
                 response["WWW-Authenticate"] = "Bearer"
                 return response
+            if not scope_allows(actor.scope, request.path):
+                return error_response(request, f"A token of scope '{actor.scope}' can't use this route.", 403)
         else:
             actor = Actor.of(request.user) if request.user.is_authenticated else None
         request.actor = actor  # type: ignore[attr-defined]

@@ -45,6 +45,11 @@ def is_closed(folder: str) -> bool:
     return folder in (".git", "node_modules", "tool-results")
 
 
+def is_likely(file: File) -> bool:
+    is_noise = file.skipped or file.is_litter or _COMPANIONS.fullmatch(file.name.lower())
+    return not is_noise and (file.suffix in SUFFIXES or len(file.parts) == 1)
+
+
 def find_candidates(files: Iterable[File]) -> list[File]:
     """A file that was named is always tried. In a folder or a zip, only the likely ones are."""
     given = list(files)

@@ -12,7 +12,7 @@ from sessions.importing import DEFAULT_AGENT, import_sessions
 
 def import_with_plan(*, model: str | None = None, max_requests: int = 0, **options: Any) -> dict[str, Any]:
     """`import_sessions`, and in a preview for which a model is known, the plan with its first requests."""
-    if options["write"] or not (model or settings.FALLBACK_MODEL):
+    if options["write"] or options.get("destination") or not (model or settings.FALLBACK_MODEL):
         return {**import_sessions(**options), "distillation": None}
     planner, parts = Planner(choose_model(model)), list[Part]()
 

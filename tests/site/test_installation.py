@@ -132,7 +132,7 @@ def test_a_command_that_calls_no_model_loads_neither_the_sdk_nor_celery(installa
 
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in loaded.splitlines()}
     assert "employees" in packages
-    assert not packages & {"anthropic", "celery", "ninja"}
+    assert not packages & {"anthropic", "celery", "ninja", "mcp"}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""History from laptops: read and masked there, checked and masked again here."""

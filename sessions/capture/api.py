@@ -1,0 +1,73 @@
+from typing import Annotated, Literal
+
+from django.http import HttpRequest
+from ninja import Router
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from foundation.core.validation import Filled, Strict, Text, Time
+from foundation.web.requests import actor_of
+from memory.core.parsing import Ident
+from memory.core.records import MAX_CHARACTERS
+from sessions.capture import services
+from sessions.core.history import MAX_ID_LENGTH
+
+router = Router(tags=["capture"])
+SessionId = Annotated[Ident, Field(max_length=MAX_ID_LENGTH)]
+
+
+class KeysIn(Strict):
+    id: SessionId
+    keys: list[Ident] = Field(max_length=5000)
+
+
+class QuestionIn(Strict):
+    agent: Text
+    sessions: list[KeysIn] = Field(max_length=5000)
+
+
+class TurnIn(Strict):
+    key: Ident
+    role: Literal["user", "assistant"]
+    text: Annotated[Filled, Field(max_length=MAX_CHARACTERS)]
+    at: Time
+    at_inferred: bool = False
+
+
+class SessionIn(Strict):
+    id: SessionId
+    source: Text
+    title: Text = ""
+    project: Text = ""
+    model: Text = ""
+    parent: Text = ""
+    turns: list[TurnIn] = Field(max_length=5000)
+
+
+class TurnsIn(Strict):
+    agent: Text
+    sessions: list[SessionIn] = Field(max_length=5000)
+
+
+class MissingOut(TypedDict):
+    missing: list[str]
+
+
+class ReceivedOut(TypedDict):
+    new: list[int]
+    redacted: int
+
+
+@router.post("/capture/missing", response=MissingOut)
+def find_missing(request: HttpRequest, body: QuestionIn) -> MissingOut:
+    """Which of these turns, by their source keys, the server lacks."""
+    keys = [(session.id, key) for session in body.sessions for key in session.keys]
+    return {"missing": services.find_missing(actor=actor_of(request), agent=body.agent, keys=keys)}
+
+
+@router.post("/capture/turns", response=ReceivedOut)
+def receive_turns(request: HttpRequest, body: TurnsIn) -> ReceivedOut:
+    """Safe to repeat. `new` counts the turns that were stored, for each session."""
+    sessions = [session.model_dump() for session in body.sessions]
+    new, redacted = services.receive(actor=actor_of(request), agent=body.agent, sessions=sessions)
+    return {"new": new, "redacted": redacted}

@@ -1,0 +1,54 @@
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from django.utils import timezone
+
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import Invalid
+from foundation.core.masking import mask
+from foundation.core.validation import check_name
+from foundation.db import any_of
+from memory import storage
+from memory.models import Record
+from sessions.core.history import History, Turn, as_id
+from sessions.core.preparing import prepare
+from sessions.core.readers import parse_format
+from sessions.storing import Writer
+
+
+def find_missing(*, actor: Actor, agent: str, keys: Sequence[tuple[str, str]]) -> list[str]:
+    """`keys` are pairs of a session's id and a turn's key. Nothing of an erased session is ever asked for."""
+    actor.require(Role.MEMBER, "import")
+    stored = Record.objects.filter(
+        agent=check_name(agent, field="agent"), source_key__in=any_of(key for _, key in keys)
+    )
+    known = set(stored.values_list("source_key", flat=True))
+    erased = {
+        ident
+        for ident, one in storage.find_sessions(agent, {ident for ident, _ in keys}).items()
+        if one.is_erased
+    }
+    return [key for ident, key in keys if key not in known and ident not in erased]
+
+
+def receive(*, actor: Actor, agent: str, sessions: Sequence[dict[str, Any]]) -> tuple[list[int], int]:
+    """How many turns of each session were new, and how many secrets the sender had missed."""
+    actor.require(Role.MEMBER, "import")
+    writer = Writer(agent=agent, author=actor.name, write=True)
+    ready = []
+    for sent in sessions:
+        if any(mask(turn["key"])[1] for turn in sent["turns"]):
+            raise Invalid("A turn's key holds what looks like a secret.")
+        turns = [Turn(turn["key"], turn["role"], turn["text"], turn["at"]) for turn in sent["turns"]]
+        history = History(
+            sent["id"], turns, sent["title"], sent["project"], sent["model"], parent=as_id(sent["parent"])
+        )
+        session = prepare(history, parse_format(sent["source"]).name, timezone.now())
+        inferred = {turn["key"] for turn in sent["turns"] if turn["at_inferred"]}
+        session.turns = [replace(turn, at_inferred=turn.key in inferred) for turn in session.turns]
+        ready.append(session)
+    outcomes = [writer.add(session) for session in ready]
+    writer.flush()
+    return [outcome.new for outcome in outcomes], sum(session.masks.total() for session in ready)

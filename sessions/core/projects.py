@@ -1,0 +1,34 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+
+@dataclass(frozen=True)
+class ProjectFilter:
+    """Which sessions to take, by the folder that they ran in. Leaving out wins."""
+
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.include or self.exclude)
+
+    def allows(self, project: str) -> bool:
+        return not _matches(project, self.exclude) and (not self.include or _matches(project, self.include))
+
+
+def _matches(project: str, patterns: Sequence[str]) -> bool:
+    """A pattern is a path or a glob for the folder or one above it, or for the name of either."""
+    folder = PurePosixPath(project.replace("\\", "/").casefold())
+    names = [*map(str, (folder, *folder.parents)), *folder.parts] if project else []
+    return any(
+        name == pattern or fnmatchcase(name, pattern) for pattern in map(_expand, patterns) for name in names
+    )
+
+
+def _expand(pattern: str) -> str:
+    path = Path(pattern).expanduser()
+    return (
+        (path.resolve() if pattern == "." or pattern.startswith(("./", "..")) else path).as_posix().casefold()
+    )
