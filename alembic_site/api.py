@@ -12,6 +12,7 @@ from ninja.security import HttpBearer
 import alembic_site.erasure.api
 import conversations.api
 import employees.api
+import employees.schedules.api
 import employees.tools.api
 import foundation.accounts.api
 import foundation.gateway.api
@@ -56,6 +57,7 @@ for module in (
     memory.api,
     skills.api,
     employees.api,
+    employees.schedules.api,
     conversations.api,
     employees.tools.api,
     sessions.api,

@@ -5,6 +5,7 @@ from django.views.decorators.http import require_safe
 
 from employees import runs
 from employees import services as employees
+from employees.schedules.services import list_halted
 from foundation.gateway.spend import summarise_spend
 from memory import reading
 from skills import services as skills
@@ -17,6 +18,7 @@ def home(request: HttpRequest) -> HttpResponse:
         "skills": skills.list_skills().count(),
         "employees": list(employees.list_employees()),
         "runs": runs.list_runs()[:5],
+        "halted": list_halted(),
         "spend": summarise_spend(),
     }
     return render(request, "home.html", context)

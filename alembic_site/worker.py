@@ -11,6 +11,7 @@ import time
 import warnings
 from typing import Any
 
+from celery.beat import Service
 from celery.exceptions import SecurityWarning
 
 from alembic_site.celery import app
@@ -29,6 +30,7 @@ def run_worker(*, threads: int, supervised: bool) -> None:
         target=importlib.import_module, args=["foundation.gateway.provider"], daemon=True
     ).start()
     start_sweeping()
+    threading.Thread(target=_beat, name="beat", daemon=True).start()
     os.environ["C_FORCE_ROOT"] = "1"  # Celery's warning about root is for pickled messages. Ours are JSON.
     warnings.simplefilter("ignore", SecurityWarning)
     os.environ["CELERY_SKIP_CHECKS"] = "1"
@@ -39,6 +41,16 @@ def run_worker(*, threads: int, supervised: bool) -> None:
         "quiet": True,
     }
     app.Worker(pool_cls="threads", concurrency=threads, **quiet).start()
+
+
+def _beat() -> None:
+    """In every worker, since a tick claims rows and any number may run."""
+    while True:
+        try:
+            Service(app, scheduler_cls=app.conf.beat_scheduler).start()
+        except Exception as error:
+            logger.warning("The scheduler stopped, and will start again: %s", error)
+        time.sleep(5)
 
 
 def _stop_with_parent() -> None:

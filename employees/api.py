@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 from django.http import FileResponse, HttpRequest
 from ninja import File, Form, Query, Router, Status, UploadedFile
 
@@ -38,8 +40,12 @@ def list_employees(
 
 
 @router.post("/employees", response={201: EmployeeOut})
-def hire_employee(request: HttpRequest, body: Definition) -> Status[EmployeeOut]:
-    employee, _ = services.save_employee(actor=actor_of(request), definition=body, based_on=0)
+def hire_employee(
+    request: HttpRequest, body: Definition, max_monthly_usd: Decimal | None = None
+) -> Status[EmployeeOut]:
+    employee, _ = services.save_employee(
+        actor=actor_of(request), definition=body, based_on=0, agreed_monthly_usd=max_monthly_usd
+    )
     return Status(201, employee_out(employee))
 
 
@@ -50,15 +56,24 @@ def show_employee(request: HttpRequest, id: str) -> EmployeeOut:
 
 @router.put("/employees/{id}", response=EmployeeOut)
 def save_employee(
-    request: HttpRequest, id: str, body: Definition, based_on: int | None = None
+    request: HttpRequest,
+    id: str,
+    body: Definition,
+    based_on: int | None = None,
+    max_monthly_usd: Decimal | None = None,
 ) -> EmployeeOut:
-    """With `based_on`, the save is refused if that is no longer the latest version."""
+    """With `based_on`, the save is refused if that is no longer the latest version.
+
+    An online schedule needs `max_monthly_usd`, which the 409 without it gives.
+    """
     if body.id != id:
         raise Invalid(
             "The id in the body differs from the one in the address. An employee's id can't change."
         )
     return employee_out(
-        services.save_employee(actor=actor_of(request), definition=body, based_on=based_on)[0]
+        services.save_employee(
+            actor=actor_of(request), definition=body, based_on=based_on, agreed_monthly_usd=max_monthly_usd
+        )[0]
     )
 
 

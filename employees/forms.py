@@ -50,13 +50,16 @@ class ScheduleForm(Form):
         required=False, label="Time zone", widget=forms.TextInput({"placeholder": "UTC"})
     )
     goal = LongText(rows=1)
-    online = forms.BooleanField(required=False)
+    online = forms.BooleanField(
+        required=False, label="Online: pay for each run. You see the monthly cost first."
+    )
 
 
 ScheduleFormSet = forms.formset_factory(ScheduleForm, can_delete=True, can_delete_extra=False, max_num=50)
 
 
 class EmployeeForm(Form):
+    max_monthly_usd = forms.DecimalField(required=False, widget=forms.HiddenInput)
     based_on = forms.IntegerField(widget=forms.HiddenInput, initial=0)
     id = forms.CharField(
         help_text="Such as release-manager. It names the employee's own memory, and can't change."

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from employees.core.definition import Definition
+from foundation.accounts.models import User
 from foundation.core.money import PLACES
 from foundation.db import OrderedJSONField
 from foundation.gateway.messages import describe_ending
@@ -94,3 +95,32 @@ class Sighting(models.Model):
 
     class Meta:
         ordering = ["id"]
+
+
+class Schedule(models.Model):
+    """One declaration of an employee's file, with what the scheduler knows of it."""
+
+    employee = models.ForeignKey(Employee, models.CASCADE, related_name="schedules", db_index=False)
+    key = models.CharField(max_length=300, help_text="Matches it to its declaration from version to version.")
+    cron = models.CharField(max_length=200)
+    goal = models.TextField()
+    online = models.BooleanField(default=False)
+    owner = models.ForeignKey(User, models.PROTECT, null=True, help_text="It runs in their name.")
+
+    next_at = models.DateTimeField(null=True, db_index=True, help_text="Null once the file no longer has it.")
+    pause_reason = models.TextField(blank=True)
+    paused_by = models.CharField(max_length=64, blank=True, help_text="Blank if it paused itself.")
+    resumed_at = models.DateTimeField(default=timezone.now, help_text="Earlier failures no longer count.")
+    timezone = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["employee", "key"], name="schedule_key")]
+
+
+class Firing(models.Model):
+    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="firings", db_index=False)
+    due_at = models.DateTimeField()
+    job = models.OneToOneField(Job, models.PROTECT, null=True, help_text="Null if it was skipped.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["schedule", "due_at"], name="due_time_fires_once")]

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable
 
+from django.db import transaction
 from django.db.models import Prefetch, QuerySet
 
 from employees.dryrun import DryRun, account_of
@@ -17,6 +18,7 @@ from foundation.db import exclusive
 from foundation.gateway import calls
 from foundation.gateway.ledger import list_calls
 from foundation.gateway.messages import reply_text
+from foundation.jobs.models import Job
 from foundation.jobs.running import Lease, run_job
 from foundation.jobs.services import create_job
 from memory.core.records import WITHDRAWN, Store
@@ -76,51 +78,57 @@ def start_run(
         job = create_job(
             actor=actor, kind="employees.turn", title=f"Turn of {employee.slug}", params={}, inline=inline
         )
-        run = Run.objects.create(
-            employee=employee,
-            version=employee.version,
-            job=job,
-            key=key or uuid.uuid4(),
-            goal=preview.goal,
-            request=preview.prompt.request,
-            digest=digest,
-            max_cost_usd=preview.max_cost_usd or 0,
-            writes_back=Store.EPISODIC in employee.definition.memory.stores,
-        )
-        Sighting.objects.bulk_create(Sighting(run=run, record=record) for record in preview.records)
+        return create_run(preview, job, key)
+
+
+@transaction.atomic
+def create_run(preview: DryRun, job: Job, key: uuid.UUID | None = None) -> Run:
+    run = Run.objects.create(
+        employee=preview.employee,
+        version=preview.employee.version,
+        job=job,
+        key=key or uuid.uuid4(),
+        goal=preview.goal,
+        request=preview.prompt.request,
+        digest=preview.digest,
+        max_cost_usd=preview.max_cost_usd or 0,
+        writes_back=Store.EPISODIC in preview.employee.definition.memory.stores,
+    )
+    Sighting.objects.bulk_create(Sighting(run=run, record=record) for record in preview.records)
     return run
 
 
 def carry_out(job_id: int, on_text: Callable[[str], None] | None = None) -> None:
-    def work(lease: Lease) -> dict[str, object]:
-        def hear(text: str) -> None:
-            lease.show(text)
-            if on_text:
-                on_text(text)
+    run_job(job_id, lambda lease: perform(lease, on_text))
 
-        run = Run.objects.get(job=lease.job)
-        if not lease.job.calls.exists():
-            _check_still_allowed(run, lease.job.actor)
-        account = account_of(run.employee)
-        message = calls.make_call(
-            lease=lease,
-            step="turn",
-            request=run.request,
-            account=account,
-            agreed_usd=run.max_cost_usd,
-            on_text=hear,
+
+def perform(lease: Lease, on_text: Callable[[str], None] | None = None) -> dict[str, object]:
+    def hear(text: str) -> None:
+        lease.show(text)
+        if on_text:
+            on_text(text)
+
+    run = Run.objects.get(job=lease.job)
+    if not lease.job.calls.exists():
+        _check_still_allowed(run, lease.job.actor)
+    account = account_of(run.employee, "schedule" if hasattr(lease.job, "firing") else "turn")
+    message = calls.make_call(
+        lease=lease,
+        step="turn",
+        request=run.request,
+        account=account,
+        agreed_usd=run.max_cost_usd,
+        on_text=hear,
+    )
+    run.reply, run.stop_reason = reply_text(message), str(message["stop_reason"])[:60]
+    run.save(update_fields=["reply", "stop_reason"])
+    if run.writes_back:
+        slug, ident = run.employee.slug, f"run-{run.key.hex}"
+        run.episode = write_back(
+            employee=slug, ident=ident, goal=run.goal, reply=run.reply, ending=run.ending
         )
-        run.reply, run.stop_reason = reply_text(message), str(message["stop_reason"])[:60]
-        run.save(update_fields=["reply", "stop_reason"])
-        if run.writes_back:
-            slug, ident = run.employee.slug, f"run-{run.key.hex}"
-            run.episode = write_back(
-                employee=slug, ident=ident, goal=run.goal, reply=run.reply, ending=run.ending
-            )
-            run.save(update_fields=["episode"])
-        return dict(run_out(get_run(run.pk)), state="done")
-
-    run_job(job_id, work)
+        run.save(update_fields=["episode"])
+    return dict(run_out(get_run(run.pk)), state="done")
 
 
 def _check_still_allowed(run: Run, actor: Actor) -> None:

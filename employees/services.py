@@ -1,12 +1,14 @@
 """Hiring, editing and archiving employees."""
 
 from contextlib import nullcontext
+from decimal import Decimal
 from typing import Literal
 
 from django.db.models import QuerySet
 
 from employees.core.definition import Definition, Limits
 from employees.models import Employee, EmployeeVersion
+from employees.schedules.declarations import require_agreement, sync_schedules
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
@@ -40,10 +42,12 @@ def save_employee(
     based_on: int | None = None,
     write: bool = True,
     is_example: bool = False,
+    agreed_monthly_usd: Decimal | None = Decimal("Infinity"),
 ) -> tuple[Employee, Change]:
     """Store a definition as a new version, unless it equals the latest.
 
     `based_on` is the version that was edited, 0 for a new hire. It stops one edit from silently undoing another.
+    `agreed_monthly_usd` is for entrances with no preview, which must show what online schedules could cost.
     """
     actor.require(Role.MEMBER, "hire or edit employees")
     require_skills(definition.skills)
@@ -52,6 +56,7 @@ def save_employee(
         _check_succession(employee, definition, based_on)
         before = Definition.model_validate(employee.file) if employee.pk else None
         _check_privileges(actor, before, definition)
+        require_agreement(before, definition, agreed_monthly_usd)
         change: Change = (
             "new"
             if before is None
@@ -65,6 +70,7 @@ def save_employee(
             employee.is_example = is_example or employee.is_example
             employee.save()
             employee.versions.create(number=employee.version, file=employee.file, author=actor.name)
+            sync_schedules(employee, definition, actor)
     return employee, change
 
 

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from employees.core.definition import Definition
 from employees.models import Employee
+from employees.schedules.declarations import highest_monthly_cost
 from employees.services import save_employee
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
@@ -15,6 +16,7 @@ from foundation.core.errors import AlembicError, Conflict, Invalid, Problem, pro
 from foundation.core.exports import Output
 from foundation.core.files import PRUNED, File, expand_zips
 from foundation.core.jsonl import parse_json
+from foundation.core.money import format_optional_usd
 from foundation.core.progress import Progress, no_progress
 from foundation.core.text import decode, quoted
 from foundation.core.validation import validate
@@ -35,6 +37,8 @@ class ImportedEmployee(TypedDict):
     path: str
     change: str
     archived: bool
+    online_schedules: int
+    max_monthly_usd: str | None
 
 
 class EmployeeReport(TypedDict):
@@ -78,6 +82,8 @@ def import_employees(
             "path": file.path,
             "change": change,
             "archived": employee.is_archived,
+            "online_schedules": sum(schedule.online for schedule in definition.schedule),
+            "max_monthly_usd": format_optional_usd(highest_monthly_cost(definition)),
         }
     changes = [employee["change"] for employee in imported.values()]
     return {

@@ -1,5 +1,6 @@
 from django.urls import path
 
+from employees.schedules import views as schedules
 from employees.views import connect, definitions, turns
 from foundation.uploads.views import upload
 
@@ -24,6 +25,9 @@ urlpatterns = [
     path("employees/<str:slug>/run/", turns.start_run, name="run-start"),
     path("employees/<str:slug>/runs/", turns.run_list, name="employee-runs"),
     path("memory/<int:record>/runs/", turns.run_list, name="record-runs"),
+    path("schedules/<int:pk>/run/", schedules.run_now, name="schedule-run"),
+    path("schedules/<int:pk>/pause/", schedules.set_paused, {"paused": True}, name="schedule-pause"),
+    path("schedules/<int:pk>/resume/", schedules.set_paused, {"paused": False}, name="schedule-resume"),
     path("runs/", turns.run_list, name="runs"),
     path("runs/<int:run_id>/", turns.run_detail, name="run"),
     path("import/employees/", upload, {"app": "employees"}, name="employees-import"),

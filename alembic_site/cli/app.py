@@ -12,6 +12,7 @@ from alembic_site.cli import (
     memory,
     people,
     review,
+    schedules,
     server,
     sessions,
     skills,
@@ -29,6 +30,7 @@ app.add_typer(agents.commands)
 app.add_typer(memory.commands, name="memory")
 app.add_typer(review.commands, name="review")
 app.add_typer(sessions.commands, name="session")
+app.add_typer(schedules.commands, name="schedule")
 app.add_typer(skills.commands, name="skill")
 app.add_typer(spend.commands, name="spend")
 app.add_typer(spend.prices, name="price")

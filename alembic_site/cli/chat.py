@@ -15,7 +15,7 @@ from conversations.shapes import TurnOut, compaction_out, conversation_out, prev
 from employees.services import get_employee
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import AlembicError, Conflict
-from foundation.core.money import show_usd
+from foundation.core.money import describe_ceiling, show_usd
 from foundation.core.text import shorten
 from foundation.jobs.models import JobState
 
@@ -74,11 +74,7 @@ def _exchange(conversation: Conversation, text: str, online: bool, as_json: bool
     if not online:
         shown = services.preview(conversation, text)
         first = f"A compaction comes first. {shown.compaction.label}.\n" if shown.compaction else ""
-        cost = (
-            "an unknown price"
-            if shown.max_cost_usd is None
-            else f"at most {show_usd(shown.max_cost_usd, ceiling=True)}"
-        )
+        cost = describe_ceiling(shown.max_cost_usd)
         request = (
             json.dumps(shown.request, indent=2, ensure_ascii=False)
             if shown.request

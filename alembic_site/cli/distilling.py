@@ -9,7 +9,7 @@ import typer
 from alembic_site.cli.output import table
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import AlembicError
-from foundation.core.money import show_usd
+from foundation.core.money import describe_ceiling, show_usd
 from foundation.core.text import counted
 from foundation.jobs.services import get_job
 from sessions.distill import services
@@ -43,11 +43,7 @@ def distill(
 
 
 def describe_plan(plan: PlanOut, *, whole: bool = False) -> str:
-    cost = (
-        "an unknown price"
-        if plan["max_cost_usd"] is None
-        else f"at most {show_usd(plan['max_cost_usd'], ceiling=True)}"
-    )
+    cost = describe_ceiling(plan["max_cost_usd"])
     summary = f"Distilling with {plan['model']} would send {counted(plan['count'], 'request')}, for {cost}."
     requests = (
         [json.dumps(request, indent=2, ensure_ascii=False) for request in plan["requests"]] if whole else []

@@ -14,7 +14,7 @@ from employees.shapes import dry_run_out, employee_out, run_out, whole_run_out
 from employees.transfer import Format
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.files import walk
-from foundation.core.money import show_usd
+from foundation.core.money import describe_ceiling, show_usd
 from foundation.core.text import counted
 from foundation.jobs.models import JobState
 
@@ -38,10 +38,15 @@ def import_(
         (one["change"], one["id"], one["name"] + " (archived)" * one["archived"])
         for one in report["employees"]
     ]
+    costs = [
+        f"{one['id']}'s online schedules could cost {describe_ceiling(one['max_monthly_usd'])} a month."
+        for one in report["employees"]
+        if one["online_schedules"]
+    ]
     emit_import(
         as_json,
         report,
-        table(("Change", "Id", "Name"), rows, "No employees."),
+        "\n".join([table(("Change", "Id", "Name"), rows, "No employees."), *costs]),
         failed=bool(report["problems"]) and not rows,
     )
 

@@ -30,7 +30,7 @@ def worker(
     threads: Annotated[int, typer.Option(min=1, max=64, help="How many jobs to run at once.")] = 4,
     supervised: Annotated[bool, typer.Option("--supervised", hidden=True)] = False,
 ) -> None:
-    """Run a worker for imports and online turns."""
+    """Run a worker for imports, online turns and schedules."""
     from alembic_site.worker import run_worker
 
     run_worker(threads=threads, supervised=supervised)

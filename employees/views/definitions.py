@@ -1,5 +1,6 @@
 """The pages that list, show and edit employees."""
 
+from decimal import Decimal
 from itertools import pairwise
 
 from django.conf import settings
@@ -10,9 +11,12 @@ from django.views.decorators.http import require_POST, require_safe
 
 from employees import forms, services, transfer
 from employees.core.definition import Definition
+from employees.schedules.declarations import CostNotAgreed
+from employees.schedules.views import present_schedules
 from employees.transfer import Format
 from foundation.accounts.models import Role
 from foundation.core.diff import diff_lines
+from foundation.core.money import format_usd
 from foundation.gateway.prices import priced_models
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
@@ -33,7 +37,11 @@ def employee_list(request: HttpRequest) -> HttpResponse:
 def employee_detail(request: HttpRequest, slug: str) -> HttpResponse:
     employee = services.get_employee(slug)
     skills = list_skills().in_bulk(employee.definition.skills, field_name="name")
-    context = {"employee": employee, "skills": [skills[name] for name in employee.definition.skills]}
+    context = {
+        "employee": employee,
+        "skills": [skills[name] for name in employee.definition.skills],
+        "schedules": present_schedules(employee),
+    }
     return render(request, "employees/detail.html", context)
 
 
@@ -59,23 +67,35 @@ def edit_employee(request: HttpRequest, slug: str | None = None) -> HttpResponse
     actor.require(Role.MEMBER, "hire or edit employees")
     employee = services.get_employee(slug) if slug else None
     form = bind(forms.EmployeeForm, request, employee=employee, agents=list_agents(), is_admin=actor.is_admin)
+    monthly_cost = None
     if form.is_valid():
         with refusals_on(form, forms.FIELDS_BY_KEY):
-            based_on = form.cleaned_data["based_on"]
-            saved, change = services.save_employee(
-                actor=actor, definition=form.to_definition(), based_on=based_on
-            )
-            news = {"new": f"Hired {saved.name}.", "updated": f"Saved version {saved.version}."}
-            messages.success(request, news.get(change, "Nothing had changed."))
-            return redirect("dry-run" if change == "new" else "employee", saved.slug)
+            try:
+                return _save(request, form)
+            except CostNotAgreed as error:
+                monthly_cost = format_usd(error.cost or Decimal(0))
+                raise
     context = {
         "employee": employee,
+        "monthly_cost": monthly_cost,
         "skills": list_skills(),
         "chosen_skills": form["skills"].value() or [],
         "models": priced_models(),
         "fallback_model": settings.FALLBACK_MODEL,
     }
     return render_form(request, "employees/edit.html", form, context)
+
+
+def _save(request: HttpRequest, form: forms.EmployeeForm) -> HttpResponse:
+    saved, change = services.save_employee(
+        actor=actor_of(request),
+        definition=form.to_definition(),
+        based_on=form.cleaned_data["based_on"],
+        agreed_monthly_usd=form.cleaned_data["max_monthly_usd"],
+    )
+    news = {"new": f"Hired {saved.name}.", "updated": f"Saved version {saved.version}."}
+    messages.success(request, news.get(change, "Nothing had changed."))
+    return redirect("dry-run" if change == "new" else "employee", saved.slug)
 
 
 @require_POST

@@ -25,3 +25,7 @@ def show_usd(amount: Decimal | str, *, ceiling: bool = False) -> str:
         return "<$0.0001"
     step = Decimal("0.01") if amount >= 1 or amount == round(amount, 2) else Decimal("0.0001")
     return f"${amount.quantize(step, ROUND_CEILING if ceiling else ROUND_HALF_UP):,}"
+
+
+def describe_ceiling(amount: Decimal | str | None) -> str:
+    return "an unknown amount" if amount is None else f"at most {show_usd(amount, ceiling=True)}"

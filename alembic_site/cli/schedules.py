@@ -1,0 +1,75 @@
+from typing import Annotated
+
+import typer
+
+from alembic_site.cli.options import Group, Json, Limit
+from alembic_site.cli.output import emit, fail, table
+from employees.schedules import services
+from employees.schedules.shapes import firing_out, schedule_out
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.core.money import show_usd
+from foundation.jobs.services import get_job
+
+commands = Group("List, pause and run employees' schedules. A worker fires them.")
+Number = Annotated[int, typer.Argument(metavar="SCHEDULE")]
+
+
+@commands.command("list")
+def list_(as_json: Json = False) -> None:
+    """List schedules, with their next time."""
+    found = [schedule_out(schedule) for schedule in services.list_schedules()]
+    rows = [
+        (
+            s["id"],
+            s["employee"],
+            "online" if s["online"] else "dry run",
+            next(iter(s["next"]), "paused"),
+            s["paused"] or f"{s['words']} ({s['timezone']})",
+        )
+        for s in found
+    ]
+    emit(as_json, found, table(("Id", "Employee", "Mode", "Next", "When"), rows, "No schedules."))
+
+
+@commands.command()
+def runs(schedule: Number, limit: Limit = 20, as_json: Json = False) -> None:
+    """List a schedule's past runs, newest first."""
+    past = [
+        firing_out(one)
+        for one in services.list_firings().filter(schedule=services.get_schedule(schedule))[: limit or None]
+    ]
+    rows = [(one["due_at"], one["state"], show_usd(one["cost_usd"]), one["error"] or "") for one in past]
+    emit(as_json, past, table(("Due", "State", "Cost", "Error"), rows, "It has not run yet."))
+
+
+@commands.command()
+def run(
+    schedule: Number,
+    online: Annotated[bool, typer.Option("--online", help="Pay for it, if the schedule is online.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Run a schedule now."""
+    job = services.run_now(actor=COMMAND_LINE, schedule_id=schedule, may_spend=online, inline=True)
+    services.carry_out(job.pk)
+    result = get_job(job.pk).result or fail(get_job(job.pk).error)
+    emit(as_json, result, result.get("response", "It ran as a dry run, so nothing was sent."))
+
+
+@commands.command()
+def pause(schedule: Number, as_json: Json = False) -> None:
+    """Stop a schedule from firing."""
+    emit(
+        as_json,
+        schedule_out(services.set_paused(actor=COMMAND_LINE, schedule_id=schedule, paused=True)),
+        "Paused.",
+    )
+
+
+@commands.command()
+def resume(schedule: Number, as_json: Json = False) -> None:
+    """Let it fire again, from its next time."""
+    emit(
+        as_json,
+        schedule_out(services.set_paused(actor=COMMAND_LINE, schedule_id=schedule, paused=False)),
+        "Resumed.",
+    )

@@ -1,0 +1,1 @@
+"""Cron declarations that really run, as ordinary turns under the ordinary budgets."""

@@ -1,0 +1,93 @@
+"""From an employee's file to the rows that the scheduler claims, and what they could cost."""
+
+from collections import Counter
+from decimal import Decimal
+
+from django.conf import settings
+from django.utils import timezone
+
+from employees.core import cron
+from employees.core.definition import Definition
+from employees.core.prompt import build_prompt, choose_model
+from employees.models import Employee
+from foundation.accounts.actors import Actor
+from foundation.core.errors import Conflict, Invalid
+from foundation.core.money import describe_ceiling, format_optional_usd
+from foundation.gateway.prices import find_tariff
+from skills.services import load_bodies
+
+# A token of the memory budget is 3.5 bytes, and escaping it for the request can double that.
+_BYTES_PER_MEMORY_TOKEN = 7
+
+
+class CostNotAgreed(Conflict):
+    def __init__(self, cost: Decimal | None) -> None:
+        amount = describe_ceiling(cost)
+        super().__init__(
+            f"Its online schedules could cost {amount} a month, within the budgets. Agree to that to save it."
+        )
+        self.cost = cost
+
+    def details(self) -> dict[str, object]:
+        return {"max_monthly_usd": format_optional_usd(self.cost)}
+
+
+def highest_run_cost(definition: Definition, goal: str) -> Decimal | None:
+    """With the memory section as full as it can get, since it grows while nobody watches."""
+    try:
+        model, _ = choose_model(definition.soul.model_preferences, settings.FALLBACK_MODEL)
+    except Invalid:
+        return None
+    tariff = find_tariff(model)
+    prompt = build_prompt(
+        identity=definition.soul.identity,
+        playbooks=load_bodies(definition.skills),
+        memory_lines=["x" * definition.limits.memory_tokens * _BYTES_PER_MEMORY_TOKEN]
+        if definition.memory.stores
+        else [],
+        goal=goal,
+        model=model,
+        max_tokens=definition.limits.max_output_tokens,
+    )
+    return tariff.highest_cost(prompt.request) if tariff else None
+
+
+def highest_monthly_cost(definition: Definition) -> Decimal | None:
+    """Of all its online schedules. None where the model has no price."""
+    total = Decimal(0)
+    for one in [one for one in definition.schedule if one.online]:
+        if (cost := highest_run_cost(definition, one.goal)) is None:
+            return None
+        total += cost * cron.most_in_a_month(one.cron, one.timezone)
+    return total
+
+
+def require_agreement(before: Definition | None, after: Definition, agreed_usd: Decimal | None) -> None:
+    """A change that switches a schedule online, or makes the online ones dearer, needs its cost agreed."""
+    was, now = (
+        {(s.cron, s.timezone) for s in one.schedule if s.online} if one else set() for one in (before, after)
+    )
+    if not now:
+        return
+    cost = highest_monthly_cost(after)
+    is_dearer = before is not None and (cost or 0) > (highest_monthly_cost(before) or 0)
+    if (now - was or is_dearer) and (agreed_usd is None or agreed_usd < (cost or 0)):
+        raise CostNotAgreed(cost)
+
+
+def sync_schedules(employee: Employee, definition: Definition, actor: Actor) -> None:
+    """A declaration whose times are unchanged keeps its row, and so its pause, its next time and its history."""
+    rows = {row.key: row for row in employee.schedules.all()}
+    seen: Counter[str] = Counter()
+    for declared in definition.schedule:
+        times = f"{declared.cron} {declared.timezone}"
+        seen[times] += 1
+        key = f"{times} {seen[times]}"
+        row = rows.pop(key, None) or employee.schedules.model(employee=employee, key=key)
+        if row.next_at is None:
+            row.next_at = next(cron.times_after(declared.cron, declared.timezone, timezone.now()))
+        if row.pk is None or (row.goal, row.online) != (declared.goal, declared.online):
+            row.owner_id = actor.user_id
+        vars(row).update(dict(declared))
+        row.save()
+    employee.schedules.filter(key__in=rows).update(next_at=None)

@@ -1,0 +1,144 @@
+"""The tick that claims due schedules, the job that runs one, and pausing."""
+
+from datetime import datetime
+
+from django.db.models import Prefetch, QuerySet
+from django.utils import timezone
+
+from employees import runs
+from employees.core import cron
+from employees.dryrun import dry_run
+from employees.models import Employee, Firing, Run, Schedule
+from employees.services import require_active
+from employees.shapes import dry_run_out
+from foundation.accounts.actors import COMMAND_LINE, Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import Conflict, NotFound
+from foundation.db import exclusive
+from foundation.gateway.ledger import OverBudget, list_calls
+from foundation.jobs.models import OPEN_STATES, Job, JobState
+from foundation.jobs.running import Lease, run_job
+from foundation.jobs.services import create_job
+
+MAX_FAILURES = 3
+
+
+def list_schedules(employee: Employee | None = None) -> QuerySet[Schedule]:
+    schedules = Schedule.objects.filter(next_at__isnull=False).select_related("employee").order_by("id")
+    return schedules.filter(employee=employee) if employee else schedules
+
+
+def list_halted() -> QuerySet[Schedule]:
+    """Those that paused themselves, and wait for a person."""
+    return list_schedules().filter(employee__is_archived=False, paused_by="").exclude(pause_reason="")
+
+
+def get_schedule(schedule_id: int) -> Schedule:
+    schedule = list_schedules().filter(pk=schedule_id).first()
+    if schedule is None:
+        raise NotFound(f"There is no schedule {schedule_id}. `alembic schedule list` names them.")
+    return schedule
+
+
+def list_firings() -> QuerySet[Firing]:
+    firings = (
+        Firing.objects.select_related("job__user", "job__run").defer("job__run__request").order_by("-id")
+    )
+    return firings.prefetch_related(Prefetch("job__calls", list_calls()))
+
+
+def tick() -> None:
+    """Fire what is due. Any number of schedulers may call this at once."""
+    now = timezone.now()
+    due = list_schedules().filter(next_at__lte=now, pause_reason="", employee__is_archived=False)
+    for key in list(due.values_list("pk", flat=True)):
+        with exclusive("employees"):
+            if (
+                (schedule := due.filter(pk=key).first())
+                and schedule.next_at
+                and not _pause_if_failing(schedule)
+            ):
+                owner = Actor.of(schedule.owner) if schedule.owner else COMMAND_LINE
+                _fire(schedule, owner, schedule.next_at, online=schedule.online)
+                # From now, not from the due time, so that downtime gives one catch-up.
+                _change(schedule, next_at=next(cron.times_after(schedule.cron, schedule.timezone, now)))
+
+
+def run_now(*, actor: Actor, schedule_id: int, may_spend: bool = True, inline: bool = False) -> Job:
+    actor.require(Role.MEMBER, "run schedules")
+    with exclusive("employees"):
+        schedule = get_schedule(schedule_id)
+        require_active(schedule.employee)
+        if job := _fire(schedule, actor, timezone.now(), online=schedule.online and may_spend, inline=inline):
+            return job
+        raise Conflict("This schedule is running already, and its runs never overlap. Wait for it.")
+
+
+def set_paused(*, actor: Actor, schedule_id: int, paused: bool) -> Schedule:
+    """Resuming skips what was missed, and makes this person the one in whose name it runs."""
+    actor.require(Role.MEMBER, "pause or resume schedules")
+    with exclusive("employees"):
+        schedule, now = get_schedule(schedule_id), timezone.now()
+        if paused:
+            _change(schedule, pause_reason=f"Paused by {actor.name}.", paused_by=actor.name)
+        elif schedule.pause_reason:
+            next_at = next(cron.times_after(schedule.cron, schedule.timezone, now))
+            _change(
+                schedule,
+                pause_reason="",
+                paused_by="",
+                resumed_at=now,
+                next_at=next_at,
+                owner_id=actor.user_id,
+            )
+    return schedule
+
+
+def carry_out(job_id: int) -> None:
+    schedule = Firing.objects.get(job=job_id).schedule
+
+    def work(lease: Lease) -> dict[str, object]:
+        try:
+            if not Run.objects.filter(job=lease.job).exists():  # An earlier attempt may have got that far.
+                preview = dry_run(schedule.employee, schedule.goal)
+                if not (lease.job.params["online"] and schedule.online):
+                    # Without the request, which would be one more copy of every record in it.
+                    return {key: value for key, value in dry_run_out(preview).items() if key != "request"}
+                runs.check_online(actor=lease.job.actor, preview=preview)
+                runs.create_run(preview, lease.job)
+            return runs.perform(lease)
+        except OverBudget as error:
+            _change(schedule, pause_reason=f"Its budget is spent. {error}", paused_by="")
+            raise
+
+    run_job(job_id, work)
+    _pause_if_failing(Schedule.objects.get(pk=schedule.pk))
+
+
+def _fire(
+    schedule: Schedule, actor: Actor, due_at: datetime, *, online: bool, inline: bool = False
+) -> Job | None:
+    """None if the last run hasn't ended, in which case this one is noted as skipped."""
+    job = None
+    if not schedule.firings.filter(job__state__in=OPEN_STATES).exists():
+        title = f"Scheduled {'turn' if online else 'dry run'} of {schedule.employee.slug}"
+        job = create_job(
+            actor=actor, kind="employees.scheduled", title=title, params={"online": online}, inline=inline
+        )
+    schedule.firings.create(due_at=due_at, job=job)
+    return job
+
+
+def _pause_if_failing(schedule: Schedule) -> bool:
+    latest = Job.objects.filter(firing__schedule=schedule, created_at__gte=schedule.resumed_at).order_by(
+        "-id"
+    )[:MAX_FAILURES]
+    failures = [job for job in latest if job.state in (JobState.FAILED, JobState.WAITING)]
+    if len(failures) == MAX_FAILURES and not schedule.pause_reason:
+        _change(schedule, pause_reason=f"It failed {MAX_FAILURES} times in a row. {failures[0].error}")
+    return bool(schedule.pause_reason)
+
+
+def _change(schedule: Schedule, **changes: object) -> None:
+    vars(schedule).update(changes)
+    schedule.save(update_fields=list(changes))

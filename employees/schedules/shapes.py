@@ -1,0 +1,77 @@
+from datetime import datetime
+from decimal import Decimal
+from itertools import islice
+
+from typing_extensions import TypedDict
+
+from employees.core import cron
+from employees.models import Firing, Schedule
+from employees.schedules.declarations import highest_run_cost
+from foundation.core.money import format_optional_usd, format_usd
+from foundation.core.times import format_time
+
+
+class ScheduleOut(TypedDict):
+    id: int
+    employee: str
+    cron: str
+    timezone: str
+    words: str
+    goal: str
+    online: bool
+    paused: str | None
+    next: list[str]
+    max_cost_usd: str | None
+    max_monthly_usd: str | None
+
+
+class FiringOut(TypedDict):
+    due_at: str
+    state: str
+    job: int | None
+    run: int | None
+    error: str | None
+    cost_usd: str
+
+
+def next_times(schedule: Schedule) -> list[datetime]:
+    if schedule.next_at is None or schedule.pause_reason or schedule.employee.is_archived:
+        return []
+    return [
+        schedule.next_at,
+        *islice(cron.times_after(schedule.cron, schedule.timezone, schedule.next_at), 2),
+    ]
+
+
+def schedule_out(schedule: Schedule) -> ScheduleOut:
+    """The two costs are what it could cost online, whether or not it is."""
+    cost = highest_run_cost(schedule.employee.definition, schedule.goal)
+    return {
+        "id": schedule.pk,
+        "employee": schedule.employee.slug,
+        "cron": schedule.cron,
+        "timezone": schedule.timezone,
+        "words": cron.in_words(schedule.cron),
+        "goal": schedule.goal,
+        "online": schedule.online,
+        "paused": schedule.pause_reason or None,
+        "next": [format_time(time) for time in next_times(schedule)],
+        "max_cost_usd": format_optional_usd(cost),
+        "max_monthly_usd": format_optional_usd(
+            cost and cost * cron.most_in_a_month(schedule.cron, schedule.timezone)
+        ),
+    }
+
+
+def firing_out(firing: Firing) -> FiringOut:
+    job = firing.job
+    return {
+        "due_at": format_time(firing.due_at),
+        "state": job.state if job else "skipped",
+        "job": firing.job_id,
+        "run": job.run.pk if job and hasattr(job, "run") else None,
+        "error": (job.error or None) if job else "The run before it had not ended.",
+        "cost_usd": format_usd(
+            sum((call.charged_usd for call in job.calls.all()) if job else (), Decimal(0))
+        ),
+    }

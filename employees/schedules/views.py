@@ -1,0 +1,38 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from employees.models import Employee
+from employees.schedules import services
+from employees.schedules.shapes import firing_out, next_times, schedule_out
+from foundation.web.requests import actor_of
+
+
+def present_schedules(employee: Employee) -> list[dict[str, Any]]:
+    """For the employee's page."""
+    return [
+        {
+            **schedule_out(schedule),
+            "next": next_times(schedule),
+            "past": [
+                {**firing_out(one), "due_at": one.due_at}
+                for one in services.list_firings().filter(schedule=schedule)[:5]
+            ],
+        }
+        for schedule in services.list_schedules(employee)
+    ]
+
+
+@require_POST
+def run_now(request: HttpRequest, pk: int) -> HttpResponse:
+    # A button that was drawn as free stays free, whatever the schedule has become since.
+    job = services.run_now(actor=actor_of(request), schedule_id=pk, may_spend="online" in request.POST)
+    return redirect("job", job.pk)
+
+
+@require_POST
+def set_paused(request: HttpRequest, pk: int, paused: bool) -> HttpResponse:
+    schedule = services.set_paused(actor=actor_of(request), schedule_id=pk, paused=paused)
+    return redirect(f"{schedule.employee.get_absolute_url()}#schedule-{pk}")
