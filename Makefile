@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint pins
+.PHONY: run test lint pins references
 
 run: $(VENV)/installed
 	$(BIN)/alembic serve $(ARGS)
@@ -16,6 +16,9 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	ALEMBIC_HOME=$(VENV)/lint-home $(BIN)/python manage.py makemigrations --check --dry-run
+
+references: $(VENV)/installed
+	$(BIN)/python -m alembic_site.references
 
 # Needs uv, which records no index address in what it writes.
 pins:

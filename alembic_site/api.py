@@ -10,6 +10,7 @@ from ninja.parser import Parser
 from ninja.security import HttpBearer
 
 import alembic_site.erasure.api
+import alembic_site.readiness
 import conversations.api
 import employees.api
 import employees.schedules.api
@@ -65,6 +66,7 @@ for module in (
     sessions.distill.api,
     memory.review.api,
     alembic_site.erasure.api,
+    alembic_site.readiness,
     foundation.jobs.api,
     foundation.uploads.api,
     foundation.gateway.api,

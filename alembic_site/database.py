@@ -19,7 +19,7 @@ def migrate_if_needed() -> None:
         for app in apps.get_app_configs()
         for path in Path(app.path).glob("migrations/0*.py")
     }
-    applied = _applied()
+    applied = applied_migrations()
     if applied - shipped:
         raise Conflict("This database was written by a newer release of Alembic. Upgrade Alembic to open it.")
     if shipped - applied:
@@ -27,7 +27,7 @@ def migrate_if_needed() -> None:
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
-def _applied() -> set[tuple[str, str]]:
+def applied_migrations() -> set[tuple[str, str]]:
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT app, name FROM django_migrations")

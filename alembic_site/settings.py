@@ -16,6 +16,7 @@ REDIS_URL = config.url("ALEMBIC_REDIS_URL", "redis", "rediss")
 FALLBACK_MODEL = config.text("ALEMBIC_FALLBACK_MODEL")
 MONTHLY_BUDGET_USD = config.number("ALEMBIC_MONTHLY_BUDGET_USD", 25)
 MAX_UPLOAD_BYTES = int(config.number("ALEMBIC_MAX_UPLOAD_MB", 8192) * 2**20)
+REQUESTS_PER_MINUTE = config.number("ALEMBIC_REQUESTS_PER_MINUTE", 12_000)
 
 DEBUG = False
 SECRET_KEY = SimpleLazyObject(config.secret_key)
@@ -91,7 +92,12 @@ LOGIN_URL = "sign-in"
 # Cookies ignore ports, so the default names would collide with another Django site on the same machine.
 SESSION_COOKIE_NAME = "alembic_session"
 CSRF_COOKIE_NAME = "alembic_csrf"
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https://")
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if SECURE_SSL_REDIRECT else None
+SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^api/v1/ready$"]
+SECURE_HSTS_SECONDS = 30 * 86_400 if SECURE_SSL_REDIRECT else 0
+# HSTS for subdomains and its preload list bind a whole domain, which is not ours to decide.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 CSRF_FAILURE_VIEW = "alembic_site.errors.stale_form"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"

@@ -7,6 +7,7 @@ from employees import runs
 from employees import services as employees
 from employees.schedules.services import list_halted
 from foundation.gateway.spend import summarise_spend
+from foundation.jobs.services import list_recent_failures
 from memory import reading
 from skills import services as skills
 
@@ -18,6 +19,7 @@ def home(request: HttpRequest) -> HttpResponse:
         "skills": skills.list_skills().count(),
         "employees": list(employees.list_employees()),
         "runs": runs.list_runs()[:5],
+        "failed": list_recent_failures(),
         "halted": list_halted(),
         "spend": summarise_spend(),
     }

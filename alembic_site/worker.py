@@ -29,7 +29,7 @@ def run_worker(*, threads: int, supervised: bool) -> None:
     threading.Thread(
         target=importlib.import_module, args=["foundation.gateway.provider"], daemon=True
     ).start()
-    start_sweeping()
+    start_sweeping(is_worker=True)
     threading.Thread(target=_beat, name="beat", daemon=True).start()
     os.environ["C_FORCE_ROOT"] = "1"  # Celery's warning about root is for pickled messages. Ours are JSON.
     warnings.simplefilter("ignore", SecurityWarning)

@@ -6,6 +6,7 @@ from conversations.models import Conversation
 from conversations.shapes import CompactionOut, ConversationOut, PreviewOut, StatusOut, TurnOut
 from employees.services import get_employee
 from foundation.core.validation import Dollars, Strict, Text
+from foundation.jobs.idempotency import KEY, start_once
 from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing
 from foundation.web.api import Paging
@@ -38,13 +39,22 @@ def preview_message(request: HttpRequest, id: str, body: DraftIn) -> PreviewOut:
 
 
 @router.post("/employees/{id}/chat", response={202: StartedTurnOut})
-def send_message(request: HttpRequest, id: str, body: MessageIn) -> Status[StartedTurnOut]:
+def send_message(
+    request: HttpRequest, id: str, body: MessageIn, key: str | None = KEY
+) -> Status[StartedTurnOut]:
     """Spends money. Without `conversation` it starts one. The message may be `/compress`. Cancel the job to stop."""
-    conversation = _conversation(id, body.conversation)
-    turn = services.send(
-        actor=actor_of(request), conversation=conversation, text=body.message, max_cost_usd=body.max_cost_usd
-    )
-    return Status(202, {**job_out(turn.job), "conversation": turn.conversation.ident})
+
+    def start() -> StartedTurnOut:
+        conversation = _conversation(id, body.conversation)
+        turn = services.send(
+            actor=actor_of(request),
+            conversation=conversation,
+            text=body.message,
+            max_cost_usd=body.max_cost_usd,
+        )
+        return {**job_out(turn.job), "conversation": turn.conversation.ident}
+
+    return start_once(request, key, start)
 
 
 @router.get("/conversations", response=Listing[ConversationOut])

@@ -9,6 +9,7 @@ from employees.dryrun import dry_run
 from employees.shapes import DryRunOut, EmployeeOut, RunOut, VersionOut, WholeRunOut, employee_out
 from foundation.core.errors import Invalid
 from foundation.core.validation import Strict, Text
+from foundation.jobs.idempotency import KEY, start_once
 from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing
 from foundation.uploads.api import accept_import
@@ -98,11 +99,15 @@ def make_dry_run(request: HttpRequest, id: str, body: GoalIn) -> DryRunOut:
 
 
 @router.post("/employees/{id}/runs", response={202: StartedRunOut})
-def start_run(request: HttpRequest, id: str, body: RunIn) -> Status[StartedRunOut]:
+def start_run(request: HttpRequest, id: str, body: RunIn, key: str | None = KEY) -> Status[StartedRunOut]:
     """Spends money. `digest` is the dry run's; if that is out of date, a 409 brings the new `dry_run`."""
-    preview = dry_run(services.get_employee(id), body.goal)
-    run = runs.start_run(actor=actor_of(request), preview=preview, digest=body.digest)
-    return Status(202, {**job_out(run.job), "run": run.pk})
+
+    def start() -> StartedRunOut:
+        preview = dry_run(services.get_employee(id), body.goal)
+        run = runs.start_run(actor=actor_of(request), preview=preview, digest=body.digest)
+        return {**job_out(run.job), "run": run.pk}
+
+    return start_once(request, key, start)
 
 
 @router.get("/runs", response=Listing[RunOut])

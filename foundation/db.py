@@ -7,8 +7,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import orjson
-from django.db import connection, models, transaction
+from django.db import InterfaceError, InternalError, OperationalError, connection, models, transaction
 from django.db.models.expressions import RawSQL
+
+# The database is down, busy, full or read-only: nothing that the request did wrong.
+OUTAGES = (OperationalError, InterfaceError, InternalError)
 
 
 @contextmanager

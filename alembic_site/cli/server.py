@@ -1,10 +1,13 @@
-"""The commands that keep running. Each imports its slow parts only when it is chosen."""
+"""An operator's commands. Each imports its slow parts only when it is chosen."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from alembic_site.cli.options import Group
+from alembic_site.cli.options import Group, Json
+from alembic_site.cli.output import emit
+from foundation.core.text import counted
 
 commands = Group()
 
@@ -34,3 +37,21 @@ def worker(
     from alembic_site.worker import run_worker
 
     run_worker(threads=threads, supervised=supervised)
+
+
+@commands.command()
+def backup(file: Path, as_json: Json = False) -> None:
+    """Write everything to one file. The server may keep running."""
+    from alembic_site.backup import back_up
+
+    rows = back_up(file.expanduser())
+    emit(as_json, {"file": str(file), "rows": rows}, f"Wrote {counted(sum(rows.values()), 'row')} to {file}.")
+
+
+@commands.command()
+def restore(file: Path, as_json: Json = False) -> None:
+    """Fill an empty store from a backup, on either database."""
+    from alembic_site.backup import restore
+
+    rows = restore(file.expanduser())
+    emit(as_json, {"file": str(file), "rows": rows}, f"Restored {counted(sum(rows.values()), 'row')}.")

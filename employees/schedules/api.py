@@ -4,6 +4,7 @@ from ninja import Query, Router, Status
 from employees.schedules import services
 from employees.schedules.shapes import FiringOut, ScheduleOut, firing_out, schedule_out
 from employees.services import get_employee
+from foundation.jobs.idempotency import KEY, start_once
 from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing
 from foundation.web.api import Paging
@@ -27,9 +28,13 @@ def list_firings(request: HttpRequest, schedule_id: int, paging: Query[Paging]) 
 
 
 @router.post("/schedules/{schedule_id}/runs", response={202: JobOut})
-def run_now(request: HttpRequest, schedule_id: int) -> Status[JobOut]:
+def run_now(request: HttpRequest, schedule_id: int, key: str | None = KEY) -> Status[JobOut]:
     """Spends money if the schedule is online."""
-    return Status(202, job_out(services.run_now(actor=actor_of(request), schedule_id=schedule_id)))
+
+    def start() -> JobOut:
+        return job_out(services.run_now(actor=actor_of(request), schedule_id=schedule_id))
+
+    return start_once(request, key, start)
 
 
 @router.post("/schedules/{schedule_id}/pause", response=ScheduleOut)

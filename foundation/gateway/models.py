@@ -58,4 +58,4 @@ class Price(models.Model):
     cache_read = models.DecimalField(max_digits=14, decimal_places=6)
     cache_write = models.DecimalField(max_digits=14, decimal_places=6)
     author = models.CharField(max_length=64)
-    set_at = models.DateTimeField(auto_now=True)
+    set_at = models.DateTimeField(default=timezone.now)

@@ -104,6 +104,7 @@ def set_price(*, actor: Actor, price: PriceIn) -> Price:
         "cache_read": round(price.input / 10, 6) if price.cache_read is None else price.cache_read,
         "cache_write": round(price.input * 5 / 4, 6) if price.cache_write is None else price.cache_write,
         "author": actor.name,
+        "set_at": timezone.now(),
     }
     return Price.objects.update_or_create(model=price.model, defaults=values)[0]
 

@@ -57,3 +57,17 @@ class Job(models.Model):
     def result_template(self) -> str:
         app, action = self.kind.split(".")
         return f"{app}/_{action}_result.html"
+
+
+class Pulse(models.Model):
+    """When any worker last showed that it was alive. There is one row."""
+
+    at = models.DateTimeField()
+
+
+class RememberedRequest(models.Model):
+    """What the API answered to a request with an idempotency key."""
+
+    key = models.CharField(max_length=64, unique=True, help_text="A digest of the person and their key.")
+    request = models.CharField(max_length=64)
+    reply = models.JSONField()

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from foundation.core.errors import AlembicError, Conflict
 from foundation.core.text import clean, shorten
+from foundation.db import OUTAGES
 from foundation.jobs.models import Job, JobState
 from foundation.jobs.services import end_jobs, get_job
 
@@ -105,6 +106,10 @@ def run_job(job_id: int, work: Work) -> None:
     except KeyboardInterrupt:
         end_jobs(lease.held, JobState.CANCELLED, error="Interrupted at the command line.")
         raise
+    except OUTAGES as error:
+        if lease.job.inline:
+            raise
+        logger.warning("Job %s met a database fault, and will be taken up again: %s", job_id, error)
     except Exception as error:
         logger.exception("Job %s failed unexpectedly", job_id)
         message = f"An unexpected {type(error).__name__} stopped this job. The log has the details."

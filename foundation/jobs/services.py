@@ -12,10 +12,11 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
 from foundation.core.text import shorten
-from foundation.jobs.models import OPEN_STATES, Job, JobState
+from foundation.jobs.models import OPEN_STATES, Job, JobState, Pulse
 
 logger = logging.getLogger(__name__)
 MAX_ATTEMPTS = 3
+PULSE_EVERY = timedelta(seconds=15)
 WAKE_AGAIN_AFTER = timedelta(seconds=30)
 
 
@@ -33,6 +34,13 @@ def create_job(
 
 def list_jobs() -> QuerySet[Job]:
     return Job.objects.select_related("user").order_by("-id")
+
+
+def list_recent_failures() -> list[Job]:
+    ended = Job.objects.filter(
+        state__in=(JobState.FAILED, JobState.STOPPED), ended_at__gt=timezone.now() - timedelta(days=1)
+    )
+    return list(ended.only("title", "error").order_by("-id")[:3])
 
 
 def get_job(job_id: int) -> Job:
@@ -73,7 +81,9 @@ def recover_jobs() -> None:
     if not expired.exists():
         return
     end_jobs(expired.filter(inline=True), JobState.FAILED, error="The command that ran this was killed.")
-    error = f"Its worker died {MAX_ATTEMPTS} times. See the worker's log, then start it again."
+    error = (
+        f"Its worker or the database died {MAX_ATTEMPTS} times. See the worker's log, then start it again."
+    )
     end_jobs(expired.filter(attempts__gte=MAX_ATTEMPTS), JobState.FAILED, error=error)
     expired.update(state=JobState.QUEUED, lease_until=None, woken_at=timezone.now() - WAKE_AGAIN_AFTER)
 
@@ -86,6 +96,16 @@ def wake_forgotten_jobs() -> None:
         due = job.woken_at <= now - WAKE_AGAIN_AFTER
         if due and Job.objects.filter(pk=job.pk, woken_at=job.woken_at).update(woken_at=now):
             wake_job(job)
+
+
+def note_worker_alive() -> None:
+    now = timezone.now()
+    if not Pulse.objects.filter(at__gt=now - PULSE_EVERY).exists():
+        Pulse.objects.update_or_create(pk=1, defaults={"at": now})
+
+
+def is_worker_alive() -> bool:
+    return Pulse.objects.filter(at__gt=timezone.now() - 3 * PULSE_EVERY).exists()
 
 
 def wake_job(job: Job) -> None:

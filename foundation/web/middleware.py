@@ -1,3 +1,4 @@
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -10,9 +11,12 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.scopes import scope_allows
 from foundation.accounts.tokens import authenticate_header
 from foundation.core.errors import AlembicError, Unauthenticated
+from foundation.db import OUTAGES
+from foundation.web.rates import RateLimit
 from foundation.web.requests import is_api, is_htmx
 from foundation.web.responses import error_response, refusal_response
 
+logger = logging.getLogger(__name__)
 View = Callable[..., HttpResponseBase]
 
 
@@ -24,8 +28,16 @@ class GateMiddleware:
 
     def __init__(self, get_response: View) -> None:
         self.get_response = get_response
+        self.rate_limit = RateLimit()
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        try:
+            return self._admit(request) or self.get_response(request)
+        except OUTAGES as error:
+            return _unavailable(request, error)
+
+    def _admit(self, request: HttpRequest) -> HttpResponse | None:
+        """Find out who is asking. Returns a refusal, if there is one."""
         actor: Actor | None
         if is_api(request):
             try:
@@ -39,7 +51,11 @@ class GateMiddleware:
         else:
             actor = Actor.of(request.user) if request.user.is_authenticated else None
         request.actor = actor  # type: ignore[attr-defined]
-        return self.get_response(request)
+        if actor and (seconds := self.rate_limit.wait_for(actor.name)):
+            response = error_response(request, f"Too many requests. Try again in {seconds} seconds.", 429)
+            response["Retry-After"] = seconds
+            return response
+        return None
 
     def process_view(self, request: HttpRequest, view: View, *_: Any) -> HttpResponse | None:
         if getattr(request, "actor", None) or not getattr(view, "login_required", True):
@@ -66,4 +82,14 @@ class RefusalMiddleware:
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, OUTAGES):
+            return _unavailable(request, error)
         return refusal_response(request, error) if isinstance(error, AlembicError) else None
+
+
+def _unavailable(request: HttpRequest, error: Exception) -> HttpResponse:
+    logger.error("The database failed: %s", error)
+    request.actor = None  # type: ignore[attr-defined]  # So that the page asks the database for nothing.
+    return error_response(
+        request, "The database is down, busy or full. Try again shortly.", 503, database=False
+    )

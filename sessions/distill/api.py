@@ -2,6 +2,7 @@ from django.http import HttpRequest
 from ninja import Query, Router, Status
 
 from foundation.core.validation import Strict, Text
+from foundation.jobs.idempotency import KEY, start_once
 from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing
 from foundation.web.api import Paging
@@ -37,17 +38,21 @@ def plan_distillation(request: HttpRequest, body: PlanIn) -> PlanOut:
 
 
 @router.post("/distillations", response={202: JobOut})
-def start_distillation(request: HttpRequest, body: DistillationIn) -> Status[JobOut]:
+def start_distillation(request: HttpRequest, body: DistillationIn, key: str | None = KEY) -> Status[JobOut]:
     """Spends money. `digest` is the dry run's; if that is out of date, a 409 brings the new `dry_run`."""
-    sessions = choose_sessions(body.agent, body.sessions)
-    job = services.start_distillation(
-        actor=actor_of(request),
-        materials=[stored_material(session) for session in sessions],
-        sessions=sessions,
-        model=choose_model(body.model),
-        **body.model_dump(include={"digest", "write", "retry"}),
-    )
-    return Status(202, job_out(job))
+
+    def start() -> JobOut:
+        sessions = choose_sessions(body.agent, body.sessions)
+        job = services.start_distillation(
+            actor=actor_of(request),
+            materials=[stored_material(session) for session in sessions],
+            sessions=sessions,
+            model=choose_model(body.model),
+            **body.model_dump(include={"digest", "write", "retry"}),
+        )
+        return job_out(job)
+
+    return start_once(request, key, start)
 
 
 @router.get("/distillations/dropped", response=Listing[ClaimOut])

@@ -103,7 +103,7 @@ def test_repeated_failures_pause_it_and_the_home_page_says_so(fire, provider, me
     assert viewer.post(resume).status_code == 403
     member.post(resume)
 
-    assert (fire().state, "failed 3 times" in member.get("/").text) == ("done", False)
+    assert (fire().state, "is paused" in member.get("/").text) == ("done", False)
 
 
 def test_a_spent_budget_pauses_it_at_once(fire, provider, member):

@@ -1,0 +1,35 @@
+from django.db import connection
+from django.http import HttpRequest
+from ninja import Router, Status
+from typing_extensions import TypedDict
+
+from alembic_site.celery import app
+from foundation.jobs.services import is_worker_alive
+
+router = Router(tags=["operations"])
+
+
+class ReadinessOut(TypedDict):
+    database: bool
+    broker: bool
+    worker: bool
+
+
+@router.get("/ready", response={200: ReadinessOut, 503: ReadinessOut})
+def show_readiness(request: HttpRequest) -> Status[ReadinessOut]:
+    """503 unless all three answer. With the database down the token can't be checked, and that is a 503 too."""
+    parts: ReadinessOut = {
+        "database": connection.is_usable(),
+        "broker": _broker_answers(),
+        "worker": is_worker_alive(),
+    }
+    return Status(200 if all(parts.values()) else 503, parts)
+
+
+def _broker_answers() -> bool:
+    try:
+        with app.connection_for_write() as broker:
+            broker.ensure_connection(max_retries=0)
+    except Exception:  # Each transport has errors of its own.
+        return False
+    return True

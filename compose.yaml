@@ -1,0 +1,42 @@
+# A team's server. docs/server.md says what to put in .env.
+x-alembic: &alembic
+  build: .
+  restart: unless-stopped
+  environment:
+    ALEMBIC_PUBLIC_URL: https://${DOMAIN:?}
+    ALEMBIC_SECRET_KEY: ${ALEMBIC_SECRET_KEY:?}
+    ALEMBIC_DATABASE_URL: postgresql://alembic:${POSTGRES_PASSWORD:?}@postgres/alembic
+    ALEMBIC_REDIS_URL: redis://redis/0
+    ALEMBIC_FALLBACK_MODEL: ${ALEMBIC_FALLBACK_MODEL:-}
+    ALEMBIC_MONTHLY_BUDGET_USD: ${ALEMBIC_MONTHLY_BUDGET_USD:-25}
+    ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
+    FORWARDED_ALLOW_IPS: "*" # Only the proxy can reach the web port.
+  depends_on:
+    postgres: {condition: service_healthy}
+    redis: {condition: service_started}
+
+services:
+  web: *alembic
+  worker:
+    <<: *alembic
+    command: [alembic, worker]
+    stop_grace_period: 2m
+  proxy:
+    image: caddy:2
+    restart: unless-stopped
+    command: [caddy, reverse-proxy, --from, "${DOMAIN:?}", --to, "web:8000"]
+    ports: ["80:80", "443:443"]
+    volumes: [certificates:/data]
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment: {POSTGRES_USER: alembic, POSTGRES_PASSWORD: "${POSTGRES_PASSWORD:?}"}
+    volumes: [database:/var/lib/postgresql/data]
+    healthcheck: {test: [CMD, pg_isready, -h, 127.0.0.1, -U, alembic], interval: 2s, retries: 30}
+  redis:
+    image: redis:7
+    restart: unless-stopped
+
+volumes:
+  certificates:
+  database:

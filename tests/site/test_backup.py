@@ -1,0 +1,83 @@
+import json
+import zipfile
+
+import pytest
+
+from tests.support.factories import DATA, employee_file, write_files
+from tests.support.installation import Installation, wait_for
+from tests.support.provider import Reply
+
+STORES = sorted((DATA / "stores").glob("*.zip"))
+
+
+def tables(path):
+    """Without what a running server keeps writing."""
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if name.endswith(".jsonl") and "pulse" not in name]
+        return {name: [json.loads(line) for line in archive.read(name).splitlines()] for name in names}
+
+
+@pytest.mark.parametrize("store", STORES, ids=lambda path: path.name)
+def test_an_earlier_releases_store_is_migrated_and_read_whole(installation, provider, tmp_path, store):
+    installation("restore", store)
+    installation("backup", tmp_path / "again.zip")
+
+    then, now = tables(store), tables(tmp_path / "again.zip")
+    for name, rows in then.items():
+        assert [{key: new[key] for key in old} for old, new in zip(rows, now[name], strict=True)] == rows, (
+            name
+        )
+    assert (
+        installation("memory", "search", "idempotency", "--agent", "example", "--store", "decision")[0][
+            "status"
+        ]
+        == "approved"
+    )
+    [conversation] = installation("conversation", "list")
+    resumed = installation(
+        "chat",
+        conversation["employee"],
+        "--resume",
+        conversation["conversation"],
+        "--message",
+        "Hi",
+        "--online",
+    )
+    assert (resumed["response"], provider.refused) == ("Done.", [])
+    with pytest.raises(Exception, match="append-only"):
+        installation.execute("DELETE FROM memory_record")
+
+
+def test_a_backup_of_a_running_sqlite_server_restores_here_and_repeats_no_call(
+    installation, provider, tmp_path
+):
+    with Installation(tmp_path / "old" / "home", database_url="") as old:
+        api = old.serve("--demo").api()
+        provider.will(Reply("Half", gate=(gate := provider.gate())))
+        api.post("/employees/example-support-writer/chat", json={"message": "Hi"})
+        wait_for(lambda: provider.requests)
+        old("backup", tmp_path / "b.zip")
+        gate.set()
+        expected = old("employee", "run", "example-release-manager", "--goal", "zzz")
+
+    installation("restore", tmp_path / "b.zip")
+
+    assert installation("employee", "run", "example-release-manager", "--goal", "zzz") == expected
+    assert (
+        [job["state"] for job in installation("job", "list")],
+        len(installation("spend")["unresolved"]),
+    ) == (["cancelled"], 1)
+    assert "not empty" in installation.run("restore", tmp_path / "b.zip").stderr
+    assert (tmp_path / "b.zip").stat().st_mode & 0o077 == 0
+
+
+def test_a_damaged_backup_restores_nothing(installation, tmp_path):
+    with zipfile.ZipFile(STORES[0]) as whole, zipfile.ZipFile(tmp_path / "cut.zip", "w") as cut:
+        for name in whole.namelist():
+            cut.writestr(name, b"" if name == "memory_event.jsonl" else whole.read(name))
+    write_files(tmp_path, {"other.zip": employee_file()})
+
+    for name in ("cut.zip", "other.zip"):
+        assert "Nothing was restored" in installation.run("restore", tmp_path / name).stderr
+    assert "is not a backup" in installation.run("backup", tmp_path / "other.zip").stderr
+    assert installation("restore", STORES[0])["rows"]["memory_record"] > 0

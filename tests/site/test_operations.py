@@ -1,0 +1,90 @@
+import subprocess
+import sys
+
+import pytest
+from django.db import OperationalError
+
+from foundation.jobs.models import Job
+from foundation.web import middleware, rates
+from tests.support.factories import MODEL, ROOT, claude_lines, hire, write_files
+from tests.support.installation import wait_for
+
+
+def test_the_deployment_check_is_clean_with_a_servers_settings(installation):
+    env = installation.env | {
+        "ALEMBIC_PUBLIC_URL": "https://alembic.example.com",
+        "ALEMBIC_SECRET_KEY": "0123456789abcdef" * 4,
+    }
+    command = [sys.executable, ROOT / "manage.py", "check", "--deploy", "--fail-level", "WARNING"]
+
+    done = subprocess.run(
+        command,
+        env=env | {"DJANGO_SETTINGS_MODULE": "alembic_site.settings"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_readiness_reports_database_broker_and_worker(installation):
+    api = installation.serve("--no-worker").api("viewer")
+    before = api.get("/ready")
+
+    installation.start("worker")
+
+    assert (before.status_code, before.json()) == (503, {"database": True, "broker": True, "worker": False})
+    assert wait_for(lambda: api.get("/ready").status_code == 200)
+
+
+def test_a_database_that_is_down_is_a_503_that_says_so(api, monkeypatch):
+    def down(header):
+        raise OperationalError
+
+    monkeypatch.setattr(middleware, "authenticate_header", down)
+
+    response = api.get("/api/v1/ready")
+
+    assert (response.status_code, response.json()["database"]) == (503, False)
+
+
+def test_too_many_requests_are_refused_for_that_person_only(api_as, settings, monkeypatch):
+    settings.REQUESTS_PER_MINUTE = 3
+    monkeypatch.setattr(rates, "monotonic", lambda: 100)
+    busy = api_as("member")
+
+    responses = [busy.get("/api/v1/me") for _ in range(4)]
+
+    assert ([one.status_code for one in responses], responses[-1]["Retry-After"]) == (
+        [200, 200, 200, 429],
+        "20",
+    )
+
+
+@pytest.mark.parametrize("what", ["turn", "chat", "distillation", "schedule"])
+def test_a_request_that_spends_is_carried_out_once_for_its_key(cli, api, provider, work, tmp_path, what):
+    hire(schedule=[{"cron": "0 9 * * 1", "goal": "Go", "online": True}])
+    cli("import", write_files(tmp_path, {"a.jsonl": claude_lines("Hi")}), "--write")
+    choice = {"agent": "team", "model": MODEL}
+    route, body = {
+        "turn": (
+            "/employees/ana/runs",
+            {"goal": "Go", "digest": cli("employee", "run", "ana", "--goal", "Go")["digest"]},
+        ),
+        "chat": ("/employees/ana/chat", {"message": "Hi"}),
+        "distillation": (
+            "/distillations",
+            choice | {"digest": api.send("POST", "/distillations/dry-run", choice).json()["digest"]},
+        ),
+        "schedule": (f"/schedules/{cli('schedule', 'list')[0]['id']}/runs", {}),
+    }[what]
+
+    def send(route, body):
+        response = api.post(f"/api/v1{route}", body, "application/json", headers={"Idempotency-Key": "k"})
+        work()
+        return response
+
+    assert send(route, body).json() == send(route, body).json()
+    assert (Job.objects.count(), len(provider.requests)) == (1, 1)
+    assert send("/employees/ana/chat", {"message": "Other"}).status_code == 422
