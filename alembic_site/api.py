@@ -6,6 +6,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
+from ninja.openapi.schema import OpenAPISchema
 from ninja.parser import Parser
 from ninja.security import HttpBearer
 
@@ -46,7 +47,20 @@ class ObjectParser(Parser):
         return body
 
 
-api = NinjaAPI(
+class Api(NinjaAPI):
+    def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
+        """Any route can be refused, and always in the same shape."""
+        schema = super().get_openapi_schema(**options)
+        shape = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
+        schema["components"]["schemas"]["Refusal"] = shape
+        content = {"application/json": {"schema": {"$ref": "#/components/schemas/Refusal"}}}
+        for operation in (operation for item in schema["paths"].values() for operation in item.values()):
+            responses = {str(status): response for status, response in operation["responses"].items()}
+            operation["responses"] = responses | {"4XX": {"description": "Refused", "content": content}}
+        return schema
+
+
+api = Api(
     title="Alembic",
     version=version("alembic-hermes"),
     auth=Bearer(),

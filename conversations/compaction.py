@@ -22,6 +22,8 @@ from foundation.jobs.running import Lease
 logger = logging.getLogger(__name__)
 WAIT = timedelta(seconds=300)
 MAX_FUTILE_PASSES = 2
+# A summary with its labels is no smaller than this, so less is not worth a call.
+MIN_SUMMARISED_TOKENS = 400
 
 Ask = Callable[[str, dict[str, Any]], tuple[Message, Decimal]]
 """Makes a step's paid call, and gives its reply and cost."""
@@ -42,6 +44,8 @@ def plan(state: State, reason: Reason, topic: str = "", current_turn: int | None
     # Once the provider has refused a size, our idea of the window is wrong, and that size is all we know.
     room = state.estimated_tokens // 2 if reason == Reason.TOO_LONG else state.sizes.window * 3 // 4
     covered, tail = summary.split_tail(earlier, 0 if reason == Reason.TOO_LONG else state.sizes.tail)
+    if sum(entry.tokens for entry in covered) < MIN_SUMMARISED_TOKENS:
+        return Plan([], earlier, None)
     request = summary.build_summary_request(
         model=state.model,
         previous=state.segment.summary,
@@ -50,7 +54,7 @@ def plan(state: State, reason: Reason, topic: str = "", current_turn: int | None
         sizes=state.sizes,
         max_characters=room * 3,
     )
-    return Plan(covered, tail, request if covered else None)
+    return Plan(covered, tail, request)
 
 
 def compact(state: State, reason: Reason, *, turn: Turn, lease: Lease, ask: Ask, topic: str = "") -> Segment:
@@ -71,6 +75,9 @@ def compact(state: State, reason: Reason, *, turn: Turn, lease: Lease, ask: Ask,
         _summarise(state, segment, planned, written)
         if after.estimated_tokens >= state.rebuilt().estimated_tokens:
             raise Conflict("The summary was no smaller than what it replaced. The conversation is as it was.")
+    if reason == Reason.TOO_LONG:  # The tail always holds the latest turn, whose results may be the cause.
+        segment.struck = [message.number for message in state.messages if message.role == "tool"]
+        after = replace(after)
     segment.turn, segment.reason, segment.topic, segment.cost_usd = turn, reason, topic, cost
     segment.tokens_before, segment.tokens_after = state.tokens, after.estimated_tokens
     with transaction.atomic():

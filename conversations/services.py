@@ -154,6 +154,10 @@ def send(
         if key and (earlier := Turn.objects.filter(key=key).first()):
             return earlier
         check_online(actor, shown)
+        if max_cost_usd is not None and (shown.max_cost_usd or 0) > max_cost_usd:
+            raise Conflict(
+                "With this message the price is above the one agreed, so nothing was sent. Look again."
+            )
         if conversation.pk is None:
             conversation.title = shorten(shown.text, 100)
             conversation.save()

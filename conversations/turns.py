@@ -1,5 +1,6 @@
 """Carrying out one turn. Each step is stored before the next, so a second attempt goes on from there."""
 
+import logging
 from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
@@ -32,6 +33,7 @@ from foundation.jobs.services import recover_jobs, wake_job
 from memory.core.records import Store
 from memory.core.terms import content_terms
 
+logger = logging.getLogger(__name__)
 Listener = Callable[[str], None]
 
 
@@ -52,6 +54,8 @@ def _open_jobs(turn: Turn) -> QuerySet[Job]:
 
 def _work(turn_id: int, lease: Lease, on_text: Listener | None) -> dict[str, object]:
     turn = Turn.objects.get(pk=turn_id)
+    if lease.job.inline and _open_jobs(turn).filter(chat_turn__lt=turn_id).exists():
+        logger.warning("Waiting for an earlier message of this conversation.")
     while earlier := _open_jobs(turn).filter(chat_turn__lt=turn_id).first():
         if not lease.job.inline:
             raise NotYet  # The earlier turn wakes this one when it ends.
@@ -114,6 +118,7 @@ class _Attempt:
             if asked := [block for block in own[-1].blocks if block["type"] == "tool_use"]:
                 self._call_tools(asked, allowed=step < MAX_STEPS)
             elif own[-1].role == "assistant" or step >= MAX_STEPS:
+                self.turn.save(update_fields=["stop_reason"])
                 return
             else:
                 self._step(step)
@@ -123,16 +128,21 @@ class _Attempt:
         last = {"tool_choice": {"type": "none"}} if step == MAX_STEPS - 1 else {}
         try:
             reply, _ = self._ask(f"step-{step}", state.request() | last, "chat")
-        except calls.TooLong:
-            if step or self.turn.compactions.filter(reason=Reason.TOO_LONG).exists():
+        except calls.TooLong as refusal:
+            if step or not state.may_compact or self.turn.compactions.filter(reason=Reason.TOO_LONG).exists():
                 raise
-            self._compact(Reason.TOO_LONG)
+            try:
+                self._compact(Reason.TOO_LONG)
+            except AlembicError as error:
+                compaction.note_failure(self.conversation, error)
+                raise Conflict(f"{refusal} Compacting failed too: {error}") from None
             return
         self.lease.output = ""
         self.turn.stop_reason = str(reply["stop_reason"])[:60]
         with transaction.atomic():
             message = self._append("assistant", keep_blocks(reply["content"], self.turn.stop_reason))
-            self.turn.save(update_fields=["stop_reason"])
+            if self.turn.stop_reason != "tool_use":  # That one counts only if the turn ends on it.
+                self.turn.save(update_fields=["stop_reason"])
             if usage := messages.reported_usage(reply):
                 compaction.note_size(state, usage.context_tokens, message.number)
 

@@ -100,8 +100,7 @@ class Sighting(models.Model):
 class Schedule(models.Model):
     """One declaration of an employee's file, with what the scheduler knows of it."""
 
-    employee = models.ForeignKey(Employee, models.CASCADE, related_name="schedules", db_index=False)
-    key = models.CharField(max_length=300, help_text="Matches it to its declaration from version to version.")
+    employee = models.ForeignKey(Employee, models.CASCADE, related_name="schedules")
     cron = models.CharField(max_length=200)
     goal = models.TextField()
     online = models.BooleanField(default=False)
@@ -112,9 +111,6 @@ class Schedule(models.Model):
     paused_by = models.CharField(max_length=64, blank=True, help_text="Blank if it paused itself.")
     resumed_at = models.DateTimeField(default=timezone.now, help_text="Earlier failures no longer count.")
     timezone = models.CharField(max_length=64)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["employee", "key"], name="schedule_key")]
 
 
 class Firing(models.Model):

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "alembic_site.settings"
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # As Ctrl+C, which ends a job in good order.
     gc.disable()  # Start-up makes many objects and no garbage.
     with _errors_as_one_line():
         django.setup()

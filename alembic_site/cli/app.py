@@ -20,7 +20,10 @@ from alembic_site.cli import (
 )
 from alembic_site.cli.options import Group
 
-app = Group()
+app = Group(
+    "Turn a team's agent history into memory for AI employees. "
+    "Imports write nothing without --write. Nothing reaches a model without --online."
+)
 app.add_typer(server.commands)
 app.add_typer(imports.commands)
 app.add_typer(employees.commands, name="employee")
@@ -49,7 +52,4 @@ def _print_version(asked: bool) -> None:
 def root(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Turn a team's agent history into memory for AI employees.
-
-    Imports write nothing without --write. Nothing reaches a model without --online.
-    """
+    pass

@@ -80,7 +80,7 @@ def import_(
     if format and format.lower() not in FORMATS:
         raise typer.BadParameter(f"{format!r} is not one of {', '.join(FORMATS)}.", param_hint="--format")
 
-    def list_files() -> list[File]:
+    def list_files(paths: list[Path]) -> list[File]:
         return [
             file
             for path in paths
@@ -95,7 +95,7 @@ def import_(
         "format": format,
         "projects": projects,
     }
-    new_destination, files = _destinations(server, agent, write), list_files()
+    new_destination, files = _destinations(server, agent, write), list_files(paths)
     if watch:
         return _watch(
             paths,
@@ -123,14 +123,14 @@ def _destinations(server: str | None, agent: str, write: bool) -> Callable[[], D
 
 def _watch(
     paths: list[Path],
-    list_files: Callable[[], list[File]],
+    list_files: Callable[[list[Path]], list[File]],
     load: Callable[[list[File]], SessionReport],
     as_json: bool,
 ) -> None:
     from sessions.capture.watching import watch
 
     told: set[str] = set()
-    for news in watch(paths, lambda: list(filter(sources.is_likely, list_files())), load):
+    for news in watch(paths, lambda present: list(filter(sources.is_likely, list_files(present))), load):
         if isinstance(news, Exception):
             note(f"{news} Nothing is lost.")
             continue

@@ -13,7 +13,8 @@ TOOLS_NOTICE = (
     "You have only the tools that are listed for you. Never say that you looked something up, or did something, "
     "unless you called a tool for it."
 )
-WITHDRAWN = "[This result is no longer shown: a record in it was withdrawn.]"
+WITHDRAWN = "[This result is no longer shown: it was too large, or a record in it was withdrawn.]"
+UNFINISHED = "[The turn above was stopped or failed. Don't go on with it unless you are asked to.]"
 _CACHE = {"cache_control": {"type": "ephemeral"}}
 
 
@@ -74,7 +75,7 @@ def build_request(
             messages.append({"role": role, "content": list(blocks)})
 
     add("user", [text_block(summary)] if summary else [])
-    for entry in entries:
+    for earlier, entry in zip([None, *entries], entries, strict=False):
         # A process that died between a call and its result must not leave a request that is refused for ever.
         answered = {block.get("tool_use_id") for block in entry.blocks}
         add(
@@ -85,6 +86,8 @@ def build_request(
                 if call not in answered
             ],
         )
+        if earlier and earlier.turn != entry.turn and earlier.role == "user":
+            add("user", [text_block(UNFINISHED)])
         add(entry.role, entry.blocks)
         unanswered = [block["id"] for block in entry.blocks if block["type"] == "tool_use"]
     # The marks go on copies. The earlier one lets a turn with many blocks still find the last one's cache.

@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("employees", "0001_initial"),
-        ("jobs", "0001_initial"),
+        ("jobs", "0002_pulse_and_idempotency"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -19,12 +19,6 @@ class Migration(migrations.Migration):
                     "id",
                     models.BigAutoField(
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "key",
-                    models.CharField(
-                        help_text="Matches it to its declaration from version to version.", max_length=300
                     ),
                 ),
                 ("cron", models.CharField(max_length=200)),
@@ -51,7 +45,6 @@ class Migration(migrations.Migration):
                 (
                     "employee",
                     models.ForeignKey(
-                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="schedules",
                         to="employees.employee",
@@ -97,13 +90,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-        ),
-        migrations.AddConstraint(
-            model_name="schedule",
-            constraint=models.UniqueConstraint(fields=("employee", "key"), name="schedule_key"),
-        ),
-        migrations.AddConstraint(
-            model_name="firing",
-            constraint=models.UniqueConstraint(fields=("schedule", "due_at"), name="due_time_fires_once"),
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("schedule", "due_at"), name="due_time_fires_once")
+                ],
+            },
         ),
     ]

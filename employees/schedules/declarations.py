@@ -1,7 +1,7 @@
 """From an employee's file to the rows that the scheduler claims, and what they could cost."""
 
-from collections import Counter
 from decimal import Decimal
+from operator import attrgetter
 
 from django.conf import settings
 from django.utils import timezone
@@ -9,7 +9,7 @@ from django.utils import timezone
 from employees.core import cron
 from employees.core.definition import Definition
 from employees.core.prompt import build_prompt, choose_model
-from employees.models import Employee
+from employees.models import Employee, Schedule
 from foundation.accounts.actors import Actor
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.money import describe_ceiling, format_optional_usd
@@ -76,18 +76,21 @@ def require_agreement(before: Definition | None, after: Definition, agreed_usd: 
 
 
 def sync_schedules(employee: Employee, definition: Definition, actor: Actor) -> None:
-    """A declaration whose times are unchanged keeps its row, and so its pause, its next time and its history."""
-    rows = {row.key: row for row in employee.schedules.all()}
-    seen: Counter[str] = Counter()
-    for declared in definition.schedule:
-        times = f"{declared.cron} {declared.timezone}"
-        seen[times] += 1
-        key = f"{times} {seen[times]}"
-        row = rows.pop(key, None) or employee.schedules.model(employee=employee, key=key)
-        if row.next_at is None:
+    """A declaration keeps its row, and so its pause and its history, while its goal or its times stay."""
+    spare = list(employee.schedules.filter(next_at__isnull=False).order_by("id"))
+    rows: dict[int, Schedule] = {}
+    for same in (attrgetter("goal", "cron", "timezone"), attrgetter("goal"), attrgetter("cron", "timezone")):
+        for index, declared in enumerate(definition.schedule):
+            if index not in rows and (
+                found := next((row for row in spare if same(row) == same(declared)), None)
+            ):
+                rows[index] = spare.pop(spare.index(found))
+    for index, declared in enumerate(definition.schedule):
+        row = rows.get(index) or Schedule(employee=employee)
+        if (row.cron, row.timezone) != (declared.cron, declared.timezone):
             row.next_at = next(cron.times_after(declared.cron, declared.timezone, timezone.now()))
-        if row.pk is None or (row.goal, row.online) != (declared.goal, declared.online):
+        if any(getattr(row, key) != value for key, value in declared):
             row.owner_id = actor.user_id
         vars(row).update(dict(declared))
         row.save()
-    employee.schedules.filter(key__in=rows).update(next_at=None)
+    employee.schedules.filter(pk__in=[row.pk for row in spare]).update(next_at=None)

@@ -17,7 +17,9 @@ from foundation.jobs.running import Lease, NeedsPerson, Stopped
 
 RETRY_SECONDS = (1.0, 2.0, 4.0)
 MAX_RETRY_SECONDS = 60.0
-_TOO_LONG = re.compile(r"\(413\)|too (long|large)|exceed.{0,40}context", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"\(413\)|(prompt|request|input) (is )?too (long|large)|exceed.{0,40}context", re.IGNORECASE
+)
 
 
 class TooLong(Conflict):

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import watchfiles
 
-from foundation.core.errors import NotFound
 from foundation.core.files import File
 from foundation.core.remote import Unreachable
 from sessions.report import SessionReport
@@ -16,31 +17,25 @@ HELD_BACK_SECONDS = 60
 
 
 def watch(
-    paths: Sequence[Path], list_files: Callable[[], list[File]], load: Callable[[list[File]], SessionReport]
+    paths: Sequence[Path],
+    list_files: Callable[[list[Path]], list[File]],
+    load: Callable[[list[File]], SessionReport],
 ) -> Iterator[SessionReport | Unreachable]:
     """Import everything, then whatever changes, for ever. What fails to arrive is sent again later."""
     done: dict[str, tuple[int, float]] = {}
     due: float | None = 0.0
     pause = 0.0
-    folders = {path if path.is_dir() else path.parent for path in (given.expanduser() for given in paths)}
-    # The first round starts only once the watch is set, so that no change falls between the two.
-    events = watchfiles.watch(
-        *folders,
-        watch_filter=None,
-        rust_timeout=1000,
-        step=250,
-        yield_on_timeout=True,
-        ignore_permission_denied=True,
-    )
-    for changes in events:
+    for changes in _changes([path.expanduser() for path in paths]):
         is_due = due is not None and time.monotonic() >= due
         if not (is_due or (changes and not pause)):
             continue
         try:
-            files = [file for file in list_files() if done.get(file.path) != (file.size, file.modified)]
+            files = [
+                file
+                for file in list_files([path for path in paths if path.expanduser().exists()])
+                if done.get(file.path) != (file.size, file.modified)
+            ]
             report = load(files) if files else None
-        except NotFound:  # A watched file is being replaced.
-            continue
         except Unreachable as error:
             pause = min(pause * 2 or 1, MAX_PAUSE_SECONDS)
             due = time.monotonic() + pause
@@ -51,3 +46,30 @@ def watch(
         pause, due = 0, time.monotonic() + HELD_BACK_SECONDS if waiting else None
         if report:
             yield report
+
+
+def _changes(paths: Sequence[Path]) -> Iterator[bool]:
+    """About once a second, whether anything has changed. A folder that is replaced is watched anew."""
+
+    def folders() -> dict[Path, int]:
+        nearest = (
+            next(folder for folder in (path, *path.absolute().parents) if folder.is_dir()) for path in paths
+        )
+        return {folder: folder.stat().st_ino for folder in nearest}
+
+    while True:
+        with suppress(FileNotFoundError):
+            watched = folders()
+            options: dict[str, Any] = {
+                "rust_timeout": 1000,
+                "step": 250,
+                "yield_on_timeout": True,
+                "ignore_permission_denied": True,
+            }
+            # The first yield comes only once the watch is set, so that no change falls between the two.
+            for number, changes in enumerate(watchfiles.watch(*watched, watch_filter=None, **options)):
+                yield number == 0 or bool(changes)
+                if folders() != watched or any(
+                    Path(path) in map(Path.absolute, watched) for _, path in changes
+                ):
+                    break

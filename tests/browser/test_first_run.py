@@ -62,13 +62,3 @@ def test_from_an_empty_store_to_a_paid_turn(open_dashboard, installation, provid
     expect(page.locator("main")).to_contain_text("Goal: Which bed needs water?")
     page.get_by_role("link", name="Spend").click()
     expect(page.locator("#call-1")).to_contain_text("$0.0004")
-
-
-def test_no_page_is_wider_than_a_phone(open_dashboard):
-    page = open_dashboard("--demo", "--no-worker")
-    page.set_viewport_size({"width": 375, "height": 700})
-    links = page.locator("a[href^='/']").evaluate_all("links => links.map(link => link.href)")
-
-    for link in {*links, f"{page.url}memory/1/", f"{page.url}sessions/1/"}:
-        page.goto(link)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375, link

@@ -174,6 +174,29 @@ def test_a_request_that_is_too_long_compacts_once_and_an_impossible_one_spoils_n
     assert chat("Shorter")["response"] == "Done."
 
 
+def test_a_tool_result_that_is_too_long_spoils_only_its_own_turn(chat, provider, api):
+    hire(stores=["semantic"])
+    chat("Hello")
+    remember("Words. " * 900, id="big")
+    provider.max_request_bytes, chat.allows_refusals = 7000, True
+    provider.will(Reply("", tools=[("memory_source", {"id": "big"})]))
+    assert "too long" in chat.refusal("Read it")
+
+    assert chat("Hi")["response"] == "Done."
+    assert "stopped or failed" in json.dumps(provider.requests[-1])
+    assert [turn["warning"] for turn in api.read(f"/conversations/{chat.ident}/turns")["items"]] == [None] * 3
+
+
+def test_too_little_to_summarise_is_free_and_another_refusal_compacts_nothing(chat, provider):
+    hire()
+    chat("Hi")
+    chat(LONG * 50)
+    provider.will(Reply(status=400, error="max_tokens is too large"))
+    chat.refusal("Next")
+
+    assert (Segment.objects.count(), chat("/compress")["cost_usd"], len(provider.requests)) == (1, "0", 3)
+
+
 def test_the_clock_keeps_the_start_and_gains_a_line_on_a_later_day(chat, provider, monkeypatch):
     hire()
     chat("Hello")

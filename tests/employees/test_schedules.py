@@ -131,6 +131,18 @@ def test_it_stops_firing(cli, fire, how):
     assert fire() is None
 
 
+def test_a_pause_stays_with_its_entry_when_others_go_or_its_time_changes(cli):
+    hire(schedule=[HOURLY | {"goal": goal} for goal in "abc"])
+    cli("schedule", "pause", Schedule.objects.get(goal="c").pk)
+
+    hire(schedule=[HOURLY | {"goal": "b"}, {"goal": "c", "cron": "5 * * * *"}])
+
+    assert [(one["goal"], bool(one["paused"])) for one in cli("schedule", "list")] == [
+        ("b", False),
+        ("c", True),
+    ]
+
+
 def test_switching_online_shows_the_highest_monthly_cost_first(cli, member, api, work, tmp_path):
     file = employee_file(
         stores=["semantic"], schedule=[{"cron": "0 9 * * 1", "goal": "Report.", "online": True}]

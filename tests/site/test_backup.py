@@ -71,6 +71,26 @@ def test_a_backup_of_a_running_sqlite_server_restores_here_and_repeats_no_call(
     assert (tmp_path / "b.zip").stat().st_mode & 0o077 == 0
 
 
+def test_a_backup_from_before_a_migration_is_restored_to_its_own_schema_and_migrated(installation, tmp_path):
+    with zipfile.ZipFile(STORES[0]) as whole, zipfile.ZipFile(tmp_path / "old.zip", "w") as old:
+        manifest = json.loads(whole.read("manifest.json"))
+        manifest["migrations"] = [
+            [app, name] for app, name in manifest["migrations"] if app != "jobs" or name < "0002"
+        ]
+        old.writestr("manifest.json", json.dumps(manifest))
+        for name in set(whole.namelist()) - {
+            "manifest.json",
+            "jobs_pulse.jsonl",
+            "jobs_rememberedrequest.jsonl",
+        }:
+            old.writestr(name, whole.read(name))
+
+    installation("restore", tmp_path / "old.zip")
+
+    assert installation.execute("SELECT count(*) FROM jobs_pulse") == [(0,)]
+    assert len(installation("job", "list")) == manifest["rows"]["jobs_job"]
+
+
 def test_a_damaged_backup_restores_nothing(installation, tmp_path):
     with zipfile.ZipFile(STORES[0]) as whole, zipfile.ZipFile(tmp_path / "cut.zip", "w") as cut:
         for name in whole.namelist():

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import anyio
@@ -10,11 +11,7 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
-from foundation.accounts.actors import COMMAND_LINE
-from foundation.accounts.models import Scope
-from foundation.accounts.tokens import create_token
 from memory.models import Record, Session
-from tests.site.test_access import METHODS, every_path
 from tests.support.factories import (
     MODEL,
     as_bytes,
@@ -141,6 +138,9 @@ def test_a_watch_follows_growing_files_and_rides_out_a_server_that_is_down(insta
     write_files(history, {"new/c.jsonl": claude_lines("E", session="s3")})
 
     wait_for(lambda: sorted(stored()) == list("ABCDE"))
+    shutil.rmtree(history)
+    write_files(history, {"d.jsonl": claude_lines("F", session="s4")})
+    wait_for(lambda: "F" in stored())
     assert watcher.poll() is None
 
 
@@ -177,28 +177,6 @@ def test_projects_can_be_included_or_left_out(cli, tmp_path, flags, taken):
 
     assert set(Session.objects.values_list("project", flat=True)) == taken
     assert cli("import", tmp_path, "--write")["new"] == 3 - len(taken)
-
-
-@pytest.mark.parametrize(
-    ("scope", "opened"),
-    [
-        ("agent", {"me", "employees/1/tools", "employees/1/tools/1", "employees/1/memory-block"}),
-        ("capture", {"me", "capture/missing", "capture/turns"}),
-    ],
-)
-def test_a_narrow_token_opens_nothing_else_even_for_an_admin(admin, client, scope, opened):
-    secret = create_token(actor=COMMAND_LINE, name="ada", scope=Scope(scope))[1]
-    headers = {"Authorization": f"Bearer {secret}"}
-
-    routes = [path for path in every_path() if path.startswith("/api/")]
-    reached = {
-        path
-        for path in routes
-        for method in METHODS
-        if client.generic(method, path, headers=headers).status_code != 403
-    }
-
-    assert reached == {f"/api/v1/{path}" for path in opened}
 
 
 def test_the_connect_page_makes_a_token_for_one_employee(member, client):

@@ -1,0 +1,175 @@
+"""Who may do what, for every route and page. A new one fails here until it is given a row."""
+
+import re
+
+import pytest
+from django.db import transaction
+
+from alembic_site.api import api as root
+from alembic_site.demo import add_examples
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.accounts.models import Scope
+from foundation.accounts.tokens import create_token
+from memory.models import Record, Session
+from tests.conftest import Api, signed_in
+from tests.employees.test_definitions import FORM
+from tests.site.test_access import OPEN, every_path
+from tests.support.factories import MODEL, employee_file, hire, upload
+
+ROLES = ("viewer", "member", "admin")
+SUBJECT = {"agent": "example", "id": "example-no-fridays"}
+VERDICT = {"agent": "example", "ids": ["x"]}
+FILES = "files"
+# The least role for each request that isn't a GET, with a body that gets as far as the check.
+ROUTES = {
+    "viewer": {
+        "POST /employees/{id}/dry-run": {"goal": "x"},
+        "POST /employees/{id}/chat/dry-run": {"message": "x"},
+        "POST /employees/{id}/tools/{name}": {},
+        "POST /distillations/dry-run": {"agent": "example", "model": MODEL},
+        "POST /tokens": {},
+        "DELETE /tokens/{token_id}": {},
+    },
+    "member": {
+        "POST /memory/{store}": {"agent": "a", "record": {"fact": "x"}},
+        "POST /memory/{store}/batch": {"agent": "a", "records": []},
+        "POST /memory/retract": SUBJECT | {"reason": "x"},
+        "POST /memory/supersede": SUBJECT | {"record": {}},
+        "POST /memory/mark-superseded": SUBJECT | {"by": "x"},
+        **{f"POST /review/{action}": VERDICT for action in ("approve", "reject")},
+        **{f"POST /review/{action}": SUBJECT | {"text": "x"} for action in ("edit", "comment")},
+        "POST /review/undo": SUBJECT,
+        "POST /employees": employee_file(),
+        "PUT /employees/{id}": employee_file("1"),
+        **{f"POST /employees/{{id}}/{action}": {} for action in ("archive", "restore")},
+        "POST /employees/{id}/runs": {"goal": "x", "digest": "x"},
+        "POST /employees/{id}/chat": {"message": "x"},
+        **{f"POST /schedules/{{schedule_id}}/{action}": {} for action in ("runs", "pause", "resume")},
+        **{f"POST /imports/{kind}": FILES for kind in ("memory", "skills", "employees", "sessions")},
+        "POST /imports/sessions/{job_id}/confirm": {},
+        **{f"POST /jobs/{{job_id}}/{action}": {} for action in ("confirm", "cancel")},
+        **{f"POST /capture/{action}": {"agent": "a", "sessions": []} for action in ("missing", "turns")},
+        "POST /distillations": {"agent": "example", "model": MODEL, "digest": "x"},
+    },
+    "admin": {
+        **{f"POST /erasures/{noun}": SUBJECT | {"reason": "x"} for noun in ("record", "session")},
+        "POST /calls/{call_id}/resolve": {"billed": True},
+        "PUT /prices": {"model": "m", "input": 0, "output": 0},
+        "DELETE /prices": {},
+        "GET /users": {},
+        "POST /users": {"name": "x", "role": "viewer"},
+        "PATCH /users/{name}": {},
+        "POST /users/{name}/link": {},
+    },
+}
+# For pages, the least role that may POST. Those that aren't listed take only GET, from anyone signed in.
+PAGES = {
+    "viewer": """/sign-out/ /tokens/ /tokens/1/revoke/ /connect/ /employees/1/dry-run/
+        /employees/1/chat/dry-run/ /chats/1/dry-run/""",
+    "member": """/hire/ /employees/1/edit/ /employees/1/archive/ /employees/1/restore/
+        /employees/1/run/ /employees/1/chat/ /chats/1/ /schedules/1/run/ /schedules/1/pause/
+        /schedules/1/resume/ /memory/1/ /memory/add/1/ /memory/1/supersede/
+        /review/ /review/list/ /distill/ /import/sessions/ /import/skills/ /import/employees/ /import/memory/
+        /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/""",
+    "admin": """/people/ /people/1/access/ /people/1/link/ /spend/prices/ /spend/prices/remove/ /spend/calls/1/resolve/
+        /memory/1/erase/ /sessions/1/erase/""",
+}
+SCOPES = {
+    "agent": {"/me", "/employees/{id}/tools", "/employees/{id}/tools/{name}", "/employees/{id}/memory-block"},
+    "capture": {"/me", "/capture/missing", "/capture/turns"},
+}
+
+
+@pytest.fixture(autouse=True)
+def _something_to_ask_about():
+    add_examples()
+    hire("1")
+
+
+def is_refused(send):
+    with transaction.atomic():
+        status = send().status_code
+        transaction.set_rollback(True)
+    assert status < 500 or status == 503
+    return status == 403
+
+
+def test_every_route_needs_its_role_and_its_scope():
+    paths = root.get_openapi_schema(path_prefix="/")["paths"]
+    listed = {route: (role, body) for role, routes in ROUTES.items() for route, body in routes.items()}
+    clients = {role: Api(role, role) for role in ROLES}
+    for scope in SCOPES:
+        clients[scope] = Api("admin", "admin")
+        secret = create_token(actor=COMMAND_LINE, name="admin", scope=Scope(scope))[1]
+        clients[scope].defaults["HTTP_AUTHORIZATION"] = f"Bearer {secret}"
+
+    for method, path in [(method.upper(), path) for path, item in paths.items() for method in item]:
+        least, body = (
+            listed.get(f"{method} {path}", ("viewer", {})) if method == "GET" else listed[f"{method} {path}"]
+        )
+        address = re.sub(r"\{\w+\}", "1", path.replace("{store}", "semantic")) + "?model=m"
+
+        def send(client, method=method, address=address, body=body):
+            return (
+                client.post(f"/api/v1{address}", {FILES: upload("a", "x")})
+                if body == FILES
+                else client.send(method, address, body)
+            )
+
+        refused = {who for who, client in clients.items() if is_refused(lambda client=client: send(client))}
+        assert refused == {
+            *ROLES[: ROLES.index(least)],
+            *(scope for scope in SCOPES if path not in SCOPES[scope]),
+        }, (method, path)
+
+
+def test_every_page_needs_its_role(cli, provider):
+    least = {path: role for role, paths in PAGES.items() for path in paths.split()}
+    record, chat = (
+        Record.objects.filter(origin="distilled").first(),
+        cli("chat", "1", "--message", "Hi", "--online"),
+    )
+    real = {
+        "memory/1": f"memory/{record.pk}",
+        "add/1": "add/semantic",
+        "chats/1": f"chats/{chat['conversation']}",
+    }
+    real |= {
+        "/import/sessions/1": f"/import/sessions/{chat['job']}",
+        "sessions/1/erase": f"sessions/{Session.objects.first().pk}/erase",
+    }
+    body = FORM | {
+        "goal": "x",
+        "digest": "x",
+        "message": "x",
+        "reason": "x",
+        "action": "approve",
+        "record": record.pk,
+        "session": "x",
+    }
+    body |= {
+        "records": record.pk,
+        "verdict": "approved",
+        "role": "viewer",
+        "billed": "no",
+        "model": "m",
+        "input": 0,
+        "output": 0,
+    }
+
+    for path in {path for path in every_path() if not path.startswith("/api/")} - OPEN:
+        address = path
+        for placeholder, value in real.items():
+            address = address.replace(f"{placeholder}/", f"{value}/")
+        for role in ROLES:
+            client = signed_in(role, role)
+            if path in least:
+                refused = is_refused(
+                    lambda client=client, address=address: client.post(f"{address}?model={MODEL}", body)
+                )
+                assert refused == (ROLES.index(role) < ROLES.index(least[path])), (role, path)
+            else:
+                assert (client.post(address).status_code, client.get(address).status_code != 403) == (
+                    405,
+                    True,
+                ), (role, path)
