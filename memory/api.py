@@ -101,7 +101,7 @@ def mark_superseded(request: HttpRequest, body: Succession) -> RecordOut:
 
 @router.get("/memory", response=Listing[RecordOut])
 def list_memory(request: HttpRequest, filters: Query[Filters], paging: Query[Paging]) -> Listing[RecordOut]:
-    return paging.take(reading.list_records(**dict(filters))).listing(record_out)
+    return reading.page_records(paging.cursor, paging.limit, **dict(filters)).listing(record_out)
 
 
 @router.get("/memory/{store}", response=Listing[RecordOut])

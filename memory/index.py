@@ -1,33 +1,78 @@
 """The full-text index: FTS5 on SQLite and a tsvector on PostgreSQL, over the same terms."""
 
+import json
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
+from memory.core.ranking import OPENING_LENGTH, Candidate
 from memory.core.records import ERASED, Draft, searchable_texts
-from memory.core.terms import agent_prefix, index_terms
+from memory.core.terms import Shelf, index_terms, term_prefix
 from memory.models import Record
 
 _MAX_POSITION = 16_383  # PostgreSQL's.
 
-_SQLITE_RANKING = """
-    SELECT rowid FROM memory_index WHERE memory_index MATCH %s AND ({allowed}) IS NOT NULL
-    ORDER BY bm25(memory_index), rowid DESC LIMIT %s
+CANDIDATE = f"""
+    found.id, found.agent, CASE WHEN found.store = 'transcript' THEN found.session ELSE '' END, found.at,
+    substr(found.text, 1, {OPENING_LENGTH})
+"""
+# Matches are sorted first, and then looked up only until enough have passed the filter. The inner LIMIT and the
+# CROSS JOIN hold SQLite to that plan, and an outer ORDER BY would undo it.
+_SQLITE_RANKING = f"""
+    SELECT {CANDIDATE}, score FROM (
+        SELECT rowid, -bm25(memory_index) AS score FROM memory_index WHERE memory_index MATCH %s
+        ORDER BY score DESC, rowid DESC LIMIT -1
+    ) AS ranked CROSS JOIN memory_record AS found ON found.id = ranked.rowid
+    WHERE {{allowed}} LIMIT %s
 """
 # ts_rank alone doesn't know which terms are rare, so each term's rank is weighted as BM25 would.
-_POSTGRESQL_RANKING = """
-    SELECT rowid FROM (
+_POSTGRESQL_RANKING = f"""
+    SELECT chosen.*, score FROM (
         SELECT rowid, sum(rank * ln(1 + (greatest(total, hits) - hits + 0.5) / (hits + 0.5)) ORDER BY term) AS score
         FROM (
             SELECT term, rowid, ts_rank(terms, term, 1) AS rank, count(*) OVER (PARTITION BY term) AS hits
             FROM unnest(%s::tsquery[]) AS term JOIN memory_index ON terms @@ term
-        ) AS matches, (SELECT sum(count) AS total FROM memory_tally) AS size
-        GROUP BY rowid
-    ) AS memory_index
-    WHERE ({allowed}) IS NOT NULL ORDER BY score DESC, rowid DESC LIMIT %s
+        ) AS matches, (SELECT sum(count)::float8 AS total FROM memory_tally) AS size
+        GROUP BY rowid ORDER BY score DESC, rowid DESC
+    ) AS ranked, LATERAL (
+        SELECT {CANDIDATE} FROM memory_record AS found WHERE found.id = ranked.rowid AND {{allowed}} LIMIT 1
+    ) AS chosen
+    ORDER BY score DESC, rowid DESC LIMIT %s
 """
+_SQLITE_COUNT = """
+    SELECT (SELECT count(*) FROM (SELECT 1 FROM memory_index WHERE memory_index MATCH value LIMIT %s))
+    FROM json_each(%s)
+"""
+_POSTGRESQL_COUNT = """
+    SELECT (SELECT least(count(*), %s) FROM memory_index WHERE terms @@ term)
+    FROM unnest(%s::tsquery[]) WITH ORDINALITY AS asked (term, place) ORDER BY place
+"""
+# The `+` has FTS5 read a term's list once, rather than search it for each key.
+_SQLITE_HOLDERS = """
+    SELECT asked.key, memory_index.rowid FROM json_each(%s) AS asked CROSS JOIN memory_index
+    WHERE memory_index MATCH asked.value AND +memory_index.rowid IN (SELECT value FROM json_each(%s))
+"""
+_POSTGRESQL_HOLDERS = """
+    SELECT place - 1, rowid FROM unnest(%s::tsquery[]) WITH ORDINALITY AS asked (term, place)
+    JOIN (SELECT * FROM memory_index WHERE rowid = ANY(%s) OFFSET 0) AS chosen ON terms @@ term
+"""
+
+
+class Scope:
+    """The records that a search may return, also as a condition on the row `found`."""
+
+    def __init__(self, records: QuerySet[Record]) -> None:
+        self.records = records
+        this_one = records.filter(pk=RawSQL("found.id", [])).order_by().values("pk")
+        try:
+            statement, self.parameters = this_one.query.sql_with_params()
+        except EmptyResultSet:
+            statement, self.parameters = "NULL", ()
+        self.condition = f"({statement}) IS NOT NULL"
 
 
 def index_records(records: Iterable[tuple[int, Draft | Record]]) -> None:
@@ -56,24 +101,63 @@ def compact() -> None:
 
 def rank(records: QuerySet[Record], *, agents: Sequence[str], terms: Sequence[str], limit: int) -> list[int]:
     """The primary keys of those of `records` that hold any of the terms, best first."""
-    scoped = [agent_prefix(agent) + term for agent in agents for term in terms]
+    scoped = [term_prefix(agent, shelf) + term for agent in agents for shelf in Shelf for term in terms]
+    return [found.pk for found in match(Scope(records), scoped, limit)]
+
+
+def match(
+    scope: Scope, scoped: Sequence[str], limit: int, times: Sequence[tuple[datetime, datetime]] = ()
+) -> list[Candidate]:
+    """The records that hold any of these prefixed terms, best first. `times` narrows them further."""
     if not scoped:
         return []
-    this_one = records.filter(pk=RawSQL("memory_index.rowid", [])).order_by().values("pk")
-    allowed, parameters = this_one.query.sql_with_params()
-    query: str | list[str]
+    is_postgresql = connection.vendor == "postgresql"
+    ranking = _POSTGRESQL_RANKING if is_postgresql else _SQLITE_RANKING
+    query = [_any([term]) for term in scoped] if is_postgresql else _any(scoped)
+    during = " OR ".join(["found.at BETWEEN %s AND %s"] * len(times)) or "1 = 1"
+    bounds = [connection.ops.adapt_datetimefield_value(bound) for pair in times for bound in pair]
+    with connection.cursor() as cursor:
+        statement = ranking.format(allowed=f"({during}) AND {scope.condition}")
+        cursor.execute(statement, [query, *bounds, *scope.parameters, limit])
+        return list(map(Candidate._make, cursor.fetchall()))
+
+
+def count(prefixes: Sequence[str], terms: Sequence[str], enough: int) -> dict[str, int]:
+    """How many records hold each term, under any of the prefixes. Counting stops at `enough`."""
+    queries = [_any([prefix + term for prefix in prefixes]) for term in terms]
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute(_POSTGRESQL_COUNT, [enough, queries])
+        else:
+            cursor.execute(_SQLITE_COUNT, [enough, json.dumps(queries)])
+        return {term: found for term, (found,) in zip(terms, cursor.fetchall(), strict=True)}
+
+
+def find_holders(groups: Sequence[Sequence[str]], keys: list[int]) -> list[set[int]]:
+    """For each group of prefixed terms, those of these records that hold one of them."""
+    queries = list(map(_any, groups))
+    holders: list[set[int]] = [set() for _ in groups]
+    if groups and keys:
+        with connection.cursor() as cursor:
+            if connection.vendor == "postgresql":
+                cursor.execute(_POSTGRESQL_HOLDERS, [queries, keys])
+            else:
+                cursor.execute(_SQLITE_HOLDERS, [json.dumps(queries), json.dumps(keys)])
+            for place, pk in cursor.fetchall():
+                holders[place].add(pk)
+    return holders
+
+
+def _any(terms: Sequence[str]) -> str:
     # Terms hold only letters and digits, so quoting them is all the escaping that they need.
     if connection.vendor == "postgresql":
-        ranking, query = _POSTGRESQL_RANKING, [f"'{term}'" for term in scoped]
-    else:
-        ranking, query = _SQLITE_RANKING, " OR ".join(f'"{term}"' for term in scoped)
-    with connection.cursor() as cursor:
-        cursor.execute(ranking.format(allowed=allowed), [query, *parameters, limit])
-        return [pk for (pk,) in cursor.fetchall()]
+        return " | ".join(f"'{term}'" for term in terms)
+    return " OR ".join(f'"{term}"' for term in terms)
 
 
 def _terms_of(record: Draft | Record) -> str:
-    return index_terms(record.agent, " ".join(searchable_texts(record.text, record.data)))
+    text = " ".join(searchable_texts(record.text, record.data))
+    return index_terms(term_prefix(record.agent, record.store), text)
 
 
 def _tsvector(terms: str) -> str:

@@ -172,6 +172,8 @@ class _Import:
                 if entry.erased:
                     Erasure.objects.create(record=record, **dict(entry.erased))
             Event.objects.bulk_create(events)
+            for last in {event.record_id: event for event in events}.values():
+                storage.note_standing(last.record, last.status)
             facts = {entry.draft.session: _session_facts(entry) for entry in new if entry.session}
             storage.describe_sessions(agent, facts)
             for entry in accepted:

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any, Self
 
 from django.db import models
@@ -32,13 +33,15 @@ class RecordQuerySet(models.QuerySet["Record"]):
         return self.annotate(status=status, status_by=Subquery(latest.values("author")))
 
     def in_status(self, *statuses: Status) -> Self:
-        records = self.filter(status__in=statuses)
-        # Most records are active. These narrowings let the database find the few others by an index.
-        if statuses == (Status.PENDING,):
-            return records.filter(origin__in=INTERPRETATIONS)
-        if not {Status.ACTIVE, Status.PENDING}.intersection(statuses):
-            return records.filter(pk__in=Event.objects.filter(status__in=statuses).values("record"))
-        return records
+        if Status.ACTIVE in statuses:
+            return self.filter(status__in=statuses)
+        # Most records are active. The database finds the few others by an index.
+        return self.filter(standing__status__in=statuses)
+
+
+def _any_but(field: str, values: Iterable[str], common: str) -> Q:
+    """As ORs, which is the one form from which SQLite sees that a partial index serves `field = value`."""
+    return Q(*((field, str(value)) for value in values if value != common), _connector=Q.OR)
 
 
 class Record(models.Model):
@@ -80,8 +83,18 @@ class Record(models.Model):
         indexes = [
             models.Index(fields=["agent", "store", "at", "id"], name="record_newest_in_store"),
             models.Index(fields=["at", "id"], name="record_newest"),
-            models.Index(fields=["agent", "session"], name="record_in_session"),
-            models.Index(fields=["origin", "agent"], name="record_by_origin"),
+            models.Index(fields=["agent", "session", "id"], name="record_in_session"),
+            # These two leave out imported turns, which are most records, so an import doesn't pay for them.
+            models.Index(
+                fields=["origin", "at", "id"],
+                name="record_by_origin",
+                condition=_any_but("origin", Origin, Origin.IMPORTED),
+            ),
+            models.Index(
+                fields=["store", "at", "id"],
+                name="record_by_store",
+                condition=_any_but("store", Store, Store.TRANSCRIPT),
+            ),
             models.Index(fields=["claim"], name="record_by_claim", condition=Q(claim__isnull=False)),
         ]
 
@@ -133,6 +146,21 @@ class Event(models.Model):
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["record", "number"], name="event_place")]
+
+
+class Standing(models.Model):
+    """The present status of each record that has events or needs review, so that no list replays every history."""
+
+    record = models.OneToOneField(Record, models.DO_NOTHING, primary_key=True, related_name="standing")
+    status = models.CharField(max_length=10)
+    at = models.DateTimeField(help_text="The record's.")
+    recorded_at = models.DateTimeField(help_text="The record's.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["status", "at", "record"], name="standing_newest"),
+            models.Index(fields=["status", "record", "recorded_at"], name="standing_in_turn"),
+        ]
 
 
 class Evidence(models.Model):

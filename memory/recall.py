@@ -6,6 +6,7 @@ from itertools import chain, zip_longest
 from django.db.models import Case, Q, When
 
 from memory.core.records import WITHDRAWN, Origin, Status, Store
+from memory.core.terms import NOT_TRANSCRIPT, Shelf, shelf_of
 from memory.models import Record, RecordQuerySet
 from memory.reading import count_records, find_matches
 
@@ -44,13 +45,26 @@ def recall(binding: Binding, goal: str, limit: int, except_prefix: str = "") -> 
 
 
 def find_relevant(binding: Binding, query: str, limit: int) -> list[Record]:
-    """Knowledge and raw transcript take turns, or a large history would crowd out the few facts."""
-    halves = (set(binding.stores) - {Store.TRANSCRIPT}, set(binding.stores) & {Store.TRANSCRIPT})
-    usable = usable_records(binding)
-    rankings = [
-        find_matches(usable.filter(store__in=half), binding.agents, query, limit) for half in halves if half
-    ]
-    return [record for record in chain(*zip_longest(*rankings)) if record]
+    """Three kinds are ranked apart, or a large history or a long queue would crowd out the few reviewed facts.
+
+    Those facts take every other place. Raw transcript and what nobody has vouched for share the rest.
+    """
+    usable, shelves = usable_records(binding), set(map(shelf_of, binding.stores))
+    is_unvouched = Q(status=Status.PENDING) | Q(origin=Origin.OBSERVED)
+
+    def ranked(records: RecordQuerySet, *wanted: Shelf) -> list[Record]:
+        bound = [shelf for shelf in wanted if shelf in shelves]
+        return find_matches(records, binding.agents, query, limit, bound) if bound else []
+
+    knowledge = usable.exclude(store=Store.TRANSCRIPT)
+    facts = ranked(knowledge.exclude(is_unvouched), *NOT_TRANSCRIPT)
+    unvouched = ranked(knowledge.filter(is_unvouched), *NOT_TRANSCRIPT)
+    turns = ranked(usable.filter(store=Store.TRANSCRIPT), Shelf.TRANSCRIPT)
+    return _alternate(facts, _alternate(turns, unvouched))
+
+
+def _alternate(first: list[Record], second: list[Record]) -> list[Record]:
+    return [record for record in chain(*zip_longest(first, second)) if record]
 
 
 def take_census(binding: Binding) -> Census:

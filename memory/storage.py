@@ -16,9 +16,9 @@ from foundation.core.errors import Invalid
 from foundation.core.text import clean
 from foundation.db import any_of, exclusive
 from memory.core.honesty import check_honesty, claim_key
-from memory.core.records import ERASED, Draft, Status, Store
+from memory.core.records import ERASED, INTERPRETATIONS, Draft, Status, Store
 from memory.index import index_records
-from memory.models import Event, Record, Session, Tally
+from memory.models import Event, Record, Session, Standing, Tally
 
 BATCH = 500
 MAX_REASON = 2000
@@ -46,6 +46,7 @@ def insert(drafts: Sequence[Draft]) -> list[int]:
         check_honesty(draft)
     keys = [key for some in batched(drafts, BATCH) for key in _insert_rows(some)]
     index_records(zip(keys, drafts, strict=True))
+    _queue([key for key, draft in zip(keys, drafts, strict=True) if draft.origin in INTERPRETATIONS])
     for (agent, store), added in Counter((draft.agent, draft.store) for draft in drafts).items():
         if not Tally.objects.filter(agent=agent, store=store).update(count=F("count") + added):
             Tally.objects.create(agent=agent, store=store, count=added)
@@ -74,6 +75,20 @@ def _insert_rows(drafts: Sequence[Draft]) -> list[int]:
         return sorted(key for (key,) in cursor.fetchall())  # Keys rise in the order of the rows.
 
 
+def _queue(keys: Sequence[int]) -> None:
+    for some in batched(keys, BATCH):
+        rows = Record.objects.filter(pk__in=some).values("at", "recorded_at", record_id=F("pk"))
+        Standing.objects.bulk_create(Standing(status=Status.PENDING, **row) for row in rows)
+
+
+def note_standing(record: Record, status: str) -> None:
+    """Whoever adds events calls this with the last one's status, in the same transaction."""
+    if not Standing.objects.filter(record=record).update(status=status):
+        Standing.objects.create(
+            record_id=record.pk, status=status, at=record.at, recorded_at=record.recorded_at
+        )
+
+
 def add_event(record: Record, status: Status, author: str, reason: str = "", successor: str = "") -> None:
     """Change a record's status, inside `writing_to`."""
     if len(reason) > MAX_REASON:
@@ -82,6 +97,7 @@ def add_event(record: Record, status: Status, author: str, reason: str = "", suc
     record.events.create(
         number=number, status=status, author=author, reason=clean(reason), successor=successor
     )
+    note_standing(record, status)
     record.status, record.status_by = status, author
 
 

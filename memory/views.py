@@ -5,7 +5,7 @@ from django.views.decorators.http import require_safe
 
 from foundation.accounts.models import Role
 from foundation.core.text import counted
-from foundation.paging import PAGE_SIZE, Page, paginate
+from foundation.paging import PAGE_SIZE, Page
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of
 from foundation.web.responses import zip_response
@@ -22,7 +22,7 @@ def record_list(request: HttpRequest) -> HttpResponse:
     if query := filters.pop("q"):
         page = Page(reading.search_records(query, limit=PAGE_SIZE, **filters))
     else:
-        page = paginate(reading.list_records(**filters), request.GET.get("cursor"))
+        page = reading.page_records(request.GET.get("cursor"), **filters)
     terms = query_terms(query)
     rows = [(record, best_passage(record.text, terms, 240)) for record in page.rows]
     return render(

@@ -3,11 +3,14 @@
 import hashlib
 import re
 import unicodedata
+from enum import StrEnum
 from functools import lru_cache
 
 import Stemmer
 
 from foundation.core.memo import by_word
+from memory.core.plurals import other_numbers
+from memory.core.records import Store
 
 MAX_INDEXED_CHARACTERS = 100_000
 MAX_TERM_LENGTH = 40
@@ -20,7 +23,7 @@ _PIECES = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+(?:[-_.]{_LETTER}+)*)")
 _JOINER = re.compile(r"[-_.]")
 _stem = Stemmer.Stemmer("english", 0).stemWord
 
-_STOP_WORDS = """
+STOP_WORDS = """
 a about after again all also am an and any are as at be because been before being both but by can could d did
 do does doing don for from had has have having he her here hers him his how i if in into is it its just ll m me
 more most my no nor not of off on once only or other our ours out over own re s same she should so some such t
@@ -28,21 +31,36 @@ than that the their theirs them then there these they this those through to too 
 we were what when where which while who whom why will with would you your yours
 ao aos com como da das de dos e ela ele em esta este eu foi isso mais mas na nao nas nos o onde os ou para pela
 pelo por qual quando que quem se sem seu sua um uma
+aquela aquele essa esse estao estava foram isto meu minha nossa nosso num numa porque quais sao sobre voce
 """
-_STOP_TERMS = frozenset(map(_stem, _STOP_WORDS.split()))
+_STOP_TERMS = frozenset(map(_stem, STOP_WORDS.split()))
 
 
-def index_terms(agent: str, text: str) -> str:
+class Shelf(StrEnum):
+    """Facts are indexed apart, so that a word stays rare among them however often turns and episodes repeat it."""
+
+    KNOWLEDGE = "knowledge"
+    EPISODIC = "episodic"
+    TRANSCRIPT = "transcript"
+
+
+NOT_TRANSCRIPT = (Shelf.KNOWLEDGE, Shelf.EPISODIC)
+
+
+def shelf_of(store: str) -> Shelf:
+    return Shelf(store) if store in (Store.TRANSCRIPT, Store.EPISODIC) else Shelf.KNOWLEDGE
+
+
+def index_terms(prefix: str, text: str) -> str:
     """The terms of a record, space-separated."""
     tokens = text[:MAX_INDEXED_CHARACTERS].split()
     terms = " ".join(filter(None, map(_cached_terms, tokens)))
-    prefix = agent_prefix(agent)
     return prefix + terms.replace(" ", " " + prefix) if terms else ""
 
 
 def query_terms(query: str) -> list[str]:
     """The distinct terms worth searching for. A long query keeps its opening and its end."""
-    found = " ".join(_token_terms(token, pairs_only=True) for token in query[:MAX_INDEXED_CHARACTERS].split())
+    found = " ".join(map(_asked_terms, query[:MAX_INDEXED_CHARACTERS].split()))
     distinct = list(dict.fromkeys(found.split()))
     terms = [term for term in distinct if term not in _STOP_TERMS] or distinct
     half = MAX_QUERY_TERMS // 2
@@ -56,9 +74,9 @@ def content_terms(text: str) -> set[str]:
 
 
 @lru_cache(1024)
-def agent_prefix(agent: str) -> str:
-    """Terms carry their agent, so a search reads only that agent's part of the index."""
-    return hashlib.blake2s(agent.encode(), digest_size=3).hexdigest()
+def term_prefix(agent: str, store: str) -> str:
+    """Terms carry their agent and shelf, so a search reads only that part of the index."""
+    return hashlib.blake2s(f"{shelf_of(store)} {agent}".encode(), digest_size=3).hexdigest()
 
 
 def best_passage(text: str, terms: list[str], length: int) -> str:
@@ -84,7 +102,7 @@ def best_passage(text: str, terms: list[str], length: int) -> str:
 
 def _token_terms(token: str, *, pairs_only: bool = False) -> str:
     terms: list[str] = []
-    for unspaced, word in _PIECES.findall(_fold(token)):
+    for unspaced, word in _PIECES.findall(fold(token)):
         if unspaced:
             pairs = [unspaced[i : i + 2] for i in range(len(unspaced) - 1)]
             terms += pairs if pairs and pairs_only else [*unspaced, *pairs]
@@ -96,10 +114,17 @@ def _token_terms(token: str, *, pairs_only: bool = False) -> str:
     return " ".join(terms)
 
 
+def _query_token_terms(token: str) -> str:
+    words = [word for _, word in _PIECES.findall(fold(token)) if _stem(word) not in _STOP_TERMS]
+    others = [_stem(other) for word in words if word.isalpha() for other in other_numbers(word)]
+    return " ".join([_token_terms(token, pairs_only=True), *others])
+
+
 _cached_terms = by_word(_token_terms)
+_asked_terms = by_word(_query_token_terms)
 
 
-def _fold(token: str) -> str:
+def fold(token: str) -> str:
     if token.isascii():
         return token.lower()
     bare = "".join(c for c in unicodedata.normalize("NFKD", token) if not unicodedata.combining(c))

@@ -10,7 +10,8 @@ from foundation.core.errors import Conflict, Invalid
 from foundation.core.text import clean, quoted
 from memory import services, storage
 from memory.core.records import INTERPRETATIONS, Status, Store, first_status
-from memory.models import Comment, Event, Record, RecordQuerySet, Session
+from memory.core.terms import NOT_TRANSCRIPT
+from memory.models import Comment, Event, Record, RecordQuerySet, Session, Standing
 from memory.reading import find_matches, get_record
 
 MAX_COMMENT = 5000
@@ -53,7 +54,8 @@ def list_pending(*, agent: str = "", session: str = "", project: str = "", model
 
 
 def measure_backlog() -> Backlog:
-    return Backlog(**list_pending().aggregate(count=Count("id"), oldest=Min("recorded_at")))
+    pending = Standing.objects.filter(status=Status.PENDING)
+    return Backlog(**pending.aggregate(count=Count("pk"), oldest=Min("recorded_at")))
 
 
 def judge(
@@ -145,7 +147,7 @@ def add_comment(*, actor: Actor, agent: str, ident: str, text: str) -> Comment:
 def find_similar(record: Record, limit: int = 5) -> list[Record]:
     """Rejected and superseded ones too: that the team has said no before is worth knowing."""
     knowledge = Record.objects.with_status().filter(agent=record.agent).exclude(store=Store.TRANSCRIPT)
-    return find_matches(knowledge.exclude(pk=record.pk), [record.agent], record.text, limit)
+    return find_matches(knowledge.exclude(pk=record.pk), [record.agent], record.text, limit, NOT_TRANSCRIPT)
 
 
 def find_surroundings(turn: Record) -> list[Record]:

@@ -1,0 +1,136 @@
+"""From full-text scores to an order. Each signal runs from 0 to 1, and is added with its weight."""
+
+import math
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from memory.core.dates import Period
+from memory.core.terms import content_terms
+
+# What a turn lends to those so many places after it. An answer follows its question, so later ones get more.
+LENT = {-2: 0.2, -1: 0.25, 1: 0.5, 2: 0.3}
+COVERAGE = 1.0
+TEXT = 0.3
+SESSION = 0.5
+NEAR_DATE = 1.0
+ON_DATE = 0.2
+SPEAKER = 0.5
+SUBSTANCE = 0.3
+
+OPENING_LENGTH = 300
+COMMON_SHARE = 0.2
+MIN_COMMON = 30
+ALWAYS_KEPT_TERMS = 12
+MAX_POSTINGS = 1000
+
+# Meeting notes and pasted chats open each turn with who spoke: "Ana Lima: ...".
+_LABEL = re.compile(r"([^\W\d_]+(?:[ .'-]{1,2}[^\W\d_]+){0,2}): ")
+
+
+class Candidate(NamedTuple):
+    pk: int
+    agent: str
+    session: str
+    """Empty for all but the turns of a transcript. A fact stands alone, wherever it was said."""
+    at: datetime
+    opening: str
+    text_score: float
+
+
+class Link(NamedTuple):
+    """`neighbour` is `offset` turns after `match`."""
+
+    match: int
+    offset: int
+    neighbour: int
+
+
+class Term(NamedTuple):
+    rarity: float
+    holders: Collection[int]
+    """The candidates that hold it."""
+
+
+def order(
+    candidates: Collection[Candidate],
+    links: Iterable[Link],
+    terms: Iterable[Term],
+    names: Collection[str],
+    periods: Sequence[Period],
+) -> list[int]:
+    """Primary keys, best first. Of equals, the one that was stored last. Any of `names` may be a speaker's."""
+    best = max((one.text_score for one in candidates), default=0) or 1
+    own = {one.pk: one.text_score / best for one in candidates}
+    scores = {pk: TEXT * score for pk, score in own.items()}
+    loans: dict[int, list[tuple[int, float]]] = {}
+    for match, offset, neighbour in links:
+        scores[neighbour] += TEXT * LENT[offset] * own[match]
+        loans.setdefault(match, []).append((neighbour, LENT[offset]))
+    coverage = _cover(terms, loans)
+    widest = max(coverage.values(), default=0)
+    for pk, covered in coverage.items():
+        scores[pk] += COVERAGE * covered / widest
+
+    sessions: dict[tuple[str, str], float] = {}
+    for pk, agent, session, *_ in candidates:
+        if session and own[pk] > sessions.get((agent, session), 0):
+            sessions[agent, session] = own[pk]
+    wanted, widened = frozenset(names), [period.widened() for period in periods]
+    for pk, agent, session, at, opening, _ in candidates:
+        scores[pk] += SESSION * sessions.get((agent, session), own[pk])
+        # "Thanks!" is seldom what is wanted, though BM25 favours the short.
+        scores[pk] += SUBSTANCE * (math.sqrt(len(opening) / OPENING_LENGTH) if session else 1)
+        if periods and is_within(at, widened):
+            scores[pk] += NEAR_DATE + ON_DATE * is_within(at, periods)
+        if session and (label := _LABEL.match(opening)) and not wanted.isdisjoint(_names(label[1])):
+            scores[pk] += SPEAKER
+    return [pk for _, pk in sorted(zip(scores.values(), scores, strict=True), reverse=True)]
+
+
+def _cover(terms: Iterable[Term], loans: Mapping[int, Sequence[tuple[int, float]]]) -> dict[int, float]:
+    """How much of the query each record holds with its neighbours. A second term adds more than the first again."""
+    coverage: dict[int, float] = {}
+    for weight, holders in terms:
+        shares = dict.fromkeys(holders, 1.0)
+        for holder in sorted(loans.keys() & holders):
+            for neighbour, lent in loans[holder]:
+                shares[neighbour] = shares.get(neighbour, 0) + lent
+        for pk, share in shares.items():
+            coverage[pk] = coverage.get(pk, 0) + weight * share / (share + 1)
+    return coverage
+
+
+def rarity(count: int, size: int) -> float:
+    """BM25's weight for a term that is in `count` of `size` records."""
+    return math.log(1 + (max(size - count, 0) + 0.5) / (count + 0.5))
+
+
+def is_within(at: datetime, periods: Iterable[Period]) -> bool:
+    day = at.date()
+    return any(period.first <= day <= period.last for period in periods)
+
+
+def enough_to_count(terms: int, size: int) -> int:
+    """Past how many of a shelf's `size` records a term is simply common, in a query of so many terms."""
+    common = max(int(size * COMMON_SHARE), MIN_COMMON)
+    return common if terms <= ALWAYS_KEPT_TERMS else min(common, MAX_POSTINGS)
+
+
+def rarest(counts: Mapping[str, int]) -> list[str]:
+    """By how many records hold each term: the rarest, and more while they cost little."""
+    kept: list[str] = []
+    postings = 0
+    for term in sorted(filter(counts.__getitem__, counts), key=counts.__getitem__):
+        postings += counts[term]
+        if len(kept) >= ALWAYS_KEPT_TERMS and postings > MAX_POSTINGS:
+            break
+        kept.append(term)
+    return kept
+
+
+@lru_cache(1024)
+def _names(label: str) -> set[str]:
+    return content_terms(label)

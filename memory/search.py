@@ -1,0 +1,160 @@
+"""The one ranking. This gathers the candidates, and `core/ranking.py` orders them."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime, time
+from functools import cache
+from typing import Any, NamedTuple
+
+from django.db import connection
+
+from foundation.core.text import clean
+from memory import index
+from memory.core import ranking
+from memory.core.dates import Period, find_dates, periods_of
+from memory.core.ranking import Candidate, Link, Term
+from memory.core.terms import MAX_INDEXED_CHARACTERS, Shelf, query_terms, shelf_of, term_prefix
+from memory.index import CANDIDATE, Scope
+from memory.models import Record
+
+MIN_MATCHES = 60
+MIN_LENDERS = 20
+# On a shelf of three facts, a word in one of them would otherwise count as common.
+MIN_SIZE = 200
+
+# Distance is counted over all of a session's turns, so a withdrawn one leaves a gap.
+_NEIGHBOUR = """(
+    SELECT id FROM memory_record WHERE agent = turn.agent AND session = turn.session AND id {side} turn.id
+    AND store || '' = 'transcript' ORDER BY id {direction} LIMIT 1 OFFSET {skipped}
+)"""  # The `||` keeps the planner from the index by store, which would read the agent's whole transcript.
+_NEIGHBOURS = ", ".join(
+    _NEIGHBOUR.format(side="<>"[n > 0], direction="ASC" if n > 0 else "DESC", skipped=abs(n) - 1)
+    for n in ranking.LENT
+)
+
+
+class _Asked(NamedTuple):
+    """A term of the query, on one shelf."""
+
+    prefixed: list[str]
+    rarity: float
+    is_common: bool
+
+
+def search(
+    scope: Scope, agents: Sequence[str], query: str, limit: int, shelves: Sequence[Shelf]
+) -> list[Record]:
+    """The best of the records in `scope`, which are among these agents' and on these shelves."""
+    query = clean(query)[:MAX_INDEXED_CHARACTERS]
+    terms, dates = query_terms(query), find_dates(query)
+    asked, pool = _choose_terms(agents, shelves, terms), max(limit, MIN_MATCHES)
+    # The databases judge rarity over all agents' records, so a name in half of one agent's seems rare to them.
+    used = [one for one in asked if not one.is_common]
+    matches = index.match(scope, _prefixed(used), pool)
+    if len(matches) < limit and used != asked:
+        used = asked
+        matches = index.match(scope, _prefixed(used), pool)
+    periods = periods_of(dates, (one.at.year for one in matches)) if dates else []
+    widened = [period.widened() for period in periods]
+    if periods and len(matches) == pool:  # Better matches from other times may have filled the pool.
+        matches += index.match(scope, _prefixed(used), pool, list(map(_bounds, widened)))
+    candidates = {one.pk: one for one in matches}
+    if periods and not any(ranking.is_within(one.at, widened) for one in matches):
+        for period in (period for period in periods if (period.last - period.first).days < 31):
+            candidates |= {one.pk: one for one in _all_within(scope, period, limit)}
+
+    lenders = [one.pk for one in matches[: max(limit, MIN_LENDERS)] if one.session]
+    links = _link(lenders)
+    if len(query.split(maxsplit=1)) > 1:  # Who looks up one word wants only the records that hold it.
+        others = {link.neighbour for link in links} - candidates.keys()
+        candidates |= {one.pk: one for one in _admit(scope, list(others))}
+    links = [link for link in links if link.neighbour in candidates]
+    holders = index.find_holders([one.prefixed for one in used], list(candidates))
+    held = [Term(one.rarity, keys) for one, keys in zip(used, holders, strict=True)]
+    return _load(ranking.order(candidates.values(), links, held, terms, periods)[:limit])
+
+
+def _choose_terms(agents: Sequence[str], shelves: Sequence[Shelf], terms: Sequence[str]) -> list[_Asked]:
+    asked = []
+    for shelf, sizes in _measure(agents, shelves).items():
+        prefixes, size = [term_prefix(agent, shelf) for agent in sizes], sizes.total()
+        enough = ranking.enough_to_count(len(terms), size)
+        counts = index.count(prefixes, terms, enough)
+        for term in ranking.rarest(counts):
+            prefixed = [prefix + term for prefix in prefixes]
+            asked.append(
+                _Asked(prefixed, ranking.rarity(counts[term], max(size, MIN_SIZE)), counts[term] >= enough)
+            )
+    return asked
+
+
+def _prefixed(asked: Sequence[_Asked]) -> list[str]:
+    return [term for one in asked for term in one.prefixed]
+
+
+def _measure(agents: Sequence[str], shelves: Sequence[Shelf]) -> dict[Shelf, Counter[str]]:
+    """How many records each agent has on each shelf that isn't empty."""
+    sizes: dict[Shelf, Counter[str]] = {}
+    statement = "SELECT agent, store, count FROM memory_tally WHERE agent"
+    for agent, store, count in sorted(_select(statement, list(agents))):
+        if (shelf := shelf_of(store)) in shelves:
+            sizes.setdefault(shelf, Counter())[agent] += count
+    return sizes
+
+
+def _link(turns: list[int]) -> list[Link]:
+    rows = _select(f"SELECT turn.id, {_NEIGHBOURS} FROM memory_record AS turn WHERE turn.id", turns)
+    return [
+        Link(turn, offset, neighbour)
+        for turn, *neighbours in sorted(rows)  # Sums of floats depend on their order.
+        for offset, neighbour in zip(ranking.LENT, neighbours, strict=True)
+        if neighbour
+    ]
+
+
+def _admit(scope: Scope, keys: list[int]) -> list[Candidate]:
+    statement = f"SELECT {CANDIDATE}, 0 FROM memory_record AS found WHERE {scope.condition} AND found.id"
+    return list(map(Candidate._make, _select(statement, keys, scope.parameters)))
+
+
+def _all_within(scope: Scope, period: Period, limit: int) -> list[Candidate]:
+    """For "what happened on 3 March 2026?", whose words no record of that day need hold."""
+    records = scope.records.filter(at__range=_bounds(period)).order_by("-at", "-id")
+    return _admit(scope, list(records.values_list("pk", flat=True)[:limit]))
+
+
+def _bounds(period: Period) -> tuple[datetime, datetime]:
+    return datetime.combine(period.first, time.min, UTC), datetime.combine(period.last, time.max, UTC)
+
+
+def _select(statement: str, keys: Sequence[int | str], parameters: Sequence[Any] = ()) -> list[Any]:
+    if not keys:
+        return []
+    among, listed = _among(keys)
+    with connection.cursor() as cursor:
+        cursor.execute(f"{statement} {among}", [*parameters, listed])
+        return list(cursor.fetchall())
+
+
+def _among(keys: Sequence[int | str]) -> tuple[str, Any]:
+    """The keys go as one parameter, so any number fit and the statement is prepared once."""
+    if connection.vendor == "postgresql":
+        return "= ANY(%s)", keys
+    return "IN (SELECT value FROM json_each(%s))", json.dumps(keys)
+
+
+def _load(keys: list[int]) -> list[Record]:
+    if not keys:
+        return []
+    statement, parameters = _every_record(connection.vendor)
+    among, listed = _among(keys)
+    rows = Record.objects.raw(f"{statement} WHERE memory_record.id {among}", [*parameters, listed])
+    found = {record.pk: record for record in rows}
+    return [found[pk] for pk in keys]
+
+
+@cache
+def _every_record(vendor: str) -> tuple[str, Sequence[Any]]:
+    """Kept, because Django takes longer to write this SQL than the database takes over a whole search."""
+    return Record.objects.with_status().query.sql_with_params()
