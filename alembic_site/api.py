@@ -16,6 +16,8 @@ import conversations.api
 import employees.api
 import employees.schedules.api
 import employees.tools.api
+import extractors.notes.api
+import extractors.triage.api
 import foundation.accounts.api
 import foundation.gateway.api
 import foundation.jobs.api
@@ -75,6 +77,8 @@ for module in (
     employees.schedules.api,
     conversations.api,
     employees.tools.api,
+    extractors.triage.api,
+    extractors.notes.api,
     sessions.api,
     sessions.capture.api,
     sessions.distill.api,

@@ -13,6 +13,8 @@ urlpatterns = [
     path("", include("conversations.urls")),
     path("", include("employees.urls")),
     path("", include("sessions.urls")),
+    path("", include("extractors.triage.urls")),
+    path("", include("extractors.notes.urls")),
     path("", include("memory.urls")),
     path("", include("skills.urls")),
     path("", include("foundation.accounts.urls")),

@@ -10,6 +10,7 @@ from alembic_site.cli import (
     imports,
     jobs,
     memory,
+    notes,
     people,
     review,
     schedules,
@@ -17,6 +18,7 @@ from alembic_site.cli import (
     sessions,
     skills,
     spend,
+    triage,
 )
 from alembic_site.cli.options import Group
 
@@ -35,6 +37,8 @@ app.add_typer(review.commands, name="review")
 app.add_typer(sessions.commands, name="session")
 app.add_typer(schedules.commands, name="schedule")
 app.add_typer(skills.commands, name="skill")
+app.add_typer(triage.commands)
+app.add_typer(notes.commands)
 app.add_typer(spend.commands, name="spend")
 app.add_typer(spend.prices, name="price")
 app.add_typer(jobs.commands, name="job")

@@ -1,0 +1,3 @@
+from alembic_site.cli.options import Group
+
+commands = Group()

@@ -1,0 +1,1 @@
+"""Triage and meeting notes: deterministic, offline and free."""
