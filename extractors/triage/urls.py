@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from extractors.triage import views
+
+urlpatterns = [path("triage/", views.triage, name="triage")]

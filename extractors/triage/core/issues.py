@@ -1,0 +1,110 @@
+"""Issues from plain text, Markdown, GitHub's JSON or JSON Lines."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from foundation.core.errors import Invalid, TooLarge
+from foundation.core.jsonl import parse_json
+from foundation.core.text import clean, decode, unify_line_ends
+
+MAX_BYTES = 8 * 2**20
+MAX_ISSUE_CHARACTERS = 1_000_000
+MAX_ISSUES = 10_000
+# A title may begin with a bracket too, as "[Bug] ..." and "{name} is not replaced" do.
+_JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*["}]|\s*\[\s*\]\s*\Z')
+_DOCUMENTS = (
+    b"%PDF-",
+    b"PK\x03\x04",
+    b"\xd0\xcf\x11\xe0",
+    b"{\\rtf",
+    b"\x89PNG",
+    b"\xff\xd8\xff",
+    b"\x1f\x8b",
+)
+
+
+@dataclass(frozen=True)
+class Issue:
+    title: str
+    body: str
+    number: int | None = None
+
+
+def read_issues(data: bytes, name: str = "") -> Issue | list[Issue]:
+    """A list for JSON Lines or an array. Where the name doesn't give the format, the content does."""
+    if len(data) > MAX_BYTES:
+        raise TooLarge(f"The input is larger than {MAX_BYTES // 2**20} MB. Split it.")
+    if data.startswith(_DOCUMENTS):
+        raise Invalid("This is a document, an image or an archive. Save the issue as plain text.")
+    text = decode(data)
+    if not text.strip():
+        raise Invalid("The input is empty. Give an issue, with its title on the first line.")
+    suffix = PurePath(name).suffix.lower()
+    if suffix in (".jsonl", ".ndjson"):
+        return _read_lines(text)
+    if suffix == ".json" or _JSON_START.match(text):
+        return _read_json(text)
+    title, _, body = _without_preamble(text).partition("\n")
+    return make_issue(title, body)
+
+
+def make_issue(title: str, body: str, number: int | None = None) -> Issue:
+    if len(title) + len(body) > MAX_ISSUE_CHARACTERS:
+        raise TooLarge(f"The issue is longer than {MAX_ISSUE_CHARACTERS:,} characters. Shorten its logs.")
+    return Issue(clean(title).strip(), unify_line_ends(clean(body)), number)
+
+
+def _without_preamble(text: str) -> str:
+    """Templates open with comments, which are no title."""
+    return text[re.match(r"(?s)(?:\s*+<!--.*?-->)*+\s*", text).end() :]  # type: ignore[union-attr]
+
+
+def _read_json(text: str) -> Issue | list[Issue]:
+    try:
+        value = parse_json(text)
+    except Invalid:
+        first, _, rest = text.strip().partition("\n")
+        if rest and first.startswith("{") and (first.rstrip().endswith("}") or rest.startswith("{")):
+            return _read_lines(text)
+        raise
+    if not isinstance(value, list):
+        return _from_json(value)
+    _check_count(len(value))
+    issues = []
+    for place, item in enumerate(value, 1):
+        try:
+            issues.append(_from_json(item))
+        except Invalid as error:
+            raise type(error)(f"Item {place}: {error}") from None
+    return issues
+
+
+def _read_lines(text: str) -> list[Issue]:
+    """A bad line refuses the file: skipping it would pair each later result with the wrong issue."""
+    issues = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            try:
+                issues.append(_from_json(parse_json(line)))
+            except Invalid as error:
+                raise type(error)(f"Line {number}: {error}") from None
+            _check_count(len(issues))
+    return issues
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_ISSUES:
+        raise TooLarge(f"The input holds more than {MAX_ISSUES:,} issues. Split it.")
+
+
+def _from_json(value: object) -> Issue:
+    if isinstance(value, dict) and isinstance(value.get("issue"), dict):  # A webhook's payload.
+        value = value["issue"]
+    if not isinstance(value, dict) or not {"title", "body"} & value.keys():
+        raise Invalid("An issue must be a JSON object with 'title' and 'body'.")
+    for key in ("title", "body"):
+        if not isinstance(value.get(key), str | None):
+            raise Invalid(f"'{key}' must be text or null.")
+    number = re.fullmatch(r"#?([0-9]{1,15})(?:\.0)?", str(value.get("number")))  # Spreadsheets write "12.0".
+    return make_issue(value.get("title") or "", value.get("body") or "", int(number[1]) if number else None)
