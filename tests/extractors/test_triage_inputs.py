@@ -28,8 +28,9 @@ def test_many_issues_give_a_list_in_order(cli, text):
     assert [(one["number"], one["type"]) for one in verdicts] == [(12, "bug"), (None, "feature")]
 
 
-def test_a_jsonl_file_of_one_issue_still_gives_a_list(cli, tmp_path):
-    (path := tmp_path / "one.jsonl").write_text(json.dumps(BUG))
+@pytest.mark.parametrize("content", [BUG, [BUG]])
+def test_a_jsonl_file_of_one_issue_still_gives_a_list(cli, tmp_path, content):
+    (path := tmp_path / "one.jsonl").write_text(json.dumps(content))
 
     assert [one["type"] for one in cli("triage", path)] == ["bug"]
 

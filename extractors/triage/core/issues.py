@@ -41,9 +41,9 @@ def read_issues(data: bytes, name: str = "") -> Issue | list[Issue]:
     if not text.strip():
         raise Invalid("The input is empty. Give an issue, with its title on the first line.")
     suffix = PurePath(name).suffix.lower()
-    if suffix in (".jsonl", ".ndjson"):
+    if suffix in (".jsonl", ".ndjson") and not text.lstrip().startswith("["):
         return _read_lines(text)
-    if suffix == ".json" or _JSON_START.match(text):
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
         return _read_json(text)
     title, _, body = _without_preamble(text).partition("\n")
     return make_issue(title, body)
