@@ -1,3 +1,68 @@
-from alembic_site.cli.options import Group
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from alembic_site.cli.options import Agent, Group, Json
+from alembic_site.cli.output import emit, note
+from extractors.notes.core.source import MAX_BYTES, MAX_MEGABYTES
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.core.errors import Invalid
+from foundation.core.text import counted, quoted
 
 commands = Group()
+
+
+@commands.command()
+def notes(
+    file: Annotated[
+        str,
+        typer.Argument(metavar="FILE|-", help=f"A transcript or typed minutes, up to {MAX_MEGABYTES} MB."),
+    ],
+    save: Annotated[
+        str | None, typer.Option(metavar="1,3|all", help="Save these decisions, by number or id, to memory.")
+    ] = None,
+    agent: Agent = "team",
+    as_json: Json = False,
+) -> None:
+    """Find a meeting's participants, decisions, actions and open questions. Offline and free."""
+    # Imported here, so that other commands start without the rules.
+    from extractors.notes import services
+    from extractors.notes.core.markdown import render_markdown
+
+    data = _read(file)
+    found = services.take_notes(data)
+    report: dict[str, object] = dict(found)
+    remarks = [f"Warning: {warning}" for warning in found["warnings"]]
+    if save is not None:
+        chosen = _choose(save, [decision["id"] for decision in found["decisions"]])
+        report["saved"] = saved = services.save_decisions(
+            actor=COMMAND_LINE, source=data, agent=agent, chosen=chosen
+        )
+        masked = f" Masked {counted(saved['redacted'], 'secret')}." if saved["redacted"] else ""
+        remarks.append(f"Saved {counted(saved['new'], 'new decision')} to {agent}'s memory.{masked}")
+    emit(as_json, report, render_markdown(found))
+    for remark in remarks:
+        note(remark)
+
+
+def _read(file: str) -> bytes:
+    """One byte over the limit is enough to refuse it."""
+    if file == "-":
+        return sys.stdin.buffer.read(MAX_BYTES + 1)
+    with Path(file).open("rb") as stream:
+        return stream.read(MAX_BYTES + 1)
+
+
+def _choose(choice: str, ids: list[str]) -> list[str]:
+    if not ids:
+        raise Invalid("No decision was found, so there is nothing to save. Leave out --save.")
+    if choice == "all":
+        return ids
+    known = {str(number): ident for number, ident in enumerate(ids, 1)} | {ident: ident for ident in ids}
+    parts = choice.replace(",", " ").split()
+    for part in parts:
+        if part not in known:
+            raise Invalid(f"There is no decision {quoted(part)}. Give numbers from 1 to {len(ids)}, or all.")
+    return [known[part] for part in parts]

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from extractors.notes import views
+
+urlpatterns = [path("notes/", views.notes, name="notes")]

@@ -1,0 +1,166 @@
+"""Work that somebody took on or was given, with its owner and due date where they were said."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from extractors.notes.core import doubts, promises, verbs
+from extractors.notes.core.deadlines import find_due
+from extractors.notes.core.decisions import is_placeholder
+from extractors.notes.core.names import People, is_name, is_ordinary
+from extractors.notes.core.patterns import Pattern
+from extractors.notes.core.replies import FILLER
+from extractors.notes.core.sentences import Sentence
+
+_WORD = r"[^\W\d_][\w'\u2019-]*"
+_NAME_BEFORE = Pattern(rf"(?:{_WORD} ){{0,4}}{_WORD}$")
+_THING = Pattern(r"\w+(?:ing|tion|ment|ware|cao|mento)|(?!james$|charles$|in[eê]s$)\w+[^aious]s|[a-z]*\d\w*")
+_DETERMINED = Pattern(
+    r"\b(?:the|this|that|an|our|their|of|from|for|with|to|in|d[eoa]|n[oa]|com|para|pel[oa]) $"
+)
+_OWNER_FIELD = Pattern(
+    r"(?i:\b(?:owner|assignee|assigned to|respons[aá]vel|resp\.?):? )"
+    r"([^,;.()|:]{1,60}?)(?=[,;.()|]| - | (?i:due|by|prazo|até)|$)"
+    r"|(?<!\w)@(\w+(?:[.-]\w+)*)"
+)
+_OWNER_FIRST = Pattern(
+    rf"\[?([^:,\]]{{1,60}}?)(?:\]|:|,| -| to| will| vai| deve| para| fica| {verbs.INFINITIVE_PT}| {verbs.DOES_PT}) "
+)
+_OWNER_ASIDE = Pattern(r"(?:[(\[]| [-\u2013\u2014] )([^,;.()\[\]]{1,60}?)(?=[,;.)\]]| [-\u2013\u2014] |$)")
+_TASK_VERB = Pattern(rf"(?:{verbs.WORK_EN}|{verbs.INFINITIVE_PT}(?<=r))\b")
+_CLAUSE_START = Pattern(rf"(?:^|[,;:] | and | e ){FILLER}(?:[oa] )?$")
+# "Eu falo com ele" takes on work, and "eu falo ingles" doesn't.
+_OBJECT = Pattern(r"\W*$|[-,]| (?:[oa]s?|uma?|d?is[st]o|ess[ea]|est[ea]|d[oa]s?|com|para|pr[ao]|tudo)\b")
+_PARTNER = Pattern(rf"({_WORD}) (?:and|e(?: [oa])?) $")
+# Products do these as readily as people: "Redis will handle the load".
+_IMPERSONAL = Pattern(
+    r".* (?:handle|run|work|take|do|make|change|give|get|move|open|close|ship|release|launch)"
+)
+_REFUSED = Pattern(r"\b(?:won't|will not|nao vai|nao vou|no action)\b")
+
+
+@dataclass(slots=True)
+class Task:
+    owner: str | None
+    due: str | None
+    text: str
+    is_order: bool = False
+
+
+def find_tasks(sentence: Sentence, people: People) -> list[Task]:
+    if sentence.is_question or sentence.kind not in ("", "action", "decision", "answer"):
+        return []
+    spoken = list(_spoken_tasks(sentence, people))
+    if sentence.kind != "action":
+        return spoken
+    if is_placeholder(sentence.plain) or (not spoken and _REFUSED.re.search(sentence.plain[:40])):
+        return []
+    if len(spoken) > 1:
+        return spoken
+    owner = _listed_owner(sentence, people) or (spoken[0].owner if spoken else None)
+    return [Task(owner, find_due(sentence.text), sentence.text)]
+
+
+def is_request(sentence: Sentence) -> bool:
+    return sentence.is_question and bool(promises.REQUEST.re.search(sentence.plain))
+
+
+def _spoken_tasks(sentence: Sentence, people: People) -> Iterator[Task]:
+    text, plain = sentence.text, sentence.plain
+    cues = list(promises.CUE.re.finditer(plain))
+    # A sentence with more is a recital, and judging each cue rereads what came before it.
+    for start, end in doubts.firm_clauses(plain) if 0 < len(cues) <= 8 else ():
+        found = [
+            (cue, *subject)
+            for cue in cues
+            if start <= cue.start() < end and (subject := _subject(cue, sentence, people))
+        ]
+        for number, (cue, owner, begins) in enumerate(found):
+            before, kind = plain[start:begins], cue.lastgroup or ""
+            if (
+                doubts.is_framed(before)
+                or doubts.is_past(before.rpartition(" and ")[2])
+                or doubts.is_habit(before + cue[0])
+            ):
+                break
+            stop = found[number + 1][2] if number + 1 < len(found) else end
+            own = text[begins:stop]
+            due = find_due(own) or (None if number else _fronted_due(text[start:begins]))
+            if (kind.endswith("dated") and not due) or (
+                kind != "mine" and doubts.is_past(plain[begins:stop])
+            ):
+                continue
+            if kind in ("present", "mine_dated", "theirs_dated") and doubts.is_habit(plain[begins:stop]):
+                continue
+            if kind == "present" and not due and not _OBJECT.re.match(plain, cue.end()):
+                continue
+            said = text if len(found) == 1 else re.sub(r",? (?:and|e)(?: [oa])?$|,$", "", own.rstrip())
+            yield Task(owner, due, said, is_order=kind.startswith("told"))
+
+
+def _fronted_due(before: str) -> str | None:
+    """As in "By Friday, I'll send it". A day inside an earlier statement belongs to that one."""
+    due = find_due(before)
+    return due if due and len(before.replace(due, "").split()) <= 2 else None
+
+
+def _subject(cue: re.Match[str], sentence: Sentence, people: People) -> tuple[str | None, int] | None:
+    """The owner and where the statement begins, or None if it is about no person."""
+    if cue.lastgroup in ("mine", "present", "mine_dated"):
+        return sentence.speaker, cue.start()
+    if cue.lastgroup in ("shared", "shared_dated"):
+        return None, cue.start()
+    found = _NAME_BEFORE.re.search(sentence.text, max(cue.start() - 60, 0), cue.start())
+    parts, kind = found[0].split() if found else [], cue.lastgroup or ""
+    for count in range(len(parts), 0, -1):
+        said = " ".join(parts[-count:])
+        begins = cue.start() - len(said)
+        before = sentence.plain[max(begins - 40, 0) : begins]
+        owner = people.find(said)
+        if _DETERMINED.re.search(before) and not (owner and before.endswith("that ")):
+            continue
+        # "I'll ask Rui to send it" commits the speaker, and not Rui.
+        if kind.endswith("dated") and not _CLAUSE_START.re.search(before):
+            continue
+        if not owner and not (_is_stranger(said) and _may_name_a_stranger(cue, sentence, before)):
+            continue
+        partner = _PARTNER.re.search(sentence.text, max(begins - 40, 0), begins)
+        is_joint = partner and _CLAUSE_START.re.search(sentence.plain[: partner.start()])
+        if partner and is_joint and (people.find(partner[1]) or _is_stranger(partner[1])):
+            return sentence.text[partner.start() : cue.start()], partner.start()
+        return owner or said, begins
+    return None
+
+
+def _may_name_a_stranger(cue: re.Match[str], sentence: Sentence, before: str) -> bool:
+    """Any word has a capital at the start of a sentence, so somebody who never speaks needs a stronger cue."""
+    if cue.lastgroup == "theirs_dated":
+        return not sentence.speaker or before.endswith(("o ", "a "))
+    return cue.lastgroup != "told_dated" and not (
+        _IMPERSONAL.re.fullmatch(cue[0]) and not find_due(sentence.text)
+    )
+
+
+def _is_stranger(said: str) -> bool:
+    parts = said.split()
+    is_thing = (len(parts) == 1 and _THING.re.fullmatch(said.lower())) or said.isupper() or len(parts[0]) == 1
+    return is_name(said) and not is_thing and not any(map(is_ordinary, parts)) and parts[-1][0].isupper()
+
+
+def _listed_owner(sentence: Sentence, people: People) -> str | None:
+    """The ways that typed minutes name one: `owner: Ana`, `@ana`, `Ana to send` and `send it (Ana)`."""
+    text = sentence.text
+    if field := _OWNER_FIELD.re.search(text):
+        said = (field[1] or field[2]).strip()
+        if field[2] or people.find(said) or _is_stranger(said):
+            return people.find(said) or said
+    if (first := _OWNER_FIRST.re.match(sentence.plain)) and not _TASK_VERB.re.match(first[1]):
+        said = re.sub("^[OA] ", "", text[slice(*first.span(1))])
+        if people.find(said) or (said.strip() and _is_stranger(said)):
+            return people.find(said) or said
+    for aside in _OWNER_ASIDE.re.findall(text):
+        if people.find(aside) or (
+            not people.names and aside.strip() and _is_stranger(aside) and not find_due(f"by {aside}")
+        ):
+            return people.find(aside) or aside
+    return None

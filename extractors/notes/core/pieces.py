@@ -1,0 +1,29 @@
+"""What every shape of transcript is reduced to."""
+
+from dataclasses import dataclass
+
+from extractors.notes.core.names import is_name
+from extractors.notes.core.patterns import Pattern
+
+CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?(?: ?[AaPp][Mm])?"
+_PREFIX = Pattern(rf"(?:From )?(.{{1,80}}?)(?: to Everyone)?(?: [\[(]?{CLOCK}[\])]?)? ?:(?: |$|(?=[^\W\d]))")
+_BRACKETED = Pattern(r"\[([^\]]{1,80})\]:? ")
+
+
+@dataclass(slots=True)
+class Piece:
+    text: str
+    line: int
+    speaker: str | None = None
+    kind: str = ""
+    """What a label or a heading says that this is."""
+    is_apart: bool = False
+    """A bullet or a labelled line, which continues nothing."""
+    is_cue: bool = False
+
+
+def split_prefix(line: str) -> tuple[str, str]:
+    found = _PREFIX.re.match(line) if ":" in line[:120] else None
+    if bracketed := _BRACKETED.re.match(line):
+        found = bracketed if is_name(bracketed[1]) else found
+    return (found[1], line[found.end() :]) if found else ("", line)
