@@ -17,7 +17,7 @@ from employees.models import Employee
 from employees.services import require_active
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Invalid, NotFound
+from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.core.text import clean, quoted, shorten
 from foundation.db import exclusive
 from foundation.gateway import calls

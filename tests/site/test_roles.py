@@ -27,6 +27,8 @@ ROUTES = {
         "POST /employees/{id}/chat/dry-run": {"message": "x"},
         "POST /employees/{id}/tools/{name}": {},
         "POST /distillations/dry-run": {"agent": "example", "model": MODEL},
+        **{f"POST /{path}": {"text": "x"} for path in ("triage", "notes", "notes/markdown")},
+        **{f"POST /{name}/file": FILES for name in ("triage", "notes")},
         "POST /tokens": {},
         "DELETE /tokens/{token_id}": {},
     },
@@ -39,6 +41,7 @@ ROUTES = {
         **{f"POST /review/{action}": VERDICT for action in ("approve", "reject")},
         **{f"POST /review/{action}": SUBJECT | {"text": "x"} for action in ("edit", "comment")},
         "POST /review/undo": SUBJECT,
+        "POST /notes/decisions": {"text": "x", "agent": "a", "decisions": ["x"]},
         "POST /employees": employee_file(),
         "PUT /employees/{id}": employee_file("1"),
         **{f"POST /employees/{{id}}/{action}": {} for action in ("archive", "restore")},
@@ -65,7 +68,7 @@ ROUTES = {
 # For pages, the least role that may POST. Those that aren't listed take only GET, from anyone signed in.
 PAGES = {
     "viewer": """/sign-out/ /tokens/ /tokens/1/revoke/ /connect/ /employees/1/dry-run/
-        /employees/1/chat/dry-run/ /chats/1/dry-run/""",
+        /employees/1/chat/dry-run/ /chats/1/dry-run/ /triage/ /notes/""",
     "member": """/hire/ /employees/1/edit/ /employees/1/archive/ /employees/1/restore/
         /employees/1/run/ /employees/1/chat/ /chats/1/ /schedules/1/run/ /schedules/1/pause/
         /schedules/1/resume/ /memory/1/ /memory/add/1/ /memory/1/supersede/
