@@ -48,5 +48,5 @@ def test_every_page_passes_axe_and_fits_its_screen(
             [(kind, "too wide")] if page.evaluate("document.documentElement.scrollWidth") > width else []
         )
 
-    assert findings == []
+    assert not findings, findings
     assert len(seen) > 20

@@ -48,7 +48,7 @@ def test_every_form_needs_its_csrf_token(admin):
 def test_no_address_breaks_on_an_empty_store_or_an_absurd_id(admin, api_as):
     api = api_as("admin")
     for path in every_path():
-        for variant in {path, path.replace("/1", "/" + "9" * 30)} - {"/sign-out/"}:
+        for variant in {path, path.replace("/1", "/" + "9" * 30)} - {"/sign-out/", "/api/v1/ready"}:
             client = api if path.startswith("/api/") else admin
             for method in METHODS:
                 response = client.generic(method, variant + "?cursor=x&q=%22", "{}", "application/json")

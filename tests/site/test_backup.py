@@ -75,7 +75,7 @@ def test_a_backup_from_before_a_migration_is_restored_to_its_own_schema_and_migr
     with zipfile.ZipFile(STORES[0]) as whole, zipfile.ZipFile(tmp_path / "old.zip", "w") as old:
         manifest = json.loads(whole.read("manifest.json"))
         manifest["migrations"] = [
-            [app, name] for app, name in manifest["migrations"] if app != "jobs" or name < "0002"
+            [app, name] for app, name in manifest["migrations"] if app != "gateway" or name < "0002"
         ]
         old.writestr("manifest.json", json.dumps(manifest))
         for name in set(whole.namelist()) - {
@@ -87,7 +87,7 @@ def test_a_backup_from_before_a_migration_is_restored_to_its_own_schema_and_migr
 
     installation("restore", tmp_path / "old.zip")
 
-    assert installation.execute("SELECT count(*) FROM jobs_pulse") == [(0,)]
+    assert installation.execute("SELECT 1 FROM django_migrations WHERE name = '0002_price_time'") == [(1,)]
     assert len(installation("job", "list")) == manifest["rows"]["jobs_job"]
 
 
