@@ -28,9 +28,8 @@ PAUSE_SECONDS = 2  # The mean time between a person's requests.
 def browse(server, cookies, seed, until, times, statuses):
     rng = random.Random(seed)
     client = httpx2.Client(base_url=server.url, cookies=cookies, timeout=120)
-    pending = re.findall(
-        r'name="record" value="(\d+)"', client.get("/review/", params={"agent": scale.AGENTS[seed]}).text
-    )
+    pending = ["1"]  # The first verdict is refused, and answered with a real pending record.
+    client.get("/review/")
     client.headers["X-CSRFToken"] = client.cookies["alembic_csrf"]
     actions = {
         "home": lambda: client.get("/"),

@@ -78,11 +78,7 @@ def test_a_backup_from_before_a_migration_is_restored_to_its_own_schema_and_migr
             [app, name] for app, name in manifest["migrations"] if app != "gateway" or name < "0002"
         ]
         old.writestr("manifest.json", json.dumps(manifest))
-        for name in set(whole.namelist()) - {
-            "manifest.json",
-            "jobs_pulse.jsonl",
-            "jobs_rememberedrequest.jsonl",
-        }:
+        for name in set(whole.namelist()) - {"manifest.json"}:
             old.writestr(name, whole.read(name))
 
     installation("restore", tmp_path / "old.zip")
