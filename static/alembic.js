@@ -105,6 +105,13 @@ on("click", "[data-fill]", (button) => {
   box.dispatchEvent(new Event("input", { bubbles: true }));
 });
 
+// A request that fails swaps nothing in, so say that it did. The next one that gets through clears it.
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  const notice = document.querySelector("#trouble");
+  if (notice && detail.xhr.status) notice.hidden = detail.xhr.status < 500;
+});
+document.addEventListener("htmx:sendError", () => (document.querySelector("#trouble").hidden = false));
+
 // Keep a growing reply in view, unless the person has scrolled up to read.
 document.addEventListener("htmx:beforeSwap", (event) => {
   const page = document.documentElement;
