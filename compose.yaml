@@ -9,7 +9,10 @@ x-alembic: &alembic
     ALEMBIC_REDIS_URL: redis://redis/0
     ALEMBIC_FALLBACK_MODEL: ${ALEMBIC_FALLBACK_MODEL:-}
     ALEMBIC_MONTHLY_BUDGET_USD: ${ALEMBIC_MONTHLY_BUDGET_USD:-25}
+    ALEMBIC_MAX_UPLOAD_MB: ${ALEMBIC_MAX_UPLOAD_MB:-}
+    ALEMBIC_REQUESTS_PER_MINUTE: ${ALEMBIC_REQUESTS_PER_MINUTE:-}
     ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
+    ANTHROPIC_BASE_URL: ${ANTHROPIC_BASE_URL:-}
     FORWARDED_ALLOW_IPS: "*" # Only the proxy can reach the web port.
   depends_on:
     postgres: {condition: service_healthy}

@@ -1,5 +1,6 @@
 """The MCP server: an employee's five tools over stdio or streamable HTTP. Slow to import, so loaded on use."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -18,12 +19,13 @@ from starlette.responses import JSONResponse
 
 from employees.tools import serving
 from foundation.accounts.actors import Actor
-from foundation.accounts.scopes import scope_allows
-from foundation.accounts.tokens import authenticate_header
-from foundation.core.errors import AlembicError, Forbidden, Unauthenticated
+from foundation.core.errors import AlembicError, Unavailable
 from foundation.core.remote import Remote
 from foundation.core.text import storable
+from foundation.db import OUTAGES
+from foundation.web.middleware import admit_token
 
+logger = logging.getLogger(__name__)
 T = TypeVar("T")
 INSTRUCTIONS = (
     "The team's memory. Search it before you decide something that the team may have decided already. "
@@ -54,6 +56,9 @@ async def _in_thread(function: Callable[[], T]) -> T:
     def run() -> T:
         try:
             return function()
+        except OUTAGES as error:
+            logger.error("The database failed: %s", error)
+            raise Unavailable from None
         finally:
             connection.close()
 
@@ -102,9 +107,7 @@ def serve_stdio(backend: Backend) -> None:
 
 
 def _admit(request: Request) -> Backend:
-    actor = authenticate_header(request.headers.get("authorization", ""))
-    if not scope_allows(actor.scope, "/mcp"):
-        raise Forbidden(f"A token of scope '{actor.scope}' can't use MCP. Make one on the Connect page.")
+    actor = admit_token(request.headers.get("authorization", ""), "/mcp")
     return local(actor, serving.open_employee(actor, request.query_params.get("employee", "")).slug)
 
 
@@ -114,8 +117,7 @@ async def serve_http(scope: Any, receive: Any, send: Any) -> None:
     try:
         backend = await _in_thread(partial(_admit, request))
     except AlembicError as error:
-        challenge = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthenticated) else {}
-        return await JSONResponse({"detail": str(error)}, error.status, challenge)(scope, receive, send)
+        return await JSONResponse({"detail": str(error)}, error.status, error.headers)(scope, receive, send)
     if request.method != "POST":
         return await JSONResponse({"detail": "This address takes POST."}, 405, {"Allow": "POST"})(
             scope, receive, send

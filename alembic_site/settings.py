@@ -1,4 +1,4 @@
-"""Settings come from the environment; docs/settings.md lists the variables. Importing this writes nothing."""
+"""Settings come from the environment; docs/running.md lists the variables. Importing this writes nothing."""
 
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -120,11 +120,16 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(message)s"}},
+    "formatters": {
+        "plain": {
+            "class": "alembic_site.logs.DiscreetFormatter",
+            "format": "%(asctime)s %(levelname)s %(message)s",
+        }
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        # A 4xx is the client's news, and its path may hold a one-time link.
+        # A 4xx is the client's news.
         "django.request": {"level": "ERROR"},
         "django.security": {"level": "CRITICAL"},
     },

@@ -1,5 +1,7 @@
 """The errors that services raise. Each entrance turns them into its own kind of message."""
 
+from collections.abc import Mapping
+
 from typing_extensions import TypedDict
 
 
@@ -7,6 +9,7 @@ class AlembicError(Exception):
     """A refusal whose message names the cause and the way out."""
 
     status = 400
+    headers: Mapping[str, str] = {}
 
     def __init__(self, message: str, *, field: str = "") -> None:
         super().__init__(message)
@@ -23,6 +26,7 @@ class Invalid(AlembicError):
 
 class Unauthenticated(AlembicError):
     status = 401
+    headers = {"WWW-Authenticate": "Bearer"}
 
 
 class Forbidden(AlembicError):
@@ -45,6 +49,16 @@ class TooLarge(Invalid):
 
 class Throttled(AlembicError):
     status = 429
+
+
+class Unavailable(AlembicError):
+    status = 503
+
+    def __init__(self) -> None:
+        super().__init__("The database is down, busy or full. Try again shortly.")
+
+    def details(self) -> dict[str, object]:
+        return {"database": False}
 
 
 class Problem(TypedDict):

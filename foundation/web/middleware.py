@@ -10,14 +10,31 @@ from django_htmx.http import HttpResponseClientRefresh
 from foundation.accounts.actors import Actor
 from foundation.accounts.scopes import scope_allows
 from foundation.accounts.tokens import authenticate_header
-from foundation.core.errors import AlembicError, Unauthenticated
+from foundation.core.errors import AlembicError, Forbidden, Unavailable
 from foundation.db import OUTAGES
-from foundation.web.rates import RateLimit
+from foundation.web.rates import REQUESTS
 from foundation.web.requests import is_api, is_htmx
 from foundation.web.responses import error_response, refusal_response
 
 logger = logging.getLogger(__name__)
 View = Callable[..., HttpResponseBase]
+
+
+def admit_token(authorization: str, path: str) -> Actor:
+    actor = authenticate_header(authorization)
+    if not scope_allows(actor.scope, path):
+        raise Forbidden(f"A token of scope '{actor.scope}' can't use this route. Make one of another scope.")
+    REQUESTS.count(actor.name)
+    return actor
+
+
+def _admit(request: HttpRequest) -> Actor | None:
+    if is_api(request):
+        return admit_token(request.headers.get("Authorization", ""), request.path)
+    if not request.user.is_authenticated:
+        return None
+    REQUESTS.count(request.user.name)
+    return Actor.of(request.user)
 
 
 class GateMiddleware:
@@ -28,34 +45,15 @@ class GateMiddleware:
 
     def __init__(self, get_response: View) -> None:
         self.get_response = get_response
-        self.rate_limit = RateLimit()
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         try:
-            return self._admit(request) or self.get_response(request)
+            request.actor = _admit(request)  # type: ignore[attr-defined]
+            return self.get_response(request)
+        except AlembicError as error:
+            return refusal_response(request, error)
         except OUTAGES as error:
             return _unavailable(request, error)
-
-    def _admit(self, request: HttpRequest) -> HttpResponse | None:
-        """Find out who is asking. Returns a refusal, if there is one."""
-        actor: Actor | None
-        if is_api(request):
-            try:
-                actor = authenticate_header(request.headers.get("Authorization", ""))
-            except Unauthenticated as error:
-                response = refusal_response(request, error)
-                response["WWW-Authenticate"] = "Bearer"
-                return response
-            if not scope_allows(actor.scope, request.path):
-                return error_response(request, f"A token of scope '{actor.scope}' can't use this route.", 403)
-        else:
-            actor = Actor.of(request.user) if request.user.is_authenticated else None
-        request.actor = actor  # type: ignore[attr-defined]
-        if actor and (seconds := self.rate_limit.wait_for(actor.name)):
-            response = error_response(request, f"Too many requests. Try again in {seconds} seconds.", 429)
-            response["Retry-After"] = seconds
-            return response
-        return None
 
     def process_view(self, request: HttpRequest, view: View, *_: Any) -> HttpResponse | None:
         if getattr(request, "actor", None) or not getattr(view, "login_required", True):
@@ -90,6 +88,4 @@ class RefusalMiddleware:
 def _unavailable(request: HttpRequest, error: Exception) -> HttpResponse:
     logger.error("The database failed: %s", error)
     request.actor = None  # type: ignore[attr-defined]  # So that the page asks the database for nothing.
-    return error_response(
-        request, "The database is down, busy or full. Try again shortly.", 503, database=False
-    )
+    return refusal_response(request, Unavailable())

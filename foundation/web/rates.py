@@ -6,6 +6,14 @@ from time import monotonic
 
 from django.conf import settings
 
+from foundation.core.errors import Throttled
+
+
+class TooManyRequests(Throttled):
+    def __init__(self, seconds: int) -> None:
+        super().__init__(f"Too many requests. Try again in {seconds} seconds.")
+        self.headers = {"Retry-After": str(seconds)}
+
 
 class RateLimit:
     def __init__(self) -> None:
@@ -13,11 +21,14 @@ class RateLimit:
         self._minute = 0
         self._counts: Counter[str] = Counter()
 
-    def wait_for(self, name: str) -> int:
-        """Count a request. Returns the seconds until it would be allowed, or 0."""
+    def count(self, name: str) -> None:
         minute, second = divmod(int(monotonic()), 60)
         with self._lock:
             if minute != self._minute:
                 self._minute, self._counts = minute, Counter()
             self._counts[name] += 1
-            return 60 - second if self._counts[name] > settings.REQUESTS_PER_MINUTE else 0
+            if self._counts[name] > settings.REQUESTS_PER_MINUTE:
+                raise TooManyRequests(60 - second)
+
+
+REQUESTS = RateLimit()

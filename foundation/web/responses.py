@@ -22,7 +22,10 @@ def error_response(request: HttpRequest, message: str, status: int, **details: o
 
 
 def refusal_response(request: HttpRequest, error: AlembicError) -> HttpResponse:
-    return error_response(request, str(error), error.status, **error.details())
+    response = error_response(request, str(error), error.status, **error.details())
+    for name, value in error.headers.items():
+        response[name] = value
+    return response
 
 
 def download_response(content: bytes, path: str) -> HttpResponse:

@@ -1,3 +1,4 @@
+import logging
 import subprocess
 import sys
 
@@ -52,6 +53,7 @@ def test_a_database_that_is_down_is_a_503_that_says_so(api, monkeypatch):
 def test_too_many_requests_are_refused_for_that_person_only(api_as, settings, monkeypatch):
     settings.REQUESTS_PER_MINUTE = 3
     monkeypatch.setattr(rates, "monotonic", lambda: 100)
+    monkeypatch.setattr(middleware, "REQUESTS", rates.RateLimit())
     busy = api_as("member")
 
     responses = [busy.get("/api/v1/me") for _ in range(4)]
@@ -60,6 +62,34 @@ def test_too_many_requests_are_refused_for_that_person_only(api_as, settings, mo
         [200, 200, 200, 429],
         "20",
     )
+    assert api_as("viewer").get("/api/v1/me").status_code == 200
+
+
+def test_mcp_has_the_same_limit_on_requests(installation):
+    installation.env["ALEMBIC_REQUESTS_PER_MINUTE"] = "0"
+    server = installation.serve("--no-worker")
+
+    response = server.api().post(f"{server.url}/mcp?employee=ana", json={})
+
+    assert (response.status_code, "Retry-After" in response.headers) == (429, True)
+
+
+def test_the_log_names_an_error_and_its_place_but_never_quotes_it():
+    private, key = "what someone typed", "sk-ant-api03-" + "Zx9Qw3Er7Ty1Ui5Op2As8Df4Gh6Jk0Lm" * 2
+    [handler] = [one for one in logging.getLogger().handlers if one.name == "stderr"]
+    try:
+        try:
+            {}[private]
+        except KeyError as error:
+            raise ValueError(private) from error
+    except ValueError:
+        message = f"Failed at /join/abc123/ with {key} \x1b[2J\nDETAIL: {private}"
+        record = logging.LogRecord("x", logging.ERROR, "", 0, message, (), sys.exc_info())
+
+    logged = handler.format(record)
+
+    assert all(part in logged for part in ("Failed at", "KeyError", "ValueError", "test_operations.py"))
+    assert not any(part in logged for part in (private, key, "abc123", "\x1b"))
 
 
 @pytest.mark.parametrize("what", ["turn", "chat", "distillation", "schedule"])
