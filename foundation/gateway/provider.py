@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cache
 
 import anthropic
 import httpx2
@@ -13,6 +14,7 @@ from foundation.gateway.messages import Message, Request
 DEFAULT_URL = "https://api.anthropic.com"
 TIMEOUT = anthropic.Timeout(300, connect=10)
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.UnsupportedProtocol)
+_certificates = cache(httpx2.create_ssl_context)  # Loading them takes longer than the rest of a call's set-up.
 
 
 def send(request: Request, *, api_key: str, on_text: Callable[[str], None]) -> Message:
@@ -42,9 +44,14 @@ def _client(api_key: str) -> anthropic.Anthropic:
     """A new client each time: on a kept connection that had gone stale, a call would look maybe billed."""
     base_url = os.environ.get("ANTHROPIC_BASE_URL", "").strip() or DEFAULT_URL
     try:
-        return anthropic.Anthropic(api_key=api_key, base_url=base_url, max_retries=0, timeout=TIMEOUT)
+        http = anthropic.DefaultHttpxClient(verify=_certificates())
+        return anthropic.Anthropic(
+            api_key=api_key, base_url=base_url, max_retries=0, timeout=TIMEOUT, http_client=http
+        )
     except (httpx2.InvalidURL, ValueError):
         raise NotBilled("ANTHROPIC_BASE_URL is not a usable URL.") from None
+    except OSError as error:
+        raise NotBilled(f"The certificates can't be read: {error}. Check SSL_CERT_FILE.") from None
 
 
 def _from_status(error: anthropic.APIStatusError, api_key: str) -> Exception:
