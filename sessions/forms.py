@@ -12,6 +12,13 @@ from sessions.importing import DEFAULT_AGENT
 
 class ImportForm(UploadForm):
     agent = forms.CharField(initial=DEFAULT_AGENT, help_text="Whose memory the turns go into.")
+    model = forms.CharField(
+        required=False,
+        max_length=200,
+        label="Model, if you may distil them later",
+        help_text="The preview then shows what that would send and cost. Importing calls no model.",
+        widget=forms.TextInput({"placeholder": "Such as claude-haiku-5-5"}),
+    )
 
     def clean_agent(self) -> str:
         try:

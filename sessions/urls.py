@@ -16,4 +16,5 @@ urlpatterns = [
         name="sessions-import",
     ),
     path("import/sessions/<int:job_id>/confirm/", views.confirm_sessions, name="sessions-confirm"),
+    path("import/sessions/<int:job_id>/requests/", distill.upload_requests, name="sessions-requests"),
 ]

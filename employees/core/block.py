@@ -14,7 +14,7 @@ def render_block(slug: str, memories: Sequence[Memory], omitted: int) -> str:
     lines = [_inert(render_memory(memory, [], 2000)) for memory in memories] or [
         "Nothing has been approved yet."
     ]
-    more = [f"\n{counted(omitted, 'older record')} are left out."] if omitted else []
+    more = [f"\nLeft out: {counted(omitted, 'older record')}."] if omitted else []
     heading = f"## Team memory\n\nAlembic rewrites this block, so edit it there. {MEMORY_PREAMBLE}\n"
     return "\n".join([f"{BLOCK_START} {slug} -->", heading, *lines, *more, f"{BLOCK_END} {slug} -->"])
 

@@ -3,7 +3,6 @@
 from decimal import Decimal
 from itertools import pairwise
 
-from django.conf import settings
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -81,7 +80,6 @@ def edit_employee(request: HttpRequest, slug: str | None = None) -> HttpResponse
         "skills": list_skills(),
         "chosen_skills": form["skills"].value() or [],
         "models": priced_models(),
-        "fallback_model": settings.FALLBACK_MODEL,
     }
     return render_form(request, "employees/edit.html", form, context)
 

@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Invalid, TooLarge
+from foundation.core.errors import Conflict, Forbidden, Invalid, TooLarge
+from foundation.core.files import File
 from foundation.core.text import clean, counted
 from foundation.db import exclusive
 from foundation.jobs.models import OPEN_STATES, Job, JobState
@@ -46,17 +47,32 @@ def confirm_import(*, actor: Actor, job_id: int, kind: str | None = None, **opti
     """Import what a finished preview showed. `options` are for a preview of one `kind`, and replace its own."""
     actor.require(Role.MEMBER, "import")
     with exclusive("uploads"):
-        preview = get_job(job_id)
-        upload = Upload.objects.filter(job=preview, expires_at__gt=timezone.now()).first()
-        if kind not in (None, preview.kind):
-            raise Conflict(f"Job {job_id} is not a preview of that kind of import.")
-        if preview.is_open:
-            raise Conflict("This job has not finished yet. Wait for it.")
-        if upload is None or preview.state != JobState.DONE or preview.params["write"]:
-            raise Conflict("This preview has been imported already, or has expired. Upload the files again.")
+        preview, upload = _get_preview(job_id, kind)
         _forget_titles(preview)
         params = {**preview.params, "write": True, "options": preview.params["options"] | options}
         return _queue(actor, upload, preview.kind, params)
+
+
+def open_preview(*, actor: Actor, job_id: int, kind: str) -> tuple[Job, list[File]]:
+    """A preview's files may hold things that will never be imported, so they are their uploader's alone."""
+    preview, upload = _get_preview(job_id, kind)
+    if preview.user_id != actor.user_id:
+        raise Forbidden(
+            f"Only {preview.actor.name}, who uploaded these files, can read them before an import."
+        )
+    return preview, storage.list_files(upload)
+
+
+def _get_preview(job_id: int, kind: str | None) -> tuple[Job, Upload]:
+    preview = get_job(job_id)
+    upload = Upload.objects.filter(job=preview, expires_at__gt=timezone.now()).first()
+    if kind not in (None, preview.kind):
+        raise Conflict(f"Job {job_id} is not a preview of that kind of import.")
+    if preview.is_open:
+        raise Conflict("This job has not finished yet. Wait for it.")
+    if upload is None or preview.state != JobState.DONE or preview.params["write"]:
+        raise Conflict("This preview has been imported already, or has expired. Upload the files again.")
+    return preview, upload
 
 
 def run_import(job_id: int, importer: Importer) -> None:

@@ -1,5 +1,7 @@
+from typing import Annotated, Any
+
 from django.http import HttpRequest
-from ninja import Query, Router, Status
+from ninja import Field, Query, Router, Status
 
 from foundation.core.validation import Strict, Text
 from foundation.jobs.idempotency import KEY, start_once
@@ -9,6 +11,7 @@ from foundation.web.api import Paging
 from foundation.web.requests import actor_of
 from sessions.distill import services
 from sessions.distill.planning import Planner, choose_model, stored_material
+from sessions.distill.previews import plan_upload
 from sessions.distill.shapes import ClaimOut, PlanOut, RateOut, claim_out, plan_out
 from sessions.services import choose_sessions
 
@@ -53,6 +56,15 @@ def start_distillation(request: HttpRequest, body: DistillationIn, key: str | No
         return job_out(job)
 
     return start_once(request, key, start)
+
+
+@router.get("/imports/sessions/{job_id}/requests", response=Listing[dict[str, Any]])
+def list_upload_requests(
+    request: HttpRequest, job_id: int, cursor: Annotated[int, Field(ge=0)] = 0
+) -> Listing[dict[str, Any]]:
+    """The exact requests that distilling a previewed upload would send. Only its uploader can read them."""
+    parts, later = plan_upload(actor=actor_of(request), job_id=job_id, first=cursor)
+    return {"items": [part.request for part in parts], "next": None if later is None else str(later)}
 
 
 @router.get("/distillations/dropped", response=Listing[ClaimOut])

@@ -1,13 +1,19 @@
 """What distilling an import would send and cost, worked out while the import is previewed."""
 
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
 
+from foundation.accounts.actors import Actor
+from foundation.uploads.services import open_preview
 from sessions.core.preparing import ReadySession
 from sessions.distill.planning import Part, Planner, choose_model, read_material
 from sessions.distill.shapes import plan_out
 from sessions.importing import DEFAULT_AGENT, import_sessions
+from sessions.services import KIND
+
+REQUESTS_PER_PAGE = 20
 
 
 def import_with_plan(*, model: str | None = None, max_requests: int = 0, **options: Any) -> dict[str, Any]:
@@ -22,3 +28,26 @@ def import_with_plan(*, model: str | None = None, max_requests: int = 0, **optio
                 parts.append(part)
 
     return {**import_sessions(**options, on_session=plan), "distillation": plan_out(planner, parts)}
+
+
+class _Enough(Exception):
+    """Ends the reading of an upload."""
+
+
+def plan_upload(*, actor: Actor, job_id: int, first: int) -> tuple[list[Part], int | None]:
+    """A page of a preview's requests, and where the next starts. They are made anew, so that no job holds them."""
+    preview, files = open_preview(actor=actor, job_id=job_id, kind=KIND)
+    options = dict(preview.params["options"])
+    planner, end = Planner(choose_model(options.pop("model", None))), first + REQUESTS_PER_PAGE
+    parts: list[Part] = []
+
+    def plan(session: ReadySession) -> None:
+        for part in planner.plan(read_material(options["agent"], session)):
+            if planner.count > end:
+                raise _Enough
+            if planner.count > first:
+                parts.append(part)
+
+    with suppress(_Enough):
+        import_sessions(actor=actor, files=files, write=False, on_session=plan, **options)
+    return parts, end if planner.count > end else None

@@ -9,17 +9,20 @@ from django.views.decorators.http import require_safe
 from foundation.core.errors import AlembicError
 from foundation.gateway.prices import priced_models
 from foundation.paging import paginate
-from foundation.web.forms import Form, Rows, form_view, refusals_on, render_form
+from foundation.web.forms import Form, Rows, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of
 from memory.models import Session
 from sessions.distill import services
 from sessions.distill.planning import Planner, choose_model, stored_material
+from sessions.distill.previews import REQUESTS_PER_PAGE, plan_upload
 from sessions.services import list_sessions
 
-REQUESTS_PER_PAGE = 20
+
+class PlaceForm(Form):
+    first = forms.IntegerField(required=False, min_value=0, max_value=10**9, widget=forms.HiddenInput)
 
 
-class PlanForm(Form):
+class PlanForm(PlaceForm):
     """The sessions are those ticked, or else all that match the sessions page's filters."""
 
     model = forms.CharField(required=False, widget=forms.TextInput({"list": "models", "autocomplete": "off"}))
@@ -28,7 +31,6 @@ class PlanForm(Form):
     q = forms.CharField(required=False, widget=forms.HiddenInput)
     agent = forms.CharField(required=False, widget=forms.HiddenInput)
     source = forms.CharField(required=False, widget=forms.HiddenInput)
-    first = forms.IntegerField(required=False, min_value=0, max_value=10**9, widget=forms.HiddenInput)
 
     def sessions(self) -> list[Session]:
         given = self.cleaned_data
@@ -73,6 +75,14 @@ def distill(request: HttpRequest) -> HttpResponse:
                 except AlembicError as error:
                     context["obstacle"] = str(error)
     return render_form(request, "sessions/distill.html", form, context)
+
+
+@require_safe
+def upload_requests(request: HttpRequest, job_id: int) -> HttpResponse:
+    first = require_valid(PlaceForm(request.GET))["first"] or 0
+    parts, later = plan_upload(actor=actor_of(request), job_id=job_id, first=first)
+    context = {"job_id": job_id, "parts": parts, "first": first, "later": later}
+    return render(request, "sessions/requests.html", context)
 
 
 @require_safe

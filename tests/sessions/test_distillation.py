@@ -13,7 +13,7 @@ from foundation.jobs.models import Job
 from memory.models import Record
 from sessions.distill import paying
 from sessions.distill.services import carry_out
-from tests.support.factories import MODEL, claude_lines, hire, remember, write_files
+from tests.support.factories import MODEL, claude_lines, hire, remember, upload, write_files
 from tests.support.provider import Reply, system_of
 
 FLAGS = ("--distill", "--online", "--model", MODEL)
@@ -252,3 +252,26 @@ def test_two_jobs_over_the_same_sessions_pay_once(cli, api, history, provider):
         list(pool.map(lambda job: (carry_out(job), connection.close()), jobs))
 
     assert (len(provider.requests), len(cli("review", "list"))) == (6, 6)
+
+
+def test_an_uploads_preview_shows_its_uploader_the_requests_that_are_later_sent(
+    cli, member, admin, api, provider, work
+):
+    provider.default = honest
+    files = [upload(f"{n}.jsonl", claude_lines(f"We keep rule {n}.", session=f"s{n:02}")) for n in range(23)]
+    member.post("/import/sessions/", {"files": files, "agent": "team", "model": MODEL})
+    job = work()
+    page = f"/import/sessions/{job.pk}/requests/"
+
+    first = api.read(f"/imports/sessions/{job.pk}/requests")
+    rest = api.read(f"/imports/sessions/{job.pk}/requests", cursor=first["next"])
+
+    assert all(part in member.get(f"/jobs/{job.pk}/").text for part in ("23 requests", page))
+    assert member.get(page, {"first": 20}).text.count("The exact request") == 3
+    assert (admin.get(page).status_code, job.result["distillation"]["requests"]) == (403, [])
+    api.send("POST", f"/jobs/{job.pk}/confirm")
+    work()
+    cli("session", "distill", "--agent", "team", "--model", MODEL, "--online")
+    shown = first["items"] + rest["items"]
+    assert (len(shown), rest["next"], member.get(page).status_code) == (23, None, 409)
+    assert all(request in provider.requests for request in shown)
