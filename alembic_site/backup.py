@@ -141,10 +141,8 @@ def _load(archive: zipfile.ZipFile, models: list[type[Model]], counts: dict[str,
     traces = {model._meta.db_table for model in _TRACES}
     with transaction.atomic(), connection.cursor() as cursor:  # Foreign keys are checked at the commit.
         for model in models:
-            table, fields = (
-                model._meta.db_table,
-                {field.attname: field for field in model._meta.concrete_fields},
-            )
+            table = model._meta.db_table
+            fields = {field.attname: field for field in model._meta.concrete_fields}
             if table in traces:
                 model._base_manager.all().delete()
             with archive.open(f"{table}.jsonl") as member:

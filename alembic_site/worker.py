@@ -23,9 +23,8 @@ MAX_PAUSE_SECONDS = 30
 
 
 def run_worker(*, threads: int, supervised: bool) -> None:
-    signal.signal(
-        signal.SIGTERM, signal.SIG_DFL
-    )  # Until Celery installs its own, there is nothing to finish.
+    # Until Celery installs its own, there is nothing to finish.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if supervised:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
     # Loaded now, so that the first turn doesn't wait for the SDK.

@@ -100,10 +100,8 @@ class Trial:
                     "POST", "/memory/transcript", json={"agent": "team", "record": record}
                 ).raise_for_status()
                 self.records.append(mark)
-                body, route = (
-                    {"agent": "team", "sessions": [mark], "model": MODEL},
-                    ("/distillations/dry-run", "/distillations"),
-                )
+                body = {"agent": "team", "sessions": [mark], "model": MODEL}
+                route = ("/distillations/dry-run", "/distillations")
             response = self.ask(
                 "POST",
                 route[1],

@@ -113,10 +113,8 @@ def main():
         from tests.support.installation import Installation
         from tests.support.provider import Provider, Reply
 
-        services, provider = (
-            stack.enter_context(Services()) if options.server else None,
-            stack.enter_context(Provider()),
-        )
+        services = stack.enter_context(Services()) if options.server else None
+        provider = stack.enter_context(Provider())
         provider.default = lambda request: time.sleep(2) or Reply()
         os.environ.update(ANTHROPIC_API_KEY="dummy", ANTHROPIC_BASE_URL=provider.url)
         installation = stack.enter_context(

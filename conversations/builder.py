@@ -59,11 +59,9 @@ def build_segment(conversation: Conversation, previous: Segment | None) -> Segme
     if previous:
         for name in ("first_message", "thinking_from", "summary", "own_words", "identifiers"):
             setattr(segment, name, getattr(previous, name))
-        segment.previous, segment.number, segment.drifted = (
-            previous,
-            previous.number + 1,
-            segment.system != previous.system,
-        )
+        segment.previous = previous
+        segment.number = previous.number + 1
+        segment.drifted = segment.system != previous.system
     return segment
 
 

@@ -65,10 +65,9 @@ def compact(state: State, reason: Reason, *, turn: Turn, lease: Lease, ask: Ask,
     if planned.request:
         reply, cost = ask(f"compact-{reason}", planned.request)
         written = reply_text(reply).strip()
-        if failure := describe_ending(str(reply["stop_reason"])) or (
-            "" if written else "The summary was empty."
-        ):
-            raise Conflict(f"{failure} The conversation is as it was.")
+        ending = describe_ending(str(reply["stop_reason"]))
+        if ending or not written:
+            raise Conflict(f"{ending or 'The summary was empty.'} The conversation is as it was.")
     after = state.rebuilt()  # Only now, so that what changed during the call is in it.
     segment = after.segment
     if written:
@@ -77,7 +76,7 @@ def compact(state: State, reason: Reason, *, turn: Turn, lease: Lease, ask: Ask,
             raise Conflict("The summary was no smaller than what it replaced. The conversation is as it was.")
     if reason == Reason.TOO_LONG:  # The tail always holds the latest turn, whose results may be the cause.
         segment.struck = [message.number for message in state.messages if message.role == "tool"]
-        after = replace(after)
+        after = replace(after)  # Without the entries that it has cached.
     segment.turn, segment.reason, segment.topic, segment.cost_usd = turn, reason, topic, cost
     segment.tokens_before, segment.tokens_after = state.tokens, after.estimated_tokens
     with transaction.atomic():
@@ -116,11 +115,8 @@ def note_size(state: State, reported: int, message_number: int) -> None:
         "is_on_trial": False,
     }
     if reported < state.sizes.trigger:
-        changes |= (
-            {"futile_passes": 0, "wait_until": None, "warning": ""}
-            if state.may_compact or conversation.futile_passes
-            else {}
-        )
+        if state.may_compact or conversation.futile_passes:
+            changes |= {"futile_passes": 0, "wait_until": None, "warning": ""}
     elif conversation.is_on_trial:
         changes["futile_passes"] = conversation.futile_passes + 1
     _update(conversation, **changes)

@@ -29,10 +29,8 @@ def scrub_conversations(eraser: Eraser) -> None:
 
 
 def _scrub(conversation: Conversation, eraser: Eraser) -> None:
-    segments, turns = (
-        list(conversation.segments.all()),
-        list(conversation.turns.select_related("job").order_by("id")),
-    )
+    segments = list(conversation.segments.all())
+    turns = list(conversation.turns.select_related("job").order_by("id"))
     shown = Message.records.through.objects.filter(message__conversation=conversation).values_list(
         "message", "record"
     )

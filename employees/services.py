@@ -57,13 +57,9 @@ def save_employee(
         before = Definition.model_validate(employee.file) if employee.pk else None
         _check_privileges(actor, before, definition)
         require_agreement(before, definition, agreed_monthly_usd)
-        change: Change = (
-            "new"
-            if before is None
-            else "unchanged"
-            if before.to_json() == definition.to_json()
-            else "updated"
-        )
+        change: Change = "new"
+        if before:
+            change = "unchanged" if before.to_json() == definition.to_json() else "updated"
         if write and change != "unchanged":
             employee.version += 1
             employee.file = definition.to_json()

@@ -88,9 +88,8 @@ class SupersedeForm(RecordForm):
 
     def __init__(self, *args: Any, old: Record, **kwargs: Any) -> None:
         initial = {TEXT_KEYS[old.store]: old.text, **old.data, "session": old.session}
-        if (
-            old.is_interpretation
-        ):  # The new record is the person's own, so the model's marks don't carry over.
+        # The new record is the person's own, so the model's marks don't carry over.
+        if old.is_interpretation:
             initial.pop("associations", None)
         else:
             initial["confidence"] = old.confidence

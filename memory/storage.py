@@ -131,19 +131,16 @@ def _count_turns(turns: Sequence[Draft]) -> None:
                 )
             session = sessions[turn.session]
             session.turns += 1
-            session.started_at, session.ended_at = (
-                min(session.started_at, turn.at),
-                max(session.ended_at, turn.at),
-            )
+            session.started_at = min(session.started_at, turn.at)
+            session.ended_at = max(session.ended_at, turn.at)
         _save_sessions(sessions.values(), ("turns", "started_at", "ended_at"))
 
 
 def _save_sessions(sessions: Iterable[Session], fields: Sequence[str]) -> None:
     rows = list(sessions)
     for session in rows:
-        session.pk = (
-            None  # One upsert is many times quicker than `bulk_update`, and must conflict by id alone.
-        )
+        # One upsert is many times quicker than `bulk_update`, and must conflict by id alone.
+        session.pk = None
     Session.objects.bulk_create(
         rows, update_conflicts=True, unique_fields=["agent", "ident"], update_fields=fields
     )

@@ -108,11 +108,8 @@ def _note_receipts(turn: TurnOut) -> None:
         )
     for number in turn["compactions"]:
         note(f"[Compacted. `alembic conversation receipt {turn['conversation']} {number}` has the receipt.]")
-    note(
-        f"[{turn['warning'] or ''} {show_usd(turn['cost_usd'])}, conversation {turn['conversation']}]".replace(
-            "[ ", "["
-        )
-    )
+    warning = f"{turn['warning']} " if turn["warning"] else ""
+    note(f"[{warning}{show_usd(turn['cost_usd'])}, conversation {turn['conversation']}]")
 
 
 @commands.command("list")
@@ -131,10 +128,8 @@ def list_(limit: Limit = 20, as_json: Json = False) -> None:
 def show(ident: Ident, as_json: Json = False) -> None:
     """Print every turn, archived or not, with the context's size and the cost so far."""
     conversation = services.get_conversation(ident)
-    status, said = (
-        status_out(conversation),
-        [turn_out(turn) for turn in services.list_turns(conversation).reverse()],
-    )
+    status = status_out(conversation)
+    said = [turn_out(turn) for turn in services.list_turns(conversation).reverse()]
     lines = [
         f"--- {turn['author']}, {turn['at']}\n{turn['message']}\n\n{turn['response']}".strip()
         for turn in said

@@ -52,7 +52,8 @@ def _erase(actor: Actor, agent: str, reason: str, inline: bool, start: Callable[
         start(eraser)
         runs: set[int] = set()
         gone = -1
-        while gone < (gone := len(eraser.gone)):  # Runs and chats read each other's write-backs.
+        while gone < len(eraser.gone):  # Runs and chats read each other's write-backs.
+            gone = len(eraser.gone)
             runs |= scrub_runs(eraser)
             scrub_conversations(eraser)
         scrub_sessions(eraser)
@@ -73,9 +74,8 @@ def purge(job_id: int) -> None:
             if connection.vendor == "postgresql":
                 cursor.execute("ANALYZE")  # Its statistics hold sample values.
                 cursor.execute("VACUUM FULL")
-                with suppress(
-                    DatabaseError
-                ):  # It needs a privilege. The next one comes within minutes anyway.
+                # It needs a privilege. The next one comes within minutes anyway.
+                with suppress(DatabaseError):
                     cursor.execute("CHECKPOINT")
             else:
                 cursor.execute("VACUUM")

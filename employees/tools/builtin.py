@@ -95,11 +95,9 @@ def skill_view(context: ToolContext, given: Named) -> str:
 
 def memory_propose(context: ToolContext, given: Proposal) -> str:
     context.actor.require(Role.MEMBER, "propose records")
-    slug, binding, store = (
-        context.employee.slug,
-        binding_of(context.employee.definition),
-        parse_store(given.store),
-    )
+    slug = context.employee.slug
+    binding = binding_of(context.employee.definition)
+    store = parse_store(given.store)
     if store not in binding.stores or not binding.agents:
         raise Forbidden(
             f"The {store} store is not bound to you. Yours are: {', '.join(binding.stores) or 'none'}."

@@ -103,10 +103,8 @@ def set_archived(request: HttpRequest, slug: str, archived: bool) -> HttpRespons
 
 @require_safe
 def download_file(request: HttpRequest, slug: str) -> HttpResponse:
-    employee, file_format = (
-        services.get_employee(slug),
-        require_valid(forms.ExportForm(request.GET))["format"],
-    )
+    employee = services.get_employee(slug)
+    file_format = require_valid(forms.ExportForm(request.GET))["format"]
     text = transfer.dump_definition(employee.definition, file_format)
     return download_response(text.encode(), f"{employee.slug}.{file_format}")
 

@@ -14,9 +14,8 @@ from foundation.gateway.messages import Message, Request
 DEFAULT_URL = "https://api.anthropic.com"
 TIMEOUT = anthropic.Timeout(300, connect=10)
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.UnsupportedProtocol)
-_certificates = cache(
-    httpx2.create_ssl_context
-)  # Loading them takes longer than the rest of a call's set-up.
+# Loading them takes longer than the rest of a call's set-up.
+_certificates = cache(httpx2.create_ssl_context)
 
 
 def send(request: Request, *, api_key: str, on_text: Callable[[str], None]) -> Message:

@@ -67,10 +67,9 @@ def judge_reply(reply: str, stop_reason: str, spans: Sequence[Span]) -> tuple[Ou
         return Outcome.MALFORMED if stop_reason == "schema_enforcement_failed" else Outcome.CUT_OFF, []
     if not (reply := reply.strip()):
         return Outcome.EMPTY, []
+    fenced = _FENCED.fullmatch(reply)
     try:
-        records = as_object(parse_json(fenced[1] if (fenced := _FENCED.fullmatch(reply)) else reply)).get(
-            "records"
-        )
+        records = as_object(parse_json(fenced[1] if fenced else reply)).get("records")
     except AlembicError:
         records = None
     if not isinstance(records, list) or len(records) > MAX_RECORDS:

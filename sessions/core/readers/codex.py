@@ -116,10 +116,8 @@ def _take(rollout: _Rollout, history: History, entry: Entry, payload: Entry) -> 
         rollout.tasks.append([])
         # A copied task keeps its own start, in whole seconds, though its lines are stamped anew.
         if history.parent and history.started_at and (started_at := as_time(payload.get("started_at"))):
-            rollout.inheriting, rollout.burst_at = (
-                started_at < history.started_at.replace(microsecond=0),
-                None,
-            )
+            rollout.inheriting = started_at < history.started_at.replace(microsecond=0)
+            rollout.burst_at = None
     elif event in _EVENT_ROLES:
         say("event", _EVENT_ROLES[event], [as_text(payload.get("message"))])
     elif event == "item_completed":
