@@ -21,7 +21,7 @@ from benchmarks.harness import report, scratch, start_django
 from benchmarks.services import Services
 
 PRIVATE = "private-words"
-BUDGET_A_JOB = Decimal("0.005")  # Low enough that the last jobs meet it.
+BUDGET_A_JOB = Decimal("0.0035")  # Low enough that the last jobs meet it.
 DEADLINE_SECONDS = 300
 
 
