@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 import nh3
@@ -12,6 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.timesince import timesince
 from markdown_it import MarkdownIt
 
 from foundation.core import money, text
@@ -61,6 +62,11 @@ def age(moment: datetime) -> str:
     return (
         f"{minutes}m" if minutes < 60 else f"{minutes // 60}h" if minutes < 48 * 60 else f"{minutes // 1440}d"
     )
+
+
+@register.filter
+def waited(since: datetime) -> str:
+    return "less than a minute" if timezone.now() - since < timedelta(minutes=1) else timesince(since)
 
 
 @register.filter

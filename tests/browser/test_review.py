@@ -44,3 +44,19 @@ def test_twenty_records_are_reviewed_by_keyboard_alone(open_dashboard, installat
         "active": 1,
     }
     assert records[0]["fact"] == f"{rules[2]} Always."
+
+
+def test_a_verdict_that_the_server_never_got_says_so(open_dashboard):
+    page = open_dashboard("--demo", "--no-worker")
+    page.goto(f"{page.url}review/")
+    notice, claim = page.get_by_text("The server did not answer"), page.locator(".claim").inner_text()
+
+    page.context.set_offline(True)
+    page.keyboard.press("a")
+    expect(notice).to_be_visible()
+    expect(page.locator(".claim")).to_have_text(claim)
+
+    page.context.set_offline(False)
+    page.keyboard.press("a")
+    expect(notice).to_be_hidden()
+    expect(page.locator(".claim")).not_to_have_text(claim)

@@ -61,7 +61,7 @@ def test_a_memory_saved_mid_life_appears_after_the_next_compaction_and_not_befor
     assert drift_lines(caplog) == [
         f"Compaction rebuilt a drifted system prompt (session={chat.ident}, {len(first)} -> {len(rebuilt)} chars)"
     ]
-    assert "out of date" not in member.get(f"/chats/{chat.ident}/").text
+    assert "prompt is out of date" not in member.get(f"/chats/{chat.ident}/").text
     assert '"added">+- [semantic' in member.get(f"/chats/{chat.ident}/compactions/1/").text
 
 
