@@ -7,7 +7,6 @@ import argparse
 import os
 import random
 import re
-import subprocess
 import sys
 import time
 from collections import Counter, defaultdict
@@ -22,10 +21,11 @@ from benchmarks.harness import measure, percentiles, report, scratch, start_djan
 from benchmarks.services import Services
 
 USERS = 20
+ALONE_SECONDS = 20  # One person on the idle server first, to compare with.
 PAUSE_SECONDS = 2  # The mean time between a person's requests.
 
 
-def browse(server, cookies, seed, until, times, statuses):
+def browse(server, cookies, seed, until, times, statuses, pause=PAUSE_SECONDS):
     rng = random.Random(seed)
     client = httpx2.Client(base_url=server.url, cookies=cookies, timeout=120)
     pending = ["1"]  # The first verdict is refused, and answered with a real pending record.
@@ -55,7 +55,7 @@ def browse(server, cookies, seed, until, times, statuses):
         statuses[response.status_code] += 1
         if name == "review":
             pending += re.findall(r'name="record" value="(\d+)"', response.text)
-        time.sleep(rng.uniform(0, 2 * PAUSE_SECONDS))
+        time.sleep(rng.uniform(0, 2 * pause))
 
 
 def under_load(installation, corpus, seconds):
@@ -63,21 +63,22 @@ def under_load(installation, corpus, seconds):
 
     cookies = [
         {"alembic_session": signed_in(f"person{n}", "member").cookies["alembic_session"].value}
-        for n in range(USERS)
+        for n in range(USERS + 1)
     ]
     server, times, statuses = installation.serve("--no-worker"), defaultdict(list), Counter()
+    alone = defaultdict(list)
+    browse(server, cookies[USERS], USERS, time.monotonic() + ALONE_SECONDS, alone, statuses, pause=0)
     until = time.monotonic() + seconds
     with ThreadPoolExecutor(USERS) as pool:
         people = [pool.submit(browse, server, cookies[n], n, until, times, statuses) for n in range(USERS)]
         while time.monotonic() < until:
             agent = f"import{len(installation.processes)}"
-            installation.start(
-                "import", corpus, "--write", "--agent", agent, stdout=subprocess.DEVNULL
-            ).wait()
+            installation("import", corpus, "--write", "--agent", agent)
         for person in people:
             person.result()
     for name, taken in sorted(times.items()):
-        report(name, count=len(taken), **percentiles(taken))
+        busy, idle = percentiles(taken), percentiles(alone[name])["p50_ms"]
+        report(name, count=len(taken), **busy, alone_p50_ms=idle, times=busy["p50_ms"] / idle)
     report("statuses", **{str(status): count for status, count in statuses.items()})
     return server, max(statuses) < 500
 

@@ -36,12 +36,14 @@ class Recalled:
 
 
 def recall(binding: Binding, goal: str, limit: int, except_prefix: str = "") -> list[Recalled]:
-    """Usable records, most relevant first: those that match the goal, then the newest."""
+    """Usable records, most relevant first: those that match the goal, then the newest if there is room."""
     if not (binding.agents and binding.stores):
         return []
-    matches = find_relevant(binding, goal, limit)
-    others = [record for record in _newest(binding, limit, except_prefix) if record not in matches]
-    return [Recalled(record, True) for record in matches] + [Recalled(record, False) for record in others]
+    offered = {record.pk: Recalled(record, True) for record in find_relevant(binding, goal, limit)}
+    if len(offered) < limit:
+        for record in _newest(binding, limit, except_prefix):
+            offered.setdefault(record.pk, Recalled(record, False))
+    return list(offered.values())
 
 
 def find_relevant(binding: Binding, query: str, limit: int) -> list[Record]:
