@@ -21,7 +21,7 @@ from benchmarks.harness import report, scratch, start_django
 from benchmarks.services import Services
 
 PRIVATE = "private-words"
-BUDGET_A_JOB = Decimal("0.0035")  # Low enough that the last jobs meet it.
+BUDGET_A_JOB = Decimal("0.01")
 DEADLINE_SECONDS = 300
 
 
@@ -30,6 +30,7 @@ class Model:
 
     def __init__(self, provider, seed):
         self.provider, self.random, self.billed = provider, random.Random(seed), Counter()
+        self.is_down = False
         provider.default = self.answer
 
     def answer(self, request):
@@ -43,6 +44,7 @@ class Model:
             else "Done."
         )
         fault = self.random.choices([None, 429, 529, 500, "cut", "drop", "hang"], [70, 8, 8, 3, 3, 2, 6])[0]
+        fault = 500 if self.is_down else fault
         self.billed[mark] += fault not in (429, 529)
         if fault == "hang":
             threading.Timer(8, (gate := self.provider.gate()).set).start()
@@ -157,6 +159,16 @@ class Trial:
             self.submit(number)
             time.sleep(0.25)
         chaos.join()
+
+    def exhaust_budget(self, model, first):
+        """Each call that fails from now on keeps its reservation, so the turns race for what is left."""
+        model.is_down = True
+        for number in range(4 * first, 8 * first, 4):
+            if self.faults["refused for budget"] < 3:
+                self.submit(number)
+                time.sleep(0.25)
+
+    def wait_for_jobs(self):
         deadline = time.monotonic() + DEADLINE_SECONDS
         while time.monotonic() < deadline and self.rows(
             "SELECT 1 FROM jobs_job WHERE state IN ('queued', 'running')"
@@ -198,6 +210,7 @@ class Trial:
             "no job ended on an unexpected error": not [error for *_, error in jobs if "unexpected" in error],
             "no call was sent twice": max(model.billed.values()) == 1,
             "every call that may have been billed is charged": calls >= model.billed.total(),
+            "the budget ran out": self.faults["refused for budget"] > 0,
             "the budget held": Decimal(str(charged)) <= budget,
             "each acknowledged record is there once": sorted(written) == sorted(self.records),
             "each acknowledged verdict is there once": set(self.verdicts) <= set(events)
@@ -238,6 +251,9 @@ def main():
         start_django(installation.env["ALEMBIC_DATABASE_URL"])
         model, trial = Model(provider, options.seed), Trial(installation, services, options.seed)
         trial.run(options.jobs)
+        trial.wait_for_jobs()
+        trial.exhaust_budget(model, options.jobs)
+        trial.wait_for_jobs()
         if broken := trial.broken_promises(model, budget):
             print(
                 trial.rows("SELECT kind, state, error FROM jobs_job WHERE state NOT IN ('done', 'waiting')")
