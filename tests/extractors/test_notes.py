@@ -61,6 +61,26 @@ def test_every_shape_gives_the_same_notes(cli, shape, encoding):
     assert all(one["quote"][:12] in text.split("\n")[one["line"] - 1] for one in items)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_name_in_lower_case_keeps_its_own_commitment(cli, shape):
+    head, turn, foot = SHAPES[shape]
+    turns = [(ANA, "Good morning."), ("rui costa", "I'll send the contract.")]
+    text = "".join(
+        turn.format(n=n, name=name, said=said, escaped=said) for n, (name, said) in enumerate(turns)
+    )
+
+    notes = cli("notes", "-", stdin=(head + text + foot).encode())
+
+    assert [one["owner"] for one in notes["actions"]] == ["rui costa"]
+
+
+@pytest.mark.parametrize("date", ["March 3, 2026, 10:00AM", "Mar 3 2:05 PM", "March 3, 2026 at 10:00 AM"])
+def test_the_meeting_s_date_is_nobody(cli, date):
+    text = f"Weekly sync\n{date}\n\nApril Lee  0:12\nHello.\n\nSpeaker 2  0:15\nHi.\n"
+
+    assert cli("notes", "-", stdin=text.encode())["participants"] == ["April Lee", "Speaker 2"]
+
+
 def test_the_command_and_the_routes_agree(cli, api_as):
     api, notes = api_as("viewer"), cli("notes", "-", stdin=MEETING.encode())
     file = SimpleUploadedFile("a.txt", codecs.BOM_UTF8 + MEETING.encode())

@@ -40,6 +40,22 @@ ACTIONS = {
     "Rui and Marta will prepare the demo by Friday.": [("Rui and Marta", "by Friday")],
     "Action item for Rui: update the docs by Friday.": [("Rui Costa", "by Friday")],
     "Rui, envia o contrato até quinta.": [("Rui Costa", "até quinta")],
+    "I'll send it by Friday, sorry, by Monday.": [("Ana", None)],
+    "I'll send the report tomorrow, no wait, next week.": [("Ana", None)],
+    "Vou mandar na sexta, quer dizer, na segunda.": [("Ana", None)],
+    "I'll summarise the bug we found on Monday.": [("Ana", None)],
+    "I'll send the deck to you on Monday.": [("Ana", "on Monday")],
+    "Leave it with me, I'll send the report today.": [("Ana", "today")],
+    "I'll take that, I'll send the report today.": [("Ana", "today")],
+    "Deixa comigo, eu mando o relatório hoje.": [("Ana", "hoje")],
+    "I'll fix it and I'll call Rui today.": [("Ana", None), ("Ana", "today")],
+    "We never got below 200 ms. Marta will review it, and I'll test it.": [("Marta", None), ("Ana", None)],
+    "Vou verificar se funciona ou não.": [("Ana", None)],
+    "Hi.\nrui.sa@example.com: I will call them.": [("rui.sa@example.com", None)],
+    "Oi.\niPhone de Eva: eu vou enviar a ata.": [("iPhone de Eva", None)],
+    "We have the\nfollowing snags: It is slow. I'll fix it.": [("Ana", None)],
+    "Jean-Luc will book the room.\nDr. Jean-Luc Roy: Fine.": [("Dr. Jean-Luc Roy", None)],
+    "Rui, você consegue revisar o contrato?\nRui Costa: Consigo sim.": [("Rui Costa", None)],
     "Eu trato disso.": [("Ana", None)],
     "O Rui fica responsável pelos testes até dia 15.": [("Rui Costa", "até dia 15")],
     "A Marta vai preparar a apresentação até ao fim do mês.": [("Marta", "até ao fim do mês")],
@@ -99,6 +115,9 @@ NOTHING = [
     "Na semana passada decidimos adiar.",
     "Vou compartilhar minha tela.",
     "Vou de férias amanhã.",
+    "Vou enviar não.",
+    "Let's go with option A. Any objections?\nRui Costa: Yes.",
+    "Let's go with option A.\nRui Costa: No.",
 ]
 OPEN = [
     "Who owns the migration?\nRui Costa: Good question. I don't know.",
@@ -123,6 +142,21 @@ def test_decisions_are_found_and_are_no_actions(read):
         text for text, notes in found.items() if [one["quote"] for one in notes["decisions"]] != [text]
     ] == []
     assert [text for text, notes in found.items() if notes["actions"]] == []
+
+
+def test_a_choice_stands_when_nobody_objects(read):
+    notes = read("Let's go with option A. Does anyone object?\nRui Costa: No.")
+
+    assert ([one["quote"] for one in notes["decisions"]], notes["questions"]) == (
+        ["Let's go with option A."],
+        [],
+    )
+
+
+def test_a_request_that_gets_a_yes_is_not_open(read):
+    notes = read("Rui, você pode falar com o jurídico?\nRui Costa: Posso sim, falo com eles amanhã.")
+
+    assert ([one["owner"] for one in notes["actions"]], notes["questions"]) == (["Rui Costa"], [])
 
 
 def test_doubts_reports_and_answered_questions_give_nothing(read):

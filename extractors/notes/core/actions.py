@@ -37,6 +37,8 @@ _IMPERSONAL = Pattern(
     r".* (?:handle|run|work|take|do|make|change|give|get|move|open|close|ship|release|launch)"
 )
 _REFUSED = Pattern(r"\b(?:won't|will not|nao vai|nao vou|no action)\b")
+# Spoken Portuguese also denies at the end: "vou enviar nao".
+_DENIED_LAST = Pattern(r"(?<! ou)(?<! que)(?<! se) nao\W*$")
 
 
 @dataclass(slots=True)
@@ -75,6 +77,9 @@ def _spoken_tasks(sentence: Sentence, people: People) -> Iterator[Task]:
             for cue in cues
             if start <= cue.start() < end and (subject := _subject(cue, sentence, people))
         ]
+        if len(found) > 1 and found[0][1] == found[1][1]:
+            # "Leave it with me, I'll send it" is one commitment.
+            found = found[bool(promises.ACCEPTANCE.re.fullmatch(plain, found[0][2], found[1][2])) :]
         for number, (cue, owner, begins) in enumerate(found):
             before, kind = plain[start:begins], cue.lastgroup or ""
             if (
@@ -84,6 +89,8 @@ def _spoken_tasks(sentence: Sentence, people: People) -> Iterator[Task]:
             ):
                 break
             stop = found[number + 1][2] if number + 1 < len(found) else end
+            if _DENIED_LAST.re.search(plain, begins, stop):
+                continue
             own = text[begins:stop]
             due = find_due(own) or (None if number else _fronted_due(text[start:begins]))
             if (kind.endswith("dated") and not due) or (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from extractors.notes.core.names import is_name, known_speaker
 from extractors.notes.core.patterns import Pattern
-from extractors.notes.core.pieces import Piece, split_prefix
+from extractors.notes.core.pieces import Piece, opens_a_turn, split_prefix
 
 TIMING = Pattern(r"\d{1,3}:\d{1,2}(?::\d{1,2})?([.,]\d{1,3})? ?--> ?\d")
 _VOICE = Pattern(r"<v(?:\.[\w.-]{1,40})? ([^<>]{1,120})>")
@@ -19,6 +19,7 @@ def read_cues(lines: list[str]) -> Iterator[Piece]:
     timings = [TIMING.re.match(line) for line in lines] + [None]
     speaker: str | None = None
     in_cue = is_first = is_srt = False
+    said = ""
     for index, line in enumerate(lines):
         if timing := timings[index]:
             in_cue, is_first, is_srt = True, True, (timing[1] or "").startswith(",")
@@ -29,17 +30,21 @@ def read_cues(lines: list[str]) -> Iterator[Piece]:
             if (is_first and not is_srt) or line.startswith(("- ", ">>")):
                 speaker = None
             for number, part in enumerate(_VOICE.re.split(line)):
-                said = " ".join(
-                    _ENTITY.re.sub(lambda one: html.unescape(one[0]), _TAG.re.sub("", part)).split()
-                )
+                before, said = said, _plain(part)
                 if number % 2:
                     speaker = known_speaker(said) or None
                     continue
                 said = said.removeprefix("- ").removeprefix(">> ")
                 name, rest = split_prefix(said)
-                is_lowercase_name = is_first and not is_srt and is_name(name, any_case=True)
+                is_lowercase_name = is_first and (
+                    opens_a_turn(name, rest, before) if is_srt else is_name(name, any_case=True)
+                )
                 if not has_voices and (is_lowercase_name or is_name(name)):
                     speaker, said = known_speaker(name), rest
                 if said:
                     yield Piece(said, index + 1, speaker, is_cue=True)
             is_first = False
+
+
+def _plain(marked_up: str) -> str:
+    return " ".join(_ENTITY.re.sub(lambda one: html.unescape(one[0]), _TAG.re.sub("", marked_up)).split())

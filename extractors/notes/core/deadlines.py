@@ -60,12 +60,24 @@ _ABOUT = Pattern(
 _SCHEDULING = Pattern(r"\b(?:marc|remarc|agend|reagend|reserv|mud|adi|pass|mov)[aeo]\w{0,3}\b")
 _SUBORDINATE = Pattern(
     r"\b(?:that|which|who|why|what|whether|if|que|se|porque) (?!by|today|tomorrow|on |this|next)\w"
+    # With "that" left out: "the bug we found on Monday".
+    r"|\b(?:the|an?|those|these|our|everything) (?:(?!(?:to|for|with|and|so|then) )\w+ ){0,2}(?:i|we|you|they|s?he) \w"
+)
+_CORRECTED = Pattern(
+    rf"\b{_WHEN}[ ,.…-]{{1,5}}(?:"
+    + any_of(
+        """no nao wait sorry i_mean actually (?:or_)?rather make_(?:that|it) quer_dizer ou_melhor alias digo
+        desculp[ae] perdao na_verdade"""
+    )
+    + rf"[ ,]{{1,2}}){{1,3}}(?:(?:{_LIMIT}|on|n[oa]|para|pra) )?{_WHEN}"
 )
 _UNSURE_AFTER = Pattern(r" (?:or|ou|passad[oa]|last week|meeting|call|report|release|numbers)\b")
 
 
 def find_due(text: str) -> str | None:
     plain = fold(text)
+    if _CORRECTED.re.search(plain):
+        return None
     if found := _STATED.re.search(plain):
         return text[slice(*found.span(1))]
     for found in _DEADLINE.re.finditer(plain):

@@ -58,7 +58,8 @@ def is_placeholder(plain: str) -> bool:
     return not any(map(str.isalpha, plain)) or bool(_NONE.re.match(plain))
 
 
-def is_decision(sentence: Sentence, reply: list[Sentence]) -> bool:
+def is_decision(sentences: list[Sentence], index: int) -> bool:
+    sentence, reply = sentences[index], [sentences[at] for at in replies.reply_to(sentences, index)]
     plain = sentence.plain
     if sentence.is_question:
         return False
@@ -78,7 +79,7 @@ def is_decision(sentence: Sentence, reply: list[Sentence]) -> bool:
                 return False
             if doubts.is_past(plain[start:end] if declared else before) or _DEFERRED.re.match(after):
                 return False
-            if not declared and (_PROCEDURE.re.match(after) or replies.objects(reply)):
+            if not declared and (_PROCEDURE.re.match(after) or replies.is_opposed(sentences, index)):
                 return False
             # "That's settled" alone doesn't say what is.
             return any(map(str.isalnum, _EMPTY.re.sub("", plain[: found.start()] + after)))

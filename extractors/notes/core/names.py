@@ -61,6 +61,7 @@ _HEADING_END = Pattern(
         "date time notes updates? status summary meeting plan planning items? sync review standup budget agenda"
     )
 )
+_TITLE = Pattern("^" + any_of("mrs? ms dra? sra? prof enga?") + r"\.? ")
 _UNKNOWN = Pattern(any_of(r"unknown(?:_speaker)? unidentified_speaker (?:orador_|falante_)?desconhecido"))
 
 
@@ -88,6 +89,11 @@ def is_name(text: str, *, any_case: bool = False) -> bool:
     return not parts[0][0].islower() and all(not part.islower() or part in _JOINERS for part in parts)
 
 
+def is_loose_name(text: str) -> bool:
+    """A display name in any case, such as `rui costa` or `iPhone de Rui`, with no ordinary word in it."""
+    return is_name(text, any_case=True) and not any(map(is_ordinary, set(text.split()) - _JOINERS))
+
+
 def known_speaker(name: str) -> str | None:
     return None if _UNKNOWN.re.fullmatch(fold(name)) else name
 
@@ -108,7 +114,7 @@ class People:
     def _add(self, name: str) -> None:
         self.names.append(name)
         bare = fold(_SUFFIX.re.sub("", name)) or fold(name)
-        given = bare.rpartition(", ")[2].split()[:1]
+        given = _TITLE.re.sub("", bare.rpartition(", ")[2]).split()[:1]
         for key in {fold(name), bare, *given}:
             self._by_key.setdefault(key, set()).add(name)
 

@@ -58,7 +58,7 @@ def extract_notes(text: str) -> Notes:
         for index, one in enumerate(sentences)
         if (" " in one.quote or one.kind) and not replies.is_taken_back(sentences, index)
     ]
-    decided = [index for index in judged if is_decision(sentences[index], _reply(sentences, index))]
+    decided = [index for index in judged if is_decision(sentences, index)]
     actions, granted = _find_actions(sentences, judged, set(decided), people)
     answers = Answers(sentences, {*decided, *actions}, decided)
     raised = (index for index in judged if index not in granted and is_raised(sentences[index]))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from extractors.notes.core.names import is_name
+from extractors.notes.core.names import is_loose_name, is_name, is_ordinary
 from extractors.notes.core.patterns import Pattern
 
 CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?(?: ?[AaPp][Mm])?"
@@ -27,3 +27,11 @@ def split_prefix(line: str) -> tuple[str, str]:
     if bracketed := _BRACKETED.re.match(line):
         found = bracketed if is_name(bracketed[1]) else found
     return (found[1], line[found.end() :]) if found else ("", line)
+
+
+def opens_a_turn(name: str, said: str, line_before: str) -> bool:
+    """Somebody who speaks once, under a name in lower case. A wrapped line with a colon in it is not that."""
+    last = line_before.rpartition(" ")[2]
+    is_wrapped = last.isalpha() and is_ordinary(last)
+    is_speech = said[:1].isupper() or is_ordinary(said.partition(" ")[0])
+    return name[:1].islower() and is_speech and not is_wrapped and is_loose_name(name)

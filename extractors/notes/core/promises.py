@@ -50,6 +50,12 @@ _CUES = {
     ),
 }
 CUE = Pattern("|".join(f"(?P<{kind}>{'|'.join(cues)})" for kind, cues in _CUES.items()))
+# These take on work without saying what it is.
+ACCEPTANCE = Pattern(
+    any_of(r"""i[\w']*_(?:\w+_)?(?:take|take_care_of|handle|own|do|on)_(?:it|that|this)(?:_one)?
+    (?:leave|that|it).{0,14}_me deix[ae]_(?:isso_)?comigo (?:eu_)?(?:trato|cuido)_(?:eu_)?dis[st]o""")
+    + r"(?:\W*| (?:and|e) )"
+)
 REQUEST = Pattern(
     rf"\b(?:(?:can|could|will|would) you(?: please)?|podes?|poderia|podias?|consegues?)(?: por favor)?{_WORK}"
 )

@@ -15,7 +15,8 @@ falta_(?:decidir|definir|saber) resta_saber (?:fica|ficou|continua|esta)_em_aber
 ainda_nao_(?:sabemos|decidimos|definimos)_(?:quem|qual|quando|onde|como|quanto|se|o_que)""")
 _SOCIAL = words(r"""(?:hear|see)_(?:me|us|my|the_screen) how_are_(?:you|things|we) how's_(?:it_going|every\w+)
 how_(?:is|was)_(?:your|every\w+|the_weekend)
-any_(?:other_|more_|final_)?(?:questions?|thoughts|comments|objections|business) anything_(?:else|to_add)
+any_(?:other_|more_|final_)?(?:questions?|thoughts|comments|objections|business) any\w+_(?:objects?|disagrees?)(?=\?)
+anything_(?:else|to_add)
 makes?_sense sounds?_good (?:shall|can|should)_we_(?:start|begin|get_started|move_on|wrap)(?:_up)?(?=\W*$)
 (?:is_)?every\w+_(?:here|ready|ok|agree|happy) are_you_there what_do_you_(?:all_)?(?:think|mean)
 what(?:'s|_is)_next who's_next what_else you_know(?=\?) who_knows(?=\?) on_mute repeat_that say_that_again
@@ -34,7 +35,7 @@ _TAG = Pattern(
 _DIRECT = Pattern(
     FILLER
     + any_of(r"""yes yeah yep no(?=[,.!]|$) nope sure of_course not_(?:yet|really) because correct exactly absolutely
-    i_(?:do|did|can|am|will|have)(?=\W*$) sim nao(?=[,.!]|$) claro porque ainda_nao exato exacto""")
+    i_(?:do|did|can|am|will|have)(?=\W*$) (?:\w+_)?sim nao(?=[,.!]|$) claro porque ainda_nao exato exacto""")
     + r"\b"
 )
 _NOD = Pattern(r"(?:(?:ok|okay|right|well|hm+|um+|uh+|mm+|yeah so|certo|pois|bom|hum|entao)\W*){1,3}")

@@ -6,9 +6,9 @@ from extractors.notes.core.sentences import Sentence
 FILLER = r"(?:(?:ok|okay|so|well|and|also|then|now|right|um|uh|hm+|oh|ah|entao|e|bom|bem|olha|pois|agora)[,.]? ){0,3}"
 _ASSENT = Pattern(
     FILLER
-    + any_of("""yes yeah yep sure ok okay absolutely of_course certainly will_do can_do on_it no_problem agreed i_agree
+    + any_of(r"""yes yeah yep sure ok okay absolutely of_course certainly will_do can_do on_it no_problem agreed i_agree
     deal sounds_good works_for_me let's_do_(?:it|that) i_(?:can|will) sim claro com_certeza pode_deixar posso combinado
-    fechado concordo de_acordo sem_problemas? beleza esta_bem ta_bom pode_ser""")
+    fechado concordo de_acordo sem_problemas? beleza esta_bem ta_bom pode_ser consigo (?!acho)\w+o_sim""")
     + r"(?:[,.!]|$| thing| (?:i|eu|sim)\b)"
 )
 _OBJECTION = Pattern(
@@ -17,6 +17,11 @@ _OBJECTION = Pattern(
     nao_(?:posso|consigo|vou|concordo|da|acho) discordo ainda_nao""")
     + r"\b"
 )
+_CALL_FOR_OBJECTIONS = words(
+    r"objects? objections? opposed against disagrees? concerns objec\w+ contra discorda se_opoe"
+)
+_NO = Pattern(FILLER + any_of("no nope none not_(?:from_)?me nao nenhuma? ninguem") + r"\b")
+_YES = Pattern(FILLER + any_of(r"yes yeah sim i_do(?=\W*$) eu(?=\W*$)") + r"\b")
 _RETRACTION = Pattern(
     r"(?:(?:no|nao|wait|sorry|actually|oh|alias|afinal|na verdade)[,.]? ){0,3}"
     + any_of(r"""scratch_that never_mind forget_(?:that|it) i_take_that_back just_kidding esquece brincadeira
@@ -55,6 +60,18 @@ def is_taken_back(sentences: list[Sentence], index: int) -> bool:
 
 def objects(reply: list[Sentence]) -> bool:
     return any(_OBJECTION.re.search(one.plain[:200]) for one in reply)
+
+
+def is_opposed(sentences: list[Sentence], index: int) -> bool:
+    """Whether the next speaker objects. After "any objections?", a no is consent and a yes is not."""
+    places = reply_to(sentences, index)
+    reply = [sentences[at] for at in places]
+    asked = sentences[index + 1 : places[0]] if places else []
+    if any(one.is_question and _CALL_FOR_OBJECTIONS.re.search(one.plain) for one in asked):
+        if _NO.re.match(reply[0].plain):
+            return False
+        return bool(_YES.re.match(reply[0].plain)) or objects(reply)
+    return objects(reply)
 
 
 def assents(reply: list[Sentence]) -> bool:

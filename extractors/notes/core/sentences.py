@@ -15,7 +15,7 @@ _INTERJECTION = 60
 _END = Pattern(r"""(?<![.!?…])[.!?…]++["'\u201d\u2019)]*+ """)
 _FINISHED = Pattern(r"""(?:[!?]|(?<!\.)\.)["'\u201d\u2019)]*$""")
 _ABBREVIATION = Pattern(
-    r"(?:\b"
+    r"(?<!\d )(?:\b"  # After a number it is a unit.
     + any_of(r"mrs? ms dra? sra? prof enga? vs e\.g i\.e p\.ex approx aprox")
     + r"|(?<!plan )(?<!plano )(?<!option )(?<!opcao )(?<![^ ])[b-df-hj-np-z])$"
 )
@@ -133,6 +133,8 @@ def _ends_here(text: str, plain: str, start: int, end: int) -> bool:
     if mark in ("...", "…"):
         return not (is_lower or _DANGLING.re.search(before))
     if mark != ".":
+        return True
+    if _OPENER.re.match(plain, end) and not before.endswith(("e.g", "i.e", "p.ex")):
         return True
     if _ABBREVIATION.re.search(before) or (not text[end].isupper() and _SHORT_FORM.re.search(before)):
         return False

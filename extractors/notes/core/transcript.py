@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from extractors.notes.core.cues import TIMING, read_cues
-from extractors.notes.core.names import is_name, is_ordinary, known_speaker, label_kind
+from extractors.notes.core.deadlines import find_due
+from extractors.notes.core.names import is_loose_name, is_name, is_ordinary, known_speaker, label_kind
 from extractors.notes.core.patterns import Pattern, any_of, fold
-from extractors.notes.core.pieces import CLOCK, Piece, split_prefix
+from extractors.notes.core.pieces import CLOCK, Piece, opens_a_turn, split_prefix
 
 _SPELT = r"(?:\d{1,3} (?:hour|hora|minut[eo]|second|segundo)s?(?:,? (?:e |and )?)?){1,3}"
 _TIME = rf"(?:{_SPELT}(?:{CLOCK})?|{CLOCK}(?: ?{_SPELT})?)"
@@ -38,7 +39,10 @@ def read_pieces(text: str) -> list[Piece]:
 def _header_name(line: str) -> str:
     found = _HEADER.re.fullmatch(line) if len(line) < 140 and any(map(str.isdigit, line[-12:])) else None
     name = (found[1] or found[2]) if found else ""
-    return name if is_name(name, any_case=" " not in name or name == name.title() or line[0] == "[") else ""
+    if any(map(str.isdigit, name)) and find_due(f"by {name}"):  # The meeting's date and hour.
+        return ""
+    any_case = " " not in name or name == name.title() or line[0] == "["
+    return name if is_name(name, any_case=any_case) or is_loose_name(name) else ""
 
 
 def _without_time(line: str) -> str:
@@ -86,7 +90,9 @@ def _read_text(lines: list[str]) -> Iterator[Piece]:
                 speaker = None
                 is_done = "x" in (bullet[1] or "").lower()
                 yield Piece(line, index + 1, kind="done" if is_done else section, is_apart=True)
-            elif _is_speaker(name, rest, prefixes[name], has_names=bool(named)):
+            elif _is_speaker(name, rest, prefixes[name], has_names=bool(named)) or (
+                not bullet and opens_a_turn(name, rest, bare[index - 1] if index else "")
+            ):
                 if section == "action" and prefixes[name] == 1:
                     yield Piece(line, index + 1, kind=section, is_apart=True)
                     continue
