@@ -28,6 +28,7 @@ def triage(cli):
         ("Cannot save my file\nWhen I click save I get an error. I tried twice.", "bug"),
         ("Não consigo fazer login\nQuando clico em entrar aparece erro 500.", "bug"),
         ("Add dark mode", "feature"),
+        ("Feature: prevent data loss with autosave", "feature"),
         ("Clearer error messages\nIt would be nice to see the file's name.", "feature"),
         ("Exportação em CSV\nSeria ótimo poder exportar.", "feature"),
         ("How do I change the port?", "question"),
@@ -93,6 +94,7 @@ def test_no_is_not_a_negation_in_portuguese(triage):
         ("Add an icon\nIt is not urgent.", "low", ["ui"], "not urgent"),
         ("Adicionar filtro\nNão é urgente.", "low", [], "Não é urgente"),
         ("Add a filter", "normal", [], None),
+        ("How do I avoid data loss?", "normal", [], None),
     ],
 )
 def test_priority_and_labels_have_evidence(triage, text, priority, labels, words):
@@ -108,6 +110,7 @@ def test_priority_and_labels_have_evidence(triage, text, priority, labels, words
     ("body", "missing"),
     [
         ("It takes 2.5 seconds on 127.0.0.1.", ["steps", "version", "expected"]),
+        ("Version: unknown\nExpected: not sure", ["steps", "version", "expected"]),
         ("1. Open it\n2. Save\nOn Ubuntu 22.04. I expected a file.", []),
         ("## Steps\n### Linux\n```\nrun\n```\n## Expected\n## Version\n7", ["expected"]),
         ("**Passos:** abrir e salvar\n**Resultado esperado:** salvar\n**Versão:**", ["version"]),

@@ -21,7 +21,8 @@ _FIELD = re.compile(r"(?:[-*+]\s++)?([^:.!?`]{1,60}):(?:\s++|$)(.*)")
 _PROMPT = re.compile(r"([^?]{1,150}\?)(?::|\s*+\(?(?=Yes/No))\s*+(.*)")
 _KIND = re.compile(r"(?i)\W*(?:issue |request )?(?:type|kind|category|tipo|categoria)(?: (?:of|de) \w+)?\W*")
 _BLANK = re.compile(
-    r"(?i)[\W_]*+(?:\d[.)]|no response|yes/no|n/?a|none|todo|tbd|sem resposta|nenhuma?)?[\W_]*+"
+    r"(?i)[\W_]*+(?:\d[.)]|no response|yes/no|n/?a|none|todo|tbd|unknown|not sure|(?:i )?don'?t know"
+    r"|sem resposta|nenhuma?|desconhecid[oa]|não sei)?[\W_]*+"
 )
 # Pasted without a fence: stack traces, shell sessions and tables of system details.
 _LOG = re.compile(r'Traceback \(most|File "|at \S++ ?\(|\$ |>>> |\|')

@@ -163,6 +163,12 @@ rules:
     phrases:
       - (feature request|new feature|enhancement|proposal|rfc|rfe|feat|^feature|^suggestion|^idea|^request)
       - (nova funcionalidade|novo recurso|pedido de funcionalidade|sugestão|melhoria|proposta|^funcionalidade)
+  # The author's own tag outweighs what the feature would prevent or fix.
+  tagged-a-feature:
+    type: feature
+    weights: {title: 4}
+    phrases:
+      - "^(feature|feature request|feat|enhancement|proposal|sugestão|melhoria|funcionalidade) :"
   add:
     type: feature
     weights: {title: 5, body: 1}
@@ -394,6 +400,11 @@ rules:
       - (production|prod|site|service) (is|) down
       - (vulnerability|remote code execution|sql injection|xss|^critical|p0)
       - (perda de dados|perdi (todos|) (os|) dados|fora do ar|vulnerabilidade|injeção de sql|^crítico|produção (caiu|parada))
+  harm-only-feared:
+    priority: critical
+    weights: {title: -3, body: -2}
+    phrases:
+      - (avoid|prevent|against|evitar|prevenir) (a|an|) (data loss|data corruption|outage|perda de dados)
   blocks-work:
     priority: high
     phrases:
