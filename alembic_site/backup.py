@@ -15,8 +15,9 @@ from typing import Any
 
 from django.apps import apps
 from django.apps.registry import Apps
+from django.core.exceptions import ValidationError
 from django.core.management.color import no_style
-from django.db import IntegrityError, connection, transaction
+from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
@@ -34,13 +35,17 @@ FORMAT = 1
 _DJANGOS_OWN = ("auth", "contenttypes", "sessions")
 # What a server writes by merely running. A store with nothing else is still empty.
 _TRACES = (Invitation, SignInAttempt, Pulse)
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, IntegrityError)
+_BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_BROKEN_ROW = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, ValidationError)
+_DAMAGE = (*_BROKEN_ZIP, *_BROKEN_ROW, DataError, IntegrityError)
 
 
 def back_up(path: Path) -> dict[str, int]:
     """From one snapshot, so the server may keep running. Returns each table's number of rows."""
     if path.exists() and not (path.is_file() and zipfile.is_zipfile(path)):
         raise Conflict(f"{path} exists and is not a backup. Name another file.")
+    if not path.parent.is_dir():
+        raise NotFound(f"The folder {path.parent} does not exist. Make it, or name another file.")
     draft, counts = path.with_name(f".{path.name}.part"), {}
     try:
         private = os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb")

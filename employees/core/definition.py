@@ -146,6 +146,8 @@ class Schedule(_Part):
                 return " ".join(fields)
         except (CronSimError, StopIteration, ValueError) as error:
             reason = str(error) or "It would never fire"
+            if "day-of-week" in reason:
+                reason += ". Weekdays are 0 to 7 or SUN to SAT, and a range must rise: FRI-SUN is 5-7"
         raise ValueError(f"{quoted(cron)} is not a usable cron expression. {reason}")
 
     @field_validator("timezone")

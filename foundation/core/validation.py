@@ -105,4 +105,5 @@ def _sentence(error: Mapping[str, Any]) -> str:
     message = str(error["msg"]).removeprefix("Value error, ").rstrip(".")
     if message.startswith("Input should"):
         return f"{place} {message.removeprefix('Input ')}."
-    return f"{place}: {message}." if error["loc"] else f"{message}."
+    sentence = message if message.endswith("?") else f"{message}."
+    return f"{place}: {sentence}" if error["loc"] else sentence

@@ -91,9 +91,14 @@ def test_a_damaged_backup_restores_nothing(installation, tmp_path):
     with zipfile.ZipFile(STORES[0]) as whole, zipfile.ZipFile(tmp_path / "cut.zip", "w") as cut:
         for name in whole.namelist():
             cut.writestr(name, b"" if name == "memory_event.jsonl" else whole.read(name))
+        for number, line in enumerate([b"5\n", b'{"at": "soon"}\n']):
+            with zipfile.ZipFile(tmp_path / f"row{number}.zip", "w") as odd:
+                for name in whole.namelist():
+                    odd.writestr(name, whole.read(name) + line * (name == "memory_record.jsonl"))
     write_files(tmp_path, {"other.zip": employee_file()})
 
-    for name in ("cut.zip", "other.zip"):
+    assert "does not exist" in installation.run("backup", tmp_path / "absent" / "b.zip").stderr
+    for name in ("cut.zip", "row0.zip", "row1.zip", "other.zip"):
         assert "Nothing was restored" in installation.run("restore", tmp_path / name).stderr
     assert "is not a backup" in installation.run("backup", tmp_path / "other.zip").stderr
     assert installation("restore", STORES[0])["rows"]["memory_record"] > 0
