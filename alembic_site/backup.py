@@ -28,7 +28,7 @@ from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.gateway.ledger import park_abandoned_calls
 from foundation.jobs.models import OPEN_STATES, Job, JobState, Pulse
 from foundation.jobs.services import end_jobs
-from memory.index import index_records
+from memory import index
 from memory.models import Record
 
 FORMAT = 1
@@ -88,8 +88,7 @@ def restore(path: Path) -> dict[str, int]:
     except _DAMAGE:
         raise Invalid(f"{path} is not an Alembic backup, or is damaged. Nothing was restored.") from None
     with transaction.atomic():
-        for records in batched(Record.objects.order_by("pk").iterator(1000), 1000):
-            index_records((record.pk, record) for record in records)
+        index.rebuild(Record.objects.all())
         # The installation that was backed up went on with these, and may have paid for them.
         end_jobs(
             Job.objects.filter(state__in=OPEN_STATES),

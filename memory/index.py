@@ -9,6 +9,7 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
+from foundation.core.batches import batched
 from memory.core.ranking import OPENING_LENGTH, Candidate
 from memory.core.records import ERASED, Draft, searchable_texts
 from memory.core.terms import Shelf, index_terms, term_prefix
@@ -81,6 +82,16 @@ def index_records(records: Iterable[tuple[int, Draft | Record]]) -> None:
         rows = [(pk, _tsvector(terms)) for pk, terms in rows]
     with connection.cursor() as cursor:
         cursor.executemany("INSERT INTO memory_index (rowid, terms) VALUES (%s, %s)", rows)
+
+
+def rebuild(every_record: QuerySet[Record]) -> None:
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("TRUNCATE memory_index")
+        else:
+            cursor.execute("INSERT INTO memory_index (memory_index) VALUES ('delete-all')")
+    for records in batched(every_record.order_by("pk").iterator(1000), 1000):
+        index_records((record.pk, record) for record in records)
 
 
 def remove_record(record: Record) -> None:

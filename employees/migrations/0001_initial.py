@@ -5,8 +5,6 @@ import django.db.models.functions.text
 import django.utils.timezone
 from django.db import migrations, models
 
-import foundation.db
-
 
 class Migration(migrations.Migration):
     initial = True
@@ -60,7 +58,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("goal", models.TextField()),
-                ("request", foundation.db.OrderedJSONField()),
+                ("request", models.JSONField()),
                 ("digest", models.CharField(max_length=64)),
                 ("max_cost_usd", models.DecimalField(decimal_places=10, max_digits=20)),
                 ("writes_back", models.BooleanField()),

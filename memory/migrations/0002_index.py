@@ -7,8 +7,7 @@ STATEMENTS = {
     "sqlite": ["CREATE VIRTUAL TABLE memory_index USING fts5(terms, content='', tokenize='ascii')"],
     "postgresql": [
         "CREATE TABLE memory_index (rowid bigint PRIMARY KEY, terms tsvector NOT NULL)",
-        # Each term of a query reads all the entries that wait to be merged, which by default are 4 MB.
-        "CREATE INDEX memory_index_terms ON memory_index USING gin (terms) WITH (gin_pending_list_limit = 256)",
+        "CREATE INDEX memory_index_terms ON memory_index USING gin (terms)",
     ],
 }
 

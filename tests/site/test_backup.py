@@ -87,6 +87,30 @@ def test_a_backup_from_before_a_migration_is_restored_to_its_own_schema_and_migr
     assert len(installation("job", "list")) == manifest["rows"]["jobs_job"]
 
 
+def test_records_from_before_standings_and_shelves_are_still_listed_and_found(installation):
+    def read():
+        return (
+            installation.execute("SELECT * FROM memory_standing ORDER BY record_id"),
+            installation("review", "list"),
+            installation("memory", "search", "idempotency", "--agent", "example"),
+        )
+
+    installation("restore", STORES[0])
+    before = read()
+    installation.execute("DELETE FROM memory_standing")
+    installation.execute(
+        "DELETE FROM memory_index"
+        if installation.admin_url
+        else "INSERT INTO memory_index (memory_index) VALUES ('delete-all')"
+    )
+    installation.execute("DELETE FROM django_migrations WHERE name = '0004_standings_and_shelves'")
+
+    installation("employee", "list")  # Any command migrates.
+
+    assert all(before)
+    assert read() == before
+
+
 def test_a_damaged_backup_restores_nothing(installation, tmp_path):
     with zipfile.ZipFile(STORES[0]) as whole, zipfile.ZipFile(tmp_path / "cut.zip", "w") as cut:
         for name in whole.namelist():
