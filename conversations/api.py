@@ -2,7 +2,6 @@ from django.http import HttpRequest
 from ninja import Query, Router, Status
 
 from conversations import services, shapes
-from conversations.models import Conversation
 from conversations.shapes import CompactionOut, ConversationOut, PreviewOut, StatusOut, TurnOut
 from employees.services import get_employee
 from foundation.core.validation import Dollars, Strict, Text
@@ -28,14 +27,11 @@ class StartedTurnOut(JobOut):
     conversation: str
 
 
-def _conversation(slug: str, ident: str | None) -> Conversation:
-    employee = get_employee(slug)
-    return services.get_conversation(ident, employee) if ident else services.new_conversation(employee)
-
-
 @router.post("/employees/{id}/chat/dry-run", response=PreviewOut)
 def preview_message(request: HttpRequest, id: str, body: DraftIn) -> PreviewOut:
-    return shapes.preview_out(services.preview(_conversation(id, body.conversation), body.message))
+    return shapes.preview_out(
+        services.preview(services.open_conversation(id, body.conversation), body.message)
+    )
 
 
 @router.post("/employees/{id}/chat", response={202: StartedTurnOut})
@@ -45,7 +41,7 @@ def send_message(
     """Spends money. Without `conversation` it starts one. The message may be `/compress`. Cancel the job to stop."""
 
     def start() -> StartedTurnOut:
-        conversation = _conversation(id, body.conversation)
+        conversation = services.open_conversation(id, body.conversation)
         turn = services.send(
             actor=actor_of(request),
             conversation=conversation,

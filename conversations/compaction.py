@@ -16,6 +16,7 @@ from conversations.core.context import Entry
 from conversations.models import Conversation, Reason, Segment, Turn
 from conversations.state import State
 from foundation.core.errors import Conflict
+from foundation.db import save_changes
 from foundation.gateway.messages import Message, describe_ending, reply_text
 from foundation.jobs.running import Lease
 
@@ -83,7 +84,7 @@ def compact(state: State, reason: Reason, *, turn: Turn, lease: Lease, ask: Ask,
         lease.renew()
         save_segment(segment)
         is_on_trial = reason == Reason.FULL or state.conversation.is_on_trial
-        _update(state.conversation, anchor_tokens=None, is_on_trial=is_on_trial)
+        save_changes(state.conversation, anchor_tokens=None, is_on_trial=is_on_trial)
     if segment.drifted:
         message = "Compaction rebuilt a drifted system prompt (session=%s, %d -> %d chars)"
         logger.warning(message, state.conversation.ident, len(state.segment.system), len(segment.system))
@@ -119,7 +120,7 @@ def note_size(state: State, reported: int, message_number: int) -> None:
             changes |= {"futile_passes": 0, "wait_until": None, "warning": ""}
     elif conversation.is_on_trial:
         changes["futile_passes"] = conversation.futile_passes + 1
-    _update(conversation, **changes)
+    save_changes(conversation, **changes)
     if changes.get("futile_passes", 0) >= MAX_FUTILE_PASSES:
         _pause(
             conversation,
@@ -129,10 +130,5 @@ def note_size(state: State, reported: int, message_number: int) -> None:
 
 def _pause(conversation: Conversation, why: str) -> None:
     warning = f"{why} The next automatic one waits {WAIT.seconds // 60} minutes; /compress doesn't."
-    _update(conversation, wait_until=timezone.now() + WAIT, warning=warning)
+    save_changes(conversation, wait_until=timezone.now() + WAIT, warning=warning)
     logger.warning("Conversation %s: %s", conversation.ident, warning)
-
-
-def _update(conversation: Conversation, **changes: Any) -> None:
-    vars(conversation).update(changes)
-    conversation.save(update_fields=list(changes))

@@ -14,7 +14,7 @@ from conversations.models import Conversation, Message, Reason, Segment, Turn
 from conversations.state import State
 from employees.dryrun import account_of, check_goal
 from employees.models import Employee
-from employees.services import require_active
+from employees.services import get_employee, require_active
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid, NotFound
@@ -74,6 +74,12 @@ def get_conversation(ident: str, employee: Employee | None = None) -> Conversati
 def new_conversation(employee: Employee) -> Conversation:
     """Unsaved until its first message is sent."""
     return Conversation(ident=uuid.uuid4().hex[:12], employee=employee)
+
+
+def open_conversation(slug: str, ident: str | None) -> Conversation:
+    """This employee's conversation of that id, or a new one."""
+    employee = get_employee(slug)
+    return get_conversation(ident, employee) if ident else new_conversation(employee)
 
 
 def list_turns(conversation: Conversation) -> QuerySet[Turn]:

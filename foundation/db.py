@@ -34,6 +34,12 @@ def any_of(texts: Iterable[str]) -> RawSQL:
     return RawSQL("SELECT value FROM json_each(%s)", [orjson.dumps(list(texts)).decode()])
 
 
+def save_changes(row: models.Model, **changes: object) -> None:
+    """Set these fields and write only them, so that another process's changes to the rest stay."""
+    vars(row).update(changes)
+    row.save(update_fields=list(changes))
+
+
 class OrderedJSONField(models.JSONField):
     """For what must be sent again byte for byte. PostgreSQL's jsonb would reorder its keys."""
 

@@ -12,7 +12,6 @@ from conversations import services, turns
 from conversations.builder import find_drift
 from conversations.models import Conversation
 from conversations.shapes import TurnOut, compaction_out, conversation_out, preview_out, status_out, turn_out
-from employees.services import get_employee
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import AlembicError, Conflict
 from foundation.core.money import describe_ceiling, show_usd
@@ -37,12 +36,7 @@ def chat(
     as_json: Json = False,
 ) -> None:
     """Chat with an employee, which has tools here."""
-
-    def find() -> Conversation:
-        employee = get_employee(slug)
-        return services.get_conversation(resume, employee) if resume else services.new_conversation(employee)
-
-    conversation = find()
+    conversation = services.open_conversation(slug, resume)
     if message is not None:
         return _exchange(conversation, message, online, as_json)
     note(
@@ -52,7 +46,7 @@ def chat(
     while line := _read_line():
         if line.strip() in ("/quit", "/exit"):
             break
-        conversation = find()
+        conversation = services.open_conversation(slug, resume)
         try:
             if line.strip():
                 _exchange(conversation, line, online, as_json)

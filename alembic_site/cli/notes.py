@@ -1,10 +1,8 @@
-import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from alembic_site.cli.options import Agent, Group, Json
+from alembic_site.cli.options import Agent, Group, Json, read_input
 from alembic_site.cli.output import emit, note
 from extractors.notes.core.source import MAX_BYTES, MAX_MEGABYTES
 from foundation.accounts.actors import COMMAND_LINE
@@ -31,7 +29,7 @@ def notes(
     from extractors.notes import services
     from extractors.notes.core.markdown import render_markdown
 
-    data = _read(file)
+    data = read_input(file, MAX_BYTES)
     found = services.take_notes(data)
     report: dict[str, object] = dict(found)
     remarks = [f"Warning: {warning}" for warning in found["warnings"]]
@@ -45,14 +43,6 @@ def notes(
     emit(as_json, report, render_markdown(found))
     for remark in remarks:
         note(remark)
-
-
-def _read(file: str) -> bytes:
-    """One byte over the limit is enough to refuse it."""
-    if file == "-":
-        return sys.stdin.buffer.read(MAX_BYTES + 1)
-    with Path(file).open("rb") as stream:
-        return stream.read(MAX_BYTES + 1)
 
 
 def _choose(choice: str, ids: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """What every command shares: a ready database, and the same few options."""
 
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,6 +21,14 @@ Limit = Annotated[int, typer.Option(min=0, max=2**31, help="How many at most. 0 
 Reason = Annotated[str, typer.Option(help="Why, for the record's history.")]
 Server = Annotated[str | None, typer.Option(metavar="URL", help="A team's server. Needs ALEMBIC_TOKEN.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write to.")]
+
+
+def read_input(file: str, limit: int) -> bytes:
+    """A file, or standard input for `-`. One byte over the limit is enough to refuse it."""
+    if file == "-":
+        return sys.stdin.buffer.read(limit + 1)
+    with Path(file).open("rb") as stream:
+        return stream.read(limit + 1)
 
 
 def prepare() -> None:

@@ -1,10 +1,9 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from alembic_site.cli.options import Group, Json
+from alembic_site.cli.options import Group, Json, read_input
 from alembic_site.cli.output import emit
 
 commands = Group()
@@ -22,12 +21,7 @@ def triage(
     from extractors.triage.core.issues import MAX_BYTES, read_issues
     from extractors.triage.core.report import render_markdown
 
-    if file == "-":
-        data = sys.stdin.buffer.read(MAX_BYTES + 1)
-    else:
-        with Path(file).open("rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
-    result = services.triage(read_issues(data, file), rules_file=rules)
+    result = services.triage(read_issues(read_input(file, MAX_BYTES), file), rules_file=rules)
     emit(
         as_json, result, "" if as_json else render_markdown(result if isinstance(result, list) else [result])
     )

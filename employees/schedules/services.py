@@ -14,7 +14,7 @@ from employees.shapes import dry_run_out
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
-from foundation.db import exclusive
+from foundation.db import exclusive, save_changes
 from foundation.gateway.ledger import OverBudget, list_calls
 from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.running import Lease, run_job
@@ -61,7 +61,7 @@ def tick() -> None:
                 owner = Actor.of(schedule.owner) if schedule.owner else COMMAND_LINE
                 _fire(schedule, owner, schedule.next_at, online=schedule.online)
                 # From now, not from the due time, so that downtime gives one catch-up.
-                _change(schedule, next_at=next(cron.times_after(schedule.cron, schedule.timezone, now)))
+                save_changes(schedule, next_at=next(cron.times_after(schedule.cron, schedule.timezone, now)))
 
 
 def run_now(*, actor: Actor, schedule_id: int, may_spend: bool = True, inline: bool = False) -> Job:
@@ -80,10 +80,10 @@ def set_paused(*, actor: Actor, schedule_id: int, paused: bool) -> Schedule:
     with exclusive("employees"):
         schedule, now = get_schedule(schedule_id), timezone.now()
         if paused:
-            _change(schedule, pause_reason=f"Paused by {actor.name}.", paused_by=actor.name)
+            save_changes(schedule, pause_reason=f"Paused by {actor.name}.", paused_by=actor.name)
         elif schedule.pause_reason:
             next_at = next(cron.times_after(schedule.cron, schedule.timezone, now))
-            _change(
+            save_changes(
                 schedule,
                 pause_reason="",
                 paused_by="",
@@ -108,7 +108,7 @@ def carry_out(job_id: int) -> None:
                 runs.create_run(preview, lease.job)
             return runs.perform(lease)
         except OverBudget as error:
-            _change(schedule, pause_reason=f"Its budget is spent. {error}", paused_by="")
+            save_changes(schedule, pause_reason=f"Its budget is spent. {error}", paused_by="")
             raise
 
     run_job(job_id, work)
@@ -135,10 +135,5 @@ def _pause_if_failing(schedule: Schedule) -> bool:
     )[:MAX_FAILURES]
     failures = [job for job in latest if job.state in (JobState.FAILED, JobState.WAITING)]
     if len(failures) == MAX_FAILURES and not schedule.pause_reason:
-        _change(schedule, pause_reason=f"It failed {MAX_FAILURES} times in a row. {failures[0].error}")
+        save_changes(schedule, pause_reason=f"It failed {MAX_FAILURES} times in a row. {failures[0].error}")
     return bool(schedule.pause_reason)
-
-
-def _change(schedule: Schedule, **changes: object) -> None:
-    vars(schedule).update(changes)
-    schedule.save(update_fields=list(changes))
