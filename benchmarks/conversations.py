@@ -19,11 +19,14 @@ def main() -> None:
         from conversations import services, turns
         from foundation.accounts.actors import COMMAND_LINE
         from tests.support.factories import hire
+        from tests.support.long_chat import check_long_chat
         from tests.support.provider import Provider, Reply
 
         logging.disable(logging.WARNING)
         with Provider() as provider:
             os.environ.update(ANTHROPIC_API_KEY="dummy", ANTHROPIC_BASE_URL=provider.url)
+            check_long_chat(provider, turns=1000)
+            report("The prompt changed only at compactions", turns=1000)
             provider.default = lambda request: Reply(
                 usage={"input_tokens": len(json.dumps(request)) // 4, "output_tokens": 9}
             )

@@ -5,7 +5,6 @@ import sys
 from dataclasses import dataclass
 
 import pytest
-from django.db import connection, transaction
 from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
@@ -17,7 +16,6 @@ from foundation.accounts.models import User
 from foundation.accounts.tokens import create_token
 from foundation.gateway import calls
 from foundation.jobs.models import Job
-from memory.triggers import TABLES, install_triggers
 from tests.support.installation import Installation
 from tests.support.provider import Provider
 
@@ -30,37 +28,6 @@ hypothesis_settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")
-
-
-@pytest.fixture(autouse=True)
-def _database(django_db_setup, django_db_blocker):
-    """Real commits, since jobs, threads and triggers all depend on them. Each test starts with empty tables."""
-    with django_db_blocker.unblock():
-        yield
-        tables = connection.introspection.django_table_names(only_existing=True)
-        with transaction.atomic(), connection.cursor() as cursor:
-            for table in TABLES:
-                on = f" ON {table}" if connection.vendor == "postgresql" else ""
-                cursor.execute(f"DROP TRIGGER IF EXISTS {table}_no_delete{on}")
-            for table in tables:
-                cursor.execute(f"DELETE FROM {table}")
-            is_fts = connection.vendor == "sqlite"
-            cursor.execute(
-                "INSERT INTO memory_index (memory_index) VALUES ('delete-all')"
-                if is_fts
-                else "DELETE FROM memory_index"
-            )
-        install_triggers()
-
-
-@pytest.fixture(scope="session")
-def django_db_setup(django_test_environment, django_db_blocker):
-    with django_db_blocker.unblock():
-        name = connection.settings_dict["NAME"]
-        connection.creation.create_test_db(verbosity=0, autoclobber=True, serialize=False)
-    yield
-    with django_db_blocker.unblock():
-        connection.creation.destroy_test_db(name, verbosity=0)
 
 
 @dataclass
@@ -180,6 +147,6 @@ def provider(monkeypatch):
 
 
 @pytest.fixture
-def installation(tmp_path, provider):
-    with Installation(tmp_path / "home") as made:
+def installation(tmp_path, provider, template):
+    with Installation(tmp_path / "home", template=template) as made:
         yield made

@@ -2,20 +2,27 @@
 
 import atexit
 import os
+import re
 import shutil
 import tempfile
+from urllib.parse import urlsplit
 
 import pytest
 
 DATABASE_URL = os.environ.get("ALEMBIC_TEST_DATABASE_URL", "")
 REDIS_URL = os.environ.get("ALEMBIC_TEST_REDIS_URL", "")
+if REDIS_URL and (worker := os.environ.get("PYTEST_XDIST_WORKER")):  # Each takes only its own messages.
+    REDIS_URL = urlsplit(REDIS_URL)._replace(path=f"/{int(worker.removeprefix('gw')) % 16}").geturl()
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 USER_ENVIRONMENT = dict(os.environ)
 SCRATCH = tempfile.mkdtemp(prefix="alembic-tests-")
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
 
-for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "ALEMBIC_"))]:
+for name in [name for name in os.environ if re.match("ANTHROPIC_|ALEMBIC_(?!TEST_)", name)]:
     del os.environ[name], USER_ENVIRONMENT[name]
+os.environ.pop(
+    "PYTHONDONTWRITEBYTECODE", None
+)  # Or each command that a test starts compiles the product again.
 os.environ.update(
     HOME=SCRATCH,
     ALEMBIC_HOME=SCRATCH,
@@ -25,6 +32,7 @@ os.environ.update(
     DJANGO_ALLOW_ASYNC_UNSAFE="1",  # Playwright keeps an event loop running in the tests' thread.
 )
 
+is_strict = False
 _SERVICES = {
     "browser": (CHROMIUM, "Chromium is not on the PATH"),
     "postgresql": (DATABASE_URL, "ALEMBIC_TEST_DATABASE_URL names no PostgreSQL server"),
@@ -34,12 +42,19 @@ _SERVICES = {
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--require-services", action="store_true", help="fail, not skip, where a service is absent"
+        "--require-services",
+        action="store_true",
+        help="fail, not skip, where a service is absent, or sample data is missing from ../shared",
     )
+
+
+def pytest_configure(config):
+    global is_strict
+    is_strict = config.getoption("--require-services")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     for marker, (present, reason) in _SERVICES.items():
         if item.get_closest_marker(marker) and not present:
-            (pytest.fail if item.config.getoption("--require-services") else pytest.skip)(reason)
+            (pytest.fail if is_strict else pytest.skip)(reason)

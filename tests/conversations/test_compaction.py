@@ -1,16 +1,14 @@
 import json
 from datetime import timedelta
-from itertools import pairwise
 
 import pytest
 from django.utils import timezone
 
-from conversations import services, turns
 from conversations.core.summary import Sizes
 from conversations.models import Conversation, Segment
-from foundation.accounts.actors import COMMAND_LINE
 from tests.conversations.conftest import is_summary, measured
 from tests.support.factories import hire, remember
+from tests.support.long_chat import check_long_chat
 from tests.support.provider import Reply, system_of
 
 SMALL = {"compactAtTokens": 3000}
@@ -221,36 +219,6 @@ def test_the_trigger_and_the_tail_follow_the_window(window, cap, expected):
     assert (sizes.trigger, sizes.tail) == expected
 
 
-def test_over_a_thousand_turns_the_prompt_changes_only_at_commits(cli, chat, provider):
-    hire(stores=["semantic"], limits=SMALL | {"memoryTokens": 200})
-    chat("Turn 0")
-    seen = []
-    for number in range(1, 1000):
-        if number % 50 == 0:
-            remember(f"Fact {number}.")
-        if number % 37 == 0 and not chat.dry_run("x" * 200)["compaction_first"]:
-            provider.will(Reply("Looking.", tools=[("skill_list", {})]))
-        # Everything is loaded anew for each turn, as after a restart.
-        conversation = services.get_conversation(chat.ident)
-        turn = services.send(
-            actor=COMMAND_LINE, conversation=conversation, text=f"Turn {number}. {LONG[:150]}", inline=True
-        )
-        turns.carry_out(turn.job_id)
-        request = provider.requests[-1]
-        seen.append(
-            (
-                conversation.latest_segment().number,
-                system_of(request),
-                request["tools"],
-                len(json.dumps(request)),
-            )
-        )
-
-    assert all(before[1:3] == after[1:3] for before, after in pairwise(seen) if before[0] == after[0])
-    assert (seen[-1][0] > 30, len({system for _, system, _, _ in seen}) > 15) == (True, True)
-    assert max(size for *_, size in seen) < 3000 * 4.5
-    assert len({system.partition("Conversation started")[2][:12] for _, system, _, _ in seen}) == 1
-    said = cli("conversation", "show", chat.ident)["turns"]
-    assert [(turn["message"].partition(".")[0], turn["state"]) for turn in said] == [
-        (f"Turn {n}", "done") for n in range(1000)
-    ]
+def test_in_a_long_chat_the_prompt_changes_only_at_commits(provider):
+    """`benchmarks.conversations` holds the same over a thousand turns."""
+    check_long_chat(provider, turns=80)

@@ -113,14 +113,14 @@ def test_the_demo_is_marked_and_safe_to_repeat(installation):
     assert "import-example-migration-2" in preview["memory"][:4]
 
 
-def test_commands_started_at_once_on_an_empty_folder_all_work(installation):
-    adding = [
-        installation.start("memory", "semantic", "add", "--agent", "a", "--record", {"fact": str(n)})
-        for n in range(5)
-    ]
-
-    assert [process.communicate()[1] for process in adding] == [""] * 5
-    assert len(installation("memory", "semantic", "list", "--agent", "a")) == 5
+def test_commands_started_at_once_on_an_empty_folder_all_work(tmp_path):
+    with Installation(tmp_path / "home") as empty:
+        adding = [
+            empty.start("memory", "semantic", "add", "--agent", "a", "--record", {"fact": str(n)})
+            for n in range(5)
+        ]
+        assert [process.communicate()[1] for process in adding] == [""] * 5
+        assert len(empty("memory", "semantic", "list", "--agent", "a")) == 5
 
 
 def test_a_command_that_calls_no_model_loads_neither_the_sdk_nor_celery(installation, tmp_path):

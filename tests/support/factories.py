@@ -15,6 +15,7 @@ from foundation.accounts.actors import COMMAND_LINE
 from memory import storage
 from memory.core.records import TEXT_KEYS, Draft, Origin, Store
 from memory.services import add_record
+from tests import environment
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
@@ -25,7 +26,9 @@ START = datetime(2026, 3, 2, 10, tzinfo=UTC)
 def shared_data(name):
     folder = ROOT.parent / "shared" / "data" / name
     if not folder.is_dir():
-        pytest.skip(f"Other people's sample data is not beside this checkout, in ../shared/data/{name}")
+        is_expected = environment.is_strict and (ROOT.parent / "shared").is_dir()
+        reason = f"Other people's sample data is not beside this checkout, in ../shared/data/{name}"
+        (pytest.fail if is_expected else pytest.skip)(reason)
     return folder
 
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,6 +17,7 @@ import httpx2
 import psycopg
 
 from tests.environment import DATABASE_URL, REDIS_URL
+from tests.support.database import administer, copy_sqlite
 
 COMMAND = str(Path(sys.executable).with_name("alembic"))
 
@@ -40,7 +41,9 @@ def is_alive(pid):
 
 
 class Installation:
-    def __init__(self, home, command=COMMAND, database_url=DATABASE_URL):
+    def __init__(self, home, command=COMMAND, database_url=DATABASE_URL, template=None):
+        """Without a `template` to copy, its first command migrates."""
+        self.template = template
         self.home, self.command, self.processes = home, command, []
         self.admin_url, self.database = database_url, f"alembic_{uuid.uuid4().hex}"
         self.env = {
@@ -54,23 +57,26 @@ class Installation:
 
     def __enter__(self):
         if self.admin_url:
-            self._administer(f"CREATE DATABASE {self.database}")
+            administer(f"CREATE DATABASE {self.database} TEMPLATE {self.template or 'template0'}")
             self.env["ALEMBIC_DATABASE_URL"] = (
                 urlsplit(self.admin_url)._replace(path=f"/{self.database}").geturl()
             )
+        elif self.template:
+            self.home.mkdir(mode=0o700)
+            copy_sqlite(self.template, self.home / "alembic.sqlite3")
         return self
 
     def __exit__(self, *_):
         for process in self.processes:
-            process.terminate()
-        for process in self.processes:
+            if process.poll() is None:  # Stopping in good order takes seconds, and has tests of its own.
+                children = children_of(process.pid)
+                process.kill()
+                for child in children:
+                    with suppress(ProcessLookupError):
+                        os.kill(child, signal.SIGKILL)
             process.wait(30)
         if self.admin_url:
-            self._administer(f"DROP DATABASE {self.database} WITH (FORCE)")
-
-    def _administer(self, statement):
-        with psycopg.connect(self.admin_url, autocommit=True) as connection:
-            connection.execute(statement)
+            administer(f"DROP DATABASE {self.database} WITH (FORCE)")
 
     def execute(self, statement):
         url = self.env["ALEMBIC_DATABASE_URL"]
