@@ -21,7 +21,7 @@ from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
-from alembic_site.database import applied_migrations, migrate_if_needed
+from alembic_site.database import alone, applied_migrations, migrate
 from foundation.accounts.models import Invitation, SignInAttempt
 from foundation.core.batches import batched
 from foundation.core.errors import Conflict, Invalid, NotFound
@@ -69,33 +69,42 @@ def back_up(path: Path) -> dict[str, int]:
 
 
 def restore(path: Path) -> dict[str, int]:
+    """In one transaction, schema and index included, so a restore that is cut short leaves the store empty."""
     if not path.is_file():
         raise NotFound(f"{path} does not exist. Check the path.")
-    if any(model._base_manager.exists() for model in _models(apps) if model not in _TRACES):
-        raise Conflict("This store is not empty. Restore into a new ALEMBIC_HOME, or a new database.")
     try:
-        with zipfile.ZipFile(path) as archive:
-            manifest = json.loads(archive.read("manifest.json"))
-            made_under = {(app, name) for app, name in manifest["migrations"]}
-            if manifest["format"] > FORMAT or made_under - applied_migrations():
-                raise Conflict(
-                    "This backup was made by a newer release of Alembic. Upgrade Alembic to restore it."
-                )
-            try:
-                _load(archive, _models(_schema_as_of(made_under)), manifest["rows"])
-            finally:
-                migrate_if_needed()
+        # SQLite changes a schema only with its checks off, and can't switch them inside a transaction.
+        with (
+            zipfile.ZipFile(path) as archive,
+            alone(),
+            connection.constraint_checks_disabled(),
+            transaction.atomic(),
+        ):
+            return _restore(archive)
     except _DAMAGE:
         raise Invalid(f"{path} is not an Alembic backup, or is damaged. Nothing was restored.") from None
-    with transaction.atomic():
-        index.rebuild(Record.objects.all())
-        # The installation that was backed up went on with these, and may have paid for them.
-        end_jobs(
-            Job.objects.filter(state__in=OPEN_STATES),
-            JobState.CANCELLED,
-            error="It was under way at the backup.",
-        )
-        park_abandoned_calls()
+
+
+def _restore(archive: zipfile.ZipFile) -> dict[str, int]:
+    if any(model._base_manager.exists() for model in _models(apps) if model not in _TRACES):
+        raise Conflict("This store is not empty. Restore into a new ALEMBIC_HOME, or a new database.")
+    manifest = json.loads(archive.read("manifest.json"))
+    made_under = {(app, name) for app, name in manifest["migrations"]}
+    if manifest["format"] > FORMAT or made_under - applied_migrations():
+        raise Conflict("This backup was made by a newer release of Alembic. Upgrade Alembic to restore it.")
+    is_older = made_under != applied_migrations()
+    _load(archive, _models(_schema_as_of(made_under) if is_older else apps), manifest["rows"])
+    connection.check_constraints()
+    if is_older:
+        if connection.vendor == "postgresql":  # It alters no table that has checks waiting.
+            connection.cursor().execute("SET CONSTRAINTS ALL IMMEDIATE")
+        migrate()
+    index.rebuild(Record.objects.all())
+    # The installation that was backed up went on with these, and may have paid for them.
+    end_jobs(
+        Job.objects.filter(state__in=OPEN_STATES), JobState.CANCELLED, error="It was under way at the backup."
+    )
+    park_abandoned_calls()
     counts: dict[str, int] = manifest["rows"]
     return counts
 
@@ -129,9 +138,7 @@ def _snapshot() -> Iterator[None]:
 
 def _schema_as_of(migrations: set[tuple[str, str]]) -> Apps:
     """Make the empty store's tables those of the release that made the backup."""
-    if migrations == applied_migrations():
-        return apps
-    with connection.constraint_checks_disabled(), connection.cursor() as cursor:
+    with connection.cursor() as cursor:
         cascade = " CASCADE" if connection.vendor == "postgresql" else ""
         ours = connection.introspection.django_table_names(only_existing=True)
         for table in ["memory_index", "django_migrations", *ours]:
@@ -143,7 +150,7 @@ def _schema_as_of(migrations: set[tuple[str, str]]) -> Apps:
 
 def _load(archive: zipfile.ZipFile, models: list[type[Model]], counts: dict[str, int]) -> None:
     traces = {model._meta.db_table for model in _TRACES}
-    with transaction.atomic(), connection.cursor() as cursor:  # Foreign keys are checked at the commit.
+    with connection.cursor() as cursor:
         for model in models:
             table = model._meta.db_table
             fields = {field.attname: field for field in model._meta.concrete_fields}

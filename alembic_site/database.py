@@ -11,6 +11,8 @@ from django.db import DatabaseError, connection
 
 from foundation.core.errors import Conflict
 
+POOL_SIZE = 16
+
 
 def migrate_if_needed() -> None:
     """Compares file names with the table, which is far quicker than loading Django's migration graph."""
@@ -23,8 +25,22 @@ def migrate_if_needed() -> None:
     if applied - shipped:
         raise Conflict("This database was written by a newer release of Alembic. Upgrade Alembic to open it.")
     if shipped - applied:
-        with _alone():
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        with alone():
+            migrate()
+
+
+def migrate() -> None:
+    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def pool_connections() -> None:
+    """For a server or a worker on PostgreSQL. A command connects directly, so that a failure names its cause."""
+    if connection.vendor == "postgresql":
+        connection.close()
+        # A short `reconnect_timeout` keeps the pool's backoff from outlasting a restart of the database.
+        pool = {"min_size": 1, "max_size": POOL_SIZE, "timeout": 20, "reconnect_timeout": 2}
+        connection.settings_dict["OPTIONS"]["pool"] = pool
+        connection.settings_dict["CONN_HEALTH_CHECKS"] = True
 
 
 def applied_migrations() -> set[tuple[str, str]]:
@@ -37,7 +53,8 @@ def applied_migrations() -> set[tuple[str, str]]:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def alone() -> Iterator[None]:
+    """No other process changes the schema meanwhile."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_lock(hashtext('migrate'))")

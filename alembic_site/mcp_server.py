@@ -1,6 +1,5 @@
 """The MCP server: an employee's five tools over stdio or streamable HTTP. Slow to import, so loaded on use."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -19,13 +18,12 @@ from starlette.responses import JSONResponse
 
 from employees.tools import serving
 from foundation.accounts.actors import Actor
-from foundation.core.errors import AlembicError, Unavailable
+from foundation.core.errors import AlembicError
 from foundation.core.remote import Remote
 from foundation.core.text import storable
-from foundation.db import OUTAGES
+from foundation.db import OUTAGES, as_refusal
 from foundation.web.middleware import admit_token
 
-logger = logging.getLogger(__name__)
 T = TypeVar("T")
 INSTRUCTIONS = (
     "The team's memory. Search it before you decide something that the team may have decided already. "
@@ -57,8 +55,7 @@ async def _in_thread(function: Callable[[], T]) -> T:
         try:
             return function()
         except OUTAGES as error:
-            logger.error("The database failed: %s", error)
-            raise Unavailable from None
+            raise as_refusal(error) from None
         finally:
             connection.close()
 

@@ -5,6 +5,7 @@ from typing_extensions import TypedDict
 
 from alembic_site.celery import app
 from foundation.jobs.services import is_worker_alive
+from memory.repair import is_index_behind
 
 router = Router(tags=["operations"])
 
@@ -13,15 +14,17 @@ class ReadinessOut(TypedDict):
     database: bool
     broker: bool
     worker: bool
+    index: bool
 
 
 @router.get("/ready", response={200: ReadinessOut, 503: ReadinessOut})
 def show_readiness(request: HttpRequest) -> Status[ReadinessOut]:
-    """503 unless all three answer. With the database down the token can't be checked, and that is a 503 too."""
+    """503 unless all are well. With the database down the token can't be checked, and that is a 503 too."""
     parts: ReadinessOut = {
         "database": connection.is_usable(),
         "broker": _broker_answers(),
         "worker": is_worker_alive(),
+        "index": not is_index_behind(),
     }
     return Status(200 if all(parts.values()) else 503, parts)
 

@@ -5,9 +5,11 @@ from django.views.decorators.http import require_safe
 
 from employees import runs
 from employees import services as employees
-from employees.schedules.services import list_halted
+from employees.schedules import services as schedules
+from employees.schedules.pauses import describe_pause
 from foundation.gateway.spend import summarise_spend
 from foundation.jobs.services import list_recent_failures
+from foundation.web.requests import actor_of
 from memory import reading
 from skills import services as skills
 
@@ -19,8 +21,9 @@ def home(request: HttpRequest) -> HttpResponse:
         "skills": skills.list_skills().count(),
         "employees": list(employees.list_employees()),
         "runs": runs.list_runs()[:5],
-        "failed": list_recent_failures(),
-        "halted": list_halted(),
+        "failed": list_recent_failures(actor_of(request), except_kind=schedules.KIND),
+        "halted": [(schedule, describe_pause(schedule)) for schedule in schedules.list_halted()],
+        "failing": schedules.list_failing(),
         "spend": summarise_spend(),
     }
     return render(request, "home.html", context)

@@ -15,7 +15,9 @@ from celery.beat import Service
 from celery.exceptions import SecurityWarning
 
 from alembic_site.celery import app
+from alembic_site.database import pool_connections
 from alembic_site.sweeper import start_sweeping
+from foundation.jobs import lanes
 
 logger = logging.getLogger(__name__)
 GRACE_SECONDS = 8
@@ -31,6 +33,7 @@ def run_worker(*, threads: int, supervised: bool) -> None:
     threading.Thread(
         target=importlib.import_module, args=["foundation.gateway.provider"], daemon=True
     ).start()
+    pool_connections()
     start_sweeping(is_worker=True)
     threading.Thread(target=_beat, name="beat", daemon=True).start()
     os.environ["C_FORCE_ROOT"] = "1"  # Celery's warning about root is for pickled messages. Ours are JSON.
@@ -42,7 +45,9 @@ def run_worker(*, threads: int, supervised: bool) -> None:
         "without_heartbeat": True,
         "quiet": True,
     }
-    app.Worker(pool_cls="threads", concurrency=threads, **quiet).start()
+    lanes.IMPORTS.resize(threads)
+    concurrency = lanes.TURNS + lanes.IMPORTS.width + lanes.UNATTENDED_CALLS.width
+    app.Worker(pool_cls="threads", concurrency=concurrency, **quiet).start()
 
 
 def _beat() -> None:

@@ -3,6 +3,7 @@
 import json
 import logging
 from dataclasses import dataclass
+from datetime import datetime
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -34,12 +35,16 @@ def episode_prefix(conversation: Conversation) -> str:
     return f"chat-{conversation.ident}-"
 
 
-def build_segment(conversation: Conversation, previous: Segment | None) -> Segment:
+def build_segment(
+    conversation: Conversation, previous: Segment | None, write_backs_until: datetime | None = None
+) -> Segment:
     """An unsaved segment with today's prompt and tools, which carries on the previous one's messages."""
     definition = conversation.employee.definition
     bodies = load_bodies(definition.skills)
     # Its own write-backs would only repeat its messages, and make every rebuild a drift.
-    memory = compose_memory(definition, "", except_prefix=episode_prefix(conversation))
+    memory = compose_memory(
+        definition, "", except_prefix=episode_prefix(conversation), write_backs_until=write_backs_until
+    )
     plugin_texts, notes = _render_plugins(conversation.employee, previous.plugin_texts if previous else {})
     sections = [
         f"{definition.soul.identity.strip()}\n\n{TOOLS_NOTICE}",
@@ -77,7 +82,10 @@ def compare(before: Segment, after: Segment) -> Drift:
 
 
 def find_drift(conversation: Conversation) -> Drift:
+    """All that a rebuild would change. Other turns' write-backs come all the time, and alone they are no drift."""
     segment = conversation.latest_segment()
+    if not (drift := compare(segment, build_segment(conversation, segment, segment.created_at))):
+        return drift
     return compare(segment, build_segment(conversation, segment))
 
 

@@ -42,20 +42,23 @@ def plan(state: State, reason: Reason, topic: str = "", current_turn: int | None
     earlier = [entry for entry in state.entries if entry.turn != current_turn]
     if reason == Reason.WITHDRAWN:
         return Plan([], earlier, None)
-    # Once the provider has refused a size, our idea of the window is wrong, and that size is all we know.
-    room = state.estimated_tokens // 2 if reason == Reason.TOO_LONG else state.sizes.window * 3 // 4
     covered, tail = summary.split_tail(earlier, 0 if reason == Reason.TOO_LONG else state.sizes.tail)
     if sum(entry.tokens for entry in covered) < MIN_SUMMARISED_TOKENS:
         return Plan([], earlier, None)
-    request = summary.build_summary_request(
+    # Once the provider has refused a size, our idea of the window is wrong, and that size is all we know.
+    room = state.estimated_tokens // 2 if reason == Reason.TOO_LONG else None
+    return Plan(covered, tail, build_request(state, covered, topic, room))
+
+
+def build_request(state: State, covered: list[Entry], topic: str, room: int | None = None) -> dict[str, Any]:
+    return summary.build_summary_request(
         model=state.model,
         previous=state.segment.summary,
         entries=covered,
         topic=topic,
         sizes=state.sizes,
-        max_characters=room * 3,
+        max_characters=(state.sizes.window * 3 // 4 if room is None else room) * 3,
     )
-    return Plan(covered, tail, request)
 
 
 def compact(state: State, reason: Reason, *, turn: Turn, lease: Lease, ask: Ask, topic: str = "") -> Segment:
@@ -85,6 +88,8 @@ def compact(state: State, reason: Reason, *, turn: Turn, lease: Lease, ask: Ask,
         save_segment(segment)
         is_on_trial = reason == Reason.FULL or state.conversation.is_on_trial
         save_changes(state.conversation, anchor_tokens=None, is_on_trial=is_on_trial)
+        if written and reason == Reason.ASKED:  # Whatever held the automatic ones back, a summary works now.
+            save_changes(state.conversation, wait_until=None, warning="")
     if segment.drifted:
         message = "Compaction rebuilt a drifted system prompt (session=%s, %d -> %d chars)"
         logger.warning(message, state.conversation.ident, len(state.segment.system), len(segment.system))

@@ -3,45 +3,62 @@
 import json
 from collections.abc import Callable
 
-from django.db.models import Q
+from django.db import transaction
+from django.db.models import Q, QuerySet
 
 from conversations.core.context import text_block
 from conversations.models import Conversation, Message, Segment, Turn
 from conversations.shapes import turn_out
-from foundation.core.errors import Conflict
 from foundation.gateway.ledger import erase_replies
 from foundation.gateway.messages import reply_text
+from foundation.gateway.models import Call, CallState
 from foundation.jobs.models import JobState
 from memory.core.records import ERASED
-from memory.erasure import Eraser
+from memory.erasure.recognising import Eraser, InUse
 from memory.models import Record
 
 
-def scrub_conversations(eraser: Eraser) -> None:
-    erased = {"records__erasure__isnull": False}
-    touched = Conversation.objects.filter(
-        Q(pk__in=Segment.objects.filter(**erased).values("conversation"))
-        | Q(pk__in=Message.objects.filter(**erased).values("conversation"))
-        | Q(pk__in=Turn.objects.filter(episode__erasure__isnull=False).values("conversation"))
-    )
+def require_no_chat_using(records: QuerySet[Record]) -> None:
+    if busy := _that_saw(records).filter(turns__job__state=JobState.RUNNING).first():
+        raise InUse(
+            f"Conversation {busy.ident} is in a turn with this text. Nothing was erased. Stop it, or wait for it to end."
+        )
+
+
+def scrub_conversations(eraser: Eraser) -> set[int]:
+    touched = list(_that_saw(Record.objects.filter(remnant__job=eraser.job)))
     for conversation in touched:
+        count = _count_messages_at_rest(conversation)
         _scrub(conversation, eraser)
+        if _count_messages_at_rest(conversation) != count:  # A turn slipped in between two steps.
+            raise InUse(f"Conversation {conversation.ident} has gone on.")
+    return {conversation.pk for conversation in touched}
+
+
+def _that_saw(records: QuerySet[Record]) -> QuerySet[Conversation]:
+    keys = records.order_by().values("pk")
+    return Conversation.objects.filter(
+        Q(pk__in=Segment.objects.filter(records__in=keys).values("conversation"))
+        | Q(pk__in=Message.objects.filter(records__in=keys).values("conversation"))
+        | Q(pk__in=Turn.objects.filter(episode__in=keys).values("conversation"))
+    )
+
+
+def _count_messages_at_rest(conversation: Conversation) -> int:
+    if conversation.turns.filter(job__state=JobState.RUNNING).exists():
+        raise InUse(f"Conversation {conversation.ident} is in a turn.")
+    return conversation.messages.count() + conversation.segments.count()
 
 
 def _scrub(conversation: Conversation, eraser: Eraser) -> None:
     segments = list(conversation.segments.all())
     turns = list(conversation.turns.select_related("job").order_by("id"))
-    shown = Message.records.through.objects.filter(message__conversation=conversation).values_list(
-        "message", "record"
+    shown = Message.objects.filter(conversation=conversation, records__remnant__job=eraser.job)
+    showing = set(shown.values_list("pk", flat=True))
+    erase_replies(
+        Call.objects.filter(job__chat_turn__conversation=conversation).exclude(state=CallState.SETTLED),
+        ERASED,
     )
-    showing = {message for message, record in shown if record in eraser.gone}
-    saw_it = any(key in eraser.gone for segment in segments for key, _ in segment.memory)
-    if not (saw_it or showing or any(turn.episode_id in eraser.gone for turn in turns)):
-        return
-    if any(turn.job.state == JobState.RUNNING for turn in turns):
-        raise Conflict(
-            f"Conversation {conversation.ident} is in a turn. Nothing was erased. Try again when it ends."
-        )
     for segment in segments:
         for pair in segment.memory:
             if pair[0] in eraser.gone:
@@ -56,15 +73,21 @@ def _scrub(conversation: Conversation, eraser: Eraser) -> None:
     is_tainted = eraser.test_against(context)
     for turn in turns:
         changed = [
-            _scrub_message(one, texts[turn.pk], one.pk in showing, is_tainted) for one in turn.messages.all()
+            one
+            for one in turn.messages.all()
+            if _scrub_message(one, texts[turn.pk], one.pk in showing, is_tainted)
         ]
         replies = (reply_text(call.response) for call in turn.job.calls.all() if call.response)
-        if any(changed) or texts[turn.pk] != turn.text or any(map(is_tainted, [turn.job.output, *replies])):
-            _scrub_turn(turn, texts[turn.pk], eraser)
+        if changed or texts[turn.pk] != turn.text or any(map(is_tainted, [turn.job.output, *replies])):
+            with transaction.atomic():
+                for message in changed:
+                    message.save(update_fields=["blocks", "terms"])
+                _scrub_turn(turn, texts[turn.pk], eraser)
     for segment in segments:
         segment.summary = ERASED if is_tainted(segment.summary) else segment.summary
         segment.own_words = [text for text in segment.own_words if not is_tainted(text)]
         segment.identifiers = [name for name in segment.identifiers if not is_tainted(name)]
+        segment.topic = eraser.strike(segment.topic)
         segment.save()
     if turns[0].text != conversation.title and ERASED in turns[0].text:
         Conversation.objects.filter(pk=conversation.pk).update(title=ERASED)
@@ -88,9 +111,9 @@ def _scrub_message(message: Message, typed: str, shows_it: bool, is_tainted: Cal
         elif is_tainted(block.get("text") or block.get("thinking") or ""):
             block = text_block(ERASED)
         blocks.append(block)
-    return blocks != message.blocks and bool(
-        Message.objects.filter(pk=message.pk).update(blocks=blocks, terms="")
-    )
+    is_changed: bool = blocks != message.blocks
+    message.blocks, message.terms = blocks, ""
+    return is_changed
 
 
 def _scrub_turn(turn: Turn, text: str, eraser: Eraser) -> None:
@@ -100,7 +123,7 @@ def _scrub_turn(turn: Turn, text: str, eraser: Eraser) -> None:
     turn.job.output, turn.job.result = "", turn.job.result and turn_out(turn)
     turn.job.save(update_fields=["output", "result"])
     written = Record.objects.with_status().filter(chat_turns=turn)
-    eraser.erase_copies(record for record in written if ERASED in text or eraser.taints(record.text, text))
+    eraser.erase_copies([record for record in written if ERASED in text or eraser.taints(record.text, text)])
     # What the employee proposed from the text is a copy of it too.
     proposed = Record.objects.with_status().filter(
         author__startswith=turn.conversation.employee.slug, origin="proposed"
@@ -108,4 +131,4 @@ def _scrub_turn(turn: Turn, text: str, eraser: Eraser) -> None:
     during = proposed.filter(
         recorded_at__range=(turn.job.created_at, turn.job.ended_at or turn.job.created_at)
     )
-    eraser.erase_copies(record for record in during if eraser.taints(record.text, text))
+    eraser.erase_copies([record for record in during if eraser.taints(record.text, text)])

@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -10,6 +10,7 @@ from django.db.models import Prefetch, QuerySet, Sum
 
 from conversations import compaction
 from conversations.builder import save_segment
+from conversations.core.context import text_block
 from conversations.models import Conversation, Message, Reason, Segment, Turn
 from conversations.state import State
 from employees.dryrun import account_of, check_goal
@@ -21,9 +22,10 @@ from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.core.text import clean, quoted, shorten
 from foundation.db import exclusive
 from foundation.gateway import calls
-from foundation.gateway.ledger import list_calls, total_charged
+from foundation.gateway.ledger import Charges, list_calls, total_charges
 from foundation.gateway.models import Call
 from foundation.gateway.prices import find_tariff
+from foundation.jobs.models import OPEN_STATES
 from foundation.jobs.services import create_job
 
 MAX_STEPS = 8
@@ -46,8 +48,12 @@ class Preview:
 
 @dataclass(frozen=True)
 class Totals:
-    cost_usd: Decimal
+    charges: Charges
     cache_share: float | None
+
+    @property
+    def cost_usd(self) -> Decimal:
+        return self.charges.cost_usd
 
 
 def compress_topic(text: str) -> str | None:
@@ -110,7 +116,7 @@ def add_up(conversation: Conversation) -> Totals:
         plain=Sum("input_tokens"),
     )
     whole = sum(count or 0 for count in sums.values())
-    return Totals(total_charged(made), (sums["read"] or 0) / whole if whole else None)
+    return Totals(total_charges(made), (sums["read"] or 0) / whole if whole else None)
 
 
 def preview(conversation: Conversation, text: str) -> Preview:
@@ -127,15 +133,35 @@ def preview(conversation: Conversation, text: str) -> Preview:
     turn = None if topic is not None else (state.rebuilt() if reason else state).request(text)
     if (tariff := find_tariff(state.model)) is None:
         return Preview(state, text, summary or turn, reason, None, None)
-    costs = [tariff.highest_cost(request) if request else Decimal(0) for request in (summary, turn)]
-    return Preview(
-        state,
-        text,
-        summary or turn,
-        reason,
-        costs[0] if summary else costs[1],
-        costs[0] + costs[1] * CEILING_FACTOR,
+    # Turns that are still under way will have grown the context by the time this one runs.
+    grown = _after_open_turns(state)
+    may_summarise = grown is not state and (topic is not None or grown.is_full(text))
+    dearest_summary = (
+        compaction.build_request(grown, grown.entries, topic or "") if may_summarise else summary
     )
+    dearest_turn = grown.request(text) if grown is not state and turn else turn
+    costs = [
+        tariff.highest_cost(request) if request else Decimal(0) for request in (dearest_summary, dearest_turn)
+    ]
+    first = costs[0] if summary or topic is not None else tariff.highest_cost(turn or {})
+    return Preview(state, text, summary or turn, reason, first, costs[0] + costs[1] * CEILING_FACTOR)
+
+
+def _after_open_turns(state: State) -> State:
+    """With a reply of the greatest length to each, for a price and nothing else."""
+    conversation = state.conversation
+    ahead = list(conversation.turns.filter(job__state__in=OPEN_STATES)) if conversation.pk else []
+    longest = "x" * 4 * conversation.employee.definition.limits.max_output_tokens
+    number = (
+        max(state.segment.first_message, conversation.anchor_message, *(one.number for one in state.messages))
+        + 1
+    )
+    expected = [
+        Message(turn=turn, number=number, role=role, blocks=[text_block(text)])
+        for turn in ahead
+        for role, text in (("user", turn.text), ("assistant", longest))
+    ]
+    return replace(state, messages=state.messages + expected) if ahead else state
 
 
 def check_online(actor: Actor, shown: Preview) -> None:

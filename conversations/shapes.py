@@ -1,4 +1,3 @@
-from decimal import Decimal
 from typing import Any
 
 from typing_extensions import TypedDict
@@ -9,7 +8,8 @@ from conversations.services import Preview, add_up
 from conversations.state import State
 from foundation.core.money import format_optional_usd, format_usd
 from foundation.core.times import format_time
-from foundation.gateway.shapes import UsageOut, usage_out
+from foundation.gateway import ledger
+from foundation.gateway.shapes import ChargesOut, UsageOut, charges_out, usage_out
 
 
 class ConversationOut(TypedDict):
@@ -25,10 +25,9 @@ class DriftOut(TypedDict):
     tools: list[str]
 
 
-class StatusOut(ConversationOut):
+class StatusOut(ConversationOut, ChargesOut):
     context_tokens: int
     compact_at_tokens: int
-    cost_usd: str
     cache_share: float | None
     compactions: int
     warning: str | None
@@ -52,7 +51,7 @@ class ToolCallOut(TypedDict):
     is_error: bool
 
 
-class TurnOut(TypedDict):
+class TurnOut(ChargesOut):
     conversation: str
     turn: int
     job: int
@@ -68,7 +67,6 @@ class TurnOut(TypedDict):
     drifted: bool
     compactions: list[int]
     usage: list[UsageOut]
-    cost_usd: str
     recorded: bool
 
 
@@ -103,10 +101,10 @@ def status_out(conversation: Conversation) -> StatusOut:
         **conversation_out(conversation),
         "context_tokens": state.tokens,
         "compact_at_tokens": state.sizes.trigger,
-        "cost_usd": format_usd(totals.cost_usd),
+        **charges_out(totals.charges),
         "cache_share": totals.cache_share,
         "compactions": state.segment.number,
-        "warning": conversation.warning or None,
+        "warning": None if state.may_compact else conversation.warning or None,
         "drift": {"prompt": drift.prompt, "tools": drift.tools} if drift else None,
     }
 
@@ -163,7 +161,7 @@ def turn_out(turn: Turn) -> TurnOut:
         "drifted": any(segment.drifted for segment in compactions),
         "compactions": [segment.number for segment in compactions],
         "usage": [usage_out(call) for call in calls if call.input_tokens is not None],
-        "cost_usd": format_usd(sum((call.charged_usd for call in calls), Decimal(0))),
+        **charges_out(ledger.add_up(calls)),
         "recorded": turn.episode_id is not None,
     }
 

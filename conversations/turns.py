@@ -99,8 +99,20 @@ class _Attempt:
                 goal=self.turn.text,
                 reply=reply,
                 ending=self.turn.ending,
+                seen=self._seen(),
+                earlier=list(self.conversation.turns.order_by("-id").values_list("text", flat=True)[:100]),
             )
             self.turn.save(update_fields=["episode"])
+
+    def _seen(self) -> set[int]:
+        """Messages may restate any record that the chat has seen. Its last write-back stands for the earlier ones."""
+        segments, messages = self.conversation.segments.all(), self.conversation.messages.all()
+        seen: set[int | None] = set()
+        if last := self.conversation.turns.filter(pk__lt=self.turn.pk, episode__isnull=False).last():
+            segments, messages = segments.filter(turn__gt=last), messages.filter(turn__gt=last)
+            seen.add(last.episode_id)
+        seen.update(segments.values_list("records", flat=True), messages.values_list("records", flat=True))
+        return set(filter(None, seen))
 
     def _converse(self) -> None:
         if not self.turn.messages.exists():

@@ -7,6 +7,7 @@ urlpatterns = [
     path("employees/<str:slug>/chat/dry-run/", views.dry_run, name="chat-dry-run"),
     path("chats/", views.conversation_list, name="conversations"),
     path("chats/turns/<int:pk>/", views.turn_fragment, name="chat-turn"),
+    path("chats/turns/<int:pk>/later/", views.later_turns, name="chat-later-turns"),
     path("chats/<str:ident>/", views.chat, name="conversation"),
     path("chats/<str:ident>/dry-run/", views.dry_run, name="conversation-dry-run"),
     path("chats/<str:ident>/compactions/<int:number>/", views.receipt, name="compaction"),

@@ -1,9 +1,9 @@
-import uuid
 from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
@@ -14,7 +14,8 @@ from employees.services import get_employee
 from foundation.core.errors import AlembicError
 from foundation.core.money import MAX_USD
 from foundation.paging import paginate
-from foundation.web.forms import Form, LongText, bind, form_view, refusals_on, render_form
+from foundation.web.forms import Form, LongText, bind, form_view, key_of_sending, refusals_on, render_form
+from foundation.web.once import changes_nothing
 from foundation.web.requests import actor_of
 
 TURNS_PER_PAGE = 30
@@ -48,7 +49,7 @@ def chat(request: HttpRequest, slug: str | None = None, ident: str | None = None
                 conversation=conversation,
                 text=given["message"],
                 max_cost_usd=given["max_cost_usd"],
-                key=given["key"],
+                key=key_of_sending(given["key"], given["message"]),
             )
             return redirect(f"{turn.conversation.get_absolute_url()}#end")
     context = _offer(request, conversation, form["message"].value() or "")
@@ -57,12 +58,14 @@ def chat(request: HttpRequest, slug: str | None = None, ident: str | None = None
         context |= {
             "page": page,
             "turns": [(turn, steps_of(turn)) for turn in reversed(page.rows)],
+            "last": None if request.GET.get("cursor") else next(iter(page.rows), None),
         } | _status(conversation)
     else:
         context["earlier"] = services.list_conversations(conversation.employee)[:10]
     return render_form(request, "conversations/chat.html", form, context)
 
 
+@changes_nothing
 @require_POST
 def dry_run(request: HttpRequest, slug: str | None = None, ident: str | None = None) -> HttpResponse:
     """The send button's price and the next request, as the person types."""
@@ -77,10 +80,35 @@ def turn_fragment(request: HttpRequest, pk: int) -> HttpResponse:
     context = {"conversation": conversation, "turn": turn, "steps": steps_of(turn)}
     if turn.job.is_open:
         return render(request, "conversations/_turn.html", context)
-    return trigger_client_event(
-        render(request, "conversations/_turn.html", context | _status(conversation) | {"swap": True}),
-        "turn-ended",
+    return _with_news(request, "conversations/_turn.html", context, conversation)
+
+
+@require_safe
+def later_turns(request: HttpRequest, pk: int) -> HttpResponse:
+    """What colleagues, or other tabs, have sent since that turn."""
+    conversation = get_object_or_404(Turn, pk=pk).conversation
+    later = list(services.list_turns(conversation).filter(pk__gt=pk).reverse()[:TURNS_PER_PAGE])
+    if not later:
+        return HttpResponse(status=204)
+    context = {
+        "conversation": conversation,
+        "turns": [(turn, steps_of(turn)) for turn in later],
+        "last": later[-1],
+    }
+    return _with_news(request, "conversations/_turns.html", context, conversation)
+
+
+def _with_news(
+    request: HttpRequest, template: str, context: dict[str, Any], conversation: Conversation
+) -> HttpResponse:
+    """The fragment, with the status beside it redrawn, and a signal for the send button to ask its price again."""
+    response = render(request, template, context)
+    response.write(
+        render_to_string(
+            "conversations/_status.html", context | _status(conversation) | {"swap": True}, request
+        )
     )
+    return trigger_client_event(response, "chat-changed")
 
 
 @require_safe
@@ -102,7 +130,6 @@ def _offer(request: HttpRequest, conversation: Conversation, text: str) -> dict[
     context = {
         "conversation": conversation,
         "employee": conversation.employee,
-        "key": uuid.uuid4(),
         "steps_limit": services.MAX_STEPS,
     }
     try:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 from dataclasses import dataclass, field
+from datetime import datetime
 from decimal import Decimal
 
 from django.conf import settings
@@ -144,10 +145,12 @@ def check_goal(goal: str, noun: str = "goal") -> str:
     return goal
 
 
-def compose_memory(definition: Definition, goal: str, *, except_prefix: str = "") -> ComposedMemory:
+def compose_memory(
+    definition: Definition, goal: str, *, except_prefix: str = "", write_backs_until: datetime | None = None
+) -> ComposedMemory:
     binding, budget = binding_of(definition), definition.limits.memory_tokens
     try:
-        offered = recall(binding, goal, budget // _TOKENS_PER_LINE, except_prefix)
+        offered = recall(binding, goal, budget // _TOKENS_PER_LINE, except_prefix, write_backs_until)
         lines = fit_memories([as_memory(one.record) for one in offered], goal, budget)
         return ComposedMemory([offered[index] for index in lines], list(lines.values()), take_census(binding))
     except Exception as error:  # A turn without memory is better than none, as long as the dry run says so.

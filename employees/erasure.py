@@ -1,51 +1,65 @@
 """Taking erased text out of the runs that saw it."""
 
 import json
+from heapq import heappop, heappush
 
-from django.db.models import Q
+from django.db import transaction
+from django.db.models import Q, QuerySet
 
 from employees.core.prompt import strike_request
-from employees.models import Run
-from foundation.core.errors import Conflict
+from employees.models import Run, Sighting
 from foundation.gateway.ledger import erase_replies
+from foundation.gateway.models import CallState
 from foundation.jobs.models import JobState
 from memory.core.records import ERASED
-from memory.erasure import Eraser
+from memory.erasure.recognising import Eraser, InUse
 from memory.models import Record
+
+
+def require_no_run_using(records: QuerySet[Record]) -> None:
+    running = Run.objects.filter(job__state=JobState.RUNNING, records__in=records.values("pk"))
+    if key := running.values_list("pk", flat=True).first():
+        raise InUse(
+            f"Run {key} is using this text right now. Nothing was erased. Stop it, or wait for it to end."
+        )
 
 
 def scrub_runs(eraser: Eraser) -> set[int]:
     """Oldest first, since a reply that repeats the text was written back, and later runs saw that."""
-    touched = Run.objects.filter(Q(records__erasure__isnull=False) | Q(episode__erasure__isnull=False))
-    scrubbed, last = set(), 0
-    while run := touched.filter(pk__gt=last).order_by("pk").first():
-        last = run.pk
-        if _scrub(run, eraser):
-            scrubbed.add(run.pk)
-    return scrubbed
+    saw_it = Sighting.objects.filter(record__remnant__job=eraser.job).values("run")
+    wrote_it = Q(episode__remnant__job=eraser.job, episode__remnant__is_named=True)
+    touched = set(Run.objects.filter(Q(pk__in=saw_it) | wrote_it).values_list("pk", flat=True))
+    waiting = sorted(touched)
+    while waiting:
+        run = Run.objects.select_related("job").get(pk=heappop(waiting))
+        _scrub(run, eraser)
+        if run.episode_id in eraser.gone:
+            for later in (
+                set(Sighting.objects.filter(record=run.episode_id).values_list("run", flat=True)) - touched
+            ):
+                touched.add(later)
+                heappush(waiting, later)
+    return touched
 
 
-def _scrub(run: Run, eraser: Eraser) -> bool:
+def _scrub(run: Run, eraser: Eraser) -> None:
+    if run.job.state == JobState.RUNNING:
+        raise InUse(f"Run {run.pk} is under way.")
     seen = [pk in eraser.gone for pk in run.sightings.values_list("record", flat=True)]
     is_its_episode = run.episode_id in eraser.named
-    if not (any(seen) or is_its_episode):
-        return False
-    if run.job.state == JobState.RUNNING:
-        raise Conflict(
-            f"Run {run.pk} is using this text right now. Nothing was erased. Try again when it ends."
-        )
     goal = ERASED if is_its_episode else eraser.strike(run.goal)
     run.request = strike_request(run.request, seen, goal)
     reply = run.reply or run.job.output
     is_tainted = is_its_episode or eraser.taints(
         reply, json.dumps(run.request, ensure_ascii=False).replace("\\n", " ")
     )
-    if is_tainted or goal != run.goal:
-        run.goal, run.reply = goal, ERASED if reply and is_tainted else run.reply
-        run.job.output = ""
-        run.job.result = run.job.result and run.job.result | {"goal": goal, "response": run.reply}
-        run.job.save(update_fields=["output", "result"])
-        erase_replies(run.job.calls.all(), ERASED)
-        eraser.erase_copies(Record.objects.with_status().filter(written_by=run))
-    run.save()
-    return True
+    with transaction.atomic():
+        erase_replies(run.job.calls.exclude(state=CallState.SETTLED), ERASED)
+        if is_tainted or goal != run.goal:
+            run.goal, run.reply = goal, ERASED if reply and is_tainted else run.reply
+            run.job.output = ""
+            run.job.result = run.job.result and run.job.result | {"goal": goal, "response": run.reply}
+            run.job.save(update_fields=["output", "result"])
+            erase_replies(run.job.calls.all(), ERASED)
+            eraser.erase_copies(list(Record.objects.filter(written_by=run)))
+        run.save(update_fields=["request", "goal", "reply"])

@@ -1,16 +1,18 @@
-import uuid
+import re
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.core import signing
 
-from employees.core.definition import Definition, Limits
+from employees.core.definition import Definition, Limits, Schedule
 from employees.dryrun import DryRun
 from employees.models import Employee
 from employees.transfer import Format
-from foundation.core.validation import validate
+from foundation.core.errors import Invalid
+from foundation.core.validation import check_name, validate
 from foundation.web.forms import Form, LongText
-from memory.core.records import Store
+from memory.core.records import DEFAULT_AGENT, Store
 
 # Where a refusal of a definition's key is shown.
 FIELDS_BY_KEY = {
@@ -26,8 +28,8 @@ FIELDS_BY_KEY = {
     "limits.compactAtTokens": "compact_at_tokens",
     "limits.monthlyBudgetUsd": "monthly_budget_usd",
     "connectors": "connectors",
-    "schedule": "schedule",
 }
+SUGGESTED_MODEL = "claude-sonnet-5-5"
 
 
 class Picker(forms.MultipleChoiceField):
@@ -77,9 +79,11 @@ class EmployeeForm(Form):
     )
     include_pending = forms.BooleanField(required=False, label="Include unreviewed records, labelled as such")
     max_output_tokens = forms.IntegerField(
-        initial=Limits().max_output_tokens, label="Longest reply, in tokens"
+        required=False, initial=Limits().max_output_tokens, label="Longest reply, in tokens"
     )
-    memory_tokens = forms.IntegerField(initial=Limits().memory_tokens, label="Memory budget, in tokens")
+    memory_tokens = forms.IntegerField(
+        required=False, initial=Limits().memory_tokens, label="Memory budget, in tokens"
+    )
     compact_at_tokens = forms.IntegerField(
         required=False, label="Compact chats at, in tokens", help_text="Default: from the model's window."
     )
@@ -103,11 +107,40 @@ class EmployeeForm(Form):
         )
         self.fields["id"].disabled = employee is not None
         self.fields["monthly_budget_usd"].disabled = self.fields["connectors"].disabled = not is_admin
-        others = sorted({*agents, *self.initial.get("agents", ())} - {self.initial.get("id")})
+        # With no model anywhere, a new hire could not even make a dry run.
+        self.default_model = "" if employee or settings.FALLBACK_MODEL else SUGGESTED_MODEL
+        self.fields["primary"].widget.attrs["placeholder"] = self.default_model or settings.FALLBACK_MODEL
+        if self.default_model:
+            self.fields["primary"].help_text += f" Left empty, it is {self.default_model}."
+        others = sorted({DEFAULT_AGENT, *agents, *self.initial.get("agents", ())} - {self.initial.get("id")})
         self.fields["agents"].choices = [(agent, agent) for agent in others]  # type: ignore[attr-defined]
 
     def is_valid(self) -> bool:
         return all([super().is_valid(), self.schedules.is_valid()])
+
+    def clean_id(self) -> str:
+        """Here, or its fault would be reported again for the memory that it names."""
+        try:
+            return check_name(self.cleaned_data["id"], field="id")
+        except Invalid as error:
+            raise forms.ValidationError(str(error)) from None
+
+    @property
+    def deleted_schedules(self) -> list[Schedule]:
+        before = self.before.schedule if self.before else []
+        return [
+            one for one, row in zip(before, self.schedules, strict=False) if row.cleaned_data.get("DELETE")
+        ]
+
+    @property
+    def _kept_schedules(self) -> list[ScheduleForm]:
+        return [row for row in self.schedules if row.cleaned_data and not row.cleaned_data.get("DELETE")]
+
+    def show_refusal(self, field: str, reason: str) -> None:
+        if place := re.fullmatch(r"schedule\.(\d+)\.(\w+)", field):
+            self._kept_schedules[int(place[1])].show_refusal(place[2], reason)
+        else:
+            super().show_refusal(field, reason)
 
     def to_definition(self) -> Definition:
         given, before = self.cleaned_data, self.before
@@ -125,7 +158,10 @@ class EmployeeForm(Form):
             "soul": {
                 "name": given["name"],
                 "identity": given["identity"],
-                "modelPreferences": {"primary": given["primary"], "fallback": given["fallback"]},
+                "modelPreferences": {
+                    "primary": given["primary"] or ("" if given["fallback"] else self.default_model),
+                    "fallback": given["fallback"],
+                },
             },
             "skills": _in_order(given["skills"], before.skills if before else []),
             "memory": {
@@ -147,8 +183,7 @@ class EmployeeForm(Form):
                     "goal": row["goal"],
                     "online": row["online"],
                 }
-                for row in (form.cleaned_data for form in self.schedules)
-                if row and not row.get("DELETE")
+                for row in (form.cleaned_data for form in self._kept_schedules)
             ],
         }
         return validate(Definition, file)
@@ -180,9 +215,9 @@ class GoalForm(Form):
 
 
 class RunForm(Form):
-    """The "Run online" button, which carries what the person was shown."""
+    """The "Run online" button. It sends the goal that is in the box now, and the digest of what was last shown."""
 
-    goal = LongText()
+    goal = LongText(required=False)
     digest = forms.CharField()
     key = forms.UUIDField(required=False)
     shown = forms.CharField(required=False)
@@ -190,9 +225,7 @@ class RunForm(Form):
     @classmethod
     def carrying(cls, preview: DryRun) -> "RunForm":
         shown = signing.dumps(preview.summary, salt="dry-run", compress=True)
-        return cls(
-            initial={"goal": preview.goal, "digest": preview.digest, "key": uuid.uuid4(), "shown": shown}
-        )
+        return cls(initial={"digest": preview.digest, "shown": shown})
 
     def clean_shown(self) -> str:
         try:

@@ -11,16 +11,19 @@ from employees.core.definition import Definition
 from foundation.accounts.models import User
 from foundation.core.money import PLACES
 from foundation.db import OrderedJSONField
+from foundation.gateway.ledger import Charges, add_up
 from foundation.gateway.messages import describe_ending
 from foundation.gateway.models import Call
 from foundation.jobs.models import Job
 from memory.models import Record
+from skills.models import Skill
 
 
 class Employee(models.Model):
     slug = models.CharField(max_length=64, unique=True, help_text="The `id` of its file.")
     version = models.PositiveIntegerField(default=0, help_text="The number of its latest version.")
     file = models.JSONField(help_text="A copy of that version's definition.")
+    skills = models.ManyToManyField(Skill, related_name="employees", help_text="Those that `file` names.")
     is_archived = models.BooleanField(default=False)
     is_example = models.BooleanField(default=False)
 
@@ -75,11 +78,16 @@ class Run(models.Model):
     @property
     def call(self) -> Call | None:
         """The last attempt, which is the only one that can have been billed."""
-        return max(self.job.calls.all(), key=lambda call: call.pk, default=None)
+        attempts = (call for call in self.job.calls.all() if not call.corrects_id)
+        return max(attempts, key=lambda call: call.pk, default=None)
+
+    @property
+    def charges(self) -> Charges:
+        return add_up(self.job.calls.all())
 
     @property
     def cost_usd(self) -> Decimal | None:
-        return self.call.cost_usd if self.call else None
+        return self.charges.cost_usd if self.call and self.call.cost_usd is not None else None
 
     @property
     def ending(self) -> str:
@@ -109,6 +117,9 @@ class Schedule(models.Model):
     next_at = models.DateTimeField(null=True, db_index=True, help_text="Null once the file no longer has it.")
     pause_reason = models.TextField(blank=True)
     paused_by = models.CharField(max_length=64, blank=True, help_text="Blank if it paused itself.")
+    was_blocked = models.BooleanField(
+        default=False, help_text="It paused itself for a cause that can be checked, such as the budget."
+    )
     resumed_at = models.DateTimeField(default=timezone.now, help_text="Earlier failures no longer count.")
     timezone = models.CharField(max_length=64)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from django.db import transaction
 from django.db.models import Prefetch, QuerySet
 
-from employees.dryrun import DryRun, account_of
+from employees.dryrun import DryRun, account_of, binding_of
 from employees.models import Run, Sighting
 from employees.services import require_active
 from employees.shapes import dry_run_out, run_out
@@ -21,8 +21,9 @@ from foundation.gateway.messages import reply_text
 from foundation.jobs.models import Job
 from foundation.jobs.running import Lease, run_job
 from foundation.jobs.services import create_job
-from memory.core.records import WITHDRAWN, Store
+from memory.core.records import Store
 from memory.models import Record
+from memory.recall import usable_records
 
 
 class Stale(Conflict):
@@ -125,7 +126,12 @@ def perform(lease: Lease, on_text: Callable[[str], None] | None = None) -> dict[
     if run.writes_back:
         slug, ident = run.employee.slug, f"run-{run.key.hex}"
         run.episode = write_back(
-            employee=slug, ident=ident, goal=run.goal, reply=run.reply, ending=run.ending
+            employee=slug,
+            ident=ident,
+            goal=run.goal,
+            reply=run.reply,
+            ending=run.ending,
+            seen=_seen_keys(run),
         )
         run.save(update_fields=["episode"])
     return dict(run_out(get_run(run.pk)), state="done")
@@ -135,5 +141,12 @@ def _check_still_allowed(run: Run, actor: Actor) -> None:
     """A job can wait a long time for a worker."""
     actor.require(Role.MEMBER, "run an employee online")
     require_active(run.employee)
-    if records_seen(run).filter(status__in=WITHDRAWN).exists():  # type: ignore[misc]
-        raise Conflict("A record in this prompt was withdrawn while the turn waited, so nothing was sent.")
+    seen = _seen_keys(run)
+    if usable_records(binding_of(run.employee.definition)).filter(pk__in=seen).count() < len(seen):
+        raise Conflict(
+            "A record in this prompt was withdrawn or unbound while the turn waited, so nothing was sent."
+        )
+
+
+def _seen_keys(run: Run) -> set[int]:
+    return set(run.sightings.values_list("record", flat=True))

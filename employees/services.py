@@ -1,12 +1,13 @@
 """Hiring, editing and archiving employees."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from decimal import Decimal
 from typing import Literal
 
 from django.db.models import QuerySet
 
-from employees.core.definition import Definition, Limits
+from employees.core.definition import Definition, Limits, Schedule
 from employees.models import Employee, EmployeeVersion
 from employees.schedules.declarations import require_agreement, sync_schedules
 from foundation.accounts.actors import Actor
@@ -14,7 +15,7 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
 from foundation.core.text import clean, quoted, suggest
 from foundation.db import exclusive
-from skills.services import require_skills
+from skills.services import list_skills, require_skills
 
 Change = Literal["new", "updated", "unchanged"]
 
@@ -24,7 +25,7 @@ def list_employees(*, archived: bool = False) -> QuerySet[Employee]:
 
 
 def get_employee(slug: str) -> Employee:
-    employee = Employee.objects.filter(slug__iexact=clean(slug)).first()
+    employee = Employee.objects.filter(slug__iexact=clean(slug)[:100]).first()
     if employee is None:
         advice = suggest(slug, Employee.objects.values_list("slug", flat=True)) or " Hire or import it first."
         raise NotFound(f"There is no employee {quoted(slug)}.{advice}")
@@ -43,15 +44,17 @@ def save_employee(
     write: bool = True,
     is_example: bool = False,
     agreed_monthly_usd: Decimal | None = Decimal("Infinity"),
+    deleted_schedules: Sequence[Schedule] = (),
 ) -> tuple[Employee, Change]:
     """Store a definition as a new version, unless it equals the latest.
 
     `based_on` is the version that was edited, 0 for a new hire. It stops one edit from silently undoing another.
     `agreed_monthly_usd` is for entrances with no preview, which must show what online schedules could cost.
+    `deleted_schedules` are known to be gone, so no new one is taken for an edit of them.
     """
     actor.require(Role.MEMBER, "hire or edit employees")
-    require_skills(definition.skills)
     with exclusive("employees") if write else nullcontext():
+        require_skills(definition.skills)
         employee = Employee.objects.filter(slug__iexact=definition.id).first() or Employee(slug=definition.id)
         _check_succession(employee, definition, based_on)
         before = Definition.model_validate(employee.file) if employee.pk else None
@@ -66,7 +69,8 @@ def save_employee(
             employee.is_example = is_example or employee.is_example
             employee.save()
             employee.versions.create(number=employee.version, file=employee.file, author=actor.name)
-            sync_schedules(employee, definition, actor)
+            employee.skills.set(list_skills().filter(name__in=definition.skills))
+            sync_schedules(employee, definition, actor, deleted_schedules)
     return employee, change
 
 

@@ -60,6 +60,8 @@ class RunOut(TypedDict):
     warning: str | None
     usage: UsageOut | None
     cost_usd: str | None
+    reserved_usd: str
+    estimated_usd: str
     recorded: bool
 
 
@@ -122,6 +124,8 @@ def run_out(run: Run) -> RunOut:
         "warning": run.ending or None,
         "usage": usage_out(run.call) if run.call else None,
         "cost_usd": format_optional_usd(run.cost_usd),
+        "reserved_usd": format_usd(run.charges.reserved_usd),
+        "estimated_usd": format_usd(run.charges.estimated_usd),
         "recorded": run.episode_id is not None,
     }
 

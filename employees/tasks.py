@@ -3,6 +3,7 @@ from celery import shared_task
 from employees.runs import carry_out
 from employees.schedules import services as schedules
 from employees.transfer import import_employees
+from foundation.jobs.lanes import IMPORTS, UNATTENDED_CALLS
 from foundation.uploads.services import run_import
 
 
@@ -11,7 +12,7 @@ def turn(job_id: int) -> None:
     carry_out(job_id)
 
 
-@shared_task(name="employees.import")
+@IMPORTS.task("employees.import")
 def import_upload(job_id: int) -> None:
     run_import(job_id, import_employees)
 
@@ -21,6 +22,6 @@ def tick() -> None:
     schedules.tick()
 
 
-@shared_task(name="employees.scheduled")
+@UNATTENDED_CALLS.task("employees.scheduled")
 def scheduled(job_id: int) -> None:
     schedules.carry_out(job_id)

@@ -1,7 +1,7 @@
 """Importing and exporting employees' files, as JSON or YAML."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 
 from typing_extensions import TypedDict
@@ -47,6 +47,7 @@ class EmployeeReport(TypedDict):
     new: int
     updated: int
     problems: list[Problem]
+    versions: dict[str, int]
 
 
 def import_employees(
@@ -56,13 +57,14 @@ def import_employees(
     write: bool,
     progress: Progress = no_progress,
     is_example: bool = False,
+    previewed: Mapping[str, int] | None = None,
 ) -> EmployeeReport:
     actor.require(Role.MEMBER, "import")
     wanted = [file for file in expand_zips(files) if _is_wanted(file)]
     if not wanted:
         raise Invalid("No employee's file was found there. Their names end in .json, .yaml or .yml.")
     imported: dict[str, ImportedEmployee] = {}
-    problems = []
+    problems, versions = [], {}
     for done, file in enumerate(wanted):
         progress(done, len(wanted), file.name)
         try:
@@ -70,12 +72,19 @@ def import_employees(
             if first := imported.get(definition.id.lower()):
                 raise Conflict(f"The id {quoted(definition.id)} is also in {first['path']}, which was kept.")
             based_on = 0 if is_example else None  # An example never replaces anyone.
+            if previewed is not None and (based_on := previewed.get(definition.id, 0)) != _version_of(
+                definition.id
+            ):
+                raise Conflict(
+                    f"Someone has saved {quoted(definition.id)} since your preview, so theirs was kept. Upload it again to replace it."
+                )
             employee, change = save_employee(
                 actor=actor, definition=definition, write=write, based_on=based_on, is_example=is_example
             )
         except (AlembicError, OSError) as error:
             problems.append(problem(file.path, error))
             continue
+        versions[definition.id] = employee.version
         imported[definition.id.lower()] = {
             "id": definition.id,
             "name": definition.soul.name,
@@ -92,7 +101,12 @@ def import_employees(
         "new": changes.count("new"),
         "updated": changes.count("updated"),
         "problems": problems,
+        "versions": versions,
     }
+
+
+def _version_of(slug: str) -> int:
+    return Employee.objects.filter(slug=slug).values_list("version", flat=True).first() or 0
 
 
 def _is_wanted(file: File) -> bool:

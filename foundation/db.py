@@ -1,6 +1,8 @@
 """What services need of both databases, and Django doesn't give."""
 
 import json
+import logging
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,8 +12,28 @@ import orjson
 from django.db import InterfaceError, InternalError, OperationalError, connection, models, transaction
 from django.db.models.expressions import RawSQL
 
+from foundation.core.errors import AlembicError, TooLarge, Unavailable
+
+logger = logging.getLogger(__name__)
+
 # The database is down, busy, full or read-only: nothing that the request did wrong.
 OUTAGES = (OperationalError, InterfaceError, InternalError)
+
+_PAST_A_LIMIT = re.compile(r"too (complex|big|large|many SQL variables)")
+
+
+def as_refusal(error: Exception) -> AlembicError:
+    """One of `OUTAGES`, which is also how both databases turn away a value that passes their limits."""
+    if getattr(error.__cause__, "sqlstate", None) in ("54000", "54001") or _PAST_A_LIMIT.search(str(error)):
+        return TooLarge("A value in this request is too long. Shorten it.")
+    logger.error("The database failed: %s", error)
+    return Unavailable()
+
+
+def release_connection() -> None:
+    """Before a long wait, so that the connection goes back to the pool. The next query takes another."""
+    if "pool" in connection.settings_dict["OPTIONS"] and not connection.in_atomic_block:
+        connection.close()
 
 
 @contextmanager
@@ -27,11 +49,13 @@ def exclusive(name: str) -> Iterator[None]:
         yield
 
 
-def any_of(texts: Iterable[str]) -> RawSQL:
-    """For `__in` with any number of strings. They go as one parameter, which is also far quicker to prepare."""
+def any_of(values: Iterable[str] | Iterable[int]) -> RawSQL:
+    """For `__in` with any number of values. They go as one parameter, which is also far quicker to prepare."""
+    listed = list(values)
     if connection.vendor == "postgresql":
-        return RawSQL("SELECT unnest(%s::text[])", [list(texts)])
-    return RawSQL("SELECT value FROM json_each(%s)", [orjson.dumps(list(texts)).decode()])
+        kind = "bigint" if listed and isinstance(listed[0], int) else "text"
+        return RawSQL(f"SELECT unnest(%s::{kind}[])", [listed])
+    return RawSQL("SELECT value FROM json_each(%s)", [orjson.dumps(listed).decode()])
 
 
 def save_changes(row: models.Model, **changes: object) -> None:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -17,6 +18,7 @@ M = TypeVar("M", bound=Model)
 T = TypeVar("T")
 PAGE_SIZE = 50
 MAX_PAGE_SIZE = 500
+_NOT_A_CURSOR = "That cursor is not one of this list's. Start from the first page."
 
 
 class Listing(TypedDict, Generic[T]):
@@ -40,12 +42,19 @@ def paginate(rows: QuerySet[M], cursor: str | None = None, limit: int = PAGE_SIZ
         try:
             rows = rows.filter(_after(order, json.loads(base64.urlsafe_b64decode(cursor))))
         except (ValueError, TypeError, OverflowError, RecursionError, ValidationError):
-            raise Invalid("That cursor is not one of this list's. Start from the first page.") from None
+            raise Invalid(_NOT_A_CURSOR) from None
     found = list(rows[: limit + 1])
     if len(found) <= limit:
         return Page(found)
     last = [str(getattr(found[limit - 1], field.lstrip("-"))) for field in order]
     return Page(found[:limit], base64.urlsafe_b64encode(json.dumps(last).encode()).decode())
+
+
+def read_offset(cursor: str | None) -> int:
+    """For a list that is worked out anew for each page, whose cursor is a count of what came before."""
+    if cursor and not re.fullmatch(r"[0-9]{1,9}", cursor):
+        raise Invalid(_NOT_A_CURSOR)
+    return int(cursor or 0)
 
 
 def _after(order: list[str], values: list[str]) -> Q:

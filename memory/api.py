@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, NotRequired
 
 from django.http import FileResponse, HttpRequest
 from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
@@ -6,14 +6,14 @@ from typing_extensions import TypedDict
 
 from foundation.core.validation import Strict, Text
 from foundation.jobs.shapes import JobOut
-from foundation.paging import MAX_PAGE_SIZE, Listing, Page
+from foundation.paging import MAX_PAGE_SIZE, Listing
 from foundation.uploads.api import accept_import
 from foundation.web.api import ZIP_REPLY, Paging
 from foundation.web.requests import actor_of
 from foundation.web.responses import zip_response
 from memory import logs, reading, services
 from memory.core import records
-from memory.shapes import RecordOut, record_out, retraction_out, whole_record_out
+from memory.shapes import RecordOut, record_out, retraction_out, warning_out, whole_record_out, withdrawal_out
 
 router = Router(tags=["memory"])
 
@@ -28,6 +28,7 @@ class Filters(Schema):
 class Search(Filters):
     q: str
     store: records.Store | None = None
+    cursor: str | None = None
     limit: int = Field(10, ge=1, le=MAX_PAGE_SIZE)
 
 
@@ -61,18 +62,20 @@ class Succession(Strict):
 
 class AddedOut(TypedDict):
     new: int
+    warning: NotRequired[str]
 
 
 # The fixed words come first, or `{store}` would take them.
 @router.get("/memory/search", response=Listing[RecordOut])
 def search_memory(request: HttpRequest, search: Query[Search]) -> Listing[RecordOut]:
-    return Page(reading.search_records(search.q, **search.model_dump(exclude={"q"}))).listing(record_out)
+    return reading.page_matches(search.q, **search.model_dump(exclude={"q"})).listing(record_out)
 
 
 @router.get("/memory/record", response=RecordOut)
 def show_record(request: HttpRequest, agent: str, id: str) -> RecordOut:
     """One record with its history. The id is a parameter because it may hold any character."""
-    return whole_record_out(reading.get_record(agent, id))
+    record = reading.get_record(agent, id)
+    return whole_record_out(record) | withdrawal_out(record)
 
 
 @router.post("/memory/retract", response=RecordOut)
@@ -88,7 +91,7 @@ def supersede_record(request: HttpRequest, body: Replacement) -> Status[RecordOu
     new = services.supersede_record(
         actor=actor_of(request), agent=body.agent, ident=body.id, record=body.record, reason=body.reason
     )
-    return Status(201, record_out(new))
+    return Status(201, record_out(new) | warning_out(body.record))
 
 
 @router.post("/memory/mark-superseded", response=RecordOut)
@@ -116,7 +119,7 @@ def list_store(
 @router.post("/memory/{store}", response={201: RecordOut})
 def add_record(request: HttpRequest, store: str, body: RecordIn) -> Status[RecordOut]:
     record = services.add_record(actor=actor_of(request), store=records.parse_store(store), **dict(body))
-    return Status(201, record_out(record))
+    return Status(201, record_out(record) | warning_out(body.record))
 
 
 @router.post("/memory/{store}/batch", response={201: AddedOut})
@@ -128,7 +131,7 @@ def add_records(request: HttpRequest, store: str, body: RecordsIn) -> Status[Add
         agent=body.agent,
         records=[(f"Record {number}", record) for number, record in enumerate(body.records, 1)],
     )
-    return Status(201, {"new": new})
+    return Status(201, {"new": new, **warning_out(body.records)})  # type: ignore[typeddict-item]
 
 
 @router.post("/imports/memory", response={202: JobOut})

@@ -6,6 +6,7 @@ from django import forms
 from foundation.web.forms import Form, LongText, choices_with_any
 from memory.core.records import TEXT_KEYS, Origin, Status, Store
 from memory.models import Record
+from memory.services import warn_of_secrets
 
 
 def _choice(name: str, values: Iterable[str]) -> forms.ChoiceField:
@@ -71,6 +72,15 @@ class RecordForm(Form):
         own = _store_fields(store)
         self._keys = list(own)
         self.fields = own | self.fields
+
+    def clean(self) -> None:
+        """Memory can't be edited, so the warning comes before the record is stored."""
+        if warning := warn_of_secrets([self.cleaned_data.get(key) for key in self._keys]):
+            self.fields["anyway"] = forms.BooleanField(
+                required=False, label="It is no secret: store it as it is"
+            )
+            if "anyway" not in self.data:
+                raise forms.ValidationError(f"{warning} Take it out, or tick the box below.")
 
     @property
     def record(self) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """The full-text index: FTS5 on SQLite and a tsvector on PostgreSQL, over the same terms."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from django.core.exceptions import EmptyResultSet
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
@@ -61,6 +61,14 @@ _POSTGRESQL_HOLDERS = """
     SELECT place - 1, rowid FROM unnest(%s::tsquery[]) WITH ORDINALITY AS asked (term, place)
     JOIN (SELECT * FROM memory_index WHERE rowid = ANY(%s) OFFSET 0) AS chosen ON terms @@ term
 """
+_SQLITE_HOLDING_ALL = """
+    SELECT (SELECT json_group_array(rowid) FROM (SELECT rowid FROM memory_index WHERE memory_index MATCH value LIMIT %s))
+    FROM json_each(%s)
+"""
+_POSTGRESQL_HOLDING_ALL = """
+    SELECT to_json((ARRAY(SELECT rowid FROM memory_index WHERE terms @@ term))[:%s])::text
+    FROM unnest(%s::tsquery[]) WITH ORDINALITY AS asked (term, place) ORDER BY place
+"""
 
 
 class Scope:
@@ -94,13 +102,28 @@ def rebuild(every_record: QuerySet[Record]) -> None:
         index_records((record.pk, record) for record in records)
 
 
-def remove_record(record: Record) -> None:
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            cursor.execute("DELETE FROM memory_index WHERE rowid = %s", [record.pk])
-        elif record.text != ERASED:  # A contentless index must be told the very terms that it was given.
-            statement = "INSERT INTO memory_index (memory_index, rowid, terms) VALUES ('delete', %s, %s)"
-            cursor.execute(statement, [record.pk, _terms_of(record)])
+def key_table() -> str:
+    """The table with a row for each record in the index, under its key as `rowid`."""
+    return "memory_index" if connection.vendor == "postgresql" else "memory_index_docsize"
+
+
+def remove_records(records: Sequence[Record]) -> None:
+    """By what they said when they were indexed. Safe to repeat."""
+    keys = [record.pk for record in records]
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("DELETE FROM memory_index WHERE rowid = ANY(%s)", [keys])
+        return
+    # A contentless index must be told the very terms that it was given, and only once.
+    rows = [(record.pk, _terms_of(record)) for record in records]
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT rowid FROM {key_table()} WHERE rowid IN (SELECT value FROM json_each(%s))",
+            [json.dumps(keys)],
+        )
+        held = {key for (key,) in cursor.fetchall()}
+        statement = "INSERT INTO memory_index (memory_index, rowid, terms) VALUES ('delete', %s, %s)"
+        cursor.executemany(statement, [row for row in rows if row[0] in held])
 
 
 def compact() -> None:
@@ -157,6 +180,26 @@ def find_holders(groups: Sequence[Sequence[str]], keys: list[int]) -> list[set[i
             for place, pk in cursor.fetchall():
                 holders[place].add(pk)
     return holders
+
+
+def find_holding_all(
+    prefixes: Sequence[str], groups: Sequence[Collection[str]], limit: int = 1000
+) -> list[list[int]]:
+    """For each group of terms, the records that hold all of them under one of the prefixes."""
+    is_postgresql = connection.vendor == "postgresql"
+    both, either = (" & ", " | ") if is_postgresql else (" AND ", " OR ")
+    queries = [
+        either.join(f"({both.join(_any([prefix + term]) for term in terms)})" for prefix in prefixes)
+        for terms in groups
+        if terms
+    ]
+    with connection.cursor() as cursor:
+        if is_postgresql:
+            cursor.execute(_POSTGRESQL_HOLDING_ALL, [limit, queries])
+        else:
+            cursor.execute(_SQLITE_HOLDING_ALL, [limit, json.dumps(queries)])
+        found = iter(cursor.fetchall())
+    return [json.loads(next(found)[0]) if terms else [] for terms in groups]
 
 
 def _any(terms: Sequence[str]) -> str:

@@ -20,10 +20,11 @@ from foundation.core.jsonl import parse_line, read_lines
 from foundation.core.progress import Progress, no_progress
 from foundation.core.reports import Problems
 from foundation.core.text import quoted
-from memory import storage
+from memory import lineage, storage
 from memory.core.honesty import check_quote
 from memory.core.parsing import Logged, LoggedEvent, parse_logged
 from memory.core.records import ERASED, Draft, Origin, Store
+from memory.erasure.tombstones import Erased, find_erased
 from memory.models import Erasure, Event, Record, Session
 from memory.shapes import whole_record_out
 
@@ -46,7 +47,7 @@ def _lines(store: Store) -> Iterator[bytes]:
     records = (
         Record.objects.with_status()
         .filter(store=store)
-        .prefetch_related("events", "comments", "evidence__turn")
+        .prefetch_related("events", "comments", "evidence__turn", "bases__source")
         .order_by("id")
     )
     sessions = Session.objects.all() if store == Store.TRANSCRIPT else Session.objects.none()
@@ -76,6 +77,7 @@ def import_logs(
         for batch in batched(run.read(store, file), storage.BATCH):
             progress(done, len(logs), f"{file.name}, line {batch[0].line:,}")
             run.take(file, batch)
+    lineage.restore_bases(run.bases)  # Last, since a write-back's log may come before those of its bases.
     return {"written": write, **run.counts, "problems": run.problems.listed()}  # type: ignore[typeddict-item]
 
 
@@ -89,6 +91,7 @@ class _Import:
         self.actor, self.write = actor, write
         self.counts = {"records": 0, "new": 0, "updated": 0}
         self.problems = Problems()
+        self.bases: list[tuple[lineage.Name, lineage.Name]] = []
         # So that a preview, which stores nothing, judges each line as the real import will.
         self._quoted: dict[tuple[str, str], str | None] = {}
         self._accepted: dict[int, int] = {}
@@ -148,8 +151,7 @@ class _Import:
         prefetch_related_objects(list(stored.values()), "events")
         keyed = Record.objects.filter(agent=agent, source_key__in=[d.source_key for d in drafts])
         owners = dict(keyed.values_list("source_key", "ident"))
-        sessions = storage.find_sessions(agent, (draft.session for draft in drafts))
-        erased_sessions = {ident for ident, session in sessions.items() if session.is_erased}
+        erased = find_erased(agent, (d.session for d in drafts), (d.source_key or "" for d in drafts))
         accepted, new, events = [], [], []
         for entry in entries:
             try:
@@ -159,7 +161,7 @@ class _Import:
                         events += later
                         self.counts["updated"] += 1
                 else:
-                    self._check_new(entry.draft, stored, owners, erased_sessions)
+                    self._check_new(entry.draft, stored, owners, erased)
                     new += [entry] if self._is_first(entry.draft) else []
                 accepted.append(entry)
             except AlembicError as error:
@@ -177,6 +179,7 @@ class _Import:
             facts = {entry.draft.session: _session_facts(entry) for entry in new if entry.session}
             storage.describe_sessions(agent, facts)
             for entry in accepted:
+                self.bases += [((agent, entry.draft.ident), (one.agent, one.id)) for one in entry.rests_on]
                 if entry.evidence or entry.comments:
                     self._add_remarks(file, entry)
 
@@ -201,15 +204,15 @@ class _Import:
         draft: Draft,
         stored: dict[str, Record],
         owners: dict[str | None, str],
-        erased_sessions: set[str],
+        erased: Erased,
     ) -> None:
         if draft.origin == Origin.DISTILLED and draft.text != ERASED:
             source = stored.get(draft.data["source"])
             is_turn = source is not None and source.store == Store.TRANSCRIPT
             in_log = self._quoted.get((draft.agent, draft.data["source"]))
             check_quote(draft, source.text if source and is_turn else in_log)
-        if draft.session in erased_sessions and draft.text != ERASED:
-            raise Conflict("An admin erased this turn's session, so it stays out.")
+        if erased.covers(draft.session, draft.source_key) and draft.text != ERASED:
+            raise Conflict("An admin erased this turn or its session, so it stays out.")
         if draft.source_key and (owner := owners.setdefault(draft.source_key, draft.ident)) != draft.ident:
             raise Conflict(f"This turn is already stored, with the id {quoted(owner)}.")
 

@@ -2,16 +2,18 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Case, OuterRef, Q, Subquery, Value, When
+from django.db.models import Case, Exists, OuterRef, Q, Subquery, Value, When
 from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 
+from foundation.jobs.models import Job
 from memory.core.honesty import CONFIDENCE_CEILING
 from memory.core.records import (
     ERASED,
     INTERPRETATIONS,
     MAX_ID_LENGTH,
+    RESTORED,
     TEXT_KEYS,
     WITHDRAWN,
     Origin,
@@ -25,12 +27,18 @@ IS_INTERPRETATION = Q(origin__in=[origin.value for origin in INTERPRETATIONS])
 class RecordQuerySet(models.QuerySet["Record"]):
     def with_status(self) -> Self:
         """A record never changes, so its status is that of its latest event."""
-        latest = Event.objects.filter(record=OuterRef("pk")).order_by("-number")[:1]
+        events = Event.objects.filter(record=OuterRef("pk")).order_by("-number")
         first = Case(
             When(IS_INTERPRETATION, then=Value(Status.PENDING.value)), default=Value(Status.ACTIVE.value)
         )
-        status = Coalesce(Subquery(latest.values("status")), first, output_field=models.CharField())
-        return self.annotate(status=status, status_by=Subquery(latest.values("author")))
+        status = Coalesce(Subquery(events.values("status")[:1]), first, output_field=models.CharField())
+        decided = events.exclude(status=Status.SUPERSEDED).exclude(reason=RESTORED)[:1]
+        bases = Basis.objects.filter(record=OuterRef("pk"), source__standing__status__in=WITHDRAWN)
+        return self.annotate(
+            status=status,
+            status_by=Subquery(decided.values("author")),
+            is_outdated=Case(When(Exists(bases), origin=Origin.OBSERVED, then=True), default=False),
+        )
 
     def in_status(self, *statuses: Status) -> Self:
         if Status.ACTIVE in statuses:
@@ -62,9 +70,11 @@ class Record(models.Model):
 
     claim = models.CharField(max_length=16, null=True, help_text="Equal for facts that say the same.")  # noqa: DJ001
 
-    # Both are set by `with_status`.
+    # These are set by `with_status`.
     status: str
     status_by: str | None = None
+    is_outdated = False
+    """A write-back that rests on a withdrawn record."""
 
     objects = RecordQuerySet.as_manager()
 
@@ -147,6 +157,10 @@ class Event(models.Model):
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["record", "number"], name="event_place")]
 
+    @property
+    def is_restoration(self) -> bool:
+        return self.reason == RESTORED
+
 
 class Standing(models.Model):
     """The present status of each record that has events or needs review, so that no list replays every history."""
@@ -161,6 +175,19 @@ class Standing(models.Model):
             models.Index(fields=["status", "at", "record"], name="standing_newest"),
             models.Index(fields=["status", "record", "recorded_at"], name="standing_in_turn"),
         ]
+
+
+class Basis(models.Model):
+    """A write-back rests on a record: its turn saw that record, or a write-back that rests on it.
+
+    Not every such pair has a row. `core/lineage.py` says which do.
+    """
+
+    record = models.ForeignKey(Record, models.DO_NOTHING, related_name="bases", db_index=False)
+    source = models.ForeignKey(Record, models.DO_NOTHING, related_name="dependants")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["record", "source"], name="basis_once")]
 
 
 class Evidence(models.Model):
@@ -198,6 +225,16 @@ class Erasure(models.Model):
     author = models.CharField(max_length=64)
     at = models.DateTimeField(default=timezone.now)
     reason = models.TextField()
+
+
+class Remnant(models.Model):
+    """What an erased record said. Only its erasure's job reads it, to find the copies, and then deletes it."""
+
+    record = models.OneToOneField(Record, models.DO_NOTHING, primary_key=True, related_name="remnant")
+    job = models.ForeignKey(Job, models.PROTECT, related_name="remnants")
+    text = models.TextField()
+    data = models.JSONField()
+    is_named = models.BooleanField(help_text="An admin chose it. The others went as copies.")
 
 
 class Session(models.Model):

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from django.db.models import F, QuerySet, Sum
+from django.db.models import BigIntegerField, Case, F, QuerySet, Sum, When
 
 from foundation.core.errors import NotFound
 from foundation.core.text import clean, quoted
-from foundation.paging import PAGE_SIZE, Page, paginate
+from foundation.db import any_of
+from foundation.paging import PAGE_SIZE, Page, paginate, read_offset
 from memory.core.records import Origin, Status, Store
 from memory.core.terms import Shelf, shelf_of
 from memory.index import Scope
-from memory.models import Record, RecordQuerySet, Session, Tally
-from memory.search import search
+from memory.models import Event, Record, RecordQuerySet, Session, Tally
+from memory.search import search, search_page
 
 STANDING = (Status.ACTIVE, Status.APPROVED, Status.PENDING)
 _COMMON = (None, "", Status.ACTIVE)
@@ -60,17 +61,25 @@ def search_records(
     status: Status | None = None,
     session: str | None = None,
 ) -> list[Record]:
-    """Best first. Withdrawn records are found only by asking for their status."""
-    scope = _scope_of(agent=agent, store=store, origin=origin, status=status, session=session)
-    agents = [clean(agent)] if agent else list_agents()
-    return search(scope, agents, query, limit, [shelf_of(store)] if store else list(Shelf))
+    """Best first. Withdrawn records, and write-backs that rest on one, are found only by asking for their status."""
+    filters = {"agent": agent, "store": store, "origin": origin, "status": status, "session": session}
+    return page_matches(query, None, limit, **filters).rows
+
+
+def page_matches(query: str, cursor: str | None, limit: int = PAGE_SIZE, **filters: Any) -> Page[Record]:
+    """A page of `search_records`."""
+    agent, store, skipped = filters.get("agent"), filters.get("store"), read_offset(cursor)
+    agents, shelves = [clean(agent)] if agent else list_agents(), [shelf_of(store)] if store else list(Shelf)
+    found, has_more = search_page(_scope_of(**filters), agents, query, limit, shelves, skipped)
+    return Page(found, str(skipped + limit) if has_more else None)
 
 
 @lru_cache(256)
 def _scope_of(**filters: Any) -> Scope:
     """Kept, because writing a filter's SQL takes as long as the search. It holds no rows, so it can't go stale."""
     records = list_records(**filters)
-    return Scope(records if filters["status"] else records.in_status(*STANDING))
+    current = records.in_status(*STANDING).filter(is_outdated=False)  # type: ignore[misc]
+    return Scope(records if filters.get("status") else current)
 
 
 def find_matches(
@@ -101,14 +110,49 @@ def get_record_by_key(pk: int) -> Record:
 
 
 def find_relatives(record: Record) -> dict[str, Record | Session | None]:
-    """The records that this one replaced, was replaced by, and quotes, and its session."""
+    """The turn that this record quotes, and its session."""
     same_agent = Record.objects.with_status().filter(agent=record.agent)
     return {
-        "predecessor": same_agent.filter(events__successor=record.ident).first(),
-        "successor": same_agent.filter(ident__in=record.events.values("successor")).first(),
         "session": Session.objects.filter(agent=record.agent, ident=record.session).first(),
         "source": same_agent.filter(ident=record.data.get("source", "")).first(),
     }
+
+
+def list_history(record: Record) -> list[tuple[Event, Record | None]]:
+    """Each event, with the record that it put in this one's place."""
+    events = list(record.events.all())
+    named = Record.objects.filter(agent=record.agent, ident__in=[e.successor for e in events if e.successor])
+    successors = {one.ident: one for one in named}
+    return [(event, successors.get(event.successor)) for event in events]
+
+
+def list_replaced_by(record: Record) -> list[Record]:
+    """The records in whose place this one stands now."""
+    once = Record.objects.with_status().filter(agent=record.agent, events__successor=record.ident).distinct()
+    superseded = once.in_status(Status.SUPERSEDED).prefetch_related("events").order_by("id")
+    return [older for older in superseded if list(older.events.all())[-1].successor == record.ident]
+
+
+def list_turns(session: Session) -> RecordQuerySet:
+    """In the order that they were said, with each replacement after the turn that it supersedes."""
+    moved = [When(pk=key, then=place) for key, place in find_places(session.records).items()]
+    place = Case(*moved, default=F("id"), output_field=BigIntegerField())
+    return session.records.annotate(place=place).order_by("place", "id") if moved else session.records
+
+
+def find_places(turns: QuerySet[Record]) -> dict[int, int]:
+    """For each of these turns that supersedes another, the key of the one that first stood there."""
+    replacements = list(turns.filter(origin=Origin.WRITTEN, data__has_key="supersedes").order_by("id"))
+    olders = Record.objects.filter(
+        agent__in={one.agent for one in replacements},
+        ident__in=any_of(one.data["supersedes"] for one in replacements),
+    )
+    keys = {(agent, ident): key for agent, ident, key in olders.values_list("agent", "ident", "pk")}
+    places: dict[int, int] = {}
+    for one in replacements:
+        if older := keys.get((one.agent, one.data["supersedes"])):
+            places[one.pk] = places.get(older, older)
+    return places
 
 
 def list_agents() -> list[str]:

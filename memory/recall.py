@@ -1,13 +1,14 @@
 """Choosing records for a prompt. Nothing outside a binding is ever read here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import chain, zip_longest
 
-from django.db.models import Case, Q, When
+from django.db.models import Case, Exists, OuterRef, Q, When
 
 from memory.core.records import WITHDRAWN, Origin, Status, Store
 from memory.core.terms import NOT_TRANSCRIPT, Shelf, shelf_of
-from memory.models import Record, RecordQuerySet
+from memory.models import Basis, Record, RecordQuerySet
 from memory.reading import count_records, find_matches
 
 
@@ -35,13 +36,24 @@ class Recalled:
     """False for a record that is offered only because it is recent."""
 
 
-def recall(binding: Binding, goal: str, limit: int, except_prefix: str = "") -> list[Recalled]:
-    """Usable records, most relevant first: those that match the goal, then the newest if there is room."""
+def recall(
+    binding: Binding,
+    goal: str,
+    limit: int,
+    except_prefix: str = "",
+    write_backs_until: datetime | None = None,
+) -> list[Recalled]:
+    """Usable records, most relevant first: those that match the goal, then the newest if there is room.
+
+    The last two arguments leave write-backs out of the newest, by their ids and by their time.
+    """
     if not (binding.agents and binding.stores):
         return []
     offered = {record.pk: Recalled(record, True) for record in find_relevant(binding, goal, limit)}
     if len(offered) < limit:
-        for record in _newest(binding, limit, except_prefix):
+        unwanted = Q(ident__startswith=except_prefix) if except_prefix else Q()
+        unwanted |= Q(origin=Origin.OBSERVED, recorded_at__gt=write_backs_until) if write_backs_until else Q()
+        for record in _newest(binding, limit, unwanted):
             offered.setdefault(record.pk, Recalled(record, False))
     return list(offered.values())
 
@@ -73,7 +85,15 @@ def take_census(binding: Binding) -> Census:
     bound = count_records(agent__in=binding.agents, store__in=binding.stores)
     unreviewed = 0 if binding.include_pending else _bound(binding).in_status(Status.PENDING).count()
     withdrawn = _bound(binding).in_status(*WITHDRAWN).count()
-    return Census(bound - unreviewed - withdrawn, count_records() - bound, unreviewed, withdrawn)
+    outdated = overreaching = 0
+    if Store.EPISODIC in binding.stores:
+        episodes = _in_good_standing(replace(binding, stores=(Store.EPISODIC,))).filter(
+            _rests_outside(binding)
+        )
+        outdated = episodes.filter(is_outdated=True).count()  # type: ignore[misc]
+        overreaching = episodes.count() - outdated
+    usable = bound - unreviewed - withdrawn - outdated - overreaching
+    return Census(usable, count_records() - bound + overreaching, unreviewed, withdrawn + outdated)
 
 
 def _bound(binding: Binding) -> RecordQuerySet:
@@ -81,18 +101,31 @@ def _bound(binding: Binding) -> RecordQuerySet:
 
 
 def usable_records(binding: Binding) -> RecordQuerySet:
+    records = _in_good_standing(binding)
+    return records.exclude(_rests_outside(binding)) if Store.EPISODIC in binding.stores else records
+
+
+def _in_good_standing(binding: Binding) -> RecordQuerySet:
     pending = [Status.PENDING] if binding.include_pending else []
     return _bound(binding).in_status(Status.ACTIVE, Status.APPROVED, *pending)
 
 
-def _newest(binding: Binding, limit: int, except_prefix: str) -> list[Record]:
+def _rests_outside(binding: Binding) -> Q:
+    """A write-back may repeat what its turn saw, so a binding that can't use all of that can't use it."""
+    refused = [*WITHDRAWN, *([] if binding.include_pending else [Status.PENDING])]
+    is_bound = Q(source__agent__in=binding.agents, source__store__in=binding.stores)
+    bases = Basis.objects.filter(~is_bound | Q(source__standing__status__in=refused), record=OuterRef("pk"))
+    return Q(Exists(bases), origin=Origin.OBSERVED)
+
+
+def _newest(binding: Binding, limit: int, unwanted_episodes: Q) -> list[Record]:
     # One short walk down the index for each store. Sorting them together would read every record.
     heads = Q()
     for agent in binding.agents:
         for store in binding.stores:
-            one = usable_records(Binding((agent,), (store,), binding.include_pending))
-            if except_prefix and store == Store.EPISODIC:
-                one = one.exclude(ident__startswith=except_prefix)
+            one = _in_good_standing(replace(binding, agents=(agent,), stores=(store,)))
+            if store == Store.EPISODIC:
+                one = one.exclude(unwanted_episodes).exclude(_rests_outside(binding))
             heads |= Q(pk__in=one.order_by("-at", "-id").values("pk")[:limit])
     records = Record.objects.with_status().filter(heads)
     knowledge_first = Case(

@@ -46,6 +46,27 @@ def search(
     scope: Scope, agents: Sequence[str], query: str, limit: int, shelves: Sequence[Shelf]
 ) -> list[Record]:
     """The best of the records in `scope`, which are among these agents' and on these shelves."""
+    return _load(_rank(scope, agents, query, limit, shelves)[:limit])
+
+
+def search_page(
+    scope: Scope, agents: Sequence[str], query: str, limit: int, shelves: Sequence[Shelf], skipped: int
+) -> tuple[list[Record], bool]:
+    """`limit` results after the first `skipped`, and whether there may be more.
+
+    A ranking depends on how many are asked for. Each wider one only adds to the narrower, so pages never overlap.
+    """
+    order: dict[int, None] = {}
+    size, has_more = limit, True
+    while has_more and len(order) < skipped + limit:
+        ranked = _rank(scope, agents, query, size, shelves)
+        order |= dict.fromkeys(ranked[:size])
+        has_more = len(ranked) > size or len(ranked) == size >= MIN_MATCHES
+        size *= 10
+    return _load(list(order)[skipped : skipped + limit]), has_more or len(order) > skipped + limit
+
+
+def _rank(scope: Scope, agents: Sequence[str], query: str, limit: int, shelves: Sequence[Shelf]) -> list[int]:
     query = clean(query)[:MAX_INDEXED_CHARACTERS]
     terms, dates = query_terms(query), find_dates(query)
     asked, pool = _choose_terms(agents, shelves, terms), max(limit, MIN_MATCHES)
@@ -72,7 +93,7 @@ def search(
     links = [link for link in links if link.neighbour in candidates]
     holders = index.find_holders([one.prefixed for one in used], list(candidates))
     held = [Term(one.rarity, keys) for one, keys in zip(used, holders, strict=True)]
-    return _load(ranking.order(candidates.values(), links, held, terms, periods)[:limit])
+    return ranking.order(candidates.values(), links, held, terms, periods)
 
 
 def _choose_terms(agents: Sequence[str], shelves: Sequence[Shelf], terms: Sequence[str]) -> list[_Asked]:

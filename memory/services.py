@@ -1,7 +1,8 @@
 """What people do to memory: add, retract and supersede."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from datetime import datetime
 from typing import IO
 
 from django.utils import timezone
@@ -10,6 +11,7 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Conflict, Invalid
 from foundation.core.jsonl import parse_line, read_lines
+from foundation.core.masking import mask
 from foundation.core.text import clean, quoted
 from foundation.core.validation import check_name
 from memory import storage
@@ -72,29 +74,51 @@ def retract_record(*, actor: Actor, agent: str, ident: str, reason: str) -> Reco
     return record
 
 
-def supersede_record(*, actor: Actor, agent: str, ident: str, record: object, reason: str = "") -> Record:
+def supersede_record(
+    *, actor: Actor, agent: str, ident: str, record: object, reason: str = "", at: datetime | None = None
+) -> Record:
     """Write a record that takes another's place, in the same store. Returns the new one."""
     actor.require(Role.MEMBER, "supersede records")
     with storage.writing_to(agent):
         old = _get_standing(agent, ident)
-        draft = parse_written(
-            record, store=Store(old.store), agent=agent, author=actor.name, now=timezone.now()
-        )
+        is_turn = old.store == Store.TRANSCRIPT  # Its replacement keeps its time and its session.
+        now = old.at if is_turn else timezone.now()
+        draft = parse_written(record, store=Store(old.store), agent=agent, author=actor.name, now=now)
+        draft.session = draft.session or (old.session if is_turn else "")
         if storage.find_stored(agent, [draft.ident]):
             raise Conflict(f"The id {quoted(draft.ident)} is taken. Give the new record another, or none.")
-        storage.add_event(old, Status.SUPERSEDED, actor.name, reason, successor=draft.ident)
+        storage.add_event(old, Status.SUPERSEDED, actor.name, reason, successor=draft.ident, at=at)
         return storage.append([replace(draft, data={**draft.data, "supersedes": old.ident})])[0]
 
 
-def mark_superseded(*, actor: Actor, agent: str, ident: str, by: str, reason: str = "") -> Record:
+def mark_superseded(
+    *, actor: Actor, agent: str, ident: str, by: str, reason: str = "", at: datetime | None = None
+) -> Record:
     """Let a record that is already stored take another's place. Returns the one that goes."""
     actor.require(Role.MEMBER, "supersede records")
     with storage.writing_to(agent):
         old, new = _get_standing(agent, ident), _get_standing(agent, by)
         if old == new or new.status == Status.PENDING:
             raise Conflict("A record can be superseded only by another, and not by one that awaits review.")
-        storage.add_event(old, Status.SUPERSEDED, actor.name, reason, successor=new.ident)
+        storage.add_event(old, Status.SUPERSEDED, actor.name, reason, successor=new.ident, at=at)
     return old
+
+
+def warn_of_secrets(value: object) -> str:
+    """What a person writes is stored as it is, so they are told if it looks like a secret. "" if it doesn't."""
+    kinds = ", ".join(dict.fromkeys(kind for text in _texts_in(value) for kind in mask(text)[1]))
+    return kinds and (
+        f"This looks like a secret ({kinds}). In memory, everyone who is signed in can read it, "
+        "it may be sent in prompts, and only an admin can erase it."
+    )
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item)
 
 
 def _get_standing(agent: str, ident: str) -> Record:

@@ -1,13 +1,23 @@
 """The JSON that the API, the command line and the logs give for records."""
 
+from operator import itemgetter
 from typing import Any
+
+from typing_extensions import TypedDict
 
 from foundation.core.times import format_time
 from memory.core.records import Status
+from memory.lineage import list_outdated_by
 from memory.models import Erasure, Event, Record
+from memory.services import warn_of_secrets
 
 RecordOut = dict[str, Any]
 """The keys of every record, then those of its store."""
+
+
+class Reference(TypedDict):
+    agent: str
+    id: str
 
 
 def record_out(record: Record) -> RecordOut:
@@ -26,6 +36,7 @@ def record_out(record: Record) -> RecordOut:
         **{key: value for key, value in optional.items() if value is not None},
         "author": record.author,
         **({"erased": _erasure_out(record.erasure)} if record.is_erased else {}),
+        **({"outdated": True} if record.is_outdated else {}),
     }
 
 
@@ -37,6 +48,9 @@ def whole_record_out(record: Record) -> RecordOut:
             for one in record.evidence.all()
             if not one.turn.is_erased
         ],
+        "rests_on": sorted(
+            (reference_out(one.source) for one in record.bases.all()), key=itemgetter("agent", "id")
+        ),
         "comments": [
             {"author": c.author, "at": format_time(c.at), "text": c.text} for c in record.comments.all()
         ],
@@ -50,9 +64,24 @@ def whole_record_out(record: Record) -> RecordOut:
     }
 
 
+def reference_out(record: Record) -> Reference:
+    return {"agent": record.agent, "id": record.ident}
+
+
+def withdrawal_out(record: Record) -> RecordOut:
+    """The write-backs that stay out with it, if there are any."""
+    outdated = [reference_out(one) for one in list_outdated_by(record).only("agent", "ident")]
+    return {"write_backs": outdated} if outdated else {}
+
+
 def retraction_out(record: Record) -> RecordOut:
     """With the runs that saw it, whose replies may rest on it."""
-    return record_out(record) | {"runs": list(record.runs.order_by("id").values_list("id", flat=True))}
+    runs = list(record.runs.order_by("id").values_list("id", flat=True))
+    return record_out(record) | {"runs": runs} | withdrawal_out(record)
+
+
+def warning_out(written: object) -> dict[str, str]:
+    return {"warning": warning} if (warning := warn_of_secrets(written)) else {}
 
 
 def _erasure_out(erasure: Erasure) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from datetime import datetime
 from itertools import chain
 from operator import attrgetter
 
@@ -15,6 +16,7 @@ from foundation.core.batches import batched
 from foundation.core.errors import Invalid
 from foundation.core.text import clean
 from foundation.db import any_of, exclusive
+from memory import lineage
 from memory.core.honesty import check_honesty, claim_key
 from memory.core.records import ERASED, INTERPRETATIONS, Draft, Status, Store
 from memory.index import index_records
@@ -87,15 +89,29 @@ def note_standing(record: Record, status: str) -> None:
         Standing.objects.create(
             record_id=record.pk, status=status, at=record.at, recorded_at=record.recorded_at
         )
+    if status not in lineage.SOUND:
+        lineage.mark_descendants([record.pk])
 
 
-def add_event(record: Record, status: Status, author: str, reason: str = "", successor: str = "") -> None:
-    """Change a record's status, inside `writing_to`."""
+def add_event(
+    record: Record,
+    status: Status,
+    author: str,
+    reason: str = "",
+    successor: str = "",
+    at: datetime | None = None,
+) -> None:
+    """Change a record's status, inside `writing_to`. The events of one action share their time, which undo goes by."""
     if len(reason) > MAX_REASON:
         raise Invalid(f"A reason can be at most {MAX_REASON:,} characters long.", field="reason")
     number = Event.objects.filter(record=record).count()
     record.events.create(
-        number=number, status=status, author=author, reason=clean(reason), successor=successor
+        number=number,
+        status=status,
+        author=author,
+        reason=clean(reason),
+        successor=successor,
+        at=at or timezone.now(),
     )
     note_standing(record, status)
     record.status, record.status_by = status, author

@@ -1,9 +1,8 @@
-from celery import shared_task
-
+from foundation.jobs.lanes import IMPORTS
 from foundation.uploads.services import run_import
 from memory.logs import import_logs
 
 
-@shared_task(name="memory.import")
+@IMPORTS.task("memory.import")
 def import_upload(job_id: int) -> None:
     run_import(job_id, import_logs)

@@ -5,11 +5,11 @@ from django.views.decorators.http import require_safe
 
 from foundation.accounts.models import Role
 from foundation.core.text import counted
-from foundation.paging import PAGE_SIZE, Page
+from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of
 from foundation.web.responses import zip_response
-from memory import forms, logs, reading, services
+from memory import forms, lineage, logs, reading, services
 from memory.core.records import Store, parse_store
 from memory.core.terms import best_passage, query_terms
 
@@ -20,7 +20,7 @@ def record_list(request: HttpRequest) -> HttpResponse:
     form = forms.FilterForm(request.GET, agents=agents)
     filters = dict(require_valid(form))
     if query := filters.pop("q"):
-        page = Page(reading.search_records(query, limit=PAGE_SIZE, **filters))
+        page = reading.page_matches(query, request.GET.get("cursor"), **filters)
     else:
         page = reading.page_records(request.GET.get("cursor"), **filters)
     terms = query_terms(query)
@@ -41,13 +41,21 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
                 actor=actor_of(request), agent=record.agent, ident=record.ident, **form.cleaned_data
             )
             seen_by = counted(record.runs.count(), "run")
+            kept_out = lineage.list_outdated_by(record).count()
+            along = f", or the {counted(kept_out, 'write-back')} that may repeat it" * bool(kept_out)
             messages.success(
-                request, f"Retracted. No new prompt will hold it. It was seen by {seen_by}, listed below."
+                request, f"Retracted. No new prompt will hold it{along}. It was seen by {seen_by}."
             )
             return redirect(record)
-    return render_form(
-        request, "memory/detail.html", form, {"record": record, **reading.find_relatives(record)}
-    )
+    context = {
+        "record": record,
+        "history": reading.list_history(record),
+        "replaced": reading.list_replaced_by(record),
+        "withdrawn_bases": lineage.list_withdrawn_bases(record)[:5],
+        "page": paginate(lineage.list_outdated_by(record), request.GET.get("cursor")),
+        **reading.find_relatives(record),
+    }
+    return render_form(request, "memory/detail.html", form, context)
 
 
 @require_safe

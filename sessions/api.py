@@ -7,10 +7,11 @@ from foundation.paging import Listing
 from foundation.uploads.api import accept_import
 from foundation.web.api import Paging
 from foundation.web.requests import actor_of
+from memory import reading
+from memory.core.records import DEFAULT_AGENT
 from memory.shapes import RecordOut, record_out
 from sessions import services
 from sessions.core.readers import parse_format
-from sessions.importing import DEFAULT_AGENT
 from sessions.shapes import SessionOut, session_out
 
 router = Router(tags=["sessions"])
@@ -32,7 +33,7 @@ def list_sessions(
 @router.get("/sessions/turns", response=Listing[RecordOut])
 def list_turns(request: HttpRequest, agent: str, id: str, paging: Query[Paging]) -> Listing[RecordOut]:
     """A session's transcript, from its start."""
-    return paging.take(services.get_session(agent, id).records).listing(record_out)
+    return paging.take(reading.list_turns(services.get_session(agent, id))).listing(record_out)
 
 
 @router.post("/imports/sessions", response={202: JobOut})

@@ -6,8 +6,8 @@ from foundation.core.errors import Invalid
 from foundation.core.validation import check_name
 from foundation.uploads.forms import UploadForm
 from foundation.web.forms import Form, choices_with_any
+from memory.core.records import DEFAULT_AGENT
 from sessions.core.readers import FORMATS
-from sessions.importing import DEFAULT_AGENT
 
 
 class ImportForm(UploadForm):

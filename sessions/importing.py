@@ -13,7 +13,7 @@ from foundation.core.files import File
 from foundation.core.progress import Progress, no_progress
 from foundation.core.text import counted, quoted
 from foundation.core.times import format_time
-from memory.core.records import ERASED, MAX_CHARACTERS
+from memory.core.records import DEFAULT_AGENT, ERASED, MAX_CHARACTERS
 from sessions.core import sources
 from sessions.core.entries import read_entries
 from sessions.core.history import Entry, Format
@@ -24,7 +24,6 @@ from sessions.core.sources import Source
 from sessions.report import FileCount, SessionCount, SessionReport, summarise
 from sessions.storing import Destination, Outcome, Writer
 
-DEFAULT_AGENT = "team"
 # Raise this when a reader learns to find more, so that files which are already imported are read again.
 READERS_VERSION = 1
 
@@ -51,10 +50,13 @@ def import_sessions(
     if not candidates:
         raise Invalid("No history was found there: no .jsonl, .json, .zst or .zip file. Check the path.")
     chosen, skipped = None if only is None else set(only), set(skip)
+    left_out: dict[str, str] = {}
 
     def is_chosen(session: ReadySession, folder: str) -> bool:
-        is_named = session.id not in skipped and (chosen is None or session.id in chosen)
-        return is_named and (not projects or projects.allows(folder))
+        if projects and not projects.allows(folder):
+            left_out[session.id] = session.project or "no known folder"
+            return False
+        return session.id not in skipped and (chosen is None or session.id in chosen)
 
     run = _Import(writer, progress, on_session, is_chosen)
     # What is remembered of a file holds only for the whole of it.
@@ -70,7 +72,7 @@ def import_sessions(
     if write and is_whole:
         writer.remember_files({one.digest: one.count.remember() for one in readings if one.is_complete})
     run.finish()
-    return summarise(run.counts, agent=agent, written=write)
+    return summarise(run.counts, agent=agent, written=write, left_out=list(left_out.values()))
 
 
 @dataclass

@@ -11,6 +11,7 @@ from foundation.core.reports import MAX_PER_FILE
 from foundation.core.text import counted
 
 MAX_LISTED_SESSIONS = 5000
+MAX_LISTED_PROJECTS = 20
 
 
 class FileOut(TypedDict):
@@ -43,6 +44,8 @@ class SessionReport(TypedDict):
     known: int
     redacted: int
     masks: dict[str, int]
+    left_out: int
+    left_out_projects: list[str]
     errors: int
     problems: list[Problem]
     files: list[FileOut]
@@ -101,7 +104,8 @@ class FileCount:
         return cls(path, **values)
 
 
-def summarise(files: list[FileCount], *, agent: str, written: bool) -> SessionReport:
+def summarise(files: list[FileCount], *, agent: str, written: bool, left_out: list[str]) -> SessionReport:
+    """`left_out` has the project of each session that a filter kept out."""
     listing: dict[str, ListedSession] = {}
     for file in files:
         for one in file.sessions:
@@ -122,6 +126,8 @@ def summarise(files: list[FileCount], *, agent: str, written: bool) -> SessionRe
         "known": sum(row["known"] for row in rows),
         "redacted": masks.total(),
         "masks": dict(masks.most_common()),
+        "left_out": len(left_out),
+        "left_out_projects": [project for project, _ in Counter(left_out).most_common(MAX_LISTED_PROJECTS)],
         "errors": sum(file.errors for file in files),
         "problems": [found for file in files for found in file.problems],
         "files": rows,

@@ -11,6 +11,7 @@ from foundation.core.validation import check_name
 from foundation.db import any_of
 from memory import storage
 from memory.core.records import ERASED, Draft, Origin, Store
+from memory.erasure.tombstones import find_erased
 from memory.models import Record, Session
 from sessions.core.preparing import ReadySession, ReadyTurn
 from sessions.models import ReadFile
@@ -119,12 +120,15 @@ class Writer(Destination):
         known = dict(
             Record.objects.filter(agent=self.agent, source_key__in=keys).values_list("source_key", "text")
         )
+        erased = find_erased(
+            self.agent, (p.session.id for p in parts), (turn.key for p in parts for turn in p.turns)
+        )
         new = defaultdict(list)
         for part in parts:
             session = stored.get(part.session.id)
             part.outcome.stored_title = session.title if session else ""
             for turn in part.turns:
-                if (session and session.is_erased) or known.get(turn.key) == ERASED != turn.text:
+                if erased.covers(part.session.id, turn.key) and known.get(turn.key, ERASED) == ERASED:
                     part.outcome.erased += 1
                 elif turn.key in known:
                     part.outcome.changed += known[turn.key] != turn.text

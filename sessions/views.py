@@ -1,16 +1,20 @@
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from foundation.core.validation import check_name
 from foundation.jobs.services import get_job
 from foundation.paging import paginate
+from foundation.uploads.services import preview_again
 from foundation.web.forms import require_valid
 from foundation.web.requests import actor_of
 from memory.models import Session
-from memory.reading import list_agents
+from memory.reading import list_agents, list_turns
 from sessions import forms, services
 
 TURNS_PER_PAGE = 100
+LONGEST_SHOWN = 20_000
 
 
 @require_safe
@@ -23,24 +27,35 @@ def session_list(request: HttpRequest) -> HttpResponse:
 @require_safe
 def session_detail(request: HttpRequest, pk: int) -> HttpResponse:
     session = get_object_or_404(Session, pk=pk)
-    turns, skipped = session.records, 0
+    turns, skipped = list_turns(session), 0
     if turn := require_valid(forms.PlaceForm(request.GET))["turn"]:  # Open at the page that holds it.
-        skipped = turns.filter(pk__lt=turn).count() // TURNS_PER_PAGE * TURNS_PER_PAGE
-        turns = turns.filter(pk__gte=turns.values("pk")[skipped : skipped + 1])
+        keys = list(turns.values_list("pk", flat=True))
+        skipped = keys.index(turn) // TURNS_PER_PAGE * TURNS_PER_PAGE if turn in keys else 0
+        turns = turns.filter(pk__in=keys[skipped : skipped + TURNS_PER_PAGE + 1])
     page = paginate(turns, request.GET.get("cursor"), TURNS_PER_PAGE)
-    return render(request, "sessions/detail.html", {"session": session, "page": page, "skipped": skipped})
+    context = {"session": session, "page": page, "skipped": skipped, "longest": LONGEST_SHOWN}
+    return render(request, "sessions/detail.html", context)
 
 
 @require_POST
 def confirm_sessions(request: HttpRequest, job_id: int) -> HttpResponse:
-    preview = get_job(job_id).result or {}
+    actor, agent = actor_of(request), request.POST.get("agent", "").strip()
+    preview = get_job(job_id, actor).result or {}
     listed, ticked = {one["id"] for one in preview.get("listing", ())}, set(request.POST.getlist("session"))
+    if request.POST.get("counted_for", agent) != agent:  # What is new to one agent may be known to another.
+        unticked = listed - ticked | ({"others"} - set(request.POST))
+        check_name(agent, field="agent")
+        job = preview_again(actor=actor, job_id=job_id, kind=services.KIND, unticked=unticked, agent=agent)
+        messages.info(
+            request, f"Nothing has been imported yet. This is the preview again, counted for {agent}."
+        )
+        return redirect("job", job.pk)
     # A very long preview lists only some, and has one box for all the others.
     takes_others = "others" in request.POST or len(listed) == preview.get("sessions")
     job = services.confirm_sessions(
-        actor=actor_of(request),
+        actor=actor,
         job_id=job_id,
-        agent=request.POST.get("agent", "").strip(),
+        agent=agent,
         only=None if takes_others and (ticked or "others" in request.POST) else ticked,
         skip=listed - ticked,
     )

@@ -5,6 +5,7 @@ from foundation.jobs.shapes import JobOut
 from foundation.paging import Listing
 from foundation.uploads.api import accept_import
 from foundation.web.api import ZIP_REPLY, Paging, binary_reply
+from foundation.web.requests import actor_of
 from foundation.web.responses import download_response, zip_response
 from skills import services, transfer
 from skills.shapes import SkillOut, WholeSkillOut, skill_out, whole_skill_out
@@ -20,6 +21,13 @@ def list_skills(request: HttpRequest, paging: Query[Paging], q: str = "") -> Lis
 @router.get("/skills/{path:name}", response=WholeSkillOut)
 def show_skill(request: HttpRequest, name: str, version: int | None = None) -> WholeSkillOut:
     return whole_skill_out(services.get_version(services.get_skill(name), version))
+
+
+@router.delete("/skills/{path:name}", response={204: None})
+def remove_skill(request: HttpRequest, name: str) -> Status[None]:
+    """With all its versions. A skill that an employee uses is refused."""
+    services.remove_skill(actor=actor_of(request), name=name)
+    return Status(204, None)
 
 
 @router.get("/skill-files", openapi_extra=binary_reply("application/octet-stream"))

@@ -2,6 +2,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from foundation.core.tokens import estimate_tokens
 from skills.core.frontmatter import MAX_NAME_LENGTH
 
 
@@ -32,6 +33,10 @@ class SkillVersion(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["skill", "number"], name="skill_version_number")]
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.body)
 
 
 class SkillFile(models.Model):

@@ -1,17 +1,20 @@
-"""Listing and viewing skills."""
+"""Listing, viewing and removing skills."""
 
 from collections.abc import Iterable
 
 from django.db.models import F, Q, QuerySet
 
-from foundation.core.errors import Invalid, NotFound
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.core.text import clean, quoted, suggest
+from foundation.db import exclusive
 from skills.models import Skill, SkillFile, SkillVersion
 
 
 def list_skills(query: str = "") -> QuerySet[Skill]:
     skills = Skill.objects.order_by("name")
-    for word in clean(query).split()[:10]:
+    for word in clean(query)[:1000].split()[:10]:
         skills = skills.filter(
             Q(name__icontains=word) | Q(description__icontains=word) | Q(category__icontains=word)
         )
@@ -57,6 +60,22 @@ def require_skills(names: Iterable[str]) -> None:
     if unknown := [name for name in wanted if name not in known]:
         others = f" Also unknown: {', '.join(map(quoted, unknown[1:10]))}." if unknown[1:] else ""
         raise Invalid(_unknown(unknown[0]) + others, field="skills")
+
+
+def remove_skill(*, actor: Actor, name: str, version: int | None = None) -> None:
+    """With all its versions and files. `version` is the latest that the person saw."""
+    actor.require(Role.MEMBER, "remove skills")
+    with exclusive("skills"), exclusive("employees"):
+        skill = get_skill(name)
+        if users := list(skill.employees.order_by("slug").values_list("slug", flat=True)):
+            raise Conflict(
+                f"{quoted(skill.name)} is used by {', '.join(users)}. Edit them to take it out first."
+            )
+        if version not in (None, skill.version):
+            raise Conflict(
+                f"Someone has imported version {skill.version} since you looked, so nothing was removed."
+            )
+        skill.delete()
 
 
 def load_bodies(names: Iterable[str]) -> dict[str, str]:

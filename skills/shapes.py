@@ -42,6 +42,7 @@ def whole_skill_out(version: SkillVersion) -> WholeSkillOut:
         **skill_out(version.skill),
         "description": version.description,
         "version": version.number,
+        "tokens": version.tokens,
         "fields": version.fields,
         "body": version.body,
         "files": [{"path": file.path, "size": file.size} for file in list_files(version)],

@@ -1,21 +1,22 @@
 """Importing and exporting skill folders."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 
 from typing_extensions import TypedDict
 
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Invalid, Problem
+from foundation.core.errors import Invalid, Problem, problem
 from foundation.core.exports import Output
 from foundation.core.files import File
 from foundation.core.progress import Progress, no_progress
-from foundation.core.text import storable
+from foundation.core.text import quoted, storable
 from foundation.core.tokens import estimate_tokens
 from foundation.db import exclusive
-from skills.core.discovery import Discovery, FoundSkill
+from skills.core.discovery import Discovery, FoundSkill, SupportFile
 from skills.models import Skill, SkillFile
 from skills.services import latest_versions
 
@@ -27,6 +28,7 @@ class ImportedSkill(TypedDict):
     path: str
     files: int
     change: str
+    removed_files: list[str]
 
 
 class SkillReport(TypedDict):
@@ -36,6 +38,7 @@ class SkillReport(TypedDict):
     updated: int
     problems: list[Problem]
     warnings: list[Problem]
+    versions: dict[str, str]
 
 
 def import_skills(
@@ -45,19 +48,38 @@ def import_skills(
     write: bool,
     progress: Progress = no_progress,
     is_example: bool = False,
+    previewed: Mapping[str, str] | None = None,
 ) -> SkillReport:
     actor.require(Role.MEMBER, "import")
     discovery = Discovery(files)
     if not (len(discovery) or discovery.problems or discovery.warnings):
         raise Invalid("No SKILL.md was found there. Give a folder, or a zip, that holds skill folders.")
     skills: list[ImportedSkill] = []
+    versions = {}
     for found in discovery:
         progress(len(skills), len(discovery), found.text.name)
         with exclusive("skills") if write else nullcontext():
             skill = Skill.objects.filter(name=found.text.name).first() or Skill(name=found.text.name)
+            stored = SkillFile.objects.filter(version__in=latest_versions().filter(skill__name=skill.name))
+            if found.is_bare:
+                found = replace(
+                    found, files=[SupportFile(f.path, bytes(f.content), f.executable) for f in stored]
+                )
+            removed = sorted(set(stored.values_list("path", flat=True)) - {file.path for file in found.files})
             change = "unchanged" if skill.digest == found.digest else "updated" if skill.pk else "new"
             if is_example and change == "updated":  # The team's own skill has this name.
                 continue
+            if (
+                previewed is not None
+                and change != "unchanged"
+                and previewed.get(skill.name, "") != skill.digest
+            ):
+                reason = (
+                    f"Someone has changed {quoted(skill.name)} since your preview, so yours was not imported."
+                )
+                discovery.problems.append(problem(found.path, f"{reason} Upload it again to replace theirs."))
+                continue
+            versions[skill.name] = skill.digest
             if write and change != "unchanged":
                 _save(skill, found, actor, is_example)
         skills.append(
@@ -68,6 +90,7 @@ def import_skills(
                 "path": found.path,
                 "files": len(found.files),
                 "change": change,
+                "removed_files": removed,
             }
         )
     changes = [skill["change"] for skill in skills]
@@ -78,6 +101,7 @@ def import_skills(
         "updated": changes.count("updated"),
         "problems": discovery.problems,
         "warnings": discovery.warnings,
+        "versions": versions,
     }
 
 

@@ -33,18 +33,64 @@ on("keydown", "textarea", (area, event) => {
   const sends = event.ctrlKey || event.metaKey || ("enterSubmits" in area.dataset && !event.shiftKey);
   if (event.key === "Enter" && sends && !event.isComposing) {
     event.preventDefault();
-    if (!area.form.querySelector("button:disabled")) area.form.requestSubmit();
+    const own = area.closest("details")?.querySelector("button");
+    if (own) own.click();
+    else if (!area.form.querySelector("button:disabled")) area.form.requestSubmit();
   }
 });
 
-// Uploads: files, folders and drops all end up in the form's one file input.
-function choose(zone, files) {
+// The server carries a form out once, however often it comes. This spares it the repeats, and shows that it is on its way.
+const RESEND_AFTER_MS = 15000;
+on("submit", "form[method=post]", (form, event) => {
+  if (event.defaultPrevented) return;
+  if (form.ariaBusy) return event.preventDefault();
+  form.ariaBusy = "true";
+  setTimeout(() => (form.ariaBusy = null), RESEND_AFTER_MS);
+  if (form.enctype === "multipart/form-data") form.querySelector("progress").hidden = false;
+});
+
+// Back restores a page as it was left, in the middle of sending.
+addEventListener("pageshow", () => {
+  for (const form of document.forms) form.ariaBusy = null;
+  for (const bar of document.querySelectorAll("form[enctype] progress")) bar.hidden = true;
+  for (const zone of document.querySelectorAll("[data-drop]")) choose(zone, [...filesOf(zone).files]);
+});
+
+on("input", "[data-relabel]", (box) => {
+  const button = document.querySelector(box.dataset.relabel);
+  button.dataset.label ??= button.textContent;
+  button.textContent = box.value.trim() === box.defaultValue ? button.dataset.label : button.dataset.changedLabel;
+});
+
+// Uploads: files, folders and drops all end up in the form's one file input, and the zone always says what it holds.
+const filesOf = (zone) => zone.querySelector("[name=files]");
+
+function choose(zone, files, remark = "") {
   const chosen = new DataTransfer();
   for (const file of files) chosen.items.add(file);
-  zone.querySelector("[name=files]").files = chosen.files;
-  const names = files.length === 1 ? files[0].name : `${files.length.toLocaleString("en")} files`;
-  zone.querySelector("output").textContent = files.length ? `Chosen: ${names}` : "No file of the right kind was there.";
+  filesOf(zone).files = chosen.files;
+  zone.chosen = files;
+  const more = files.length > 3 ? ` and ${(files.length - 3).toLocaleString("en")} more` : "";
+  const names = files.slice(0, 3).map((file) => file.name).join(", ") + more;
+  const use = zone.closest("form").querySelector("textarea") ? ", to be read in place of the text" : "";
+  zone.querySelector("output").textContent = `${remark} ${files.length ? `Chosen: ${names}${use}.` : ""}`.trim();
+  zone.querySelector("[data-unchoose]").hidden = !files.length;
 }
+
+function add(zone, files) {
+  const earlier = zone.chosen ?? [];
+  if (!files.length) return choose(zone, earlier, "No file of the right kind was there.");
+  if (!filesOf(zone).multiple) return choose(zone, files);
+  const identity = (file) => `${file.name} ${file.size} ${file.lastModified}`;
+  const again = new Set(files.map(identity));
+  choose(zone, [...earlier.filter((file) => !again.has(identity(file))), ...files]);
+}
+
+on("click", "[data-unchoose]", (button) => choose(button.closest("[data-drop]"), []));
+on("input", "form[enctype] textarea", (area) => {
+  const zone = area.form.querySelector("[data-drop]");
+  if (zone) choose(zone, []); // The text is newer than the file.
+});
 
 const isWanted = (zone, file) => zone.dataset.drop.split(",").some((suffix) => file.name.toLowerCase().endsWith(suffix));
 
@@ -61,7 +107,7 @@ async function filesUnder(entry) {
 
 on("change", "[data-drop] input", (input) => {
   const zone = input.closest("[data-drop]");
-  choose(zone, [...input.files].filter((file) => !input.webkitdirectory || isWanted(zone, file)));
+  add(zone, [...input.files].filter((file) => !input.webkitdirectory || isWanted(zone, file)));
 });
 on("dragover", "[data-drop]", (zone, event) => {
   event.preventDefault();
@@ -77,25 +123,70 @@ on("drop", "[data-drop]", async (zone, event) => {
     if (entry?.isDirectory) files.push(...(await filesUnder(entry)).filter((found) => isWanted(zone, found)));
     else if (file) files.push(file);
   }
-  choose(zone, files);
+  add(zone, files);
 });
-on("submit", "form[enctype]", (form) => (form.querySelector("progress").hidden = false));
 
 // Single keys press the control that names them, unless something is being typed.
+const PAUSE_MS = 1500;
+let typedAhead = null; // What is typed while the next card loads. No key acts on a card that nobody has seen.
+let pause = null;
+
+function press(key) {
+  const control = document.querySelector(`[data-key="${CSS.escape(key.toLowerCase())}"]`);
+  control?.click();
+  const box = control?.closest("details")?.querySelector("textarea");
+  box?.focus();
+  box?.setSelectionRange(box.value.length, box.value.length);
+  return control;
+}
+
+function pauseKeys(isPaused) {
+  clearTimeout(pause);
+  pause = isPaused ? setTimeout(() => pauseKeys(false), PAUSE_MS) : null;
+  document.querySelector("#keys-paused")?.toggleAttribute("hidden", !isPaused);
+}
+
 document.addEventListener("keydown", (event) => {
-  const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
   if (event.key === "Escape" && event.target.closest("#card details")) {
     event.target.closest("details").open = false;
     event.target.blur();
   }
-  if (typing || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
-  if (!control) return;
-  event.preventDefault();
-  control.click();
-  const box = control.closest("details")?.querySelector("textarea");
-  box?.focus();
-  box?.setSelectionRange(box.value.length, box.value.length);
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (typedAhead !== null) {
+    if (event.key === "Backspace") typedAhead = typedAhead.slice(0, -1);
+    else if (event.key.length !== 1) return;
+    else if (!event.repeat) typedAhead += event.key;
+    return event.preventDefault();
+  }
+  if (event.target.matches("textarea, select, input:not([type=checkbox])") || event.repeat) return;
+  if (pause) pauseKeys(true);
+  else if (press(event.key)) event.preventDefault();
+});
+
+on("htmx:beforeRequest", "#card", (card) => {
+  typedAhead = "";
+  card.loading = document.activeElement;
+  card.inert = true;
+});
+document.addEventListener("htmx:afterRequest", () => {
+  if (typedAhead === null) return;
+  const [typed, card] = [typedAhead, document.querySelector("#card")];
+  typedAhead = null;
+  if (card) card.inert = false;
+  card?.loading?.focus(); // The request failed, so it is the same card.
+  if (!typed) return;
+  // R, E or C opens its box, which takes the rest. Anything else may be the middle of a sentence.
+  const opener = card?.querySelector(`details:not([open]) > [data-key="${CSS.escape(typed[0].toLowerCase())}"]`);
+  if (!opener || card.loading) return pauseKeys(true);
+  press(typed[0]);
+  document.activeElement.value += typed.slice(1);
+});
+
+// What a person has unfolded stays open when its part of the page is redrawn.
+const unfolded = new Set();
+document.addEventListener("toggle", ({ target }) => target.id && unfolded[target.open ? "add" : "delete"](target.id), true);
+document.addEventListener("htmx:afterSettle", () => {
+  for (const id of unfolded) document.getElementById(id)?.setAttribute("open", "");
 });
 
 on("click", "[data-fill]", (button) => {

@@ -1,10 +1,13 @@
 import contextlib
+import gc
 import io
 import json
 import sys
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
+import typer.main
 from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
@@ -28,6 +31,12 @@ hypothesis_settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")
+
+typer.main.get_command = cache(typer.main.get_command)  # Building it takes longer than most commands do.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # As the command does, so that no collection walks all that was imported.
 
 
 @dataclass

@@ -16,6 +16,7 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import AlembicError, Conflict
 from foundation.core.money import describe_ceiling, show_usd
 from foundation.core.text import shorten
+from foundation.gateway.shapes import describe_charges
 from foundation.jobs.models import JobState
 
 chat_command = Group()
@@ -103,7 +104,7 @@ def _note_receipts(turn: TurnOut) -> None:
     for number in turn["compactions"]:
         note(f"[Compacted. `alembic conversation receipt {turn['conversation']} {number}` has the receipt.]")
     warning = f"{turn['warning']} " if turn["warning"] else ""
-    note(f"[{warning}{show_usd(turn['cost_usd'])}, conversation {turn['conversation']}]")
+    note(f"[{warning}{describe_charges(turn)}, conversation {turn['conversation']}]")
 
 
 @commands.command("list")
@@ -130,7 +131,7 @@ def show(ident: Ident, as_json: Json = False) -> None:
     ]
     totals = (
         f"Context: {status['context_tokens']:,} of {status['compact_at_tokens']:,} tokens. "
-        f"Cost: {show_usd(status['cost_usd'])}. Read from cache: {status['cache_share'] or 0:.0%}."
+        f"Cost: {describe_charges(status)}. Read from cache: {status['cache_share'] or 0:.0%}."
     )
     emit(as_json, {**status, "turns": said}, "\n\n".join([*lines, totals]))
 

@@ -1,7 +1,7 @@
 """What `import --distill` and `session distill` share."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
 import typer
@@ -9,12 +9,13 @@ import typer
 from alembic_site.cli.output import table
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import AlembicError
-from foundation.core.money import describe_ceiling, show_usd
+from foundation.core.money import describe_ceiling
 from foundation.core.text import counted
+from foundation.gateway.shapes import describe_charges
 from foundation.jobs.services import get_job
 from sessions.distill import services
-from sessions.distill.planning import Material
-from sessions.distill.shapes import PlanOut
+from sessions.distill.material import Material
+from sessions.distill.shapes import PlanOut, describe_earlier
 
 Model = Annotated[str | None, typer.Option(help="The distilling model. Default: ALEMBIC_FALLBACK_MODEL.")]
 Online = Annotated[bool, typer.Option("--online", help="Send the requests, and pay for them.")]
@@ -22,13 +23,13 @@ Retry = Annotated[bool, typer.Option("--retry", help="Pay again where an earlier
 
 
 def distill(
-    materials: Sequence[Material], *, model: str, write: bool, retry: bool
+    materials: Callable[[], Iterable[Material]], *, model: str, write: bool, retry: bool
 ) -> tuple[dict[str, Any] | None, str]:
-    """The result as far as it got, and what stopped it, if anything did."""
+    """The result as far as it got, and what stopped it, if anything did. The sessions are read twice, and never held."""
     try:
         job = services.start_distillation(
             actor=COMMAND_LINE,
-            materials=materials,
+            materials=materials(),
             model=model,
             digest=None,
             write=write,
@@ -37,7 +38,7 @@ def distill(
         )
     except AlembicError as error:
         return None, str(error)
-    services.carry_out(job.pk, materials)
+    services.carry_out(job.pk, materials())
     job = get_job(job.pk)
     return services.with_claims(job.result) if job.result else None, job.error
 
@@ -48,7 +49,13 @@ def describe_plan(plan: PlanOut, *, whole: bool = False) -> str:
     requests = (
         [json.dumps(request, indent=2, ensure_ascii=False) for request in plan["requests"]] if whole else []
     )
-    return "\n".join([*requests, summary + ("" if whole or not plan["count"] else " --json shows them.")])
+    return "\n".join(
+        [
+            *requests,
+            *describe_earlier(plan),
+            summary + ("" if whole or not plan["count"] else " --json shows them."),
+        ]
+    )
 
 
 def describe_result(result: dict[str, Any]) -> str:
@@ -65,6 +72,6 @@ def describe_result(result: dict[str, Any]) -> str:
         table(("Check", "Claim"), rows),
         *(f"{failure['session']}: {failure['reason']} It gave no record." for failure in result["failures"]),
         f"Kept {result['kept']:,} ({saved}) and dropped {result['dropped']:,}. "
-        f"Sent {counted(result['sent'], 'request')} for {show_usd(result['cost_usd'])}.",
+        f"Sent {counted(result['sent'], 'request')} for {describe_charges(result)}.",
     ]
     return "\n".join(filter(None, lines))

@@ -4,10 +4,26 @@ from foundation.core.text import counted
 from foundation.jobs.models import Job
 from foundation.jobs.services import get_job
 
+_SHOWN = 20
+
 
 def finish_erasure(job: Job, as_json: bool) -> None:
     purge(job.pk)
     report = get_job(job.pk).result or fail(get_job(job.pk).error)
-    done = f"Erased {counted(report['records'], 'record')}, and scrubbed {counted(report['runs'], 'run')}."
-    copies = [f"Its words are still in {copy['agent']}'s record {copy['id']}." for copy in report["copies"]]
-    emit(as_json, report, "\n".join([done, *copies]))
+    lines = [
+        f"Erased {counted(report['records'], 'record')}, and scrubbed {counted(report['runs'], 'run')} "
+        f"and {counted(report['chats'], 'chat')}.",
+        *(
+            f"{one['agent']}'s session {one['id']} still has {one['turns']:,} of its turns."
+            for one in report["sessions"]
+        ),
+    ]
+    for key, lead in (("copies", "Its text is still in"), ("mentions", "A rare word of it is in")):
+        lines += [f"{lead} {one['agent']}'s record {one['id']}." for one in report[key][:_SHOWN]]
+        if (more := report[f"{key}_total"] - _SHOWN) > 0:
+            lines.append(f"{lead} {counted(more, 'more record')}.")
+    emit(
+        as_json,
+        report,
+        "\n".join([*lines, "Rewordings, backups, exports and the provider's copies were not searched."]),
+    )

@@ -2,6 +2,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 import typer
 
@@ -14,13 +15,15 @@ from foundation.core.files import File, walk
 from foundation.core.text import counted
 from foundation.gateway.calls import require_key
 from foundation.gateway.prices import require_tariff
+from memory.core.records import DEFAULT_AGENT
 from sessions.core import sources
 from sessions.core.preparing import ReadySession
 from sessions.core.projects import ProjectFilter
 from sessions.core.readers import FORMATS
-from sessions.distill.planning import choose_model, read_material
+from sessions.distill.material import read_material
+from sessions.distill.planning import choose_model
 from sessions.distill.previews import import_with_plan
-from sessions.importing import DEFAULT_AGENT, import_sessions
+from sessions.importing import import_sessions
 from sessions.report import SessionReport
 from sessions.storing import Destination
 from skills.core.discovery import list_folder
@@ -97,6 +100,10 @@ def import_(
     }
     new_destination, files = _destinations(server, agent, write), list_files(paths)
     if watch:
+        where = f"{agent} on {urlsplit(server).hostname}" if server else agent
+        note(
+            f"Watching {', '.join(map(str, paths))} for {projects.describe()}, to save for {where}. Ctrl+C stops it."
+        )
         return _watch(
             paths,
             list_files,
@@ -134,7 +141,8 @@ def _watch(
         if isinstance(news, Exception):
             note(f"{news} Nothing is lost.")
             continue
-        for line in {describe_problem(problem) for problem in news["problems"]} - told:
+        left_out = (f"Leaving out sessions in {project}." for project in news["left_out_projects"])
+        for line in sorted({*map(describe_problem, news["problems"]), *left_out} - told):
             told.add(line)
             note(line)
         if news["new"]:
@@ -148,7 +156,7 @@ def _import_and_distill(options: dict[str, Any], model: str, retry: bool, as_jso
     with progress_bar() as progress:
         report = import_sessions(**options, progress=progress, on_session=read.append)
     materials = [read_material(options["agent"], session) for session in read]
-    result, error = distilling.distill(materials, model=model, write=options["write"], retry=retry)
+    result, error = distilling.distill(lambda: materials, model=model, write=options["write"], retry=retry)
     text = _describe(report) + (f"\n\n{describe_result(result)}" if result else "")
     emit_import(as_json, {**report, "distilled": result}, text, failed=_failed(report))
     if error:
@@ -164,11 +172,16 @@ def _describe(report: Mapping[str, Any]) -> str:
     rows = [(one["at"][:10], one["source"], one["turns"], one["new"], one["title"]) for one in shown]
     more = f"\n… and {report['sessions'] - len(shown):,} more." if report["sessions"] > len(shown) else ""
     masks = ", ".join(f"{kind} ({count})" for kind, count in report["masks"].items())
+    projects = ", ".join(report["left_out_projects"])
+    left_out = f"\nLeft out by project: {counted(report['left_out'], 'session')}, in {projects}." * bool(
+        projects
+    )
     return (
         f"{table(('Date', 'Source', 'Turns', 'New', 'Title'), rows)}{more}\n\n"
         f"Read {counted(report['turns'], 'turn')} in {counted(report['sessions'], 'session')}: "
         f"{report['new']:,} {'saved' if report['written'] else 'new'} for {report['agent']}, {report['known']:,} known."
         + (f"\nMasked {counted(report['redacted'], 'secret')}: {masks}." if masks else "")
+        + left_out
     )
 
 
@@ -177,5 +190,9 @@ def _import_skills(paths: list[Path], write: bool, follow_symlinks: bool, as_jso
     report = import_skills(actor=COMMAND_LINE, files=files, write=write)
     rows = [(skill["change"], skill["name"], skill["description"]) for skill in report["skills"]]
     totals = f"Found {counted(len(rows), 'skill')}: {report['new']} new, {report['updated']} updated."
-    text = f"{table(('Change', 'Name', 'Description'), rows)}\n\n{totals}"
+    text = f"{table(('Change', 'Name', 'Description'), rows)}\n\n{totals}" + "".join(
+        f"\nThe new version of {skill['name']} lacks: {', '.join(skill['removed_files'])}."
+        for skill in report["skills"]
+        if skill["removed_files"]
+    )
     emit_import(as_json, report, text, failed=bool(report["problems"]) and not rows)

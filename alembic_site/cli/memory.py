@@ -1,6 +1,6 @@
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +8,7 @@ import typer
 
 from alembic_site.cli.erasure import finish_erasure
 from alembic_site.cli.options import Agent, Folder, Group, Json, Limit, Reason, Write, export
-from alembic_site.cli.output import emit, emit_import, progress_bar, table
+from alembic_site.cli.output import emit, emit_import, note, progress_bar, table
 from alembic_site.erasure.services import erase_record
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.files import walk
@@ -17,7 +17,7 @@ from foundation.core.text import counted
 from memory import logs, reading, services
 from memory.core.records import Origin, Status, Store
 from memory.models import Record
-from memory.shapes import record_out, retraction_out, whole_record_out
+from memory.shapes import record_out, retraction_out, warning_out, whole_record_out, withdrawal_out
 
 commands = Group("Add, find, retract, export and import records.")
 Ident = Annotated[str, typer.Argument(metavar="ID")]
@@ -27,10 +27,29 @@ AnyStatus = Annotated[Status | None, typer.Option(case_sensitive=False)]
 def emit_records(as_json: bool, records: Iterable[Record]) -> None:
     found = list(records)
     rows = (
-        () if as_json else ((r.ident, f"{r.at:%Y-%m-%d}", r.store, r.origin, r.status, r.text) for r in found)
+        ()
+        if as_json
+        else (
+            (
+                r.ident,
+                f"{r.at:%Y-%m-%d}",
+                r.store,
+                r.origin,
+                "outdated" if r.is_outdated and not r.is_withdrawn else r.status,
+                r.text,
+            )
+            for r in found
+        )
     )
     text = table(("Id", "Date", "Store", "Origin", "Status", "Text"), rows, "No records.")
     emit(as_json, [record_out(record) for record in found], text)
+
+
+def emit_written(as_json: bool, data: Mapping[str, object], text: str, written: object) -> None:
+    warning = warning_out(written)
+    emit(as_json, {**data, **warning}, text)
+    if warning:
+        note(f"Warning: {warning['warning']}")
 
 
 def _store_commands(store: Store) -> Group:
@@ -46,14 +65,15 @@ def _store_commands(store: Store) -> Group:
     ) -> None:
         """Add a record, or many: all of them or none."""
         if record == "-":
-            records = services.read_records(sys.stdin.buffer)
+            records = list(services.read_records(sys.stdin.buffer))
             new = services.add_records(actor=COMMAND_LINE, store=store, agent=agent, records=records)
-            emit(as_json, {"new": new}, f"Added {counted(new, 'record')}.")
-        else:
-            added = services.add_record(
-                actor=COMMAND_LINE, store=store, agent=agent, record=parse_json(os.fsencode(record))
+            emit_written(
+                as_json, {"new": new}, f"Added {counted(new, 'record')}.", [one for _, one in records]
             )
-            emit(as_json, record_out(added), f"Added {added.ident}.")
+        else:
+            given = parse_json(os.fsencode(record))
+            added = services.add_record(actor=COMMAND_LINE, store=store, agent=agent, record=given)
+            emit_written(as_json, record_out(added), f"Added {added.ident}.", given)
 
     @group.command("list")
     def list_(
@@ -95,7 +115,8 @@ def search(
 @commands.command()
 def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
     """Show a record with its history."""
-    record = whole_record_out(reading.get_record(agent, ident))
+    found = reading.get_record(agent, ident)
+    record = whole_record_out(found) | withdrawal_out(found)
     fields = [
         f"{key}: {'; '.join(map(str, value)) if isinstance(value, list) else value}"
         for key, value in record.items()
@@ -116,7 +137,9 @@ def retract(ident: Ident, agent: Agent, reason: Reason, as_json: Json = False) -
     seen = (
         f" It was seen by these runs: {', '.join(map(str, retracted['runs']))}." if retracted["runs"] else ""
     )
-    emit(as_json, retracted, f"Retracted {record.ident}.{seen}")
+    kept_out = len(retracted.get("write_backs", ()))
+    along = f" So does what may repeat it: {counted(kept_out, 'write-back')}." * bool(kept_out)
+    emit(as_json, retracted, f"Retracted {record.ident}, which stays out of new prompts.{along}{seen}")
 
 
 @commands.command()
@@ -144,7 +167,7 @@ def supersede(
         return emit(as_json, record_out(old), f"{by} now stands in the place of {ident}.")
     given = parse_json(os.fsencode(record))
     new = services.supersede_record(actor=COMMAND_LINE, agent=agent, ident=ident, record=given, reason=reason)
-    return emit(as_json, record_out(new), f"{new.ident} now stands in the place of {ident}.")
+    return emit_written(as_json, record_out(new), f"{new.ident} now stands in the place of {ident}.", given)
 
 
 @commands.command("export")

@@ -13,6 +13,7 @@ from alembic_site.config import create_home
 from alembic_site.database import migrate_if_needed
 from foundation.core.exports import Output, write_folder
 from foundation.core.text import counted
+from memory.repair import repair_index
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Write = Annotated[bool, typer.Option("--write", help="Save. Without this, only a preview is shown.")]
@@ -34,6 +35,7 @@ def read_input(file: str, limit: int) -> bytes:
 def prepare() -> None:
     create_home()
     migrate_if_needed()
+    repair_index()
 
 
 class _Command(TyperCommand):

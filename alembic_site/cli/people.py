@@ -35,15 +35,14 @@ def change(
     name: str,
     role: Annotated[Role | None, typer.Option(case_sensitive=False)] = None,
     active: Annotated[
-        bool | None, typer.Option("--enable/--disable", help="Disabling ends sessions and tokens.")
+        bool | None,
+        typer.Option("--enable/--disable", help="Disabling ends sign-ins, tokens and links for good."),
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Change a person's role, or disable them."""
     user = people.change_person(actor=COMMAND_LINE, name=name, role=role, active=active)
-    emit(
-        as_json, person_out(user), f"{user.name}: {user.role}, {'enabled' if user.is_active else 'disabled'}."
-    )
+    emit(as_json, person_out(user), f"{user.name}: {people.describe_access(user)}.")
 
 
 @users.command("list")

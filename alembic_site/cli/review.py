@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from alembic_site.cli.memory import Ident
+from alembic_site.cli.memory import Ident, emit_written
 from alembic_site.cli.options import Agent, Group, Json, Limit, Reason
 from alembic_site.cli.output import emit, table
 from foundation.accounts.actors import COMMAND_LINE
@@ -17,6 +17,7 @@ from sessions.distill.shapes import claim_out
 commands = Group("Judge what models have distilled or proposed.")
 Idents = Annotated[list[str], typer.Argument(metavar="ID...")]
 Filter = Annotated[str, typer.Option()]
+Older = Annotated[list[str] | None, typer.Option(metavar="ID", help="An older record that it replaces.")]
 Wording = Annotated[str, typer.Option()]
 
 
@@ -49,9 +50,7 @@ def list_(
 def approve(
     idents: Idents,
     agent: Agent,
-    supersedes: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="An older record that it replaces.")
-    ] = None,
+    supersedes: Older = None,
     as_json: Json = False,
 ) -> None:
     """Let records into prompts. They stay marked as a model's."""
@@ -71,18 +70,25 @@ def reject(idents: Idents, agent: Agent, reason: Reason = "", as_json: Json = Fa
 
 
 @commands.command()
-def edit(ident: Ident, agent: Agent, text: Wording, as_json: Json = False) -> None:
+def edit(ident: Ident, agent: Agent, text: Wording, supersedes: Older = None, as_json: Json = False) -> None:
     """Replace a pending record with your own wording."""
-    new = services.edit(actor=COMMAND_LINE, agent=agent, ident=ident, text=text)
-    emit(as_json, record_out(new), f"{new.ident} now stands in the place of {ident}.")
+    new = services.edit(actor=COMMAND_LINE, agent=agent, ident=ident, text=text, supersedes=supersedes or ())
+    emit_written(as_json, record_out(new), f"{new.ident} now stands in the place of {ident}.", text)
 
 
 @commands.command()
-def undo(ident: Ident, agent: Agent, as_json: Json = False) -> None:
+def undo(
+    ident: Ident,
+    agent: Agent,
+    event: Annotated[
+        int | None, typer.Option(help="Undo only this entry of its history, counted from 0.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Put a judged record back in the queue."""
     emit(
         as_json,
-        record_out(services.undo(actor=COMMAND_LINE, agent=agent, ident=ident)),
+        record_out(services.undo(actor=COMMAND_LINE, agent=agent, ident=ident, event=event)),
         f"{ident} is pending again.",
     )
 

@@ -7,7 +7,7 @@ from alembic_site.cli.output import emit, fail, table
 from employees.schedules import services
 from employees.schedules.shapes import firing_out, schedule_out
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.money import show_usd
+from foundation.gateway.shapes import describe_charges
 from foundation.jobs.services import get_job
 
 commands = Group("List, pause and run employees' schedules. A worker fires them.")
@@ -38,7 +38,7 @@ def runs(schedule: Number, limit: Limit = 20, as_json: Json = False) -> None:
         firing_out(one)
         for one in services.list_firings().filter(schedule=services.get_schedule(schedule))[: limit or None]
     ]
-    rows = [(one["due_at"], one["state"], show_usd(one["cost_usd"]), one["error"] or "") for one in past]
+    rows = [(one["due_at"], one["state"], describe_charges(one), one["error"] or "") for one in past]
     emit(as_json, past, table(("Due", "State", "Cost", "Error"), rows, "It has not run yet."))
 
 

@@ -30,7 +30,7 @@ def serve(
 
 @commands.command()
 def worker(
-    threads: Annotated[int, typer.Option(min=1, max=64, help="How many jobs to run at once.")] = 4,
+    threads: Annotated[int, typer.Option(min=1, max=64, help="How many imports to run at once.")] = 4,
     supervised: Annotated[bool, typer.Option("--supervised", hidden=True)] = False,
 ) -> None:
     """Run a worker for imports, online turns and schedules."""

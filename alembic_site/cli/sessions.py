@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -9,9 +10,12 @@ from alembic_site.cli.options import Agent, Group, Json, Limit, Reason, Write
 from alembic_site.cli.output import emit, fail, table
 from alembic_site.erasure.services import erase_session
 from foundation.accounts.actors import COMMAND_LINE
+from foundation.paging import read_offset
+from memory.reading import list_turns
 from memory.shapes import record_out
 from sessions import services
-from sessions.distill.planning import Planner, choose_model, stored_material
+from sessions.distill.material import stored_materials
+from sessions.distill.planning import choose_model, make_plan
 from sessions.distill.shapes import plan_out
 from sessions.shapes import session_out
 
@@ -41,7 +45,7 @@ def list_(
 def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
     """Print a session's transcript."""
     session = services.get_session(agent, ident)
-    turns = [record_out(record) for record in session.records]
+    turns = [record_out(record) for record in list_turns(session)]
     text = "\n\n".join(
         [session.title, *(f"--- {t['role']}, {t['at']}, {t['id']}\n{t['text']}" for t in turns)]
     )
@@ -58,14 +62,23 @@ def distill(
     online: Online = False,
     write: Write = False,
     retry: Retry = False,
+    limit: Annotated[int, typer.Option(min=0, help="How many requests a dry run shows. 0 means all.")] = 0,
+    cursor: Annotated[
+        str | None, typer.Option(help="The `next` of a dry run, to see its later requests.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Show the exact requests and their cost, or with --online send them."""
-    materials = [stored_material(session) for session in services.choose_sessions(agent, idents or ())]
+    materials = partial(stored_materials, services.choose_sessions(agent, idents or ()))
     if not online:
-        planner = Planner(choose_model(model), retry)
-        plan = plan_out(planner, planner.plan_all(materials))
-        return emit(as_json, plan, distilling.describe_plan(plan, whole=True) + " Add --online to do so.")
+        made = make_plan(
+            materials(), choose_model(model), retry=retry, first=read_offset(cursor), limit=limit or 2**31
+        )
+        plan = plan_out(made.planner, made.parts, made.later)
+        more = f" --cursor {made.later} shows later requests." * bool(made.later)
+        return emit(
+            as_json, plan, f"{distilling.describe_plan(plan, whole=not as_json)} Add --online to do so.{more}"
+        )
     result, error = distilling.distill(materials, model=choose_model(model), write=write, retry=retry)
     if result:
         emit(

@@ -4,10 +4,11 @@ import typer
 
 from alembic_site.cli.options import Folder, Group, Json, export
 from alembic_site.cli.output import emit, table
+from foundation.accounts.actors import COMMAND_LINE
 from skills import services, transfer
 from skills.shapes import skill_out, whole_skill_out
 
-commands = Group("List, show and export skills. `alembic import --skills` imports them.")
+commands = Group("List, show, remove and export skills. `alembic import --skills` imports them.")
 
 
 @commands.command("list")
@@ -32,6 +33,13 @@ def show(
     skill = whole_skill_out(shown)
     files = table(("Bytes", "Support file"), [(file["size"], file["path"]) for file in skill["files"]])
     emit(as_json, skill, f"{shown.source.strip()}\n\n{files}".strip())
+
+
+@commands.command()
+def remove(name: str, as_json: Json = False) -> None:
+    """Delete a skill that no employee uses, with all its versions."""
+    services.remove_skill(actor=COMMAND_LINE, name=name)
+    emit(as_json, {"name": name}, f"Removed {name}.")
 
 
 @commands.command("export")

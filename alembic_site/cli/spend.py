@@ -3,13 +3,13 @@ from typing import Annotated
 import typer
 
 from alembic_site.cli.options import Group, Json, Limit, prepare
-from alembic_site.cli.output import emit, table
+from alembic_site.cli.output import emit, note, table
 from alembic_site.sweeper import recover
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.money import show_usd
 from foundation.core.validation import validate
 from foundation.gateway import ledger
-from foundation.gateway.prices import PriceIn, list_prices, remove_price, set_price
+from foundation.gateway.prices import PriceIn, doubt_name, list_prices, remove_price, set_price
 from foundation.gateway.shapes import call_out, price_out
 from foundation.gateway.spend import summarise_spend
 
@@ -32,6 +32,8 @@ def show(
     totals = (
         f"{spend['month']}: {show_usd(spend['spent_usd'])} spent and {show_usd(spend['reserved_usd'])} reserved "
         f"of {show_usd(spend['budget_usd'])}. {show_usd(spend['remaining_usd'])} is left."
+        + f" Of what is spent, {show_usd(spend['estimated_usd'])} is estimated."
+        * (spend["estimated_usd"] != "0")
     )
     parts = {"Employee": spend["by_employee"], "Purpose": spend["by_purpose"], "Day": spend["by_day"]}
     tables = [
@@ -55,7 +57,7 @@ def calls(limit: Limit = 20, as_json: Json = False) -> None:
         (
             c.pk,
             f"{c.created_at:%Y-%m-%d %H:%M}",
-            c.state,
+            f"corrects {c.corrects_id}" if c.corrects_id else "estimate" if c.is_estimate else c.state,
             show_usd(c.charged_usd),
             c.purpose,
             c.employee or "-",
@@ -71,12 +73,19 @@ def calls(limit: Limit = 20, as_json: Json = False) -> None:
 def resolve(
     call: int,
     billed: Annotated[bool, typer.Option("--billed/--not-billed", help="What the provider's console says.")],
+    usd: Annotated[
+        str | None,
+        typer.Option(metavar="N", help="The true amount. For a settled call, it adds a correction."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Settle a call that may have been billed."""
+    """Settle a call that may have been billed, or correct what one is charged."""
     recover()
-    resolved = ledger.resolve_call(actor=COMMAND_LINE, call_id=call, billed=billed)
-    emit(as_json, call_out(resolved), f"Call {call} is charged {show_usd(resolved.charged_usd)}.")
+    given = validate(ledger.ResolutionIn, {"billed": billed, "usd": usd})
+    entry = ledger.resolve_call(actor=COMMAND_LINE, call_id=call, **dict(given))
+    estimate = ", as an estimate. Correct it with --usd" * entry.is_estimate
+    charged = f"Call {call} is charged {show_usd(entry.charged_usd)}{estimate}."
+    emit(as_json, call_out(entry), f"Call {call}: {entry.note}" if entry.corrects_id else charged)
 
 
 @prices.command("set")
@@ -97,7 +106,10 @@ def set_(
         "cache_write": cache_write,
     }
     price = set_price(actor=COMMAND_LINE, price=validate(PriceIn, given))
-    emit(as_json, price_out(price), f"Set the price of {price.model}.")
+    doubt = doubt_name(price.model)
+    emit(as_json, {**price_out(price), "warning": doubt}, f"Set the price of {price.model}.")
+    if doubt:
+        note(f"Warning: {doubt}")
 
 
 @prices.command("list")

@@ -14,8 +14,9 @@ from foundation.core.files import File, walk
 from foundation.core.yamltext import parse_yaml
 from memory.core.records import Store
 from memory.services import add_record
+from sessions.distill.material import Material, stored_materials
 from sessions.distill.paying import judge, open_batch
-from sessions.distill.planning import Material, Planner, stored_material
+from sessions.distill.planning import Planner
 from sessions.distill.writing import write_claims
 from sessions.importing import import_sessions
 from sessions.services import get_session
@@ -36,13 +37,13 @@ def add_examples() -> None:
     for record in history["records"]:
         add_record(actor=_ACTOR, store=Store(record["store"]), agent=AGENT, record=record)
     for ident, records in history["replies"].items():
-        _distill(stored_material(get_session(AGENT, ident)), json.dumps({"records": records}))
+        _distill(next(stored_materials([get_session(AGENT, ident)])), json.dumps({"records": records}))
 
 
 def _distill(material: Material, reply: str) -> None:
     """No model is called. The bundled reply passes through the same check as a real one."""
     planner = Planner(AGENT)
-    for part in planner.plan(material):
+    for part in planner.plan([material]):
         if batch := open_batch(part, planner):
             judge(
                 batch, {"content": [{"type": "text", "text": reply}], "stop_reason": "end_turn"}, part.spans

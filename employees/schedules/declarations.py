@@ -1,5 +1,6 @@
 """From an employee's file to the rows that the scheduler claims, and what they could cost."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 from operator import attrgetter
 
@@ -8,11 +9,13 @@ from django.utils import timezone
 
 from employees.core import cron
 from employees.core.definition import Definition
+from employees.core.definition import Schedule as Declaration
 from employees.core.prompt import build_prompt, choose_model
 from employees.models import Employee, Schedule
 from foundation.accounts.actors import Actor
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.money import describe_ceiling, format_optional_usd
+from foundation.db import save_changes
 from foundation.gateway.prices import find_tariff
 from skills.services import load_bodies
 
@@ -75,9 +78,17 @@ def require_agreement(before: Definition | None, after: Definition, agreed_usd: 
         raise CostNotAgreed(cost)
 
 
-def sync_schedules(employee: Employee, definition: Definition, actor: Actor) -> None:
+def sync_schedules(
+    employee: Employee, definition: Definition, actor: Actor, deleted: Sequence[Declaration]
+) -> None:
     """A declaration keeps its row, and so its pause and its history, while its goal or its times stay."""
     spare = list(employee.schedules.filter(next_at__isnull=False).order_by("id"))
+    for declared in deleted:
+        if found := next(
+            (row for row in spare if all(getattr(row, key) == value for key, value in declared)), None
+        ):
+            spare.remove(found)
+            save_changes(found, next_at=None)
     rows: dict[int, Schedule] = {}
     for same in (attrgetter("goal", "cron", "timezone"), attrgetter("goal"), attrgetter("cron", "timezone")):
         for index, declared in enumerate(definition.schedule):

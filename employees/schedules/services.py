@@ -2,16 +2,17 @@
 
 from datetime import datetime
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import OuterRef, Prefetch, QuerySet, Subquery
 from django.utils import timezone
 
 from employees import runs
 from employees.core import cron
 from employees.dryrun import dry_run
 from employees.models import Employee, Firing, Run, Schedule
+from employees.schedules import pauses
 from employees.services import require_active
 from employees.shapes import dry_run_out
-from foundation.accounts.actors import COMMAND_LINE, Actor
+from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
 from foundation.db import exclusive, save_changes
@@ -20,7 +21,7 @@ from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.running import Lease, run_job
 from foundation.jobs.services import create_job
 
-MAX_FAILURES = 3
+KIND = "employees.scheduled"
 
 
 def list_schedules(employee: Employee | None = None) -> QuerySet[Schedule]:
@@ -31,6 +32,19 @@ def list_schedules(employee: Employee | None = None) -> QuerySet[Schedule]:
 def list_halted() -> QuerySet[Schedule]:
     """Those that paused themselves, and wait for a person."""
     return list_schedules().filter(employee__is_archived=False, paused_by="").exclude(pause_reason="")
+
+
+def list_failing() -> QuerySet[Schedule]:
+    """Those that still fire, though their last run failed. Each has that run's `job` and `error`."""
+    jobs = Job.objects.filter(firing__schedule=OuterRef("pk"), created_at__gte=OuterRef("resumed_at"))
+    last = jobs.exclude(state__in=(*OPEN_STATES, JobState.CANCELLED)).order_by("-id")[:1]
+    firing = list_schedules().filter(employee__is_archived=False, pause_reason="")
+    failing: QuerySet[Schedule] = firing.annotate(
+        state=Subquery(last.values("state")),
+        job=Subquery(last.values("pk")),
+        error=Subquery(last.values("error")),
+    ).filter(state__in=pauses.FAILED_STATES)
+    return failing
 
 
 def get_schedule(schedule_id: int) -> Schedule:
@@ -56,10 +70,9 @@ def tick() -> None:
             if (
                 (schedule := due.filter(pk=key).first())
                 and schedule.next_at
-                and not _pause_if_failing(schedule)
+                and not pauses.pause_if_failing(schedule)
             ):
-                owner = Actor.of(schedule.owner) if schedule.owner else COMMAND_LINE
-                _fire(schedule, owner, schedule.next_at, online=schedule.online)
+                _fire(schedule, pauses.owner_of(schedule), schedule.next_at, online=schedule.online)
                 # From now, not from the due time, so that downtime gives one catch-up.
                 save_changes(schedule, next_at=next(cron.times_after(schedule.cron, schedule.timezone, now)))
 
@@ -104,15 +117,16 @@ def carry_out(job_id: int) -> None:
                 if not (lease.job.params["online"] and schedule.online):
                     # Without the request, which would be one more copy of every record in it.
                     return {key: value for key, value in dry_run_out(preview).items() if key != "request"}
+                pauses.require_spender(lease.job.actor)
                 runs.check_online(actor=lease.job.actor, preview=preview)
                 runs.create_run(preview, lease.job)
             return runs.perform(lease)
-        except OverBudget as error:
-            save_changes(schedule, pause_reason=f"Its budget is spent. {error}", paused_by="")
+        except (OverBudget, pauses.OwnerCannotSpend) as error:
+            pauses.pause_for(schedule, error)
             raise
 
     run_job(job_id, work)
-    _pause_if_failing(Schedule.objects.get(pk=schedule.pk))
+    pauses.pause_if_failing(Schedule.objects.get(pk=schedule.pk))
 
 
 def _fire(
@@ -122,18 +136,6 @@ def _fire(
     job = None
     if not schedule.firings.filter(job__state__in=OPEN_STATES).exists():
         title = f"Scheduled {'turn' if online else 'dry run'} of {schedule.employee.slug}"
-        job = create_job(
-            actor=actor, kind="employees.scheduled", title=title, params={"online": online}, inline=inline
-        )
+        job = create_job(actor=actor, kind=KIND, title=title, params={"online": online}, inline=inline)
     schedule.firings.create(due_at=due_at, job=job)
     return job
-
-
-def _pause_if_failing(schedule: Schedule) -> bool:
-    latest = Job.objects.filter(firing__schedule=schedule, created_at__gte=schedule.resumed_at).order_by(
-        "-id"
-    )[:MAX_FAILURES]
-    failures = [job for job in latest if job.state in (JobState.FAILED, JobState.WAITING)]
-    if len(failures) == MAX_FAILURES and not schedule.pause_reason:
-        save_changes(schedule, pause_reason=f"It failed {MAX_FAILURES} times in a row. {failures[0].error}")
-    return bool(schedule.pause_reason)

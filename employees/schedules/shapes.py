@@ -1,5 +1,4 @@
 from datetime import datetime
-from decimal import Decimal
 from itertools import islice
 
 from typing_extensions import TypedDict
@@ -7,8 +6,11 @@ from typing_extensions import TypedDict
 from employees.core import cron
 from employees.models import Firing, Schedule
 from employees.schedules.declarations import highest_run_cost
-from foundation.core.money import format_optional_usd, format_usd
+from employees.schedules.pauses import describe_pause
+from foundation.core.money import format_optional_usd
 from foundation.core.times import format_time
+from foundation.gateway.ledger import add_up
+from foundation.gateway.shapes import ChargesOut, charges_out
 
 
 class ScheduleOut(TypedDict):
@@ -25,13 +27,12 @@ class ScheduleOut(TypedDict):
     max_monthly_usd: str | None
 
 
-class FiringOut(TypedDict):
+class FiringOut(ChargesOut):
     due_at: str
     state: str
     job: int | None
     run: int | None
     error: str | None
-    cost_usd: str
 
 
 def next_times(schedule: Schedule) -> list[datetime]:
@@ -54,7 +55,7 @@ def schedule_out(schedule: Schedule) -> ScheduleOut:
         "words": cron.in_words(schedule.cron),
         "goal": schedule.goal,
         "online": schedule.online,
-        "paused": schedule.pause_reason or None,
+        "paused": describe_pause(schedule) or None,
         "next": [format_time(time) for time in next_times(schedule)],
         "max_cost_usd": format_optional_usd(cost),
         "max_monthly_usd": format_optional_usd(
@@ -71,7 +72,5 @@ def firing_out(firing: Firing) -> FiringOut:
         "job": firing.job_id,
         "run": job.run.pk if job and hasattr(job, "run") else None,
         "error": (job.error or None) if job else "The run before it had not ended.",
-        "cost_usd": format_usd(
-            sum((call.charged_usd for call in job.calls.all()) if job else (), Decimal(0))
-        ),
+        **charges_out(add_up(job.calls.all() if job else ())),
     }

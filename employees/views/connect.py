@@ -5,9 +5,10 @@ from django.views.decorators.cache import never_cache
 from employees.services import list_employees
 from employees.tools.serving import memory_block
 from foundation.accounts.models import Scope
-from foundation.accounts.tokens import create_token
+from foundation.accounts.tokens import create_token, keep_usable
 from foundation.web.forms import Form, bind, form_view, render_form
 from foundation.web.requests import absolute_url, actor_of
+from foundation.web.sealed import read_secrets, redirect_with_secrets
 
 
 class TokenForm(Form):
@@ -21,19 +22,21 @@ def connect(request: HttpRequest) -> HttpResponse:
     chosen = next(
         (one for one in employees if one.slug == request.GET.get("employee")), next(iter(employees), None)
     )
-    context: dict[str, object] = {
-        "employees": employees,
-        "employee": chosen,
-        "address": absolute_url(request, "/").rstrip("/"),
-    }
+    # An agent's token opens one employee, so it is shown only with that one.
+    names = {Scope.AGENT: f"agent {chosen.slug if chosen else ''}", Scope.CAPTURE: "capture"}
     form = bind(TokenForm, request)
     if form.is_valid():
         scope = Scope(form.cleaned_data["scope"])
         slug = chosen.slug if chosen and scope == Scope.AGENT else ""
         label = f"Coding agent as {slug}" if slug else "Sending history"
-        context[f"{scope}_token"] = create_token(
-            actor=actor, name=actor.name, label=label, scope=scope, employee=slug
-        )[1]
-    if chosen:
-        context["block_text"] = memory_block(actor, chosen.slug)
+        _, secret = create_token(actor=actor, name=actor.name, label=label, scope=scope, employee=slug)
+        return redirect_with_secrets(request, f"{request.path}#{scope}", {names[scope]: secret})
+    secrets = keep_usable(read_secrets(request))
+    context = {
+        "employees": employees,
+        "employee": chosen,
+        "address": absolute_url(request, "/").rstrip("/"),
+        "block_text": chosen and memory_block(actor, chosen.slug),
+        **{f"{scope}_token": secrets.get(name) for scope, name in names.items()},
+    }
     return render_form(request, "employees/connect.html", form, context)

@@ -90,6 +90,7 @@ def _save(request: HttpRequest, form: forms.EmployeeForm) -> HttpResponse:
         definition=form.to_definition(),
         based_on=form.cleaned_data["based_on"],
         agreed_monthly_usd=form.cleaned_data["max_monthly_usd"],
+        deleted_schedules=form.deleted_schedules,
     )
     news = {"new": f"Hired {saved.name}.", "updated": f"Saved version {saved.version}."}
     messages.success(request, news.get(change, "Nothing had changed."))

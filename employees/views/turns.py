@@ -10,11 +10,13 @@ from employees.dryrun import DryRun, dry_run
 from foundation.core.diff import diff_lines
 from foundation.core.errors import AlembicError, Conflict
 from foundation.paging import paginate
-from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
+from foundation.web.forms import bind, form_view, key_of_sending, refusals_on, render_form, require_valid
+from foundation.web.once import changes_nothing
 from foundation.web.requests import actor_of, is_htmx
 from memory.reading import get_record_by_key
 
 
+@changes_nothing
 @form_view
 @vary_on_headers("HX-Request")
 def dry_run_page(request: HttpRequest, slug: str) -> HttpResponse:
@@ -32,11 +34,16 @@ def dry_run_page(request: HttpRequest, slug: str) -> HttpResponse:
 def start_run(request: HttpRequest, slug: str) -> HttpResponse:
     employee = services.get_employee(slug)
     agreed = require_valid(forms.RunForm(request.POST))
+    if not agreed["goal"]:
+        return dry_run_page(request, slug)
     preview = dry_run(employee, agreed["goal"])
     try:
         return redirect(
             runs.start_run(
-                actor=actor_of(request), preview=preview, digest=agreed["digest"], key=agreed["key"]
+                actor=actor_of(request),
+                preview=preview,
+                digest=agreed["digest"],
+                key=key_of_sending(agreed["key"], preview.goal),
             )
         )
     except Conflict as error:

@@ -7,6 +7,7 @@ from extractors.triage.core.report import LACKS, explain
 from extractors.triage.core.verdict import TriageEvidence, Verdict
 from foundation.core.errors import Invalid
 from foundation.web.forms import Form, LongText, bind, form_view, refusals_on, render_form
+from foundation.web.once import changes_nothing
 
 MAX_SHOWN = 500
 
@@ -16,6 +17,7 @@ class TriageForm(Form):
     files = forms.FileField(required=False)  # type: ignore[assignment]
 
 
+@changes_nothing
 @form_view
 def triage(request: HttpRequest) -> HttpResponse:
     form = bind(TriageForm, request)

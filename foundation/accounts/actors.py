@@ -13,10 +13,11 @@ class Actor:
     user_id: int | None = None
     scope: str = Scope.FULL
     employee: str = ""
+    is_active: bool = True
 
     @classmethod
     def of(cls, user: User) -> "Actor":
-        return cls(user.name, user.role if user.is_active else Role.VIEWER, user.pk)
+        return cls(user.name, user.role if user.is_active else Role.VIEWER, user.pk, is_active=user.is_active)
 
     @property
     def is_member(self) -> bool:
@@ -30,6 +31,8 @@ class Actor:
         return Role.values.index(self.role) >= Role.values.index(role)
 
     def require(self, role: Role, action: str, *, field: str = "") -> None:
+        if not self.is_active:
+            raise Forbidden(f"{self.name} has been disabled, and can no longer {action}.")
         if not self.has(role):
             who = "an admin" if role == Role.ADMIN else "a member or an admin"
             raise Forbidden(f"Only {who} can {action}. You are a {self.role}; ask an admin.", field=field)

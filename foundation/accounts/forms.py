@@ -39,6 +39,12 @@ class InviteForm(Form):
 class AccessForm(Form):
     role = forms.ChoiceField(choices=Role.choices)
     active = forms.BooleanField(required=False)
+    shown = forms.CharField(required=False)
+
+    def clean(self) -> None:
+        """The box is ticked on every enabled person's row, so it enables only where the page showed them disabled."""
+        if self.cleaned_data.get("active") and not self.cleaned_data.get("shown"):
+            self.cleaned_data["active"] = None
 
 
 class TokenForm(Form):

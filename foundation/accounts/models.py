@@ -20,7 +20,7 @@ class Scope(models.TextChoices):
 
 class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
-        return self.get(name__iexact=username)
+        return self.get(name__iexact=(username or "")[:100])
 
 
 class User(AbstractBaseUser):
@@ -28,6 +28,7 @@ class User(AbstractBaseUser):
     role = models.CharField(max_length=10, choices=Role)
     is_active = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
+    times_disabled = models.PositiveIntegerField(default=0)
 
     objects = UserManager()
 
@@ -35,6 +36,10 @@ class User(AbstractBaseUser):
 
     class Meta:
         constraints = [models.UniqueConstraint(Lower("name"), name="user_name_any_case")]
+
+    def get_session_auth_hash(self) -> str:
+        """A sign-in lasts while this stays the same, so enabling a person again revives none."""
+        return super().get_session_auth_hash() + (f"-{self.times_disabled}" if self.times_disabled else "")
 
 
 class Invitation(models.Model):

@@ -9,8 +9,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from foundation.accounts.actors import Actor
-from foundation.accounts.models import Invitation, Role, User
+from foundation.accounts.models import Invitation, Role, Scope, User
 from foundation.accounts.secrets import digest, new_secret
+from foundation.accounts.signin import forgive_attempts
 from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.core.text import clean, quoted
 from foundation.core.validation import check_name
@@ -50,19 +51,47 @@ def renew_link(*, actor: Actor, name: str) -> str:
         return _issue_link(user)
 
 
-def change_person(*, actor: Actor, name: str, role: Role | None = None, active: bool | None = None) -> User:
+def change_person(
+    *, actor: Actor, name: str, role: Role | None = None, active: bool | None = None, shown: str = ""
+) -> User:
+    """Disabling ends the person's sign-ins, tokens and links for good.
+
+    `shown` is their `describe_access` on the page that asks, so that an old page undoes no later change.
+    """
     actor.require(Role.ADMIN, "change people's access")
     with exclusive("people"):
         user = get_person(name)
-        was_admin = user.is_active and user.role == Role.ADMIN
+        if shown not in ("", describe_access(user)):
+            raise Conflict(
+                f"{user.name}'s access has changed since you opened the page, so nothing was saved. "
+                f"It is now: {describe_access(user)}."
+            )
+        way_in = _best_way_in()
         user.role = role or user.role
-        user.is_active = user.is_active if active is None else active
-        user.save(update_fields=["role", "is_active"])
-        if was_admin and not _admin_exists():
-            raise Conflict(f"{user.name} is the only admin. Make someone else an admin first.")
-        if not user.is_active:
+        if active is False and user.is_active:
+            user.times_disabled += 1
             user.invitations.all().delete()
+            user.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+        user.is_active = user.is_active if active is None else active
+        user.save(update_fields=["role", "is_active", "times_disabled"])
+        if _best_way_in() < way_in:
+            raise Conflict(
+                f"{user.name} is the only admin who can sign in. "
+                "Make someone else an admin first, and let them set their password."
+            )
     return user
+
+
+def describe_access(user: User) -> str:
+    return f"{user.role}, {'enabled' if user.is_active else 'disabled'}"
+
+
+def _best_way_in() -> tuple[bool, bool, bool]:
+    """Whether an admin has a password, or failing that a token, or failing that exists. More is better."""
+    admins = User.objects.filter(role=Role.ADMIN, is_active=True)
+    has_password = any(admin.has_usable_password() for admin in admins)
+    has_token = admins.filter(tokens__scope=Scope.FULL, tokens__revoked_at=None).exists()
+    return has_password, has_password or has_token, bool(admins)
 
 
 def issue_setup_link() -> str | None:
@@ -73,8 +102,12 @@ def issue_setup_link() -> str | None:
 def find_invitation(secret: str) -> Invitation:
     invitation = Invitation.objects.filter(digest=digest(secret), expires_at__gt=timezone.now()).first()
     if invitation is None or (invitation.user is None and _admin_exists()):
-        raise NotFound("This link has been used or has expired. Ask an admin for a new one.")
+        raise NotFound("This link has been used or has expired. Sign in, or ask an admin for a new one.")
     return invitation
+
+
+def is_open_link(path: str) -> bool:
+    return Invitation.objects.filter(digest=digest(path.removeprefix("/join/").rstrip("/"))).exists()
 
 
 def accept_invitation(*, secret: str, password: str, name: str = "") -> User:
@@ -89,6 +122,7 @@ def accept_invitation(*, secret: str, password: str, name: str = "") -> User:
         user.set_password(password)
         user.save(update_fields=["password"])
         Invitation.objects.filter(user=invitation.user).delete()
+        forgive_attempts(user.name)
     return user
 
 

@@ -36,3 +36,8 @@ def check_password(*, name: str, password: str, address: str) -> User:
         raise Invalid("That name and password don't match.")
     pair.delete()
     return user
+
+
+def forgive_attempts(name: str) -> None:
+    """For a person who has just set a new password, often because they had locked themselves out."""
+    SignInAttempt.objects.filter(name_digest=digest(name.casefold())).delete()

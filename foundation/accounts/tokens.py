@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
 
@@ -11,6 +12,7 @@ from foundation.accounts.secrets import digest, new_secret
 from foundation.core.errors import Conflict, Invalid, NotFound, Unauthenticated
 from foundation.core.text import clean, shorten
 from foundation.core.validation import check_name
+from foundation.db import exclusive
 
 
 def create_token(
@@ -19,21 +21,28 @@ def create_token(
     """Return the token's row and its secret, which is not kept."""
     if name.casefold() != actor.name.casefold():
         actor.require(Role.ADMIN, "create a token for someone else")
-    user = get_person(name)
-    if not user.is_active:
-        raise Conflict(f"{user.name} is disabled. Enable them first.")
     if employee and scope != Scope.AGENT:
         raise Invalid("Only a token of scope 'agent' is made for one employee.")
     employee = employee and check_name(employee, field="employee")
     secret = new_secret("alb_")
-    token = user.tokens.create(
-        label=shorten(clean(label), 100),
-        prefix=secret[:10],
-        digest=digest(secret),
-        scope=scope,
-        employee=employee,
-    )
+    with exclusive("people"):  # Or a token made while its owner is being disabled would outlive that.
+        user = get_person(name)
+        if not user.is_active:
+            raise Conflict(f"{user.name} is disabled. Enable them first.")
+        token = user.tokens.create(
+            label=shorten(clean(label), 100),
+            prefix=secret[:10],
+            digest=digest(secret),
+            scope=scope,
+            employee=employee,
+        )
     return token, secret
+
+
+def keep_usable(secrets: Mapping[str, str]) -> dict[str, str]:
+    """Without those that have been revoked, which no page should offer to copy."""
+    usable = Token.objects.filter(revoked_at=None)
+    return {key: secret for key, secret in secrets.items() if usable.filter(digest=digest(secret)).exists()}
 
 
 def list_tokens(*, actor: Actor) -> QuerySet[Token]:

@@ -1,14 +1,18 @@
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from foundation.accounts import forms, people, signin, tokens
 from foundation.accounts.models import Role
+from foundation.core.errors import Conflict
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import absolute_url, actor_of, next_path
+from foundation.web.responses import show_refusal
+from foundation.web.sealed import read_secrets, redirect_with_secrets
 
 
 @login_not_required
@@ -20,6 +24,8 @@ def sign_in(request: HttpRequest) -> HttpResponse:
         with refusals_on(form):
             address = request.META.get("REMOTE_ADDR", "")
             auth.login(request, signin.check_password(address=address, **form.cleaned_data))
+            if "unsent" in request.GET:
+                messages.warning(request, "You had been signed out, so what you sent was not carried out.")
             return redirect(next_path(request) or "home")
     return render_form(request, "accounts/sign_in.html", form)
 
@@ -49,14 +55,20 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
 @form_view
 def people_list(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
-    context: dict[str, object] = {"people": people.list_people(actor=actor), "roles": Role.choices}
+    rows = [(person, people.describe_access(person)) for person in people.list_people(actor=actor)]
     form = bind(forms.InviteForm, request)
     if form.is_valid():
         with refusals_on(form):
             user, path = people.add_person(actor=actor, **form.cleaned_data)
-            context |= {"invited": user.name, "link": absolute_url(request, path)}
-            form = forms.InviteForm()
-    return render_form(request, "accounts/people.html", form, context)
+            return redirect_with_secrets(request, reverse("people"), {user.name: path})
+    links = {
+        name: absolute_url(request, path)
+        for name, path in read_secrets(request).items()
+        if people.is_open_link(path)
+    }
+    return render_form(
+        request, "accounts/people.html", form, {"people": rows, "roles": Role.choices, "links": links}
+    )
 
 
 @require_POST
@@ -67,22 +79,28 @@ def change_person(request: HttpRequest, name: str) -> HttpResponse:
     return redirect("people" if actor_of(request).user_id != user.pk else "home")
 
 
-@never_cache
 @require_POST
 def renew_link(request: HttpRequest, name: str) -> HttpResponse:
-    link = absolute_url(request, people.renew_link(actor=actor_of(request), name=name))
-    return render(request, "accounts/link.html", {"invited": name, "link": link})
+    try:
+        path = people.renew_link(actor=actor_of(request), name=name)
+    except Conflict as error:
+        show_refusal(request, error)
+        return redirect("people")
+    return redirect_with_secrets(request, reverse("people"), {name: path})
 
 
 @never_cache
 @form_view
 def token_list(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
-    context: dict[str, object] = {"tokens": tokens.list_tokens(actor=actor)}
     form = bind(forms.TokenForm, request)
     if form.is_valid():
-        _, context["secret"] = tokens.create_token(actor=actor, name=actor.name, **form.cleaned_data)
-        form = forms.TokenForm()
+        token, secret = tokens.create_token(actor=actor, name=actor.name, **form.cleaned_data)
+        return redirect_with_secrets(request, reverse("tokens"), {f"{token.label} ({token.prefix}…)": secret})
+    context = {
+        "tokens": tokens.list_tokens(actor=actor),
+        "secrets": tokens.keep_usable(read_secrets(request)),
+    }
     return render_form(request, "accounts/tokens.html", form, context)
 
 

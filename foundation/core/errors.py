@@ -14,6 +14,8 @@ class AlembicError(Exception):
     def __init__(self, message: str, *, field: str = "") -> None:
         super().__init__(message)
         self.field = field
+        self.reasons: Mapping[str, str] = {}
+        """What a form shows in place of the message, by the key of the field to show each beside."""
 
     def details(self) -> dict[str, object]:
         """What an API client gets beside the message."""

@@ -21,6 +21,8 @@ def format_optional_usd(amount: Decimal | None) -> str | None:
 def show_usd(amount: Decimal | str, *, ceiling: bool = False) -> str:
     """Cents from a dollar up and four places below. A ceiling rounds up, so that it stays true."""
     amount = exact(Decimal(amount))
+    if amount < 0:
+        return f"-{show_usd(-amount)}"
     if 0 < amount < Decimal("0.0001") and not ceiling:
         return "<$0.0001"
     step = Decimal("0.01") if amount >= 1 or amount == round(amount, 2) else Decimal("0.0001")

@@ -80,7 +80,10 @@ def validate(shape: type[M], data: object) -> M:
         return shape.model_validate(data)
     except ValidationError as error:
         errors = error.errors()
-        raise Invalid(describe(errors), field=_place(errors[0])) from None
+    # The message names keys, as a file or a request has them. Beside a form's fields they would only confuse.
+    refusal = Invalid(describe(errors), field=_place(errors[0]))
+    refusal.reasons = {_place(one): _sentence({**one, "loc": ()}) for one in errors}
+    raise refusal
 
 
 def describe(errors: Iterable[Mapping[str, Any]]) -> str:
@@ -106,4 +109,4 @@ def _sentence(error: Mapping[str, Any]) -> str:
     if message.startswith("Input should"):
         return f"{place} {message.removeprefix('Input ')}."
     sentence = message if message.endswith("?") else f"{message}."
-    return f"{place}: {sentence}" if error["loc"] else sentence
+    return f"{place}: {sentence}" if error["loc"] else re.sub("^(?=must )", "It ", sentence)

@@ -1,18 +1,13 @@
 from django.http import HttpRequest
 from ninja import Query, Router, Status
 
-from foundation.core.validation import Strict
 from foundation.gateway import ledger, prices, spend
-from foundation.gateway.shapes import CallOut, PriceOut, SpendOut, call_out, price_out
+from foundation.gateway.shapes import CallOut, NewPriceOut, PriceOut, SpendOut, call_out, price_out
 from foundation.paging import Listing
 from foundation.web.api import Paging
 from foundation.web.requests import actor_of
 
 router = Router(tags=["spend"])
-
-
-class ResolutionIn(Strict):
-    billed: bool
 
 
 @router.get("/spend", response=SpendOut)
@@ -26,8 +21,9 @@ def list_calls(request: HttpRequest, paging: Query[Paging]) -> Listing[CallOut]:
 
 
 @router.post("/calls/{call_id}/resolve", response=CallOut)
-def resolve_call(request: HttpRequest, call_id: int, body: ResolutionIn) -> CallOut:
-    return call_out(ledger.resolve_call(actor=actor_of(request), call_id=call_id, billed=body.billed))
+def resolve_call(request: HttpRequest, call_id: int, body: ledger.ResolutionIn) -> CallOut:
+    """`usd` is the true amount. For a call that is settled already, it adds a correction, which is returned."""
+    return call_out(ledger.resolve_call(actor=actor_of(request), call_id=call_id, **dict(body)))
 
 
 @router.get("/prices", response=Listing[PriceOut])
@@ -35,9 +31,10 @@ def list_prices(request: HttpRequest, paging: Query[Paging]) -> Listing[PriceOut
     return paging.take(prices.list_prices()).listing(price_out)
 
 
-@router.put("/prices", response=PriceOut)
-def set_price(request: HttpRequest, body: prices.PriceIn) -> PriceOut:
-    return price_out(prices.set_price(actor=actor_of(request), price=body))
+@router.put("/prices", response=NewPriceOut)
+def set_price(request: HttpRequest, body: prices.PriceIn) -> NewPriceOut:
+    price = prices.set_price(actor=actor_of(request), price=body)
+    return {**price_out(price), "warning": prices.doubt_name(price.model)}
 
 
 @router.delete("/prices", response={204: None})

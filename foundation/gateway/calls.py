@@ -2,11 +2,16 @@
 
 import os
 import re
+import time
 from collections.abc import Callable
 from decimal import Decimal
 
+from django.db import connection
+
+from foundation.accounts.models import Role
 from foundation.core.errors import Conflict
 from foundation.core.money import show_usd
+from foundation.db import OUTAGES, release_connection
 from foundation.gateway import ledger
 from foundation.gateway.failures import MaybeBilled, NotBilled
 from foundation.gateway.ledger import Account
@@ -17,6 +22,7 @@ from foundation.jobs.running import Lease, NeedsPerson, Stopped
 
 RETRY_SECONDS = (1.0, 2.0, 4.0)
 MAX_RETRY_SECONDS = 60.0
+SETTLE_WITHIN_SECONDS = 900
 _TOO_LONG = re.compile(
     r"\(413\)|(prompt|request|input) (is )?too (long|large)|exceed.{0,40}context", re.IGNORECASE
 )
@@ -76,11 +82,14 @@ def make_call(
     delays = list(RETRY_SECONDS)
     while True:
         lease.renew()
+        if lease.job.user:  # A long job stops paying once its person may no longer spend.
+            lease.job.user.refresh_from_db()
+            lease.job.actor.require(Role.MEMBER, "spend")
         call = ledger.reserve(
             job=lease.job, step=step, account=account, model=request["model"], amount=amount
         )
         try:
-            return _send(call, request, tariff, key, on_text)
+            return _send(call, lease, request, tariff, key, on_text)
         except NotBilled as failure:
             ledger.release(call, str(failure))
             if not (failure.transient and delays):
@@ -90,18 +99,23 @@ def make_call(
             lease.sleep(delay, f"{failure} Trying again.")
 
 
-def _send(call: Call, request: Request, tariff: Tariff, key: str, on_text: Callable[[str], None]) -> Message:
+def _send(
+    call: Call, lease: Lease, request: Request, tariff: Tariff, key: str, on_text: Callable[[str], None]
+) -> Message:
     from foundation.gateway import provider  # The SDK takes seconds to import.
 
     this_call = Call.objects.filter(pk=call.pk)
+    line = provider.Line()
+    lease.interrupt = line.cut
+    release_connection()
     try:
-        message = provider.send(request, api_key=key, on_text=on_text)
+        message = provider.send(request, api_key=key, on_text=on_text, line=line)
     except NotBilled:
         raise
-    except (Stopped, KeyboardInterrupt):
-        ledger.park(this_call, "It was stopped before the reply was complete.")
-        raise
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
+        if lease.lost or isinstance(error, KeyboardInterrupt):
+            ledger.park(this_call, "It was stopped before the reply was complete.")
+            raise Stopped if lease.lost else error from None
         # Whatever else went wrong, the request may have arrived.
         known = isinstance(error, MaybeBilled)
         reason = (
@@ -111,12 +125,24 @@ def _send(call: Call, request: Request, tariff: Tariff, key: str, on_text: Calla
         )
         ledger.park(this_call, reason)
         raise Unresolved(call, reason) from None
-    ledger.settle(call, message, tariff)
-    return message
+    return _keep(call, message, tariff)
+
+
+def _keep(call: Call, message: Message, tariff: Tariff) -> Message:
+    """This process has the only copy of a reply that is paid for, so it waits out a database that is busy or down."""
+    deadline = time.monotonic() + SETTLE_WITHIN_SECONDS
+    while True:
+        try:
+            return ledger.settle(call, message, tariff)
+        except OUTAGES:
+            if time.monotonic() > deadline:
+                raise
+            connection.close()
+            time.sleep(1)
 
 
 def _stored_reply(call: Call) -> Message:
-    if call.response is not None:
+    if call.response is not None and call.state == CallState.SETTLED:
         message: Message = call.response
         return message
     if call.state == CallState.SETTLED:

@@ -1,5 +1,6 @@
 from django import forms
 
+from foundation.core.money import MAX_USD
 from foundation.web.forms import Form
 
 
@@ -13,6 +14,13 @@ class PriceForm(Form):
 
 class ResolutionForm(Form):
     billed = forms.TypedChoiceField(choices=[("yes", "yes"), ("no", "no")], coerce=lambda word: word == "yes")
+    usd = forms.DecimalField(label="Amount", required=False, min_value=0, max_value=MAX_USD, decimal_places=6)
+
+
+class CorrectionForm(Form):
+    usd = forms.DecimalField(
+        label="What the provider billed, in dollars", min_value=0, max_value=MAX_USD, decimal_places=6
+    )
 
 
 class ModelForm(Form):

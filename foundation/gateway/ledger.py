@@ -1,17 +1,19 @@
 """The ledger and the budgets that it enforces."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
 from django.conf import settings
-from django.db.models import QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, NotFound
+from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.core.money import exact, show_usd
+from foundation.core.validation import Dollars, Strict
 from foundation.db import exclusive
 from foundation.gateway.messages import Message, reported_usage
 from foundation.gateway.models import Call, CallState
@@ -31,6 +33,42 @@ class Account:
     purpose: str
     employee: str = ""
     cap_usd: Decimal | None = None
+
+
+class ResolutionIn(Strict):
+    billed: bool
+    usd: Dollars | None = None
+
+
+@dataclass(frozen=True)
+class Charges:
+    cost_usd: Decimal
+    reserved_usd: Decimal
+    """Held for calls that are in flight or may have been billed. It is no part of the cost."""
+    estimated_usd: Decimal
+    """The part of the cost that is a ceiling, since the true amount isn't known."""
+
+
+def add_up(calls: Iterable[Call]) -> Charges:
+    """Each call's corrections must be among them."""
+    rows = list(calls)
+    corrected = {call.corrects_id for call in rows}
+    return Charges(
+        sum((call.charged_usd for call in rows if call.cost_usd is not None), Decimal(0)),
+        sum((call.charged_usd for call in rows if call.cost_usd is None), Decimal(0)),
+        sum((call.charged_usd for call in rows if call.is_estimate and call.pk not in corrected), Decimal(0)),
+    )
+
+
+def total_charges(calls: QuerySet[Call]) -> Charges:
+    """`add_up`, for more calls than are worth loading."""
+    settled = calls.filter(state=CallState.SETTLED)
+    parts = (
+        settled,
+        calls.exclude(state=CallState.SETTLED),
+        settled.filter(is_estimate=True, corrections=None),
+    )
+    return Charges(*map(total_charged, parts))
 
 
 def month_start() -> datetime:
@@ -78,18 +116,28 @@ def reserve(*, job: Job, step: str, account: Account, model: str, amount: Decima
         )
 
 
-def settle(call: Call, message: Message, tariff: Tariff) -> None:
-    """Keep the reply and charge what it used. This needs no lease: a late reply was paid for too."""
-    call.state, call.response = CallState.SETTLED, message
-    if usage := reported_usage(message):
-        call.charged_usd = tariff.cost(usage)
-        call.input_tokens, call.output_tokens = usage.input_tokens, usage.output_tokens
-        call.cache_read_input_tokens = usage.cache_read_input_tokens
-        call.cache_creation_input_tokens = usage.cache_creation_input_tokens
-    else:
-        call.note = "The provider reported no usage, so the highest cost is charged."
-    call.save()
-    resume_job(call.job_id)
+def settle(call: Call, message: Message, tariff: Tariff) -> Message:
+    """Keep the reply and charge what it used. This needs no lease: a late reply was paid for too.
+
+    Returns what was kept, which is an erasure's marker if one came while the call was in flight.
+    """
+    usage = reported_usage(message)
+    cost = tariff.cost(usage) if usage else call.reserved_usd
+    with exclusive("budget"):
+        call = Call.objects.select_for_update().get(pk=call.pk)
+        call.state, call.response = CallState.SETTLED, call.response or message
+        if not call.corrections.exists():  # An admin's word from the provider's console stands.
+            call.charged_usd, call.is_estimate = cost, usage is None
+        if usage:
+            call.input_tokens, call.output_tokens = usage.input_tokens, usage.output_tokens
+            call.cache_read_input_tokens = usage.cache_read_input_tokens
+            call.cache_creation_input_tokens = usage.cache_creation_input_tokens
+        else:
+            call.note = "The provider reported no usage, so the highest cost is charged."
+        call.save()
+        resume_job(call.job_id)
+    kept: Message = call.response
+    return kept
 
 
 def release(call: Call, note: str) -> None:
@@ -108,23 +156,57 @@ def park_abandoned_calls() -> None:
 
 
 def erase_replies(calls: QuerySet[Call], marker: str) -> None:
-    """The rows stay, with their usage and cost."""
+    """The rows stay, with their usage and cost. A reply that has yet to come is erased as it arrives."""
     content = [{"type": "text", "text": marker}]
-    calls.filter(response__isnull=False).update(response={"content": content, "stop_reason": "end_turn"})
+    holding = calls.filter(Q(response__isnull=False) | Q(state__in=(CallState.RESERVED, CallState.UNKNOWN)))
+    holding.update(response={"content": content, "stop_reason": "end_turn"})
 
 
-def resolve_call(*, actor: Actor, call_id: int, billed: bool) -> Call:
-    """Record what the provider's own console says. A billed call is charged its reservation."""
+def resolve_call(
+    *, actor: Actor, call_id: int, billed: bool, usd: Decimal | None = None, is_correction: bool | None = None
+) -> Call:
+    """Record what the provider's own console says. Billed with no `usd`, it is charged its reservation, as an estimate.
+
+    For a call that is settled already, `usd` adds a correction, and that row is returned. A page says by
+    `is_correction` which of the two it offered.
+    """
     actor.require(Role.ADMIN, "resolve calls")
+    if usd and not billed:
+        raise Invalid("A call that was not billed has no amount. Leave it out.", field="usd")
     with exclusive("budget"):
         call = Call.objects.select_for_update().filter(pk=call_id).first()
         if call is None:
             raise NotFound(f"The ledger has no call {call_id}.")
+        if call.cost_usd is not None and usd is not None and is_correction is not False:
+            return _correct(call.corrects or call, usd, actor)
         if call.state != CallState.UNKNOWN:
-            raise Conflict(f"Call {call_id} needs no decision: it is {call.get_state_display().lower()}.")
+            advice = "" if call.cost_usd is None else " Its cost can be corrected, with the true amount."
+            raise Conflict(
+                f"Call {call_id} needs no decision: it is {call.get_state_display().lower()}.{advice}"
+            )
         call.note = f"{call.note} Marked as {'billed' if billed else 'not billed'} by {actor.name}."
         call.state = CallState.SETTLED if billed else CallState.RELEASED
-        call.charged_usd = call.reserved_usd if billed else Decimal(0)
+        call.is_estimate = billed and usd is None
+        call.charged_usd = call.reserved_usd if call.is_estimate else usd or Decimal(0)
         call.save()
         end_jobs(Job.objects.filter(pk=call.job_id, state=JobState.WAITING), JobState.FAILED, error=call.note)
     return call
+
+
+def _correct(call: Call, usd: Decimal, actor: Actor) -> Call:
+    """It is dated with its call, so that it counts against the month and the budget that the call did."""
+    before = add_up([call, *call.corrections.all()])
+    if usd == before.cost_usd and not before.estimated_usd:
+        raise Conflict(f"Call {call.pk} is charged {show_usd(usd)} already.")
+    return call.corrections.create(
+        job_id=call.job_id,
+        step=f"correction-{call.pk}-{call.corrections.count()}",
+        purpose=call.purpose,
+        employee=call.employee,
+        model=call.model,
+        state=CallState.SETTLED,
+        reserved_usd=Decimal(0),
+        charged_usd=usd - before.cost_usd,
+        note=f"Corrected from {show_usd(before.cost_usd)} to {show_usd(usd)} by {actor.name} on {timezone.now():%Y-%m-%d}.",
+        created_at=call.created_at,
+    )

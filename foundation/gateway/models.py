@@ -15,7 +15,7 @@ class CallState(models.TextChoices):
 
 
 class Call(models.Model):
-    """A ledger row: one request to the provider, committed before it is sent."""
+    """A ledger row: one request to the provider, committed before it is sent, or a correction of its cost."""
 
     job = models.ForeignKey(Job, models.PROTECT, related_name="calls")
     step = models.CharField(max_length=100, help_text="Which of its job's calls this is.")
@@ -27,6 +27,16 @@ class Call(models.Model):
     reserved_usd = models.DecimalField(max_digits=20, decimal_places=PLACES)
     charged_usd = models.DecimalField(
         max_digits=20, decimal_places=PLACES, help_text="The reservation, until the true cost is known."
+    )
+    is_estimate = models.BooleanField(
+        default=False, help_text="Charged its highest cost, for want of the true one."
+    )
+    corrects = models.ForeignKey(
+        "self",
+        models.PROTECT,
+        null=True,
+        related_name="corrections",
+        help_text="This row charges the difference.",
     )
     input_tokens = models.BigIntegerField(null=True)
     output_tokens = models.BigIntegerField(null=True)

@@ -11,10 +11,11 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
 from foundation.core.money import exact
-from foundation.core.text import clean, quoted
+from foundation.core.text import clean, quoted, suggest
 from foundation.core.validation import Dollars, ModelName, Strict
+from foundation.db import exclusive
 from foundation.gateway.messages import Request, Usage, worst_usages
-from foundation.gateway.models import Price
+from foundation.gateway.models import Call, Price
 
 if TYPE_CHECKING:  # genai_prices is slow to import, so only the functions that price something load it.
     from genai_prices.types import ModelInfo, ModelPrice
@@ -63,7 +64,7 @@ class Tariff:
 def find_tariff(model: str) -> Tariff | None:
     from genai_prices.types import ModelPrice
 
-    if price := Price.objects.filter(model=model).first():
+    if price := _find_price(model):
         rates = ModelPrice(
             input_mtok=price.input,
             output_mtok=price.output,
@@ -106,13 +107,36 @@ def set_price(*, actor: Actor, price: PriceIn) -> Price:
         "author": actor.name,
         "set_at": timezone.now(),
     }
-    return Price.objects.update_or_create(model=price.model, defaults=values)[0]
+    with exclusive("prices"):
+        name = known.model if (known := _find_price(price.model)) else price.model
+        return Price.objects.update_or_create(model=name, defaults=values)[0]
+
+
+def doubt_name(model: str) -> str | None:
+    """A warning for a price under a name that may be misspelt, which would apply to nothing."""
+    listed = [entry.id for entry in _catalogue()]
+    if model.lower() in listed or Call.objects.filter(model__iexact=model).exists():
+        return None
+    return (
+        f"No listed model is named {quoted(model)}, and no call has used that name. "
+        f"The price applies only to a model that is named so.{suggest(model.lower(), listed)}"
+    )
 
 
 def remove_price(*, actor: Actor, model: str) -> None:
     actor.require(Role.ADMIN, "remove prices")
-    if not Price.objects.filter(model=clean(model)).delete()[0]:
+    if (price := _find_price(model)) is None:
         raise NotFound(f"No price has been set for {quoted(model)}.")
+    price.delete()
+
+
+def _find_price(model: str) -> Price | None:
+    """In any letter case, as the catalogue is read. A store may hold two spellings, of which the exact one wins."""
+    return max(
+        Price.objects.filter(model__iexact=clean(model)[:300]),
+        key=lambda one: one.model == model,
+        default=None,
+    )
 
 
 def _catalogue() -> "list[ModelInfo]":

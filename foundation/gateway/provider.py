@@ -1,8 +1,11 @@
 """The one module that talks to the Messages API. It sends each request exactly once."""
 
 import os
+import socket
 from collections.abc import Callable
+from contextlib import closing, suppress
 from functools import cache
+from typing import Any
 
 import anthropic
 import httpx2
@@ -18,11 +21,36 @@ _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, h
 _certificates = cache(httpx2.create_ssl_context)
 
 
-def send(request: Request, *, api_key: str, on_text: Callable[[str], None]) -> Message:
+class Line:
+    """A call's socket, which another thread can cut. Nothing else ends a read from a provider that is silent."""
+
+    def __init__(self) -> None:
+        self._socket: socket.socket | None = None
+
+    def follow(self, request: httpx2.Request) -> None:
+        request.extensions["trace"] = self._note
+
+    def _note(self, event: str, info: dict[str, Any]) -> None:
+        if event.endswith(".connect_tcp.complete"):
+            self._socket = (
+                info["return_value"].get_extra_info("socket").dup()
+            )  # TLS takes the first one over.
+
+    def cut(self) -> None:
+        with suppress(OSError):
+            if self._socket:
+                self._socket.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+
+
+def send(request: Request, *, api_key: str, on_text: Callable[[str], None], line: Line) -> Message:
     """Stream one reply. `on_text` hears every event, with "" for those that bring no text."""
     options = {key: value for key, value in request.items() if key != "stream"}
     try:
-        with _client(api_key) as client, client.messages.stream(**options) as stream:
+        with closing(line), _client(api_key, line) as client, client.messages.stream(**options) as stream:
             finished = False
             for event in stream:
                 on_text(event.text if event.type == "text" else "")
@@ -41,11 +69,11 @@ def send(request: Request, *, api_key: str, on_text: Callable[[str], None]) -> M
         raise MaybeBilled("The connection to the provider timed out or broke.") from None
 
 
-def _client(api_key: str) -> anthropic.Anthropic:
+def _client(api_key: str, line: Line) -> anthropic.Anthropic:
     """A new client each time: on a kept connection that had gone stale, a call would look maybe billed."""
     base_url = os.environ.get("ANTHROPIC_BASE_URL", "").strip() or DEFAULT_URL
     try:
-        http = anthropic.DefaultHttpxClient(verify=_certificates())
+        http = anthropic.DefaultHttpxClient(verify=_certificates(), event_hooks={"request": [line.follow]})
         return anthropic.Anthropic(
             api_key=api_key, base_url=base_url, max_retries=0, timeout=TIMEOUT, http_client=http
         )

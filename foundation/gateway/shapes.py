@@ -1,7 +1,12 @@
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
 from typing_extensions import TypedDict
 
-from foundation.core.money import format_optional_usd, format_usd
+from foundation.core.money import format_optional_usd, format_usd, show_usd
 from foundation.core.times import format_time
+from foundation.gateway.ledger import Charges
 from foundation.gateway.models import Call, Price
 
 
@@ -22,8 +27,16 @@ class CallOut(TypedDict):
     state: str
     reserved_usd: str
     cost_usd: str | None
+    estimated: bool
+    corrects: int | None
     usage: UsageOut
     note: str
+
+
+class ChargesOut(TypedDict):
+    cost_usd: str
+    reserved_usd: str
+    estimated_usd: str
 
 
 class ShareOut(TypedDict):
@@ -37,6 +50,7 @@ class SpendOut(TypedDict):
     budget_usd: str
     spent_usd: str
     reserved_usd: str
+    estimated_usd: str
     remaining_usd: str
     by_day: list[ShareOut]
     by_employee: list[ShareOut]
@@ -53,6 +67,10 @@ class PriceOut(TypedDict):
     author: str
 
 
+class NewPriceOut(PriceOut):
+    warning: str | None
+
+
 def usage_out(call: Call) -> UsageOut:
     return {
         "input_tokens": call.input_tokens,
@@ -60,6 +78,24 @@ def usage_out(call: Call) -> UsageOut:
         "cache_read_input_tokens": call.cache_read_input_tokens,
         "cache_creation_input_tokens": call.cache_creation_input_tokens,
     }
+
+
+def charges_out(charges: Charges) -> ChargesOut:
+    return {
+        "cost_usd": format_usd(charges.cost_usd),
+        "reserved_usd": format_usd(charges.reserved_usd),
+        "estimated_usd": format_usd(charges.estimated_usd),
+    }
+
+
+def describe_charges(charges: Mapping[str, Any]) -> str:
+    """A `ChargesOut` in words."""
+    estimated, reserved = Decimal(charges["estimated_usd"]), Decimal(charges["reserved_usd"])
+    return (
+        show_usd(charges["cost_usd"])
+        + f" (of which {show_usd(estimated)} is estimated)" * bool(estimated)
+        + f", and {show_usd(reserved, ceiling=True)} reserved" * bool(reserved)
+    )
 
 
 def call_out(call: Call) -> CallOut:
@@ -73,6 +109,8 @@ def call_out(call: Call) -> CallOut:
         "state": call.state,
         "reserved_usd": format_usd(call.reserved_usd),
         "cost_usd": format_optional_usd(call.cost_usd),
+        "estimated": call.is_estimate,
+        "corrects": call.corrects_id,
         "usage": usage_out(call),
         "note": call.note,
     }

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from django.conf import settings
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.expressions import Combinable
 from django.db.models.functions import TruncDate
 
@@ -33,13 +33,14 @@ def calls_in(month: str | None) -> QuerySet[Call]:
 def summarise_spend(month: str | None = None) -> SpendOut:
     calls = calls_in(month)
     settled = calls.filter(state=CallState.SETTLED)
-    spent = ledger.total_charged(settled)
-    reserved = ledger.total_charged(calls.exclude(state=CallState.SETTLED))
+    charges = ledger.total_charges(calls)
+    spent, reserved = charges.cost_usd, charges.reserved_usd
     return {
         "month": f"{month_bounds(month)[0]:%Y-%m}",
         "budget_usd": format_usd(settings.MONTHLY_BUDGET_USD),
         "spent_usd": format_usd(spent),
         "reserved_usd": format_usd(reserved),
+        "estimated_usd": format_usd(charges.estimated_usd),
         "remaining_usd": format_usd(max(settings.MONTHLY_BUDGET_USD - spent - reserved, Decimal(0))),
         "by_day": _shares(settled, TruncDate("created_at", tzinfo=UTC), "name"),
         "by_employee": _shares(settled, F("employee"), "-cost"),
@@ -49,7 +50,11 @@ def summarise_spend(month: str | None = None) -> SpendOut:
 
 
 def _shares(calls: QuerySet[Call], key: Combinable, order: str) -> list[ShareOut]:
-    rows = calls.values(name=key).annotate(cost=Sum("charged_usd"), calls=Count("id")).order_by(order, "name")
+    rows = (
+        calls.values(name=key)
+        .annotate(cost=Sum("charged_usd"), calls=Count("id", filter=Q(corrects=None)))
+        .order_by(order, "name")
+    )
     return [
         {"name": str(row["name"]), "cost_usd": format_usd(row["cost"]), "calls": row["calls"]} for row in rows
     ]

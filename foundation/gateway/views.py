@@ -3,9 +3,11 @@ from decimal import Decimal
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from foundation.accounts.models import Role
 from foundation.core.validation import validate
 from foundation.gateway import forms, ledger, prices, spend
 from foundation.gateway.shapes import ShareOut, price_out
@@ -43,9 +45,23 @@ def _bars(shares: list[ShareOut]) -> list[dict[str, object]]:
 @require_POST
 def resolve_call(request: HttpRequest, call_id: int) -> HttpResponse:
     decision = require_valid(forms.ResolutionForm(request.POST))
-    ledger.resolve_call(actor=actor_of(request), call_id=call_id, **decision)
+    ledger.resolve_call(actor=actor_of(request), call_id=call_id, is_correction=False, **decision)
     messages.success(request, f"Resolved call {call_id}.")
     return redirect("spend")
+
+
+@form_view
+def correct_call(request: HttpRequest, call_id: int) -> HttpResponse:
+    actor = actor_of(request)
+    actor.require(Role.ADMIN, "correct the ledger")
+    call, form = get_object_or_404(ledger.list_calls(), pk=call_id), bind(forms.CorrectionForm, request)
+    if form.is_valid():
+        with refusals_on(form):
+            entry = ledger.resolve_call(actor=actor, call_id=call_id, billed=True, **form.cleaned_data)
+            messages.success(request, f"Call {call_id}: {entry.note}")
+            return redirect(f"{reverse('spend')}?month={call.created_at:%Y-%m}")
+    context = {"call": call, "charges": ledger.add_up([call, *call.corrections.all()])}
+    return render_form(request, "gateway/correct.html", form, context)
 
 
 @form_view
@@ -57,6 +73,8 @@ def price_list(request: HttpRequest) -> HttpResponse:
                 actor=actor_of(request), price=validate(prices.PriceIn, form.cleaned_data)
             )
             messages.success(request, f"Set the price of {price.model}.")
+            if doubt := prices.doubt_name(price.model):
+                messages.warning(request, doubt)
             return redirect("prices")
     context = {"prices": [price_out(price) for price in prices.list_prices()]}
     return render_form(request, "gateway/prices.html", form, context)

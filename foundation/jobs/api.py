@@ -12,12 +12,12 @@ router = Router(tags=["jobs"])
 
 @router.get("/jobs", response=Listing[JobOut])
 def list_jobs(request: HttpRequest, paging: Query[Paging]) -> Listing[JobOut]:
-    return paging.take(services.list_jobs()).listing(job_out)
+    return paging.take(services.list_jobs(actor_of(request))).listing(job_out)
 
 
 @router.get("/jobs/{job_id}", response=JobOut)
 def show_job(request: HttpRequest, job_id: int) -> JobOut:
-    return job_out(services.get_job(job_id))
+    return job_out(services.get_job(job_id, actor_of(request)))
 
 
 @router.post("/jobs/{job_id}/cancel", response=JobOut)

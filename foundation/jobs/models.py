@@ -24,6 +24,7 @@ class Job(models.Model):
     params = models.JSONField(default=dict)
     user = models.ForeignKey(User, models.PROTECT, null=True, help_text="Null for the command line.")
     inline = models.BooleanField(default=False, help_text="Runs in the process that made it, never a worker.")
+    is_private = models.BooleanField(default=False, help_text="Only the person who started it may see it.")
     state = models.CharField(max_length=10, choices=JobState, default=JobState.QUEUED, db_index=True)
 
     attempts = models.PositiveIntegerField(default=0, help_text="Also tells one lease from the next.")
@@ -50,6 +51,10 @@ class Job(models.Model):
         return self.state in OPEN_STATES
 
     @property
+    def may_be_cancelled(self) -> bool:
+        return not self.kind.startswith("erasure.")
+
+    @property
     def is_overdue(self) -> bool:
         return self.state == JobState.QUEUED and (timezone.now() - self.created_at).total_seconds() > 10
 
@@ -66,8 +71,9 @@ class Pulse(models.Model):
 
 
 class RememberedRequest(models.Model):
-    """What the API answered to a request with an idempotency key."""
+    """What was answered to a form, or to an API request with an idempotency key."""
 
     key = models.CharField(max_length=64, unique=True, help_text="A digest of the person and their key.")
     request = models.CharField(max_length=64)
     reply = models.JSONField()
+    at = models.DateTimeField(default=timezone.now, db_index=True)

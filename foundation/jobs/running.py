@@ -11,9 +11,9 @@ from django.db import Error, connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from foundation.core.errors import AlembicError, Conflict
+from foundation.core.errors import AlembicError, Conflict, Forbidden
 from foundation.core.text import clean, shorten
-from foundation.db import OUTAGES
+from foundation.db import OUTAGES, release_connection
 from foundation.jobs.models import Job, JobState
 from foundation.jobs.services import end_jobs, get_job
 
@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 LEASE = timedelta(seconds=30)
 HEARTBEAT_SECONDS = 5.0
 REPORT_EVERY_SECONDS = 0.2
+LOOK_EVERY_SECONDS = 1.0
 
 
 class Stopped(Exception):
@@ -50,6 +51,8 @@ class Lease:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.lost = False
+        self.interrupt: Callable[[], None] = lambda: None
+        """Called from another thread once the lease is lost, to end a wait that can't look for itself."""
         self.output = ""
         self._reported_at = 0.0
 
@@ -78,6 +81,7 @@ class Lease:
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             self.report(note=note)
+            release_connection()
             time.sleep(min(left, 0.25))
 
 
@@ -101,6 +105,12 @@ def run_job(job_id: int, work: Work) -> None:
         end_jobs(lease.held, ending.state, error=clean(str(ending)), result=ending.result)
     except NeedsPerson as error:
         end_jobs(lease.held, JobState.WAITING, error=clean(str(error)), output=lease.output)
+    except Forbidden:  # Its message is for the person who asked, and others read this one.
+        end_jobs(
+            lease.held,
+            JobState.FAILED,
+            error=f"{lease.job.actor.name} started this, and may no longer do it.",
+        )
     except AlembicError as error:
         end_jobs(lease.held, JobState.FAILED, error=clean(str(error)))
     except KeyboardInterrupt:
@@ -130,18 +140,26 @@ def _heartbeat(lease: Lease) -> Iterator[None]:
     finished = threading.Event()
 
     def beat() -> None:
-        saved, due = "", time.monotonic() + HEARTBEAT_SECONDS
+        saved = ""
+        renewed_at = looked_at = time.monotonic()
         while not (finished.wait(REPORT_EVERY_SECONDS) or lease.lost):
-            if (output := lease.output) != saved or time.monotonic() >= due:
-                saved, due = output, time.monotonic() + HEARTBEAT_SECONDS
-                try:
+            output, now = lease.output, time.monotonic()
+            try:
+                if output != saved or now - renewed_at >= HEARTBEAT_SECONDS:
                     lease.renew(output=output)
-                except Stopped:
-                    break
-                except Error as error:
-                    logger.warning("Could not renew the lease of job %s: %s", lease.job.pk, error)
-                    connection.close()
+                    saved, renewed_at = output, now
+                elif now - looked_at >= LOOK_EVERY_SECONDS:
+                    looked_at, lease.lost = now, not lease.held.exists()
+            except Stopped:
+                break
+            except Error as error:
+                logger.warning("Could not renew the lease of job %s: %s", lease.job.pk, error)
+                connection.close()
+                finished.wait(LOOK_EVERY_SECONDS)
+            release_connection()
         connection.close()
+        while lease.lost and not finished.wait(0.05):
+            lease.interrupt()
 
     thread = threading.Thread(target=beat, name=f"heartbeat-{lease.job.pk}", daemon=True)
     thread.start()

@@ -1,16 +1,17 @@
 """Making, finding, cancelling and recovering jobs. `running.py` carries them out."""
 
 import logging
-from datetime import timedelta
+from collections.abc import Collection
+from datetime import datetime, timedelta
 from functools import partial
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from foundation.accounts.actors import Actor
+from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, NotFound
+from foundation.core.errors import Conflict, Forbidden, NotFound
 from foundation.core.text import shorten
 from foundation.jobs.models import OPEN_STATES, Job, JobState, Pulse
 
@@ -20,45 +21,64 @@ PULSE_EVERY = timedelta(seconds=15)
 WAKE_AGAIN_AFTER = timedelta(seconds=30)
 
 
+class AlreadyEnded(Conflict):
+    pass
+
+
 def create_job(
-    *, actor: Actor, kind: str, title: str, params: dict[str, object], inline: bool = False
+    *,
+    actor: Actor,
+    kind: str,
+    title: str,
+    params: dict[str, object],
+    inline: bool = False,
+    is_private: bool = False,
 ) -> Job:
     """Commit a job. Unless the caller will run it `inline`, a worker is woken once the row is safe."""
     job = Job.objects.create(
-        kind=kind, title=shorten(title, 200), params=params, user_id=actor.user_id, inline=inline
+        kind=kind,
+        title=shorten(title, 200),
+        params=params,
+        user_id=actor.user_id,
+        inline=inline,
+        is_private=is_private,
     )
     if not inline:
         transaction.on_commit(partial(wake_job, job))
     return job
 
 
-def list_jobs() -> QuerySet[Job]:
-    return Job.objects.select_related("user").order_by("-id")
+def list_jobs(actor: Actor = COMMAND_LINE) -> QuerySet[Job]:
+    """Those that this person may see. The command line has the data folder, so nothing is kept from it."""
+    jobs = Job.objects.select_related("user").order_by("-id")
+    return jobs if actor.user_id is None else jobs.filter(Q(is_private=False) | Q(user=actor.user_id))
 
 
-def list_recent_failures() -> list[Job]:
-    ended = Job.objects.filter(
+def list_recent_failures(actor: Actor = COMMAND_LINE, except_kind: str = "") -> list[Job]:
+    ended = list_jobs(actor).filter(
         state__in=(JobState.FAILED, JobState.STOPPED), ended_at__gt=timezone.now() - timedelta(days=1)
     )
-    return list(ended.only("title", "error").order_by("-id")[:3])
+    return list(ended.exclude(kind=except_kind).defer("params", "result")[:3])
 
 
-def get_job(job_id: int) -> Job:
-    job = list_jobs().filter(pk=job_id).first()
+def get_job(job_id: int, actor: Actor = COMMAND_LINE) -> Job:
+    job = list_jobs(actor).filter(pk=job_id).first()
+    if job is None and Job.objects.filter(pk=job_id).exists():
+        raise Forbidden(f"Job {job_id} is the preview of someone else's upload. Only they can open it.")
     if job is None:
         raise NotFound(f"There is no job {job_id}.")
     return job
 
 
 def cancel_job(*, actor: Actor, job_id: int) -> Job:
-    """End the job now. Its worker finds out at its next report of progress, and stops."""
+    """End the job now. Its worker finds out within a second, and stops."""
     actor.require(Role.MEMBER, "cancel jobs")
+    if not (job := get_job(job_id, actor)).may_be_cancelled and job.is_open:
+        raise Conflict("An erasure can't be cancelled, since that would leave copies of the text behind.")
     cancellable = Job.objects.filter(pk=job_id, state__in=OPEN_STATES)
-    cancelled = end_jobs(cancellable, JobState.CANCELLED, error=f"Cancelled by {actor.name}.")
-    job = get_job(job_id)
-    if not cancelled:
-        raise Conflict(f"Job {job_id} has already ended, so there is nothing to cancel.")
-    return job
+    if not end_jobs(cancellable, JobState.CANCELLED, error=f"Cancelled by {actor.name}."):
+        raise AlreadyEnded(f"Job {job_id} has already ended, so there is nothing to cancel.")
+    return get_job(job_id)
 
 
 def resume_job(job_id: int) -> None:
@@ -73,9 +93,9 @@ def end_jobs(jobs: QuerySet[Job], state: JobState, **fields: object) -> int:
     return jobs.update(state=state, lease_until=None, ended_at=timezone.now(), note="", **fields)
 
 
-def recover_jobs() -> None:
+def recover_jobs(expired_by: datetime | None = None) -> None:
     """Take back the jobs whose process has stopped renewing its lease."""
-    now = timezone.now()
+    now = expired_by or timezone.now()
     never_claimed = Q(state=JobState.QUEUED, inline=True, created_at__lt=now - WAKE_AGAIN_AFTER)
     expired = Job.objects.filter(Q(state=JobState.RUNNING, lease_until__lt=now) | never_claimed)
     if not expired.exists():
@@ -89,13 +109,23 @@ def recover_jobs() -> None:
 
 
 def wake_forgotten_jobs() -> None:
-    """Publish again for the oldest queued jobs, sparingly, so that messages don't pile up behind a backlog."""
+    """Publish again for each kind's oldest queued jobs, sparingly, so that messages don't pile up."""
     now = timezone.now()
-    oldest = Job.objects.filter(state=JobState.QUEUED, inline=False).order_by("id").only("kind", "woken_at")
-    for job in oldest[:20]:
+    queued = _queued().only("kind", "woken_at")
+    kinds = queued.order_by().values_list("kind", flat=True).distinct()
+    for job in [job for kind in kinds for job in queued.filter(kind=kind)[:20]]:
         due = job.woken_at <= now - WAKE_AGAIN_AFTER
         if due and Job.objects.filter(pk=job.pk, woken_at=job.woken_at).update(woken_at=now):
             wake_job(job)
+
+
+def wake_next(kinds: Collection[str], besides: int) -> None:
+    if job := _queued().filter(kind__in=kinds).exclude(pk=besides).only("kind").first():
+        wake_job(job)
+
+
+def _queued() -> QuerySet[Job]:
+    return Job.objects.filter(state=JobState.QUEUED, inline=False).order_by("id")
 
 
 def note_worker_alive() -> None:

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -11,7 +13,9 @@ from foundation.web.requests import actor_of, is_htmx, next_path
 
 @require_safe
 def job_list(request: HttpRequest) -> HttpResponse:
-    page = paginate(services.list_jobs().defer("result"), request.GET.get("cursor"))
+    page = paginate(
+        services.list_jobs(actor_of(request)).defer("params", "result"), request.GET.get("cursor")
+    )
     return render(request, "jobs/list.html", {"page": page})
 
 
@@ -19,10 +23,13 @@ def job_list(request: HttpRequest) -> HttpResponse:
 @vary_on_headers("HX-Request")
 def job_detail(request: HttpRequest, job_id: int) -> HttpResponse:
     template = "jobs/_job.html" if is_htmx(request) else "jobs/detail.html"
-    return render(request, template, {"job": services.get_job(job_id)})
+    return render(request, template, {"job": services.get_job(job_id, actor_of(request))})
 
 
 @require_POST
 def cancel_job(request: HttpRequest, job_id: int) -> HttpResponse:
-    services.cancel_job(actor=actor_of(request), job_id=job_id)
+    with suppress(services.AlreadyEnded):  # The page that follows shows how.
+        services.cancel_job(actor=actor_of(request), job_id=job_id)
+    if is_htmx(request):
+        return HttpResponse(status=204)
     return redirect(next_path(request) or reverse("job", args=[job_id]))

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Forbidden, Invalid, TooLarge
+from foundation.core.errors import Conflict, Invalid, TooLarge
 from foundation.core.files import File
 from foundation.core.text import clean, counted
 from foundation.db import exclusive
@@ -23,7 +23,10 @@ from foundation.uploads.models import Upload
 LIFETIME = timedelta(hours=1)
 
 Importer = Callable[..., Mapping[str, object]]
-"""Takes `actor`, `files`, `write`, `progress` and its own options, and returns its report."""
+"""Takes `actor`, `files`, `write`, `progress` and its own options, and returns its report.
+
+If a preview's report has `versions`, of what it would replace, the import gets them back as `previewed`.
+"""
 
 
 def start_import(
@@ -45,26 +48,34 @@ def start_import(
 
 def confirm_import(*, actor: Actor, job_id: int, kind: str | None = None, **options: Any) -> Job:
     """Import what a finished preview showed. `options` are for a preview of one `kind`, and replace its own."""
+    return _follow_preview(actor, job_id, kind, {"write": True}, options)
+
+
+def preview_again(*, actor: Actor, job_id: int, kind: str, unticked: Collection[str], **options: Any) -> Job:
+    """The same files with other options. `unticked` is kept for its page."""
+    return _follow_preview(actor, job_id, kind, {"unticked": list(unticked)}, options)
+
+
+def _follow_preview(
+    actor: Actor, job_id: int, kind: str | None, params: dict[str, Any], options: dict[str, Any]
+) -> Job:
     actor.require(Role.MEMBER, "import")
     with exclusive("uploads"):
-        preview, upload = _get_preview(job_id, kind)
+        preview, upload = _get_preview(actor, job_id, kind)
         _forget_titles(preview)
-        params = {**preview.params, "write": True, "options": preview.params["options"] | options}
+        if versions := (preview.result or {}).get("versions"):
+            options = options | {"previewed": versions}
+        params = preview.params | params | {"options": preview.params["options"] | options}
         return _queue(actor, upload, preview.kind, params)
 
 
 def open_preview(*, actor: Actor, job_id: int, kind: str) -> tuple[Job, list[File]]:
-    """A preview's files may hold things that will never be imported, so they are their uploader's alone."""
-    preview, upload = _get_preview(job_id, kind)
-    if preview.user_id != actor.user_id:
-        raise Forbidden(
-            f"Only {preview.actor.name}, who uploaded these files, can read them before an import."
-        )
+    preview, upload = _get_preview(actor, job_id, kind)
     return preview, storage.list_files(upload)
 
 
-def _get_preview(job_id: int, kind: str | None) -> tuple[Job, Upload]:
-    preview = get_job(job_id)
+def _get_preview(actor: Actor, job_id: int, kind: str | None) -> tuple[Job, Upload]:
+    preview = get_job(job_id, actor)
     upload = Upload.objects.filter(job=preview, expires_at__gt=timezone.now()).first()
     if kind not in (None, preview.kind):
         raise Conflict(f"Job {job_id} is not a preview of that kind of import.")
@@ -117,7 +128,10 @@ def _forget_titles(preview: Job) -> None:
 
 def _queue(actor: Actor, upload: Upload, kind: str, params: dict[str, Any]) -> Job:
     title = f"{'Import' if params['write'] else 'Preview'} {kind.partition('.')[0]}: {params['subject']}"
-    upload.job = job = create_job(actor=actor, kind=kind, title=title, params=params)
+    # A preview tells of things that may never be imported, so it is its uploader's alone.
+    upload.job = job = create_job(
+        actor=actor, kind=kind, title=title, params=params, is_private=not params["write"]
+    )
     upload.expires_at = timezone.now() + LIFETIME
     upload.save()
     return job

@@ -1,9 +1,13 @@
 """Template filters and tags, available in every template."""
 
 import json
+import posixpath
 import re
+import uuid
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from decimal import Decimal
+from urllib.parse import unquote
 
 import nh3
 from django import template
@@ -31,8 +35,15 @@ _sanitiser = nh3.Cleaner(
 
 
 @register.filter
-def markdown(source: str) -> SafeString:
-    return mark_safe(_sanitiser.clean(_markdown.render(source)))
+def markdown(source: str, addresses: Mapping[str, str] | None = None) -> SafeString:
+    """A link to a file leads to its entry in `addresses`. With none, it would lead to a missing page, so it is text."""
+    tokens = _markdown.parse(source)
+    for link in (child for token in tokens for child in token.children or () if child.type == "link_open"):
+        target = str(link.attrs["href"])
+        if not re.match(r"[a-z][a-z0-9+.-]*:", target, re.IGNORECASE):
+            path = posixpath.normpath(unquote(re.split("[#?]", target)[0]))
+            link.attrs = {"href": addresses[path]} if addresses and path in addresses else {}
+    return mark_safe(_sanitiser.clean(_markdown.renderer.render(tokens, _markdown.options, {})))
 
 
 @register.filter
@@ -43,6 +54,12 @@ def usd(amount: Decimal | str | None) -> str:
 @register.filter
 def usd_ceiling(amount: Decimal | str) -> str:
     return money.show_usd(amount, ceiling=True)
+
+
+@register.filter
+def is_some(amount: Decimal | str | None) -> bool:
+    """Money in JSON is text, in which "0" would count as true."""
+    return bool(amount and Decimal(amount))
 
 
 @register.filter
@@ -96,3 +113,4 @@ def nav_link(context: template.Context, name: str, label: str, *sections: str) -
 
 register.filter("counted", text.counted)
 register.filter("shorten", text.shorten)
+register.simple_tag(lambda: uuid.uuid4(), name="page_key")

@@ -1,3 +1,4 @@
+import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -26,6 +27,10 @@ class Form(forms.Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
+
+    def show_refusal(self, field: str, reason: str) -> None:
+        name = field.partition(".")[0]
+        self.add_error(name if name in self.fields else None, reason)
 
 
 class LongText(forms.CharField):
@@ -67,9 +72,9 @@ def refusals_on(form: Form, fields: Mapping[str, str] | None = None) -> Iterator
     try:
         yield
     except AlembicError as error:
-        named = (name for prefix, name in (fields or {}).items() if error.field.startswith(prefix))
-        field = next(named, error.field)
-        form.add_error(field if field in form.fields else None, str(error))
+        for key, reason in (error.reasons or {error.field: str(error)}).items():
+            field = next((name for prefix, name in (fields or {}).items() if key.startswith(prefix)), key)
+            form.show_refusal(field, reason)
         if error.status in (403, 429):
             form.http_status = error.status
 
@@ -80,9 +85,15 @@ def render_form(
     return render(request, template, {"form": form, **(context or {})}, status=form.http_status)
 
 
+def key_of_sending(page_key: uuid.UUID | None, content: str) -> uuid.UUID | None:
+    """For a form that spends, whose price may be redrawn between two presses. The same content is one sending."""
+    return page_key and uuid.uuid5(page_key, content)
+
+
 def require_valid(form: Form) -> dict[str, Any]:
     """For filters and buttons, whose values nobody types."""
     if not form.is_valid():
         name, errors = next(iter(form.errors.items()))
-        raise Invalid(f"{name}: {errors[0]!s}")
+        label = form[name].label if name in form.fields else ""
+        raise Invalid(f"{label}: {errors[0]!s}".removeprefix(": "))
     return form.cleaned_data

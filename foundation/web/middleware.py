@@ -1,22 +1,22 @@
-import logging
 from collections.abc import Callable
 from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
 from django_htmx.http import HttpResponseClientRefresh
 
 from foundation.accounts.actors import Actor
 from foundation.accounts.scopes import scope_allows
 from foundation.accounts.tokens import authenticate_header
-from foundation.core.errors import AlembicError, Forbidden, Unavailable
-from foundation.db import OUTAGES
+from foundation.core.errors import AlembicError, Forbidden
+from foundation.db import OUTAGES, as_refusal
 from foundation.web.rates import REQUESTS
-from foundation.web.requests import is_api, is_htmx
-from foundation.web.responses import error_response, refusal_response
+from foundation.web.requests import came_from, is_api, is_htmx
+from foundation.web.responses import error_response, refusal_response, show_refusal
 
-logger = logging.getLogger(__name__)
 View = Callable[..., HttpResponseBase]
 
 
@@ -58,7 +58,11 @@ class GateMiddleware:
     def process_view(self, request: HttpRequest, view: View, *_: Any) -> HttpResponse | None:
         if getattr(request, "actor", None) or not getattr(view, "login_required", True):
             return None
-        return HttpResponseClientRefresh() if is_htmx(request) else redirect_to_login(request.get_full_path())
+        if is_htmx(request):
+            return HttpResponseClientRefresh()
+        if request.method == "POST" and (page := came_from(request)):
+            return redirect_to_login(page, f"{reverse('sign-in')}?unsent=1")
+        return redirect_to_login(request.get_full_path())
 
 
 class RefusalMiddleware:
@@ -75,6 +79,8 @@ class RefusalMiddleware:
         response = self.get_response(request)
         if response.status_code == 405:
             allowed = response["Allow"]
+            if request.method == "GET" and not is_api(request):  # A button's address, as after signing in.
+                return redirect("home")
             response = error_response(request, f"This address takes {allowed}, not {request.method}.", 405)
             response["Allow"] = allowed
         return response
@@ -82,10 +88,15 @@ class RefusalMiddleware:
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, OUTAGES):
             return _unavailable(request, error)
-        return refusal_response(request, error) if isinstance(error, AlembicError) else None
+        if not isinstance(error, AlembicError):
+            return None
+        is_button = request.method == "POST" and not (is_api(request) or is_htmx(request))
+        if is_button and getattr(request, "actor", None) and (page := came_from(request)):
+            show_refusal(request, error)
+            return redirect(page)
+        return refusal_response(request, error)
 
 
 def _unavailable(request: HttpRequest, error: Exception) -> HttpResponse:
-    logger.error("The database failed: %s", error)
     request.actor = None  # type: ignore[attr-defined]  # So that the page asks the database for nothing.
-    return refusal_response(request, Unavailable())
+    return refusal_response(request, as_refusal(error))

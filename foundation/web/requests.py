@@ -1,3 +1,5 @@
+from urllib.parse import urlsplit
+
 from django.conf import settings
 from django.http import HttpRequest
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -21,7 +23,18 @@ def is_api(request: HttpRequest) -> bool:
 
 def next_path(request: HttpRequest) -> str:
     """Where `?next=` asks to go afterwards, if that is on this site."""
-    target = request.GET.get("next", "")
+    return _on_this_site(request.GET.get("next", ""))
+
+
+def came_from(request: HttpRequest) -> str:
+    """The page of this site whose form or link made the request, if the browser says."""
+    page = request.headers.get("Referer", "")
+    if not url_has_allowed_host_and_scheme(page, request.get_host()):
+        return ""
+    return _on_this_site(urlsplit(page)._replace(scheme="", netloc="").geturl())
+
+
+def _on_this_site(target: str) -> str:
     return target if target.startswith("/") and url_has_allowed_host_and_scheme(target, None) else ""
 
 

@@ -2,6 +2,7 @@ from collections.abc import AsyncIterator, Iterable
 from typing import IO
 
 from asgiref.sync import sync_to_async
+from django.contrib import messages
 from django.core.handlers.asgi import ASGIRequest
 from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -26,6 +27,12 @@ def refusal_response(request: HttpRequest, error: AlembicError) -> HttpResponse:
     for name, value in error.headers.items():
         response[name] = value
     return response
+
+
+def show_refusal(request: HttpRequest, error: AlembicError) -> None:
+    """For a button, which has no field to show it beside. It stands at the top of the page that follows."""
+    messages.warning(request, str(error))
+    request.was_refused = True  # type: ignore[attr-defined]
 
 
 def download_response(content: bytes, path: str) -> HttpResponse:

@@ -122,6 +122,11 @@ class LoggedComment(Strict):
     text: Filled
 
 
+class LoggedReference(Strict):
+    agent: Text
+    id: Ident
+
+
 @dataclass(frozen=True)
 class Logged:
     """A line of a log."""
@@ -132,6 +137,7 @@ class Logged:
     erased: LoggedErasure | None
     evidence: list[LoggedEvidence]
     comments: list[LoggedComment]
+    rests_on: list[LoggedReference]
 
 
 class _Provenance(Strict):
@@ -151,6 +157,8 @@ class _Provenance(Strict):
     speaker: Literal["user", "assistant"] | None = None
     supersedes: Ident | None = None
     reviewed_by: Author | None = None  # The history is the record of that.
+    outdated: bool = False  # It follows from `rests_on`.
+    rests_on: list[LoggedReference] = []
     evidence: list[LoggedEvidence] = []
     comments: list[LoggedComment] = []
     session_facts: LoggedSession | None = None
@@ -200,7 +208,11 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
     history = _history(known, importer, now)
     if known.erased and not (draft.text == ERASED and history and history[-1].status in WITHDRAWN):
         raise Invalid(f"An erased record is withdrawn, and its text is '{ERASED}'.")
-    return Logged(draft, history, known.session_facts, known.erased, known.evidence, known.comments)
+    if known.rests_on and known.origin != Origin.OBSERVED:
+        raise Invalid("Only an observed record rests on others.")
+    return Logged(
+        draft, history, known.session_facts, known.erased, known.evidence, known.comments, known.rests_on
+    )
 
 
 def _as_record(value: object, store: Store) -> dict[str, Any]:

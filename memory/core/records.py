@@ -9,9 +9,12 @@ from typing import Any
 from foundation.core.errors import Invalid
 from foundation.core.text import quoted
 
+DEFAULT_AGENT = "team"
 MAX_CHARACTERS = 4_000_000
 MAX_ID_LENGTH = 255
 ERASED = "[erased]"
+# The reason of an event that gives a record back the status that it had. It is nobody's verdict.
+RESTORED = "What superseded it was undone."
 
 
 class Store(StrEnum):

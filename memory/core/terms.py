@@ -4,7 +4,7 @@ import hashlib
 import re
 import unicodedata
 from enum import StrEnum
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import Stemmer
 
@@ -68,9 +68,7 @@ def query_terms(query: str) -> list[str]:
 
 
 def content_terms(text: str) -> set[str]:
-    return {
-        term for token in set(text.split()) for term in _token_terms(token, pairs_only=True).split()
-    } - _STOP_TERMS
+    return set(" ".join(map(_content_terms, set(text.split()))).split()) - _STOP_TERMS
 
 
 @lru_cache(1024)
@@ -121,6 +119,7 @@ def _query_token_terms(token: str) -> str:
 
 
 _cached_terms = by_word(_token_terms)
+_content_terms = by_word(partial(_token_terms, pairs_only=True))
 _asked_terms = by_word(_query_token_terms)
 
 

@@ -8,7 +8,7 @@ from foundation.web.requests import actor_of
 from memory.core import records
 from memory.reading import get_record
 from memory.review import services
-from memory.shapes import RecordOut, record_out, whole_record_out
+from memory.shapes import RecordOut, record_out, warning_out, whole_record_out
 
 router = Router(tags=["review"])
 
@@ -37,6 +37,14 @@ class Subject(Strict):
 
 class Wording(Subject):
     text: Text
+
+
+class EditIn(Wording):
+    supersedes: list[Text] = Field([], max_length=100)
+
+
+class UndoIn(Subject):
+    event: int | None = None
 
 
 @router.get("/review", response=Listing[RecordOut])
@@ -77,16 +85,19 @@ def _judge(
 
 
 @router.post("/review/edit", response={201: RecordOut})
-def edit(request: HttpRequest, body: Wording) -> Status[RecordOut]:
-    return Status(
-        201,
-        record_out(services.edit(actor=actor_of(request), agent=body.agent, ident=body.id, text=body.text)),
+def edit(request: HttpRequest, body: EditIn) -> Status[RecordOut]:
+    new = services.edit(
+        actor=actor_of(request), agent=body.agent, ident=body.id, text=body.text, supersedes=body.supersedes
     )
+    return Status(201, record_out(new) | warning_out(body.text))
 
 
 @router.post("/review/undo", response=RecordOut)
-def undo(request: HttpRequest, body: Subject) -> RecordOut:
-    return record_out(services.undo(actor=actor_of(request), agent=body.agent, ident=body.id))
+def undo(request: HttpRequest, body: UndoIn) -> RecordOut:
+    """`event` is the verdict's place in the record's `history`, from 0. With it, a later verdict is never undone."""
+    return record_out(
+        services.undo(actor=actor_of(request), agent=body.agent, ident=body.id, event=body.event)
+    )
 
 
 @router.post("/review/comment", response={201: RecordOut})

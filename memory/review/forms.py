@@ -3,6 +3,7 @@ from django import forms
 from foundation.web.forms import Form, LongText, Rows, choices_with_any
 from memory.models import Record, Session
 from memory.review.services import list_pending
+from memory.storage import MAX_REASON
 
 _MAX_KEY = 2**62
 
@@ -42,10 +43,14 @@ class ActionForm(Form):
     record = forms.IntegerField(min_value=0, max_value=_MAX_KEY)
     reason = forms.CharField(required=False)
     text = LongText(required=False)
+    event = forms.IntegerField(required=False)
+    anyway = forms.BooleanField(required=False)
     supersedes = Rows(Record.objects.all(), required=False)
 
 
 class BulkForm(Form):
     verdict = forms.ChoiceField(choices=[("approved", "approved"), ("rejected", "rejected")])
-    records = Rows(Record.objects.all(), error_messages={"required": "Tick at least one."})
-    reason = forms.CharField(required=False)
+    records = Rows(
+        Record.objects.all(), error_messages={"required": "Nothing was ticked. Tick the records to judge."}
+    )
+    reason = forms.CharField(required=False, max_length=MAX_REASON)

@@ -3,16 +3,18 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db.models import Count, Exists, Min, OuterRef
+from django.utils import timezone
 
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.text import clean, quoted
 from memory import services, storage
-from memory.core.records import INTERPRETATIONS, Status, Store, first_status
+from memory.core.records import Status, Store
 from memory.core.terms import NOT_TRANSCRIPT
 from memory.models import Comment, Event, Record, RecordQuerySet, Session, Standing
 from memory.reading import find_matches, get_record
+from memory.review import undoing
 
 MAX_COMMENT = 5000
 CONTEXT_TURNS = 2
@@ -20,7 +22,7 @@ CONTEXT_TURNS = 2
 
 class AlreadyJudged(Conflict):
     def __init__(self, record: Record) -> None:
-        event = record.events.last()
+        event = undoing.deciding_event(record)
         if event is None:
             super().__init__(f"No model wrote record {quoted(record.ident)}, so it needs no review.")
         else:
@@ -41,7 +43,7 @@ def list_pending(*, agent: str = "", session: str = "", project: str = "", model
     given = {
         "agent": agent,
         "session": session,
-        "data__associations__icontains": model and f'"distilled:{model}"',
+        "data__associations__icontains": model and f'"distilled:{model[:300]}"',
     }
     pending = Record.objects.with_status().in_status(Status.PENDING)
     pending = pending.filter(**{key: clean(value) for key, value in given.items() if value})
@@ -73,75 +75,53 @@ def judge(
         raise Invalid("Only one approved record at a time can supersede others.")
     with storage.writing_to(agent):
         records = [_get_pending(agent, ident) for ident in dict.fromkeys(idents)]
+        now = timezone.now()
         for record in records:
-            storage.add_event(record, verdict, actor.name, reason)
+            storage.add_event(record, verdict, actor.name, reason, at=now)
         for older in supersedes:
-            services.mark_superseded(actor=actor, agent=agent, ident=older, by=records[0].ident)
+            services.mark_superseded(actor=actor, agent=agent, ident=older, by=records[0].ident, at=now)
     return records
 
 
-def edit(*, actor: Actor, agent: str, ident: str, text: str) -> Record:
-    """The reviewer's own wording, as a new record that supersedes the model's."""
+def edit(*, actor: Actor, agent: str, ident: str, text: str, supersedes: Sequence[str] = ()) -> Record:
+    """The reviewer's own wording, as a new record that takes the place of the model's, and maybe of older ones."""
     actor.require(Role.MEMBER, "review")
     with storage.writing_to(agent):
-        old = _get_pending(agent, ident)
+        old, now = _get_pending(agent, ident), timezone.now()
         kept = {key: old.data[key] for key in ("alternatives", "steps") if old.data.get(key)}
-        record = {old.text_key: text, **kept}
-        return services.supersede_record(
-            actor=actor, agent=agent, ident=ident, record=record, reason="Edited in review."
+        new = services.supersede_record(
+            actor=actor,
+            agent=agent,
+            ident=ident,
+            record={old.text_key: text, **kept},
+            reason=undoing.EDITED,
+            at=now,
         )
+        for older in supersedes:
+            services.mark_superseded(actor=actor, agent=agent, ident=older, by=new.ident, at=now)
+    return new
 
 
-def undo(*, actor: Actor, agent: str, ident: str) -> Record:
-    """Put a record back in the queue, with whatever its verdict did to others reversed. History keeps both."""
-    actor.require(Role.MEMBER, "review")
-    with storage.writing_to(agent):
-        record = get_record(agent, ident)
-        verdict = record.events.last()
-        if (
-            verdict is None
-            or not record.is_interpretation
-            or verdict.status in (Status.PENDING, Status.RETRACTED)
-        ):
-            raise Conflict(f"Record {quoted(ident)} has no verdict to undo.")
-        if verdict.author != actor.name:
-            actor.require(Role.ADMIN, f"undo {verdict.author}'s verdict")
-        if (
-            verdict.successor
-            and (edited := get_record(agent, verdict.successor)).data.get("supersedes") == ident
-        ):
-            services.retract_record(
-                actor=actor, agent=agent, ident=edited.ident, reason="The edit was undone."
-            )
-        for older in Record.objects.with_status().filter(agent=agent, events__successor=ident).distinct():
-            *earlier, last = older.events.all()
-            if last.successor == ident:
-                restored = Status(earlier[-1].status) if earlier else first_status(older.origin)
-                storage.add_event(older, restored, actor.name, "What superseded it was undone.")
-        storage.add_event(record, Status.PENDING, actor.name, "Undone.")
-    return record
+def undo(*, actor: Actor, agent: str, ident: str, event: int | None = None) -> Record:
+    """Put a record back in the queue. `event` is the verdict's place in its history, so that no later one is undone."""
+    return undoing.undo_verdict(actor=actor, agent=agent, ident=ident, number=event)
 
 
 def find_last_verdict(actor: Actor) -> Event | None:
-    """The latest of this person's verdicts that still stands, which is what "undo" takes back."""
-    later = Event.objects.filter(record=OuterRef("record"), number__gt=OuterRef("number"))
-    verdicts = Event.objects.filter(author=actor.name, record__origin__in=INTERPRETATIONS).filter(
-        ~Exists(later)
-    )
-    is_edit = Record.objects.filter(
-        agent=OuterRef("record__agent"), ident=OuterRef("successor"), origin="written"
-    )
-    verdicts = verdicts.filter(status__in=(Status.APPROVED, Status.REJECTED)) | verdicts.filter(
-        Exists(is_edit)
-    )
-    return verdicts.select_related("record").order_by("-id").first()
+    return undoing.find_last_verdict(actor)
 
 
 def add_comment(*, actor: Actor, agent: str, ident: str, text: str) -> Comment:
     actor.require(Role.MEMBER, "comment")
     if not 0 < len(text := clean(text).strip()) <= MAX_COMMENT:
         raise Invalid(f"A comment has 1 to {MAX_COMMENT:,} characters.", field="comment")
-    return get_record(agent, ident).comments.create(author=actor.name, text=text)
+    with storage.writing_to(agent):
+        record = get_record(agent, ident)
+        if record.is_erased:
+            raise Conflict("This record has been erased, so it takes no comment.")
+        last = record.comments.last()
+        is_repeat = last is not None and (last.author, last.text) == (actor.name, text)
+        return last if last and is_repeat else record.comments.create(author=actor.name, text=text)
 
 
 def find_similar(record: Record, limit: int = 5) -> list[Record]:

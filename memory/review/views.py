@@ -9,12 +9,13 @@ from foundation.accounts.actors import Actor
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.text import counted
 from foundation.paging import paginate
-from foundation.web.forms import form_view, require_valid
+from foundation.web.forms import bind, form_view, require_valid
 from foundation.web.requests import actor_of, is_htmx
 from memory.core.records import Status
 from memory.models import Record
 from memory.reading import find_relatives, get_record_by_key
 from memory.review import forms, services
+from memory.services import warn_of_secrets
 
 _AROUND_QUOTE = 600
 
@@ -35,9 +36,11 @@ def review(request: HttpRequest) -> HttpResponse:
             context["news"] = _act(actor_of(request), judged, given)
         except (Conflict, Invalid) as error:
             context["refusal"] = str(error)
+            context["may_be_secret"] = error.field == "anyway"
             stays = not isinstance(error, services.AlreadyJudged)
             context["typed" if stays else "unsaved"] = given
         record = pending.filter(pk__gte=judged.pk + (not stays)).first() or pending.first()
+        context["ticked"] = given["supersedes"] if record == judged else ()
     if record:
         context |= _present(record) | {
             "place": pending.filter(pk__lte=record.pk).count(),
@@ -51,19 +54,22 @@ def review(request: HttpRequest) -> HttpResponse:
 
 def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
     subject: dict[str, Any] = {"actor": actor, "agent": record.agent}
+    older = [one.ident for one in given["supersedes"] if one.agent == record.agent]
+    replaced = f", in the place of {counted(len(older), 'older record')}" * bool(older)
     match given["action"]:
         case "approve":
-            older = [one.ident for one in given["supersedes"] if one.agent == record.agent]
             services.judge(**subject, idents=[record.ident], verdict=Status.APPROVED, supersedes=older)
-            return "Approved."
+            return f"Approved{replaced}."
         case "reject":
             services.judge(**subject, idents=[record.ident], verdict=Status.REJECTED, reason=given["reason"])
             return "Rejected."
         case "edit":
-            services.edit(**subject, ident=record.ident, text=given["text"])
-            return "Saved in your own words."
+            if (warning := warn_of_secrets(given["text"])) and not given["anyway"]:
+                raise Invalid(f"{warning} Take it out, or tick the box under it.", field="anyway")
+            services.edit(**subject, ident=record.ident, text=given["text"], supersedes=older)
+            return f"Saved in your own words{replaced}."
         case "undo":
-            services.undo(**subject, ident=record.ident)
+            services.undo(**subject, ident=record.ident, event=given["event"])
             return "Undone."
         case "comment":
             services.add_comment(**subject, ident=record.ident, text=given["text"])
@@ -88,8 +94,9 @@ def _present(record: Record) -> dict[str, Any]:
 
 @form_view
 def review_list(request: HttpRequest) -> HttpResponse:
-    if request.method == "POST":
-        given, judged = require_valid(forms.BulkForm(request.POST)), 0
+    bulk = bind(forms.BulkForm, request)
+    if bulk.is_valid():
+        given, judged = bulk.cleaned_data, 0
         for record in given["records"]:
             try:
                 verdict, reason = Status(given["verdict"]), given["reason"]
@@ -108,7 +115,7 @@ def review_list(request: HttpRequest) -> HttpResponse:
     filters = forms.QueueForm(request.GET)
     page = paginate(services.list_pending(**require_valid(filters)), request.GET.get("cursor"))
     filters.offer_choices()
-    return render(request, "review/list.html", {"form": filters, "page": page})
+    return render(request, "review/list.html", {"form": filters, "bulk": bulk, "page": page})
 
 
 def backlog(request: HttpRequest) -> dict[str, object]:

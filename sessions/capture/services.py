@@ -10,7 +10,7 @@ from foundation.core.errors import Invalid
 from foundation.core.masking import mask
 from foundation.core.validation import check_name
 from foundation.db import any_of
-from memory import storage
+from memory.erasure.tombstones import find_erased
 from memory.models import Record
 from sessions.core.history import History, Turn, as_id
 from sessions.core.preparing import prepare
@@ -25,12 +25,8 @@ def find_missing(*, actor: Actor, agent: str, keys: Sequence[tuple[str, str]]) -
         agent=check_name(agent, field="agent"), source_key__in=any_of(key for _, key in keys)
     )
     known = set(stored.values_list("source_key", flat=True))
-    erased = {
-        ident
-        for ident, one in storage.find_sessions(agent, {ident for ident, _ in keys}).items()
-        if one.is_erased
-    }
-    return [key for ident, key in keys if key not in known and ident not in erased]
+    erased = find_erased(agent, (ident for ident, _ in keys), (key for _, key in keys))
+    return [key for ident, key in keys if key not in known and not erased.covers(ident, key)]
 
 
 def receive(*, actor: Actor, agent: str, sessions: Sequence[dict[str, Any]]) -> tuple[list[int], int]:

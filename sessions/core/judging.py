@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from foundation.core.errors import AlembicError
 from foundation.core.jsonl import parse_json
-from foundation.core.masking import mask
+from foundation.core.masking import mask, mask_after
 from foundation.core.text import clean, printable, shorten
 from memory.core.honesty import imitates_mark
 from sessions.core.history import as_list, as_object, as_text
@@ -29,6 +29,7 @@ class Outcome(StrEnum):
     REFUSED = "refused"
     CUT_OFF = "cut_off"
     LOST = "lost"
+    ERASED = "erased"
 
 
 FAILURES: dict[str, str] = {
@@ -37,6 +38,7 @@ FAILURES: dict[str, str] = {
     Outcome.REFUSED: "The model refused.",
     Outcome.CUT_OFF: "The model's reply was cut off.",
     Outcome.LOST: "The call was billed, but its reply was lost.",
+    Outcome.ERASED: "A turn was erased while the model read it, so the reply was discarded.",
 }
 
 
@@ -45,6 +47,7 @@ class Reason(StrEnum):
     SHORT_QUOTE = "quote too short"
     ABSENT_QUOTE = "quote not found"
     UNSUPPORTED = "not in the quoted turn"
+    SECRET = "holds a secret"
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,12 @@ def _judge(record: object, spans: Sequence[Span]) -> Verdict:
                 for tag in _strings(given.get("associations"), MAX_TAG)
                 if _is_plain_tag(tag, span.turn.text)
             ]
+            # Imported turns are masked, but one that a person wrote is stored as it was written.
+            said, context = "\n".join([text, source.text, *alternatives, *tags]), [span.turn.text]
+            if mask_after(said, context) != said:
+                return _dropped(
+                    Verdict(claim.kind, mask_after(text, context), mask_after(quote, context)), Reason.SECRET
+                )
             return replace(
                 claim, quote=source.text, associations=tags, alternatives=alternatives, source=source
             )

@@ -14,6 +14,10 @@ class ProjectFilter:
     def __bool__(self) -> bool:
         return bool(self.include or self.exclude)
 
+    def describe(self) -> str:
+        taken = f"sessions in {', '.join(self.include)}" if self.include else "every project's sessions"
+        return taken + f", except those in {', '.join(self.exclude)}" * bool(self.exclude)
+
     def allows(self, project: str) -> bool:
         return not _matches(project, self.exclude) and (not self.include or _matches(project, self.include))
 

@@ -3,14 +3,16 @@ from typing import Annotated, Any
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Status
 
+from foundation.accounts.models import Role
 from foundation.core.validation import Strict, Text
 from foundation.jobs.idempotency import KEY, start_once
 from foundation.jobs.shapes import JobOut, job_out
-from foundation.paging import Listing
+from foundation.paging import Listing, read_offset
 from foundation.web.api import Paging
 from foundation.web.requests import actor_of
 from sessions.distill import services
-from sessions.distill.planning import Planner, choose_model, stored_material
+from sessions.distill.material import stored_materials
+from sessions.distill.planning import choose_model, make_plan
 from sessions.distill.previews import plan_upload
 from sessions.distill.shapes import ClaimOut, PlanOut, RateOut, claim_out, plan_out
 from sessions.services import choose_sessions
@@ -32,28 +34,29 @@ class DistillationIn(PlanIn):
 
 
 @router.post("/distillations/dry-run", response=PlanOut)
-def plan_distillation(request: HttpRequest, body: PlanIn) -> PlanOut:
-    planner = Planner(choose_model(body.model), body.retry)
-    return plan_out(
-        planner,
-        planner.plan_all([stored_material(one) for one in choose_sessions(body.agent, body.sessions)]),
-    )
+def plan_distillation(request: HttpRequest, body: PlanIn, paging: Query[Paging]) -> PlanOut:
+    """The totals and the digest cover every request. `requests` is a page of them, and `next` the following cursor."""
+    materials = stored_materials(choose_sessions(body.agent, body.sessions))
+    first = read_offset(paging.cursor)
+    plan = make_plan(materials, choose_model(body.model), retry=body.retry, first=first, limit=paging.limit)
+    return plan_out(plan.planner, plan.parts, plan.later)
 
 
 @router.post("/distillations", response={202: JobOut})
 def start_distillation(request: HttpRequest, body: DistillationIn, key: str | None = KEY) -> Status[JobOut]:
     """Spends money. `digest` is the dry run's; if that is out of date, a 409 brings the new `dry_run`."""
+    actor_of(request).require(Role.MEMBER, "distil")
+    sessions = choose_sessions(body.agent, body.sessions)
+    plan = make_plan(
+        stored_materials(sessions), choose_model(body.model), retry=body.retry
+    )  # Slow, so before the lock.
 
     def start() -> JobOut:
-        sessions = choose_sessions(body.agent, body.sessions)
-        job = services.start_distillation(
-            actor=actor_of(request),
-            materials=[stored_material(session) for session in sessions],
-            sessions=sessions,
-            model=choose_model(body.model),
-            **body.model_dump(include={"digest", "write", "retry"}),
+        return job_out(
+            services.start_plan(
+                actor=actor_of(request), plan=plan, digest=body.digest, sessions=sessions, write=body.write
+            )
         )
-        return job_out(job)
 
     return start_once(request, key, start)
 

@@ -4,21 +4,24 @@ from collections.abc import Sequence
 
 from foundation.db import exclusive
 from foundation.gateway import calls
-from foundation.gateway.ledger import Account
+from foundation.gateway.ledger import Account, erase_replies
 from foundation.gateway.messages import Message, reply_text
-from foundation.gateway.models import CallState
+from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import Unpriced
 from foundation.jobs.running import Lease
 from memory.core.honesty import claim_key
+from memory.core.records import ERASED
 from sessions.core.judging import Outcome, judge_reply
 from sessions.core.requests import SentTurn, Span
+from sessions.distill.material import is_still_usable
 from sessions.distill.planning import Part, Planner, call_of, find_batches
 from sessions.models import Batch, Claim, SentSpan
 
 ACCOUNT = Account("distillation")
 
 
-def pay_for(part: Part, planner: Planner, lease: Lease) -> None:
+def pay_for(part: Part, planner: Planner, lease: Lease) -> bool:
+    """False if it was not sent after all."""
     if part.max_cost_usd is None:
         raise Unpriced(planner.model)
     if batch := open_batch(part, planner):
@@ -31,12 +34,15 @@ def pay_for(part: Part, planner: Planner, lease: Lease) -> None:
             on_text=lambda text: lease.show(""),
         )
         judge(batch, message, part.spans)
+    return batch is not None
 
 
 def open_batch(part: Part, planner: Planner) -> Batch | None:
-    """Take the part's spans for this job, or None if another job has just done so."""
+    """Take the part's spans for this job, or None if another job has just done so, or a turn has been withdrawn."""
     wanted = {(span.turn.digest, span.start) for span in part.spans}
     with exclusive("distillation"):
+        if not is_still_usable(part.agent, part.session, (span.turn for span in part.spans)):
+            return None
         found = find_batches(planner.model, [span.turn for span in part.spans])
         rivals = [batch for batch, spans in found.items() if any((s.turn, s.start) in wanted for s in spans)]
         if not all(map(planner.is_void, rivals)):
@@ -68,6 +74,8 @@ def judge(batch: Batch, message: Message, spans: Sequence[Span]) -> None:
                 )
                 for verdict in verdicts
             )
+        elif Batch.objects.filter(pk=batch.pk, outcome=Outcome.ERASED).exists():
+            erase_replies(Call.objects.filter(job=batch.job_id, step=batch.step), ERASED)
 
 
 def recover(batch: Batch, spans: Sequence[SentSpan], turns: Sequence[SentTurn]) -> None:

@@ -1,48 +1,41 @@
 """What a distillation would send and cost, given what has been paid for already. Nothing here spends."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
 
-from foundation.core.batches import batched
 from foundation.core.errors import Invalid
+from foundation.core.money import format_optional_usd
 from foundation.core.validation import ModelName, Strict, validate
+from foundation.db import any_of
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import find_tariff
 from foundation.jobs.models import OPEN_STATES
-from memory import storage
-from memory.core.records import Status
-from memory.models import Record, Session
 from sessions.core.judging import FAILURES
-from sessions.core.preparing import ReadySession
 from sessions.core.requests import SentTurn, Span, build_request, digest_request, pack, split_turn
+from sessions.distill.material import Material, in_groups
 from sessions.models import Batch, SentSpan
 
-
-@dataclass(frozen=True)
-class Material:
-    """A session's usable turns, stored or not."""
-
-    agent: str
-    session: str
-    turns: list[SentTurn]
+REQUESTS_PER_PAGE = 20
 
 
 @dataclass(frozen=True)
 class Part:
     """One request."""
 
+    agent: str
     session: str
     spans: list[Span]
     request: dict[str, Any]
     max_cost_usd: Decimal | None
 
-    @property
+    @cached_property
     def digest(self) -> str:
         return digest_request(self.request)
 
@@ -57,44 +50,18 @@ def choose_model(model: str | None) -> str:
     return validate(_Choice, {"model": model}).model
 
 
-def as_turn(record: Record) -> SentTurn:
-    return SentTurn(
-        record.source_key or f"{record.session}\n{record.ident}", record.data["role"], record.text
-    )
-
-
-def stored_material(session: Session) -> Material:
-    return Material(
-        session.agent, session.ident, [as_turn(r) for r in session.records.in_status(Status.ACTIVE)]
-    )
-
-
-def read_material(agent: str, session: ReadySession) -> Material:
-    """From a file. Where a turn is stored, the store's word on its text and status wins."""
-    if any(stored.is_erased for stored in storage.find_sessions(agent, [session.id]).values()):
-        return Material(agent, session.id, [])
-    turns = []
-    for some in batched(session.turns, storage.BATCH):
-        records = Record.objects.with_status().filter(agent=agent, source_key__in=[turn.key for turn in some])
-        stored = {record.source_key: record for record in records}
-        for turn in some:
-            if (record := stored.get(turn.key)) is None:
-                turns.append(SentTurn(turn.key, turn.role, turn.text))
-            elif not record.is_withdrawn:
-                turns.append(as_turn(record))
-    return Material(agent, session.id, turns)
-
-
 def find_batches(model: str, turns: Iterable[SentTurn]) -> dict[Batch, list[SentSpan]]:
-    found = defaultdict(list)
-    for some in batched((turn.digest for turn in turns), storage.BATCH):
-        for span in (
-            SentSpan.objects.filter(turn__in=some, batch__model=model)
-            .select_related("batch__job")
-            .order_by("id")
-        ):
-            found[span.batch].append(span)
-    return found
+    spans = defaultdict(list)
+    for span in SentSpan.objects.filter(turn__in=any_of(turn.digest for turn in turns)).order_by("id"):
+        spans[span.batch_id].append(span)
+    # Of its job only the state: the rest lists every request, and there would be a copy of that for each.
+    batches = Batch.objects.filter(pk__in=any_of(spans), model=model).select_related("job")
+    return {
+        batch: spans[batch.pk]
+        for batch in (
+            batches.only("model", "session", "outcome", "job__state").order_by("id") if spans else ()
+        )
+    }
 
 
 def call_of(batch: Batch) -> Call | None:
@@ -110,9 +77,12 @@ class Planner:
     """Whether to pay again for replies that were of no use."""
     job_id: int | None = None
     count: int = 0
-    paid_before: int = 0
+    sessions: int = 0
+    earlier: Counter[str] = field(default_factory=Counter)
+    """The requests that are not sent again, by what became of them: answered, unusable, unresolved or under way."""
     max_cost_usd: Decimal | None = None
     _planned: set[int] = field(default_factory=set)
+    _counted: set[int] = field(default_factory=set)
     _digest: "hashlib._Hash" = field(default_factory=hashlib.sha256)
 
     def __post_init__(self) -> None:
@@ -123,31 +93,44 @@ class Planner:
     def digest(self) -> str:
         return self._digest.hexdigest()
 
-    def plan(self, material: Material) -> Iterator[Part]:
-        turns = [turn for turn in material.turns if hash(turn.digest) not in self._planned]
-        self._planned.update(hash(turn.digest) for turn in turns)
+    @property
+    def paid_before(self) -> int:
+        return self.earlier["answered"] + self.earlier["unusable"]
+
+    def plan(self, materials: Iterable[Material]) -> Iterator[Part]:
+        for group in in_groups(materials, lambda material: len(material.turns)):
+            covered = self._find_covered([turn for material in group for turn in material.turns])
+            for material in group:
+                self.sessions += 1
+                turns = [turn for turn in material.turns if hash(turn.digest) not in self._planned]
+                self._planned.update(hash(turn.digest) for turn in turns)
+                spans = (
+                    span
+                    for turn in turns
+                    for span in split_turn(turn)
+                    if (turn.digest, span.start) not in covered
+                )
+                yield from (self._price(material, some) for some in pack(spans))
+
+    def _find_covered(self, turns: list[SentTurn]) -> set[tuple[str, int]]:
         taken = {
             batch: spans
             for batch, spans in find_batches(self.model, turns).items()
             if not self.is_void(batch)
         }
-        self.paid_before += len(taken)
-        covered = {(span.turn, span.start) for spans in taken.values() for span in spans}
-        for spans in pack(
-            span for turn in turns for span in split_turn(turn) if (turn.digest, span.start) not in covered
-        ):
-            request = build_request(spans, self.model)
-            part = Part(
-                material.session, spans, request, self._tariff.highest_cost(request) if self._tariff else None
-            )
-            self.count += 1
-            self._digest.update(f"{part.digest} {part.max_cost_usd}".encode())
-            if self.max_cost_usd is not None and part.max_cost_usd is not None:
-                self.max_cost_usd += part.max_cost_usd
-            yield part
+        self.earlier.update(_fate(batch) for batch in taken if batch.pk not in self._counted)
+        self._counted.update(batch.pk for batch in taken)
+        return {(span.turn, span.start) for spans in taken.values() for span in spans}
 
-    def plan_all(self, materials: Sequence[Material]) -> list[Part]:
-        return [part for material in materials for part in self.plan(material)]
+    def _price(self, material: Material, spans: list[Span]) -> Part:
+        request = build_request(spans, self.model)
+        cost = self._tariff.highest_cost(request) if self._tariff else None
+        part = Part(material.agent, material.session, spans, request, cost)
+        self.count += 1
+        self._digest.update(f"{part.digest} {cost}".encode())
+        if self.max_cost_usd is not None and cost is not None:
+            self.max_cost_usd += cost
+        return part
 
     def is_void(self, batch: Batch) -> bool:
         """Whether its turns may be sent again: nothing was billed for them, or a person asked for that."""
@@ -156,3 +139,39 @@ class Planner:
             return self.retry and batch.outcome in FAILURES and not is_ours
         is_held = batch.job is not None and batch.job.state in OPEN_STATES and not is_ours
         return not is_held and call_of(batch) is None
+
+
+def _fate(batch: Batch) -> str:
+    if batch.outcome:
+        return "unusable" if batch.outcome in FAILURES else "answered"
+    if (call := call_of(batch)) and call.state == CallState.SETTLED:
+        return "unusable" if call.response is None else "answered"
+    return "under_way" if batch.job and batch.job.state in OPEN_STATES else "unresolved"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A dry run: the totals, and one page of the requests."""
+
+    planner: Planner
+    parts: list[Part]
+    later: int | None
+    """Where the next page starts."""
+    prices: dict[str, str | None]
+    """Of every request, by its digest."""
+
+
+def make_plan(
+    materials: Iterable[Material],
+    model: str,
+    *,
+    retry: bool = False,
+    first: int = 0,
+    limit: int = REQUESTS_PER_PAGE,
+) -> Plan:
+    planner, parts, prices = Planner(model, retry), [], {}
+    for number, part in enumerate(planner.plan(materials)):
+        prices[part.digest] = format_optional_usd(part.max_cost_usd)
+        if first <= number < first + limit:
+            parts.append(part)
+    return Plan(planner, parts, first + limit if planner.count > first + limit else None, prices)

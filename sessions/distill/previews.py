@@ -7,13 +7,13 @@ from django.conf import settings
 
 from foundation.accounts.actors import Actor
 from foundation.uploads.services import open_preview
+from memory.core.records import DEFAULT_AGENT
 from sessions.core.preparing import ReadySession
-from sessions.distill.planning import Part, Planner, choose_model, read_material
+from sessions.distill.material import read_material
+from sessions.distill.planning import REQUESTS_PER_PAGE, Part, Planner, choose_model
 from sessions.distill.shapes import plan_out
-from sessions.importing import DEFAULT_AGENT, import_sessions
+from sessions.importing import import_sessions
 from sessions.services import KIND
-
-REQUESTS_PER_PAGE = 20
 
 
 def import_with_plan(*, model: str | None = None, max_requests: int = 0, **options: Any) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def import_with_plan(*, model: str | None = None, max_requests: int = 0, **optio
     planner, parts = Planner(choose_model(model)), list[Part]()
 
     def plan(session: ReadySession) -> None:
-        for part in planner.plan(read_material(options.get("agent", DEFAULT_AGENT), session)):
+        for part in planner.plan([read_material(options.get("agent", DEFAULT_AGENT), session)]):
             if len(parts) < max_requests:
                 parts.append(part)
 
@@ -42,7 +42,7 @@ def plan_upload(*, actor: Actor, job_id: int, first: int) -> tuple[list[Part], i
     parts: list[Part] = []
 
     def plan(session: ReadySession) -> None:
-        for part in planner.plan(read_material(options["agent"], session)):
+        for part in planner.plan([read_material(options["agent"], session)]):
             if planner.count > end:
                 raise _Enough
             if planner.count > first:

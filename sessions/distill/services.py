@@ -10,17 +10,18 @@ from django.db.models import Count, Q, QuerySet
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Conflict
-from foundation.core.money import format_optional_usd, format_usd
 from foundation.core.text import counted
 from foundation.gateway import calls
-from foundation.gateway.ledger import total_charged
+from foundation.gateway.ledger import total_charges
+from foundation.gateway.shapes import charges_out
 from foundation.jobs.models import Job
 from foundation.jobs.running import Lease, Unfinished, run_job
 from foundation.jobs.services import create_job
 from memory.models import Session
 from sessions.core.judging import FAILURES
 from sessions.distill import paying
-from sessions.distill.planning import Material, Part, Planner, call_of, find_batches, stored_material
+from sessions.distill.material import Material, stored_materials
+from sessions.distill.planning import Part, Plan, Planner, call_of, find_batches, make_plan
 from sessions.distill.shapes import Distilled, PlanOut, RateOut, claim_out, plan_out
 from sessions.distill.writing import write_claims
 from sessions.models import Batch, Claim
@@ -49,7 +50,7 @@ def check_online(actor: Actor, parts: Sequence[Part]) -> None:
 def start_distillation(
     *,
     actor: Actor,
-    materials: Sequence[Material],
+    materials: Iterable[Material],
     model: str,
     digest: str | None,
     sessions: Iterable[Session] = (),
@@ -59,19 +60,33 @@ def start_distillation(
 ) -> Job:
     """`digest` is that of the dry run that was agreed to. A worker reads `sessions` again for itself."""
     actor.require(Role.MEMBER, "distil")
-    planner = Planner(model, retry)
-    parts = planner.plan_all(materials)
+    plan = make_plan(materials, model, retry=retry)
+    return start_plan(actor=actor, plan=plan, digest=digest, sessions=sessions, write=write, inline=inline)
+
+
+def start_plan(
+    *,
+    actor: Actor,
+    plan: Plan,
+    digest: str | None,
+    sessions: Iterable[Session],
+    write: bool = True,
+    inline: bool = False,
+) -> Job:
+    """`start_distillation`, for a plan that was made just now."""
+    actor.require(Role.MEMBER, "distil")
+    planner = plan.planner
     if digest not in (None, planner.digest):
-        raise StalePlan(plan_out(planner, parts))
-    check_online(actor, parts)
+        raise StalePlan(plan_out(planner, plan.parts, plan.later))
+    check_online(actor, plan.parts)
     params = {
-        "model": model,
+        "model": planner.model,
         "write": write,
-        "retry": retry,
+        "retry": planner.retry,
         "sessions": [session.pk for session in sessions],
-        "agreed": {part.digest: format_optional_usd(part.max_cost_usd) for part in parts},
+        "agreed": plan.prices,
     }
-    title = f"Distil {counted(len(materials), 'session')} with {model}"
+    title = f"Distil {counted(planner.sessions, 'session')} with {planner.model}"
     return create_job(actor=actor, kind="sessions.distill", title=title, params=params, inline=inline)
 
 
@@ -81,9 +96,7 @@ def carry_out(job_id: int, materials: Iterable[Material] | None = None) -> None:
         lease.job.actor.require(Role.MEMBER, "distil")
         sessions = Session.objects.in_bulk(params["sessions"])
         given = (
-            materials
-            if materials is not None
-            else (stored_material(sessions[pk]) for pk in params["sessions"])
+            stored_materials(sessions[pk] for pk in params["sessions"]) if materials is None else materials
         )
         return _Run(lease).through(given)
 
@@ -101,7 +114,7 @@ class _Run:
 
     def through(self, materials: Iterable[Material]) -> Distilled:
         for material in materials:
-            for part in self.planner.plan(material):
+            for part in self.planner.plan([material]):
                 self._send(part)
             self._collect(material)
         if self.obstacle:
@@ -117,9 +130,9 @@ class _Run:
             total = len(self.params["agreed"])
             self.lease.report(self.counts["sent"], total, f"Request {self.counts['sent'] + 1:,} of {total:,}")
             try:
-                paying.pay_for(part, self.planner, self.lease)
-                self.counts["sent"] += 1
-                return
+                if paying.pay_for(part, self.planner, self.lease):
+                    self.counts["sent"] += 1
+                    return
             except AlembicError as error:
                 self.obstacle = error
         self.counts["remaining"] += 1
@@ -152,7 +165,7 @@ class _Run:
             "dropped": self.counts["dropped"],
             "new": self.counts["new"],
             "evidence": self.counts["evidence"],
-            "cost_usd": format_usd(total_charged(self.lease.job.calls.all())),
+            **charges_out(total_charges(self.lease.job.calls.all())),
             "sent": self.counts["sent"],
             "remaining": self.counts["remaining"],
             "outcomes": dict(Counter(batch.outcome for batch in self.batches.values() if batch.outcome)),

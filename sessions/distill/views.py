@@ -13,8 +13,10 @@ from foundation.web.forms import Form, Rows, form_view, refusals_on, render_form
 from foundation.web.requests import actor_of
 from memory.models import Session
 from sessions.distill import services
-from sessions.distill.planning import Planner, choose_model, stored_material
-from sessions.distill.previews import REQUESTS_PER_PAGE, plan_upload
+from sessions.distill.material import stored_materials
+from sessions.distill.planning import choose_model, make_plan
+from sessions.distill.previews import plan_upload
+from sessions.distill.shapes import describe_earlier, plan_out
 from sessions.services import list_sessions
 
 
@@ -49,29 +51,26 @@ def distill(request: HttpRequest) -> HttpResponse:
         context["sessions"] = sessions = form.sessions()
         if form.cleaned_data["model"]:
             with refusals_on(form):
-                model, retry = choose_model(form.cleaned_data["model"]), form.cleaned_data["retry"]
-                materials = [stored_material(session) for session in sessions]
-                planner, first = Planner(model, retry), form.cleaned_data["first"] or 0
-                parts = planner.plan_all(materials)
+                model, first = choose_model(form.cleaned_data["model"]), form.cleaned_data["first"] or 0
+                plan = make_plan(
+                    stored_materials(sessions), model, retry=form.cleaned_data["retry"], first=first
+                )
+                totals = plan_out(plan.planner, [])
                 context |= {
-                    "plan": planner,
-                    "parts": parts[first : first + REQUESTS_PER_PAGE],
+                    "plan": totals,
+                    "earlier": describe_earlier(totals),
+                    "parts": plan.parts,
                     "first": first,
+                    "later": plan.later,
                 }
-                context["later"] = first + REQUESTS_PER_PAGE if parts[first + REQUESTS_PER_PAGE :] else None
                 if request.method == "POST":
-                    digest, actor = request.POST.get("digest", ""), actor_of(request)
-                    job = services.start_distillation(
-                        actor=actor,
-                        materials=materials,
-                        sessions=sessions,
-                        model=model,
-                        digest=digest,
-                        retry=retry,
+                    digest = request.POST.get("digest", "")
+                    job = services.start_plan(
+                        actor=actor_of(request), plan=plan, digest=digest, sessions=sessions
                     )
                     return redirect("job", job.pk)
                 try:
-                    services.check_online(actor_of(request), parts)
+                    services.check_online(actor_of(request), plan.parts)
                 except AlembicError as error:
                     context["obstacle"] = str(error)
     return render_form(request, "sessions/distill.html", form, context)

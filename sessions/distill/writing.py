@@ -6,21 +6,34 @@ from collections.abc import Iterable
 from foundation.core.batches import batched
 from memory import storage
 from memory.core.honesty import CONFIDENCE, check_quote, plain_claim
-from memory.core.records import ERASED, Draft, Origin, Status, Store
+from memory.core.records import ERASED, Draft, Origin, Store
 from memory.models import Record
-from sessions.distill.planning import Material, as_turn
+from sessions.distill.material import Material, as_turn, find_stored_turns
 from sessions.models import Claim
+
+CLAIMS_AT_ONCE = 50
 
 
 def write_claims(material: Material, claims: Iterable[Claim], author: str) -> Counter[str]:
     """Safe to repeat. Counts the claims that were `new`, and those that became more `evidence`."""
     counts: Counter[str] = Counter()
-    with storage.writing_to(material.agent):
-        turns = {as_turn(record).digest: record for record in _stored_turns(material)}
+    keys = {turn.digest: turn.key for turn in material.turns}
+    for some in batched(claims, CLAIMS_AT_ONCE):
+        counts += _write(
+            material.agent, some, [keys[claim.turn] for claim in some if claim.turn in keys], author
+        )
+    return counts
+
+
+def _write(agent: str, claims: list[Claim], turn_keys: list[str], author: str) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    with storage.writing_to(agent):
+        stored = find_stored_turns(agent, turn_keys).values()
+        turns = {as_turn(record).digest: record for record in stored if not record.is_withdrawn}
         for claim in claims:
             if claim.text == ERASED or (turn := turns.get(claim.turn)) is None:
                 continue
-            known = Record.objects.filter(agent=material.agent, claim=claim.key).order_by("id").first()
+            known = Record.objects.filter(agent=agent, claim=claim.key).order_by("id").first()
             if known is None:
                 draft = _draft(claim, turn, author)
                 check_quote(draft, turn.text)
@@ -34,17 +47,6 @@ def write_claims(material: Material, claims: Iterable[Claim], author: str) -> Co
                 }
                 counts["evidence"] += known.evidence.get_or_create(turn=turn, defaults=place)[1]
     return counts
-
-
-def _stored_turns(material: Material) -> Iterable[Record]:
-    turns = (
-        Record.objects.with_status()
-        .filter(agent=material.agent, store=Store.TRANSCRIPT)
-        .in_status(Status.ACTIVE)
-    )
-    yield from turns.filter(session=material.session, source_key=None)
-    for keys in batched((turn.key for turn in material.turns), storage.BATCH):
-        yield from turns.filter(source_key__in=keys)
 
 
 def _is_further_evidence(turn: Record, known: Record) -> bool:

@@ -36,6 +36,8 @@ class FoundSkill:
     source: str
     text: SkillText
     files: list[SupportFile]
+    is_bare: bool
+    """It is a SKILL.md that came without its folder, and so says nothing of the support files."""
 
     @property
     def digest(self) -> str:
@@ -87,7 +89,9 @@ class Discovery:
                 continue
             paths[text.name] = file.path
             self.warnings += [problem(file.path, warning) for warning in text.warnings]
-            yield FoundSkill(file.path, "/".join(folder[1:-1]), source, text, self._read_support(folder))
+            yield FoundSkill(
+                file.path, "/".join(folder[1:-1]), source, text, self._read_support(folder), not folder
+            )
 
     def _admit(self, file: File) -> bool:
         folders = file.parts[1:] if file.skipped == PRUNED else file.parts[1:-1]

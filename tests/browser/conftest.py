@@ -23,7 +23,8 @@ def open_dashboard(browser, installation):
         page.on(
             "console", lambda message: "Content Security" in message.text and complaints.append(message.text)
         )
-        page.goto(installation.serve(*arguments).setup_link)
+        page.server = installation.serve(*arguments)
+        page.goto(page.server.setup_link)
         page.get_by_label("Name").fill("ada")
         page.get_by_label("Password", exact=True).fill("a long enough phrase")
         page.get_by_label("Password again").fill("a long enough phrase")

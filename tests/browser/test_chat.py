@@ -37,3 +37,32 @@ def test_a_chat_streams_shows_receipts_stops_and_compresses(open_dashboard, inst
     page.get_by_role("button", name="Send, for at most $0.00", exact=True).click()
     page.get_by_role("link", name="Receipt").click()
     expect(page.locator(".diff .added")).to_contain_text("Pier 4 is closed.")
+
+
+def test_a_draft_and_an_open_receipt_outlast_streaming_stop_and_a_colleagues_turn(
+    open_dashboard, installation, provider
+):
+    page = open_dashboard("--demo")
+    page.goto(f"{page.url}employees/example-release-manager/chat/")
+    provider.will(
+        Reply("", tools=[("memory_search", {"query": "Fridays"})]), Reply("Endless", gate=provider.gate())
+    )
+    page.get_by_label("Message").fill("When do we release?")
+    page.keyboard.press("Enter")
+
+    page.locator("summary", has_text="tool receipt").click()
+    page.get_by_label("Message").fill("Half a thought")
+    expect(page.locator(".prose").last).to_have_text("Endless")
+    page.get_by_role("button", name="Stop").click()
+    expect(page.get_by_text("Cancelled by ada")).to_be_visible()
+    [chat] = installation("conversation", "list")
+    page.server.api().post(
+        f"/employees/{chat['employee']}/chat",
+        json={"conversation": chat["conversation"], "message": "From a colleague"},
+    )
+
+    expect(page.locator(".turn.user").last).to_contain_text("From a colleague")
+    expect(page.locator(".prose").last).to_have_text("Done.")
+    expect(page.locator("details[open]")).to_contain_text("We don't release on Fridays.")
+    expect(page.get_by_label("Message")).to_have_value("Half a thought")
+    expect(page.locator("#status")).to_contain_text("Reserved")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -20,7 +22,7 @@ def test_from_an_empty_store_to_a_paid_turn(open_dashboard, installation, provid
 
     page.get_by_role("link", name="Import your history").click()
     page.get_by_label("Choose a folder").set_input_files(tmp_path / "projects")
-    expect(page.get_by_text("Chosen: 2 files")).to_be_visible()
+    expect(page.locator("output")).to_have_text(re.compile(r"^Chosen: [ab].jsonl, [ab].jsonl.$"))
     page.get_by_role("button", name="Preview").click()
     page.get_by_label("A private matter").uncheck()
     page.get_by_role("button", name="Import").click()

@@ -60,3 +60,26 @@ def test_a_verdict_that_the_server_never_got_says_so(open_dashboard):
     page.keyboard.press("a")
     expect(notice).to_be_hidden()
     expect(page.locator(".claim")).not_to_have_text(claim)
+
+
+@pytest.mark.parametrize(("ahead", "box"), [("rNot a", "Not a sure rule"), ("it is a", None)])
+def test_what_is_typed_while_the_next_card_loads_judges_nothing(open_dashboard, installation, ahead, box):
+    page = open_dashboard("--demo", "--no-worker")
+    page.goto(f"{page.url}review/")
+    held = []
+    page.route("**/review/", lambda route: held.append(route), times=1)
+
+    with page.expect_request("**/review/"):
+        page.keyboard.press("a")
+    page.keyboard.type(ahead)
+    page.keyboard.press("Enter")
+    held[0].continue_()
+    expect(page.get_by_text("Approved.")).to_be_visible()
+    page.keyboard.type(" sure rule" if box else " bad and stale rule")
+
+    if box:
+        expect(page.get_by_label("Why? Enter rejects it.")).to_have_value(box)
+    else:
+        expect(page.locator("#keys-paused")).to_be_visible()
+        expect(page.locator("#keys-paused")).to_be_hidden()
+    assert installation.execute("SELECT status FROM memory_event") == [("approved",)]

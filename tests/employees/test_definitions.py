@@ -1,10 +1,12 @@
 import json
+import re
 
 import pytest
 import yaml
 
 from employees.models import Employee
 from tests.support.factories import SAVED_AS, employee_file, hire, skill_text, upload, write_files
+from tests.support.pages import button
 
 WHOLE = {
     "id": "release-manager",
@@ -193,3 +195,41 @@ def test_only_an_admin_changes_connectors_or_a_budget(api_as, member, work, chan
     assert "Only an admin" in work().result["problems"][0]["reason"]
     assert api_as("member").send("PUT", "/employees/ana", changed).status_code == 403
     assert api_as("admin").send("PUT", "/employees/ana", changed).json()["version"] == 2
+
+
+def test_hiring_with_only_the_required_fields_gives_a_dry_run_and_team_is_offered(member):
+    page = member.get("/hire/")
+
+    hired = button(page, "Hire").press(id="ana", identity="You keep the books.")
+
+    assert 'name="agents" value="team"' in page.text
+    assert button(hired, "Show the request").press(goal="Go").context["preview"].max_cost_usd > 0
+
+
+@pytest.mark.parametrize(
+    ("typed", "field"),
+    [
+        ({"id": "a b"}, "id"),
+        ({"other_agents": "ok a/b"}, "other_agents"),
+        ({"memory_tokens": "5"}, "memory_tokens"),
+        ({"primary": "a b"}, "primary"),
+        ({"schedule-0-cron": "soon", "schedule-0-goal": "Go"}, "cron"),
+    ],
+)
+def test_a_refusal_stands_beside_its_field_and_names_no_key(member, typed, field):
+    page = button(member.get("/hire/"), "Hire").press(**{"id": "ana", "identity": "You."} | typed)
+
+    form = page.context["form"]
+    [(name, [reason])] = (form.errors | form.schedules[0].errors).items()
+    assert (name, re.search(r"'(memory|limits|soul|schedule|id)\b", reason)) == (field, None)
+
+
+def test_a_confirmed_preview_does_not_replace_what_a_colleague_saved_since(member, work):
+    member.post("/import/employees/", {"files": upload("a.json", employee_file())})
+    confirm = button(member.get(f"/jobs/{work().pk}/"), "Import")
+    hire(identity="A colleague's.")
+
+    confirm.press()
+
+    assert "since your preview" in work().result["problems"][0]["reason"]
+    assert Employee.objects.get().file["soul"]["identity"] == "A colleague's."

@@ -10,14 +10,14 @@ from memory import storage
 from memory.models import Record
 from tests.support.factories import hire, remember
 from tests.support.installation import wait_for
+from tests.support.pages import button
 from tests.support.provider import Reply
 
 ONLINE = ("employee", "run", "ana", "--goal", "Plan the month", "--online")
 
 
-def agreed(client, goal="Plan the month"):
-    """What the "Run online" button of a dry run would send."""
-    return client.post("/employees/ana/dry-run/", {"goal": goal}).context["run_form"].initial
+def agreed(client, goal="Go"):
+    return button(client.post("/employees/ana/dry-run/", {"goal": goal}), "Run online").fields
 
 
 def test_what_is_sent_is_what_was_shown_and_the_run_is_kept(cli, api, member, provider):
@@ -99,7 +99,7 @@ def test_the_page_shows_the_difference_and_asks_again_when_anything_has_changed(
 
     assert (asked.status_code, Run.objects.count()) == (409, 0)
     assert any(line.startswith("+") and "A new fact." in line for line in asked.context["changes"])
-    member.post("/employees/ana/run/", asked.context["run_form"].initial)
+    member.post("/employees/ana/run/", button(asked, "Run online").fields)
     assert (work().state, len(provider.requests)) == ("done", 1)
 
 
@@ -126,9 +126,9 @@ def test_the_api_needs_the_digest_and_a_new_price_changes_it(cli, api, provider,
 
 def test_a_button_pressed_twice_pays_once(member, provider, work):
     hire()
-    button = agreed(member)
+    fields = agreed(member)
 
-    places = {member.post("/employees/ana/run/", button).url for _ in range(2)}
+    places = {member.post("/employees/ana/run/", fields).url for _ in range(2)}
     work()
 
     assert (len(places), len(provider.requests)) == (1, 1)
@@ -159,3 +159,33 @@ def test_the_reply_appears_as_it_streams_and_cancelling_keeps_the_reservation(me
     assert Job.objects.get().state == "cancelled"
     assert Call.objects.get().charged_usd > 0
     assert "Cancelled by mel" in member.get(page).text
+
+
+@pytest.mark.parametrize("edited", ["Go home", ""])
+def test_run_online_just_after_an_edit_never_pays_for_the_old_goal(member, provider, edited):
+    hire()
+    run = button(member.post("/employees/ana/dry-run/", {"goal": "Go"}), "Run online")
+
+    page = run.press(goal=edited).text
+
+    assert (Run.objects.count(), ("+Go home" if edited else "The goal is empty") in page) == (0, True)
+
+
+def test_a_record_unbound_while_the_job_waits_is_not_sent(member, provider, work):
+    remember("Private.")
+    hire(stores=["semantic"])
+    member.post("/employees/ana/run/", agreed(member))
+    hire()
+
+    assert ("unbound" in work().error, provider.requests) == (True, [])
+
+
+def test_stop_on_a_turn_that_has_just_ended_shows_the_turn(member, provider, work):
+    hire()
+    page = member.post("/employees/ana/run/", agreed(member)).url
+    stop = button(member.get(page), "Cancel")
+    work()
+
+    shown = stop.press()
+
+    assert (shown.redirect_chain, "Done." in shown.text) == ([(page, 302)], True)

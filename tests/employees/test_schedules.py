@@ -10,9 +10,12 @@ from django.utils import timezone
 from employees.core import cron
 from employees.models import Employee, Firing, Schedule
 from employees.schedules.services import tick
+from foundation.accounts.models import User
+from foundation.jobs.models import Job
 from tests.employees.test_definitions import FORM
 from tests.support.factories import MODEL, employee_file, hire, remember, upload, write_files
 from tests.support.installation import wait_for
+from tests.support.pages import button
 from tests.support.provider import Reply
 
 HOURLY = {"cron": "0 * * * *", "goal": "Report."}
@@ -198,3 +201,60 @@ def test_serve_fires_schedules_with_no_extra_step(installation, provider, tmp_pa
 
     wait_for(lambda: installation.execute("SELECT 1 FROM jobs_job WHERE state = 'done'"))
     assert (len(provider.requests), server.stop(), "Traceback" in server.log) == (1, 0, False)
+
+
+def test_a_failed_schedule_stays_on_home_until_it_works_again(fire, provider, member, cli):
+    hire(schedule=[ONLINE])
+    provider.will(*[Reply(status=400)] * 5)
+    fire()
+    Job.objects.update(ended_at=timezone.now() - timedelta(days=6))
+    for _ in range(4):
+        cli.refusal("employee", "run", "ana", "--goal", "Go", "--online")
+
+    assert "its last run" in member.get("/").text
+    fire()
+    assert "its last run" not in member.get("/").text
+
+
+@pytest.mark.parametrize("cause", ["budget", "key", "owner"])
+def test_a_pause_says_when_its_cause_is_gone_and_waits_for_a_person(
+    fire, provider, member, admin, cli, monkeypatch, settings, cause
+):
+    hire(schedule=[ONLINE])
+    Schedule.objects.update(owner=User.objects.get(name="mel"))
+    if cause == "budget":
+        settings.MONTHLY_BUDGET_USD = Decimal(0)
+    elif cause == "key":
+        monkeypatch.delenv("ANTHROPIC_API_KEY")
+    else:
+        cli("user", "change", "mel", "--disable")
+    for _ in range(3):
+        fire()
+    reason = {"budget": "budget is spent", "key": "no API key", "owner": "mel, who has been disabled"}[cause]
+    assert (reason in admin.get("/").text, "You are a viewer" in admin.get("/employees/ana/").text) == (
+        True,
+        False,
+    )
+
+    settings.MONTHLY_BUDGET_USD = Decimal(25)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+    cli("user", "change", "mel", "--enable")
+    fire()
+
+    assert (reason in admin.get("/").text, provider.requests) == (False, [])
+    assert "what stopped it is gone" in cli("schedule", "list")[0]["paused"]
+
+
+@pytest.mark.parametrize(
+    "new", [{"cron": "0 * * * *", "goal": "Other."}, {"cron": "5 * * * *", "goal": "Report."}]
+)
+def test_a_new_schedule_does_not_inherit_a_deleted_ones_pause(cli, member, new):
+    hire(schedule=[HOURLY])
+    cli("schedule", "pause", Schedule.objects.get().pk)
+    typed = {"schedule-0-DELETE": "on", **{f"schedule-1-{key}": value for key, value in new.items()}}
+
+    button(member.get("/employees/ana/edit/"), "Save").press(**typed)
+
+    assert [(one["cron"], one["goal"], one["paused"]) for one in cli("schedule", "list")] == [
+        (*new.values(), None)
+    ]

@@ -1,11 +1,16 @@
+import re
 from datetime import timedelta
 from urllib.parse import urlsplit
 
+import pytest
+from django.apps import apps
 from django.test import Client
 from django.utils import timezone
 
 from foundation.accounts import people
 from foundation.accounts.models import Invitation, SignInAttempt, Token, User
+from tests.conftest import signed_in
+from tests.support.pages import button
 
 PASSWORD = "a long enough phrase"
 NEW_PASSWORD = {"password": PASSWORD, "repeat": PASSWORD}
@@ -81,10 +86,91 @@ def test_the_last_admin_cannot_be_removed(admin):
     assert User.objects.get().role == "admin"
 
 
-def test_the_pages_show_a_link_and_a_token_once(admin):
-    assert "/join/" in admin.post("/people/", {"name": "eve", "role": "viewer"}).text
-    secret = admin.post("/tokens/", {"label": "CI"}).context["secret"]
+def test_a_link_and_a_token_are_made_once_and_shown_only_to_the_browser_that_asked(admin):
+    invite, create = (
+        button(admin.get("/people/"), "Make their link"),
+        button(admin.get("/tokens/"), "Create token"),
+    )
 
-    assert "/join/" not in admin.get("/people/").text
-    assert secret not in admin.get("/tokens/").text
+    links = [re.findall(r"/join/[\w-]+/", invite.press(name="eve").text) for _ in range(2)]
+    pages = [create.press(label="CI") for _ in range(2)]
+
+    [secret] = pages[0].context["secrets"].values()
+    address = pages[0].redirect_chain[0][0]
+    assert (links[0], Client().get(links[0][0]).status_code) == (links[1], 200)
+    assert (Token.objects.count(), secret in pages[1].text, secret in admin.get(address).text) == (
+        1,
+        True,
+        True,
+    )
     assert Client().get("/api/v1/me", headers={"Authorization": f"Bearer {secret}"}).json()["name"] == "ada"
+    assert "/join/" not in admin.get("/people/").text
+    assert secret not in admin.get("/tokens/").text + signed_in("ada", "admin").get(address).text
+    assert not [model for model in apps.get_models() if secret in str(list(model.objects.values()))]
+
+
+def test_reloading_a_new_link_does_not_kill_it(cli, admin):
+    invite(cli)
+    renew = button(admin.get("/people/"), "New link", 1)
+
+    first, second = (re.search(r"/join/[\w-]+/", renew.press().text)[0] for _ in range(2))
+
+    assert (first, Client().get(first).status_code) == (second, 200)
+
+
+def test_disabling_ends_sign_ins_and_tokens_for_good(cli, member, api):
+    cli("user", "change", "mel", "--disable")
+    cli("user", "change", "mel", "--enable")
+
+    assert (member.get("/").status_code, api.get("/api/v1/me").status_code) == (302, 401)
+    assert signed_in("mel", "member").get("/").status_code == 200
+
+
+def test_an_older_tab_neither_enables_a_person_nor_leads_to_an_error_page(cli, admin, member):
+    page = admin.get("/people/")
+    cli("user", "change", "mel", "--disable")
+
+    saved, linked = button(page, "Save", 1).press(role="viewer"), button(page, "New link", 1).press()
+    admin.post("/people/mel/access/", {"role": "member", "active": "on"})
+
+    assert (saved.status_code, "has changed since" in saved.text) == (200, True)
+    assert (linked.status_code, "mel is disabled" in linked.text) == (200, True)
+    assert User.objects.values_list("role", "is_active").get(name="mel") == ("member", False)
+    button(admin.get("/people/"), "Save", 1).press(active="on")
+    assert User.objects.get(name="mel").is_active
+
+
+def test_an_admin_who_is_only_invited_cannot_take_over_from_the_last_working_one(cli):
+    Client().post(invite(cli, "ada", "admin"), NEW_PASSWORD)
+    link = invite(cli, "bob", "admin")
+
+    for change in (("--role", "member"), ("--disable",)):
+        assert "only admin who can sign in" in cli.refusal("user", "change", "ada", *change)
+    Client().post(link, NEW_PASSWORD)
+    assert cli("user", "change", "ada", "--role", "member")["role"] == "member"
+
+
+def test_a_new_password_ends_a_lockout(cli, client):
+    link = invite(cli)
+    for _ in range(6):
+        client.post("/sign-in/", {"name": "eve", "password": "wrong"})
+
+    Client().post(link, NEW_PASSWORD)
+
+    assert client.post("/sign-in/", {"name": "eve", "password": PASSWORD}).status_code == 302
+
+
+@pytest.mark.parametrize(
+    ("headers", "end"), [({"Referer": "http://testserver/tokens/"}, "/tokens/"), ({}, "/")]
+)
+def test_signing_in_after_a_post_leads_to_a_page(cli, client, headers, end):
+    Client().post(invite(cli), NEW_PASSWORD)
+    sign_in = client.post("/tokens/1/revoke/", headers=headers).url
+
+    page = client.post(sign_in, {"name": "eve", "password": PASSWORD}, follow=True)
+
+    assert (page.status_code, page.redirect_chain[-1][0], "not carried out" in page.text) == (
+        200,
+        end,
+        bool(headers),
+    )

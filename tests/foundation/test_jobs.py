@@ -116,3 +116,13 @@ def test_an_upload_goes_when_its_import_ends_or_its_preview_expires(member, work
 
     assert Chunk.objects.count() == 0
     assert "has expired" in member.get(f"/jobs/{second.pk - 1}/").text
+
+
+def test_a_lease_that_ran_out_while_nobody_could_write_is_not_taken(job):
+    last_writable = timezone.now() - timedelta(minutes=2)
+    Job.objects.update(state="running", attempts=1, lease_until=timezone.now() - timedelta(minutes=1))
+
+    sweep(last_writable)
+    assert Job.objects.get().state == "running"
+    sweep(timezone.now())
+    assert Job.objects.get().state == "queued"

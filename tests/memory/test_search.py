@@ -76,3 +76,20 @@ def test_a_passage_is_the_part_that_matches():
     assert "The boiler code is 4417." in passage
     assert (passage[0], passage[-1]) == ("…", "…")
     assert len(passage) <= 202
+
+
+def test_search_pages_through_every_match_once(api, viewer):
+    records = [{"id": str(n), "fact": "Kale " * (1 + n % 7) + f"bed {n}"} for n in range(130)]
+    api.send("POST", "/memory/semantic/batch", {"agent": "ana", "records": records})
+
+    found, cursor = [], ""
+    while cursor is not None:
+        page = api.read("/memory/search", q="kale bed", limit=50, cursor=cursor)
+        found, cursor = found + [record["id"] for record in page["items"]], page["next"]
+    second = viewer.get("/memory/", {"q": "kale bed", "cursor": 50})
+
+    assert sorted(found, key=int) == [record["id"] for record in records]
+    assert ([r.ident for r in second.context["page"].rows], "cursor=100" in second.text) == (
+        found[50:100],
+        True,
+    )

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from foundation.gateway.models import Call
@@ -227,7 +228,7 @@ def test_the_page_and_the_api_send_only_what_their_dry_run_showed(
 ):
     cli("import", history(RULE), "--write")
     address, choice = f"/distill/?model={MODEL}&agent=team", {"agent": "team", "model": MODEL}
-    stale = member.get(address).context["plan"].digest
+    stale = member.get(address).context["plan"]["digest"]
     cli("import", history(RULE, "We agree on that."), "--write")
 
     assert "have changed" in member.post(address, {"digest": stale}).text
@@ -275,3 +276,74 @@ def test_an_uploads_preview_shows_its_uploader_the_requests_that_are_later_sent(
     shown = first["items"] + rest["items"]
     assert (len(shown), rest["next"], member.get(page).status_code) == (23, None, 409)
     assert all(request in provider.requests for request in shown)
+
+
+def test_a_dry_run_totals_every_request_and_pages_them(cli, api, member, history):
+    for number in range(55):
+        folder = history(f"We keep rule number {number}.", session=f"s{number:02}")
+    cli("import", folder, "--write")
+    choice, command = (
+        {"agent": "team", "model": MODEL},
+        ("session", "distill", "--agent", "team", "--model", MODEL),
+    )
+
+    whole, first = cli(*command), api.send("POST", "/distillations/dry-run", choice).json()
+    rest = api.send("POST", f"/distillations/dry-run?cursor={first['next']}", choice).json()
+
+    assert (len(first["requests"]), rest["next"]) == (50, None)
+    assert first["requests"] + rest["requests"] == whole["requests"]
+    assert {(one["count"], one["digest"], one["max_cost_usd"]) for one in (first, rest)} == {
+        (55, whole["digest"], whole["max_cost_usd"])
+    }
+    assert cli(*command, "--limit", 50, "--cursor", 50) == rest
+    with CaptureQueriesContext(connection) as queries:
+        page = member.get("/distill/", {"model": MODEL, "first": 40})
+    assert (page.text.count("The exact request"), len(queries) < 20) == (15, True)
+
+
+def test_a_later_dry_run_does_not_load_the_earlier_jobs_list_of_requests(cli, history):
+    cli("import", history(RULE), *FLAGS, "--write")
+
+    with CaptureQueriesContext(connection) as queries:
+        assert cli("session", "distill", "--agent", "team", "--model", MODEL)["paid_before"] == 1
+
+    assert not [query for query in queries if '"params"' in query["sql"]]
+
+
+@pytest.mark.parametrize(
+    ("reply", "key", "said"),
+    [
+        (Reply(status=500), "unresolved", "may have been billed"),
+        (Reply("No JSON"), "unusable", "no usable reply"),
+    ],
+)
+def test_after_a_failed_call_nothing_says_that_the_model_has_read_the_turns(
+    cli, member, history, provider, reply, key, said
+):
+    provider.will(reply)
+    cli.run("import", history(RULE), *FLAGS, "--write")
+    command = ("session", "distill", "--agent", "team", "--model", MODEL)
+
+    page = member.get("/distill/", {"model": MODEL}).text
+
+    assert (said in page, "has read" in page, "paid for again" in page) == (True, False, False)
+    assert (cli(*command)[key], said in cli.run(*command).out) == (1, True)
+
+
+def test_a_secret_in_a_turn_that_a_person_wrote_is_not_distilled_into_memory(cli, provider):
+    turn = "We connect with password=Xk29fjs8Qp to the east database."
+    remember(turn, store="transcript", agent="team", session="s1")
+    claim = {
+        "kind": "semantic",
+        "text": "The east database opens with Xk29fjs8Qp.",
+        "quote": "to the east database",
+    }
+    provider.will(json.dumps({"records": [claim]}))
+
+    result = cli("session", "distill", "--agent", "team", "--model", MODEL, "--online", "--write")
+
+    assert (result["kept"], result["claims"][0]["reason"], "Xk29" in str(result)) == (
+        0,
+        "holds a secret",
+        False,
+    )

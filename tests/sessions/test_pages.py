@@ -1,6 +1,7 @@
 from foundation.jobs.models import Job
 from memory.models import Record, Session
-from tests.support.factories import DATA, claude_lines, upload, write_files, zipped
+from tests.support.factories import DATA, MODEL, claude_lines, upload, write_files, zipped
+from tests.support.pages import button
 
 HISTORY = {
     "p/a.jsonl": claude_lines("Kale <b>now</b>", "Yes"),
@@ -56,3 +57,55 @@ def test_the_sessions_page_searches_filters_and_links_to_each_turn(cli, viewer, 
     link = f"{Session.objects.get(ident='s1').get_absolute_url()}?turn={turn.pk}"
     assert link in viewer.get(turn.get_absolute_url()).text
     assert f'id="turn-{turn.pk}"' in viewer.get(link).text
+
+
+def test_a_preview_is_its_uploaders_alone(member, admin, api_as, work):
+    member.post("/import/sessions/", {"files": upload("diary.zip", zipped(HISTORY)), "agent": "team"})
+    job, other = work().pk, api_as("admin")
+
+    refusals = [
+        *(
+            admin.get(f"/jobs/{job}/"),
+            other.get(f"/api/v1/jobs/{job}"),
+            other.send("POST", f"/jobs/{job}/cancel"),
+        ),
+        *(admin.post(f"{path}/{job}/confirm/", {"session": "s2"}) for path in ("/jobs", "/import/sessions")),
+        *(other.send("POST", f"{path}/{job}/confirm") for path in ("/jobs", "/imports/sessions")),
+    ]
+
+    assert {response.status_code for response in refusals} == {403}
+    assert (other.read("/jobs")["items"], "diary" in admin.get("/jobs/").text) == ([], False)
+    assert (Job.objects.count(), "Private" in member.get(f"/jobs/{job}/").text) == (1, True)
+
+
+def test_changing_the_agent_counts_again_and_keeps_what_was_unticked(cli, member, work, tmp_path):
+    cli("import", write_files(tmp_path, HISTORY), "--agent", "garden", "--write")
+    member.post("/import/sessions/", {"files": upload("h.zip", zipped(HISTORY)), "agent": "team"})
+
+    button(member.get(f"/jobs/{work().pk}/"), "Import").press(agent="garden", session="s1")
+    again = work()
+
+    assert (again.result["written"], again.result["agent"], again.result["new"]) == (False, "garden", 0)
+    assert button(member.get(f"/jobs/{again.pk}/"), "Import").fields["session"] == ["s1"]
+
+
+def test_a_superseded_turn_keeps_its_place_and_a_long_one_says_that_it_is_cut(cli, api, viewer, tmp_path):
+    cli("import", write_files(tmp_path, {"a.jsonl": claude_lines("One", "Two", "Long " * 5000)}), "--write")
+    before, ident = Session.objects.get(), "import-s1-0"
+    for text in ("Uno", "Eins"):
+        ident = cli(
+            "memory", "supersede", ident, "--agent", "team", "--record", {"role": "user", "text": text}
+        )["id"]
+
+    page = viewer.get(before.get_absolute_url())
+    first = api.read("/sessions/turns", agent="team", id="s1", limit=2)
+    turns = first["items"] + api.read("/sessions/turns", agent="team", id="s1", cursor=first["next"])["items"]
+    [request, *_] = cli("session", "distill", "--agent", "team", "--model", MODEL)["requests"]
+
+    assert [turn.text[:4] for turn in page.context["page"].rows] == ["One", "Uno", "Eins", "Two", "Long"]
+    assert turns == cli("session", "show", "s1", "--agent", "team")["transcript"]
+    assert request["messages"][0]["content"].index("Eins") < request["messages"][0]["content"].index("Two")
+    assert (Session.objects.get().ended_at, "first 20,000 of its 24,999" in page.text) == (
+        before.ended_at,
+        True,
+    )

@@ -1,9 +1,13 @@
 import json
+import subprocess
+import sys
 import zipfile
 
 import pytest
 
-from tests.support.factories import DATA, employee_file, write_files
+from memory import index
+from memory.models import Record
+from tests.support.factories import DATA, employee_file, remember, write_files
 from tests.support.installation import Installation, wait_for
 from tests.support.provider import Reply
 
@@ -23,6 +27,8 @@ def test_an_earlier_releases_store_is_migrated_and_read_whole(installation, prov
     installation("backup", tmp_path / "again.zip")
 
     then, now = tables(store), tables(tmp_path / "again.zip")
+    for row in then["accounts_token.jsonl"]:  # The upgrade revokes those of disabled people.
+        del row["revoked_at"]
     for name, rows in then.items():
         assert [{key: new[key] for key in old} for old, new in zip(rows, now[name], strict=True)] == rows, (
             name
@@ -46,6 +52,20 @@ def test_an_earlier_releases_store_is_migrated_and_read_whole(installation, prov
     assert (resumed["response"], provider.refused) == ("Done.", [])
     with pytest.raises(Exception, match="append-only"):
         installation.execute("DELETE FROM memory_record")
+
+
+def test_a_store_of_the_first_format_gains_what_later_releases_keep(installation):
+    installation("restore", DATA / "stores" / "format-1.zip")
+
+    preview = installation("employee", "run", "ana", "--goal", "Refunds?")
+    assert (preview["memory"], preview["left_out"]["withdrawn"]) == ([], 4)
+    assert {one["user"]: bool(one["revoked_at"]) for one in installation("token", "list")} == {
+        "eve": True,
+        "mel": False,
+    }
+    assert [call["estimated"] for call in installation("spend", "calls")] == [True, False, False, False]
+    assert installation.execute("SELECT kind FROM jobs_job WHERE is_private") == [("sessions.import",)]
+    assert "is used by ana" in installation.run("skill", "remove", "example-release-check").stderr
 
 
 def test_a_backup_of_a_running_sqlite_server_restores_here_and_repeats_no_call(
@@ -87,28 +107,54 @@ def test_a_backup_from_before_a_migration_is_restored_to_its_own_schema_and_migr
     assert len(installation("job", "list")) == manifest["rows"]["jobs_job"]
 
 
-def test_records_from_before_standings_and_shelves_are_still_listed_and_found(installation):
-    def read():
+def test_records_from_before_standings_and_shelves_are_still_listed_and_found(installation, tmp_path):
+    def read(store):
         return (
-            installation.execute("SELECT * FROM memory_standing ORDER BY record_id"),
-            installation("review", "list"),
-            installation("memory", "search", "idempotency", "--agent", "example"),
+            store.execute("SELECT * FROM memory_standing ORDER BY record_id"),
+            store("review", "list"),
+            store("memory", "search", "idempotency", "--agent", "example"),
         )
 
+    with zipfile.ZipFile(STORES[0]) as whole, zipfile.ZipFile(tmp_path / "old.zip", "w") as old:
+        manifest = json.loads(whole.read("manifest.json"))
+        assert ["memory", "0004_standings_and_shelves"] not in manifest["migrations"]
+        manifest["rows"]["memory_standing"] = 0
+        changed = {"manifest.json": json.dumps(manifest), "memory_standing.jsonl": ""}
+        for name in whole.namelist():
+            old.writestr(name, changed.get(name, whole.read(name)))
     installation("restore", STORES[0])
-    before = read()
-    installation.execute("DELETE FROM memory_standing")
-    installation.execute(
-        "DELETE FROM memory_index"
-        if installation.admin_url
-        else "INSERT INTO memory_index (memory_index) VALUES ('delete-all')"
+    with Installation(tmp_path / "older" / "home", template=installation.template) as older:
+        older("restore", tmp_path / "old.zip")
+
+        assert all(read(installation))
+        assert read(older) == read(installation)
+
+
+@pytest.mark.parametrize("step", ["migrate", "index.rebuild", "park_abandoned_calls"])
+def test_a_restore_that_is_killed_leaves_an_empty_store_that_can_be_restored(installation, step):
+    script = f"import os, django; django.setup(); from alembic_site import backup, cli; backup.{step} = lambda *_: os._exit(9); cli.main()"
+    environment = installation.env | {"DJANGO_SETTINGS_MODULE": "alembic_site.settings"}
+
+    killed = subprocess.run(
+        [sys.executable, "-c", script, "restore", STORES[0]], env=environment, check=False
     )
-    installation.execute("DELETE FROM django_migrations WHERE name = '0004_standings_and_shelves'")
 
-    installation("employee", "list")  # Any command migrates.
+    assert (killed.returncode, installation.execute("SELECT count(*) FROM memory_record")) == (9, [(0,)])
+    installation("restore", STORES[0])
+    assert installation("memory", "search", "idempotency", "--agent", "example")
 
-    assert all(before)
-    assert read() == before
+
+def test_an_index_that_is_behind_is_noticed_and_repaired(cli, api, caplog):
+    remember("Kale grows.", id="lost")
+    remember("Gone for good.", id="erased")
+    cli("memory", "erase", "erased", "--agent", "ana", "--reason", "Private")
+    assert api.get("/api/v1/ready").json()["index"] is True
+    index.rebuild(Record.objects.none())
+    remember("Kale is newer.", id="later")
+
+    assert api.get("/api/v1/ready").json()["index"] is False
+    assert {one["id"] for one in cli("memory", "search", "kale", "--agent", "ana")} == {"lost", "later"}
+    assert (api.get("/api/v1/ready").json()["index"], "Adding 1 record" in caplog.text) == (True, True)
 
 
 def test_a_damaged_backup_restores_nothing(installation, tmp_path):

@@ -23,6 +23,7 @@ from tests.support.factories import (
     write_files,
 )
 from tests.support.installation import COMMAND, Installation, finished, wait_for
+from tests.support.pages import button
 
 KEY = "ghp_" + "Zx9Qw3Er7Ty1Ui5Op2As8Df4Gh6Jk0LmNb3V"
 DECISION = "We decided to keep refunds in the ledger service."
@@ -133,6 +134,10 @@ def test_a_watch_follows_growing_files_and_rides_out_a_server_that_is_down(insta
     server.stop()
     with (history / "p/a.jsonl").open("ab") as file:
         file.write(as_bytes(lines[2:]))
+    assert (
+        f"Watching {history} for every project's sessions, except those in diary" in watcher.stderr.readline()
+    )
+    assert watcher.stderr.readline() == "Leaving out sessions in /home/diary/x.\n"
     assert "can't be reached" in watcher.stderr.readline()
     installation.serve("--no-worker", "--port", server.url.rpartition(":")[2])
     write_files(history, {"new/c.jsonl": claude_lines("E", session="s3")})
@@ -183,7 +188,7 @@ def test_the_connect_page_makes_a_token_for_one_employee(member, client):
     hire("ana")
     hire("bob")
 
-    page = member.post("/connect/?employee=bob", {"scope": "agent"}).text
+    page = member.post("/connect/?employee=bob", {"scope": "agent"}, follow=True).text
 
     headers = {"Authorization": re.search(r"Bearer alb_[\w-]+", page)[0]}
     assert [
@@ -219,3 +224,28 @@ def test_a_damaged_block_leaves_the_file_alone(cli, tmp_path):
 
     assert "not changed" in cli.refusal("employee", "memory", "ana", "--to", file)
     assert file.read_text().endswith("My own notes\n")
+
+
+def test_the_connect_page_keeps_both_tokens_and_its_lines_work_for_anyone(member):
+    hire()
+
+    first = button(member.get("/connect/"), "Make a token for it").press()
+    page = button(first, "Make a token that can only").press().text
+
+    agent, capture = (
+        re.search(rf"export {name}=(alb_\S+)", page)[1] for name in ("ALEMBIC_AGENT_TOKEN", "ALEMBIC_TOKEN")
+    )
+    assert (agent in first.text, agent != capture) == (True, True)
+    assert "alembic import ~/.claude/projects --server http://testserver --write --watch</pre>" in page
+    assert "--to AGENTS.md --server http://testserver" in page
+
+
+def test_an_import_says_what_its_filter_left_out(cli, tmp_path):
+    write_files(tmp_path, {"a.jsonl": claude_lines("Kale")})
+
+    report = cli("import", tmp_path, "--project", "~/work")
+
+    assert (report["sessions"], report["left_out"], report["left_out_projects"]) == (0, 1, ["/srv/garden"])
+    assert (
+        "Left out by project: 1 session, in /srv/garden." in cli.run("import", tmp_path, "--project", "x").out
+    )

@@ -1,12 +1,25 @@
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+from django.apps import apps
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
+from alembic_site.erasure import services as erasure_services
+from alembic_site.erasure.services import purge
+from alembic_site.sweeper import sweep
 from employees.models import Run
-from memory.models import Record, Session
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.jobs.models import Job
+from foundation.jobs.services import create_job
+from memory.models import Erasure, Record, Session
+from sessions.distill import services as distilling
 from tests.support.factories import MODEL, as_bytes, claude_lines, employee_file, hire, remember, write_files
-from tests.support.installation import finished
+from tests.support.installation import finished, wait_for
+from tests.support.provider import Reply
+from tests.support.threads import in_background
 
 SECRET = "The vault phrase is quokkazebra and nothing else."
 REPLY = {
@@ -56,7 +69,11 @@ def test_erased_text_is_in_no_file_of_the_database_and_no_import_brings_it_back(
     [claim] = installation("review", "list")
     installation("review", "comment", claim["id"], "--agent", "team", "--text", "quokkazebra, really?")
     installation("review", "approve", claim["id"], "--agent", "team")
-    for stores in (["transcript", "semantic", "episodic"], ["episodic"], ["transcript"]):
+    for stores in (
+        ["transcript", "semantic", "episodic"],
+        ["transcript", "semantic", "episodic"],
+        ["transcript"],
+    ):
         api.put("/employees/ana", json=employee_file(stores=stores, agents=["ana", "team"]))
         installation(
             "employee", "run", "ana", "--goal", "Is the vault Quokkazebra, or quokkazebra?", "--online"
@@ -131,3 +148,180 @@ def test_only_an_admin_erases_and_is_told_of_other_copies(admin, member, work):
 
     assert work().result["copies"] == [{"agent": "bob", "id": "copy"}]
     assert "Erased by ada" in member.get(record.get_absolute_url()).text
+
+
+def tables_holding(word):
+    return [model.__name__ for model in apps.get_models() if word in str(list(model.objects.values()))]
+
+
+def erase(api, noun, ident, agent="team"):
+    return api.send("POST", f"/erasures/{noun}", {"agent": agent, "id": ident, "reason": "Private"})
+
+
+@pytest.mark.parametrize(("noun", "ident", "new"), [("record", "import-s1-0", 1), ("session", "s1", 0)])
+def test_what_was_erased_stays_out_under_every_agent_and_by_every_way_in(
+    cli, api, provider, tmp_path, noun, ident, new
+):
+    history = write_files(tmp_path / "h", {"a.jsonl": claude_lines(SECRET, "Noted.")})
+    cli("import", history, "--write")
+    cli("memory", "export", tmp_path / "logs")
+    key = Record.objects.get(ident="import-s1-0").source_key
+    log = tmp_path / "logs" / "transcript.jsonl"
+    log.write_text(log.read_text().replace('"agent":"team"', '"agent":"logged"'))
+    cli(noun.replace("record", "memory"), "erase", ident, "--agent", "team", "--reason", "Private")
+    turn = {"key": key, "role": "user", "text": SECRET, "at": "2026-03-02T10:00:00Z"}
+
+    report = cli("import", history, "--agent", "other", "--distill", "--online", "--model", MODEL, "--write")
+    asked = api.send(
+        "POST", "/capture/missing", {"agent": "laptop", "sessions": [{"id": "s1", "keys": [key]}]}
+    )
+    api.send(
+        "POST",
+        "/capture/turns",
+        {"agent": "laptop", "sessions": [{"id": "s1", "source": "claude", "turns": [turn]}]},
+    )
+
+    assert "An admin erased" in cli.refusal("memory", "import", tmp_path / "logs", "--write")
+    assert (report["new"], asked.json()["missing"]) == (new, [])
+    assert (tables_holding("quokka"), "quokka" in str(report) + str(provider.requests)) == ([], False)
+
+
+@pytest.mark.parametrize("is_purged_first", [True, False])
+def test_erasing_during_a_distillation_leaves_nothing_and_sends_no_more(
+    cli, api_as, provider, tmp_path, is_purged_first
+):
+    cli(
+        "import",
+        write_files(tmp_path, {"a.jsonl": claude_lines(SECRET, "Filler. " * 2400, f"Again. {SECRET} " * 40)}),
+        "--write",
+    )
+    provider.will(Reply(json.dumps(REPLY), gate=(gate := provider.gate())))
+    api, choice = api_as("admin"), {"agent": "team", "model": MODEL}
+    plan = api.send("POST", "/distillations/dry-run", choice).json()
+    job = api.send("POST", "/distillations", choice | {"digest": plan["digest"]}).json()["id"]
+
+    with in_background(distilling.carry_out, job):
+        wait_for(lambda: provider.requests)
+        erasure = erase(api, "session", "s1").json()["id"]
+        if is_purged_first:
+            purge(erasure)
+        gate.set()
+    purge(erasure)
+
+    assert (plan["count"], len(provider.requests), tables_holding("quokka")) == (2, 1, [])
+    assert api.read("/spend")["spent_usd"] == "0.0004"
+
+
+def test_an_erasure_hides_at_once_with_no_worker_and_cannot_be_cancelled(cli, admin, api_as, tmp_path):
+    cli("import", write_files(tmp_path / "h", {"a.jsonl": claude_lines(SECRET, "Noted.")}), "--write")
+    api = api_as("admin")
+
+    job = erase(api, "session", "s1").json()
+
+    assert (job["state"], tables_holding("quokka")) == ("queued", ["Remnant"])
+    assert cli("memory", "search", "quokkazebra", "--agent", "team") == []
+    assert api.send("POST", f"/jobs/{job['id']}/cancel").status_code == 409
+
+
+def test_an_erasure_refuses_before_any_work_while_a_turn_uses_the_text(api_as, provider, work):
+    remember(SECRET, id="a")
+    hire(stores=["semantic"])
+    provider.will(Reply("Half", gate=(gate := provider.gate())))
+    api = api_as("admin")
+    api.send("POST", "/employees/ana/chat", {"message": "Hi"})
+
+    with in_background(work):
+        wait_for(lambda: provider.requests)
+        refusal = erase(api, "record", "a", "ana")
+        gate.set()
+
+    assert (refusal.status_code, "Nothing was erased" in refusal.text, Erasure.objects.count()) == (
+        409,
+        True,
+        0,
+    )
+
+
+@pytest.mark.parametrize("resumed_by", ["a worker", "asking again"])
+@pytest.mark.parametrize(
+    "step", ["scrub_runs", "scrub_conversations", "scrub_sessions", "find_copies", "_rewrite_files"]
+)
+def test_an_erasure_that_is_cut_short_at_any_step_goes_on(cli, provider, work, monkeypatch, step, resumed_by):
+    remember(SECRET, id="a")
+    hire(stores=["semantic", "episodic"])
+    provider.default = lambda request: Reply("It is quokkazebra.")
+    cli("employee", "run", "ana", "--goal", "Tell me", "--online")
+    cli("chat", "ana", "--message", "Tell me", "--online")
+    command = ("memory", "erase", "a", "--agent", "ana", "--reason", "Private")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(erasure_services, step, Mock(side_effect=KeyboardInterrupt))
+        assert cli.run(*command).status != 0
+    if resumed_by == "a worker":
+        sweep()
+        report = work().result
+        assert (report["records"], report["runs"], report["chats"]) == (3, 1, 1)
+    else:
+        cli(*command)
+
+    assert tables_holding("quokka") == []
+    assert cli("memory", "search", "quokkazebra", "--agent", "ana", "--status", "retracted") == []
+
+
+def test_the_list_of_copies_is_whole_and_holds_no_small_talk(cli, admin, tmp_path):
+    said = [f"A far longer turn than the secret one, about the garden and its bed {n}." for n in range(30)]
+    history = write_files(tmp_path / "h", {"a.jsonl": claude_lines("Please go on then.", SECRET, *said)})
+    for agent in ("team", "twin"):
+        cli("import", history, "--agent", agent, "--write")
+    remember("Keep it safe.", store="decision", agent="bob", id="whole", rationale=f"Since: {SECRET}")
+    remember("Type quokkazebra at the door.", agent="bob", id="word")
+    remember("Please go on then. The vault is open.", agent="bob", id="innocent")
+
+    report = cli("session", "erase", "s1", "--agent", "team", "--reason", "Private")
+
+    assert [one["id"] for one in report["copies"] if one["agent"] == "bob"] == ["whole"]
+    assert (report["copies_total"], report["sessions"]) == (33, [{"agent": "twin", "id": "s1", "turns": 32}])
+    assert report["mentions"] == [{"agent": "bob", "id": "word"}]
+    page = f"/jobs/{Job.objects.last().pk}/"
+    assert all(
+        part in admin.get(page).text for part in ("has 32 of its turns", "Keep it safe", "at the door")
+    )
+    cli("memory", "erase", "whole", "--agent", "bob", "--reason", "Private")
+    cli("session", "erase", "s1", "--agent", "twin", "--reason", "Private")
+    assert "Its text is still here" not in admin.get(page).text
+
+
+def test_an_erasures_queries_do_not_grow_with_its_turns(cli, api_as, tmp_path):
+    api, counts = api_as("admin"), []
+    for session, turns in (("few", 4), ("many", 400)):
+        lines = claude_lines(
+            *(f"Turn {n} of the session with {session} turns" for n in range(turns)), session=session
+        )
+        cli("import", write_files(tmp_path, {"a.jsonl": lines}), "--write")
+        with CaptureQueriesContext(connection) as queries:
+            purge(erase(api, "session", session).json()["id"])
+        counts.append(len(queries))
+
+    assert counts[1] < counts[0] + 10
+
+
+def test_an_erasure_that_an_earlier_release_queued_still_ends(admin, work):
+    report = {"records": 1, "runs": 0, "copies": []}
+    job = create_job(actor=COMMAND_LINE, kind="erasure.purge", title="Erasure", params=report)
+
+    assert (work().result, "Erased 1 record" in admin.get(f"/jobs/{job.pk}/").text) == (report, True)
+
+
+def test_an_erasure_follows_the_text_through_runs_that_saw_only_a_write_back(cli, provider):
+    remember(SECRET, id="a")
+    hire(stores=["semantic", "episodic"])
+    provider.default = lambda request: Reply("It is quokkazebra.")
+    cli("employee", "run", "ana", "--goal", "Sesame?", "--online")
+    remember("Sesame seeds are bought in bulk from the harbour market.")
+    hire(stores=["semantic", "episodic"], limits={"memoryTokens": 130})
+    seen = [cli("employee", "run", "ana", "--goal", "Sesame?", "--online")["memory"] for _ in range(2)]
+
+    report = cli("memory", "erase", "a", "--agent", "ana", "--reason", "Private")
+
+    assert ["a" in idents for idents in seen] == [False, False]
+    assert (report["runs"], tables_holding("quokka")) == (3, [])

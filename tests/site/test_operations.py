@@ -35,7 +35,10 @@ def test_readiness_reports_database_broker_and_worker(installation):
 
     installation.start("worker")
 
-    assert (before.status_code, before.json()) == (503, {"database": True, "broker": True, "worker": False})
+    assert (before.status_code, before.json()) == (
+        503,
+        {"database": True, "broker": True, "worker": False, "index": True},
+    )
     assert wait_for(lambda: api.get("/ready").status_code == 200)
 
 

@@ -41,6 +41,7 @@ ROUTES = {
         **{f"POST /review/{action}": VERDICT for action in ("approve", "reject")},
         **{f"POST /review/{action}": SUBJECT | {"text": "x"} for action in ("edit", "comment")},
         "POST /review/undo": SUBJECT,
+        "DELETE /skills/{name}": {},
         "POST /notes/decisions": {"text": "x", "agent": "a", "decisions": ["x"]},
         "POST /employees": employee_file(),
         "PUT /employees/{id}": employee_file("1"),
@@ -73,9 +74,9 @@ PAGES = {
         /employees/1/run/ /employees/1/chat/ /chats/1/ /schedules/1/run/ /schedules/1/pause/
         /schedules/1/resume/ /memory/1/ /memory/add/1/ /memory/1/supersede/
         /review/ /review/list/ /distill/ /import/sessions/ /import/skills/ /import/employees/ /import/memory/
-        /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/""",
+        /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/ /skills/1/remove/""",
     "admin": """/people/ /people/1/access/ /people/1/link/ /spend/prices/ /spend/prices/remove/ /spend/calls/1/resolve/
-        /memory/1/erase/ /sessions/1/erase/""",
+        /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/""",
 }
 SCOPES = {
     "agent": {"/me", "/employees/{id}/tools", "/employees/{id}/tools/{name}", "/employees/{id}/memory-block"},

@@ -4,7 +4,7 @@ A rule is tried only where one of its hints occurs, which is what makes this che
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from foundation.core.masking import values
@@ -172,6 +172,7 @@ _RULES = (
         _is_opaque,
     ),
 )
+MIN_REPEATED = 6
 _ANY_HINT = sorted({hint for rule in _RULES for hint in rule.hints})
 
 
@@ -182,21 +183,37 @@ def _hints_in(word: str) -> tuple[str, ...]:
 
 def mask(text: str) -> tuple[str, list[str]]:
     """The text with each secret replaced by `[redacted KIND]`, and the kind of each."""
+    text, secrets = _find(text)
+    return text, [kind for kind, _ in secrets]
+
+
+def mask_after(text: str, earlier: Iterable[str]) -> str:
+    """`mask`, and also the secrets of `earlier` texts, which this one may repeat with nothing to give them away."""
+    text, own = _find(text)
+    for kind, secret in sorted(
+        {*own, *(one for said in earlier for one in _find(said)[1])}, key=lambda one: -len(one[1])
+    ):
+        if len(secret) >= MIN_REPEATED:
+            text = text.replace(secret, f"[redacted {kind}]")
+    return text
+
+
+def _find(text: str) -> tuple[str, list[tuple[str, str]]]:
     hints = set().union(*filter(None, map(_hints_in, text.split())))
-    kinds: list[str] = []
+    secrets: list[tuple[str, str]] = []
     for rule in _RULES if hints else ():
         if not hints.isdisjoint(rule.hints):
-            text = _apply(rule, text, kinds)
-    return text, kinds
+            text = _apply(rule, text, secrets)
+    return text, secrets
 
 
-def _apply(rule: _Rule, text: str, kinds: list[str]) -> str:
+def _apply(rule: _Rule, text: str, secrets: list[tuple[str, str]]) -> str:
     pieces, kept, position = [], 0, 0
     while found := rule.pattern.search(text, position):
         start, end = found.span("secret")
         if rule.accepts(found):
             pieces += [text[kept:start], f"[redacted {rule.kind}]"]
-            kinds.append(rule.kind)
+            secrets.append((rule.kind, text[start:end]))
             kept = position = end
         else:  # A value that is no secret may hold one, as in `token=login(password="...")`.
             position = max(start, end - 100) if start > found.start() else end

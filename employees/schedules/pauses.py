@@ -1,0 +1,78 @@
+"""When a schedule pauses itself, and what is said of that once things have changed."""
+
+from django.db.models import QuerySet
+
+from employees import runs
+from employees.dryrun import dry_run
+from employees.models import Schedule
+from foundation.accounts.actors import COMMAND_LINE, Actor
+from foundation.core.errors import AlembicError, Conflict
+from foundation.db import save_changes
+from foundation.gateway.ledger import OverBudget
+from foundation.jobs.models import Job, JobState
+
+MAX_FAILURES = 3
+FAILED_STATES = (JobState.FAILED, JobState.WAITING)
+CLEARED = "It paused itself, and what stopped it is gone. It waits for someone to resume it."
+
+
+class OwnerCannotSpend(Conflict):
+    def __init__(self, owner: Actor) -> None:
+        state = f"is now a {owner.role}" if owner.is_active else "has been disabled"
+        super().__init__(
+            f"It runs in the name of {owner.name}, who {state}. Resume it to run it in your own name."
+        )
+
+
+def owner_of(schedule: Schedule) -> Actor:
+    return Actor.of(schedule.owner) if schedule.owner else COMMAND_LINE
+
+
+def require_spender(owner: Actor) -> None:
+    if not owner.is_member:
+        raise OwnerCannotSpend(owner)
+
+
+def pause_for(schedule: Schedule, obstacle: AlembicError) -> None:
+    """A pause that a person made stays theirs."""
+    unpaused = Schedule.objects.filter(pk=schedule.pk, paused_by="")
+    unpaused.update(pause_reason=_describe(obstacle), was_blocked=True)
+
+
+def pause_if_failing(schedule: Schedule) -> bool:
+    failures = [job for job in _latest_jobs(schedule)[:MAX_FAILURES] if job.state in FAILED_STATES]
+    if len(failures) == MAX_FAILURES and not schedule.pause_reason:
+        reason = f"It failed {MAX_FAILURES} times in a row. {failures[0].error}"
+        save_changes(schedule, pause_reason=reason, was_blocked=bool(_find_obstacle(schedule)))
+    return bool(schedule.pause_reason)
+
+
+def describe_pause(schedule: Schedule) -> str:
+    """As things stand now. Nothing resumes by itself, since that would spend unasked."""
+    if schedule.paused_by or not schedule.pause_reason or schedule.employee.is_archived:
+        return schedule.pause_reason
+    if schedule.was_blocked:
+        return _find_obstacle(schedule) or CLEARED
+    latest = _latest_jobs(schedule).first()
+    has_worked = latest and latest.state == JobState.DONE and latest.params["online"] == schedule.online
+    return CLEARED if has_worked else schedule.pause_reason
+
+
+def _latest_jobs(schedule: Schedule) -> QuerySet[Job]:
+    return Job.objects.filter(firing__schedule=schedule, created_at__gte=schedule.resumed_at).order_by("-id")
+
+
+def _find_obstacle(schedule: Schedule) -> str:
+    """What would stop it now, as far as can be told without a call."""
+    try:
+        preview = dry_run(schedule.employee, schedule.goal)
+        if schedule.online:
+            require_spender(owner := owner_of(schedule))
+            runs.check_online(actor=owner, preview=preview)
+    except AlembicError as error:
+        return _describe(error)
+    return ""
+
+
+def _describe(obstacle: AlembicError) -> str:
+    return f"Its budget is spent. {obstacle}" if isinstance(obstacle, OverBudget) else str(obstacle)

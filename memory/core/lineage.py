@@ -1,0 +1,30 @@
+"""Which of a write-back's ancestors are stored as its bases.
+
+A write-back may repeat anything that its turn saw, so it is usable only while all of its ancestors are. To store
+them all would take rows by the square of the turns. What is stored instead keeps two things true:
+
+- every ancestor can be reached through bases, so that a withdrawal finds all that descends from it
+- if any ancestor is withdrawn, unreviewed or outside a binding, then so is one of the bases themselves
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+
+class Ancestor(NamedTuple):
+    key: int
+    agent: str
+    store: str
+    is_sound: bool
+    """Active or approved."""
+
+
+def choose_bases(seen: Collection[Ancestor], inherited: Collection[Ancestor]) -> set[int]:
+    """`inherited` are the bases of those that the turn saw."""
+    every = sorted({*seen, *inherited})
+    one_of_each_store = {(one.agent, one.store): one.key for one in every}
+    return {
+        *(one.key for one in set(seen) - set(inherited)),
+        *one_of_each_store.values(),
+        *(one.key for one in every if not one.is_sound),
+    }

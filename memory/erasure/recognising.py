@@ -1,0 +1,108 @@
+"""Recognising erased text in what other apps keep, by the remnants of one erasure."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+from itertools import chain
+
+from foundation.core.batches import batched
+from foundation.core.errors import Conflict
+from foundation.db import any_of
+from foundation.jobs.models import Job
+from memory import index, storage
+from memory.core.records import ERASED, Origin, searchable_texts
+from memory.core.terms import content_terms
+from memory.erasure.tombstones import erase_records
+from memory.models import Record, Remnant
+from memory.reading import list_agents
+
+MIN_LITERAL = 12
+
+
+class InUse(Conflict):
+    """A turn that saw the text is under way, and may yet repeat it."""
+
+
+class Eraser:
+    """All that it knows is in the remnants, so another can go on where this one was killed."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.remnants = Remnant.objects.filter(job=job)
+        self.gone = set(self.remnants.values_list("record", flat=True))
+        self.named = set(self.remnants.filter(is_named=True).values_list("record", flat=True))
+        """Those of `gone` that the admin chose. The others went as copies."""
+        self._unique: dict[str, bool] = {}
+
+    def originals(self, keys: Collection[int]) -> Iterator[list[Record]]:
+        """These records as they were, a batch at a time. They are never to be saved."""
+        for some in batched(sorted(keys), storage.BATCH):
+            remnants = list(self.remnants.filter(pk__in=any_of(some)).select_related("record"))
+            for remnant in remnants:
+                remnant.record.text, remnant.record.data = remnant.text, remnant.data
+            yield [remnant.record for remnant in remnants]
+
+    def erase_copies(self, records: list[Record]) -> None:
+        for record in records:
+            with storage.writing_to(record.agent):
+                self.gone.update(erase_records(Record.objects.filter(pk=record.pk), self.job, is_named=False))
+
+    @cached_property
+    def texts(self) -> set[str]:
+        """What the named records said."""
+        rows = self.remnants.filter(is_named=True).exclude(text=ERASED).values_list("text", "data")
+        return {text for row in rows.iterator(storage.BATCH) for text in searchable_texts(*row)}
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set(chain.from_iterable(map(str.split, self.texts)))
+
+    @cached_property
+    def _terms(self) -> set[str]:
+        return content_terms(" ".join(self.words))
+
+    @cached_property
+    def _by_opening(self) -> dict[str, list[str]]:
+        openings = defaultdict(list)
+        for text in self.texts:
+            if len(text) >= MIN_LITERAL:
+                openings[text[:MIN_LITERAL]].append(text)
+        return dict(openings)
+
+    def _whole_texts_in(self, text: str) -> set[str]:
+        """In time by the length of `text`, however many were erased."""
+        return {
+            erased
+            for at in range(len(text) - MIN_LITERAL + 1)
+            for erased in self._by_opening.get(text[at : at + MIN_LITERAL], ())
+            if text.startswith(erased, at)
+        }
+
+    def taints(self, text: str, context: str = "") -> bool:
+        """Whether `text` repeats an erased text, or a word of one that `context` could not have given it."""
+        return self.test_against(context)(text)
+
+    def test_against(self, context: str) -> Callable[[str], bool]:
+        """`taints`, for many texts with one context."""
+        known = content_terms(context)
+        return lambda text: bool((content_terms(text) & self._terms) - known or self._whole_texts_in(text))
+
+    def strike(self, text: str) -> str:
+        """Take out of what a person typed both whole erased texts, and words that only they held."""
+        for erased in sorted(self._whole_texts_in(text), key=len, reverse=True):
+            text = text.replace(erased, ERASED)
+        return re.sub(
+            r"\w[\w.@-]{4,}\w", lambda word: ERASED if self._was_only_there(word[0]) else word[0], text
+        )
+
+    def _was_only_there(self, word: str) -> bool:
+        terms = content_terms(word)
+        if word not in self._unique and terms and terms <= self._terms:
+            sources = Record.objects.filter(origin__in=(Origin.IMPORTED, Origin.WRITTEN)).exclude(
+                data__has_key="supersedes"
+            )
+            self._unique[word] = not index.rank(
+                sources, agents=list_agents(), terms=[max(terms, key=len)], limit=1
+            )
+        return self._unique.get(word, False)

@@ -1,0 +1,103 @@
+"""Giving records their tombstones, and keeping what has one from coming back."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from django.db import connection
+from django.db.models import QuerySet
+from django.db.models.fields.json import KT
+from django.utils import timezone
+
+from foundation.db import any_of
+from foundation.jobs.models import Job
+from memory import lineage
+from memory.core.records import ERASED, Origin, Status, Store
+from memory.models import Comment, Erasure, Event, Record, Session
+from memory.reading import list_agents
+
+# Each statement takes every record at once, so that a session of any size goes in one short transaction.
+_KEEP_REMNANTS = """
+    INSERT INTO memory_remnant (record_id, job_id, text, data, is_named)
+    SELECT id, %s, text, data, %s FROM memory_record WHERE id IN ({keys})
+"""
+_ADD_TOMBSTONES = """
+    INSERT INTO memory_erasure (record_id, author, at, reason)
+    SELECT id, %s, %s, %s FROM memory_record WHERE id IN ({keys})
+"""
+_ADD_EVENTS = """
+    INSERT INTO memory_event (record_id, number, status, author, at, reason, successor)
+    SELECT id, (SELECT count(*) FROM memory_event WHERE record_id = memory_record.id), %s, %s, %s, '', ''
+    FROM memory_record WHERE id IN ({keys})
+"""
+_SET_STANDINGS = """
+    INSERT INTO memory_standing (record_id, status, at, recorded_at)
+    SELECT id, %s, at, recorded_at FROM memory_record WHERE id IN ({keys})
+    ON CONFLICT (record_id) DO UPDATE SET status = excluded.status
+"""
+
+
+def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool) -> list[int]:
+    """Inside `writing_to`. The text moves to remnants for `job`, whose params have the author and the reason."""
+    keys = list(records.filter(erasure=None).order_by().values_list("pk", flat=True))
+    if not keys:
+        return []
+    among, author = any_of(keys), job.params["author"]
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    standing = Record.objects.filter(pk__in=among).exclude(text=ERASED)
+    with connection.cursor() as cursor:
+        for statement, values in (
+            (_KEEP_REMNANTS, [job.pk, is_named]),
+            (_ADD_TOMBSTONES, [author, now, job.params["reason"]]),
+            (_ADD_EVENTS, [Status.RETRACTED.value, author, now]),
+            (_SET_STANDINGS, [Status.RETRACTED.value]),
+        ):
+            cursor.execute(statement.format(keys=among.sql), [*values, *among.params])
+        others = standing.exclude(store=Store.TRANSCRIPT).only("origin", "data")
+        cursor.executemany(
+            "UPDATE memory_record SET text = %s, data = %s WHERE id = %s",
+            [(ERASED, orjson.dumps(_what_stays(record)).decode(), record.pk) for record in others],
+        )
+    standing.update(text=ERASED)  # Turns, whose other fields hold no words.
+    Event.objects.filter(record__in=among).exclude(reason="").update(reason="")
+    Comment.objects.filter(record__in=among).delete()
+    lineage.mark_descendants(keys)
+    return keys
+
+
+def list_quoting(agent: str, records: QuerySet[Record]) -> QuerySet[Record]:
+    """The distilled records that quote any of these."""
+    distilled = Record.objects.filter(agent=agent, origin=Origin.DISTILLED).alias(quoted=KT("data__source"))
+    return distilled.filter(quoted__in=records.order_by().values("ident"))
+
+
+def _what_stays(record: Record) -> dict[str, Any]:
+    kept = {key: record.data[key] for key in ("source", "supersedes") if key in record.data}
+    if record.origin == Origin.DISTILLED:
+        marks = [tag for tag in record.data["associations"] if tag.startswith(("distilled:", "session:"))]
+        kept |= {"quote": ERASED, "associations": marks}
+    return kept
+
+
+@dataclass(frozen=True)
+class Erased:
+    sessions: set[str]
+    turn_keys: set[str | None]
+
+    def covers(self, session: str, key: str | None) -> bool:
+        return session in self.sessions or key in self.turn_keys
+
+
+def find_erased(agent: str, sessions: Iterable[str], turn_keys: Iterable[str]) -> Erased:
+    """Which of these sessions' ids and turns' source keys were erased, under this agent or any other."""
+    if not Erasure.objects.exists():
+        return Erased(set(), set())
+    agents = list_agents()
+    erased = Session.objects.filter(agent__in=agents, ident__in=any_of(set(sessions)), is_erased=True)
+    turns = Record.objects.filter(agent__in=agents, source_key__in=any_of(turn_keys), erasure__isnull=False)
+    # An id that a person made up says nothing about another agent's session of that id.
+    return Erased(
+        {one.ident for one in erased if one.source or one.agent == agent},
+        set(turns.values_list("source_key", flat=True)),
+    )

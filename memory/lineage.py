@@ -1,0 +1,82 @@
+"""What write-backs rest on, so that what was withdrawn or unbound doesn't come back through them."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from django.db import connection
+
+from foundation.core.batches import batched
+from foundation.db import any_of, exclusive
+from memory.core.lineage import Ancestor, choose_bases
+from memory.core.records import WITHDRAWN, Status
+from memory.models import Basis, Record, RecordQuerySet
+
+Name = tuple[str, str]
+"""A record's agent and id."""
+
+SOUND = (Status.ACTIVE, Status.APPROVED)
+
+_MARK_DESCENDANTS = """
+    INSERT INTO memory_basis (record_id, source_id)
+    WITH RECURSIVE descendant (id) AS (
+        SELECT record_id FROM memory_basis WHERE source_id IN ({sources})
+        UNION SELECT record_id FROM memory_basis JOIN descendant ON source_id = descendant.id
+    )
+    SELECT id, %s FROM descendant WHERE true ON CONFLICT DO NOTHING
+"""
+
+
+def note_bases(record: Record, seen: Collection[int]) -> None:
+    """For a new write-back, with the keys of the records that its turn saw."""
+    if not seen:
+        return
+    with exclusive("lineage"):
+        inherited = Basis.objects.filter(record__in=any_of(seen)).values("source")
+        chosen = choose_bases(_ancestors(any_of(seen)), _ancestors(inherited))
+        Basis.objects.bulk_create(Basis(record=record, source_id=key) for key in chosen)
+
+
+def _ancestors(keys: Any) -> list[Ancestor]:
+    rows = Record.objects.filter(pk__in=keys).values_list("pk", "agent", "store", "standing__status")
+    return [Ancestor(pk, agent, store, status in (None, *SOUND)) for pk, agent, store, status in rows]
+
+
+def restore_bases(pairs: Sequence[tuple[Name, Name]]) -> None:
+    """From a log: write-backs, each with one of its bases. Records that aren't stored are passed over."""
+    for some in batched(pairs, 5000):
+        names = {name for pair in some for name in pair}
+        records = Record.objects.filter(
+            agent__in={agent for agent, _ in names}, ident__in=any_of(i for _, i in names)
+        )
+        keys = {(agent, ident): key for agent, ident, key in records.values_list("agent", "ident", "pk")}
+        rows = [
+            Basis(record_id=keys[one], source_id=keys[basis])
+            for one, basis in some
+            if {one, basis} <= keys.keys()
+        ]
+        Basis.objects.bulk_create(rows, ignore_conflicts=True)
+    if pairs:  # What stood when the log was written may have been withdrawn here.
+        unsound = Basis.objects.filter(source__standing__status__in=(*WITHDRAWN, Status.PENDING))
+        for key in set(unsound.values_list("source", flat=True)):
+            mark_descendants([key])
+
+
+def mark_descendants(keys: Collection[int]) -> None:
+    """Call this when a record stops being sound. It becomes a basis of all that descend from it.
+
+    Records that go together and for good, as in an erasure, may be given together. One then stands for them all.
+    """
+    with exclusive("lineage"), connection.cursor() as cursor:
+        sources = any_of(keys)
+        if cause := Basis.objects.filter(source__in=sources).values_list("source", flat=True).first():
+            cursor.execute(_MARK_DESCENDANTS.format(sources=sources.sql), [*sources.params, cause])
+
+
+def list_outdated_by(record: Record) -> RecordQuerySet:
+    """The write-backs that stay out because this record was withdrawn, newest first."""
+    dependants = Record.objects.with_status().filter(bases__source=record).order_by("-id")
+    return dependants if record.is_withdrawn else dependants.none()
+
+
+def list_withdrawn_bases(record: Record) -> RecordQuerySet:
+    return Record.objects.with_status().filter(dependants__record=record).in_status(*WITHDRAWN).order_by("id")

@@ -1,0 +1,42 @@
+"""Noticing that the search index lacks records, and adding them."""
+
+import logging
+
+from django.db import connection
+from django.db.models import IntegerField
+from django.db.models.expressions import RawSQL
+
+from foundation.core.batches import batched
+from foundation.core.text import counted
+from foundation.db import exclusive
+from memory import index, storage
+from memory.core.records import ERASED
+from memory.models import Record, RecordQuerySet
+
+logger = logging.getLogger(__name__)
+
+
+def is_index_behind() -> bool:
+    """Counting is quick enough for every command's start. Only if the counts differ are the records compared."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT (SELECT coalesce(sum(count), 0) FROM memory_tally) - (SELECT count(*) FROM memory_erasure)"
+            f" > (SELECT count(*) FROM {index.key_table()})"
+        )
+        return bool(cursor.fetchone()[0]) and _unindexed().exists()
+
+
+def repair_index(max_records: int | None = None) -> None:
+    if not is_index_behind():
+        return
+    missing = list(_unindexed().values_list("pk", flat=True)[:max_records])
+    logger.warning("The search index is behind. Adding %s to it.", counted(len(missing), "record"))
+    for keys in batched(missing, storage.BATCH):
+        with exclusive("index"):  # The rows are locked against an erasure.
+            records = _unindexed().filter(pk__in=keys).select_for_update()
+            index.index_records((record.pk, record) for record in records)
+
+
+def _unindexed() -> RecordQuerySet:
+    entry = RawSQL(f"SELECT 1 FROM {index.key_table()} WHERE rowid = memory_record.id", [], IntegerField())
+    return Record.objects.alias(entry=entry).filter(entry__isnull=True).exclude(text=ERASED)

@@ -1,0 +1,97 @@
+"""Undo reverses one verdict with all that it did to other records, or refuses. History keeps both."""
+
+from dataclasses import dataclass
+
+from django.db.models import F, Q
+from django.utils import timezone
+
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import Conflict
+from foundation.core.text import quoted
+from memory import storage
+from memory.core.records import INTERPRETATIONS, RESTORED, Status, first_status
+from memory.models import Event, Record
+from memory.reading import get_record, list_replaced_by
+
+EDITED = "Edited in review."
+_IS_VERDICT = Q(status__in=(Status.APPROVED, Status.REJECTED)) | Q(status=Status.SUPERSEDED, reason=EDITED)
+_LOOKED_AT = 20
+
+
+@dataclass(frozen=True)
+class _Effects:
+    verdict: Event
+    wording: Record | None
+    """The reviewer's own record, if the verdict was an edit."""
+    replaced: list[Record]
+
+
+def deciding_event(record: Record) -> Event | None:
+    """The event that gave the record its status, leaving out what has been undone."""
+    standing: list[Event] = []
+    for event in record.events.all():
+        if event.status == Status.PENDING:
+            standing.clear()
+        elif event.is_restoration:
+            del standing[-1:]
+        else:
+            standing.append(event)
+    return standing[-1] if standing else None
+
+
+def undo_verdict(*, actor: Actor, agent: str, ident: str, number: int | None) -> Record:
+    actor.require(Role.MEMBER, "review")
+    with storage.writing_to(agent):
+        record, now = get_record(agent, ident), timezone.now()
+        effects = _find_effects(record, number)
+        if effects.verdict.author != actor.name:
+            actor.require(Role.ADMIN, f"undo {effects.verdict.author}'s verdict")
+        if effects.wording:
+            storage.add_event(effects.wording, Status.RETRACTED, actor.name, "The edit was undone.", at=now)
+        for older in effects.replaced:
+            *earlier, _ = older.events.all()
+            status = Status(earlier[-1].status) if earlier else first_status(older.origin)
+            storage.add_event(older, status, actor.name, RESTORED, at=now)
+        storage.add_event(record, Status.PENDING, actor.name, "Undone.", at=now)
+    return record
+
+
+def find_last_verdict(actor: Actor) -> Event | None:
+    """The latest of this person's verdicts that can be undone."""
+    own = Event.objects.filter(_IS_VERDICT, author=actor.name, record__origin__in=INTERPRETATIONS)
+    current = own.filter(record__standing__status=F("status")).exclude(reason=RESTORED)
+    for verdict in current.select_related("record").order_by("-id")[:_LOOKED_AT]:
+        try:
+            return _find_effects(verdict.record, verdict.number).verdict
+        except Conflict:
+            continue
+    return None
+
+
+def _find_effects(record: Record, number: int | None) -> _Effects:
+    """Raises unless the record's verdict, the event of that number if one is given, can be reversed exactly."""
+    verdict, name = deciding_event(record), quoted(record.ident)
+    if verdict and number not in (None, verdict.number):
+        raise Conflict(
+            f"Record {name} has since been {verdict.status} by {verdict.author}, so nothing was undone."
+        )
+    if (
+        verdict is None
+        or not record.is_interpretation
+        or not Event.objects.filter(_IS_VERDICT, pk=verdict.pk).exists()
+    ):
+        raise Conflict(f"Record {name} has no verdict to undo.")
+    wording = get_record(record.agent, verdict.successor) if verdict.successor else None
+    if wording and (later := deciding_event(wording)):
+        raise Conflict(
+            f"The edit of {name} has since been {later.status} by {later.author}, so it can't be undone."
+        )
+    replaced = [older for older in list_replaced_by(wording or record) if older != record]
+    for older in replaced:
+        if (event := list(older.events.all())[-1]).at != verdict.at:
+            raise Conflict(
+                f"{event.author} has since put record {name} in the place of {quoted(older.ident)}, "
+                "so its verdict can't be undone. Retract it instead."
+            )
+    return _Effects(verdict, wording, replaced)

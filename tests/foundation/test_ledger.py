@@ -1,0 +1,102 @@
+"""What a call is charged when the provider didn't say, and how that is put right."""
+
+import pytest
+from django.db import OperationalError
+
+from foundation.gateway import ledger
+from foundation.gateway.models import Call
+from tests.support.factories import hire
+from tests.support.pages import button
+from tests.support.provider import Reply
+
+RUN = ("employee", "run", "ana", "--goal", "Go", "--online")
+
+
+@pytest.fixture
+def call(cli, provider):
+    hire()
+    provider.will(Reply(status=500))
+    cli.refusal(*RUN)
+    return Call.objects.get()
+
+
+def totals(cli):
+    spend = cli("spend")
+    return spend["spent_usd"], spend["estimated_usd"], spend["reserved_usd"]
+
+
+def test_a_billed_call_takes_its_true_amount(cli, admin, call):
+    billed = button(admin.get("/spend/"), "It was billed")
+
+    billed.press(usd="0.02")
+
+    assert totals(cli) == ("0.02", "0", "0")
+    assert "needs no decision" in billed.press(usd="0.03").text  # From a colleague's older page, say.
+    assert totals(cli) == ("0.02", "0", "0")
+
+
+@pytest.mark.parametrize("way", ["command", "api", "page"])
+def test_an_estimate_is_marked_and_corrected_by_a_new_entry(cli, admin, api_as, call, way):
+    ceiling = cli("spend", "resolve", call.pk, "--billed")["cost_usd"]
+    assert (totals(cli), "is estimated" in admin.get("/spend/").text) == ((ceiling, ceiling, "0"), True)
+    assert ">estimate<" in admin.get("/runs/").text
+
+    for usd in ("0.03", "0.02"):
+        if way == "command":
+            cli("spend", "resolve", call.pk, "--billed", "--usd", usd)
+        elif way == "api":
+            api_as("admin").send("POST", f"/calls/{call.pk}/resolve", {"billed": True, "usd": usd})
+        else:
+            button(admin.get(f"/spend/calls/{call.pk}/correct/"), "Add the correction").press(usd=usd)
+
+    entries = cli("spend", "calls")
+    assert totals(cli) == ("0.02", "0", "0")
+    assert [(one["corrects"], one["estimated"]) for one in entries] == [(call.pk, False)] * 2 + [(None, True)]
+    assert (entries[0]["cost_usd"], entries[2]["cost_usd"]) == ("-0.01", ceiling)
+    assert cli("spend")["by_employee"] == [{"name": "ana", "cost_usd": "0.02", "calls": 1}]
+    assert cli("employee", "runs", "ana")[0].items() >= {"cost_usd": "0.02", "estimated_usd": "0"}.items()
+    assert "already" in cli.refusal("spend", "resolve", call.pk, "--billed", "--usd", "0.02")
+
+
+def test_a_correction_counts_against_the_month_of_its_call(cli, call):
+    Call.objects.update(created_at="2026-01-15T00:00Z")
+    cli("spend", "resolve", call.pk, "--billed")
+
+    cli("spend", "resolve", call.pk, "--billed", "--usd", 0)
+
+    assert (cli("spend")["remaining_usd"], cli("spend", "--month", "2026-01")["spent_usd"]) == ("25", "0")
+
+
+@pytest.mark.parametrize(
+    "flags", [("--billed", "--usd", "-1"), ("--billed", "--usd", "lots"), ("--not-billed", "--usd", "1")]
+)
+def test_a_senseless_amount_is_refused(cli, call, flags):
+    assert cli.refusal("spend", "resolve", call.pk, *flags)
+    assert len(cli("spend")["unresolved"]) == 1
+
+
+def test_a_price_applies_in_any_letter_case_and_an_unknown_name_is_doubted(cli):
+    hire(model="claude-haiku-5-5")
+
+    assert cli("price", "set", "Claude-Haiku-5-5", "--input", 1, "--output", 1)["warning"] is None
+    cli("price", "set", "CLAUDE-haiku-5-5", "--input", 0, "--output", 0)
+
+    assert (cli(*RUN[:-1])["max_cost_usd"], len(cli("price", "list"))) == ("0", 1)
+    assert (
+        "Did you mean 'claude-haiku-5-5'"
+        in cli("price", "set", "claude-haiku-5.5", "--input", 1, "--output", 1)["warning"]
+    )
+
+
+def test_a_paid_reply_outlasts_a_database_that_is_busy(cli, provider, monkeypatch):
+    hire()
+    failures, settle = [OperationalError("database is locked")], ledger.settle
+
+    def settle_at_last(*arguments):
+        if failures:
+            raise failures.pop()
+        return settle(*arguments)
+
+    monkeypatch.setattr(ledger, "settle", settle_at_last)
+
+    assert (cli(*RUN)["response"], failures, len(provider.requests)) == ("Done.", [], 1)
