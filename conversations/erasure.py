@@ -21,7 +21,8 @@ from memory.models import Record
 def require_no_chat_using(records: QuerySet[Record]) -> None:
     if busy := _that_saw(records).filter(turns__job__state=JobState.RUNNING).first():
         raise InUse(
-            f"Conversation {busy.ident} is in a turn with this text. Nothing was erased. Stop it, or wait for it to end."
+            f"Conversation {busy.ident} is in a turn with this text. "
+            "Nothing was erased. Stop it, or wait for it to end."
         )
 
 

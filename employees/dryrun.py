@@ -14,11 +14,13 @@ from employees.core.prompt import Memory, Prompt, build_prompt, choose_model, fi
 from employees.models import Employee
 from employees.services import require_active
 from foundation.core.errors import Invalid, TooLarge
+from foundation.core.masking import mask
 from foundation.core.money import format_optional_usd
 from foundation.core.text import clean, unify_line_ends
 from foundation.gateway.ledger import Account
 from foundation.gateway.messages import Usage
 from foundation.gateway.prices import find_tariff
+from memory.core.records import Origin
 from memory.models import Record
 from memory.recall import Binding, Census, Recalled, recall, take_census
 from skills.services import load_bodies
@@ -161,6 +163,6 @@ def compose_memory(
 
 
 def as_memory(record: Record) -> Memory:
-    return Memory(
-        record.store, record.origin, record.status, record.at, record.text, record.data, record.status_by
-    )
+    # A store may hold write-backs from before they were masked, and no record can be changed.
+    text = mask(record.text)[0] if record.origin == Origin.OBSERVED else record.text
+    return Memory(record.store, record.origin, record.status, record.at, text, record.data, record.status_by)

@@ -76,7 +76,8 @@ def import_employees(
                 definition.id
             ):
                 raise Conflict(
-                    f"Someone has saved {quoted(definition.id)} since your preview, so theirs was kept. Upload it again to replace it."
+                    f"Someone has saved {quoted(definition.id)} since your preview, so theirs was kept. "
+                    "Upload it again to replace it."
                 )
             employee, change = save_employee(
                 actor=actor, definition=definition, write=write, based_on=based_on, is_example=is_example

@@ -11,7 +11,7 @@ from django.db.models.expressions import RawSQL
 
 from foundation.core.batches import batched
 from memory.core.ranking import OPENING_LENGTH, Candidate
-from memory.core.records import ERASED, Draft, searchable_texts
+from memory.core.records import ERASED, Draft, Original, searchable_texts
 from memory.core.terms import Shelf, index_terms, term_prefix
 from memory.models import Record
 
@@ -62,8 +62,9 @@ _POSTGRESQL_HOLDERS = """
     JOIN (SELECT * FROM memory_index WHERE rowid = ANY(%s) OFFSET 0) AS chosen ON terms @@ term
 """
 _SQLITE_HOLDING_ALL = """
-    SELECT (SELECT json_group_array(rowid) FROM (SELECT rowid FROM memory_index WHERE memory_index MATCH value LIMIT %s))
-    FROM json_each(%s)
+    SELECT (
+        SELECT json_group_array(rowid) FROM (SELECT rowid FROM memory_index WHERE memory_index MATCH value LIMIT %s)
+    ) FROM json_each(%s)
 """
 _POSTGRESQL_HOLDING_ALL = """
     SELECT to_json((ARRAY(SELECT rowid FROM memory_index WHERE terms @@ term))[:%s])::text
@@ -107,8 +108,8 @@ def key_table() -> str:
     return "memory_index" if connection.vendor == "postgresql" else "memory_index_docsize"
 
 
-def remove_records(records: Sequence[Record]) -> None:
-    """By what they said when they were indexed. Safe to repeat."""
+def remove_records(records: Sequence[Original]) -> None:
+    """Safe to repeat."""
     keys = [record.pk for record in records]
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
@@ -187,9 +188,9 @@ def find_holding_all(
 ) -> list[list[int]]:
     """For each group of terms, the records that hold all of them under one of the prefixes."""
     is_postgresql = connection.vendor == "postgresql"
-    both, either = (" & ", " | ") if is_postgresql else (" AND ", " OR ")
+    both, either, mark = (" & ", " | ", "'") if is_postgresql else (" AND ", " OR ", '"')
     queries = [
-        either.join(f"({both.join(_any([prefix + term]) for term in terms)})" for prefix in prefixes)
+        either.join(f"({both.join(mark + prefix + term + mark for term in terms)})" for prefix in prefixes)
         for terms in groups
         if terms
     ]
@@ -209,7 +210,7 @@ def _any(terms: Sequence[str]) -> str:
     return " OR ".join(f'"{term}"' for term in terms)
 
 
-def _terms_of(record: Draft | Record) -> str:
+def _terms_of(record: Draft | Record | Original) -> str:
     text = " ".join(searchable_texts(record.text, record.data))
     return index_terms(term_prefix(record.agent, record.store), text)
 

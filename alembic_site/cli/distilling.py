@@ -25,7 +25,10 @@ Retry = Annotated[bool, typer.Option("--retry", help="Pay again where an earlier
 def distill(
     materials: Callable[[], Iterable[Material]], *, model: str, write: bool, retry: bool
 ) -> tuple[dict[str, Any] | None, str]:
-    """The result as far as it got, and what stopped it, if anything did. The sessions are read twice, and never held."""
+    """The result as far as it got, and what stopped it, if anything did.
+
+    The sessions are read once to plan and once to send, so that they are never all held.
+    """
     try:
         job = services.start_distillation(
             actor=COMMAND_LINE,

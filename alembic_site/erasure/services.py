@@ -130,6 +130,7 @@ def _scrub(eraser: Eraser, lease: Lease) -> ErasureReport:
     lease.renew(note="Scrubbing distillations and import reports.")
     scrub_sessions(eraser)
     lease.renew(note="Looking for other records with the same words.")
+    index.compact()  # Or each query would read through all that was removed.
     return {"records": len(eraser.gone), "runs": len(runs), "chats": len(chats), **find_copies(eraser)}
 
 

@@ -207,6 +207,7 @@ def _correct(call: Call, usd: Decimal, actor: Actor) -> Call:
         state=CallState.SETTLED,
         reserved_usd=Decimal(0),
         charged_usd=usd - before.cost_usd,
-        note=f"Corrected from {show_usd(before.cost_usd)} to {show_usd(usd)} by {actor.name} on {timezone.now():%Y-%m-%d}.",
+        note=f"Corrected from {show_usd(before.cost_usd)} to {show_usd(usd)} "
+        f"by {actor.name} on {timezone.now():%Y-%m-%d}.",
         created_at=call.created_at,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from foundation.core.errors import Invalid
 from foundation.core.text import quoted
@@ -73,6 +73,20 @@ class Draft:
     session: str = ""
     source_key: str | None = None
     recorded_at: datetime | None = None
+
+
+class Original(NamedTuple):
+    """An erased record as it was, for as long as its erasure is under way."""
+
+    pk: int
+    agent: str
+    ident: str
+    store: str
+    session: str
+    source_key: str | None
+    claim: str | None
+    text: str
+    data: Mapping[str, Any]
 
 
 def parse_store(name: str) -> Store:

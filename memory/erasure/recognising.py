@@ -11,7 +11,7 @@ from foundation.core.errors import Conflict
 from foundation.db import any_of
 from foundation.jobs.models import Job
 from memory import index, storage
-from memory.core.records import ERASED, Origin, searchable_texts
+from memory.core.records import ERASED, Origin, Original, searchable_texts
 from memory.core.terms import content_terms
 from memory.erasure.tombstones import erase_records
 from memory.models import Record, Remnant
@@ -35,13 +35,11 @@ class Eraser:
         """Those of `gone` that the admin chose. The others went as copies."""
         self._unique: dict[str, bool] = {}
 
-    def originals(self, keys: Collection[int]) -> Iterator[list[Record]]:
-        """These records as they were, a batch at a time. They are never to be saved."""
+    def originals(self, keys: Collection[int]) -> Iterator[list[Original]]:
+        """These records as they were, a batch at a time."""
+        columns = [name if name in ("pk", "text", "data") else f"record__{name}" for name in Original._fields]
         for some in batched(sorted(keys), storage.BATCH):
-            remnants = list(self.remnants.filter(pk__in=any_of(some)).select_related("record"))
-            for remnant in remnants:
-                remnant.record.text, remnant.record.data = remnant.text, remnant.data
-            yield [remnant.record for remnant in remnants]
+            yield list(map(Original._make, self.remnants.filter(pk__in=any_of(some)).values_list(*columns)))
 
     def erase_copies(self, records: list[Record]) -> None:
         for record in records:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from foundation.core.batches import batched
 from foundation.db import any_of
 from memory import storage
-from memory.core.records import WITHDRAWN, Store
+from memory.core.records import WITHDRAWN, Original, Store
 from memory.erasure.tombstones import find_erased
 from memory.models import Record, Session
 from memory.reading import find_places
@@ -29,7 +29,7 @@ class Material:
     turns: list[SentTurn]
 
 
-def as_turn(record: Record) -> SentTurn:
+def as_turn(record: Record | Original) -> SentTurn:
     return SentTurn(_key(record.source_key, record.session, record.ident), record.data["role"], record.text)
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from memory.core.lineage import Ancestor, choose_bases
 from memory.models import Basis, Record
-from tests.support.factories import hire, propose, remember
+from tests.support.factories import hire, propose, remember, write_files
 from tests.support.provider import Reply
 
 FACT = "Refunds are allowed for 90 days"
@@ -202,3 +202,19 @@ def test_a_secret_from_earlier_in_a_chat_is_masked_too(cli, provider):
     cli("chat", "ana", "--resume", chat, "--message", "What was it?", "--online")
 
     assert ["Xk29" in record.text for record in Record.objects.all()] == [False, False]
+
+
+def test_a_write_back_that_was_stored_unmasked_is_masked_in_prompts(cli, tmp_path):
+    line = {
+        "agent": "ana",
+        "id": "old",
+        "at": "2026-03-02T10:00:00Z",
+        "origin": "observed",
+        "episode": f"Goal: {KEY}",
+    }
+    cli("memory", "import", write_files(tmp_path, {"episodic.jsonl": [line]}), "--write")
+    hire(stores=["episodic"])
+
+    preview = cli("employee", "run", "ana", "--goal", "Go")
+
+    assert (preview["memory"], "sk-ant" in str(preview)) == (["old"], False)

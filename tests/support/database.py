@@ -40,8 +40,8 @@ def pytest_sessionfinish(session):
         session.config.cache.set(_CACHE_KEY, _without_database)
 
 
-def administer(statement):
-    with psycopg.connect(DATABASE_URL, autocommit=True) as server:
+def administer(url, statement):
+    with psycopg.connect(url, autocommit=True) as server:
         server.execute(statement)
 
 
@@ -59,12 +59,12 @@ def template(django_test_environment, django_db_blocker):
         connection.close()
     template = f"{name}_template"
     if DATABASE_URL:
-        administer(f"CREATE DATABASE {template} TEMPLATE {name}")
+        administer(DATABASE_URL, f"CREATE DATABASE {template} TEMPLATE {name}")
     else:
         copy_sqlite(name, template)
     yield template
     for database in (name, template) if DATABASE_URL else ():
-        administer(f"DROP DATABASE {database} WITH (FORCE)")
+        administer(DATABASE_URL, f"DROP DATABASE {database} WITH (FORCE)")
 
 
 @pytest.fixture(autouse=True)

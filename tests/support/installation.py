@@ -57,7 +57,9 @@ class Installation:
 
     def __enter__(self):
         if self.admin_url:
-            administer(f"CREATE DATABASE {self.database} TEMPLATE {self.template or 'template0'}")
+            administer(
+                self.admin_url, f"CREATE DATABASE {self.database} TEMPLATE {self.template or 'template0'}"
+            )
             self.env["ALEMBIC_DATABASE_URL"] = (
                 urlsplit(self.admin_url)._replace(path=f"/{self.database}").geturl()
             )
@@ -76,7 +78,7 @@ class Installation:
                         os.kill(child, signal.SIGKILL)
             process.wait(30)
         if self.admin_url:
-            administer(f"DROP DATABASE {self.database} WITH (FORCE)")
+            administer(self.admin_url, f"DROP DATABASE {self.database} WITH (FORCE)")
 
     def execute(self, statement):
         url = self.env["ALEMBIC_DATABASE_URL"]
