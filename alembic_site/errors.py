@@ -3,7 +3,10 @@
 from django.conf import settings
 from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFilesSent
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
 
+from foundation.web.requests import next_path
 from foundation.web.responses import error_response
 
 
@@ -23,6 +26,9 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    is_signing_in = request.path == reverse("sign-in") and "csrfmiddlewaretoken" in request.POST
+    if is_signing_in and request.user.is_authenticated:  # Another tab has done so meanwhile.
+        return redirect(next_path(request) or "home")
     return error_response(request, "This form is out of date or came from another site. Reload it.", 403)
 
 

@@ -68,6 +68,12 @@ def main() -> None:
         long, many = folder / "long", folder / "many"
         measure(ALEMBIC, "spend", home=long)
         shutil.copytree(long, many)
+        facts = [
+            {"agent": f"agent-{n % 40}", "id": str(n), "at": "2026-03-02", "fact": f"Fact {n}"}
+            for n in range(2000)
+        ]
+        (folder / "semantic.jsonl").write_text("\n".join(map(json.dumps, facts)))
+        measure(ALEMBIC, "memory", "import", folder / "semantic.jsonl", "--write", home=long)
         distill = (ALEMBIC, "session", "distill", "--agent", "team", "--model", MODEL, "--json")
 
         imported = measure(

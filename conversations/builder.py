@@ -43,7 +43,11 @@ def build_segment(
     bodies = load_bodies(definition.skills)
     # Its own write-backs would only repeat its messages, and make every rebuild a drift.
     memory = compose_memory(
-        definition, "", except_prefix=episode_prefix(conversation), write_backs_until=write_backs_until
+        definition,
+        "",
+        except_prefix=episode_prefix(conversation),
+        write_backs_until=write_backs_until,
+        counts=False,
     )
     plugin_texts, notes = _render_plugins(conversation.employee, previous.plugin_texts if previous else {})
     sections = [

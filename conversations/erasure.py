@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from conversations.core.context import text_block
-from conversations.models import Conversation, Message, Segment, Turn
+from conversations.models import Conversation, Message, Turn
+from conversations.services import list_that_saw
 from conversations.shapes import turn_out
 from foundation.gateway.ledger import erase_replies
 from foundation.gateway.messages import reply_text
@@ -19,7 +20,7 @@ from memory.models import Record
 
 
 def require_no_chat_using(records: QuerySet[Record]) -> None:
-    if busy := _that_saw(records).filter(turns__job__state=JobState.RUNNING).first():
+    if busy := list_that_saw(records).filter(turns__job__state=JobState.RUNNING).first():
         raise InUse(
             f"Conversation {busy.ident} is in a turn with this text. "
             "Nothing was erased. Stop it, or wait for it to end."
@@ -27,27 +28,20 @@ def require_no_chat_using(records: QuerySet[Record]) -> None:
 
 
 def scrub_conversations(eraser: Eraser) -> set[int]:
-    touched = list(_that_saw(Record.objects.filter(remnant__job=eraser.job)))
-    for conversation in touched:
-        count = _count_messages_at_rest(conversation)
-        _scrub(conversation, eraser)
-        if _count_messages_at_rest(conversation) != count:  # A turn slipped in between two steps.
-            raise InUse(f"Conversation {conversation.ident} has gone on.")
+    touched = list(list_that_saw(Record.objects.filter(remnant__job=eraser.job)))
+    for conversation in set(touched) - eraser.scrubbed:
+        if (size := _size_at_rest(conversation)) is not None:
+            _scrub(conversation, eraser)
+        is_clean = (
+            size is not None and _size_at_rest(conversation) == size
+        )  # Or a turn slipped in between two steps.
+        (eraser.scrubbed if is_clean else eraser.busy).add(conversation)
     return {conversation.pk for conversation in touched}
 
 
-def _that_saw(records: QuerySet[Record]) -> QuerySet[Conversation]:
-    keys = records.order_by().values("pk")
-    return Conversation.objects.filter(
-        Q(pk__in=Segment.objects.filter(records__in=keys).values("conversation"))
-        | Q(pk__in=Message.objects.filter(records__in=keys).values("conversation"))
-        | Q(pk__in=Turn.objects.filter(episode__in=keys).values("conversation"))
-    )
-
-
-def _count_messages_at_rest(conversation: Conversation) -> int:
+def _size_at_rest(conversation: Conversation) -> int | None:
     if conversation.turns.filter(job__state=JobState.RUNNING).exists():
-        raise InUse(f"Conversation {conversation.ident} is in a turn.")
+        return None
     return conversation.messages.count() + conversation.segments.count()
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import Prefetch, QuerySet, Sum
+from django.db.models import Prefetch, Q, QuerySet, Sum
 
 from conversations import compaction
 from conversations.builder import save_segment
@@ -19,6 +19,7 @@ from employees.services import get_employee, require_active
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid, NotFound
+from foundation.core.masking import mask
 from foundation.core.text import clean, quoted, shorten
 from foundation.db import exclusive
 from foundation.gateway import calls
@@ -27,6 +28,8 @@ from foundation.gateway.models import Call
 from foundation.gateway.prices import find_tariff
 from foundation.jobs.models import OPEN_STATES
 from foundation.jobs.services import create_job
+from memory.erasure.tombstones import list_being_erased
+from memory.models import Record
 
 MAX_STEPS = 8
 # A step's real cost is far below its highest, so this many times the first covers a turn of many steps.
@@ -75,6 +78,24 @@ def get_conversation(ident: str, employee: Employee | None = None) -> Conversati
             f"There is no conversation {quoted(ident)}{whose}. `alembic conversation list` names them."
         )
     return conversation
+
+
+def list_that_saw(records: QuerySet[Record]) -> QuerySet[Conversation]:
+    """In a prompt or a tool's result, or as a write-back of their own."""
+    keys = records.order_by().values("pk")
+    return Conversation.objects.filter(
+        Q(pk__in=Segment.objects.filter(records__in=keys).values("conversation"))
+        | Q(pk__in=Message.objects.filter(records__in=keys).values("conversation"))
+        | Q(pk__in=Turn.objects.filter(episode__in=keys).values("conversation"))
+    )
+
+
+def require_scrubbed(conversation: Conversation) -> None:
+    """Until an erasure has been through its messages, they may hold the text, and a turn would send it."""
+    if conversation.pk and list_that_saw(list_being_erased()).filter(pk=conversation.pk).exists():
+        raise Conflict(
+            "Text that this chat saw is being erased. Send your message again once that job has ended."
+        )
 
 
 def new_conversation(employee: Employee) -> Conversation:
@@ -166,6 +187,7 @@ def _after_open_turns(state: State) -> State:
 
 def check_online(actor: Actor, shown: Preview) -> None:
     actor.require(Role.MEMBER, "chat online")
+    require_scrubbed(shown.state.conversation)
     if shown.request:
         calls.check_call(shown.request, account_of(shown.state.conversation.employee))
 
@@ -191,7 +213,7 @@ def send(
                 "With this message the price is above the one agreed, so nothing was sent. Look again."
             )
         if conversation.pk is None:
-            conversation.title = shorten(shown.text, 100)
+            conversation.title = shorten(mask(shown.text)[0], 100)
             conversation.save()
             save_segment(shown.state.segment)
         title = f"Chat with {conversation.employee.slug}"

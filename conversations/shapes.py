@@ -10,6 +10,7 @@ from foundation.core.money import format_optional_usd, format_usd
 from foundation.core.times import format_time
 from foundation.gateway import ledger
 from foundation.gateway.shapes import ChargesOut, UsageOut, charges_out, usage_out
+from memory.models import Record
 
 
 class ConversationOut(TypedDict):
@@ -32,6 +33,7 @@ class StatusOut(ConversationOut, ChargesOut):
     compactions: int
     warning: str | None
     drift: DriftOut | None
+    write_backs_outdated: bool
 
 
 class PreviewOut(TypedDict):
@@ -97,6 +99,7 @@ def conversation_out(conversation: Conversation) -> ConversationOut:
 
 def status_out(conversation: Conversation) -> StatusOut:
     state, totals, drift = State.load(conversation), add_up(conversation), find_drift(conversation)
+    last = Record.objects.with_status().filter(chat_turns__conversation=conversation).order_by("id").last()
     return {
         **conversation_out(conversation),
         "context_tokens": state.tokens,
@@ -106,6 +109,7 @@ def status_out(conversation: Conversation) -> StatusOut:
         "compactions": state.segment.number,
         "warning": None if state.may_compact else conversation.warning or None,
         "drift": {"prompt": drift.prompt, "tools": drift.tools} if drift else None,
+        "write_backs_outdated": bool(last and last.is_outdated),
     }
 
 

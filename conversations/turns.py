@@ -14,7 +14,7 @@ from conversations import compaction
 from conversations.builder import episode_prefix
 from conversations.core.context import Block, keep_blocks, result_block, text_block
 from conversations.models import Message, Reason, Turn
-from conversations.services import MAX_STEPS, compress_topic
+from conversations.services import MAX_STEPS, compress_topic, require_scrubbed
 from conversations.shapes import turn_out
 from conversations.state import State
 from conversations.tools import registry
@@ -30,6 +30,7 @@ from foundation.gateway.prices import require_tariff
 from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.running import Lease, NeedsPerson, NotYet, run_job
 from foundation.jobs.services import recover_jobs, wake_job
+from memory.core.lineage import Background
 from memory.core.records import Store
 from memory.core.terms import content_terms
 
@@ -75,6 +76,7 @@ class _Attempt:
     def run(self) -> None:
         self.lease.job.actor.require(Role.MEMBER, "chat online")
         require_active(self.employee)
+        require_scrubbed(self.conversation)
         if (latest := self.conversation.messages.last()) and latest.turn_id > self.turn.pk:
             raise Conflict(
                 "The conversation has gone on since this message. Send it again if it still matters."
@@ -99,12 +101,11 @@ class _Attempt:
                 goal=self.turn.text,
                 reply=reply,
                 ending=self.turn.ending,
-                seen=self._seen(),
-                earlier=list(self.conversation.turns.order_by("-id").values_list("text", flat=True)[:100]),
+                background=self._background(),
             )
             self.turn.save(update_fields=["episode"])
 
-    def _seen(self) -> set[int]:
+    def _background(self) -> Background:
         """Messages may restate any record that the chat has seen. Its last write-back stands for the earlier ones."""
         segments, messages = self.conversation.segments.all(), self.conversation.messages.all()
         seen: set[int | None] = set()
@@ -112,7 +113,8 @@ class _Attempt:
             segments, messages = segments.filter(turn__gt=last), messages.filter(turn__gt=last)
             seen.add(last.episode_id)
         seen.update(segments.values_list("records", flat=True), messages.values_list("records", flat=True))
-        return set(filter(None, seen))
+        typed = self.conversation.turns.order_by("-id").values_list("text", flat=True)[:100]
+        return Background(set(filter(None, seen)), list(typed))
 
     def _converse(self) -> None:
         if not self.turn.messages.exists():
@@ -160,9 +162,16 @@ class _Attempt:
 
     def _call_tools(self, asked: list[Block], *, allowed: bool) -> None:
         tools = registry(self.conversation) if allowed else {}
-        actor = self.lease.job.actor
+        actor, background = self.lease.job.actor, self._background()
         results = [
-            call_tool(tools, one["name"], one["input"], employee=self.employee.slug, actor=actor)
+            call_tool(
+                tools,
+                one["name"],
+                one["input"],
+                employee=self.employee.slug,
+                actor=actor,
+                background=background,
+            )
             for one in asked
         ]
         texts = [

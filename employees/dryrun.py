@@ -148,13 +148,22 @@ def check_goal(goal: str, noun: str = "goal") -> str:
 
 
 def compose_memory(
-    definition: Definition, goal: str, *, except_prefix: str = "", write_backs_until: datetime | None = None
+    definition: Definition,
+    goal: str,
+    *,
+    except_prefix: str = "",
+    write_backs_until: datetime | None = None,
+    counts: bool = True,
 ) -> ComposedMemory:
     binding, budget = binding_of(definition), definition.limits.memory_tokens
     try:
         offered = recall(binding, goal, budget // _TOKENS_PER_LINE, except_prefix, write_backs_until)
         lines = fit_memories([as_memory(one.record) for one in offered], goal, budget)
-        return ComposedMemory([offered[index] for index in lines], list(lines.values()), take_census(binding))
+        return ComposedMemory(
+            [offered[index] for index in lines],
+            list(lines.values()),
+            take_census(binding) if counts else Census(),
+        )
     except Exception as error:  # A turn without memory is better than none, as long as the dry run says so.
         logger.exception("Could not compose memory for %s", definition.id)
         return ComposedMemory(

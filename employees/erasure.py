@@ -29,10 +29,14 @@ def scrub_runs(eraser: Eraser) -> set[int]:
     saw_it = Sighting.objects.filter(record__remnant__job=eraser.job).values("run")
     wrote_it = Q(episode__remnant__job=eraser.job, episode__remnant__is_named=True)
     touched = set(Run.objects.filter(Q(pk__in=saw_it) | wrote_it).values_list("pk", flat=True))
-    waiting = sorted(touched)
+    waiting = sorted(key for key in touched if Run(pk=key) not in eraser.scrubbed)
     while waiting:
         run = Run.objects.select_related("job").get(pk=heappop(waiting))
+        if run.job.state == JobState.RUNNING:
+            eraser.busy.add(run)
+            continue
         _scrub(run, eraser)
+        eraser.scrubbed.add(Run(pk=run.pk))
         if run.episode_id in eraser.gone:
             for later in (
                 set(Sighting.objects.filter(record=run.episode_id).values_list("run", flat=True)) - touched
@@ -43,8 +47,6 @@ def scrub_runs(eraser: Eraser) -> set[int]:
 
 
 def _scrub(run: Run, eraser: Eraser) -> None:
-    if run.job.state == JobState.RUNNING:
-        raise InUse(f"Run {run.pk} is under way.")
     seen = [pk in eraser.gone for pk in run.sightings.values_list("record", flat=True)]
     is_its_episode = run.episode_id in eraser.named
     goal = ERASED if is_its_episode else eraser.strike(run.goal)

@@ -21,6 +21,7 @@ from foundation.gateway.messages import reply_text
 from foundation.jobs.models import Job
 from foundation.jobs.running import Lease, run_job
 from foundation.jobs.services import create_job
+from memory.core.lineage import Background
 from memory.core.records import Store
 from memory.models import Record
 from memory.recall import usable_records
@@ -131,7 +132,7 @@ def perform(lease: Lease, on_text: Callable[[str], None] | None = None) -> dict[
             goal=run.goal,
             reply=run.reply,
             ending=run.ending,
-            seen=_seen_keys(run),
+            background=Background(_seen_keys(run), [run.goal]),
         )
         run.save(update_fields=["episode"])
     return dict(run_out(get_run(run.pk)), state="done")

@@ -72,13 +72,8 @@ def import_employees(
             if first := imported.get(definition.id.lower()):
                 raise Conflict(f"The id {quoted(definition.id)} is also in {first['path']}, which was kept.")
             based_on = 0 if is_example else None  # An example never replaces anyone.
-            if previewed is not None and (based_on := previewed.get(definition.id, 0)) != _version_of(
-                definition.id
-            ):
-                raise Conflict(
-                    f"Someone has saved {quoted(definition.id)} since your preview, so theirs was kept. "
-                    "Upload it again to replace it."
-                )
+            if previewed is not None:
+                based_on = _require_unchanged(definition, previewed.get(definition.id, 0))
             employee, change = save_employee(
                 actor=actor, definition=definition, write=write, based_on=based_on, is_example=is_example
             )
@@ -106,8 +101,15 @@ def import_employees(
     }
 
 
-def _version_of(slug: str) -> int:
-    return Employee.objects.filter(slug=slug).values_list("version", flat=True).first() or 0
+def _require_unchanged(definition: Definition, previewed: int) -> int:
+    """The version to build on. One that equals this file, as after an attempt that died halfway, is no obstacle."""
+    stored = Employee.objects.filter(slug=definition.id).first()
+    if stored and stored.version != previewed and stored.definition.to_json() != definition.to_json():
+        raise Conflict(
+            f"Someone has saved {quoted(definition.id)} since your preview, so theirs was kept. "
+            "Upload it again to replace it."
+        )
+    return stored.version if stored else 0
 
 
 def _is_wanted(file: File) -> bool:

@@ -1,13 +1,13 @@
 """What a turn leaves in episodic memory: its real goal and a real excerpt, never a lesson drawn from them."""
 
 import logging
-from collections.abc import Collection, Sequence
 
 from django.utils import timezone
 
 from foundation.core.masking import mask_after
 from memory import storage
 from memory.core.echoes import SAID_LABEL
+from memory.core.lineage import Background
 from memory.core.records import Draft, Origin, Store
 from memory.lineage import note_bases
 from memory.models import Record
@@ -17,21 +17,11 @@ EXCERPT_CHARACTERS = 500
 
 
 def write_back(
-    *,
-    employee: str,
-    ident: str,
-    goal: str,
-    reply: str,
-    ending: str,
-    seen: Collection[int],
-    earlier: Sequence[str] = (),
+    *, employee: str, ident: str, goal: str, reply: str, ending: str, background: Background
 ) -> Record | None:
-    """Safe to repeat. The turn is paid for and kept by now, so a failure here is only logged.
-
-    `seen` has the keys of the records that the turn saw, and `earlier` what was typed before it in the same chat.
-    """
+    """Safe to repeat. The turn is paid for and kept by now, so a failure here is only logged."""
     # Masked before it is cut, or half a secret could be left that no rule knows.
-    goal, reply = mask_after(goal, earlier), mask_after(reply.strip(), [*earlier, goal])
+    goal, reply = mask_after(goal, background.typed), mask_after(reply.strip(), background.typed)
     excerpt = reply[:EXCERPT_CHARACTERS] + ("…" if len(reply) > EXCERPT_CHARACTERS else "")
     draft = Draft(
         agent=employee,
@@ -47,7 +37,7 @@ def write_back(
         with storage.writing_to(employee):
             if (record := storage.find_stored(employee, [ident]).get(ident)) is None:
                 [record] = storage.append([draft])
-                note_bases(record, seen)
+                note_bases(record, background.seen)
             return record
     except Exception:
         logger.exception("Could not write %s back to episodic memory", ident)

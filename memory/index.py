@@ -1,7 +1,7 @@
 """The full-text index: FTS5 on SQLite and a tsvector on PostgreSQL, over the same terms."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from django.core.exceptions import EmptyResultSet
@@ -60,15 +60,6 @@ _SQLITE_HOLDERS = """
 _POSTGRESQL_HOLDERS = """
     SELECT place - 1, rowid FROM unnest(%s::tsquery[]) WITH ORDINALITY AS asked (term, place)
     JOIN (SELECT * FROM memory_index WHERE rowid = ANY(%s) OFFSET 0) AS chosen ON terms @@ term
-"""
-_SQLITE_HOLDING_ALL = """
-    SELECT (
-        SELECT json_group_array(rowid) FROM (SELECT rowid FROM memory_index WHERE memory_index MATCH value LIMIT %s)
-    ) FROM json_each(%s)
-"""
-_POSTGRESQL_HOLDING_ALL = """
-    SELECT to_json((ARRAY(SELECT rowid FROM memory_index WHERE terms @@ term))[:%s])::text
-    FROM unnest(%s::tsquery[]) WITH ORDINALITY AS asked (term, place) ORDER BY place
 """
 
 
@@ -181,26 +172,6 @@ def find_holders(groups: Sequence[Sequence[str]], keys: list[int]) -> list[set[i
             for place, pk in cursor.fetchall():
                 holders[place].add(pk)
     return holders
-
-
-def find_holding_all(
-    prefixes: Sequence[str], groups: Sequence[Collection[str]], limit: int = 1000
-) -> list[list[int]]:
-    """For each group of terms, the records that hold all of them under one of the prefixes."""
-    is_postgresql = connection.vendor == "postgresql"
-    both, either, mark = (" & ", " | ", "'") if is_postgresql else (" AND ", " OR ", '"')
-    queries = [
-        either.join(f"({both.join(mark + prefix + term + mark for term in terms)})" for prefix in prefixes)
-        for terms in groups
-        if terms
-    ]
-    with connection.cursor() as cursor:
-        if is_postgresql:
-            cursor.execute(_POSTGRESQL_HOLDING_ALL, [limit, queries])
-        else:
-            cursor.execute(_SQLITE_HOLDING_ALL, [limit, json.dumps(queries)])
-        found = iter(cursor.fetchall())
-    return [json.loads(next(found)[0]) if terms else [] for terms in groups]
 
 
 def _any(terms: Sequence[str]) -> str:

@@ -27,11 +27,11 @@ _MARK_DESCENDANTS = """
 
 
 def note_bases(record: Record, seen: Collection[int]) -> None:
-    """For a new write-back, with the keys of the records that its turn saw."""
+    """For a new write-back or proposal, with the keys of the records that its turn saw."""
     if not seen:
         return
     with exclusive("lineage"):
-        inherited = Basis.objects.filter(record__in=any_of(seen)).values("source")
+        inherited = Basis.objects.in_force().filter(record__in=any_of(seen)).values("source")
         chosen = choose_bases(_ancestors(any_of(seen)), _ancestors(inherited))
         Basis.objects.bulk_create(Basis(record=record, source_id=key) for key in chosen)
 
@@ -73,10 +73,12 @@ def mark_descendants(keys: Collection[int]) -> None:
 
 
 def list_outdated_by(record: Record) -> RecordQuerySet:
-    """The write-backs that stay out because this record was withdrawn, newest first."""
-    dependants = Record.objects.with_status().filter(bases__source=record).order_by("-id")
+    """The write-backs and unreviewed proposals that stay out because this record was withdrawn, newest first."""
+    keys = Basis.objects.in_force().filter(source=record).values("record")
+    dependants = Record.objects.with_status().filter(pk__in=keys).order_by("-id")
     return dependants if record.is_withdrawn else dependants.none()
 
 
 def list_withdrawn_bases(record: Record) -> RecordQuerySet:
-    return Record.objects.with_status().filter(dependants__record=record).in_status(*WITHDRAWN).order_by("id")
+    keys = Basis.objects.in_force().withdrawn().filter(record=record).values("source")
+    return Record.objects.with_status().filter(pk__in=keys).order_by("id")

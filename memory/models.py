@@ -22,6 +22,7 @@ from memory.core.records import (
 )
 
 IS_INTERPRETATION = Q(origin__in=[origin.value for origin in INTERPRETATIONS])
+MAY_HAVE_BASES = Q(origin__in=[Origin.OBSERVED.value, Origin.PROPOSED.value])
 
 
 class RecordQuerySet(models.QuerySet["Record"]):
@@ -33,11 +34,11 @@ class RecordQuerySet(models.QuerySet["Record"]):
         )
         status = Coalesce(Subquery(events.values("status")[:1]), first, output_field=models.CharField())
         decided = events.exclude(status=Status.SUPERSEDED).exclude(reason=RESTORED)[:1]
-        bases = Basis.objects.filter(record=OuterRef("pk"), source__standing__status__in=WITHDRAWN)
+        bases = Basis.objects.in_force().withdrawn().filter(record=OuterRef("pk"))
         return self.annotate(
             status=status,
             status_by=Subquery(decided.values("author")),
-            is_outdated=Case(When(Exists(bases), origin=Origin.OBSERVED, then=True), default=False),
+            is_outdated=Case(When(MAY_HAVE_BASES & Exists(bases), then=True), default=False),
         )
 
     def in_status(self, *statuses: Status) -> Self:
@@ -74,7 +75,7 @@ class Record(models.Model):
     status: str
     status_by: str | None = None
     is_outdated = False
-    """A write-back that rests on a withdrawn record."""
+    """A write-back, or an unreviewed proposal, that rests on a withdrawn record."""
 
     objects = RecordQuerySet.as_manager()
 
@@ -177,14 +178,27 @@ class Standing(models.Model):
         ]
 
 
+class BasisQuerySet(models.QuerySet["Basis"]):
+    def in_force(self) -> Self:
+        """Once a person has approved a proposal, it stands on their word."""
+        return self.filter(
+            ~Exists(Standing.objects.filter(record=OuterRef("record"), status=Status.APPROVED))
+        )
+
+    def withdrawn(self) -> Self:
+        return self.filter(source__standing__status__in=WITHDRAWN)
+
+
 class Basis(models.Model):
-    """A write-back rests on a record: its turn saw that record, or a write-back that rests on it.
+    """A write-back or a proposal rests on a record: its turn saw that record, or a write-back that rests on it.
 
     Not every such pair has a row. `core/lineage.py` says which do.
     """
 
     record = models.ForeignKey(Record, models.DO_NOTHING, related_name="bases", db_index=False)
     source = models.ForeignKey(Record, models.DO_NOTHING, related_name="dependants")
+
+    objects = BasisQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["record", "source"], name="basis_once")]

@@ -3,21 +3,25 @@
 from django.utils import timezone
 
 from foundation.core.errors import Conflict, Invalid
-from foundation.core.masking import mask
+from foundation.core.masking import mask_after
 from memory import storage
 from memory.core.honesty import CONFIDENCE, claim_key
+from memory.core.lineage import Background
 from memory.core.records import Draft, Origin, Store
+from memory.lineage import note_bases
 from memory.models import Record
 from memory.review.services import list_pending
 
 MAX_WAITING = 500
 
 
-def propose(*, agent: str, store: Store, text: str, author: str) -> tuple[Record, bool]:
+def propose(
+    *, agent: str, store: Store, text: str, author: str, background: Background
+) -> tuple[Record, bool]:
     """The record and whether it is new. What is known already, or was rejected, is not proposed again."""
     if store == Store.TRANSCRIPT:
         raise Invalid("A transcript can't be proposed. Use semantic, decision, procedural or episodic.")
-    text = mask(text.strip())[0]
+    text = mask_after(text.strip(), background.typed)
     ident = f"proposed-{claim_key(text)}"
     with storage.writing_to(agent):
         same = Record.objects.with_status().filter(agent=agent)
@@ -28,4 +32,6 @@ def propose(*, agent: str, store: Store, text: str, author: str) -> tuple[Record
         draft = Draft(
             agent, ident, store, Origin.PROPOSED, timezone.now(), text, author, confidence=CONFIDENCE
         )
-        return storage.append([draft])[0], True
+        [record] = storage.append([draft])
+        note_bases(record, background.seen)
+        return record, True

@@ -8,7 +8,7 @@ from django.db.models import Case, Exists, OuterRef, Q, When
 
 from memory.core.records import WITHDRAWN, Origin, Status, Store
 from memory.core.terms import NOT_TRANSCRIPT, Shelf, shelf_of
-from memory.models import Basis, Record, RecordQuerySet
+from memory.models import MAY_HAVE_BASES, Basis, BasisQuerySet, Record, RecordQuerySet, Standing
 from memory.reading import count_records, find_matches
 
 
@@ -86,12 +86,16 @@ def take_census(binding: Binding) -> Census:
     unreviewed = 0 if binding.include_pending else _bound(binding).in_status(Status.PENDING).count()
     withdrawn = _bound(binding).in_status(*WITHDRAWN).count()
     outdated = overreaching = 0
-    if Store.EPISODIC in binding.stores:
-        episodes = _in_good_standing(replace(binding, stores=(Store.EPISODIC,))).filter(
-            _rests_outside(binding)
+    if _may_hold_bases(binding):
+        bound_bases = _barring(binding).filter(
+            record__agent__in=binding.agents, record__store__in=binding.stores
         )
-        outdated = episodes.filter(is_outdated=True).count()  # type: ignore[misc]
-        overreaching = episodes.count() - outdated
+        kept_out = bound_bases.filter(
+            ~Exists(Standing.objects.filter(record=OuterRef("record"), status__in=_refused(binding)))
+        )
+        barred = kept_out.values("record").distinct().count()
+        outdated = barred and kept_out.withdrawn().values("record").distinct().count()
+        overreaching = barred - outdated
     usable = bound - unreviewed - withdrawn - outdated - overreaching
     return Census(usable, count_records() - bound + overreaching, unreviewed, withdrawn + outdated)
 
@@ -102,7 +106,7 @@ def _bound(binding: Binding) -> RecordQuerySet:
 
 def usable_records(binding: Binding) -> RecordQuerySet:
     records = _in_good_standing(binding)
-    return records.exclude(_rests_outside(binding)) if Store.EPISODIC in binding.stores else records
+    return records.exclude(_rests_outside(binding)) if _may_hold_bases(binding) else records
 
 
 def _in_good_standing(binding: Binding) -> RecordQuerySet:
@@ -110,12 +114,22 @@ def _in_good_standing(binding: Binding) -> RecordQuerySet:
     return _bound(binding).in_status(Status.ACTIVE, Status.APPROVED, *pending)
 
 
-def _rests_outside(binding: Binding) -> Q:
+def _may_hold_bases(binding: Binding) -> bool:
+    return Store.EPISODIC in binding.stores or binding.include_pending
+
+
+def _refused(binding: Binding) -> list[Status]:
+    return [*WITHDRAWN, *([] if binding.include_pending else [Status.PENDING])]
+
+
+def _barring(binding: Binding) -> BasisQuerySet:
     """A write-back may repeat what its turn saw, so a binding that can't use all of that can't use it."""
-    refused = [*WITHDRAWN, *([] if binding.include_pending else [Status.PENDING])]
     is_bound = Q(source__agent__in=binding.agents, source__store__in=binding.stores)
-    bases = Basis.objects.filter(~is_bound | Q(source__standing__status__in=refused), record=OuterRef("pk"))
-    return Q(Exists(bases), origin=Origin.OBSERVED)
+    return Basis.objects.in_force().filter(~is_bound | Q(source__standing__status__in=_refused(binding)))
+
+
+def _rests_outside(binding: Binding) -> Q:
+    return MAY_HAVE_BASES & Exists(_barring(binding).filter(record=OuterRef("pk")))
 
 
 def _newest(binding: Binding, limit: int, unwanted_episodes: Q) -> list[Record]:
@@ -125,7 +139,9 @@ def _newest(binding: Binding, limit: int, unwanted_episodes: Q) -> list[Record]:
         for store in binding.stores:
             one = _in_good_standing(replace(binding, agents=(agent,), stores=(store,)))
             if store == Store.EPISODIC:
-                one = one.exclude(unwanted_episodes).exclude(_rests_outside(binding))
+                one = one.exclude(unwanted_episodes)
+            if _may_hold_bases(replace(binding, stores=(store,))):
+                one = one.exclude(_rests_outside(binding))
             heads |= Q(pk__in=one.order_by("-at", "-id").values("pk")[:limit])
     records = Record.objects.with_status().filter(heads)
     knowledge_first = Case(

@@ -40,12 +40,11 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
             services.retract_record(
                 actor=actor_of(request), agent=record.agent, ident=record.ident, **form.cleaned_data
             )
-            seen_by = counted(record.runs.count(), "run")
+            in_chats = record.segments.exists() or record.tool_results.exists()
+            but = " A chat that saw it keeps what was already said there, until that is erased." * in_chats
             kept_out = lineage.list_outdated_by(record).count()
             along = f", or the {counted(kept_out, 'write-back')} that may repeat it" * bool(kept_out)
-            messages.success(
-                request, f"Retracted. No new prompt will hold it{along}. It was seen by {seen_by}."
-            )
+            messages.success(request, f"Retracted. No new prompt will hold it{along}.{but}")
             return redirect(record)
     context = {
         "record": record,

@@ -29,10 +29,12 @@ def hide_title(record: Record) -> None:
             save_changes(session, title=ERASED)
 
 
-def scrub_sessions(eraser: Eraser) -> None:
-    discard_previews()  # An upload is the original itself, and can't be searched for the text.
-    _scrub_titles(eraser)
-    for records in eraser.originals(eraser.gone):
+def scrub_sessions(eraser: Eraser, keys: set[int]) -> None:
+    """`keys` are those of the erased records that no earlier pass has seen."""
+    if keys & eraser.named:
+        discard_previews()  # An upload is the original itself, and can't be searched for the text.
+        _scrub_titles(eraser)
+    for records in eraser.originals(keys):
         turns = [as_turn(record).digest for record in records if record.store == Store.TRANSCRIPT]
         claims = [record.claim for record in records if record.claim]
         # Under the distiller's lock, so that a reply is either judged before this, or never.

@@ -41,17 +41,34 @@ on("keydown", "textarea", (area, event) => {
 
 // The server carries a form out once, however often it comes. This spares it the repeats, and shows that it is on its way.
 const RESEND_AFTER_MS = 15000;
+const TYPED = "textarea, input[type=text]";
+const NAMES_THE_SENDING = "[name=csrfmiddlewaretoken], [name=key]";
+
+function setSending(form, isSending) {
+  form.ariaBusy = isSending ? "true" : null;
+  for (const box of form.querySelectorAll(TYPED)) box.readOnly = isSending; // More words would leave with the page.
+}
+
 on("submit", "form[method=post]", (form, event) => {
   if (event.defaultPrevented) return;
   if (form.ariaBusy) return event.preventDefault();
-  form.ariaBusy = "true";
-  setTimeout(() => (form.ariaBusy = null), RESEND_AFTER_MS);
+  setSending(form, true);
+  setTimeout(() => setSending(form, false), RESEND_AFTER_MS);
+  if (form.querySelector(TYPED)) {
+    const names = [...form.querySelectorAll(NAMES_THE_SENDING)].map((input) => input.value);
+    history.replaceState({ form: [...document.forms].indexOf(form), names }, "");
+  }
   if (form.enctype === "multipart/form-data") form.querySelector("progress").hidden = false;
 });
 
 // Back restores a page as it was left, in the middle of sending.
 addEventListener("pageshow", () => {
-  for (const form of document.forms) form.ariaBusy = null;
+  for (const form of document.querySelectorAll("form[aria-busy]")) setSending(form, false);
+  // If it fetched the page anew, the browser types the same words in again. Those are still the same sending.
+  if (history.state && performance.getEntriesByType("navigation")[0]?.type === "back_forward") {
+    const inputs = document.forms[history.state.form]?.querySelectorAll(NAMES_THE_SENDING) ?? [];
+    inputs.forEach((input, place) => (input.value = history.state.names[place] ?? input.value));
+  }
   for (const bar of document.querySelectorAll("form[enctype] progress")) bar.hidden = true;
   for (const zone of document.querySelectorAll("[data-drop]")) choose(zone, [...filesOf(zone).files]);
 });
@@ -154,6 +171,7 @@ document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (typedAhead !== null) {
     if (event.key === "Backspace") typedAhead = typedAhead.slice(0, -1);
+    else if (event.key === "Enter") typedAhead += typedAhead && "\n";
     else if (event.key.length !== 1) return;
     else if (!event.repeat) typedAhead += event.key;
     return event.preventDefault();
@@ -162,6 +180,14 @@ document.addEventListener("keydown", (event) => {
   if (pause) pauseKeys(true);
   else if (press(event.key)) event.preventDefault();
 });
+
+// The next card has its buttons in the same places, so the second half of a double click would judge it unseen.
+const ignoreSecondClick = (event) => {
+  if (event.detail < 2 || !event.target.closest("#card button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+};
+document.addEventListener("click", ignoreSecondClick, true);
 
 on("htmx:beforeRequest", "#card", (card) => {
   typedAhead = "";
@@ -179,7 +205,7 @@ document.addEventListener("htmx:afterRequest", () => {
   const opener = card?.querySelector(`details:not([open]) > [data-key="${CSS.escape(typed[0].toLowerCase())}"]`);
   if (!opener || card.loading) return pauseKeys(true);
   press(typed[0]);
-  document.activeElement.value += typed.slice(1);
+  document.activeElement.value += typed.slice(1).replace(/\n+$/, "");
 });
 
 // What a person has unfolded stays open when its part of the page is redrawn.

@@ -8,9 +8,10 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from alembic_site.cli.output import emit
+from alembic_site.cli.output import emit, note
 from alembic_site.config import create_home
 from alembic_site.database import migrate_if_needed
+from alembic_site.erasure.services import finish_abandoned_erasures
 from foundation.core.exports import Output, write_folder
 from foundation.core.text import counted
 from memory.repair import repair_index
@@ -36,6 +37,8 @@ def prepare() -> None:
     create_home()
     migrate_if_needed()
     repair_index()
+    if finish_abandoned_erasures():
+        note("Warning: an erasure has not finished, so copies of its text remain. See `alembic job list`.")
 
 
 class _Command(TyperCommand):

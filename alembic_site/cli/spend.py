@@ -30,7 +30,8 @@ def show(
     recover()
     spend = summarise_spend(month)
     totals = (
-        f"{spend['month']}: {show_usd(spend['spent_usd'])} spent and {show_usd(spend['reserved_usd'])} reserved "
+        f"{spend['month']}: {show_usd(spend['spent_usd'])} spent and "
+        f"{show_usd(spend['reserved_usd'], ceiling=True)} reserved "
         f"of {show_usd(spend['budget_usd'])}. {show_usd(spend['remaining_usd'])} is left."
         + f" Of what is spent, {show_usd(spend['estimated_usd'])} is estimated."
         * (spend["estimated_usd"] != "0")
@@ -43,7 +44,10 @@ def show(
         )
         for heading, shares in parts.items()
     ]
-    waiting = [(call["id"], show_usd(call["reserved_usd"]), call["note"]) for call in spend["unresolved"]]
+    waiting = [
+        (call["id"], show_usd(call["reserved_usd"], ceiling=True), call["note"])
+        for call in spend["unresolved"]
+    ]
     tables.append(table(("Call", "Reserved", "May have been billed: see `alembic spend resolve`"), waiting))
     emit(as_json, spend, "\n\n".join(filter(None, [totals, *tables])))
 
@@ -58,7 +62,9 @@ def calls(limit: Limit = 20, as_json: Json = False) -> None:
             c.pk,
             f"{c.created_at:%Y-%m-%d %H:%M}",
             f"corrects {c.corrects_id}" if c.corrects_id else "estimate" if c.is_estimate else c.state,
-            show_usd(c.charged_usd),
+            f"{show_usd(c.charged_usd, ceiling=True)} reserved"
+            if c.cost_usd is None
+            else show_usd(c.cost_usd),
             c.purpose,
             c.employee or "-",
             c.model,
@@ -85,7 +91,9 @@ def resolve(
     entry = ledger.resolve_call(actor=COMMAND_LINE, call_id=call, **dict(given))
     estimate = ", as an estimate. Correct it with --usd" * entry.is_estimate
     charged = f"Call {call} is charged {show_usd(entry.charged_usd)}{estimate}."
-    emit(as_json, call_out(entry), f"Call {call}: {entry.note}" if entry.corrects_id else charged)
+    emit(
+        as_json, call_out(entry), f"Call {entry.corrects_id}: {entry.note}" if entry.corrects_id else charged
+    )
 
 
 @prices.command("set")

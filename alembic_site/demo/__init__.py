@@ -14,7 +14,7 @@ from foundation.core.files import File, walk
 from foundation.core.yamltext import parse_yaml
 from memory.core.records import Store
 from memory.services import add_record
-from sessions.distill.material import Material, stored_materials
+from sessions.distill.material import Material, stored_material
 from sessions.distill.paying import judge, open_batch
 from sessions.distill.planning import Planner
 from sessions.distill.writing import write_claims
@@ -37,7 +37,7 @@ def add_examples() -> None:
     for record in history["records"]:
         add_record(actor=_ACTOR, store=Store(record["store"]), agent=AGENT, record=record)
     for ident, records in history["replies"].items():
-        _distill(next(stored_materials([get_session(AGENT, ident)])), json.dumps({"records": records}))
+        _distill(stored_material(get_session(AGENT, ident)), json.dumps({"records": records}))
 
 
 def _distill(material: Material, reply: str) -> None:

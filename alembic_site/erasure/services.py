@@ -16,12 +16,12 @@ from foundation.accounts.models import Role
 from foundation.core.batches import batched
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.text import clean
-from foundation.jobs.models import Job, JobState
+from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.running import Lease, run_job
 from foundation.jobs.services import create_job, get_job, recover_jobs, wake_job
 from memory import index, storage
 from memory.erasure.copies import Copies, find_copies
-from memory.erasure.recognising import Eraser, InUse
+from memory.erasure.recognising import Eraser
 from memory.erasure.tombstones import erase_records, list_quoting
 from memory.models import Record, Remnant
 from memory.reading import get_record
@@ -31,10 +31,13 @@ from sessions.services import get_session
 
 KIND = "erasure.purge"
 RETRY_AFTER = timedelta(minutes=10)
+MAX_ATTEMPTS = 10
 
 
 class ErasureReport(Copies):
     records: int
+    derived: int
+    """Those of `records` that went as copies: claims, write-backs and proposals."""
     runs: int
     chats: int
 
@@ -44,7 +47,9 @@ def erase_record(*, actor: Actor, agent: str, ident: str, reason: str, inline: b
     with storage.writing_to(clean(agent)):
         record = get_record(agent, ident)
         hide_title(record)
-        return _hide(actor, record.agent, Record.objects.filter(pk=record.pk), reason, inline)
+        return _hide(
+            actor, record.agent, f"record {record.ident}", Record.objects.filter(pk=record.pk), reason, inline
+        )
 
 
 def erase_session(*, actor: Actor, agent: str, ident: str, reason: str, inline: bool = False) -> Job:
@@ -52,7 +57,7 @@ def erase_session(*, actor: Actor, agent: str, ident: str, reason: str, inline: 
     with storage.writing_to(clean(agent)):
         session = get_session(agent, ident)
         hide_session(session)
-        return _hide(actor, session.agent, session.records, reason, inline)
+        return _hide(actor, session.agent, f"session {session.ident}", session.records, reason, inline)
 
 
 def _check(actor: Actor, reason: str) -> str:
@@ -62,7 +67,9 @@ def _check(actor: Actor, reason: str) -> str:
     return reason
 
 
-def _hide(actor: Actor, agent: str, records: QuerySet[Record], reason: str, inline: bool) -> Job:
+def _hide(
+    actor: Actor, agent: str, subject: str, records: QuerySet[Record], reason: str, inline: bool
+) -> Job:
     """The only refusal comes before any work. Asking again takes up the job of an erasure that was cut short."""
     unfinished = Remnant.objects.filter(record__in=records.values("pk")).values_list("job", flat=True).first()
     if unfinished and not records.filter(erasure=None).exists():
@@ -71,7 +78,7 @@ def _hide(actor: Actor, agent: str, records: QuerySet[Record], reason: str, inli
     require_no_run_using(records)
     require_no_chat_using(records)
     params: dict[str, object] = {"author": actor.name, "reason": reason}
-    job = create_job(actor=actor, kind=KIND, title="Erasure", params=params, inline=inline)
+    job = create_job(actor=actor, kind=KIND, title=f"Erase {agent}'s {subject}", params=params, inline=inline)
     erase_records(records, job, is_named=True)
     erase_records(list_quoting(agent, records), job, is_named=False)
     return job
@@ -79,28 +86,36 @@ def _hide(actor: Actor, agent: str, records: QuerySet[Record], reason: str, inli
 
 def resume_erasures() -> None:
     """No erasure is left half done. One that failed in a worker waits a while, since it may fail again."""
-    was_cut_short = (
-        Q(inline=True) | Q(state=JobState.CANCELLED) | Q(ended_at__lt=timezone.now() - RETRY_AFTER)
-    )
+    is_due = Q(ended_at__lt=timezone.now() - RETRY_AFTER, attempts__lt=MAX_ATTEMPTS)
+    was_cut_short = Q(inline=True) | Q(state=JobState.CANCELLED) | is_due
     ended = Job.objects.filter(was_cut_short, kind=KIND, state__in=(JobState.FAILED, JobState.CANCELLED))
     _queue_again(ended, inline=False)
 
 
+def finish_abandoned_erasures() -> bool:
+    """Here and now, for an installation that runs no worker. Returns whether any erasure is still unfinished."""
+    if not Remnant.objects.exists():
+        return False
+    recover_jobs()
+    unfinished = Job.objects.filter(pk__in=Remnant.objects.values("job"), attempts__lt=MAX_ATTEMPTS)
+    for job in unfinished.exclude(state__in=OPEN_STATES):
+        _queue_again(Job.objects.filter(pk=job.pk, state=job.state), inline=True)
+        purge(job.pk)
+    return Remnant.objects.exists()
+
+
 def _queue_again(jobs: QuerySet[Job], inline: bool) -> None:
     for job in jobs:
-        if (
-            jobs.filter(pk=job.pk).update(state=JobState.QUEUED, inline=inline, error="", ended_at=None)
-            and not inline
-        ):
+        queued = jobs.filter(pk=job.pk).update(state=JobState.QUEUED, inline=inline, error="", ended_at=None)
+        if queued and not inline:
             transaction.on_commit(partial(wake_job, job))
 
 
 def purge(job_id: int) -> None:
     def work(lease: Lease) -> dict[str, object]:
         eraser = Eraser(lease.job)
-        if (
-            "records" not in lease.job.params
-        ):  # Once it is there, the report stands in the place of the request.
+        # Once it is there, the report stands in the place of the request.
+        if "records" not in lease.job.params:
             report = _scrub(eraser, lease)
             lease.renew(params=report)
             lease.job.params = report
@@ -113,25 +128,30 @@ def purge(job_id: int) -> None:
 
 
 def _scrub(eraser: Eraser, lease: Lease) -> ErasureReport:
-    hidden, runs, chats, known = set(eraser.gone), set[int](), set[int](), -1
-    _unindex(eraser, lease, hidden)
-    while known < len(eraser.gone):  # Runs and chats read each other's write-backs.
-        lease.renew(note="Scrubbing runs and chats.")
-        try:
-            before = len(eraser.gone)
-            runs |= scrub_runs(eraser)
-            chats |= scrub_conversations(eraser)
-            known = before
-        except InUse:
+    done: set[int] = set()
+    runs, chats = set[int](), set[int]()
+    while done != eraser.gone or eraser.busy:  # Runs and chats read each other's write-backs.
+        if fresh := eraser.gone - done:
+            done |= fresh
+            eraser.scrubbed.clear()
+            _unindex(eraser, lease, fresh)
+            lease.renew(note="Scrubbing distillations, import reports, runs and chats.")
+            scrub_sessions(eraser, fresh)
+        else:
             if lease.job.inline:  # No sweeper may be running, to notice a turn whose process has died.
                 recover_jobs()
             lease.sleep(1, "Waiting for a turn that saw the text to end.")
-    _unindex(eraser, lease, eraser.gone - hidden)
-    lease.renew(note="Scrubbing distillations and import reports.")
-    scrub_sessions(eraser)
+        eraser.busy.clear()
+        runs |= scrub_runs(eraser)
+        chats |= scrub_conversations(eraser)
     lease.renew(note="Looking for other records with the same words.")
-    index.compact()  # Or each query would read through all that was removed.
-    return {"records": len(eraser.gone), "runs": len(runs), "chats": len(chats), **find_copies(eraser)}
+    return {
+        "records": len(eraser.gone),
+        "derived": len(eraser.gone - eraser.named),
+        "runs": len(runs),
+        "chats": len(chats),
+        **find_copies(eraser),
+    }
 
 
 def _unindex(eraser: Eraser, lease: Lease, keys: set[int]) -> None:

@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 from django.http import HttpRequest
 from ninja import Query, Router, Status
 
@@ -28,11 +30,21 @@ def list_firings(request: HttpRequest, schedule_id: int, paging: Query[Paging]) 
 
 
 @router.post("/schedules/{schedule_id}/runs", response={202: JobOut})
-def run_now(request: HttpRequest, schedule_id: int, key: str | None = KEY) -> Status[JobOut]:
-    """Spends money if the schedule is online."""
+def run_now(
+    request: HttpRequest,
+    schedule_id: int,
+    key: str | None = KEY,
+    version: int | None = None,
+    max_cost_usd: Decimal | None = None,
+) -> Status[JobOut]:
+    """Spends money if the schedule is online. Refused if the employee's `version` or the price has changed."""
 
     def start() -> JobOut:
-        return job_out(services.run_now(actor=actor_of(request), schedule_id=schedule_id))
+        return job_out(
+            services.run_now(
+                actor=actor_of(request), schedule_id=schedule_id, version=version, max_cost_usd=max_cost_usd
+            )
+        )
 
     return start_once(request, key, start)
 

@@ -1,6 +1,7 @@
 """The tick that claims due schedules, the job that runs one, and pausing."""
 
 from datetime import datetime
+from decimal import Decimal
 
 from django.db.models import OuterRef, Prefetch, QuerySet, Subquery
 from django.utils import timezone
@@ -10,6 +11,7 @@ from employees.core import cron
 from employees.dryrun import dry_run
 from employees.models import Employee, Firing, Run, Schedule
 from employees.schedules import pauses
+from employees.schedules.declarations import highest_run_cost
 from employees.services import require_active
 from employees.shapes import dry_run_out
 from foundation.accounts.actors import Actor
@@ -77,12 +79,28 @@ def tick() -> None:
                 save_changes(schedule, next_at=next(cron.times_after(schedule.cron, schedule.timezone, now)))
 
 
-def run_now(*, actor: Actor, schedule_id: int, may_spend: bool = True, inline: bool = False) -> Job:
+def run_now(
+    *,
+    actor: Actor,
+    schedule_id: int,
+    may_spend: bool = True,
+    inline: bool = False,
+    version: int | None = None,
+    max_cost_usd: Decimal | None = None,
+) -> Job:
+    """`version` is the employee's and `max_cost_usd` the price, as the person was shown them."""
     actor.require(Role.MEMBER, "run schedules")
     with exclusive("employees"):
         schedule = get_schedule(schedule_id)
         require_active(schedule.employee)
-        if job := _fire(schedule, actor, timezone.now(), online=schedule.online and may_spend, inline=inline):
+        online = schedule.online and may_spend
+        cost = highest_run_cost(schedule.employee.definition, schedule.goal) if online else None
+        is_dearer = cost is not None and max_cost_usd is not None and cost > max_cost_usd
+        if online and (is_dearer or version not in (None, schedule.employee.version)):
+            raise Conflict(
+                "The employee or its price has changed since you looked, so nothing was sent. Look again."
+            )
+        if job := _fire(schedule, actor, timezone.now(), online=online, inline=inline, version=version):
             return job
         raise Conflict("This schedule is running already, and its runs never overlap. Wait for it.")
 
@@ -117,6 +135,8 @@ def carry_out(job_id: int) -> None:
                 if not (lease.job.params["online"] and schedule.online):
                     # Without the request, which would be one more copy of every record in it.
                     return {key: value for key, value in dry_run_out(preview).items() if key != "request"}
+                if lease.job.params.get("version") not in (None, schedule.employee.version):
+                    raise Conflict("The employee was changed while this waited, so nothing was sent.")
                 pauses.require_spender(lease.job.actor)
                 runs.check_online(actor=lease.job.actor, preview=preview)
                 runs.create_run(preview, lease.job)
@@ -130,12 +150,20 @@ def carry_out(job_id: int) -> None:
 
 
 def _fire(
-    schedule: Schedule, actor: Actor, due_at: datetime, *, online: bool, inline: bool = False
+    schedule: Schedule,
+    actor: Actor,
+    due_at: datetime,
+    *,
+    online: bool,
+    inline: bool = False,
+    version: int | None = None,
 ) -> Job | None:
     """None if the last run hasn't ended, in which case this one is noted as skipped."""
     job = None
     if not schedule.firings.filter(job__state__in=OPEN_STATES).exists():
         title = f"Scheduled {'turn' if online else 'dry run'} of {schedule.employee.slug}"
-        job = create_job(actor=actor, kind=KIND, title=title, params={"online": online}, inline=inline)
+        job = create_job(
+            actor=actor, kind=KIND, title=title, params={"online": online, "version": version}, inline=inline
+        )
     schedule.firings.create(due_at=due_at, job=job)
     return job

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -7,6 +8,7 @@ from django.views.decorators.http import require_POST
 from employees.models import Employee
 from employees.schedules import services
 from employees.schedules.shapes import firing_out, next_times, schedule_out
+from foundation.web.forms import Form, require_valid
 from foundation.web.requests import actor_of
 
 
@@ -25,10 +27,20 @@ def present_schedules(employee: Employee) -> list[dict[str, Any]]:
     ]
 
 
+class ShownForm(Form):
+    version = forms.IntegerField(required=False)
+    max_cost_usd = forms.DecimalField(required=False)
+
+
 @require_POST
 def run_now(request: HttpRequest, pk: int) -> HttpResponse:
     # A button that was drawn as free stays free, whatever the schedule has become since.
-    job = services.run_now(actor=actor_of(request), schedule_id=pk, may_spend="online" in request.POST)
+    job = services.run_now(
+        actor=actor_of(request),
+        schedule_id=pk,
+        may_spend="online" in request.POST,
+        **require_valid(ShownForm(request.POST)),
+    )
     return redirect("job", job.pk)
 
 

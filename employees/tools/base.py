@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from employees.models import Employee
 from foundation.accounts.actors import Actor
+from memory.core.lineage import Background
 from memory.models import Record
 
 
@@ -16,6 +17,7 @@ class ToolContext:
     actor: Actor
     shown: list[Record] = field(default_factory=list)
     """The records that the result holds, so that it can be withdrawn with them."""
+    background: Background = field(default_factory=Background)
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,11 @@ def memory_propose(context: ToolContext, given: Proposal) -> str:
         )
     agent = slug if slug in binding.agents else binding.agents[0]
     record, is_new = propose(
-        agent=agent, store=store, text=given.text, author=f"{slug} ({context.actor.name})"[:64]
+        agent=agent,
+        store=store,
+        text=given.text,
+        author=f"{slug} ({context.actor.name})"[:64],
+        background=context.background,
     )
     if not is_new:
         return f"Nothing was added: the same is already stored, and is {record.status}."

@@ -13,6 +13,7 @@ from foundation.accounts.actors import Actor
 from foundation.core.errors import AlembicError, NotFound
 from foundation.core.text import clean, quoted
 from foundation.core.validation import validate
+from memory.core.lineage import Background
 from memory.models import Record
 
 logger = logging.getLogger(__name__)
@@ -41,12 +42,18 @@ def load_tools(*own: Tool) -> dict[str, Tool]:
 
 
 def call_tool(
-    tools: Mapping[str, Tool], name: str, given: object, *, employee: str, actor: Actor
+    tools: Mapping[str, Tool],
+    name: str,
+    given: object,
+    *,
+    employee: str,
+    actor: Actor,
+    background: Background | None = None,
 ) -> ToolResult:
     try:
         if name not in tools:
             raise NotFound(f"There is no tool {quoted(name)} now. The tools are {', '.join(tools)}.")
-        context = ToolContext(get_employee(employee), actor)
+        context = ToolContext(get_employee(employee), actor, background=background or Background())
         require_active(context.employee)
         text = clean(str(tools[name].run(context, validate(tools[name].input, given))))
     except AlembicError as error:

@@ -126,7 +126,7 @@ def settle(call: Call, message: Message, tariff: Tariff) -> Message:
     with exclusive("budget"):
         call = Call.objects.select_for_update().get(pk=call.pk)
         call.state, call.response = CallState.SETTLED, call.response or message
-        if not call.corrections.exists():  # An admin's word from the provider's console stands.
+        if not call.corrections.exists():  # A correction charges the difference from this amount.
             call.charged_usd, call.is_estimate = cost, usage is None
         if usage:
             call.input_tokens, call.output_tokens = usage.input_tokens, usage.output_tokens

@@ -2,6 +2,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from django.contrib import messages
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -23,6 +24,7 @@ def spend_page(request: HttpRequest) -> HttpResponse:
     start, end = spend.month_bounds(month)
     by_day = {share["name"]: share for share in summary["by_day"]}
     days = [f"{start + timedelta(days=offset):%Y-%m-%d}" for offset in range((end - start).days)]
+    is_corrected = Exists(ledger.list_calls().filter(corrects=OuterRef("pk")))
     context = {
         "spend": summary,
         "start": start,
@@ -31,7 +33,9 @@ def spend_page(request: HttpRequest) -> HttpResponse:
         "days": _bars([by_day.get(day, {"name": day, "cost_usd": "0", "calls": 0}) for day in days]),
         "peak": max((Decimal(share["cost_usd"]) for share in summary["by_day"]), default=0),
         "breakdowns": {"employee": _bars(summary["by_employee"]), "purpose": _bars(summary["by_purpose"])},
-        "page": paginate(spend.calls_in(month), request.GET.get("cursor")),
+        "page": paginate(
+            spend.calls_in(month).annotate(is_corrected=is_corrected), request.GET.get("cursor")
+        ),
     }
     return render(request, "gateway/spend.html", context)
 
@@ -58,7 +62,7 @@ def correct_call(request: HttpRequest, call_id: int) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             entry = ledger.resolve_call(actor=actor, call_id=call_id, billed=True, **form.cleaned_data)
-            messages.success(request, f"Call {call_id}: {entry.note}")
+            messages.success(request, f"Call {entry.corrects_id or call_id}: {entry.note}")
             return redirect(f"{reverse('spend')}?month={call.created_at:%Y-%m}")
     context = {"call": call, "charges": ledger.add_up([call, *call.corrections.all()])}
     return render_form(request, "gateway/correct.html", form, context)

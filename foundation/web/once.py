@@ -11,7 +11,9 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any, TypeVar
 
+import xxhash
 from django.contrib import messages
+from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
@@ -65,7 +67,7 @@ class OnceMiddleware:
 
 
 def _take_or_repeat(request: HttpRequest) -> HttpResponse | None:
-    files = [(file.name, file.size) for _, listed in request.FILES.lists() for file in listed]
+    files = [(file.name, _digest(file)) for _, listed in request.FILES.lists() for file in listed]
     sent = (actor_of(request).user_id, request.get_full_path(), sorted(request.POST.lists()), files)
     key = hashlib.sha256(ascii(sent).encode()).hexdigest()
     arrived = timezone.now()
@@ -85,6 +87,14 @@ def _take_or_repeat(request: HttpRequest) -> HttpResponse | None:
             return refusal_response(request, Conflict(reason))
         release_connection()
         time.sleep(0.1)
+
+
+def _digest(file: "UploadedFile[bytes]") -> str:
+    digest = xxhash.xxh3_128()
+    for block in file.chunks():
+        digest.update(block)
+    file.seek(0)
+    return digest.hexdigest()
 
 
 def forget_old_forms() -> None:

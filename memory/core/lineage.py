@@ -11,6 +11,15 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 
+class Background(NamedTuple):
+    """What a turn had before it, and so may repeat in whatever it leaves in memory."""
+
+    seen: Collection[int] = ()
+    """The keys of records."""
+    typed: Collection[str] = ()
+    """What people typed, which may hold secrets."""
+
+
 class Ancestor(NamedTuple):
     key: int
     agent: str

@@ -208,8 +208,8 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
     history = _history(known, importer, now)
     if known.erased and not (draft.text == ERASED and history and history[-1].status in WITHDRAWN):
         raise Invalid(f"An erased record is withdrawn, and its text is '{ERASED}'.")
-    if known.rests_on and known.origin != Origin.OBSERVED:
-        raise Invalid("Only an observed record rests on others.")
+    if known.rests_on and known.origin not in (Origin.OBSERVED, Origin.PROPOSED):
+        raise Invalid("Only an observed or a proposed record rests on others.")
     return Logged(
         draft, history, known.session_facts, known.erased, known.evidence, known.comments, known.rests_on
     )

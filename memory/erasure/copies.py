@@ -1,24 +1,24 @@
 """Other records that hold erased words. They are someone's own, so the admin decides about each."""
 
 import re
-from collections import Counter
+import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from heapq import nlargest
 
+from ahocorasick_rs import AhoCorasick
+from django.db.models import Case, F, JSONField, When
 from typing_extensions import TypedDict
 
-from foundation.core.batches import batched
 from foundation.db import any_of
-from memory import index, storage
-from memory.core.records import Store, searchable_texts
-from memory.core.terms import content_terms, term_prefix
-from memory.erasure.recognising import MIN_LITERAL, Eraser
-from memory.models import Event, Record, Tally
+from memory import storage
+from memory.core.records import ERASED, Store, searchable_texts
+from memory.erasure.recognising import Eraser
+from memory.models import Event, Record
 from memory.reading import list_agents
 from memory.shapes import Reference
 
 MAX_LISTED = 200
-RARE = 3
+RARE, RARE_KEY = 3, 20
 # In a whole session, a shorter turn such as "Please go on" is what anyone might say.
 MIN_WORDS_IN_A_SESSION = 6
 _TELLING_WORD = re.compile(r"\b(?:\w{10,}|(?=\w{0,9}\d)(?=\w{0,9}[^\W\d])\w{8,})")
@@ -40,10 +40,9 @@ class Copies(TypedDict):
 
 
 def find_copies(eraser: Eraser) -> Copies:
-    """Call it once the erased records have left the index."""
-    prefixes = sorted({term_prefix(*shelf) for shelf in Tally.objects.values_list("agent", "store")})
-    copies = {*_same_turns(eraser), *_holders_of_texts(eraser, prefixes), *_rewordings(eraser)}
-    mentions = set(_holders_of_rare_words(eraser, prefixes)) - copies
+    copies, mentions = _search(eraser)
+    copies.update(_same_turns(eraser), _rewordings(eraser))
+    mentions -= copies
     whole, partial = _describe(copies), _describe(mentions)
     turns = Counter(
         (agent, session) for agent, _, store, session in whole if session and store == Store.TRANSCRIPT
@@ -73,35 +72,42 @@ def _same_turns(eraser: Eraser) -> list[int]:
     return list(same.values_list("pk", flat=True))
 
 
-def _holders_of_texts(eraser: Eraser, prefixes: list[str]) -> Iterator[int]:
-    least = MIN_WORDS_IN_A_SESSION if len(eraser.named) > 1 else 1
-    texts = (
-        text
-        for text in eraser.texts
-        if len(text) >= MIN_LITERAL
-        and (len(text.split(maxsplit=least)) >= least or _TELLING_WORD.search(text))
+def _search(eraser: Eraser) -> tuple[set[int], set[int]]:
+    """One reading of every record, for all texts and words at once: those with a whole text, and with a rare word."""
+    is_one_record = len(eraser.named) == 1
+    words = list(set(_TELLING_WORD.findall(" ".join(eraser.words).lower())))
+    # What looks like a key matters however far it has spread, unless it is one of a whole session's many hashes.
+    most = [
+        RARE if not re.search(r"\d", word) else sys.maxsize if is_one_record else RARE_KEY for word in words
+    ]
+    search, copies, holders = AhoCorasick(words), set(), defaultdict(set)
+    for key, said in _every_record():
+        if any(is_one_record or _is_no_small_talk(text) for text in eraser.whole_texts_in(said)):
+            copies.add(key)
+            continue
+        for number, _, _ in search.find_matches_as_indexes(said.lower(), overlapping=True):
+            if len(holders[number]) <= most[number]:
+                holders[number].add(key)
+    return copies, {key for number, keys in holders.items() if len(keys) <= most[number] for key in keys}
+
+
+def _is_no_small_talk(text: str) -> bool:
+    return len(text.split(maxsplit=MIN_WORDS_IN_A_SESSION)) >= MIN_WORDS_IN_A_SESSION or bool(
+        _TELLING_WORD.search(text)
     )
-    for some in batched(texts, storage.BATCH):
-        # The index finds who has a text's longest words, and only those few are read.
-        asked = [
-            content_terms(" ".join(nlargest(6, text.split(maxsplit=200)[:200], key=len))) for text in some
-        ]
-        found = index.find_holding_all(prefixes, asked)
-        keys = {key for holders in found for key in holders}
-        rows = Record.objects.filter(pk__in=any_of(keys) if keys else ()).values_list("pk", "text", "data")
-        said = {key: "\n".join(searchable_texts(text, data)) for key, text, data in rows}
-        for text, holders in zip(some, found, strict=True):
-            yield from (key for key in holders if text in said[key])
+
+
+def _every_record() -> Iterator[tuple[int, str]]:
+    # A turn's other fields hold no words, and decoding them would be most of the work.
+    details = Case(When(store=Store.TRANSCRIPT, then=None), default=F("data"), output_field=JSONField())
+    rows = Record.objects.exclude(text=ERASED).order_by("pk").values_list("pk", "text", details)
+    last = 0
+    while batch := list(rows.filter(pk__gt=last)[:2000]):
+        for last, text, data in batch:
+            yield last, "\n".join(searchable_texts(text, data)) if data else text
 
 
 def _rewordings(eraser: Eraser) -> Iterator[int]:
     replaced = Event.objects.filter(record__remnant__job=eraser.job).exclude(successor="")
     for agent, ident in replaced.values_list("record__agent", "successor"):
         yield from (one.pk for one in storage.find_stored(agent, [ident]).values() if eraser.taints(one.text))
-
-
-def _holders_of_rare_words(eraser: Eraser, prefixes: list[str]) -> Iterator[int]:
-    words = set(_TELLING_WORD.findall(" ".join(eraser.words)))
-    for some in batched(words, storage.BATCH):
-        for holders in index.find_holding_all(prefixes, list(map(content_terms, some)), limit=RARE + 1):
-            yield from holders if len(holders) <= RARE else ()

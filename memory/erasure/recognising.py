@@ -6,6 +6,9 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from itertools import chain
 
+from ahocorasick_rs import AhoCorasick
+from django.db.models import Model
+
 from foundation.core.batches import batched
 from foundation.core.errors import Conflict
 from foundation.db import any_of
@@ -18,6 +21,7 @@ from memory.models import Record, Remnant
 from memory.reading import list_agents
 
 MIN_LITERAL = 12
+OPENING = 32
 
 
 class InUse(Conflict):
@@ -33,6 +37,10 @@ class Eraser:
         self.gone = set(self.remnants.values_list("record", flat=True))
         self.named = set(self.remnants.filter(is_named=True).values_list("record", flat=True))
         """Those of `gone` that the admin chose. The others went as copies."""
+        self.scrubbed: set[Model] = set()
+        """The runs and chats that are clean of all that is `gone` so far."""
+        self.busy: set[Model] = set()
+        """Those that were in a turn, and are left for the next pass."""
         self._unique: dict[str, bool] = {}
 
     def originals(self, keys: Collection[int]) -> Iterator[list[Original]]:
@@ -61,21 +69,18 @@ class Eraser:
         return content_terms(" ".join(self.words))
 
     @cached_property
-    def _by_opening(self) -> dict[str, list[str]]:
-        openings = defaultdict(list)
+    def _openings(self) -> tuple[AhoCorasick, list[list[str]]]:
+        """A search for all of the texts' openings at once, and the texts that have each."""
+        texts = defaultdict(list)
         for text in self.texts:
             if len(text) >= MIN_LITERAL:
-                openings[text[:MIN_LITERAL]].append(text)
-        return dict(openings)
+                texts[text[:OPENING]].append(text)
+        return AhoCorasick(list(texts)), list(texts.values())
 
-    def _whole_texts_in(self, text: str) -> set[str]:
-        """In time by the length of `text`, however many were erased."""
-        return {
-            erased
-            for at in range(len(text) - MIN_LITERAL + 1)
-            for erased in self._by_opening.get(text[at : at + MIN_LITERAL], ())
-            if text.startswith(erased, at)
-        }
+    def whole_texts_in(self, text: str) -> set[str]:
+        search, texts = self._openings
+        found = search.find_matches_as_indexes(text, overlapping=True)
+        return {erased for number, at, _ in found for erased in texts[number] if text.startswith(erased, at)}
 
     def taints(self, text: str, context: str = "") -> bool:
         """Whether `text` repeats an erased text, or a word of one that `context` could not have given it."""
@@ -84,11 +89,11 @@ class Eraser:
     def test_against(self, context: str) -> Callable[[str], bool]:
         """`taints`, for many texts with one context."""
         known = content_terms(context)
-        return lambda text: bool((content_terms(text) & self._terms) - known or self._whole_texts_in(text))
+        return lambda text: bool((content_terms(text) & self._terms) - known or self.whole_texts_in(text))
 
     def strike(self, text: str) -> str:
         """Take out of what a person typed both whole erased texts, and words that only they held."""
-        for erased in sorted(self._whole_texts_in(text), key=len, reverse=True):
+        for erased in sorted(self.whole_texts_in(text), key=len, reverse=True):
             text = text.replace(erased, ERASED)
         return re.sub(
             r"\w[\w.@-]{4,}\w", lambda word: ERASED if self._was_only_there(word[0]) else word[0], text

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.fields.json import KT
 from django.utils import timezone
 
@@ -14,7 +14,7 @@ from foundation.db import any_of
 from foundation.jobs.models import Job
 from memory import lineage
 from memory.core.records import ERASED, Origin, Status, Store
-from memory.models import Comment, Erasure, Event, Record, Session
+from memory.models import Basis, Comment, Erasure, Event, Record, Remnant, Session
 from memory.reading import list_agents
 
 # Each statement takes every record at once, so that a session of any size goes in one short transaction.
@@ -70,6 +70,15 @@ def list_quoting(agent: str, records: QuerySet[Record]) -> QuerySet[Record]:
     """The distilled records that quote any of these."""
     distilled = Record.objects.filter(agent=agent, origin=Origin.DISTILLED).alias(quoted=KT("data__source"))
     return distilled.filter(quoted__in=records.order_by().values("ident"))
+
+
+def list_being_erased() -> QuerySet[Record]:
+    """Those whose erasure's job hasn't ended, and the write-backs that may repeat them."""
+    if not (remnants := Remnant.objects.values("record")).exists():
+        return Record.objects.none()
+    return Record.objects.filter(
+        Q(pk__in=remnants) | Q(pk__in=Basis.objects.filter(source__in=remnants).values("record"))
+    )
 
 
 def _what_stays(record: Record) -> dict[str, Any]:

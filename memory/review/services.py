@@ -27,9 +27,7 @@ class AlreadyJudged(Conflict):
             super().__init__(f"No model wrote record {quoted(record.ident)}, so it needs no review.")
         else:
             why = f" Their reason: {quoted(event.reason)}." if event.reason else ""
-            super().__init__(
-                f"Record {quoted(record.ident)} was already {event.status} by {event.author}.{why}"
-            )
+            super().__init__(f"{quoted(record.text)} was already {event.status} by {event.author}.{why}")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """Undo reverses one verdict with all that it did to other records, or refuses. History keeps both."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import F, Q
 from django.utils import timezone
 
@@ -89,9 +91,18 @@ def _find_effects(record: Record, number: int | None) -> _Effects:
         )
     replaced = [older for older in list_replaced_by(wording or record) if older != record]
     for older in replaced:
-        if (event := list(older.events.all())[-1]).at != verdict.at:
+        if not _is_part_of(event := list(older.events.all())[-1], verdict):
             raise Conflict(
                 f"{event.author} has since put record {name} in the place of {quoted(older.ident)}, "
                 "so its verdict can't be undone. Retract it instead."
             )
     return _Effects(verdict, wording, replaced)
+
+
+def _is_part_of(event: Event, verdict: Event) -> bool:
+    """One action's events share their time. Those stored before this migration each have their own, moments apart."""
+    if event.at == verdict.at:
+        return True
+    is_close = event.author == verdict.author and timedelta(0) < event.at - verdict.at < timedelta(seconds=1)
+    migrations = MigrationRecorder.Migration.objects.filter(app="memory", name="0005_bases_and_remnants")
+    return is_close and migrations.filter(applied__gt=event.at).exists()

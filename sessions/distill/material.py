@@ -49,6 +49,10 @@ def in_groups(sessions: Iterable[T], count_turns: Callable[[T], int]) -> Iterato
         yield group
 
 
+def stored_material(session: Session) -> Material:
+    return next(stored_materials([session]))
+
+
 def stored_materials(sessions: Iterable[Session]) -> Iterator[Material]:
     for group in in_groups(sessions, lambda session: session.turns):
         turns = {

@@ -19,7 +19,7 @@ from foundation.gateway.prices import find_tariff
 from foundation.jobs.models import OPEN_STATES
 from sessions.core.judging import FAILURES
 from sessions.core.requests import SentTurn, Span, build_request, digest_request, pack, split_turn
-from sessions.distill.material import Material, in_groups
+from sessions.distill.material import Material, in_groups, read_material, stored_material  # noqa: F401 (scripts make a distillation's material with these)
 from sessions.models import Batch, SentSpan
 
 REQUESTS_PER_PAGE = 20
@@ -29,11 +29,11 @@ REQUESTS_PER_PAGE = 20
 class Part:
     """One request."""
 
-    agent: str
     session: str
     spans: list[Span]
     request: dict[str, Any]
     max_cost_usd: Decimal | None
+    agent: str = ""
 
     @cached_property
     def digest(self) -> str:
@@ -125,7 +125,7 @@ class Planner:
     def _price(self, material: Material, spans: list[Span]) -> Part:
         request = build_request(spans, self.model)
         cost = self._tariff.highest_cost(request) if self._tariff else None
-        part = Part(material.agent, material.session, spans, request, cost)
+        part = Part(material.session, spans, request, cost, material.agent)
         self.count += 1
         self._digest.update(f"{part.digest} {cost}".encode())
         if self.max_cost_usd is not None and cost is not None:

@@ -13,9 +13,10 @@ from foundation.core.errors import AlembicError, Conflict
 from foundation.core.text import counted
 from foundation.gateway import calls
 from foundation.gateway.ledger import total_charges
+from foundation.gateway.models import CallState
 from foundation.gateway.shapes import charges_out
 from foundation.jobs.models import Job
-from foundation.jobs.running import Lease, Unfinished, run_job
+from foundation.jobs.running import Lease, NeedsPerson, Unfinished, run_job
 from foundation.jobs.services import create_job
 from memory.models import Session
 from sessions.core.judging import FAILURES
@@ -118,9 +119,9 @@ class _Run:
                 self._send(part)
             self._collect(material)
         if self.obstacle:
-            raise Unfinished(
-                self.obstacle, "What was paid for is kept. Run it again to go on.", self._report()
-            )
+            kept = "The replies that came before it are kept. " * bool(self.counts["sent"])
+            when = "once the call is resolved" if isinstance(self.obstacle, NeedsPerson) else "to go on"
+            raise Unfinished(self.obstacle, f"{kept}Run it again {when}.", self._report())
         return self._report()
 
     def _send(self, part: Part) -> None:
@@ -178,7 +179,8 @@ def _failure(batch: Batch) -> str:
     if batch.outcome:
         return FAILURES.get(batch.outcome, "")
     call = call_of(batch)
-    return f"Call {call.pk} is in flight or may have been billed, so it is not sent again." if call else ""
+    state = "is in flight" if call and call.state == CallState.RESERVED else "may have been billed"
+    return f"Call {call.pk} {state}, so it is not sent again." if call else ""
 
 
 def with_claims(result: dict[str, Any]) -> dict[str, Any]:

@@ -42,8 +42,13 @@ class PlanForm(PlaceForm):
 
 @form_view
 def distill(request: HttpRequest) -> HttpResponse:
-    """GET is the dry run. POST, to the same address, pays for it."""
+    """GET is the dry run. POST, to the same address, pays for it, if the model in the box still gives that dry run."""
     query = request.GET.copy()
+    if "model" in request.POST:
+        query["model"], query["retry"] = request.POST["model"], request.POST.get("retry", "")
+        query.pop("first", None)
+    if "show" in request.POST:
+        return redirect(f"{request.path}?{query.urlencode()}")
     query.setdefault("model", settings.FALLBACK_MODEL)
     form = PlanForm(query)
     context: dict[str, Any] = {"models": priced_models()}
@@ -62,6 +67,7 @@ def distill(request: HttpRequest) -> HttpResponse:
                     "parts": plan.parts,
                     "first": first,
                     "later": plan.later,
+                    "has_replies": plan.planner.earlier["answered"] > 0,
                 }
                 if request.method == "POST":
                     digest = request.POST.get("digest", "")

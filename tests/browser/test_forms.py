@@ -21,6 +21,15 @@ def test_forms_act_once_and_on_what_they_show(open_dashboard, installation):
     page.reload()
     expect(page.locator("#secret-1")).to_have_text(link)
 
+    page.goto(f"{home}memory/add/semantic/")
+    page.get_by_label("Fact").fill("Kale.")
+    for _ in range(2):  # Playwright's Chromium keeps no page for Back, and fetches it anew.
+        expect(page.get_by_label("Fact")).to_have_value("Kale.")
+        with page.expect_navigation():
+            page.get_by_role("button", name="Add to memory").click()
+        page.go_back()
+    assert installation.execute("SELECT text FROM memory_record") == [("Kale.",)]
+
     page.goto(f"{home}import/sessions/")
     for name in ("a.jsonl", "b.jsonl"):
         page.locator("[data-drop]").evaluate(DROP, name)
@@ -55,7 +64,7 @@ def test_on_a_phone_long_names_push_no_control_or_cost_out_of_view(open_dashboar
 
     for width in (375, 1100):
         page.set_viewport_size({"width": width, "height": 800})
-        for path in ("people/", "tokens/", "runs/", "spend/", "jobs/", ""):
+        for path in ("people/", "tokens/", "runs/", "spend/", "jobs/", "review/", ""):
             page.goto(home + path)
             hidden = page.locator(".scroll").evaluate_all(
                 "all => all.map(one => one.scrollWidth - one.clientWidth)"

@@ -83,3 +83,18 @@ def test_what_is_typed_while_the_next_card_loads_judges_nothing(open_dashboard, 
         expect(page.locator("#keys-paused")).to_be_visible()
         expect(page.locator("#keys-paused")).to_be_hidden()
     assert installation.execute("SELECT status FROM memory_event") == [("approved",)]
+
+
+def test_a_double_click_approves_one_record(open_dashboard, installation):
+    page = open_dashboard("--demo", "--no-worker")
+    page.goto(f"{page.url}review/")
+
+    page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_text("Approved. 1 of 4")).to_be_visible()
+    page.get_by_role("button", name="Approve").hover()
+    page.mouse.down(click_count=2)  # Its second half, which lands on the next card.
+    page.mouse.up(click_count=2)
+    page.keyboard.press("s")
+
+    expect(page.get_by_text("2 of 4")).to_be_visible()
+    assert installation.execute("SELECT status FROM memory_event") == [("approved",)]

@@ -258,3 +258,19 @@ def test_a_new_schedule_does_not_inherit_a_deleted_ones_pause(cli, member, new):
     assert [(one["cron"], one["goal"], one["paused"]) for one in cli("schedule", "list")] == [
         (*new.values(), None)
     ]
+
+
+@pytest.mark.parametrize("change", ["goal", "price", "goal, while it waits"])
+def test_run_now_pays_only_for_what_its_button_showed(cli, member, provider, work, change):
+    hire(schedule=[ONLINE])
+    run = button(member.get("/employees/ana/"), "Run now")
+
+    if "waits" in change:
+        run.press()
+    if change == "price":
+        cli("price", "set", MODEL, "--input", 50, "--output", 50)
+    else:
+        hire(schedule=[ONLINE | {"goal": "Other."}])
+
+    assert "nothing was sent" in (work().error if "waits" in change else run.press().text)
+    assert provider.requests == []

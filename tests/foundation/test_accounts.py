@@ -174,3 +174,11 @@ def test_signing_in_after_a_post_leads_to_a_page(cli, client, headers, end):
         end,
         bool(headers),
     )
+
+
+def test_a_second_tab_signs_in_after_the_first(cli):
+    Client().post(invite(cli), NEW_PASSWORD)
+    browser = Client(enforce_csrf_checks=True)
+    tabs = [button(browser.get(f"/sign-in/?next={page}"), "Sign in") for page in ("/runs/", "/jobs/")]
+
+    assert [tab.press(False, name="eve", password=PASSWORD).url for tab in tabs] == ["/runs/", "/jobs/"]

@@ -1,9 +1,12 @@
 """Undo reverses exactly the action that its button named, or refuses."""
 
+from datetime import timedelta
+
 import pytest
 
+from memory import storage
 from memory.models import Record
-from tests.support.factories import hire, propose, remember
+from tests.support.factories import START, hire, propose, remember
 from tests.support.pages import button
 
 ANA = ("--agent", "ana")
@@ -125,3 +128,15 @@ def test_a_bulk_verdict_with_nothing_ticked_stays_on_the_list(member):
         True,
         True,
     )
+
+
+def test_a_verdict_from_before_events_shared_their_time_is_undone_whole(cli, claims):
+    older = remember("Old.")
+    storage.add_event(claims[0], "approved", "command line", at=START)
+    storage.add_event(
+        older, "superseded", "command line", successor="a", at=START + timedelta(milliseconds=9)
+    )
+
+    cli("review", "undo", "a", *ANA)
+
+    assert standing() == {"Old.": "active"}

@@ -218,3 +218,21 @@ def test_a_write_back_that_was_stored_unmasked_is_masked_in_prompts(cli, tmp_pat
     preview = cli("employee", "run", "ana", "--goal", "Go")
 
     assert (preview["memory"], "sk-ant" in str(preview)) == (["old"], False)
+
+
+def test_a_proposal_is_masked_and_goes_out_with_what_its_turn_saw_until_it_is_approved(cli, api, provider):
+    remember(FACT, agent="team", id="fact")
+    hire(**BOUND, memory={"includePending": True})
+    provider.will(
+        Reply("", tools=[("memory_propose", {"store": "semantic", "text": f"{FACT}, with Xk29fjs8Qp"})])
+    )
+    chat = cli("chat", "ana", "--message", "DB_PASSWORD=Xk29fjs8Qp", "--online")["conversation"]
+
+    cli("memory", "retract", "fact", *TEAM, "--reason", "Wrong")
+
+    [proposal] = cli("review", "list")
+    assert ("Xk29" in proposal["fact"], proposal["outdated"], reaches(cli, api)) == (False, True, False)
+    assert cli("conversation", "show", chat)["write_backs_outdated"]
+    cli("review", "approve", proposal["id"], "--agent", "ana")
+    cli("employee", "run", "ana", "--goal", "Refunds?", "--online")
+    assert len(cli("employee", "run", "ana", "--goal", "Refunds?")["memory"]) == 2

@@ -15,6 +15,7 @@ from memory.models import Record
 from sessions.distill import paying
 from sessions.distill.services import carry_out
 from tests.support.factories import MODEL, claude_lines, hire, remember, upload, write_files
+from tests.support.pages import button
 from tests.support.provider import Reply, system_of
 
 FLAGS = ("--distill", "--online", "--model", MODEL)
@@ -347,3 +348,17 @@ def test_a_secret_in_a_turn_that_a_person_wrote_is_not_distilled_into_memory(cli
         "holds a secret",
         False,
     )
+
+
+def test_distil_just_after_changing_the_model_never_pays_for_the_old_one(
+    cli, member, history, provider, work
+):
+    cli("import", history(RULE), "--write")
+    page = button(member.get("/distill/?agent=team"), "Show the requests").press(model=MODEL)
+
+    asked = button(page, "Distil online").press(model="claude-haiku-5-5")
+    assert ("nothing was sent" in asked.text, Job.objects.count()) == (True, 0)
+    button(asked, "Distil online").press()
+    work()
+
+    assert [request["model"] for request in provider.requests] == ["claude-haiku-5-5"]

@@ -75,9 +75,9 @@ def test_erased_text_is_in_no_file_of_the_database_and_no_import_brings_it_back(
         ["transcript"],
     ):
         api.put("/employees/ana", json=employee_file(stores=stores, agents=["ana", "team"]))
-        installation(
-            "employee", "run", "ana", "--goal", "Is the vault Quokkazebra, or quokkazebra?", "--online"
-        )
+        goal = {"goal": "Is the vault Quokkazebra, or quokkazebra?"}
+        digest = api.post("/employees/ana/dry-run", json=goal).json()["digest"]
+        finished(api, api.post("/employees/ana/runs", json=goal | {"digest": digest}))
     installation("memory", "export", tmp_path / "old")
     assert files_holding(installation, "quokkazebra")
 
@@ -242,7 +242,7 @@ def test_an_erasure_refuses_before_any_work_while_a_turn_uses_the_text(api_as, p
     )
 
 
-@pytest.mark.parametrize("resumed_by", ["a worker", "asking again"])
+@pytest.mark.parametrize("resumed_by", ["a worker", "asking again", "any command"])
 @pytest.mark.parametrize(
     "step", ["scrub_runs", "scrub_conversations", "scrub_sessions", "find_copies", "_rewrite_files"]
 )
@@ -262,7 +262,7 @@ def test_an_erasure_that_is_cut_short_at_any_step_goes_on(cli, provider, work, m
         report = work().result
         assert (report["records"], report["runs"], report["chats"]) == (3, 1, 1)
     else:
-        cli(*command)
+        cli(*command if resumed_by == "asking again" else ("employee", "list"))
 
     assert tables_holding("quokka") == []
     assert cli("memory", "search", "quokkazebra", "--agent", "ana", "--status", "retracted") == []
@@ -325,3 +325,34 @@ def test_an_erasure_follows_the_text_through_runs_that_saw_only_a_write_back(cli
 
     assert ["a" in idents for idents in seen] == [False, False]
     assert (report["runs"], tables_holding("quokka")) == (3, [])
+
+
+def test_a_key_is_listed_however_far_it_has_spread(cli):
+    remember("The key is quokka77zebra.", id="a")
+    for number in range(30):
+        remember(f"Note {number}: Quokka77zebra opens it.", agent="bob")
+
+    assert cli("memory", "erase", "a", "--agent", "ana", "--reason", "Private")["mentions_total"] == 30
+
+
+def test_a_chat_sends_nothing_until_it_is_scrubbed_and_a_busy_one_holds_up_no_other(cli, api_as, provider):
+    remember(SECRET, id="a")
+    hire(stores=["semantic"])
+    provider.default = lambda request: Reply("It is quokkazebra.")
+    busy, idle = (cli("chat", "ana", "--message", "Tell me", "--online") for _ in range(2))
+    api, again = api_as("admin"), {"conversation": idle["conversation"], "message": "Again"}
+    job = erase(api, "record", "a", "ana").json()["id"]
+    Job.objects.filter(pk=busy["job"]).update(state="running")
+
+    assert "is being erased" in api.send("POST", "/employees/ana/chat", again).json()["detail"]
+    assert "an erasure has not finished" in cli.run("employee", "list").err
+    with in_background(purge, job):
+        wait_for(lambda: "Waiting for a turn" in Job.objects.get(pk=job).note)
+        replies = [
+            api.read(f"/conversations/{one['conversation']}/turns")["items"][0]["response"]
+            for one in (busy, idle)
+        ]
+        Job.objects.filter(pk=busy["job"]).update(state="done")
+
+    assert (replies, tables_holding("quokka")) == (["It is quokkazebra.", "[erased]"], [])
+    assert api.send("POST", "/employees/ana/chat", again).status_code == 202

@@ -52,6 +52,15 @@ def test_a_late_repeat_says_that_it_did_nothing_and_old_ones_are_forgotten(membe
     ) == (True, 1, 0)
 
 
+def test_a_changed_file_of_the_same_name_and_size_is_another_sending(member, work):
+    send = button(member.get("/import/sessions/"), "Preview")
+
+    for text in ("30 days", "90 days"):
+        send.press(files=upload("a.jsonl", claude_lines(text)))
+
+    assert work().result["listing"][0]["title"] == "90 days"
+
+
 def test_a_refused_button_leads_back_to_its_page_and_can_be_pressed_again(cli, member, work):
     hire(schedule=[{"cron": "0 9 * * 1", "goal": "Go"}])
     button(member.get("/employees/ana/"), "Run now").press()

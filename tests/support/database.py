@@ -36,8 +36,11 @@ def pytest_runtest_logreport(report):
 
 
 def pytest_sessionfinish(session):
-    if not (hasattr(session.config, "workerinput") or session.config.getoption("--database-tests")):
-        session.config.cache.set(_CACHE_KEY, _without_database)
+    config = session.config
+    if hasattr(config, "cache") and not (
+        hasattr(config, "workerinput") or config.getoption("--database-tests")
+    ):
+        config.cache.set(_CACHE_KEY, _without_database)
 
 
 def administer(url, statement):
