@@ -129,7 +129,7 @@ def _barring(binding: Binding) -> BasisQuerySet:
 
 
 def _rests_outside(binding: Binding) -> Q:
-    return MAY_HAVE_BASES & Exists(_barring(binding).filter(record=OuterRef("pk")))
+    return Q(MAY_HAVE_BASES, Exists(_barring(binding).filter(record=OuterRef("pk"))))
 
 
 def _newest(binding: Binding, limit: int, unwanted_episodes: Q) -> list[Record]:

@@ -80,7 +80,8 @@ def _search(eraser: Eraser) -> tuple[set[int], set[int]]:
     most = [
         RARE if not re.search(r"\d", word) else sys.maxsize if is_one_record else RARE_KEY for word in words
     ]
-    search, copies, holders = AhoCorasick(words), set(), defaultdict(set)
+    search, copies = AhoCorasick(words), set()
+    holders: dict[int, set[int]] = defaultdict(set)
     for key, said in _every_record():
         if any(is_one_record or _is_no_small_talk(text) for text in eraser.whole_texts_in(said)):
             copies.add(key)
