@@ -14,6 +14,7 @@ from alembic_site.sweeper import start_sweeping
 from alembic_site.worker import Supervisor
 from foundation.accounts.people import issue_setup_link
 from foundation.core.errors import Conflict
+from foundation.db import release_connection
 
 _EVERY_INTERFACE = ("0.0.0.0", "::")
 
@@ -38,6 +39,7 @@ def serve(*, host: str, port: int, with_worker: bool) -> None:
     print(f"Alembic is at {address}/ with its data in {settings.HOME}. Ctrl+C stops it.", flush=True)
     if path := issue_setup_link():
         print(f"Create the first admin with this one-time link:\n{address}{path}", flush=True)
+    release_connection()
     start_sweeping()
     with Supervisor() if with_worker else nullcontext():
         server.run([listener])

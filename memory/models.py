@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, Self
 
 from django.db import models
@@ -25,21 +26,27 @@ IS_INTERPRETATION = Q(origin__in=[origin.value for origin in INTERPRETATIONS])
 MAY_HAVE_BASES = Q(origin__in=[Origin.OBSERVED.value, Origin.PROPOSED.value])
 
 
+@cache
+def _status_columns() -> dict[str, Any]:
+    """Kept, because building them takes longer than most queries that use them."""
+    events = Event.objects.filter(record=OuterRef("pk")).order_by("-number")
+    first = Case(
+        When(IS_INTERPRETATION, then=Value(Status.PENDING.value)), default=Value(Status.ACTIVE.value)
+    )
+    status = Coalesce(Subquery(events.values("status")[:1]), first, output_field=models.CharField())
+    decided = events.exclude(status=Status.SUPERSEDED).exclude(reason=RESTORED)[:1]
+    bases = Basis.objects.in_force().withdrawn().filter(record=OuterRef("pk"))
+    return {
+        "status": status,
+        "status_by": Subquery(decided.values("author")),
+        "is_outdated": Case(When(MAY_HAVE_BASES & Exists(bases), then=True), default=False),
+    }
+
+
 class RecordQuerySet(models.QuerySet["Record"]):
     def with_status(self) -> Self:
         """A record never changes, so its status is that of its latest event."""
-        events = Event.objects.filter(record=OuterRef("pk")).order_by("-number")
-        first = Case(
-            When(IS_INTERPRETATION, then=Value(Status.PENDING.value)), default=Value(Status.ACTIVE.value)
-        )
-        status = Coalesce(Subquery(events.values("status")[:1]), first, output_field=models.CharField())
-        decided = events.exclude(status=Status.SUPERSEDED).exclude(reason=RESTORED)[:1]
-        bases = Basis.objects.in_force().withdrawn().filter(record=OuterRef("pk"))
-        return self.annotate(
-            status=status,
-            status_by=Subquery(decided.values("author")),
-            is_outdated=Case(When(MAY_HAVE_BASES & Exists(bases), then=True), default=False),
-        )
+        return self.annotate(**_status_columns())
 
     def in_status(self, *statuses: Status) -> Self:
         if Status.ACTIVE in statuses:

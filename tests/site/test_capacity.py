@@ -1,8 +1,10 @@
 """People's turns never wait behind background work, or behind a provider's silence."""
 
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
+import psycopg
 import pytest
 
 from alembic_site.database import POOL_SIZE
@@ -89,3 +91,25 @@ def test_more_clients_than_postgresql_has_connections_are_all_served(installatio
     ours = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
     assert statuses == {200}
     assert 1 < installation.execute(f"SELECT count(*) {ours}")[0][0] <= POOL_SIZE
+
+
+@pytest.mark.postgresql
+def test_clients_that_hang_up_take_no_connection_with_them(installation):
+    server = installation.serve("--no-worker")
+    api = server.api()
+    api.get("/spend")
+    request = f"GET /api/v1/spend HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: {api.headers['Authorization']}\r\n\r\n"
+
+    with psycopg.connect(installation.env["ALEMBIC_DATABASE_URL"]) as blocker:
+        blocker.execute("LOCK TABLE gateway_call")
+        clients = [socket.create_connection(("127.0.0.1", api.base_url.port)) for _ in range(POOL_SIZE)]
+        for client in clients:
+            client.sendall(request.encode())
+        wait_for(
+            lambda: installation.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")[0][0] >= POOL_SIZE
+        )
+        for client in clients:
+            client.close()
+        httpx2.get(f"{server.url}/healthz")  # By its answer, the server has seen them go.
+
+    assert api.get("/spend").status_code == 200
