@@ -10,6 +10,12 @@ DROP = """(zone, name) => {
 }"""
 
 
+def go_back(page):
+    """Chromium may refuse the history query of `page.go_back()` just after a navigation."""
+    with page.expect_navigation():
+        page.evaluate("setTimeout(() => history.back())")
+
+
 def test_forms_act_once_and_on_what_they_show(open_dashboard, installation):
     page = open_dashboard("--no-worker")
     home = page.url
@@ -27,7 +33,7 @@ def test_forms_act_once_and_on_what_they_show(open_dashboard, installation):
         expect(page.get_by_label("Fact")).to_have_value("Kale.")
         with page.expect_navigation():
             page.get_by_role("button", name="Add to memory").click()
-        page.go_back()
+        go_back(page)
     assert installation.execute("SELECT text FROM memory_record") == [("Kale.",)]
 
     page.goto(f"{home}import/sessions/")
@@ -48,7 +54,7 @@ def test_forms_act_once_and_on_what_they_show(open_dashboard, installation):
         )
         with page.expect_navigation():
             page.get_by_role("button", name=verb).click()
-        page.go_back()
+        go_back(page)
         page.get_by_label(label).fill(text)
         with page.expect_navigation():
             page.get_by_role("button", name=verb).click()
