@@ -10,18 +10,19 @@ from conversations.core.context import text_block
 from conversations.models import Conversation, Message, Turn
 from conversations.services import list_that_saw
 from conversations.shapes import turn_out
+from foundation.core.errors import Conflict
 from foundation.gateway.ledger import erase_replies
 from foundation.gateway.messages import reply_text
 from foundation.gateway.models import Call, CallState
 from foundation.jobs.models import JobState
 from memory.core.records import ERASED
-from memory.erasure.recognising import Eraser, InUse
+from memory.erasure.recognising import Eraser
 from memory.models import Record
 
 
 def require_no_chat_using(records: QuerySet[Record]) -> None:
     if busy := list_that_saw(records).filter(turns__job__state=JobState.RUNNING).first():
-        raise InUse(
+        raise Conflict(
             f"Conversation {busy.ident} is in a turn with this text. "
             "Nothing was erased. Stop it, or wait for it to end."
         )
@@ -32,9 +33,8 @@ def scrub_conversations(eraser: Eraser) -> set[int]:
     for conversation in set(touched) - eraser.scrubbed:
         if (size := _size_at_rest(conversation)) is not None:
             _scrub(conversation, eraser)
-        is_clean = (
-            size is not None and _size_at_rest(conversation) == size
-        )  # Or a turn slipped in between two steps.
+        # A turn may have slipped in between two steps.
+        is_clean = size is not None and _size_at_rest(conversation) == size
         (eraser.scrubbed if is_clean else eraser.busy).add(conversation)
     return {conversation.pk for conversation in touched}
 

@@ -154,24 +154,27 @@ def preview(conversation: Conversation, text: str) -> Preview:
     turn = None if topic is not None else (state.rebuilt() if reason else state).request(text)
     if (tariff := find_tariff(state.model)) is None:
         return Preview(state, text, summary or turn, reason, None, None)
+
+    def price(request: dict[str, Any] | None) -> Decimal:
+        return tariff.highest_cost(request) if request else Decimal(0)
+
+    summary_usd = price(summary)
+    turn_usd = grown_turn_usd = price(turn)
     # Turns that are still under way will have grown the context by the time this one runs.
-    grown = _after_open_turns(state)
-    may_summarise = grown is not state and (topic is not None or grown.is_full(text))
-    dearest_summary = (
-        compaction.build_request(grown, grown.entries, topic or "") if may_summarise else summary
-    )
-    dearest_turn = grown.request(text) if grown is not state and turn else turn
-    costs = [
-        tariff.highest_cost(request) if request else Decimal(0) for request in (dearest_summary, dearest_turn)
-    ]
-    first = costs[0] if summary or topic is not None else tariff.highest_cost(turn or {})
-    return Preview(state, text, summary or turn, reason, first, costs[0] + costs[1] * CEILING_FACTOR)
+    if grown := _after_open_turns(state):
+        grown_turn_usd = price(turn and grown.request(text))
+        if topic is not None or grown.is_full(text):
+            summary_usd = price(compaction.build_request(grown, grown.entries, topic or ""))
+    first = summary_usd if summary or topic is not None else turn_usd
+    return Preview(state, text, summary or turn, reason, first, summary_usd + grown_turn_usd * CEILING_FACTOR)
 
 
-def _after_open_turns(state: State) -> State:
-    """With a reply of the greatest length to each, for a price and nothing else."""
+def _after_open_turns(state: State) -> State | None:
+    """With a reply of the greatest length to each, for a price and nothing else. None if no turn is open."""
     conversation = state.conversation
     ahead = list(conversation.turns.filter(job__state__in=OPEN_STATES)) if conversation.pk else []
+    if not ahead:
+        return None
     longest = "x" * 4 * conversation.employee.definition.limits.max_output_tokens
     number = (
         max(state.segment.first_message, conversation.anchor_message, *(one.number for one in state.messages))
@@ -182,7 +185,7 @@ def _after_open_turns(state: State) -> State:
         for turn in ahead
         for role, text in (("user", turn.text), ("assistant", longest))
     ]
-    return replace(state, messages=state.messages + expected) if ahead else state
+    return replace(state, messages=state.messages + expected)
 
 
 def check_online(actor: Actor, shown: Preview) -> None:

@@ -8,18 +8,19 @@ from django.db.models import Q, QuerySet
 
 from employees.core.prompt import strike_request
 from employees.models import Run, Sighting
+from foundation.core.errors import Conflict
 from foundation.gateway.ledger import erase_replies
 from foundation.gateway.models import CallState
 from foundation.jobs.models import JobState
 from memory.core.records import ERASED
-from memory.erasure.recognising import Eraser, InUse
+from memory.erasure.recognising import Eraser
 from memory.models import Record
 
 
 def require_no_run_using(records: QuerySet[Record]) -> None:
     running = Run.objects.filter(job__state=JobState.RUNNING, records__in=records.values("pk"))
     if key := running.values_list("pk", flat=True).first():
-        raise InUse(
+        raise Conflict(
             f"Run {key} is using this text right now. Nothing was erased. Stop it, or wait for it to end."
         )
 
@@ -36,7 +37,7 @@ def scrub_runs(eraser: Eraser) -> set[int]:
             eraser.busy.add(run)
             continue
         _scrub(run, eraser)
-        eraser.scrubbed.add(Run(pk=run.pk))
+        eraser.scrubbed.add(Run(pk=run.pk))  # Its key alone, so that no prompt stays in memory.
         if run.episode_id in eraser.gone:
             for later in (
                 set(Sighting.objects.filter(record=run.episode_id).values_list("run", flat=True)) - touched

@@ -9,9 +9,8 @@ from employees.core.definition import Definition, Limits, Schedule
 from employees.dryrun import DryRun
 from employees.models import Employee
 from employees.transfer import Format
-from foundation.core.errors import Invalid
-from foundation.core.validation import check_name, validate
-from foundation.web.forms import Form, LongText
+from foundation.core.validation import validate
+from foundation.web.forms import Form, LongText, clean_name
 from memory.core.records import DEFAULT_AGENT, Store
 
 # Where a refusal of a definition's key is shown.
@@ -120,10 +119,7 @@ class EmployeeForm(Form):
 
     def clean_id(self) -> str:
         """Here, or its fault would be reported again for the memory that it names."""
-        try:
-            return check_name(self.cleaned_data["id"], field="id")
-        except Invalid as error:
-            raise forms.ValidationError(str(error)) from None
+        return clean_name(self, "id")
 
     @property
     def deleted_schedules(self) -> list[Schedule]:

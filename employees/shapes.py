@@ -106,6 +106,7 @@ def dry_run_out(preview: DryRun) -> DryRunOut:
 
 
 def run_out(run: Run) -> RunOut:
+    charges = run.charges
     return {
         "run": run.pk,
         "job": run.job_id,
@@ -124,8 +125,8 @@ def run_out(run: Run) -> RunOut:
         "warning": run.ending or None,
         "usage": usage_out(run.call) if run.call else None,
         "cost_usd": format_optional_usd(run.cost_usd),
-        "reserved_usd": format_usd(run.charges.reserved_usd),
-        "estimated_usd": format_usd(run.charges.estimated_usd),
+        "reserved_usd": format_usd(charges.reserved_usd),
+        "estimated_usd": format_usd(charges.estimated_usd),
         "recorded": run.episode_id is not None,
     }
 

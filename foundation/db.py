@@ -6,9 +6,10 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 import orjson
+from django.core.exceptions import EmptyResultSet
 from django.db import InterfaceError, InternalError, OperationalError, connection, models, transaction
 from django.db.models.expressions import RawSQL
 
@@ -49,11 +50,19 @@ def exclusive(name: str) -> Iterator[None]:
         yield
 
 
+class _NoValues(RawSQL):
+    """An empty list has no type to tell PostgreSQL, and needs no query."""
+
+    def as_sql(self, compiler: Any, connection: Any) -> NoReturn:
+        raise EmptyResultSet
+
+
 def any_of(values: Iterable[str] | Iterable[int]) -> RawSQL:
     """For `__in` with any number of values. They go as one parameter, which is also far quicker to prepare."""
-    listed = list(values)
+    if not (listed := list(values)):
+        return _NoValues("", [])
     if connection.vendor == "postgresql":
-        kind = "bigint" if listed and isinstance(listed[0], int) else "text"
+        kind = "bigint" if isinstance(listed[0], int) else "text"
         return RawSQL(f"SELECT unnest(%s::{kind}[])", [listed])
     return RawSQL("SELECT value FROM json_each(%s)", [orjson.dumps(listed).decode()])
 

@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 
 from foundation.web.forms import Form, LongText, choices_with_any
-from memory.core.records import TEXT_KEYS, Origin, Status, Store
+from memory.core.records import DEFAULT_AGENT, TEXT_KEYS, Origin, Status, Store
 from memory.models import Record
 from memory.services import warn_of_secrets
 
@@ -89,7 +89,9 @@ class RecordForm(Form):
 
 class AddForm(RecordForm):
     agent = forms.CharField(
-        initial="team", widget=forms.TextInput({"list": "agents"}), help_text="Whose memory it goes into."
+        initial=DEFAULT_AGENT,
+        widget=forms.TextInput({"list": "agents"}),
+        help_text="Whose memory it goes into.",
     )
 
 

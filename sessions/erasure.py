@@ -39,19 +39,19 @@ def scrub_sessions(eraser: Eraser, keys: set[int]) -> None:
         claims = [record.claim for record in records if record.claim]
         # Under the distiller's lock, so that a reply is either judged before this, or never.
         with exclusive("distillation"):
-            keys = {
+            held = {
                 *SentSpan.objects.filter(turn__in=any_of(turns)).values_list("batch", flat=True),
                 *Claim.objects.filter(key__in=any_of(claims)).values_list("batch", flat=True),
             }
-            if batches := list(Batch.objects.filter(pk__in=keys)):
+            if batches := list(Batch.objects.filter(pk__in=held)):
                 steps = [batch.step for batch in batches]
                 erase_replies(
                     Call.objects.filter(job__in={one.job_id for one in batches}, step__in=steps), ERASED
                 )
-                Batch.objects.filter(pk__in=keys, outcome="").update(outcome=Outcome.ERASED)
+                Batch.objects.filter(pk__in=held, outcome="").update(outcome=Outcome.ERASED)
                 # A dropped claim has no one turn, and may hold words from any that was sent with it.
                 affected = Q(turn__in=any_of(turns)) | Q(key__in=any_of(claims)) | ~Q(reason="")
-                Claim.objects.filter(affected, batch__in=keys).update(
+                Claim.objects.filter(affected, batch__in=held).update(
                     text=ERASED, quote="", data={}, detail=""
                 )
 

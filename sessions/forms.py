@@ -2,10 +2,8 @@ from typing import Any
 
 from django import forms
 
-from foundation.core.errors import Invalid
-from foundation.core.validation import check_name
 from foundation.uploads.forms import UploadForm
-from foundation.web.forms import Form, choices_with_any
+from foundation.web.forms import Form, choices_with_any, clean_name
 from memory.core.records import DEFAULT_AGENT
 from sessions.core.readers import FORMATS
 
@@ -21,10 +19,7 @@ class ImportForm(UploadForm):
     )
 
     def clean_agent(self) -> str:
-        try:
-            return check_name(self.cleaned_data["agent"], field="agent")
-        except Invalid as error:
-            raise forms.ValidationError(str(error)) from None
+        return clean_name(self, "agent")
 
 
 class FilterForm(Form):

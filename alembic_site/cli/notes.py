@@ -8,6 +8,7 @@ from extractors.notes.core.source import MAX_BYTES, MAX_MEGABYTES
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import Invalid
 from foundation.core.text import counted, quoted
+from memory.core.records import DEFAULT_AGENT
 
 commands = Group()
 
@@ -21,7 +22,7 @@ def notes(
     save: Annotated[
         str | None, typer.Option(metavar="1,3|all", help="Save these decisions, by number or id, to memory.")
     ] = None,
-    agent: Agent = "team",
+    agent: Agent = DEFAULT_AGENT,
     as_json: Json = False,
 ) -> None:
     """Find a meeting's participants, decisions, actions and open questions. Offline and free."""

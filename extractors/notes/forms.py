@@ -1,6 +1,7 @@
 from django import forms
 
 from foundation.web.forms import Form, LongText
+from memory.core.records import DEFAULT_AGENT
 
 
 class MeetingForm(Form):
@@ -17,5 +18,5 @@ class MeetingForm(Form):
 class SaveForm(Form):
     text = LongText(strip=False)
     agent = forms.CharField(
-        initial="team", widget=forms.TextInput({"list": "agents"}), label="Save to the memory of"
+        initial=DEFAULT_AGENT, widget=forms.TextInput({"list": "agents"}), label="Save to the memory of"
     )

@@ -163,12 +163,12 @@ def erase_replies(calls: QuerySet[Call], marker: str) -> None:
 
 
 def resolve_call(
-    *, actor: Actor, call_id: int, billed: bool, usd: Decimal | None = None, is_correction: bool | None = None
+    *, actor: Actor, call_id: int, billed: bool, usd: Decimal | None = None, may_correct: bool = True
 ) -> Call:
     """Record what the provider's own console says. Billed with no `usd`, it is charged its reservation, as an estimate.
 
-    For a call that is settled already, `usd` adds a correction, and that row is returned. A page says by
-    `is_correction` which of the two it offered.
+    For a call that is settled already, `usd` adds a correction, and that row is returned. A page that offered
+    only a first decision turns `may_correct` off, since someone else may have decided meanwhile.
     """
     actor.require(Role.ADMIN, "resolve calls")
     if usd and not billed:
@@ -177,7 +177,7 @@ def resolve_call(
         call = Call.objects.select_for_update().filter(pk=call_id).first()
         if call is None:
             raise NotFound(f"The ledger has no call {call_id}.")
-        if call.cost_usd is not None and usd is not None and is_correction is not False:
+        if call.cost_usd is not None and usd is not None and may_correct:
             return _correct(call.corrects or call, usd, actor)
         if call.state != CallState.UNKNOWN:
             advice = "" if call.cost_usd is None else " Its cost can be corrected, with the true amount."

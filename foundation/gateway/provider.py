@@ -32,9 +32,8 @@ class Line:
 
     def _note(self, event: str, info: dict[str, Any]) -> None:
         if event.endswith(".connect_tcp.complete"):
-            self._socket = (
-                info["return_value"].get_extra_info("socket").dup()
-            )  # TLS takes the first one over.
+            # A duplicate, since TLS takes the first one over.
+            self._socket = info["return_value"].get_extra_info("socket").dup()
 
     def cut(self) -> None:
         with suppress(OSError):

@@ -49,7 +49,7 @@ def _bars(shares: list[ShareOut]) -> list[dict[str, object]]:
 @require_POST
 def resolve_call(request: HttpRequest, call_id: int) -> HttpResponse:
     decision = require_valid(forms.ResolutionForm(request.POST))
-    ledger.resolve_call(actor=actor_of(request), call_id=call_id, is_correction=False, **decision)
+    ledger.resolve_call(actor=actor_of(request), call_id=call_id, may_correct=False, **decision)
     messages.success(request, f"Resolved call {call_id}.")
     return redirect("spend")
 

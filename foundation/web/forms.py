@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods
 
 from foundation.core.errors import AlembicError, Invalid
 from foundation.core.text import unify_line_ends
+from foundation.core.validation import check_name
 
 form_view = require_http_methods(["GET", "HEAD", "POST"])
 
@@ -51,6 +52,13 @@ class Rows(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
             return super().clean(value)
         except OverflowError:
             raise forms.ValidationError("That is not one of the choices.") from None
+
+
+def clean_name(form: Form, field: str) -> str:
+    try:
+        return check_name(form.cleaned_data[field], field=field)
+    except Invalid as error:
+        raise forms.ValidationError(str(error)) from None
 
 
 def choices_with_any(noun: str, values: Iterable[str]) -> list[tuple[str, str]]:

@@ -14,7 +14,7 @@ from foundation.accounts.tokens import authenticate_header
 from foundation.core.errors import AlembicError, Forbidden
 from foundation.db import OUTAGES, as_refusal
 from foundation.web.rates import REQUESTS
-from foundation.web.requests import came_from, is_api, is_htmx
+from foundation.web.requests import came_from, is_api, is_htmx, is_page_form
 from foundation.web.responses import error_response, refusal_response, show_refusal
 
 View = Callable[..., HttpResponseBase]
@@ -90,8 +90,7 @@ class RefusalMiddleware:
             return _unavailable(request, error)
         if not isinstance(error, AlembicError):
             return None
-        is_button = request.method == "POST" and not (is_api(request) or is_htmx(request))
-        if is_button and getattr(request, "actor", None) and (page := came_from(request)):
+        if is_page_form(request) and (page := came_from(request)):
             show_refusal(request, error)
             return redirect(page)
         return refusal_response(request, error)

@@ -22,7 +22,7 @@ from django.utils import timezone
 from foundation.core.errors import Conflict
 from foundation.db import OUTAGES, as_refusal, release_connection
 from foundation.jobs.models import RememberedRequest
-from foundation.web.requests import actor_of, is_api, is_htmx
+from foundation.web.requests import actor_of, is_page_form
 from foundation.web.responses import refusal_response
 
 V = TypeVar("V", bound=Callable[..., HttpResponseBase])
@@ -57,8 +57,7 @@ class OnceMiddleware:
         return response
 
     def process_view(self, request: HttpRequest, view: Any, *_: Any) -> HttpResponse | None:
-        is_form = request.method == "POST" and not (is_api(request) or is_htmx(request))
-        if not (is_form and getattr(request, "actor", None)) or hasattr(view, "changes_nothing"):
+        if not is_page_form(request) or hasattr(view, "changes_nothing"):
             return None
         try:
             return _take_or_repeat(request) if "csrfmiddlewaretoken" in request.POST else None
@@ -90,9 +89,7 @@ def _take_or_repeat(request: HttpRequest) -> HttpResponse | None:
 
 
 def _digest(file: "UploadedFile[bytes]") -> str:
-    digest = xxhash.xxh3_128()
-    for block in file.chunks():
-        digest.update(block)
+    digest = hashlib.file_digest(file, xxhash.xxh3_128)
     file.seek(0)
     return digest.hexdigest()
 

@@ -21,6 +21,12 @@ def is_api(request: HttpRequest) -> bool:
     return request.path.startswith("/api/")
 
 
+def is_page_form(request: HttpRequest) -> bool:
+    """A signed-in person's form or button, whose answer is a whole page."""
+    is_page = not (is_api(request) or is_htmx(request))
+    return request.method == "POST" and is_page and bool(getattr(request, "actor", None))
+
+
 def next_path(request: HttpRequest) -> str:
     """Where `?next=` asks to go afterwards, if that is on this site."""
     return _on_this_site(request.GET.get("next", ""))

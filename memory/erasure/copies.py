@@ -62,7 +62,7 @@ def find_copies(eraser: Eraser) -> Copies:
 
 
 def _describe(keys: set[int]) -> list[tuple[str, str, str, str]]:
-    standing = Record.objects.filter(pk__in=any_of(keys) if keys else (), erasure=None).order_by("id")
+    standing = Record.objects.filter(pk__in=any_of(keys), erasure=None).order_by("id")
     return list(standing.values_list("agent", "ident", "store", "session"))
 
 

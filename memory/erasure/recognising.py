@@ -10,7 +10,6 @@ from ahocorasick_rs import AhoCorasick
 from django.db.models import Model
 
 from foundation.core.batches import batched
-from foundation.core.errors import Conflict
 from foundation.db import any_of
 from foundation.jobs.models import Job
 from memory import index, storage
@@ -22,10 +21,6 @@ from memory.reading import list_agents
 
 MIN_LITERAL = 12
 OPENING = 32
-
-
-class InUse(Conflict):
-    """A turn that saw the text is under way, and may yet repeat it."""
 
 
 class Eraser:

@@ -47,9 +47,8 @@ def start_distillation(request: HttpRequest, body: DistillationIn, key: str | No
     """Spends money. `digest` is the dry run's; if that is out of date, a 409 brings the new `dry_run`."""
     actor_of(request).require(Role.MEMBER, "distil")
     sessions = choose_sessions(body.agent, body.sessions)
-    plan = make_plan(
-        stored_materials(sessions), choose_model(body.model), retry=body.retry
-    )  # Slow, so before the lock.
+    # Slow, so before the lock.
+    plan = make_plan(stored_materials(sessions), choose_model(body.model), retry=body.retry)
 
     def start() -> JobOut:
         return job_out(

@@ -66,17 +66,15 @@ def _load(agent: str, sessions: list[str]) -> dict[str, list[SentTurn]]:
     # The store is checked below, so that the database goes by the index of sessions and not of all the agent's turns.
     records = Record.objects.filter(agent=agent, session__in=any_of(sessions))
     columns = ("pk", "store", "standing__status", "source_key", "session", "ident", "data", "text")
-    rows = [
-        row for row in records.values_list(*columns) if row[1] == Store.TRANSCRIPT and row[2] not in WITHDRAWN
-    ]
-    places = find_places(records) if any("supersedes" in row[6] for row in rows) else {}
-    erased = find_erased(agent, sessions, (row[3] for row in rows if row[3]))
+    stored = records.values_list(*columns, named=True)
+    rows = [row for row in stored if row.store == Store.TRANSCRIPT and row.standing__status not in WITHDRAWN]
+    places = find_places(records) if any("supersedes" in row.data for row in rows) else {}
+    erased = find_erased(agent, sessions, (row.source_key for row in rows if row.source_key))
     turns = defaultdict(list)
-    for _, _, _, source_key, session, ident, data, text in sorted(
-        rows, key=lambda row: (places.get(row[0], row[0]), row[0])
-    ):
-        if not erased.covers(session, source_key):
-            turns[session].append(SentTurn(_key(source_key, session, ident), data["role"], text))
+    for row in sorted(rows, key=lambda row: (places.get(row.pk, row.pk), row.pk)):
+        if not erased.covers(row.session, row.source_key):
+            key = _key(row.source_key, row.session, row.ident)
+            turns[row.session].append(SentTurn(key, row.data["role"], row.text))
     return turns
 
 

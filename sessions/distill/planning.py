@@ -56,12 +56,8 @@ def find_batches(model: str, turns: Iterable[SentTurn]) -> dict[Batch, list[Sent
         spans[span.batch_id].append(span)
     # Of its job only the state: the rest lists every request, and there would be a copy of that for each.
     batches = Batch.objects.filter(pk__in=any_of(spans), model=model).select_related("job")
-    return {
-        batch: spans[batch.pk]
-        for batch in (
-            batches.only("model", "session", "outcome", "job__state").order_by("id") if spans else ()
-        )
-    }
+    batches = batches.only("model", "session", "outcome", "job__state").order_by("id")
+    return {batch: spans[batch.pk] for batch in batches}
 
 
 def call_of(batch: Batch) -> Call | None:
