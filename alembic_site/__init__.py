@@ -1,1 +1,5 @@
-"""The project's settings and its entrances: pages, the API root, the command line and the launcher."""
+"""Wiring alone: settings, addresses, the table of jobs, the API root, the command line and the launcher."""
+
+from alembic_site import moved
+
+moved.install()

@@ -7,15 +7,15 @@ from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.openapi.schema import OpenAPISchema
+from ninja.operation import Operation
 from ninja.parser import Parser
 from ninja.security import HttpBearer
 
-import alembic_site.erasure.api
-import alembic_site.readiness
+import coding_agents.api
 import conversations.api
+import distillation.api
 import employees.api
 import employees.schedules.api
-import employees.tools.api
 import extractors.notes.api
 import extractors.triage.api
 import foundation.accounts.api
@@ -24,14 +24,16 @@ import foundation.jobs.api
 import foundation.uploads.api
 import memory.api
 import memory.review.api
+import operations.erasure.api
+import operations.readiness
 import sessions.api
 import sessions.capture.api
-import sessions.distill.api
 import skills.api
+from alembic_site.moved import MOVED, translate
 from foundation.accounts.actors import Actor
 from foundation.core.errors import AlembicError, Invalid
-from foundation.core.jsonl import parse_json
 from foundation.core.validation import describe
+from foundation.files.jsonl import parse_json
 from foundation.web.requests import actor_of
 from foundation.web.responses import error_response, refusal_response
 
@@ -50,6 +52,11 @@ class ObjectParser(Parser):
 
 
 class Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Operation) -> str:
+        """Generated clients name their methods by these, so they stay as they were when a route's code moves."""
+        module = translate(operation.view_func.__module__, {new: old for old, new in MOVED.items()})
+        return f"{module}.{operation.view_func.__name__}".replace(".", "_")
+
     def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
         """Any route can be refused, and always in the same shape."""
         schema = super().get_openapi_schema(**options)
@@ -76,15 +83,15 @@ for module in (
     employees.api,
     employees.schedules.api,
     conversations.api,
-    employees.tools.api,
+    coding_agents.api,
     extractors.triage.api,
     extractors.notes.api,
     sessions.api,
     sessions.capture.api,
-    sessions.distill.api,
+    distillation.api,
     memory.review.api,
-    alembic_site.erasure.api,
-    alembic_site.readiness,
+    operations.erasure.api,
+    operations.readiness,
     foundation.jobs.api,
     foundation.uploads.api,
     foundation.gateway.api,

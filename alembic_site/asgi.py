@@ -8,7 +8,7 @@ import orjson
 from django.conf import settings
 from django.core.asgi import get_asgi_application
 
-from alembic_site.database import pool_connections
+from operations.database import pool_connections
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "alembic_site.settings")
 # WhiteNoise serves our few small files with a plain iterator.
@@ -25,7 +25,7 @@ pool_connections()
 async def application(scope: dict[str, Any], receive: Receive, send: Send) -> None:
     """Django, behind a limit on the body, all of which it would save to disk before any view could refuse."""
     if scope["path"] in ("/mcp", "/mcp/"):
-        from alembic_site.mcp_server import serve_http
+        from coding_agents.mcp_server import serve_http
 
         return await serve_http(scope, receive, send)
     is_upload = scope["path"].startswith(UPLOAD_PATHS)

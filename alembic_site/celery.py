@@ -30,5 +30,5 @@ else:
         broker_transport_options={"folder": str(settings.HOME / "broker")},
     )
 app.autodiscover_tasks()
-app.autodiscover_tasks(["alembic_site.erasure"])
+app.autodiscover_tasks(["operations.erasure"])
 app.set_default()

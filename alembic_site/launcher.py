@@ -10,11 +10,11 @@ from django.conf import settings
 
 from alembic_site.addresses import remember_address
 from alembic_site.asgi import application
-from alembic_site.sweeper import start_sweeping
 from alembic_site.worker import Supervisor
 from foundation.accounts.people import issue_setup_link
 from foundation.core.errors import Conflict
 from foundation.db import release_connection
+from operations.sweeper import start_sweeping
 
 _EVERY_INTERFACE = ("0.0.0.0", "::")
 

@@ -44,6 +44,7 @@ INSTALLED_APPS = [
     "skills",
     "employees",
     "sessions",
+    "distillation",
     "conversations",
 ]
 
@@ -123,7 +124,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "plain": {
-            "class": "alembic_site.logs.DiscreetFormatter",
+            "class": "foundation.logs.DiscreetFormatter",
             "format": "%(asctime)s %(levelname)s %(message)s",
         }
     },

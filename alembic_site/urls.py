@@ -1,17 +1,21 @@
 from django.urls import include, path
 
-from alembic_site import celery, errors, views  # noqa: F401 (pages wake workers through the Celery app)
+from alembic_site import celery, errors  # noqa: F401 (pages wake workers through the Celery app)
 from alembic_site.api import api
-from alembic_site.erasure import views as erasure
+from coding_agents import views as coding_agents
+from operations import home
+from operations.erasure import views as erasure
 
 urlpatterns = [
-    path("", views.home, name="home"),
-    path("healthz", views.healthz, name="healthz"),
+    path("", home.home, name="home"),
+    path("healthz", home.healthz, name="healthz"),
     path("memory/<int:pk>/erase/", erasure.erase_record, name="record-erase"),
     path("sessions/<int:pk>/erase/", erasure.erase_session, name="session-erase"),
+    path("connect/", coding_agents.connect, name="connect"),
     path("api/v1/", api.urls),
     path("", include("conversations.urls")),
     path("", include("employees.urls")),
+    path("", include("distillation.urls")),
     path("", include("sessions.urls")),
     path("", include("extractors.triage.urls")),
     path("", include("extractors.notes.urls")),

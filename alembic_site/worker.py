@@ -15,9 +15,9 @@ from celery.beat import Service
 from celery.exceptions import SecurityWarning
 
 from alembic_site.celery import app
-from alembic_site.database import pool_connections
-from alembic_site.sweeper import start_sweeping
 from foundation.jobs import lanes
+from operations.database import pool_connections
+from operations.sweeper import start_sweeping
 
 logger = logging.getLogger(__name__)
 GRACE_SECONDS = 8

@@ -49,8 +49,8 @@ def say(rng: random.Random, words: int) -> str:
 
 def fill(records: int) -> None:
     from django.db import transaction
+    from more_itertools import chunked
 
-    from foundation.core.batches import batched
     from memory import storage
     from memory.core.records import Draft, Origin, Status, Store
 
@@ -82,7 +82,7 @@ def fill(records: int) -> None:
             turn.agent, f"f{turn.ident}", *kind, turn.at, say(rng, 10), "ada", data, 0.4, turn.session
         )
 
-    for numbers in batched(range(records // (TURNS + 1)), 200):
+    for numbers in chunked(range(records // (TURNS + 1)), 200):
         turns = [turn for number in numbers for turn in turns_of(number, rng.choices(AGENTS, SHARES)[0])]
         with transaction.atomic():
             storage.insert(turns)

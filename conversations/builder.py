@@ -15,8 +15,7 @@ from conversations.tools import registry
 from employees.core.prompt import memory_section, playbook_section
 from employees.dryrun import compose_memory
 from employees.models import Employee
-from foundation.core.diff import diff_lines
-from foundation.core.text import clean
+from foundation.core.text import clean, diff_lines
 from skills.services import load_bodies
 
 logger = logging.getLogger(__name__)

@@ -31,23 +31,23 @@ Ask = Callable[[str, dict[str, Any]], tuple[Message, Decimal]]
 
 
 @dataclass(frozen=True)
-class Plan:
+class CompactionPlan:
     covered: list[Entry]
     tail: list[Entry]
     request: dict[str, Any] | None
     """None where there is nothing to summarise, which is free."""
 
 
-def plan(state: State, reason: Reason, topic: str = "", current_turn: int | None = None) -> Plan:
+def plan(state: State, reason: Reason, topic: str = "", current_turn: int | None = None) -> CompactionPlan:
     earlier = [entry for entry in state.entries if entry.turn != current_turn]
     if reason == Reason.WITHDRAWN:
-        return Plan([], earlier, None)
+        return CompactionPlan([], earlier, None)
     covered, tail = summary.split_tail(earlier, 0 if reason == Reason.TOO_LONG else state.sizes.tail)
     if sum(entry.tokens for entry in covered) < MIN_SUMMARISED_TOKENS:
-        return Plan([], earlier, None)
+        return CompactionPlan([], earlier, None)
     # Once the provider has refused a size, our idea of the window is wrong, and that size is all we know.
     room = state.estimated_tokens // 2 if reason == Reason.TOO_LONG else None
-    return Plan(covered, tail, build_request(state, covered, topic, room))
+    return CompactionPlan(covered, tail, build_request(state, covered, topic, room))
 
 
 def build_request(state: State, covered: list[Entry], topic: str, room: int | None = None) -> dict[str, Any]:
@@ -96,7 +96,7 @@ def compact(state: State, reason: Reason, *, turn: Turn, lease: Lease, ask: Ask,
     return segment
 
 
-def _summarise(state: State, segment: Segment, planned: Plan, written: str) -> None:
+def _summarise(state: State, segment: Segment, planned: CompactionPlan, written: str) -> None:
     segment.first_message, segment.summary = planned.tail[0].number, written
     # What the code adds must leave the result well below both the trigger and what it replaces.
     replaced = sum(entry.tokens for entry in planned.covered) + len(state.segment.recap) // 2

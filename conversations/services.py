@@ -19,7 +19,6 @@ from employees.services import get_employee, require_active
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid, NotFound
-from foundation.core.masking import mask
 from foundation.core.text import clean, quoted, shorten
 from foundation.db import exclusive
 from foundation.gateway import calls
@@ -28,6 +27,7 @@ from foundation.gateway.models import Call
 from foundation.gateway.prices import find_tariff
 from foundation.jobs.models import OPEN_STATES
 from foundation.jobs.services import create_job
+from foundation.masking import mask
 from memory.erasure.tombstones import list_being_erased
 from memory.models import Record
 

@@ -14,15 +14,15 @@ from employees.core.prompt import Memory, Prompt, build_prompt, choose_model, fi
 from employees.models import Employee
 from employees.services import require_active
 from foundation.core.errors import Invalid, TooLarge
-from foundation.core.masking import mask
 from foundation.core.money import format_optional_usd
 from foundation.core.text import clean, unify_line_ends
 from foundation.gateway.ledger import Account
 from foundation.gateway.messages import Usage
 from foundation.gateway.prices import find_tariff
+from foundation.masking import mask
 from memory.core.records import Origin
 from memory.models import Record
-from memory.recall import Binding, Census, Recalled, recall, take_census
+from memory.recall import Binding, Recalled, RecordCounts, count_by_use, recall
 from skills.services import load_bodies
 
 logger = logging.getLogger(__name__)
@@ -35,16 +35,16 @@ _TOKENS_PER_LINE = 15
 class ComposedMemory:
     included: list[Recalled] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
-    census: Census = field(default_factory=Census)
+    counts: RecordCounts = field(default_factory=RecordCounts)
     error: str | None = None
 
     @property
     def left_out(self) -> dict[str, int]:
         return {
-            "unbound": self.census.unbound,
-            "unreviewed": self.census.unreviewed,
-            "withdrawn": self.census.withdrawn,
-            "over_budget": max(self.census.usable - len(self.included), 0),
+            "unbound": self.counts.unbound,
+            "unreviewed": self.counts.unreviewed,
+            "withdrawn": self.counts.withdrawn,
+            "over_budget": max(self.counts.usable - len(self.included), 0),
         }
 
 
@@ -162,7 +162,7 @@ def compose_memory(
         return ComposedMemory(
             [offered[index] for index in lines],
             list(lines.values()),
-            take_census(binding) if counts else Census(),
+            count_by_use(binding) if counts else RecordCounts(),
         )
     except Exception as error:  # A turn without memory is better than none, as long as the dry run says so.
         logger.exception("Could not compose memory for %s", definition.id)

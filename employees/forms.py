@@ -5,7 +5,7 @@ from django import forms
 from django.conf import settings
 from django.core import signing
 
-from employees.core.definition import Definition, Limits, Schedule
+from employees.core.definition import Definition, Limits, ScheduleDeclaration
 from employees.dryrun import DryRun
 from employees.models import Employee
 from employees.transfer import Format
@@ -122,7 +122,7 @@ class EmployeeForm(Form):
         return clean_name(self, "id")
 
     @property
-    def deleted_schedules(self) -> list[Schedule]:
+    def deleted_schedules(self) -> list[ScheduleDeclaration]:
         before = self.before.schedule if self.before else []
         return [
             one for one, row in zip(before, self.schedules, strict=False) if row.cleaned_data.get("DELETE")

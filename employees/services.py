@@ -7,7 +7,7 @@ from typing import Literal
 
 from django.db.models import QuerySet
 
-from employees.core.definition import Definition, Limits, Schedule
+from employees.core.definition import Definition, Limits, ScheduleDeclaration
 from employees.models import Employee, EmployeeVersion
 from employees.schedules.declarations import require_agreement, sync_schedules
 from foundation.accounts.actors import Actor
@@ -44,7 +44,7 @@ def save_employee(
     write: bool = True,
     is_example: bool = False,
     agreed_monthly_usd: Decimal | None = Decimal("Infinity"),
-    deleted_schedules: Sequence[Schedule] = (),
+    deleted_schedules: Sequence[ScheduleDeclaration] = (),
 ) -> tuple[Employee, Change]:
     """Store a definition as a new version, unless it equals the latest.
 

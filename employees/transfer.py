@@ -13,14 +13,15 @@ from employees.services import save_employee
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Conflict, Invalid, Problem, problem
-from foundation.core.exports import Output
-from foundation.core.files import PRUNED, File, expand_zips
-from foundation.core.jsonl import parse_json
 from foundation.core.money import format_optional_usd
 from foundation.core.progress import Progress, no_progress
-from foundation.core.text import decode, quoted
+from foundation.core.text import quoted
 from foundation.core.validation import validate
-from foundation.core.yamltext import dump_yaml, parse_yaml
+from foundation.files.decoding import decode
+from foundation.files.exports import Output
+from foundation.files.inputs import PRUNED, File, expand_zips
+from foundation.files.jsonl import parse_json
+from foundation.files.yamltext import dump_yaml, parse_yaml
 
 MAX_FILE_BYTES = 2**20
 SUFFIXES = (".json", ".yaml", ".yml")

@@ -1,12 +1,11 @@
 from django.urls import path
 
 from employees.schedules import views as schedules
-from employees.views import connect, definitions, turns
+from employees.views import definitions, turns
 from foundation.uploads.views import upload
 
 urlpatterns = [
     path("employees/", definitions.employee_list, name="employees"),
-    path("connect/", connect.connect, name="connect"),
     path("hire/", definitions.edit_employee, name="hire"),
     path("employees/<str:slug>/", definitions.employee_detail, name="employee"),
     path("employees/<str:slug>/edit/", definitions.edit_employee, name="employee-edit"),

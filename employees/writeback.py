@@ -4,7 +4,7 @@ import logging
 
 from django.utils import timezone
 
-from foundation.core.masking import mask_after
+from foundation.masking import mask_after
 from memory import storage
 from memory.core.echoes import SAID_LABEL
 from memory.core.lineage import Background

@@ -13,7 +13,7 @@ def _choice(name: str, values: Iterable[str]) -> forms.ChoiceField:
     return forms.ChoiceField(choices=choices_with_any(name, values), required=False)
 
 
-class FilterForm(Form):
+class RecordFilterForm(Form):
     q = forms.CharField(
         required=False, widget=forms.SearchInput({"placeholder": "Search memory"}), label="Search"
     )

@@ -8,11 +8,11 @@ from django.core.exceptions import EmptyResultSet
 from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
+from more_itertools import chunked
 
-from foundation.core.batches import batched
 from memory.core.ranking import OPENING_LENGTH, Candidate
 from memory.core.records import ERASED, Draft, Original, searchable_texts
-from memory.core.terms import Shelf, index_terms, term_prefix
+from memory.core.terms import StoreGroup, index_terms, term_prefix
 from memory.models import Record
 
 _MAX_POSITION = 16_383  # PostgreSQL's.
@@ -63,7 +63,7 @@ _POSTGRESQL_HOLDERS = """
 """
 
 
-class Scope:
+class SearchFilter:
     """The records that a search may return, also as a condition on the row `found`."""
 
     def __init__(self, records: QuerySet[Record]) -> None:
@@ -90,7 +90,7 @@ def rebuild(every_record: QuerySet[Record]) -> None:
             cursor.execute("TRUNCATE memory_index")
         else:
             cursor.execute("INSERT INTO memory_index (memory_index) VALUES ('delete-all')")
-    for records in batched(every_record.order_by("pk").iterator(1000), 1000):
+    for records in chunked(every_record.order_by("pk").iterator(1000), 1000):
         index_records((record.pk, record) for record in records)
 
 
@@ -127,12 +127,12 @@ def compact() -> None:
 
 def rank(records: QuerySet[Record], *, agents: Sequence[str], terms: Sequence[str], limit: int) -> list[int]:
     """The primary keys of those of `records` that hold any of the terms, best first."""
-    scoped = [term_prefix(agent, shelf) + term for agent in agents for shelf in Shelf for term in terms]
-    return [found.pk for found in match(Scope(records), scoped, limit)]
+    scoped = [term_prefix(agent, group) + term for agent in agents for group in StoreGroup for term in terms]
+    return [found.pk for found in match(SearchFilter(records), scoped, limit)]
 
 
 def match(
-    scope: Scope, scoped: Sequence[str], limit: int, times: Sequence[tuple[datetime, datetime]] = ()
+    scope: SearchFilter, scoped: Sequence[str], limit: int, times: Sequence[tuple[datetime, datetime]] = ()
 ) -> list[Candidate]:
     """The records that hold any of these prefixed terms, best first. `times` narrows them further."""
     if not scoped:
@@ -159,11 +159,11 @@ def count(prefixes: Sequence[str], terms: Sequence[str], enough: int) -> dict[st
         return {term: found for term, (found,) in zip(terms, cursor.fetchall(), strict=True)}
 
 
-def find_holders(groups: Sequence[Sequence[str]], keys: list[int]) -> list[set[int]]:
-    """For each group of prefixed terms, those of these records that hold one of them."""
-    queries = list(map(_any, groups))
-    holders: list[set[int]] = [set() for _ in groups]
-    if groups and keys:
+def find_holders(spellings: Sequence[Sequence[str]], keys: list[int]) -> list[set[int]]:
+    """For each term, given with each of its prefixes, those of these records that hold it."""
+    queries = list(map(_any, spellings))
+    holders: list[set[int]] = [set() for _ in spellings]
+    if spellings and keys:
         with connection.cursor() as cursor:
             if connection.vendor == "postgresql":
                 cursor.execute(_POSTGRESQL_HOLDERS, [queries, keys])

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.db import connection
+from more_itertools import chunked
 
-from foundation.core.batches import batched
 from foundation.db import any_of, exclusive
 from memory.core.lineage import Ancestor, choose_bases
 from memory.core.records import WITHDRAWN, Status
@@ -43,7 +43,7 @@ def _ancestors(keys: Any) -> list[Ancestor]:
 
 def restore_bases(pairs: Sequence[tuple[Name, Name]]) -> None:
     """From a log: write-backs, each with one of its bases. Records that aren't stored are passed over."""
-    for some in batched(pairs, 5000):
+    for some in chunked(pairs, 5000):
         names = {name for pair in some for name in pair}
         records = Record.objects.filter(
             agent__in={agent for agent, _ in names}, ident__in=any_of(i for _, i in names)

@@ -8,18 +8,18 @@ from dataclasses import dataclass
 import orjson
 from django.db.models import prefetch_related_objects
 from django.utils import timezone
+from more_itertools import chunked
 from typing_extensions import TypedDict
 
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.batches import batched
 from foundation.core.errors import AlembicError, Conflict, Invalid, Problem, problem
-from foundation.core.exports import Output
-from foundation.core.files import File, expand_zips
-from foundation.core.jsonl import parse_line, read_lines
 from foundation.core.progress import Progress, no_progress
-from foundation.core.reports import Problems
 from foundation.core.text import quoted
+from foundation.files.exports import Output
+from foundation.files.inputs import File, expand_zips
+from foundation.files.jsonl import parse_line, read_lines
+from foundation.files.problems import Problems
 from memory import lineage, storage
 from memory.core.honesty import check_quote
 from memory.core.parsing import Logged, LoggedEvent, parse_logged
@@ -74,7 +74,7 @@ def import_logs(
     logs = run.find_logs(files)
     run.note_quoted_turns(file for store, file in logs if store != Store.TRANSCRIPT)
     for done, (store, file) in enumerate(logs):
-        for batch in batched(run.read(store, file), storage.BATCH):
+        for batch in chunked(run.read(store, file), storage.BATCH):
             progress(done, len(logs), f"{file.name}, line {batch[0].line:,}")
             run.take(file, batch)
     lineage.restore_bases(run.bases)  # Last, since a write-back's log may come before those of its bases.
@@ -175,7 +175,7 @@ class _Import:
                     Erasure.objects.create(record=record, **dict(entry.erased))
             Event.objects.bulk_create(events)
             for last in {event.record_id: event for event in events}.values():
-                storage.note_standing(last.record, last.status)
+                storage.note_status(last.record, last.status)
             facts = {entry.draft.session: _session_facts(entry) for entry in new if entry.session}
             storage.describe_sessions(agent, facts)
             for entry in accepted:

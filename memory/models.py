@@ -170,7 +170,7 @@ class Event(models.Model):
         return self.reason == RESTORED
 
 
-class Standing(models.Model):
+class CurrentStatus(models.Model):
     """The present status of each record that has events or needs review, so that no list replays every history."""
 
     record = models.OneToOneField(Record, models.DO_NOTHING, primary_key=True, related_name="standing")
@@ -179,6 +179,7 @@ class Standing(models.Model):
     recorded_at = models.DateTimeField(help_text="The record's.")
 
     class Meta:
+        db_table = "memory_standing"
         indexes = [
             models.Index(fields=["status", "at", "record"], name="standing_newest"),
             models.Index(fields=["status", "record", "recorded_at"], name="standing_in_turn"),
@@ -189,7 +190,7 @@ class BasisQuerySet(models.QuerySet["Basis"]):
     def in_force(self) -> Self:
         """Once a person has approved a proposal, it stands on their word."""
         return self.filter(
-            ~Exists(Standing.objects.filter(record=OuterRef("record"), status=Status.APPROVED))
+            ~Exists(CurrentStatus.objects.filter(record=OuterRef("record"), status=Status.APPROVED))
         )
 
     def withdrawn(self) -> Self:

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from foundation.core.errors import Conflict, Invalid
-from foundation.core.masking import mask_after
+from foundation.masking import mask_after
 from memory import storage
 from memory.core.honesty import CONFIDENCE, claim_key
 from memory.core.lineage import Background

@@ -11,12 +11,12 @@ from foundation.core.text import clean, quoted
 from foundation.db import any_of
 from foundation.paging import PAGE_SIZE, Page, paginate, read_offset
 from memory.core.records import Origin, Status, Store
-from memory.core.terms import Shelf, shelf_of
-from memory.index import Scope
+from memory.core.terms import StoreGroup, group_of
+from memory.index import SearchFilter
 from memory.models import Event, Record, RecordQuerySet, Session, Tally
 from memory.search import search, search_page
 
-STANDING = (Status.ACTIVE, Status.APPROVED, Status.PENDING)
+NOT_WITHDRAWN = (Status.ACTIVE, Status.APPROVED, Status.PENDING)
 _COMMON = (None, "", Status.ACTIVE)
 
 
@@ -69,17 +69,20 @@ def search_records(
 def page_matches(query: str, cursor: str | None, limit: int = PAGE_SIZE, **filters: Any) -> Page[Record]:
     """A page of `search_records`."""
     agent, store, skipped = filters.get("agent"), filters.get("store"), read_offset(cursor)
-    agents, shelves = [clean(agent)] if agent else list_agents(), [shelf_of(store)] if store else list(Shelf)
-    found, has_more = search_page(_scope_of(**filters), agents, query, limit, shelves, skipped)
+    agents, groups = (
+        [clean(agent)] if agent else list_agents(),
+        [group_of(store)] if store else list(StoreGroup),
+    )
+    found, has_more = search_page(_scope_of(**filters), agents, query, limit, groups, skipped)
     return Page(found, str(skipped + limit) if has_more else None)
 
 
 @lru_cache(256)
-def _scope_of(**filters: Any) -> Scope:
+def _scope_of(**filters: Any) -> SearchFilter:
     """Kept, because writing a filter's SQL takes as long as the search. It holds no rows, so it can't go stale."""
     records = list_records(**filters)
-    current = records.in_status(*STANDING).filter(is_outdated=False)  # type: ignore[misc]
-    return Scope(records if filters.get("status") else current)
+    current = records.in_status(*NOT_WITHDRAWN).filter(is_outdated=False)  # type: ignore[misc]
+    return SearchFilter(records if filters.get("status") else current)
 
 
 def find_matches(
@@ -87,10 +90,10 @@ def find_matches(
     agents: Sequence[str],
     query: str,
     limit: int,
-    shelves: Sequence[Shelf] = tuple(Shelf),
+    groups: Sequence[StoreGroup] = tuple(StoreGroup),
 ) -> list[Record]:
-    """The best of `records`, which are these agents'. Naming their shelves saves reading the others."""
-    return search(Scope(records), agents, query, limit, shelves)
+    """The best of `records`, which are these agents'. Naming their groups saves reading the others."""
+    return search(SearchFilter(records), agents, query, limit, groups)
 
 
 def get_record(agent: str, ident: str) -> Record:

@@ -7,8 +7,8 @@ from itertools import chain, zip_longest
 from django.db.models import Case, Exists, OuterRef, Q, When
 
 from memory.core.records import WITHDRAWN, Origin, Status, Store
-from memory.core.terms import NOT_TRANSCRIPT, Shelf, shelf_of
-from memory.models import MAY_HAVE_BASES, Basis, BasisQuerySet, Record, RecordQuerySet, Standing
+from memory.core.terms import NOT_TRANSCRIPT, StoreGroup, group_of
+from memory.models import MAY_HAVE_BASES, Basis, BasisQuerySet, CurrentStatus, Record, RecordQuerySet
 from memory.reading import count_records, find_matches
 
 
@@ -20,7 +20,7 @@ class Binding:
 
 
 @dataclass(frozen=True)
-class Census:
+class RecordCounts:
     """Every record in the installation, by whether a binding may use it and if not, why."""
 
     usable: int = 0
@@ -63,17 +63,17 @@ def find_relevant(binding: Binding, query: str, limit: int) -> list[Record]:
 
     Those facts take every other place. Raw transcript and what nobody has vouched for share the rest.
     """
-    usable, shelves = usable_records(binding), set(map(shelf_of, binding.stores))
+    usable, groups = usable_records(binding), set(map(group_of, binding.stores))
     is_unvouched = Q(status=Status.PENDING) | Q(origin=Origin.OBSERVED)
 
-    def ranked(records: RecordQuerySet, *wanted: Shelf) -> list[Record]:
-        bound = [shelf for shelf in wanted if shelf in shelves]
+    def ranked(records: RecordQuerySet, *wanted: StoreGroup) -> list[Record]:
+        bound = [group for group in wanted if group in groups]
         return find_matches(records, binding.agents, query, limit, bound) if bound else []
 
     knowledge = usable.exclude(store=Store.TRANSCRIPT)
     facts = ranked(knowledge.exclude(is_unvouched), *NOT_TRANSCRIPT)
     unvouched = ranked(knowledge.filter(is_unvouched), *NOT_TRANSCRIPT)
-    turns = ranked(usable.filter(store=Store.TRANSCRIPT), Shelf.TRANSCRIPT)
+    turns = ranked(usable.filter(store=Store.TRANSCRIPT), StoreGroup.TRANSCRIPT)
     return _alternate(facts, _alternate(turns, unvouched))
 
 
@@ -81,7 +81,7 @@ def _alternate(first: list[Record], second: list[Record]) -> list[Record]:
     return [record for record in chain(*zip_longest(first, second)) if record]
 
 
-def take_census(binding: Binding) -> Census:
+def count_by_use(binding: Binding) -> RecordCounts:
     bound = count_records(agent__in=binding.agents, store__in=binding.stores)
     unreviewed = 0 if binding.include_pending else _bound(binding).in_status(Status.PENDING).count()
     withdrawn = _bound(binding).in_status(*WITHDRAWN).count()
@@ -91,13 +91,13 @@ def take_census(binding: Binding) -> Census:
             record__agent__in=binding.agents, record__store__in=binding.stores
         )
         kept_out = bound_bases.filter(
-            ~Exists(Standing.objects.filter(record=OuterRef("record"), status__in=_refused(binding)))
+            ~Exists(CurrentStatus.objects.filter(record=OuterRef("record"), status__in=_refused(binding)))
         )
         barred = kept_out.values("record").distinct().count()
         outdated = barred and kept_out.withdrawn().values("record").distinct().count()
         overreaching = barred - outdated
     usable = bound - unreviewed - withdrawn - outdated - overreaching
-    return Census(usable, count_records() - bound + overreaching, unreviewed, withdrawn + outdated)
+    return RecordCounts(usable, count_records() - bound + overreaching, unreviewed, withdrawn + outdated)
 
 
 def _bound(binding: Binding) -> RecordQuerySet:
@@ -105,11 +105,11 @@ def _bound(binding: Binding) -> RecordQuerySet:
 
 
 def usable_records(binding: Binding) -> RecordQuerySet:
-    records = _in_good_standing(binding)
+    records = _in_usable_status(binding)
     return records.exclude(_rests_outside(binding)) if _may_hold_bases(binding) else records
 
 
-def _in_good_standing(binding: Binding) -> RecordQuerySet:
+def _in_usable_status(binding: Binding) -> RecordQuerySet:
     pending = [Status.PENDING] if binding.include_pending else []
     return _bound(binding).in_status(Status.ACTIVE, Status.APPROVED, *pending)
 
@@ -137,7 +137,7 @@ def _newest(binding: Binding, limit: int, unwanted_episodes: Q) -> list[Record]:
     heads = Q()
     for agent in binding.agents:
         for store in binding.stores:
-            one = _in_good_standing(replace(binding, agents=(agent,), stores=(store,)))
+            one = _in_usable_status(replace(binding, agents=(agent,), stores=(store,)))
             if store == Store.EPISODIC:
                 one = one.exclude(unwanted_episodes)
             if _may_hold_bases(replace(binding, stores=(store,))):

@@ -5,8 +5,8 @@ import logging
 from django.db import connection
 from django.db.models import IntegerField
 from django.db.models.expressions import RawSQL
+from more_itertools import chunked
 
-from foundation.core.batches import batched
 from foundation.core.text import counted
 from foundation.db import exclusive
 from memory import index, storage
@@ -31,7 +31,7 @@ def repair_index(max_records: int | None = None) -> None:
         return
     missing = list(_unindexed().values_list("pk", flat=True)[:max_records])
     logger.warning("The search index is behind. Adding %s to it.", counted(len(missing), "record"))
-    for keys in batched(missing, storage.BATCH):
+    for keys in chunked(missing, storage.BATCH):
         with exclusive("index"):  # The rows are locked against an erasure.
             records = _unindexed().filter(pk__in=keys).select_for_update()
             index.index_records((record.pk, record) for record in records)

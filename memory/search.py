@@ -14,13 +14,13 @@ from memory import index
 from memory.core import ranking
 from memory.core.dates import Period, find_dates, periods_of
 from memory.core.ranking import Candidate, Link, Term
-from memory.core.terms import MAX_INDEXED_CHARACTERS, Shelf, query_terms, shelf_of, term_prefix
-from memory.index import CANDIDATE, Scope
+from memory.core.terms import MAX_INDEXED_CHARACTERS, StoreGroup, group_of, query_terms, term_prefix
+from memory.index import CANDIDATE, SearchFilter
 from memory.models import Record
 
 MIN_MATCHES = 60
 MIN_LENDERS = 20
-# On a shelf of three facts, a word in one of them would otherwise count as common.
+# In a group of three facts, a word in one of them would otherwise count as common.
 MIN_SIZE = 200
 
 # Distance is counted over all of a session's turns, so a withdrawn one leaves a gap.
@@ -35,7 +35,7 @@ _NEIGHBOURS = ", ".join(
 
 
 class _Asked(NamedTuple):
-    """A term of the query, on one shelf."""
+    """A term of the query, in one group."""
 
     prefixed: list[str]
     rarity: float
@@ -43,14 +43,19 @@ class _Asked(NamedTuple):
 
 
 def search(
-    scope: Scope, agents: Sequence[str], query: str, limit: int, shelves: Sequence[Shelf]
+    scope: SearchFilter, agents: Sequence[str], query: str, limit: int, groups: Sequence[StoreGroup]
 ) -> list[Record]:
-    """The best of the records in `scope`, which are among these agents' and on these shelves."""
-    return _load(_rank(scope, agents, query, limit, shelves)[:limit])
+    """The best of the records in `scope`, which are among these agents' and in these groups."""
+    return _load(_rank(scope, agents, query, limit, groups)[:limit])
 
 
 def search_page(
-    scope: Scope, agents: Sequence[str], query: str, limit: int, shelves: Sequence[Shelf], skipped: int
+    scope: SearchFilter,
+    agents: Sequence[str],
+    query: str,
+    limit: int,
+    groups: Sequence[StoreGroup],
+    skipped: int,
 ) -> tuple[list[Record], bool]:
     """`limit` results after the first `skipped`, and whether there may be more.
 
@@ -59,17 +64,19 @@ def search_page(
     order: dict[int, None] = {}
     size, has_more = limit, True
     while has_more and len(order) < skipped + limit:
-        ranked = _rank(scope, agents, query, size, shelves)
+        ranked = _rank(scope, agents, query, size, groups)
         order |= dict.fromkeys(ranked[:size])
         has_more = len(ranked) > size or len(ranked) == size >= MIN_MATCHES
         size *= 10
     return _load(list(order)[skipped : skipped + limit]), has_more or len(order) > skipped + limit
 
 
-def _rank(scope: Scope, agents: Sequence[str], query: str, limit: int, shelves: Sequence[Shelf]) -> list[int]:
+def _rank(
+    scope: SearchFilter, agents: Sequence[str], query: str, limit: int, groups: Sequence[StoreGroup]
+) -> list[int]:
     query = clean(query)[:MAX_INDEXED_CHARACTERS]
     terms, dates = query_terms(query), find_dates(query)
-    asked, pool = _choose_terms(agents, shelves, terms), max(limit, MIN_MATCHES)
+    asked, pool = _choose_terms(agents, groups, terms), max(limit, MIN_MATCHES)
     # The databases judge rarity over all agents' records, so a name in half of one agent's seems rare to them.
     used = [one for one in asked if not one.is_common]
     matches = index.match(scope, _prefixed(used), pool)
@@ -96,10 +103,10 @@ def _rank(scope: Scope, agents: Sequence[str], query: str, limit: int, shelves: 
     return ranking.order(candidates.values(), links, held, terms, periods)
 
 
-def _choose_terms(agents: Sequence[str], shelves: Sequence[Shelf], terms: Sequence[str]) -> list[_Asked]:
+def _choose_terms(agents: Sequence[str], groups: Sequence[StoreGroup], terms: Sequence[str]) -> list[_Asked]:
     asked = []
-    for shelf, sizes in _measure(agents, shelves).items():
-        prefixes, size = [term_prefix(agent, shelf) for agent in sizes], sizes.total()
+    for group, sizes in _measure(agents, groups).items():
+        prefixes, size = [term_prefix(agent, group) for agent in sizes], sizes.total()
         enough = ranking.enough_to_count(len(terms), size)
         counts = index.count(prefixes, terms, enough)
         for term in ranking.rarest(counts):
@@ -114,13 +121,13 @@ def _prefixed(asked: Sequence[_Asked]) -> list[str]:
     return [term for one in asked for term in one.prefixed]
 
 
-def _measure(agents: Sequence[str], shelves: Sequence[Shelf]) -> dict[Shelf, Counter[str]]:
-    """How many records each agent has on each shelf that isn't empty."""
-    sizes: dict[Shelf, Counter[str]] = {}
+def _measure(agents: Sequence[str], groups: Sequence[StoreGroup]) -> dict[StoreGroup, Counter[str]]:
+    """How many records each agent has in each group that isn't empty."""
+    sizes: dict[StoreGroup, Counter[str]] = {}
     statement = "SELECT agent, store, count FROM memory_tally WHERE agent"
     for agent, store, count in sorted(_select(statement, list(agents))):
-        if (shelf := shelf_of(store)) in shelves:
-            sizes.setdefault(shelf, Counter())[agent] += count
+        if (group := group_of(store)) in groups:
+            sizes.setdefault(group, Counter())[agent] += count
     return sizes
 
 
@@ -134,12 +141,12 @@ def _link(turns: list[int]) -> list[Link]:
     ]
 
 
-def _admit(scope: Scope, keys: list[int]) -> list[Candidate]:
+def _admit(scope: SearchFilter, keys: list[int]) -> list[Candidate]:
     statement = f"SELECT {CANDIDATE}, 0 FROM memory_record AS found WHERE {scope.condition} AND found.id"
     return list(map(Candidate._make, _select(statement, keys, scope.parameters)))
 
 
-def _all_within(scope: Scope, period: Period, limit: int) -> list[Candidate]:
+def _all_within(scope: SearchFilter, period: Period, limit: int) -> list[Candidate]:
     """For "what happened on 3 March 2026?", whose words no record of that day need hold."""
     records = scope.records.filter(at__range=_bounds(period)).order_by("-at", "-id")
     return _admit(scope, list(records.values_list("pk", flat=True)[:limit]))

@@ -10,10 +10,10 @@ from django.utils import timezone
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Conflict, Invalid
-from foundation.core.jsonl import parse_line, read_lines
-from foundation.core.masking import mask
 from foundation.core.text import clean, quoted
 from foundation.core.validation import check_name
+from foundation.files.jsonl import parse_line, read_lines
+from foundation.masking import mask
 from memory import storage
 from memory.core.parsing import parse_written
 from memory.core.records import Draft, Status, Store
@@ -69,7 +69,7 @@ def retract_record(*, actor: Actor, agent: str, ident: str, reason: str) -> Reco
     if not clean(reason).strip():
         raise Invalid("Give a reason, so that the record's history says why.", field="reason")
     with storage.writing_to(agent):
-        record = _get_standing(agent, ident)
+        record = _get_current(agent, ident)
         storage.add_event(record, Status.RETRACTED, actor.name, reason)
     return record
 
@@ -80,7 +80,7 @@ def supersede_record(
     """Write a record that takes another's place, in the same store. Returns the new one."""
     actor.require(Role.MEMBER, "supersede records")
     with storage.writing_to(agent):
-        old = _get_standing(agent, ident)
+        old = _get_current(agent, ident)
         is_turn = old.store == Store.TRANSCRIPT  # Its replacement keeps its time and its session.
         now = old.at if is_turn else timezone.now()
         draft = parse_written(record, store=Store(old.store), agent=agent, author=actor.name, now=now)
@@ -97,7 +97,7 @@ def mark_superseded(
     """Let a record that is already stored take another's place. Returns the one that goes."""
     actor.require(Role.MEMBER, "supersede records")
     with storage.writing_to(agent):
-        old, new = _get_standing(agent, ident), _get_standing(agent, by)
+        old, new = _get_current(agent, ident), _get_current(agent, by)
         if old == new or new.status == Status.PENDING:
             raise Conflict("A record can be superseded only by another, and not by one that awaits review.")
         storage.add_event(old, Status.SUPERSEDED, actor.name, reason, successor=new.ident, at=at)
@@ -121,7 +121,7 @@ def _texts_in(value: object) -> Iterator[str]:
             yield from _texts_in(item)
 
 
-def _get_standing(agent: str, ident: str) -> Record:
+def _get_current(agent: str, ident: str) -> Record:
     record = get_record(agent, ident)
     if record.is_withdrawn:
         raise Conflict(f"Record {quoted(ident)} is already {record.status}, so no prompt holds it.")

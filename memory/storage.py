@@ -11,8 +11,8 @@ import orjson
 from django.db import connection
 from django.db.models import F
 from django.utils import timezone
+from more_itertools import chunked
 
-from foundation.core.batches import batched
 from foundation.core.errors import Invalid
 from foundation.core.text import clean
 from foundation.db import any_of, exclusive
@@ -20,7 +20,7 @@ from memory import lineage
 from memory.core.honesty import check_honesty, claim_key
 from memory.core.records import ERASED, INTERPRETATIONS, Draft, Status, Store
 from memory.index import index_records
-from memory.models import Event, Record, Session, Standing, Tally
+from memory.models import CurrentStatus, Event, Record, Session, Tally
 
 BATCH = 500
 MAX_REASON = 2000
@@ -46,7 +46,7 @@ def insert(drafts: Sequence[Draft]) -> list[int]:
     """`append` for many, which returns only their primary keys."""
     for draft in drafts:
         check_honesty(draft)
-    keys = [key for some in batched(drafts, BATCH) for key in _insert_rows(some)]
+    keys = [key for some in chunked(drafts, BATCH) for key in _insert_rows(some)]
     index_records(zip(keys, drafts, strict=True))
     _queue([key for key, draft in zip(keys, drafts, strict=True) if draft.origin in INTERPRETATIONS])
     for (agent, store), added in Counter((draft.agent, draft.store) for draft in drafts).items():
@@ -78,15 +78,15 @@ def _insert_rows(drafts: Sequence[Draft]) -> list[int]:
 
 
 def _queue(keys: Sequence[int]) -> None:
-    for some in batched(keys, BATCH):
+    for some in chunked(keys, BATCH):
         rows = Record.objects.filter(pk__in=some).values("at", "recorded_at", record_id=F("pk"))
-        Standing.objects.bulk_create(Standing(status=Status.PENDING, **row) for row in rows)
+        CurrentStatus.objects.bulk_create(CurrentStatus(status=Status.PENDING, **row) for row in rows)
 
 
-def note_standing(record: Record, status: str) -> None:
+def note_status(record: Record, status: str) -> None:
     """Whoever adds events calls this with the last one's status, in the same transaction."""
-    if not Standing.objects.filter(record=record).update(status=status):
-        Standing.objects.create(
+    if not CurrentStatus.objects.filter(record=record).update(status=status):
+        CurrentStatus.objects.create(
             record_id=record.pk, status=status, at=record.at, recorded_at=record.recorded_at
         )
     if status not in lineage.SOUND:
@@ -113,7 +113,7 @@ def add_event(
         successor=successor,
         at=at or timezone.now(),
     )
-    note_standing(record, status)
+    note_status(record, status)
     record.status, record.status_by = status, author
 
 

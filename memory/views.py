@@ -17,7 +17,7 @@ from memory.core.terms import best_passage, query_terms
 @require_safe
 def record_list(request: HttpRequest) -> HttpResponse:
     agents = reading.list_agents()
-    form = forms.FilterForm(request.GET, agents=agents)
+    form = forms.RecordFilterForm(request.GET, agents=agents)
     filters = dict(require_valid(form))
     if query := filters.pop("q"):
         page = reading.page_matches(query, request.GET.get("cursor"), **filters)

@@ -22,7 +22,7 @@ class ImportForm(UploadForm):
         return clean_name(self, "agent")
 
 
-class FilterForm(Form):
+class SessionFilterForm(Form):
     q = forms.CharField(
         required=False,
         label="Search",
@@ -41,5 +41,5 @@ class FilterForm(Form):
         )
 
 
-class PlaceForm(Form):
+class TurnForm(Form):
     turn = forms.IntegerField(required=False, min_value=0, max_value=2**62)

@@ -9,20 +9,20 @@ from django.utils import timezone
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Invalid
-from foundation.core.files import File
 from foundation.core.progress import Progress, no_progress
 from foundation.core.text import counted, quoted
 from foundation.core.times import format_time
+from foundation.files.inputs import File
 from memory.core.records import DEFAULT_AGENT, ERASED, MAX_CHARACTERS
 from sessions.core import sources
 from sessions.core.entries import read_entries
-from sessions.core.history import Entry, Format
+from sessions.core.history import Entry, HistoryFormat
 from sessions.core.preparing import ReadySession, prepare
 from sessions.core.projects import ProjectFilter
 from sessions.core.readers import parse_format
 from sessions.core.sources import Source
 from sessions.report import FileCount, SessionCount, SessionReport, summarise
-from sessions.storing import Destination, Outcome, Writer
+from sessions.storing import Destination, StoredCount, Writer
 
 # Raise this when a reader learns to find more, so that files which are already imported are read again.
 READERS_VERSION = 1
@@ -80,7 +80,7 @@ class _Reading:
     source: Source
     digest: str
     count: FileCount
-    outcomes: list[Outcome] = field(default_factory=list)
+    outcomes: list[StoredCount] = field(default_factory=list)
     is_complete: bool = True
 
     def settle(self) -> None:
@@ -109,7 +109,7 @@ class _Import:
         self.counts: list[FileCount] = []
         self._done = self._total = 0
 
-    def survey(self, files: list[File], expected: Format | None, *, remembers: bool) -> list[_Reading]:
+    def survey(self, files: list[File], expected: HistoryFormat | None, *, remembers: bool) -> list[_Reading]:
         """Find each file's format. One whose bytes were imported before is counted from memory."""
         remembered = self.writer.recall_files() if remembers else {}
         readings = []

@@ -1,7 +1,5 @@
 from django.db import models
 
-from foundation.jobs.models import Job
-
 
 class ReadFile(models.Model):
     """A file of which every turn is stored, so that importing the same bytes again needs no parsing."""
@@ -12,42 +10,3 @@ class ReadFile(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "digest"], name="file_is_read_once")]
-
-
-class Batch(models.Model):
-    """One request to a distilling model. It is committed before the call, so no two jobs pay for one turn."""
-
-    job = models.ForeignKey(Job, models.PROTECT, null=True, help_text="Null for the demo's example.")
-    model = models.CharField(max_length=200)
-    session = models.CharField(max_length=255)
-    outcome = models.CharField(max_length=10, blank=True, help_text="Blank until its reply has been judged.")
-
-    @property
-    def step(self) -> str:
-        return f"batch-{self.pk}"
-
-
-class SentSpan(models.Model):
-    batch = models.ForeignKey(Batch, models.CASCADE, related_name="spans")
-    turn = models.CharField(
-        max_length=32, db_index=True, help_text="A digest: the turn may not be stored yet."
-    )
-    start = models.PositiveIntegerField()
-    end = models.PositiveIntegerField()
-
-
-class Claim(models.Model):
-    """Something that a model replied, kept or dropped. It is outside memory either way."""
-
-    batch = models.ForeignKey(Batch, models.CASCADE, related_name="claims")
-    kind = models.CharField(max_length=10)
-    text = models.TextField()
-    key = models.CharField(max_length=16, db_index=True)
-    quote = models.TextField()
-    data = models.JSONField()
-    turn = models.CharField(max_length=32, blank=True)
-    start = models.PositiveIntegerField()
-    reason = models.CharField(
-        max_length=30, blank=True, help_text="Why it was dropped. Blank if it was kept."
-    )
-    detail = models.TextField(blank=True)

@@ -7,14 +7,14 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from foundation.core.errors import Problem, problem
-from foundation.core.reports import MAX_PER_FILE
 from foundation.core.text import counted
+from foundation.files.problems import MAX_PER_FILE
 
 MAX_LISTED_SESSIONS = 5000
 MAX_LISTED_PROJECTS = 20
 
 
-class FileOut(TypedDict):
+class ListedFile(TypedDict):
     path: str
     format: str | None
     sessions: int
@@ -48,7 +48,7 @@ class SessionReport(TypedDict):
     left_out_projects: list[str]
     errors: int
     problems: list[Problem]
-    files: list[FileOut]
+    files: list[ListedFile]
     listing: list[ListedSession]
 
 
@@ -135,7 +135,7 @@ def summarise(files: list[FileCount], *, agent: str, written: bool, left_out: li
     }
 
 
-def _file_out(file: FileCount) -> FileOut:
+def _file_out(file: FileCount) -> ListedFile:
     turns, new = sum(one.turns for one in file.sessions), sum(one.new for one in file.sessions)
     return {
         "path": file.path,

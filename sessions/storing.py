@@ -22,7 +22,7 @@ BATCH_CHARACTERS = 1_000_000
 
 
 @dataclass
-class Outcome:
+class StoredCount:
     """What became of a session's turns. It is complete once the writer has been flushed."""
 
     new: int = 0
@@ -33,9 +33,9 @@ class Outcome:
 
 
 @dataclass
-class Part:
+class SessionPart:
     session: ReadySession
-    outcome: Outcome
+    outcome: StoredCount
     turns: list[ReadyTurn] = field(default_factory=list)
 
 
@@ -44,14 +44,14 @@ class Destination(ABC):
 
     def __init__(self, *, agent: str, write: bool) -> None:
         self.agent, self.write = check_name(agent, field="agent"), write
-        self._parts: list[Part] = []
+        self._parts: list[SessionPart] = []
         self._turns = self._characters = 0
 
-    def add(self, session: ReadySession) -> Outcome:
-        outcome = Outcome()
+    def add(self, session: ReadySession) -> StoredCount:
+        outcome = StoredCount()
         for turn in session.turns:
             if not self._parts or self._parts[-1].session is not session:
-                self._parts.append(Part(session, outcome))
+                self._parts.append(SessionPart(session, outcome))
             self._parts[-1].turns.append(turn)
             self._turns += 1
             self._characters += len(turn.text)
@@ -65,7 +65,7 @@ class Destination(ABC):
             self._store(parts)
 
     @abstractmethod
-    def _store(self, parts: Sequence[Part]) -> None:
+    def _store(self, parts: Sequence[SessionPart]) -> None:
         """Fill in each part's outcome."""
 
     def recall_files(self) -> dict[str, Any]:
@@ -99,7 +99,7 @@ class Writer(Destination):
     def find_titles(self, idents: Iterable[str]) -> dict[str, str]:
         return {ident: session.title for ident, session in storage.find_sessions(self.agent, idents).items()}
 
-    def _store(self, parts: Sequence[Part]) -> None:
+    def _store(self, parts: Sequence[SessionPart]) -> None:
         with storage.writing_to(self.agent) if self.write else nullcontext():
             stored = storage.find_sessions(self.agent, (part.session.id for part in parts))
             new = self._sift(parts, stored)
@@ -115,7 +115,7 @@ class Writer(Destination):
                     self.agent, {p.session.id: self._facts(p.session, stored) for p in parts}
                 )
 
-    def _sift(self, parts: Sequence[Part], stored: dict[str, Session]) -> dict[str, list[ReadyTurn]]:
+    def _sift(self, parts: Sequence[SessionPart], stored: dict[str, Session]) -> dict[str, list[ReadyTurn]]:
         keys = any_of(turn.key for part in parts for turn in part.turns)
         known = dict(
             Record.objects.filter(agent=self.agent, source_key__in=keys).values_list("source_key", "text")

@@ -1,7 +1,7 @@
+from distillation.previews import import_with_plan
+from distillation.services import carry_out
 from foundation.jobs.lanes import IMPORTS, UNATTENDED_CALLS
 from foundation.uploads.services import run_import
-from sessions.distill.previews import import_with_plan
-from sessions.distill.services import carry_out
 
 
 @IMPORTS.task("sessions.import")

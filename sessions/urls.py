@@ -2,11 +2,8 @@ from django.urls import path
 
 from foundation.uploads.views import upload
 from sessions import forms, views
-from sessions.distill import views as distill
 
 urlpatterns = [
-    path("distill/", distill.distill, name="distill"),
-    path("review/dropped/", distill.dropped, name="dropped"),
     path("sessions/", views.session_list, name="sessions"),
     path("sessions/<int:pk>/", views.session_detail, name="session"),
     path(
@@ -16,5 +13,4 @@ urlpatterns = [
         name="sessions-import",
     ),
     path("import/sessions/<int:job_id>/confirm/", views.confirm_sessions, name="sessions-confirm"),
-    path("import/sessions/<int:job_id>/requests/", distill.upload_requests, name="sessions-requests"),
 ]

@@ -19,7 +19,7 @@ LONGEST_SHOWN = 20_000
 
 @require_safe
 def session_list(request: HttpRequest) -> HttpResponse:
-    form = forms.FilterForm(request.GET, agents=list_agents())
+    form = forms.SessionFilterForm(request.GET, agents=list_agents())
     page = paginate(services.list_sessions(**require_valid(form)), request.GET.get("cursor"))
     return render(request, "sessions/list.html", {"form": form, "page": page})
 
@@ -28,7 +28,7 @@ def session_list(request: HttpRequest) -> HttpResponse:
 def session_detail(request: HttpRequest, pk: int) -> HttpResponse:
     session = get_object_or_404(Session, pk=pk)
     turns, skipped = list_turns(session), 0
-    if turn := require_valid(forms.PlaceForm(request.GET))["turn"]:  # Open at the page that holds it.
+    if turn := require_valid(forms.TurnForm(request.GET))["turn"]:  # Open at the page that holds it.
         keys = list(turns.values_list("pk", flat=True))
         skipped = keys.index(turn) // TURNS_PER_PAGE * TURNS_PER_PAGE if turn in keys else 0
         turns = turns.filter(pk__in=keys[skipped : skipped + TURNS_PER_PAGE + 1])

@@ -10,12 +10,12 @@ from typing_extensions import TypedDict
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Invalid, Problem, problem
-from foundation.core.exports import Output
-from foundation.core.files import File
 from foundation.core.progress import Progress, no_progress
 from foundation.core.text import quoted, storable
 from foundation.core.tokens import estimate_tokens
 from foundation.db import exclusive
+from foundation.files.exports import Output
+from foundation.files.inputs import File
 from skills.core.discovery import Discovery, FoundSkill, SupportFile
 from skills.models import Skill, SkillFile
 from skills.services import latest_versions

@@ -9,10 +9,10 @@ import typer
 from alembic_site.cli import employees
 from alembic_site.cli.options import Group, Json, Server
 from alembic_site.cli.output import emit
-from employees.core.block import put_block
-from employees.tools.serving import memory_block
+from coding_agents.block import put_block
+from coding_agents.serving import memory_block
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.exports import Output, write_folder
+from foundation.files.exports import Output, write_folder
 
 commands = Group()
 
@@ -22,8 +22,8 @@ def mcp(
     employee: Annotated[str, typer.Option(metavar="ID", help="Whose binding applies.")], server: Server = None
 ) -> None:
     """Serve an employee's tools to a coding agent over stdio."""
-    from alembic_site import mcp_server
-    from foundation.core.remote import Remote
+    from coding_agents import mcp_server
+    from coding_agents.remote import Remote
 
     mcp_server.serve_stdio(
         mcp_server.remote(Remote(server), employee) if server else mcp_server.local(COMMAND_LINE, employee)
@@ -41,7 +41,7 @@ def memory(
 ) -> None:
     """Print an employee's approved memory as a marked block, or write it into a file."""
     if server:
-        from foundation.core.remote import Remote
+        from coding_agents.remote import Remote
 
         block = Remote(server).call("GET", f"/employees/{quote(slug, safe='')}/memory-block")["block"]
     else:

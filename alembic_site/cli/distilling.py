@@ -7,15 +7,15 @@ from typing import Annotated, Any
 import typer
 
 from alembic_site.cli.output import table
+from distillation import services
+from distillation.shapes import PlanOut, describe_earlier
+from distillation.turns import SessionTurns
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import AlembicError
 from foundation.core.money import describe_ceiling
 from foundation.core.text import counted
 from foundation.gateway.shapes import describe_charges
 from foundation.jobs.services import get_job
-from sessions.distill import services
-from sessions.distill.material import Material
-from sessions.distill.shapes import PlanOut, describe_earlier
 
 Model = Annotated[str | None, typer.Option(help="The distilling model. Default: ALEMBIC_FALLBACK_MODEL.")]
 Online = Annotated[bool, typer.Option("--online", help="Send the requests, and pay for them.")]
@@ -23,7 +23,7 @@ Retry = Annotated[bool, typer.Option("--retry", help="Pay again where an earlier
 
 
 def distill(
-    materials: Callable[[], Iterable[Material]], *, model: str, write: bool, retry: bool
+    materials: Callable[[], Iterable[SessionTurns]], *, model: str, write: bool, retry: bool
 ) -> tuple[dict[str, Any] | None, str]:
     """The result as far as it got, and what stopped it, if anything did.
 

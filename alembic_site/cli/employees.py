@@ -13,9 +13,9 @@ from employees.models import Run
 from employees.shapes import dry_run_out, employee_out, run_out, whole_run_out
 from employees.transfer import Format
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.files import walk
 from foundation.core.money import describe_ceiling, show_usd
 from foundation.core.text import counted
+from foundation.files.inputs import walk
 from foundation.jobs.models import JobState
 
 commands = Group("Import, inspect and run employees.")

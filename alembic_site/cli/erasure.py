@@ -1,8 +1,8 @@
 from alembic_site.cli.output import emit, fail
-from alembic_site.erasure.services import purge
 from foundation.core.text import counted
 from foundation.jobs.models import Job
 from foundation.jobs.services import get_job
+from operations.erasure.services import purge
 
 _SHOWN = 20
 

@@ -10,9 +10,12 @@ from alembic_site.cli import distilling
 from alembic_site.cli.distilling import Model, Online, Retry, describe_plan, describe_result
 from alembic_site.cli.options import Agent, Group, Json, Server, Write
 from alembic_site.cli.output import describe_problem, emit, emit_import, fail, note, progress_bar, table
+from distillation.planning import choose_model
+from distillation.previews import import_with_plan
+from distillation.turns import read_turns
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.files import File, walk
 from foundation.core.text import counted
+from foundation.files.inputs import File, walk
 from foundation.gateway.calls import require_key
 from foundation.gateway.prices import require_tariff
 from memory.core.records import DEFAULT_AGENT
@@ -20,9 +23,6 @@ from sessions.core import sources
 from sessions.core.preparing import ReadySession
 from sessions.core.projects import ProjectFilter
 from sessions.core.readers import FORMATS
-from sessions.distill.material import read_material
-from sessions.distill.planning import choose_model
-from sessions.distill.previews import import_with_plan
 from sessions.importing import import_sessions
 from sessions.report import SessionReport
 from sessions.storing import Destination
@@ -122,8 +122,8 @@ def import_(
 def _destinations(server: str | None, agent: str, write: bool) -> Callable[[], Destination | None]:
     if not server:
         return lambda: None
-    from foundation.core.remote import Remote  # The HTTP client is slow to import.
-    from sessions.capture.sending import Sender
+    from coding_agents.remote import Remote  # The HTTP client is slow to import.
+    from coding_agents.sending import Sender
 
     return partial(Sender, Remote(server), agent=agent, write=write)
 
@@ -134,7 +134,7 @@ def _watch(
     load: Callable[[list[File]], SessionReport],
     as_json: bool,
 ) -> None:
-    from sessions.capture.watching import watch
+    from coding_agents.watching import watch
 
     told: set[str] = set()
     for news in watch(paths, lambda present: list(filter(sources.is_likely, list_files(present))), load):
@@ -155,7 +155,7 @@ def _import_and_distill(options: dict[str, Any], model: str, retry: bool, as_jso
     read: list[ReadySession] = []
     with progress_bar() as progress:
         report = import_sessions(**options, progress=progress, on_session=read.append)
-    materials = [read_material(options["agent"], session) for session in read]
+    materials = [read_turns(options["agent"], session) for session in read]
     result, error = distilling.distill(lambda: materials, model=model, write=options["write"], retry=retry)
     text = _describe(report) + (f"\n\n{describe_result(result)}" if result else "")
     emit_import(as_json, {**report, "distilled": result}, text, failed=_failed(report))

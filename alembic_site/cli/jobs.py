@@ -1,9 +1,9 @@
 from alembic_site.cli.options import Group, Json, Limit
 from alembic_site.cli.output import emit, table
-from alembic_site.sweeper import recover
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs import services
 from foundation.jobs.shapes import job_out
+from operations.sweeper import recover
 
 commands = Group("List and cancel jobs.")
 

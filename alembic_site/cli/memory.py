@@ -9,15 +9,15 @@ import typer
 from alembic_site.cli.erasure import finish_erasure
 from alembic_site.cli.options import Agent, Folder, Group, Json, Limit, Reason, Write, export
 from alembic_site.cli.output import emit, emit_import, note, progress_bar, table
-from alembic_site.erasure.services import erase_record
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.files import walk
-from foundation.core.jsonl import parse_json
 from foundation.core.text import counted
+from foundation.files.inputs import walk
+from foundation.files.jsonl import parse_json
 from memory import logs, reading, services
 from memory.core.records import Origin, Status, Store
 from memory.models import Record
 from memory.shapes import record_out, retraction_out, warning_out, whole_record_out, withdrawal_out
+from operations.erasure.services import erase_record
 
 commands = Group("Add, find, retract, export and import records.")
 Ident = Annotated[str, typer.Argument(metavar="ID")]

@@ -10,11 +10,11 @@ from typer.core import TyperCommand
 
 from alembic_site.cli.output import emit, note
 from alembic_site.config import create_home
-from alembic_site.database import migrate_if_needed
-from alembic_site.erasure.services import finish_abandoned_erasures
-from foundation.core.exports import Output, write_folder
 from foundation.core.text import counted
+from foundation.files.exports import Output, write_folder
 from memory.repair import repair_index
+from operations.database import migrate_if_needed
+from operations.erasure.services import finish_abandoned_erasures
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Write = Annotated[bool, typer.Option("--write", help="Save. Without this, only a preview is shown.")]

@@ -5,14 +5,14 @@ import typer
 from alembic_site.cli.memory import Ident, emit_written
 from alembic_site.cli.options import Agent, Group, Json, Limit, Reason
 from alembic_site.cli.output import emit, table
+from distillation.services import drop_rates, list_dropped
+from distillation.shapes import claim_out
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.text import counted, shorten
 from memory.core.records import Status
 from memory.reading import get_record
 from memory.review import services
 from memory.shapes import record_out, whole_record_out
-from sessions.distill.services import drop_rates, list_dropped
-from sessions.distill.shapes import claim_out
 
 commands = Group("Judge what models have distilled or proposed.")
 Idents = Annotated[list[str], typer.Argument(metavar="ID...")]

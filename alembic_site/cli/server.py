@@ -21,7 +21,7 @@ def serve(
 ) -> None:
     """Serve the dashboard and the API, with a worker."""
     from alembic_site import launcher
-    from alembic_site.demo import add_examples
+    from operations.demo import add_examples
 
     if demo:
         add_examples()
@@ -42,7 +42,7 @@ def worker(
 @commands.command()
 def backup(file: Path, as_json: Json = False) -> None:
     """Write everything to one file. The server may keep running."""
-    from alembic_site.backup import back_up
+    from operations.backup import back_up
 
     rows = back_up(file.expanduser())
     emit(as_json, {"file": str(file), "rows": rows}, f"Wrote {counted(sum(rows.values()), 'row')} to {file}.")
@@ -51,7 +51,7 @@ def backup(file: Path, as_json: Json = False) -> None:
 @commands.command()
 def restore(file: Path, as_json: Json = False) -> None:
     """Fill an empty store from a backup, on either database."""
-    from alembic_site.backup import restore
+    from operations.backup import restore
 
     rows = restore(file.expanduser())
     emit(as_json, {"file": str(file), "rows": rows}, f"Restored {counted(sum(rows.values()), 'row')}.")

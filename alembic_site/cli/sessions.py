@@ -8,15 +8,15 @@ from alembic_site.cli.distilling import Model, Online, Retry
 from alembic_site.cli.erasure import finish_erasure
 from alembic_site.cli.options import Agent, Group, Json, Limit, Reason, Write
 from alembic_site.cli.output import emit, fail, table
-from alembic_site.erasure.services import erase_session
+from distillation.planning import choose_model, make_plan
+from distillation.shapes import plan_out
+from distillation.turns import load_sessions
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.paging import read_offset
 from memory.reading import list_turns
 from memory.shapes import record_out
+from operations.erasure.services import erase_session
 from sessions import services
-from sessions.distill.material import stored_materials
-from sessions.distill.planning import choose_model, make_plan
-from sessions.distill.shapes import plan_out
 from sessions.shapes import session_out
 
 commands = Group("Read, distil and erase imported sessions.")
@@ -69,7 +69,7 @@ def distill(
     as_json: Json = False,
 ) -> None:
     """Show the exact requests and their cost, or with --online send them."""
-    materials = partial(stored_materials, services.choose_sessions(agent, idents or ()))
+    materials = partial(load_sessions, services.choose_sessions(agent, idents or ()))
     if not online:
         made = make_plan(
             materials(), choose_model(model), retry=retry, first=read_offset(cursor), limit=limit or 2**31

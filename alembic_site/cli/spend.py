@@ -4,7 +4,6 @@ import typer
 
 from alembic_site.cli.options import Group, Json, Limit, prepare
 from alembic_site.cli.output import emit, note, table
-from alembic_site.sweeper import recover
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.money import show_usd
 from foundation.core.validation import validate
@@ -12,6 +11,7 @@ from foundation.gateway import ledger
 from foundation.gateway.prices import PriceIn, doubt_name, list_prices, remove_price, set_price
 from foundation.gateway.shapes import call_out, price_out
 from foundation.gateway.spend import summarise_spend
+from operations.sweeper import recover
 
 commands = Group("Show a month's spending against the budget.")
 prices = Group("Set the prices of models.")

@@ -130,7 +130,7 @@ class Connector(_Part):
         return self
 
 
-class Schedule(_Part):
+class ScheduleDeclaration(_Part):
     cron: Annotated[Text, Field(max_length=200)]
     timezone: Text = "UTC"
     goal: Annotated[Filled, Field(max_length=MAX_GOAL_CHARACTERS)]
@@ -169,7 +169,7 @@ class Definition(_Part):
     memory: MemoryBinding = Field(default_factory=MemoryBinding)
     limits: Limits = Field(default_factory=Limits)
     connectors: Annotated[list[Connector], Field(max_length=50)] = []
-    schedule: Annotated[list[Schedule], Field(max_length=50)] = []
+    schedule: Annotated[list[ScheduleDeclaration], Field(max_length=50)] = []
 
     @model_validator(mode="after")
     def _own_memory_by_default(self) -> Self:

@@ -8,8 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from employees.core import cron
-from employees.core.definition import Definition
-from employees.core.definition import Schedule as Declaration
+from employees.core.definition import Definition, ScheduleDeclaration
 from employees.core.prompt import build_prompt, choose_model
 from employees.models import Employee, Schedule
 from foundation.accounts.actors import Actor
@@ -79,7 +78,7 @@ def require_agreement(before: Definition | None, after: Definition, agreed_usd: 
 
 
 def sync_schedules(
-    employee: Employee, definition: Definition, actor: Actor, deleted: Sequence[Declaration]
+    employee: Employee, definition: Definition, actor: Actor, deleted: Sequence[ScheduleDeclaration]
 ) -> None:
     """A declaration keeps its row, and so its pause and its history, while its goal or its times stay."""
     spare = list(employee.schedules.filter(next_at__isnull=False).order_by("id"))

@@ -10,8 +10,9 @@ from employees.dryrun import as_memory, binding_of
 from employees.tools.base import Tool, ToolContext
 from foundation.accounts.models import Role
 from foundation.core.errors import Forbidden, NotFound
-from foundation.core.text import decode, quoted
+from foundation.core.text import quoted
 from foundation.core.validation import Filled, Strict, Text
+from foundation.files.decoding import decode
 from memory.core.records import parse_store
 from memory.core.terms import query_terms
 from memory.models import Record

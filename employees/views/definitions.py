@@ -14,8 +14,8 @@ from employees.schedules.declarations import CostNotAgreed
 from employees.schedules.views import present_schedules
 from employees.transfer import Format
 from foundation.accounts.models import Role
-from foundation.core.diff import diff_lines
 from foundation.core.money import format_usd
+from foundation.core.text import diff_lines
 from foundation.gateway.prices import priced_models
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid

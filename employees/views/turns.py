@@ -7,8 +7,8 @@ from django.views.decorators.vary import vary_on_headers
 
 from employees import forms, runs, services
 from employees.dryrun import DryRun, dry_run
-from foundation.core.diff import diff_lines
 from foundation.core.errors import AlembicError, Conflict
+from foundation.core.text import diff_lines
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, key_of_sending, refusals_on, render_form, require_valid
 from foundation.web.once import changes_nothing

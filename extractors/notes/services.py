@@ -10,8 +10,8 @@ from extractors.notes.core.source import read_meeting
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Invalid
-from foundation.core.masking import mask
 from foundation.core.text import quoted
+from foundation.masking import mask
 from memory.core.records import Store
 from memory.services import add_records
 

@@ -1,47 +1,12 @@
-"""Text as people save it, made safe to store and to print."""
+"""Text, made safe to store and to print."""
 
-import codecs
 import difflib
 import re
 from collections.abc import Iterable
 from typing import Any
 
-from foundation.core.errors import Invalid
-
-# UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def detect_encoding(head: bytes) -> str:
-    """Name the codec for a file that starts with these bytes. Each one drops a byte-order mark."""
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    if len(head) >= 4 and head[0] and head[2] and head[1] == head[3] == 0:
-        return "utf-16-le"
-    if len(head) >= 4 and head[1] and head[3] and head[0] == head[2] == 0:
-        return "utf-16-be"
-    return "utf-8-sig"
-
-
-def decode(data: bytes) -> str:
-    """Read a text file's bytes as clean text with LF line ends."""
-    encoding = detect_encoding(data[:4])
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        # Windows' "ANSI" has no valid multi-byte sequence at all. A file with some is damaged instead.
-        if encoding != "utf-8-sig" or not data.decode("utf-8", "ignore").isascii():
-            raise Invalid(f"The text is damaged at byte {error.start}. Save it as UTF-8.") from None
-        text = data.decode("cp1252", "replace")
-    return unify_line_ends(clean(text))
 
 
 def unify_line_ends(text: str) -> str:
@@ -91,3 +56,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def diff_lines(before: str, after: str) -> list[str]:
+    """A unified diff with no file header. Each line starts with '+', '-', ' ' or '@@'."""
+    return list(difflib.unified_diff(before.split("\n"), after.split("\n"), n=2, lineterm=""))[2:]

@@ -64,10 +64,13 @@ class Job(models.Model):
         return f"{app}/_{action}_result.html"
 
 
-class Pulse(models.Model):
+class WorkerHeartbeat(models.Model):
     """When any worker last showed that it was alive. There is one row."""
 
     at = models.DateTimeField()
+
+    class Meta:
+        db_table = "jobs_pulse"
 
 
 class RememberedRequest(models.Model):

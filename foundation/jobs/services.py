@@ -13,11 +13,11 @@ from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Forbidden, NotFound
 from foundation.core.text import shorten
-from foundation.jobs.models import OPEN_STATES, Job, JobState, Pulse
+from foundation.jobs.models import OPEN_STATES, Job, JobState, WorkerHeartbeat
 
 logger = logging.getLogger(__name__)
 MAX_ATTEMPTS = 3
-PULSE_EVERY = timedelta(seconds=15)
+HEARTBEAT_EVERY = timedelta(seconds=15)
 WAKE_AGAIN_AFTER = timedelta(seconds=30)
 
 
@@ -130,12 +130,12 @@ def _queued() -> QuerySet[Job]:
 
 def note_worker_alive() -> None:
     now = timezone.now()
-    if not Pulse.objects.filter(at__gt=now - PULSE_EVERY).exists():
-        Pulse.objects.update_or_create(pk=1, defaults={"at": now})
+    if not WorkerHeartbeat.objects.filter(at__gt=now - HEARTBEAT_EVERY).exists():
+        WorkerHeartbeat.objects.update_or_create(pk=1, defaults={"at": now})
 
 
 def is_worker_alive() -> bool:
-    return Pulse.objects.filter(at__gt=timezone.now() - 3 * PULSE_EVERY).exists()
+    return WorkerHeartbeat.objects.filter(at__gt=timezone.now() - 3 * HEARTBEAT_EVERY).exists()
 
 
 def wake_job(job: Job) -> None:

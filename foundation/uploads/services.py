@@ -11,9 +11,9 @@ from django.utils import timezone
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid, TooLarge
-from foundation.core.files import File
 from foundation.core.text import clean, counted
 from foundation.db import exclusive
+from foundation.files.inputs import File
 from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.running import Lease, run_job
 from foundation.jobs.services import create_job, get_job

@@ -5,8 +5,8 @@ import zlib
 from typing import IO, Any
 
 from foundation.core.errors import Invalid
-from foundation.core.files import File
 from foundation.core.text import clean
+from foundation.files.inputs import File
 from foundation.uploads.models import Chunk, Upload, UploadedFile
 
 CHUNK_BYTES = 2**20

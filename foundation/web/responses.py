@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.utils.http import content_disposition_header
 
 from foundation.core.errors import AlembicError
-from foundation.core.exports import Output, write_zip
+from foundation.files.exports import Output, write_zip
 from foundation.web.requests import is_api, is_htmx
 
 _HEADINGS = {403: "Not allowed", 404: "Not found", 500: "Something broke"}

@@ -62,7 +62,7 @@ class Procedural(_Fields):
     steps: Strings | None = None
 
 
-class Decision(_Fields):
+class DecisionFields(_Fields):
     decision: Filled
     rationale: Text | None = None
     alternatives: Strings | None = None
@@ -80,7 +80,7 @@ SHAPES: dict[str, type[_Fields]] = {
     Store.EPISODIC: Episodic,
     Store.SEMANTIC: Semantic,
     Store.PROCEDURAL: Procedural,
-    Store.DECISION: Decision,
+    Store.DECISION: DecisionFields,
     Store.TRANSCRIPT: Transcript,
 }
 

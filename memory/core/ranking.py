@@ -114,7 +114,7 @@ def is_within(at: datetime, periods: Iterable[Period]) -> bool:
 
 
 def enough_to_count(terms: int, size: int) -> int:
-    """Past how many of a shelf's `size` records a term is simply common, in a query of so many terms."""
+    """Past how many of a group's `size` records a term is simply common, in a query of so many terms."""
     common = max(int(size * COMMON_SHARE), MIN_COMMON)
     return common if terms <= ALWAYS_KEPT_TERMS else min(common, MAX_POSTINGS)
 

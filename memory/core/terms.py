@@ -36,7 +36,7 @@ aquela aquele essa esse estao estava foram isto meu minha nossa nosso num numa p
 _STOP_TERMS = frozenset(map(_stem, STOP_WORDS.split()))
 
 
-class Shelf(StrEnum):
+class StoreGroup(StrEnum):
     """Facts are indexed apart, so that a word stays rare among them however often turns and episodes repeat it."""
 
     KNOWLEDGE = "knowledge"
@@ -44,11 +44,11 @@ class Shelf(StrEnum):
     TRANSCRIPT = "transcript"
 
 
-NOT_TRANSCRIPT = (Shelf.KNOWLEDGE, Shelf.EPISODIC)
+NOT_TRANSCRIPT = (StoreGroup.KNOWLEDGE, StoreGroup.EPISODIC)
 
 
-def shelf_of(store: str) -> Shelf:
-    return Shelf(store) if store in (Store.TRANSCRIPT, Store.EPISODIC) else Shelf.KNOWLEDGE
+def group_of(store: str) -> StoreGroup:
+    return StoreGroup(store) if store in (Store.TRANSCRIPT, Store.EPISODIC) else StoreGroup.KNOWLEDGE
 
 
 def index_terms(prefix: str, text: str) -> str:
@@ -73,8 +73,8 @@ def content_terms(text: str) -> set[str]:
 
 @lru_cache(1024)
 def term_prefix(agent: str, store: str) -> str:
-    """Terms carry their agent and shelf, so a search reads only that part of the index."""
-    return hashlib.blake2s(f"{shelf_of(store)} {agent}".encode(), digest_size=3).hexdigest()
+    """Terms carry their agent and group, so a search reads only that part of the index."""
+    return hashlib.blake2s(f"{group_of(store)} {agent}".encode(), digest_size=3).hexdigest()
 
 
 def best_passage(text: str, terms: list[str], length: int) -> str:

@@ -8,8 +8,8 @@ from itertools import chain
 
 from ahocorasick_rs import AhoCorasick
 from django.db.models import Model
+from more_itertools import chunked
 
-from foundation.core.batches import batched
 from foundation.db import any_of
 from foundation.jobs.models import Job
 from memory import index, storage
@@ -41,7 +41,7 @@ class Eraser:
     def originals(self, keys: Collection[int]) -> Iterator[list[Original]]:
         """These records as they were, a batch at a time."""
         columns = [name if name in ("pk", "text", "data") else f"record__{name}" for name in Original._fields]
-        for some in batched(sorted(keys), storage.BATCH):
+        for some in chunked(sorted(keys), storage.BATCH):
             yield list(map(Original._make, self.remnants.filter(pk__in=any_of(some)).values_list(*columns)))
 
     def erase_copies(self, records: list[Record]) -> None:

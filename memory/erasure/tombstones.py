@@ -31,7 +31,7 @@ _ADD_EVENTS = """
     SELECT id, (SELECT count(*) FROM memory_event WHERE record_id = memory_record.id), %s, %s, %s, '', ''
     FROM memory_record WHERE id IN ({keys})
 """
-_SET_STANDINGS = """
+_SET_STATUSES = """
     INSERT INTO memory_standing (record_id, status, at, recorded_at)
     SELECT id, %s, at, recorded_at FROM memory_record WHERE id IN ({keys})
     ON CONFLICT (record_id) DO UPDATE SET status = excluded.status
@@ -51,7 +51,7 @@ def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool) -> lis
             (_KEEP_REMNANTS, [job.pk, is_named]),
             (_ADD_TOMBSTONES, [author, now, job.params["reason"]]),
             (_ADD_EVENTS, [Status.RETRACTED.value, author, now]),
-            (_SET_STANDINGS, [Status.RETRACTED.value]),
+            (_SET_STATUSES, [Status.RETRACTED.value]),
         ):
             cursor.execute(statement.format(keys=among.sql), [*values, *among.params])
         others = standing.exclude(store=Store.TRANSCRIPT).only("origin", "data")

@@ -12,7 +12,7 @@ from foundation.core.text import clean, quoted
 from memory import services, storage
 from memory.core.records import Status, Store
 from memory.core.terms import NOT_TRANSCRIPT
-from memory.models import Comment, Event, Record, RecordQuerySet, Session, Standing
+from memory.models import Comment, CurrentStatus, Event, Record, RecordQuerySet, Session
 from memory.reading import find_matches, get_record
 from memory.review import undoing
 
@@ -54,7 +54,7 @@ def list_pending(*, agent: str = "", session: str = "", project: str = "", model
 
 
 def measure_backlog() -> Backlog:
-    pending = Standing.objects.filter(status=Status.PENDING)
+    pending = CurrentStatus.objects.filter(status=Status.PENDING)
     return Backlog(**pending.aggregate(count=Count("pk"), oldest=Min("recorded_at")))
 
 

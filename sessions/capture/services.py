@@ -7,12 +7,12 @@ from django.utils import timezone
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Invalid
-from foundation.core.masking import mask
 from foundation.core.validation import check_name
 from foundation.db import any_of
+from foundation.masking import mask
 from memory.erasure.tombstones import find_erased
 from memory.models import Record
-from sessions.core.history import History, Turn, as_id
+from sessions.core.history import History, ReadTurn, as_id
 from sessions.core.preparing import prepare
 from sessions.core.readers import parse_format
 from sessions.storing import Writer
@@ -37,7 +37,7 @@ def receive(*, actor: Actor, agent: str, sessions: Sequence[dict[str, Any]]) -> 
     for sent in sessions:
         if any(mask(turn["key"])[1] for turn in sent["turns"]):
             raise Invalid("A turn's key holds what looks like a secret.")
-        turns = [Turn(turn["key"], turn["role"], turn["text"], turn["at"]) for turn in sent["turns"]]
+        turns = [ReadTurn(turn["key"], turn["role"], turn["text"], turn["at"]) for turn in sent["turns"]]
         history = History(
             sent["id"], turns, sent["title"], sent["project"], sent["model"], parent=as_id(sent["parent"])
         )

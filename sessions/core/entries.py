@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import IO
 
 from foundation.core.errors import AlembicError, Invalid, TooLarge
-from foundation.core.jsonl import MAX_LINE_BYTES, as_utf8, parse_line, split_lines
+from foundation.files.decoding import as_utf8
+from foundation.files.jsonl import MAX_LINE_BYTES, parse_line, split_lines
 from sessions.core.history import Entry
 
 MAX_NESTING = 1024  # orjson's own limit, which also holds for lines.

@@ -19,7 +19,7 @@ MAX_ID_LENGTH = 100
 
 
 @dataclass(slots=True)
-class Turn:
+class ReadTurn:
     key: str
     """Names this turn in its source, whatever its position and whichever file holds it."""
     role: str
@@ -34,7 +34,7 @@ class History:
     """A session as one file tells it."""
 
     id: str
-    turns: list[Turn] = field(default_factory=list)
+    turns: list[ReadTurn] = field(default_factory=list)
     title: str = ""
     project: str = ""
     model: str = ""
@@ -49,11 +49,11 @@ class History:
 
     def add(self, key: str, role: str, text: str, at: datetime | None) -> None:
         if text:
-            self.turns.append(Turn(key, role, text, at))
+            self.turns.append(ReadTurn(key, role, text, at))
 
 
 @dataclass(frozen=True)
-class Format:
+class HistoryFormat:
     name: str
     label: str
     recognises: Callable[[Entry], bool]

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from foundation.core.masking import mask
 from foundation.core.text import clean, shorten
+from foundation.masking import mask
 from memory.core.records import MAX_CHARACTERS
 from sessions.core.history import History, fingerprint
 

@@ -1,6 +1,7 @@
 """Which files may hold history, what format each is in, and the order in which to read them."""
 
 import gzip
+import hashlib
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -13,9 +14,9 @@ from typing import IO
 import xxhash
 
 from foundation.core.errors import AlembicError, Invalid
-from foundation.core.files import PRUNED, File, open_packed, zip_members
+from foundation.files.inputs import PRUNED, File, open_packed, zip_members
 from sessions.core.entries import read_entries
-from sessions.core.history import Format, as_time
+from sessions.core.history import HistoryFormat, as_time
 from sessions.core.readers import FORMATS
 
 if sys.version_info >= (3, 14):
@@ -36,7 +37,7 @@ _COMPANIONS = re.compile(
 @dataclass(frozen=True)
 class Source:
     file: File
-    format: Format
+    format: HistoryFormat
     order: tuple[datetime, bool, float, str]
     """Oldest first, so that turns which a fork copied are stored under the session that said them."""
 
@@ -100,11 +101,8 @@ def open_unpacked(file: File) -> Iterator[IO[bytes]]:
 
 def digest_file(file: File) -> str:
     """Of its bytes, since a path or a time of change says nothing sure about what a file holds."""
-    digest = xxhash.xxh3_128()
     with file.open() as stream:
-        while block := stream.read(2**18):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[call-overload,no-any-return]
 
 
 def identify(file: File) -> Source | None:

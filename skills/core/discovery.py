@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from foundation.core.errors import AlembicError, Problem, TooLarge, problem
-from foundation.core.files import MAX_DEPTH, PRUNED, SYMLINK, File, expand_zips, walk
-from foundation.core.text import decode, quoted
+from foundation.core.text import quoted
+from foundation.files.decoding import decode
+from foundation.files.inputs import MAX_DEPTH, PRUNED, SYMLINK, File, expand_zips, walk
 from skills.core.frontmatter import SkillText, parse_skill
 
 MAX_SKILL_BYTES = 2 * 2**20

@@ -6,7 +6,7 @@ from typing import Any
 
 from foundation.core.errors import Invalid, TooLarge
 from foundation.core.text import clean, printable, quoted
-from foundation.core.yamltext import parse_yaml
+from foundation.files.yamltext import parse_yaml
 
 MAX_HEADER_CHARACTERS = 64_000
 MAX_NAME_LENGTH = 200

@@ -5,10 +5,10 @@ import tomllib
 import pytest
 from django.apps import apps
 
-from alembic_site.demo import add_examples
 from conversations.models import Message
 from foundation.gateway.models import Call
 from memory.models import Record
+from operations.demo import add_examples
 from tests.support.factories import ROOT, hire, remember, write_files
 from tests.support.provider import Reply, system_of
 

@@ -7,13 +7,13 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from alembic_site.sweeper import sweep
 from employees import runs
 from employees.dryrun import dry_run
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.gateway.models import Call
 from foundation.jobs.models import Job
 from memory.models import Record
+from operations.sweeper import sweep
 from tests.support.factories import hire
 from tests.support.installation import wait_for
 from tests.support.provider import Reply

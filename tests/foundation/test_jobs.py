@@ -4,13 +4,13 @@ import pytest
 from django.utils import timezone
 from kombu import Connection
 
-from alembic_site.sweeper import sweep
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs import running, services
 from foundation.jobs.models import Job
 from foundation.jobs.running import Stopped, run_job
 from foundation.uploads.models import Chunk
 from foundation.uploads.models import Upload as StoredUpload
+from operations.sweeper import sweep
 from tests.support.factories import claude_lines, upload
 from tests.support.installation import wait_for
 

@@ -1,6 +1,6 @@
 import pytest
 
-from foundation.core.masking import mask
+from foundation.masking import mask
 from memory.models import Record, Session
 from tests.support.factories import claude_lines, write_files
 

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from alembic_site.demo import add_examples
 from memory.models import Record
+from operations.demo import add_examples
 from tests.support.factories import hire, remember
 from tests.support.provider import system_of
 

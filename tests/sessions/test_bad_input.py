@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.files import File
+from foundation.files.inputs import File
 from memory.models import Record
 from sessions.core import entries
 from sessions.core.sources import zstd

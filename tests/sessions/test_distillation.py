@@ -9,11 +9,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from distillation import paying
+from distillation.services import carry_out
 from foundation.gateway.models import Call
 from foundation.jobs.models import Job
 from memory.models import Record
-from sessions.distill import paying
-from sessions.distill.services import carry_out
 from tests.support.factories import MODEL, claude_lines, hire, remember, upload, write_files
 from tests.support.pages import button
 from tests.support.provider import Reply, system_of

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from distillation.core.judging import judge_reply
+from distillation.core.requests import MAX_BYTES, SentTurn, Span, pack, split_turn
+from distillation.core.specifics import find_unsupported
 from memory.models import Record
-from sessions.core.judging import judge_reply
-from sessions.core.requests import MAX_BYTES, SentTurn, Span, pack, split_turn
-from sessions.core.specifics import find_unsupported
 from tests.support.factories import MODEL, claude_lines, write_files
 from tests.support.provider import Reply
 

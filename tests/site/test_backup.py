@@ -132,7 +132,9 @@ def test_records_from_before_standings_and_shelves_are_still_listed_and_found(in
 
 @pytest.mark.parametrize("step", ["migrate", "index.rebuild", "park_abandoned_calls"])
 def test_a_restore_that_is_killed_leaves_an_empty_store_that_can_be_restored(installation, step):
-    script = "import os, django; django.setup(); from alembic_site import backup, cli\n"
+    script = (
+        "import os, django; django.setup(); from operations import backup; from alembic_site import cli\n"
+    )
     script += f"backup.{step} = lambda *_: os._exit(9); cli.main()"
     environment = installation.env | {"DJANGO_SETTINGS_MODULE": "alembic_site.settings"}
 

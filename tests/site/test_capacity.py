@@ -7,9 +7,9 @@ import httpx2
 import psycopg
 import pytest
 
-from alembic_site.database import POOL_SIZE
 from foundation.gateway.models import Call
 from foundation.jobs.lanes import UNATTENDED_CALLS
+from operations.database import POOL_SIZE
 from tests.support.factories import MODEL, claude_lines, employee_file, hire, write_files
 from tests.support.installation import finished, wait_for
 from tests.support.provider import Reply

@@ -7,15 +7,15 @@ from django.apps import apps
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from alembic_site.erasure import services as erasure_services
-from alembic_site.erasure.services import purge
-from alembic_site.sweeper import sweep
+from distillation import services as distilling
 from employees.models import Run
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs.models import Job
 from foundation.jobs.services import create_job
 from memory.models import Erasure, Record, Session
-from sessions.distill import services as distilling
+from operations.erasure import services as erasure_services
+from operations.erasure.services import purge
+from operations.sweeper import sweep
 from tests.support.factories import MODEL, as_bytes, claude_lines, employee_file, hire, remember, write_files
 from tests.support.installation import finished, wait_for
 from tests.support.provider import Reply

@@ -6,9 +6,9 @@ from datetime import timedelta
 from django.db import connection
 from django.utils import timezone
 
-from alembic_site.sweeper import sweep
 from foundation.jobs.models import Job, RememberedRequest
 from memory.models import Record
+from operations.sweeper import sweep
 from tests.site.test_access import every_path
 from tests.support.factories import claude_lines, hire, remember, upload
 from tests.support.pages import button

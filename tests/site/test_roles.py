@@ -6,11 +6,11 @@ import pytest
 from django.db import transaction
 
 from alembic_site.api import api as root
-from alembic_site.demo import add_examples
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.models import Scope
 from foundation.accounts.tokens import create_token
 from memory.models import Record, Session
+from operations.demo import add_examples
 from tests.conftest import Api, signed_in
 from tests.employees.test_definitions import FORM
 from tests.site.test_access import OPEN, every_path

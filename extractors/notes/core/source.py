@@ -4,14 +4,17 @@ import unicodedata
 
 from extractors.notes.core.patterns import Pattern
 from foundation.core.errors import Invalid, TooLarge
-from foundation.core.text import clean, decode, detect_encoding, unify_line_ends
+from foundation.core.text import clean, unify_line_ends
+from foundation.files.decoding import decode, find_encoding
 
 MAX_MEGABYTES = 2
 MAX_BYTES = MAX_MEGABYTES * 2**20
 MAX_LINES = 200_000
 _WORD = "In Word, choose File > Save As > Plain Text (.txt), or export the transcript as .vtt, and use that."
 _PDF = "Export it as plain text (.txt) from the program that made it, or copy its text and paste that."
+_NOT_TEXT = "This is not text. Export the transcript as .vtt, .srt or .txt."
 _DOCUMENTS = {
+    b"\x89PNG": _NOT_TEXT,
     b"%PDF-": f"This is a PDF. {_PDF}",
     b"PK\x03\x04": f"This is a Word document (.docx) or another zip, not text. {_WORD}",
     b"\xd0\xcf\x11\xe0": f"This is a Word document (.doc) or another Office file, not text. {_WORD}",
@@ -30,9 +33,9 @@ def read_meeting(source: bytes | str) -> str:
             raise Invalid(advice, field="text")
     if len(data) > MAX_BYTES:
         raise TooLarge(f"A meeting can hold at most {MAX_MEGABYTES} MB. Split it into parts.", field="text")
-    head = data[:4096].decode(detect_encoding(data[:4]), "ignore")
+    head = data[:4096].decode(find_encoding(data[:4096]), "ignore")
     if len(_BINARY.re.findall(head)) > 4 + len(head) // 50:
-        raise Invalid("This is not text. Export the transcript as .vtt, .srt or .txt.", field="text")
+        raise Invalid(_NOT_TEXT, field="text")
     text = decode(data) if isinstance(source, bytes) else unify_line_ends(clean(source))
     if text.count("\n") > MAX_LINES:
         raise TooLarge(f"A meeting can hold at most {MAX_LINES:,} lines. Split it into parts.", field="text")

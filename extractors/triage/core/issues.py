@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from foundation.core.errors import Invalid, TooLarge
-from foundation.core.jsonl import parse_json
-from foundation.core.text import clean, decode, unify_line_ends
+from foundation.core.text import clean, unify_line_ends
+from foundation.files.decoding import decode
+from foundation.files.jsonl import parse_json
 
 MAX_BYTES = 8 * 2**20
 MAX_ISSUE_CHARACTERS = 1_000_000

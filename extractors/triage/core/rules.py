@@ -11,9 +11,10 @@ from extractors.triage.core.passages import Place
 from extractors.triage.core.phrases import Phrases, spell_out
 from extractors.triage.core.words import WORD, fold
 from foundation.core.errors import Invalid, TooLarge
-from foundation.core.text import decode, quoted, suggest
+from foundation.core.text import quoted, suggest
 from foundation.core.validation import Filled, Strict, validate
-from foundation.core.yamltext import parse_yaml
+from foundation.files.decoding import decode
+from foundation.files.yamltext import parse_yaml
 
 MAX_RULES_BYTES = 256 * 2**10
 Kind = Literal["bug", "feature", "question"]

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from foundation.core.errors import AlembicError
-from foundation.core.jsonl import parse_json
+from foundation.files.jsonl import parse_json
 from sessions.core.history import (
     Entry,
-    Format,
     History,
+    HistoryFormat,
     as_id,
     as_list,
     as_object,
@@ -88,4 +88,4 @@ def _span_words(span: re.Match[str]) -> str:
         return ""
 
 
-FORMAT = Format("chatgpt", "ChatGPT", recognises, read)
+FORMAT = HistoryFormat("chatgpt", "ChatGPT", recognises, read)

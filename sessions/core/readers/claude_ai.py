@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from sessions.core.history import (
     Entry,
-    Format,
     History,
+    HistoryFormat,
     as_id,
     as_list,
     as_object,
@@ -51,4 +51,4 @@ def read(entries: Iterable[Entry]) -> Iterator[History]:
         yield history
 
 
-FORMAT = Format("claude-ai", "Claude.ai", recognises, read)
+FORMAT = HistoryFormat("claude-ai", "Claude.ai", recognises, read)

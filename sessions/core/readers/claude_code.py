@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from sessions.core.history import (
     Entry,
-    Format,
     History,
-    Turn,
+    HistoryFormat,
+    ReadTurn,
     as_id,
     as_list,
     as_object,
@@ -63,7 +63,7 @@ class _Reader:
         self.current: History | None = None
         self.owners: dict[str, History] = {}
         self.seen: set[str] = set()
-        self.replies: dict[str, tuple[Turn, list[str]]] = {}
+        self.replies: dict[str, tuple[ReadTurn, list[str]]] = {}
         self.titles: list[tuple[int, str, str]] = []
         self.open_reply: tuple[str, object] = ("", None)
 
@@ -199,4 +199,4 @@ def _between(text: str, tag: str) -> str:
     return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
 
 
-FORMAT = Format("claude", "Claude Code", recognises, read)
+FORMAT = HistoryFormat("claude", "Claude Code", recognises, read)

@@ -11,8 +11,8 @@ from datetime import datetime, timedelta
 
 from sessions.core.history import (
     Entry,
-    Format,
     History,
+    HistoryFormat,
     as_id,
     as_object,
     as_text,
@@ -160,4 +160,4 @@ def _typed_part(piece: str) -> str:
     return "" if is_image_tag or _INJECTED.match(piece) else piece.rpartition(_REQUEST)[2]
 
 
-FORMAT = Format("codex", "Codex", recognises, read)
+FORMAT = HistoryFormat("codex", "Codex", recognises, read)

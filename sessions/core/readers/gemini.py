@@ -5,8 +5,8 @@ from datetime import datetime
 
 from sessions.core.history import (
     Entry,
-    Format,
     History,
+    HistoryFormat,
     as_id,
     as_list,
     as_object,
@@ -73,4 +73,4 @@ def _prose(message: Entry, role: str) -> str:
     return typed.partition(_ATTACHED_FILES)[0].strip()
 
 
-FORMAT = Format("gemini", "Gemini CLI", recognises, read)
+FORMAT = HistoryFormat("gemini", "Gemini CLI", recognises, read)

@@ -1,0 +1,35 @@
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Router
+from typing_extensions import TypedDict
+
+from coding_agents import serving
+from foundation.core.validation import Strict
+from foundation.paging import Listing
+from foundation.web.requests import actor_of
+
+router = Router(tags=["agents"])
+
+
+class CallIn(Strict):
+    input: dict[str, Any] = {}
+
+
+class BlockOut(TypedDict):
+    block: str
+
+
+@router.get("/employees/{id}/tools", response=Listing[dict[str, Any]])
+def list_tools(request: HttpRequest, id: str) -> Listing[dict[str, Any]]:
+    return {"items": serving.list_tools(actor_of(request), id), "next": None}
+
+
+@router.post("/employees/{id}/tools/{name}", response=serving.ResultOut)
+def call_tool(request: HttpRequest, id: str, name: str, body: CallIn) -> serving.ResultOut:
+    return serving.run_tool(actor_of(request), id, name, body.input)
+
+
+@router.get("/employees/{id}/memory-block", response=BlockOut)
+def show_memory_block(request: HttpRequest, id: str) -> BlockOut:
+    return {"block": serving.memory_block(actor_of(request), id)}

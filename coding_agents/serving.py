@@ -1,0 +1,53 @@
+"""The five tools for an agent outside Alembic, and the employee's approved memory as a block of Markdown."""
+
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from coding_agents.block import render_block
+from employees.dryrun import as_memory, binding_of
+from employees.models import Employee
+from employees.services import get_employee, require_active
+from employees.tools.builtin import TOOLS
+from employees.tools.registry import call_tool
+from foundation.accounts.actors import Actor
+from foundation.core.errors import Forbidden, Invalid
+from memory.core.records import Origin, Status, Store
+from memory.recall import usable_records
+
+MAX_BLOCK_RECORDS = 300
+
+
+class ResultOut(TypedDict):
+    text: str
+    is_error: bool
+
+
+def open_employee(actor: Actor, slug: str) -> Employee:
+    if not (slug := slug or actor.employee):
+        raise Invalid("Name an employee with ?employee=ID, or use a token that was made for one.")
+    if actor.employee and actor.employee.lower() != slug.lower():
+        raise Forbidden(f"This token was made for the employee {actor.employee}, and no other.")
+    employee = get_employee(slug)
+    require_active(employee)
+    return employee
+
+
+def list_tools(actor: Actor, slug: str) -> list[dict[str, Any]]:
+    open_employee(actor, slug)
+    return [tool.definition for tool in TOOLS]
+
+
+def run_tool(actor: Actor, slug: str, name: str, given: object) -> ResultOut:
+    employee = open_employee(actor, slug).slug
+    result = call_tool({tool.name: tool for tool in TOOLS}, name, given, employee=employee, actor=actor)
+    return {"text": result.text, "is_error": result.is_error}
+
+
+def memory_block(actor: Actor, slug: str) -> str:
+    """Only what a person wrote or approved: no transcript, no write-back, nothing pending."""
+    employee = open_employee(actor, slug)
+    records = usable_records(binding_of(employee.definition)).in_status(Status.ACTIVE, Status.APPROVED)
+    records = records.exclude(store=Store.TRANSCRIPT).exclude(origin=Origin.OBSERVED).order_by("-at", "-id")
+    newest = [as_memory(record) for record in records[:MAX_BLOCK_RECORDS]]
+    return render_block(employee.slug, newest[::-1], records.count() - len(newest))

@@ -1,0 +1,79 @@
+from typing import Annotated, Any
+
+from django.http import HttpRequest
+from ninja import Field, Query, Router, Status
+
+from distillation import services
+from distillation.planning import choose_model, make_plan
+from distillation.previews import plan_upload
+from distillation.shapes import ClaimOut, PlanOut, RateOut, claim_out, plan_out
+from distillation.turns import load_sessions
+from foundation.accounts.models import Role
+from foundation.core.validation import Strict, Text
+from foundation.jobs.idempotency import KEY, start_once
+from foundation.jobs.shapes import JobOut, job_out
+from foundation.paging import Listing, read_offset
+from foundation.web.api import Paging
+from foundation.web.requests import actor_of
+from sessions.services import choose_sessions
+
+router = Router(tags=["distillation"])
+
+
+class PlanIn(Strict):
+    agent: Text
+    sessions: list[Text] = []
+    """Their ids. None means all of the agent's."""
+    model: Text | None = None
+    retry: bool = False
+
+
+class DistillationIn(PlanIn):
+    digest: Text
+    write: bool = True
+
+
+@router.post("/distillations/dry-run", response=PlanOut)
+def plan_distillation(request: HttpRequest, body: PlanIn, paging: Query[Paging]) -> PlanOut:
+    """The totals and the digest cover every request. `requests` is a page of them, and `next` the following cursor."""
+    materials = load_sessions(choose_sessions(body.agent, body.sessions))
+    first = read_offset(paging.cursor)
+    plan = make_plan(materials, choose_model(body.model), retry=body.retry, first=first, limit=paging.limit)
+    return plan_out(plan.planner, plan.parts, plan.later)
+
+
+@router.post("/distillations", response={202: JobOut})
+def start_distillation(request: HttpRequest, body: DistillationIn, key: str | None = KEY) -> Status[JobOut]:
+    """Spends money. `digest` is the dry run's; if that is out of date, a 409 brings the new `dry_run`."""
+    actor_of(request).require(Role.MEMBER, "distil")
+    sessions = choose_sessions(body.agent, body.sessions)
+    # Slow, so before the lock.
+    plan = make_plan(load_sessions(sessions), choose_model(body.model), retry=body.retry)
+
+    def start() -> JobOut:
+        return job_out(
+            services.start_plan(
+                actor=actor_of(request), plan=plan, digest=body.digest, sessions=sessions, write=body.write
+            )
+        )
+
+    return start_once(request, key, start)
+
+
+@router.get("/imports/sessions/{job_id}/requests", response=Listing[dict[str, Any]])
+def list_upload_requests(
+    request: HttpRequest, job_id: int, cursor: Annotated[int, Field(ge=0)] = 0
+) -> Listing[dict[str, Any]]:
+    """The exact requests that distilling a previewed upload would send. Only its uploader can read them."""
+    parts, later = plan_upload(actor=actor_of(request), job_id=job_id, first=cursor)
+    return {"items": [part.request for part in parts], "next": None if later is None else str(later)}
+
+
+@router.get("/distillations/dropped", response=Listing[ClaimOut])
+def list_dropped(request: HttpRequest, paging: Query[Paging], model: str = "") -> Listing[ClaimOut]:
+    return paging.take(services.list_dropped(model)).listing(claim_out)
+
+
+@router.get("/distillations/rates", response=Listing[RateOut])
+def list_rates(request: HttpRequest) -> Listing[RateOut]:
+    return {"items": services.drop_rates(), "next": None}

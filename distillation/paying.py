@@ -1,0 +1,90 @@
+"""Getting each batch's reply exactly once, and judging it."""
+
+from collections.abc import Sequence
+
+from distillation.core.judging import ReplyOutcome, judge_reply
+from distillation.core.requests import SentTurn, Span
+from distillation.models import Batch, Claim, SentSpan
+from distillation.planning import PlannedRequest, Planner, call_of, find_batches
+from distillation.turns import is_still_usable
+from foundation.db import exclusive
+from foundation.gateway import calls
+from foundation.gateway.ledger import Account, erase_replies
+from foundation.gateway.messages import Message, reply_text
+from foundation.gateway.models import Call, CallState
+from foundation.gateway.prices import Unpriced
+from foundation.jobs.running import Lease
+from memory.core.honesty import claim_key
+from memory.core.records import ERASED
+
+ACCOUNT = Account("distillation")
+
+
+def pay_for(part: PlannedRequest, planner: Planner, lease: Lease) -> bool:
+    """False if it was not sent after all."""
+    if part.max_cost_usd is None:
+        raise Unpriced(planner.model)
+    if batch := open_batch(part, planner):
+        message = calls.make_call(
+            lease=lease,
+            step=batch.step,
+            request=part.request,
+            account=ACCOUNT,
+            agreed_usd=part.max_cost_usd,
+            on_text=lambda text: lease.show(""),
+        )
+        judge(batch, message, part.spans)
+    return batch is not None
+
+
+def open_batch(part: PlannedRequest, planner: Planner) -> Batch | None:
+    """Take the part's spans for this job, or None if another job has just done so, or a turn has been withdrawn."""
+    wanted = {(span.turn.digest, span.start) for span in part.spans}
+    with exclusive("distillation"):
+        if not is_still_usable(part.agent, part.session, (span.turn for span in part.spans)):
+            return None
+        found = find_batches(planner.model, [span.turn for span in part.spans])
+        rivals = [batch for batch, spans in found.items() if any((s.turn, s.start) in wanted for s in spans)]
+        if not all(map(planner.is_void, rivals)):
+            return None
+        SentSpan.objects.filter(batch__in=rivals).delete()
+        batch = Batch.objects.create(job_id=planner.job_id, model=planner.model, session=part.session)
+        SentSpan.objects.bulk_create(
+            SentSpan(batch=batch, turn=s.turn.digest, start=s.start, end=s.end) for s in part.spans
+        )
+    return batch
+
+
+def judge(batch: Batch, message: Message, spans: Sequence[Span]) -> None:
+    batch.outcome, verdicts = judge_reply(reply_text(message), str(message["stop_reason"]), spans)
+    with exclusive("distillation"):
+        if Batch.objects.filter(pk=batch.pk, outcome="").update(outcome=batch.outcome):
+            Claim.objects.bulk_create(
+                Claim(
+                    batch=batch,
+                    kind=verdict.kind,
+                    text=verdict.text,
+                    key=claim_key(verdict.text),
+                    quote=verdict.quote,
+                    data={"associations": verdict.associations, "alternatives": verdict.alternatives},
+                    turn=verdict.source.turn.digest if verdict.source else "",
+                    start=verdict.source.start if verdict.source else 0,
+                    reason=verdict.reason,
+                    detail=verdict.detail,
+                )
+                for verdict in verdicts
+            )
+        elif Batch.objects.filter(pk=batch.pk, outcome=ReplyOutcome.ERASED).exists():
+            erase_replies(Call.objects.filter(job=batch.job_id, step=batch.step), ERASED)
+
+
+def recover(batch: Batch, spans: Sequence[SentSpan], turns: Sequence[SentTurn]) -> None:
+    """Judge a reply that was paid for by a process that died before it could."""
+    if (call := call_of(batch)) is None or call.state != CallState.SETTLED:
+        return
+    if call.response is None:
+        batch.outcome = ReplyOutcome.LOST
+        batch.save(update_fields=["outcome"])
+    else:
+        by_digest = {turn.digest: turn for turn in turns}
+        judge(batch, call.response, [Span(by_digest[span.turn], span.start, span.end) for span in spans])

@@ -1,0 +1,173 @@
+"""What a distillation would send and cost, given what has been paid for already. Nothing here spends."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+
+from distillation.core.judging import FAILURES
+from distillation.core.requests import SentTurn, Span, build_request, digest_request, pack, split_turn
+from distillation.models import Batch, SentSpan
+from distillation.turns import SessionTurns, in_groups, load_session, read_turns  # noqa: F401 (scripts make a distillation's material with these)
+from foundation.core.errors import Invalid
+from foundation.core.money import format_optional_usd
+from foundation.core.validation import ModelName, Strict, validate
+from foundation.db import any_of
+from foundation.gateway.models import Call, CallState
+from foundation.gateway.prices import find_tariff
+from foundation.jobs.models import OPEN_STATES
+
+REQUESTS_PER_PAGE = 20
+
+
+@dataclass(frozen=True)
+class PlannedRequest:
+    """One request."""
+
+    session: str
+    spans: list[Span]
+    request: dict[str, Any]
+    max_cost_usd: Decimal | None
+    agent: str = ""
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_request(self.request)
+
+
+class _Choice(Strict):
+    model: ModelName
+
+
+def choose_model(model: str | None) -> str:
+    if not (model := (model or "").strip() or settings.FALLBACK_MODEL):
+        raise Invalid("Distillation needs a model. Name one, or set ALEMBIC_FALLBACK_MODEL.", field="model")
+    return validate(_Choice, {"model": model}).model
+
+
+def find_batches(model: str, turns: Iterable[SentTurn]) -> dict[Batch, list[SentSpan]]:
+    spans = defaultdict(list)
+    for span in SentSpan.objects.filter(turn__in=any_of(turn.digest for turn in turns)).order_by("id"):
+        spans[span.batch_id].append(span)
+    # Of its job only the state: the rest lists every request, and there would be a copy of that for each.
+    batches = Batch.objects.filter(pk__in=any_of(spans), model=model).select_related("job")
+    batches = batches.only("model", "session", "outcome", "job__state").order_by("id")
+    return {batch: spans[batch.pk] for batch in batches}
+
+
+def call_of(batch: Batch) -> Call | None:
+    return Call.objects.filter(job=batch.job_id, step=batch.step).exclude(state=CallState.RELEASED).first()
+
+
+@dataclass
+class Planner:
+    """Takes one session at a time, so that a preview of any size holds little."""
+
+    model: str
+    retry: bool = False
+    """Whether to pay again for replies that were of no use."""
+    job_id: int | None = None
+    count: int = 0
+    sessions: int = 0
+    earlier: Counter[str] = field(default_factory=Counter)
+    """The requests that are not sent again, by what became of them: answered, unusable, unresolved or under way."""
+    max_cost_usd: Decimal | None = None
+    _planned: set[int] = field(default_factory=set)
+    _counted: set[int] = field(default_factory=set)
+    _digest: "hashlib._Hash" = field(default_factory=hashlib.sha256)
+
+    def __post_init__(self) -> None:
+        self._tariff = find_tariff(self.model)
+        self.max_cost_usd = Decimal(0) if self._tariff else None
+
+    @property
+    def digest(self) -> str:
+        return self._digest.hexdigest()
+
+    @property
+    def paid_before(self) -> int:
+        return self.earlier["answered"] + self.earlier["unusable"]
+
+    def plan(self, materials: Iterable[SessionTurns]) -> Iterator[PlannedRequest]:
+        for group in in_groups(materials, lambda material: len(material.turns)):
+            covered = self._find_covered([turn for material in group for turn in material.turns])
+            for material in group:
+                self.sessions += 1
+                turns = [turn for turn in material.turns if hash(turn.digest) not in self._planned]
+                self._planned.update(hash(turn.digest) for turn in turns)
+                spans = (
+                    span
+                    for turn in turns
+                    for span in split_turn(turn)
+                    if (turn.digest, span.start) not in covered
+                )
+                yield from (self._price(material, some) for some in pack(spans))
+
+    def _find_covered(self, turns: list[SentTurn]) -> set[tuple[str, int]]:
+        taken = {
+            batch: spans
+            for batch, spans in find_batches(self.model, turns).items()
+            if not self.is_void(batch)
+        }
+        self.earlier.update(_fate(batch) for batch in taken if batch.pk not in self._counted)
+        self._counted.update(batch.pk for batch in taken)
+        return {(span.turn, span.start) for spans in taken.values() for span in spans}
+
+    def _price(self, material: SessionTurns, spans: list[Span]) -> PlannedRequest:
+        request = build_request(spans, self.model)
+        cost = self._tariff.highest_cost(request) if self._tariff else None
+        part = PlannedRequest(material.session, spans, request, cost, material.agent)
+        self.count += 1
+        self._digest.update(f"{part.digest} {cost}".encode())
+        if self.max_cost_usd is not None and cost is not None:
+            self.max_cost_usd += cost
+        return part
+
+    def is_void(self, batch: Batch) -> bool:
+        """Whether its turns may be sent again: nothing was billed for them, or a person asked for that."""
+        is_ours = self.job_id is not None and batch.job_id == self.job_id
+        if batch.outcome:
+            return self.retry and batch.outcome in FAILURES and not is_ours
+        is_held = batch.job is not None and batch.job.state in OPEN_STATES and not is_ours
+        return not is_held and call_of(batch) is None
+
+
+def _fate(batch: Batch) -> str:
+    if batch.outcome:
+        return "unusable" if batch.outcome in FAILURES else "answered"
+    if (call := call_of(batch)) and call.state == CallState.SETTLED:
+        return "unusable" if call.response is None else "answered"
+    return "under_way" if batch.job and batch.job.state in OPEN_STATES else "unresolved"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A dry run: the totals, and one page of the requests."""
+
+    planner: Planner
+    parts: list[PlannedRequest]
+    later: int | None
+    """Where the next page starts."""
+    prices: dict[str, str | None]
+    """Of every request, by its digest."""
+
+
+def make_plan(
+    materials: Iterable[SessionTurns],
+    model: str,
+    *,
+    retry: bool = False,
+    first: int = 0,
+    limit: int = REQUESTS_PER_PAGE,
+) -> Plan:
+    planner, parts, prices = Planner(model, retry), [], {}
+    for number, part in enumerate(planner.plan(materials)):
+        prices[part.digest] = format_optional_usd(part.max_cost_usd)
+        if first <= number < first + limit:
+            parts.append(part)
+    return Plan(planner, parts, first + limit if planner.count > first + limit else None, prices)

@@ -1,0 +1,213 @@
+"""Starting a distillation, carrying it out, and reading what it dropped."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet
+
+from distillation import paying
+from distillation.core.judging import FAILURES
+from distillation.models import Batch, Claim
+from distillation.planning import Plan, PlannedRequest, Planner, call_of, find_batches, make_plan
+from distillation.shapes import Distilled, PlanOut, RateOut, claim_out, plan_out
+from distillation.turns import SessionTurns, load_sessions
+from distillation.writing import write_claims
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import AlembicError, Conflict
+from foundation.core.text import counted
+from foundation.gateway import calls
+from foundation.gateway.ledger import total_charges
+from foundation.gateway.models import CallState
+from foundation.gateway.shapes import charges_out
+from foundation.jobs.models import Job
+from foundation.jobs.running import Lease, NeedsPerson, Unfinished, run_job
+from foundation.jobs.services import create_job
+from memory.models import Session
+
+MAX_LISTED_CLAIMS = 500
+
+
+class StalePlan(Conflict):
+    def __init__(self, fresh: PlanOut) -> None:
+        super().__init__(
+            "The requests or their price have changed since that dry run, so nothing was sent. Look again."
+        )
+        self.fresh = fresh
+
+    def details(self) -> dict[str, object]:
+        return {"dry_run": self.fresh}
+
+
+def check_online(actor: Actor, parts: Sequence[PlannedRequest]) -> None:
+    """The budget need only hold the first request, since a job stops cleanly when it runs out."""
+    actor.require(Role.MEMBER, "distil")
+    if parts:
+        calls.check_call(parts[0].request, paying.ACCOUNT)
+
+
+def start_distillation(
+    *,
+    actor: Actor,
+    materials: Iterable[SessionTurns],
+    model: str,
+    digest: str | None,
+    sessions: Iterable[Session] = (),
+    write: bool = True,
+    retry: bool = False,
+    inline: bool = False,
+) -> Job:
+    """`digest` is that of the dry run that was agreed to. A worker reads `sessions` again for itself."""
+    actor.require(Role.MEMBER, "distil")
+    plan = make_plan(materials, model, retry=retry)
+    return start_plan(actor=actor, plan=plan, digest=digest, sessions=sessions, write=write, inline=inline)
+
+
+def start_plan(
+    *,
+    actor: Actor,
+    plan: Plan,
+    digest: str | None,
+    sessions: Iterable[Session],
+    write: bool = True,
+    inline: bool = False,
+) -> Job:
+    """`start_distillation`, for a plan that was made just now."""
+    actor.require(Role.MEMBER, "distil")
+    planner = plan.planner
+    if digest not in (None, planner.digest):
+        raise StalePlan(plan_out(planner, plan.parts, plan.later))
+    check_online(actor, plan.parts)
+    params = {
+        "model": planner.model,
+        "write": write,
+        "retry": planner.retry,
+        "sessions": [session.pk for session in sessions],
+        "agreed": plan.prices,
+    }
+    title = f"Distil {counted(planner.sessions, 'session')} with {planner.model}"
+    return create_job(actor=actor, kind="sessions.distill", title=title, params=params, inline=inline)
+
+
+def carry_out(job_id: int, materials: Iterable[SessionTurns] | None = None) -> None:
+    def work(lease: Lease) -> Distilled:
+        params = lease.job.params
+        lease.job.actor.require(Role.MEMBER, "distil")
+        sessions = Session.objects.in_bulk(params["sessions"])
+        given = load_sessions(sessions[pk] for pk in params["sessions"]) if materials is None else materials
+        return _Run(lease).through(given)
+
+    run_job(job_id, work)
+
+
+class _Run:
+    def __init__(self, lease: Lease) -> None:
+        self.lease, self.params = lease, lease.job.params
+        self.planner = Planner(self.params["model"], self.params["retry"], lease.job.pk)
+        self.obstacle: AlembicError | None = None
+        self.counts: Counter[str] = Counter()
+        self.batches: dict[int, Batch] = {}
+        self.listed: list[Claim] = []
+
+    def through(self, materials: Iterable[SessionTurns]) -> Distilled:
+        for material in materials:
+            for part in self.planner.plan([material]):
+                self._send(part)
+            self._collect(material)
+        if self.obstacle:
+            kept = "The replies that came before it are kept. " * bool(self.counts["sent"])
+            when = "once the call is resolved" if isinstance(self.obstacle, NeedsPerson) else "to go on"
+            raise Unfinished(self.obstacle, f"{kept}Run it again {when}.", self._report())
+        return self._report()
+
+    def _send(self, part: PlannedRequest) -> None:
+        """Only what was shown is sent, though a session may have grown since."""
+        agreed = self.params["agreed"].get(part.digest)
+        if self.obstacle is None and agreed is not None and (part.max_cost_usd or 0) <= Decimal(agreed):
+            total = len(self.params["agreed"])
+            self.lease.report(self.counts["sent"], total, f"Request {self.counts['sent'] + 1:,} of {total:,}")
+            try:
+                if paying.pay_for(part, self.planner, self.lease):
+                    self.counts["sent"] += 1
+                    return
+            except AlembicError as error:
+                self.obstacle = error
+        self.counts["remaining"] += 1
+
+    def _collect(self, material: SessionTurns) -> None:
+        found = find_batches(self.planner.model, material.turns)
+        for batch, spans in found.items():
+            if not batch.outcome:
+                paying.recover(batch, spans, material.turns)
+        claims = list(Claim.objects.filter(batch__in=list(found)).select_related("batch").order_by("id"))
+        if self.params["write"]:
+            self.counts += write_claims(
+                material, (claim for claim in claims if not claim.reason), self.lease.job.actor.name
+            )
+        unseen = [claim for claim in claims if claim.batch_id not in self.batches]
+        self.counts.update("dropped" if claim.reason else "kept" for claim in unseen)
+        self.listed += unseen[: MAX_LISTED_CLAIMS - len(self.listed)]
+        self.batches |= {batch.pk: batch for batch in found}
+
+    def _report(self) -> Distilled:
+        failures = [
+            {"session": batch.session, "reason": reason}
+            for batch in self.batches.values()
+            if (reason := _failure(batch))
+        ]
+        return {
+            "model": self.planner.model,
+            "written": self.params["write"],
+            "kept": self.counts["kept"],
+            "dropped": self.counts["dropped"],
+            "new": self.counts["new"],
+            "evidence": self.counts["evidence"],
+            **charges_out(total_charges(self.lease.job.calls.all())),
+            "sent": self.counts["sent"],
+            "remaining": self.counts["remaining"],
+            "outcomes": dict(Counter(batch.outcome for batch in self.batches.values() if batch.outcome)),
+            "failures": failures,
+            "claims": [claim.pk for claim in self.listed],
+        }
+
+
+def _failure(batch: Batch) -> str:
+    if batch.outcome:
+        return FAILURES.get(batch.outcome, "")
+    call = call_of(batch)
+    state = "is in flight" if call and call.state == CallState.RESERVED else "may have been billed"
+    return f"Call {call.pk} {state}, so it is not sent again." if call else ""
+
+
+def with_claims(result: dict[str, Any]) -> dict[str, Any]:
+    """A job's result holds only its claims' keys, so that an erasure has one place to reach."""
+    claims = Claim.objects.filter(pk__in=result["claims"]).select_related("batch").order_by("id")
+    return result | {"claims": [claim_out(claim) for claim in claims]}
+
+
+def list_dropped(model: str = "") -> QuerySet[Claim]:
+    dropped = Claim.objects.exclude(reason="").select_related("batch").order_by("-id")
+    return dropped.filter(batch__model=model) if model else dropped
+
+
+def drop_rates() -> list[RateOut]:
+    rows = Batch.objects.exclude(outcome="").values("model").order_by("model")
+    counts = rows.annotate(
+        replies=Count("id", distinct=True),
+        unusable=Count("id", distinct=True, filter=Q(outcome__in=list(FAILURES))),
+        kept=Count("claims", filter=Q(claims__reason="")),
+        total=Count("claims"),
+    )
+    return [
+        {
+            "model": row["model"],
+            "replies": row["replies"],
+            "unusable": row["unusable"],
+            "kept": row["kept"],
+            "dropped": row["total"] - row["kept"],
+            "drop_rate": round(1 - row["kept"] / row["total"], 4) if row["total"] else None,
+        }
+        for row in counts
+    ]

@@ -1,0 +1,97 @@
+from collections.abc import Sequence
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from distillation.models import Claim
+from distillation.planning import PlannedRequest, Planner
+from foundation.core.money import format_optional_usd
+from foundation.core.text import counted
+from foundation.gateway.shapes import ChargesOut
+
+
+class PlanOut(TypedDict):
+    model: str
+    count: int
+    paid_before: int
+    unusable: int
+    unresolved: int
+    under_way: int
+    max_cost_usd: str | None
+    digest: str
+    requests: list[dict[str, Any]]
+    next: str | None
+
+
+class Distilled(ChargesOut):
+    model: str
+    written: bool
+    kept: int
+    dropped: int
+    new: int
+    evidence: int
+    sent: int
+    remaining: int
+    outcomes: dict[str, int]
+    failures: list[dict[str, str]]
+    claims: list[int]
+
+
+class ClaimOut(TypedDict):
+    kind: str
+    text: str
+    quote: str
+    session: str
+    model: str
+    reason: str | None
+    detail: str | None
+
+
+class RateOut(TypedDict):
+    model: str
+    replies: int
+    unusable: int
+    kept: int
+    dropped: int
+    drop_rate: float | None
+
+
+def plan_out(planner: Planner, parts: Sequence[PlannedRequest], later: int | None = None) -> PlanOut:
+    return {
+        "model": planner.model,
+        "count": planner.count,
+        "paid_before": planner.paid_before,
+        "unusable": planner.earlier["unusable"],
+        "unresolved": planner.earlier["unresolved"],
+        "under_way": planner.earlier["under_way"],
+        "max_cost_usd": format_optional_usd(planner.max_cost_usd),
+        "digest": planner.digest,
+        "requests": [part.request for part in parts],
+        "next": None if later is None else str(later),
+    }
+
+
+def describe_earlier(plan: PlanOut) -> list[str]:
+    """Why some turns are not in a plan's requests."""
+    reasons = (
+        (plan["paid_before"] - plan["unusable"], "won't be paid for again."),
+        (plan["unusable"], "gave no usable reply. To send those turns again, ask to pay again."),
+        (
+            plan["unresolved"],
+            "failed, but may have been billed. Those turns wait until an admin resolves the calls.",
+        ),
+        (plan["under_way"], "had not ended yet, in another job."),
+    )
+    return [f"{counted(count, 'earlier request')} {reason}" for count, reason in reasons if count]
+
+
+def claim_out(claim: Claim) -> ClaimOut:
+    return {
+        "kind": claim.kind,
+        "text": claim.text,
+        "quote": claim.quote,
+        "session": claim.batch.session,
+        "model": claim.batch.model,
+        "reason": claim.reason or None,
+        "detail": claim.detail or None,
+    }

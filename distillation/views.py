@@ -1,0 +1,96 @@
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from distillation import services
+from distillation.planning import choose_model, make_plan
+from distillation.previews import plan_upload
+from distillation.shapes import describe_earlier, plan_out
+from distillation.turns import load_sessions
+from foundation.core.errors import AlembicError
+from foundation.gateway.prices import priced_models
+from foundation.paging import paginate
+from foundation.web.forms import Form, Rows, form_view, refusals_on, render_form, require_valid
+from foundation.web.requests import actor_of
+from memory.models import Session
+from sessions.services import list_sessions
+
+
+class RequestPageForm(Form):
+    first = forms.IntegerField(required=False, min_value=0, max_value=10**9, widget=forms.HiddenInput)
+
+
+class PlanForm(RequestPageForm):
+    """The sessions are those ticked, or else all that match the sessions page's filters."""
+
+    model = forms.CharField(required=False, widget=forms.TextInput({"list": "models", "autocomplete": "off"}))
+    retry = forms.BooleanField(required=False, label="Pay again where an earlier reply was of no use")
+    session = Rows(Session.objects.all(), required=False, widget=forms.MultipleHiddenInput)
+    q = forms.CharField(required=False, widget=forms.HiddenInput)
+    agent = forms.CharField(required=False, widget=forms.HiddenInput)
+    source = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def sessions(self) -> list[Session]:
+        given = self.cleaned_data
+        chosen = given["session"] or list_sessions(q=given["q"], agent=given["agent"], source=given["source"])
+        return list(chosen.order_by("started_at", "id"))
+
+
+@form_view
+def distill(request: HttpRequest) -> HttpResponse:
+    """GET is the dry run. POST, to the same address, pays for it, if the model in the box still gives that dry run."""
+    query = request.GET.copy()
+    if "model" in request.POST:
+        query["model"], query["retry"] = request.POST["model"], request.POST.get("retry", "")
+        query.pop("first", None)
+    if "show" in request.POST:
+        return redirect(f"{request.path}?{query.urlencode()}")
+    query.setdefault("model", settings.FALLBACK_MODEL)
+    form = PlanForm(query)
+    context: dict[str, Any] = {"models": priced_models()}
+    if form.is_valid():
+        context["sessions"] = sessions = form.sessions()
+        if form.cleaned_data["model"]:
+            with refusals_on(form):
+                model, first = choose_model(form.cleaned_data["model"]), form.cleaned_data["first"] or 0
+                plan = make_plan(
+                    load_sessions(sessions), model, retry=form.cleaned_data["retry"], first=first
+                )
+                totals = plan_out(plan.planner, [])
+                context |= {
+                    "plan": totals,
+                    "earlier": describe_earlier(totals),
+                    "parts": plan.parts,
+                    "first": first,
+                    "later": plan.later,
+                    "has_replies": plan.planner.earlier["answered"] > 0,
+                }
+                if request.method == "POST":
+                    digest = request.POST.get("digest", "")
+                    job = services.start_plan(
+                        actor=actor_of(request), plan=plan, digest=digest, sessions=sessions
+                    )
+                    return redirect("job", job.pk)
+                try:
+                    services.check_online(actor_of(request), plan.parts)
+                except AlembicError as error:
+                    context["obstacle"] = str(error)
+    return render_form(request, "distillation/distill.html", form, context)
+
+
+@require_safe
+def upload_requests(request: HttpRequest, job_id: int) -> HttpResponse:
+    first = require_valid(RequestPageForm(request.GET))["first"] or 0
+    parts, later = plan_upload(actor=actor_of(request), job_id=job_id, first=first)
+    context = {"job_id": job_id, "parts": parts, "first": first, "later": later}
+    return render(request, "distillation/requests.html", context)
+
+
+@require_safe
+def dropped(request: HttpRequest) -> HttpResponse:
+    page = paginate(services.list_dropped(request.GET.get("model", "")), request.GET.get("cursor"))
+    return render(request, "distillation/dropped.html", {"page": page, "rates": services.drop_rates()})

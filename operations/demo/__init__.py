@@ -1,0 +1,72 @@
+"""`serve --demo`: examples that go in through the ordinary imports, and are marked as examples."""
+
+import io
+import json
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from distillation.paying import judge, open_batch
+from distillation.planning import Planner
+from distillation.turns import SessionTurns, load_session
+from distillation.writing import write_claims
+from employees.transfer import import_employees
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.files.inputs import File, walk
+from foundation.files.yamltext import parse_yaml
+from memory.core.records import Store
+from memory.services import add_record
+from sessions.importing import import_sessions
+from sessions.services import get_session
+from skills.transfer import import_skills
+
+AGENT = "example"
+_ACTOR = Actor("example data", Role.ADMIN)
+_HERE = Path(__file__).parent
+
+
+def add_examples() -> None:
+    """Safe to repeat. It replaces nothing that a team has made or changed."""
+    import_skills(actor=_ACTOR, files=walk(_HERE / "skills"), write=True, is_example=True)
+    import_employees(actor=_ACTOR, files=walk(_HERE / "employees"), write=True, is_example=True)
+    history = parse_yaml((_HERE / "history.yaml").read_text(encoding="utf-8"))
+    files = [_as_claude_code(session) for session in history["sessions"]]
+    import_sessions(actor=_ACTOR, files=files, write=True, agent=AGENT, is_example=True)
+    for record in history["records"]:
+        add_record(actor=_ACTOR, store=Store(record["store"]), agent=AGENT, record=record)
+    for ident, records in history["replies"].items():
+        _distill(load_session(get_session(AGENT, ident)), json.dumps({"records": records}))
+
+
+def _distill(material: SessionTurns, reply: str) -> None:
+    """No model is called. The bundled reply passes through the same check as a real one."""
+    planner = Planner(AGENT)
+    for part in planner.plan([material]):
+        if batch := open_batch(part, planner):
+            judge(
+                batch, {"content": [{"type": "text", "text": reply}], "stop_reason": "end_turn"}, part.spans
+            )
+            write_claims(material, batch.claims.filter(reason=""), _ACTOR.name)
+
+
+def _as_claude_code(session: dict[str, Any]) -> File:
+    start = datetime.fromisoformat(session["at"]).astimezone(UTC)
+    lines: list[dict[str, object]] = [
+        {"type": "custom-title", "customTitle": session["title"], "sessionId": session["id"]}
+    ]
+    for number, text in enumerate(session["turns"]):
+        role = "assistant" if number % 2 else "user"
+        lines.append(
+            {
+                "type": role,
+                "sessionId": session["id"],
+                "uuid": f"{session['id']}-{number}",
+                "timestamp": (start + timedelta(minutes=2 * number)).isoformat(),
+                "cwd": "/example/harbour",
+                "message": {"role": role, "content": text},
+            }
+        )
+    data = "\n".join(map(json.dumps, lines)).encode()
+    return File(session["id"], (f"{session['id']}.jsonl",), len(data), partial(io.BytesIO, data))

@@ -1,0 +1,186 @@
+"""An erasure hides its text at once. Its job then scrubs the copies, in short steps that are safe to repeat."""
+
+import time
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+
+from django.db import DatabaseError, connection, transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from more_itertools import chunked
+
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import Conflict, Invalid
+from foundation.core.text import clean
+from foundation.jobs.models import OPEN_STATES, Job, JobState
+from foundation.jobs.running import Lease, run_job
+from foundation.jobs.services import create_job, get_job, recover_jobs, wake_job
+from memory import index, storage
+from memory.erasure.copies import Copies, find_copies
+from memory.erasure.recognising import Eraser
+from memory.erasure.tombstones import erase_records, list_quoting
+from memory.models import Record, Remnant
+from memory.reading import get_record
+from memory.storage import MAX_REASON
+from operations.erasure.chats import require_no_chat_using, scrub_conversations
+from operations.erasure.runs import require_no_run_using, scrub_runs
+from operations.erasure.sessions import hide_session, hide_title, scrub_sessions
+from sessions.services import get_session
+
+KIND = "erasure.purge"
+RETRY_AFTER = timedelta(minutes=10)
+MAX_ATTEMPTS = 10
+
+
+class ErasureReport(Copies):
+    records: int
+    derived: int
+    """Those of `records` that went as copies: claims, write-backs and proposals."""
+    runs: int
+    chats: int
+
+
+def erase_record(*, actor: Actor, agent: str, ident: str, reason: str, inline: bool = False) -> Job:
+    reason = _check(actor, reason)
+    with storage.writing_to(clean(agent)):
+        record = get_record(agent, ident)
+        hide_title(record)
+        return _hide(
+            actor, record.agent, f"record {record.ident}", Record.objects.filter(pk=record.pk), reason, inline
+        )
+
+
+def erase_session(*, actor: Actor, agent: str, ident: str, reason: str, inline: bool = False) -> Job:
+    reason = _check(actor, reason)
+    with storage.writing_to(clean(agent)):
+        session = get_session(agent, ident)
+        hide_session(session)
+        return _hide(actor, session.agent, f"session {session.ident}", session.records, reason, inline)
+
+
+def _check(actor: Actor, reason: str) -> str:
+    actor.require(Role.ADMIN, "erase")
+    if not 0 < len(reason := clean(reason).strip()) <= MAX_REASON:
+        raise Invalid(f"Give a reason of up to {MAX_REASON:,} characters, for the tombstone.", field="reason")
+    return reason
+
+
+def _hide(
+    actor: Actor, agent: str, subject: str, records: QuerySet[Record], reason: str, inline: bool
+) -> Job:
+    """The only refusal comes before any work. Asking again takes up the job of an erasure that was cut short."""
+    unfinished = Remnant.objects.filter(record__in=records.values("pk")).values_list("job", flat=True).first()
+    if unfinished and not records.filter(erasure=None).exists():
+        _queue_again(Job.objects.filter(pk=unfinished), inline)
+        return get_job(unfinished)
+    require_no_run_using(records)
+    require_no_chat_using(records)
+    params: dict[str, object] = {"author": actor.name, "reason": reason}
+    job = create_job(actor=actor, kind=KIND, title=f"Erase {agent}'s {subject}", params=params, inline=inline)
+    erase_records(records, job, is_named=True)
+    erase_records(list_quoting(agent, records), job, is_named=False)
+    return job
+
+
+def resume_erasures() -> None:
+    """No erasure is left half done. One that failed in a worker waits a while, since it may fail again."""
+    is_due = Q(ended_at__lt=timezone.now() - RETRY_AFTER, attempts__lt=MAX_ATTEMPTS)
+    was_cut_short = Q(inline=True) | Q(state=JobState.CANCELLED) | is_due
+    ended = Job.objects.filter(was_cut_short, kind=KIND, state__in=(JobState.FAILED, JobState.CANCELLED))
+    _queue_again(ended, inline=False)
+
+
+def finish_abandoned_erasures() -> bool:
+    """Here and now, for an installation that runs no worker. Returns whether any erasure is still unfinished."""
+    if not Remnant.objects.exists():
+        return False
+    recover_jobs()
+    unfinished = Job.objects.filter(pk__in=Remnant.objects.values("job"), attempts__lt=MAX_ATTEMPTS)
+    for job in unfinished.exclude(state__in=OPEN_STATES):
+        _queue_again(Job.objects.filter(pk=job.pk, state=job.state), inline=True)
+        purge(job.pk)
+    return Remnant.objects.exists()
+
+
+def _queue_again(jobs: QuerySet[Job], inline: bool) -> None:
+    for job in jobs:
+        queued = jobs.filter(pk=job.pk).update(state=JobState.QUEUED, inline=inline, error="", ended_at=None)
+        if queued and not inline:
+            transaction.on_commit(partial(wake_job, job))
+
+
+def purge(job_id: int) -> None:
+    def work(lease: Lease) -> dict[str, object]:
+        eraser = Eraser(lease.job)
+        # Once it is there, the report stands in the place of the request.
+        if "records" not in lease.job.params:
+            report = _scrub(eraser, lease)
+            lease.renew(params=report)
+            lease.job.params = report
+        for keys in chunked(eraser.gone, storage.BATCH):
+            eraser.remnants.filter(pk__in=keys).delete()
+        _rewrite_files(lease)
+        return dict(lease.job.params)
+
+    run_job(job_id, work)
+
+
+def _scrub(eraser: Eraser, lease: Lease) -> ErasureReport:
+    done: set[int] = set()
+    runs, chats = set[int](), set[int]()
+    while done != eraser.gone or eraser.busy:  # Runs and chats read each other's write-backs.
+        if fresh := eraser.gone - done:
+            done |= fresh
+            eraser.scrubbed.clear()
+            _unindex(eraser, lease, fresh)
+            lease.renew(note="Scrubbing distillations, import reports, runs and chats.")
+            scrub_sessions(eraser, fresh)
+        else:
+            if lease.job.inline:  # No sweeper may be running, to notice a turn whose process has died.
+                recover_jobs()
+            lease.sleep(1, "Waiting for a turn that saw the text to end.")
+        eraser.busy.clear()
+        runs |= scrub_runs(eraser)
+        chats |= scrub_conversations(eraser)
+    lease.renew(note="Looking for other records with the same words.")
+    return {
+        "records": len(eraser.gone),
+        "derived": len(eraser.gone - eraser.named),
+        "runs": len(runs),
+        "chats": len(chats),
+        **find_copies(eraser),
+    }
+
+
+def _unindex(eraser: Eraser, lease: Lease, keys: set[int]) -> None:
+    for number, records in enumerate(eraser.originals(keys)):
+        lease.report(number * storage.BATCH, len(keys), "Removing it from the search index.")
+        index.remove_records(records)
+
+
+def _rewrite_files(lease: Lease) -> None:
+    """Deleted text would otherwise linger in the database's free space."""
+    lease.renew(note="Rewriting the database's files.", done=0, total=0)
+    index.compact()
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("ANALYZE")  # Its statistics hold sample values.
+            cursor.execute("VACUUM FULL")
+            # It needs a privilege. The next one comes within minutes anyway.
+            with suppress(DatabaseError):
+                cursor.execute("CHECKPOINT")
+            return
+        cursor.execute("VACUUM")
+        cursor.execute("PRAGMA busy_timeout = 500")  # Writers wait while a checkpoint waits for readers.
+        try:
+            for _ in range(60):
+                if not cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    return
+                time.sleep(1)
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout = {connection.settings_dict['OPTIONS']['timeout'] * 1000}")
+    raise Conflict(
+        "The text is erased, but a long read keeps it in the database's log. A worker will try again."
+    )

@@ -1,0 +1,73 @@
+"""Taking erased text out of import reports, waiting uploads and what the distiller replied."""
+
+from django.db.models import Q
+
+from distillation.core.judging import ReplyOutcome
+from distillation.models import Batch, Claim, SentSpan
+from distillation.turns import as_turn
+from foundation.db import any_of, exclusive, save_changes
+from foundation.gateway.ledger import erase_replies
+from foundation.gateway.models import Call
+from foundation.jobs.models import Job
+from foundation.jobs.services import get_job
+from foundation.uploads.services import discard_previews
+from memory import storage
+from memory.core.records import ERASED, Store
+from memory.erasure.recognising import Eraser
+from memory.models import Record, Session
+from sessions.services import KIND
+
+
+def hide_session(session: Session) -> None:
+    save_changes(session, title=ERASED, project="", model="", is_erased=True)
+
+
+def hide_title(record: Record) -> None:
+    """A session with no title of its own is named by its opening words."""
+    for session in storage.find_sessions(record.agent, [record.session]).values():
+        if (opening := session.title.removesuffix("…")) and " ".join(record.text.split()).startswith(opening):
+            save_changes(session, title=ERASED)
+
+
+def scrub_sessions(eraser: Eraser, keys: set[int]) -> None:
+    """`keys` are those of the erased records that no earlier pass has seen."""
+    if keys & eraser.named:
+        discard_previews()  # An upload is the original itself, and can't be searched for the text.
+        _scrub_titles(eraser)
+    for records in eraser.originals(keys):
+        turns = [as_turn(record).digest for record in records if record.store == Store.TRANSCRIPT]
+        claims = [record.claim for record in records if record.claim]
+        # Under the distiller's lock, so that a reply is either judged before this, or never.
+        with exclusive("distillation"):
+            held = {
+                *SentSpan.objects.filter(turn__in=any_of(turns)).values_list("batch", flat=True),
+                *Claim.objects.filter(key__in=any_of(claims)).values_list("batch", flat=True),
+            }
+            if batches := list(Batch.objects.filter(pk__in=held)):
+                steps = [batch.step for batch in batches]
+                erase_replies(
+                    Call.objects.filter(job__in={one.job_id for one in batches}, step__in=steps), ERASED
+                )
+                Batch.objects.filter(pk__in=held, outcome="").update(outcome=ReplyOutcome.ERASED)
+                # A dropped claim has no one turn, and may hold words from any that was sent with it.
+                affected = Q(turn__in=any_of(turns)) | Q(key__in=any_of(claims)) | ~Q(reason="")
+                Claim.objects.filter(affected, batch__in=held).update(
+                    text=ERASED, quote="", data={}, detail=""
+                )
+
+
+def _scrub_titles(eraser: Eraser) -> None:
+    untitled = set()
+    named = eraser.remnants.filter(is_named=True).values_list("record__agent", "record__session").distinct()
+    for agent, ident in named:
+        for session in storage.find_sessions(agent, [ident]).values():
+            said = session.records.values_list("text", flat=True)
+            if session.title == ERASED or eraser.taints(session.title, " ".join(said)):
+                save_changes(session, title=ERASED)
+                untitled.add(ident)
+    reports = Job.objects.filter(kind=KIND, result__isnull=False).values_list("pk", flat=True)
+    for job in map(get_job, list(reports) if untitled else ()):
+        if listed := [one for one in (job.result or {})["listing"] if one["id"] in untitled]:
+            for one in listed:
+                one["title"] = ERASED
+            job.save(update_fields=["result"])

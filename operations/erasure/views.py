@@ -1,0 +1,47 @@
+from collections.abc import Callable
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from foundation.accounts.models import Role
+from foundation.jobs.models import Job
+from foundation.web.forms import Form, bind, form_view, refusals_on, render_form
+from foundation.web.requests import actor_of
+from memory.models import Record, Session
+from memory.reading import get_record_by_key
+from operations.erasure import services
+
+
+class ErasureForm(Form):
+    reason = forms.CharField(
+        help_text="It stays on the tombstone with your name, so don't repeat the text in it."
+    )
+
+
+@form_view
+def erase_record(request: HttpRequest, pk: int) -> HttpResponse:
+    record = get_record_by_key(pk)
+    return _confirm(request, record, "record", record.text, services.erase_record)
+
+
+@form_view
+def erase_session(request: HttpRequest, pk: int) -> HttpResponse:
+    session = get_object_or_404(Session, pk=pk)
+    return _confirm(request, session, "session", session.title or session.ident, services.erase_session)
+
+
+def _confirm(
+    request: HttpRequest, subject: Record | Session, noun: str, text: str, erase: Callable[..., Job]
+) -> HttpResponse:
+    actor = actor_of(request)
+    actor.require(Role.ADMIN, "erase")
+    form = bind(ErasureForm, request)
+    if form.is_valid():
+        with refusals_on(form):
+            return redirect(
+                "job", erase(actor=actor, agent=subject.agent, ident=subject.ident, **form.cleaned_data).pk
+            )
+    return render_form(
+        request, "erasure/confirm.html", form, {"subject": subject, "noun": noun, "text": text}
+    )
