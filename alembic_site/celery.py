@@ -29,6 +29,5 @@ else:
         broker_transport="foundation.jobs.transport:Transport",
         broker_transport_options={"folder": str(settings.HOME / "broker")},
     )
-app.autodiscover_tasks()
-app.autodiscover_tasks(["operations.erasure"])
+app.autodiscover_tasks(["alembic_site"])
 app.set_default()

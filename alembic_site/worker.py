@@ -15,6 +15,7 @@ from celery.beat import Service
 from celery.exceptions import SecurityWarning
 
 from alembic_site.celery import app
+from foundation.gateway.provider import list_providers
 from foundation.jobs import lanes
 from operations.database import pool_connections
 from operations.sweeper import start_sweeping
@@ -30,9 +31,8 @@ def run_worker(*, threads: int, supervised: bool) -> None:
     if supervised:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
     # Loaded now, so that the first turn doesn't wait for the SDK.
-    threading.Thread(
-        target=importlib.import_module, args=["foundation.gateway.provider"], daemon=True
-    ).start()
+    for sdk in {provider.sdk for provider in list_providers()} - {""}:
+        threading.Thread(target=importlib.import_module, args=[sdk], daemon=True).start()
     pool_connections()
     start_sweeping(is_worker=True)
     threading.Thread(target=_beat, name="beat", daemon=True).start()

@@ -16,8 +16,9 @@ def main() -> None:
     count = parser.parse_args().turns
     with scratch():
         start_django()
-        from conversations import services, turns
+        from conversations import services
         from foundation.accounts.actors import COMMAND_LINE
+        from foundation.jobs.running import carry_out
         from tests.support.factories import hire
         from tests.support.long_chat import check_long_chat
         from tests.support.provider import Provider, Reply
@@ -37,7 +38,7 @@ def main() -> None:
                 turn = services.send(
                     actor=COMMAND_LINE, conversation=conversation, text=f"Turn {number}. " * 20, inline=True
                 )
-                turns.carry_out(turn.job_id)
+                carry_out(turn.job_id)
                 seconds.append(time.thread_time() - started)
                 conversation = services.get_conversation(conversation.ident)
                 provider.requests.clear()

@@ -1,4 +1,4 @@
-"""The MCP server: an employee's five tools over stdio or streamable HTTP. Slow to import, so loaded on use."""
+"""The MCP server: an employee's tools over stdio or streamable HTTP. Slow to import, so loaded on use."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from starlette.responses import JSONResponse
 
 from coding_agents import serving
 from coding_agents.remote import Remote
+from employees.tools.builtin import TOOLS
 from foundation.accounts.actors import Actor
 from foundation.core.errors import AlembicError
 from foundation.core.text import storable
@@ -65,12 +66,9 @@ async def _in_thread(function: Callable[[], T]) -> T:
 def _server(backend: Backend) -> Server[Any]:
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
         listed = await _in_thread(backend.list_tools)
-        hints = {
-            tool["name"]: types.ToolAnnotations(read_only_hint=tool["name"] != "memory_propose")
-            for tool in listed
-        }
+        hints = {tool.name: types.ToolAnnotations(read_only_hint=tool.is_read_only) for tool in TOOLS}
         return types.ListToolsResult(
-            tools=[types.Tool(**tool, annotations=hints[tool["name"]]) for tool in listed]
+            tools=[types.Tool(**tool, annotations=hints.get(tool["name"])) for tool in listed]
         )
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:

@@ -1,4 +1,4 @@
-"""The five tools for an agent outside Alembic, and the employee's approved memory as a block of Markdown."""
+"""The built-in tools for an agent outside Alembic, and the employee's approved memory as a block of Markdown."""
 
 from typing import Any
 
@@ -12,8 +12,7 @@ from employees.tools.builtin import TOOLS
 from employees.tools.registry import call_tool
 from foundation.accounts.actors import Actor
 from foundation.core.errors import Forbidden, Invalid
-from memory.core.records import Origin, Status, Store
-from memory.recall import usable_records
+from memory.recall import list_vouched
 
 MAX_BLOCK_RECORDS = 300
 
@@ -47,7 +46,7 @@ def run_tool(actor: Actor, slug: str, name: str, given: object) -> ResultOut:
 def memory_block(actor: Actor, slug: str) -> str:
     """Only what a person wrote or approved: no transcript, no write-back, nothing pending."""
     employee = open_employee(actor, slug)
-    records = usable_records(binding_of(employee.definition)).in_status(Status.ACTIVE, Status.APPROVED)
-    records = records.exclude(store=Store.TRANSCRIPT).exclude(origin=Origin.OBSERVED).order_by("-at", "-id")
-    newest = [as_memory(record) for record in records[:MAX_BLOCK_RECORDS]]
-    return render_block(employee.slug, newest[::-1], records.count() - len(newest))
+    newest, count = list_vouched(binding_of(employee.definition, actor), MAX_BLOCK_RECORDS)
+    return render_block(
+        employee.slug, [as_memory(record) for record in reversed(newest)], count - len(newest)
+    )

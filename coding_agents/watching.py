@@ -10,7 +10,7 @@ import watchfiles
 
 from coding_agents.remote import Unreachable
 from foundation.files.inputs import File
-from sessions.report import SessionReport
+from sessions.core.report import SessionReport
 
 MAX_PAUSE_SECONDS = 30
 HELD_BACK_SECONDS = 60

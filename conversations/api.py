@@ -5,10 +5,9 @@ from conversations import services, shapes
 from conversations.shapes import CompactionOut, ConversationOut, PreviewOut, StatusOut, TurnOut
 from employees.services import get_employee
 from foundation.core.validation import Dollars, Strict, Text
-from foundation.jobs.idempotency import KEY, start_once
 from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing
-from foundation.web.api import Paging
+from foundation.web.api import KEY, Paging, start_once
 from foundation.web.requests import actor_of
 
 router = Router(tags=["conversations"])
@@ -29,9 +28,8 @@ class StartedTurnOut(JobOut):
 
 @router.post("/employees/{id}/chat/dry-run", response=PreviewOut)
 def preview_message(request: HttpRequest, id: str, body: DraftIn) -> PreviewOut:
-    return shapes.preview_out(
-        services.preview(services.open_conversation(id, body.conversation), body.message)
-    )
+    conversation = services.open_conversation(id, body.conversation, actor := actor_of(request))
+    return shapes.preview_out(services.preview(conversation, body.message, actor))
 
 
 @router.post("/employees/{id}/chat", response={202: StartedTurnOut})
@@ -41,7 +39,7 @@ def send_message(
     """Spends money. Without `conversation` it starts one. The message may be `/compress`. Cancel the job to stop."""
 
     def start() -> StartedTurnOut:
-        conversation = services.open_conversation(id, body.conversation)
+        conversation = services.open_conversation(id, body.conversation, actor_of(request))
         turn = services.send(
             actor=actor_of(request),
             conversation=conversation,
@@ -57,21 +55,25 @@ def send_message(
 def list_conversations(
     request: HttpRequest, paging: Query[Paging], employee: str = ""
 ) -> Listing[ConversationOut]:
-    return paging.take(services.list_conversations(get_employee(employee) if employee else None)).listing(
-        shapes.conversation_out
-    )
+    return paging.take(
+        services.list_conversations(get_employee(employee) if employee else None, actor_of(request))
+    ).listing(shapes.conversation_out)
 
 
 @router.get("/conversations/{id}", response=StatusOut)
 def show_conversation(request: HttpRequest, id: str) -> StatusOut:
-    return shapes.status_out(services.get_conversation(id))
+    return shapes.status_out(services.get_conversation(id, actor=actor_of(request)), actor_of(request))
 
 
 @router.get("/conversations/{id}/turns", response=Listing[TurnOut])
 def list_turns(request: HttpRequest, id: str, paging: Query[Paging]) -> Listing[TurnOut]:
-    return paging.take(services.list_turns(services.get_conversation(id))).listing(shapes.turn_out)
+    return paging.take(services.list_turns(services.get_conversation(id, actor=actor_of(request)))).listing(
+        shapes.turn_out
+    )
 
 
 @router.get("/conversations/{id}/compactions/{number}", response=CompactionOut)
 def show_compaction(request: HttpRequest, id: str, number: int) -> CompactionOut:
-    return shapes.compaction_out(services.get_compaction(services.get_conversation(id), number))
+    return shapes.compaction_out(
+        services.get_compaction(services.get_conversation(id, actor=actor_of(request)), number)
+    )

@@ -12,10 +12,12 @@ from django.utils import timezone
 from conversations.core.context import TOOLS_NOTICE, clock
 from conversations.models import Conversation, Segment
 from conversations.tools import registry
-from employees.core.prompt import memory_section, playbook_section
+from employees.core.prompt import memory_section, number_lines, playbook_section
 from employees.dryrun import compose_memory
 from employees.models import Employee
+from foundation.accounts.actors import Actor
 from foundation.core.text import clean, diff_lines
+from memory.exposures import expose
 from skills.services import load_bodies
 
 logger = logging.getLogger(__name__)
@@ -35,7 +37,10 @@ def episode_prefix(conversation: Conversation) -> str:
 
 
 def build_segment(
-    conversation: Conversation, previous: Segment | None, write_backs_until: datetime | None = None
+    conversation: Conversation,
+    actor: Actor,
+    previous: Segment | None,
+    write_backs_until: datetime | None = None,
 ) -> Segment:
     """An unsaved segment with today's prompt and tools, which carries on the previous one's messages."""
     definition = conversation.employee.definition
@@ -44,6 +49,7 @@ def build_segment(
     memory = compose_memory(
         definition,
         "",
+        actor,
         except_prefix=episode_prefix(conversation),
         write_backs_until=write_backs_until,
         counts=False,
@@ -61,9 +67,9 @@ def build_segment(
         system="\n\n".join(filter(None, sections)),
         tools=[tool.definition for tool in registry(conversation).values()],
         plugin_texts=plugin_texts,
-        memory=[[one.record.pk, line] for one, line in zip(memory.included, memory.lines, strict=True)],
         notes=[*notes, *filter(None, [memory.error])],
     )
+    segment.memory = [[one.record.pk, line] for one, line in zip(memory.included, memory.lines, strict=True)]
     if previous:
         for name in ("first_message", "thinking_from", "summary", "own_words", "identifiers"):
             setattr(segment, name, getattr(previous, name))
@@ -75,7 +81,8 @@ def build_segment(
 
 def save_segment(segment: Segment) -> None:
     segment.save()
-    segment.records.set(key for key, _ in segment.memory)
+    lines = number_lines(segment.system, [line for _, line in segment.memory])
+    expose((key for key, _ in segment.memory), lines, segment=segment)
 
 
 def compare(before: Segment, after: Segment) -> Drift:
@@ -84,12 +91,12 @@ def compare(before: Segment, after: Segment) -> Drift:
     )
 
 
-def find_drift(conversation: Conversation) -> Drift:
+def find_drift(conversation: Conversation, actor: Actor) -> Drift:
     """All that a rebuild would change. Other turns' write-backs come all the time, and alone they are no drift."""
     segment = conversation.latest_segment()
-    if not (drift := compare(segment, build_segment(conversation, segment, segment.created_at))):
+    if not (drift := compare(segment, build_segment(conversation, actor, segment, segment.created_at))):
         return drift
-    return compare(segment, build_segment(conversation, segment))
+    return compare(segment, build_segment(conversation, actor, segment))
 
 
 def _listing(tools: list[dict[str, Any]]) -> str:

@@ -17,7 +17,8 @@ from conversations.models import Conversation, Reason, Segment, Turn
 from conversations.state import State
 from foundation.core.errors import Conflict
 from foundation.db import save_changes
-from foundation.gateway.messages import Message, describe_ending, reply_text
+from foundation.gateway.ledger import total_charged
+from foundation.gateway.messages import Reply, Request, describe_ending
 from foundation.jobs.running import Lease
 
 logger = logging.getLogger(__name__)
@@ -26,15 +27,15 @@ MAX_FUTILE_PASSES = 2
 # A summary with its labels is no smaller than this, so less is not worth a call.
 MIN_SUMMARISED_TOKENS = 400
 
-Ask = Callable[[str, dict[str, Any]], tuple[Message, Decimal]]
-"""Makes a step's paid call, and gives its reply and cost."""
+Ask = Callable[[str, Request], Reply]
+"""Makes a step's paid call."""
 
 
 @dataclass(frozen=True)
 class CompactionPlan:
     covered: list[Entry]
     tail: list[Entry]
-    request: dict[str, Any] | None
+    request: Request | None
     """None where there is nothing to summarise, which is free."""
 
 
@@ -50,7 +51,7 @@ def plan(state: State, reason: Reason, topic: str = "", current_turn: int | None
     return CompactionPlan(covered, tail, build_request(state, covered, topic, room))
 
 
-def build_request(state: State, covered: list[Entry], topic: str, room: int | None = None) -> dict[str, Any]:
+def build_request(state: State, covered: list[Entry], topic: str, room: int | None = None) -> Request:
     return summary.build_summary_request(
         model=state.model,
         previous=state.segment.summary,
@@ -67,9 +68,10 @@ def compact(state: State, reason: Reason, *, turn: Turn, lease: Lease, ask: Ask,
         return done
     planned, written, cost = plan(state, reason, topic, turn.pk), "", Decimal(0)
     if planned.request:
-        reply, cost = ask(f"compact-{reason}", planned.request)
-        written = reply_text(reply).strip()
-        ending = describe_ending(str(reply["stop_reason"]))
+        reply = ask(step := f"compact-{reason}", planned.request)
+        cost = total_charged(lease.job.calls.filter(step=step))
+        written = reply.text.strip()
+        ending = describe_ending(reply.stop_reason)
         if ending or not written:
             raise Conflict(f"{ending or 'The summary was empty.'} The conversation is as it was.")
     after = state.rebuilt()  # Only now, so that what changed during the call is in it.

@@ -1,6 +1,10 @@
 import uuid
+from collections.abc import Collection
+from functools import cached_property
+from typing import Any
 
 from django.db import models
+from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
@@ -8,9 +12,33 @@ from conversations.core.summary import render_summary
 from employees.models import Employee
 from foundation.core.money import PLACES
 from foundation.db import OrderedJSONField
-from foundation.gateway.messages import describe_ending
+from foundation.gateway.messages import Block, Stop, describe_ending, text_of
+from foundation.gateway.stored import load_blocks
+from foundation.jobs.idempotency import find_key
 from foundation.jobs.models import Job
-from memory.models import Record
+from memory.access import Guarded
+from memory.models import Exposure, Record
+
+
+def has_exposure(exposures: models.QuerySet[Exposure], path: str = "pk") -> Q:
+    """Whether the conversation at `path` had any of these, in a prompt or a tool's result."""
+    return Q(
+        *(
+            (f"{path}__in", exposures.exclude(**{viewer: None}).values(f"{viewer}__conversation"))
+            for viewer in ("segment", "message")
+        ),
+        _connector=Q.OR,
+    )
+
+
+class ConversationQuerySet(Guarded["Conversation"]):
+    def made_from(self, spaces: Collection[str]) -> Q:
+        return has_exposure(Exposure.objects.filter(record__agent__in=spaces))
+
+
+class TurnQuerySet(Guarded["Turn"]):
+    def made_from(self, spaces: Collection[str]) -> Q:
+        return has_exposure(Exposure.objects.filter(record__agent__in=spaces), "conversation")
 
 
 class Conversation(models.Model):
@@ -29,11 +57,19 @@ class Conversation(models.Model):
     wait_until = models.DateTimeField(null=True, help_text="No automatic compaction before this.")
     warning = models.TextField(blank=True)
 
+    objects = ConversationQuerySet.as_manager()
+
     def get_absolute_url(self) -> str:
         return reverse("conversation", args=[self.ident])
 
     def latest_segment(self) -> "Segment":
         return self.segments.latest("number")
+
+    def list_exposures(self, after: "Turn | None" = None) -> models.QuerySet[Exposure]:
+        later = {"turn__gt": after} if after else {}
+        return Exposure.objects.filter(
+            Q(segment__in=self.segments.filter(**later)) | Q(message__in=self.messages.filter(**later))
+        )
 
 
 class Turn(models.Model):
@@ -41,15 +77,21 @@ class Turn(models.Model):
 
     conversation = models.ForeignKey(Conversation, models.PROTECT, related_name="turns")
     job = models.OneToOneField(Job, models.PROTECT, related_name="chat_turn")
-    key = models.UUIDField(default=uuid.uuid4, unique=True, help_text="A form sent twice gives one turn.")
     text = models.TextField()
     max_cost_usd = models.DecimalField(max_digits=20, decimal_places=PLACES, null=True)
     stop_reason = models.CharField(max_length=60, blank=True)
     episode = models.ForeignKey(Record, models.DO_NOTHING, null=True, related_name="chat_turns")
+    proposals = models.ManyToManyField(Record, related_name="proposed_in")
+
+    objects = TurnQuerySet.as_manager()
+
+    @property
+    def key(self) -> uuid.UUID | None:
+        return find_key(self.job)
 
     @property
     def ending(self) -> str:
-        if self.stop_reason == "tool_use":
+        if self.stop_reason == Stop.TOOL_CALL:
             return "The turn reached its limit of steps while the employee was still calling tools."
         return describe_ending(self.stop_reason)
 
@@ -63,7 +105,7 @@ class Message(models.Model):
     role = models.CharField(max_length=10, help_text="user, assistant, or tool for results.")
     blocks = OrderedJSONField()
     terms = models.TextField(blank=True, help_text="For `conversation_search`.")
-    records = models.ManyToManyField(Record, related_name="tool_results", help_text="Those that it shows.")
+    records = models.ManyToManyField(Record, through=Exposure, related_name="tool_results")
     is_left_out = models.BooleanField(default=False, help_text="Refused unanswered, so never sent again.")
     at = models.DateTimeField(default=timezone.now)
 
@@ -72,8 +114,12 @@ class Message(models.Model):
         constraints = [models.UniqueConstraint(fields=["conversation", "number"], name="message_place")]
 
     @property
+    def content(self) -> list[Block]:
+        return load_blocks(self.blocks)
+
+    @property
     def text(self) -> str:
-        return "".join(block["text"] for block in self.blocks if block["type"] == "text")
+        return text_of(self.content)
 
 
 class Reason(models.TextChoices):
@@ -95,8 +141,7 @@ class Segment(models.Model):
     system = models.TextField()
     tools = OrderedJSONField()
     plugin_texts = models.JSONField(default=dict, help_text="Each section's last good text.")
-    memory = models.JSONField(default=list, help_text="The key and the line of each record in the prompt.")
-    records = models.ManyToManyField(Record, related_name="segments")
+    records = models.ManyToManyField(Record, through=Exposure, related_name="segments")
 
     first_message = models.PositiveIntegerField(default=0, help_text="Earlier ones are archived.")
     thinking_from = models.PositiveIntegerField(
@@ -119,6 +164,12 @@ class Segment(models.Model):
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["conversation", "number"], name="segment_place")]
+
+    @cached_property
+    def memory(self) -> list[list[Any]]:
+        """The key and the line of each record in the prompt. The builder sets it on one that isn't saved yet."""
+        lines = self.system.split("\n")
+        return [[key, lines[line or 0]] for key, line in self.exposures.values_list("record", "line")]
 
     @property
     def recap(self) -> str:

@@ -10,27 +10,33 @@ from django.db.models import Prefetch, Q, QuerySet, Sum
 
 from conversations import compaction
 from conversations.builder import save_segment
-from conversations.core.context import text_block
-from conversations.models import Conversation, Message, Reason, Segment, Turn
+from conversations.models import Conversation, Message, Reason, Segment, Turn, has_exposure
 from conversations.state import State
 from employees.dryrun import account_of, check_goal
 from employees.models import Employee
 from employees.services import get_employee, require_active
-from foundation.accounts.actors import Actor
+from foundation.accounts.actors import ANYONE, COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.core.text import clean, quoted, shorten
 from foundation.db import exclusive
-from foundation.gateway import calls
 from foundation.gateway.ledger import Charges, list_calls, total_charges
+from foundation.gateway.messages import Request, TextBlock
 from foundation.gateway.models import Call
+from foundation.gateway.offers import Offer
 from foundation.gateway.prices import find_tariff
-from foundation.jobs.models import OPEN_STATES
-from foundation.jobs.services import create_job
+from foundation.gateway.provider import encode
+from foundation.gateway.stored import dump_blocks
+from foundation.jobs.idempotency import start_job_once
+from foundation.jobs.models import OPEN_STATES, Job
+from foundation.jobs.services import create_job, get_job
 from foundation.masking import mask
 from memory.erasure.tombstones import list_being_erased
+from memory.exposures import list_exposures
 from memory.models import Record
 
+KIND = "conversations.turn"
+CHAT_ONLINE = "chat online"
 MAX_STEPS = 8
 # A step's real cost is far below its highest, so this many times the first covers a turn of many steps.
 CEILING_FACTOR = 4
@@ -40,13 +46,18 @@ CEILING_FACTOR = 4
 class Preview:
     state: State
     text: str
-    request: dict[str, Any] | None
+    first_request: Request | None
     """The next one to be sent, which is the summary's if a paid compaction comes first."""
     compaction: Reason | None
     max_cost_usd: Decimal | None
     """Of that request."""
     ceiling_usd: Decimal | None
     """What the dashboard lets the whole turn cost."""
+
+    @property
+    def request(self) -> dict[str, Any] | None:
+        """What goes to the provider."""
+        return encode(self.first_request) if self.first_request else None
 
 
 @dataclass(frozen=True)
@@ -65,13 +76,15 @@ def compress_topic(text: str) -> str | None:
     return (command[1] or "") if command else None
 
 
-def list_conversations(employee: Employee | None = None) -> QuerySet[Conversation]:
-    conversations = Conversation.objects.select_related("employee").order_by("-updated_at", "-id")
+def list_conversations(employee: Employee | None = None, actor: Actor = ANYONE) -> QuerySet[Conversation]:
+    conversations = (
+        Conversation.objects.visible_to(actor).select_related("employee").order_by("-updated_at", "-id")
+    )
     return conversations.filter(employee=employee) if employee else conversations
 
 
-def get_conversation(ident: str, employee: Employee | None = None) -> Conversation:
-    conversation = list_conversations(employee).filter(ident=clean(ident)).first()
+def get_conversation(ident: str, employee: Employee | None = None, actor: Actor = ANYONE) -> Conversation:
+    conversation = list_conversations(employee, actor).filter(ident=clean(ident)).first()
     if conversation is None:
         whose = f" with {employee.slug}" if employee else ""
         raise NotFound(
@@ -80,19 +93,22 @@ def get_conversation(ident: str, employee: Employee | None = None) -> Conversati
     return conversation
 
 
-def list_that_saw(records: QuerySet[Record]) -> QuerySet[Conversation]:
+def list_that_saw(records: QuerySet[Record], actor: Actor = ANYONE) -> QuerySet[Conversation]:
     """In a prompt or a tool's result, or as a write-back of their own."""
-    keys = records.order_by().values("pk")
-    return Conversation.objects.filter(
-        Q(pk__in=Segment.objects.filter(records__in=keys).values("conversation"))
-        | Q(pk__in=Message.objects.filter(records__in=keys).values("conversation"))
-        | Q(pk__in=Turn.objects.filter(episode__in=keys).values("conversation"))
+    wrote = Q(
+        pk__in=Turn.objects.visible_to(actor)
+        .filter(episode__in=records.order_by().values("pk"))
+        .values("conversation")
     )
+    return list_conversations(actor=actor).filter(has_exposure(list_exposures(records)) | wrote)
 
 
 def require_scrubbed(conversation: Conversation) -> None:
     """Until an erasure has been through its messages, they may hold the text, and a turn would send it."""
-    if conversation.pk and list_that_saw(list_being_erased()).filter(pk=conversation.pk).exists():
+    if (
+        conversation.pk
+        and list_that_saw(list_being_erased(), COMMAND_LINE).filter(pk=conversation.pk).exists()
+    ):
         raise Conflict(
             "Text that this chat saw is being erased. Send your message again once that job has ended."
         )
@@ -103,19 +119,22 @@ def new_conversation(employee: Employee) -> Conversation:
     return Conversation(ident=uuid.uuid4().hex[:12], employee=employee)
 
 
-def open_conversation(slug: str, ident: str | None) -> Conversation:
+def open_conversation(slug: str, ident: str | None, actor: Actor = ANYONE) -> Conversation:
     """This employee's conversation of that id, or a new one."""
     employee = get_employee(slug)
-    return get_conversation(ident, employee) if ident else new_conversation(employee)
+    return get_conversation(ident, employee, actor) if ident else new_conversation(employee)
 
 
 def list_turns(conversation: Conversation) -> QuerySet[Turn]:
     """Newest first, archived or not."""
+    return with_steps(conversation.turns.order_by("-id"))
+
+
+def with_steps(turns: QuerySet[Turn]) -> QuerySet[Turn]:
     receipts = Segment.objects.only(
         "turn", "conversation", "number", "reason", "drifted", "tokens_before", "tokens_after"
     )
-    turns = conversation.turns.select_related("job__user").order_by("-id")
-    return turns.prefetch_related(
+    return turns.select_related("job__user", "conversation").prefetch_related(
         Prefetch("messages", Message.objects.defer("terms")),
         Prefetch("compactions", receipts),
         Prefetch("job__calls", list_calls()),
@@ -140,9 +159,9 @@ def add_up(conversation: Conversation) -> Totals:
     return Totals(total_charges(made), (sums["read"] or 0) / whole if whole else None)
 
 
-def preview(conversation: Conversation, text: str) -> Preview:
+def preview(conversation: Conversation, text: str, actor: Actor = ANYONE) -> Preview:
     require_active(conversation.employee)
-    text, state = check_goal(text, "message"), State.load(conversation)
+    text, state = check_goal(text, "message"), State.load(conversation, actor)
     topic = compress_topic(text)
     if topic is not None and conversation.pk is None:
         raise Invalid(
@@ -155,7 +174,7 @@ def preview(conversation: Conversation, text: str) -> Preview:
     if (tariff := find_tariff(state.model)) is None:
         return Preview(state, text, summary or turn, reason, None, None)
 
-    def price(request: dict[str, Any] | None) -> Decimal:
+    def price(request: Request | None) -> Decimal:
         return tariff.highest_cost(request) if request else Decimal(0)
 
     summary_usd = price(summary)
@@ -181,7 +200,7 @@ def _after_open_turns(state: State) -> State | None:
         + 1
     )
     expected = [
-        Message(turn=turn, number=number, role=role, blocks=[text_block(text)])
+        Message(turn=turn, number=number, role=role, blocks=dump_blocks([TextBlock(text)]))
         for turn in ahead
         for role, text in (("user", turn.text), ("assistant", longest))
     ]
@@ -189,10 +208,8 @@ def _after_open_turns(state: State) -> State | None:
 
 
 def check_online(actor: Actor, shown: Preview) -> None:
-    actor.require(Role.MEMBER, "chat online")
+    Offer(CHAT_ONLINE, account_of(shown.state.conversation.employee), shown.first_request).check(actor)
     require_scrubbed(shown.state.conversation)
-    if shown.request:
-        calls.check_call(shown.request, account_of(shown.state.conversation.employee))
 
 
 def send(
@@ -205,11 +222,10 @@ def send(
     inline: bool = False,
 ) -> Turn:
     """Queue a turn behind the conversation's others. `max_cost_usd` caps all of its steps together."""
-    actor.require(Role.MEMBER, "chat online")
-    shown = preview(conversation, text)
-    with exclusive(f"conversation:{conversation.ident if conversation.pk else key}"):
-        if key and (earlier := Turn.objects.filter(key=key).first()):
-            return earlier
+    actor.require(Role.MEMBER, CHAT_ONLINE)
+    shown = preview(conversation, text, actor)
+
+    def start() -> Job:
         check_online(actor, shown)
         if max_cost_usd is not None and (shown.max_cost_usd or 0) > max_cost_usd:
             raise Conflict(
@@ -220,7 +236,9 @@ def send(
             conversation.save()
             save_segment(shown.state.segment)
         title = f"Chat with {conversation.employee.slug}"
-        job = create_job(actor=actor, kind="conversations.turn", title=title, params={}, inline=inline)
-        return conversation.turns.create(
-            job=job, text=shown.text, max_cost_usd=max_cost_usd, key=key or uuid.uuid4()
-        )
+        job = create_job(actor=actor, kind=KIND, title=title, params={}, inline=inline)
+        conversation.turns.create(job=job, text=shown.text, max_cost_usd=max_cost_usd)
+        return job
+
+    with exclusive(f"conversation:{conversation.ident}"):
+        return get_job(start_job_once(KIND, key, start), actor).chat_turn

@@ -1,16 +1,19 @@
 from typing import Any
 
+from django.db.models import Max
 from typing_extensions import TypedDict
 
 from conversations.builder import compare, find_drift
 from conversations.models import Conversation, Segment, Turn
 from conversations.services import Preview, add_up
 from conversations.state import State
+from foundation.accounts.actors import Actor
 from foundation.core.money import format_optional_usd, format_usd
 from foundation.core.times import format_time
 from foundation.gateway import ledger
+from foundation.gateway.messages import ToolCall, ToolOutput
 from foundation.gateway.shapes import ChargesOut, UsageOut, charges_out, usage_out
-from memory.models import Record
+from memory.reading import is_outdated
 
 
 class ConversationOut(TypedDict):
@@ -97,9 +100,13 @@ def conversation_out(conversation: Conversation) -> ConversationOut:
     }
 
 
-def status_out(conversation: Conversation) -> StatusOut:
-    state, totals, drift = State.load(conversation), add_up(conversation), find_drift(conversation)
-    last = Record.objects.with_status().filter(chat_turns__conversation=conversation).order_by("id").last()
+def status_out(conversation: Conversation, actor: Actor) -> StatusOut:
+    state, totals, drift = (
+        State.load(conversation, actor),
+        add_up(conversation),
+        find_drift(conversation, actor),
+    )
+    last = conversation.turns.aggregate(last=Max("episode"))["last"]
     return {
         **conversation_out(conversation),
         "context_tokens": state.tokens,
@@ -109,7 +116,7 @@ def status_out(conversation: Conversation) -> StatusOut:
         "compactions": state.segment.number,
         "warning": None if state.may_compact else conversation.warning or None,
         "drift": {"prompt": drift.prompt, "tools": drift.tools} if drift else None,
-        "write_backs_outdated": bool(last and last.is_outdated),
+        "write_backs_outdated": bool(last) and is_outdated(last, actor),
     }
 
 
@@ -131,16 +138,21 @@ def steps_of(turn: Turn) -> list[tuple[str, list[ToolCallOut]]]:
     messages = list(turn.messages.all())
     steps = []
     for message, following in zip(messages, [*messages[1:], None], strict=False):
-        results = {block.get("tool_use_id"): block for block in following.blocks} if following else {}
+        results = {
+            one.call_id: one
+            for one in (following.content if following else ())
+            if isinstance(one, ToolOutput)
+        }
         receipts: list[ToolCallOut] = [
             {
-                "name": block["name"],
-                "input": block["input"],
-                "result": results.get(block["id"], {}).get("content"),
-                "is_error": results.get(block["id"], {}).get("is_error", False),
+                "name": call.name,
+                "input": call.input,
+                "result": result.text if result else None,
+                "is_error": bool(result and result.is_error),
             }
-            for block in message.blocks
-            if block["type"] == "tool_use"
+            for call in message.content
+            if isinstance(call, ToolCall)
+            for result in [results.get(call.id)]
         ]
         steps += [(message.text, receipts)] if message.role == "assistant" else []
     return steps

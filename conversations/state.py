@@ -2,35 +2,38 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
 
 from conversations.builder import build_segment
-from conversations.core.context import WITHDRAWN, Entry, build_request, estimate_json, text_block
+from conversations.core.context import WITHDRAWN, Entry, build_request, estimate_json
 from conversations.core.summary import Sizes
 from conversations.models import Conversation, Message, Segment
 from employees.core.prompt import choose_model
 from employees.dryrun import binding_of
+from foundation.accounts.actors import Actor
 from foundation.core.tokens import estimate_tokens
+from foundation.gateway.messages import Request, TextBlock, Thinking, ToolOutput, ToolSpec
 from foundation.gateway.prices import find_window
-from memory.recall import usable_records
+from memory.models import Exposure
+from memory.recall import find_unusable
 
 
 @dataclass(frozen=True)
 class State:
     conversation: Conversation
+    actor: Actor
     segment: Segment
     messages: list[Message]
 
     @classmethod
-    def load(cls, conversation: Conversation) -> "State":
+    def load(cls, conversation: Conversation, actor: Actor) -> "State":
         if conversation.pk is None:
-            return cls(conversation, build_segment(conversation, None), [])
+            return cls(conversation, actor, build_segment(conversation, actor, None), [])
         segment = conversation.latest_segment()
         live = conversation.messages.filter(number__gte=segment.first_message, is_left_out=False)
-        return cls(conversation, segment, list(live.defer("terms")))
+        return cls(conversation, actor, segment, list(live.defer("terms")))
 
     @property
     def model(self) -> str:
@@ -74,20 +77,20 @@ class State:
             and self.tokens + estimate_tokens(text) >= self.sizes.trigger
         )
 
-    def request(self, text: str = "") -> dict[str, Any]:
+    def request(self, text: str = "") -> Request:
         """`text` is a message that isn't stored yet."""
         return build_request(
             model=self.model,
             max_tokens=self.conversation.employee.definition.limits.max_output_tokens,
             system=self.segment.system,
-            tools=self.segment.tools,
+            tools=[ToolSpec(**tool) for tool in self.segment.tools],
             summary=self.segment.recap,
-            entries=self.entries + ([Entry(0, 0, "user", [text_block(text)])] if text else []),
+            entries=self.entries + ([Entry(0, 0, "user", [TextBlock(text)])] if text else []),
         )
 
     def rebuilt(self) -> "State":
         """The same messages under an unsaved segment from the live builder."""
-        segment = build_segment(self.conversation, self.segment)
+        segment = build_segment(self.conversation, self.actor, self.segment)
         segment.struck = sorted(
             {*self.segment.struck, *self._withdrawn[1]} & {m.number for m in self.messages}
         )
@@ -105,24 +108,20 @@ class State:
         results = {
             m.pk: m.number for m in self.messages if m.role == "tool" and m.number not in self.segment.struck
         }
-        shown = list(
-            Message.records.through.objects.filter(message__in=list(results)).values_list("message", "record")
-        )
+        shown = list(Exposure.objects.filter(message__in=list(results)).values_list("message", "record"))
         in_prompt = {key for key, _ in self.segment.memory}
-        usable = usable_records(binding_of(self.conversation.employee.definition))
-        allowed = set(
-            usable.filter(pk__in=in_prompt | {record for _, record in shown}).values_list("pk", flat=True)
-        )
-        return bool(in_prompt - allowed), {
-            results[message] for message, record in shown if record not in allowed
+        binding = binding_of(self.conversation.employee.definition, self.actor)
+        unusable = find_unusable(binding, in_prompt | {record for _, record in shown})
+        return bool(in_prompt & unusable), {
+            results[message] for message, record in shown if record in unusable
         }
 
     def _entry(self, message: Message) -> Entry:
-        blocks = message.blocks
+        blocks = message.content
         if message.number in self.segment.struck:
-            blocks = [block | {"content": WITHDRAWN} for block in blocks]
+            blocks = [replace(block, text=WITHDRAWN) for block in blocks if isinstance(block, ToolOutput)]
         if message.number < self.segment.thinking_from:
-            blocks = [block for block in blocks if "thinking" not in block["type"]]
+            blocks = [block for block in blocks if not isinstance(block, Thinking)]
         return Entry(
             message.number, message.turn_id, "assistant" if message.role == "assistant" else "user", blocks
         )

@@ -5,7 +5,7 @@ from django.db.models import Q
 from conversations.models import Conversation
 from employees.core.prompt import as_data
 from employees.tools import Tool, ToolContext
-from employees.tools.builtin import Query
+from employees.tools.builtin.memory import Query
 from employees.tools.registry import load_tools
 from memory.core.terms import best_passage, query_terms
 

@@ -1,81 +1,96 @@
-"""Carrying out one turn. Each step is stored before the next, so a second attempt goes on from there."""
+"""A chat's turn: waiting for those before it, compacting when it must, and keeping its messages."""
 
 import logging
-from collections.abc import Callable
-from decimal import Decimal
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from conversations import compaction
 from conversations.builder import episode_prefix
-from conversations.core.context import Block, keep_blocks, result_block, text_block
 from conversations.models import Message, Reason, Turn
-from conversations.services import MAX_STEPS, compress_topic, require_scrubbed
+from conversations.services import CHAT_ONLINE, MAX_STEPS, compress_topic, require_scrubbed, with_steps
 from conversations.shapes import turn_out
 from conversations.state import State
 from conversations.tools import registry
-from employees.dryrun import account_of
-from employees.services import require_active
-from employees.tools.registry import call_tool
-from employees.writeback import write_back
-from foundation.accounts.models import Role
+from employees.engine import TurnEngine
+from employees.tools.base import Tool
+from employees.tools.registry import ToolResult
+from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import AlembicError, Conflict
-from foundation.core.money import show_usd
-from foundation.gateway import calls, ledger, messages
-from foundation.gateway.prices import require_tariff
+from foundation.db import any_of, save_changes
+from foundation.gateway.calls import TooLong
+from foundation.gateway.messages import (
+    Block,
+    Reply,
+    Request,
+    Said,
+    Stop,
+    TextBlock,
+    ToolCall,
+    ToolOutput,
+    text_of,
+)
+from foundation.gateway.stored import dump_blocks
+from foundation.jobs.kinds import Payload, Results
 from foundation.jobs.models import OPEN_STATES, Job, JobState
-from foundation.jobs.running import Lease, NeedsPerson, NotYet, run_job
+from foundation.jobs.running import Lease, NeedsPerson, NotYet, carry_out
 from foundation.jobs.services import recover_jobs, wake_job
 from memory.core.lineage import Background
 from memory.core.records import Store
 from memory.core.terms import content_terms
+from memory.exposures import expose
 
 logger = logging.getLogger(__name__)
-Listener = Callable[[str], None]
 
 
-def carry_out(job_id: int, on_text: Listener | None = None) -> None:
-    turn = Turn.objects.get(job=job_id)
-    run_job(job_id, lambda lease: _work(turn.pk, lease, on_text))
-    # The next in line, which is this job again if the one before it ended while it was stepping back.
-    following = _open_jobs(turn).first()
+def fill_results(results: Results) -> Results:
+    """Whoever has the job may read its turn."""
+    turns = Turn.objects.visible_to(COMMAND_LINE).filter(job__in=any_of(results))
+    return {turn.job_id: turn_out(turn) for turn in with_steps(turns)}
+
+
+def wake_next(job_id: int) -> None:
+    """The next in line, which is this job again if the one before it ended while it was stepping back."""
+    following = _open_jobs(job_id).first()
     if following and following.state == JobState.QUEUED and not following.inline:
         wake_job(following)
 
 
-def _open_jobs(turn: Turn) -> QuerySet[Job]:
-    return Job.objects.filter(state__in=OPEN_STATES, chat_turn__conversation=turn.conversation_id).order_by(
-        "chat_turn"
-    )
+def _open_jobs(job_id: int) -> QuerySet[Job]:
+    """In the conversation that this job's turn is in."""
+    same = Q(chat_turn__conversation__turns__job=job_id)
+    return Job.objects.visible_to(COMMAND_LINE).filter(same, state__in=OPEN_STATES).order_by("chat_turn")
 
 
-def _work(turn_id: int, lease: Lease, on_text: Listener | None) -> dict[str, object]:
-    turn = Turn.objects.get(pk=turn_id)
-    if lease.job.inline and _open_jobs(turn).filter(chat_turn__lt=turn_id).exists():
+def perform(lease: Lease, _: Payload) -> dict[str, object]:
+    ahead = _open_jobs(lease.job.pk).filter(chat_turn__lt=lease.job.chat_turn.pk)
+    if lease.job.inline and ahead.exists():
         logger.warning("Waiting for an earlier message of this conversation.")
-    while earlier := _open_jobs(turn).filter(chat_turn__lt=turn_id).first():
+    while earlier := ahead.first():
         if not lease.job.inline:
             raise NotYet  # The earlier turn wakes this one when it ends.
         recover_jobs()
         if earlier.state == JobState.QUEUED and not earlier.inline:
             carry_out(earlier.pk)  # No worker may be running.
         lease.sleep(0.1, "Waiting for an earlier message.")
-    _Attempt(Turn.objects.select_related("conversation__employee").get(pk=turn_id), lease, on_text).run()
-    return {**turn_out(Turn.objects.get(pk=turn_id)), "state": "done"}
+    _ChatTurn(lease).take()
+    return {"turn": lease.job.chat_turn.pk}
 
 
-class _Attempt:
-    def __init__(self, turn: Turn, lease: Lease, on_text: Listener | None) -> None:
-        self.turn, self.lease, self.on_text = turn, lease, on_text
-        self.conversation, self.employee = turn.conversation, turn.conversation.employee
+class _ChatTurn(TurnEngine):
+    action, max_steps = CHAT_ONLINE, MAX_STEPS
 
-    def run(self) -> None:
-        self.lease.job.actor.require(Role.MEMBER, "chat online")
-        require_active(self.employee)
+    def __init__(self, lease: Lease) -> None:
+        self.turn = lease.job.chat_turn
+        self.turn.refresh_from_db()  # It may have waited.
+        self.conversation = self.turn.conversation
+        super().__init__(lease, self.conversation.employee, "chat", self.turn.max_cost_usd)
+
+    def take(self) -> None:
+        self.check()
         require_scrubbed(self.conversation)
         if (latest := self.conversation.messages.last()) and latest.turn_id > self.turn.pk:
             raise Conflict(
@@ -85,7 +100,9 @@ class _Attempt:
             self._compact(Reason.ASKED, topic)
             return
         try:
-            self._converse()
+            if not self.turn.messages.exists():
+                self._begin()
+            self.converse()
         except AlembicError as error:
             if not isinstance(error, NeedsPerson) and self.turn.messages.count() == 1:
                 self.turn.messages.update(is_left_out=True)
@@ -95,132 +112,93 @@ class _Attempt:
                 filter(None, (one.text for one in self.turn.messages.filter(role="assistant")))
             )
             ident = f"{episode_prefix(self.conversation)}{self.turn.pk}"
-            self.turn.episode = write_back(
-                employee=self.employee.slug,
-                ident=ident,
-                goal=self.turn.text,
-                reply=reply,
-                ending=self.turn.ending,
-                background=self._background(),
-            )
-            self.turn.save(update_fields=["episode"])
+            self.turn.episode = self.write_back(ident, self.turn.text, reply, self.turn.ending)
+        self.turn.save(update_fields=["stop_reason", "episode"])
 
-    def _background(self) -> Background:
-        """Messages may restate any record that the chat has seen. Its last write-back stands for the earlier ones."""
-        segments, messages = self.conversation.segments.all(), self.conversation.messages.all()
-        seen: set[int | None] = set()
-        if last := self.conversation.turns.filter(pk__lt=self.turn.pk, episode__isnull=False).last():
-            segments, messages = segments.filter(turn__gt=last), messages.filter(turn__gt=last)
-            seen.add(last.episode_id)
-        seen.update(segments.values_list("records", flat=True), messages.values_list("records", flat=True))
-        typed = self.conversation.turns.order_by("-id").values_list("text", flat=True)[:100]
-        return Background(set(filter(None, seen)), list(typed))
+    def _begin(self) -> None:
+        if self._load().is_full(self.turn.text):
+            try:
+                self._compact(Reason.FULL)
+            except AlembicError as error:
+                compaction.note_failure(self.conversation, error)
+        if self._load().holds_withdrawn:
+            self._compact(Reason.WITHDRAWN)
+        self._append("user", [TextBlock(self.turn.text)])
 
-    def _converse(self) -> None:
-        if not self.turn.messages.exists():
-            if self._state().is_full(self.turn.text):
-                try:
-                    self._compact(Reason.FULL)
-                except AlembicError as error:
-                    compaction.note_failure(self.conversation, error)
-            if self._state().holds_withdrawn:
-                self._compact(Reason.WITHDRAWN)
-            self._append("user", [text_block(self.turn.text)])
-        while True:
-            own = list(self.turn.messages.all())
-            step = sum(message.role == "assistant" for message in own)
-            if asked := [block for block in own[-1].blocks if block["type"] == "tool_use"]:
-                self._call_tools(asked, allowed=step < MAX_STEPS)
-            elif own[-1].role == "assistant" or step >= MAX_STEPS:
-                self.turn.save(update_fields=["stop_reason"])
-                return
-            else:
-                self._step(step)
+    def find_place(self) -> tuple[int, Said]:
+        own = list(self.turn.messages.all())
+        return sum(message.role == "assistant" for message in own), Said(own[-1].role, own[-1].content)
 
-    def _step(self, step: int) -> None:
-        state = self._state()
-        last = {"tool_choice": {"type": "none"}} if step == MAX_STEPS - 1 else {}
+    def build_request(self) -> Request:
+        self.state = self._load()
+        return self.state.request()
+
+    def take_step(self, step: int) -> None:
         try:
-            reply, _ = self._ask(f"step-{step}", state.request() | last, "chat")
-        except calls.TooLong as refusal:
-            if step or not state.may_compact or self.turn.compactions.filter(reason=Reason.TOO_LONG).exists():
+            super().take_step(step)
+        except TooLong as refusal:
+            if (
+                step
+                or not self.state.may_compact
+                or self.turn.compactions.filter(reason=Reason.TOO_LONG).exists()
+            ):
                 raise
             try:
                 self._compact(Reason.TOO_LONG)
             except AlembicError as error:
                 compaction.note_failure(self.conversation, error)
                 raise Conflict(f"{refusal} Compacting failed too: {error}") from None
-            return
-        self.lease.output = ""
-        self.turn.stop_reason = str(reply["stop_reason"])[:60]
-        with transaction.atomic():
-            message = self._append("assistant", keep_blocks(reply["content"], self.turn.stop_reason))
-            if self.turn.stop_reason != "tool_use":  # That one counts only if the turn ends on it.
-                self.turn.save(update_fields=["stop_reason"])
-            if usage := messages.reported_usage(reply):
-                compaction.note_size(state, usage.context_tokens, message.number)
 
-    def _call_tools(self, asked: list[Block], *, allowed: bool) -> None:
-        tools = registry(self.conversation) if allowed else {}
-        actor, background = self.lease.job.actor, self._background()
-        results = [
-            call_tool(
-                tools,
-                one["name"],
-                one["input"],
-                employee=self.employee.slug,
-                actor=actor,
-                background=background,
+    def keep_reply(self, reply: Reply) -> None:
+        self.lease.output, self.turn.stop_reason = "", reply.stop_reason
+        with transaction.atomic():
+            # A provider refuses blank text, even its own.
+            message = self._append(
+                "assistant",
+                [one for one in reply.blocks if not isinstance(one, TextBlock) or one.text.strip()],
             )
-            for one in asked
-        ]
-        texts = [
-            result.text if allowed else "Not run: this turn has reached its limit of steps."
-            for result in results
-        ]
+            if reply.stop_reason != Stop.TOOL_CALL:  # That one counts only if the turn ends on it.
+                self.turn.save(update_fields=["stop_reason"])
+            if reply.usage:
+                compaction.note_size(self.state, reply.usage.context_tokens, message.number)
+
+    def load_tools(self) -> Mapping[str, Tool]:
+        return registry(self.conversation)
+
+    def keep_results(self, asked: Sequence[ToolCall], results: Sequence[ToolResult]) -> None:
+        # First, since a proposal is stored even if the turn was stopped.
+        self.turn.proposals.add(*(record for result in results for record in result.proposed))
         blocks = [
-            result_block(one["id"], text, result.is_error)
-            for one, text, result in zip(asked, texts, results, strict=True)
+            ToolOutput(call.id, one.text, one.is_error) for call, one in zip(asked, results, strict=True)
         ]
         with transaction.atomic():
-            self._append("tool", blocks).records.set(record for result in results for record in result.shown)
+            expose(
+                {record.pk for result in results for record in result.shown},
+                message=self._append("tool", blocks),
+            )
+
+    def background(self) -> Background:
+        """Messages may restate any record that the chat has seen. Its last write-back stands for the earlier ones."""
+        last = self.conversation.turns.filter(pk__lt=self.turn.pk, episode__isnull=False).last()
+        seen = self.conversation.list_exposures(after=last).values_list("record", flat=True)
+        typed = self.conversation.turns.order_by("-id").values_list("text", flat=True)[:100]
+        return Background({*seen, *filter(None, [last.episode_id] if last else [])}, list(typed))
 
     def _compact(self, reason: Reason, topic: str = "") -> None:
         self.lease.renew(note="Compacting.")
-        ask = partial(self._ask, purpose="compaction")
-        compaction.compact(self._state(), reason, turn=self.turn, lease=self.lease, ask=ask, topic=topic)
+        ask = partial(self.ask, aside="compaction")
+        compaction.compact(self._load(), reason, turn=self.turn, lease=self.lease, ask=ask, topic=topic)
         self.lease.renew(note="")
 
-    def _ask(self, step: str, request: dict[str, Any], purpose: str) -> tuple[messages.Message, Decimal]:
-        def hear(text: str) -> None:
-            self.lease.show(text if purpose == "chat" else "")
-            if self.on_text and purpose == "chat":
-                self.on_text(text)
+    def _load(self) -> State:
+        return State.load(self.conversation, self.actor)
 
-        highest, paid = require_tariff(request["model"]).highest_cost(request), self.lease.job.calls
-        ceiling = self.turn.max_cost_usd
-        if ceiling is not None and ledger.total_charged(paid.exclude(step=step)) + highest > ceiling:
-            raise Conflict(
-                f"The next step could take this turn past the {show_usd(ceiling)} agreed. Send a message to go on."
-            )
-        account = account_of(self.employee, purpose)
-        reply = calls.make_call(
-            lease=self.lease, step=step, request=request, account=account, agreed_usd=highest, on_text=hear
-        )
-        return reply, ledger.total_charged(paid.filter(step=step))
-
-    def _state(self) -> State:
-        return State.load(self.conversation)
-
-    def _append(self, role: str, blocks: list[Block]) -> Message:
+    def _append(self, role: str, blocks: Sequence[Block]) -> Message:
+        terms = f" {' '.join(sorted(content_terms(text_of(blocks))))} "
         with transaction.atomic():
             self.lease.renew(output="")  # Raises if the turn was stopped, since the next may have begun.
             last = self.conversation.messages.aggregate(last=Max("number"))["last"] or 0
-            message = Message(
-                conversation=self.conversation, turn=self.turn, number=last + 1, role=role, blocks=blocks
+            save_changes(self.conversation, updated_at=timezone.now())
+            return self.conversation.messages.create(
+                turn=self.turn, number=last + 1, role=role, blocks=dump_blocks(blocks), terms=terms
             )
-            message.terms = f" {' '.join(sorted(content_terms(message.text)))} "
-            message.save()
-            self.conversation.updated_at = timezone.now()
-            self.conversation.save(update_fields=["updated_at"])
-        return message

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
@@ -12,34 +11,36 @@ from conversations.models import Conversation, Turn
 from conversations.shapes import compaction_out, status_out, steps_of
 from employees.services import get_employee
 from foundation.core.errors import AlembicError
-from foundation.core.money import MAX_USD
+from foundation.gateway.forms import ConsentForm
 from foundation.paging import paginate
-from foundation.web.forms import Form, LongText, bind, form_view, key_of_sending, refusals_on, render_form
+from foundation.web.forms import LongText, bind, form_view, refusals_on, render_form
 from foundation.web.once import changes_nothing
 from foundation.web.requests import actor_of
 
 TURNS_PER_PAGE = 30
 
 
-class MessageForm(Form):
+class MessageForm(ConsentForm):
     message = LongText(required=False)
-    max_cost_usd = forms.DecimalField(required=False, min_value=0, max_value=MAX_USD)
-    key = forms.UUIDField(required=False)
 
 
-def _find(slug: str | None, ident: str | None) -> Conversation:
-    return services.get_conversation(ident) if ident else services.new_conversation(get_employee(slug or ""))
+def _find(request: HttpRequest, slug: str | None, ident: str | None) -> Conversation:
+    return (
+        services.get_conversation(ident, actor=actor_of(request))
+        if ident
+        else services.new_conversation(get_employee(slug or ""))
+    )
 
 
 @require_safe
 def conversation_list(request: HttpRequest) -> HttpResponse:
-    page = paginate(services.list_conversations(), request.GET.get("cursor"))
+    page = paginate(services.list_conversations(actor=actor_of(request)), request.GET.get("cursor"))
     return render(request, "conversations/list.html", {"page": page})
 
 
 @form_view
 def chat(request: HttpRequest, slug: str | None = None, ident: str | None = None) -> HttpResponse:
-    conversation = _find(slug, ident)
+    conversation = _find(request, slug, ident)
     form = bind(MessageForm, request)
     if form.is_valid():
         with refusals_on(form):
@@ -49,7 +50,7 @@ def chat(request: HttpRequest, slug: str | None = None, ident: str | None = None
                 conversation=conversation,
                 text=given["message"],
                 max_cost_usd=given["max_cost_usd"],
-                key=key_of_sending(given["key"], given["message"]),
+                key=form.key_for(given["message"]),
             )
             return redirect(f"{turn.conversation.get_absolute_url()}#end")
     context = _offer(request, conversation, form["message"].value() or "")
@@ -59,9 +60,9 @@ def chat(request: HttpRequest, slug: str | None = None, ident: str | None = None
             "page": page,
             "turns": [(turn, steps_of(turn)) for turn in reversed(page.rows)],
             "last": None if request.GET.get("cursor") else next(iter(page.rows), None),
-        } | _status(conversation)
+        } | _status(request, conversation)
     else:
-        context["earlier"] = services.list_conversations(conversation.employee)[:10]
+        context["earlier"] = services.list_conversations(conversation.employee, actor_of(request))[:10]
     return render_form(request, "conversations/chat.html", form, context)
 
 
@@ -69,13 +70,13 @@ def chat(request: HttpRequest, slug: str | None = None, ident: str | None = None
 @require_POST
 def dry_run(request: HttpRequest, slug: str | None = None, ident: str | None = None) -> HttpResponse:
     """The send button's price and the next request, as the person types."""
-    context = _offer(request, _find(slug, ident), request.POST.get("message", ""))
+    context = _offer(request, _find(request, slug, ident), request.POST.get("message", ""))
     return render(request, "conversations/_offer.html", context)
 
 
 @require_safe
 def turn_fragment(request: HttpRequest, pk: int) -> HttpResponse:
-    conversation = get_object_or_404(Turn, pk=pk).conversation
+    conversation = get_object_or_404(Turn.objects.visible_to(actor_of(request)), pk=pk).conversation
     turn = services.list_turns(conversation).get(pk=pk)
     context = {"conversation": conversation, "turn": turn, "steps": steps_of(turn)}
     if turn.job.is_open:
@@ -86,7 +87,7 @@ def turn_fragment(request: HttpRequest, pk: int) -> HttpResponse:
 @require_safe
 def later_turns(request: HttpRequest, pk: int) -> HttpResponse:
     """What colleagues, or other tabs, have sent since that turn."""
-    conversation = get_object_or_404(Turn, pk=pk).conversation
+    conversation = get_object_or_404(Turn.objects.visible_to(actor_of(request)), pk=pk).conversation
     later = list(services.list_turns(conversation).filter(pk__gt=pk).reverse()[:TURNS_PER_PAGE])
     if not later:
         return HttpResponse(status=204)
@@ -105,7 +106,7 @@ def _with_news(
     response = render(request, template, context)
     response.write(
         render_to_string(
-            "conversations/_status.html", context | _status(conversation) | {"swap": True}, request
+            "conversations/_status.html", context | _status(request, conversation) | {"swap": True}, request
         )
     )
     return trigger_client_event(response, "chat-changed")
@@ -113,15 +114,15 @@ def _with_news(
 
 @require_safe
 def receipt(request: HttpRequest, ident: str, number: int) -> HttpResponse:
-    conversation = services.get_conversation(ident)
+    conversation = services.get_conversation(ident, actor=actor_of(request))
     segment = services.get_compaction(conversation, number)
     context = {"conversation": conversation, "segment": segment, "receipt": compaction_out(segment)}
     return render(request, "conversations/receipt.html", context)
 
 
-def _status(conversation: Conversation) -> dict[str, Any]:
+def _status(request: HttpRequest, conversation: Conversation) -> dict[str, Any]:
     try:
-        return {"status": status_out(conversation)}
+        return {"status": status_out(conversation, actor_of(request))}
     except AlembicError:  # Such as an employee that names no model now. Its messages can still be read.
         return {}
 
@@ -133,7 +134,9 @@ def _offer(request: HttpRequest, conversation: Conversation, text: str) -> dict[
         "steps_limit": services.MAX_STEPS,
     }
     try:
-        context["preview"] = shown = services.preview(conversation, text if text.strip() else "…")
+        context["preview"] = shown = services.preview(
+            conversation, text if text.strip() else "…", actor_of(request)
+        )
         services.check_online(actor_of(request), shown)
     except AlembicError as error:
         context["obstacle"] = str(error)

@@ -10,10 +10,9 @@ from distillation.shapes import ClaimOut, PlanOut, RateOut, claim_out, plan_out
 from distillation.turns import load_sessions
 from foundation.accounts.models import Role
 from foundation.core.validation import Strict, Text
-from foundation.jobs.idempotency import KEY, start_once
 from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing, read_offset
-from foundation.web.api import Paging
+from foundation.web.api import KEY, Paging, start_once
 from foundation.web.requests import actor_of
 from sessions.services import choose_sessions
 
@@ -36,7 +35,9 @@ class DistillationIn(PlanIn):
 @router.post("/distillations/dry-run", response=PlanOut)
 def plan_distillation(request: HttpRequest, body: PlanIn, paging: Query[Paging]) -> PlanOut:
     """The totals and the digest cover every request. `requests` is a page of them, and `next` the following cursor."""
-    materials = load_sessions(choose_sessions(body.agent, body.sessions))
+    materials = load_sessions(
+        choose_sessions(body.agent, body.sessions, actor_of(request)), actor_of(request)
+    )
     first = read_offset(paging.cursor)
     plan = make_plan(materials, choose_model(body.model), retry=body.retry, first=first, limit=paging.limit)
     return plan_out(plan.planner, plan.parts, plan.later)
@@ -46,9 +47,9 @@ def plan_distillation(request: HttpRequest, body: PlanIn, paging: Query[Paging])
 def start_distillation(request: HttpRequest, body: DistillationIn, key: str | None = KEY) -> Status[JobOut]:
     """Spends money. `digest` is the dry run's; if that is out of date, a 409 brings the new `dry_run`."""
     actor_of(request).require(Role.MEMBER, "distil")
-    sessions = choose_sessions(body.agent, body.sessions)
+    sessions = choose_sessions(body.agent, body.sessions, actor_of(request))
     # Slow, so before the lock.
-    plan = make_plan(load_sessions(sessions), choose_model(body.model), retry=body.retry)
+    plan = make_plan(load_sessions(sessions, actor_of(request)), choose_model(body.model), retry=body.retry)
 
     def start() -> JobOut:
         return job_out(
@@ -66,14 +67,14 @@ def list_upload_requests(
 ) -> Listing[dict[str, Any]]:
     """The exact requests that distilling a previewed upload would send. Only its uploader can read them."""
     parts, later = plan_upload(actor=actor_of(request), job_id=job_id, first=cursor)
-    return {"items": [part.request for part in parts], "next": None if later is None else str(later)}
+    return {"items": [part.body for part in parts], "next": None if later is None else str(later)}
 
 
 @router.get("/distillations/dropped", response=Listing[ClaimOut])
 def list_dropped(request: HttpRequest, paging: Query[Paging], model: str = "") -> Listing[ClaimOut]:
-    return paging.take(services.list_dropped(model)).listing(claim_out)
+    return paging.take(services.list_dropped(model, actor_of(request))).listing(claim_out)
 
 
 @router.get("/distillations/rates", response=Listing[RateOut])
 def list_rates(request: HttpRequest) -> Listing[RateOut]:
-    return {"items": services.drop_rates(), "next": None}
+    return {"items": services.drop_rates(actor_of(request)), "next": None}

@@ -1,6 +1,10 @@
+from collections.abc import Collection
+
 from django.db import models
 
 from foundation.jobs.models import Job
+from memory.access import Guarded
+from memory.models import Session
 
 
 class Batch(models.Model):
@@ -31,6 +35,11 @@ class SentSpan(models.Model):
         db_table = "agent_sessions_sentspan"
 
 
+class ClaimQuerySet(Guarded["Claim"]):
+    def made_from(self, spaces: Collection[str]) -> models.Q:
+        return models.Q(batch__session__in=Session.objects.filter(agent__in=spaces).values("ident"))
+
+
 class Claim(models.Model):
     """Something that a model replied, kept or dropped. It is outside memory either way."""
 
@@ -46,6 +55,8 @@ class Claim(models.Model):
         max_length=30, blank=True, help_text="Why it was dropped. Blank if it was kept."
     )
     detail = models.TextField(blank=True)
+
+    objects = ClaimQuerySet.as_manager()
 
     class Meta:
         db_table = "agent_sessions_claim"

@@ -10,7 +10,7 @@ from distillation.turns import is_still_usable
 from foundation.db import exclusive
 from foundation.gateway import calls
 from foundation.gateway.ledger import Account, erase_replies
-from foundation.gateway.messages import Message, reply_text
+from foundation.gateway.messages import Reply
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import Unpriced
 from foundation.jobs.running import Lease
@@ -25,7 +25,7 @@ def pay_for(part: PlannedRequest, planner: Planner, lease: Lease) -> bool:
     if part.max_cost_usd is None:
         raise Unpriced(planner.model)
     if batch := open_batch(part, planner):
-        message = calls.make_call(
+        reply = calls.make_call(
             lease=lease,
             step=batch.step,
             request=part.request,
@@ -33,7 +33,7 @@ def pay_for(part: PlannedRequest, planner: Planner, lease: Lease) -> bool:
             agreed_usd=part.max_cost_usd,
             on_text=lambda text: lease.show(""),
         )
-        judge(batch, message, part.spans)
+        judge(batch, reply, part.spans)
     return batch is not None
 
 
@@ -55,8 +55,8 @@ def open_batch(part: PlannedRequest, planner: Planner) -> Batch | None:
     return batch
 
 
-def judge(batch: Batch, message: Message, spans: Sequence[Span]) -> None:
-    batch.outcome, verdicts = judge_reply(reply_text(message), str(message["stop_reason"]), spans)
+def judge(batch: Batch, reply: Reply, spans: Sequence[Span]) -> None:
+    batch.outcome, verdicts = judge_reply(reply.text, reply.stop_reason, spans)
     with exclusive("distillation"):
         if Batch.objects.filter(pk=batch.pk, outcome="").update(outcome=batch.outcome):
             Claim.objects.bulk_create(
@@ -82,9 +82,9 @@ def recover(batch: Batch, spans: Sequence[SentSpan], turns: Sequence[SentTurn]) 
     """Judge a reply that was paid for by a process that died before it could."""
     if (call := call_of(batch)) is None or call.state != CallState.SETTLED:
         return
-    if call.response is None:
+    if (reply := call.reply) is None:
         batch.outcome = ReplyOutcome.LOST
         batch.save(update_fields=["outcome"])
     else:
         by_digest = {turn.digest: turn for turn in turns}
-        judge(batch, call.response, [Span(by_digest[span.turn], span.start, span.end) for span in spans])
+        judge(batch, reply, [Span(by_digest[span.turn], span.start, span.end) for span in spans])

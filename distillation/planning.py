@@ -1,6 +1,7 @@
 """What a distillation would send and cost, given what has been paid for already. Nothing here spends."""
 
 import hashlib
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -11,15 +12,17 @@ from typing import Any
 from django.conf import settings
 
 from distillation.core.judging import FAILURES
-from distillation.core.requests import SentTurn, Span, build_request, digest_request, pack, split_turn
+from distillation.core.requests import SentTurn, Span, build_request, pack, split_turn
 from distillation.models import Batch, SentSpan
-from distillation.turns import SessionTurns, in_groups, load_session, read_turns  # noqa: F401 (scripts make a distillation's material with these)
+from distillation.turns import SessionTurns, in_groups
 from foundation.core.errors import Invalid
 from foundation.core.money import format_optional_usd
 from foundation.core.validation import ModelName, Strict, validate
 from foundation.db import any_of
+from foundation.gateway.messages import Request
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import find_tariff
+from foundation.gateway.provider import encode
 from foundation.jobs.models import OPEN_STATES
 
 REQUESTS_PER_PAGE = 20
@@ -31,13 +34,18 @@ class PlannedRequest:
 
     session: str
     spans: list[Span]
-    request: dict[str, Any]
+    request: Request
     max_cost_usd: Decimal | None
     agent: str = ""
 
+    @property
+    def body(self) -> dict[str, Any]:
+        """What goes to the provider."""
+        return encode(self.request)
+
     @cached_property
     def digest(self) -> str:
-        return digest_request(self.request)
+        return hashlib.sha256(json.dumps(self.body, sort_keys=True).encode()).hexdigest()
 
 
 class _Choice(Strict):

@@ -14,20 +14,31 @@ from distillation.planning import Plan, PlannedRequest, Planner, call_of, find_b
 from distillation.shapes import Distilled, PlanOut, RateOut, claim_out, plan_out
 from distillation.turns import SessionTurns, load_sessions
 from distillation.writing import write_claims
-from foundation.accounts.actors import Actor
+from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Conflict
 from foundation.core.text import counted
-from foundation.gateway import calls
 from foundation.gateway.ledger import total_charges
 from foundation.gateway.models import CallState
+from foundation.gateway.offers import Offer
 from foundation.gateway.shapes import charges_out
+from foundation.jobs import running
+from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
-from foundation.jobs.running import Lease, NeedsPerson, Unfinished, run_job
+from foundation.jobs.running import Lease, NeedsPerson, Unfinished
 from foundation.jobs.services import create_job
 from memory.models import Session
 
 MAX_LISTED_CLAIMS = 500
+
+
+class Distillation(Payload):
+    model: str
+    write: bool
+    retry: bool
+    sessions: list[int]
+    agreed: dict[str, str | None]
+    """The highest cost of each request that was shown, by its digest."""
 
 
 class StalePlan(Conflict):
@@ -41,11 +52,13 @@ class StalePlan(Conflict):
         return {"dry_run": self.fresh}
 
 
-def check_online(actor: Actor, parts: Sequence[PlannedRequest]) -> None:
+def offer_of(parts: Sequence[PlannedRequest]) -> Offer:
     """The budget need only hold the first request, since a job stops cleanly when it runs out."""
-    actor.require(Role.MEMBER, "distil")
-    if parts:
-        calls.check_call(parts[0].request, paying.ACCOUNT)
+    return Offer("distil", paying.ACCOUNT, parts[0].request if parts else None)
+
+
+def check_online(actor: Actor, parts: Sequence[PlannedRequest]) -> None:
+    offer_of(parts).check(actor)
 
 
 def start_distillation(
@@ -80,32 +93,31 @@ def start_plan(
     if digest not in (None, planner.digest):
         raise StalePlan(plan_out(planner, plan.parts, plan.later))
     check_online(actor, plan.parts)
-    params = {
-        "model": planner.model,
-        "write": write,
-        "retry": planner.retry,
-        "sessions": [session.pk for session in sessions],
-        "agreed": plan.prices,
-    }
+    keys = [session.pk for session in sessions]
+    params = Distillation(
+        model=planner.model, write=write, retry=planner.retry, sessions=keys, agreed=plan.prices
+    )
     title = f"Distil {counted(planner.sessions, 'session')} with {planner.model}"
     return create_job(actor=actor, kind="sessions.distill", title=title, params=params, inline=inline)
 
 
 def carry_out(job_id: int, materials: Iterable[SessionTurns] | None = None) -> None:
-    def work(lease: Lease) -> Distilled:
-        params = lease.job.params
-        lease.job.actor.require(Role.MEMBER, "distil")
-        sessions = Session.objects.in_bulk(params["sessions"])
-        given = load_sessions(sessions[pk] for pk in params["sessions"]) if materials is None else materials
-        return _Run(lease).through(given)
+    """`materials` are for sessions that aren't stored, which no worker could read."""
+    running.carry_out(job_id, materials=materials)
 
-    run_job(job_id, work)
+
+def perform(lease: Lease, asked: Distillation, materials: Iterable[SessionTurns] | None = None) -> Distilled:
+    lease.job.actor.require(Role.MEMBER, "distil")
+    if materials is None:
+        sessions = Session.objects.visible_to(lease.job.actor).in_bulk(asked.sessions)
+        materials = load_sessions((sessions[pk] for pk in asked.sessions if pk in sessions), lease.job.actor)
+    return _Run(lease, asked).through(materials)
 
 
 class _Run:
-    def __init__(self, lease: Lease) -> None:
-        self.lease, self.params = lease, lease.job.params
-        self.planner = Planner(self.params["model"], self.params["retry"], lease.job.pk)
+    def __init__(self, lease: Lease, asked: Distillation) -> None:
+        self.lease, self.asked = lease, asked
+        self.planner = Planner(asked.model, asked.retry, lease.job.pk)
         self.obstacle: AlembicError | None = None
         self.counts: Counter[str] = Counter()
         self.batches: dict[int, Batch] = {}
@@ -124,9 +136,9 @@ class _Run:
 
     def _send(self, part: PlannedRequest) -> None:
         """Only what was shown is sent, though a session may have grown since."""
-        agreed = self.params["agreed"].get(part.digest)
+        agreed = self.asked.agreed.get(part.digest)
         if self.obstacle is None and agreed is not None and (part.max_cost_usd or 0) <= Decimal(agreed):
-            total = len(self.params["agreed"])
+            total = len(self.asked.agreed)
             self.lease.report(self.counts["sent"], total, f"Request {self.counts['sent'] + 1:,} of {total:,}")
             try:
                 if paying.pay_for(part, self.planner, self.lease):
@@ -141,8 +153,8 @@ class _Run:
         for batch, spans in found.items():
             if not batch.outcome:
                 paying.recover(batch, spans, material.turns)
-        claims = list(Claim.objects.filter(batch__in=list(found)).select_related("batch").order_by("id"))
-        if self.params["write"]:
+        claims = list(_list_claims(self.lease.job.actor).filter(batch__in=list(found)))
+        if self.asked.write:
             self.counts += write_claims(
                 material, (claim for claim in claims if not claim.reason), self.lease.job.actor.name
             )
@@ -159,7 +171,7 @@ class _Run:
         ]
         return {
             "model": self.planner.model,
-            "written": self.params["write"],
+            "written": self.asked.write,
             "kept": self.counts["kept"],
             "dropped": self.counts["dropped"],
             "new": self.counts["new"],
@@ -181,19 +193,28 @@ def _failure(batch: Batch) -> str:
     return f"Call {call.pk} {state}, so it is not sent again." if call else ""
 
 
-def with_claims(result: dict[str, Any]) -> dict[str, Any]:
+def _list_claims(actor: Actor) -> QuerySet[Claim]:
+    return Claim.objects.visible_to(actor).select_related("batch").order_by("id")
+
+
+def with_claims(result: dict[str, Any], actor: Actor = ANYONE) -> dict[str, Any]:
     """A job's result holds only its claims' keys, so that an erasure has one place to reach."""
-    claims = Claim.objects.filter(pk__in=result["claims"]).select_related("batch").order_by("id")
+    claims = _list_claims(actor).filter(pk__in=result["claims"])
     return result | {"claims": [claim_out(claim) for claim in claims]}
 
 
-def list_dropped(model: str = "") -> QuerySet[Claim]:
-    dropped = Claim.objects.exclude(reason="").select_related("batch").order_by("-id")
+def list_dropped(model: str = "", actor: Actor = ANYONE) -> QuerySet[Claim]:
+    dropped = _list_claims(actor).exclude(reason="").order_by("-id")
     return dropped.filter(batch__model=model) if model else dropped
 
 
-def drop_rates() -> list[RateOut]:
-    rows = Batch.objects.exclude(outcome="").values("model").order_by("model")
+def drop_rates(actor: Actor = ANYONE) -> list[RateOut]:
+    rows = (
+        Batch.objects.exclude(outcome="")
+        .exclude(pk__in=Claim.objects.hidden_from(actor).values("batch"))
+        .values("model")
+        .order_by("model")
+    )
     counts = rows.annotate(
         replies=Count("id", distinct=True),
         unusable=Count("id", distinct=True, filter=Q(outcome__in=list(FAILURES))),

@@ -66,7 +66,7 @@ def plan_out(planner: Planner, parts: Sequence[PlannedRequest], later: int | Non
         "under_way": planner.earlier["under_way"],
         "max_cost_usd": format_optional_usd(planner.max_cost_usd),
         "digest": planner.digest,
-        "requests": [part.request for part in parts],
+        "requests": [part.body for part in parts],
         "next": None if later is None else str(later),
     }
 

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from more_itertools import chunked
+from more_itertools import chunked, map_reduce
 
 from distillation.core.requests import SentTurn
-from foundation.db import any_of
+from foundation.accounts.actors import ANYONE, Actor
 from memory import storage
-from memory.core.records import WITHDRAWN, Original, Store
+from memory.core.records import Original
 from memory.erasure.tombstones import find_erased
 from memory.models import Record, Session
-from memory.reading import find_places
-from sessions.core.preparing import ReadySession
+from memory.reading import read_sessions
+from sessions.core.masking import MaskedSession
 
 T = TypeVar("T")
 
@@ -50,36 +50,30 @@ def in_groups(sessions: Iterable[T], count_turns: Callable[[T], int]) -> Iterato
         yield group
 
 
-def load_session(session: Session) -> SessionTurns:
-    return next(load_sessions([session]))
+def load_session(session: Session, actor: Actor = ANYONE) -> SessionTurns:
+    return next(load_sessions([session], actor))
 
 
-def load_sessions(sessions: Iterable[Session]) -> Iterator[SessionTurns]:
+def load_sessions(sessions: Iterable[Session], actor: Actor) -> Iterator[SessionTurns]:
     for group in in_groups(sessions, lambda session: session.turns):
-        turns = {
-            agent: _load(agent, [s.ident for s in group if s.agent == agent])
-            for agent in {s.agent for s in group}
-        }
+        turns = {agent: _load(own, actor) for agent, own in map_reduce(group, lambda one: one.agent).items()}
         yield from (SessionTurns(one.agent, one.ident, turns[one.agent][one.ident]) for one in group)
 
 
-def _load(agent: str, sessions: list[str]) -> dict[str, list[SentTurn]]:
-    # The store is checked below, so that the database goes by the index of sessions and not of all the agent's turns.
-    records = Record.objects.filter(agent=agent, session__in=any_of(sessions))
-    columns = ("pk", "store", "standing__status", "source_key", "session", "ident", "data", "text")
-    stored = records.values_list(*columns, named=True)
-    rows = [row for row in stored if row.store == Store.TRANSCRIPT and row.standing__status not in WITHDRAWN]
-    places = find_places(records) if any("supersedes" in row.data for row in rows) else {}
-    erased = find_erased(agent, sessions, (row.source_key for row in rows if row.source_key))
+def _load(sessions: list[Session], actor: Actor) -> dict[str, list[SentTurn]]:
+    rows = read_sessions(sessions, actor)
+    erased = find_erased(
+        sessions[0].agent, (one.ident for one in sessions), (row.source_key for row in rows if row.source_key)
+    )
     turns = defaultdict(list)
-    for row in sorted(rows, key=lambda row: (places.get(row.pk, row.pk), row.pk)):
+    for row in rows:
         if not erased.covers(row.session, row.source_key):
             key = _key(row.source_key, row.session, row.ident)
             turns[row.session].append(SentTurn(key, row.data["role"], row.text))
     return turns
 
 
-def read_turns(agent: str, session: ReadySession) -> SessionTurns:
+def read_turns(agent: str, session: MaskedSession) -> SessionTurns:
     """From a file. Where a turn is stored, the store's word on its text and status wins."""
     turns = []
     for some in chunked(session.turns, storage.BATCH):
@@ -95,14 +89,14 @@ def read_turns(agent: str, session: ReadySession) -> SessionTurns:
 
 def find_stored_turns(agent: str, keys: Sequence[str]) -> dict[str, Record]:
     """By the keys of `SentTurn`."""
-    imported = Record.objects.with_status().filter(agent=agent, source_key__in=any_of(keys))
+    imported = storage.find_imported(agent, keys)
     idents = [key.partition("\n")[2] for key in keys if "\n" in key]
     written = storage.find_stored(agent, idents).values() if idents else ()
     return {_key(one.source_key, one.session, one.ident): one for one in (*imported, *written)}
 
 
 def is_still_usable(agent: str, session: str, turns: Iterable[SentTurn]) -> bool:
-    """A job holds its material for as long as it runs, and a turn may be withdrawn or erased meanwhile."""
+    """A job holds its turns for as long as it runs, and a turn may be withdrawn or erased meanwhile."""
     keys = [turn.key for turn in turns]
     erased = find_erased(agent, [session], keys)
     return not (

@@ -11,7 +11,8 @@ from distillation.planning import choose_model, make_plan
 from distillation.previews import plan_upload
 from distillation.shapes import describe_earlier, plan_out
 from distillation.turns import load_sessions
-from foundation.core.errors import AlembicError
+from foundation.accounts.actors import Actor
+from foundation.gateway.forms import ConsentForm
 from foundation.gateway.prices import priced_models
 from foundation.paging import paginate
 from foundation.web.forms import Form, Rows, form_view, refusals_on, render_form, require_valid
@@ -29,14 +30,20 @@ class PlanForm(RequestPageForm):
 
     model = forms.CharField(required=False, widget=forms.TextInput({"list": "models", "autocomplete": "off"}))
     retry = forms.BooleanField(required=False, label="Pay again where an earlier reply was of no use")
-    session = Rows(Session.objects.all(), required=False, widget=forms.MultipleHiddenInput)
+    session = Rows(None, required=False, widget=forms.MultipleHiddenInput)
     q = forms.CharField(required=False, widget=forms.HiddenInput)
     agent = forms.CharField(required=False, widget=forms.HiddenInput)
     source = forms.CharField(required=False, widget=forms.HiddenInput)
 
-    def sessions(self) -> list[Session]:
+    def __init__(self, query: Any, actor: Actor) -> None:
+        super().__init__(query)
+        self.offer_rows("session", Session.objects.visible_to(actor))
+
+    def sessions(self, actor: Actor) -> list[Session]:
         given = self.cleaned_data
-        chosen = given["session"] or list_sessions(q=given["q"], agent=given["agent"], source=given["source"])
+        chosen = given["session"] or list_sessions(
+            actor=actor, q=given["q"], agent=given["agent"], source=given["source"]
+        )
         return list(chosen.order_by("started_at", "id"))
 
 
@@ -50,15 +57,15 @@ def distill(request: HttpRequest) -> HttpResponse:
     if "show" in request.POST:
         return redirect(f"{request.path}?{query.urlencode()}")
     query.setdefault("model", settings.FALLBACK_MODEL)
-    form = PlanForm(query)
+    form = PlanForm(query, actor := actor_of(request))
     context: dict[str, Any] = {"models": priced_models()}
     if form.is_valid():
-        context["sessions"] = sessions = form.sessions()
+        context["sessions"] = sessions = form.sessions(actor)
         if form.cleaned_data["model"]:
             with refusals_on(form):
                 model, first = choose_model(form.cleaned_data["model"]), form.cleaned_data["first"] or 0
                 plan = make_plan(
-                    load_sessions(sessions), model, retry=form.cleaned_data["retry"], first=first
+                    load_sessions(sessions, actor), model, retry=form.cleaned_data["retry"], first=first
                 )
                 totals = plan_out(plan.planner, [])
                 context |= {
@@ -70,15 +77,10 @@ def distill(request: HttpRequest) -> HttpResponse:
                     "has_replies": plan.planner.earlier["answered"] > 0,
                 }
                 if request.method == "POST":
-                    digest = request.POST.get("digest", "")
-                    job = services.start_plan(
-                        actor=actor_of(request), plan=plan, digest=digest, sessions=sessions
-                    )
+                    digest = require_valid(ConsentForm(request.POST))["digest"]
+                    job = services.start_plan(actor=actor, plan=plan, digest=digest, sessions=sessions)
                     return redirect("job", job.pk)
-                try:
-                    services.check_online(actor_of(request), plan.parts)
-                except AlembicError as error:
-                    context["obstacle"] = str(error)
+                context["obstacle"] = services.offer_of(plan.parts).find_obstacle(actor)
     return render_form(request, "distillation/distill.html", form, context)
 
 
@@ -92,5 +94,9 @@ def upload_requests(request: HttpRequest, job_id: int) -> HttpResponse:
 
 @require_safe
 def dropped(request: HttpRequest) -> HttpResponse:
-    page = paginate(services.list_dropped(request.GET.get("model", "")), request.GET.get("cursor"))
-    return render(request, "distillation/dropped.html", {"page": page, "rates": services.drop_rates()})
+    page = paginate(
+        services.list_dropped(request.GET.get("model", ""), actor_of(request)), request.GET.get("cursor")
+    )
+    return render(
+        request, "distillation/dropped.html", {"page": page, "rates": services.drop_rates(actor_of(request))}
+    )

@@ -34,7 +34,7 @@ def _write(agent: str, claims: list[Claim], turn_keys: list[str], author: str) -
         for claim in claims:
             if claim.text == ERASED or (turn := turns.get(claim.turn)) is None:
                 continue
-            known = Record.objects.filter(agent=agent, claim=claim.key).order_by("id").first()
+            known = storage.find_claim(agent, claim.key)
             if known is None:
                 draft = _draft(claim, turn, author)
                 check_quote(draft, turn.text)

@@ -9,11 +9,10 @@ from employees.dryrun import dry_run
 from employees.shapes import DryRunOut, EmployeeOut, RunOut, VersionOut, WholeRunOut, employee_out
 from foundation.core.errors import Invalid
 from foundation.core.validation import Strict, Text
-from foundation.jobs.idempotency import KEY, start_once
 from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing
 from foundation.uploads.api import accept_import
-from foundation.web.api import ZIP_REPLY, Paging
+from foundation.web.api import KEY, ZIP_REPLY, Paging, start_once
 from foundation.web.requests import actor_of
 from foundation.web.responses import zip_response
 from memory.reading import get_record
@@ -95,7 +94,7 @@ def restore_employee(request: HttpRequest, id: str) -> EmployeeOut:
 
 @router.post("/employees/{id}/dry-run", response=DryRunOut)
 def make_dry_run(request: HttpRequest, id: str, body: GoalIn) -> DryRunOut:
-    return shapes.dry_run_out(dry_run(services.get_employee(id), body.goal))
+    return shapes.dry_run_out(dry_run(services.get_employee(id), body.goal, actor_of(request)))
 
 
 @router.post("/employees/{id}/runs", response={202: StartedRunOut})
@@ -103,7 +102,7 @@ def start_run(request: HttpRequest, id: str, body: RunIn, key: str | None = KEY)
     """Spends money. `digest` is the dry run's; if that is out of date, a 409 brings the new `dry_run`."""
 
     def start() -> StartedRunOut:
-        preview = dry_run(services.get_employee(id), body.goal)
+        preview = dry_run(services.get_employee(id), body.goal, actor_of(request))
         run = runs.start_run(actor=actor_of(request), preview=preview, digest=body.digest)
         return {**job_out(run.job), "run": run.pk}
 
@@ -119,13 +118,15 @@ def list_runs(
     agent: str = "",
 ) -> Listing[RunOut]:
     """`record` and its `agent` give the runs that saw it."""
-    seen = get_record(agent, record) if record else None
-    return paging.take(runs.list_runs(employee=employee, record=seen)).listing(shapes.run_out)
+    seen = get_record(agent, record, actor_of(request)) if record else None
+    return paging.take(runs.list_runs(actor=actor_of(request), employee=employee, record=seen)).listing(
+        shapes.run_out
+    )
 
 
 @router.get("/runs/{run_id}", response=WholeRunOut)
 def show_run(request: HttpRequest, run_id: int) -> WholeRunOut:
-    return shapes.whole_run_out(runs.get_run(run_id))
+    return shapes.whole_run_out(runs.get_run(run_id, actor_of(request)))
 
 
 @router.post("/imports/employees", response={202: JobOut})

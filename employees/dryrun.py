@@ -6,6 +6,7 @@ import logging
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
 from django.conf import settings
 
@@ -13,12 +14,15 @@ from employees.core.definition import MAX_GOAL_CHARACTERS, Definition
 from employees.core.prompt import Memory, Prompt, build_prompt, choose_model, fit_memories
 from employees.models import Employee
 from employees.services import require_active
+from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.errors import Invalid, TooLarge
 from foundation.core.money import format_optional_usd
 from foundation.core.text import clean, unify_line_ends
 from foundation.gateway.ledger import Account
 from foundation.gateway.messages import Usage
+from foundation.gateway.offers import Offer
 from foundation.gateway.prices import find_tariff
+from foundation.gateway.provider import encode
 from foundation.masking import mask
 from memory.core.records import Origin
 from memory.models import Record
@@ -26,6 +30,7 @@ from memory.recall import Binding, Recalled, RecordCounts, count_by_use, recall
 from skills.services import load_bodies
 
 logger = logging.getLogger(__name__)
+RUN_ONLINE = "run an employee online"
 LIKELY_OUTPUT_TOKENS = 500
 # No line is shorter than this, which bounds how many records a budget can hold.
 _TOKENS_PER_LINE = 15
@@ -63,7 +68,16 @@ class DryRun:
 
     @property
     def model(self) -> str:
-        return str(self.prompt.request["model"])
+        return self.prompt.request.model
+
+    @property
+    def body(self) -> dict[str, Any]:
+        """What goes to the provider."""
+        return encode(self.prompt.request)
+
+    @property
+    def offer(self) -> Offer:
+        return Offer(RUN_ONLINE, account_of(self.employee), self.prompt.request)
 
     @property
     def records(self) -> list[Record]:
@@ -73,7 +87,7 @@ class DryRun:
     def digest(self) -> str:
         """Of all that a person agrees to: the request, the records in it and its highest cost."""
         records = [(record.agent, record.ident) for record in self.records]
-        agreed = [self.prompt.request, records, format_optional_usd(self.max_cost_usd)]
+        agreed = [self.body, records, format_optional_usd(self.max_cost_usd)]
         return hashlib.sha256(json.dumps(agreed, sort_keys=True).encode()).hexdigest()
 
     @property
@@ -81,7 +95,7 @@ class DryRun:
         """The same as text, from which two dry runs' difference is shown."""
         return "\n\n".join(
             [
-                f"Model: {self.model}\nLongest reply: {self.prompt.request['max_tokens']} tokens\n"
+                f"Model: {self.model}\nLongest reply: {self.prompt.request.max_tokens} tokens\n"
                 f"Highest cost in dollars: {format_optional_usd(self.max_cost_usd) or 'unknown'}",
                 *(section.text for section in self.prompt.sections if section.text),
                 "Records:\n" + "\n".join(f"{record.agent} {record.ident}" for record in self.records),
@@ -93,19 +107,18 @@ def account_of(employee: Employee, purpose: str = "turn") -> Account:
     return Account(purpose, employee.slug, employee.definition.limits.monthly_budget_usd)
 
 
-def binding_of(definition: Definition) -> Binding:
-    return Binding(
-        tuple(definition.memory.agents), tuple(definition.memory.stores), definition.memory.include_pending
-    )
+def binding_of(definition: Definition, actor: Actor = ANYONE) -> Binding:
+    memory = definition.memory
+    return Binding(tuple(memory.agents), tuple(memory.stores), memory.include_pending, actor)
 
 
-def dry_run(employee: Employee, goal: str) -> DryRun:
+def dry_run(employee: Employee, goal: str, actor: Actor = ANYONE) -> DryRun:
     require_active(employee)
     goal = check_goal(goal)
     definition = employee.definition
     model, reason = choose_model(definition.soul.model_preferences, settings.FALLBACK_MODEL)
     bodies = load_bodies(definition.skills)
-    memory = compose_memory(definition, goal)
+    memory = compose_memory(definition, goal, actor)
     prompt = build_prompt(
         identity=definition.soul.identity,
         playbooks={name: bodies[name] for name in definition.skills},
@@ -134,7 +147,7 @@ def dry_run(employee: Employee, goal: str) -> DryRun:
 def _likely_usage(prompt: Prompt, output_tokens: int) -> Usage:
     """With a cold cache, where a marked prefix is written at a higher price."""
     tokens = [section.tokens for section in prompt.sections]
-    written = 0 if isinstance(prompt.request["system"], str) else sum(tokens[:2])
+    written = sum(tokens[:2]) if prompt.request.is_cached else 0
     return Usage(sum(tokens) - written, output_tokens, cache_creation_input_tokens=written)
 
 
@@ -150,12 +163,13 @@ def check_goal(goal: str, noun: str = "goal") -> str:
 def compose_memory(
     definition: Definition,
     goal: str,
+    actor: Actor,
     *,
     except_prefix: str = "",
     write_backs_until: datetime | None = None,
     counts: bool = True,
 ) -> ComposedMemory:
-    binding, budget = binding_of(definition), definition.limits.memory_tokens
+    binding, budget = binding_of(definition, actor), definition.limits.memory_tokens
     try:
         offered = recall(binding, goal, budget // _TOKENS_PER_LINE, except_prefix, write_backs_until)
         lines = fit_memories([as_memory(one.record) for one in offered], goal, budget)

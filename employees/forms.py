@@ -10,6 +10,7 @@ from employees.dryrun import DryRun
 from employees.models import Employee
 from employees.transfer import Format
 from foundation.core.validation import validate
+from foundation.gateway.forms import ConsentForm
 from foundation.web.forms import Form, LongText, clean_name
 from memory.core.records import DEFAULT_AGENT, Store
 
@@ -210,12 +211,10 @@ class GoalForm(Form):
     goal = LongText(required=False, rows=2, placeholder="What should this employee do?")
 
 
-class RunForm(Form):
+class RunForm(ConsentForm):
     """The "Run online" button. It sends the goal that is in the box now, and the digest of what was last shown."""
 
     goal = LongText(required=False)
-    digest = forms.CharField()
-    key = forms.UUIDField(required=False)
     shown = forms.CharField(required=False)
 
     @classmethod

@@ -1,6 +1,8 @@
 import uuid
+from collections.abc import Collection
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.db.models.functions import Lower
@@ -14,8 +16,11 @@ from foundation.db import OrderedJSONField
 from foundation.gateway.ledger import Charges, add_up
 from foundation.gateway.messages import describe_ending
 from foundation.gateway.models import Call
+from foundation.gateway.provider import encode
+from foundation.gateway.stored import load_request
 from foundation.jobs.models import Job
-from memory.models import Record
+from memory.access import Guarded
+from memory.models import Exposure, Record
 from skills.models import Skill
 
 
@@ -53,27 +58,43 @@ class EmployeeVersion(models.Model):
         constraints = [models.UniqueConstraint(fields=["employee", "number"], name="employee_version_number")]
 
 
+class RunQuerySet(Guarded["Run"]):
+    def made_from(self, spaces: Collection[str]) -> models.Q:
+        return models.Q(
+            models.Exists(Exposure.objects.filter(run=models.OuterRef("pk"), record__agent__in=spaces))
+        )
+
+
 class Run(models.Model):
     """One online turn. Its job has its state, and the job's calls have its usage and cost."""
 
     employee = models.ForeignKey(Employee, models.PROTECT, related_name="runs")
     version = models.PositiveIntegerField()
     job = models.OneToOneField(Job, models.PROTECT)
-    key = models.UUIDField(default=uuid.uuid4, unique=True, help_text="A form sent twice gives one run.")
+    key = models.UUIDField(default=uuid.uuid4, unique=True, help_text="It names the write-back.")
 
     goal = models.TextField()
     request = OrderedJSONField()
     digest = models.CharField(max_length=64)
     max_cost_usd = models.DecimalField(max_digits=20, decimal_places=PLACES)
-    records = models.ManyToManyField(Record, through="Sighting", related_name="runs")
+    records = models.ManyToManyField(Record, through=Exposure, related_name="runs")
     writes_back = models.BooleanField()
 
     reply = models.TextField(blank=True)
     stop_reason = models.CharField(max_length=60, blank=True)
     episode = models.ForeignKey(Record, models.DO_NOTHING, null=True, related_name="written_by")
 
+    objects = RunQuerySet.as_manager()
+
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
+
+    sightings = property(lambda self: self.exposures, doc="The released name of `exposures`.")
+
+    @property
+    def body(self) -> dict[str, Any]:
+        """What goes to the provider."""
+        return encode(load_request(self.request))
 
     @property
     def call(self) -> Call | None:
@@ -93,16 +114,6 @@ class Run(models.Model):
     def ending(self) -> str:
         """Why the reply is not a whole answer, or "" if it is."""
         return describe_ending(self.stop_reason)
-
-
-class Sighting(models.Model):
-    """A record that was in a run's prompt."""
-
-    run = models.ForeignKey(Run, models.CASCADE, related_name="sightings")
-    record = models.ForeignKey(Record, models.DO_NOTHING)
-
-    class Meta:
-        ordering = ["id"]
 
 
 class Schedule(models.Model):

@@ -91,7 +91,7 @@ def request_id(employee: Employee) -> str:
 def dry_run_out(preview: DryRun) -> DryRunOut:
     return {
         "request_id": request_id(preview.employee),
-        "request": preview.prompt.request,
+        "request": preview.body,
         "digest": preview.digest,
         "memory": [record.ident for record in preview.records],
         "left_out": preview.memory.left_out,
@@ -134,6 +134,6 @@ def run_out(run: Run) -> RunOut:
 def whole_run_out(run: Run) -> WholeRunOut:
     return {
         **run_out(run),
-        "request": run.request,
-        "memory": list(run.sightings.values_list("record__ident", flat=True)),
+        "request": run.body,
+        "memory": list(run.exposures.values_list("record__ident", flat=True)),
     }

@@ -67,27 +67,28 @@ class AddedOut(TypedDict):
 
 # The fixed words come first, or `{store}` would take them.
 @router.get("/memory/search", response=Listing[RecordOut])
-def search_memory(request: HttpRequest, search: Query[Search]) -> Listing[RecordOut]:
-    return reading.page_matches(search.q, **search.model_dump(exclude={"q"})).listing(record_out)
+def search_memory(request: HttpRequest, search: Query[Search]) -> Listing[dict[str, Any]]:
+    return reading.page_matches(
+        search.q, actor=actor_of(request), **search.model_dump(exclude={"q"})
+    ).listing(record_out)
 
 
 @router.get("/memory/record", response=RecordOut)
-def show_record(request: HttpRequest, agent: str, id: str) -> RecordOut:
+def show_record(request: HttpRequest, agent: str, id: str) -> dict[str, Any]:
     """One record with its history. The id is a parameter because it may hold any character."""
-    record = reading.get_record(agent, id)
-    return whole_record_out(record) | withdrawal_out(record)
+    record = reading.get_record(agent, id, actor_of(request))
+    return whole_record_out(record) | withdrawal_out(record, actor_of(request))
 
 
 @router.post("/memory/retract", response=RecordOut)
-def retract_record(request: HttpRequest, body: Retraction) -> RecordOut:
+def retract_record(request: HttpRequest, body: Retraction) -> dict[str, Any]:
     actor = actor_of(request)
-    return retraction_out(
-        services.retract_record(actor=actor, agent=body.agent, ident=body.id, reason=body.reason)
-    )
+    record = services.retract_record(actor=actor, agent=body.agent, ident=body.id, reason=body.reason)
+    return retraction_out(record, actor)
 
 
 @router.post("/memory/supersede", response={201: RecordOut})
-def supersede_record(request: HttpRequest, body: Replacement) -> Status[RecordOut]:
+def supersede_record(request: HttpRequest, body: Replacement) -> Status[dict[str, Any]]:
     new = services.supersede_record(
         actor=actor_of(request), agent=body.agent, ident=body.id, record=body.record, reason=body.reason
     )
@@ -95,7 +96,7 @@ def supersede_record(request: HttpRequest, body: Replacement) -> Status[RecordOu
 
 
 @router.post("/memory/mark-superseded", response=RecordOut)
-def mark_superseded(request: HttpRequest, body: Succession) -> RecordOut:
+def mark_superseded(request: HttpRequest, body: Succession) -> dict[str, Any]:
     actor = actor_of(request)
     return record_out(
         services.mark_superseded(actor=actor, agent=body.agent, ident=body.id, by=body.by, reason=body.reason)
@@ -103,21 +104,25 @@ def mark_superseded(request: HttpRequest, body: Succession) -> RecordOut:
 
 
 @router.get("/memory", response=Listing[RecordOut])
-def list_memory(request: HttpRequest, filters: Query[Filters], paging: Query[Paging]) -> Listing[RecordOut]:
-    return reading.page_records(paging.cursor, paging.limit, **dict(filters)).listing(record_out)
+def list_memory(
+    request: HttpRequest, filters: Query[Filters], paging: Query[Paging]
+) -> Listing[dict[str, Any]]:
+    return reading.page_records(
+        paging.cursor, paging.limit, actor=actor_of(request), **dict(filters)
+    ).listing(record_out)
 
 
 @router.get("/memory/{store}", response=Listing[RecordOut])
 def list_store(
     request: HttpRequest, store: str, filters: Query[Filters], paging: Query[Paging]
-) -> Listing[RecordOut]:
-    return paging.take(reading.list_records(store=records.parse_store(store), **dict(filters))).listing(
-        record_out
-    )
+) -> Listing[dict[str, Any]]:
+    return paging.take(
+        reading.list_records(actor=actor_of(request), store=records.parse_store(store), **dict(filters))
+    ).listing(record_out)
 
 
 @router.post("/memory/{store}", response={201: RecordOut})
-def add_record(request: HttpRequest, store: str, body: RecordIn) -> Status[RecordOut]:
+def add_record(request: HttpRequest, store: str, body: RecordIn) -> Status[dict[str, Any]]:
     record = services.add_record(actor=actor_of(request), store=records.parse_store(store), **dict(body))
     return Status(201, record_out(record) | warning_out(body.record))
 
@@ -144,4 +149,4 @@ def import_logs(
 
 @router.get("/exports/memory", openapi_extra=ZIP_REPLY)
 def export_logs(request: HttpRequest) -> FileResponse:
-    return zip_response(request, logs.export_logs(), "memory.zip")
+    return zip_response(request, logs.export_logs(actor_of(request)), "memory.zip")

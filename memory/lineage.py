@@ -6,6 +6,7 @@ from typing import Any
 from django.db import connection
 from more_itertools import chunked
 
+from foundation.accounts.actors import Actor
 from foundation.db import any_of, exclusive
 from memory.core.lineage import Ancestor, choose_bases
 from memory.core.records import WITHDRAWN, Status
@@ -72,13 +73,13 @@ def mark_descendants(keys: Collection[int]) -> None:
             cursor.execute(_MARK_DESCENDANTS.format(sources=sources.sql), [*sources.params, cause])
 
 
-def list_outdated_by(record: Record) -> RecordQuerySet:
+def list_outdated_by(record: Record, actor: Actor) -> RecordQuerySet:
     """The write-backs and unreviewed proposals that stay out because this record was withdrawn, newest first."""
     keys = Basis.objects.in_force().filter(source=record).values("record")
-    dependants = Record.objects.with_status().filter(pk__in=keys).order_by("-id")
+    dependants = Record.objects.visible_to(actor).with_status().filter(pk__in=keys).order_by("-id")
     return dependants if record.is_withdrawn else dependants.none()
 
 
-def list_withdrawn_bases(record: Record) -> RecordQuerySet:
+def list_withdrawn_bases(record: Record, actor: Actor) -> RecordQuerySet:
     keys = Basis.objects.in_force().withdrawn().filter(record=record).values("source")
-    return Record.objects.with_status().filter(pk__in=keys).order_by("id")
+    return Record.objects.visible_to(actor).with_status().filter(pk__in=keys).order_by("id")

@@ -39,18 +39,19 @@ class LogReport(TypedDict):
     problems: list[Problem]
 
 
-def export_logs() -> list[Output]:
-    return [Output(name, _lines(store)) for name, store in LOG_NAMES.items()]
+def export_logs(actor: Actor) -> list[Output]:
+    return [Output(name, _lines(store, actor)) for name, store in LOG_NAMES.items()]
 
 
-def _lines(store: Store) -> Iterator[bytes]:
+def _lines(store: Store, actor: Actor) -> Iterator[bytes]:
     records = (
-        Record.objects.with_status()
+        Record.objects.visible_to(actor)
+        .with_status()
         .filter(store=store)
         .prefetch_related("events", "comments", "evidence__turn", "bases__source")
         .order_by("id")
     )
-    sessions = Session.objects.all() if store == Store.TRANSCRIPT else Session.objects.none()
+    sessions = Session.objects.visible_to(actor)[: None if store == Store.TRANSCRIPT else 0]
     facts = {
         (row.pop("agent"), row.pop("ident")): row
         for row in sessions.values("agent", "ident", *storage.SESSION_FACTS)
@@ -149,8 +150,7 @@ class _Import:
             agent, [d.ident for d in drafts] + [d.data.get("source", "") for d in drafts]
         )
         prefetch_related_objects(list(stored.values()), "events")
-        keyed = Record.objects.filter(agent=agent, source_key__in=[d.source_key for d in drafts])
-        owners = dict(keyed.values_list("source_key", "ident"))
+        owners = storage.find_by_source_key(agent, (d.source_key for d in drafts if d.source_key), "ident")
         erased = find_erased(agent, (d.session for d in drafts), (d.source_key or "" for d in drafts))
         accepted, new, events = [], [], []
         for entry in entries:
@@ -203,7 +203,7 @@ class _Import:
         self,
         draft: Draft,
         stored: dict[str, Record],
-        owners: dict[str | None, str],
+        owners: dict[str, str],
         erased: Erased,
     ) -> None:
         if draft.origin == Origin.DISTILLED and draft.text != ERASED:

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from foundation.jobs.models import Job
+from memory.access import Guarded
 from memory.core.honesty import CONFIDENCE_CEILING
 from memory.core.records import (
     ERASED,
@@ -43,7 +44,7 @@ def _status_columns() -> dict[str, Any]:
     }
 
 
-class RecordQuerySet(models.QuerySet["Record"]):
+class RecordQuerySet(Guarded["Record"]):
     def with_status(self) -> Self:
         """A record never changes, so its status is that of its latest event."""
         return self.annotate(**_status_columns())
@@ -118,6 +119,11 @@ class Record(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("record", args=[self.pk])
+
+    @property
+    def same_space(self) -> RecordQuerySet:
+        """Whoever may read a record may read these."""
+        return Record.objects.with_status().filter(agent=self.agent)
 
     @property
     def is_interpretation(self) -> bool:
@@ -212,6 +218,22 @@ class Basis(models.Model):
         constraints = [models.UniqueConstraint(fields=["record", "source"], name="basis_once")]
 
 
+class Exposure(models.Model):
+    """A record was shown to a model: in a run's prompt, in a chat's prompt, or in a tool's result.
+
+    The viewers' models are named and not imported, so the database holds the keys and memory knows nothing more.
+    """
+
+    record = models.ForeignKey(Record, models.DO_NOTHING, related_name="exposures")
+    run = models.ForeignKey("employees.Run", models.CASCADE, null=True, related_name="exposures")
+    segment = models.ForeignKey("conversations.Segment", models.CASCADE, null=True, related_name="exposures")
+    message = models.ForeignKey("conversations.Message", models.CASCADE, null=True, related_name="exposures")
+    line = models.PositiveIntegerField(null=True, help_text="Which line of the system prompt it is, from 0.")
+
+    class Meta:
+        ordering = ["id"]
+
+
 class Evidence(models.Model):
     """Another turn that says what a record says. It points into the turn, and holds no text of its own."""
 
@@ -259,6 +281,10 @@ class Remnant(models.Model):
     is_named = models.BooleanField(help_text="An admin chose it. The others went as copies.")
 
 
+class SessionQuerySet(Guarded["Session"]):
+    pass
+
+
 class Session(models.Model):
     """What is known of the transcript records that share a `session`."""
 
@@ -275,6 +301,8 @@ class Session(models.Model):
     parent = models.TextField(blank=True, help_text="The id of the session that it was forked from.")
     is_example = models.BooleanField(default=False)
     is_erased = models.BooleanField(default=False, help_text="No import adds to it again.")
+
+    objects = SessionQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "ident"], name="session_id_per_agent")]

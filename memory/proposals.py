@@ -2,6 +2,7 @@
 
 from django.utils import timezone
 
+from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import Conflict, Invalid
 from foundation.masking import mask_after
 from memory import storage
@@ -24,10 +25,14 @@ def propose(
     text = mask_after(text.strip(), background.typed)
     ident = f"proposed-{claim_key(text)}"
     with storage.writing_to(agent):
-        same = Record.objects.with_status().filter(agent=agent)
-        if known := same.filter(claim=claim_key(text)).first() or same.filter(ident=ident).first():
+        if known := storage.find_claim(agent, claim_key(text)) or storage.find_stored(agent, [ident]).get(
+            ident
+        ):
             return known, False
-        if list_pending(agent=agent).filter(origin=Origin.PROPOSED).count() >= MAX_WAITING:
+        if (
+            list_pending(actor=COMMAND_LINE, agent=agent).filter(origin=Origin.PROPOSED).count()
+            >= MAX_WAITING
+        ):
             raise Conflict(f"{MAX_WAITING} proposals are waiting for review already. Nothing was added.")
         draft = Draft(
             agent, ident, store, Origin.PROPOSED, timezone.now(), text, author, confidence=CONFIDENCE

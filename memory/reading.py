@@ -1,4 +1,4 @@
-"""Listing, finding and searching records. Everyone who is signed in may read all of them."""
+"""Listing, finding and searching the records that a person may read."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -6,11 +6,13 @@ from typing import Any
 
 from django.db.models import BigIntegerField, Case, F, QuerySet, Sum, When
 
+from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.errors import NotFound
 from foundation.core.text import clean, quoted
 from foundation.db import any_of
 from foundation.paging import PAGE_SIZE, Page, paginate, read_offset
-from memory.core.records import Origin, Status, Store
+from memory import access
+from memory.core.records import WITHDRAWN, Origin, Status, Store
 from memory.core.terms import StoreGroup, group_of
 from memory.index import SearchFilter
 from memory.models import Event, Record, RecordQuerySet, Session, Tally
@@ -22,6 +24,7 @@ _COMMON = (None, "", Status.ACTIVE)
 
 def list_records(
     *,
+    actor: Actor = ANYONE,
     agent: str | None = None,
     store: Store | None = None,
     origin: Origin | None = None,
@@ -30,8 +33,10 @@ def list_records(
 ) -> RecordQuerySet:
     """Newest first."""
     given = {"agent": agent, "store": store, "origin": origin, "session": session}
-    records = Record.objects.with_status().filter(
-        **{key: clean(value) for key, value in given.items() if value}
+    records = (
+        Record.objects.visible_to(actor)
+        .with_status()
+        .filter(**{key: clean(value) for key, value in given.items() if value})
     )
     if status and status != Status.ACTIVE:  # The same order, by the index that also has the status.
         records = records.in_status(status).annotate(dated=F("standing__at"), key=F("standing__record"))
@@ -39,48 +44,49 @@ def list_records(
     return (records.in_status(status) if status else records).order_by("-at", "-id")
 
 
-def page_records(cursor: str | None = None, limit: int = PAGE_SIZE, **filters: Any) -> Page[Record]:
+def page_records(
+    cursor: str | None = None, limit: int = PAGE_SIZE, *, actor: Actor = ANYONE, **filters: Any
+) -> Page[Record]:
     """A page of `list_records`."""
-    records = list_records(**filters)
+    records = list_records(actor=actor, **filters)
     is_narrow = filters.get("store") or filters.get("session") or filters.get("status") not in _COMMON
     if filters.get("agent") and not is_narrow:
         # The index has an agent's records in order only within each store. Sorting them all would read them all.
         stores = Tally.objects.filter(agent=clean(filters["agent"])).values_list("store", flat=True)
         heads = [paginate(records.filter(store=store).only("at"), cursor, limit + 1) for store in stores]
-        records = list_records().filter(pk__in=[record.pk for head in heads for record in head.rows])
+        records = list_records(actor=actor).filter(
+            pk__in=[record.pk for head in heads for record in head.rows]
+        )
     return paginate(records, cursor, limit)
 
 
-def search_records(
-    query: str,
-    *,
-    limit: int,
-    agent: str | None = None,
-    store: Store | None = None,
-    origin: Origin | None = None,
-    status: Status | None = None,
-    session: str | None = None,
-) -> list[Record]:
-    """Best first. Withdrawn records, and write-backs that rest on one, are found only by asking for their status."""
-    filters = {"agent": agent, "store": store, "origin": origin, "status": status, "session": session}
-    return page_matches(query, None, limit, **filters).rows
+def search_records(query: str, *, limit: int, actor: Actor = ANYONE, **filters: Any) -> list[Record]:
+    """Best first, with the filters of `list_records`.
+
+    Withdrawn records, and write-backs that rest on one, are found only by asking for their status.
+    """
+    return page_matches(query, None, limit, actor=actor, **filters).rows
 
 
-def page_matches(query: str, cursor: str | None, limit: int = PAGE_SIZE, **filters: Any) -> Page[Record]:
+def page_matches(
+    query: str, cursor: str | None, limit: int = PAGE_SIZE, *, actor: Actor = ANYONE, **filters: Any
+) -> Page[Record]:
     """A page of `search_records`."""
     agent, store, skipped = filters.get("agent"), filters.get("store"), read_offset(cursor)
     agents, groups = (
-        [clean(agent)] if agent else list_agents(),
+        [clean(agent)] if agent else list_agents(actor),
         [group_of(store)] if store else list(StoreGroup),
     )
-    found, has_more = search_page(_scope_of(**filters), agents, query, limit, groups, skipped)
+    found, has_more = search_page(
+        _filter_of(actor, access.closed_spaces(actor), **filters), agents, query, limit, groups, skipped
+    )
     return Page(found, str(skipped + limit) if has_more else None)
 
 
 @lru_cache(256)
-def _scope_of(**filters: Any) -> SearchFilter:
-    """Kept, because writing a filter's SQL takes as long as the search. It holds no rows, so it can't go stale."""
-    records = list_records(**filters)
+def _filter_of(actor: Actor, closed: frozenset[str], **filters: Any) -> SearchFilter:
+    """Kept, because writing a filter's SQL takes as long as the search. `closed` keeps it from going stale."""
+    records = list_records(actor=actor, **filters)
     current = records.in_status(*NOT_WITHDRAWN).filter(is_outdated=False)  # type: ignore[misc]
     return SearchFilter(records if filters.get("status") else current)
 
@@ -96,8 +102,10 @@ def find_matches(
     return search(SearchFilter(records), agents, query, limit, groups)
 
 
-def get_record(agent: str, ident: str) -> Record:
-    record = Record.objects.with_status().filter(agent=clean(agent), ident=clean(ident)).first()
+def get_record(agent: str, ident: str, actor: Actor = ANYONE) -> Record:
+    record = (
+        Record.objects.visible_to(actor).with_status().filter(agent=clean(agent), ident=clean(ident)).first()
+    )
     if record is None:
         raise NotFound(
             f"The agent {quoted(agent)} has no record {quoted(ident)}. Check the id and the agent."
@@ -105,33 +113,36 @@ def get_record(agent: str, ident: str) -> Record:
     return record
 
 
-def get_record_by_key(pk: int) -> Record:
-    record = Record.objects.with_status().filter(pk=pk).first()
+def get_record_by_key(pk: int, actor: Actor = ANYONE) -> Record:
+    record = Record.objects.visible_to(actor).with_status().filter(pk=pk).first()
     if record is None:
         raise NotFound("There is no such record.")
     return record
 
 
-def find_relatives(record: Record) -> dict[str, Record | Session | None]:
+def is_outdated(pk: int, actor: Actor) -> bool:
+    return any(record.is_outdated for record in list_records(actor=actor).filter(pk=pk))
+
+
+def find_relatives(record: Record, actor: Actor) -> dict[str, Record | Session | None]:
     """The turn that this record quotes, and its session."""
-    same_agent = Record.objects.with_status().filter(agent=record.agent)
     return {
-        "session": Session.objects.filter(agent=record.agent, ident=record.session).first(),
-        "source": same_agent.filter(ident=record.data.get("source", "")).first(),
+        "session": Session.objects.visible_to(actor).filter(agent=record.agent, ident=record.session).first(),
+        "source": record.same_space.filter(ident=record.data.get("source", "")).first(),
     }
 
 
 def list_history(record: Record) -> list[tuple[Event, Record | None]]:
     """Each event, with the record that it put in this one's place."""
     events = list(record.events.all())
-    named = Record.objects.filter(agent=record.agent, ident__in=[e.successor for e in events if e.successor])
+    named = record.same_space.filter(ident__in=[e.successor for e in events if e.successor])
     successors = {one.ident: one for one in named}
     return [(event, successors.get(event.successor)) for event in events]
 
 
 def list_replaced_by(record: Record) -> list[Record]:
     """The records in whose place this one stands now."""
-    once = Record.objects.with_status().filter(agent=record.agent, events__successor=record.ident).distinct()
+    once = record.same_space.filter(events__successor=record.ident).distinct()
     superseded = once.in_status(Status.SUPERSEDED).prefetch_related("events").order_by("id")
     return [older for older in superseded if list(older.events.all())[-1].successor == record.ident]
 
@@ -144,24 +155,41 @@ def list_turns(session: Session) -> RecordQuerySet:
 
 
 def find_places(turns: QuerySet[Record]) -> dict[int, int]:
-    """For each of these turns that supersedes another, the key of the one that first stood there."""
+    """For each of one agent's turns that supersedes another, the key of the one that first stood there."""
     replacements = list(turns.filter(origin=Origin.WRITTEN, data__has_key="supersedes").order_by("id"))
-    olders = Record.objects.filter(
-        agent__in={one.agent for one in replacements},
-        ident__in=any_of(one.data["supersedes"] for one in replacements),
-    )
-    keys = {(agent, ident): key for agent, ident, key in olders.values_list("agent", "ident", "pk")}
+    older_ids = any_of(one.data["supersedes"] for one in replacements)
+    olders = replacements[0].same_space.filter(ident__in=older_ids) if replacements else turns.none()
+    keys = dict(olders.values_list("ident", "pk"))
     places: dict[int, int] = {}
     for one in replacements:
-        if older := keys.get((one.agent, one.data["supersedes"])):
+        if older := keys.get(one.data["supersedes"]):
             places[one.pk] = places.get(older, older)
     return places
 
 
-def list_agents() -> list[str]:
-    return sorted(set(Tally.objects.values_list("agent", flat=True)))
+def list_agents(actor: Actor = ANYONE) -> list[str]:
+    return sorted(set(Tally.objects.values_list("agent", flat=True)) - access.closed_spaces(actor))
 
 
-def count_records(**scope: object) -> int:
-    count: int = Tally.objects.filter(**scope).aggregate(count=Sum("count"))["count"] or 0
+def count_records(actor: Actor = ANYONE, **scope: object) -> int:
+    count: int = (
+        Tally.objects.filter(**scope)
+        .exclude(agent__in=access.closed_spaces(actor))
+        .aggregate(count=Sum("count"))["count"]
+        or 0
+    )
     return count
+
+
+def read_sessions(sessions: Sequence[Session], actor: Actor) -> list[Any]:
+    """One agent's turns that are not withdrawn, in their order. As plain rows, since there may be many."""
+    # The store is checked below, so that the database goes by the index of sessions and not of all the agent's turns.
+    records = Record.objects.visible_to(actor).filter(
+        agent=sessions[0].agent, session__in=any_of(one.ident for one in sessions)
+    )
+    stored = records.values_list(
+        "pk", "store", "standing__status", "source_key", "session", "ident", "data", "text", named=True
+    )
+    rows = [row for row in stored if row.store == Store.TRANSCRIPT and row.standing__status not in WITHDRAWN]
+    places = find_places(records) if any("supersedes" in row.data for row in rows) else {}
+    return sorted(rows, key=lambda row: (places.get(row.pk, row.pk), row.pk))

@@ -1,11 +1,13 @@
 """Choosing records for a prompt. Nothing outside a binding is ever read here."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain, zip_longest
 
 from django.db.models import Case, Exists, OuterRef, Q, When
 
+from foundation.accounts.actors import ANYONE, Actor
 from memory.core.records import WITHDRAWN, Origin, Status, Store
 from memory.core.terms import NOT_TRANSCRIPT, StoreGroup, group_of
 from memory.models import MAY_HAVE_BASES, Basis, BasisQuerySet, CurrentStatus, Record, RecordQuerySet
@@ -17,6 +19,8 @@ class Binding:
     agents: tuple[str, ...] = ()
     stores: tuple[Store, ...] = ()
     include_pending: bool = False
+    actor: Actor = ANYONE
+    """Through an employee, a person reaches only what both the binding and they may read."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ def _alternate(first: list[Record], second: list[Record]) -> list[Record]:
 
 
 def count_by_use(binding: Binding) -> RecordCounts:
-    bound = count_records(agent__in=binding.agents, store__in=binding.stores)
+    bound = count_records(binding.actor, agent__in=binding.agents, store__in=binding.stores)
     unreviewed = 0 if binding.include_pending else _bound(binding).in_status(Status.PENDING).count()
     withdrawn = _bound(binding).in_status(*WITHDRAWN).count()
     outdated = overreaching = 0
@@ -97,16 +101,41 @@ def count_by_use(binding: Binding) -> RecordCounts:
         outdated = barred and kept_out.withdrawn().values("record").distinct().count()
         overreaching = barred - outdated
     usable = bound - unreviewed - withdrawn - outdated - overreaching
-    return RecordCounts(usable, count_records() - bound + overreaching, unreviewed, withdrawn + outdated)
+    return RecordCounts(
+        usable, count_records(binding.actor) - bound + overreaching, unreviewed, withdrawn + outdated
+    )
 
 
 def _bound(binding: Binding) -> RecordQuerySet:
-    return Record.objects.with_status().filter(agent__in=binding.agents, store__in=binding.stores)
+    return (
+        Record.objects.visible_to(binding.actor)
+        .with_status()
+        .filter(agent__in=binding.agents, store__in=binding.stores)
+    )
 
 
 def usable_records(binding: Binding) -> RecordQuerySet:
     records = _in_usable_status(binding)
     return records.exclude(_rests_outside(binding)) if _may_hold_bases(binding) else records
+
+
+def find_usable(binding: Binding, ident: str, agent: str | None = None) -> list[Record]:
+    """The records with this id: one at most for each agent."""
+    return list(
+        usable_records(binding).filter(ident=ident, **({"agent": agent} if agent else {})).order_by("id")
+    )
+
+
+def find_unusable(binding: Binding, keys: Collection[int]) -> set[int]:
+    """Of records that were shown earlier, those that have since been withdrawn or unbound."""
+    return set(keys) - set(usable_records(binding).filter(pk__in=keys).values_list("pk", flat=True))
+
+
+def list_vouched(binding: Binding, limit: int) -> tuple[list[Record], int]:
+    """The newest that a person wrote or approved, and how many there are. No turn or write-back is among them."""
+    records = usable_records(binding).in_status(Status.ACTIVE, Status.APPROVED)
+    records = records.exclude(store=Store.TRANSCRIPT).exclude(origin=Origin.OBSERVED)
+    return list(records.order_by("-at", "-id")[:limit]), records.count()
 
 
 def _in_usable_status(binding: Binding) -> RecordQuerySet:
@@ -143,7 +172,7 @@ def _newest(binding: Binding, limit: int, unwanted_episodes: Q) -> list[Record]:
             if _may_hold_bases(replace(binding, stores=(store,))):
                 one = one.exclude(_rests_outside(binding))
             heads |= Q(pk__in=one.order_by("-at", "-id").values("pk")[:limit])
-    records = Record.objects.with_status().filter(heads)
+    records = Record.objects.visible_to(binding.actor).with_status().filter(heads)
     knowledge_first = Case(
         When(store=Store.TRANSCRIPT, then=2), When(origin=Origin.OBSERVED, then=1), default=0
     )

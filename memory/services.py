@@ -69,7 +69,7 @@ def retract_record(*, actor: Actor, agent: str, ident: str, reason: str) -> Reco
     if not clean(reason).strip():
         raise Invalid("Give a reason, so that the record's history says why.", field="reason")
     with storage.writing_to(agent):
-        record = _get_current(agent, ident)
+        record = _get_current(agent, ident, actor)
         storage.add_event(record, Status.RETRACTED, actor.name, reason)
     return record
 
@@ -80,7 +80,7 @@ def supersede_record(
     """Write a record that takes another's place, in the same store. Returns the new one."""
     actor.require(Role.MEMBER, "supersede records")
     with storage.writing_to(agent):
-        old = _get_current(agent, ident)
+        old = _get_current(agent, ident, actor)
         is_turn = old.store == Store.TRANSCRIPT  # Its replacement keeps its time and its session.
         now = old.at if is_turn else timezone.now()
         draft = parse_written(record, store=Store(old.store), agent=agent, author=actor.name, now=now)
@@ -97,7 +97,7 @@ def mark_superseded(
     """Let a record that is already stored take another's place. Returns the one that goes."""
     actor.require(Role.MEMBER, "supersede records")
     with storage.writing_to(agent):
-        old, new = _get_current(agent, ident), _get_current(agent, by)
+        old, new = _get_current(agent, ident, actor), _get_current(agent, by, actor)
         if old == new or new.status == Status.PENDING:
             raise Conflict("A record can be superseded only by another, and not by one that awaits review.")
         storage.add_event(old, Status.SUPERSEDED, actor.name, reason, successor=new.ident, at=at)
@@ -121,8 +121,8 @@ def _texts_in(value: object) -> Iterator[str]:
             yield from _texts_in(item)
 
 
-def _get_current(agent: str, ident: str) -> Record:
-    record = get_record(agent, ident)
+def _get_current(agent: str, ident: str, actor: Actor) -> Record:
+    record = get_record(agent, ident, actor)
     if record.is_withdrawn:
         raise Conflict(f"Record {quoted(ident)} is already {record.status}, so no prompt holds it.")
     return record

@@ -1,18 +1,17 @@
 """The JSON that the API, the command line and the logs give for records."""
 
 from operator import itemgetter
-from typing import Any
+from typing import Any, Literal, NotRequired
 
+from pydantic import with_config
 from typing_extensions import TypedDict
 
+from foundation.accounts.actors import Actor
 from foundation.core.times import format_time
-from memory.core.records import Status
+from memory.core.records import Origin, Status, Store
 from memory.lineage import list_outdated_by
 from memory.models import Erasure, Event, Record
 from memory.services import warn_of_secrets
-
-RecordOut = dict[str, Any]
-"""The keys of every record, then those of its store."""
 
 
 class Reference(TypedDict):
@@ -20,7 +19,81 @@ class Reference(TypedDict):
     id: str
 
 
-def record_out(record: Record) -> RecordOut:
+class ErasureOut(TypedDict):
+    author: str
+    at: str
+    reason: str
+
+
+class EventOut(ErasureOut):
+    status: Status
+    successor: NotRequired[str]
+
+
+class FurtherQuoteOut(TypedDict):
+    source: str
+    quote: str
+    position: int
+    model: str
+
+
+class CommentOut(TypedDict):
+    author: str
+    at: str
+    text: str
+
+
+class _EveryRecord(TypedDict):
+    id: str
+    store: Store
+    agent: str
+    at: str
+    origin: Origin
+    status: Status
+    author: str
+
+
+@with_config(extra="allow")
+class RecordOut(_EveryRecord, total=False):
+    """Its main text is `episode`, `fact`, `procedure`, `decision` or `text`, by its store."""
+
+    episode: str
+    fact: str
+    procedure: str
+    decision: str
+    text: str
+    context: str
+    concept: str
+    steps: list[str]
+    rationale: str
+    alternatives: list[str]
+    associations: list[str]
+    confidence: float
+    role: Literal["user", "assistant"]
+    session: str
+    at_inferred: bool
+    quote: str
+    source: str
+    position: int
+    speaker: Literal["user", "assistant"]
+    supersedes: str
+    reviewed_by: str | None
+    outdated: bool
+    erased: ErasureOut
+    # Of one record that is shown whole.
+    recorded_at: str
+    source_key: str
+    history: list[EventOut]
+    evidence: list[FurtherQuoteOut]
+    rests_on: list[Reference]
+    comments: list[CommentOut]
+    # Of one that has just been written or withdrawn.
+    warning: str
+    runs: list[int]
+    write_backs: list[Reference]
+
+
+def record_out(record: Record) -> dict[str, Any]:
     optional = {"confidence": record.confidence, "session": record.session or None}
     if record.status in (Status.APPROVED, Status.REJECTED):
         optional["reviewed_by"] = record.status_by
@@ -40,7 +113,7 @@ def record_out(record: Record) -> RecordOut:
     }
 
 
-def whole_record_out(record: Record) -> RecordOut:
+def whole_record_out(record: Record) -> dict[str, Any]:
     """All that is stored, which is also the record's line in a log."""
     remarks = {
         "evidence": [
@@ -68,16 +141,16 @@ def reference_out(record: Record) -> Reference:
     return {"agent": record.agent, "id": record.ident}
 
 
-def withdrawal_out(record: Record) -> RecordOut:
+def withdrawal_out(record: Record, actor: Actor) -> dict[str, Any]:
     """The write-backs that stay out with it, if there are any."""
-    outdated = [reference_out(one) for one in list_outdated_by(record).only("agent", "ident")]
+    outdated = [reference_out(one) for one in list_outdated_by(record, actor).only("agent", "ident")]
     return {"write_backs": outdated} if outdated else {}
 
 
-def retraction_out(record: Record) -> RecordOut:
+def retraction_out(record: Record, actor: Actor) -> dict[str, Any]:
     """With the runs that saw it, whose replies may rest on it."""
-    runs = list(record.runs.order_by("id").values_list("id", flat=True))
-    return record_out(record) | {"runs": runs} | withdrawal_out(record)
+    runs = list(record.runs.visible_to(actor).order_by("id").values_list("id", flat=True))
+    return record_out(record) | {"runs": runs} | withdrawal_out(record, actor)
 
 
 def warning_out(written: object) -> dict[str, str]:

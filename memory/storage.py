@@ -1,4 +1,4 @@
-"""The one way into the records' table. Callers have checked who is asking."""
+"""The one way into the records' table, and the look-ups that keep a write from repeating. Callers check who asks."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -166,6 +166,29 @@ def find_stored(agent: str, idents: Iterable[str]) -> dict[str, Record]:
     return {
         one.ident: one for one in Record.objects.with_status().filter(agent=agent, ident__in=any_of(idents))
     }
+
+
+def find_by_source_key(agent: str, keys: Iterable[str], column: str) -> dict[str, str]:
+    """One column of each of these turns that is stored."""
+    rows = Record.objects.filter(agent=agent, source_key__in=any_of(keys)).values_list("source_key", column)
+    return dict(rows)
+
+
+def find_imported(agent: str, keys: Iterable[str]) -> list[Record]:
+    return list(Record.objects.with_status().filter(agent=agent, source_key__in=any_of(keys)))
+
+
+def find_claim(agent: str, key: str) -> Record | None:
+    """The first record that says the same."""
+    return Record.objects.with_status().filter(agent=agent, claim=key).order_by("id").first()
+
+
+def find_taken_ids(agent: str, hoped: Iterable[str], prefixes: Iterable[str]) -> set[str]:
+    """Nothing if all of `hoped` are free. Otherwise every id with one of the prefixes."""
+    ids = Record.objects.filter(agent=agent).values_list("ident", flat=True)
+    if not ids.filter(ident__in=any_of(hoped)).exists():
+        return set()
+    return {ident for prefix in prefixes for ident in ids.filter(ident__startswith=prefix)}
 
 
 def says_the_same(one: Draft | Record, other: Draft | Record) -> bool:

@@ -16,13 +16,13 @@ from memory.core.terms import best_passage, query_terms
 
 @require_safe
 def record_list(request: HttpRequest) -> HttpResponse:
-    agents = reading.list_agents()
+    agents = reading.list_agents(actor := actor_of(request))
     form = forms.RecordFilterForm(request.GET, agents=agents)
     filters = dict(require_valid(form))
     if query := filters.pop("q"):
-        page = reading.page_matches(query, request.GET.get("cursor"), **filters)
+        page = reading.page_matches(query, request.GET.get("cursor"), actor=actor, **filters)
     else:
-        page = reading.page_records(request.GET.get("cursor"), **filters)
+        page = reading.page_records(request.GET.get("cursor"), actor=actor, **filters)
     terms = query_terms(query)
     rows = [(record, best_passage(record.text, terms, 240)) for record in page.rows]
     return render(
@@ -33,16 +33,14 @@ def record_list(request: HttpRequest) -> HttpResponse:
 @form_view
 def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
     """Its one form retracts the record."""
-    record = reading.get_record_by_key(pk)
+    record = reading.get_record_by_key(pk, actor := actor_of(request))
     form = bind(forms.RetractForm, request)
     if form.is_valid():
         with refusals_on(form):
-            services.retract_record(
-                actor=actor_of(request), agent=record.agent, ident=record.ident, **form.cleaned_data
-            )
-            in_chats = record.segments.exists() or record.tool_results.exists()
+            services.retract_record(actor=actor, agent=record.agent, ident=record.ident, **form.cleaned_data)
+            in_chats = record.exposures.filter(run=None).exists()
             but = " A chat that saw it keeps what was already said there, until that is erased." * in_chats
-            kept_out = lineage.list_outdated_by(record).count()
+            kept_out = lineage.list_outdated_by(record, actor).count()
             along = f", or the {counted(kept_out, 'write-back')} that may repeat it" * bool(kept_out)
             messages.success(request, f"Retracted. No new prompt will hold it{along}.{but}")
             return redirect(record)
@@ -50,16 +48,18 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "record": record,
         "history": reading.list_history(record),
         "replaced": reading.list_replaced_by(record),
-        "withdrawn_bases": lineage.list_withdrawn_bases(record)[:5],
-        "page": paginate(lineage.list_outdated_by(record), request.GET.get("cursor")),
-        **reading.find_relatives(record),
+        "withdrawn_bases": lineage.list_withdrawn_bases(record, actor)[:5],
+        "page": paginate(lineage.list_outdated_by(record, actor), request.GET.get("cursor")),
+        **reading.find_relatives(record, actor),
     }
     return render_form(request, "memory/detail.html", form, context)
 
 
 @require_safe
 def find_record(request: HttpRequest) -> HttpResponse:
-    return redirect(reading.get_record(request.GET.get("agent", ""), request.GET.get("id", "")))
+    return redirect(
+        reading.get_record(request.GET.get("agent", ""), request.GET.get("id", ""), actor_of(request))
+    )
 
 
 @form_view
@@ -74,13 +74,13 @@ def add_record(request: HttpRequest, store: str) -> HttpResponse:
             )
             messages.success(request, f"Added to {record.agent}'s {chosen} memory.")
             return redirect(record)
-    context = {"store": chosen, "stores": list(Store), "agents": reading.list_agents()}
+    context = {"store": chosen, "stores": list(Store), "agents": reading.list_agents(actor)}
     return render_form(request, "memory/add.html", form, context)
 
 
 @form_view
 def supersede_record(request: HttpRequest, pk: int) -> HttpResponse:
-    actor, old = actor_of(request), reading.get_record_by_key(pk)
+    old = reading.get_record_by_key(pk, actor := actor_of(request))
     actor.require(Role.MEMBER, "supersede records")
     form = bind(forms.SupersedeForm, request, old=old)
     if form.is_valid():
@@ -99,4 +99,4 @@ def supersede_record(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_safe
 def export_logs(request: HttpRequest) -> FileResponse:
-    return zip_response(request, logs.export_logs(), "memory.zip")
+    return zip_response(request, logs.export_logs(actor_of(request)), "memory.zip")

@@ -16,14 +16,15 @@ from skills import services as skills
 
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
+    actor = actor_of(request)
     context = {
-        "records": reading.count_records(),
+        "records": reading.count_records(actor),
         "skills": skills.list_skills().count(),
         "employees": list(employees.list_employees()),
-        "runs": runs.list_runs()[:5],
-        "failed": list_recent_failures(actor_of(request), except_kind=schedules.KIND),
+        "runs": runs.list_runs(actor=actor)[:5],
+        "failed": list_recent_failures(actor, except_kind=schedules.KIND),
         "halted": [(schedule, describe_pause(schedule)) for schedule in schedules.list_halted()],
-        "failing": schedules.list_failing(),
+        "failing": schedules.list_failing(actor),
         "spend": summarise_spend(),
     }
     return render(request, "home.html", context)

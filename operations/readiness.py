@@ -1,9 +1,9 @@
+from celery import current_app
 from django.db import connection
 from django.http import HttpRequest
 from ninja import Router, Status
 from typing_extensions import TypedDict
 
-from alembic_site.celery import app
 from foundation.jobs.services import is_worker_alive
 from memory.repair import is_index_behind
 
@@ -31,7 +31,7 @@ def show_readiness(request: HttpRequest) -> Status[ReadinessOut]:
 
 def _broker_answers() -> bool:
     try:
-        with app.connection_for_write() as broker:
+        with current_app.connection_for_write() as broker:
             broker.ensure_connection(max_retries=0)
     except Exception:  # Each transport has errors of its own.
         return False

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import HttpRequest
 from ninja import File, Form, Query, Router, Status, UploadedFile
 
@@ -27,13 +29,17 @@ class ChoiceIn(Strict):
 def list_sessions(
     request: HttpRequest, paging: Query[Paging], q: str = "", agent: str = "", source: str = ""
 ) -> Listing[SessionOut]:
-    return paging.take(services.list_sessions(q=q, agent=agent, source=source)).listing(session_out)
+    return paging.take(
+        services.list_sessions(actor=actor_of(request), q=q, agent=agent, source=source)
+    ).listing(session_out)
 
 
 @router.get("/sessions/turns", response=Listing[RecordOut])
-def list_turns(request: HttpRequest, agent: str, id: str, paging: Query[Paging]) -> Listing[RecordOut]:
+def list_turns(request: HttpRequest, agent: str, id: str, paging: Query[Paging]) -> Listing[dict[str, Any]]:
     """A session's transcript, from its start."""
-    return paging.take(reading.list_turns(services.get_session(agent, id))).listing(record_out)
+    return paging.take(reading.list_turns(services.get_session(agent, id, actor_of(request)))).listing(
+        record_out
+    )
 
 
 @router.post("/imports/sessions", response={202: JobOut})

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from django.db.models import Q, QuerySet
 
-from foundation.accounts.actors import Actor
+from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.errors import Invalid, NotFound
 from foundation.core.text import clean, quoted
 from foundation.core.validation import check_name
@@ -18,12 +18,16 @@ KIND = "sessions.import"
 _SEARCHED_TURNS = 200
 
 
-def list_sessions(*, q: str = "", agent: str = "", source: str = "") -> QuerySet[Session]:
+def list_sessions(
+    *, actor: Actor = ANYONE, q: str = "", agent: str = "", source: str = ""
+) -> QuerySet[Session]:
     """Newest first. A query finds titles, project folders, ids, and the sessions of the best-matching turns."""
     given = {"agent": agent, "source": source}
-    sessions = Session.objects.filter(**{key: clean(value) for key, value in given.items() if value})
+    sessions = Session.objects.visible_to(actor).filter(
+        **{key: clean(value) for key, value in given.items() if value}
+    )
     if query := clean(q).strip():
-        turns = search_records(query, limit=_SEARCHED_TURNS, agent=agent, store=Store.TRANSCRIPT)
+        turns = search_records(query, actor=actor, limit=_SEARCHED_TURNS, agent=agent, store=Store.TRANSCRIPT)
         named = Q(title__icontains=query[:300]) | Q(project__icontains=query[:300]) | Q(ident=query)
         holders = [
             Q(agent=who, ident__in={t.session for t in turns if t.agent == who})
@@ -33,8 +37,8 @@ def list_sessions(*, q: str = "", agent: str = "", source: str = "") -> QuerySet
     return sessions.order_by("-ended_at", "-id")
 
 
-def get_session(agent: str, ident: str) -> Session:
-    session = Session.objects.filter(agent=clean(agent), ident=clean(ident)).first()
+def get_session(agent: str, ident: str, actor: Actor = ANYONE) -> Session:
+    session = Session.objects.visible_to(actor).filter(agent=clean(agent), ident=clean(ident)).first()
     if session is None:
         raise NotFound(
             f"The agent {quoted(agent)} has no session {quoted(ident)}. Check the id and the agent."
@@ -42,10 +46,10 @@ def get_session(agent: str, ident: str) -> Session:
     return session
 
 
-def choose_sessions(agent: str, idents: Collection[str]) -> list[Session]:
+def choose_sessions(agent: str, idents: Collection[str], actor: Actor = ANYONE) -> list[Session]:
     """The named sessions, or with no names all of the agent's, oldest first."""
-    sessions = [get_session(agent, ident) for ident in set(idents)] or list(
-        Session.objects.filter(agent=clean(agent))
+    sessions = [get_session(agent, ident, actor) for ident in set(idents)] or list(
+        Session.objects.visible_to(actor).filter(agent=clean(agent))
     )
     if not sessions:
         raise NotFound(f"The agent {quoted(agent)} has no sessions. Import some first.")

@@ -7,13 +7,15 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
 from foundation.core.validation import check_name
-from foundation.db import any_of
 from memory import storage
 from memory.core.records import ERASED, Draft, Origin, Store
 from memory.erasure.tombstones import find_erased
-from memory.models import Record, Session
-from sessions.core.preparing import ReadySession, ReadyTurn
+from memory.models import Session
+from sessions.core.masking import MaskedSession, MaskedTurn
+from sessions.core.report import StoredCount
 from sessions.models import ReadFile
 
 # Small enough that no other writer waits long for SQLite's one lock.
@@ -22,21 +24,10 @@ BATCH_CHARACTERS = 1_000_000
 
 
 @dataclass
-class StoredCount:
-    """What became of a session's turns. It is complete once the writer has been flushed."""
-
-    new: int = 0
-    changed: int = 0
-    erased: int = 0
-    unsent: int = 0
-    stored_title: str = ""
-
-
-@dataclass
 class SessionPart:
-    session: ReadySession
+    session: MaskedSession
     outcome: StoredCount
-    turns: list[ReadyTurn] = field(default_factory=list)
+    turns: list[MaskedTurn] = field(default_factory=list)
 
 
 class Destination(ABC):
@@ -47,7 +38,7 @@ class Destination(ABC):
         self._parts: list[SessionPart] = []
         self._turns = self._characters = 0
 
-    def add(self, session: ReadySession) -> StoredCount:
+    def add(self, session: MaskedSession) -> StoredCount:
         outcome = StoredCount()
         for turn in session.turns:
             if not self._parts or self._parts[-1].session is not session:
@@ -82,9 +73,10 @@ class Destination(ABC):
 class Writer(Destination):
     """This installation's own database."""
 
-    def __init__(self, *, agent: str, author: str, write: bool, is_example: bool = False) -> None:
+    def __init__(self, *, actor: Actor, agent: str, write: bool, is_example: bool = False) -> None:
+        actor.require(Role.MEMBER, "import")
         super().__init__(agent=agent, write=write)
-        self.author, self.is_example = author, is_example
+        self.author, self.is_example = actor.name, is_example
         self._previewed: set[int] = set()
 
     def recall_files(self) -> dict[str, Any]:
@@ -115,10 +107,9 @@ class Writer(Destination):
                     self.agent, {p.session.id: self._facts(p.session, stored) for p in parts}
                 )
 
-    def _sift(self, parts: Sequence[SessionPart], stored: dict[str, Session]) -> dict[str, list[ReadyTurn]]:
-        keys = any_of(turn.key for part in parts for turn in part.turns)
-        known = dict(
-            Record.objects.filter(agent=self.agent, source_key__in=keys).values_list("source_key", "text")
+    def _sift(self, parts: Sequence[SessionPart], stored: dict[str, Session]) -> dict[str, list[MaskedTurn]]:
+        known = storage.find_by_source_key(
+            self.agent, (turn.key for part in parts for turn in part.turns), "text"
         )
         erased = find_erased(
             self.agent, (p.session.id for p in parts), (turn.key for p in parts for turn in p.turns)
@@ -143,26 +134,19 @@ class Writer(Destination):
         return new
 
     def _number(
-        self, new: dict[str, list[ReadyTurn]], stored: dict[str, Session]
-    ) -> Iterable[tuple[str, Iterable[tuple[int, ReadyTurn]]]]:
+        self, new: dict[str, list[MaskedTurn]], stored: dict[str, Session]
+    ) -> Iterable[tuple[str, Iterable[tuple[int, MaskedTurn]]]]:
         """A session's next free numbers. Some may be taken by records that were written by hand."""
         firsts = {ident: stored[ident].turns if ident in stored else 0 for ident in new}
-        records = Record.objects.filter(agent=self.agent)
         hoped = (
             record_id(ident, firsts[ident] + n) for ident, turns in new.items() for n in range(len(turns))
         )
-        is_clear = not records.filter(ident__in=any_of(hoped)).exists()
+        taken = storage.find_taken_ids(self.agent, hoped, (record_id(ident, 0)[:-1] for ident in new))
         for ident, turns in new.items():
-            prefix = record_id(ident, 0)[:-1]
-            taken = (
-                set()
-                if is_clear
-                else set(records.filter(ident__startswith=prefix).values_list("ident", flat=True))
-            )
             reach = range(firsts[ident], firsts[ident] + len(turns) + len(taken))
             yield ident, zip([n for n in reach if record_id(ident, n) not in taken], turns, strict=False)
 
-    def _drafts(self, session: str, turns: Iterable[tuple[int, ReadyTurn]]) -> Iterable[Draft]:
+    def _drafts(self, session: str, turns: Iterable[tuple[int, MaskedTurn]]) -> Iterable[Draft]:
         for number, turn in turns:
             yield Draft(
                 agent=self.agent,
@@ -177,7 +161,7 @@ class Writer(Destination):
                 source_key=turn.key,
             )
 
-    def _facts(self, session: ReadySession, stored: dict[str, Session]) -> dict[str, object]:
+    def _facts(self, session: MaskedSession, stored: dict[str, Session]) -> dict[str, object]:
         has_title = session.id in stored and stored[session.id].title
         return {
             "source": session.source,

@@ -19,14 +19,16 @@ LONGEST_SHOWN = 20_000
 
 @require_safe
 def session_list(request: HttpRequest) -> HttpResponse:
-    form = forms.SessionFilterForm(request.GET, agents=list_agents())
-    page = paginate(services.list_sessions(**require_valid(form)), request.GET.get("cursor"))
+    form = forms.SessionFilterForm(request.GET, agents=list_agents(actor_of(request)))
+    page = paginate(
+        services.list_sessions(actor=actor_of(request), **require_valid(form)), request.GET.get("cursor")
+    )
     return render(request, "sessions/list.html", {"form": form, "page": page})
 
 
 @require_safe
 def session_detail(request: HttpRequest, pk: int) -> HttpResponse:
-    session = get_object_or_404(Session, pk=pk)
+    session = get_object_or_404(Session.objects.visible_to(actor_of(request)), pk=pk)
     turns, skipped = list_turns(session), 0
     if turn := require_valid(forms.TurnForm(request.GET))["turn"]:  # Open at the page that holds it.
         keys = list(turns.values_list("pk", flat=True))

@@ -8,7 +8,7 @@ import typer
 from alembic_site.cli.employees import Slug
 from alembic_site.cli.options import Group, Json, Limit
 from alembic_site.cli.output import emit, note, say, table
-from conversations import services, turns
+from conversations import services
 from conversations.builder import find_drift
 from conversations.models import Conversation
 from conversations.shapes import TurnOut, compaction_out, conversation_out, preview_out, status_out, turn_out
@@ -18,6 +18,7 @@ from foundation.core.money import describe_ceiling, show_usd
 from foundation.core.text import shorten
 from foundation.gateway.shapes import describe_charges
 from foundation.jobs.models import JobState
+from foundation.jobs.running import carry_out
 
 chat_command = Group()
 commands = Group("List and read conversations. `alembic chat` holds one.")
@@ -37,7 +38,7 @@ def chat(
     as_json: Json = False,
 ) -> None:
     """Chat with an employee, which has tools here."""
-    conversation = services.open_conversation(slug, resume)
+    conversation = services.open_conversation(slug, resume, COMMAND_LINE)
     if message is not None:
         return _exchange(conversation, message, online, as_json)
     note(
@@ -47,7 +48,7 @@ def chat(
     while line := _read_line():
         if line.strip() in ("/quit", "/exit"):
             break
-        conversation = services.open_conversation(slug, resume)
+        conversation = services.open_conversation(slug, resume, COMMAND_LINE)
         try:
             if line.strip():
                 _exchange(conversation, line, online, as_json)
@@ -67,7 +68,7 @@ def _read_line() -> str:
 
 def _exchange(conversation: Conversation, text: str, online: bool, as_json: bool) -> None:
     if not online:
-        shown = services.preview(conversation, text)
+        shown = services.preview(conversation, text, COMMAND_LINE)
         first = f"A compaction comes first. {shown.compaction.label}.\n" if shown.compaction else ""
         cost = describe_ceiling(shown.max_cost_usd)
         request = (
@@ -82,15 +83,15 @@ def _exchange(conversation: Conversation, text: str, online: bool, as_json: bool
         )
     else:
         sent = services.send(actor=COMMAND_LINE, conversation=conversation, text=text, inline=True)
-        turns.carry_out(sent.job_id, None if as_json else partial(say, end=""))
-        conversation = services.get_conversation(conversation.ident)
+        carry_out(sent.job_id, None if as_json else partial(say, end=""))
+        conversation = services.get_conversation(conversation.ident, actor=COMMAND_LINE)
         turn = turn_out(services.list_turns(conversation).get(pk=sent.pk))
         if turn["state"] != JobState.DONE:
             raise Conflict(f"{turn['error']} (Conversation {conversation.ident}.)")
         emit(as_json, turn, "")
         if not as_json:
             _note_receipts(turn)
-    if conversation.pk and (drift := find_drift(conversation)):
+    if conversation.pk and (drift := find_drift(conversation, COMMAND_LINE)):
         note("The live builder would now give a different prompt or tools. /compress brings it up to date.")
         for line in [] if as_json else [line for line in drift.prompt + drift.tools if line[0] in "+-"][:20]:
             note(shorten(line, 200))
@@ -110,7 +111,7 @@ def _note_receipts(turn: TurnOut) -> None:
 @commands.command("list")
 def list_(limit: Limit = 20, as_json: Json = False) -> None:
     """List conversations, latest first."""
-    found = services.list_conversations()[: limit or None]
+    found = services.list_conversations(actor=COMMAND_LINE)[: limit or None]
     rows = [(one.ident, one.employee.slug, f"{one.updated_at:%Y-%m-%d %H:%M}", one.title) for one in found]
     emit(
         as_json,
@@ -122,8 +123,8 @@ def list_(limit: Limit = 20, as_json: Json = False) -> None:
 @commands.command()
 def show(ident: Ident, as_json: Json = False) -> None:
     """Print every turn, archived or not, with the context's size and the cost so far."""
-    conversation = services.get_conversation(ident)
-    status = status_out(conversation)
+    conversation = services.get_conversation(ident, actor=COMMAND_LINE)
+    status = status_out(conversation, COMMAND_LINE)
     said = [turn_out(turn) for turn in services.list_turns(conversation).reverse()]
     lines = [
         f"--- {turn['author']}, {turn['at']}\n{turn['message']}\n\n{turn['response']}".strip()
@@ -139,7 +140,7 @@ def show(ident: Ident, as_json: Json = False) -> None:
 @commands.command()
 def receipt(ident: Ident, number: int, as_json: Json = False) -> None:
     """Show a compaction: why it ran, its summary, and how the prompt changed."""
-    segment = services.get_compaction(services.get_conversation(ident), number)
+    segment = services.get_compaction(services.get_conversation(ident, actor=COMMAND_LINE), number)
     shown = compaction_out(segment)
     sizes = f"{shown['tokens_before']:,} tokens became {shown['tokens_after']:,}, for {show_usd(shown['cost_usd'])}."
     changes = shown["difference"]["prompt"] + shown["difference"]["tools"]

@@ -42,8 +42,8 @@ def distill(
     except AlembicError as error:
         return None, str(error)
     services.carry_out(job.pk, materials())
-    job = get_job(job.pk)
-    return services.with_claims(job.result) if job.result else None, job.error
+    job = get_job(job.pk, COMMAND_LINE)
+    return services.with_claims(job.result, COMMAND_LINE) if job.result else None, job.error
 
 
 def describe_plan(plan: PlanOut, *, whole: bool = False) -> str:

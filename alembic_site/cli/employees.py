@@ -17,6 +17,7 @@ from foundation.core.money import describe_ceiling, show_usd
 from foundation.core.text import counted
 from foundation.files.inputs import walk
 from foundation.jobs.models import JobState
+from foundation.jobs.running import carry_out
 
 commands = Group("Import, inspect and run employees.")
 Slug = Annotated[str, typer.Argument(metavar="ID")]
@@ -123,7 +124,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Show a turn's exact request and price, or with --online run it."""
-    preview = dry_run(services.get_employee(slug), goal)
+    preview = dry_run(services.get_employee(slug), goal, COMMAND_LINE)
     if preview.memory.error:
         note(preview.memory.error)
     if not online:
@@ -131,8 +132,8 @@ def run(
     started = runs.start_run(
         actor=COMMAND_LINE, preview=preview, digest=digest or preview.digest, inline=True
     )
-    runs.carry_out(started.job_id, None if as_json else partial(say, end=""))
-    ended = runs.get_run(started.pk)
+    carry_out(started.job_id, None if as_json else partial(say, end=""))
+    ended = runs.get_run(started.pk, COMMAND_LINE)
     if ended.job.state != JobState.DONE:
         if ended.job.output and not as_json:
             say()
@@ -146,7 +147,7 @@ def run(
 @commands.command("runs")
 def list_runs(slug: Slug, limit: Limit = 20, as_json: Json = False) -> None:
     """List an employee's online turns, newest first."""
-    found = runs.list_runs(employee=services.get_employee(slug).slug)[: limit or None]
+    found = runs.list_runs(actor=COMMAND_LINE, employee=services.get_employee(slug).slug)[: limit or None]
     rows = [
         (
             r.pk,

@@ -1,15 +1,16 @@
 from alembic_site.cli.output import emit, fail
+from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.text import counted
 from foundation.jobs.models import Job
+from foundation.jobs.running import carry_out
 from foundation.jobs.services import get_job
-from operations.erasure.services import purge
 
 _SHOWN = 20
 
 
 def finish_erasure(job: Job, as_json: bool) -> None:
-    purge(job.pk)
-    report = get_job(job.pk).result or fail(get_job(job.pk).error)
+    carry_out(job.pk)
+    report = get_job(job.pk, COMMAND_LINE).result or fail(get_job(job.pk, COMMAND_LINE).error)
     lines = [
         f"Erased {counted(report['records'], 'record')}, and scrubbed {counted(report['runs'], 'run')} "
         f"and {counted(report['chats'], 'chat')}.",

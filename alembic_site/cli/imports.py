@@ -11,21 +11,21 @@ from alembic_site.cli.distilling import Model, Online, Retry, describe_plan, des
 from alembic_site.cli.options import Agent, Group, Json, Server, Write
 from alembic_site.cli.output import describe_problem, emit, emit_import, fail, note, progress_bar, table
 from distillation.planning import choose_model
-from distillation.previews import import_with_plan
+from distillation.previews import ImportPlan
 from distillation.turns import read_turns
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.text import counted
 from foundation.files.inputs import File, walk
-from foundation.gateway.calls import require_key
 from foundation.gateway.prices import require_tariff
+from foundation.gateway.provider import find_provider
 from memory.core.records import DEFAULT_AGENT
-from sessions.core import sources
-from sessions.core.preparing import ReadySession
+from sessions.core import finding
+from sessions.core.masking import MaskedSession
 from sessions.core.projects import ProjectFilter
 from sessions.core.readers import FORMATS
-from sessions.importing import import_sessions
-from sessions.report import SessionReport
-from sessions.storing import Destination
+from sessions.core.report import SessionReport
+from sessions.importing import OnSession, Selection, import_sessions
+from sessions.storing import Destination, Writer
 from skills.core.discovery import list_folder
 from skills.transfer import import_skills
 
@@ -87,41 +87,36 @@ def import_(
         return [
             file
             for path in paths
-            for file in walk(path, follow_symlinks=follow_symlinks, prune=sources.is_closed)
+            for file in walk(path, follow_symlinks=follow_symlinks, prune=finding.is_closed)
         ]
 
-    projects = ProjectFilter(project or (), exclude_project or ())
-    options: dict[str, Any] = {
-        "actor": COMMAND_LINE,
-        "write": write,
-        "agent": agent,
-        "format": format,
-        "projects": projects,
-    }
+    selection = Selection(format, projects=ProjectFilter(project or (), exclude_project or ()))
     new_destination, files = _destinations(server, agent, write), list_files(paths)
     if watch:
         where = f"{agent} on {urlsplit(server).hostname}" if server else agent
-        note(
-            f"Watching {', '.join(map(str, paths))} for {projects.describe()}, to save for {where}. Ctrl+C stops it."
-        )
+        taken = selection.projects.describe()
+        note(f"Watching {', '.join(map(str, paths))} for {taken}, to save for {where}. Ctrl+C stops it.")
         return _watch(
-            paths,
-            list_files,
-            lambda files: import_sessions(**options, files=files, destination=new_destination()),
-            as_json,
+            paths, list_files, lambda files: import_sessions(files, new_destination(), selection), as_json
         )
-    options |= {"files": files, "destination": new_destination()}
+
+    def load(on_session: OnSession | None) -> SessionReport:
+        with progress_bar() as progress:
+            return import_sessions(
+                files, new_destination(), selection, progress=progress, on_session=on_session
+            )
+
     if distill:
-        return _import_and_distill(options, choose_model(model), retry, as_json)
-    with progress_bar() as progress:
-        report = import_with_plan(**options, progress=progress, model=model, max_requests=_SHOWN_REQUESTS)
-    text = _describe(report) + (f"\n{describe_plan(plan)}" if (plan := report["distillation"]) else "")
+        return _import_and_distill(load, choose_model(model), retry, as_json)
+    plan = None if write or server else ImportPlan.of(COMMAND_LINE, agent, model, range(_SHOWN_REQUESTS))
+    report = {**load(plan.add if plan else None), "distillation": plan and plan.out()}
+    text = _describe(report) + (f"\n{describe_plan(plan.out())}" if plan else "")
     return emit_import(as_json, report, text, failed=_failed(report))
 
 
-def _destinations(server: str | None, agent: str, write: bool) -> Callable[[], Destination | None]:
+def _destinations(server: str | None, agent: str, write: bool) -> Callable[[], Destination]:
     if not server:
-        return lambda: None
+        return partial(Writer, actor=COMMAND_LINE, agent=agent, write=write)
     from coding_agents.remote import Remote  # The HTTP client is slow to import.
     from coding_agents.sending import Sender
 
@@ -137,7 +132,7 @@ def _watch(
     from coding_agents.watching import watch
 
     told: set[str] = set()
-    for news in watch(paths, lambda present: list(filter(sources.is_likely, list_files(present))), load):
+    for news in watch(paths, lambda present: list(filter(finding.is_likely, list_files(present))), load):
         if isinstance(news, Exception):
             note(f"{news} Nothing is lost.")
             continue
@@ -149,14 +144,15 @@ def _watch(
             emit(as_json, news, f"Saved {counted(news['new'], 'new turn')} for {news['agent']}.")
 
 
-def _import_and_distill(options: dict[str, Any], model: str, retry: bool, as_json: bool) -> None:
-    require_key()
+def _import_and_distill(
+    load: Callable[[OnSession], SessionReport], model: str, retry: bool, as_json: bool
+) -> None:
+    find_provider(model).require_key()
     require_tariff(model)
-    read: list[ReadySession] = []
-    with progress_bar() as progress:
-        report = import_sessions(**options, progress=progress, on_session=read.append)
-    materials = [read_turns(options["agent"], session) for session in read]
-    result, error = distilling.distill(lambda: materials, model=model, write=options["write"], retry=retry)
+    read: list[MaskedSession] = []
+    report = load(read.append)
+    materials = [read_turns(report["agent"], session) for session in read]
+    result, error = distilling.distill(lambda: materials, model=model, write=report["written"], retry=retry)
     text = _describe(report) + (f"\n\n{describe_result(result)}" if result else "")
     emit_import(as_json, {**report, "distilled": result}, text, failed=_failed(report))
     if error:

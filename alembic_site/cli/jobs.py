@@ -2,6 +2,7 @@ from alembic_site.cli.options import Group, Json, Limit
 from alembic_site.cli.output import emit, table
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs import services
+from foundation.jobs.models import fill_results
 from foundation.jobs.shapes import job_out
 from operations.sweeper import recover
 
@@ -12,11 +13,12 @@ commands = Group("List and cancel jobs.")
 def list_(limit: Limit = 20, as_json: Json = False) -> None:
     """List jobs, newest first."""
     recover()
-    jobs = services.list_jobs()[: limit or None]
+    jobs = services.list_jobs(COMMAND_LINE)[: limit or None]
+    fill_results(jobs if as_json else ())
     rows = [(job.pk, f"{job.created_at:%Y-%m-%d %H:%M}", job.state, job.title, job.error) for job in jobs]
     emit(
         as_json,
-        [job_out(job) for job in jobs],
+        [job_out(job) for job in jobs if as_json],
         table(("Job", "When", "State", "Title", "Error"), rows, "No jobs."),
     )
 

@@ -86,7 +86,9 @@ def _store_commands(store: Store) -> Group:
         """List records, newest first."""
         emit_records(
             as_json,
-            reading.list_records(agent=agent, store=store, origin=origin, status=status)[: limit or None],
+            reading.list_records(actor=COMMAND_LINE, agent=agent, store=store, origin=origin, status=status)[
+                : limit or None
+            ],
         )
 
     return group
@@ -108,15 +110,18 @@ def search(
 ) -> None:
     """Search, best first. Withdrawn records are found only with --status."""
     emit_records(
-        as_json, reading.search_records(query, agent=agent, store=store, status=status, limit=limit or 2**31)
+        as_json,
+        reading.search_records(
+            query, actor=COMMAND_LINE, agent=agent, store=store, status=status, limit=limit or 2**31
+        ),
     )
 
 
 @commands.command()
 def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
     """Show a record with its history."""
-    found = reading.get_record(agent, ident)
-    record = whole_record_out(found) | withdrawal_out(found)
+    found = reading.get_record(agent, ident, COMMAND_LINE)
+    record = whole_record_out(found) | withdrawal_out(found, COMMAND_LINE)
     fields = [
         f"{key}: {'; '.join(map(str, value)) if isinstance(value, list) else value}"
         for key, value in record.items()
@@ -133,7 +138,7 @@ def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
 def retract(ident: Ident, agent: Agent, reason: Reason, as_json: Json = False) -> None:
     """Keep a record out of every new prompt. It stays in the history."""
     record = services.retract_record(actor=COMMAND_LINE, agent=agent, ident=ident, reason=reason)
-    retracted = retraction_out(record)
+    retracted = retraction_out(record, COMMAND_LINE)
     seen = (
         f" It was seen by these runs: {', '.join(map(str, retracted['runs']))}." if retracted["runs"] else ""
     )
@@ -173,7 +178,7 @@ def supersede(
 @commands.command("export")
 def export_(folder: Folder, as_json: Json = False) -> None:
     """Write the five logs."""
-    export(logs.export_logs(), folder, as_json)
+    export(logs.export_logs(COMMAND_LINE), folder, as_json)
 
 
 @commands.command("import")

@@ -31,9 +31,9 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List the pending records, oldest first."""
-    pending = services.list_pending(agent=agent, session=session, project=project, model=model)[
-        : limit or None
-    ]
+    pending = services.list_pending(
+        actor=COMMAND_LINE, agent=agent, session=session, project=project, model=model
+    )[: limit or None]
     entries = [
         f"{record.ident}  {record.agent}  {record.store}  {record.origin}\n  {shorten(record.text, 1000)}"
         + (f"\n  > {shorten(record.data['quote'], 1000)}" if "quote" in record.data else "")
@@ -97,13 +97,16 @@ def undo(
 def comment(ident: Ident, agent: Agent, text: Wording, as_json: Json = False) -> None:
     """Comment on a record."""
     services.add_comment(actor=COMMAND_LINE, agent=agent, ident=ident, text=text)
-    emit(as_json, whole_record_out(get_record(agent, ident)), "Added the comment.")
+    emit(as_json, whole_record_out(get_record(agent, ident, COMMAND_LINE)), "Added the comment.")
 
 
 @commands.command()
 def dropped(model: Filter = "", limit: Limit = 20, as_json: Json = False) -> None:
     """Show the claims that failed the check, and the rate for each model."""
-    rates, claims = drop_rates(), [claim_out(claim) for claim in list_dropped(model)[: limit or None]]
+    rates, claims = (
+        drop_rates(COMMAND_LINE),
+        [claim_out(claim) for claim in list_dropped(model, COMMAND_LINE)[: limit or None]],
+    )
     rows = [
         (r["model"], r["replies"], r["unusable"], r["kept"], r["dropped"], f"{r['drop_rate'] or 0:.0%}")
         for r in rates

@@ -8,6 +8,7 @@ from employees.schedules import services
 from employees.schedules.shapes import firing_out, schedule_out
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.gateway.shapes import describe_charges
+from foundation.jobs.running import carry_out
 from foundation.jobs.services import get_job
 
 commands = Group("List, pause and run employees' schedules. A worker fires them.")
@@ -36,7 +37,9 @@ def runs(schedule: Number, limit: Limit = 20, as_json: Json = False) -> None:
     """List a schedule's past runs, newest first."""
     past = [
         firing_out(one)
-        for one in services.list_firings().filter(schedule=services.get_schedule(schedule))[: limit or None]
+        for one in services.list_firings(COMMAND_LINE).filter(schedule=services.get_schedule(schedule))[
+            : limit or None
+        ]
     ]
     rows = [(one["due_at"], one["state"], describe_charges(one), one["error"] or "") for one in past]
     emit(as_json, past, table(("Due", "State", "Cost", "Error"), rows, "It has not run yet."))
@@ -50,8 +53,8 @@ def run(
 ) -> None:
     """Run a schedule now."""
     job = services.run_now(actor=COMMAND_LINE, schedule_id=schedule, may_spend=online, inline=True)
-    services.carry_out(job.pk)
-    result = get_job(job.pk).result or fail(get_job(job.pk).error)
+    carry_out(job.pk)
+    result = get_job(job.pk, COMMAND_LINE).result or fail(get_job(job.pk, COMMAND_LINE).error)
     emit(as_json, result, result.get("response", "It ran as a dry run, so nothing was sent."))
 
 

@@ -32,7 +32,9 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List sessions, newest first."""
-    sessions = services.list_sessions(q=search, agent=agent, source=source)[: limit or None]
+    sessions = services.list_sessions(actor=COMMAND_LINE, q=search, agent=agent, source=source)[
+        : limit or None
+    ]
     rows = [
         (one.ident, one.agent, f"{one.ended_at:%Y-%m-%d}", one.source, one.turns, one.title)
         for one in sessions
@@ -44,7 +46,7 @@ def list_(
 @commands.command()
 def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
     """Print a session's transcript."""
-    session = services.get_session(agent, ident)
+    session = services.get_session(agent, ident, COMMAND_LINE)
     turns = [record_out(record) for record in list_turns(session)]
     text = "\n\n".join(
         [session.title, *(f"--- {t['role']}, {t['at']}, {t['id']}\n{t['text']}" for t in turns)]
@@ -69,7 +71,9 @@ def distill(
     as_json: Json = False,
 ) -> None:
     """Show the exact requests and their cost, or with --online send them."""
-    materials = partial(load_sessions, services.choose_sessions(agent, idents or ()))
+    materials = partial(
+        load_sessions, services.choose_sessions(agent, idents or (), COMMAND_LINE), COMMAND_LINE
+    )
     if not online:
         made = make_plan(
             materials(), choose_model(model), retry=retry, first=read_offset(cursor), limit=limit or 2**31

@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from conversations.core.context import Entry
 from employees.core.prompt import as_data
+from foundation.gateway.messages import Request, Said, TextBlock, ToolCall, ToolOutput
 from memory.core.echoes import SUMMARY_LABEL
 
 LARGE_WINDOW = 512_000
@@ -56,17 +56,18 @@ def split_tail(entries: Sequence[Entry], budget: int) -> tuple[list[Entry], list
 
 def _lines(entry: Entry) -> Iterable[str]:
     for block in entry.blocks:
-        if block["type"] == "text":
-            yield f"{'Person' if entry.role == 'user' else 'Assistant'}: {as_data(block['text'])}"
-        elif block["type"] == "tool_use":
-            yield f"Assistant called {block['name']} with {json.dumps(block['input'], ensure_ascii=False)[:200]}"
-        elif block["type"] == "tool_result":
-            yield f"The tool {'failed' if block['is_error'] else 'answered'}, in {len(block['content'])} characters."
+        match block:
+            case TextBlock(text):
+                yield f"{'Person' if entry.role == 'user' else 'Assistant'}: {as_data(text)}"
+            case ToolCall(_, name, given):
+                yield f"Assistant called {name} with {json.dumps(given, ensure_ascii=False)[:200]}"
+            case ToolOutput(_, text, is_error):
+                yield f"The tool {'failed' if is_error else 'answered'}, in {len(text)} characters."
 
 
 def build_summary_request(
     *, model: str, previous: str, entries: Sequence[Entry], topic: str, sizes: Sizes, max_characters: int
-) -> dict[str, Any]:
+) -> Request:
     lines = [line for entry in entries for line in _lines(entry)]
     longest = max(map(len, lines), default=0)
     while longest > 80 and sum(min(len(line), longest) for line in lines) > max_characters:
@@ -77,19 +78,14 @@ def build_summary_request(
         f"Keep most detail about: {as_data(topic)}" if topic else "",
         "Write the summary now.",
     ]
-    return {
-        "model": model,
-        "max_tokens": min(max(sizes.trigger // 4, 256), 4096),
-        "system": INSTRUCTIONS,
-        "messages": [{"role": "user", "content": "\n\n".join(filter(None, parts))}],
-        "stream": True,
-    }
+    max_tokens = min(max(sizes.trigger // 4, 256), 4096)
+    return Request(model, max_tokens, INSTRUCTIONS, [Said("user", "\n\n".join(filter(None, parts)))])
 
 
 def index_identifiers(entries: Sequence[Entry], earlier: Sequence[str], room: int) -> list[str]:
     """Newest first."""
     texts = (
-        block["text"] for entry in reversed(entries) for block in entry.blocks if block["type"] == "text"
+        block.text for entry in reversed(entries) for block in entry.blocks if isinstance(block, TextBlock)
     )
     found = dict.fromkeys([*(name for text in texts for name in _IDENTIFIER.findall(text)), *earlier])
     return [name for name in found if (room := room - len(name) - 4) >= 0][:MAX_IDENTIFIERS]

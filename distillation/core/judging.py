@@ -11,6 +11,7 @@ from distillation.core.specifics import find_unsupported
 from foundation.core.errors import AlembicError
 from foundation.core.text import clean, printable, shorten
 from foundation.files.jsonl import parse_json
+from foundation.gateway.messages import Stop
 from foundation.masking import mask, mask_after
 from memory.core.honesty import imitates_mark
 from sessions.core.history import as_list, as_object, as_text
@@ -66,11 +67,11 @@ class CheckedClaim:
 def judge_reply(
     reply: str, stop_reason: str, spans: Sequence[Span]
 ) -> tuple[ReplyOutcome, list[CheckedClaim]]:
-    if stop_reason == "refusal":
+    if stop_reason == Stop.REFUSED:
         return ReplyOutcome.REFUSED, []
-    if stop_reason not in ("end_turn", "stop_sequence"):
+    if stop_reason not in (Stop.FINISHED, Stop.SEQUENCE):
         return (
-            ReplyOutcome.MALFORMED if stop_reason == "schema_enforcement_failed" else ReplyOutcome.CUT_OFF,
+            ReplyOutcome.MALFORMED if stop_reason == Stop.BROKE_SCHEMA else ReplyOutcome.CUT_OFF,
             [],
         )
     if not (reply := reply.strip()):

@@ -1,13 +1,13 @@
 """The distiller's requests. Pure: the same turns give the same bytes."""
 
 import hashlib
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from foundation.gateway.messages import Request, Said
 from memory.core.echoes import own_spans
 
 MAX_BYTES = 20_000
@@ -117,22 +117,11 @@ def pack(spans: Iterable[Span]) -> Iterator[list[Span]]:
         yield batch
 
 
-def build_request(spans: Sequence[Span], model: str) -> dict[str, Any]:
+def build_request(spans: Sequence[Span], model: str) -> Request:
     # The tag's name depends on the text, so no text can close its own turn or open another's.
     tag = "turn-" + hashlib.sha256("".join(span.text for span in spans).encode()).hexdigest()[:8]
     speakers = {"user": "person", "assistant": "assistant"}
     transcript = "\n".join(
         f'<{tag} speaker="{speakers[span.turn.role]}">\n{span.text}\n</{tag}>' for span in spans
     )
-    return {
-        "model": model,
-        "max_tokens": MAX_OUTPUT_TOKENS,
-        "system": INSTRUCTIONS,
-        "messages": [{"role": "user", "content": transcript}],
-        "output_config": {"format": {"type": "json_schema", "schema": SCHEMA}},
-        "stream": True,
-    }
-
-
-def digest_request(request: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+    return Request(model, MAX_OUTPUT_TOKENS, INSTRUCTIONS, [Said("user", transcript)], reply_schema=SCHEMA)

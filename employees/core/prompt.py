@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from employees.core.definition import ModelPreferences
 from foundation.core.errors import Invalid
 from foundation.core.tokens import estimate_tokens
+from foundation.gateway.messages import Request, Said, TextBlock, text_of
 from memory.core.records import DETAIL_KEYS, ERASED, Origin, Status, Store
 from memory.core.terms import best_passage, query_terms
 
@@ -62,7 +63,7 @@ class Section:
 @dataclass(frozen=True)
 class Prompt:
     sections: list[Section]
-    request: dict[str, Any]
+    request: Request
 
 
 def choose_model(preferences: ModelPreferences, installation_fallback: str) -> tuple[str, str]:
@@ -138,33 +139,27 @@ def build_prompt(
     ]
     stable = "\n\n".join(section.text for section in sections[:2] if section.text)
     memory = f"\n\n{sections[2].text}" if memory_lines else ""
-    system: str | list[dict[str, Any]] = stable + memory
+    system: str | list[TextBlock] = stable + memory
     if estimate_tokens(stable) >= CACHEABLE_TOKENS:
-        system = [{"type": "text", "text": stable, "cache_control": {"type": "ephemeral"}}]
-        system += [{"type": "text", "text": memory}] if memory else []
-    messages = [{"role": "user", "content": goal}]
-    request = {
-        "model": model,
-        "max_tokens": max_tokens,
-        "system": system,
-        "messages": messages,
-        "stream": True,
-    }
-    return Prompt(sections, request)
+        system = [TextBlock(stable, is_cached=True), *([TextBlock(memory)] if memory else [])]
+    return Prompt(sections, Request(model, max_tokens, system, [Said("user", goal)]))
 
 
-def strike_lines(system: str, struck: Sequence[bool]) -> str:
-    """Blank some records in a text that ends with its memory section. `struck` has a flag for each."""
-    head, *lines = system.rsplit("\n", len(struck))
-    return "\n".join(
-        [head, *(f"- {ERASED}" if gone else line for line, gone in zip(lines, struck, strict=True))]
-    )
+def number_lines(system: str, memory_lines: Sequence[str]) -> range:
+    """Where in a system prompt its records stand, counting its lines from 0."""
+    section = memory_section(memory_lines)
+    end = system.count("\n", 0, system.rindex(section) + len(section)) + 1
+    return range(end - len(memory_lines), end)
 
 
-def strike_request(request: dict[str, Any], struck: Sequence[bool], goal: str) -> dict[str, Any]:
-    system = request["system"]
-    if isinstance(system, str):
+def strike_lines(text: str, struck: Collection[int], first: int = 0) -> str:
+    return "\n".join(f"- {ERASED}" if n in struck else line for n, line in enumerate(text.split("\n"), first))
+
+
+def strike_request(request: Request, struck: Collection[int], goal: str) -> Request:
+    if isinstance(system := request.system, str):
         system = strike_lines(system, struck)
     else:
-        system = [*system[:-1], {**system[-1], "text": strike_lines(system[-1]["text"], struck)}]
-    return request | {"system": system, "messages": [{"role": "user", "content": goal}]}
+        *stable, last = system
+        system = [*stable, replace(last, text=strike_lines(last.text, struck, text_of(stable).count("\n")))]
+    return replace(request, system=system, messages=[Said("user", goal)])

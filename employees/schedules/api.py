@@ -6,10 +6,9 @@ from ninja import Query, Router, Status
 from employees.schedules import services
 from employees.schedules.shapes import FiringOut, ScheduleOut, firing_out, schedule_out
 from employees.services import get_employee
-from foundation.jobs.idempotency import KEY, start_once
 from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing
-from foundation.web.api import Paging
+from foundation.web.api import KEY, Paging, start_once
 from foundation.web.requests import actor_of
 
 router = Router(tags=["schedules"])
@@ -24,9 +23,9 @@ def list_schedules(request: HttpRequest, paging: Query[Paging], employee: str = 
 
 @router.get("/schedules/{schedule_id}/runs", response=Listing[FiringOut])
 def list_firings(request: HttpRequest, schedule_id: int, paging: Query[Paging]) -> Listing[FiringOut]:
-    return paging.take(services.list_firings().filter(schedule=services.get_schedule(schedule_id))).listing(
-        firing_out
-    )
+    return paging.take(
+        services.list_firings(actor_of(request)).filter(schedule=services.get_schedule(schedule_id))
+    ).listing(firing_out)
 
 
 @router.post("/schedules/{schedule_id}/runs", response={202: JobOut})

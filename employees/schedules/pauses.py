@@ -2,7 +2,6 @@
 
 from django.db.models import QuerySet
 
-from employees import runs
 from employees.dryrun import dry_run
 from employees.models import Schedule
 from foundation.accounts.actors import COMMAND_LINE, Actor
@@ -59,16 +58,20 @@ def describe_pause(schedule: Schedule) -> str:
 
 
 def _latest_jobs(schedule: Schedule) -> QuerySet[Job]:
-    return Job.objects.filter(firing__schedule=schedule, created_at__gte=schedule.resumed_at).order_by("-id")
+    return (
+        Job.objects.visible_to(owner_of(schedule))
+        .filter(firing__schedule=schedule, created_at__gte=schedule.resumed_at)
+        .order_by("-id")
+    )
 
 
 def _find_obstacle(schedule: Schedule) -> str:
     """What would stop it now, as far as can be told without a call."""
     try:
-        preview = dry_run(schedule.employee, schedule.goal)
+        preview = dry_run(schedule.employee, schedule.goal, owner := owner_of(schedule))
         if schedule.online:
-            require_spender(owner := owner_of(schedule))
-            runs.check_online(actor=owner, preview=preview)
+            require_spender(owner)
+            preview.offer.check(owner)
     except AlembicError as error:
         return _describe(error)
     return ""

@@ -1,29 +1,37 @@
 """The tick that claims due schedules, the job that runs one, and pausing."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
 
-from django.db.models import OuterRef, Prefetch, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from employees import runs
 from employees.core import cron
 from employees.dryrun import dry_run
-from employees.models import Employee, Firing, Run, Schedule
+from employees.models import Employee, Firing, Schedule
 from employees.schedules import pauses
 from employees.schedules.declarations import highest_run_cost
 from employees.services import require_active
 from employees.shapes import dry_run_out
-from foundation.accounts.actors import Actor
+from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
 from foundation.db import exclusive, save_changes
 from foundation.gateway.ledger import OverBudget, list_calls
+from foundation.jobs.kinds import Payload
 from foundation.jobs.models import OPEN_STATES, Job, JobState
-from foundation.jobs.running import Lease, run_job
+from foundation.jobs.running import Lease
 from foundation.jobs.services import create_job
 
 KIND = "employees.scheduled"
+
+
+class ScheduledTurn(Payload):
+    online: bool
+    version: int | None = None
+    """The employee's, as the person who asked for the turn was shown it."""
 
 
 def list_schedules(employee: Employee | None = None) -> QuerySet[Schedule]:
@@ -36,9 +44,11 @@ def list_halted() -> QuerySet[Schedule]:
     return list_schedules().filter(employee__is_archived=False, paused_by="").exclude(pause_reason="")
 
 
-def list_failing() -> QuerySet[Schedule]:
+def list_failing(actor: Actor = ANYONE) -> QuerySet[Schedule]:
     """Those that still fire, though their last run failed. Each has that run's `job` and `error`."""
-    jobs = Job.objects.filter(firing__schedule=OuterRef("pk"), created_at__gte=OuterRef("resumed_at"))
+    jobs = Job.objects.visible_to(actor).filter(
+        firing__schedule=OuterRef("pk"), created_at__gte=OuterRef("resumed_at")
+    )
     last = jobs.exclude(state__in=(*OPEN_STATES, JobState.CANCELLED)).order_by("-id")[:1]
     firing = list_schedules().filter(employee__is_archived=False, pause_reason="")
     failing: QuerySet[Schedule] = firing.annotate(
@@ -56,10 +66,11 @@ def get_schedule(schedule_id: int) -> Schedule:
     return schedule
 
 
-def list_firings() -> QuerySet[Firing]:
+def list_firings(actor: Actor = ANYONE) -> QuerySet[Firing]:
     firings = (
         Firing.objects.select_related("job__user", "job__run").defer("job__run__request").order_by("-id")
     )
+    firings = firings.filter(Q(job=None) | Exists(Job.objects.visible_to(actor).filter(pk=OuterRef("job"))))
     return firings.prefetch_related(Prefetch("job__calls", list_calls()))
 
 
@@ -125,28 +136,28 @@ def set_paused(*, actor: Actor, schedule_id: int, paused: bool) -> Schedule:
     return schedule
 
 
-def carry_out(job_id: int) -> None:
-    schedule = Firing.objects.get(job=job_id).schedule
+def perform(lease: Lease, asked: ScheduledTurn) -> Mapping[str, object]:
+    schedule = lease.job.firing.schedule
+    try:
+        if not hasattr(lease.job, "run"):  # An earlier attempt may have got that far.
+            preview = dry_run(schedule.employee, schedule.goal, lease.job.actor)
+            if not (asked.online and schedule.online):
+                # Without the request, which would be one more copy of every record in it.
+                return {key: value for key, value in dry_run_out(preview).items() if key != "request"}
+            if asked.version not in (None, schedule.employee.version):
+                raise Conflict("The employee was changed while this waited, so nothing was sent.")
+            pauses.require_spender(lease.job.actor)
+            preview.offer.check(lease.job.actor)
+            runs.create_run(preview, lease.job)
+        return runs.perform(lease, asked)
+    except (OverBudget, pauses.OwnerCannotSpend) as error:
+        pauses.pause_for(schedule, error)
+        raise
 
-    def work(lease: Lease) -> dict[str, object]:
-        try:
-            if not Run.objects.filter(job=lease.job).exists():  # An earlier attempt may have got that far.
-                preview = dry_run(schedule.employee, schedule.goal)
-                if not (lease.job.params["online"] and schedule.online):
-                    # Without the request, which would be one more copy of every record in it.
-                    return {key: value for key, value in dry_run_out(preview).items() if key != "request"}
-                if lease.job.params.get("version") not in (None, schedule.employee.version):
-                    raise Conflict("The employee was changed while this waited, so nothing was sent.")
-                pauses.require_spender(lease.job.actor)
-                runs.check_online(actor=lease.job.actor, preview=preview)
-                runs.create_run(preview, lease.job)
-            return runs.perform(lease)
-        except (OverBudget, pauses.OwnerCannotSpend) as error:
-            pauses.pause_for(schedule, error)
-            raise
 
-    run_job(job_id, work)
-    pauses.pause_if_failing(Schedule.objects.get(pk=schedule.pk))
+def note_ending(job_id: int) -> None:
+    for schedule in Schedule.objects.filter(firings__job=job_id):
+        pauses.pause_if_failing(schedule)
 
 
 def _fire(
@@ -163,7 +174,11 @@ def _fire(
     if not schedule.firings.filter(job__state__in=OPEN_STATES).exists():
         title = f"Scheduled {'turn' if online else 'dry run'} of {schedule.employee.slug}"
         job = create_job(
-            actor=actor, kind=KIND, title=title, params={"online": online, "version": version}, inline=inline
+            actor=actor,
+            kind=KIND,
+            title=title,
+            params=ScheduledTurn(online=online, version=version),
+            inline=inline,
         )
     schedule.firings.create(due_at=due_at, job=job)
     return job

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -8,11 +7,13 @@ from django.views.decorators.http import require_POST
 from employees.models import Employee
 from employees.schedules import services
 from employees.schedules.shapes import firing_out, next_times, schedule_out
-from foundation.web.forms import Form, require_valid
+from foundation.accounts.actors import Actor
+from foundation.gateway.forms import ConsentForm
+from foundation.web.forms import require_valid
 from foundation.web.requests import actor_of
 
 
-def present_schedules(employee: Employee) -> list[dict[str, Any]]:
+def present_schedules(employee: Employee, actor: Actor) -> list[dict[str, Any]]:
     """For the employee's page."""
     return [
         {
@@ -20,26 +21,23 @@ def present_schedules(employee: Employee) -> list[dict[str, Any]]:
             "next": next_times(schedule),
             "past": [
                 {**firing_out(one), "due_at": one.due_at}
-                for one in services.list_firings().filter(schedule=schedule)[:5]
+                for one in services.list_firings(actor).filter(schedule=schedule)[:5]
             ],
         }
         for schedule in services.list_schedules(employee)
     ]
 
 
-class ShownForm(Form):
-    version = forms.IntegerField(required=False)
-    max_cost_usd = forms.DecimalField(required=False)
-
-
 @require_POST
 def run_now(request: HttpRequest, pk: int) -> HttpResponse:
     # A button that was drawn as free stays free, whatever the schedule has become since.
+    shown = require_valid(ConsentForm(request.POST))
     job = services.run_now(
         actor=actor_of(request),
         schedule_id=pk,
         may_spend="online" in request.POST,
-        **require_valid(ShownForm(request.POST)),
+        version=shown["version"],
+        max_cost_usd=shown["max_cost_usd"],
     )
     return redirect("job", job.pk)
 

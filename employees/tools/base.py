@@ -1,13 +1,23 @@
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from employees.dryrun import binding_of
 from employees.models import Employee
 from foundation.accounts.actors import Actor
+from foundation.core.errors import Invalid
+from foundation.core.text import shorten
+from foundation.core.validation import describe, validate
 from memory.core.lineage import Background
 from memory.models import Record
+from memory.recall import Binding
+
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
 
 
 @dataclass
@@ -18,20 +28,54 @@ class ToolContext:
     shown: list[Record] = field(default_factory=list)
     """The records that the result holds, so that it can be withdrawn with them."""
     background: Background = field(default_factory=Background)
+    proposed: list[Record] = field(default_factory=list)
+
+    @property
+    def binding(self) -> Binding:
+        """What both the employee and the person may read."""
+        return binding_of(self.employee.definition, self.actor)
 
 
 @dataclass(frozen=True)
 class Tool:
     name: str
     description: str
-    input: type[BaseModel]
+    input: type[BaseModel] | Mapping[str, Any]
+    """A pydantic model, or a JSON Schema."""
     run: Callable[[ToolContext, Any], str]
-    """Gets the validated input. An AlembicError's message goes to the model."""
+    """Gets the checked input, as that model or as a dict. An AlembicError's message goes to the model."""
+    is_read_only: bool = False
 
     @property
     def definition(self) -> dict[str, Any]:
+        return {"name": self.name, "description": self.description, "input_schema": self._schema}
+
+    @property
+    def _schema(self) -> dict[str, Any]:
+        if isinstance(self.input, Mapping):
+            return self._validator.schema  # type: ignore[return-value]
         schema = self.input.model_json_schema()
-        schema.pop("title", None)
-        for part in schema["properties"].values():
+        for part in (schema, *schema["properties"].values()):
             part.pop("title", None)
-        return {"name": self.name, "description": self.description, "input_schema": schema}
+        return schema
+
+    @cached_property
+    def _validator(self) -> "Validator":
+        import jsonschema  # Slow to import, and no built-in tool needs it.
+        import referencing
+
+        schema = json.loads(json.dumps(self.input, default=dict))
+        (kind := jsonschema.validators.validator_for(schema)).check_schema(schema)
+        if schema.get("type") != "object":
+            raise ValueError("a tool's input must have the type 'object'")
+        return kind(schema, registry=referencing.Registry())  # Or a `$ref` would be fetched from the network.
+
+    def check_input(self, given: object) -> Any:
+        if not isinstance(self.input, Mapping):
+            return validate(self.input, given)
+        faults = self._validator.iter_errors(given)  # type: ignore[arg-type]
+        if errors := [
+            {"type": "", "loc": one.absolute_path, "msg": shorten(one.message, 300)} for one in faults
+        ]:
+            raise Invalid(describe(errors))
+        return given

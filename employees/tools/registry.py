@@ -12,7 +12,6 @@ from employees.tools.builtin import TOOLS
 from foundation.accounts.actors import Actor
 from foundation.core.errors import AlembicError, NotFound
 from foundation.core.text import clean, quoted
-from foundation.core.validation import validate
 from memory.core.lineage import Background
 from memory.models import Record
 
@@ -25,6 +24,7 @@ class ToolResult:
     text: str
     is_error: bool = False
     shown: tuple[Record, ...] = ()
+    proposed: tuple[Record, ...] = ()
 
 
 def load_tools(*own: Tool) -> dict[str, Tool]:
@@ -55,7 +55,7 @@ def call_tool(
             raise NotFound(f"There is no tool {quoted(name)} now. The tools are {', '.join(tools)}.")
         context = ToolContext(get_employee(employee), actor, background=background or Background())
         require_active(context.employee)
-        text = clean(str(tools[name].run(context, validate(tools[name].input, given))))
+        text = clean(str(tools[name].run(context, tools[name].check_input(given))))
     except AlembicError as error:
         return ToolResult(clean(str(error)), is_error=True)
     except Exception as error:
@@ -63,4 +63,6 @@ def call_tool(
         return ToolResult(f"The tool failed with {type(error).__name__}.", is_error=True)
     if len(text) > MAX_RESULT_CHARACTERS:
         text = f"{text[:MAX_RESULT_CHARACTERS]}\n[Cut at {MAX_RESULT_CHARACTERS:,} characters.]"
-    return ToolResult(text.strip() or "The tool returned nothing.", shown=tuple(context.shown))
+    return ToolResult(
+        text.strip() or "The tool returned nothing.", False, tuple(context.shown), tuple(context.proposed)
+    )

@@ -39,7 +39,7 @@ def employee_detail(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "employee": employee,
         "skills": [skills[name] for name in employee.definition.skills],
-        "schedules": present_schedules(employee),
+        "schedules": present_schedules(employee, actor_of(request)),
     }
     return render(request, "employees/detail.html", context)
 
@@ -65,7 +65,9 @@ def edit_employee(request: HttpRequest, slug: str | None = None) -> HttpResponse
     actor = actor_of(request)
     actor.require(Role.MEMBER, "hire or edit employees")
     employee = services.get_employee(slug) if slug else None
-    form = bind(forms.EmployeeForm, request, employee=employee, agents=list_agents(), is_admin=actor.is_admin)
+    form = bind(
+        forms.EmployeeForm, request, employee=employee, agents=list_agents(actor), is_admin=actor.is_admin
+    )
     monthly_cost = None
     if form.is_valid():
         with refusals_on(form, forms.FIELDS_BY_KEY):

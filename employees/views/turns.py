@@ -7,12 +7,13 @@ from django.views.decorators.vary import vary_on_headers
 
 from employees import forms, runs, services
 from employees.dryrun import DryRun, dry_run
-from foundation.core.errors import AlembicError, Conflict
+from foundation.core.errors import Conflict
 from foundation.core.text import diff_lines
 from foundation.paging import paginate
-from foundation.web.forms import bind, form_view, key_of_sending, refusals_on, render_form, require_valid
+from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.once import changes_nothing
 from foundation.web.requests import actor_of, is_htmx
+from memory.exposures import list_seen
 from memory.reading import get_record_by_key
 
 
@@ -25,7 +26,7 @@ def dry_run_page(request: HttpRequest, slug: str) -> HttpResponse:
     context: dict[str, object] = {"employee": employee}
     if form.is_valid():
         with refusals_on(form):
-            context |= _present(request, dry_run(employee, form.cleaned_data["goal"]))
+            context |= _present(request, dry_run(employee, form.cleaned_data["goal"], actor_of(request)))
     template = "employees/_preview.html" if is_htmx(request) else "employees/dry_run.html"
     return render_form(request, template, form, context)
 
@@ -33,17 +34,17 @@ def dry_run_page(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def start_run(request: HttpRequest, slug: str) -> HttpResponse:
     employee = services.get_employee(slug)
-    agreed = require_valid(forms.RunForm(request.POST))
+    agreed = require_valid(consent := forms.RunForm(request.POST))
     if not agreed["goal"]:
         return dry_run_page(request, slug)
-    preview = dry_run(employee, agreed["goal"])
+    preview = dry_run(employee, agreed["goal"], actor_of(request))
     try:
         return redirect(
             runs.start_run(
                 actor=actor_of(request),
                 preview=preview,
                 digest=agreed["digest"],
-                key=key_of_sending(agreed["key"], preview.goal),
+                key=consent.key_for(preview.goal),
             )
         )
     except Conflict as error:
@@ -59,20 +60,17 @@ def start_run(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _present(request: HttpRequest, preview: DryRun) -> dict[str, object]:
-    try:
-        runs.check_online(actor=actor_of(request), preview=preview)
-        obstacle = ""
-    except AlembicError as error:
-        obstacle = str(error)
+    obstacle = preview.offer.find_obstacle(actor_of(request))
     return {"preview": preview, "run_form": forms.RunForm.carrying(preview), "obstacle": obstacle}
 
 
 @require_safe
 def run_list(request: HttpRequest, slug: str | None = None, record: int | None = None) -> HttpResponse:
     employee = services.get_employee(slug) if slug else None
-    seen = None if record is None else get_record_by_key(record)
+    seen = None if record is None else get_record_by_key(record, actor_of(request))
     page = paginate(
-        runs.list_runs(employee=employee.slug if employee else None, record=seen), request.GET.get("cursor")
+        runs.list_runs(actor=actor_of(request), employee=employee.slug if employee else None, record=seen),
+        request.GET.get("cursor"),
     )
     return render(request, "employees/runs.html", {"page": page, "employee": employee, "record": seen})
 
@@ -80,6 +78,8 @@ def run_list(request: HttpRequest, slug: str | None = None, record: int | None =
 @require_safe
 @vary_on_headers("HX-Request")
 def run_detail(request: HttpRequest, run_id: int) -> HttpResponse:
-    run = runs.get_run(run_id)
+    run = runs.get_run(run_id, actor_of(request))
     template = "employees/_reply.html" if is_htmx(request) else "employees/run.html"
-    return render(request, template, {"run": run, "job": run.job, "records": runs.records_seen(run)})
+    return render(
+        request, template, {"run": run, "job": run.job, "records": list_seen(actor_of(request), run=run)}
+    )

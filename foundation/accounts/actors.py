@@ -40,3 +40,6 @@ class Actor:
 
 # No person's name has a space in it, so nobody can pass for this.
 COMMAND_LINE = Actor("command line", Role.ADMIN)
+
+ANYONE = Actor("anyone signed in", Role.VIEWER)
+"""Who asks when a read names nobody."""

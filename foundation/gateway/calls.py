@@ -1,10 +1,9 @@
 """Making a paid call: reserve, send once, settle."""
 
-import os
-import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Decimal
+from typing import Any
 
 from django.db import connection
 
@@ -13,19 +12,20 @@ from foundation.core.errors import Conflict
 from foundation.core.money import show_usd
 from foundation.db import OUTAGES, release_connection
 from foundation.gateway import ledger
-from foundation.gateway.failures import MaybeBilled, NotBilled
 from foundation.gateway.ledger import Account
-from foundation.gateway.messages import Message, Request
+from foundation.gateway.messages import Reply, Request
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import Tariff, require_tariff
+from foundation.gateway.provider import Line, MaybeBilled, NotBilled, encode, find_provider
 from foundation.jobs.running import Lease, NeedsPerson, Stopped
 
 RETRY_SECONDS = (1.0, 2.0, 4.0)
 MAX_RETRY_SECONDS = 60.0
 SETTLE_WITHIN_SECONDS = 900
-_TOO_LONG = re.compile(
-    r"\(413\)|(prompt|request|input) (is )?too (long|large)|exceed.{0,40}context", re.IGNORECASE
-)
+
+
+class Dearer(Conflict):
+    """The call could cost more than was agreed."""
 
 
 class TooLong(Conflict):
@@ -41,59 +41,38 @@ class Unresolved(NeedsPerson):
         )
 
 
-def require_key() -> str:
-    key = os.environ.get("ANTHROPIC_API_KEY", "").strip()
-    if not key:
-        raise Conflict(
-            "There is no API key, so nothing can run online. Set ANTHROPIC_API_KEY and start again."
-        )
-    if not (key.isascii() and key.isprintable()):
-        raise Conflict("ANTHROPIC_API_KEY holds characters that no key has. Copy it again.")
-    return key
-
-
-def check_call(request: Request, account: Account) -> None:
-    """Raise now what `make_call` would refuse, so that nobody waits for a worker to hear it."""
-    require_key()
-    ledger.check_budget(account, require_tariff(request["model"]).highest_cost(request))
-
-
 def make_call(
     *,
     lease: Lease,
     step: str,
     request: Request,
     account: Account,
-    agreed_usd: Decimal,
+    agreed_usd: Decimal | None,
     on_text: Callable[[str], None],
-) -> Message:
+) -> Reply:
     """Return the reply to one step of a job, paying for it at most once however often the job is run.
 
-    `agreed_usd` is the highest cost that the person was shown.
+    `agreed_usd` is the highest cost that the person was shown, if they set a limit.
     """
     if earlier := lease.job.calls.filter(step=step).exclude(state=CallState.RELEASED).first():
         return _stored_reply(earlier)
-    key, tariff = require_key(), require_tariff(request["model"])
+    key, tariff = find_provider(request.model).require_key(), require_tariff(request.model)
     amount = tariff.highest_cost(request)
-    if amount > agreed_usd:
-        raise Conflict(
-            "The model's price has risen since the dry run, so nothing was sent. Preview it again."
-        )
+    if agreed_usd is not None and amount > agreed_usd:
+        raise Dearer("The model's price has risen since the dry run, so nothing was sent. Preview it again.")
     delays = list(RETRY_SECONDS)
     while True:
         lease.renew()
         if lease.job.user:  # A long job stops paying once its person may no longer spend.
             lease.job.user.refresh_from_db()
             lease.job.actor.require(Role.MEMBER, "spend")
-        call = ledger.reserve(
-            job=lease.job, step=step, account=account, model=request["model"], amount=amount
-        )
+        call = ledger.reserve(job=lease.job, step=step, account=account, model=request.model, amount=amount)
         try:
             return _send(call, lease, request, tariff, key, on_text)
         except NotBilled as failure:
             ledger.release(call, str(failure))
             if not (failure.transient and delays):
-                refusal = TooLong if _TOO_LONG.search(str(failure)) else Conflict
+                refusal = TooLong if failure.too_long else Conflict
                 raise refusal(f"{failure} Nothing was billed.") from None
             delay = min(max(delays.pop(0), failure.retry_after), MAX_RETRY_SECONDS)
             lease.sleep(delay, f"{failure} Trying again.")
@@ -101,15 +80,13 @@ def make_call(
 
 def _send(
     call: Call, lease: Lease, request: Request, tariff: Tariff, key: str, on_text: Callable[[str], None]
-) -> Message:
-    from foundation.gateway import provider  # The SDK takes seconds to import.
-
+) -> Reply:
     this_call = Call.objects.filter(pk=call.pk)
-    line = provider.Line()
+    line = Line()
     lease.interrupt = line.cut
     release_connection()
     try:
-        message = provider.send(request, api_key=key, on_text=on_text, line=line)
+        response = find_provider(request.model).send(encode(request), key=key, on_text=on_text, line=line)
     except NotBilled:
         raise
     except (Exception, KeyboardInterrupt) as error:
@@ -125,15 +102,15 @@ def _send(
         )
         ledger.park(this_call, reason)
         raise Unresolved(call, reason) from None
-    return _keep(call, message, tariff)
+    return _keep(call, response, tariff)
 
 
-def _keep(call: Call, message: Message, tariff: Tariff) -> Message:
+def _keep(call: Call, response: Mapping[str, Any], tariff: Tariff) -> Reply:
     """This process has the only copy of a reply that is paid for, so it waits out a database that is busy or down."""
     deadline = time.monotonic() + SETTLE_WITHIN_SECONDS
     while True:
         try:
-            return ledger.settle(call, message, tariff)
+            return ledger.settle(call, response, tariff)
         except OUTAGES:
             if time.monotonic() > deadline:
                 raise
@@ -141,10 +118,9 @@ def _keep(call: Call, message: Message, tariff: Tariff) -> Message:
             time.sleep(1)
 
 
-def _stored_reply(call: Call) -> Message:
-    if call.response is not None and call.state == CallState.SETTLED:
-        message: Message = call.response
-        return message
+def _stored_reply(call: Call) -> Reply:
+    if (reply := call.reply) and call.state == CallState.SETTLED:
+        return reply
     if call.state == CallState.SETTLED:
         raise Conflict(call.note)
     reason = "The worker died while it waited for the reply."

@@ -1,7 +1,22 @@
+import uuid
+
 from django import forms
 
 from foundation.core.money import MAX_USD
 from foundation.web.forms import Form
+
+
+class ConsentForm(Form):
+    """What a button that spends sends back of what was shown. The service refuses if that is no longer so."""
+
+    digest = forms.CharField(required=False)
+    version = forms.IntegerField(required=False)
+    max_cost_usd = forms.DecimalField(required=False, min_value=0, max_value=MAX_USD)
+    key = forms.UUIDField(required=False)
+
+    def key_for(self, text: str) -> uuid.UUID | None:
+        """The price may be redrawn between two presses. The same text from the same page is one sending."""
+        return uuid.uuid5(key, text) if (key := self.cleaned_data["key"]) else None
 
 
 class PriceForm(Form):

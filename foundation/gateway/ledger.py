@@ -1,9 +1,10 @@
 """The ledger and the budgets that it enforces."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Q, QuerySet, Sum
@@ -15,9 +16,10 @@ from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.core.money import exact, show_usd
 from foundation.core.validation import Dollars, Strict
 from foundation.db import exclusive
-from foundation.gateway.messages import Message, reported_usage
+from foundation.gateway.messages import Reply
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import Tariff
+from foundation.gateway.stored import dump_marker, load_reply
 from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.services import end_jobs, resume_job
 
@@ -116,16 +118,16 @@ def reserve(*, job: Job, step: str, account: Account, model: str, amount: Decima
         )
 
 
-def settle(call: Call, message: Message, tariff: Tariff) -> Message:
+def settle(call: Call, response: Mapping[str, Any], tariff: Tariff) -> Reply:
     """Keep the reply and charge what it used. This needs no lease: a late reply was paid for too.
 
     Returns what was kept, which is an erasure's marker if one came while the call was in flight.
     """
-    usage = reported_usage(message)
+    usage = load_reply(call.model, response).usage
     cost = tariff.cost(usage) if usage else call.reserved_usd
     with exclusive("budget"):
         call = Call.objects.select_for_update().get(pk=call.pk)
-        call.state, call.response = CallState.SETTLED, call.response or message
+        call.state, call.response = CallState.SETTLED, call.response or response
         if not call.corrections.exists():  # A correction charges the difference from this amount.
             call.charged_usd, call.is_estimate = cost, usage is None
         if usage:
@@ -136,8 +138,7 @@ def settle(call: Call, message: Message, tariff: Tariff) -> Message:
             call.note = "The provider reported no usage, so the highest cost is charged."
         call.save()
         resume_job(call.job_id)
-    kept: Message = call.response
-    return kept
+    return load_reply(call.model, call.response)
 
 
 def release(call: Call, note: str) -> None:
@@ -157,9 +158,8 @@ def park_abandoned_calls() -> None:
 
 def erase_replies(calls: QuerySet[Call], marker: str) -> None:
     """The rows stay, with their usage and cost. A reply that has yet to come is erased as it arrives."""
-    content = [{"type": "text", "text": marker}]
     holding = calls.filter(Q(response__isnull=False) | Q(state__in=(CallState.RESERVED, CallState.UNKNOWN)))
-    holding.update(response={"content": content, "stop_reason": "end_turn"})
+    holding.update(response=dump_marker(marker))
 
 
 def resolve_call(

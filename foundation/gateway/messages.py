@@ -1,17 +1,77 @@
-"""Reading the Messages API's requests and replies."""
+"""Requests and replies, in no provider's format."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
-from foundation.core.tokens import bound_tokens
 
-Request = Mapping[str, Any]
-Message = Mapping[str, Any]
+@dataclass(frozen=True)
+class TextBlock:
+    text: str
+    is_cached: bool = False
+    """The provider may keep the request, as far as this block, for the next one."""
 
-# Room for the role markers and template text that a provider wraps around a request.
-FRAMING_TOKENS = 100
+
+@dataclass(frozen=True)
+class Thinking:
+    text: str | None
+    """None where the provider hid it."""
+    signature: str
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    input: Any
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    call_id: str
+    text: str
+    is_error: bool
+    is_cached: bool = False
+
+
+Block = TextBlock | Thinking | ToolCall | ToolOutput
+
+
+@dataclass(frozen=True)
+class Said:
+    """One message. Its role is `user` or `assistant`."""
+
+    role: str
+    content: str | Sequence[Block]
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    max_tokens: int
+    system: str | Sequence[TextBlock]
+    messages: Sequence[Said]
+    tools: Sequence[ToolSpec] = ()
+    may_call_tools: bool = True
+    reply_schema: dict[str, Any] | None = None
+
+    @property
+    def is_cached(self) -> bool:
+        parts = [self.system, *(message.content for message in self.messages)]
+        return any(
+            getattr(block, "is_cached", False)
+            for part in parts
+            if not isinstance(part, str)
+            for block in part
+        )
 
 
 @dataclass(frozen=True)
@@ -35,41 +95,47 @@ class Usage:
         )
 
 
-def reported_usage(message: Message) -> Usage | None:
+class Stop(StrEnum):
+    """Why a reply ended. Runs and turns store these words, or the provider's own for any other reason."""
+
+    FINISHED = "end_turn"
+    SEQUENCE = "stop_sequence"
+    TOOL_CALL = "tool_use"
+    REFUSED = "refusal"
+    OUTPUT_LIMIT = "max_tokens"
+    WINDOW_FULL = "model_context_window_exceeded"
+    BROKE_SCHEMA = "schema_enforcement_failed"
+
+
+@dataclass(frozen=True)
+class Reply:
+    blocks: Sequence[Block]
+    stop_reason: str = Stop.FINISHED
+    usage: Usage | None = None
     """None where the provider's counts are missing or senseless, which must never pass as zero."""
-    usage = message.get("usage") or {}
-    written = usage.get("cache_creation_input_tokens") or 0
-    for_an_hour = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
-    read = usage.get("cache_read_input_tokens") or 0
-    counts = [usage.get("input_tokens"), usage.get("output_tokens"), read, written, for_an_hour]
-    valid = [count for count in counts if isinstance(count, int) and 0 <= count < 10**10]
-    return Usage(*valid) if len(valid) == len(counts) and for_an_hour <= written else None
+
+    @property
+    def text(self) -> str:
+        return text_of(self.blocks)
 
 
-def worst_usages(request: Request) -> list[Usage]:
-    """The most that a request can use, once for each way in which its input may be priced."""
-    body = json.dumps(request, ensure_ascii=False)
-    most_in, most_out = bound_tokens(body) + FRAMING_TOKENS, request["max_tokens"]
-    usages = [Usage(most_in, most_out)]
-    if '"cache_control":' in body:
-        usages.append(Usage(output_tokens=most_out, cache_creation_input_tokens=most_in))
-        usages.append(Usage(output_tokens=most_out, cache_read_input_tokens=most_in))
-    return usages
+def text_of(content: str | Sequence[Block]) -> str:
+    return (
+        content
+        if isinstance(content, str)
+        else "".join(one.text for one in content if isinstance(one, TextBlock))
+    )
 
 
 def describe_ending(stop_reason: str) -> str:
     """Why a reply is not a whole answer, or "" if it is."""
     match stop_reason:
-        case "" | "end_turn" | "stop_sequence":
+        case "" | Stop.FINISHED | Stop.SEQUENCE:
             return ""
-        case "refusal":
+        case Stop.REFUSED:
             return "The model refused this request."
-        case "max_tokens":
+        case Stop.OUTPUT_LIMIT:
             return "The reply was cut off at its limit of output tokens."
-        case "model_context_window_exceeded":
+        case Stop.WINDOW_FULL:
             return "The reply was cut off because the model's context window was full."
     return f"The reply stopped early ({stop_reason})."
-
-
-def reply_text(message: Message) -> str:
-    return "".join(block.get("text") or "" for block in message["content"] if block.get("type") == "text")

@@ -4,6 +4,8 @@ from django.db import models
 from django.utils import timezone
 
 from foundation.core.money import PLACES
+from foundation.gateway.messages import Reply
+from foundation.gateway.stored import load_reply
 from foundation.jobs.models import Job
 
 
@@ -53,6 +55,10 @@ class Call(models.Model):
                 fields=["job", "step"], condition=~models.Q(state="released"), name="step_is_billed_once"
             )
         ]
+
+    @property
+    def reply(self) -> Reply | None:
+        return None if self.response is None else load_reply(self.model, self.response)
 
     @property
     def cost_usd(self) -> Decimal | None:

@@ -1,5 +1,6 @@
 """What a model costs: an admin's price if there is one, else the catalogue's, else unknown. Never free."""
 
+import json
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING
@@ -12,13 +13,19 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
 from foundation.core.money import exact
 from foundation.core.text import clean, quoted, suggest
+from foundation.core.tokens import bound_tokens
 from foundation.core.validation import Dollars, ModelName, Strict
 from foundation.db import exclusive
-from foundation.gateway.messages import Request, Usage, worst_usages
+from foundation.gateway.messages import Request, Usage
 from foundation.gateway.models import Call, Price
+from foundation.gateway.provider import encode
 
 if TYPE_CHECKING:  # genai_prices is slow to import, so only the functions that price something load it.
     from genai_prices.types import ModelInfo, ModelPrice
+
+
+# Room for the role markers and template text that a provider wraps around a request.
+FRAMING_TOKENS = 100
 
 
 class Unpriced(Conflict):
@@ -58,7 +65,13 @@ class Tariff:
         return exact(self.rates.calc_price(counts)["total_price"])
 
     def highest_cost(self, request: Request) -> Decimal:
-        return max(self.cost(usage) for usage in worst_usages(request))
+        """The most that it can use, in the dearest way that its input may be priced."""
+        most_in = bound_tokens(json.dumps(encode(request), ensure_ascii=False)) + FRAMING_TOKENS
+        usages = [Usage(most_in, request.max_tokens)]
+        if request.is_cached:
+            usages.append(Usage(output_tokens=request.max_tokens, cache_creation_input_tokens=most_in))
+            usages.append(Usage(output_tokens=request.max_tokens, cache_read_input_tokens=most_in))
+        return max(map(self.cost, usages))
 
 
 def find_tariff(model: str) -> Tariff | None:

@@ -2,6 +2,7 @@ from django.http import HttpRequest
 from ninja import Query, Router
 
 from foundation.jobs import services
+from foundation.jobs.models import fill_results
 from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing
 from foundation.web.api import Paging
@@ -12,7 +13,9 @@ router = Router(tags=["jobs"])
 
 @router.get("/jobs", response=Listing[JobOut])
 def list_jobs(request: HttpRequest, paging: Query[Paging]) -> Listing[JobOut]:
-    return paging.take(services.list_jobs(actor_of(request))).listing(job_out)
+    page = paging.take(services.list_jobs(actor_of(request)))
+    fill_results(page.rows)
+    return page.listing(job_out)
 
 
 @router.get("/jobs/{job_id}", response=JobOut)

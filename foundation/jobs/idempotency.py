@@ -1,31 +1,37 @@
-"""A request that spends money may carry an `Idempotency-Key`, and is then carried out only once."""
+"""Work that comes with a key is started once, whether a page, a script or the API gave the key."""
 
-import hashlib
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
+from uuid import UUID
 
-from django.http import HttpRequest
-from ninja import Header, Status
+from django.db import transaction
 
 from foundation.core.errors import Invalid
 from foundation.db import exclusive
-from foundation.jobs.models import RememberedRequest
-from foundation.web.requests import actor_of
+from foundation.jobs.models import Job, RememberedRequest
 
 T = TypeVar("T")
-KEY: Any = Header(None, alias="Idempotency-Key", max_length=200)  # type: ignore[type-arg]
 
 
-def start_once(request: HttpRequest, key: str | None, start: Callable[[], T]) -> Status[T]:
-    """The 202 of `start`, or of the first request with this key. A refused request uses no key up."""
+def once(key: str | None, request: str, start: Callable[[], T]) -> T:
+    """What `start` answers, or answered to the first request with this key. A refused request uses no key up."""
     if not key:
-        return Status(202, start())
-    digest = hashlib.sha256(f"{actor_of(request).user_id} {key}".encode()).hexdigest()
-    asked = hashlib.sha256(request.path.encode() + request.body).hexdigest()
-    with exclusive(f"idempotency:{digest}"):
-        earlier = RememberedRequest.objects.filter(key=digest).first()
-        if earlier and earlier.request != asked:
+        return start()
+    with exclusive(f"idempotency:{key}"):
+        earlier = RememberedRequest.objects.filter(key=key).first()
+        if earlier and earlier.request != request:
             raise Invalid("This Idempotency-Key was used for a different request. Use a new one.")
-        return Status(
-            202, (earlier or RememberedRequest.objects.create(key=digest, request=asked, reply=start())).reply
-        )
+        reply: T = (
+            earlier or RememberedRequest.objects.create(key=key, request=request, reply=start())
+        ).reply
+        return reply
+
+
+def start_job_once(kind: str, key: UUID | None, start: Callable[[], Job]) -> int:
+    """The job's id. The job and what belongs to it are committed together."""
+    return once(f"{kind} {key}" if key else None, kind, transaction.atomic(lambda: start().pk))
+
+
+def find_key(job: Job) -> UUID | None:
+    remembered = RememberedRequest.objects.filter(request=job.kind, reply=job.pk).first()
+    return UUID(remembered.key.split()[1]) if remembered else None

@@ -1,8 +1,14 @@
+from collections.abc import Iterable
+from typing import Any, Self
+
 from django.db import models
+from django.db.models.query_utils import DeferredAttribute
 from django.utils import timezone
+from more_itertools import map_reduce
 
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import User
+from foundation.jobs.kinds import load_kinds
 
 
 class JobState(models.TextChoices):
@@ -16,6 +22,55 @@ class JobState(models.TextChoices):
 
 
 OPEN_STATES = (JobState.QUEUED, JobState.RUNNING)
+
+
+class _WholeResult(DeferredAttribute):
+    def __get__(self, job: Any, owner: Any = None) -> Any:
+        if job is None:
+            return self
+        if "whole_result" not in vars(job):
+            super().__get__(job)
+            fill_results([job])
+        return job.whole_result
+
+    def __set__(self, job: "Job", stored: object) -> None:
+        vars(job)["result"] = stored
+        vars(job).pop("whole_result", None)
+
+
+class ResultField(models.JSONField):
+    """It stores where the text is, and reads with the text filled in. So an erasure has no copy to look for here."""
+
+    descriptor_class = _WholeResult
+
+    def pre_save(self, job: models.Model, add: bool) -> object:
+        return vars(job)[self.attname]
+
+    def deconstruct(self) -> Any:
+        name, _, arguments, options = super().deconstruct()
+        return name, "django.db.models.JSONField", arguments, options  # Migrations see what is stored.
+
+
+def fill_results(jobs: Iterable["Job"]) -> None:
+    """Reading one job's result does this by itself. For a list, it takes a few queries and not a few for each."""
+    for name, same in map_reduce(jobs, lambda job: job.kind).items():
+        stored = {job.pk: vars(job)["result"] for job in same if vars(job)["result"]}
+        kind = load_kinds().get(name) if stored else None
+        whole = kind.fill_results(stored) if kind and kind.fill_results else {}
+        for job in same:
+            vars(job)["whole_result"] = whole.get(job.pk, vars(job)["result"])
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def visible_to(self, actor: Actor) -> Self:
+        """A job is as private as the run or the turn that it is for. The command line has the data folder."""
+        if actor == COMMAND_LINE:
+            return self.all()
+        jobs = self.filter(models.Q(is_private=False) | models.Q(user=actor.user_id or 0))
+        for relation in Job._meta.related_objects:
+            if hidden_from := getattr(relation.related_model._default_manager, "hidden_from", None):
+                jobs = jobs.exclude(pk__in=hidden_from(actor).values(relation.field.name))
+        return jobs
 
 
 class Job(models.Model):
@@ -37,10 +92,12 @@ class Job(models.Model):
     output = models.TextField(
         blank=True, help_text="A reply as far as it has come. Cleared once it is whole."
     )
-    result = models.JSONField(null=True)
+    result = ResultField(null=True)
     error = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
+
+    objects = JobQuerySet.as_manager()
 
     @property
     def actor(self) -> Actor:
@@ -74,7 +131,7 @@ class WorkerHeartbeat(models.Model):
 
 
 class RememberedRequest(models.Model):
-    """What was answered to a form, or to an API request with an idempotency key."""
+    """What was answered to a form, or to a request with an idempotency key."""
 
     key = models.CharField(max_length=64, unique=True, help_text="A digest of the person and their key.")
     request = models.CharField(max_length=64)

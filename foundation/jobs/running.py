@@ -11,9 +11,12 @@ from django.db import Error, connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import AlembicError, Conflict, Forbidden
 from foundation.core.text import clean, shorten
+from foundation.core.validation import validate
 from foundation.db import OUTAGES, release_connection
+from foundation.jobs.kinds import load_kinds
 from foundation.jobs.models import Job, JobState
 from foundation.jobs.services import end_jobs, get_job
 
@@ -22,6 +25,9 @@ LEASE = timedelta(seconds=30)
 HEARTBEAT_SECONDS = 5.0
 REPORT_EVERY_SECONDS = 0.2
 LOOK_EVERY_SECONDS = 1.0
+
+
+Listener = Callable[[str], None]
 
 
 class Stopped(Exception):
@@ -50,6 +56,7 @@ class Lease:
 
     def __init__(self, job: Job) -> None:
         self.job = job
+        self.on_text: Listener | None = None
         self.lost = False
         self.interrupt: Callable[[], None] = lambda: None
         """Called from another thread once the lease is lost, to end a wait that can't look for itself."""
@@ -76,6 +83,8 @@ class Lease:
         if self.lost:
             raise Stopped
         self.output += clean(text)
+        if self.on_text:
+            self.on_text(text)
 
     def sleep(self, seconds: float, note: str) -> None:
         deadline = time.monotonic() + seconds
@@ -86,6 +95,19 @@ class Lease:
 
 
 Work = Callable[[Lease], Mapping[str, object]]
+
+
+def carry_out(job_id: int, on_text: Listener | None = None, **given: object) -> None:
+    """The one way to do a job, in a worker or a command. `given` is for its work: what only this process has."""
+    kind = load_kinds()[Job.objects.values_list("kind", flat=True).get(pk=job_id)]
+
+    def work(lease: Lease) -> Mapping[str, object]:
+        lease.on_text = on_text
+        return kind.work(lease, validate(kind.payload, lease.job.params), **given)
+
+    run_job(job_id, work)
+    if kind.after:
+        kind.after(job_id)
 
 
 def run_job(job_id: int, work: Work) -> None:
@@ -131,7 +153,7 @@ def _claim(job_id: int) -> Lease | None:
         claimed = Job.objects.filter(pk=job_id, state=JobState.QUEUED).update(
             state=JobState.RUNNING, attempts=F("attempts") + 1, lease_until=timezone.now() + LEASE
         )
-        return Lease(get_job(job_id)) if claimed else None
+        return Lease(get_job(job_id, COMMAND_LINE)) if claimed else None
 
 
 @contextmanager

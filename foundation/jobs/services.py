@@ -13,6 +13,7 @@ from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Forbidden, NotFound
 from foundation.core.text import shorten
+from foundation.jobs.kinds import Payload
 from foundation.jobs.models import OPEN_STATES, Job, JobState, WorkerHeartbeat
 
 logger = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ def create_job(
     actor: Actor,
     kind: str,
     title: str,
-    params: dict[str, object],
+    params: Payload | dict[str, object],
     inline: bool = False,
     is_private: bool = False,
 ) -> Job:
@@ -38,7 +39,7 @@ def create_job(
     job = Job.objects.create(
         kind=kind,
         title=shorten(title, 200),
-        params=params,
+        params=params.model_dump(mode="json") if isinstance(params, Payload) else params,
         user_id=actor.user_id,
         inline=inline,
         is_private=is_private,
@@ -49,9 +50,7 @@ def create_job(
 
 
 def list_jobs(actor: Actor = COMMAND_LINE) -> QuerySet[Job]:
-    """Those that this person may see. The command line has the data folder, so nothing is kept from it."""
-    jobs = Job.objects.select_related("user").order_by("-id")
-    return jobs if actor.user_id is None else jobs.filter(Q(is_private=False) | Q(user=actor.user_id))
+    return Job.objects.visible_to(actor).select_related("user").order_by("-id")
 
 
 def list_recent_failures(actor: Actor = COMMAND_LINE, except_kind: str = "") -> list[Job]:
@@ -63,7 +62,7 @@ def list_recent_failures(actor: Actor = COMMAND_LINE, except_kind: str = "") -> 
 
 def get_job(job_id: int, actor: Actor = COMMAND_LINE) -> Job:
     job = list_jobs(actor).filter(pk=job_id).first()
-    if job is None and Job.objects.filter(pk=job_id).exists():
+    if job is None and Job.objects.filter(pk=job_id, is_private=True).exists():
         raise Forbidden(f"Job {job_id} is the preview of someone else's upload. Only they can open it.")
     if job is None:
         raise NotFound(f"There is no job {job_id}.")
@@ -78,7 +77,7 @@ def cancel_job(*, actor: Actor, job_id: int) -> Job:
     cancellable = Job.objects.filter(pk=job_id, state__in=OPEN_STATES)
     if not end_jobs(cancellable, JobState.CANCELLED, error=f"Cancelled by {actor.name}."):
         raise AlreadyEnded(f"Job {job_id} has already ended, so there is nothing to cancel.")
-    return get_job(job_id)
+    return get_job(job_id, actor)
 
 
 def resume_job(job_id: int) -> None:
@@ -86,7 +85,7 @@ def resume_job(job_id: int) -> None:
     if Job.objects.filter(pk=job_id, state=JobState.WAITING, inline=False).update(
         state=JobState.QUEUED, error="", ended_at=None
     ):
-        transaction.on_commit(partial(wake_job, get_job(job_id)))
+        transaction.on_commit(partial(wake_job, Job.objects.get(pk=job_id)))
 
 
 def end_jobs(jobs: QuerySet[Job], state: JobState, **fields: object) -> int:

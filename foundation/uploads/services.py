@@ -14,6 +14,7 @@ from foundation.core.errors import Conflict, Invalid, TooLarge
 from foundation.core.text import clean, counted
 from foundation.db import exclusive
 from foundation.files.inputs import File
+from foundation.jobs.kinds import Payload
 from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.running import Lease, run_job
 from foundation.jobs.services import create_job, get_job
@@ -27,6 +28,14 @@ Importer = Callable[..., Mapping[str, object]]
 
 If a preview's report has `versions`, of what it would replace, the import gets them back as `previewed`.
 """
+
+
+class UploadImport(Payload):
+    write: bool
+    subject: str
+    options: dict[str, Any]
+    """The importer's own arguments."""
+    unticked: list[str] = []
 
 
 def start_import(
@@ -43,7 +52,7 @@ def start_import(
         storage.save_file(upload, file.name or "upload", file.size or 0, file)
     subject = clean(files[0].name or "") if len(files) == 1 else counted(len(files), "file")
     with transaction.atomic():
-        return _queue(actor, upload, kind, {"write": write, "subject": subject, "options": options})
+        return _queue(actor, upload, kind, UploadImport(write=write, subject=subject, options=options))
 
 
 def confirm_import(*, actor: Actor, job_id: int, kind: str | None = None, **options: Any) -> Job:
@@ -65,8 +74,8 @@ def _follow_preview(
         _forget_titles(preview)
         if versions := (preview.result or {}).get("versions"):
             options = options | {"previewed": versions}
-        params = preview.params | params | {"options": preview.params["options"] | options}
-        return _queue(actor, upload, preview.kind, params)
+        changes = params | {"options": preview.params["options"] | options}
+        return _queue(actor, upload, preview.kind, UploadImport(**preview.params | changes))
 
 
 def open_preview(*, actor: Actor, job_id: int, kind: str) -> tuple[Job, list[File]]:
@@ -86,14 +95,16 @@ def _get_preview(actor: Actor, job_id: int, kind: str | None) -> tuple[Job, Uplo
     return preview, upload
 
 
-def run_import(job_id: int, importer: Importer) -> None:
-    def work(lease: Lease) -> Mapping[str, object]:
-        job = lease.job
-        files = storage.list_files(job.upload)
-        write, options = job.params["write"], job.params["options"]
-        return importer(actor=job.actor, files=files, write=write, progress=lease.report, **options)
+def import_upload(importer: Importer, lease: Lease, upload: UploadImport) -> Mapping[str, object]:
+    files = storage.list_files(lease.job.upload)
+    return importer(
+        actor=lease.job.actor, files=files, write=upload.write, progress=lease.report, **upload.options
+    )
 
-    run_job(job_id, work)
+
+def run_import(job_id: int, importer: Importer) -> None:
+    """For a script with an importer of its own, which the table of jobs doesn't have."""
+    run_job(job_id, lambda lease: import_upload(importer, lease, UploadImport(**lease.job.params)))
     delete_spent_uploads()
 
 
@@ -126,11 +137,11 @@ def _forget_titles(preview: Job) -> None:
         preview.save(update_fields=["result"])
 
 
-def _queue(actor: Actor, upload: Upload, kind: str, params: dict[str, Any]) -> Job:
-    title = f"{'Import' if params['write'] else 'Preview'} {kind.partition('.')[0]}: {params['subject']}"
+def _queue(actor: Actor, upload: Upload, kind: str, params: UploadImport) -> Job:
+    title = f"{'Import' if params.write else 'Preview'} {kind.partition('.')[0]}: {params.subject}"
     # A preview tells of things that may never be imported, so it is its uploader's alone.
     upload.job = job = create_job(
-        actor=actor, kind=kind, title=title, params=params, is_private=not params["write"]
+        actor=actor, kind=kind, title=title, params=params, is_private=not params.write
     )
     upload.expires_at = timezone.now() + LIFETIME
     upload.save()

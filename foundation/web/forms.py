@@ -1,9 +1,9 @@
-import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from django import forms
+from django.db.models import QuerySet
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -28,6 +28,10 @@ class Form(forms.Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
+
+    def offer_rows(self, field: str, rows: "QuerySet[Any]") -> None:
+        """For a `Rows`, whose choices depend on who asks."""
+        self.fields[field].queryset = rows  # type: ignore[attr-defined]
 
     def show_refusal(self, field: str, reason: str) -> None:
         name = field.partition(".")[0]
@@ -91,11 +95,6 @@ def render_form(
     request: HttpRequest, template: str, form: Form, context: Mapping[str, object] | None = None
 ) -> HttpResponse:
     return render(request, template, {"form": form, **(context or {})}, status=form.http_status)
-
-
-def key_of_sending(page_key: uuid.UUID | None, content: str) -> uuid.UUID | None:
-    """For a form that spends, whose price may be redrawn between two presses. The same content is one sending."""
-    return page_key and uuid.uuid5(page_key, content)
 
 
 def require_valid(form: Form) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from ahocorasick_rs import AhoCorasick
 from django.db.models import Case, F, JSONField, When
 from typing_extensions import TypedDict
 
+from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
 from memory import storage
 from memory.core.records import ERASED, Store, searchable_texts
@@ -68,7 +69,7 @@ def _describe(keys: set[int]) -> list[tuple[str, str, str, str]]:
 
 def _same_turns(eraser: Eraser) -> list[int]:
     keys = eraser.remnants.filter(is_named=True).values("record__source_key")
-    same = Record.objects.filter(agent__in=list_agents(), source_key__in=keys, erasure=None)
+    same = Record.objects.filter(agent__in=list_agents(COMMAND_LINE), source_key__in=keys, erasure=None)
     return list(same.values_list("pk", flat=True))
 
 

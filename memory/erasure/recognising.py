@@ -10,12 +10,14 @@ from ahocorasick_rs import AhoCorasick
 from django.db.models import Model
 from more_itertools import chunked
 
+from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
 from foundation.jobs.models import Job
 from memory import index, storage
 from memory.core.records import ERASED, Origin, Original, searchable_texts
 from memory.core.terms import content_terms
 from memory.erasure.tombstones import erase_records
+from memory.exposures import list_exposures
 from memory.models import Record, Remnant
 from memory.reading import list_agents
 
@@ -29,6 +31,7 @@ class Eraser:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.remnants = Remnant.objects.filter(job=job)
+        self.records = Record.objects.filter(remnant__job=job)
         self.gone = set(self.remnants.values_list("record", flat=True))
         self.named = set(self.remnants.filter(is_named=True).values_list("record", flat=True))
         """Those of `gone` that the admin chose. The others went as copies."""
@@ -43,6 +46,10 @@ class Eraser:
         columns = [name if name in ("pk", "text", "data") else f"record__{name}" for name in Original._fields]
         for some in chunked(sorted(keys), storage.BATCH):
             yield list(map(Original._make, self.remnants.filter(pk__in=any_of(some)).values_list(*columns)))
+
+    def find_lines(self, **viewer: Model) -> set[int]:
+        """The lines of a run's or a segment's prompt that show erased records."""
+        return set(filter(None, list_exposures(self.records).filter(**viewer).values_list("line", flat=True)))
 
     def erase_copies(self, records: list[Record]) -> None:
         for record in records:
@@ -101,6 +108,6 @@ class Eraser:
                 data__has_key="supersedes"
             )
             self._unique[word] = not index.rank(
-                sources, agents=list_agents(), terms=[max(terms, key=len)], limit=1
+                sources, agents=list_agents(COMMAND_LINE), terms=[max(terms, key=len)], limit=1
             )
         return self._unique.get(word, False)

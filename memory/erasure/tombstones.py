@@ -10,7 +10,9 @@ from django.db.models import Q, QuerySet
 from django.db.models.fields.json import KT
 from django.utils import timezone
 
+from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
+from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
 from memory import lineage
 from memory.core.records import ERASED, Origin, Status, Store
@@ -38,19 +40,26 @@ _SET_STATUSES = """
 """
 
 
+class Purge(Payload, extra="allow"):
+    """Once the copies are scrubbed, the report stands in the place of the author and the reason."""
+
+    author: str = ""
+    reason: str = ""
+
+
 def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool) -> list[int]:
-    """Inside `writing_to`. The text moves to remnants for `job`, whose params have the author and the reason."""
+    """Inside `writing_to`. The text moves to remnants for `job`, which is a `Purge`."""
     keys = list(records.filter(erasure=None).order_by().values_list("pk", flat=True))
     if not keys:
         return []
-    among, author = any_of(keys), job.params["author"]
+    among, purge = any_of(keys), Purge(**job.params)
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     standing = Record.objects.filter(pk__in=among).exclude(text=ERASED)
     with connection.cursor() as cursor:
         for statement, values in (
             (_KEEP_REMNANTS, [job.pk, is_named]),
-            (_ADD_TOMBSTONES, [author, now, job.params["reason"]]),
-            (_ADD_EVENTS, [Status.RETRACTED.value, author, now]),
+            (_ADD_TOMBSTONES, [purge.author, now, purge.reason]),
+            (_ADD_EVENTS, [Status.RETRACTED.value, purge.author, now]),
             (_SET_STATUSES, [Status.RETRACTED.value]),
         ):
             cursor.execute(statement.format(keys=among.sql), [*values, *among.params])
@@ -102,7 +111,7 @@ def find_erased(agent: str, sessions: Iterable[str], turn_keys: Iterable[str]) -
     """Which of these sessions' ids and turns' source keys were erased, under this agent or any other."""
     if not Erasure.objects.exists():
         return Erased(set(), set())
-    agents = list_agents()
+    agents = list_agents(COMMAND_LINE)
     erased = Session.objects.filter(agent__in=agents, ident__in=any_of(set(sessions)), is_erased=True)
     turns = Record.objects.filter(agent__in=agents, source_key__in=any_of(turn_keys), erasure__isnull=False)
     # An id that a person made up says nothing about another agent's session of that id.

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema, Status
 
@@ -50,29 +52,29 @@ class UndoIn(Subject):
 @router.get("/review", response=Listing[RecordOut])
 def list_pending(
     request: HttpRequest, filters: Query[QueueFilters], paging: Query[Paging]
-) -> Listing[RecordOut]:
-    return paging.take(services.list_pending(**dict(filters))).listing(record_out)
+) -> Listing[dict[str, Any]]:
+    return paging.take(services.list_pending(actor=actor_of(request), **dict(filters))).listing(record_out)
 
 
 @router.get("/review/similar", response=Listing[RecordOut])
-def list_similar(request: HttpRequest, agent: str, id: str) -> Listing[RecordOut]:
-    return Page(services.find_similar(get_record(agent, id))).listing(record_out)
+def list_similar(request: HttpRequest, agent: str, id: str) -> Listing[dict[str, Any]]:
+    return Page(services.find_similar(get_record(agent, id, actor_of(request)))).listing(record_out)
 
 
 @router.post("/review/approve", response=Listing[RecordOut])
-def approve(request: HttpRequest, body: ApprovalIn) -> Listing[RecordOut]:
+def approve(request: HttpRequest, body: ApprovalIn) -> Listing[dict[str, Any]]:
     """All or none. A 409 says who has judged one of them already."""
     return _judge(request, body, records.Status.APPROVED, body.supersedes)
 
 
 @router.post("/review/reject", response=Listing[RecordOut])
-def reject(request: HttpRequest, body: VerdictIn) -> Listing[RecordOut]:
+def reject(request: HttpRequest, body: VerdictIn) -> Listing[dict[str, Any]]:
     return _judge(request, body, records.Status.REJECTED, [])
 
 
 def _judge(
     request: HttpRequest, body: VerdictIn, verdict: records.Status, supersedes: list[str]
-) -> Listing[RecordOut]:
+) -> Listing[dict[str, Any]]:
     judged = services.judge(
         actor=actor_of(request),
         agent=body.agent,
@@ -85,7 +87,7 @@ def _judge(
 
 
 @router.post("/review/edit", response={201: RecordOut})
-def edit(request: HttpRequest, body: EditIn) -> Status[RecordOut]:
+def edit(request: HttpRequest, body: EditIn) -> Status[dict[str, Any]]:
     new = services.edit(
         actor=actor_of(request), agent=body.agent, ident=body.id, text=body.text, supersedes=body.supersedes
     )
@@ -93,7 +95,7 @@ def edit(request: HttpRequest, body: EditIn) -> Status[RecordOut]:
 
 
 @router.post("/review/undo", response=RecordOut)
-def undo(request: HttpRequest, body: UndoIn) -> RecordOut:
+def undo(request: HttpRequest, body: UndoIn) -> dict[str, Any]:
     """`event` is the verdict's place in the record's `history`, from 0. With it, a later verdict is never undone."""
     return record_out(
         services.undo(actor=actor_of(request), agent=body.agent, ident=body.id, event=body.event)
@@ -101,6 +103,6 @@ def undo(request: HttpRequest, body: UndoIn) -> RecordOut:
 
 
 @router.post("/review/comment", response={201: RecordOut})
-def comment(request: HttpRequest, body: Wording) -> Status[RecordOut]:
+def comment(request: HttpRequest, body: Wording) -> Status[dict[str, Any]]:
     services.add_comment(actor=actor_of(request), agent=body.agent, ident=body.id, text=body.text)
-    return Status(201, whole_record_out(get_record(body.agent, body.id)))
+    return Status(201, whole_record_out(get_record(body.agent, body.id, actor_of(request))))

@@ -1,7 +1,8 @@
 from django import forms
 
+from foundation.accounts.actors import Actor
 from foundation.web.forms import Form, LongText, Rows, choices_with_any
-from memory.models import Record, Session
+from memory.models import Session
 from memory.review.services import list_pending
 from memory.storage import MAX_REASON
 
@@ -14,10 +15,14 @@ class QueueForm(Form):
     session = forms.CharField(required=False, widget=forms.Select)
     model = forms.CharField(required=False, widget=forms.Select)
 
-    def offer_choices(self) -> None:
+    def offer_choices(self, actor: Actor) -> None:
         """Only the values that something in the queue has."""
-        pending = list_pending()
-        sessions = Session.objects.filter(ident__in=pending.values("session")).order_by("-ended_at")[:300]
+        pending = list_pending(actor=actor)
+        sessions = (
+            Session.objects.visible_to(actor)
+            .filter(ident__in=pending.values("session"))
+            .order_by("-ended_at")[:300]
+        )
         tags = (
             tag
             for listed in pending.values_list("data__associations", flat=True)[:2000]
@@ -45,12 +50,10 @@ class ActionForm(Form):
     text = LongText(required=False)
     event = forms.IntegerField(required=False)
     anyway = forms.BooleanField(required=False)
-    supersedes = Rows(Record.objects.all(), required=False)
+    supersedes = Rows(None, required=False)
 
 
 class BulkForm(Form):
     verdict = forms.ChoiceField(choices=[("approved", "approved"), ("rejected", "rejected")])
-    records = Rows(
-        Record.objects.all(), error_messages={"required": "Nothing was ticked. Tick the records to judge."}
-    )
+    records = Rows(None, error_messages={"required": "Nothing was ticked. Tick the records to judge."})
     reason = forms.CharField(required=False, max_length=MAX_REASON)

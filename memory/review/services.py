@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db.models import Count, Exists, Min, OuterRef
 from django.utils import timezone
 
-from foundation.accounts.actors import Actor
+from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.text import clean, quoted
@@ -36,25 +36,29 @@ class Backlog:
     oldest: datetime | None
 
 
-def list_pending(*, agent: str = "", session: str = "", project: str = "", model: str = "") -> RecordQuerySet:
+def list_pending(
+    *, actor: Actor = ANYONE, agent: str = "", session: str = "", project: str = "", model: str = ""
+) -> RecordQuerySet:
     """Oldest first."""
     given = {
         "agent": agent,
         "session": session,
         "data__associations__icontains": model and f'"distilled:{model[:300]}"',
     }
-    pending = Record.objects.with_status().in_status(Status.PENDING)
+    pending = Record.objects.visible_to(actor).with_status().in_status(Status.PENDING)
     pending = pending.filter(**{key: clean(value) for key, value in given.items() if value})
     if project:
-        sessions = Session.objects.filter(
+        sessions = Session.objects.visible_to(actor).filter(
             agent=OuterRef("agent"), ident=OuterRef("session"), project=clean(project)
         )
         pending = pending.filter(Exists(sessions))
     return pending.order_by("id")
 
 
-def measure_backlog() -> Backlog:
-    pending = CurrentStatus.objects.filter(status=Status.PENDING)
+def measure_backlog(actor: Actor = ANYONE) -> Backlog:
+    pending = CurrentStatus.objects.filter(status=Status.PENDING).exclude(
+        record__in=Record.objects.hidden_from(actor)
+    )
     return Backlog(**pending.aggregate(count=Count("pk"), oldest=Min("recorded_at")))
 
 
@@ -72,7 +76,7 @@ def judge(
     if supersedes and (verdict != Status.APPROVED or len(idents) != 1):
         raise Invalid("Only one approved record at a time can supersede others.")
     with storage.writing_to(agent):
-        records = [_get_pending(agent, ident) for ident in dict.fromkeys(idents)]
+        records = [_get_pending(agent, ident, actor) for ident in dict.fromkeys(idents)]
         now = timezone.now()
         for record in records:
             storage.add_event(record, verdict, actor.name, reason, at=now)
@@ -85,7 +89,7 @@ def edit(*, actor: Actor, agent: str, ident: str, text: str, supersedes: Sequenc
     """The reviewer's own wording, as a new record that takes the place of the model's, and maybe of older ones."""
     actor.require(Role.MEMBER, "review")
     with storage.writing_to(agent):
-        old, now = _get_pending(agent, ident), timezone.now()
+        old, now = _get_pending(agent, ident, actor), timezone.now()
         kept = {key: old.data[key] for key in ("alternatives", "steps") if old.data.get(key)}
         new = services.supersede_record(
             actor=actor,
@@ -114,7 +118,7 @@ def add_comment(*, actor: Actor, agent: str, ident: str, text: str) -> Comment:
     if not 0 < len(text := clean(text).strip()) <= MAX_COMMENT:
         raise Invalid(f"A comment has 1 to {MAX_COMMENT:,} characters.", field="comment")
     with storage.writing_to(agent):
-        record = get_record(agent, ident)
+        record = get_record(agent, ident, actor)
         if record.is_erased:
             raise Conflict("This record has been erased, so it takes no comment.")
         last = record.comments.last()
@@ -124,22 +128,20 @@ def add_comment(*, actor: Actor, agent: str, ident: str, text: str) -> Comment:
 
 def find_similar(record: Record, limit: int = 5) -> list[Record]:
     """Rejected and superseded ones too: that the team has said no before is worth knowing."""
-    knowledge = Record.objects.with_status().filter(agent=record.agent).exclude(store=Store.TRANSCRIPT)
+    knowledge = record.same_space.exclude(store=Store.TRANSCRIPT)
     return find_matches(knowledge.exclude(pk=record.pk), [record.agent], record.text, limit, NOT_TRANSCRIPT)
 
 
 def find_surroundings(turn: Record) -> list[Record]:
     if not turn.session:
         return [turn]
-    turns = Record.objects.with_status().filter(
-        agent=turn.agent, session=turn.session, store=Store.TRANSCRIPT
-    )
+    turns = turn.same_space.filter(session=turn.session, store=Store.TRANSCRIPT)
     before = turns.filter(pk__lt=turn.pk).order_by("-id")[:CONTEXT_TURNS]
     return [*reversed(list(before)), turn, *turns.filter(pk__gt=turn.pk).order_by("id")[:CONTEXT_TURNS]]
 
 
-def _get_pending(agent: str, ident: str) -> Record:
-    record = get_record(agent, ident)
+def _get_pending(agent: str, ident: str, actor: Actor) -> Record:
+    record = get_record(agent, ident, actor)
     if record.status != Status.PENDING:
         raise AlreadyJudged(record)
     return record

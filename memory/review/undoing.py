@@ -45,7 +45,7 @@ def deciding_event(record: Record) -> Event | None:
 def undo_verdict(*, actor: Actor, agent: str, ident: str, number: int | None) -> Record:
     actor.require(Role.MEMBER, "review")
     with storage.writing_to(agent):
-        record, now = get_record(agent, ident), timezone.now()
+        record, now = get_record(agent, ident, actor), timezone.now()
         effects = _find_effects(record, number)
         if effects.verdict.author != actor.name:
             actor.require(Role.ADMIN, f"undo {effects.verdict.author}'s verdict")
@@ -62,7 +62,11 @@ def undo_verdict(*, actor: Actor, agent: str, ident: str, number: int | None) ->
 def find_last_verdict(actor: Actor) -> Event | None:
     """The latest of this person's verdicts that can be undone."""
     own = Event.objects.filter(_IS_VERDICT, author=actor.name, record__origin__in=INTERPRETATIONS)
-    current = own.filter(record__standing__status=F("status")).exclude(reason=RESTORED)
+    current = (
+        own.filter(record__standing__status=F("status"))
+        .exclude(reason=RESTORED)
+        .exclude(record__in=Record.objects.hidden_from(actor))
+    )
     for verdict in current.select_related("record").order_by("-id")[:_LOOKED_AT]:
         try:
             return _find_effects(verdict.record, verdict.number).verdict
@@ -84,7 +88,7 @@ def _find_effects(record: Record, number: int | None) -> _Effects:
         or not Event.objects.filter(_IS_VERDICT, pk=verdict.pk).exists()
     ):
         raise Conflict(f"Record {name} has no verdict to undo.")
-    wording = get_record(record.agent, verdict.successor) if verdict.successor else None
+    wording = record.same_space.get(ident=verdict.successor) if verdict.successor else None
     if wording and (later := deciding_event(wording)):
         raise Conflict(
             f"The edit of {name} has since been {later.status} by {later.author}, so it can't be undone."

@@ -24,16 +24,18 @@ _AROUND_QUOTE = 600
 @vary_on_headers("HX-Request")
 def review(request: HttpRequest) -> HttpResponse:
     """One record at a time. Each action answers with the next."""
-    filters = forms.QueueForm(request.GET)
-    pending = services.list_pending(**require_valid(filters))
+    actor, filters = actor_of(request), forms.QueueForm(request.GET)
+    pending = services.list_pending(actor=actor, **require_valid(filters))
     context: dict[str, Any] = {"form": filters}
     record = pending.first()
     if request.method == "POST":
-        given = require_valid(forms.ActionForm(request.POST))
-        judged = get_record_by_key(given["record"])
+        action = forms.ActionForm(request.POST)
+        action.offer_rows("supersedes", Record.objects.visible_to(actor))
+        given = require_valid(action)
+        judged = get_record_by_key(given["record"], actor)
         stays = given["action"] in ("undo", "comment")
         try:
-            context["news"] = _act(actor_of(request), judged, given)
+            context["news"] = _act(actor, judged, given)
         except (Conflict, Invalid) as error:
             context["refusal"] = str(error)
             context["may_be_secret"] = error.field == "anyway"
@@ -42,13 +44,13 @@ def review(request: HttpRequest) -> HttpResponse:
         record = pending.filter(pk__gte=judged.pk + (not stays)).first() or pending.first()
         context["ticked"] = given["supersedes"] if record == judged else ()
     if record:
-        context |= _present(record) | {
+        context |= _present(record, actor) | {
             "place": pending.filter(pk__lte=record.pk).count(),
             "count": pending.count(),
         }
-    context["last"] = services.find_last_verdict(actor_of(request))
+    context["last"] = services.find_last_verdict(actor)
     if not is_htmx(request):
-        filters.offer_choices()
+        filters.offer_choices(actor)
     return render(request, "review/_card.html" if is_htmx(request) else "review/one.html", context)
 
 
@@ -76,8 +78,8 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
     return ""
 
 
-def _present(record: Record) -> dict[str, Any]:
-    relatives = find_relatives(record)
+def _present(record: Record, actor: Actor) -> dict[str, Any]:
+    relatives = find_relatives(record, actor)
     context: dict[str, Any] = {"record": record, "similar": services.find_similar(record), **relatives}
     source = relatives["source"]
     if isinstance(source, Record):
@@ -94,18 +96,15 @@ def _present(record: Record) -> dict[str, Any]:
 
 @form_view
 def review_list(request: HttpRequest) -> HttpResponse:
-    bulk = bind(forms.BulkForm, request)
+    actor, bulk = actor_of(request), bind(forms.BulkForm, request)
+    bulk.offer_rows("records", Record.objects.visible_to(actor))
     if bulk.is_valid():
         given, judged = bulk.cleaned_data, 0
         for record in given["records"]:
             try:
                 verdict, reason = Status(given["verdict"]), given["reason"]
                 services.judge(
-                    actor=actor_of(request),
-                    agent=record.agent,
-                    idents=[record.ident],
-                    verdict=verdict,
-                    reason=reason,
+                    actor=actor, agent=record.agent, idents=[record.ident], verdict=verdict, reason=reason
                 )
                 judged += 1
             except services.AlreadyJudged as error:
@@ -113,11 +112,11 @@ def review_list(request: HttpRequest) -> HttpResponse:
         messages.success(request, f"You {given['verdict']} {counted(judged, 'record')}.")
         return redirect(request.get_full_path())
     filters = forms.QueueForm(request.GET)
-    page = paginate(services.list_pending(**require_valid(filters)), request.GET.get("cursor"))
-    filters.offer_choices()
+    page = paginate(services.list_pending(actor=actor, **require_valid(filters)), request.GET.get("cursor"))
+    filters.offer_choices(actor)
     return render(request, "review/list.html", {"form": filters, "bulk": bulk, "page": page})
 
 
 def backlog(request: HttpRequest) -> dict[str, object]:
     """A context processor. A template calls the function, so only pages that show the count pay for it."""
-    return {"measure_backlog": services.measure_backlog}
+    return {"measure_backlog": lambda: services.measure_backlog(actor_of(request))}

@@ -1,32 +1,32 @@
 from django import template
 
-from memory import storage
+from foundation.accounts.actors import Actor
 from memory.core.records import Store
 from memory.erasure.copies import CopiedSession
 from memory.models import Record, Session
+from memory.reading import list_records
 from memory.shapes import Reference
 
 register = template.Library()
 
 
 @register.simple_tag
-def sessions_left(listed: list[CopiedSession]) -> list[tuple[Session, int]]:
+def sessions_left(actor: Actor, listed: list[CopiedSession]) -> list[tuple[Session, int]]:
     """Of an erasure's report, those that haven't been erased since."""
-    found = (
-        (storage.find_sessions(one["agent"], [one["id"]]).get(one["id"]), one["turns"]) for one in listed
-    )
+    sessions = Session.objects.visible_to(actor)
+    found = ((sessions.filter(agent=one["agent"], ident=one["id"]).first(), one["turns"]) for one in listed)
     return [(session, turns) for session, turns in found if session and not session.is_erased]
 
 
 @register.simple_tag
-def records_left(listed: list[Reference], sessions: list[tuple[Session, int]]) -> list[Record]:
+def records_left(actor: Actor, listed: list[Reference], sessions: list[tuple[Session, int]]) -> list[Record]:
     """The same for records, without the turns of `sessions`."""
     covered = {(session.agent, session.ident, Store.TRANSCRIPT) for session, _ in sessions}
     return [
         record
         for agent in sorted({one["agent"] for one in listed})
-        for record in storage.find_stored(
-            agent, (one["id"] for one in listed if one["agent"] == agent)
-        ).values()
+        for record in list_records(actor=actor, agent=agent)
+        .filter(ident__in=[one["id"] for one in listed if one["agent"] == agent])
+        .order_by("id")
         if not record.is_erased and (agent, record.session, record.store) not in covered
     ]

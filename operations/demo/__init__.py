@@ -16,10 +16,12 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.files.inputs import File, walk
 from foundation.files.yamltext import parse_yaml
+from foundation.gateway.messages import Reply, TextBlock
 from memory.core.records import Store
 from memory.services import add_record
 from sessions.importing import import_sessions
 from sessions.services import get_session
+from sessions.storing import Writer
 from skills.transfer import import_skills
 
 AGENT = "example"
@@ -33,11 +35,11 @@ def add_examples() -> None:
     import_employees(actor=_ACTOR, files=walk(_HERE / "employees"), write=True, is_example=True)
     history = parse_yaml((_HERE / "history.yaml").read_text(encoding="utf-8"))
     files = [_as_claude_code(session) for session in history["sessions"]]
-    import_sessions(actor=_ACTOR, files=files, write=True, agent=AGENT, is_example=True)
+    import_sessions(files, Writer(actor=_ACTOR, agent=AGENT, write=True, is_example=True))
     for record in history["records"]:
         add_record(actor=_ACTOR, store=Store(record["store"]), agent=AGENT, record=record)
     for ident, records in history["replies"].items():
-        _distill(load_session(get_session(AGENT, ident)), json.dumps({"records": records}))
+        _distill(load_session(get_session(AGENT, ident, _ACTOR), _ACTOR), json.dumps({"records": records}))
 
 
 def _distill(material: SessionTurns, reply: str) -> None:
@@ -45,9 +47,7 @@ def _distill(material: SessionTurns, reply: str) -> None:
     planner = Planner(AGENT)
     for part in planner.plan([material]):
         if batch := open_batch(part, planner):
-            judge(
-                batch, {"content": [{"type": "text", "text": reply}], "stop_reason": "end_turn"}, part.spans
-            )
+            judge(batch, Reply([TextBlock(reply)]), part.spans)
             write_claims(material, batch.claims.filter(reason=""), _ACTOR.name)
 
 

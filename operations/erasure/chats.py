@@ -2,26 +2,30 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 
 from django.db import transaction
 from django.db.models import QuerySet
 
-from conversations.core.context import text_block
 from conversations.models import Conversation, Message, Turn
 from conversations.services import list_that_saw
-from conversations.shapes import turn_out
+from employees.core.prompt import strike_lines
+from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import Conflict
+from foundation.db import save_changes
 from foundation.gateway.ledger import erase_replies
-from foundation.gateway.messages import reply_text
+from foundation.gateway.messages import Block, TextBlock, Thinking, ToolCall, ToolOutput
 from foundation.gateway.models import Call, CallState
+from foundation.gateway.stored import dump_blocks
 from foundation.jobs.models import JobState
 from memory.core.records import ERASED
 from memory.erasure.recognising import Eraser
+from memory.exposures import list_exposures
 from memory.models import Record
 
 
 def require_no_chat_using(records: QuerySet[Record]) -> None:
-    if busy := list_that_saw(records).filter(turns__job__state=JobState.RUNNING).first():
+    if busy := list_that_saw(records, COMMAND_LINE).filter(turns__job__state=JobState.RUNNING).first():
         raise Conflict(
             f"Conversation {busy.ident} is in a turn with this text. "
             "Nothing was erased. Stop it, or wait for it to end."
@@ -29,7 +33,7 @@ def require_no_chat_using(records: QuerySet[Record]) -> None:
 
 
 def scrub_conversations(eraser: Eraser) -> set[int]:
-    touched = list(list_that_saw(Record.objects.filter(remnant__job=eraser.job)))
+    touched = list(list_that_saw(eraser.records, COMMAND_LINE))
     for conversation in set(touched) - eraser.scrubbed:
         if (size := _size_at_rest(conversation)) is not None:
             _scrub(conversation, eraser)
@@ -48,16 +52,13 @@ def _size_at_rest(conversation: Conversation) -> int | None:
 def _scrub(conversation: Conversation, eraser: Eraser) -> None:
     segments = list(conversation.segments.all())
     turns = list(conversation.turns.select_related("job").order_by("id"))
-    shown = Message.objects.filter(conversation=conversation, records__remnant__job=eraser.job)
-    showing = set(shown.values_list("pk", flat=True))
+    showing = set(list_exposures(eraser.records).values_list("message", flat=True))
     erase_replies(
         Call.objects.filter(job__chat_turn__conversation=conversation).exclude(state=CallState.SETTLED),
         ERASED,
     )
     for segment in segments:
-        for pair in segment.memory:
-            if pair[0] in eraser.gone:
-                segment.system, pair[1] = segment.system.replace(pair[1], f"- {ERASED}"), f"- {ERASED}"
+        segment.system = strike_lines(segment.system, eraser.find_lines(segment=segment))
     texts = {
         turn.pk: ERASED if turn.episode_id in eraser.named else eraser.strike(turn.text) for turn in turns
     }
@@ -72,7 +73,7 @@ def _scrub(conversation: Conversation, eraser: Eraser) -> None:
             for one in turn.messages.all()
             if _scrub_message(one, texts[turn.pk], one.pk in showing, is_tainted)
         ]
-        replies = (reply_text(call.response) for call in turn.job.calls.all() if call.response)
+        replies = (reply.text for call in turn.job.calls.all() if (reply := call.reply))
         if changed or texts[turn.pk] != turn.text or any(map(is_tainted, [turn.job.output, *replies])):
             with transaction.atomic():
                 for message in changed:
@@ -93,37 +94,29 @@ def _words(dumped: str) -> str:
 
 
 def _scrub_message(message: Message, typed: str, shows_it: bool, is_tainted: Callable[[str], bool]) -> bool:
-    blocks = []
-    for block in message.blocks:
-        if message.role == "user":
-            block = text_block(typed)
-        elif block["type"] == "tool_result" and (shows_it or is_tainted(_words(block["content"]))):
-            block = block | {"content": ERASED}
-        elif block["type"] == "tool_use" and is_tainted(
-            _words(json.dumps(block["input"], ensure_ascii=False))
-        ):
-            block = block | {"input": {}}
-        elif is_tainted(block.get("text") or block.get("thinking") or ""):
-            block = text_block(ERASED)
-        blocks.append(block)
-    is_changed: bool = blocks != message.blocks
-    message.blocks, message.terms = blocks, ""
-    return is_changed
+    def scrub(block: Block) -> Block:
+        match block:
+            case _ if message.role == "user":
+                return TextBlock(typed)
+            case ToolOutput(_, text) if shows_it or is_tainted(_words(text)):
+                return replace(block, text=ERASED)
+            case ToolCall(_, _, given) if is_tainted(_words(json.dumps(given, ensure_ascii=False))):
+                return replace(block, input={})
+            case TextBlock(said) | Thinking(said) if is_tainted(said or ""):
+                return TextBlock(ERASED)
+        return block
+
+    before = message.content
+    message.blocks, message.terms = dump_blocks(list(map(scrub, before))), ""
+    return message.content != before
 
 
 def _scrub_turn(turn: Turn, text: str, eraser: Eraser) -> None:
     turn.text = text
     turn.save(update_fields=["text"])
     erase_replies(turn.job.calls.all(), ERASED)
-    turn.job.output, turn.job.result = "", turn.job.result and turn_out(turn)
-    turn.job.save(update_fields=["output", "result"])
+    save_changes(turn.job, output="")
     written = Record.objects.with_status().filter(chat_turns=turn)
     eraser.erase_copies([record for record in written if ERASED in text or eraser.taints(record.text, text)])
     # What the employee proposed from the text is a copy of it too.
-    proposed = Record.objects.with_status().filter(
-        author__startswith=turn.conversation.employee.slug, origin="proposed"
-    )
-    during = proposed.filter(
-        recorded_at__range=(turn.job.created_at, turn.job.ended_at or turn.job.created_at)
-    )
-    eraser.erase_copies([record for record in during if eraser.taints(record.text, text)])
+    eraser.erase_copies([record for record in turn.proposals.all() if eraser.taints(record.text, text)])

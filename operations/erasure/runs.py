@@ -1,19 +1,21 @@
 """Taking erased text out of the runs that saw it."""
 
-import json
 from heapq import heappop, heappush
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from employees.core.prompt import strike_request
-from employees.models import Run, Sighting
+from employees.models import Run
 from foundation.core.errors import Conflict
 from foundation.gateway.ledger import erase_replies
+from foundation.gateway.messages import text_of
 from foundation.gateway.models import CallState
+from foundation.gateway.stored import dump_request, load_request
 from foundation.jobs.models import JobState
 from memory.core.records import ERASED
 from memory.erasure.recognising import Eraser
+from memory.exposures import list_exposures
 from memory.models import Record
 
 
@@ -27,7 +29,7 @@ def require_no_run_using(records: QuerySet[Record]) -> None:
 
 def scrub_runs(eraser: Eraser) -> set[int]:
     """Oldest first, since a reply that repeats the text was written back, and later runs saw that."""
-    saw_it = Sighting.objects.filter(record__remnant__job=eraser.job).values("run")
+    saw_it = list_exposures(eraser.records).values("run")
     wrote_it = Q(episode__remnant__job=eraser.job, episode__remnant__is_named=True)
     touched = set(Run.objects.filter(Q(pk__in=saw_it) | wrote_it).values_list("pk", flat=True))
     waiting = sorted(key for key in touched if Run(pk=key) not in eraser.scrubbed)
@@ -40,7 +42,7 @@ def scrub_runs(eraser: Eraser) -> set[int]:
         eraser.scrubbed.add(Run(pk=run.pk))  # Its key alone, so that no prompt stays in memory.
         if run.episode_id in eraser.gone:
             for later in (
-                set(Sighting.objects.filter(record=run.episode_id).values_list("run", flat=True)) - touched
+                set(Run.objects.filter(records=run.episode_id).values_list("pk", flat=True)) - touched
             ):
                 touched.add(later)
                 heappush(waiting, later)
@@ -48,21 +50,19 @@ def scrub_runs(eraser: Eraser) -> set[int]:
 
 
 def _scrub(run: Run, eraser: Eraser) -> None:
-    seen = [pk in eraser.gone for pk in run.sightings.values_list("record", flat=True)]
     is_its_episode = run.episode_id in eraser.named
     goal = ERASED if is_its_episode else eraser.strike(run.goal)
-    run.request = strike_request(run.request, seen, goal)
-    reply = run.reply or run.job.output
-    is_tainted = is_its_episode or eraser.taints(
-        reply, json.dumps(run.request, ensure_ascii=False).replace("\\n", " ")
+    run.request = dump_request(
+        request := strike_request(load_request(run.request), eraser.find_lines(run=run), goal)
     )
+    reply = run.reply or run.job.output
+    is_tainted = is_its_episode or eraser.taints(reply, f"{request.model} {text_of(request.system)} {goal}")
     with transaction.atomic():
         erase_replies(run.job.calls.exclude(state=CallState.SETTLED), ERASED)
         if is_tainted or goal != run.goal:
             run.goal, run.reply = goal, ERASED if reply and is_tainted else run.reply
             run.job.output = ""
-            run.job.result = run.job.result and run.job.result | {"goal": goal, "response": run.reply}
-            run.job.save(update_fields=["output", "result"])
+            run.job.save(update_fields=["output"])
             erase_replies(run.job.calls.all(), ERASED)
             eraser.erase_copies(list(Record.objects.filter(written_by=run)))
         run.save(update_fields=["request", "goal", "reply"])

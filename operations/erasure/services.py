@@ -1,6 +1,7 @@
 """An erasure hides its text at once. Its job then scrubs the copies, in short steps that are safe to repeat."""
 
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
@@ -15,12 +16,12 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.text import clean
 from foundation.jobs.models import OPEN_STATES, Job, JobState
-from foundation.jobs.running import Lease, run_job
+from foundation.jobs.running import Lease, carry_out
 from foundation.jobs.services import create_job, get_job, recover_jobs, wake_job
 from memory import index, storage
 from memory.erasure.copies import Copies, find_copies
 from memory.erasure.recognising import Eraser
-from memory.erasure.tombstones import erase_records, list_quoting
+from memory.erasure.tombstones import Purge, erase_records, list_quoting
 from memory.models import Record, Remnant
 from memory.reading import get_record
 from memory.storage import MAX_REASON
@@ -45,7 +46,7 @@ class ErasureReport(Copies):
 def erase_record(*, actor: Actor, agent: str, ident: str, reason: str, inline: bool = False) -> Job:
     reason = _check(actor, reason)
     with storage.writing_to(clean(agent)):
-        record = get_record(agent, ident)
+        record = get_record(agent, ident, actor)
         hide_title(record)
         return _hide(
             actor, record.agent, f"record {record.ident}", Record.objects.filter(pk=record.pk), reason, inline
@@ -55,7 +56,7 @@ def erase_record(*, actor: Actor, agent: str, ident: str, reason: str, inline: b
 def erase_session(*, actor: Actor, agent: str, ident: str, reason: str, inline: bool = False) -> Job:
     reason = _check(actor, reason)
     with storage.writing_to(clean(agent)):
-        session = get_session(agent, ident)
+        session = get_session(agent, ident, actor)
         hide_session(session)
         return _hide(actor, session.agent, f"session {session.ident}", session.records, reason, inline)
 
@@ -74,10 +75,10 @@ def _hide(
     unfinished = Remnant.objects.filter(record__in=records.values("pk")).values_list("job", flat=True).first()
     if unfinished and not records.filter(erasure=None).exists():
         _queue_again(Job.objects.filter(pk=unfinished), inline)
-        return get_job(unfinished)
+        return get_job(unfinished, actor)
     require_no_run_using(records)
     require_no_chat_using(records)
-    params: dict[str, object] = {"author": actor.name, "reason": reason}
+    params = Purge(author=actor.name, reason=reason)
     job = create_job(actor=actor, kind=KIND, title=f"Erase {agent}'s {subject}", params=params, inline=inline)
     erase_records(records, job, is_named=True)
     erase_records(list_quoting(agent, records), job, is_named=False)
@@ -100,7 +101,7 @@ def finish_abandoned_erasures() -> bool:
     unfinished = Job.objects.filter(pk__in=Remnant.objects.values("job"), attempts__lt=MAX_ATTEMPTS)
     for job in unfinished.exclude(state__in=OPEN_STATES):
         _queue_again(Job.objects.filter(pk=job.pk, state=job.state), inline=True)
-        purge(job.pk)
+        carry_out(job.pk)
     return Remnant.objects.exists()
 
 
@@ -111,20 +112,15 @@ def _queue_again(jobs: QuerySet[Job], inline: bool) -> None:
             transaction.on_commit(partial(wake_job, job))
 
 
-def purge(job_id: int) -> None:
-    def work(lease: Lease) -> dict[str, object]:
-        eraser = Eraser(lease.job)
-        # Once it is there, the report stands in the place of the request.
-        if "records" not in lease.job.params:
-            report = _scrub(eraser, lease)
-            lease.renew(params=report)
-            lease.job.params = report
-        for keys in chunked(eraser.gone, storage.BATCH):
-            eraser.remnants.filter(pk__in=keys).delete()
-        _rewrite_files(lease)
-        return dict(lease.job.params)
-
-    run_job(job_id, work)
+def perform(lease: Lease, purge: Purge) -> Mapping[str, object]:
+    eraser = Eraser(lease.job)
+    if not (report := purge.model_extra):
+        report = dict(_scrub(eraser, lease))
+        lease.renew(params=report)
+    for keys in chunked(eraser.gone, storage.BATCH):
+        eraser.remnants.filter(pk__in=keys).delete()
+    _rewrite_files(lease)
+    return report
 
 
 def _scrub(eraser: Eraser, lease: Lease) -> ErasureReport:

@@ -1,4 +1,4 @@
-"""Taking erased text out of import reports, waiting uploads and what the distiller replied."""
+"""Taking erased text out of sessions' titles, waiting uploads and what the distiller replied."""
 
 from django.db.models import Q
 
@@ -8,14 +8,11 @@ from distillation.turns import as_turn
 from foundation.db import any_of, exclusive, save_changes
 from foundation.gateway.ledger import erase_replies
 from foundation.gateway.models import Call
-from foundation.jobs.models import Job
-from foundation.jobs.services import get_job
 from foundation.uploads.services import discard_previews
 from memory import storage
 from memory.core.records import ERASED, Store
 from memory.erasure.recognising import Eraser
 from memory.models import Record, Session
-from sessions.services import KIND
 
 
 def hide_session(session: Session) -> None:
@@ -57,17 +54,9 @@ def scrub_sessions(eraser: Eraser, keys: set[int]) -> None:
 
 
 def _scrub_titles(eraser: Eraser) -> None:
-    untitled = set()
     named = eraser.remnants.filter(is_named=True).values_list("record__agent", "record__session").distinct()
     for agent, ident in named:
         for session in storage.find_sessions(agent, [ident]).values():
             said = session.records.values_list("text", flat=True)
             if session.title == ERASED or eraser.taints(session.title, " ".join(said)):
                 save_changes(session, title=ERASED)
-                untitled.add(ident)
-    reports = Job.objects.filter(kind=KIND, result__isnull=False).values_list("pk", flat=True)
-    for job in map(get_job, list(reports) if untitled else ()):
-        if listed := [one for one in (job.result or {})["listing"] if one["id"] in untitled]:
-            for one in listed:
-                one["title"] = ERASED
-            job.save(update_fields=["result"])

@@ -21,13 +21,13 @@ class ErasureForm(Form):
 
 @form_view
 def erase_record(request: HttpRequest, pk: int) -> HttpResponse:
-    record = get_record_by_key(pk)
+    record = get_record_by_key(pk, actor_of(request))
     return _confirm(request, record, "record", record.text, services.erase_record)
 
 
 @form_view
 def erase_session(request: HttpRequest, pk: int) -> HttpResponse:
-    session = get_object_or_404(Session, pk=pk)
+    session = get_object_or_404(Session.objects.visible_to(actor_of(request)), pk=pk)
     return _confirm(request, session, "session", session.title or session.ident, services.erase_session)
 
 

@@ -8,12 +8,11 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Invalid
 from foundation.core.validation import check_name
-from foundation.db import any_of
 from foundation.masking import mask
 from memory.erasure.tombstones import find_erased
-from memory.models import Record
+from memory.storage import find_by_source_key
 from sessions.core.history import History, ReadTurn, as_id
-from sessions.core.preparing import prepare
+from sessions.core.masking import mask_session
 from sessions.core.readers import parse_format
 from sessions.storing import Writer
 
@@ -21,18 +20,14 @@ from sessions.storing import Writer
 def find_missing(*, actor: Actor, agent: str, keys: Sequence[tuple[str, str]]) -> list[str]:
     """`keys` are pairs of a session's id and a turn's key. Nothing of an erased session is ever asked for."""
     actor.require(Role.MEMBER, "import")
-    stored = Record.objects.filter(
-        agent=check_name(agent, field="agent"), source_key__in=any_of(key for _, key in keys)
-    )
-    known = set(stored.values_list("source_key", flat=True))
+    known = find_by_source_key(check_name(agent, field="agent"), (key for _, key in keys), "ident")
     erased = find_erased(agent, (ident for ident, _ in keys), (key for _, key in keys))
     return [key for ident, key in keys if key not in known and not erased.covers(ident, key)]
 
 
 def receive(*, actor: Actor, agent: str, sessions: Sequence[dict[str, Any]]) -> tuple[list[int], int]:
     """How many turns of each session were new, and how many secrets the sender had missed."""
-    actor.require(Role.MEMBER, "import")
-    writer = Writer(agent=agent, author=actor.name, write=True)
+    writer = Writer(actor=actor, agent=agent, write=True)
     ready = []
     for sent in sessions:
         if any(mask(turn["key"])[1] for turn in sent["turns"]):
@@ -41,7 +36,7 @@ def receive(*, actor: Actor, agent: str, sessions: Sequence[dict[str, Any]]) -> 
         history = History(
             sent["id"], turns, sent["title"], sent["project"], sent["model"], parent=as_id(sent["parent"])
         )
-        session = prepare(history, parse_format(sent["source"]).name, timezone.now())
+        session = mask_session(history, parse_format(sent["source"]).name, timezone.now())
         inferred = {turn["key"] for turn in sent["turns"] if turn["at_inferred"]}
         session.turns = [replace(turn, at_inferred=turn.key in inferred) for turn in session.turns]
         ready.append(session)

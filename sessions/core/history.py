@@ -58,6 +58,8 @@ class HistoryFormat:
     label: str
     recognises: Callable[[Entry], bool]
     read: Callable[[Iterable[Entry]], Iterator[History]]
+    rank: int = 100
+    """Formats are listed, and asked to recognise a file, from the lowest."""
 
 
 def as_object(value: object) -> Entry:

@@ -170,3 +170,47 @@ def test_erasure_reaches_prompts_results_replies_summaries_and_proposals(cli, ch
 
     assert [model for model in apps.get_models() if "quokkazebra" in str(list(model.objects.values()))] == []
     assert chat("Next")["response"] == "Done."
+
+
+@pytest.fixture
+def schema_tool(tmp_path, monkeypatch):
+    def install(schema):
+        source = f"from employees.tools import Tool\nTOOL = Tool('double', 'Double it.', {schema}, lambda _, given: str(given['n'] * 2))"
+        files = {
+            "d-1.dist-info/entry_points.txt": "[alembic.tools]\nd = doubling:TOOL",
+            "d-1.dist-info/METADATA": "Name: d\n",
+        }
+        monkeypatch.syspath_prepend(write_files(tmp_path, files | {"doubling.py": source}))
+        hire()
+
+    yield install
+    sys.modules.pop("doubling", None)
+
+
+def test_a_tool_may_describe_its_input_by_json_schema(schema_tool, call, provider):
+    schema = {"type": "object", "properties": {"n": {"type": "integer", "title": "N"}}, "required": ["n"]}
+    schema_tool(schema)
+
+    assert call("double", n=21) == "42"
+    assert call("double", n="x") == "Error: 'n': 'x' is not of type 'integer'."
+    assert call("double") == "Error: 'n' is a required property."
+    assert provider.requests[0]["tools"][-1] == {
+        "name": "double",
+        "description": "Double it.",
+        "input_schema": schema,
+    }
+
+
+@pytest.mark.parametrize("schema", [{"type": "object", "required": 5}, {"type": "array"}])
+def test_a_tool_with_a_bad_schema_is_left_out(schema_tool, call, schema):
+    schema_tool(schema)
+
+    assert call("double", n=1).startswith("Error: There is no tool 'double'")
+
+
+def test_a_schemas_reference_is_never_fetched(schema_tool, call, provider, monkeypatch):
+    asked = []
+    monkeypatch.setattr(provider.RequestHandlerClass, "do_GET", asked.append, raising=False)
+    schema_tool({"type": "object", "properties": {"n": {"$ref": f"{provider.url}/schema.json"}}})
+
+    assert (call("double", n=1).startswith("Error: The tool failed"), asked) == (True, [])

@@ -12,6 +12,7 @@ from employees.dryrun import dry_run
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.gateway.models import Call
 from foundation.jobs.models import Job
+from foundation.jobs.running import carry_out
 from memory.models import Record
 from operations.sweeper import sweep
 from tests.support.factories import hire
@@ -97,7 +98,7 @@ def test_calls_made_at_once_cannot_overshoot_a_cap(cli, provider, settings, cap)
 
     with ThreadPoolExecutor(8) as pool:
         for job in jobs:
-            pool.submit(lambda job=job: (runs.carry_out(job.pk), connection.close()))
+            pool.submit(lambda job=job: (carry_out(job.pk), connection.close()))
         try:
             wait_for(lambda: Job.objects.filter(state="failed").count() + len(provider.requests) == 8)
             assert "monthly budget" in cli.refusal(*ONLINE)
@@ -185,7 +186,7 @@ def test_a_job_that_is_run_again_reuses_its_stored_reply(provider, work):
 
     sweep()
     work()
-    runs.carry_out(job.pk)  # A repeated message.
+    carry_out(job.pk)  # A repeated message.
 
     assert Job.objects.values_list("state", "attempts").get() == ("done", 2)
     assert (len(provider.requests), Record.objects.count()) == (1, 1)

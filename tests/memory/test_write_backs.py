@@ -2,6 +2,7 @@
 
 import json
 from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
 from django.apps import apps
@@ -10,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory.core.lineage import Ancestor, choose_bases
-from memory.models import Basis, Record
+from memory.models import Basis, Exposure, Record
 from tests.support.factories import hire, propose, remember, write_files
 from tests.support.provider import Reply
 
@@ -156,7 +157,10 @@ def test_the_migration_finds_the_same_bases_for_stored_write_backs(cli, say):
     live = set(Basis.objects.values_list("record", "source"))
     Basis.objects.all().delete()
 
-    import_module("conversations.migrations.0002_bases_of_write_backs").fill_bases(apps, None)
+    then = SimpleNamespace(
+        get_model=lambda app, name: Exposure if name == "Sighting" else apps.get_model(app, name)
+    )
+    import_module("conversations.migrations.0002_bases_of_write_backs").fill_bases(then, None)
 
     assert (len(live) > 4, set(Basis.objects.values_list("record", "source"))) == (True, live)
 

@@ -11,8 +11,9 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.files.inputs import File
 from memory.models import Record
 from sessions.core import entries
-from sessions.core.sources import zstd
+from sessions.core.reading import zstd
 from sessions.importing import import_sessions
+from sessions.storing import Writer
 from tests.support.factories import DATA, as_bytes, claude_lines, write_files, zipped
 
 FOLDER = DATA / "session-cases"
@@ -35,9 +36,8 @@ ODD_VALUES = st.sampled_from(
 
 
 def load(name, data, write=False):
-    return import_sessions(
-        actor=COMMAND_LINE, files=[File(name, (name,), len(data), partial(io.BytesIO, data))], write=write
-    )
+    file = File(name, (name,), len(data), partial(io.BytesIO, data))
+    return import_sessions([file], Writer(actor=COMMAND_LINE, agent="team", write=write))
 
 
 def test_a_bad_line_costs_that_line_and_a_bad_file_that_file(cli, tmp_path):

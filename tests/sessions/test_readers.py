@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 from memory.models import Record, Session
-from sessions.core.sources import zstd
+from sessions.core.reading import zstd
 from tests.support.factories import DATA, SAVED_AS, as_bytes, claude_lines, shared_data, write_files, zipped
 
 FOLDER = DATA / "session-cases"

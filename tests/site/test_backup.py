@@ -21,6 +21,33 @@ def tables(path):
         return {name: [json.loads(line) for line in archive.read(name).splitlines()] for name in names}
 
 
+def check_what_has_moved(installation, then, now):
+    """Each is taken out of `then` once it has been found in its new place."""
+    seen = [
+        *then.pop("employees_sighting.jsonl"),
+        *then.pop("conversations_segment_records.jsonl"),
+        *then.pop("conversations_message_records.jsonl"),
+    ]
+    pair = lambda row: [
+        row["record_id"],
+        *(row.get(f"{one}_id") or 0 for one in ("run", "segment", "message")),
+    ]  # noqa: E731
+    assert sorted(map(pair, seen)) == sorted(map(pair, now["memory_exposure.jsonl"])) != []
+    for segment in then["conversations_segment.jsonl"]:
+        lines = segment["system"].split("\n")
+        own = [row for row in now["memory_exposure.jsonl"] if row["segment_id"] == segment["id"]]
+        assert [[row["record_id"], lines[row["line"]]] for row in own] == segment.pop("memory")
+    keys = {row["key"]: row["reply"] for row in now.pop("jobs_rememberedrequest.jsonl")}
+    assert then.pop("jobs_rememberedrequest.jsonl", []) == []
+    for turn in then["conversations_turn.jsonl"]:
+        assert keys[f"conversations.turn {turn.pop('key')}"] == turn["job_id"]
+    results = {job["id"]: job["result"] for job in installation("job", "list")}
+    for job, stored in zip(then["jobs_job.jsonl"], now["jobs_job.jsonl"], strict=True):
+        result = job.pop("result") or {}
+        assert "response" not in (stored["result"] or {})
+        assert result.items() <= (results[job["id"]] or {}).items()
+
+
 @pytest.mark.parametrize("store", STORES, ids=lambda path: path.name)
 def test_an_earlier_releases_store_is_migrated_and_read_whole(installation, provider, tmp_path, store):
     installation("restore", store)
@@ -29,6 +56,7 @@ def test_an_earlier_releases_store_is_migrated_and_read_whole(installation, prov
     then, now = tables(store), tables(tmp_path / "again.zip")
     for row in then["accounts_token.jsonl"]:  # The upgrade revokes those of disabled people.
         del row["revoked_at"]
+    check_what_has_moved(installation, then, now)
     for name, rows in then.items():
         assert [{key: new[key] for key in old} for old, new in zip(rows, now[name], strict=True)] == rows, (
             name

@@ -11,10 +11,10 @@ from distillation import services as distilling
 from employees.models import Run
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs.models import Job
+from foundation.jobs.running import carry_out as purge
 from foundation.jobs.services import create_job
 from memory.models import Erasure, Record, Session
 from operations.erasure import services as erasure_services
-from operations.erasure.services import purge
 from operations.sweeper import sweep
 from tests.support.factories import MODEL, as_bytes, claude_lines, employee_file, hire, remember, write_files
 from tests.support.installation import finished, wait_for

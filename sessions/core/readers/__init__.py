@@ -1,12 +1,12 @@
-"""One module per format. To add one, write its `FORMAT` and list it here."""
+"""One module per format. Each has a `FORMAT`, and is found by itself."""
 
 from foundation.core.errors import Invalid
+from foundation.core.modules import collect
 from foundation.core.text import quoted
 from sessions.core.history import HistoryFormat
-from sessions.core.readers import chatgpt, claude_ai, claude_code, codex, gemini
 
 FORMATS: dict[str, HistoryFormat] = {
-    module.FORMAT.name: module.FORMAT for module in (claude_code, codex, chatgpt, claude_ai, gemini)
+    one.name: one for one in sorted(collect(__name__, "FORMAT"), key=lambda one: one.rank)
 }
 
 

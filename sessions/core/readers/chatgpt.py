@@ -88,4 +88,4 @@ def _span_words(span: re.Match[str]) -> str:
         return ""
 
 
-FORMAT = HistoryFormat("chatgpt", "ChatGPT", recognises, read)
+FORMAT = HistoryFormat("chatgpt", "ChatGPT", recognises, read, rank=30)

@@ -51,4 +51,4 @@ def read(entries: Iterable[Entry]) -> Iterator[History]:
         yield history
 
 
-FORMAT = HistoryFormat("claude-ai", "Claude.ai", recognises, read)
+FORMAT = HistoryFormat("claude-ai", "Claude.ai", recognises, read, rank=40)

@@ -199,4 +199,4 @@ def _between(text: str, tag: str) -> str:
     return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
 
 
-FORMAT = HistoryFormat("claude", "Claude Code", recognises, read)
+FORMAT = HistoryFormat("claude", "Claude Code", recognises, read, rank=10)

@@ -160,4 +160,4 @@ def _typed_part(piece: str) -> str:
     return "" if is_image_tag or _INJECTED.match(piece) else piece.rpartition(_REQUEST)[2]
 
 
-FORMAT = HistoryFormat("codex", "Codex", recognises, read)
+FORMAT = HistoryFormat("codex", "Codex", recognises, read, rank=20)

@@ -73,4 +73,4 @@ def _prose(message: Entry, role: str) -> str:
     return typed.partition(_ATTACHED_FILES)[0].strip()
 
 
-FORMAT = HistoryFormat("gemini", "Gemini CLI", recognises, read)
+FORMAT = HistoryFormat("gemini", "Gemini CLI", recognises, read, rank=50)

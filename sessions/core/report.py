@@ -1,14 +1,18 @@
 """What an import tells of each file and session, and in all."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 from typing_extensions import TypedDict
 
 from foundation.core.errors import Problem, problem
-from foundation.core.text import counted
+from foundation.core.text import counted, quoted
+from foundation.core.times import format_time
 from foundation.files.problems import MAX_PER_FILE
+from memory.core.records import ERASED, MAX_CHARACTERS
+from sessions.core.masking import MaskedSession
 
 MAX_LISTED_SESSIONS = 5000
 MAX_LISTED_PROJECTS = 20
@@ -52,6 +56,17 @@ class SessionReport(TypedDict):
     listing: list[ListedSession]
 
 
+@dataclass
+class StoredCount:
+    """What became of a session's turns. It is complete once the destination has been flushed."""
+
+    new: int = 0
+    changed: int = 0
+    erased: int = 0
+    unsent: int = 0
+    stored_title: str = ""
+
+
 @dataclass(slots=True)
 class SessionCount:
     id: str
@@ -59,7 +74,7 @@ class SessionCount:
     turns: int
     redacted: int
     title: str = ""
-    new: int = 0
+    stored: StoredCount = field(default_factory=StoredCount)
 
 
 @dataclass
@@ -74,6 +89,36 @@ class FileCount:
     remarks: list[tuple[int | None, str]] = field(default_factory=list)
     parents: dict[str, int] = field(default_factory=dict)
     """The sessions to which its forks leave turns, and how many."""
+
+    digest: str = ""
+    """Set if the file is read, and not counted from memory."""
+    is_complete: bool = True
+
+    def add(self, session: MaskedSession, stored: StoredCount) -> None:
+        if session.held_back:
+            self.held_back += session.held_back
+            self.is_complete = False
+            self.warn(
+                "Its last reply may be unfinished, so it was held back. Import it again in ten minutes."
+            )
+        if session.too_long:
+            self.fail(
+                f"It has {counted(session.too_long, 'turn')} of over {MAX_CHARACTERS:,} characters, left out."
+            )
+        if session.turns:
+            at, title = format_time(session.turns[0].at), session.title or session.opening
+            self.sessions.append(
+                SessionCount(session.id, at, len(session.turns), session.masks.total(), title, stored)
+            )
+            self.masks += session.masks
+
+    def note_what_stayed_out(self) -> None:
+        if changed := sum(one.stored.changed for one in self.sessions):
+            self.warn(f"The text of {counted(changed, 'stored turn')} differs here. What was stored is kept.")
+        if unsent := sum(one.stored.unsent for one in self.sessions):
+            self.fail(f"It has {counted(unsent, 'turn')} too large to send. Upload the file instead.")
+        if erased := sum(one.stored.erased for one in self.sessions):
+            self.warn(f"An admin erased {counted(erased, 'turn')} of it, which stay out.")
 
     def fail(self, reason: object, line: int | None = None) -> None:
         self.errors += 1
@@ -104,17 +149,42 @@ class FileCount:
         return cls(path, **values)
 
 
+def add_stored_facts(files: list[FileCount], find_titles: Callable[[Iterable[str]], dict[str, str]]) -> None:
+    """What depends on the store as it is now, and so can't be remembered with a file."""
+    listed = [session for file in files for session in file.sessions]
+    stored = find_titles(
+        [one.id for one in listed if not one.title] + [parent for file in files for parent in file.parents]
+    )
+    for one in listed:
+        one.title = ERASED if one.stored.stored_title == ERASED else one.title or stored.get(one.id, "")
+    present = {*stored, *(session.id for session in listed)}
+    for file in files:
+        for parent in file.parents.keys() - present:
+            turns = counted(file.parents[parent], "turn")
+            file.warn(
+                f"It is a fork, and {turns} belong to its parent {quoted(parent)}. Import that file too."
+            )
+
+
 def summarise(files: list[FileCount], *, agent: str, written: bool, left_out: list[str]) -> SessionReport:
     """`left_out` has the project of each session that a filter kept out."""
     listing: dict[str, ListedSession] = {}
     for file in files:
         for one in file.sessions:
+            if one.id not in listing and len(listing) < MAX_LISTED_SESSIONS:
+                listing[one.id] = ListedSession(
+                    id=one.id,
+                    at=one.at,
+                    turns=0,
+                    redacted=0,
+                    title=one.title,
+                    new=0,
+                    source=file.format or "",
+                )
             if listed := listing.get(one.id):
                 listed["turns"] += one.turns
-                listed["new"] += one.new
+                listed["new"] += one.stored.new
                 listed["redacted"] += one.redacted
-            elif len(listing) < MAX_LISTED_SESSIONS:
-                listing[one.id] = {**asdict(one), "source": file.format or ""}  # type: ignore[typeddict-item]
     rows = [_file_out(file) for file in files]
     masks = sum((file.masks for file in files), Counter[str]())
     return {
@@ -136,7 +206,7 @@ def summarise(files: list[FileCount], *, agent: str, written: bool, left_out: li
 
 
 def _file_out(file: FileCount) -> ListedFile:
-    turns, new = sum(one.turns for one in file.sessions), sum(one.new for one in file.sessions)
+    turns, new = sum(one.turns for one in file.sessions), sum(one.stored.new for one in file.sessions)
     return {
         "path": file.path,
         "format": file.format,

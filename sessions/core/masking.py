@@ -15,7 +15,7 @@ NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(slots=True)
-class ReadyTurn:
+class MaskedTurn:
     key: str
     role: str
     text: str
@@ -24,14 +24,14 @@ class ReadyTurn:
 
 
 @dataclass
-class ReadySession:
+class MaskedSession:
     id: str
     source: str
     title: str = ""
     project: str = ""
     model: str = ""
     parent: str = ""
-    turns: list[ReadyTurn] = field(default_factory=list)
+    turns: list[MaskedTurn] = field(default_factory=list)
     masks: Counter[str] = field(default_factory=Counter)
     held_back: int = 0
     too_long: int = 0
@@ -43,8 +43,8 @@ class ReadySession:
         return shorten(next(prompts, self.turns[0].text if self.turns else ""), 100)
 
 
-def prepare(history: History, source: str, now: datetime) -> ReadySession:
-    ready = ReadySession(_safe_id(history.id), source, parent=_safe_id(history.parent))
+def mask_session(history: History, source: str, now: datetime) -> MaskedSession:
+    ready = MaskedSession(_safe_id(history.id), source, parent=_safe_id(history.parent))
 
     def masked(text: str) -> str:
         text, kinds = mask(text)
@@ -64,7 +64,7 @@ def prepare(history: History, source: str, now: datetime) -> ReadySession:
             ready.too_long += 1
         else:
             key = turn.key if ready.id == history.id else turn.key.replace(history.id, ready.id)
-            ready.turns.append(ReadyTurn(key, turn.role, text, previous, turn.at is None))
+            ready.turns.append(MaskedTurn(key, turn.role, text, previous, turn.at is None))
     return ready
 
 

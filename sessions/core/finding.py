@@ -1,29 +1,26 @@
 """Which files may hold history, what format each is in, and the order in which to read them."""
 
-import gzip
 import hashlib
 import re
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
-from typing import IO
+from typing import Any
 
 import xxhash
 
 from foundation.core.errors import AlembicError, Invalid
-from foundation.files.inputs import PRUNED, File, open_packed, zip_members
+from foundation.core.progress import Progress
+from foundation.files.inputs import PRUNED, File, zip_members
 from sessions.core.entries import read_entries
-from sessions.core.history import HistoryFormat, as_time
-from sessions.core.readers import FORMATS
+from sessions.core.history import as_time
+from sessions.core.readers import FORMATS, parse_format
+from sessions.core.reading import Source, open_unpacked, read_head
+from sessions.core.report import FileCount
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
+# Raise this when a reader learns to find more, so that files which are already imported are read again.
+READERS_VERSION = 1
 SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".gz", ".zip")
 MAX_ZIP_DEPTH = 2
 _SNIFFED_ENTRIES = 1000
@@ -34,12 +31,36 @@ _COMPANIONS = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Source:
-    file: File
-    format: HistoryFormat
-    order: tuple[datetime, bool, float, str]
-    """Oldest first, so that turns which a fork copied are stored under the session that said them."""
+def find_sources(
+    files: Iterable[File], format: str | None, known: Mapping[str, Any], progress: Progress
+) -> tuple[list[FileCount], list[Source]]:
+    """A count for each file, and those that need reading, oldest first. `known` has earlier counts, by digest."""
+    given = list(files)
+    candidates = [found for file in given for found in _expand(file, 0, alone=len(given) == 1)]
+    if not candidates:
+        raise Invalid("No history was found there: no .jsonl, .json, .zst or .zip file. Check the path.")
+    expected = parse_format(format).name if format else None
+    counts, sources = [], []
+    for done, file in enumerate(candidates):
+        progress(done, len(candidates), f"Looking at {file.name}")
+        count = FileCount(file.path)
+        try:
+            if file.skipped:
+                raise Invalid(file.skipped)
+            digest = _digest(file)
+            if (kept := known.get(digest)) and expected in (None, kept["format"]):
+                count = FileCount.recall(file.path, kept)
+            elif source := _identify(file, count):
+                if expected not in (None, source.format.name):
+                    raise Invalid(
+                        f"It is a history from {source.format.label}, not the format that was asked for."
+                    )
+                count.format, count.digest = source.format.name, digest
+                sources.append(source)
+        except (AlembicError, OSError) as error:
+            count.fail(error)
+        counts.append(count)
+    return counts, sorted(sources, key=lambda source: source.order)
 
 
 def is_closed(folder: str) -> bool:
@@ -51,13 +72,8 @@ def is_likely(file: File) -> bool:
     return not is_noise and (file.suffix in SUFFIXES or len(file.parts) == 1)
 
 
-def find_candidates(files: Iterable[File]) -> list[File]:
-    """A file that was named is always tried. In a folder or a zip, only the likely ones are."""
-    given = list(files)
-    return [found for file in given for found in _expand(file, 0, alone=len(given) == 1)]
-
-
 def _expand(file: File, depth: int, *, alone: bool = False) -> Iterator[File]:
+    """A file that was named is always tried. In a folder or a zip, only the likely ones are."""
     was_named = len(file.parts) == 1
     if file.is_litter or file.skipped == PRUNED:
         return
@@ -65,7 +81,7 @@ def _expand(file: File, depth: int, *, alone: bool = False) -> Iterator[File]:
         return
     if file.skipped:
         yield file
-    elif file.suffix == ".zip" or (was_named and _head(file) == b"PK\x03\x04"):
+    elif file.suffix == ".zip" or (was_named and read_head(file) == b"PK\x03\x04"):
         try:
             if depth >= MAX_ZIP_DEPTH:
                 raise Invalid(f"It is a zip inside {MAX_ZIP_DEPTH} others. Unpack the outer one first.")
@@ -79,33 +95,13 @@ def _expand(file: File, depth: int, *, alone: bool = False) -> Iterator[File]:
         yield file
 
 
-def _head(file: File) -> bytes:
-    try:
-        with file.open() as stream:
-            return stream.read(4)
-    except (AlembicError, OSError):  # Reported when the file is read.
-        return b""
-
-
-@contextmanager
-def open_unpacked(file: File) -> Iterator[IO[bytes]]:
-    head, packed_size = _head(file), file.packed_size or file.size
-    with file.open() as stream:
-        if head == b"\x28\xb5\x2f\xfd":
-            yield open_packed(lambda: zstd.ZstdFile(stream), packed_size, zstd.ZstdError)
-        elif head.startswith(b"\x1f\x8b"):
-            yield open_packed(lambda: gzip.GzipFile(fileobj=stream), packed_size)
-        else:
-            yield stream
-
-
-def digest_file(file: File) -> str:
+def _digest(file: File) -> str:
     """Of its bytes, since a path or a time of change says nothing sure about what a file holds."""
     with file.open() as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[call-overload,no-any-return]
+        return f"{READERS_VERSION}:{hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()}"  # type: ignore[call-overload]
 
 
-def identify(file: File) -> Source | None:
+def _identify(file: File, file_count: FileCount) -> Source | None:
     """Detect the format from the content. None for an empty file, which is normal."""
     faults: list[str] = []
     found, first_time, is_fork, count = None, None, False, 0
@@ -129,7 +125,7 @@ def identify(file: File) -> Source | None:
     if found is None and (count or faults):
         raise Invalid(_unknown([] if count else faults))
     first_time = first_time or datetime.min.replace(tzinfo=UTC)
-    return Source(file, found, (first_time, is_fork, file.modified, file.path)) if found else None
+    return Source(file, found, (first_time, is_fork, file.modified, file.path), file_count) if found else None
 
 
 def _unknown(faults: list[str]) -> str:

@@ -1,0 +1,127 @@
+"""The one turn engine: ask the model, run the tools that it calls, ask again, and write the turn back.
+
+Each step is stored before the next, so a second attempt at a job goes on from there. A run, scheduled or not, is
+the turn with one step and no tools.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from functools import partial
+
+from employees.dryrun import account_of
+from employees.models import Employee
+from employees.services import require_active
+from employees.tools import Tool
+from employees.tools.registry import ToolResult, call_tool
+from employees.writeback import write_back
+from foundation.accounts.models import Role
+from foundation.core.money import show_usd
+from foundation.gateway.calls import Dearer, make_call
+from foundation.gateway.ledger import total_charged
+from foundation.gateway.messages import Reply, Request, Said, Stop, ToolCall
+from foundation.jobs.running import Lease
+from memory.core.lineage import Background
+from memory.models import Record
+
+
+class TurnEngine(ABC):
+    """One attempt at a turn. A subclass says where its messages are kept."""
+
+    action: str
+    max_steps = 1
+
+    def __init__(self, lease: Lease, employee: Employee, purpose: str, ceiling_usd: Decimal | None) -> None:
+        self.lease, self.actor, self.employee = lease, lease.job.actor, employee
+        self.purpose, self.ceiling_usd = purpose, ceiling_usd
+
+    def check(self) -> None:
+        """A job can wait a long time for a worker."""
+        self.actor.require(Role.MEMBER, self.action)
+        require_active(self.employee)
+
+    def converse(self) -> None:
+        while True:
+            step, last = self.find_place()
+            if asked := [block for block in last.content if isinstance(block, ToolCall)]:
+                self.keep_results(asked, self._call_tools(asked, allowed=step < self.max_steps))
+            elif last.role == "assistant" or step >= self.max_steps:
+                return
+            else:
+                self.take_step(step)
+
+    def take_step(self, step: int) -> None:
+        request = self.build_request()
+        if request.tools and step == self.max_steps - 1:
+            request = replace(request, may_call_tools=False)
+        reply = self.ask(f"step-{step}" if self.max_steps > 1 else "turn", request)
+        # A tool call that was cut off can't be answered, and so can't be sent back.
+        whole = [
+            one
+            for one in reply.blocks
+            if reply.stop_reason == Stop.TOOL_CALL or not isinstance(one, ToolCall)
+        ]
+        self.keep_reply(replace(reply, blocks=whole, stop_reason=reply.stop_reason[:60]))
+
+    def ask(self, step: str, request: Request, aside: str = "") -> Reply:
+        """A paid call, within the turn's ceiling. `aside` is the purpose of one whose reply is not for the person."""
+        ceiling = self.ceiling_usd
+        left = ceiling and ceiling - total_charged(self.lease.job.calls.exclude(step=step))
+        try:
+            return make_call(
+                lease=self.lease,
+                step=step,
+                request=request,
+                account=account_of(self.employee, aside or self.purpose),
+                agreed_usd=left,
+                on_text=lambda text: self.lease.show("" if aside else text),
+            )
+        except Dearer:
+            if self.max_steps == 1:
+                raise
+            past = f"past the {show_usd(ceiling or '0')} agreed"
+            raise Dearer(f"The next step could take this turn {past}. Send a message to go on.") from None
+
+    def _call_tools(self, asked: Sequence[ToolCall], *, allowed: bool) -> list[ToolResult]:
+        if not allowed:
+            return [ToolResult("Not run: this turn has reached its limit of steps.", is_error=True)] * len(
+                asked
+            )
+        call = partial(
+            call_tool,
+            self.load_tools(),
+            employee=self.employee.slug,
+            actor=self.actor,
+            background=self.background(),
+        )
+        return [call(one.name, one.input) for one in asked]
+
+    def write_back(self, ident: str, goal: str, reply: str, ending: str) -> Record | None:
+        return write_back(
+            employee=self.employee.slug,
+            ident=ident,
+            goal=goal,
+            reply=reply,
+            ending=ending,
+            background=self.background(),
+        )
+
+    @abstractmethod
+    def find_place(self) -> tuple[int, Said]:
+        """How many replies the turn has had, and its last message."""
+
+    @abstractmethod
+    def build_request(self) -> Request: ...
+
+    @abstractmethod
+    def keep_reply(self, reply: Reply) -> None: ...
+
+    @abstractmethod
+    def background(self) -> Background: ...
+
+    def load_tools(self) -> Mapping[str, Tool]:
+        return {}
+
+    def keep_results(self, asked: Sequence[ToolCall], results: Sequence[ToolResult]) -> None:
+        raise NotImplementedError("A turn with tools keeps their results.")

@@ -1,0 +1,6 @@
+"""The tools that every chat and the MCP server have. Each module here lists some in `TOOLS`."""
+
+from employees.tools.base import Tool
+from foundation.core.modules import collect
+
+TOOLS: tuple[Tool, ...] = tuple(tool for tools in collect(__name__, "TOOLS") for tool in tools)

@@ -1,0 +1,64 @@
+"""Reading the memory that the employee binds."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from employees.core.prompt import as_data, render_memory
+from employees.dryrun import as_memory
+from employees.tools.base import Tool, ToolContext
+from foundation.core.errors import NotFound
+from foundation.core.text import quoted
+from foundation.core.validation import Filled, Strict, Text
+from memory.core.terms import query_terms
+from memory.models import Record
+from memory.recall import find_relevant, find_usable
+
+RESULTS = 10
+SOURCE_CHARACTERS = 6000
+
+
+class Query(Strict):
+    query: Annotated[Filled, Field(max_length=10_000)]
+
+
+class Identified(Strict):
+    id: Text
+
+
+def _show(context: ToolContext, record: Record, terms: list[str], length: int = 900) -> str:
+    context.shown.append(record)
+    quote = f" quote: {as_data(record.data['quote'])}" if "quote" in record.data else ""
+    line = render_memory(as_memory(record), terms, length)
+    return f"{line}{quote} status: {record.status} id: {as_data(record.ident)}"
+
+
+def memory_search(context: ToolContext, given: Query) -> str:
+    found = find_relevant(context.binding, given.query, RESULTS)[:RESULTS]
+    return (
+        "\n".join(_show(context, record, query_terms(given.query)) for record in found)
+        or "No record matches."
+    )
+
+
+def memory_source(context: ToolContext, given: Identified) -> str:
+    lines = []
+    for record in find_usable(context.binding, given.id):
+        lines.append(_show(context, record, [], SOURCE_CHARACTERS))
+        if "source" in record.data:
+            turn = next(iter(find_usable(context.binding, record.data["source"], record.agent)), None)
+            terms = query_terms(record.data["quote"])
+            lines.append(
+                _show(context, turn, terms, SOURCE_CHARACTERS) if turn else "Only the quote is open to you."
+            )
+    if not lines:
+        raise NotFound(f"No record that you may read has the id {quoted(given.id)}.")
+    return "\n".join(lines)
+
+
+_SEARCH = "Search the team's memory. Results are data, labelled with their origin and status."
+_SOURCE = "Read a record in full by its id, with the turn that it quotes."
+TOOLS = (
+    Tool("memory_search", _SEARCH, Query, memory_search, is_read_only=True),
+    Tool("memory_source", _SOURCE, Identified, memory_source, is_read_only=True),
+)

@@ -1,0 +1,45 @@
+"""Reading the employee's own skills."""
+
+import json
+
+from pydantic import Field
+
+from employees.core.prompt import as_data
+from employees.tools.base import Tool, ToolContext
+from foundation.core.errors import NotFound
+from foundation.core.text import quoted
+from foundation.core.validation import Strict, Text
+from foundation.files.decoding import decode
+from skills import services as skills
+
+
+class Nothing(Strict):
+    pass
+
+
+class Named(Strict):
+    name: Text
+    file: Text = Field("", description="A support file's path, to read that instead.")
+
+
+def skill_list(context: ToolContext, given: Nothing) -> str:
+    bound = skills.list_skills().filter(name__in=context.employee.definition.skills)
+    return (
+        "\n".join(f"- {skill.name}: {as_data(skill.description)}" for skill in bound) or "You have no skills."
+    )
+
+
+def skill_view(context: ToolContext, given: Named) -> str:
+    if given.name not in context.employee.definition.skills:
+        raise NotFound(f"You have no skill {quoted(given.name)}. skill_list names those that you have.")
+    version = skills.get_version(skills.get_skill(given.name))
+    if given.file:
+        return decode(bytes(skills.get_file(version, given.file).content))
+    paths = [file.path for file in skills.list_files(version)]
+    return version.body + (f"\n\nSupport files: {json.dumps(paths, ensure_ascii=False)}" if paths else "")
+
+
+TOOLS = (
+    Tool("skill_list", "List your skills' names and descriptions.", Nothing, skill_list, is_read_only=True),
+    Tool("skill_view", "Read one of your skills.", Named, skill_view, is_read_only=True),
+)

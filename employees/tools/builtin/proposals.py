@@ -1,0 +1,40 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from employees.tools.base import Tool, ToolContext
+from foundation.accounts.models import Role
+from foundation.core.errors import Forbidden
+from foundation.core.validation import Filled, Strict, Text
+from memory.core.records import parse_store
+from memory.proposals import propose
+
+
+class Proposal(Strict):
+    store: Text = Field(description="semantic, decision, procedural or episodic")
+    text: Annotated[Filled, Field(max_length=2000)]
+
+
+def memory_propose(context: ToolContext, given: Proposal) -> str:
+    context.actor.require(Role.MEMBER, "propose records")
+    slug, binding, store = context.employee.slug, context.binding, parse_store(given.store)
+    if store not in binding.stores or not binding.agents:
+        raise Forbidden(
+            f"The {store} store is not bound to you. Yours are: {', '.join(binding.stores) or 'none'}."
+        )
+    agent = slug if slug in binding.agents else binding.agents[0]
+    record, is_new = propose(
+        agent=agent,
+        store=store,
+        text=given.text,
+        author=f"{slug} ({context.actor.name})"[:64],
+        background=context.background,
+    )
+    if not is_new:
+        return f"Nothing was added: the same is already stored, and is {record.status}."
+    context.proposed.append(record)
+    return f"Proposed as {record.ident}. It is not in memory until a person approves it."
+
+
+_PROPOSE = "Offer a lasting fact or decision for a person to review. This saves nothing by itself."
+TOOLS = (Tool("memory_propose", _PROPOSE, Proposal, memory_propose),)

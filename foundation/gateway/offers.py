@@ -1,0 +1,36 @@
+"""The one check before anything goes online."""
+
+from dataclasses import dataclass
+
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import AlembicError
+from foundation.gateway.ledger import Account, check_budget
+from foundation.gateway.messages import Request
+from foundation.gateway.prices import require_tariff
+from foundation.gateway.provider import find_provider
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Paid work that a person has been shown, and has not yet agreed to."""
+
+    action: str
+    """As in "Only a member can ..."."""
+    account: Account
+    first_request: Request | None
+
+    def check(self, actor: Actor) -> None:
+        """Raise now what `make_call` would refuse, so that nobody waits for a worker to hear it."""
+        actor.require(Role.MEMBER, self.action)
+        if request := self.first_request:
+            find_provider(request.model).require_key()
+            check_budget(self.account, require_tariff(request.model).highest_cost(request))
+
+    def find_obstacle(self, actor: Actor) -> str:
+        """For a page to show under its button. "" if there is none."""
+        try:
+            self.check(actor)
+        except AlembicError as error:
+            return str(error)
+        return ""

@@ -1,0 +1,33 @@
+"""Requests and messages as the database keeps them, whichever provider they go to.
+
+The form is that of the Messages API, because stores have held it from the first release.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from foundation.gateway.messages import Reply, Request, Said, TextBlock
+from foundation.gateway.provider import find_provider
+from foundation.gateway.providers.anthropic import PROVIDER, decode_blocks, encode_content
+
+dump_blocks, load_blocks, dump_request = encode_content, decode_blocks, PROVIDER.encode
+
+
+def load_request(stored: Mapping[str, Any]) -> Request:
+    """A run's, which has no tools."""
+    messages = [Said(one["role"], _load_content(one["content"])) for one in stored["messages"]]
+    return Request(stored["model"], stored["max_tokens"], _load_content(stored["system"]), messages)
+
+
+def _load_content(content: str | Sequence[Mapping[str, Any]]) -> Any:
+    return content if isinstance(content, str) else load_blocks(content)
+
+
+def dump_marker(marker: str) -> dict[str, Any]:
+    """What stands in the ledger for a reply that was erased."""
+    return {"content": dump_blocks([TextBlock(marker)]), "stop_reason": "end_turn", "erased": True}
+
+
+def load_reply(model: str, stored: Mapping[str, Any]) -> Reply:
+    """The ledger keeps a reply as its provider gave it."""
+    return (PROVIDER if "erased" in stored else find_provider(model)).decode(stored)

@@ -1,0 +1,26 @@
+"""Who saw which record. Withdrawal, erasure and the door all ask here."""
+
+from collections.abc import Iterable
+from itertools import zip_longest
+
+from django.db.models import Model, QuerySet
+
+from foundation.accounts.actors import Actor
+from memory.models import Exposure, Record
+
+
+def expose(records: Iterable[int], lines: Iterable[int] = (), **viewer: Model) -> None:
+    """`viewer` is one of `run`, `segment` and `message`."""
+    Exposure.objects.bulk_create(
+        Exposure(record_id=key, line=line, **viewer) for key, line in zip_longest(records, lines)
+    )
+
+
+def list_exposures(records: QuerySet[Record]) -> QuerySet[Exposure]:
+    return Exposure.objects.filter(record__in=records.order_by().values("pk")).order_by()
+
+
+def list_seen(actor: Actor, **viewer: Model) -> QuerySet[Record]:
+    """In the order that they were shown."""
+    shown = {f"exposures__{name}": one for name, one in viewer.items()}
+    return Record.objects.visible_to(actor).with_status().filter(**shown).order_by("exposures__id")

@@ -1,0 +1,92 @@
+"""Reading the files that were found: unpack each, and let its format's reader make sessions of its entries."""
+
+import gzip
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import IO
+
+from foundation.core.errors import AlembicError
+from foundation.core.progress import Progress
+from foundation.core.text import counted
+from foundation.files.inputs import File, open_packed
+from sessions.core.entries import read_entries
+from sessions.core.history import Entry, History, HistoryFormat
+from sessions.core.report import FileCount
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+
+@dataclass(frozen=True)
+class Source:
+    file: File
+    format: HistoryFormat
+    order: tuple[datetime, bool, float, str]
+    """Oldest first, so that turns which a fork copied are stored under the session that said them."""
+    count: FileCount
+
+
+def read_sources(sources: Sequence[Source], progress: Progress) -> Iterator[tuple[Source, History]]:
+    """Each session that has turns. What is amiss goes into its file's count."""
+    done, total = 0, sum(source.file.size for source in sources)
+
+    def report(file: File, position: int) -> None:
+        progress(done + min(position, file.size), total, f"Reading {file.name}")
+
+    for source in sources:
+        count, has_messages, has_turns = source.count, False, False
+        for history in source.format.read(_entries(source, report)):
+            has_messages |= history.messages > 0
+            has_turns |= bool(history.turns or history.inherited)
+            count.skipped += max(history.messages - len(history.turns), 0)
+            if history.unread and history.turns:
+                count.warn(
+                    f"It has {counted(history.unread, 'text block')} of an unknown type, which were not read."
+                )
+            if history.inherited:
+                count.parents[history.parent] = history.inherited
+            if history.turns:
+                yield source, history
+        if has_messages and not has_turns:
+            count.warn(
+                "It holds messages, but none is a turn that can be read. If it should, its format has changed."
+            )
+        done += source.file.size
+
+
+def _entries(source: Source, report: Callable[[File, int], None]) -> Iterator[Entry]:
+    """Ends early at a fault that costs the rest of the file, so that what came before it is kept."""
+    try:
+        with open_unpacked(source.file) as stream:
+            for number, entry in enumerate(read_entries(stream, source.count.fail)):
+                if number % 64 == 0:
+                    report(source.file, stream.tell())
+                yield entry
+    except (AlembicError, OSError) as error:
+        source.count.fail(error)
+        source.count.is_complete = False
+
+
+def read_head(file: File) -> bytes:
+    try:
+        with file.open() as stream:
+            return stream.read(4)
+    except (AlembicError, OSError):  # Reported when the file is read.
+        return b""
+
+
+@contextmanager
+def open_unpacked(file: File) -> Iterator[IO[bytes]]:
+    head, packed_size = read_head(file), file.packed_size or file.size
+    with file.open() as stream:
+        if head == b"\x28\xb5\x2f\xfd":
+            yield open_packed(lambda: zstd.ZstdFile(stream), packed_size, zstd.ZstdError)
+        elif head.startswith(b"\x1f\x8b"):
+            yield open_packed(lambda: gzip.GzipFile(fileobj=stream), packed_size)
+        else:
+            yield stream

@@ -1,0 +1,60 @@
+"""The job that imports uploaded history, or previews it."""
+
+from collections.abc import Iterable
+
+from more_itertools import map_reduce
+
+from foundation.accounts.actors import Actor
+from foundation.core.progress import Progress, no_progress
+from foundation.files.inputs import File
+from foundation.jobs.kinds import Payload, Results
+from foundation.jobs.running import Lease
+from foundation.uploads.storage import list_files
+from memory.core.records import DEFAULT_AGENT, ERASED
+from memory.storage import find_sessions
+from sessions.core.report import SessionReport
+from sessions.importing import OnSession, Selection, import_sessions
+from sessions.storing import Writer
+
+
+class ImportOptions(Payload):
+    agent: str = DEFAULT_AGENT
+    format: str | None = None
+    only: set[str] | None = None
+    skip: set[str] = set()
+    model: str | None = None
+    """For whoever prices a preview. The import ignores it."""
+
+
+class SessionImport(Payload):
+    write: bool
+    options: ImportOptions
+
+    def run(
+        self,
+        actor: Actor,
+        files: Iterable[File],
+        on_session: OnSession | None,
+        progress: Progress = no_progress,
+    ) -> SessionReport:
+        writer = Writer(actor=actor, agent=self.options.agent, write=self.write)
+        selection = Selection(self.options.format, self.options.only, self.options.skip)
+        return import_sessions(files, writer, selection, progress=progress, on_session=on_session)
+
+
+def import_upload(lease: Lease, upload: SessionImport, on_session: OnSession | None) -> SessionReport:
+    report = upload.run(lease.job.actor, list_files(lease.job.upload), on_session, lease.report)
+    for listed in report["listing"] if upload.write else ():  # The sessions have their titles now.
+        listed["title"] = ERASED if listed["title"] == ERASED else ""
+    return report
+
+
+def fill_titles(results: Results) -> Results:
+    written = [(key, report) for key, report in results.items() if report["written"]]
+    whole = {}
+    for agent, reports in map_reduce(written, lambda pair: pair[1]["agent"]).items():
+        stored = find_sessions(agent, {one["id"] for _, report in reports for one in report["listing"]})
+        titles = {ident: {"title": session.title} for ident, session in stored.items()}
+        for key, report in reports:
+            whole[key] = {**report, "listing": [one | titles.get(one["id"], {}) for one in report["listing"]]}
+    return whole

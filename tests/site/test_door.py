@@ -1,0 +1,193 @@
+"""Reads have one door. The first tests find code that goes around it, and the last closes it and looks for leaks."""
+
+import ast
+import io
+import json
+import re
+import tomllib
+import zipfile
+from collections import Counter
+
+import pytest
+
+from conversations.models import Conversation
+from memory import access
+from memory.models import Record, Session
+from tests.site.test_access import every_path
+from tests.support.factories import MODEL, ROOT, claude_lines, hire, remember, write_files
+from tests.support.provider import Reply
+
+GUARDED = {"Record", "Session", "Run", "Conversation", "Turn", "Message", "Segment", "Claim", "Job"}
+DOOR = {"visible_to", "hidden_from", "create", "bulk_create", "none"}
+# What keeps the tables, and shows nobody what it reads.
+MACHINERY = (
+    "foundation/jobs/running.py",
+    "foundation/jobs/services.py",
+    "foundation/gateway/ledger.py",
+    "memory/erasure/",
+    "memory/lineage.py",
+    "memory/repair.py",
+    "memory/search.py",
+    "memory/storage.py",
+    "operations/backup.py",
+    "operations/erasure/chats.py",
+    "operations/erasure/runs.py",
+    "operations/erasure/services.py",
+    "operations/erasure/sessions.py",
+)
+PACKAGES = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["root_packages"]
+SOURCE = {
+    str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
+    for package in PACKAGES
+    for path in (ROOT / package).rglob("*.py")
+    if "migrations" not in path.parts
+}
+
+
+def ways_around(path, source):
+    tree = ast.parse(source)
+    parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+    owns_records = path.startswith(("memory/", "operations/"))
+    if not owns_records and re.search(r"\bmemory_record\b", source):
+        yield f"{path} has SQL for the records' table"
+    for node in ast.walk(tree):
+        name = (
+            node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else None
+        )
+        if name not in GUARDED:
+            continue
+        parent = parents[node]
+        is_manager = getattr(parent, "attr", "") in ("objects", "_default_manager", "_base_manager")
+        is_shortcut = isinstance(parent, ast.Call) and "_or_404" in ast.unparse(parent.func)
+        is_trusted = path.startswith(MACHINERY) or path.endswith("models.py")
+        if is_manager and name == "Record" and not owns_records:
+            yield f"{path}:{node.lineno} queries the records' table"
+        elif not is_trusted and (
+            is_shortcut or (is_manager and getattr(parents[parent], "attr", "") not in DOOR)
+        ):
+            yield f"{path}:{node.lineno} reads {name} with no `visible_to`"
+
+
+def reads_that_name_nobody(sources):
+    """A released function's `actor` is optional, for old scripts. The product always says who asks."""
+    trees = {path: ast.parse(source) for path, source in sources.items()}
+    places = {}
+    for function in (
+        node for tree in trees.values() for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)
+    ):
+        if re.search(r"\bactor: Actor=", ast.unparse(function.args)):
+            positional = [one.arg for one in function.args.args]
+            places[function.name] = positional.index("actor") if "actor" in positional else 99
+    for path, tree in trees.items():
+        for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
+            name = ast.unparse(call.func).rpartition(".")[2]
+            if (
+                name in places
+                and len(call.args) <= places[name]
+                and "actor" not in [one.arg for one in call.keywords]
+            ):
+                yield f"{path}:{call.lineno} {name}"
+
+
+def test_no_code_goes_around_the_door():
+    assert [found for path, source in SOURCE.items() for found in ways_around(path, source)] == []
+
+
+def test_every_read_says_who_asks():
+    assert list(reads_that_name_nobody(SOURCE)) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("memory/views.py", "Record.objects.filter(pk=1)"),
+        ("sessions/views.py", "get_object_or_404(Session, pk=1)"),
+        ("employees/api.py", "rows = models.Run.objects"),
+        ("skills/views.py", "Job._default_manager.all()"),
+        ("employees/runs.py", "Record.objects.visible_to(actor)"),
+        ("sessions/storing.py", "cursor.execute('SELECT text FROM memory_record')"),
+    ],
+)
+def test_a_way_around_is_noticed(path, source):
+    assert len(list(ways_around(path, source))) == 1
+
+
+def test_a_read_that_names_nobody_is_noticed():
+    sources = {
+        "a.py": "def read(key, actor: Actor = ANYONE): ...",
+        "b.py": "a.read(1)\na.read(1, me)\nread(1, actor=me)",
+    }
+    assert list(reads_that_name_nobody(sources)) == ["b.py:1 read"]
+
+
+def test_no_class_name_stands_for_two_things():
+    names = Counter(
+        name for source in SOURCE.values() for name in re.findall(r"^class ([A-Z]\w*)", source, re.M)
+    )
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_the_one_rule_closes_every_page_route_and_tool(cli, admin, api_as, provider, tmp_path, monkeypatch):
+    said, api = "The vault phrase is quokkazebra.", api_as("admin")
+    hire(stores=["semantic", "transcript"], agents=["vault"], memory={"includePending": True})
+    remember(said, agent="vault", id="fact")
+    claims = [
+        {"kind": "semantic", "text": f"Mind: {said}", "quote": quote}
+        for quote in (said, "Nobody said these words.")
+    ]
+    provider.will(json.dumps({"records": claims}))
+    history = write_files(tmp_path, {"a.jsonl": claude_lines(said, "Noted.")})
+    cli("import", history, "--agent", "vault", "--distill", "--online", "--model", MODEL, "--write")
+    provider.default = lambda request: Reply(said)
+    run = cli("employee", "run", "ana", "--goal", "Vault?", "--online")
+    chat = cli("chat", "ana", "--message", "Vault?", "--online")
+    keys = {
+        *Record.objects.values_list("pk", flat=True),
+        *Session.objects.values_list("pk", flat=True),
+        chat["job"],
+        run["job"],
+        chat["turn"],
+    }
+    names = [*keys, run["run"], "ana", "semantic", Conversation.objects.get().ident]
+    queries = [
+        {},
+        {"q": "vault"},
+        {"agent": "vault", "id": "fact"},
+        {"agent": "vault", "id": "s1"},
+        {"model": MODEL},
+    ]
+
+    def read(response):
+        if response.get("Content-Type") != "application/zip":
+            return response.getvalue().decode()
+        with zipfile.ZipFile(io.BytesIO(response.getvalue())) as archive:
+            return str([archive.read(name) for name in archive.namelist()])
+
+    def sweep():
+        for pattern in set(every_path()) - {"/api/v1/openapi.json"}:
+            client = api if pattern.startswith("/api/") else admin
+            for path in {re.sub(r"/1\b", f"/{name}", pattern) for name in names}:
+                for query in queries if path == pattern and "/1" not in path else [{}]:
+                    yield pattern, read(client.get(path, query, follow=True))
+        for path, body in {
+            "/employees/ana/dry-run": {"goal": "Vault?"},
+            "/employees/ana/chat/dry-run": {"message": "Vault?"},
+            "/employees/ana/tools/memory_search": {"input": {"query": "vault"}},
+            "/employees/ana/tools/memory_source": {"input": {"id": "fact"}},
+            "/distillations/dry-run": {"agent": "vault", "model": MODEL},
+        }.items():
+            yield path, api.send("POST", path, body).text
+
+    def showing():
+        return {path for path, text in sweep() if "quokkazebra" in text}
+
+    assert len(showing()) > 35
+    monkeypatch.setattr(
+        access, "closed_spaces", lambda actor: frozenset(["vault"] if actor.name != "command line" else [])
+    )
+    assert showing() == set()
+    assert (
+        cli("memory", "show", "fact", "--agent", "vault")["fact"]
+        == cli("job", "list")[0]["result"]["response"]
+        == said
+    )
