@@ -1,10 +1,10 @@
 import uuid
 from collections.abc import Collection
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Prefetch, Q
 from django.urls import reverse
 from django.utils import timezone
 
@@ -12,6 +12,7 @@ from conversations.core.summary import render_summary
 from employees.models import Employee
 from foundation.core.money import PLACES
 from foundation.db import OrderedJSONField
+from foundation.gateway.ledger import list_calls
 from foundation.gateway.messages import Block, Stop, describe_ending, text_of
 from foundation.gateway.stored import load_blocks
 from foundation.jobs.idempotency import find_key
@@ -37,6 +38,16 @@ class ConversationQuerySet(Guarded["Conversation"]):
 
 
 class TurnQuerySet(Guarded["Turn"]):
+    def with_steps(self) -> Self:
+        receipts = Segment.objects.only(
+            "turn", "conversation", "number", "reason", "drifted", "tokens_before", "tokens_after"
+        )
+        return self.select_related("job__user", "conversation").prefetch_related(
+            Prefetch("messages", Message.objects.defer("terms")),
+            Prefetch("compactions", receipts),
+            Prefetch("job__calls", list_calls()),
+        )
+
     def made_from(self, spaces: Collection[str]) -> Q:
         return has_exposure(Exposure.objects.filter(record__agent__in=spaces), "conversation")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import Prefetch, Q, QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 
 from conversations import compaction
 from conversations.builder import save_segment
@@ -20,7 +20,7 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.core.text import clean, quoted, shorten
 from foundation.db import exclusive
-from foundation.gateway.ledger import Charges, list_calls, total_charges
+from foundation.gateway.ledger import total_charges
 from foundation.gateway.messages import Request, TextBlock
 from foundation.gateway.models import Call
 from foundation.gateway.offers import Offer
@@ -46,28 +46,23 @@ CEILING_FACTOR = 4
 class Preview:
     state: State
     text: str
-    first_request: Request | None
+    request: dict[str, Any] | None
     """The next one to be sent, which is the summary's if a paid compaction comes first."""
     compaction: Reason | None
     max_cost_usd: Decimal | None
     """Of that request."""
     ceiling_usd: Decimal | None
     """What the dashboard lets the whole turn cost."""
-
-    @property
-    def request(self) -> dict[str, Any] | None:
-        """What goes to the provider."""
-        return encode(self.first_request) if self.first_request else None
+    first_request: Request | None = None
+    """`request`, before it was encoded."""
 
 
 @dataclass(frozen=True)
 class Totals:
-    charges: Charges
+    cost_usd: Decimal
     cache_share: float | None
-
-    @property
-    def cost_usd(self) -> Decimal:
-        return self.charges.cost_usd
+    reserved_usd: Decimal = Decimal(0)
+    estimated_usd: Decimal = Decimal(0)
 
 
 def compress_topic(text: str) -> str | None:
@@ -127,18 +122,7 @@ def open_conversation(slug: str, ident: str | None, actor: Actor = ANYONE) -> Co
 
 def list_turns(conversation: Conversation) -> QuerySet[Turn]:
     """Newest first, archived or not."""
-    return with_steps(conversation.turns.order_by("-id"))
-
-
-def with_steps(turns: QuerySet[Turn]) -> QuerySet[Turn]:
-    receipts = Segment.objects.only(
-        "turn", "conversation", "number", "reason", "drifted", "tokens_before", "tokens_after"
-    )
-    return turns.select_related("job__user", "conversation").prefetch_related(
-        Prefetch("messages", Message.objects.defer("terms")),
-        Prefetch("compactions", receipts),
-        Prefetch("job__calls", list_calls()),
-    )
+    return conversation.turns.with_steps().order_by("-id")
 
 
 def get_compaction(conversation: Conversation, number: int) -> Segment:
@@ -156,7 +140,7 @@ def add_up(conversation: Conversation) -> Totals:
         plain=Sum("input_tokens"),
     )
     whole = sum(count or 0 for count in sums.values())
-    return Totals(total_charges(made), (sums["read"] or 0) / whole if whole else None)
+    return Totals(**vars(total_charges(made)), cache_share=(sums["read"] or 0) / whole if whole else None)
 
 
 def preview(conversation: Conversation, text: str, actor: Actor = ANYONE) -> Preview:
@@ -171,8 +155,9 @@ def preview(conversation: Conversation, text: str, actor: Actor = ANYONE) -> Pre
     reason = reason or (Reason.WITHDRAWN if state.holds_withdrawn else None)
     summary = compaction.plan(state, reason, topic or "").request if reason else None
     turn = None if topic is not None else (state.rebuilt() if reason else state).request(text)
+    body = encode(first_request) if (first_request := summary or turn) else None
     if (tariff := find_tariff(state.model)) is None:
-        return Preview(state, text, summary or turn, reason, None, None)
+        return Preview(state, text, body, reason, None, None, first_request)
 
     def price(request: Request | None) -> Decimal:
         return tariff.highest_cost(request) if request else Decimal(0)
@@ -185,7 +170,9 @@ def preview(conversation: Conversation, text: str, actor: Actor = ANYONE) -> Pre
         if topic is not None or grown.is_full(text):
             summary_usd = price(compaction.build_request(grown, grown.entries, topic or ""))
     first = summary_usd if summary or topic is not None else turn_usd
-    return Preview(state, text, summary or turn, reason, first, summary_usd + grown_turn_usd * CEILING_FACTOR)
+    return Preview(
+        state, text, body, reason, first, summary_usd + grown_turn_usd * CEILING_FACTOR, first_request
+    )
 
 
 def _after_open_turns(state: State) -> State | None:

@@ -111,7 +111,7 @@ def status_out(conversation: Conversation, actor: Actor) -> StatusOut:
         **conversation_out(conversation),
         "context_tokens": state.tokens,
         "compact_at_tokens": state.sizes.trigger,
-        **charges_out(totals.charges),
+        **charges_out(ledger.Charges(totals.cost_usd, totals.reserved_usd, totals.estimated_usd)),
         "cache_share": totals.cache_share,
         "compactions": state.segment.number,
         "warning": None if state.may_compact else conversation.warning or None,

@@ -11,7 +11,7 @@ from django.utils import timezone
 from conversations import compaction
 from conversations.builder import episode_prefix
 from conversations.models import Message, Reason, Turn
-from conversations.services import CHAT_ONLINE, MAX_STEPS, compress_topic, require_scrubbed, with_steps
+from conversations.services import CHAT_ONLINE, MAX_STEPS, compress_topic, require_scrubbed
 from conversations.shapes import turn_out
 from conversations.state import State
 from conversations.tools import registry
@@ -49,7 +49,7 @@ logger = logging.getLogger(__name__)
 def fill_results(results: Results) -> Results:
     """Whoever has the job may read its turn."""
     turns = Turn.objects.visible_to(COMMAND_LINE).filter(job__in=any_of(results))
-    return {turn.job_id: turn_out(turn) for turn in with_steps(turns)}
+    return {turn.job_id: turn_out(turn) for turn in turns.with_steps()}
 
 
 def wake_next(job_id: int) -> None:

@@ -159,11 +159,11 @@ def count(prefixes: Sequence[str], terms: Sequence[str], enough: int) -> dict[st
         return {term: found for term, (found,) in zip(terms, cursor.fetchall(), strict=True)}
 
 
-def find_holders(spellings: Sequence[Sequence[str]], keys: list[int]) -> list[set[int]]:
-    """For each term, given with each of its prefixes, those of these records that hold it."""
-    queries = list(map(_any, spellings))
-    holders: list[set[int]] = [set() for _ in spellings]
-    if spellings and keys:
+def find_holders(groups: Sequence[Sequence[str]], keys: list[int]) -> list[set[int]]:
+    """For each group of prefixed terms, those of these records that hold one of them."""
+    queries = list(map(_any, groups))
+    holders: list[set[int]] = [set() for _ in groups]
+    if groups and keys:
         with connection.cursor() as cursor:
             if connection.vendor == "postgresql":
                 cursor.execute(_POSTGRESQL_HOLDERS, [queries, keys])

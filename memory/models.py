@@ -120,6 +120,8 @@ class Record(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("record", args=[self.pk])
 
+    sighting_set = property(lambda self: self.exposures.exclude(run=None), doc="A released name.")
+
     @property
     def same_space(self) -> RecordQuerySet:
         """Whoever may read a record may read these."""

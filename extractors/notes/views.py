@@ -41,7 +41,11 @@ def _read_text(request: HttpRequest, form: MeetingForm) -> str:
 def _save(request: HttpRequest, meeting: MeetingForm) -> dict[str, object]:
     form = SaveForm(request.POST if "save" in request.POST else None)
     chosen = request.POST.getlist("decisions")
-    context: dict[str, object] = {"save_form": form, "chosen": set(chosen), "agents": list_agents()}
+    context: dict[str, object] = {
+        "save_form": form,
+        "chosen": set(chosen),
+        "agents": list_agents(actor_of(request)),
+    }
     if form.is_valid():
         with refusals_on(form):
             context["saved"] = services.save_decisions(

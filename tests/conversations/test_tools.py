@@ -175,7 +175,8 @@ def test_erasure_reaches_prompts_results_replies_summaries_and_proposals(cli, ch
 @pytest.fixture
 def schema_tool(tmp_path, monkeypatch):
     def install(schema):
-        source = f"from employees.tools import Tool\nTOOL = Tool('double', 'Double it.', {schema}, lambda _, given: str(given['n'] * 2))"
+        run = "lambda _, given: str(given['n'] * 2)"
+        source = f"from employees.tools import Tool\nTOOL = Tool('double', 'Double it.', {schema}, {run})"
         files = {
             "d-1.dist-info/entry_points.txt": "[alembic.tools]\nd = doubling:TOOL",
             "d-1.dist-info/METADATA": "Name: d\n",

@@ -28,10 +28,10 @@ def check_what_has_moved(installation, then, now):
         *then.pop("conversations_segment_records.jsonl"),
         *then.pop("conversations_message_records.jsonl"),
     ]
-    pair = lambda row: [
-        row["record_id"],
-        *(row.get(f"{one}_id") or 0 for one in ("run", "segment", "message")),
-    ]  # noqa: E731
+
+    def pair(row):
+        return [row["record_id"], *(row.get(f"{one}_id") or 0 for one in ("run", "segment", "message"))]
+
     assert sorted(map(pair, seen)) == sorted(map(pair, now["memory_exposure.jsonl"])) != []
     for segment in then["conversations_segment.jsonl"]:
         lines = segment["system"].split("\n")
