@@ -11,24 +11,6 @@ from ninja.operation import Operation
 from ninja.parser import Parser
 from ninja.security import HttpBearer
 
-import coding_agents.api
-import conversations.api
-import distillation.api
-import employees.api
-import employees.schedules.api
-import extractors.notes.api
-import extractors.triage.api
-import foundation.accounts.api
-import foundation.gateway.api
-import foundation.jobs.api
-import foundation.uploads.api
-import memory.api
-import memory.review.api
-import operations.erasure.api
-import operations.readiness
-import sessions.api
-import sessions.capture.api
-import skills.api
 from alembic_site.moved import MOVED, translate
 from foundation.accounts.actors import Actor
 from foundation.core.errors import AlembicError, Invalid
@@ -78,26 +60,26 @@ api = Api(
     urls_namespace="api",
 )
 for module in (
-    memory.api,
-    skills.api,
-    employees.api,
-    employees.schedules.api,
-    conversations.api,
-    coding_agents.api,
-    extractors.triage.api,
-    extractors.notes.api,
-    sessions.api,
-    sessions.capture.api,
-    distillation.api,
-    memory.review.api,
-    operations.erasure.api,
-    operations.readiness,
-    foundation.jobs.api,
-    foundation.uploads.api,
-    foundation.gateway.api,
-    foundation.accounts.api,
+    "memory.api",
+    "skills.api",
+    "employees.api",
+    "employees.schedules.api",
+    "conversations.api",
+    "coding_agents.api",
+    "extractors.triage.api",
+    "extractors.notes.api",
+    "sessions.api",
+    "sessions.capture.api",
+    "distillation.api",
+    "memory.review.api",
+    "operations.erasure.api",
+    "operations.readiness",
+    "foundation.jobs.api",
+    "foundation.uploads.api",
+    "foundation.gateway.api",
+    "foundation.accounts.api",
 ):
-    api.add_router("", module.router)
+    api.add_router("", f"{module}.router")
 
 api.exception_handler(AlembicError)(refusal_response)
 

@@ -5,9 +5,11 @@ from functools import partial
 from typing import Any
 
 from conversations import turns
+from conversations.models import Turn
 from distillation import services as distillation
 from distillation.previews import ImportPlan
 from employees import runs
+from employees.models import Run
 from employees.schedules import services as schedules
 from employees.transfer import import_employees
 from foundation.jobs.kinds import JobKind, Payload
@@ -33,24 +35,39 @@ def import_sessions(lease: Lease, upload: uploads.SessionImport) -> Mapping[str,
 
 
 _upload = partial(JobKind, lane=IMPORTS, after=lambda job_id: delete_spent_uploads())
+_run = partial(
+    JobKind,
+    fill_results=runs.fill_results,
+    hidden_from=lambda actor: Run.objects.hidden_from(actor).values("job"),
+)
 
 KINDS: list[JobKind[Any]] = [
-    _upload("sessions.import", uploads.SessionImport, import_sessions, fill_results=uploads.fill_titles),
+    _upload(
+        "sessions.import",
+        uploads.SessionImport,
+        import_sessions,
+        fill_results=uploads.fill_titles,
+        hidden_from=uploads.list_hidden,
+    ),
     _upload("memory.import", UploadImport, partial(import_upload, import_logs)),
     _upload("skills.import", UploadImport, partial(import_upload, import_skills)),
     _upload("employees.import", UploadImport, partial(import_upload, import_employees)),
     JobKind("sessions.distill", distillation.Distillation, distillation.perform, UNATTENDED_CALLS),
-    JobKind("employees.turn", Payload, runs.perform, fill_results=runs.fill_results),
-    JobKind(
+    _run("employees.turn", Payload, runs.perform),
+    _run(
         "employees.scheduled",
         schedules.ScheduledTurn,
         schedules.perform,
         UNATTENDED_CALLS,
-        after=schedules.note_ending,
-        fill_results=runs.fill_results,
+        schedules.note_ending,
     ),
     JobKind(
-        "conversations.turn", Payload, turns.perform, after=turns.wake_next, fill_results=turns.fill_results
+        "conversations.turn",
+        Payload,
+        turns.perform,
+        after=turns.wake_next,
+        fill_results=turns.fill_results,
+        hidden_from=lambda actor: Turn.objects.hidden_from(actor).values("job"),
     ),
     JobKind("erasure.purge", Purge, erasure.perform),
 ]

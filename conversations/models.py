@@ -34,7 +34,7 @@ def has_exposure(exposures: models.QuerySet[Exposure], path: str = "pk") -> Q:
 
 class ConversationQuerySet(Guarded["Conversation"]):
     def made_from(self, spaces: Collection[str]) -> Q:
-        return has_exposure(Exposure.objects.filter(record__agent__in=spaces))
+        return has_exposure(Exposure.of(spaces))
 
 
 class TurnQuerySet(Guarded["Turn"]):
@@ -49,7 +49,7 @@ class TurnQuerySet(Guarded["Turn"]):
         )
 
     def made_from(self, spaces: Collection[str]) -> Q:
-        return has_exposure(Exposure.objects.filter(record__agent__in=spaces), "conversation")
+        return has_exposure(Exposure.of(spaces), "conversation")
 
 
 class Conversation(models.Model):

@@ -26,7 +26,6 @@ from foundation.gateway.messages import (
     Block,
     Reply,
     Request,
-    Said,
     Stop,
     TextBlock,
     ToolCall,
@@ -42,6 +41,7 @@ from memory.core.lineage import Background
 from memory.core.records import Store
 from memory.core.terms import content_terms
 from memory.exposures import expose
+from memory.models import Record
 
 logger = logging.getLogger(__name__)
 
@@ -125,9 +125,10 @@ class _ChatTurn(TurnEngine):
             self._compact(Reason.WITHDRAWN)
         self._append("user", [TextBlock(self.turn.text)])
 
-    def find_place(self) -> tuple[int, Said]:
+    def find_place(self) -> tuple[int, list[ToolCall], bool]:
         own = list(self.turn.messages.all())
-        return sum(message.role == "assistant" for message in own), Said(own[-1].role, own[-1].content)
+        asked = [block for block in own[-1].content if isinstance(block, ToolCall)]
+        return sum(message.role == "assistant" for message in own), asked, own[-1].role == "assistant"
 
     def build_request(self) -> Request:
         self.state = self._load()
@@ -165,9 +166,10 @@ class _ChatTurn(TurnEngine):
     def load_tools(self) -> Mapping[str, Tool]:
         return registry(self.conversation)
 
+    def keep_proposal(self, record: Record) -> None:
+        self.turn.proposals.add(record)
+
     def keep_results(self, asked: Sequence[ToolCall], results: Sequence[ToolResult]) -> None:
-        # First, since a proposal is stored even if the turn was stopped.
-        self.turn.proposals.add(*(record for result in results for record in result.proposed))
         blocks = [
             ToolOutput(call.id, one.text, one.is_error) for call, one in zip(asked, results, strict=True)
         ]

@@ -20,7 +20,7 @@ from foundation.accounts.models import Role
 from foundation.core.money import show_usd
 from foundation.gateway.calls import Dearer, make_call
 from foundation.gateway.ledger import total_charged
-from foundation.gateway.messages import Reply, Request, Said, Stop, ToolCall
+from foundation.gateway.messages import Reply, Request, Stop, ToolCall
 from foundation.jobs.running import Lease
 from memory.core.lineage import Background
 from memory.models import Record
@@ -43,10 +43,10 @@ class TurnEngine(ABC):
 
     def converse(self) -> None:
         while True:
-            step, last = self.find_place()
-            if asked := [block for block in last.content if isinstance(block, ToolCall)]:
+            step, asked, is_answered = self.find_place()
+            if asked:
                 self.keep_results(asked, self._call_tools(asked, allowed=step < self.max_steps))
-            elif last.role == "assistant" or step >= self.max_steps:
+            elif is_answered or step >= self.max_steps:
                 return
             else:
                 self.take_step(step)
@@ -88,14 +88,9 @@ class TurnEngine(ABC):
             return [ToolResult("Not run: this turn has reached its limit of steps.", is_error=True)] * len(
                 asked
             )
-        call = partial(
-            call_tool,
-            self.load_tools(),
-            employee=self.employee.slug,
-            actor=self.actor,
-            background=self.background(),
-        )
-        return [call(one.name, one.input) for one in asked]
+        tools, background = self.load_tools(), self.background()
+        call = partial(call_tool, tools, employee=self.employee.slug, actor=self.actor, background=background)
+        return [call(one.name, one.input, on_proposal=self.keep_proposal) for one in asked]
 
     def write_back(self, ident: str, goal: str, reply: str, ending: str) -> Record | None:
         return write_back(
@@ -108,8 +103,8 @@ class TurnEngine(ABC):
         )
 
     @abstractmethod
-    def find_place(self) -> tuple[int, Said]:
-        """How many replies the turn has had, and its last message."""
+    def find_place(self) -> tuple[int, list[ToolCall], bool]:
+        """How many replies the turn has had, the calls that await results, and whether the model spoke last."""
 
     @abstractmethod
     def build_request(self) -> Request: ...
@@ -122,6 +117,9 @@ class TurnEngine(ABC):
 
     def load_tools(self) -> Mapping[str, Tool]:
         return {}
+
+    def keep_proposal(self, record: Record) -> None:
+        raise NotImplementedError("A turn with tools keeps what it proposed.")
 
     def keep_results(self, asked: Sequence[ToolCall], results: Sequence[ToolResult]) -> None:
         raise NotImplementedError("A turn with tools keeps their results.")

@@ -60,9 +60,7 @@ class EmployeeVersion(models.Model):
 
 class RunQuerySet(Guarded["Run"]):
     def made_from(self, spaces: Collection[str]) -> models.Q:
-        return models.Q(
-            models.Exists(Exposure.objects.filter(run=models.OuterRef("pk"), record__agent__in=spaces))
-        )
+        return models.Q(models.Exists(Exposure.of(spaces).filter(run=models.OuterRef("pk"))))
 
 
 class Run(models.Model):

@@ -15,7 +15,7 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
 from foundation.db import any_of, save_changes
 from foundation.gateway.ledger import list_calls
-from foundation.gateway.messages import Reply, Request, Said, text_of
+from foundation.gateway.messages import Reply, Request, ToolCall, text_of
 from foundation.gateway.stored import dump_request, load_request
 from foundation.jobs.idempotency import start_job_once
 from foundation.jobs.kinds import Payload, Results
@@ -72,19 +72,19 @@ def start_run(
             raise Stale(preview)
         preview.offer.check(actor)
         title = f"Turn of {preview.employee.slug}"
-        return create_run(
-            preview, create_job(actor=actor, kind=KIND, title=title, params={}, inline=inline)
-        ).job
+        job = create_job(actor=actor, kind=KIND, title=title, params={}, inline=inline)
+        return create_run(preview, job, key).job
 
     return get_job(start_job_once(KIND, key, start), actor).run
 
 
 @transaction.atomic
-def create_run(preview: DryRun, job: Job) -> Run:
+def create_run(preview: DryRun, job: Job, key: uuid.UUID | None = None) -> Run:
     run = Run.objects.create(
         employee=preview.employee,
         version=preview.employee.version,
         job=job,
+        key=key or uuid.uuid4(),
         goal=preview.goal,
         request=dump_request(preview.prompt.request),
         digest=preview.digest,
@@ -117,6 +117,7 @@ class _RunTurn(TurnEngine):
 
     def __init__(self, lease: Lease) -> None:
         self.run = run = lease.job.run
+        self.is_answered = False  # A second attempt gets its reply again from the ledger.
         super().__init__(
             lease, run.employee, "schedule" if hasattr(lease.job, "firing") else "turn", run.max_cost_usd
         )
@@ -128,14 +129,15 @@ class _RunTurn(TurnEngine):
                 "A record in this prompt was withdrawn or unbound while the turn waited, so nothing was sent."
             )
 
-    def find_place(self) -> tuple[int, Said]:
-        return (1, Said("assistant", ())) if self.run.stop_reason else (0, Said("user", ()))
+    def find_place(self) -> tuple[int, list[ToolCall], bool]:
+        return int(self.is_answered), [], self.is_answered
 
     def build_request(self) -> Request:
         return load_request(self.run.request)
 
     def keep_reply(self, reply: Reply) -> None:
         save_changes(self.run, reply=reply.text, stop_reason=reply.stop_reason)
+        self.is_answered = True
 
     def background(self) -> Background:
         return Background(set(self.run.exposures.values_list("record", flat=True)), [self.run.goal])

@@ -1,4 +1,4 @@
-"""Who saw which record. Withdrawal, erasure and the door all ask here."""
+"""Who saw which record. Withdrawal, erasure and the door for reads all go by this table."""
 
 from collections.abc import Iterable
 from itertools import zip_longest

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from typing import Any, Self
 
@@ -45,6 +45,10 @@ def _status_columns() -> dict[str, Any]:
 
 
 class RecordQuerySet(Guarded["Record"]):
+    def made_from(self, spaces: Collection[str]) -> Q:
+        """A write-back has a basis in every space that its ancestors are in."""
+        return Q(agent__in=spaces) | Q(pk__in=Basis.objects.filter(source__agent__in=spaces).values("record"))
+
     def with_status(self) -> Self:
         """A record never changes, so its status is that of its latest event."""
         return self.annotate(**_status_columns())
@@ -124,7 +128,6 @@ class Record(models.Model):
 
     @property
     def same_space(self) -> RecordQuerySet:
-        """Whoever may read a record may read these."""
         return Record.objects.with_status().filter(agent=self.agent)
 
     @property
@@ -234,6 +237,10 @@ class Exposure(models.Model):
 
     class Meta:
         ordering = ["id"]
+
+    @classmethod
+    def of(cls, spaces: Collection[str]) -> "models.QuerySet[Exposure]":
+        return cls.objects.filter(record__in=Record.objects.filter(Record.objects.made_from(spaces)))
 
 
 class Evidence(models.Model):

@@ -132,17 +132,17 @@ def find_relatives(record: Record, actor: Actor) -> dict[str, Record | Session |
     }
 
 
-def list_history(record: Record) -> list[tuple[Event, Record | None]]:
+def list_history(record: Record, actor: Actor) -> list[tuple[Event, Record | None]]:
     """Each event, with the record that it put in this one's place."""
     events = list(record.events.all())
-    named = record.same_space.filter(ident__in=[e.successor for e in events if e.successor])
+    named = record.same_space.visible_to(actor).filter(ident__in=[e.successor for e in events if e.successor])
     successors = {one.ident: one for one in named}
     return [(event, successors.get(event.successor)) for event in events]
 
 
-def list_replaced_by(record: Record) -> list[Record]:
+def list_replaced_by(record: Record, actor: Actor) -> list[Record]:
     """The records in whose place this one stands now."""
-    once = record.same_space.filter(events__successor=record.ident).distinct()
+    once = record.same_space.visible_to(actor).filter(events__successor=record.ident).distinct()
     superseded = once.in_status(Status.SUPERSEDED).prefetch_related("events").order_by("id")
     return [older for older in superseded if list(older.events.all())[-1].successor == record.ident]
 

@@ -46,8 +46,8 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
             return redirect(record)
     context = {
         "record": record,
-        "history": reading.list_history(record),
-        "replaced": reading.list_replaced_by(record),
+        "history": reading.list_history(record, actor),
+        "replaced": reading.list_replaced_by(record, actor),
         "withdrawn_bases": lineage.list_withdrawn_bases(record, actor)[:5],
         "page": paginate(lineage.list_outdated_by(record, actor), request.GET.get("cursor")),
         **reading.find_relatives(record, actor),

@@ -1,15 +1,19 @@
 """The job that imports uploaded history, or previews it."""
 
 from collections.abc import Iterable
+from typing import Any
 
+from django.db.models import QuerySet
 from more_itertools import map_reduce
 
-from foundation.accounts.actors import Actor
+from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.core.progress import Progress, no_progress
 from foundation.files.inputs import File
 from foundation.jobs.kinds import Payload, Results
+from foundation.jobs.models import Job
 from foundation.jobs.running import Lease
 from foundation.uploads.storage import list_files
+from memory import access
 from memory.core.records import DEFAULT_AGENT, ERASED
 from memory.storage import find_sessions
 from sessions.core.report import SessionReport
@@ -58,3 +62,8 @@ def fill_titles(results: Results) -> Results:
         for key, report in reports:
             whole[key] = {**report, "listing": [one | titles.get(one["id"], {}) for one in report["listing"]]}
     return whole
+
+
+def list_hidden(actor: Actor) -> "QuerySet[Job, Any]":
+    closed = sorted(access.closed_spaces(actor))
+    return Job.objects.visible_to(COMMAND_LINE).filter(params__options__agent__in=closed).values("pk")

@@ -1,7 +1,11 @@
 """Gather who saw what into exposures and the keys into one table, and take copied text out of jobs' results."""
 
+from bisect import bisect_left, bisect_right
+
 from django.apps.registry import Apps
 from django.db import migrations
+from django.db.models import OuterRef, Subquery
+from django.db.models.functions import JSONObject
 
 
 def fill_exposures(apps: Apps, editor: object) -> None:
@@ -26,25 +30,29 @@ def fill_exposures(apps: Apps, editor: object) -> None:
 
 def link_proposals(apps: Apps, editor: object) -> None:
     """By author and time, which is all that was kept."""
-    for record in apps.get_model("memory", "Record").objects.filter(origin="proposed"):
-        during = {"job__created_at__lte": record.recorded_at, "job__ended_at__gte": record.recorded_at}
-        turns = apps.get_model("conversations", "Turn").objects.filter(
-            conversation__employee__slug=record.author.partition(" ")[0], **during
-        )
-        record.proposed_in.add(*turns)
+    turns = apps.get_model("conversations", "Turn")
+    proposed = apps.get_model("memory", "Record").objects.filter(origin="proposed").order_by("recorded_at")
+    rows, links = list(proposed.values_list("recorded_at", "author", "pk")), []
+    times = [at for at, _, _ in rows]
+    for turn, slug, start, end in turns.objects.values_list(
+        "pk", "conversation__employee__slug", "job__created_at", "job__ended_at"
+    ):
+        during = rows[bisect_left(times, start) : bisect_right(times, end) if end else None]
+        links += [(turn, pk) for _, author, pk in during if author.partition(" ")[0] == slug]
+    link = turns.proposals.through
+    link.objects.bulk_create((link(turn_id=turn, record_id=pk) for turn, pk in links), 500)
 
 
 def point_jobs_at_text(apps: Apps, editor: object) -> None:
-    jobs, remembered = (
-        apps.get_model("jobs", "Job").objects,
-        apps.get_model("jobs", "RememberedRequest").objects,
-    )
+    jobs, remembered = apps.get_model("jobs", "Job").objects, apps.get_model("jobs", "RememberedRequest")
     for app, name in (("employees", "run"), ("conversations", "turn")):
-        for pk, job, kind, key in apps.get_model(app, name).objects.values_list(
-            "pk", "job", "job__kind", "key"
-        ):
-            jobs.filter(pk=job, result__isnull=False).update(result={name: pk})
-            remembered.create(key=f"{kind} {key}", request=kind, reply=job)
+        owners = apps.get_model(app, name).objects
+        pointer = JSONObject(**{name: Subquery(owners.filter(job=OuterRef("pk")).values("pk"))})
+        jobs.filter(pk__in=owners.values("job"), result__isnull=False).update(result=pointer)
+        keys = owners.values_list("job", "job__kind", "key")
+        remembered.objects.bulk_create(
+            (remembered(key=f"{kind} {key}", request=kind, reply=job) for job, kind, key in keys), 500
+        )
     for job in jobs.filter(kind="sessions.import", result__isnull=False).iterator(10):
         if job.params["write"] or not hasattr(
             job, "upload"

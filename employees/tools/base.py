@@ -1,6 +1,7 @@
 import json
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +11,9 @@ from employees.dryrun import binding_of
 from employees.models import Employee
 from foundation.accounts.actors import Actor
 from foundation.core.errors import Invalid
-from foundation.core.text import shorten
+from foundation.core.text import quoted, shorten
 from foundation.core.validation import describe, validate
+from foundation.gateway.messages import ToolSpec
 from memory.core.lineage import Background
 from memory.models import Record
 from memory.recall import Binding
@@ -28,7 +30,8 @@ class ToolContext:
     shown: list[Record] = field(default_factory=list)
     """The records that the result holds, so that it can be withdrawn with them."""
     background: Background = field(default_factory=Background)
-    proposed: list[Record] = field(default_factory=list)
+    on_proposal: Callable[[Record], object] | None = None
+    """Called in the transaction that stores it."""
 
     @property
     def binding(self) -> Binding:
@@ -46,9 +49,13 @@ class Tool:
     """Gets the checked input, as that model or as a dict. An AlembicError's message goes to the model."""
     is_read_only: bool = False
 
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w-]{1,64}", self.name, re.ASCII):
+            raise ValueError(f"{quoted(self.name)} is not a usable name for a tool")
+
     @property
     def definition(self) -> dict[str, Any]:
-        return {"name": self.name, "description": self.description, "input_schema": self._schema}
+        return asdict(ToolSpec(self.name, self.description, self._schema))
 
     @property
     def _schema(self) -> dict[str, Any]:
@@ -67,7 +74,7 @@ class Tool:
         schema = json.loads(json.dumps(self.input, default=dict))
         (kind := jsonschema.validators.validator_for(schema)).check_schema(schema)
         if schema.get("type") != "object":
-            raise ValueError("a tool's input must have the type 'object'")
+            raise ValueError(f"the input of {self.name} must have the type 'object'")
         return kind(schema, registry=referencing.Registry())  # Or a `$ref` would be fetched from the network.
 
     def check_input(self, given: object) -> Any:

@@ -1,8 +1,7 @@
 """Which tools exist now, and calling one so that no failure breaks a turn."""
 
 import logging
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 
@@ -24,7 +23,6 @@ class ToolResult:
     text: str
     is_error: bool = False
     shown: tuple[Record, ...] = ()
-    proposed: tuple[Record, ...] = ()
 
 
 def load_tools(*own: Tool) -> dict[str, Tool]:
@@ -33,8 +31,8 @@ def load_tools(*own: Tool) -> dict[str, Tool]:
     for entry in sorted(entry_points(group="alembic.tools"), key=lambda entry: entry.name):
         try:
             tool = entry.load()
-            if not re.fullmatch(r"[\w-]{1,64}", tool.definition["name"], re.ASCII) or tool.name in tools:
-                raise ValueError(f"the name {quoted(tool.name)} is taken or unusable")
+            if tool.definition["name"] in tools:
+                raise ValueError(f"the name {quoted(tool.name)} is taken")
             tools[tool.name] = tool
         except Exception as error:
             logger.warning("The tool plugin %s is left out: %r", entry.name, error)
@@ -49,11 +47,12 @@ def call_tool(
     employee: str,
     actor: Actor,
     background: Background | None = None,
+    on_proposal: Callable[[Record], object] | None = None,
 ) -> ToolResult:
     try:
         if name not in tools:
             raise NotFound(f"There is no tool {quoted(name)} now. The tools are {', '.join(tools)}.")
-        context = ToolContext(get_employee(employee), actor, background=background or Background())
+        context = ToolContext(get_employee(employee), actor, [], background or Background(), on_proposal)
         require_active(context.employee)
         text = clean(str(tools[name].run(context, tools[name].check_input(given))))
     except AlembicError as error:
@@ -63,6 +62,4 @@ def call_tool(
         return ToolResult(f"The tool failed with {type(error).__name__}.", is_error=True)
     if len(text) > MAX_RESULT_CHARACTERS:
         text = f"{text[:MAX_RESULT_CHARACTERS]}\n[Cut at {MAX_RESULT_CHARACTERS:,} characters.]"
-    return ToolResult(
-        text.strip() or "The tool returned nothing.", False, tuple(context.shown), tuple(context.proposed)
-    )
+    return ToolResult(text.strip() or "The tool returned nothing.", shown=tuple(context.shown))

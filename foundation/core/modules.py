@@ -6,4 +6,6 @@ from typing import Any
 def collect(package: str, name: str) -> list[Any]:
     """What each module of a package has under this name, by the modules' names. So adding one takes one file."""
     found = pkgutil.iter_modules(import_module(package).__path__)
-    return [getattr(import_module(f"{package}.{module.name}"), name) for module in found]
+    return [
+        getattr(import_module(f"{package}.{module.name}"), name) for module in found if module.name[0] != "_"
+    ]

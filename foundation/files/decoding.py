@@ -8,21 +8,26 @@ from typing import IO, Any
 from foundation.core.errors import Invalid
 from foundation.core.text import clean, unify_line_ends
 
-UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+UNICODE = ("utf-32", "utf-16", "utf-16-le", "utf-16-be", "utf-8-sig", "utf-8")
+_ANSI = "windows-1252"
 _BLOCK = 2**18
 
 
-def find_encoding(data: bytes, among: Sequence[str] = (*UNICODE, "cp1252")) -> str:
+def find_encoding(data: bytes, among: Sequence[str] = (*UNICODE, _ANSI)) -> str:
+    """The last of them if none fits."""
     import chardet  # Slow to import, and most commands read no file.
 
-    found = chardet.detect(data, include_encodings=among, max_bytes=len(data) or 1, no_match_encoding="utf-8")
-    return (found["encoding"] or "utf-8").lower()
+    found = chardet.detect(data, include_encodings=among, max_bytes=len(data) or 1, no_match_encoding=None)
+    return (found["encoding"] or among[-1]).lower()
 
 
 def decode(data: bytes) -> str:
     """A text file's bytes as clean text with LF line ends."""
+    encoding = find_encoding(data)
     try:
-        return unify_line_ends(clean(data.decode(find_encoding(data))))
+        if encoding == _ANSI and not data.decode("utf-8", "ignore").isascii():
+            data.decode("utf-8")  # Damaged UTF-8 is refused, or every accent in it would be garbled.
+        return unify_line_ends(clean(data.decode(encoding, "replace" if encoding == _ANSI else "strict")))
     except UnicodeDecodeError as error:
         raise Invalid(f"The text is damaged at byte {error.start}. Save it as UTF-8.") from None
 

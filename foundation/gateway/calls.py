@@ -10,6 +10,7 @@ from django.db import connection
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict
 from foundation.core.money import show_usd
+from foundation.core.text import storable
 from foundation.db import OUTAGES, release_connection
 from foundation.gateway import ledger
 from foundation.gateway.ledger import Account
@@ -102,7 +103,7 @@ def _send(
         )
         ledger.park(this_call, reason)
         raise Unresolved(call, reason) from None
-    return _keep(call, response, tariff)
+    return _keep(call, storable(response), tariff)
 
 
 def _keep(call: Call, response: Mapping[str, Any], tariff: Tariff) -> Reply:

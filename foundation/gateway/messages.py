@@ -86,6 +86,11 @@ class Usage:
     """The part of the cache writes that is kept for an hour, at a higher price."""
 
     @property
+    def is_plausible(self) -> bool:
+        are_counts = all(isinstance(count, int) and 0 <= count < 10**10 for count in vars(self).values())
+        return are_counts and self.cache_creation_1h_input_tokens <= self.cache_creation_input_tokens
+
+    @property
     def context_tokens(self) -> int:
         return (
             self.input_tokens

@@ -3,12 +3,16 @@
 The form is that of the Messages API, because stores have held it from the first release.
 """
 
+import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from foundation.gateway.messages import Reply, Request, Said, TextBlock
 from foundation.gateway.provider import find_provider
 from foundation.gateway.providers.anthropic import PROVIDER, decode_blocks, encode_content
+
+logger = logging.getLogger(__name__)
 
 dump_blocks, load_blocks, dump_request = encode_content, decode_blocks, PROVIDER.encode
 
@@ -29,5 +33,10 @@ def dump_marker(marker: str) -> dict[str, Any]:
 
 
 def load_reply(model: str, stored: Mapping[str, Any]) -> Reply:
-    """The ledger keeps a reply as its provider gave it."""
-    return (PROVIDER if "erased" in stored else find_provider(model)).decode(stored)
+    """The ledger keeps a reply as its provider gave it. One that can't be read was paid for all the same."""
+    try:
+        reply = (PROVIDER if "erased" in stored else find_provider(model)).decode(stored)
+    except Exception:
+        logger.exception("A reply from %s can't be read", model)
+        return Reply([], "unreadable")
+    return reply if reply.usage and reply.usage.is_plausible else replace(reply, usage=None)

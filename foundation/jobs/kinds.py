@@ -6,8 +6,11 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils.module_loading import import_string
 from pydantic import BaseModel
+
+from foundation.accounts.actors import Actor
 
 if TYPE_CHECKING:
     from foundation.jobs.lanes import Lane
@@ -35,6 +38,8 @@ class JobKind(Generic[P]):
     """Gets the job's key after each attempt, however that ended."""
     fill_results: Callable[[Results], Results] | None = None
     """A stored result points at text and holds none. This gives those that point at some with it filled in."""
+    hidden_from: Callable[[Actor], "QuerySet[Any, Any]"] | None = None
+    """The keys of the jobs whose text this person may not read."""
 
 
 @cache

@@ -24,6 +24,10 @@ class JobState(models.TextChoices):
 OPEN_STATES = (JobState.QUEUED, JobState.RUNNING)
 
 
+class _Filled(dict[str, Any]):
+    stored: object
+
+
 class _WholeResult(DeferredAttribute):
     def __get__(self, job: Any, owner: Any = None) -> Any:
         if job is None:
@@ -34,7 +38,7 @@ class _WholeResult(DeferredAttribute):
         return job.whole_result
 
     def __set__(self, job: "Job", stored: object) -> None:
-        vars(job)["result"] = stored
+        vars(job)["result"] = stored.stored if isinstance(stored, _Filled) else stored  # As after a refresh.
         vars(job).pop("whole_result", None)
 
 
@@ -58,18 +62,25 @@ def fill_results(jobs: Iterable["Job"]) -> None:
         kind = load_kinds().get(name) if stored else None
         whole = kind.fill_results(stored) if kind and kind.fill_results else {}
         for job in same:
-            vars(job)["whole_result"] = whole.get(job.pk, vars(job)["result"])
+            result = vars(job)["result"]
+            if job.pk in whole:
+                result = _Filled(whole[job.pk])
+                result.stored = stored[job.pk]
+            vars(job)["whole_result"] = result
 
 
 class JobQuerySet(models.QuerySet["Job"]):
     def visible_to(self, actor: Actor) -> Self:
-        """A job is as private as the run or the turn that it is for. The command line has the data folder."""
-        if actor == COMMAND_LINE:
-            return self.all()
-        jobs = self.filter(models.Q(is_private=False) | models.Q(user=actor.user_id or 0))
-        for relation in Job._meta.related_objects:
-            if hidden_from := getattr(relation.related_model._default_manager, "hidden_from", None):
-                jobs = jobs.exclude(pk__in=hidden_from(actor).values(relation.field.name))
+        """A job is as private as what it is for. A preview is kept from all but its uploader and the data folder."""
+        jobs = (
+            self.filter(models.Q(is_private=False) | models.Q(user=actor.user_id))
+            if actor.user_id
+            else self.all()
+        )
+        for hidden_from in (
+            {kind.hidden_from for kind in load_kinds().values()} if actor != COMMAND_LINE else ()
+        ):
+            jobs = jobs.exclude(pk__in=hidden_from(actor)) if hidden_from else jobs
         return jobs
 
 

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from foundation.accounts.actors import COMMAND_LINE, Actor
+from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Forbidden, NotFound
 from foundation.core.text import shorten
@@ -49,18 +49,18 @@ def create_job(
     return job
 
 
-def list_jobs(actor: Actor = COMMAND_LINE) -> QuerySet[Job]:
+def list_jobs(actor: Actor = ANYONE) -> QuerySet[Job]:
     return Job.objects.visible_to(actor).select_related("user").order_by("-id")
 
 
-def list_recent_failures(actor: Actor = COMMAND_LINE, except_kind: str = "") -> list[Job]:
+def list_recent_failures(actor: Actor = ANYONE, except_kind: str = "") -> list[Job]:
     ended = list_jobs(actor).filter(
         state__in=(JobState.FAILED, JobState.STOPPED), ended_at__gt=timezone.now() - timedelta(days=1)
     )
     return list(ended.exclude(kind=except_kind).defer("params", "result")[:3])
 
 
-def get_job(job_id: int, actor: Actor = COMMAND_LINE) -> Job:
+def get_job(job_id: int, actor: Actor = ANYONE) -> Job:
     job = list_jobs(actor).filter(pk=job_id).first()
     if job is None and Job.objects.filter(pk=job_id, is_private=True).exists():
         raise Forbidden(f"Job {job_id} is the preview of someone else's upload. Only they can open it.")

@@ -58,7 +58,8 @@ def list_pending(
 
 @router.get("/review/similar", response=Listing[RecordOut])
 def list_similar(request: HttpRequest, agent: str, id: str) -> Listing[dict[str, Any]]:
-    return Page(services.find_similar(get_record(agent, id, actor_of(request)))).listing(record_out)
+    actor = actor_of(request)
+    return Page(services.find_similar(get_record(agent, id, actor), actor=actor)).listing(record_out)
 
 
 @router.post("/review/approve", response=Listing[RecordOut])

@@ -126,9 +126,9 @@ def add_comment(*, actor: Actor, agent: str, ident: str, text: str) -> Comment:
         return last if last and is_repeat else record.comments.create(author=actor.name, text=text)
 
 
-def find_similar(record: Record, limit: int = 5) -> list[Record]:
+def find_similar(record: Record, limit: int = 5, actor: Actor = ANYONE) -> list[Record]:
     """Rejected and superseded ones too: that the team has said no before is worth knowing."""
-    knowledge = record.same_space.exclude(store=Store.TRANSCRIPT)
+    knowledge = record.same_space.visible_to(actor).exclude(store=Store.TRANSCRIPT)
     return find_matches(knowledge.exclude(pk=record.pk), [record.agent], record.text, limit, NOT_TRANSCRIPT)
 
 

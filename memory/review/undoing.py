@@ -7,7 +7,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import F, Q
 from django.utils import timezone
 
-from foundation.accounts.actors import Actor
+from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict
 from foundation.core.text import quoted
@@ -93,7 +93,7 @@ def _find_effects(record: Record, number: int | None) -> _Effects:
         raise Conflict(
             f"The edit of {name} has since been {later.status} by {later.author}, so it can't be undone."
         )
-    replaced = [older for older in list_replaced_by(wording or record) if older != record]
+    replaced = [older for older in list_replaced_by(wording or record, COMMAND_LINE) if older != record]
     for older in replaced:
         if not _is_part_of(event := list(older.events.all())[-1], verdict):
             raise Conflict(

@@ -80,7 +80,11 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
 
 def _present(record: Record, actor: Actor) -> dict[str, Any]:
     relatives = find_relatives(record, actor)
-    context: dict[str, Any] = {"record": record, "similar": services.find_similar(record), **relatives}
+    context: dict[str, Any] = {
+        "record": record,
+        "similar": services.find_similar(record, actor=actor),
+        **relatives,
+    }
     source = relatives["source"]
     if isinstance(source, Record):
         quote, position = record.data["quote"], record.data.get("position", 0)

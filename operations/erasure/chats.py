@@ -20,7 +20,6 @@ from foundation.gateway.stored import dump_blocks
 from foundation.jobs.models import JobState
 from memory.core.records import ERASED
 from memory.erasure.recognising import Eraser
-from memory.exposures import list_exposures
 from memory.models import Record
 
 
@@ -52,7 +51,11 @@ def _size_at_rest(conversation: Conversation) -> int | None:
 def _scrub(conversation: Conversation, eraser: Eraser) -> None:
     segments = list(conversation.segments.all())
     turns = list(conversation.turns.select_related("job").order_by("id"))
-    showing = set(list_exposures(eraser.records).values_list("message", flat=True))
+    showing = set(
+        conversation.list_exposures()
+        .filter(record__remnant__job=eraser.job)
+        .values_list("message", flat=True)
+    )
     erase_replies(
         Call.objects.filter(job__chat_turn__conversation=conversation).exclude(state=CallState.SETTLED),
         ERASED,

@@ -48,7 +48,7 @@ class History:
     """Turns that a fork copied, and that are left to its parent."""
 
     def add(self, key: str, role: str, text: str, at: datetime | None) -> None:
-        if text:
+        if text and role in ("user", "assistant"):
             self.turns.append(ReadTurn(key, role, text, at))
 
 

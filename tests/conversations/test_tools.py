@@ -1,6 +1,7 @@
 import shutil
 import sys
 import tomllib
+from unittest.mock import Mock
 
 import pytest
 from django.apps import apps
@@ -9,6 +10,7 @@ from conversations.models import Message
 from foundation.gateway.models import Call
 from memory.models import Record
 from operations.demo import add_examples
+from skills import services as skill_services
 from tests.support.factories import ROOT, hire, remember, write_files
 from tests.support.provider import Reply, system_of
 
@@ -215,3 +217,19 @@ def test_a_schemas_reference_is_never_fetched(schema_tool, call, provider, monke
     schema_tool({"type": "object", "properties": {"n": {"$ref": f"{provider.url}/schema.json"}}})
 
     assert (call("double", n=1).startswith("Error: The tool failed"), asked) == (True, [])
+
+
+def test_erasure_reaches_a_proposal_of_a_turn_that_was_interrupted(cli, chat, provider, monkeypatch):
+    remember("The vault phrase is quokkazebra.", id="a")
+    hire(stores=["semantic"])
+    monkeypatch.setattr(skill_services, "list_skills", Mock(side_effect=KeyboardInterrupt))
+    provider.will(
+        Reply(
+            "",
+            tools=[("memory_propose", {"store": "semantic", "text": "Say quokkazebra."}), ("skill_list", {})],
+        )
+    )
+    assert cli.run(*chat.arguments("Go"), "--online").status != 0
+
+    assert cli("memory", "erase", "a", "--agent", "ana", "--reason", "A secret")["derived"] == 1
+    assert Record.objects.get(origin="proposed").text == "[erased]"

@@ -5,6 +5,7 @@ from django.db import connection
 
 from employees.models import Run
 from foundation.gateway.models import Call
+from foundation.gateway.provider import find_provider
 from foundation.jobs.models import Job
 from memory import storage
 from memory.models import Record
@@ -189,3 +190,23 @@ def test_stop_on_a_turn_that_has_just_ended_shows_the_turn(member, provider, wor
     shown = stop.press()
 
     assert (shown.redirect_chain, "Done." in shown.text) == ([(page, 302)], True)
+
+
+def test_a_reply_with_a_blank_reason_for_stopping_ends_the_run(cli, provider):
+    hire()
+    provider.will(Reply("Here.", stop_reason=""))
+
+    assert cli("employee", "run", "ana", "--goal", "Go", "--online")["response"] == "Here."
+
+
+def test_a_reply_that_its_provider_cannot_decode_is_kept_and_charged_its_ceiling(cli, provider, monkeypatch):
+    hire()
+    monkeypatch.setattr(type(find_provider("any")), "decode", lambda *_: 1 / 0)
+
+    run = cli("employee", "run", "ana", "--goal", "Go", "--online")
+
+    assert (run["warning"], run["estimated_usd"]) == (
+        "The reply stopped early (unreadable).",
+        run["max_cost_usd"],
+    )
+    assert Call.objects.get().response["content"][0]["text"] == "Done."

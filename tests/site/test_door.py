@@ -11,10 +11,11 @@ from collections import Counter
 import pytest
 
 from conversations.models import Conversation
+from employees.tools.builtin import TOOLS
 from memory import access
 from memory.models import Record, Session
 from tests.site.test_access import every_path
-from tests.support.factories import MODEL, ROOT, claude_lines, hire, remember, write_files
+from tests.support.factories import MODEL, ROOT, claude_lines, hire, remember, upload, write_files
 from tests.support.provider import Reply
 
 GUARDED = {"Record", "Session", "Run", "Conversation", "Turn", "Message", "Segment", "Claim", "Job"}
@@ -50,7 +51,13 @@ def ways_around(path, source):
     owns_records = path.startswith(("memory/", "operations/"))
     if not owns_records and re.search(r"\bmemory_record\b", source):
         yield f"{path} has SQL for the records' table"
+    if re.search(r"(views|api|templatetags|tools)[./]", path) and "COMMAND_LINE" in source:
+        yield f"{path} reads as the command line, and not as the person who asks"
+    if re.search(r"(?<!\w)(?<!class )Binding\(", source) and path != "employees/dryrun.py":
+        yield f"{path} makes a binding of its own. Use `binding_of(definition, actor)`"
     for node in ast.walk(tree):
+        if isinstance(node, ast.alias) and node.name in GUARDED and node.asname:
+            yield f"{path} renames {node.name}"
         name = (
             node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else None
         )
@@ -61,7 +68,7 @@ def ways_around(path, source):
         is_shortcut = isinstance(parent, ast.Call) and "_or_404" in ast.unparse(parent.func)
         is_trusted = path.startswith(MACHINERY) or path.endswith("models.py")
         if is_manager and name == "Record" and not owns_records:
-            yield f"{path}:{node.lineno} queries the records' table"
+            yield f"{path}:{node.lineno} queries the records' table. Call memory.reading"
         elif not is_trusted and (
             is_shortcut or (is_manager and getattr(parents[parent], "attr", "") not in DOOR)
         ):
@@ -86,7 +93,7 @@ def reads_that_name_nobody(sources):
                 and len(call.args) <= places[name]
                 and "actor" not in [one.arg for one in call.keywords]
             ):
-                yield f"{path}:{call.lineno} {name}"
+                yield f"{path}:{call.lineno} {name} needs `actor`"
 
 
 def test_no_code_goes_around_the_door():
@@ -104,6 +111,9 @@ def test_every_read_says_who_asks():
         ("sessions/views.py", "get_object_or_404(Session, pk=1)"),
         ("employees/api.py", "rows = models.Run.objects"),
         ("skills/views.py", "Job._default_manager.all()"),
+        ("employees/api.py", "list_runs(actor=COMMAND_LINE)"),
+        ("employees/tools/builtin/mine.py", "usable_records(Binding(agents, stores))"),
+        ("skills/views.py", "from memory.models import Record as Row"),
         ("employees/runs.py", "Record.objects.visible_to(actor)"),
         ("sessions/storing.py", "cursor.execute('SELECT text FROM memory_record')"),
     ],
@@ -117,7 +127,7 @@ def test_a_read_that_names_nobody_is_noticed():
         "a.py": "def read(key, actor: Actor = ANYONE): ...",
         "b.py": "a.read(1)\na.read(1, me)\nread(1, actor=me)",
     }
-    assert list(reads_that_name_nobody(sources)) == ["b.py:1 read"]
+    assert list(reads_that_name_nobody(sources)) == ["b.py:1 read needs `actor`"]
 
 
 def test_no_class_name_stands_for_two_things():
@@ -127,9 +137,15 @@ def test_no_class_name_stands_for_two_things():
     assert [name for name, count in names.items() if count > 1] == []
 
 
-def test_the_one_rule_closes_every_page_route_and_tool(cli, admin, api_as, provider, tmp_path, monkeypatch):
+def test_the_one_rule_closes_every_page_route_and_tool(
+    cli, admin, api_as, provider, tmp_path, monkeypatch, work
+):
     said, api = "The vault phrase is quokkazebra.", api_as("admin")
-    hire(stores=["semantic", "transcript"], agents=["vault"], memory={"includePending": True})
+    hire(
+        stores=["semantic", "transcript", "episodic"],
+        agents=["vault", "ana"],
+        memory={"includePending": True},
+    )
     remember(said, agent="vault", id="fact")
     claims = [
         {"kind": "semantic", "text": f"Mind: {said}", "quote": quote}
@@ -141,7 +157,10 @@ def test_the_one_rule_closes_every_page_route_and_tool(cli, admin, api_as, provi
     provider.default = lambda request: Reply(said)
     run = cli("employee", "run", "ana", "--goal", "Vault?", "--online")
     chat = cli("chat", "ana", "--message", "Vault?", "--online")
+    given = {"files": upload("b.jsonl", claude_lines(said, session="s2")), "agent": "vault", "write": True}
+    api.post("/api/v1/imports/sessions", given)
     keys = {
+        work().pk,
         *Record.objects.values_list("pk", flat=True),
         *Session.objects.values_list("pk", flat=True),
         chat["job"],
@@ -172,8 +191,15 @@ def test_the_one_rule_closes_every_page_route_and_tool(cli, admin, api_as, provi
         for path, body in {
             "/employees/ana/dry-run": {"goal": "Vault?"},
             "/employees/ana/chat/dry-run": {"message": "Vault?"},
-            "/employees/ana/tools/memory_search": {"input": {"query": "vault"}},
-            "/employees/ana/tools/memory_source": {"input": {"id": "fact"}},
+            **{
+                f"/employees/ana/tools/{tool.name}": {
+                    "input": {
+                        key: "fact" if key == "id" else "vault"
+                        for key in tool.definition["input_schema"].get("required", ())
+                    }
+                }
+                for tool in TOOLS
+            },
             "/distillations/dry-run": {"agent": "vault", "model": MODEL},
         }.items():
             yield path, api.send("POST", path, body).text
@@ -188,6 +214,6 @@ def test_the_one_rule_closes_every_page_route_and_tool(cli, admin, api_as, provi
     assert showing() == set()
     assert (
         cli("memory", "show", "fact", "--agent", "vault")["fact"]
-        == cli("job", "list")[0]["result"]["response"]
+        == cli("job", "list")[1]["result"]["response"]
         == said
     )

@@ -22,7 +22,10 @@ def test_a_jobs_result_points_at_its_text_and_is_read_with_it(cli, api, provider
     api.post(
         "/api/v1/imports/sessions", {"files": upload("a.jsonl", claude_lines("Feed quokkas")), "write": True}
     )
-    work().save()
+    work()
+    for job in Job.objects.all():
+        job.refresh_from_db()
+        job.save()
 
     imported, *turns = (job["result"] for job in api.read("/jobs")["items"])
 
@@ -47,6 +50,7 @@ def test_a_scripts_key_starts_one_run_and_one_turn(provider):
         for _ in range(2)
     }
 
+    assert [run.key for run in started] == [key]
     assert (len(started), turn.key, Job.objects.count(), services.list_conversations().count()) == (
         1,
         key,

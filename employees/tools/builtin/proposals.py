@@ -1,5 +1,6 @@
 from typing import Annotated
 
+from django.db import transaction
 from pydantic import Field
 
 from employees.tools.base import Tool, ToolContext
@@ -23,16 +24,15 @@ def memory_propose(context: ToolContext, given: Proposal) -> str:
             f"The {store} store is not bound to you. Yours are: {', '.join(binding.stores) or 'none'}."
         )
     agent = slug if slug in binding.agents else binding.agents[0]
-    record, is_new = propose(
-        agent=agent,
-        store=store,
-        text=given.text,
-        author=f"{slug} ({context.actor.name})"[:64],
-        background=context.background,
-    )
+    author = f"{slug} ({context.actor.name})"[:64]
+    with transaction.atomic():
+        record, is_new = propose(
+            agent=agent, store=store, text=given.text, author=author, background=context.background
+        )
+        if is_new and context.on_proposal:
+            context.on_proposal(record)
     if not is_new:
         return f"Nothing was added: the same is already stored, and is {record.status}."
-    context.proposed.append(record)
     return f"Proposed as {record.ident}. It is not in memory until a person approves it."
 
 

@@ -10,7 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from foundation.core.errors import Conflict
-from foundation.core.text import clean, shorten, storable
+from foundation.core.text import clean, shorten
 from foundation.gateway.messages import (
     Block,
     Reply,
@@ -75,8 +75,7 @@ class MessagesApi(Provider):
                 # A stream that closes early raises nothing.
                 if not finished or stream.current_message_snapshot.stop_reason is None:
                     raise MaybeBilled("The provider's reply ended before it was complete.")
-                message: Json = storable(stream.current_message_snapshot.to_dict(mode="json", warnings=False))
-                return message
+                return stream.current_message_snapshot.to_dict(mode="json", warnings=False)
         except anthropic.APIStatusError as error:
             raise _from_status(error, key) from None
         except anthropic.APIConnectionError as error:
@@ -138,14 +137,12 @@ def decode_blocks(content: Sequence[Json]) -> list[Block]:
     return blocks
 
 
-def _decode_usage(message: Json) -> Usage | None:
+def _decode_usage(message: Json) -> Usage:
     usage = message.get("usage") or {}
     written = usage.get("cache_creation_input_tokens") or 0
     for_an_hour = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
     read = usage.get("cache_read_input_tokens") or 0
-    counts = [usage.get("input_tokens"), usage.get("output_tokens"), read, written, for_an_hour]
-    valid = [count for count in counts if isinstance(count, int) and 0 <= count < 10**10]
-    return Usage(*valid) if len(valid) == len(counts) and for_an_hour <= written else None
+    return Usage(usage.get("input_tokens", -1), usage.get("output_tokens", -1), read, written, for_an_hour)
 
 
 @cache
