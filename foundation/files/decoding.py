@@ -1,8 +1,8 @@
 """Bytes as text, in whichever encoding people saved them."""
 
 import io
+import json
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import IO, Any
 
 from foundation.core.errors import Invalid
@@ -15,7 +15,7 @@ _BLOCK = 2**18
 
 def find_encoding(data: bytes, among: Sequence[str] = (*UNICODE, _ANSI)) -> str:
     """The last of them if none fits."""
-    import chardet  # Slow to import, and most commands read no file.
+    import chardet  # It takes 25 MB, and most commands read no text file.
 
     found = chardet.detect(data, include_encodings=among, max_bytes=len(data) or 1, no_match_encoding=None)
     return (found["encoding"] or among[-1]).lower()
@@ -33,16 +33,10 @@ def decode(data: bytes) -> str:
 
 
 def as_utf8(stream: IO[bytes]) -> "io.BufferedReader[Any]":
-    """A stream of JSON, which is always Unicode, as UTF-8 with no byte-order mark."""
+    """A stream of JSON as UTF-8 with no byte-order mark. JSON is Unicode and opens in ASCII, so nothing is guessed."""
     buffered = io.BufferedReader(stream, _BLOCK)  # type: ignore[type-var]
-    encoding = _encoding_of_json(buffered.peek()[:16])
+    encoding = json.detect_encoding(buffered.peek()[:4])
     return buffered if encoding == "utf-8" else io.BufferedReader(_Recoded(buffered, encoding), _BLOCK)
-
-
-@lru_cache(256)
-def _encoding_of_json(opening: bytes) -> str:
-    """Kept, because the thousands of files in a history open in only a few ways."""
-    return find_encoding(opening, UNICODE)
 
 
 class _Recoded(io.RawIOBase):
