@@ -13,6 +13,9 @@ x-alembic: &alembic
     ALEMBIC_REQUESTS_PER_MINUTE: ${ALEMBIC_REQUESTS_PER_MINUTE:-}
     ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
     ANTHROPIC_BASE_URL: ${ANTHROPIC_BASE_URL:-}
+    ANTHROPIC_AUTH_TOKEN: ${ANTHROPIC_AUTH_TOKEN:-}
+    OPENAI_API_KEY: ${OPENAI_API_KEY:-}
+    OPENAI_BASE_URL: ${OPENAI_BASE_URL:-}
     FORWARDED_ALLOW_IPS: "*" # Only the proxy can reach the web port.
   depends_on:
     postgres: {condition: service_healthy}

@@ -74,6 +74,7 @@ for module in (
     "memory.review.api",
     "operations.erasure.api",
     "operations.readiness",
+    "operations.doctor.api",
     "foundation.jobs.api",
     "foundation.uploads.api",
     "foundation.gateway.api",

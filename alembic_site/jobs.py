@@ -18,6 +18,7 @@ from foundation.jobs.running import Lease
 from foundation.uploads.services import UploadImport, delete_spent_uploads, import_upload
 from memory.erasure.tombstones import Purge
 from memory.logs import import_logs
+from operations.doctor import trial
 from operations.erasure import services as erasure
 from sessions import uploads
 from skills.transfer import import_skills
@@ -69,5 +70,6 @@ KINDS: list[JobKind[Any]] = [
         fill_results=turns.fill_results,
         hidden_from=lambda actor: Turn.objects.hidden_from(actor).values("job"),
     ),
+    JobKind("doctor.trial", trial.Trial, trial.perform),
     JobKind("erasure.purge", Purge, erasure.perform),
 ]

@@ -4,6 +4,7 @@ from alembic_site import celery, errors  # noqa: F401 (pages wake workers throug
 from alembic_site.api import api
 from coding_agents import views as coding_agents
 from operations import home
+from operations.doctor.views import doctor
 from operations.erasure import views as erasure
 
 urlpatterns = [
@@ -11,6 +12,7 @@ urlpatterns = [
     path("healthz", home.healthz, name="healthz"),
     path("memory/<int:pk>/erase/", erasure.erase_record, name="record-erase"),
     path("sessions/<int:pk>/erase/", erasure.erase_session, name="session-erase"),
+    path("doctor/", doctor, name="doctor"),
     path("connect/", coding_agents.connect, name="connect"),
     path("api/v1/", api.urls),
     path("", include("conversations.urls")),

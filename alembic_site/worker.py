@@ -31,7 +31,7 @@ def run_worker(*, threads: int, supervised: bool) -> None:
     if supervised:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
     # Loaded now, so that the first turn doesn't wait for the SDK.
-    for sdk in {provider.sdk for provider in list_providers()} - {""}:
+    for sdk in {provider.sdk for provider in list_providers() if provider.is_set_up} - {""}:
         threading.Thread(target=importlib.import_module, args=[sdk], daemon=True).start()
     pool_connections()
     start_sweeping(is_worker=True)

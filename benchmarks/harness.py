@@ -25,7 +25,7 @@ class Measure:
 def scratch() -> Iterator[Path]:
     """A folder of our own, with the user's keys and data out of reach."""
     with tempfile.TemporaryDirectory(prefix="alembic-benchmark-") as folder:
-        for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "ALEMBIC_"))]:
+        for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "ALEMBIC_"))]:
             del os.environ[name]
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ.update(HOME=folder, ALEMBIC_HOME=f"{folder}/home")

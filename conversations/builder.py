@@ -71,7 +71,7 @@ def build_segment(
     )
     segment.memory = [[one.record.pk, line] for one, line in zip(memory.included, memory.lines, strict=True)]
     if previous:
-        for name in ("first_message", "thinking_from", "summary", "own_words", "identifiers"):
+        for name in ("first_message", "summary", "own_words", "identifiers"):
             setattr(segment, name, getattr(previous, name))
         segment.previous = previous
         segment.number = previous.number + 1

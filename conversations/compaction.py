@@ -52,7 +52,7 @@ def plan(state: State, reason: Reason, topic: str = "", current_turn: int | None
 
 
 def build_request(state: State, covered: list[Entry], topic: str, room: int | None = None) -> Request:
-    return summary.build_summary_request(
+    request = summary.build_summary_request(
         model=state.model,
         previous=state.segment.summary,
         entries=covered,
@@ -60,6 +60,7 @@ def build_request(state: State, covered: list[Entry], topic: str, room: int | No
         sizes=state.sizes,
         max_characters=(state.sizes.window * 3 // 4 if room is None else room) * 3,
     )
+    return state.facts.fit_chore(request)
 
 
 def compact(state: State, reason: Reason, *, turn: Turn, lease: Lease, ask: Ask, topic: str = "") -> Segment:
@@ -71,7 +72,7 @@ def compact(state: State, reason: Reason, *, turn: Turn, lease: Lease, ask: Ask,
         reply = ask(step := f"compact-{reason}", planned.request)
         cost = total_charged(lease.job.calls.filter(step=step))
         written = reply.text.strip()
-        ending = describe_ending(reply.stop_reason)
+        ending = describe_ending(reply.stop_reason, reply.detail)
         if ending or not written:
             raise Conflict(f"{ending or 'The summary was empty.'} The conversation is as it was.")
     after = state.rebuilt()  # Only now, so that what changed during the call is in it.

@@ -91,6 +91,7 @@ class Turn(models.Model):
     text = models.TextField()
     max_cost_usd = models.DecimalField(max_digits=20, decimal_places=PLACES, null=True)
     stop_reason = models.CharField(max_length=60, blank=True)
+    stop_detail = models.TextField(blank=True, help_text="The provider's reason for a refusal.")
     episode = models.ForeignKey(Record, models.DO_NOTHING, null=True, related_name="chat_turns")
     proposals = models.ManyToManyField(Record, related_name="proposed_in")
 
@@ -104,7 +105,10 @@ class Turn(models.Model):
     def ending(self) -> str:
         if self.stop_reason == Stop.TOOL_CALL:
             return "The turn reached its limit of steps while the employee was still calling tools."
-        return describe_ending(self.stop_reason)
+        left_out = " This turn is left out of the chat, so that the next is not refused too."
+        return describe_ending(self.stop_reason, self.stop_detail) + left_out * (
+            self.stop_reason == Stop.REFUSED
+        )
 
 
 class Message(models.Model):
@@ -117,7 +121,12 @@ class Message(models.Model):
     blocks = OrderedJSONField()
     terms = models.TextField(blank=True, help_text="For `conversation_search`.")
     records = models.ManyToManyField(Record, through=Exposure, related_name="tool_results")
-    is_left_out = models.BooleanField(default=False, help_text="Refused unanswered, so never sent again.")
+    is_left_out = models.BooleanField(
+        default=False, help_text="Its turn was refused, so it is never sent again."
+    )
+    bound_to = models.CharField(
+        max_length=32, blank=True, help_text="A digest of the request that it answered."
+    )
     at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -155,9 +164,6 @@ class Segment(models.Model):
     records = models.ManyToManyField(Record, through=Exposure, related_name="segments")
 
     first_message = models.PositiveIntegerField(default=0, help_text="Earlier ones are archived.")
-    thinking_from = models.PositiveIntegerField(
-        default=0, help_text="Earlier thinking was signed for another prompt."
-    )
     struck = models.JSONField(default=list, help_text="The numbers of tool results that are no longer sent.")
     summary = models.TextField(blank=True)
     own_words = models.JSONField(default=list)
@@ -171,6 +177,9 @@ class Segment(models.Model):
     cost_usd = models.DecimalField(max_digits=20, decimal_places=PLACES, default=0)
     drifted = models.BooleanField(default=False)
     notes = models.JSONField(default=list)
+
+    thinking_from = 0
+    """A released name. Each message now says what its thinking is bound to."""
 
     class Meta:
         ordering = ["number"]

@@ -55,6 +55,7 @@ class Preview:
     """What the dashboard lets the whole turn cost."""
     first_request: Request | None = None
     """`request`, before it was encoded."""
+    likely_cost_usd: Decimal | None = None
 
 
 @dataclass(frozen=True)
@@ -169,9 +170,10 @@ def preview(conversation: Conversation, text: str, actor: Actor = ANYONE) -> Pre
         grown_turn_usd = price(turn and grown.request(text))
         if topic is not None or grown.is_full(text):
             summary_usd = price(compaction.build_request(grown, grown.entries, topic or ""))
+    likely = sum((tariff.likely_cost(one, state.facts) for one in (summary, turn) if one), Decimal(0))
     first = summary_usd if summary or topic is not None else turn_usd
     return Preview(
-        state, text, body, reason, first, summary_usd + grown_turn_usd * CEILING_FACTOR, first_request
+        state, text, body, reason, first, summary_usd + grown_turn_usd * CEILING_FACTOR, first_request, likely
     )
 
 

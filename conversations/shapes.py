@@ -46,6 +46,8 @@ class PreviewOut(TypedDict):
     request: dict[str, Any] | None
     compaction_first: str | None
     context_tokens: int
+    too_large: str | None
+    likely_cost_usd: str | None
     max_cost_usd: str | None
 
 
@@ -129,6 +131,8 @@ def preview_out(shown: Preview) -> PreviewOut:
         "request": shown.request,
         "compaction_first": shown.compaction.value if shown.compaction else None,
         "context_tokens": shown.state.tokens,
+        "too_large": (shown.first_request and shown.state.facts.find_excess(shown.first_request)) or None,
+        "likely_cost_usd": format_optional_usd(shown.likely_cost_usd),
         "max_cost_usd": format_optional_usd(shown.max_cost_usd),
     }
 

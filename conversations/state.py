@@ -14,8 +14,9 @@ from employees.core.prompt import choose_model
 from employees.dryrun import binding_of
 from foundation.accounts.actors import Actor
 from foundation.core.tokens import estimate_tokens
-from foundation.gateway.messages import Request, TextBlock, Thinking, ToolOutput, ToolSpec
-from foundation.gateway.prices import find_window
+from foundation.gateway.facts import USUAL_WINDOW, ModelFacts, find_facts
+from foundation.gateway.messages import Request, TextBlock, ToolOutput, ToolSpec
+from foundation.gateway.prices import find_tariff
 from memory.models import Exposure
 from memory.recall import find_unusable
 
@@ -42,9 +43,15 @@ class State:
         )[0]
 
     @cached_property
+    def facts(self) -> ModelFacts:
+        return find_facts(self.model)
+
+    @cached_property
     def sizes(self) -> Sizes:
+        tariff, cap = find_tariff(self.model), self.conversation.employee.definition.limits.compact_at_tokens
+        dearer_from = tariff.dearer_from if tariff else None
         return Sizes.of(
-            find_window(self.model), self.conversation.employee.definition.limits.compact_at_tokens
+            self.facts.window or USUAL_WINDOW, cap or (dearer_from * 3 // 4 if dearer_from else None)
         )
 
     @cached_property
@@ -79,7 +86,7 @@ class State:
 
     def request(self, text: str = "") -> Request:
         """`text` is a message that isn't stored yet."""
-        return build_request(
+        request = build_request(
             model=self.model,
             max_tokens=self.conversation.employee.definition.limits.max_output_tokens,
             system=self.segment.system,
@@ -87,6 +94,7 @@ class State:
             summary=self.segment.recap,
             entries=self.entries + ([Entry(0, 0, "user", [TextBlock(text)])] if text else []),
         )
+        return self.facts.fit(request, self.conversation.employee.definition.soul.model_preferences.effort)
 
     def rebuilt(self) -> "State":
         """The same messages under an unsaved segment from the live builder."""
@@ -94,8 +102,6 @@ class State:
         segment.struck = sorted(
             {*self.segment.struck, *self._withdrawn[1]} & {m.number for m in self.messages}
         )
-        if (segment.drifted or segment.tools != self.segment.tools or self._withdrawn[1]) and self.messages:
-            segment.thinking_from = self.messages[-1].number + 1
         return replace(self, segment=segment)
 
     @property
@@ -120,8 +126,10 @@ class State:
         blocks = message.content
         if message.number in self.segment.struck:
             blocks = [replace(block, text=WITHDRAWN) for block in blocks if isinstance(block, ToolOutput)]
-        if message.number < self.segment.thinking_from:
-            blocks = [block for block in blocks if not isinstance(block, Thinking)]
         return Entry(
-            message.number, message.turn_id, "assistant" if message.role == "assistant" else "user", blocks
+            message.number,
+            message.turn_id,
+            "assistant" if message.role == "assistant" else "user",
+            blocks,
+            message.bound_to,
         )

@@ -19,7 +19,9 @@ def registry(conversation: Conversation) -> dict[str, Tool]:
 
 def _search(conversation: Conversation, context: ToolContext, given: Query) -> str:
     terms = query_terms(given.query)[:30]
-    archived = conversation.messages.filter(number__lt=conversation.latest_segment().first_message)
+    archived = conversation.messages.filter(
+        number__lt=conversation.latest_segment().first_message, is_left_out=False
+    )
     any_term = Q(*(Q(terms__contains=f" {term} ") for term in terms), _connector=Q.OR)
     candidates = archived.filter(any_term).order_by("-number")[: _CANDIDATES if terms else 0]
     best = sorted(candidates, key=lambda message: -sum(f" {term} " in message.terms for term in terms))[

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from conversations import compaction
 from conversations.builder import episode_prefix
+from conversations.core.context import digest_request, keep_blocks
 from conversations.models import Message, Reason, Turn
 from conversations.services import CHAT_ONLINE, MAX_STEPS, compress_topic, require_scrubbed
 from conversations.shapes import turn_out
@@ -21,7 +22,7 @@ from employees.tools.registry import ToolResult
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import AlembicError, Conflict
 from foundation.db import any_of, save_changes
-from foundation.gateway.calls import TooLong
+from foundation.gateway.calls import StaleThinking, TooLong
 from foundation.gateway.messages import (
     Block,
     Reply,
@@ -107,7 +108,7 @@ class _ChatTurn(TurnEngine):
             if not isinstance(error, NeedsPerson) and self.turn.messages.count() == 1:
                 self.turn.messages.update(is_left_out=True)
             raise
-        if Store.EPISODIC in self.employee.definition.memory.stores:
+        if Store.EPISODIC in self.employee.definition.memory.stores and self.turn.stop_reason != Stop.REFUSED:
             reply = "\n\n".join(
                 filter(None, (one.text for one in self.turn.messages.filter(role="assistant")))
             )
@@ -132,11 +133,18 @@ class _ChatTurn(TurnEngine):
 
     def build_request(self) -> Request:
         self.state = self._load()
-        return self.state.request()
+        request = self.state.request()
+        self.bound_to = digest_request(request)
+        return request
 
     def take_step(self, step: int) -> None:
         try:
             super().take_step(step)
+        except StaleThinking:
+            if not self.conversation.messages.exclude(bound_to="").update(
+                bound_to=""
+            ):  # Once, with none at all.
+                raise
         except TooLong as refusal:
             if (
                 step
@@ -151,16 +159,14 @@ class _ChatTurn(TurnEngine):
                 raise Conflict(f"{refusal} Compacting failed too: {error}") from None
 
     def keep_reply(self, reply: Reply) -> None:
-        self.lease.output, self.turn.stop_reason = "", reply.stop_reason
+        self.lease.output, self.turn.stop_reason, self.turn.stop_detail = "", reply.stop_reason, reply.detail
         with transaction.atomic():
-            # A provider refuses blank text, even its own.
-            message = self._append(
-                "assistant",
-                [one for one in reply.blocks if not isinstance(one, TextBlock) or one.text.strip()],
-            )
+            message = self._append("assistant", keep_blocks(reply.blocks), self.bound_to)
             if reply.stop_reason != Stop.TOOL_CALL:  # That one counts only if the turn ends on it.
-                self.turn.save(update_fields=["stop_reason"])
-            if reply.usage:
+                self.turn.save(update_fields=["stop_reason", "stop_detail"])
+            if reply.stop_reason == Stop.REFUSED:
+                self.turn.messages.update(is_left_out=True)
+            elif reply.usage:
                 compaction.note_size(self.state, reply.usage.context_tokens, message.number)
 
     def load_tools(self) -> Mapping[str, Tool]:
@@ -195,12 +201,17 @@ class _ChatTurn(TurnEngine):
     def _load(self) -> State:
         return State.load(self.conversation, self.actor)
 
-    def _append(self, role: str, blocks: Sequence[Block]) -> Message:
+    def _append(self, role: str, blocks: Sequence[Block], bound_to: str = "") -> Message:
         terms = f" {' '.join(sorted(content_terms(text_of(blocks))))} "
         with transaction.atomic():
             self.lease.renew(output="")  # Raises if the turn was stopped, since the next may have begun.
             last = self.conversation.messages.aggregate(last=Max("number"))["last"] or 0
             save_changes(self.conversation, updated_at=timezone.now())
             return self.conversation.messages.create(
-                turn=self.turn, number=last + 1, role=role, blocks=dump_blocks(blocks), terms=terms
+                turn=self.turn,
+                number=last + 1,
+                role=role,
+                blocks=dump_blocks(blocks),
+                terms=terms,
+                bound_to=bound_to,
             )

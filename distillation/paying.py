@@ -32,6 +32,7 @@ def pay_for(part: PlannedRequest, planner: Planner, lease: Lease) -> bool:
             account=ACCOUNT,
             agreed_usd=part.max_cost_usd,
             on_text=lambda text: lease.show(""),
+            is_attended=False,
         )
         judge(batch, reply, part.spans)
     return batch is not None

@@ -17,8 +17,9 @@ from distillation.models import Batch, SentSpan
 from distillation.turns import SessionTurns, in_groups
 from foundation.core.errors import Invalid
 from foundation.core.money import format_optional_usd
-from foundation.core.validation import ModelName, Strict, validate
+from foundation.core.validation import check_model
 from foundation.db import any_of
+from foundation.gateway.facts import find_facts
 from foundation.gateway.messages import Request
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import find_tariff
@@ -45,17 +46,15 @@ class PlannedRequest:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps(self.body, sort_keys=True).encode()).hexdigest()
-
-
-class _Choice(Strict):
-    model: ModelName
+        return hashlib.sha256(
+            json.dumps({"model": self.request.model} | self.body, sort_keys=True).encode()
+        ).hexdigest()
 
 
 def choose_model(model: str | None) -> str:
     if not (model := (model or "").strip() or settings.FALLBACK_MODEL):
         raise Invalid("Distillation needs a model. Name one, or set ALEMBIC_FALLBACK_MODEL.", field="model")
-    return validate(_Choice, {"model": model}).model
+    return check_model(model)
 
 
 def find_batches(model: str, turns: Iterable[SentTurn]) -> dict[Batch, list[SentSpan]]:
@@ -80,17 +79,20 @@ class Planner:
     retry: bool = False
     """Whether to pay again for replies that were of no use."""
     job_id: int | None = None
+    is_fitted: bool = True
+    """False for a job from before requests were fitted to their model, which sends those that it showed."""
     count: int = 0
     sessions: int = 0
     earlier: Counter[str] = field(default_factory=Counter)
     """The requests that are not sent again, by what became of them: answered, unusable, unresolved or under way."""
     max_cost_usd: Decimal | None = None
+    likely_cost_usd = Decimal(0)
     _planned: set[int] = field(default_factory=set)
     _counted: set[int] = field(default_factory=set)
     _digest: "hashlib._Hash" = field(default_factory=hashlib.sha256)
 
     def __post_init__(self) -> None:
-        self._tariff = find_tariff(self.model)
+        self._tariff, self._facts = find_tariff(self.model), find_facts(self.model)
         self.max_cost_usd = Decimal(0) if self._tariff else None
 
     @property
@@ -128,6 +130,8 @@ class Planner:
 
     def _price(self, material: SessionTurns, spans: list[Span]) -> PlannedRequest:
         request = build_request(spans, self.model)
+        request = self._facts.fit_chore(request) if self.is_fitted else request
+        self.likely_cost_usd += self._tariff.likely_cost(request, self._facts) if self._tariff else 0
         cost = self._tariff.highest_cost(request) if self._tariff else None
         part = PlannedRequest(material.session, spans, request, cost, material.agent)
         self.count += 1

@@ -25,7 +25,7 @@ from foundation.gateway.shapes import charges_out
 from foundation.jobs import running
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
-from foundation.jobs.running import Lease, NeedsPerson, Unfinished
+from foundation.jobs.running import Later, Lease, NeedsPerson, Unfinished
 from foundation.jobs.services import create_job
 from memory.models import Session
 
@@ -39,6 +39,9 @@ class Distillation(Payload):
     sessions: list[int]
     agreed: dict[str, str | None]
     """The highest cost of each request that was shown, by its digest."""
+    is_fitted: bool = False
+    counted: dict[str, int] = {}
+    """What was sent and written before the job last waited for its provider."""
 
 
 class StalePlan(Conflict):
@@ -95,7 +98,12 @@ def start_plan(
     check_online(actor, plan.parts)
     keys = [session.pk for session in sessions]
     params = Distillation(
-        model=planner.model, write=write, retry=planner.retry, sessions=keys, agreed=plan.prices
+        model=planner.model,
+        write=write,
+        retry=planner.retry,
+        sessions=keys,
+        agreed=plan.prices,
+        is_fitted=True,
     )
     title = f"Distil {counted(planner.sessions, 'session')} with {planner.model}"
     return create_job(actor=actor, kind="sessions.distill", title=title, params=params, inline=inline)
@@ -117,16 +125,22 @@ def perform(lease: Lease, asked: Distillation, materials: Iterable[SessionTurns]
 class _Run:
     def __init__(self, lease: Lease, asked: Distillation) -> None:
         self.lease, self.asked = lease, asked
-        self.planner = Planner(asked.model, asked.retry, lease.job.pk)
+        self.planner = Planner(asked.model, asked.retry, lease.job.pk, asked.is_fitted)
         self.obstacle: AlembicError | None = None
-        self.counts: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter(asked.counted)
         self.batches: dict[int, Batch] = {}
         self.listed: list[Claim] = []
 
     def through(self, materials: Iterable[SessionTurns]) -> Distilled:
         for material in materials:
-            for part in self.planner.plan([material]):
-                self._send(part)
+            try:
+                for part in self.planner.plan([material]):
+                    self._send(part)
+            except Later:
+                self._collect(material)
+                self.asked.counted = {name: self.counts[name] for name in ("sent", "new", "evidence")}
+                self.lease.renew(params=self.asked.model_dump())
+                raise
             self._collect(material)
         if self.obstacle:
             kept = "The replies that came before it are kept. " * bool(self.counts["sent"])

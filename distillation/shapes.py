@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 
 from distillation.models import Claim
 from distillation.planning import PlannedRequest, Planner
-from foundation.core.money import format_optional_usd
+from foundation.core.money import format_optional_usd, format_usd
 from foundation.core.text import counted
 from foundation.gateway.shapes import ChargesOut
 
@@ -17,6 +17,7 @@ class PlanOut(TypedDict):
     unusable: int
     unresolved: int
     under_way: int
+    likely_cost_usd: str | None
     max_cost_usd: str | None
     digest: str
     requests: list[dict[str, Any]]
@@ -64,6 +65,7 @@ def plan_out(planner: Planner, parts: Sequence[PlannedRequest], later: int | Non
         "unusable": planner.earlier["unusable"],
         "unresolved": planner.earlier["unresolved"],
         "under_way": planner.earlier["under_way"],
+        "likely_cost_usd": None if planner.max_cost_usd is None else format_usd(planner.likely_cost_usd),
         "max_cost_usd": format_optional_usd(planner.max_cost_usd),
         "digest": planner.digest,
         "requests": [part.body for part in parts],

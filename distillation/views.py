@@ -13,7 +13,7 @@ from distillation.shapes import describe_earlier, plan_out
 from distillation.turns import load_sessions
 from foundation.accounts.actors import Actor
 from foundation.gateway.forms import ConsentForm
-from foundation.gateway.prices import priced_models
+from foundation.gateway.listing import priced_models
 from foundation.paging import paginate
 from foundation.web.forms import Form, Rows, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -18,8 +18,9 @@ from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.errors import Invalid, TooLarge
 from foundation.core.money import format_optional_usd
 from foundation.core.text import clean, unify_line_ends
+from foundation.gateway.facts import USUAL_WINDOW, ModelFacts, find_facts
 from foundation.gateway.ledger import Account
-from foundation.gateway.messages import Usage
+from foundation.gateway.messages import DEFAULT_OUTPUT_TOKENS
 from foundation.gateway.offers import Offer
 from foundation.gateway.prices import find_tariff
 from foundation.gateway.provider import encode
@@ -31,7 +32,6 @@ from skills.services import load_bodies
 
 logger = logging.getLogger(__name__)
 RUN_ONLINE = "run an employee online"
-LIKELY_OUTPUT_TOKENS = 500
 # No line is shorter than this, which bounds how many records a budget can hold.
 _TOKENS_PER_LINE = 15
 
@@ -65,6 +65,7 @@ class DryRun:
     likely_cost_usd: Decimal | None
     max_cost_usd: Decimal | None
     price_source: str | None
+    facts: ModelFacts
 
     @property
     def model(self) -> str:
@@ -80,6 +81,14 @@ class DryRun:
         return Offer(RUN_ONLINE, account_of(self.employee), self.prompt.request)
 
     @property
+    def excess(self) -> str:
+        return self.facts.find_excess(self.prompt.request)
+
+    @property
+    def warnings(self) -> list[str]:
+        return warn_of(self.employee.definition, self.facts, self.input_tokens)
+
+    @property
     def records(self) -> list[Record]:
         return [recalled.record for recalled in self.memory.included]
 
@@ -87,7 +96,7 @@ class DryRun:
     def digest(self) -> str:
         """Of all that a person agrees to: the request, the records in it and its highest cost."""
         records = [(record.agent, record.ident) for record in self.records]
-        agreed = [self.body, records, format_optional_usd(self.max_cost_usd)]
+        agreed = [{"model": self.model} | self.body, records, format_optional_usd(self.max_cost_usd)]
         return hashlib.sha256(json.dumps(agreed, sort_keys=True).encode()).hexdigest()
 
     @property
@@ -96,6 +105,7 @@ class DryRun:
         return "\n\n".join(
             [
                 f"Model: {self.model}\nLongest reply: {self.prompt.request.max_tokens} tokens\n"
+                f"Effort: {self.prompt.request.effort or 'the default'}\n"
                 f"Highest cost in dollars: {format_optional_usd(self.max_cost_usd) or 'unknown'}",
                 *(section.text for section in self.prompt.sections if section.text),
                 "Records:\n" + "\n".join(f"{record.agent} {record.ident}" for record in self.records),
@@ -127,8 +137,8 @@ def dry_run(employee: Employee, goal: str, actor: Actor = ANYONE) -> DryRun:
         model=model,
         max_tokens=definition.limits.max_output_tokens,
     )
-    tokens_in = sum(section.tokens for section in prompt.sections)
-    tokens_out = min(LIKELY_OUTPUT_TOKENS, definition.limits.max_output_tokens)
+    facts = find_facts(model)
+    prompt = replace(prompt, request=facts.fit(prompt.request, definition.soul.model_preferences.effort))
     tariff = find_tariff(model)
     return DryRun(
         employee=employee,
@@ -136,19 +146,30 @@ def dry_run(employee: Employee, goal: str, actor: Actor = ANYONE) -> DryRun:
         prompt=prompt,
         memory=memory,
         model_reason=reason,
-        input_tokens=tokens_in,
-        likely_output_tokens=tokens_out,
-        likely_cost_usd=tariff.cost(_likely_usage(prompt, tokens_out)) if tariff else None,
+        input_tokens=sum(section.tokens for section in prompt.sections),
+        likely_output_tokens=facts.guess_output(prompt.request),
+        likely_cost_usd=tariff.likely_cost(prompt.request, facts) if tariff else None,
         max_cost_usd=tariff.highest_cost(prompt.request) if tariff else None,
         price_source=tariff.source if tariff else None,
+        facts=facts,
     )
 
 
-def _likely_usage(prompt: Prompt, output_tokens: int) -> Usage:
-    """With a cold cache, where a marked prefix is written at a higher price."""
-    tokens = [section.tokens for section in prompt.sections]
-    written = sum(tokens[:2]) if prompt.request.is_cached else 0
-    return Usage(sum(tokens) - written, output_tokens, cache_creation_input_tokens=written)
+def warn_of(definition: Definition, facts: ModelFacts, input_tokens: int) -> list[str]:
+    effort, limit = definition.soul.model_preferences.effort, definition.limits.max_output_tokens
+    warnings = []
+    if effort and facts.efforts is not None and effort not in facts.efforts:
+        warnings.append(f"{facts.name} doesn't take the effort '{effort}', so none is sent.")
+    if facts.thinks and effort != "low" and limit < DEFAULT_OUTPUT_TOKENS // 2:
+        warnings.append(
+            f"{facts.name} thinks before it answers, within this employee's longest reply of {limit:,} tokens. "
+            f"Replies may be cut or empty. Raise that to {DEFAULT_OUTPUT_TOKENS:,}, or set a low effort."
+        )
+    if not facts.window and input_tokens > USUAL_WINDOW:
+        warnings.append(
+            f"The prompt may be too large: about {input_tokens:,} tokens, for a window that isn't known."
+        )
+    return warnings
 
 
 def check_goal(goal: str, noun: str = "goal") -> str:

@@ -18,9 +18,10 @@ from employees.tools.registry import ToolResult, call_tool
 from employees.writeback import write_back
 from foundation.accounts.models import Role
 from foundation.core.money import show_usd
+from foundation.core.text import shorten
 from foundation.gateway.calls import Dearer, make_call
 from foundation.gateway.ledger import total_charged
-from foundation.gateway.messages import Reply, Request, Stop, ToolCall
+from foundation.gateway.messages import Reply, Request, ToolCall
 from foundation.jobs.running import Lease
 from memory.core.lineage import Background
 from memory.models import Record
@@ -56,13 +57,14 @@ class TurnEngine(ABC):
         if request.tools and step == self.max_steps - 1:
             request = replace(request, may_call_tools=False)
         reply = self.ask(f"step-{step}" if self.max_steps > 1 else "turn", request)
-        # A tool call that was cut off can't be answered, and so can't be sent back.
-        whole = [
-            one
-            for one in reply.blocks
-            if reply.stop_reason == Stop.TOOL_CALL or not isinstance(one, ToolCall)
-        ]
-        self.keep_reply(replace(reply, blocks=whole, stop_reason=reply.stop_reason[:60]))
+        self.keep_reply(
+            replace(
+                reply,
+                blocks=reply.whole_blocks,
+                stop_reason=reply.stop_reason[:60],
+                detail=shorten(reply.detail, 500),
+            )
+        )
 
     def ask(self, step: str, request: Request, aside: str = "") -> Reply:
         """A paid call, within the turn's ceiling. `aside` is the purpose of one whose reply is not for the person."""
@@ -76,6 +78,7 @@ class TurnEngine(ABC):
                 account=account_of(self.employee, aside or self.purpose),
                 agreed_usd=left,
                 on_text=lambda text: self.lease.show("" if aside else text),
+                is_attended=self.purpose != "schedule",
             )
         except Dearer:
             if self.max_steps == 1:

@@ -11,6 +11,8 @@ from employees.models import Employee
 from employees.transfer import Format
 from foundation.core.validation import validate
 from foundation.gateway.forms import ConsentForm
+from foundation.gateway.listing import suggest_model
+from foundation.gateway.messages import EFFORTS
 from foundation.web.forms import Form, LongText, clean_name
 from memory.core.records import DEFAULT_AGENT, Store
 
@@ -20,6 +22,7 @@ FIELDS_BY_KEY = {
     "soul.identity": "identity",
     "soul.modelPreferences.primary": "primary",
     "soul.modelPreferences.fallback": "fallback",
+    "soul.modelPreferences.effort": "effort",
     "skills": "skills",
     "memory.stores": "stores",
     "memory.agents": "other_agents",
@@ -29,7 +32,6 @@ FIELDS_BY_KEY = {
     "limits.monthlyBudgetUsd": "monthly_budget_usd",
     "connectors": "connectors",
 }
-SUGGESTED_MODEL = "claude-sonnet-5-5"
 
 
 class Picker(forms.MultipleChoiceField):
@@ -70,6 +72,11 @@ class EmployeeForm(Form):
     identity = LongText(rows=6, help_text="The opening of its system prompt: who it is and how it works.")
     primary = _model_field("Model", "Choose from the list, or type any name.")
     fallback = _model_field("Fallback model", "Used when no model is named.")
+    effort = forms.ChoiceField(
+        required=False,
+        choices=[("", "The model's default"), *((one, one) for one in EFFORTS)],
+        help_text="How long it may think. Less is cheaper and quicker.",
+    )
     skills = Picker(required=False)
     stores = Picker(required=False, choices=[(store, store) for store in Store], label="Stores it can read")
     own_memory = forms.BooleanField(required=False, initial=True, label="Its own")
@@ -79,7 +86,10 @@ class EmployeeForm(Form):
     )
     include_pending = forms.BooleanField(required=False, label="Include unreviewed records, labelled as such")
     max_output_tokens = forms.IntegerField(
-        required=False, initial=Limits().max_output_tokens, label="Longest reply, in tokens"
+        required=False,
+        initial=Limits().max_output_tokens,
+        label="Longest reply, in tokens",
+        help_text="Thinking counts too.",
     )
     memory_tokens = forms.IntegerField(
         required=False, initial=Limits().memory_tokens, label="Memory budget, in tokens"
@@ -108,7 +118,7 @@ class EmployeeForm(Form):
         self.fields["id"].disabled = employee is not None
         self.fields["monthly_budget_usd"].disabled = self.fields["connectors"].disabled = not is_admin
         # With no model anywhere, a new hire could not even make a dry run.
-        self.default_model = "" if employee or settings.FALLBACK_MODEL else SUGGESTED_MODEL
+        self.default_model = "" if employee or settings.FALLBACK_MODEL else suggest_model("sonnet")
         self.fields["primary"].widget.attrs["placeholder"] = self.default_model or settings.FALLBACK_MODEL
         if self.default_model:
             self.fields["primary"].help_text += f" Left empty, it is {self.default_model}."
@@ -158,6 +168,7 @@ class EmployeeForm(Form):
                 "modelPreferences": {
                     "primary": given["primary"] or ("" if given["fallback"] else self.default_model),
                     "fallback": given["fallback"],
+                    "effort": given["effort"],
                 },
             },
             "skills": _in_order(given["skills"], before.skills if before else []),

@@ -80,6 +80,7 @@ class Run(models.Model):
 
     reply = models.TextField(blank=True)
     stop_reason = models.CharField(max_length=60, blank=True)
+    stop_detail = models.TextField(blank=True, help_text="The provider's reason for a refusal.")
     episode = models.ForeignKey(Record, models.DO_NOTHING, null=True, related_name="written_by")
 
     objects = RunQuerySet.as_manager()
@@ -111,7 +112,7 @@ class Run(models.Model):
     @property
     def ending(self) -> str:
         """Why the reply is not a whole answer, or "" if it is."""
-        return describe_ending(self.stop_reason)
+        return describe_ending(self.stop_reason, self.stop_detail)
 
 
 class Schedule(models.Model):

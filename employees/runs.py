@@ -15,7 +15,8 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
 from foundation.db import any_of, save_changes
 from foundation.gateway.ledger import list_calls
-from foundation.gateway.messages import Reply, Request, ToolCall, text_of
+from foundation.gateway.messages import Reply, Request, Stop, ToolCall, text_of
+from foundation.gateway.models import CallState
 from foundation.gateway.stored import dump_request, load_request
 from foundation.jobs.idempotency import start_job_once
 from foundation.jobs.kinds import Payload, Results
@@ -103,10 +104,12 @@ def fill_results(results: Results) -> Results:
 
 def perform(lease: Lease, _: Payload) -> dict[str, object]:
     turn = _RunTurn(lease)
-    if not lease.job.calls.exists():  # A reply that is paid for is kept, whatever has changed since.
+    if not lease.job.calls.exclude(
+        state=CallState.RELEASED
+    ).exists():  # A reply that is paid for is kept, whatever has changed since.
         turn.check()
     turn.converse()
-    if (run := turn.run).writes_back:
+    if (run := turn.run).writes_back and run.stop_reason != Stop.REFUSED:
         run.episode = turn.write_back(f"run-{run.key.hex}", run.goal, run.reply, run.ending)
         run.save(update_fields=["episode"])
     return {"run": run.pk}
@@ -136,7 +139,7 @@ class _RunTurn(TurnEngine):
         return load_request(self.run.request)
 
     def keep_reply(self, reply: Reply) -> None:
-        save_changes(self.run, reply=reply.text, stop_reason=reply.stop_reason)
+        save_changes(self.run, reply=reply.text, stop_reason=reply.stop_reason, stop_detail=reply.detail)
         self.is_answered = True
 
     def background(self) -> Background:

@@ -38,6 +38,9 @@ class DryRunOut(TypedDict):
     model: str
     model_reason: str
     input_tokens: int
+    window: int | None
+    too_large: str | None
+    warnings: list[str]
     likely_cost_usd: str | None
     max_cost_usd: str | None
 
@@ -100,6 +103,9 @@ def dry_run_out(preview: DryRun) -> DryRunOut:
         "model": preview.model,
         "model_reason": preview.model_reason,
         "input_tokens": preview.input_tokens,
+        "window": preview.facts.window,
+        "too_large": preview.excess or None,
+        "warnings": preview.warnings,
         "likely_cost_usd": format_optional_usd(preview.likely_cost_usd),
         "max_cost_usd": format_optional_usd(preview.max_cost_usd),
     }

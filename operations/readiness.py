@@ -1,4 +1,3 @@
-from celery import current_app
 from django.db import connection
 from django.http import HttpRequest
 from ninja import Router, Status
@@ -6,6 +5,7 @@ from typing_extensions import TypedDict
 
 from foundation.jobs.services import is_worker_alive
 from memory.repair import is_index_behind
+from operations.doctor.checks import broker_answers
 
 router = Router(tags=["operations"])
 
@@ -22,17 +22,8 @@ def show_readiness(request: HttpRequest) -> Status[ReadinessOut]:
     """503 unless all are well. With the database down the token can't be checked, and that is a 503 too."""
     parts: ReadinessOut = {
         "database": connection.is_usable(),
-        "broker": _broker_answers(),
+        "broker": broker_answers(),
         "worker": is_worker_alive(),
         "index": not is_index_behind(),
     }
     return Status(200 if all(parts.values()) else 503, parts)
-
-
-def _broker_answers() -> bool:
-    try:
-        with current_app.connection_for_write() as broker:
-            broker.ensure_connection(max_retries=0)
-    except Exception:  # Each transport has errors of its own.
-        return False
-    return True

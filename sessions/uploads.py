@@ -65,5 +65,6 @@ def fill_titles(results: Results) -> Results:
 
 
 def list_hidden(actor: Actor) -> "QuerySet[Job, Any]":
-    closed = sorted(access.closed_spaces(actor))
+    if not (closed := sorted(access.closed_spaces(actor))):
+        return Job.objects.none()
     return Job.objects.visible_to(COMMAND_LINE).filter(params__options__agent__in=closed).values("pk")

@@ -17,7 +17,7 @@ from alembic_site.celery import app
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.models import User
 from foundation.accounts.tokens import create_token
-from foundation.gateway import calls
+from foundation.gateway import waiting
 from foundation.jobs.models import Job
 from tests.support.installation import Installation
 from tests.support.provider import Provider
@@ -151,7 +151,8 @@ def provider(monkeypatch):
     with Provider() as server:
         monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
-        monkeypatch.setattr(calls, "RETRY_SECONDS", (0.01, 0.01, 0.01))
+        monkeypatch.setattr(waiting, "FIRST_SECONDS", 0.01)
+        monkeypatch.setattr(waiting, "ATTENDED_SECONDS", 2)
         yield server
 
 

@@ -18,7 +18,11 @@ USER_ENVIRONMENT = dict(os.environ)
 SCRATCH = tempfile.mkdtemp(prefix="alembic-tests-")
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
 
-for name in [name for name in os.environ if re.match("ANTHROPIC_|ALEMBIC_(?!TEST_)", name)]:
+for name in [
+    name
+    for name in os.environ
+    if re.match("ANTHROPIC_|OPENAI_|AWS_|GOOGLE_|CLOUD_ML_|ALEMBIC_(?!TEST_)", name)
+]:
     del os.environ[name], USER_ENVIRONMENT[name]
 os.environ.pop(
     "PYTHONDONTWRITEBYTECODE", None
@@ -27,6 +31,9 @@ os.environ.update(
     HOME=SCRATCH,
     ALEMBIC_HOME=SCRATCH,
     ALEMBIC_DATABASE_URL=DATABASE_URL,
+    # Or a cloud's library would look for credentials at its metadata address.
+    AWS_EC2_METADATA_DISABLED="true",
+    NO_GCE_CHECK="true",
     NO_PROXY="127.0.0.1",
     no_proxy="127.0.0.1",
     DJANGO_ALLOW_ASYNC_UNSAFE="1",  # Playwright keeps an event loop running in the tests' thread.

@@ -6,6 +6,7 @@ import typer
 from alembic_site.cli import (
     agents,
     chat,
+    doctor,
     employees,
     imports,
     jobs,
@@ -27,6 +28,7 @@ app = Group(
     "Imports write nothing without --write. Nothing reaches a model without --online."
 )
 app.add_typer(server.commands)
+app.add_typer(doctor.commands)
 app.add_typer(imports.commands)
 app.add_typer(employees.commands, name="employee")
 app.add_typer(chat.chat_command)
@@ -41,6 +43,7 @@ app.add_typer(triage.commands)
 app.add_typer(notes.commands)
 app.add_typer(spend.commands, name="spend")
 app.add_typer(spend.prices, name="price")
+app.add_typer(spend.models, name="model")
 app.add_typer(jobs.commands, name="job")
 app.add_typer(people.users, name="user")
 app.add_typer(people.tokens, name="token")

@@ -70,17 +70,15 @@ def _exchange(conversation: Conversation, text: str, online: bool, as_json: bool
     if not online:
         shown = services.preview(conversation, text, COMMAND_LINE)
         first = f"A compaction comes first. {shown.compaction.label}.\n" if shown.compaction else ""
-        cost = describe_ceiling(shown.max_cost_usd)
+        cost = describe_ceiling(shown.max_cost_usd, shown.likely_cost_usd)
         request = (
             json.dumps(shown.request, indent=2, ensure_ascii=False)
             if shown.request
             else "No request is needed."
         )
-        emit(
-            as_json,
-            preview_out(shown),
-            f"{request}\n{first}Nothing was sent. Add --online to send it, for {cost}.",
-        )
+        data = preview_out(shown)
+        ending = data["too_large"] or f"Nothing was sent. Add --online to send it, for {cost}."
+        emit(as_json, data, f"{request}\n{first}{ending}")
     else:
         sent = services.send(actor=COMMAND_LINE, conversation=conversation, text=text, inline=True)
         carry_out(sent.job_id, None if as_json else partial(say, end=""))

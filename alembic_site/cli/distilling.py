@@ -47,7 +47,7 @@ def distill(
 
 
 def describe_plan(plan: PlanOut, *, whole: bool = False) -> str:
-    cost = describe_ceiling(plan["max_cost_usd"])
+    cost = describe_ceiling(plan["max_cost_usd"], plan["likely_cost_usd"])
     summary = f"Distilling with {plan['model']} would send {counted(plan['count'], 'request')}, for {cost}."
     requests = (
         [json.dumps(request, indent=2, ensure_ascii=False) for request in plan["requests"]] if whole else []

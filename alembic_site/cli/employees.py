@@ -125,8 +125,8 @@ def run(
 ) -> None:
     """Show a turn's exact request and price, or with --online run it."""
     preview = dry_run(services.get_employee(slug), goal, COMMAND_LINE)
-    if preview.memory.error:
-        note(preview.memory.error)
+    for warning in filter(None, [preview.memory.error, *preview.warnings]):
+        note(warning)
     if not online:
         return emit(as_json, dry_run_out(preview), _describe_dry_run(preview))
     started = runs.start_run(
@@ -181,9 +181,8 @@ def _describe_dry_run(preview: DryRun) -> str:
         f"Cost:    {cost}.\n"
         f"Digest:  {preview.digest}"
     )
-    return "\n\n".join(
-        [*sections, f"{'-' * 40}\n{summary}", f"{NO_TOOLS}\nNothing was sent. Add --online to run it."]
-    )
+    ending = preview.excess or f"{NO_TOOLS}\nNothing was sent. Add --online to run it."
+    return "\n\n".join([*sections, f"{'-' * 40}\n{summary}", ending])
 
 
 def _describe_cost(run: Run) -> str:

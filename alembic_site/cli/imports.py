@@ -147,7 +147,7 @@ def _watch(
 def _import_and_distill(
     load: Callable[[OnSession], SessionReport], model: str, retry: bool, as_json: bool
 ) -> None:
-    find_provider(model).require_key()
+    find_provider(model)[0].check_setup()
     require_tariff(model)
     read: list[MaskedSession] = []
     report = load(read.append)

@@ -43,7 +43,8 @@ def prepare() -> None:
 
 class _Command(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
-        if not ctx.params.get("server"):  # A laptop needs no database of its own.
+        # A laptop needs no database of its own, and the doctor reports on one that fails.
+        if not ctx.params.get("server") and ctx.info_name != "doctor":
             prepare()
         return super().invoke(ctx)
 

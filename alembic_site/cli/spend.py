@@ -7,7 +7,7 @@ from alembic_site.cli.output import emit, note, table
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.money import show_usd
 from foundation.core.validation import validate
-from foundation.gateway import ledger
+from foundation.gateway import ledger, listing
 from foundation.gateway.prices import PriceIn, doubt_name, list_prices, remove_price, set_price
 from foundation.gateway.shapes import call_out, price_out
 from foundation.gateway.spend import summarise_spend
@@ -15,6 +15,8 @@ from operations.sweeper import recover
 
 commands = Group("Show a month's spending against the budget.")
 prices = Group("Set the prices of models.")
+models = Group("List the models to choose from.")
+
 PerMillion = typer.Option(metavar="USD", help="Dollars per million tokens.")
 
 
@@ -45,10 +47,14 @@ def show(
         for heading, shares in parts.items()
     ]
     waiting = [
-        (call["id"], show_usd(call["reserved_usd"], ceiling=True), call["note"])
+        (call["id"], show_usd(call["reserved_usd"], ceiling=True), call["request_id"] or "-", call["note"])
         for call in spend["unresolved"]
     ]
-    tables.append(table(("Call", "Reserved", "May have been billed: see `alembic spend resolve`"), waiting))
+    tables.append(
+        table(
+            ("Call", "Reserved", "Request id", "May have been billed: see `alembic spend resolve`"), waiting
+        )
+    )
     emit(as_json, spend, "\n\n".join(filter(None, [totals, *tables])))
 
 
@@ -137,3 +143,27 @@ def remove(model: str, as_json: Json = False) -> None:
     """Go back to the list price, if there is one."""
     remove_price(actor=COMMAND_LINE, model=model)
     emit(as_json, {"model": model}, f"Removed the price of {model}.")
+
+
+@models.command("list")
+def list_models(
+    online: Annotated[
+        bool, typer.Option("--online", help="First ask each provider for its list, which is free.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """List models, with their windows and their prices per million tokens."""
+    for problem in listing.refresh_models(actor=COMMAND_LINE) if online else ():
+        note(problem)
+    found = [listing.model_out(name) for name in listing.list_models()]
+    rows = [
+        (
+            one["name"],
+            one["window"] or "?",
+            one["input"] or "no price",
+            one["output"] or "no price",
+            ",".join(one["efforts"] or "-"),
+        )
+        for one in found
+    ]
+    emit(as_json, found, table(("Model", "Window", "Input", "Output", "Efforts"), rows))

@@ -1,5 +1,6 @@
 """A conversation's request, from its frozen prompt and its live messages."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +8,17 @@ from datetime import date
 from typing import Any
 
 from foundation.core.tokens import estimate_tokens
-from foundation.gateway.messages import Block, Request, Said, TextBlock, ToolCall, ToolOutput, ToolSpec
+from foundation.gateway.messages import (
+    Block,
+    Request,
+    Said,
+    TextBlock,
+    ToolCall,
+    ToolOutput,
+    ToolSpec,
+    text_of,
+    without_thinking,
+)
 from foundation.gateway.stored import dump_blocks
 
 TOOLS_NOTICE = (
@@ -26,6 +37,8 @@ class Entry:
     turn: int
     role: str
     blocks: list[Block]
+    bound_to: str = ""
+    """For a reply, the digest of the request that it answered."""
 
     @property
     def tokens(self) -> int:
@@ -42,13 +55,49 @@ def clock(started: date, today: date) -> str:
     return f"Conversation started: {started:%Y-%m-%d}{later}"
 
 
+def keep_blocks(blocks: Sequence[Block]) -> list[Block]:
+    """Of a reply. A provider refuses blank text, even its own, and a message with nothing but thinking."""
+    kept = [one for one in blocks if not isinstance(one, TextBlock) or one.text.strip()]
+    return kept if without_thinking(kept) else []
+
+
+class _Prefix:
+    """A digest of all that comes before some point in a request. A provider binds thinking to that."""
+
+    def __init__(self, model: str, system: str, tools: Sequence[ToolSpec]) -> None:
+        self._digest = hashlib.sha256(json.dumps([model, system, list(map(vars, tools))]).encode())
+
+    def add(self, role: str, blocks: Sequence[Block]) -> None:
+        for block in blocks:
+            self._digest.update(
+                json.dumps([role, vars(block) | {"is_cached": False}], sort_keys=True).encode()
+            )
+
+    def __str__(self) -> str:
+        return self._digest.hexdigest()[:32]
+
+
+def digest_request(request: Request) -> str:
+    """What the reply to it is `bound_to`."""
+    prefix = _Prefix(request.model, text_of(request.system), request.tools)
+    for message in request.messages:
+        prefix.add(
+            message.role,
+            [TextBlock(message.content)] if isinstance(message.content, str) else message.content,
+        )
+    return str(prefix)
+
+
 def build_request(
     *, model: str, max_tokens: int, system: str, tools: list[ToolSpec], summary: str, entries: Sequence[Entry]
 ) -> Request:
+    """Thinking is sent back only while all before it is as it was. So any edit drops the thinking after it."""
+    prefix = _Prefix(model, system, tools)
     messages: list[tuple[str, list[Any]]] = []
     unanswered: list[str] = []
 
     def add(role: str, blocks: Sequence[Block]) -> None:
+        prefix.add(role, blocks)
         if blocks and messages and messages[-1][0] == role:
             messages[-1][1].extend(blocks)
         elif blocks:
@@ -64,7 +113,7 @@ def build_request(
         )
         if earlier and earlier.turn != entry.turn and earlier.role == "user":
             add("user", [TextBlock(UNFINISHED)])
-        add(entry.role, entry.blocks)
+        add(entry.role, entry.blocks if entry.bound_to == str(prefix) else without_thinking(entry.blocks))
         unanswered = [block.id for block in entry.blocks if isinstance(block, ToolCall)]
     # The earlier mark lets a turn with many blocks still find the last one's cache.
     for blocks in [blocks for role, blocks in messages if role == "user"][-2:]:

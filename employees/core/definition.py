@@ -14,11 +14,11 @@ from pydantic.alias_generators import to_camel
 from foundation.core.errors import Invalid
 from foundation.core.text import quoted, suggest
 from foundation.core.validation import Dollars, Filled, ModelName, Strict, Text, check_name
+from foundation.gateway.messages import DEFAULT_OUTPUT_TOKENS, Effort
 from memory.core.records import Store, parse_store
 
 T = TypeVar("T", bound=Hashable)
 MAX_GOAL_CHARACTERS = 100_000
-DEFAULT_OUTPUT_TOKENS = 4096
 DEFAULT_MEMORY_TOKENS = 2000
 
 _SECRET_KEY = re.compile(r"(secret|password|passwd|token|api[-_]?key|private[-_]?key|authorization)$", re.I)
@@ -57,6 +57,10 @@ def _number_as_text(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
+def _lower(word: object) -> object:
+    return (word.strip().lower() or None) if isinstance(word, str) else word
+
+
 @cache
 def _zones() -> dict[str, str]:
     return {zone.lower(): zone for zone in available_timezones() - {"localtime"}}
@@ -78,6 +82,7 @@ class _Part(Strict):
 class ModelPreferences(_Part):
     primary: ModelName | None = None
     fallback: ModelName | None = None
+    effort: Annotated[Effort | None, BeforeValidator(_lower)] = None
 
     @field_validator("primary", "fallback", mode="before")
     @classmethod

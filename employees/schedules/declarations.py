@@ -15,6 +15,7 @@ from foundation.accounts.actors import Actor
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.money import describe_ceiling, format_optional_usd
 from foundation.db import save_changes
+from foundation.gateway.facts import find_facts
 from foundation.gateway.prices import find_tariff
 from skills.services import load_bodies
 
@@ -51,7 +52,8 @@ def highest_run_cost(definition: Definition, goal: str) -> Decimal | None:
         model=model,
         max_tokens=definition.limits.max_output_tokens,
     )
-    return tariff.highest_cost(prompt.request) if tariff else None
+    request = find_facts(model).fit(prompt.request, definition.soul.model_preferences.effort)
+    return tariff.highest_cost(request) if tariff else None
 
 
 def highest_monthly_cost(definition: Definition) -> Decimal | None:

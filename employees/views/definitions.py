@@ -16,7 +16,7 @@ from employees.transfer import Format
 from foundation.accounts.models import Role
 from foundation.core.money import format_usd
 from foundation.core.text import diff_lines
-from foundation.gateway.prices import priced_models
+from foundation.gateway.listing import priced_models
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of

@@ -29,5 +29,9 @@ def show_usd(amount: Decimal | str, *, ceiling: bool = False) -> str:
     return f"${amount.quantize(step, ROUND_CEILING if ceiling else ROUND_HALF_UP):,}"
 
 
-def describe_ceiling(amount: Decimal | str | None) -> str:
-    return "an unknown amount" if amount is None else f"at most {show_usd(amount, ceiling=True)}"
+def describe_ceiling(amount: Decimal | str | None, likely: Decimal | str | None = None) -> str:
+    if amount is None:
+        return "an unknown amount"
+    return f"at most {show_usd(amount, ceiling=True)}" + (
+        "" if likely is None else f" and likely {show_usd(likely)}"
+    )

@@ -86,6 +86,14 @@ def validate(shape: type[M], data: object) -> M:
     raise refusal
 
 
+class _Choice(Strict):
+    model: ModelName
+
+
+def check_model(name: str) -> str:
+    return validate(_Choice, {"model": name.strip()}).model
+
+
 def describe(errors: Iterable[Mapping[str, Any]]) -> str:
     sentences = [_sentence(error) for error in errors]
     more = f" And {len(sentences) - 5} more." if len(sentences) > 5 else ""

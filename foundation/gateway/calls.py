@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
 from decimal import Decimal
 from typing import Any
 
@@ -10,18 +11,19 @@ from django.db import connection
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict
 from foundation.core.money import show_usd
-from foundation.core.text import storable
-from foundation.db import OUTAGES, release_connection
+from foundation.core.text import printable, storable
+from foundation.db import OUTAGES, release_connection, save_changes
 from foundation.gateway import ledger
+from foundation.gateway.failures import Cause, MaybeBilled, NotBilled
 from foundation.gateway.ledger import Account
+from foundation.gateway.line import Line
 from foundation.gateway.messages import Reply, Request
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import Tariff, require_tariff
-from foundation.gateway.provider import Line, MaybeBilled, NotBilled, encode, find_provider
+from foundation.gateway.provider import address, find_provider
+from foundation.gateway.waiting import wait_to_retry
 from foundation.jobs.running import Lease, NeedsPerson, Stopped
 
-RETRY_SECONDS = (1.0, 2.0, 4.0)
-MAX_RETRY_SECONDS = 60.0
 SETTLE_WITHIN_SECONDS = 900
 
 
@@ -33,12 +35,21 @@ class TooLong(Conflict):
     """The provider refused a request for its size."""
 
 
+class StaleThinking(Conflict):
+    """The provider refused thinking that was sent back to it."""
+
+
+_REFUSALS: dict[Cause, type[Conflict]] = {Cause.TOO_LONG: TooLong, Cause.STALE_THINKING: StaleThinking}
+
+
 class Unresolved(NeedsPerson):
     def __init__(self, call: Call, reason: object) -> None:
         super().__init__(
             f"{reason} It may have been billed, so it was not sent again, and "
             f"{show_usd(call.reserved_usd, ceiling=True)} stays reserved until an admin resolves call {call.pk} "
             "on the Spend page or with `alembic spend resolve`."
+            + f" The provider's id for it is {call.request_id}."
+            * bool(call.request_id)
         )
 
 
@@ -50,18 +61,20 @@ def make_call(
     account: Account,
     agreed_usd: Decimal | None,
     on_text: Callable[[str], None],
+    is_attended: bool = True,
 ) -> Reply:
     """Return the reply to one step of a job, paying for it at most once however often the job is run.
 
-    `agreed_usd` is the highest cost that the person was shown, if they set a limit.
+    `agreed_usd` is the highest cost that the person was shown, if they set a limit. Work that nobody waits
+    for sits out a long outage, and may raise Later meanwhile.
     """
     if earlier := lease.job.calls.filter(step=step).exclude(state=CallState.RELEASED).first():
         return _stored_reply(earlier)
-    key, tariff = find_provider(request.model).require_key(), require_tariff(request.model)
+    find_provider(request.model)[0].check_setup()
+    tariff = require_tariff(request.model)
     amount = tariff.highest_cost(request)
     if agreed_usd is not None and amount > agreed_usd:
         raise Dearer("The model's price has risen since the dry run, so nothing was sent. Preview it again.")
-    delays = list(RETRY_SECONDS)
     while True:
         lease.renew()
         if lease.job.user:  # A long job stops paying once its person may no longer spend.
@@ -69,25 +82,31 @@ def make_call(
             lease.job.actor.require(Role.MEMBER, "spend")
         call = ledger.reserve(job=lease.job, step=step, account=account, model=request.model, amount=amount)
         try:
-            return _send(call, lease, request, tariff, key, on_text)
+            return _send(call, lease, request, tariff, on_text)
         except NotBilled as failure:
             ledger.release(call, str(failure))
-            if not (failure.transient and delays):
-                refusal = TooLong if failure.too_long else Conflict
-                raise refusal(f"{failure} Nothing was billed.") from None
-            delay = min(max(delays.pop(0), failure.retry_after), MAX_RETRY_SECONDS)
-            lease.sleep(delay, f"{failure} Trying again.")
+            if failure.cause not in (Cause.BUSY, Cause.UNREACHABLE):
+                raise _REFUSALS.get(failure.cause, Conflict)(f"{failure} Nothing was billed.") from None
+            wait_to_retry(lease, failure, is_attended=is_attended)
 
 
 def _send(
-    call: Call, lease: Lease, request: Request, tariff: Tariff, key: str, on_text: Callable[[str], None]
+    call: Call, lease: Lease, request: Request, tariff: Tariff, on_text: Callable[[str], None]
 ) -> Reply:
+    def keep_id(ident: str) -> None:
+        """At once, since it matters most when the reply never comes."""
+        with suppress(*OUTAGES):
+            save_changes(call, request_id=printable(ident)[:200])
+        release_connection()
+
+    provider, addressed = address(request)
     this_call = Call.objects.filter(pk=call.pk)
-    line = Line()
+    line = Line(keep_id)
     lease.interrupt = line.cut
     release_connection()
     try:
-        response = find_provider(request.model).send(encode(request), key=key, on_text=on_text, line=line)
+        with closing(line):
+            response = provider.send(addressed, on_text, line)
     except NotBilled:
         raise
     except (Exception, KeyboardInterrupt) as error:

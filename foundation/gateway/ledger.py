@@ -1,7 +1,7 @@
 """The ledger and the budgets that it enforces."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -15,11 +15,11 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.core.money import exact, show_usd
 from foundation.core.validation import Dollars, Strict
-from foundation.db import exclusive
-from foundation.gateway.messages import Reply
+from foundation.db import exclusive, save_changes
+from foundation.gateway.messages import Reply, TextBlock, without_thinking
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import Tariff
-from foundation.gateway.stored import dump_marker, load_reply
+from foundation.gateway.stored import dump_edited, load_reply
 from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.services import end_jobs, resume_job
 
@@ -123,19 +123,25 @@ def settle(call: Call, response: Mapping[str, Any], tariff: Tariff) -> Reply:
 
     Returns what was kept, which is an erasure's marker if one came while the call was in flight.
     """
-    usage = load_reply(call.model, response).usage
-    cost = tariff.cost(usage) if usage else call.reserved_usd
+    reply = load_reply(call.model, response)
+    usage, cost = reply.usage, reply.billed_usd
+    if cost is None and usage:
+        cost = exact(tariff.cost(usage) * reply.price_factor)
     with exclusive("budget"):
         call = Call.objects.select_for_update().get(pk=call.pk)
         call.state, call.response = CallState.SETTLED, call.response or response
         if not call.corrections.exists():  # A correction charges the difference from this amount.
-            call.charged_usd, call.is_estimate = cost, usage is None
+            call.charged_usd, call.is_estimate = call.reserved_usd if cost is None else cost, cost is None
         if usage:
             call.input_tokens, call.output_tokens = usage.input_tokens, usage.output_tokens
             call.cache_read_input_tokens = usage.cache_read_input_tokens
             call.cache_creation_input_tokens = usage.cache_creation_input_tokens
-        else:
+        if cost is None:
             call.note = "The provider reported no usage, so the highest cost is charged."
+        elif reply.billed_usd == 0:
+            call.note = "The provider doesn't bill this refusal."
+        elif reply.price_factor != 1:
+            call.note = f"It was served in a region that costs {reply.price_factor} times the price."
         call.save()
         resume_job(call.job_id)
     return load_reply(call.model, call.response)
@@ -159,7 +165,14 @@ def park_abandoned_calls() -> None:
 def erase_replies(calls: QuerySet[Call], marker: str) -> None:
     """The rows stay, with their usage and cost. A reply that has yet to come is erased as it arrives."""
     holding = calls.filter(Q(response__isnull=False) | Q(state__in=(CallState.RESERVED, CallState.UNKNOWN)))
-    holding.update(response=dump_marker(marker))
+    holding.update(response=dump_edited(Reply([TextBlock(marker)])))
+
+
+def erase_thinking(calls: QuerySet[Call]) -> None:
+    """A signature holds the model's whole reasoning, which no search can read, so all of it goes."""
+    for call in calls.filter(response__isnull=False):
+        if (reply := call.reply) and len(kept := without_thinking(reply.blocks)) < len(reply.blocks):
+            save_changes(call, response=dump_edited(replace(reply, blocks=kept)))
 
 
 def resolve_call(

@@ -2,8 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal, get_args
+
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+EFFORTS: tuple[str, ...] = get_args(Effort)
+# Thinking counts as output, and a smaller allowance can be used up before the answer starts.
+DEFAULT_OUTPUT_TOKENS = 16_000
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,8 @@ class Request:
     tools: Sequence[ToolSpec] = ()
     may_call_tools: bool = True
     reply_schema: dict[str, Any] | None = None
+    effort: str | None = None
+    """One of `EFFORTS`: how long the model may think."""
 
     @property
     def is_cached(self) -> bool:
@@ -118,10 +126,23 @@ class Reply:
     stop_reason: str = Stop.FINISHED
     usage: Usage | None = None
     """None where the provider's counts are missing or senseless, which must never pass as zero."""
+    detail: str = ""
+    """The provider's own words on why it ended, as for a refusal."""
+    price_factor: Decimal = Decimal(1)
+    """More than 1 where it was served in a region that costs extra."""
+    billed_usd: Decimal | None = None
+    """Where that is known without a price, as for a refusal that is free."""
 
     @property
     def text(self) -> str:
         return text_of(self.blocks)
+
+    @property
+    def whole_blocks(self) -> list[Block]:
+        """A tool call that was cut off can't be answered, and so can't be sent back."""
+        return [
+            one for one in self.blocks if self.stop_reason == Stop.TOOL_CALL or not isinstance(one, ToolCall)
+        ]
 
 
 def text_of(content: str | Sequence[Block]) -> str:
@@ -132,13 +153,17 @@ def text_of(content: str | Sequence[Block]) -> str:
     )
 
 
-def describe_ending(stop_reason: str) -> str:
+def without_thinking(blocks: Sequence[Block]) -> list[Block]:
+    return [block for block in blocks if not isinstance(block, Thinking)]
+
+
+def describe_ending(stop_reason: str, detail: str = "") -> str:
     """Why a reply is not a whole answer, or "" if it is."""
     match stop_reason:
         case "" | Stop.FINISHED | Stop.SEQUENCE:
             return ""
         case Stop.REFUSED:
-            return "The model refused this request."
+            return "The model refused this request." + f" The provider's reason: {detail}" * bool(detail)
         case Stop.OUTPUT_LIMIT:
             return "The reply was cut off at its limit of output tokens."
         case Stop.WINDOW_FULL:

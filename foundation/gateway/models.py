@@ -46,6 +46,7 @@ class Call(models.Model):
     cache_creation_input_tokens = models.BigIntegerField(null=True)
 
     response = models.JSONField(null=True)
+    request_id = models.CharField(max_length=200, blank=True, help_text="The provider's, for its console.")
     note = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
@@ -75,3 +76,13 @@ class Price(models.Model):
     cache_write = models.DecimalField(max_digits=14, decimal_places=6)
     author = models.CharField(max_length=64)
     set_at = models.DateTimeField(default=timezone.now)
+
+
+class ListedModel(models.Model):
+    """What a provider's own list said of a model, when it was last asked."""
+
+    name = models.CharField(max_length=200, unique=True, help_text="With its provider's prefix.")
+    window = models.PositiveBigIntegerField(null=True)
+    max_output = models.PositiveBigIntegerField(null=True)
+    efforts = models.JSONField(null=True)
+    is_active = models.BooleanField(default=True)

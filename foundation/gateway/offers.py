@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError
+from foundation.gateway.calls import TooLong
+from foundation.gateway.facts import find_facts
 from foundation.gateway.ledger import Account, check_budget
 from foundation.gateway.messages import Request
 from foundation.gateway.prices import require_tariff
@@ -24,7 +26,9 @@ class Offer:
         """Raise now what `make_call` would refuse, so that nobody waits for a worker to hear it."""
         actor.require(Role.MEMBER, self.action)
         if request := self.first_request:
-            find_provider(request.model).require_key()
+            if excess := find_facts(request.model).find_excess(request):
+                raise TooLong(excess)
+            find_provider(request.model)[0].check_setup()
             check_budget(self.account, require_tariff(request.model).highest_cost(request))
 
     def find_obstacle(self, actor: Actor) -> str:

@@ -13,15 +13,16 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
 from foundation.core.money import exact
 from foundation.core.text import clean, quoted, suggest
-from foundation.core.tokens import bound_tokens
+from foundation.core.tokens import bound_tokens, estimate_tokens
 from foundation.core.validation import Dollars, ModelName, Strict
 from foundation.db import exclusive
-from foundation.gateway.messages import Request, Usage
-from foundation.gateway.models import Call, Price
-from foundation.gateway.provider import encode
+from foundation.gateway.facts import ModelFacts, estimate_input, find_entry, read_catalogue
+from foundation.gateway.messages import Request, TextBlock, Usage
+from foundation.gateway.models import Call, ListedModel, Price
+from foundation.gateway.provider import encode, find_provider
 
 if TYPE_CHECKING:  # genai_prices is slow to import, so only the functions that price something load it.
-    from genai_prices.types import ModelInfo, ModelPrice
+    from genai_prices.types import ModelPrice
 
 
 # Room for the role markers and template text that a provider wraps around a request.
@@ -50,6 +51,15 @@ class PriceIn(Strict):
 class Tariff:
     rates: "ModelPrice"
     source: str
+    factor: Decimal = Decimal(1)
+    """For a region whose price the list doesn't have."""
+    most_extra: Decimal = Decimal(1)
+    """The most that a reply's own `price_factor` can be."""
+
+    @property
+    def dearer_from(self) -> int | None:
+        """The size of a prompt past which every token costs more."""
+        return min((tier.start for tier in getattr(self.rates.input_mtok, "tiers", ())), default=None)
 
     def cost(self, usage: Usage) -> Decimal:
         import genai_prices
@@ -62,7 +72,7 @@ class Tariff:
             cache_write_tokens=written,
             cache_write_1h_tokens=usage.cache_creation_1h_input_tokens,
         )
-        return exact(self.rates.calc_price(counts)["total_price"])
+        return exact(self.rates.calc_price(counts)["total_price"] * self.factor)
 
     def highest_cost(self, request: Request) -> Decimal:
         """The most that it can use, in the dearest way that its input may be priced."""
@@ -71,12 +81,29 @@ class Tariff:
         if request.is_cached:
             usages.append(Usage(output_tokens=request.max_tokens, cache_creation_input_tokens=most_in))
             usages.append(Usage(output_tokens=request.max_tokens, cache_read_input_tokens=most_in))
-        return max(map(self.cost, usages))
+        return exact(max(map(self.cost, usages)) * self.most_extra)
+
+    def likely_cost(self, request: Request, facts: ModelFacts) -> Decimal:
+        """With a cold cache, where what is marked is written at a higher price."""
+        marked = sum(
+            estimate_tokens(block.text)
+            for block in request.system
+            if isinstance(block, TextBlock) and block.is_cached
+        )
+        return self.cost(
+            Usage(
+                estimate_input(request) - marked,
+                facts.guess_output(request),
+                cache_creation_input_tokens=marked,
+            )
+        )
 
 
 def find_tariff(model: str) -> Tariff | None:
     from genai_prices.types import ModelPrice
 
+    provider, name = find_provider(model)
+    factor, most_extra = provider.find_factors(name)
     if price := _find_price(model):
         rates = ModelPrice(
             input_mtok=price.input,
@@ -84,9 +111,9 @@ def find_tariff(model: str) -> Tariff | None:
             cache_read_mtok=price.cache_read,
             cache_write_mtok=price.cache_write,
         )
-        return Tariff(rates, f"the price set by {price.author}")
-    listed = next((entry for entry in _catalogue() if entry.is_match(model)), None)
-    return Tariff(listed.get_prices(timezone.now()), "Anthropic's list price") if listed else None
+        return Tariff(rates, f"the price set by {price.author}", most_extra=most_extra)
+    listed, source = find_entry(model), "the list price" if provider.prefix else "Anthropic's list price"
+    return Tariff(listed.get_prices(timezone.now()), source, factor, most_extra) if listed else None
 
 
 def require_tariff(model: str) -> Tariff:
@@ -94,16 +121,6 @@ def require_tariff(model: str) -> Tariff:
     if tariff is None:
         raise Unpriced(model)
     return tariff
-
-
-def find_window(model: str) -> int:
-    """Its context window in tokens, or the usual one where the catalogue doesn't say."""
-    return next((entry.context_window for entry in _catalogue() if entry.is_match(model)), None) or 200_000
-
-
-def priced_models() -> list[str]:
-    listed = sorted((entry.id for entry in _catalogue() if not entry.deprecated), reverse=True)
-    return [*list_prices().values_list("model", flat=True), *listed]
 
 
 def list_prices() -> QuerySet[Price]:
@@ -127,7 +144,9 @@ def set_price(*, actor: Actor, price: PriceIn) -> Price:
 
 def doubt_name(model: str) -> str | None:
     """A warning for a price under a name that may be misspelt, which would apply to nothing."""
-    listed = [entry.id for entry in _catalogue()]
+    provider, _ = find_provider(model)
+    listed = [provider.prefix + entry.id for entry in read_catalogue(provider.catalogue)]
+    listed += [name.lower() for name in ListedModel.objects.values_list("name", flat=True)]
     if model.lower() in listed or Call.objects.filter(model__iexact=model).exists():
         return None
     return (
@@ -150,10 +169,3 @@ def _find_price(model: str) -> Price | None:
         key=lambda one: one.model == model,
         default=None,
     )
-
-
-def _catalogue() -> "list[ModelInfo]":
-    """Anthropic's models in the data bundled with genai-prices. Nothing is fetched."""
-    from genai_prices.data_snapshot import get_snapshot
-
-    return next(provider.models for provider in get_snapshot().providers if provider.id == "anthropic")

@@ -1,93 +1,107 @@
 """What the gateway asks of a provider. Each module in `providers/` is one."""
 
-import socket
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from foundation.core.errors import Conflict
 from foundation.core.modules import collect
+from foundation.gateway.line import Line
 from foundation.gateway.messages import Reply, Request
 
-if TYPE_CHECKING:
-    import httpx2
+Json = Mapping[str, Any]
+OnText = Callable[[str], None]
 
 
-class NotBilled(Exception):
-    """The request never left, or the provider turned it away."""
+@dataclass(frozen=True)
+class Served:
+    """A model as its provider lists it. None is for what the list doesn't say."""
 
-    def __init__(
-        self, message: str, *, transient: bool = False, retry_after: float = 0, too_long: bool = False
-    ) -> None:
-        super().__init__(message)
-        self.transient, self.retry_after, self.too_long = transient, retry_after, too_long
-
-
-class MaybeBilled(Exception):
-    """The provider may have started work. Such a call is never sent again by itself."""
-
-
-class Line:
-    """A call's socket, which another thread can cut. Nothing else ends a read from a provider that is silent."""
-
-    def __init__(self) -> None:
-        self._socket: socket.socket | None = None
-
-    def follow(self, request: "httpx2.Request") -> None:
-        request.extensions["trace"] = self._note
-
-    def _note(self, event: str, info: dict[str, Any]) -> None:
-        if event.endswith(".connect_tcp.complete"):
-            # A duplicate, since TLS takes the first one over.
-            self._socket = info["return_value"].get_extra_info("socket").dup()
-
-    def cut(self) -> None:
-        with suppress(OSError):
-            if self._socket:
-                self._socket.shutdown(socket.SHUT_RDWR)
-
-    def close(self) -> None:
-        if self._socket:
-            self._socket.close()
+    name: str
+    window: int | None = None
+    max_output: int | None = None
+    efforts: list[str] | None = None
+    is_active: bool = True
 
 
 class Provider(ABC):
+    """Its methods get a model's name without the prefix."""
+
     prefix: str
     """The start of its models' names. The longest prefix that fits wins."""
-    sdk: str = ""
+    label = "The provider"
+    catalogue = ""
+    """Its id in the price library."""
+    sdk = ""
     """A module that is slow to import, which a worker loads ahead and a dry run never does."""
 
     @abstractmethod
-    def require_key(self) -> str:
-        """Raises a Conflict that says which variable to set."""
+    def check_setup(self) -> None:
+        """Raises a Conflict that says what to install or set. It uses no network."""
 
     @abstractmethod
     def encode(self, request: Request) -> dict[str, Any]:
         """The body, which the dry run shows. The same request must give the same bytes."""
 
     @abstractmethod
-    def send(
-        self, body: Mapping[str, Any], *, key: str, on_text: Callable[[str], None], line: Line
-    ) -> Mapping[str, Any]:
+    def send(self, request: Request, on_text: OnText, line: Line) -> Json:
         """Send exactly once, and return the whole reply as JSON, or raise NotBilled or MaybeBilled.
 
         `on_text` hears every event, with "" for those that bring no text, and may raise to stop the call.
         """
 
     @abstractmethod
-    def decode(self, reply: Mapping[str, Any]) -> Reply:
+    def decode(self, reply: Json) -> Reply:
         """What `send` returned, perhaps in an earlier release."""
+
+    def list_models(self) -> list[Served]:
+        """Asks the provider, which is free. Raises as `send` does."""
+        return []
+
+    def find_efforts(self, model: str) -> tuple[str, ...] | None:
+        """The efforts that a model takes, going by its name. None if the name doesn't tell."""
+        return None
+
+    def find_factors(self, model: str) -> tuple[Decimal, Decimal]:
+        """What its list price is multiplied by here, and the most that a reply's `price_factor` can add to that."""
+        return Decimal(1), Decimal(1)
+
+    @property
+    def is_set_up(self) -> bool:
+        try:
+            self.check_setup()
+        except Conflict:
+            return False
+        return True
+
+
+def read_secret(variable: str) -> str:
+    secret = os.environ.get(variable, "").strip()
+    if not (secret.isascii() and secret.isprintable()):
+        raise Conflict(f"{variable} holds characters that no key has. Copy it again.")
+    return secret
 
 
 @cache
 def list_providers() -> list[Provider]:
-    return sorted(collect("foundation.gateway.providers", "PROVIDER"), key=lambda one: -len(one.prefix))
+    return sorted(collect("foundation.gateway.providers", "PROVIDER"), key=lambda one: len(one.prefix))
 
 
-def find_provider(model: str) -> Provider:
-    return next(one for one in list_providers() if model.startswith(one.prefix))
+def find_provider(model: str) -> tuple[Provider, str]:
+    """With the model's name there."""
+    provider = next(one for one in reversed(list_providers()) if model.lower().startswith(one.prefix))
+    return provider, model[len(provider.prefix) :]
+
+
+def address(request: Request) -> tuple[Provider, Request]:
+    provider, name = find_provider(request.model)
+    return provider, replace(request, model=name)
 
 
 def encode(request: Request) -> dict[str, Any]:
-    return find_provider(request.model).encode(request)
+    provider, addressed = address(request)
+    return provider.encode(addressed)

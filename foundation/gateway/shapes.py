@@ -31,6 +31,7 @@ class CallOut(TypedDict):
     corrects: int | None
     usage: UsageOut
     note: str
+    request_id: str | None
 
 
 class ChargesOut(TypedDict):
@@ -113,6 +114,7 @@ def call_out(call: Call) -> CallOut:
         "corrects": call.corrects_id,
         "usage": usage_out(call),
         "note": call.note,
+        "request_id": call.request_id or None,
     }
 
 

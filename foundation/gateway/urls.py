@@ -6,6 +6,7 @@ urlpatterns = [
     path("spend/", views.spend_page, name="spend"),
     path("spend/calls/<int:call_id>/resolve/", views.resolve_call, name="call-resolve"),
     path("spend/calls/<int:call_id>/correct/", views.correct_call, name="call-correct"),
+    path("spend/models/", views.model_list, name="models"),
     path("spend/prices/", views.price_list, name="prices"),
     path("spend/prices/remove/", views.remove_price, name="price-remove"),
 ]

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from foundation.accounts.models import Role
 from foundation.core.validation import validate
-from foundation.gateway import forms, ledger, prices, spend
+from foundation.gateway import forms, ledger, listing, prices, spend
 from foundation.gateway.shapes import ShareOut, price_out
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
@@ -88,3 +88,14 @@ def price_list(request: HttpRequest) -> HttpResponse:
 def remove_price(request: HttpRequest) -> HttpResponse:
     prices.remove_price(actor=actor_of(request), **require_valid(forms.ModelForm(request.POST)))
     return redirect("prices")
+
+
+@form_view
+def model_list(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        for problem in (problems := listing.refresh_models(actor=actor_of(request))):
+            messages.warning(request, problem)
+        if not problems:
+            messages.success(request, "Read the providers' lists.")
+        return redirect("models")
+    return render(request, "gateway/models.html", {"models": map(listing.model_out, listing.list_models())})

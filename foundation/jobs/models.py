@@ -80,7 +80,8 @@ class JobQuerySet(models.QuerySet["Job"]):
         for hidden_from in (
             {kind.hidden_from for kind in load_kinds().values()} if actor != COMMAND_LINE else ()
         ):
-            jobs = jobs.exclude(pk__in=hidden_from(actor)) if hidden_from else jobs
+            if hidden_from and not (hidden := hidden_from(actor)).query.is_empty():
+                jobs = jobs.exclude(pk__in=hidden)
         return jobs
 
 
@@ -95,6 +96,9 @@ class Job(models.Model):
 
     attempts = models.PositiveIntegerField(default=0, help_text="Also tells one lease from the next.")
     lease_until = models.DateTimeField(null=True)
+    not_before = models.DateTimeField(
+        null=True, help_text="Queued, it waits for this time, and for no worker."
+    )
     woken_at = models.DateTimeField(default=timezone.now)
 
     done = models.BigIntegerField(default=0)
@@ -123,8 +127,17 @@ class Job(models.Model):
         return not self.kind.startswith("erasure.")
 
     @property
+    def is_put_off(self) -> bool:
+        return (
+            self.state == JobState.QUEUED and self.not_before is not None and self.not_before > timezone.now()
+        )
+
+    @property
     def is_overdue(self) -> bool:
-        return self.state == JobState.QUEUED and (timezone.now() - self.created_at).total_seconds() > 10
+        return (
+            self.state == JobState.QUEUED
+            and (timezone.now() - (self.not_before or self.created_at)).total_seconds() > 10
+        )
 
     @property
     def result_template(self) -> str:

@@ -18,7 +18,7 @@ from foundation.core.validation import validate
 from foundation.db import OUTAGES, release_connection
 from foundation.jobs.kinds import load_kinds
 from foundation.jobs.models import Job, JobState
-from foundation.jobs.services import end_jobs, get_job
+from foundation.jobs.services import WAKE_AGAIN_AFTER, end_jobs, get_job, is_due
 
 logger = logging.getLogger(__name__)
 LEASE = timedelta(seconds=30)
@@ -36,6 +36,14 @@ class Stopped(Exception):
 
 class NotYet(Exception):
     """The job must follow another. Raised before it has done anything, so the attempt doesn't count."""
+
+
+class Later(Exception):
+    """The job gives its worker back, and is taken up again after a while. The attempt doesn't count."""
+
+    def __init__(self, seconds: float, note: str) -> None:
+        super().__init__(note)
+        self.seconds = seconds
 
 
 class NeedsPerson(Conflict):
@@ -123,6 +131,10 @@ def run_job(job_id: int, work: Work) -> None:
         pass
     except NotYet:
         lease.held.update(state=JobState.QUEUED, attempts=F("attempts") - 1, lease_until=None)
+    except Later as wait:
+        due, note = timezone.now() + timedelta(seconds=wait.seconds), shorten(clean(str(wait)), 200)
+        queued = {"state": JobState.QUEUED, "attempts": F("attempts") - 1, "lease_until": None}
+        lease.held.update(**queued, not_before=due, woken_at=due - WAKE_AGAIN_AFTER, note=note)
     except Unfinished as ending:
         end_jobs(lease.held, ending.state, error=clean(str(ending)), result=ending.result)
     except NeedsPerson as error:
@@ -150,7 +162,7 @@ def run_job(job_id: int, work: Work) -> None:
 
 def _claim(job_id: int) -> Lease | None:
     with transaction.atomic():
-        claimed = Job.objects.filter(pk=job_id, state=JobState.QUEUED).update(
+        claimed = Job.objects.filter(is_due(), pk=job_id).update(
             state=JobState.RUNNING, attempts=F("attempts") + 1, lease_until=timezone.now() + LEASE
         )
         return Lease(get_job(job_id, COMMAND_LINE)) if claimed else None
@@ -163,13 +175,15 @@ def _heartbeat(lease: Lease) -> Iterator[None]:
 
     def beat() -> None:
         saved = ""
-        renewed_at = looked_at = time.monotonic()
+        renewed_at, looked_at = timezone.now(), time.monotonic()
         while not (finished.wait(REPORT_EVERY_SECONDS) or lease.lost):
             output, now = lease.output, time.monotonic()
             try:
-                if output != saved or now - renewed_at >= HEARTBEAT_SECONDS:
+                # By the wall clock, as the lease is. So it is renewed at once when the machine wakes from sleep.
+                if output != saved or abs(timezone.now() - renewed_at).total_seconds() >= HEARTBEAT_SECONDS:
+                    started = timezone.now()
                     lease.renew(output=output)
-                    saved, renewed_at = output, now
+                    saved, renewed_at = output, started
                 elif now - looked_at >= LOOK_EVERY_SECONDS:
                     looked_at, lease.lost = now, not lease.held.exists()
             except Stopped:

@@ -1,6 +1,7 @@
 """Making, finding, cancelling and recovering jobs. `running.py` carries them out."""
 
 import logging
+import time
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import partial
@@ -13,11 +14,13 @@ from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Forbidden, NotFound
 from foundation.core.text import shorten
+from foundation.db import any_of
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import OPEN_STATES, Job, JobState, WorkerHeartbeat
 
 logger = logging.getLogger(__name__)
 MAX_ATTEMPTS = 3
+GRACE_SECONDS = 2.0
 HEARTBEAT_EVERY = timedelta(seconds=15)
 WAKE_AGAIN_AFTER = timedelta(seconds=30)
 
@@ -93,12 +96,19 @@ def end_jobs(jobs: QuerySet[Job], state: JobState, **fields: object) -> int:
 
 
 def recover_jobs(expired_by: datetime | None = None) -> None:
-    """Take back the jobs whose process has stopped renewing its lease."""
+    """Take back the jobs whose process has stopped renewing its lease.
+
+    A lease also runs out when the machine sleeps or the clock is set, so its holder is given a moment to renew it.
+    """
     now = expired_by or timezone.now()
     never_claimed = Q(state=JobState.QUEUED, inline=True, created_at__lt=now - WAKE_AGAIN_AFTER)
     expired = Job.objects.filter(Q(state=JobState.RUNNING, lease_until__lt=now) | never_claimed)
-    if not expired.exists():
+    if not (suspects := list(expired.values_list("pk", flat=True))):
         return
+    for _ in range(2):
+        time.sleep(GRACE_SECONDS / 2)
+        with transaction.atomic():  # Time in which the database takes no write is no chance to renew.
+            expired = expired.filter(pk__in=any_of(suspects))
     end_jobs(expired.filter(inline=True), JobState.FAILED, error="The command that ran this was killed.")
     error = (
         f"Its worker or the database died {MAX_ATTEMPTS} times. See the worker's log, then start it again."
@@ -123,8 +133,12 @@ def wake_next(kinds: Collection[str], besides: int) -> None:
         wake_job(job)
 
 
+def is_due() -> Q:
+    return Q(Q(not_before=None) | Q(not_before__lte=timezone.now()), state=JobState.QUEUED)
+
+
 def _queued() -> QuerySet[Job]:
-    return Job.objects.filter(state=JobState.QUEUED, inline=False).order_by("id")
+    return Job.objects.filter(is_due(), inline=False).order_by("id")
 
 
 def note_worker_alive() -> None:

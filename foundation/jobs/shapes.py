@@ -21,6 +21,7 @@ class JobOut(TypedDict):
     error: str | None
     created_at: str
     ended_at: str | None
+    retry_at: str | None
 
 
 def job_out(job: Job) -> JobOut:
@@ -39,4 +40,5 @@ def job_out(job: Job) -> JobOut:
         "error": job.error or None,
         "created_at": format_time(job.created_at),
         "ended_at": format_optional_time(job.ended_at),
+        "retry_at": format_optional_time(job.not_before if job.is_put_off else None),
     }

@@ -13,8 +13,8 @@ from employees.core.prompt import strike_lines
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import Conflict
 from foundation.db import save_changes
-from foundation.gateway.ledger import erase_replies
-from foundation.gateway.messages import Block, TextBlock, Thinking, ToolCall, ToolOutput
+from foundation.gateway.ledger import erase_replies, erase_thinking
+from foundation.gateway.messages import Block, TextBlock, ToolCall, ToolOutput, without_thinking
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.stored import dump_blocks
 from foundation.jobs.models import JobState
@@ -60,6 +60,7 @@ def _scrub(conversation: Conversation, eraser: Eraser) -> None:
         Call.objects.filter(job__chat_turn__conversation=conversation).exclude(state=CallState.SETTLED),
         ERASED,
     )
+    erase_thinking(Call.objects.filter(job__chat_turn__conversation=conversation))
     for segment in segments:
         segment.system = strike_lines(segment.system, eraser.find_lines(segment=segment))
     texts = {
@@ -71,6 +72,11 @@ def _scrub(conversation: Conversation, eraser: Eraser) -> None:
     )
     is_tainted = eraser.test_against(context)
     for turn in turns:
+        for message in turn.messages.filter(role="assistant"):
+            if len(kept := without_thinking(message.content)) < len(message.content):
+                save_changes(message, blocks=dump_blocks(kept))
+        if turn.stop_detail:
+            save_changes(turn, stop_detail=eraser.strike(turn.stop_detail))
         changed = [
             one
             for one in turn.messages.all()
@@ -105,7 +111,7 @@ def _scrub_message(message: Message, typed: str, shows_it: bool, is_tainted: Cal
                 return replace(block, text=ERASED)
             case ToolCall(_, _, given) if is_tainted(_words(json.dumps(given, ensure_ascii=False))):
                 return replace(block, input={})
-            case TextBlock(said) | Thinking(said) if is_tainted(said or ""):
+            case TextBlock(text) if is_tainted(text):
                 return TextBlock(ERASED)
         return block
 

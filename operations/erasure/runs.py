@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from employees.core.prompt import strike_request
 from employees.models import Run
 from foundation.core.errors import Conflict
-from foundation.gateway.ledger import erase_replies
+from foundation.gateway.ledger import erase_replies, erase_thinking
 from foundation.gateway.messages import text_of
 from foundation.gateway.models import CallState
 from foundation.gateway.stored import dump_request, load_request
@@ -59,10 +59,12 @@ def _scrub(run: Run, eraser: Eraser) -> None:
     is_tainted = is_its_episode or eraser.taints(reply, f"{request.model} {text_of(request.system)} {goal}")
     with transaction.atomic():
         erase_replies(run.job.calls.exclude(state=CallState.SETTLED), ERASED)
+        erase_thinking(run.job.calls.all())
+        run.stop_detail = eraser.strike(run.stop_detail)
         if is_tainted or goal != run.goal:
             run.goal, run.reply = goal, ERASED if reply and is_tainted else run.reply
             run.job.output = ""
             run.job.save(update_fields=["output"])
             erase_replies(run.job.calls.all(), ERASED)
             eraser.erase_copies(list(Record.objects.filter(written_by=run)))
-        run.save(update_fields=["request", "goal", "reply"])
+        run.save(update_fields=["request", "goal", "reply", "stop_detail"])

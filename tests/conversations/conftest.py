@@ -7,7 +7,7 @@ from tests.support.provider import Reply
 
 
 def is_summary(request):
-    return request["system"] == INSTRUCTIONS
+    return INSTRUCTIONS in (request.get("system"), request["messages"][0]["content"])
 
 
 def measured(request, text="Done."):

@@ -12,7 +12,12 @@ from tests.support.provider import Reply
 
 
 def said(request):
-    return [block["text"] for message in request["messages"] for block in message["content"]]
+    return [
+        block["text"]
+        for message in request["messages"]
+        for block in message["content"]
+        if block["type"] != "thinking"
+    ]
 
 
 def test_a_later_message_waits_even_if_a_worker_takes_it_first(chat, api, provider, work):
@@ -47,7 +52,7 @@ def test_the_terminal_chat_goes_on_over_lines_and_errors(cli, provider):
 def test_a_turn_stops_rather_than_pass_the_ceiling_on_its_button(member, viewer, provider, work):
     hire()
     ceiling = member.get("/employees/ana/chat/").context["preview"].ceiling_usd
-    provider.will(Reply("", tools=[("skill_list", {})], usage={"input_tokens": 1, "output_tokens": 20_000}))
+    provider.will(Reply("", tools=[("skill_list", {})], usage={"input_tokens": 1, "output_tokens": 70_000}))
     assert viewer.post("/employees/ana/chat/", {"message": "Go"}).status_code == 403
 
     member.post("/employees/ana/chat/", {"message": "Go", "max_cost_usd": ceiling})

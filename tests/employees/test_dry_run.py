@@ -134,12 +134,12 @@ def test_no_model_or_no_goal_is_refused_with_the_way_out(cli):
 
 
 def test_the_highest_cost_covers_a_token_a_byte_and_the_longest_reply(cli):
-    hire(limits={"maxOutputTokens": 1000})
+    hire(limits={"maxOutputTokens": 3000})
 
     preview = dry_run(cli, "地" * 1000)
 
-    assert Decimal(preview["max_cost_usd"]) >= Decimal(3000 * 2 + 1000 * 10) / 10**6
-    assert Decimal(preview["likely_cost_usd"]) == Decimal(preview["input_tokens"] * 2 + 500 * 10) / 10**6
+    assert Decimal(preview["max_cost_usd"]) >= Decimal(3000 * 2 + 3000 * 10) / 10**6
+    assert Decimal(preview["likely_cost_usd"]) == Decimal(preview["input_tokens"] * 2 + 2000 * 10) / 10**6
 
 
 def test_if_memory_fails_its_section_is_empty_and_the_dry_run_says_why(cli, member, monkeypatch):

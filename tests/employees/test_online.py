@@ -81,7 +81,9 @@ def test_a_refusal_or_a_cut_off_reply_is_shown_as_one(cli, member, provider, sto
 
     assert words in result.err
     assert words in member.get(Run.objects.get().get_absolute_url()).text
-    assert words in Record.objects.get().data["context"]
+    assert [words in record.data["context"] for record in Record.objects.all()] == [True] * (
+        words == "cut off"
+    )
 
 
 def test_without_a_key_there_is_a_plain_message_and_no_job(cli):
@@ -201,7 +203,7 @@ def test_a_reply_with_a_blank_reason_for_stopping_ends_the_run(cli, provider):
 
 def test_a_reply_that_its_provider_cannot_decode_is_kept_and_charged_its_ceiling(cli, provider, monkeypatch):
     hire()
-    monkeypatch.setattr(type(find_provider("any")), "decode", lambda *_: 1 / 0)
+    monkeypatch.setattr(type(find_provider("any")[0]), "decode", lambda *_: 1 / 0)
 
     run = cli("employee", "run", "ana", "--goal", "Go", "--online")
 
@@ -209,4 +211,4 @@ def test_a_reply_that_its_provider_cannot_decode_is_kept_and_charged_its_ceiling
         "The reply stopped early (unreadable).",
         run["max_cost_usd"],
     )
-    assert Call.objects.get().response["content"][0]["text"] == "Done."
+    assert Call.objects.get().response["content"][-1]["text"] == "Done."

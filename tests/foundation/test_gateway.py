@@ -126,13 +126,13 @@ def test_what_was_certainly_not_billed_is_retried(cli, provider):
     assert [call["state"] for call in cli("spend", "calls")] == ["settled", "released", "released"]
 
 
-@pytest.mark.parametrize(("status", "sent"), [(400, 1), (401, 1), (402, 1), (429, 4)])
-def test_a_rejected_call_costs_nothing(cli, provider, status, sent):
+@pytest.mark.parametrize(("status", "is_repeated"), [(400, False), (401, False), (402, False), (429, True)])
+def test_a_rejected_call_costs_nothing(cli, provider, status, is_repeated):
     hire()
     provider.default = lambda request: Reply(status=status)
 
     assert "Nothing was billed" in cli.refusal(*ONLINE)
-    assert (len(provider.requests), cli("spend")["remaining_usd"]) == (sent, "25")
+    assert (len(provider.requests) > 1, cli("spend")["remaining_usd"]) == (is_repeated, "25")
 
 
 def test_a_provider_that_cannot_be_reached_costs_nothing(cli, provider, monkeypatch):

@@ -34,6 +34,7 @@ def check_what_has_moved(installation, then, now):
 
     assert sorted(map(pair, seen)) == sorted(map(pair, now["memory_exposure.jsonl"])) != []
     for segment in then["conversations_segment.jsonl"]:
+        del segment["thinking_from"]
         lines = segment["system"].split("\n")
         own = [row for row in now["memory_exposure.jsonl"] if row["segment_id"] == segment["id"]]
         assert [[row["record_id"], lines[row["line"]]] for row in own] == segment.pop("memory")

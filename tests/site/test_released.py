@@ -144,16 +144,23 @@ def test_a_released_store_opens_and_its_waiting_jobs_of_every_kind_are_done(rele
         store.start("worker")
         wait_for(lambda: store.execute("SELECT DISTINCT state FROM jobs_job") == [("done",)])
 
-        assert waiting == set(load_kinds())
-        shown = [run["request"], turn["request"], *plan["requests"]]
+        assert waiting == set(load_kinds()) - {"doctor.trial"}
+        shown = [run["request"], without_thoughts(turn["request"]), *plan["requests"]]
         assert sorted(map(_as_sent, provider.requests)) == sorted(map(_as_sent, shown))
-        assert store("employee", "run", "ana", "--goal", "Vault?")["digest"] == run["digest"]
+        assert store("employee", "run", "ana", "--goal", "Vault?")["request"] == run["request"]
         assert [one["id"] for one in store("employee", "list")] == ["ana", "bob"]
         assert [one["title"] for one in store("session", "list")] == ["A later one.", "We left Redis."]
         report = store("memory", "erase", "fact", "--agent", "ana", "--reason", "Secret")
         assert (report["runs"], report["chats"], report["derived"]) == (1, 1, 1)
         store("backup", tmp_path / "b.zip")
         assert "quokkazebra" not in str(tables(tmp_path / "b.zip"))
+
+
+def without_thoughts(request):
+    """The released code didn't note what thinking is bound to, so it is dropped."""
+    for message in request["messages"]:
+        message["content"] = [block for block in message["content"] if block["type"] != "thinking"]
+    return request
 
 
 def _as_sent(request):

@@ -60,6 +60,10 @@ ROUTES = {
         "POST /calls/{call_id}/resolve": {"billed": True},
         "PUT /prices": {"model": "m", "input": 0, "output": 0},
         "DELETE /prices": {},
+        "GET /doctor": {},
+        "POST /doctor/trials": {},
+        "POST /doctor/trials/dry-run": {},
+        "POST /models/refresh": {},
         "GET /users": {},
         "POST /users": {"name": "x", "role": "viewer"},
         "PATCH /users/{name}": {},
@@ -76,7 +80,7 @@ PAGES = {
         /review/ /review/list/ /distill/ /import/sessions/ /import/skills/ /import/employees/ /import/memory/
         /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/ /skills/1/remove/""",
     "admin": """/people/ /people/1/access/ /people/1/link/ /spend/prices/ /spend/prices/remove/ /spend/calls/1/resolve/
-        /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/""",
+        /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/""",
 }
 SCOPES = {
     "agent": {"/me", "/employees/{id}/tools", "/employees/{id}/tools/{name}", "/employees/{id}/memory-block"},

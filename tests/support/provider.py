@@ -1,10 +1,28 @@
-"""A scripted Messages API on loopback, for the real SDK to talk to. It refuses what the real one refuses."""
+"""A scripted provider on loopback, for the real SDKs: the Messages API, its two clouds, and chat completions."""
 
+import base64
 import json
+import re
+import struct
 import threading
+import uuid
+import zlib
 from collections import deque
 from dataclasses import dataclass, field
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+from tests.support.strictness import (
+    THINKING_MODELS,
+    blocks_of,
+    object_to_chat_completion,
+    object_to_messages,
+    sign,
+)
 
 
 @dataclass
@@ -17,11 +35,18 @@ class Reply:
     status: int = 200
     error: str = "Scripted failure"
     fault: str = ""
-    """"drop" before any answer; or after the text, "cut" the connection, "end" early or send an "error"."""
+    """"drop" before any answer; an "early" overload in the stream; or after the text, "cut", "end" or "error"."""
     gate: threading.Event | None = None
     """Holds the reply after its text until it is set."""
     rest: str = ""
     """Text that follows the gate."""
+    thought: str = "Let me think."
+    thinks_for: int = 0
+    """Tokens of thinking, unless the effort is low. They use up the limit on output."""
+    refusal: dict = field(default_factory=dict)
+    """Its category and explanation."""
+    code: str = ""
+    headers: dict = field(default_factory=dict)
 
 
 class Provider(ThreadingHTTPServer):
@@ -36,6 +61,10 @@ class Provider(ThreadingHTTPServer):
         self.script = deque()
         self.default = lambda request: Reply()
         self.max_request_bytes = 10**8
+        self.models = []
+        self.secrets = set()
+        self.held_against = set()
+        """What was said in refused turns. A conversation is refused for as long as it holds any."""
         self._gates = []
 
     def __enter__(self):
@@ -54,38 +83,43 @@ class Provider(ThreadingHTTPServer):
     def will(self, *replies):
         self.script.extend(Reply(reply) if isinstance(reply, str) else reply for reply in replies)
 
+    def environment(self, folder):
+        """Sets up all four providers. Google's library gets its token from this server too."""
+        account = {
+            "type": "service_account",
+            "project_id": "garden",
+            "client_email": "a@example.test",
+            "private_key": _private_key(),
+            "token_uri": f"{self.url}/token",
+        }
+        (folder / "google.json").write_text(json.dumps(account))
+        return {
+            **dict.fromkeys(
+                ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"], "dummy"
+            ),
+            **dict.fromkeys(
+                ["ANTHROPIC_BASE_URL", "ANTHROPIC_BEDROCK_BASE_URL", "ANTHROPIC_VERTEX_BASE_URL"], self.url
+            ),
+            "OPENAI_BASE_URL": f"{self.url}/openai",
+            "AWS_REGION": "us-east-1",
+            "CLOUD_ML_REGION": "global",
+            "ANTHROPIC_VERTEX_PROJECT_ID": "garden",
+            "GOOGLE_APPLICATION_CREDENTIALS": str(folder / "google.json"),
+        }
+
     def gate(self):
         self._gates.append(threading.Event())
         return self._gates[-1]
 
 
-def blocks_of(content):
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+@cache
+def _private_key():
+    key = rsa.generate_private_key(65537, 2048)
+    return key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode()
 
 
 def system_of(request):
     return "".join(block["text"] for block in blocks_of(request.get("system", "")))
-
-
-def _objection(request, raw, limit):
-    messages = [(message["role"], blocks_of(message["content"])) for message in request["messages"]]
-    every = [*blocks_of(request.get("system", [])), *(block for _, blocks in messages for block in blocks)]
-    if len(raw) > limit:
-        return "prompt is too long"
-    if not messages or messages[0][0] != "user" or messages[-1][0] != "user":
-        return "the messages must begin and end with the user"
-    if any(not blocks for _, blocks in messages) or any(
-        b["type"] == "text" and not b["text"].strip() for b in every
-    ):
-        return "text content blocks must be non-empty"
-    if sum("cache_control" in block for block in [*every, *request.get("tools", [])]) > 4:
-        return "a maximum of 4 blocks with cache_control may be provided"
-    asked = set()
-    for _, blocks in messages:
-        if asked != {block["tool_use_id"] for block in blocks if block["type"] == "tool_result"}:
-            return "each tool_use needs its tool_result in the next message"
-        asked = {block["id"] for block in blocks if block["type"] == "tool_use"}
-    return None
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -95,77 +129,214 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        self._answer(200, {"data": self.server.models, "has_more": False})
+
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["Content-Length"]))
-        request, server = json.loads(raw), self.server
+        if self.path == "/token":
+            return self._answer(200, {"access_token": "dummy", "expires_in": 3600})
+        self.asked, server = json.loads(raw), self.server
+        self.is_chat, self.is_bedrock = self.path.startswith("/openai/"), self.path.startswith("/model/")
+        self.model = self.asked.get("model") or unquote(
+            re.search(r"/models?/(.+?)(/invoke|:stream)", self.path)[1]
+        )
         self.close_connection = True
-        if objection := _objection(request, raw, server.max_request_bytes):
+        server.secrets.add(self.headers["Authorization"])
+        objection = (object_to_chat_completion if self.is_chat else object_to_messages)(
+            self.model, self.asked
+        )
+        if objection := "prompt is too long" if len(raw) > server.max_request_bytes else objection:
             server.refused.append(objection)
             return self._fail(Reply(status=400, error=objection))
-        server.requests.append(request)
-        reply = server.script.popleft() if server.script else server.default(request)
+        server.requests.append(self.asked)
+        reply = self._choose_reply()
         if reply.status != 200:
             return self._fail(reply)
-        return None if reply.fault == "drop" else self._stream(request, reply)
+        return None if reply.fault == "drop" else self._stream(reply)
+
+    def _choose_reply(self):
+        server, asked = self.server, self.asked
+        said = [
+            block.get("text", "")
+            for one in asked["messages"]
+            if one["role"] == "user"
+            for block in blocks_of(one["content"])
+        ]
+        said = [part for text in said for part in text.split("\n\n")] if "tools" in asked else []
+        if server.held_against.intersection(said[:-1]):
+            return Reply("", "refusal")
+        reply = server.script.popleft() if server.script else server.default(asked)
+        if reply.stop_reason == "refusal":
+            server.held_against.update(filter(None, said[-1:]))
+        effort = asked.get("reasoning_effort") or asked.get("output_config", {}).get("effort")
+        limit = asked.get("max_tokens") or asked["max_completion_tokens"]
+        if reply.thinks_for >= limit and effort != "low":
+            return Reply("", "max_tokens", reply.usage | {"output_tokens": limit})
+        return reply
 
     def _fail(self, reply):
-        body = json.dumps({"type": "error", "error": {"type": "api_error", "message": reply.error}}).encode()
-        self.send_response(reply.status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def _stream(self, request, reply):
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
-        self.send_header("Transfer-Encoding", "chunked")
-        self.end_headers()
-        start = {
-            "id": "msg_1",
-            "type": "message",
-            "role": "assistant",
-            "model": request["model"],
-            "content": [],
+        kind = {429: "rate_limit_error", 529: "overloaded_error", 400: "invalid_request_error"}.get(
+            reply.status, "api_error"
+        )
+        error = {
+            "type": kind,
+            "message": reply.error,
+            "code": reply.code,
+            "details": {"error_code": reply.code},
         }
-        self._event("message_start", message={**start, "usage": {**reply.usage, "output_tokens": 1}})
-        self._event("content_block_start", index=0, content_block={"type": "text", "text": ""})
-        self._event("content_block_delta", index=0, delta={"type": "text_delta", "text": reply.text})
-        if reply.gate:
-            reply.gate.wait(60)
-            self._event("content_block_delta", index=0, delta={"type": "text_delta", "text": reply.rest})
+        self._answer(
+            reply.status,
+            {"message": reply.error} if self.is_bedrock else {"type": "error", "error": error},
+            reply.headers,
+        )
+
+    def _answer(self, status, body, headers=()):
+        data = json.dumps(body).encode()
+        self._begin(
+            status, {"Content-Type": "application/json", "Content-Length": str(len(data)), **dict(headers)}
+        )
+        self.wfile.write(data)
+
+    def _begin(self, status, headers):
+        self.send_response(status)
+        name = (
+            "x-request-id"
+            if self.path.startswith("/openai/")
+            else "x-amzn-RequestId"
+            if self.path.startswith("/model/")
+            else "request-id"
+        )
+        for header in (headers | {name: f"req_{len(self.server.requests)}"}).items():
+            self.send_header(*header)
+        self.end_headers()
+
+    def _stream(self, reply):
+        kind = "application/vnd.amazon.eventstream" if self.is_bedrock else "text/event-stream"
+        self._begin(200, {"Content-Type": kind, "Transfer-Encoding": "chunked"})
+        if reply.fault != "early":
+            say = self._start_completion(reply) if self.is_chat else self._start_message(reply)
+            if reply.text or reply.stop_reason != "refusal":
+                say(reply.text)
+            if reply.gate:
+                reply.gate.wait(60)
+                say(reply.rest)
         if reply.fault == "cut":
             return
-        if reply.fault == "error":
+        if reply.fault in ("early", "error"):
             self._event("error", error={"type": "overloaded_error", "message": "Overloaded"})
         if not reply.fault:
-            self._finish(reply)
+            (self._finish_completion if self.is_chat else self._finish_message)(reply)
         self.wfile.write(b"0\r\n\r\n")
 
-    def _finish(self, reply):
-        self._event("content_block_stop", index=0)
+    def _start_message(self, reply):
+        start = {"id": "msg_1", "type": "message", "role": "assistant", "model": self.model, "content": []}
+        self._event("message_start", message={**start, "usage": {**reply.usage, "output_tokens": 1}})
+        self.blocks = 0
+        if reply.stop_reason == "refusal" and not reply.text:
+            return None
+        if THINKING_MODELS.search(self.model):
+            signature = sign(self.model, self.asked, self.asked["messages"], reply.thought)
+            self._block(
+                {"type": "thinking", "thinking": "", "signature": ""},
+                type="signature_delta",
+                signature=signature,
+            )
+        self._event("content_block_start", index=self.blocks, content_block={"type": "text", "text": ""})
+        return lambda text: self._event(
+            "content_block_delta", index=self.blocks, delta={"type": "text_delta", "text": text}
+        )
+
+    def _block(self, block, **delta):
+        self._event("content_block_start", index=self.blocks, content_block=block)
+        self._event("content_block_delta", index=self.blocks, delta=delta)
+        self._event("content_block_stop", index=self.blocks)
+        self.blocks += 1
+
+    def _finish_message(self, reply):
+        if reply.text or reply.stop_reason != "refusal":
+            self._event("content_block_stop", index=self.blocks)
+            self.blocks += 1
         for index, (name, given) in enumerate(reply.tools, 1):
             block = {
                 "type": "tool_use",
-                "id": f"toolu_{len(self.server.requests)}_{index}",
+                "id": f"toolu_{uuid.uuid4().hex[:8]}_{index}",
                 "name": name,
                 "input": {},
             }
-            self._event("content_block_start", index=index, content_block=block)
-            self._event(
-                "content_block_delta",
-                index=index,
-                delta={"type": "input_json_delta", "partial_json": json.dumps(given)},
-            )
-            self._event("content_block_stop", index=index)
-        stop_reason = "tool_use" if reply.tools and reply.stop_reason == "end_turn" else reply.stop_reason
-        self._event(
-            "message_delta",
-            delta={"stop_reason": stop_reason},
-            usage={"output_tokens": reply.usage.get("output_tokens")},
-        )
+            self._block(block, type="input_json_delta", partial_json=json.dumps(given))
+        delta = {
+            "stop_reason": "tool_use"
+            if reply.tools and reply.stop_reason == "end_turn"
+            else reply.stop_reason
+        }
+        if reply.refusal:
+            delta["stop_details"] = {"type": "refusal", **reply.refusal}
+        self._event("message_delta", delta=delta, usage={"output_tokens": reply.usage.get("output_tokens")})
         self._event("message_stop")
 
+    def _start_completion(self, reply):
+        self.ident = f"chatcmpl-{uuid.uuid4().hex}"
+        self._chunk(role="assistant", reasoning_content=reply.thought)
+        return lambda text: self._chunk(content=text)
+
+    def _finish_completion(self, reply):
+        for index, (name, given) in enumerate(reply.tools):
+            arguments = given if isinstance(given, str) else json.dumps(given)
+            self._chunk(
+                tool_calls=[
+                    {
+                        "index": index,
+                        "id": f"call_{index}",
+                        "function": {"name": name, "arguments": arguments[:3]},
+                    }
+                ]
+            )
+            self._chunk(tool_calls=[{"index": index, "function": {"arguments": arguments[3:]}}])
+        reasons = {
+            "end_turn": "tool_calls" if reply.tools else "stop",
+            "max_tokens": "length",
+            "refusal": "content_filter",
+        }
+        self._chunk(reasons[reply.stop_reason], refusal=reply.refusal.get("explanation"))
+        if reply.usage and self.asked.get("stream_options", {}).get("include_usage"):
+            cached = reply.usage.get("cache_read_input_tokens", 0)
+            usage = {
+                "prompt_tokens": reply.usage["input_tokens"] + cached,
+                "completion_tokens": reply.usage["output_tokens"],
+                "prompt_tokens_details": {"cached_tokens": cached},
+                "cost": reply.usage.get("cost"),
+            }
+            self._write(f"data: {json.dumps({'id': self.ident, 'choices': [], 'usage': usage})}\n\n".encode())
+        self._write(b"data: [DONE]\n\n")
+
+    def _chunk(self, finish_reason=None, **delta):
+        chunk = {"id": self.ident, "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
+        self._write(f"data: {json.dumps(chunk)}\n\n".encode())
+
     def _event(self, kind, **data):
-        payload = f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n".encode()
+        event = json.dumps({"type": kind, **data})
+        if self.is_bedrock:
+            self._write(_aws_frame(kind, event))
+        else:
+            self._write((f"event: {kind}\n" * (not self.is_chat) + f"data: {event}\n\n").encode())
+
+    def _write(self, payload):
         self.wfile.write(b"%x\r\n%s\r\n" % (len(payload), payload))
+
+
+def _aws_frame(kind, event):
+    """AWS's event stream: two lengths, typed headers and a payload, with a checksum after each half."""
+    names = {":message-type": "event", ":event-type": "chunk"}
+    payload = {"bytes": base64.b64encode(event.encode()).decode()}
+    if kind == "error":
+        names = {":message-type": "exception", ":exception-type": "serviceUnavailableException"}
+        payload = {"message": "Overloaded"}
+    headers = b"".join(
+        struct.pack(f">B{len(k)}sBH{len(v)}s", len(k), k.encode(), 7, len(v), v.encode())
+        for k, v in names.items()
+    )
+    body = json.dumps(payload).encode()
+    frame = struct.pack(">II", 16 + len(headers) + len(body), len(headers))
+    frame += struct.pack(">I", zlib.crc32(frame)) + headers + body
+    return frame + struct.pack(">I", zlib.crc32(frame))

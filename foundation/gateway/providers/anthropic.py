@@ -2,96 +2,191 @@
 
 import os
 import re
-import ssl
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from decimal import Decimal
+from itertools import islice
+from typing import Any
 
 from foundation.core.errors import Conflict
-from foundation.core.text import clean, shorten
+from foundation.gateway.failures import MaybeBilled, NotBilled, classify_break, classify_status
+from foundation.gateway.line import Line
 from foundation.gateway.messages import (
+    EFFORTS,
     Block,
     Reply,
     Request,
+    Stop,
     TextBlock,
     Thinking,
     ToolCall,
     ToolOutput,
     Usage,
 )
-from foundation.gateway.provider import Line, MaybeBilled, NotBilled, Provider
-
-if TYPE_CHECKING:
-    import anthropic
-
-Json = Mapping[str, Any]
+from foundation.gateway.provider import Json, OnText, Provider, Served, read_secret
 
 DEFAULT_URL = "https://api.anthropic.com"
-_TOO_LONG = re.compile(r"(prompt|request|input) (is )?too (long|large)|exceed.{0,40}context", re.IGNORECASE)
+REGIONAL = Decimal("1.1")
+_GENERATION = re.compile(r"claude-(opus|sonnet|haiku|fable|mythos)-(\d)(?:[-.](\d)(?!\d))?")
+_BUSY = ("overloaded_error", "rate_limit_error", "throttlingexception", "serviceunavailableexception")
+_BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
 
 
 class MessagesApi(Provider):
-    prefix, sdk = "", "anthropic"
+    prefix, label, catalogue, sdk = "", "Anthropic", "anthropic", "anthropic"
+    credentials, address = "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"
+    busy_statuses: tuple[int, ...] = ()
 
-    def require_key(self) -> str:
-        key = os.environ.get("ANTHROPIC_API_KEY", "").strip()
-        if not key:
+    def check_setup(self) -> None:
+        if not (read_secret("ANTHROPIC_API_KEY") or read_secret("ANTHROPIC_AUTH_TOKEN")):
             raise Conflict(
                 "There is no API key, so nothing can run online. Set ANTHROPIC_API_KEY and start again."
             )
-        if not (key.isascii() and key.isprintable()):
-            raise Conflict("ANTHROPIC_API_KEY holds characters that no key has. Copy it again.")
-        return key
+
+    def connect(self, **options: Any) -> Any:
+        """Both credentials and address are given, or the SDK would look for profiles on disk."""
+        import anthropic
+
+        key = read_secret("ANTHROPIC_API_KEY")
+        secret: dict[str, Any] = (
+            {"api_key": key} if key else {"auth_token": read_secret("ANTHROPIC_AUTH_TOKEN")}
+        )
+        return anthropic.Anthropic(
+            base_url=os.environ.get(self.address, "").strip() or DEFAULT_URL, **secret, **options
+        )
 
     def encode(self, request: Request) -> dict[str, Any]:
-        schema = request.reply_schema
-        body = {
-            "model": request.model,
-            "max_tokens": request.max_tokens,
-            "system": encode_content(request.system),
-            "tools": [asdict(tool) for tool in request.tools] or None,
-            "messages": [
-                {"role": one.role, "content": encode_content(one.content)} for one in request.messages
-            ],
-            "output_config": schema and {"format": {"type": "json_schema", "schema": schema}},
-            "stream": True,
-            "tool_choice": None if request.may_call_tools else {"type": "none"},
-        }
-        return {name: value for name, value in body.items() if value is not None}
+        return encode_request(request)
 
-    def send(self, body: Json, *, key: str, on_text: Callable[[str], None], line: Line) -> Json:
-        import anthropic
-        import httpx2
-
-        options = {name: value for name, value in body.items() if name != "stream"}
-        try:
-            with closing(line), _client(key, line) as client, client.messages.stream(**options) as stream:
-                finished = False
-                for event in stream:
-                    on_text(event.text if event.type == "text" else "")
-                    finished = event.type == "message_delta" or finished
-                # A stream that closes early raises nothing.
-                if not finished or stream.current_message_snapshot.stop_reason is None:
-                    raise MaybeBilled("The provider's reply ended before it was complete.")
-                return stream.current_message_snapshot.to_dict(mode="json", warnings=False)
-        except anthropic.APIStatusError as error:
-            raise _from_status(error, key) from None
-        except anthropic.APIConnectionError as error:
-            if isinstance(
-                error.__cause__,
-                (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.UnsupportedProtocol),
-            ):
-                reason = "The provider could not be reached. Check the network and ANTHROPIC_BASE_URL."
-                raise NotBilled(reason, transient=True) from None
-            raise MaybeBilled("The connection to the provider timed out or broke.") from None
+    def send(self, request: Request, on_text: OnText, line: Line) -> Json:
+        options = {name: value for name, value in self.encode(request).items() if name != "stream"}
+        if version := options.pop("anthropic_version", None):
+            options["extra_body"] = {"anthropic_version": version}
+        events: set[str] = set()
+        with (
+            self._client(line, events) as client,
+            client.messages.stream(**options | {"model": request.model}) as stream,
+        ):
+            for event in stream:
+                events.add(event.type)
+                on_text(event.text if event.type == "text" else "")
+            # A stream that closes early raises nothing.
+            if "message_delta" not in events or stream.current_message_snapshot.stop_reason is None:
+                raise MaybeBilled("The provider's reply ended before it was complete.")
+            reply: Json = stream.current_message_snapshot.to_dict(mode="json", warnings=False)
+            return reply
 
     def decode(self, reply: Json) -> Reply:
-        return Reply(decode_blocks(reply["content"]), str(reply["stop_reason"]), _decode_usage(reply))
+        blocks, details = decode_blocks(reply["content"]), reply.get("stop_details") or {}
+        category, place = details.get("category"), (reply.get("usage") or {}).get("inference_geo")
+        is_unanswered = reply["stop_reason"] == Stop.REFUSED and all(
+            block == TextBlock("") for block in blocks
+        )
+        return Reply(
+            blocks,
+            str(reply["stop_reason"]),
+            _decode_usage(reply),
+            detail=" ".join(filter(None, [details.get("explanation"), category and f"({category})"])),
+            price_factor=Decimal(1)
+            if self.prefix or place in (None, "", "global", "not_available")
+            else REGIONAL,
+            billed_usd=Decimal(0) if is_unanswered and category not in _BILLED_REFUSALS else None,
+        )
+
+    def list_models(self) -> list[Served]:
+        with self._client(Line(), set()) as client:
+            return [
+                _served(model.to_dict(warnings=False))
+                for model in islice(client.models.list(limit=1000), 5000)
+            ]
+
+    def find_efforts(self, model: str) -> tuple[str, ...] | None:
+        line, generation = read_generation(model)
+        if not line:
+            return () if "claude" in model.lower() else None
+        if generation >= (4, 7):
+            return EFFORTS
+        return ("low", "medium", "high") if generation >= ((4, 5) if line == "opus" else (4, 6)) else ()
+
+    def find_factors(self, model: str) -> tuple[Decimal, Decimal]:
+        """A workspace may keep all of its inference in one region, and only the reply says so."""
+        return Decimal(1), REGIONAL if read_generation(model)[1] >= (4, 6) else Decimal(1)
+
+    @contextmanager
+    def _client(self, line: Line, events: set[str]) -> Iterator[Any]:
+        import anthropic
+
+        try:
+            with line.open_client() as http:
+                client = self.connect(http_client=http, timeout=http.timeout, max_retries=0)
+                yield client
+        except anthropic.APIStatusError as error:
+            body: Any = error.body[0] if isinstance(error.body, list) and error.body else error.body
+            body = body.get("error", body) if isinstance(body, dict) else None
+            body = body if isinstance(body, dict) else {}
+            said = str(body.get("message", ""))
+            for secret in filter(None, (getattr(client, name, None) for name in ("api_key", "auth_token"))):
+                said = said.replace(secret, "[the key]")
+            # The stream's status is 200 from the start, but no work has begun before its first event.
+            is_busy = error.status_code == 200 and not events and str(body.get("type")).lower() in _BUSY
+            raise classify_status(
+                error.status_code,
+                said,
+                error.response.headers,
+                code=error.error_code or "",
+                is_busy=is_busy or error.status_code in self.busy_statuses,
+                credentials=self.credentials,
+            ) from None
+        except anthropic.APIConnectionError as error:
+            raise (classify_break(error, self.address) if line.was_used else self._unusable(error)) from None
+        except NotBilled:
+            raise
+        except Exception as error:
+            raise (error if line.was_used else self._unusable(error)) from None
+
+    def _unusable(self, error: Exception) -> NotBilled:
+        """The error's own words may quote a credential."""
+        kind = type(error.__cause__ or error).__name__
+        return NotBilled(f"No request could be made ({kind}). Check {self.credentials} and {self.address}.")
 
 
 PROVIDER = MessagesApi()
+
+
+def read_generation(model: str) -> tuple[str, tuple[int, int]]:
+    """Such as `("sonnet", (5, 5))`, also from a cloud's name for it."""
+    found = _GENERATION.search(model.lower())
+    return (found[1], (int(found[2]), int(found[3] or 0))) if found else ("", (0, 0))
+
+
+def _served(model: Json) -> Served:
+    effort = (model.get("capabilities") or {}).get("effort")
+    efforts = (
+        None if effort is None else [level for level in EFFORTS if (effort.get(level) or {}).get("supported")]
+    )
+    is_active = model.get("lifecycle", "active") == "active"
+    window = model.get("max_input_tokens") or (model.get("meta") or {}).get(
+        "n_ctx"
+    )  # The latter is llama.cpp's.
+    return Served(model["id"], window, model.get("max_tokens"), efforts, is_active)
+
+
+def encode_request(request: Request) -> dict[str, Any]:
+    output: dict[str, Any] = {"effort": request.effort} if request.effort else {}
+    if request.reply_schema:
+        output["format"] = {"type": "json_schema", "schema": request.reply_schema}
+    body = {
+        "model": request.model,
+        "max_tokens": request.max_tokens,
+        "system": encode_content(request.system),
+        "tools": [asdict(tool) for tool in request.tools] or None,
+        "messages": [{"role": one.role, "content": encode_content(one.content)} for one in request.messages],
+        "output_config": output or None,
+        "stream": True,
+        "tool_choice": None if request.may_call_tools else {"type": "none"},
+    }
+    return {name: value for name, value in body.items() if value is not None}
 
 
 def encode_content(content: str | Sequence[Block]) -> Any:
@@ -143,50 +238,3 @@ def _decode_usage(message: Json) -> Usage:
     for_an_hour = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
     read = usage.get("cache_read_input_tokens") or 0
     return Usage(usage.get("input_tokens", -1), usage.get("output_tokens", -1), read, written, for_an_hour)
-
-
-@cache
-def _certificates() -> ssl.SSLContext:
-    """Loading them takes longer than the rest of a call's set-up."""
-    import httpx2
-
-    return httpx2.create_ssl_context()
-
-
-def _client(api_key: str, line: Line) -> "anthropic.Anthropic":
-    """A new client each time: on a kept connection that had gone stale, a call would look maybe billed."""
-    import anthropic
-    import httpx2
-
-    base_url = os.environ.get("ANTHROPIC_BASE_URL", "").strip() or DEFAULT_URL
-    try:
-        http = anthropic.DefaultHttpxClient(verify=_certificates(), event_hooks={"request": [line.follow]})
-        return anthropic.Anthropic(
-            api_key=api_key,
-            base_url=base_url,
-            max_retries=0,
-            timeout=anthropic.Timeout(300, connect=10),
-            http_client=http,
-        )
-    except (httpx2.InvalidURL, ValueError):
-        raise NotBilled("ANTHROPIC_BASE_URL is not a usable URL.") from None
-    except OSError as error:
-        raise NotBilled(f"The certificates can't be read: {error}. Check SSL_CERT_FILE.") from None
-
-
-def _from_status(error: "anthropic.APIStatusError", api_key: str) -> Exception:
-    status = error.status_code
-    body = error.body.get("error") if isinstance(error.body, dict) else None
-    said = str(body.get("message", "")) if isinstance(body, dict) else ""
-    said = shorten(clean(said).replace(api_key, "[the key]"), 300).rstrip(".")
-    detail = f": {said}." if said else "."
-    if status in (429, 529):
-        after = error.response.headers.get("retry-after", "")
-        wait = float(after) if after.isdecimal() else 0
-        return NotBilled(f"The provider is busy ({status}){detail}", transient=True, retry_after=wait)
-    if 400 <= status < 500 and status != 408:
-        advice = " Check ANTHROPIC_API_KEY." if status == 401 else ""
-        too_long = status == 413 or bool(_TOO_LONG.search(said))
-        return NotBilled(f"The provider refused the request ({status}){detail}{advice}", too_long=too_long)
-    when = "during its reply" if status == 200 else f"({status})"
-    return MaybeBilled(f"The provider failed {when}{detail}")

@@ -1,0 +1,103 @@
+"""What is known of a model: from its provider's own list where that has been read, else from the price library."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING
+
+from foundation.core.text import clean
+from foundation.core.tokens import estimate_tokens
+from foundation.gateway.messages import (
+    DEFAULT_OUTPUT_TOKENS,
+    Request,
+    TextBlock,
+    ToolCall,
+    text_of,
+    without_thinking,
+)
+from foundation.gateway.models import ListedModel
+from foundation.gateway.provider import find_provider
+
+if TYPE_CHECKING:  # genai_prices is slow to import, so only the functions that need it load it.
+    from genai_prices.types import ModelInfo
+
+USUAL_WINDOW = 200_000
+SMALL_WINDOW = 64_000
+# Guesses, for a likely cost.
+ANSWER_TOKENS = 500
+THINKING_TOKENS = {"low": 300, "medium": 1000, None: 1500, "high": 1500, "xhigh": 4000, "max": 8000}
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    """None is for what isn't known."""
+
+    name: str
+    window: int | None
+    max_output: int | None
+    efforts: tuple[str, ...] | None
+
+    @property
+    def thinks(self) -> bool:
+        """Those that take an effort are the ones that think unasked."""
+        return bool(self.efforts)
+
+    def fit(self, request: Request, effort: str | None) -> Request:
+        """With no more output than the model gives, and this effort unless the model refuses it."""
+        return replace(
+            request,
+            max_tokens=self.allow(request.max_tokens),
+            effort=effort if self.efforts is None or effort in self.efforts else None,
+        )
+
+    def fit_chore(self, request: Request) -> Request:
+        """A summary's or a distillation's, which needs room to think and little thought."""
+        roomy = replace(request, max_tokens=DEFAULT_OUTPUT_TOKENS) if self.thinks else request
+        return self.fit(roomy, "low" if self.thinks else None)
+
+    def allow(self, max_tokens: int) -> int:
+        """Some servers refuse a request whose input and longest reply together pass the window."""
+        room = self.window // 4 if self.window and self.window < SMALL_WINDOW else max_tokens
+        return min(max_tokens, self.max_output or max_tokens, room)
+
+    def guess_output(self, request: Request) -> int:
+        thinking = THINKING_TOKENS[request.effort] if self.thinks or request.effort else 0
+        return min(ANSWER_TOKENS + thinking, request.max_tokens)
+
+    def find_excess(self, request: Request) -> str:
+        """Why the request can't be sent, or "" if it fits."""
+        if self.window and (tokens := estimate_input(request)) > self.window:
+            return (
+                f"The prompt is too large: about {tokens:,} tokens, and {self.name} reads at most {self.window:,}. "
+                "Bind fewer or shorter skills, send less, or choose another model."
+            )
+        return ""
+
+
+def estimate_input(request: Request) -> int:
+    texts = [text_of(request.system), *(str(vars(tool)) for tool in request.tools)]
+    for content in (message.content for message in request.messages):
+        blocks = [TextBlock(content)] if isinstance(content, str) else without_thinking(content)
+        texts += [str(block.input) if isinstance(block, ToolCall) else block.text or "" for block in blocks]
+    return sum(map(estimate_tokens, texts))
+
+
+def find_facts(model: str) -> ModelFacts:
+    (provider, name), entry = find_provider(model), find_entry(model)
+    listed = ListedModel.objects.filter(name__iexact=clean(model)[:300]).first() or ListedModel()
+    efforts = provider.find_efforts(name) if listed.efforts is None else tuple(listed.efforts)
+    return ModelFacts(
+        model, listed.window or (entry.context_window if entry else None), listed.max_output, efforts
+    )
+
+
+def find_entry(model: str) -> "ModelInfo | None":
+    provider, name = find_provider(model)
+    return next((entry for entry in read_catalogue(provider.catalogue) if entry.is_match(name)), None)
+
+
+@cache
+def read_catalogue(provider: str) -> "list[ModelInfo]":
+    """From the data that genai-prices brings. Nothing is fetched."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    return next((one.models for one in get_snapshot().providers if one.id == provider), [])

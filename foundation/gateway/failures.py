@@ -1,0 +1,94 @@
+"""How a call can fail, sorted by the one thing that matters: whether it may have cost money."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+
+from foundation.core.text import clean, shorten
+
+_TOO_LONG = re.compile(
+    r"(prompt|request|input) (is )?too (long|large)|exceed.{0,40}context|context.{0,20}(length|size)", re.I
+)
+_STALE_THINKING = re.compile(
+    r"thinking.{0,200}(signature|bound|binding|prefix|modified)|signature.{0,80}thinking", re.I
+)
+_SPEND_LIMIT = re.compile(r"(spend|usage)[ _]limit|insufficient_quota|credit_balance", re.I)
+
+
+class Cause(Enum):
+    REFUSED = auto()
+    BUSY = auto()
+    UNREACHABLE = auto()
+    TOO_LONG = auto()
+    STALE_THINKING = auto()
+
+
+class NotBilled(Exception):
+    """The request never left, or the provider turned it away."""
+
+    def __init__(self, message: str, cause: Cause = Cause.REFUSED, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.cause, self.retry_after = cause, retry_after
+
+
+class MaybeBilled(Exception):
+    """The provider may have started work. Such a call is never sent again by itself."""
+
+
+def classify_status(
+    status: int,
+    said: str,
+    headers: Mapping[str, str],
+    *,
+    code: str = "",
+    is_busy: bool = False,
+    credentials: str = "the key",
+) -> Exception:
+    """What an HTTP error means. `said` and `code` are the provider's own, and `is_busy` is for its way of saying so."""
+    said = shorten(clean(said), 300).rstrip(".")
+    detail = f": {said}." if said else "."
+    if 400 <= status < 500 and _SPEND_LIMIT.search(f"{code} {said}"):
+        advice = "Waiting won't help: raise the limit in the provider's console."
+        return NotBilled(
+            f"The account has reached its spend limit at the provider ({status}){detail} {advice}"
+        )
+    if is_busy or status in (429, 529):
+        number = f" ({status})" * (status != 200)
+        return NotBilled(f"The provider is busy{number}{detail}", Cause.BUSY, _read_wait(headers))
+    if 400 <= status < 500 and status != 408:
+        cause = Cause.STALE_THINKING if _STALE_THINKING.search(said) else Cause.REFUSED
+        cause = Cause.TOO_LONG if status == 413 or _TOO_LONG.search(said) else cause
+        return NotBilled(
+            f"The provider refused the request ({status}){detail}"
+            + f" Check {credentials}." * (status == 401),
+            cause,
+        )
+    return MaybeBilled(
+        f"The provider failed {'during its reply' if status == 200 else f'({status})'}{detail}"
+    )
+
+
+def classify_break(error: BaseException, address: str) -> Exception:
+    """What an SDK's connection error means. `address` is the variable that names the server."""
+    import httpx2
+
+    if isinstance(error.__cause__, httpx2.UnsupportedProtocol):
+        return NotBilled(f"{address} is not a usable URL.")
+    if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout):
+        return NotBilled(
+            f"The provider could not be reached. Check the network and {address}.", Cause.UNREACHABLE
+        )
+    return MaybeBilled("The connection to the provider timed out or broke.")
+
+
+def _read_wait(headers: Mapping[str, str]) -> float:
+    """`retry-after` is a number of seconds, or a date."""
+    given = headers.get("retry-after", "").strip()
+    with suppress(ValueError, TypeError):
+        if re.fullmatch(r"[0-9.]{1,12}", given):
+            return float(given)
+        return (parsedate_to_datetime(given) - datetime.now(UTC)).total_seconds()
+    return 0

@@ -1,0 +1,1 @@
+"""Checking an installation, and saying how to mend what is wrong."""
