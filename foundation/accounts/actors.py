@@ -14,6 +14,10 @@ class Actor:
     scope: str = Scope.FULL
     employee: str = ""
     is_active: bool = True
+    is_borrowed: bool = False
+    """By a token that somebody else made in this person's name, which opens no private space."""
+    company: frozenset[int] = frozenset()
+    """The other people in a chat. A private space is reached only if all of them are its members too."""
 
     @classmethod
     def of(cls, user: User) -> "Actor":
@@ -26,6 +30,10 @@ class Actor:
     @property
     def is_admin(self) -> bool:
         return self.has(Role.ADMIN)
+
+    @property
+    def is_command_line(self) -> bool:
+        return self.name == COMMAND_LINE.name
 
     def has(self, role: Role) -> bool:
         return Role.values.index(self.role) >= Role.values.index(role)

@@ -50,6 +50,14 @@ class Invitation(models.Model):
     expires_at = models.DateTimeField()
 
 
+class RenewedLink(models.Model):
+    """Whoever makes another person's link could sign in as them, so the members of their spaces are told."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="renewed_links")
+    author = models.CharField(max_length=64)
+    at = models.DateTimeField(default=timezone.now)
+
+
 class Token(models.Model):
     """An API token, which acts with its owner's present role. Only its digest is kept."""
 
@@ -59,6 +67,7 @@ class Token(models.Model):
     employee = models.CharField(
         max_length=64, blank=True, help_text="The only one that an agent's token opens."
     )
+    is_borrowed = models.BooleanField(default=False, help_text="Somebody else made it in its owner's name.")
     prefix = models.CharField(max_length=12)
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(default=timezone.now)

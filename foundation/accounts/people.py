@@ -48,6 +48,8 @@ def renew_link(*, actor: Actor, name: str) -> str:
         if not user.is_active:
             raise Conflict(f"{user.name} is disabled. Enable them first.")
         user.invitations.all().delete()
+        if user.pk != actor.user_id or actor.is_borrowed:
+            user.renewed_links.create(author=actor.name)
         return _issue_link(user)
 
 

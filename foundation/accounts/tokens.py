@@ -35,6 +35,7 @@ def create_token(
             digest=digest(secret),
             scope=scope,
             employee=employee,
+            is_borrowed=actor.is_borrowed or actor.user_id not in (None, user.pk),
         )
     return token, secret
 
@@ -71,4 +72,6 @@ def authenticate_header(authorization: str) -> Actor:
     # Noting every use would make each read wait for the write lock.
     if token.last_used_at is None or now - token.last_used_at > timedelta(hours=1):
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
-    return replace(Actor.of(token.user), scope=token.scope, employee=token.employee)
+    return replace(
+        Actor.of(token.user), scope=token.scope, employee=token.employee, is_borrowed=token.is_borrowed
+    )
