@@ -72,7 +72,7 @@ def compact(state: State, reason: Reason, *, turn: Turn, lease: Lease, ask: Ask,
         reply = ask(step := f"compact-{reason}", planned.request)
         cost = total_charged(lease.job.calls.filter(step=step))
         written = reply.text.strip()
-        ending = describe_ending(reply.stop_reason, reply.detail)
+        ending = describe_ending(reply.stop_reason, "")  # The provider's own words would be one more copy.
         if ending or not written:
             raise Conflict(f"{ending or 'The summary was empty.'} The conversation is as it was.")
     after = state.rebuilt()  # Only now, so that what changed during the call is in it.

@@ -57,6 +57,11 @@ class Preview:
     """`request`, before it was encoded."""
     likely_cost_usd: Decimal | None = None
 
+    @property
+    def smallest_request(self) -> Request:
+        """With none of the earlier messages, which a compaction can shorten."""
+        return replace(self.state, messages=[]).request(self.text)
+
 
 @dataclass(frozen=True)
 class Totals:
@@ -153,6 +158,7 @@ def preview(conversation: Conversation, text: str, actor: Actor = ANYONE) -> Pre
             "There is nothing to compress yet. Resume a conversation, or send a message.", field="message"
         )
     reason = Reason.ASKED if topic is not None else Reason.FULL if state.is_full(text) else None
+    reason = reason or (Reason.TOO_LONG if state.overflows(text) else None)
     reason = reason or (Reason.WITHDRAWN if state.holds_withdrawn else None)
     summary = compaction.plan(state, reason, topic or "").request if reason else None
     turn = None if topic is not None else (state.rebuilt() if reason else state).request(text)
@@ -197,7 +203,8 @@ def _after_open_turns(state: State) -> State | None:
 
 
 def check_online(actor: Actor, shown: Preview) -> None:
-    Offer(CHAT_ONLINE, account_of(shown.state.conversation.employee), shown.first_request).check(actor)
+    account = account_of(shown.state.conversation.employee)
+    Offer(CHAT_ONLINE, account, shown.first_request, shown.smallest_request).check(actor)
     require_scrubbed(shown.state.conversation)
 
 

@@ -131,7 +131,7 @@ def preview_out(shown: Preview) -> PreviewOut:
         "request": shown.request,
         "compaction_first": shown.compaction.value if shown.compaction else None,
         "context_tokens": shown.state.tokens,
-        "too_large": (shown.first_request and shown.state.facts.find_excess(shown.first_request)) or None,
+        "too_large": shown.state.facts.find_excess(shown.smallest_request) or None,
         "likely_cost_usd": format_optional_usd(shown.likely_cost_usd),
         "max_cost_usd": format_optional_usd(shown.max_cost_usd),
     }

@@ -84,6 +84,10 @@ class State:
             and self.tokens + estimate_tokens(text) >= self.sizes.trigger
         )
 
+    def overflows(self, text: str) -> bool:
+        """Some servers would cut such a request short, and say nothing."""
+        return bool(self.messages and self.facts.find_excess(self.request(text)))
+
     def request(self, text: str = "") -> Request:
         """`text` is a message that isn't stored yet."""
         request = build_request(

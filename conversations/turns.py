@@ -122,6 +122,8 @@ class _ChatTurn(TurnEngine):
                 self._compact(Reason.FULL)
             except AlembicError as error:
                 compaction.note_failure(self.conversation, error)
+        if self._load().overflows(self.turn.text):
+            self._compact(Reason.TOO_LONG)
         if self._load().holds_withdrawn:
             self._compact(Reason.WITHDRAWN)
         self._append("user", [TextBlock(self.turn.text)])

@@ -3,16 +3,17 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 from django.conf import settings
+from more_itertools import flatten, map_reduce
 
 from distillation.core.judging import FAILURES
-from distillation.core.requests import SentTurn, Span, build_request, pack, split_turn
+from distillation.core.requests import Limits, SentTurn, Span, build_request, pack, split_turn
 from distillation.models import Batch, SentSpan
 from distillation.turns import SessionTurns, in_groups
 from foundation.core.errors import Invalid
@@ -79,8 +80,8 @@ class Planner:
     retry: bool = False
     """Whether to pay again for replies that were of no use."""
     job_id: int | None = None
-    is_fitted: bool = True
-    """False for a job from before requests were fitted to their model, which sends those that it showed."""
+    agreed_limits: Limits | None = None
+    """A job sends the requests that it showed, whatever has been learnt of the model since."""
     count: int = 0
     sessions: int = 0
     earlier: Counter[str] = field(default_factory=Counter)
@@ -94,6 +95,10 @@ class Planner:
     def __post_init__(self) -> None:
         self._tariff, self._facts = find_tariff(self.model), find_facts(self.model)
         self.max_cost_usd = Decimal(0) if self._tariff else None
+        fitted = self._facts.fit_chore(build_request([], self.model))
+        self.limits = self.agreed_limits or Limits.within(
+            self._facts.window, fitted.max_tokens, fitted.effort
+        )
 
     @property
     def digest(self) -> str:
@@ -110,15 +115,13 @@ class Planner:
                 self.sessions += 1
                 turns = [turn for turn in material.turns if hash(turn.digest) not in self._planned]
                 self._planned.update(hash(turn.digest) for turn in turns)
+                size = self.limits.max_bytes
                 spans = (
-                    span
-                    for turn in turns
-                    for span in split_turn(turn)
-                    if (turn.digest, span.start) not in covered
+                    span for turn in turns for span in split_turn(turn, size, covered.get(turn.digest, ()))
                 )
-                yield from (self._price(material, some) for some in pack(spans))
+                yield from (self._price(material, some) for some in pack(spans, size))
 
-    def _find_covered(self, turns: list[SentTurn]) -> set[tuple[str, int]]:
+    def _find_covered(self, turns: list[SentTurn]) -> Mapping[str, list[range]]:
         taken = {
             batch: spans
             for batch, spans in find_batches(self.model, turns).items()
@@ -126,11 +129,14 @@ class Planner:
         }
         self.earlier.update(_fate(batch) for batch in taken if batch.pk not in self._counted)
         self._counted.update(batch.pk for batch in taken)
-        return {(span.turn, span.start) for spans in taken.values() for span in spans}
+        return map_reduce(
+            flatten(taken.values()), lambda span: span.turn, lambda span: range(span.start, span.end)
+        )
 
     def _price(self, material: SessionTurns, spans: list[Span]) -> PlannedRequest:
-        request = build_request(spans, self.model)
-        request = self._facts.fit_chore(request) if self.is_fitted else request
+        request = replace(
+            build_request(spans, self.model), max_tokens=self.limits.max_tokens, effort=self.limits.effort
+        )
         self.likely_cost_usd += self._tariff.likely_cost(request, self._facts) if self._tariff else 0
         cost = self._tariff.highest_cost(request) if self._tariff else None
         part = PlannedRequest(material.session, spans, request, cost, material.agent)

@@ -9,6 +9,7 @@ from django.db.models import Count, Q, QuerySet
 
 from distillation import paying
 from distillation.core.judging import FAILURES
+from distillation.core.requests import Limits
 from distillation.models import Batch, Claim
 from distillation.planning import Plan, PlannedRequest, Planner, call_of, find_batches, make_plan
 from distillation.shapes import Distilled, PlanOut, RateOut, claim_out, plan_out
@@ -39,7 +40,7 @@ class Distillation(Payload):
     sessions: list[int]
     agreed: dict[str, str | None]
     """The highest cost of each request that was shown, by its digest."""
-    is_fitted: bool = False
+    limits: Limits = Limits()
     counted: dict[str, int] = {}
     """What was sent and written before the job last waited for its provider."""
 
@@ -103,7 +104,7 @@ def start_plan(
         retry=planner.retry,
         sessions=keys,
         agreed=plan.prices,
-        is_fitted=True,
+        limits=planner.limits,
     )
     title = f"Distil {counted(planner.sessions, 'session')} with {planner.model}"
     return create_job(actor=actor, kind="sessions.distill", title=title, params=params, inline=inline)
@@ -125,7 +126,7 @@ def perform(lease: Lease, asked: Distillation, materials: Iterable[SessionTurns]
 class _Run:
     def __init__(self, lease: Lease, asked: Distillation) -> None:
         self.lease, self.asked = lease, asked
-        self.planner = Planner(asked.model, asked.retry, lease.job.pk, asked.is_fitted)
+        self.planner = Planner(asked.model, asked.retry, lease.job.pk, asked.limits)
         self.obstacle: AlembicError | None = None
         self.counts: Counter[str] = Counter(asked.counted)
         self.batches: dict[int, Batch] = {}

@@ -18,6 +18,7 @@ from foundation.db import exclusive
 from skills.services import list_skills, require_skills
 
 Change = Literal["new", "updated", "unchanged"]
+_OLD_OUTPUT_TOKENS = 4096
 
 
 def list_employees(*, archived: bool = False) -> QuerySet[Employee]:
@@ -58,6 +59,7 @@ def save_employee(
         employee = Employee.objects.filter(slug__iexact=definition.id).first() or Employee(slug=definition.id)
         _check_succession(employee, definition, based_on)
         before = Definition.model_validate(employee.file) if employee.pk else None
+        definition = _keeping_old_limit(before, definition)
         _check_privileges(actor, before, definition)
         require_agreement(before, definition, agreed_monthly_usd)
         change: Change = "new"
@@ -88,6 +90,16 @@ def require_active(employee: Employee) -> None:
         raise Conflict(
             f"{employee.slug} is archived. Restore it on its page, or with `alembic employee restore`."
         )
+
+
+def _keeping_old_limit(before: Definition | None, after: Definition) -> Definition:
+    """The same file as before must not become dearer because the default has risen."""
+    is_unsaid = "max_output_tokens" not in after.limits.model_fields_set
+    if not (before and is_unsaid and before.limits.max_output_tokens == _OLD_OUTPUT_TOKENS):
+        return after
+    return after.model_copy(
+        update={"limits": after.limits.model_copy(update={"max_output_tokens": _OLD_OUTPUT_TOKENS})}
+    )
 
 
 def _check_succession(employee: Employee, definition: Definition, based_on: int | None) -> None:

@@ -12,7 +12,7 @@ from memory.core.echoes import own_spans
 
 MAX_BYTES = 20_000
 MAX_OUTPUT_TOKENS = 4096
-_TAG_BYTES = 60
+_TAG_BYTES, _MIN_BYTES, _BYTES_PER_TOKEN = 60, 1000, 3
 
 # It gives no example, because a model copies examples into its answer.
 INSTRUCTIONS = """\
@@ -83,11 +83,28 @@ class Span:
         return self.turn.text[self.start : self.end]
 
 
-def split_turn(turn: SentTurn) -> Iterator[Span]:
-    """The parts of a turn that are sent: all but echoes of our own text, cut to fit a request."""
+@dataclass(frozen=True)
+class Limits:
+    """What suits a model. The defaults are those of a job from before requests were fitted to theirs."""
+
+    max_tokens: int = MAX_OUTPUT_TOKENS
+    effort: str | None = None
+    max_bytes: int = MAX_BYTES
+
+    @classmethod
+    def within(cls, window: int | None, max_tokens: int, effort: str | None) -> "Limits":
+        room = (window - max_tokens) * _BYTES_PER_TOKEN - len(INSTRUCTIONS) if window else MAX_BYTES
+        return cls(max_tokens, effort, max(min(room, MAX_BYTES), _MIN_BYTES))
+
+
+def split_turn(turn: SentTurn, max_bytes: int = MAX_BYTES, sent: Sequence[range] = ()) -> Iterator[Span]:
+    """The parts of a turn to send: all but echoes of our own text and what was `sent`, cut to fit a request."""
     for start, end in own_spans(turn.text):
         while start < end:
-            fitting = turn.text[start : min(end, start + MAX_BYTES)].encode()[: MAX_BYTES - _TAG_BYTES]
+            if earlier := next((part for part in sent if start in part), None):
+                start = earlier.stop
+                continue
+            fitting = turn.text[start : min(end, start + max_bytes)].encode()[: max_bytes - _TAG_BYTES]
             piece = fitting.decode(errors="ignore")
             cut = len(piece) if start + len(piece) == end else _natural_end(piece)
             if piece[:cut].strip():
@@ -102,13 +119,13 @@ def _natural_end(piece: str) -> int:
     return len(piece)
 
 
-def pack(spans: Iterable[Span]) -> Iterator[list[Span]]:
+def pack(spans: Iterable[Span], max_bytes: int = MAX_BYTES) -> Iterator[list[Span]]:
     """Fill each request with as many whole spans as fit."""
     batch: list[Span] = []
     size = 0
     for span in spans:
         needed = len(span.text.encode()) + _TAG_BYTES
-        if batch and size + needed > MAX_BYTES:
+        if batch and size + needed > max_bytes:
             yield batch
             batch, size = [], 0
         batch.append(span)

@@ -20,6 +20,7 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
 from foundation.db import exclusive, save_changes
 from foundation.gateway.ledger import OverBudget, list_calls
+from foundation.gateway.models import CallState
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.running import Lease
@@ -32,6 +33,8 @@ class ScheduledTurn(Payload):
     online: bool
     version: int | None = None
     """The employee's, as the person who asked for the turn was shown it."""
+    is_due: bool = False
+    """The scheduler fired it."""
 
 
 def list_schedules(employee: Employee | None = None) -> QuerySet[Schedule]:
@@ -149,10 +152,18 @@ def perform(lease: Lease, asked: ScheduledTurn) -> Mapping[str, object]:
             pauses.require_spender(lease.job.actor)
             preview.offer.check(lease.job.actor)
             runs.create_run(preview, lease.job)
+        elif not lease.job.calls.exclude(state=CallState.RELEASED).exists():
+            _require_still_wanted(schedule, asked)
         return runs.perform(lease, asked)
     except (OverBudget, pauses.OwnerCannotSpend) as error:
         pauses.pause_for(schedule, error)
         raise
+
+
+def _require_still_wanted(schedule: Schedule, asked: ScheduledTurn) -> None:
+    """After waiting out an outage. A person may run a paused schedule, but the scheduler may not."""
+    if not (schedule.online and schedule.next_at) or (asked.is_due and schedule.pause_reason):
+        raise Conflict("The schedule was paused, set offline or removed while this waited. Nothing was sent.")
 
 
 def note_ending(job_id: int) -> None:
@@ -177,7 +188,7 @@ def _fire(
             actor=actor,
             kind=KIND,
             title=title,
-            params=ScheduledTurn(online=online, version=version),
+            params=ScheduledTurn(online=online, version=version, is_due=due_at == schedule.next_at),
             inline=inline,
         )
     schedule.firings.create(due_at=due_at, job=job)

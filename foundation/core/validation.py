@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from foundation.core.errors import Invalid
-from foundation.core.money import MAX_USD, format_usd
+from foundation.core.money import MAX_USD, PLACES, format_usd
 from foundation.core.text import clean, quoted
 from foundation.core.times import parse_time
 
@@ -66,7 +66,7 @@ Text = Annotated[str, BeforeValidator(_clean)]
 Filled = Annotated[Text, AfterValidator(_filled)]
 Time = Annotated[datetime, BeforeValidator(_time)]
 ModelName = Annotated[Text, AfterValidator(_model)]
-Dollars = Annotated[Decimal, Field(ge=0, le=MAX_USD, decimal_places=6), PlainSerializer(format_usd)]
+Dollars = Annotated[Decimal, Field(ge=0, le=MAX_USD, decimal_places=PLACES), PlainSerializer(format_usd)]
 
 
 class Strict(BaseModel):

@@ -51,7 +51,7 @@ class ModelFacts:
 
     def fit_chore(self, request: Request) -> Request:
         """A summary's or a distillation's, which needs room to think and little thought."""
-        roomy = replace(request, max_tokens=DEFAULT_OUTPUT_TOKENS) if self.thinks else request
+        roomy = request if self.efforts == () else replace(request, max_tokens=DEFAULT_OUTPUT_TOKENS)
         return self.fit(roomy, "low" if self.thinks else None)
 
     def allow(self, max_tokens: int) -> int:

@@ -140,6 +140,8 @@ def settle(call: Call, response: Mapping[str, Any], tariff: Tariff) -> Reply:
             call.note = "The provider reported no usage, so the highest cost is charged."
         elif reply.billed_usd == 0:
             call.note = "The provider doesn't bill this refusal."
+        elif cost > call.reserved_usd:
+            call.note = "It cost more than the price that is set here allows for. Correct that price."
         elif reply.price_factor != 1:
             call.note = f"It was served in a region that costs {reply.price_factor} times the price."
         call.save()
@@ -169,9 +171,14 @@ def erase_replies(calls: QuerySet[Call], marker: str) -> None:
 
 
 def erase_thinking(calls: QuerySet[Call]) -> None:
-    """A signature holds the model's whole reasoning, which no search can read, so all of it goes."""
+    """A signature holds the model's whole reasoning, which no search can read, so all of it goes.
+
+    So does the reason for a refusal, of which the run or the turn keeps a copy that can be searched.
+    """
     for call in calls.filter(response__isnull=False):
-        if (reply := call.reply) and len(kept := without_thinking(reply.blocks)) < len(reply.blocks):
+        if (reply := call.reply) and (
+            (kept := without_thinking(reply.blocks)) != list(reply.blocks) or reply.detail
+        ):
             save_changes(call, response=dump_edited(replace(reply, blocks=kept)))
 
 

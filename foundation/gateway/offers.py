@@ -21,12 +21,14 @@ class Offer:
     """As in "Only a member can ..."."""
     account: Account
     first_request: Request | None
+    smallest_request: Request | None = None
+    """What must fit the model's window, where the first request can be made smaller."""
 
     def check(self, actor: Actor) -> None:
         """Raise now what `make_call` would refuse, so that nobody waits for a worker to hear it."""
         actor.require(Role.MEMBER, self.action)
         if request := self.first_request:
-            if excess := find_facts(request.model).find_excess(request):
+            if excess := find_facts(request.model).find_excess(self.smallest_request or request):
                 raise TooLong(excess)
             find_provider(request.model)[0].check_setup()
             check_budget(self.account, require_tariff(request.model).highest_cost(request))

@@ -2,7 +2,7 @@
 
 import logging
 import random
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from django.utils import timezone
 
@@ -29,7 +29,9 @@ def wait_to_retry(lease: Lease, failure: NotBilled, *, is_attended: bool) -> Non
     """Returns when it is time for the next try. Raises Later for a worker to come back, or a Conflict to give up."""
     tries = lease.job.calls.order_by("-id").values_list("state", "created_at")[:200]
     failed = [at for _, at in takewhile(lambda row: row[0] == CallState.RELEASED, tries)]
-    waited = (timezone.now() - failed[-1]).total_seconds()
+    # A longer gap between two tries was sleep, or a wait that the provider asked for.
+    gaps = ((later - earlier).total_seconds() for later, earlier in pairwise([timezone.now(), *failed]))
+    waited = sum(min(gap, 2 * LONGEST_SECONDS) for gap in gaps)
     # At random, so that the jobs which one outage stopped don't all come back at once.
     backoff = min(FIRST_SECONDS * 2 ** min(len(failed) - 1, 30), LONGEST_SECONDS) * random.uniform(0.8, 1)
     delay = max(backoff, failure.retry_after)

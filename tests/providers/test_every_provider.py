@@ -86,7 +86,7 @@ def test_a_distillation_sends_its_dry_run_and_has_room_to_think(cli, provider, m
     cli("import", write_files(tmp_path / "h", {"a.jsonl": claude_lines(SAID)}), "--write")
     command = ("session", "distill", "--agent", "team", "--model", model)
     plan = cli(*command)
-    provider.will(Reply(CLAIMS, thinks_for=4000 if model == MODELS["local"] else 20_000))
+    provider.will(Reply(CLAIMS, thinks_for=12_000 if model == MODELS["local"] else 20_000))
 
     assert (cli(*command, "--online", "--write")["new"], provider.requests) == (1, plan["requests"])
     assert 0 < Decimal(plan["likely_cost_usd"]) < Decimal(plan["max_cost_usd"])
@@ -254,3 +254,17 @@ def test_missing_credentials_are_named_and_hold_no_money(installation, provider,
 
     assert re.search(f"{unset.split()[0]}|credentials", refusal)
     assert (installation("spend")["reserved_usd"], provider.requests) == ("0", [])
+
+
+def test_an_erasure_reaches_the_reason_for_a_refusal(cli, chat, provider, model):
+    remember("The vault phrase is quokkazebra.", id="a")
+    hire(model=model, stores=["semantic"])
+    provider.default = lambda request: Reply(
+        "", "refusal", refusal={"explanation": "I won't say quokkazebra."}
+    )
+    chat("Vault?")
+    cli(*RUN, "--online")
+
+    cli("memory", "erase", "a", "--agent", "ana", "--reason", "x")
+
+    assert [one for one in apps.get_models() if "quokkazebra" in str(list(one.objects.values()))] == []

@@ -5,6 +5,7 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
+from employees.schedules.services import tick
 from foundation.gateway import waiting
 from foundation.gateway.models import Call
 from foundation.jobs import services
@@ -136,3 +137,46 @@ def test_a_live_job_outlasts_the_machines_sleep(api, provider, skip_ahead):
         1,
         "settled",
     )
+
+
+def test_sleep_does_not_use_up_the_patience(distillation, provider, skip_ahead):
+    provider.will(LATER, Reply(status=529), claim(0), claim(1), claim(2))
+    carry_out(distillation)
+    skip_ahead(hours=8)
+
+    carry_out(distillation)
+
+    assert (Job.objects.get().state, Job.objects.get().result["new"]) == ("done", 3)
+
+
+def test_a_waiting_distillation_sends_what_it_showed_though_the_model_list_changes(
+    distillation, cli, provider, skip_ahead
+):
+    provider.will(claim(0), LATER, claim(1), claim(2))
+    carry_out(distillation)
+    provider.models = [{"id": MODEL, "max_tokens": 9000}]
+    cli("model", "list", "--online")
+    skip_ahead(hours=1)
+
+    carry_out(distillation)
+
+    assert (Job.objects.get().result["new"], Job.objects.get().result["remaining"]) == (3, 0)
+
+
+@pytest.mark.parametrize("change", ["paused", "offline", "removed"])
+def test_a_waiting_schedule_that_is_no_longer_wanted_spends_nothing(cli, provider, skip_ahead, change):
+    schedule = {"cron": "*/5 * * * *", "goal": "Go", "online": True}
+    hire(schedule=[schedule])
+    provider.will(LATER)
+    skip_ahead(minutes=5)
+    tick()
+    carry_out(Job.objects.get().pk)
+    if change == "paused":
+        cli("schedule", "pause", cli("schedule", "list")[0]["id"])
+    else:
+        hire(schedule=[schedule | {"online": False}] if change == "offline" else [])
+    skip_ahead(hours=1)
+
+    carry_out(Job.objects.get().pk)
+
+    assert (Job.objects.get().state, len(provider.requests)) == ("failed", 1)
