@@ -61,6 +61,8 @@ api = Api(
 )
 for module in (
     "memory.api",
+    "memory.spaces.api",
+    "memory.projects.api",
     "skills.api",
     "employees.api",
     "employees.schedules.api",
@@ -73,6 +75,7 @@ for module in (
     "distillation.api",
     "memory.review.api",
     "operations.erasure.api",
+    "operations.moving.api",
     "operations.readiness",
     "operations.doctor.api",
     "foundation.jobs.api",

@@ -16,6 +16,7 @@ from foundation.jobs.kinds import JobKind, Payload
 from foundation.jobs.lanes import IMPORTS, UNATTENDED_CALLS
 from foundation.jobs.running import Lease
 from foundation.uploads.services import UploadImport, delete_spent_uploads, import_upload
+from memory.access import confine, list_confined
 from memory.erasure.tombstones import Purge
 from memory.logs import import_logs
 from operations.doctor import trial
@@ -35,11 +36,17 @@ def import_sessions(lease: Lease, upload: uploads.SessionImport) -> Mapping[str,
     }
 
 
+def import_memory(lease: Lease, upload: UploadImport) -> Mapping[str, object]:
+    return import_upload(
+        partial(import_logs, on_space=lambda name: confine(lease.job, [name])), lease, upload
+    )
+
+
 _upload = partial(JobKind, lane=IMPORTS, after=lambda job_id: delete_spent_uploads())
 _run = partial(
     JobKind,
     fill_results=runs.fill_results,
-    hidden_from=lambda actor: Run.objects.hidden_from(actor).values("job"),
+    hidden_from=Run.objects.hidden_from,
 )
 
 KINDS: list[JobKind[Any]] = [
@@ -50,10 +57,16 @@ KINDS: list[JobKind[Any]] = [
         fill_results=uploads.fill_titles,
         hidden_from=uploads.list_hidden,
     ),
-    _upload("memory.import", UploadImport, partial(import_upload, import_logs)),
+    _upload("memory.import", UploadImport, import_memory, hidden_from=list_confined),
     _upload("skills.import", UploadImport, partial(import_upload, import_skills)),
     _upload("employees.import", UploadImport, partial(import_upload, import_employees)),
-    JobKind("sessions.distill", distillation.Distillation, distillation.perform, UNATTENDED_CALLS),
+    JobKind(
+        "sessions.distill",
+        distillation.Distillation,
+        distillation.perform,
+        UNATTENDED_CALLS,
+        hidden_from=list_confined,
+    ),
     _run("employees.turn", Payload, runs.perform),
     _run(
         "employees.scheduled",
@@ -68,8 +81,8 @@ KINDS: list[JobKind[Any]] = [
         turns.perform,
         after=turns.wake_next,
         fill_results=turns.fill_results,
-        hidden_from=lambda actor: Turn.objects.hidden_from(actor).values("job"),
+        hidden_from=Turn.objects.hidden_from,
     ),
     JobKind("doctor.trial", trial.Trial, trial.perform),
-    JobKind("erasure.purge", Purge, erasure.perform),
+    JobKind("erasure.purge", Purge, erasure.perform, hidden_from=list_confined),
 ]

@@ -71,7 +71,11 @@ TEMPLATES = [
         "DIRS": [_ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["django.templatetags.static", "foundation.web.filters"],
+            "builtins": [
+                "django.templatetags.static",
+                "foundation.web.filters",
+                "memory.templatetags.records",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",

@@ -6,12 +6,14 @@ from coding_agents import views as coding_agents
 from operations import home
 from operations.doctor.views import doctor
 from operations.erasure import views as erasure
+from operations.moving.views import move_session
 
 urlpatterns = [
     path("", home.home, name="home"),
     path("healthz", home.healthz, name="healthz"),
     path("memory/<int:pk>/erase/", erasure.erase_record, name="record-erase"),
     path("sessions/<int:pk>/erase/", erasure.erase_session, name="session-erase"),
+    path("sessions/<int:pk>/move/", move_session, name="session-move"),
     path("doctor/", doctor, name="doctor"),
     path("connect/", coding_agents.connect, name="connect"),
     path("api/v1/", api.urls),

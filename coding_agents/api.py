@@ -26,10 +26,10 @@ def list_tools(request: HttpRequest, id: str) -> Listing[dict[str, Any]]:
 
 
 @router.post("/employees/{id}/tools/{name}", response=serving.ResultOut)
-def call_tool(request: HttpRequest, id: str, name: str, body: CallIn) -> serving.ResultOut:
-    return serving.run_tool(actor_of(request), id, name, body.input)
+def call_tool(request: HttpRequest, id: str, name: str, body: CallIn, project: str = "") -> serving.ResultOut:
+    return serving.run_tool(actor_of(request), id, name, body.input, project)
 
 
 @router.get("/employees/{id}/memory-block", response=BlockOut)
-def show_memory_block(request: HttpRequest, id: str) -> BlockOut:
-    return {"block": serving.memory_block(actor_of(request), id)}
+def show_memory_block(request: HttpRequest, id: str, project: str = "", private: bool = False) -> BlockOut:
+    return {"block": serving.memory_block(actor_of(request), id, project, private)}

@@ -39,15 +39,21 @@ class Backend:
     run_tool: Callable[[str, Any], serving.ResultOut]
 
 
-def local(actor: Actor, slug: str) -> Backend:
-    return Backend(partial(serving.list_tools, actor, slug), partial(serving.run_tool, actor, slug))
+def local(actor: Actor, slug: str, project: str = "") -> Backend:
+    return Backend(
+        partial(serving.list_tools, actor, slug), partial(serving.run_tool, actor, slug, project=project)
+    )
 
 
-def remote(server: Remote, slug: str) -> Backend:
+def remote(server: Remote, slug: str, project: str = "") -> Backend:
     path = f"/employees/{quote(slug, safe='')}/tools"
     return Backend(
         lambda: server.call("GET", path)["items"],
-        lambda name, given: server.call("POST", f"{path}/{quote(name, safe='')}", {"input": storable(given)}),
+        lambda name, given: server.call(
+            "POST",
+            f"{path}/{quote(name, safe='')}?project={quote(project, safe='')}",
+            {"input": storable(given)},
+        ),
     )
 
 
@@ -103,7 +109,8 @@ def serve_stdio(backend: Backend) -> None:
 
 def _admit(request: Request) -> Backend:
     actor = admit_token(request.headers.get("authorization", ""), "/mcp")
-    return local(actor, serving.open_employee(actor, request.query_params.get("employee", "")).slug)
+    employee = serving.open_employee(actor, request.query_params.get("employee", ""))
+    return local(actor, employee.slug, request.query_params.get("project", ""))
 
 
 async def serve_http(scope: Any, receive: Any, send: Any) -> None:

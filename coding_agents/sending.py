@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from coding_agents.remote import Remote
+from memory.core.projects import Certainty
 from sessions.storing import Destination, SessionPart
 
 # Below the API's limit on a body, with room for the rest of a batch.
@@ -18,9 +19,8 @@ class Sender(Destination):
 
     def _store(self, parts: Sequence[SessionPart]) -> None:
         asked = [{"id": part.session.id, "keys": [turn.key for turn in part.turns]} for part in parts]
-        missing = set(
-            self._remote.call("POST", "/capture/missing", {"agent": self.agent, "sessions": asked})["missing"]
-        )
+        answer = self._remote.call("POST", "/capture/missing", {"agent": self.agent, "sessions": asked})
+        missing, unsure = set(answer["missing"]), answer.get("unsure")  # An older server knows no projects.
         sending = []
         for part in parts:
             lacking = [
@@ -28,14 +28,17 @@ class Sender(Destination):
             ]
             turns = [turn for turn in lacking if len(turn.text.encode()) <= _MAX_TURN_BYTES]
             part.outcome.unsent += len(lacking) - len(turns)
+            found = part.session.repository
             if not self.write:
                 self._previewed.update(hash(turn.key) for turn in turns)
                 part.outcome.new += len(turns)
-            elif turns:
+            elif turns or found.certainty > (unsure or {}).get(part.session.id, Certainty.REMOTE):
                 facts = {
                     key: getattr(part.session, key)
                     for key in ("id", "source", "title", "project", "model", "parent")
                 }
+                if unsure is not None and found.certainty and found.name:
+                    facts["repository"] = found._asdict()
                 sending.append((part, facts | {"turns": [asdict(turn) for turn in turns]}))
                 missing -= {turn.key for turn in turns}
         if sending:

@@ -10,8 +10,9 @@ from employees.models import Employee
 from employees.services import get_employee, require_active
 from employees.tools.builtin import TOOLS
 from employees.tools.registry import call_tool
-from foundation.accounts.actors import Actor
+from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.errors import Forbidden, Invalid
+from memory.core.projects import check_project
 from memory.recall import list_vouched
 
 MAX_BLOCK_RECORDS = 300
@@ -37,16 +38,26 @@ def list_tools(actor: Actor, slug: str) -> list[dict[str, Any]]:
     return [tool.definition for tool in TOOLS]
 
 
-def run_tool(actor: Actor, slug: str, name: str, given: object) -> ResultOut:
+def run_tool(actor: Actor, slug: str, name: str, given: object, project: str = "") -> ResultOut:
     employee = open_employee(actor, slug).slug
-    result = call_tool({tool.name: tool for tool in TOOLS}, name, given, employee=employee, actor=actor)
+    result = call_tool(
+        {tool.name: tool for tool in TOOLS},
+        name,
+        given,
+        employee=employee,
+        actor=actor,
+        project=project and check_project(project),
+    )
     return {"text": result.text, "is_error": result.is_error}
 
 
-def memory_block(actor: Actor, slug: str) -> str:
-    """Only what a person wrote or approved: no transcript, no write-back, nothing pending."""
+def memory_block(actor: Actor, slug: str, project: str = "", private: bool = False) -> str:
+    """Only what a person wrote or approved. It is meant to be committed, so private spaces must be asked for."""
     employee = open_employee(actor, slug)
-    newest, count = list_vouched(binding_of(employee.definition, actor), MAX_BLOCK_RECORDS)
+    binding = binding_of(
+        employee.definition, actor if private else ANYONE, project and check_project(project)
+    )
+    newest, count = list_vouched(binding, MAX_BLOCK_RECORDS)
     return render_block(
         employee.slug, [as_memory(record) for record in reversed(newest)], count - len(newest)
     )

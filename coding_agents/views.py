@@ -9,6 +9,8 @@ from foundation.accounts.tokens import create_token, keep_usable
 from foundation.web.forms import Form, bind, form_view, render_form
 from foundation.web.requests import absolute_url, actor_of
 from foundation.web.sealed import read_secrets, redirect_with_secrets
+from memory.spaces.forms import DestinationForm
+from memory.spaces.services import list_destinations
 
 
 class ScopeForm(Form):
@@ -32,9 +34,14 @@ def connect(request: HttpRequest) -> HttpResponse:
         _, secret = create_token(actor=actor, name=actor.name, label=label, scope=scope, employee=slug)
         return redirect_with_secrets(request, f"{request.path}#{scope}", {names[scope]: secret})
     secrets = keep_usable(read_secrets(request))
+    spaces = list_destinations(actor)
+    space = request.GET.get("agent") or (spaces[0].name if spaces else "")
     context = {
         "employees": employees,
         "employee": chosen,
+        "destination": DestinationForm({"agent": space}, actor=actor),
+        "space": next((one for one in spaces if one.name == space), None),
+        "has_own_space": any(one.is_own for one in spaces),
         "address": absolute_url(request, "/").rstrip("/"),
         "block_text": chosen and memory_block(actor, chosen.slug),
         **{f"{scope}_token": secrets.get(name) for scope, name in names.items()},

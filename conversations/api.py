@@ -16,6 +16,7 @@ router = Router(tags=["conversations"])
 class DraftIn(Strict):
     message: Text
     conversation: Text | None = None
+    project: Text = ""
 
 
 class MessageIn(DraftIn):
@@ -28,7 +29,7 @@ class StartedTurnOut(JobOut):
 
 @router.post("/employees/{id}/chat/dry-run", response=PreviewOut)
 def preview_message(request: HttpRequest, id: str, body: DraftIn) -> PreviewOut:
-    conversation = services.open_conversation(id, body.conversation, actor := actor_of(request))
+    conversation = services.open_conversation(id, body.conversation, actor := actor_of(request), body.project)
     return shapes.preview_out(services.preview(conversation, body.message, actor))
 
 
@@ -39,7 +40,7 @@ def send_message(
     """Spends money. Without `conversation` it starts one. The message may be `/compress`. Cancel the job to stop."""
 
     def start() -> StartedTurnOut:
-        conversation = services.open_conversation(id, body.conversation, actor_of(request))
+        conversation = services.open_conversation(id, body.conversation, actor_of(request), body.project)
         turn = services.send(
             actor=actor_of(request),
             conversation=conversation,

@@ -50,6 +50,7 @@ def build_segment(
         definition,
         "",
         actor,
+        project=conversation.project,
         except_prefix=episode_prefix(conversation),
         write_backs_until=write_backs_until,
         counts=False,
@@ -93,7 +94,7 @@ def compare(before: Segment, after: Segment) -> Drift:
 
 def find_drift(conversation: Conversation, actor: Actor) -> Drift:
     """All that a rebuild would change. Other turns' write-backs come all the time, and alone they are no drift."""
-    segment = conversation.latest_segment()
+    actor, segment = conversation.with_company(actor), conversation.latest_segment()
     if not (drift := compare(segment, build_segment(conversation, actor, segment, segment.created_at))):
         return drift
     return compare(segment, build_segment(conversation, actor, segment))

@@ -1,5 +1,6 @@
 import uuid
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,6 +11,8 @@ from django.utils import timezone
 
 from conversations.core.summary import render_summary
 from employees.models import Employee
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import User
 from foundation.core.money import PLACES
 from foundation.db import OrderedJSONField
 from foundation.gateway.ledger import list_calls
@@ -17,24 +20,33 @@ from foundation.gateway.messages import Block, Stop, describe_ending, text_of
 from foundation.gateway.stored import load_blocks
 from foundation.jobs.idempotency import find_key
 from foundation.jobs.models import Job
-from memory.access import Guarded
+from memory.access import Guarded, has_seen
+from memory.exposures import list_private
 from memory.models import Exposure, Record
 
 
-def has_exposure(exposures: models.QuerySet[Exposure], path: str = "pk") -> Q:
-    """Whether the conversation at `path` had any of these, in a prompt or a tool's result."""
+def has_exposure(exposures: models.QuerySet[Exposure]) -> Q:
+    """Whether a conversation had any of these, in a prompt or a tool's result."""
     return Q(
         *(
-            (f"{path}__in", exposures.exclude(**{viewer: None}).values(f"{viewer}__conversation"))
+            ("pk__in", exposures.exclude(**{viewer: None}).values(f"{viewer}__conversation"))
             for viewer in ("segment", "message")
         ),
         _connector=Q.OR,
     )
 
 
+def _saw(spaces: Collection[str], path: str) -> Q:
+    """One conversation at a time, so that opening one doesn't read the exposures of all."""
+    viewers = "{0}_id IN (SELECT id FROM conversations_{0} WHERE conversation_id = {{key}})"
+    return has_seen(spaces, viewers.format("segment"), path) | has_seen(
+        spaces, viewers.format("message"), path
+    )
+
+
 class ConversationQuerySet(Guarded["Conversation"]):
     def made_from(self, spaces: Collection[str]) -> Q:
-        return has_exposure(Exposure.of(spaces))
+        return _saw(spaces, "id")
 
 
 class TurnQuerySet(Guarded["Turn"]):
@@ -49,13 +61,16 @@ class TurnQuerySet(Guarded["Turn"]):
         )
 
     def made_from(self, spaces: Collection[str]) -> Q:
-        return has_exposure(Exposure.of(spaces), "conversation")
+        return _saw(spaces, "conversation")
 
 
 class Conversation(models.Model):
     ident = models.CharField(max_length=12, unique=True, help_text="The same for life.")
     employee = models.ForeignKey(Employee, models.PROTECT, related_name="conversations")
     title = models.CharField(max_length=100)
+    project = models.CharField(
+        max_length=200, blank=True, help_text="The name of the one that it is held in."
+    )
     started_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now, db_index=True)
 
@@ -72,6 +87,24 @@ class Conversation(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("conversation", args=[self.ident])
+
+    @property
+    def private_spaces(self) -> list[str]:
+        return list_private(self.list_exposures())
+
+    def with_company(self, actor: Actor) -> Actor:
+        """So that what one person's message brings in never closes the chat to the others who are in it."""
+        others = (
+            User.objects.filter(job__chat_turn__conversation=self, is_active=True)
+            if self.pk
+            else User.objects.none()
+        )
+        present = (
+            user.pk
+            for user in others.exclude(pk=actor.user_id or 0).distinct()
+            if Conversation.objects.visible_to(Actor.of(user)).filter(pk=self.pk).exists()
+        )
+        return replace(actor, company=frozenset(present))
 
     def latest_segment(self) -> "Segment":
         return self.segments.latest("number")

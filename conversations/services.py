@@ -31,9 +31,11 @@ from foundation.jobs.idempotency import start_job_once
 from foundation.jobs.models import OPEN_STATES, Job
 from foundation.jobs.services import create_job, get_job
 from foundation.masking import mask
+from memory.core.projects import check_project
 from memory.erasure.tombstones import list_being_erased
 from memory.exposures import list_exposures
 from memory.models import Record
+from memory.projects.placing import is_same_project
 
 KIND = "conversations.turn"
 CHAT_ONLINE = "chat online"
@@ -115,15 +117,22 @@ def require_scrubbed(conversation: Conversation) -> None:
         )
 
 
-def new_conversation(employee: Employee) -> Conversation:
+def new_conversation(employee: Employee, project: str = "") -> Conversation:
     """Unsaved until its first message is sent."""
-    return Conversation(ident=uuid.uuid4().hex[:12], employee=employee)
+    return Conversation(
+        ident=uuid.uuid4().hex[:12], employee=employee, project=project and check_project(project)
+    )
 
 
-def open_conversation(slug: str, ident: str | None, actor: Actor = ANYONE) -> Conversation:
+def open_conversation(slug: str, ident: str | None, actor: Actor = ANYONE, project: str = "") -> Conversation:
     """This employee's conversation of that id, or a new one."""
     employee = get_employee(slug)
-    return get_conversation(ident, employee, actor) if ident else new_conversation(employee)
+    conversation = get_conversation(ident, employee, actor) if ident else new_conversation(employee, project)
+    if project and not is_same_project(project, conversation.project):
+        raise Conflict(
+            "A chat keeps the project that it began in. Leave the project out, or start a new chat."
+        )
+    return conversation
 
 
 def list_turns(conversation: Conversation) -> QuerySet[Turn]:

@@ -20,6 +20,7 @@ class ConversationOut(TypedDict):
     conversation: str
     employee: str
     title: str
+    project: str | None
     started_at: str
     updated_at: str
 
@@ -97,6 +98,7 @@ def conversation_out(conversation: Conversation) -> ConversationOut:
         "conversation": conversation.ident,
         "employee": conversation.employee.slug,
         "title": conversation.title,
+        "project": conversation.project or None,
         "started_at": format_time(conversation.started_at),
         "updated_at": format_time(conversation.updated_at),
     }

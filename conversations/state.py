@@ -32,7 +32,7 @@ class State:
     def load(cls, conversation: Conversation, actor: Actor) -> "State":
         if conversation.pk is None:
             return cls(conversation, actor, build_segment(conversation, actor, None), [])
-        segment = conversation.latest_segment()
+        actor, segment = conversation.with_company(actor), conversation.latest_segment()
         live = conversation.messages.filter(number__gte=segment.first_message, is_left_out=False)
         return cls(conversation, actor, segment, list(live.defer("terms")))
 

@@ -88,7 +88,10 @@ class _ChatTurn(TurnEngine):
         self.turn = lease.job.chat_turn
         self.turn.refresh_from_db()  # It may have waited.
         self.conversation = self.turn.conversation
-        super().__init__(lease, self.conversation.employee, "chat", self.turn.max_cost_usd)
+        super().__init__(
+            lease, self.conversation.employee, "chat", self.turn.max_cost_usd, self.conversation.project
+        )
+        self.actor = self.conversation.with_company(self.actor)
 
     def take(self) -> None:
         self.check()
@@ -192,7 +195,11 @@ class _ChatTurn(TurnEngine):
         last = self.conversation.turns.filter(pk__lt=self.turn.pk, episode__isnull=False).last()
         seen = self.conversation.list_exposures(after=last).values_list("record", flat=True)
         typed = self.conversation.turns.order_by("-id").values_list("text", flat=True)[:100]
-        return Background({*seen, *filter(None, [last.episode_id] if last else [])}, list(typed))
+        return Background(
+            {*seen, *filter(None, [last.episode_id] if last else [])},
+            list(typed),
+            self.conversation.private_spaces,
+        )
 
     def _compact(self, reason: Reason, topic: str = "") -> None:
         self.lease.renew(note="Compacting.")

@@ -16,6 +16,7 @@ from foundation.paging import paginate
 from foundation.web.forms import LongText, bind, form_view, refusals_on, render_form
 from foundation.web.once import changes_nothing
 from foundation.web.requests import actor_of
+from memory.projects.forms import ProjectForm
 
 TURNS_PER_PAGE = 30
 
@@ -28,7 +29,7 @@ def _find(request: HttpRequest, slug: str | None, ident: str | None) -> Conversa
     return (
         services.get_conversation(ident, actor=actor_of(request))
         if ident
-        else services.new_conversation(get_employee(slug or ""))
+        else services.new_conversation(get_employee(slug or ""), request.GET.get("project", ""))
     )
 
 
@@ -62,6 +63,7 @@ def chat(request: HttpRequest, slug: str | None = None, ident: str | None = None
             "last": None if request.GET.get("cursor") else next(iter(page.rows), None),
         } | _status(request, conversation)
     else:
+        context["projects"] = ProjectForm(request.GET, actor=actor_of(request))
         context["earlier"] = services.list_conversations(conversation.employee, actor_of(request))[:10]
     return render_form(request, "conversations/chat.html", form, context)
 

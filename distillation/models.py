@@ -2,6 +2,7 @@ from collections.abc import Collection
 
 from django.db import models
 
+from foundation.db import any_of
 from foundation.jobs.models import Job
 from memory.access import Guarded
 from memory.models import Session
@@ -12,6 +13,9 @@ class Batch(models.Model):
 
     job = models.ForeignKey(Job, models.PROTECT, null=True, help_text="Null for the demo's example.")
     model = models.CharField(max_length=200)
+    agent = models.CharField(
+        max_length=64, blank=True, help_text="Blank on older ones, which go by their session."
+    )
     session = models.CharField(max_length=255)
     outcome = models.CharField(max_length=10, blank=True, help_text="Blank until its reply has been judged.")
 
@@ -37,7 +41,10 @@ class SentSpan(models.Model):
 
 class ClaimQuerySet(Guarded["Claim"]):
     def made_from(self, spaces: Collection[str]) -> models.Q:
-        return models.Q(batch__session__in=Session.objects.filter(agent__in=spaces).values("ident"))
+        sessions = Session.objects.filter(agent__in=any_of(spaces)).values("ident")
+        return models.Q(batch__agent__in=any_of(spaces)) | models.Q(
+            batch__agent="", batch__session__in=sessions
+        )
 
 
 class Claim(models.Model):

@@ -14,6 +14,7 @@ from foundation.gateway.messages import Reply
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import Unpriced
 from foundation.jobs.running import Lease
+from memory.access import require_writable
 from memory.core.honesty import claim_key
 from memory.core.records import ERASED
 
@@ -24,6 +25,7 @@ def pay_for(part: PlannedRequest, planner: Planner, lease: Lease) -> bool:
     """False if it was not sent after all."""
     if part.max_cost_usd is None:
         raise Unpriced(planner.model)
+    require_writable(lease.job.actor, part.agent)
     if batch := open_batch(part, planner):
         reply = calls.make_call(
             lease=lease,
@@ -44,12 +46,14 @@ def open_batch(part: PlannedRequest, planner: Planner) -> Batch | None:
     with exclusive("distillation"):
         if not is_still_usable(part.agent, part.session, (span.turn for span in part.spans)):
             return None
-        found = find_batches(planner.model, [span.turn for span in part.spans])
+        found = find_batches(planner.model, [span.turn for span in part.spans], part.agent)
         rivals = [batch for batch, spans in found.items() if any((s.turn, s.start) in wanted for s in spans)]
         if not all(map(planner.is_void, rivals)):
             return None
         SentSpan.objects.filter(batch__in=rivals).delete()
-        batch = Batch.objects.create(job_id=planner.job_id, model=planner.model, session=part.session)
+        batch = Batch.objects.create(
+            job_id=planner.job_id, model=planner.model, agent=part.agent, session=part.session
+        )
         SentSpan.objects.bulk_create(
             SentSpan(batch=batch, turn=s.turn.digest, start=s.start, end=s.end) for s in part.spans
         )

@@ -13,7 +13,7 @@ from django.conf import settings
 from more_itertools import flatten, map_reduce
 
 from distillation.core.judging import FAILURES
-from distillation.core.requests import Limits, SentTurn, Span, build_request, pack, split_turn
+from distillation.core.requests import RequestLimits, SentTurn, Span, build_request, pack, split_turn
 from distillation.models import Batch, SentSpan
 from distillation.turns import SessionTurns, in_groups
 from foundation.core.errors import Invalid
@@ -26,6 +26,7 @@ from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import find_tariff
 from foundation.gateway.provider import encode
 from foundation.jobs.models import OPEN_STATES
+from memory.access import private_spaces
 
 REQUESTS_PER_PAGE = 20
 
@@ -58,12 +59,14 @@ def choose_model(model: str | None) -> str:
     return check_model(model)
 
 
-def find_batches(model: str, turns: Iterable[SentTurn]) -> dict[Batch, list[SentSpan]]:
+def find_batches(model: str, turns: Iterable[SentTurn], agent: str) -> dict[Batch, list[SentSpan]]:
+    """A reply serves every space that has its turns, unless it was paid for in a private one."""
     spans = defaultdict(list)
     for span in SentSpan.objects.filter(turn__in=any_of(turn.digest for turn in turns)).order_by("id"):
         spans[span.batch_id].append(span)
     # Of its job only the state: the rest lists every request, and there would be a copy of that for each.
     batches = Batch.objects.filter(pk__in=any_of(spans), model=model).select_related("job")
+    batches = batches.exclude(agent__in=any_of(private_spaces() - {agent}))
     batches = batches.only("model", "session", "outcome", "job__state").order_by("id")
     return {batch: spans[batch.pk] for batch in batches}
 
@@ -80,7 +83,7 @@ class Planner:
     retry: bool = False
     """Whether to pay again for replies that were of no use."""
     job_id: int | None = None
-    agreed_limits: Limits | None = None
+    agreed_limits: RequestLimits | None = None
     """A job sends the requests that it showed, whatever has been learnt of the model since."""
     count: int = 0
     sessions: int = 0
@@ -95,8 +98,9 @@ class Planner:
     def __post_init__(self) -> None:
         self._tariff, self._facts = find_tariff(self.model), find_facts(self.model)
         self.max_cost_usd = Decimal(0) if self._tariff else None
+        self._private = private_spaces()
         fitted = self._facts.fit_chore(build_request([], self.model))
-        self.limits = self.agreed_limits or Limits.within(
+        self.limits = self.agreed_limits or RequestLimits.within(
             self._facts.window, fitted.max_tokens, fitted.effort
         )
 
@@ -110,21 +114,28 @@ class Planner:
 
     def plan(self, materials: Iterable[SessionTurns]) -> Iterator[PlannedRequest]:
         for group in in_groups(materials, lambda material: len(material.turns)):
-            covered = self._find_covered([turn for material in group for turn in material.turns])
+            by_space = map_reduce(group, lambda one: one.agent, lambda one: one.turns)
+            covered = {
+                agent: self._find_covered(list(flatten(same)), agent) for agent, same in by_space.items()
+            }
             for material in group:
                 self.sessions += 1
-                turns = [turn for turn in material.turns if hash(turn.digest) not in self._planned]
-                self._planned.update(hash(turn.digest) for turn in turns)
+                # A private space's replies serve no other, so its turns don't count as another's.
+                own = material.agent * (material.agent in self._private)
+                turns = [turn for turn in material.turns if hash(own + turn.digest) not in self._planned]
+                self._planned.update(hash(own + turn.digest) for turn in turns)
                 size = self.limits.max_bytes
                 spans = (
-                    span for turn in turns for span in split_turn(turn, size, covered.get(turn.digest, ()))
+                    span
+                    for turn in turns
+                    for span in split_turn(turn, size, covered[material.agent].get(turn.digest, ()))
                 )
                 yield from (self._price(material, some) for some in pack(spans, size))
 
-    def _find_covered(self, turns: list[SentTurn]) -> Mapping[str, list[range]]:
+    def _find_covered(self, turns: list[SentTurn], agent: str) -> Mapping[str, list[range]]:
         taken = {
             batch: spans
-            for batch, spans in find_batches(self.model, turns).items()
+            for batch, spans in find_batches(self.model, turns, agent).items()
             if not self.is_void(batch)
         }
         self.earlier.update(_fate(batch) for batch in taken if batch.pk not in self._counted)

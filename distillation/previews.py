@@ -10,6 +10,7 @@ from distillation.shapes import PlanOut, plan_out
 from distillation.turns import read_turns
 from foundation.accounts.actors import Actor
 from foundation.uploads.services import open_preview
+from memory.access import closed_spaces
 from sessions.core.masking import MaskedSession
 from sessions.services import KIND
 from sessions.uploads import SessionImport
@@ -35,7 +36,8 @@ class ImportPlan:
         )
 
     def add(self, session: MaskedSession) -> None:
-        for part in self.planner.plan([read_turns(self.agent, session)]):
+        material = read_turns(self.agent, session)
+        for part in self.planner.plan([material] * (material.agent not in closed_spaces(self.actor))):
             if self.planner.count - 1 in self.shown:
                 self.parts.append(part)
 

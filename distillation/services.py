@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 
 from distillation import paying
 from distillation.core.judging import FAILURES
-from distillation.core.requests import Limits
+from distillation.core.requests import RequestLimits
 from distillation.models import Batch, Claim
 from distillation.planning import Plan, PlannedRequest, Planner, call_of, find_batches, make_plan
 from distillation.shapes import Distilled, PlanOut, RateOut, claim_out, plan_out
@@ -19,6 +20,7 @@ from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Conflict
 from foundation.core.text import counted
+from foundation.db import any_of
 from foundation.gateway.ledger import total_charges
 from foundation.gateway.models import CallState
 from foundation.gateway.offers import Offer
@@ -28,6 +30,7 @@ from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
 from foundation.jobs.running import Later, Lease, NeedsPerson, Unfinished
 from foundation.jobs.services import create_job
+from memory.access import closed_spaces, confine
 from memory.models import Session
 
 MAX_LISTED_CLAIMS = 500
@@ -40,7 +43,7 @@ class Distillation(Payload):
     sessions: list[int]
     agreed: dict[str, str | None]
     """The highest cost of each request that was shown, by its digest."""
-    limits: Limits = Limits()
+    limits: RequestLimits = RequestLimits()
     counted: dict[str, int] = {}
     """What was sent and written before the job last waited for its provider."""
 
@@ -97,17 +100,20 @@ def start_plan(
     if digest not in (None, planner.digest):
         raise StalePlan(plan_out(planner, plan.parts, plan.later))
     check_online(actor, plan.parts)
-    keys = [session.pk for session in sessions]
+    chosen = list(sessions)
     params = Distillation(
         model=planner.model,
         write=write,
         retry=planner.retry,
-        sessions=keys,
+        sessions=[session.pk for session in chosen],
         agreed=plan.prices,
         limits=planner.limits,
     )
     title = f"Distil {counted(planner.sessions, 'session')} with {planner.model}"
-    return create_job(actor=actor, kind="sessions.distill", title=title, params=params, inline=inline)
+    with transaction.atomic():
+        job = create_job(actor=actor, kind="sessions.distill", title=title, params=params, inline=inline)
+        confine(job, (session.agent for session in chosen))
+    return job
 
 
 def carry_out(job_id: int, materials: Iterable[SessionTurns] | None = None) -> None:
@@ -134,6 +140,7 @@ class _Run:
 
     def through(self, materials: Iterable[SessionTurns]) -> Distilled:
         for material in materials:
+            confine(self.lease.job, [material.agent])
             try:
                 for part in self.planner.plan([material]):
                     self._send(part)
@@ -164,7 +171,7 @@ class _Run:
         self.counts["remaining"] += 1
 
     def _collect(self, material: SessionTurns) -> None:
-        found = find_batches(self.planner.model, material.turns)
+        found = find_batches(self.planner.model, material.turns, material.agent)
         for batch, spans in found.items():
             if not batch.outcome:
                 paying.recover(batch, spans, material.turns)
@@ -227,6 +234,7 @@ def drop_rates(actor: Actor = ANYONE) -> list[RateOut]:
     rows = (
         Batch.objects.exclude(outcome="")
         .exclude(pk__in=Claim.objects.hidden_from(actor).values("batch"))
+        .exclude(agent__in=any_of(closed_spaces(actor)))
         .values("model")
         .order_by("model")
     )

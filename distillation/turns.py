@@ -14,6 +14,7 @@ from memory.core.records import Original
 from memory.erasure.tombstones import find_erased
 from memory.models import Record, Session
 from memory.reading import read_sessions
+from memory.spaces.moving import find_moved
 from sessions.core.masking import MaskedSession
 
 T = TypeVar("T")
@@ -75,11 +76,14 @@ def _load(sessions: list[Session], actor: Actor) -> dict[str, list[SentTurn]]:
 
 def read_turns(agent: str, session: MaskedSession) -> SessionTurns:
     """From a file. Where a turn is stored, the store's word on its text and status wins."""
-    turns = []
+    turns, agent = [], find_moved(agent, [session.id]).sessions.get(session.id, agent)
     for some in chunked(session.turns, storage.BATCH):
         keys = [turn.key for turn in some]
         stored, erased = find_stored_turns(agent, keys), find_erased(agent, [session.id], keys)
-        for turn in (turn for turn in some if not erased.covers(session.id, turn.key)):
+        moved = find_moved(agent, (), keys).turn_keys
+        for turn in (
+            turn for turn in some if not erased.covers(session.id, turn.key) and turn.key not in moved
+        ):
             if (record := stored.get(turn.key)) is None:
                 turns.append(SentTurn(turn.key, turn.role, turn.text))
             elif not record.is_withdrawn:
@@ -96,10 +100,11 @@ def find_stored_turns(agent: str, keys: Sequence[str]) -> dict[str, Record]:
 
 
 def is_still_usable(agent: str, session: str, turns: Iterable[SentTurn]) -> bool:
-    """A job holds its turns for as long as it runs, and a turn may be withdrawn or erased meanwhile."""
+    """A job holds its turns for as long as it runs, and a turn may be withdrawn, erased or moved meanwhile."""
     keys = [turn.key for turn in turns]
     erased = find_erased(agent, [session], keys)
     return not (
         any(erased.covers(session, key) for key in keys)
+        or find_moved(agent, [session]).sessions
         or any(record.is_withdrawn for record in find_stored_turns(agent, keys).values())
     )

@@ -34,6 +34,7 @@ class PlanForm(RequestPageForm):
     q = forms.CharField(required=False, widget=forms.HiddenInput)
     agent = forms.CharField(required=False, widget=forms.HiddenInput)
     source = forms.CharField(required=False, widget=forms.HiddenInput)
+    project = forms.CharField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, query: Any, actor: Actor) -> None:
         super().__init__(query)
@@ -42,7 +43,7 @@ class PlanForm(RequestPageForm):
     def sessions(self, actor: Actor) -> list[Session]:
         given = self.cleaned_data
         chosen = given["session"] or list_sessions(
-            actor=actor, q=given["q"], agent=given["agent"], source=given["source"]
+            actor=actor, q=given["q"], agent=given["agent"], source=given["source"], project=given["project"]
         )
         return list(chosen.order_by("started_at", "id"))
 

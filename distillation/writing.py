@@ -34,7 +34,7 @@ def _write(agent: str, claims: list[Claim], turn_keys: list[str], author: str) -
         for claim in claims:
             if claim.text == ERASED or (turn := turns.get(claim.turn)) is None:
                 continue
-            known = storage.find_claim(agent, claim.key)
+            known = storage.find_claim(agent, claim.key, turn.project, turn)
             if known is None:
                 draft = _draft(claim, turn, author)
                 check_quote(draft, turn.text)
@@ -71,7 +71,7 @@ def _draft(claim: Claim, turn: Record, author: str) -> Draft:
     }
     return Draft(
         agent=turn.agent,
-        ident=f"distilled-{claim.key}",
+        ident=storage.find_free_id(turn.agent, f"distilled-{claim.key}"),
         store=Store(claim.kind),
         origin=Origin.DISTILLED,
         at=turn.at,

@@ -22,6 +22,7 @@ router = Router(tags=["employees"])
 
 class GoalIn(Strict):
     goal: Text
+    project: Text = ""
 
 
 class RunIn(GoalIn):
@@ -94,7 +95,7 @@ def restore_employee(request: HttpRequest, id: str) -> EmployeeOut:
 
 @router.post("/employees/{id}/dry-run", response=DryRunOut)
 def make_dry_run(request: HttpRequest, id: str, body: GoalIn) -> DryRunOut:
-    return shapes.dry_run_out(dry_run(services.get_employee(id), body.goal, actor_of(request)))
+    return shapes.dry_run_out(dry_run(services.get_employee(id), body.goal, actor_of(request), body.project))
 
 
 @router.post("/employees/{id}/runs", response={202: StartedRunOut})
@@ -102,7 +103,7 @@ def start_run(request: HttpRequest, id: str, body: RunIn, key: str | None = KEY)
     """Spends money. `digest` is the dry run's; if that is out of date, a 409 brings the new `dry_run`."""
 
     def start() -> StartedRunOut:
-        preview = dry_run(services.get_employee(id), body.goal, actor_of(request))
+        preview = dry_run(services.get_employee(id), body.goal, actor_of(request), body.project)
         run = runs.start_run(actor=actor_of(request), preview=preview, digest=body.digest)
         return {**job_out(run.job), "run": run.pk}
 

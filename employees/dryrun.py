@@ -25,6 +25,8 @@ from foundation.gateway.offers import Offer
 from foundation.gateway.prices import find_tariff
 from foundation.gateway.provider import encode
 from foundation.masking import mask
+from memory.access import private_spaces
+from memory.core.projects import check_project
 from memory.core.records import Origin
 from memory.models import Record
 from memory.recall import Binding, Recalled, RecordCounts, count_by_use, recall
@@ -49,6 +51,7 @@ class ComposedMemory:
             "unbound": self.counts.unbound,
             "unreviewed": self.counts.unreviewed,
             "withdrawn": self.counts.withdrawn,
+            **({"other_projects": self.counts.other_projects} if self.counts.other_projects else {}),
             "over_budget": max(self.counts.usable - len(self.included), 0),
         }
 
@@ -66,6 +69,7 @@ class DryRun:
     max_cost_usd: Decimal | None
     price_source: str | None
     facts: ModelFacts
+    project: str = ""
 
     @property
     def model(self) -> str:
@@ -93,10 +97,15 @@ class DryRun:
         return [recalled.record for recalled in self.memory.included]
 
     @property
+    def private_spaces(self) -> list[str]:
+        return sorted(private_spaces() & {record.agent for record in self.records})
+
+    @property
     def digest(self) -> str:
         """Of all that a person agrees to: the request, the records in it and its highest cost."""
         records = [(record.agent, record.ident) for record in self.records]
         agreed = [{"model": self.model} | self.body, records, format_optional_usd(self.max_cost_usd)]
+        agreed += [self.project] if self.project else []
         return hashlib.sha256(json.dumps(agreed, sort_keys=True).encode()).hexdigest()
 
     @property
@@ -117,18 +126,21 @@ def account_of(employee: Employee, purpose: str = "turn") -> Account:
     return Account(purpose, employee.slug, employee.definition.limits.monthly_budget_usd)
 
 
-def binding_of(definition: Definition, actor: Actor = ANYONE) -> Binding:
+def binding_of(definition: Definition, actor: Actor = ANYONE, project: str = "") -> Binding:
     memory = definition.memory
-    return Binding(tuple(memory.agents), tuple(memory.stores), memory.include_pending, actor)
+    projects = tuple(memory.projects or ())
+    return Binding(
+        tuple(memory.agents), tuple(memory.stores), memory.include_pending, actor, projects, project
+    )
 
 
-def dry_run(employee: Employee, goal: str, actor: Actor = ANYONE) -> DryRun:
+def dry_run(employee: Employee, goal: str, actor: Actor = ANYONE, project: str = "") -> DryRun:
     require_active(employee)
-    goal = check_goal(goal)
+    goal, project = check_goal(goal), project and check_project(project)
     definition = employee.definition
     model, reason = choose_model(definition.soul.model_preferences, settings.FALLBACK_MODEL)
     bodies = load_bodies(definition.skills)
-    memory = compose_memory(definition, goal, actor)
+    memory = compose_memory(definition, goal, actor, project=project)
     prompt = build_prompt(
         identity=definition.soul.identity,
         playbooks={name: bodies[name] for name in definition.skills},
@@ -152,6 +164,7 @@ def dry_run(employee: Employee, goal: str, actor: Actor = ANYONE) -> DryRun:
         max_cost_usd=tariff.highest_cost(prompt.request) if tariff else None,
         price_source=tariff.source if tariff else None,
         facts=facts,
+        project=project,
     )
 
 
@@ -186,11 +199,12 @@ def compose_memory(
     goal: str,
     actor: Actor,
     *,
+    project: str = "",
     except_prefix: str = "",
     write_backs_until: datetime | None = None,
     counts: bool = True,
 ) -> ComposedMemory:
-    binding, budget = binding_of(definition, actor), definition.limits.memory_tokens
+    binding, budget = binding_of(definition, actor, project), definition.limits.memory_tokens
     try:
         offered = recall(binding, goal, budget // _TOKENS_PER_LINE, except_prefix, write_backs_until)
         lines = fit_memories([as_memory(one.record) for one in offered], goal, budget)
@@ -209,4 +223,13 @@ def compose_memory(
 def as_memory(record: Record) -> Memory:
     # A store may hold write-backs from before they were masked, and no record can be changed.
     text = mask(record.text)[0] if record.origin == Origin.OBSERVED else record.text
-    return Memory(record.store, record.origin, record.status, record.at, text, record.data, record.status_by)
+    return Memory(
+        record.store,
+        record.origin,
+        record.status,
+        record.at,
+        text,
+        record.data,
+        record.status_by,
+        record.project,
+    )

@@ -10,18 +10,21 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
-from employees.dryrun import account_of
+from employees.dryrun import account_of, binding_of
 from employees.models import Employee
 from employees.services import require_active
 from employees.tools import Tool
 from employees.tools.registry import ToolResult, call_tool
 from employees.writeback import write_back
 from foundation.accounts.models import Role
+from foundation.core.errors import Forbidden
 from foundation.core.money import show_usd
 from foundation.core.text import shorten
 from foundation.gateway.calls import Dearer, make_call
 from foundation.gateway.ledger import total_charged
 from foundation.gateway.messages import Reply, Request, ToolCall
+from foundation.gateway.models import CallState
+from foundation.jobs.models import Job
 from foundation.jobs.running import Lease
 from memory.core.lineage import Background
 from memory.models import Record
@@ -33,14 +36,23 @@ class TurnEngine(ABC):
     action: str
     max_steps = 1
 
-    def __init__(self, lease: Lease, employee: Employee, purpose: str, ceiling_usd: Decimal | None) -> None:
+    def __init__(
+        self, lease: Lease, employee: Employee, purpose: str, ceiling_usd: Decimal | None, project: str = ""
+    ) -> None:
         self.lease, self.actor, self.employee = lease, lease.job.actor, employee
-        self.purpose, self.ceiling_usd = purpose, ceiling_usd
+        self.purpose, self.ceiling_usd, self.project = purpose, ceiling_usd, project
 
     def check(self) -> None:
         """A job can wait a long time for a worker."""
         self.actor.require(Role.MEMBER, self.action)
         require_active(self.employee)
+        self.require_readable()
+
+    def require_readable(self) -> None:
+        if not Job.objects.visible_to(self.lease.job.actor).filter(pk=self.lease.job.pk).exists():
+            raise Forbidden(
+                f"{self.actor.name} can no longer read a space that this turn drew on, so it stopped."
+            )
 
     def converse(self) -> None:
         while True:
@@ -69,6 +81,8 @@ class TurnEngine(ABC):
     def ask(self, step: str, request: Request, aside: str = "") -> Reply:
         """A paid call, within the turn's ceiling. `aside` is the purpose of one whose reply is not for the person."""
         ceiling = self.ceiling_usd
+        if not self.lease.job.calls.filter(step=step).exclude(state=CallState.RELEASED).exists():
+            self.require_readable()
         left = ceiling and ceiling - total_charged(self.lease.job.calls.exclude(step=step))
         try:
             return make_call(
@@ -92,7 +106,14 @@ class TurnEngine(ABC):
                 asked
             )
         tools, background = self.load_tools(), self.background()
-        call = partial(call_tool, tools, employee=self.employee.slug, actor=self.actor, background=background)
+        call = partial(
+            call_tool,
+            tools,
+            employee=self.employee.slug,
+            actor=self.actor,
+            background=background,
+            project=self.project,
+        )
         return [call(one.name, one.input, on_proposal=self.keep_proposal) for one in asked]
 
     def write_back(self, ident: str, goal: str, reply: str, ending: str) -> Record | None:
@@ -103,6 +124,7 @@ class TurnEngine(ABC):
             reply=reply,
             ending=ending,
             background=self.background(),
+            binding=binding_of(self.employee.definition, self.actor, self.project),
         )
 
     @abstractmethod

@@ -15,6 +15,7 @@ from foundation.gateway.listing import suggest_model
 from foundation.gateway.messages import EFFORTS
 from foundation.web.forms import Form, LongText, clean_name
 from memory.core.records import DEFAULT_AGENT, Store
+from memory.projects.forms import ProjectForm
 
 # Where a refusal of a definition's key is shown.
 FIELDS_BY_KEY = {
@@ -25,7 +26,8 @@ FIELDS_BY_KEY = {
     "soul.modelPreferences.effort": "effort",
     "skills": "skills",
     "memory.stores": "stores",
-    "memory.agents": "other_agents",
+    "memory.agents": "agents",
+    "memory.projects": "projects",
     "limits.maxOutputTokens": "max_output_tokens",
     "limits.memoryTokens": "memory_tokens",
     "limits.compactAtTokens": "compact_at_tokens",
@@ -66,7 +68,7 @@ class EmployeeForm(Form):
     max_monthly_usd = forms.DecimalField(required=False, widget=forms.HiddenInput)
     based_on = forms.IntegerField(widget=forms.HiddenInput, initial=0)
     id = forms.CharField(
-        help_text="Such as release-manager. It names the employee's own memory, and can't change."
+        help_text="Such as release-manager. It names the employee's own space, and can't change."
     )
     name = forms.CharField(required=False)
     identity = LongText(rows=6, help_text="The opening of its system prompt: who it is and how it works.")
@@ -81,9 +83,7 @@ class EmployeeForm(Form):
     stores = Picker(required=False, choices=[(store, store) for store in Store], label="Stores it can read")
     own_memory = forms.BooleanField(required=False, initial=True, label="Its own")
     agents = Picker(required=False)
-    other_agents = forms.CharField(
-        required=False, help_text="Agents with no memory yet, separated by spaces."
-    )
+    projects = Picker(required=False, label="Only in these projects, if you tick any")
     include_pending = forms.BooleanField(required=False, label="Include unreviewed records, labelled as such")
     max_output_tokens = forms.IntegerField(
         required=False,
@@ -106,7 +106,13 @@ class EmployeeForm(Form):
     schedule = forms.Field(required=False, widget=forms.HiddenInput)  # Holds the refusals of `schedules`.
 
     def __init__(
-        self, *args: Any, employee: Employee | None, agents: list[str], is_admin: bool, **kwargs: Any
+        self,
+        *args: Any,
+        employee: Employee | None,
+        agents: list[str],
+        projects: list[str],
+        is_admin: bool,
+        **kwargs: Any,
     ) -> None:
         self.before = employee.definition if employee else None
         super().__init__(*args, initial=_initial(employee) if employee else {}, **kwargs)
@@ -124,6 +130,9 @@ class EmployeeForm(Form):
             self.fields["primary"].help_text += f" Left empty, it is {self.default_model}."
         others = sorted({DEFAULT_AGENT, *agents, *self.initial.get("agents", ())} - {self.initial.get("id")})
         self.fields["agents"].choices = [(agent, agent) for agent in others]  # type: ignore[attr-defined]
+
+        named = sorted({*projects, *(self.initial.get("projects") or ())})
+        self.fields["projects"].choices = [(name, name) for name in named]  # type: ignore[attr-defined]
 
     def is_valid(self) -> bool:
         return all([super().is_valid(), self.schedules.is_valid()])
@@ -151,11 +160,7 @@ class EmployeeForm(Form):
 
     def to_definition(self) -> Definition:
         given, before = self.cleaned_data, self.before
-        agents = (
-            [given["id"]] * given["own_memory"]
-            + given["agents"]
-            + given["other_agents"].replace(",", " ").split()
-        )
+        agents = [given["id"]] * given["own_memory"] + given["agents"]
         # A file can say more about a connector than its name, and the form must not lose that.
         declared = {connector.name: connector for connector in before.connectors} if before else {}
         names = [name.strip() for name in given["connectors"].split("\n") if name.strip()]
@@ -176,6 +181,7 @@ class EmployeeForm(Form):
                 "stores": _in_order(given["stores"], before.memory.stores if before else []),
                 "agents": _in_order(agents, before.memory.agents if before else []),
                 "includePending": given["include_pending"],
+                "projects": _in_order(given["projects"], (before and before.memory.projects) or []) or None,
             },
             "limits": {
                 "maxOutputTokens": given["max_output_tokens"],
@@ -217,7 +223,7 @@ def _in_order(chosen: list[str], earlier: list[Any]) -> list[str]:
     return [name for name in earlier if name in chosen] + [name for name in chosen if name not in earlier]
 
 
-class GoalForm(Form):
+class GoalForm(ProjectForm):
     # Not required here, so that the service says why an empty goal won't do.
     goal = LongText(required=False, rows=2, placeholder="What should this employee do?")
 
@@ -226,6 +232,7 @@ class RunForm(ConsentForm):
     """The "Run online" button. It sends the goal that is in the box now, and the digest of what was last shown."""
 
     goal = LongText(required=False)
+    project = forms.CharField(required=False)
     shown = forms.CharField(required=False)
 
     @classmethod

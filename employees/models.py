@@ -19,7 +19,8 @@ from foundation.gateway.models import Call
 from foundation.gateway.provider import encode
 from foundation.gateway.stored import load_request
 from foundation.jobs.models import Job
-from memory.access import Guarded
+from memory.access import Guarded, has_seen
+from memory.exposures import list_private
 from memory.models import Exposure, Record
 from skills.models import Skill
 
@@ -60,7 +61,7 @@ class EmployeeVersion(models.Model):
 
 class RunQuerySet(Guarded["Run"]):
     def made_from(self, spaces: Collection[str]) -> models.Q:
-        return models.Q(models.Exists(Exposure.of(spaces).filter(run=models.OuterRef("pk"))))
+        return has_seen(spaces, "run_id = {key}", "id")
 
 
 class Run(models.Model):
@@ -72,6 +73,9 @@ class Run(models.Model):
     key = models.UUIDField(default=uuid.uuid4, unique=True, help_text="It names the write-back.")
 
     goal = models.TextField()
+    project = models.CharField(
+        max_length=200, blank=True, help_text="The name of the one that it was asked in."
+    )
     request = OrderedJSONField()
     digest = models.CharField(max_length=64)
     max_cost_usd = models.DecimalField(max_digits=20, decimal_places=PLACES)
@@ -89,6 +93,10 @@ class Run(models.Model):
         return reverse("run", args=[self.pk])
 
     sightings = property(lambda self: self.exposures, doc="The released name of `exposures`.")
+
+    @property
+    def private_spaces(self) -> list[str]:
+        return list_private(self.exposures.all())
 
     @property
     def body(self) -> dict[str, Any]:

@@ -87,6 +87,7 @@ def create_run(preview: DryRun, job: Job, key: uuid.UUID | None = None) -> Run:
         job=job,
         key=key or uuid.uuid4(),
         goal=preview.goal,
+        project=preview.project,
         request=dump_request(preview.prompt.request),
         digest=preview.digest,
         max_cost_usd=preview.max_cost_usd or 0,
@@ -122,12 +123,18 @@ class _RunTurn(TurnEngine):
         self.run = run = lease.job.run
         self.is_answered = False  # A second attempt gets its reply again from the ledger.
         super().__init__(
-            lease, run.employee, "schedule" if hasattr(lease.job, "firing") else "turn", run.max_cost_usd
+            lease,
+            run.employee,
+            "schedule" if hasattr(lease.job, "firing") else "turn",
+            run.max_cost_usd,
+            run.project,
         )
 
     def check(self) -> None:
         super().check()
-        if find_unusable(binding_of(self.employee.definition, self.actor), self.background().seen):
+        if find_unusable(
+            binding_of(self.employee.definition, self.actor, self.project), self.background().seen
+        ):
             raise Conflict(
                 "A record in this prompt was withdrawn or unbound while the turn waited, so nothing was sent."
             )
@@ -143,4 +150,6 @@ class _RunTurn(TurnEngine):
         self.is_answered = True
 
     def background(self) -> Background:
-        return Background(set(self.run.exposures.values_list("record", flat=True)), [self.run.goal])
+        return Background(
+            set(self.run.exposures.values_list("record", flat=True)), [self.run.goal], self.run.private_spaces
+        )

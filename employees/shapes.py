@@ -34,6 +34,7 @@ class DryRunOut(TypedDict):
     memory: list[str]
     left_out: dict[str, int]
     memory_error: str | None
+    project: str | None
     sections: list[SectionOut]
     model: str
     model_reason: str
@@ -56,6 +57,7 @@ class RunOut(TypedDict):
     state: str
     error: str | None
     goal: str
+    project: str | None
     digest: str
     max_cost_usd: str
     response: str
@@ -99,6 +101,7 @@ def dry_run_out(preview: DryRun) -> DryRunOut:
         "memory": [record.ident for record in preview.records],
         "left_out": preview.memory.left_out,
         "memory_error": preview.memory.error,
+        "project": preview.project or None,
         "sections": [{"name": section.name, "tokens": section.tokens} for section in preview.prompt.sections],
         "model": preview.model,
         "model_reason": preview.model_reason,
@@ -124,6 +127,7 @@ def run_out(run: Run) -> RunOut:
         "state": run.job.state,
         "error": run.job.error or None,
         "goal": run.goal,
+        "project": run.project or None,
         "digest": run.digest,
         "max_cost_usd": format_usd(run.max_cost_usd),
         "response": run.reply or run.job.output,

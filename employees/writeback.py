@@ -6,25 +6,28 @@ from django.utils import timezone
 
 from foundation.masking import mask_after
 from memory import storage
+from memory.access import closed_spaces
 from memory.core.echoes import SAID_LABEL
 from memory.core.lineage import Background
 from memory.core.records import Draft, Origin, Store
 from memory.lineage import note_bases
 from memory.models import Record
+from memory.recall import Binding
+from memory.traces import choose_project, choose_space
 
 logger = logging.getLogger(__name__)
 EXCERPT_CHARACTERS = 500
 
 
 def write_back(
-    *, employee: str, ident: str, goal: str, reply: str, ending: str, background: Background
+    *, employee: str, ident: str, goal: str, reply: str, ending: str, background: Background, binding: Binding
 ) -> Record | None:
     """Safe to repeat. The turn is paid for and kept by now, so a failure here is only logged."""
     # Masked before it is cut, or half a secret could be left that no rule knows.
     goal, reply = mask_after(goal, background.typed), mask_after(reply.strip(), background.typed)
     excerpt = reply[:EXCERPT_CHARACTERS] + ("…" if len(reply) > EXCERPT_CHARACTERS else "")
     draft = Draft(
-        agent=employee,
+        agent=(space := choose_space(employee, background)),
         ident=ident,
         store=Store.EPISODIC,
         origin=Origin.OBSERVED,
@@ -32,10 +35,13 @@ def write_back(
         text=f"Goal: {goal}\n" + (f"{SAID_LABEL} {excerpt}" if reply else "The reply had no text."),
         data={"context": ending} if ending else {},
         author=employee,
+        project=choose_project(binding, background.seen),
     )
     try:
-        with storage.writing_to(employee):
-            if (record := storage.find_stored(employee, [ident]).get(ident)) is None:
+        with storage.writing_to(space):
+            if space in closed_spaces(binding.actor):
+                return None
+            if (record := storage.find_stored(space, [ident]).get(ident)) is None:
                 [record] = storage.append([draft])
                 note_bases(record, background.seen)
             return record

@@ -67,6 +67,19 @@ def any_of(values: Iterable[str] | Iterable[int]) -> RawSQL:
     return RawSQL("SELECT value FROM json_each(%s)", [orjson.dumps(listed).decode()])
 
 
+class Sql(models.Func):
+    """SQL with a `{name}` for each expression, for where Django takes longer over subqueries than the database."""
+
+    def __init__(self, sql: str, output_field: "models.Field[Any, Any]", **parts: Any) -> None:
+        super().__init__(*parts.values(), output_field=output_field)
+        self.sql, self.names = sql, tuple(parts)
+
+    def as_sql(self, compiler: Any, connection: Any, **_: Any) -> tuple[str, list[Any]]:  # type: ignore[override]
+        parts = dict(zip(self.names, map(compiler.compile, self.get_source_expressions()), strict=True))
+        parameters = [value for name in re.findall(r"{(\w+)}", self.sql) for value in parts[name][1]]
+        return f"({self.sql.format(**{name: sql for name, (sql, _) in parts.items()})})", parameters
+
+
 def save_changes(row: models.Model, **changes: object) -> None:
     """Set these fields and write only them, so that another process's changes to the rest stay."""
     vars(row).update(changes)

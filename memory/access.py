@@ -1,18 +1,97 @@
 """The one door for reads. A query for anything that holds people's words starts with `visible_to(actor)`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Self, TypeVar
 
-from django.db.models import Model, Q, QuerySet
+from django.db import connection
+from django.db.models import BooleanField, Count, Model, Q, QuerySet
 
-from foundation.accounts.actors import Actor
+from foundation.accounts.actors import ANYONE, Actor
+from foundation.core.errors import Forbidden, Invalid
+from foundation.core.text import quoted
+from foundation.core.validation import check_name
+from foundation.db import Sql, any_of
+from foundation.jobs.models import Job
+from memory.spaces.models import JobSpace, Space
 
 M = TypeVar("M", bound=Model)
 
+_CLOSED = """
+    SELECT name FROM memory_space WHERE is_private AND %s > (
+        SELECT count(*) FROM memory_space_members WHERE space_id = memory_space.id AND user_id IN ({people})
+    )
+"""
+# A write-back or an unapproved proposal is also made from its bases, of which one is in each of its ancestors' spaces.
+_MADE_FROM = """
+    {agent} IN {spaces} OR ({origin} IN ('observed', 'proposed') AND EXISTS (
+        SELECT 1 FROM memory_basis AS basis JOIN memory_record AS ancestor ON ancestor.id = basis.source_id
+        WHERE basis.record_id = {id} AND ancestor.agent IN {spaces}
+    ) AND NOT EXISTS (SELECT 1 FROM memory_standing WHERE record_id = {id} AND status = 'approved'))
+"""
+_SEEN = _MADE_FROM.format(agent="seen.agent", origin="seen.origin", id="seen.id", spaces="{spaces}")
+_SAW = f"""EXISTS (
+    SELECT 1 FROM memory_exposure AS shown JOIN memory_record AS seen ON seen.id = shown.record_id
+    WHERE shown.VIEWERS AND (shown.left_space IN {{spaces}} OR {_SEEN})
+)"""
+
 
 def closed_spaces(actor: Actor) -> frozenset[str]:
-    """The one rule: the spaces, as `agent` names them, that this person may not read. Today every space is open."""
-    return frozenset()
+    """The one rule: the private spaces of which this person is no member. Never kept, so a change holds at once."""
+    own = 0 if actor.is_borrowed or not actor.is_active else actor.user_id or 0
+    people = [*actor.company] if actor.is_command_line else [*{own, *actor.company}]
+    if not people:
+        return frozenset()
+    with connection.cursor() as cursor:
+        cursor.execute(_CLOSED.format(people=", ".join(["%s"] * len(people))), [len(people), *people])
+        return frozenset(name for (name,) in cursor.fetchall())
+
+
+def private_spaces() -> frozenset[str]:
+    return closed_spaces(ANYONE)
+
+
+def require_writable(actor: Actor, space: str, field: str = "agent") -> str:
+    """Nobody writes where they can't read. Nor does a slip of the Shift key send private text to an open space."""
+    check_name(space, field=field)
+    if space in closed_spaces(actor):
+        advice = (
+            "Use a token that you made yourself."
+            if actor.is_borrowed
+            else "Ask one of its members to add you."
+        )
+        raise Forbidden(f"The space {quoted(space)} is private. {advice}", field=field)
+    for private in private_spaces() - {space}:
+        if private.casefold() == space.casefold():
+            raise Invalid(f"There is no space {quoted(space)}. Did you mean {quoted(private)}?", field=field)
+    return space
+
+
+def find_narrowest(spaces: Iterable[str]) -> str | None:
+    """The private one that has the fewest members."""
+    private = Space.objects.filter(name__in=any_of(spaces), is_private=True).alias(size=Count("members"))
+    return private.order_by("size", "name").values_list("name", flat=True).first()
+
+
+def confine(job: Job, spaces: Iterable[str]) -> None:
+    JobSpace.objects.bulk_create(
+        (JobSpace(job=job, space=name) for name in set(spaces)), ignore_conflicts=True
+    )
+
+
+def list_confined(actor: Actor) -> QuerySet[JobSpace]:
+    """For the table of jobs."""
+    closed = closed_spaces(actor)
+    return JobSpace.objects.filter(space__in=any_of(closed)) if closed else JobSpace.objects.none()
+
+
+def is_made_from(spaces: Collection[str]) -> Q:
+    """Of a record."""
+    return Q(Sql(_MADE_FROM, BooleanField(), spaces=any_of(spaces), agent="agent", origin="origin", id="id"))
+
+
+def has_seen(spaces: Collection[str], viewers: str, key: str) -> Q:
+    """Of a run or a chat. `viewers` is SQL that picks its exposures, with `{key}` for that field."""
+    return Q(Sql(_SAW.replace("VIEWERS", viewers), BooleanField(), spaces=any_of(spaces), key=key))
 
 
 class Guarded(QuerySet[M]):
@@ -24,4 +103,4 @@ class Guarded(QuerySet[M]):
 
     def made_from(self, spaces: Collection[str]) -> Q:
         """The rows that are in these spaces, or were made from text that is."""
-        return Q(agent__in=spaces)
+        return Q(agent__in=any_of(spaces))

@@ -23,6 +23,7 @@ class Filters(Schema):
     origin: records.Origin | None = None
     status: records.Status | None = None
     session: str | None = None
+    project: str | None = None
 
 
 class Search(Filters):

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from itertools import zip_longest
 
 from django.db.models import Model, QuerySet
+from more_itertools import flatten
 
 from foundation.accounts.actors import Actor
-from memory.models import Exposure, Record
+from memory.access import private_spaces
+from memory.models import Basis, Exposure, Record
 
 
 def expose(records: Iterable[int], lines: Iterable[int] = (), **viewer: Model) -> None:
@@ -24,3 +26,12 @@ def list_seen(actor: Actor, **viewer: Model) -> QuerySet[Record]:
     """In the order that they were shown."""
     shown = {f"exposures__{name}": one for name, one in viewer.items()}
     return Record.objects.visible_to(actor).with_status().filter(**shown).order_by("exposures__id")
+
+
+def list_private(exposures: QuerySet[Exposure]) -> list[str]:
+    """The private spaces that a run or a chat drew on, whose common members alone may read it."""
+    if not (private := private_spaces()):
+        return []
+    names = set(flatten(exposures.order_by().values_list("record__agent", "left_space").distinct()))
+    bases = Basis.objects.in_force().filter(record__in=exposures.values("record"))
+    return sorted(private & (names | set(bases.values_list("source__agent", flat=True))))

@@ -6,18 +6,21 @@ from django import forms
 from foundation.web.forms import Form, LongText, choices_with_any
 from memory.core.records import DEFAULT_AGENT, TEXT_KEYS, Origin, Status, Store
 from memory.models import Record
+from memory.projects.forms import ProjectField, ProjectsForm
 from memory.services import warn_of_secrets
+from memory.spaces.forms import SpaceField, SpacesForm
 
 
 def _choice(name: str, values: Iterable[str]) -> forms.ChoiceField:
     return forms.ChoiceField(choices=choices_with_any(name, values), required=False)
 
 
-class RecordFilterForm(Form):
+class RecordFilterForm(ProjectsForm):
     q = forms.CharField(
         required=False, widget=forms.SearchInput({"placeholder": "Search memory"}), label="Search"
     )
-    agent = forms.CharField(required=False, widget=forms.Select)
+    agent = forms.CharField(required=False, widget=forms.Select, label="Space")
+    project = ProjectField()
     store = _choice("store", Store)
     origin = _choice("origin", Origin)
     status = _choice("status", Status)
@@ -26,7 +29,7 @@ class RecordFilterForm(Form):
     def __init__(self, *args: Any, agents: Iterable[str], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         names = sorted({*agents, self.data.get("agent", "")} - {""})
-        self.fields["agent"].widget.choices = choices_with_any("agent", names)
+        self.fields["agent"].widget.choices = choices_with_any("space", names)
 
 
 class Lines(LongText):
@@ -87,12 +90,17 @@ class RecordForm(Form):
         return {key: value for key in self._keys if (value := self.cleaned_data[key]) not in (None, "", [])}
 
 
-class AddForm(RecordForm):
-    agent = forms.CharField(
-        initial=DEFAULT_AGENT,
-        widget=forms.TextInput({"list": "agents"}),
-        help_text="Whose memory it goes into.",
+class AddForm(RecordForm, SpacesForm):
+    agent = SpaceField(initial=DEFAULT_AGENT, label="Space")
+    project = forms.CharField(
+        required=False,
+        widget=forms.TextInput({"list": "projects", "autocomplete": "off"}),
+        help_text="Where it is true. Leave it empty for everywhere.",
     )
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return super().record | {"project": self.cleaned_data["project"] or None}
 
 
 class SupersedeForm(RecordForm):

@@ -99,7 +99,7 @@ def key_table() -> str:
     return "memory_index" if connection.vendor == "postgresql" else "memory_index_docsize"
 
 
-def remove_records(records: Sequence[Original]) -> None:
+def remove_records(records: Sequence[Original | Record]) -> None:
     """Safe to repeat."""
     keys = [record.pk for record in records]
     if connection.vendor == "postgresql":

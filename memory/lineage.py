@@ -4,13 +4,15 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.db import connection
+from django.db.models import QuerySet
 from more_itertools import chunked
 
 from foundation.accounts.actors import Actor
 from foundation.db import any_of, exclusive
-from memory.core.lineage import Ancestor, choose_bases
+from memory.core.lineage import Ancestor, choose_bases, one_of_each_kind
 from memory.core.records import WITHDRAWN, Status
 from memory.models import Basis, Record, RecordQuerySet
+from memory.projects.models import project_key
 
 Name = tuple[str, str]
 """A record's agent and id."""
@@ -38,8 +40,30 @@ def note_bases(record: Record, seen: Collection[int]) -> None:
 
 
 def _ancestors(keys: Any) -> list[Ancestor]:
-    rows = Record.objects.filter(pk__in=keys).values_list("pk", "agent", "store", "standing__status")
-    return [Ancestor(pk, agent, store, status in (None, *SOUND)) for pk, agent, store, status in rows]
+    rows = Record.objects.filter(pk__in=keys).values_list(
+        "pk", "agent", "store", "standing__status", project_key()
+    )
+    return [
+        Ancestor(pk, agent, store, status in (None, *SOUND), project)
+        for pk, agent, store, status, project in rows
+    ]
+
+
+def renew_bases(changed: QuerySet[Record]) -> None:
+    """Once these have another space or project, they no longer stand for the ancestors that they were like."""
+    with exclusive("lineage"):
+        descendants: set[int] = set()
+        found = set(
+            Basis.objects.filter(source__in=changed.order_by().values("pk")).values_list("record", flat=True)
+        )
+        while fresh := found - descendants:
+            descendants |= fresh
+            found = set(Basis.objects.filter(source__in=any_of(fresh)).values_list("record", flat=True))
+        for key in sorted(descendants):  # Ancestors first.
+            own = Basis.objects.filter(record=key).values("source")
+            inherited = Basis.objects.in_force().filter(record__in=own).values("source")
+            rows = [Basis(record_id=key, source_id=one) for one in one_of_each_kind(_ancestors(inherited))]
+            Basis.objects.bulk_create(rows, ignore_conflicts=True)
 
 
 def restore_bases(pairs: Sequence[tuple[Name, Name]]) -> None:

@@ -5,11 +5,12 @@ from typing import Any, Self
 from django.db import models
 from django.db.models import Case, Exists, OuterRef, Q, Subquery, Value, When
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import In
 from django.urls import reverse
 from django.utils import timezone
 
 from foundation.jobs.models import Job
-from memory.access import Guarded
+from memory.access import Guarded, is_made_from
 from memory.core.honesty import CONFIDENCE_CEILING
 from memory.core.records import (
     ERASED,
@@ -22,6 +23,7 @@ from memory.core.records import (
     Status,
     Store,
 )
+from memory.projects.models import Project, project_key, project_name
 
 IS_INTERPRETATION = Q(origin__in=[origin.value for origin in INTERPRETATIONS])
 MAY_HAVE_BASES = Q(origin__in=[Origin.OBSERVED.value, Origin.PROPOSED.value])
@@ -40,14 +42,38 @@ def _status_columns() -> dict[str, Any]:
     return {
         "status": status,
         "status_by": Subquery(decided.values("author")),
+        "project": project_name(),
         "is_outdated": Case(When(MAY_HAVE_BASES & Exists(bases), then=True), default=False),
     }
+
+
+def beyond(projects: Collection[int]) -> Q:
+    """Of a basis, that its source is in another project than these."""
+    return ~Q(In(project_key("source__"), [0, *projects]))
 
 
 class RecordQuerySet(Guarded["Record"]):
     def made_from(self, spaces: Collection[str]) -> Q:
         """A write-back has a basis in every space that its ancestors are in."""
-        return Q(agent__in=spaces) | Q(pk__in=Basis.objects.filter(source__agent__in=spaces).values("record"))
+        return is_made_from(spaces)
+
+    def bound_to(self, spaces: Collection[str]) -> Self:
+        """The door for a binding, which has asked `closed_spaces` once and checks its write-backs' bases itself."""
+        return self.filter(agent__in=spaces)
+
+    def in_projects(self, keys: Collection[int] | None) -> Self:
+        """Those that are true everywhere or in one of these projects. None asks for all."""
+        if keys is None:
+            return self
+        return self.filter(In(project_key(), [0, *keys]))
+
+    def resting_within(self, keys: Collection[int] | None) -> Self:
+        """Without the write-backs that may repeat another project's records."""
+        if keys is None:
+            return self
+        return self.exclude(
+            MAY_HAVE_BASES, Exists(Basis.objects.in_force().filter(beyond(keys), record=OuterRef("pk")))
+        )
 
     def with_status(self) -> Self:
         """A record never changes, so its status is that of its latest event."""
@@ -86,6 +112,8 @@ class Record(models.Model):
     # These are set by `with_status`.
     status: str
     status_by: str | None = None
+    project = ""
+    """Its name. Blank where the record is true everywhere."""
     is_outdated = False
     """A write-back, or an unreviewed proposal, that rests on a withdrawn record."""
 
@@ -154,7 +182,8 @@ class Record(models.Model):
 
     @property
     def further_evidence(self) -> "models.QuerySet[Evidence]":
-        return self.evidence.filter(turn__erasure=None).select_related("turn")
+        """Not the turns that have since moved to another space."""
+        return self.evidence.filter(turn__erasure=None, turn__agent=self.agent).select_related("turn")
 
     @property
     def details(self) -> list[tuple[str, Any]]:
@@ -234,13 +263,14 @@ class Exposure(models.Model):
     segment = models.ForeignKey("conversations.Segment", models.CASCADE, null=True, related_name="exposures")
     message = models.ForeignKey("conversations.Message", models.CASCADE, null=True, related_name="exposures")
     line = models.PositiveIntegerField(null=True, help_text="Which line of the system prompt it is, from 0.")
+    left_space = models.CharField(  # noqa: DJ001 (with a default, SQLite would rewrite the table)
+        max_length=64,
+        null=True,
+        help_text="The private space that the record was in then, if it has moved since.",
+    )
 
     class Meta:
         ordering = ["id"]
-
-    @classmethod
-    def of(cls, spaces: Collection[str]) -> "models.QuerySet[Exposure]":
-        return cls.objects.filter(record__in=Record.objects.filter(Record.objects.made_from(spaces)))
 
 
 class Evidence(models.Model):
@@ -305,7 +335,12 @@ class Session(models.Model):
 
     source = models.CharField(max_length=30, blank=True, help_text="The format that it was imported from.")
     title = models.TextField(blank=True)
-    project = models.TextField(blank=True)
+    project = models.TextField(blank=True, help_text="The folder that it ran in.")
+    repository = models.ForeignKey(
+        Project, models.PROTECT, null=True, related_name="sessions", help_text="Its project."
+    )
+    root = models.TextField(blank=True, help_text="The repository's main folder.")
+    certainty = models.PositiveSmallIntegerField(default=0, help_text="How its project is known.")
     model = models.TextField(blank=True)
     parent = models.TextField(blank=True, help_text="The id of the session that it was forked from.")
     is_example = models.BooleanField(default=False)
@@ -319,6 +354,10 @@ class Session(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("session", args=[self.pk])
+
+    @property
+    def project_name(self) -> str:
+        return self.repository.name if self.repository else ""
 
     @property
     def records(self) -> RecordQuerySet:

@@ -11,13 +11,14 @@ from memory.core.lineage import Background
 from memory.core.records import Draft, Origin, Store
 from memory.lineage import note_bases
 from memory.models import Record
+from memory.projects.placing import find_project
 from memory.review.services import list_pending
 
 MAX_WAITING = 500
 
 
 def propose(
-    *, agent: str, store: Store, text: str, author: str, background: Background
+    *, agent: str, store: Store, text: str, author: str, background: Background, project: str = ""
 ) -> tuple[Record, bool]:
     """The record and whether it is new. What is known already, or was rejected, is not proposed again."""
     if store == Store.TRANSCRIPT:
@@ -25,9 +26,11 @@ def propose(
     text = mask_after(text.strip(), background.typed)
     ident = f"proposed-{claim_key(text)}"
     with storage.writing_to(agent):
-        if known := storage.find_claim(agent, claim_key(text)) or storage.find_stored(agent, [ident]).get(
-            ident
-        ):
+        project = known_project.name if (known_project := find_project(project)) else project
+        known = storage.find_claim(agent, claim_key(text), project)
+        if (first := storage.find_stored(agent, [ident]).get(ident)) and first.claim is None:
+            known = first  # Episodes and procedures are known only by their ids.
+        if known:
             return known, False
         if (
             list_pending(actor=COMMAND_LINE, agent=agent).filter(origin=Origin.PROPOSED).count()
@@ -35,7 +38,15 @@ def propose(
         ):
             raise Conflict(f"{MAX_WAITING} proposals are waiting for review already. Nothing was added.")
         draft = Draft(
-            agent, ident, store, Origin.PROPOSED, timezone.now(), text, author, confidence=CONFIDENCE
+            agent,
+            storage.find_free_id(agent, ident),
+            store,
+            Origin.PROPOSED,
+            timezone.now(),
+            text,
+            author,
+            confidence=CONFIDENCE,
+            project=project,
         )
         [record] = storage.append([draft])
         note_bases(record, background.seen)

@@ -1,6 +1,6 @@
 """Listing, finding and searching the records that a person may read."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -16,6 +16,7 @@ from memory.core.records import WITHDRAWN, Origin, Status, Store
 from memory.core.terms import StoreGroup, group_of
 from memory.index import SearchFilter
 from memory.models import Event, Record, RecordQuerySet, Session, Tally
+from memory.projects import placing
 from memory.search import search, search_page
 
 NOT_WITHDRAWN = (Status.ACTIVE, Status.APPROVED, Status.PENDING)
@@ -30,13 +31,17 @@ def list_records(
     origin: Origin | None = None,
     status: Status | None = None,
     session: str | None = None,
+    project: str | None = None,
 ) -> RecordQuerySet:
-    """Newest first."""
+    """Newest first. A project has its own records, and those that are true everywhere."""
+    projects = placing.find_keys([project]) if project else None
     given = {"agent": agent, "store": store, "origin": origin, "session": session}
     records = (
         Record.objects.visible_to(actor)
         .with_status()
         .filter(**{key: clean(value) for key, value in given.items() if value})
+        .in_projects(projects)
+        .resting_within(projects)
     )
     if status and status != Status.ACTIVE:  # The same order, by the index that also has the status.
         records = records.in_status(status).annotate(dated=F("standing__at"), key=F("standing__record"))
@@ -77,15 +82,17 @@ def page_matches(
         [clean(agent)] if agent else list_agents(actor),
         [group_of(store)] if store else list(StoreGroup),
     )
-    found, has_more = search_page(
-        _filter_of(actor, access.closed_spaces(actor), **filters), agents, query, limit, groups, skipped
+    state = (
+        access.closed_spaces(actor),
+        placing.find_keys([filters["project"]]) if filters.get("project") else (),
     )
+    found, has_more = search_page(_filter_of(actor, state, **filters), agents, query, limit, groups, skipped)
     return Page(found, str(skipped + limit) if has_more else None)
 
 
 @lru_cache(256)
-def _filter_of(actor: Actor, closed: frozenset[str], **filters: Any) -> SearchFilter:
-    """Kept, because writing a filter's SQL takes as long as the search. `closed` keeps it from going stale."""
+def _filter_of(actor: Actor, state: Hashable, **filters: Any) -> SearchFilter:
+    """Kept, because writing a filter's SQL takes as long as the search. `state` keeps it from going stale."""
     records = list_records(actor=actor, **filters)
     current = records.in_status(*NOT_WITHDRAWN).filter(is_outdated=False)  # type: ignore[misc]
     return SearchFilter(records if filters.get("status") else current)
@@ -108,7 +115,7 @@ def get_record(agent: str, ident: str, actor: Actor = ANYONE) -> Record:
     )
     if record is None:
         raise NotFound(
-            f"The agent {quoted(agent)} has no record {quoted(ident)}. Check the id and the agent."
+            f"The space {quoted(agent)} has no record {quoted(ident)}. Check the id and the space."
         )
     return record
 
@@ -125,11 +132,19 @@ def is_outdated(pk: int, actor: Actor) -> bool:
 
 
 def find_relatives(record: Record, actor: Actor) -> dict[str, Record | Session | None]:
-    """The turn that this record quotes, and its session."""
+    """The turn that this record quotes, and its session. A shared record has them only for its original's readers."""
+    record = find_original(record)
     return {
         "session": Session.objects.visible_to(actor).filter(agent=record.agent, ident=record.session).first(),
-        "source": record.same_space.filter(ident=record.data.get("source", "")).first(),
+        "source": record.same_space.visible_to(actor).filter(ident=record.data.get("source", "")).first(),
     }
+
+
+def find_original(record: Record) -> Record:
+    """What it was first shared from, or itself. Whoever shows that must check who asks."""
+    while hasattr(record, "share"):
+        record = record.share.original
+    return record
 
 
 def list_history(record: Record, actor: Actor) -> list[tuple[Event, Record | None]]:
@@ -174,7 +189,7 @@ def list_agents(actor: Actor = ANYONE) -> list[str]:
 def count_records(actor: Actor = ANYONE, **scope: object) -> int:
     count: int = (
         Tally.objects.filter(**scope)
-        .exclude(agent__in=access.closed_spaces(actor))
+        .exclude(agent__in=any_of(access.closed_spaces(actor)))
         .aggregate(count=Sum("count"))["count"]
         or 0
     )
@@ -193,3 +208,11 @@ def read_sessions(sessions: Sequence[Session], actor: Actor) -> list[Any]:
     rows = [row for row in stored if row.store == Store.TRANSCRIPT and row.standing__status not in WITHDRAWN]
     places = find_places(records) if any("supersedes" in row.data for row in rows) else {}
     return sorted(rows, key=lambda row: (places.get(row.pk, row.pk), row.pk))
+
+
+def has_brought(actor: Actor, subject: Record | Session) -> bool:
+    """Whether this person wrote or shared the record, or imported the whole session."""
+    if isinstance(subject, Session):
+        return not subject.records.exclude(author=actor.name).exclude(data__has_key="supersedes").exists()
+    is_sharer = hasattr(subject, "share") and subject.share.author == actor.name
+    return is_sharer or (subject.origin in (Origin.WRITTEN, Origin.IMPORTED) and subject.author == actor.name)

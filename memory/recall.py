@@ -3,14 +3,28 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import chain, zip_longest
+from functools import cached_property
+from itertools import chain, product, zip_longest
 
-from django.db.models import Case, Exists, OuterRef, Q, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Sum, When
+from django.db.models.lookups import In
 
 from foundation.accounts.actors import ANYONE, Actor
+from memory.access import closed_spaces
 from memory.core.records import WITHDRAWN, Origin, Status, Store
 from memory.core.terms import NOT_TRANSCRIPT, StoreGroup, group_of
-from memory.models import MAY_HAVE_BASES, Basis, BasisQuerySet, CurrentStatus, Record, RecordQuerySet
+from memory.models import (
+    MAY_HAVE_BASES,
+    Basis,
+    BasisQuerySet,
+    CurrentStatus,
+    Record,
+    RecordQuerySet,
+    Session,
+    beyond,
+)
+from memory.projects.models import Placement, project_key
+from memory.projects.placing import find_keys
 from memory.reading import count_records, find_matches
 
 
@@ -21,6 +35,24 @@ class Binding:
     include_pending: bool = False
     actor: Actor = ANYONE
     """Through an employee, a person reaches only what both the binding and they may read."""
+    projects: tuple[str, ...] = ()
+    """With none, it binds every project."""
+    asked_in: str = ""
+    """The project of the question, which gets no other project's records."""
+
+    @cached_property
+    def spaces(self) -> tuple[str, ...]:
+        """Those of `agents` that the person may read. A binding is made for one question, and not kept."""
+        closed = closed_spaces(self.actor)
+        return tuple(agent for agent in self.agents if agent not in closed)
+
+    @cached_property
+    def project_keys(self) -> tuple[int, ...] | None:
+        """None for every project."""
+        named = [
+            set(find_keys(names)) for names in (self.projects, [self.asked_in] * bool(self.asked_in)) if names
+        ]
+        return tuple(sorted(set.intersection(*named))) if named else None
 
 
 @dataclass(frozen=True)
@@ -31,6 +63,7 @@ class RecordCounts:
     unbound: int = 0
     unreviewed: int = 0
     withdrawn: int = 0
+    other_projects: int = 0
 
 
 @dataclass(frozen=True)
@@ -51,7 +84,7 @@ def recall(
 
     The last two arguments leave write-backs out of the newest, by their ids and by their time.
     """
-    if not (binding.agents and binding.stores):
+    if not (binding.spaces and binding.stores):
         return []
     offered = {record.pk: Recalled(record, True) for record in find_relevant(binding, goal, limit)}
     if len(offered) < limit:
@@ -72,7 +105,7 @@ def find_relevant(binding: Binding, query: str, limit: int) -> list[Record]:
 
     def ranked(records: RecordQuerySet, *wanted: StoreGroup) -> list[Record]:
         bound = [group for group in wanted if group in groups]
-        return find_matches(records, binding.agents, query, limit, bound) if bound else []
+        return find_matches(records, binding.spaces, query, limit, bound) if bound else []
 
     knowledge = usable.exclude(store=Store.TRANSCRIPT)
     facts = ranked(knowledge.exclude(is_unvouched), *NOT_TRANSCRIPT)
@@ -86,14 +119,17 @@ def _alternate(first: list[Record], second: list[Record]) -> list[Record]:
 
 
 def count_by_use(binding: Binding) -> RecordCounts:
-    bound = count_records(binding.actor, agent__in=binding.agents, store__in=binding.stores)
+    elsewhere = _count_elsewhere(binding)
+    bound = count_records(binding.actor, agent__in=binding.spaces, store__in=binding.stores) - elsewhere
     unreviewed = 0 if binding.include_pending else _bound(binding).in_status(Status.PENDING).count()
     withdrawn = _bound(binding).in_status(*WITHDRAWN).count()
     outdated = overreaching = 0
     if _may_hold_bases(binding):
         bound_bases = _barring(binding).filter(
-            record__agent__in=binding.agents, record__store__in=binding.stores
+            record__agent__in=binding.spaces, record__store__in=binding.stores
         )
+        if (keys := binding.project_keys) is not None:
+            bound_bases = bound_bases.filter(In(project_key("record__"), [0, *keys]))
         kept_out = bound_bases.filter(
             ~Exists(CurrentStatus.objects.filter(record=OuterRef("record"), status__in=_refused(binding)))
         )
@@ -101,17 +137,29 @@ def count_by_use(binding: Binding) -> RecordCounts:
         outdated = barred and kept_out.withdrawn().values("record").distinct().count()
         overreaching = barred - outdated
     usable = bound - unreviewed - withdrawn - outdated - overreaching
-    return RecordCounts(
-        usable, count_records(binding.actor) - bound + overreaching, unreviewed, withdrawn + outdated
-    )
+    unbound = count_records(binding.actor) - bound - elsewhere + overreaching
+    return RecordCounts(usable, unbound, unreviewed, withdrawn + outdated, elsewhere)
+
+
+def _count_elsewhere(binding: Binding) -> int:
+    """Turns are counted by their sessions, so that none has to be read."""
+    if (keys := binding.project_keys) is None:
+        return 0
+    placed = Placement.objects.filter(record__agent__in=binding.spaces, record__store__in=binding.stores)
+    count = placed.exclude(project=None).exclude(project__in=keys).count()
+    if Store.TRANSCRIPT in binding.stores:
+        sessions = _sessions(binding).exclude(repository=None).exclude(repository__in=keys)
+        count += sessions.aggregate(turns=Sum("turns"))["turns"] or 0
+    return count
+
+
+def _sessions(binding: Binding) -> QuerySet[Session]:
+    return Session.objects.visible_to(binding.actor).filter(agent__in=binding.spaces)
 
 
 def _bound(binding: Binding) -> RecordQuerySet:
-    return (
-        Record.objects.visible_to(binding.actor)
-        .with_status()
-        .filter(agent__in=binding.agents, store__in=binding.stores)
-    )
+    records = Record.objects.bound_to(binding.spaces).filter(store__in=binding.stores)
+    return records.in_projects(binding.project_keys).with_status()
 
 
 def usable_records(binding: Binding) -> RecordQuerySet:
@@ -153,7 +201,9 @@ def _refused(binding: Binding) -> list[Status]:
 
 def _barring(binding: Binding) -> BasisQuerySet:
     """A write-back may repeat what its turn saw, so a binding that can't use all of that can't use it."""
-    is_bound = Q(source__agent__in=binding.agents, source__store__in=binding.stores)
+    is_bound = Q(source__agent__in=binding.spaces, source__store__in=binding.stores)
+    if binding.project_keys is not None:
+        is_bound &= ~beyond(binding.project_keys)
     return Basis.objects.in_force().filter(~is_bound | Q(source__standing__status__in=_refused(binding)))
 
 
@@ -163,17 +213,34 @@ def _rests_outside(binding: Binding) -> Q:
 
 def _newest(binding: Binding, limit: int, unwanted_episodes: Q) -> list[Record]:
     # One short walk down the index for each store. Sorting them together would read every record.
-    heads = Q()
-    for agent in binding.agents:
-        for store in binding.stores:
-            one = _in_usable_status(replace(binding, agents=(agent,), stores=(store,)))
-            if store == Store.EPISODIC:
-                one = one.exclude(unwanted_episodes)
-            if _may_hold_bases(replace(binding, stores=(store,))):
-                one = one.exclude(_rests_outside(binding))
+    heads, usable = Q(), _in_usable_status(binding)
+    for agent, store in product(binding.spaces, binding.stores):
+        one = usable.filter(agent=agent, store=store)
+        if store == Store.EPISODIC:
+            one = one.exclude(unwanted_episodes)
+        if _may_hold_bases(replace(binding, stores=(store,))):
+            one = one.exclude(_rests_outside(binding))
+        if store == Store.TRANSCRIPT and binding.project_keys is not None:
+            heads |= Q(pk__in=_newest_turns(binding, agent, limit), store=store)
+        else:
             heads |= Q(pk__in=one.order_by("-at", "-id").values("pk")[:limit])
-    records = Record.objects.visible_to(binding.actor).with_status().filter(heads)
+    records = usable.filter(heads)
     knowledge_first = Case(
         When(store=Store.TRANSCRIPT, then=2), When(origin=Origin.OBSERVED, then=1), default=0
     )
     return list(records.order_by(knowledge_first, "-at", "-id")[:limit])
+
+
+def _newest_turns(binding: Binding, agent: str, limit: int) -> list[int]:
+    """By their sessions, since the index of turns may hold a million of other projects' before the first of these."""
+    in_project = Q(repository=None) | Q(repository__in=binding.project_keys or ())
+    newest = (
+        _sessions(binding).filter(in_project, agent=agent).order_by("-ended_at").values_list("ident", flat=True)
+    )
+    keys: list[int] = []
+    for ident in ["", *newest[:limit]]:
+        turns = Record.objects.bound_to([agent]).filter(session=ident).order_by("-id")
+        keys += turns.values_list("pk", flat=True)[:limit]
+        if len(keys) >= 2 * limit:
+            break
+    return keys

@@ -15,9 +15,11 @@ from foundation.core.validation import check_name
 from foundation.files.jsonl import parse_line, read_lines
 from foundation.masking import mask
 from memory import storage
+from memory.access import require_writable
 from memory.core.parsing import parse_written
 from memory.core.records import Draft, Status, Store
 from memory.models import Record
+from memory.projects import placing
 from memory.reading import get_record
 
 
@@ -26,6 +28,7 @@ def add_record(*, actor: Actor, store: Store, agent: str, record: object) -> Rec
     actor.require(Role.MEMBER, "write to memory")
     draft = parse_written(record, store=store, agent=agent, author=actor.name, now=timezone.now())
     with storage.writing_to(agent):
+        require_writable(actor, agent)
         if stored := storage.find_stored(agent, [draft.ident]).get(draft.ident):
             _require_same(stored, draft, _has_time(record))
             return stored
@@ -45,6 +48,7 @@ def add_records(*, actor: Actor, store: Store, agent: str, records: Iterable[tup
             raise _at(place, error) from None
         drafts.append((place, draft, _has_time(record)))
     with storage.writing_to(agent):
+        require_writable(actor, agent)
         stored = storage.find_stored(agent, (draft.ident for _, draft, _ in drafts))
         new: dict[str, Draft] = {}
         for place, draft, has_time in drafts:
@@ -88,7 +92,10 @@ def supersede_record(
         if storage.find_stored(agent, [draft.ident]):
             raise Conflict(f"The id {quoted(draft.ident)} is taken. Give the new record another, or none.")
         storage.add_event(old, Status.SUPERSEDED, actor.name, reason, successor=draft.ident, at=at)
-        return storage.append([replace(draft, data={**draft.data, "supersedes": old.ident})])[0]
+        [new] = storage.append([replace(draft, data={**draft.data, "supersedes": old.ident})])
+        if draft.project is None:
+            placing.inherit(new, old)
+        return new
 
 
 def mark_superseded(
@@ -108,8 +115,8 @@ def warn_of_secrets(value: object) -> str:
     """What a person writes is stored as it is, so they are told if it looks like a secret. "" if it doesn't."""
     kinds = ", ".join(dict.fromkeys(kind for text in _texts_in(value) for kind in mask(text)[1]))
     return kinds and (
-        f"This looks like a secret ({kinds}). In memory, everyone who is signed in can read it, "
-        "it may be sent in prompts, and only an admin can erase it."
+        f"This looks like a secret ({kinds}). In memory, everyone in its space can read it, "
+        "it may be sent in prompts, and only an erasure removes it."
     )
 
 

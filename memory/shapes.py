@@ -12,11 +12,23 @@ from memory.core.records import Origin, Status, Store
 from memory.lineage import list_outdated_by
 from memory.models import Erasure, Event, Record
 from memory.services import warn_of_secrets
+from memory.spaces.sharing import list_copies
 
 
 class Reference(TypedDict):
     agent: str
     id: str
+
+
+class SharedFrom(Reference):
+    author: str
+
+
+class MoveOut(TypedDict):
+    source: str
+    target: str
+    author: str
+    at: str
 
 
 class ErasureOut(TypedDict):
@@ -71,6 +83,7 @@ class RecordOut(_EveryRecord, total=False):
     confidence: float
     role: Literal["user", "assistant"]
     session: str
+    project: str
     at_inferred: bool
     quote: str
     source: str
@@ -87,14 +100,22 @@ class RecordOut(_EveryRecord, total=False):
     evidence: list[FurtherQuoteOut]
     rests_on: list[Reference]
     comments: list[CommentOut]
+    project_chosen: bool
+    shared_from: SharedFrom
+    moves: list[MoveOut]
     # Of one that has just been written or withdrawn.
     warning: str
     runs: list[int]
     write_backs: list[Reference]
+    shared_as: list[Reference]
 
 
 def record_out(record: Record) -> dict[str, Any]:
-    optional = {"confidence": record.confidence, "session": record.session or None}
+    optional = {
+        "confidence": record.confidence,
+        "session": record.session or None,
+        "project": record.project or None,
+    }
     if record.status in (Status.APPROVED, Status.REJECTED):
         optional["reviewed_by"] = record.status_by
     return {
@@ -119,13 +140,22 @@ def whole_record_out(record: Record) -> dict[str, Any]:
         "evidence": [
             {"source": one.turn.ident, "quote": one.quote, "position": one.start, "model": one.model}
             for one in record.evidence.all()
-            if not one.turn.is_erased
+            if one.turn.agent == record.agent and not one.turn.is_erased
         ],
         "rests_on": sorted(
             (reference_out(one.source) for one in record.bases.all()), key=itemgetter("agent", "id")
         ),
         "comments": [
             {"author": c.author, "at": format_time(c.at), "text": c.text} for c in record.comments.all()
+        ],
+        "project_chosen": bool(
+            record.session and hasattr(record, "placement") and not record.placement.session_id
+        ),
+        "shared_from": hasattr(record, "share")
+        and {**reference_out(record.share.original), "author": record.share.author},
+        "moves": [
+            {"source": one.source, "target": one.target, "author": one.author, "at": format_time(one.at)}
+            for one in record.moves.all()
         ],
     }
     return {
@@ -151,6 +181,11 @@ def retraction_out(record: Record, actor: Actor) -> dict[str, Any]:
     """With the runs that saw it, whose replies may rest on it."""
     runs = list(record.runs.visible_to(actor).order_by("id").values_list("id", flat=True))
     return record_out(record) | {"runs": runs} | withdrawal_out(record, actor)
+
+
+def approval_out(record: Record, actor: Actor) -> dict[str, Any]:
+    copies = [reference_out(one) for one in list_copies(record, actor) if not one.is_withdrawn]
+    return record_out(record) | ({"shared_as": copies} if copies else {})
 
 
 def warning_out(written: object) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
-from itertools import chain
+from itertools import chain, count
 from operator import attrgetter
 
 import orjson
@@ -18,9 +18,10 @@ from foundation.core.text import clean
 from foundation.db import any_of, exclusive
 from memory import lineage
 from memory.core.honesty import check_honesty, claim_key
-from memory.core.records import ERASED, INTERPRETATIONS, Draft, Status, Store
+from memory.core.records import ERASED, FOLLOWED, INTERPRETATIONS, RESTORED, Draft, Status, Store
 from memory.index import index_records
 from memory.models import CurrentStatus, Event, Record, Session, Tally
+from memory.projects import placing
 
 BATCH = 500
 MAX_REASON = 2000
@@ -53,6 +54,7 @@ def insert(drafts: Sequence[Draft]) -> list[int]:
         if not Tally.objects.filter(agent=agent, store=store).update(count=F("count") + added):
             Tally.objects.create(agent=agent, store=store, count=added)
     _count_turns([draft for draft in drafts if draft.session and draft.store == Store.TRANSCRIPT])
+    placing.place_drafts(list(zip(keys, drafts, strict=True)))
     return keys
 
 
@@ -115,6 +117,23 @@ def add_event(
     )
     note_status(record, status)
     record.status, record.status_by = status, author
+    tell_copies(record, author, reason, at)
+
+
+def tell_copies(original: Record, author: str, reason: str, at: datetime | None) -> None:
+    """What was shared from a record is withdrawn with it, and comes back with it."""
+    for space, key in original.shares.values_list("copy__agent", "copy"):
+        with writing_to(space):
+            copy = Record.objects.with_status().get(pk=key)
+            if original.status not in lineage.SOUND and not copy.is_withdrawn:
+                status = Status.SUPERSEDED if original.status == Status.SUPERSEDED else Status.RETRACTED
+                add_event(copy, status, author, FOLLOWED, at=at)
+            elif (
+                reason == RESTORED
+                and copy.status == Status.SUPERSEDED
+                and copy.events.latest("number").reason == FOLLOWED
+            ):
+                add_event(copy, Status(original.status), author, RESTORED, at=at)
 
 
 def find_sessions(agent: str, idents: Iterable[str]) -> dict[str, Session]:
@@ -178,9 +197,25 @@ def find_imported(agent: str, keys: Iterable[str]) -> list[Record]:
     return list(Record.objects.with_status().filter(agent=agent, source_key__in=any_of(keys)))
 
 
-def find_claim(agent: str, key: str) -> Record | None:
-    """The first record that says the same."""
-    return Record.objects.with_status().filter(agent=agent, claim=key).order_by("id").first()
+def find_claim(agent: str, key: str, project: str = "", turn: Record | None = None) -> Record | None:
+    """The first record that says the same in this project or everywhere, or that came from this turn."""
+    same = Record.objects.with_status().filter(agent=agent, claim=key).order_by("id")
+    return next(
+        (
+            one
+            for one in same
+            if one.project in ("", project)
+            or one.is_erased
+            or (turn and one.data.get("source") == turn.ident)
+        ),
+        None,
+    )
+
+
+def find_free_id(agent: str, hoped: str) -> str:
+    """The same words may be a claim in several projects."""
+    taken = find_taken_ids(agent, [hoped], [hoped])
+    return next(ident for ident in chain([hoped], (f"{hoped}-{n}" for n in count(2))) if ident not in taken)
 
 
 def find_taken_ids(agent: str, hoped: Iterable[str], prefixes: Iterable[str]) -> set[str]:
@@ -195,3 +230,13 @@ def says_the_same(one: Draft | Record, other: Draft | Record) -> bool:
     """Whether two records with one id agree in everything but their times and author."""
     fields = ("store", "origin", "text", "data", "confidence", "session")
     return all(getattr(one, name) == getattr(other, name) for name in fields)
+
+
+def list_same(record: Record, space: str) -> list[Record]:
+    """Another space's copies of it, and the records there that say the same in its project or everywhere."""
+    there = Record.objects.with_status().filter(agent=space)
+    same = there.filter(claim=record.claim).order_by("id") if record.claim else ()
+    return [
+        *there.filter(share__original=record),
+        *(one for one in same if one.project in ("", record.project)),
+    ]

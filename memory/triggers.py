@@ -1,8 +1,8 @@
-"""Memory is append-only because the database refuses anything else, but for an erasure that has its tombstone.
+"""Memory is append-only because the database refuses anything else, but for a logged erasure or move.
 
 The triggers are installed after every migration rather than by one, since Django rebuilds a SQLite table
-to alter it, and its triggers go with the old copy. A migration that alters `memory_erasure`, which the
-others name, must drop them first.
+to alter it, and its triggers go with the old copy. A migration that alters `memory_erasure` or `memory_move`,
+which the others name, must drop them first.
 """
 
 from django.db import connections, transaction
@@ -10,18 +10,24 @@ from django.db import connections, transaction
 from memory.core.records import ERASED
 
 REFUSAL = "Memory is append-only"
-# For each table, the columns that an erasure may change, and when it may.
-TABLES = {
-    "memory_record": (
-        {"text", "data"},
-        f"NEW.text = '{ERASED}' AND OLD.text <> '{ERASED}' "
+# For each table, the sets of columns that may change together, and when each may.
+TABLES: dict[str, dict[tuple[str, ...], str]] = {
+    "memory_record": {
+        ("text", "data"): f"NEW.text = '{ERASED}' AND OLD.text <> '{ERASED}' "
         "AND EXISTS (SELECT 1 FROM memory_erasure WHERE record_id = OLD.id)",
-    ),
-    "memory_event": (
-        {"reason"},
-        "NEW.reason = '' AND EXISTS (SELECT 1 FROM memory_erasure WHERE record_id = OLD.record_id)",
-    ),
-    "memory_erasure": (set(), "1 = 0"),
+        (
+            "agent",
+            "ident",
+        ): "EXISTS (SELECT 1 FROM memory_move WHERE source = OLD.agent AND target = NEW.agent "
+        "AND ident = NEW.ident AND id = (SELECT max(id) FROM memory_move WHERE record_id = OLD.id))",
+    },
+    "memory_event": {
+        (
+            "reason",
+        ): "NEW.reason = '' AND EXISTS (SELECT 1 FROM memory_erasure WHERE record_id = OLD.record_id)",
+    },
+    "memory_erasure": {},
+    "memory_move": {},
 }
 
 
@@ -29,17 +35,23 @@ def install_triggers(using: str = "default", **_: object) -> None:
     connection = connections[using]
     if not set(TABLES) <= set(connection.introspection.table_names()):
         return
-    statements = _postgresql if connection.vendor == "postgresql" else _sqlite
+    statements, same = (
+        (_postgresql, "IS NOT DISTINCT FROM") if connection.vendor == "postgresql" else (_sqlite, "IS")
+    )
     with transaction.atomic(using), connection.cursor() as cursor:
-        for table, (erasable, is_erasure) in TABLES.items():
-            columns = connection.introspection.get_table_description(cursor, table)
-            fixed = [f'"{column.name}"' for column in columns if column.name not in erasable]
-            for statement in statements(table, fixed, is_erasure):
+        for table, changes in TABLES.items():
+            columns = [one.name for one in connection.introspection.get_table_description(cursor, table)]
+            cases = (
+                " AND ".join(
+                    [when, *(f'NEW."{one}" {same} OLD."{one}"' for one in columns if one not in free)]
+                )
+                for free, when in changes.items()
+            )
+            for statement in statements(table, " OR ".join(f"({case})" for case in cases) or "1 = 0"):
                 cursor.execute(statement)
 
 
-def _sqlite(table: str, fixed: list[str], is_erasure: str) -> list[str]:
-    allowed = " AND ".join([is_erasure, *(f"NEW.{column} IS OLD.{column}" for column in fixed)])
+def _sqlite(table: str, allowed: str) -> list[str]:
     refuse = f"SELECT RAISE(ABORT, '{REFUSAL}')"
     return [
         *(f"DROP TRIGGER IF EXISTS {table}_no_{action}" for action in ("update", "delete")),
@@ -48,10 +60,7 @@ def _sqlite(table: str, fixed: list[str], is_erasure: str) -> list[str]:
     ]
 
 
-def _postgresql(table: str, fixed: list[str], is_erasure: str) -> list[str]:
-    allowed = " AND ".join(
-        [is_erasure, *(f"NEW.{column} IS NOT DISTINCT FROM OLD.{column}" for column in fixed)]
-    )
+def _postgresql(table: str, allowed: str) -> list[str]:
     return [
         f"CREATE OR REPLACE FUNCTION {table}_guard() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN "
         f"IF TG_OP = 'UPDATE' THEN IF {allowed} THEN RETURN NEW; END IF; END IF; "

@@ -2,7 +2,9 @@ from django.urls import path
 
 from foundation.uploads.views import upload
 from memory import views
+from memory.projects import views as projects
 from memory.review import views as review
+from memory.spaces import views as spaces
 
 urlpatterns = [
     path("memory/", views.record_list, name="memory"),
@@ -10,6 +12,18 @@ urlpatterns = [
     path("memory/<int:pk>/", views.record_detail, name="record"),
     path("memory/<int:pk>/supersede/", views.supersede_record, name="record-supersede"),
     path("memory/find/", views.find_record, name="record-find"),
+    path("memory/<int:pk>/share/", spaces.share_record, name="record-share"),
+    path("memory/<int:pk>/project/", projects.set_record_project, name="record-project"),
+    path("sessions/<int:pk>/project/", projects.set_session_project, name="session-project"),
+    path("projects/", projects.project_list, name="projects"),
+    path("projects/<int:pk>/", projects.project_detail, name="project"),
+    path("projects/<int:pk>/merge/", projects.merge_project, name="project-merge"),
+    path("spaces/", spaces.space_list, name="spaces"),
+    path("own-space/", spaces.create_own_space, name="own-space"),
+    path("spaces/<str:name>/", spaces.space_detail, name="space"),
+    path("spaces/<str:name>/add/", spaces.add_member, name="space-add"),
+    path("spaces/<str:name>/remove/", spaces.remove_member, name="space-remove"),
+    path("spaces/<str:name>/close/", spaces.close_space, name="space-close"),
     path("review/", review.review, name="review"),
     path("review/list/", review.review_list, name="review-list"),
     path("import/memory/", upload, {"app": "memory"}, name="memory-import"),

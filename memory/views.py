@@ -10,14 +10,16 @@ from foundation.web.forms import bind, form_view, refusals_on, render_form, requ
 from foundation.web.requests import actor_of
 from foundation.web.responses import zip_response
 from memory import forms, lineage, logs, reading, services
-from memory.core.records import Store, parse_store
+from memory.core.records import Status, Store, parse_store
 from memory.core.terms import best_passage, query_terms
+from memory.spaces.services import get_space
+from memory.spaces.sharing import list_copies, may_be_shared
 
 
 @require_safe
 def record_list(request: HttpRequest) -> HttpResponse:
     agents = reading.list_agents(actor := actor_of(request))
-    form = forms.RecordFilterForm(request.GET, agents=agents)
+    form = forms.RecordFilterForm(request.GET, actor=actor, agents=agents)
     filters = dict(require_valid(form))
     if query := filters.pop("q"):
         page = reading.page_matches(query, request.GET.get("cursor"), actor=actor, **filters)
@@ -50,6 +52,11 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "replaced": reading.list_replaced_by(record, actor),
         "withdrawn_bases": lineage.list_withdrawn_bases(record, actor)[:5],
         "page": paginate(lineage.list_outdated_by(record, actor), request.GET.get("cursor")),
+        "space": get_space(record.agent, actor),
+        "copies": list_copies(record, actor),
+        "original": reading.list_records(actor=actor).filter(shares__copy=record).first(),
+        "may_be_shared": may_be_shared(record) and record.status != Status.PENDING,
+        "may_erase": actor.is_admin or (actor.is_member and reading.has_brought(actor, record)),
         **reading.find_relatives(record, actor),
     }
     return render_form(request, "memory/detail.html", form, context)
@@ -66,15 +73,15 @@ def find_record(request: HttpRequest) -> HttpResponse:
 def add_record(request: HttpRequest, store: str) -> HttpResponse:
     actor, chosen = actor_of(request), parse_store(store)
     actor.require(Role.MEMBER, "write to memory")
-    form = bind(forms.AddForm, request, store=chosen)
+    form = bind(forms.AddForm, request, actor=actor, store=chosen)
     if form.is_valid():
         with refusals_on(form):
             record = services.add_record(
                 actor=actor, store=chosen, agent=form.cleaned_data["agent"], record=form.record
             )
-            messages.success(request, f"Added to {record.agent}'s {chosen} memory.")
+            messages.success(request, f"Added to the {chosen} store of {record.agent}.")
             return redirect(record)
-    context = {"store": chosen, "stores": list(Store), "agents": reading.list_agents(actor)}
+    context = {"store": chosen, "stores": list(Store)}
     return render_form(request, "memory/add.html", form, context)
 
 

@@ -3,14 +3,17 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import File, Form, Query, Router, Status, UploadedFile
 
-from foundation.core.validation import Strict, Text, check_name
+from foundation.core.validation import Strict, Text
 from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing
 from foundation.uploads.api import accept_import
 from foundation.web.api import Paging
 from foundation.web.requests import actor_of
 from memory import reading
+from memory.access import require_writable
 from memory.core.records import DEFAULT_AGENT
+from memory.projects.api import ProjectChoice
+from memory.projects.services import set_session_project
 from memory.shapes import RecordOut, record_out
 from sessions import services
 from sessions.core.readers import parse_format
@@ -27,10 +30,15 @@ class ChoiceIn(Strict):
 
 @router.get("/sessions", response=Listing[SessionOut])
 def list_sessions(
-    request: HttpRequest, paging: Query[Paging], q: str = "", agent: str = "", source: str = ""
+    request: HttpRequest,
+    paging: Query[Paging],
+    q: str = "",
+    agent: str = "",
+    source: str = "",
+    project: str = "",
 ) -> Listing[SessionOut]:
     return paging.take(
-        services.list_sessions(actor=actor_of(request), q=q, agent=agent, source=source)
+        services.list_sessions(actor=actor_of(request), q=q, agent=agent, source=source, project=project)
     ).listing(session_out)
 
 
@@ -40,6 +48,14 @@ def list_turns(request: HttpRequest, agent: str, id: str, paging: Query[Paging])
     return paging.take(reading.list_turns(services.get_session(agent, id, actor_of(request)))).listing(
         record_out
     )
+
+
+@router.post("/sessions/project", response=SessionOut)
+def set_project(request: HttpRequest, body: ProjectChoice) -> SessionOut:
+    """Its claims follow, except those whose project a person chose. A blank name means everywhere."""
+    session = services.get_session(body.agent, body.id, actor := actor_of(request))
+    set_session_project(actor=actor, session=session, project=body.project)
+    return session_out(session)
 
 
 @router.post("/imports/sessions", response={202: JobOut})
@@ -53,7 +69,7 @@ def import_sessions(
 ) -> Status[JobOut]:
     """History files, or zips of them. With `model`, a preview also prices their distillation."""
     options = {
-        "agent": check_name(agent, field="agent"),
+        "agent": require_writable(actor_of(request), agent),
         "format": parse_format(format).name if format else None,
     }
     return accept_import(request, services.KIND, files, write=write, model=model, **options)
@@ -61,7 +77,7 @@ def import_sessions(
 
 @router.post("/imports/sessions/{job_id}/confirm", response={202: JobOut})
 def confirm_sessions(request: HttpRequest, job_id: int, body: ChoiceIn) -> Status[JobOut]:
-    """Import some of the sessions that a preview listed, or import them for another agent."""
+    """Import some of the sessions that a preview listed, or import them into another space."""
     return Status(
         202, job_out(services.confirm_sessions(actor=actor_of(request), job_id=job_id, **dict(body)))
     )

@@ -3,13 +3,14 @@ from typing import Any
 from django import forms
 
 from foundation.uploads.forms import UploadForm
-from foundation.web.forms import Form, choices_with_any, clean_name
-from memory.core.records import DEFAULT_AGENT
+from foundation.web.forms import Form, choices_with_any
+from memory.projects.forms import ProjectField, ProjectsForm
+from memory.spaces.forms import SpaceField, SpacesForm
 from sessions.core.readers import FORMATS
 
 
-class ImportForm(UploadForm):
-    agent = forms.CharField(initial=DEFAULT_AGENT, help_text="Whose memory the turns go into.")
+class ImportForm(UploadForm, SpacesForm):
+    agent = SpaceField(label="Into the space")
     model = forms.CharField(
         required=False,
         max_length=200,
@@ -18,17 +19,15 @@ class ImportForm(UploadForm):
         widget=forms.TextInput({"placeholder": "Such as claude-haiku-5-5"}),
     )
 
-    def clean_agent(self) -> str:
-        return clean_name(self, "agent")
 
-
-class SessionFilterForm(Form):
+class SessionFilterForm(ProjectsForm):
     q = forms.CharField(
         required=False,
         label="Search",
         widget=forms.SearchInput({"placeholder": "Search titles, projects and turns"}),
     )
-    agent = forms.CharField(required=False, widget=forms.Select)
+    agent = forms.CharField(required=False, widget=forms.Select, label="Space")
+    project = ProjectField()
     source = forms.ChoiceField(
         required=False,
         choices=[("", "Any source"), *((name, known.label) for name, known in FORMATS.items())],
@@ -37,7 +36,7 @@ class SessionFilterForm(Form):
     def __init__(self, *args: Any, agents: list[str], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["agent"].widget.choices = choices_with_any(
-            "agent", sorted({*agents, self.data.get("agent", "")} - {""})
+            "space", sorted({*agents, self.data.get("agent", "")} - {""})
         )
 
 

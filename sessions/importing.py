@@ -1,4 +1,4 @@
-"""An import from top to bottom: find, read, mask, store, report."""
+"""An import from top to bottom: find, read, mask, locate, store, report."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from django.utils import timezone
 from foundation.core.progress import Progress, no_progress
 from foundation.files.inputs import File
 from sessions.core.finding import find_sources
+from sessions.core.locating import Locator
 from sessions.core.masking import MaskedSession, mask_session
 from sessions.core.projects import ProjectFilter
 from sessions.core.reading import read_sources
@@ -25,6 +26,8 @@ class Selection:
     only: Collection[str] | None = None
     skip: Collection[str] = ()
     projects: ProjectFilter = field(default_factory=ProjectFilter)
+    is_local: bool = False
+    """The sessions' folders may be on this machine, as an upload's never are."""
 
     @property
     def takes_whole_files(self) -> bool:
@@ -50,16 +53,21 @@ def import_sessions(
     known = destination.recall_files() if selection.takes_whole_files and not on_session else {}
     counts, sources = find_sources(files, selection.format, known, progress)
 
-    left_out: dict[str, str] = {}
+    locator, left_out = Locator(destination.load_known(), on_disk=selection.is_local), dict[str, str]()
     for source, history in read_sources(sources, progress):
         session = mask_session(history, source.format.name, timezone.now())
-        if selection.projects and not selection.projects.allows(history.project):
+        session.repository = found = locator.locate(history.project, history.remote)
+        names = found.name, locator.known.names.get(found.name.casefold(), "")
+        if selection.projects and not selection.projects.allows((history.project, found.root), names):
             left_out[session.id] = session.project or "no known folder"
         elif selection.names(session.id):
             source.count.add(session, destination.add(session))
             if on_session and session.turns:
                 on_session(session)
     destination.flush()
+    destination.settle_projects(
+        (one.id for count in counts if not count.digest for one in count.sessions), locator
+    )
 
     for count in counts:
         count.note_what_stayed_out()

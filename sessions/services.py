@@ -7,11 +7,12 @@ from django.db.models import Q, QuerySet
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.errors import Invalid, NotFound
 from foundation.core.text import clean, quoted
-from foundation.core.validation import check_name
 from foundation.jobs.models import Job
 from foundation.uploads.services import confirm_import
+from memory.access import require_writable
 from memory.core.records import Store
 from memory.models import Session
+from memory.projects.placing import find_keys
 from memory.reading import search_records
 
 KIND = "sessions.import"
@@ -19,29 +20,36 @@ _SEARCHED_TURNS = 200
 
 
 def list_sessions(
-    *, actor: Actor = ANYONE, q: str = "", agent: str = "", source: str = ""
+    *, actor: Actor = ANYONE, q: str = "", agent: str = "", source: str = "", project: str = ""
 ) -> QuerySet[Session]:
     """Newest first. A query finds titles, project folders, ids, and the sessions of the best-matching turns."""
     given = {"agent": agent, "source": source}
     sessions = Session.objects.visible_to(actor).filter(
         **{key: clean(value) for key, value in given.items() if value}
     )
+    if project:
+        sessions = sessions.filter(repository__in=find_keys([project]))
     if query := clean(q).strip():
         turns = search_records(query, actor=actor, limit=_SEARCHED_TURNS, agent=agent, store=Store.TRANSCRIPT)
-        named = Q(title__icontains=query[:300]) | Q(project__icontains=query[:300]) | Q(ident=query)
+        named = (
+            Q(title__icontains=query[:300])
+            | Q(project__icontains=query[:300])
+            | Q(repository__name__icontains=query[:300])
+            | Q(ident=query)
+        )
         holders = [
             Q(agent=who, ident__in={t.session for t in turns if t.agent == who})
             for who in {t.agent for t in turns}
         ]
         sessions = sessions.filter(Q(named, *holders, _connector=Q.OR))
-    return sessions.order_by("-ended_at", "-id")
+    return sessions.select_related("repository").order_by("-ended_at", "-id")
 
 
 def get_session(agent: str, ident: str, actor: Actor = ANYONE) -> Session:
     session = Session.objects.visible_to(actor).filter(agent=clean(agent), ident=clean(ident)).first()
     if session is None:
         raise NotFound(
-            f"The agent {quoted(agent)} has no session {quoted(ident)}. Check the id and the agent."
+            f"The space {quoted(agent)} has no session {quoted(ident)}. Check the id and the space."
         )
     return session
 
@@ -52,7 +60,7 @@ def choose_sessions(agent: str, idents: Collection[str], actor: Actor = ANYONE) 
         Session.objects.visible_to(actor).filter(agent=clean(agent))
     )
     if not sessions:
-        raise NotFound(f"The agent {quoted(agent)} has no sessions. Import some first.")
+        raise NotFound(f"The space {quoted(agent)} has no sessions. Import some first.")
     return sorted(sessions, key=lambda session: (session.started_at, session.pk))
 
 
@@ -67,5 +75,5 @@ def confirm_sessions(
     if only is not None and not only:
         raise Invalid("Choose at least one session.")
     options = {"only": None if only is None else list(only), "skip": list(skip)}
-    target = {"agent": check_name(agent, field="agent")} if agent else {}
+    target = {"agent": require_writable(actor, agent)} if agent else {}
     return confirm_import(actor=actor, job_id=job_id, kind=KIND, **options, **target)

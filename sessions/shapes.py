@@ -10,6 +10,8 @@ class SessionOut(TypedDict):
     title: str
     source: str
     project: str
+    """Its folder."""
+    project_name: str | None
     model: str
     forked_from: str | None
     turns: int
@@ -26,6 +28,7 @@ def session_out(session: Session) -> SessionOut:
         "title": session.title,
         "source": session.source,
         "project": session.project,
+        "project_name": session.project_name or None,
         "model": session.model,
         "forked_from": session.parent or None,
         "turns": session.turns,

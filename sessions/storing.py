@@ -7,13 +7,20 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
+from more_itertools import map_reduce
+
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.validation import check_name
 from memory import storage
+from memory.access import closed_spaces, require_writable
+from memory.core.projects import Certainty, KnownFolders
 from memory.core.records import ERASED, Draft, Origin, Store
 from memory.erasure.tombstones import find_erased
 from memory.models import Session
+from memory.projects import placing
+from memory.spaces.moving import Moved, find_moved
+from sessions.core.locating import Locator
 from sessions.core.masking import MaskedSession, MaskedTurn
 from sessions.core.report import StoredCount
 from sessions.models import ReadFile
@@ -69,6 +76,12 @@ class Destination(ABC):
     def find_titles(self, idents: Iterable[str]) -> dict[str, str]:
         return {}
 
+    def load_known(self) -> KnownFolders:
+        return KnownFolders()
+
+    def settle_projects(self, unread: Iterable[str] = (), locator: Locator | None = None) -> None:  # noqa: B027
+        """At the end. `unread` are the ids of sessions whose files were known, and so were not read."""
+
 
 class Writer(Destination):
     """This installation's own database."""
@@ -76,7 +89,8 @@ class Writer(Destination):
     def __init__(self, *, actor: Actor, agent: str, write: bool, is_example: bool = False) -> None:
         actor.require(Role.MEMBER, "import")
         super().__init__(agent=agent, write=write)
-        self.author, self.is_example = actor.name, is_example
+        require_writable(actor, agent)
+        self.actor, self.is_example = actor, is_example
         self._previewed: set[int] = set()
 
     def recall_files(self) -> dict[str, Any]:
@@ -91,23 +105,50 @@ class Writer(Destination):
     def find_titles(self, idents: Iterable[str]) -> dict[str, str]:
         return {ident: session.title for ident, session in storage.find_sessions(self.agent, idents).items()}
 
+    def load_known(self) -> KnownFolders:
+        return placing.load_known(self.agent)
+
+    def settle_projects(self, unread: Iterable[str] = (), locator: Locator | None = None) -> None:
+        if not self.write:
+            return
+        stored = storage.find_sessions(self.agent, unread).values()
+        unsure = [one for one in stored if one.certainty < Certainty.REMOTE]
+        found = {one.ident: locator.locate(one.project) for one in unsure} if locator else {}
+        with storage.writing_to(self.agent):
+            placing.improve(self.agent, found)
+            placing.guess_again(self.agent)
+
     def _store(self, parts: Sequence[SessionPart]) -> None:
         with storage.writing_to(self.agent) if self.write else nullcontext():
-            stored = storage.find_sessions(self.agent, (part.session.id for part in parts))
-            new = self._sift(parts, stored)
+            require_writable(self.actor, self.agent)
+            moved = find_moved(
+                self.agent, (p.session.id for p in parts), (t.key for p in parts for t in p.turns)
+            )
+            staying = self._follow_moves(parts, moved)
+            stored = storage.find_sessions(self.agent, (part.session.id for part in staying))
+            new = self._sift(staying, stored, moved)
             if self.write:
-                storage.insert(
-                    [
-                        draft
-                        for ident, turns in self._number(new, stored)
-                        for draft in self._drafts(ident, turns)
-                    ]
-                )
+                numbered = self._number(new, stored)
+                storage.insert([draft for ident, turns in numbered for draft in self._drafts(ident, turns)])
                 storage.describe_sessions(
-                    self.agent, {p.session.id: self._facts(p.session, stored) for p in parts}
+                    self.agent, {p.session.id: self._facts(p.session, stored) for p in staying}
                 )
+                placing.improve(self.agent, {part.session.id: part.session.repository for part in staying})
 
-    def _sift(self, parts: Sequence[SessionPart], stored: dict[str, Session]) -> dict[str, list[MaskedTurn]]:
+    def _follow_moves(self, parts: Sequence[SessionPart], moved: Moved) -> list[SessionPart]:
+        """A moved session's new turns go to where it is now, if this person may write there. Returns the others."""
+        by_space = map_reduce(parts, lambda part: moved.sessions.get(part.session.id, self.agent))
+        staying = by_space.pop(self.agent, [])
+        for space, same in by_space.items():
+            if space not in closed_spaces(self.actor):
+                Writer(actor=self.actor, agent=space, write=self.write)._store(same)
+            for part in same:
+                part.outcome.moved += len(part.turns)
+        return staying
+
+    def _sift(
+        self, parts: Sequence[SessionPart], stored: dict[str, Session], moved: Moved
+    ) -> dict[str, list[MaskedTurn]]:
         known = storage.find_by_source_key(
             self.agent, (turn.key for part in parts for turn in part.turns), "text"
         )
@@ -123,12 +164,16 @@ class Writer(Destination):
                     part.outcome.erased += 1
                 elif turn.key in known:
                     part.outcome.changed += known[turn.key] != turn.text
+                elif turn.key in moved.turn_keys:  # A fork's copy of it.
+                    part.outcome.moved += 1
                 elif hash(turn.key) not in self._previewed:
                     known[turn.key] = turn.text
                     new[part.session.id].append(turn)
                     part.outcome.new += 1
                     if not self.write:
                         self._previewed.add(hash(turn.key))
+            if part.turns[0].key in moved.turn_keys and not part.outcome.stored_title:
+                part.session.title = "A fork of a session that was moved"
             if part.outcome.erased and not part.outcome.stored_title:  # A fork's copy of an erased opening.
                 part.session.title = part.outcome.stored_title = ERASED
         return new
@@ -155,7 +200,7 @@ class Writer(Destination):
                 origin=Origin.IMPORTED,
                 at=turn.at,
                 text=turn.text,
-                author=self.author,
+                author=self.actor.name,
                 data={"role": turn.role, "at_inferred": True} if turn.at_inferred else {"role": turn.role},
                 session=session,
                 source_key=turn.key,

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
+from django.db.models.fields.json import KT
 from more_itertools import map_reduce
 
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.core.progress import Progress, no_progress
+from foundation.db import any_of
 from foundation.files.inputs import File
 from foundation.jobs.kinds import Payload, Results
 from foundation.jobs.models import Job
@@ -65,6 +67,10 @@ def fill_titles(results: Results) -> Results:
 
 
 def list_hidden(actor: Actor) -> "QuerySet[Job, Any]":
-    if not (closed := sorted(access.closed_spaces(actor))):
+    if not (closed := access.closed_spaces(actor)):
         return Job.objects.none()
-    return Job.objects.visible_to(COMMAND_LINE).filter(params__options__agent__in=closed).values("pk")
+    return (
+        Job.objects.visible_to(COMMAND_LINE)
+        .alias(space=KT("params__options__agent"), job=F("pk"))
+        .filter(space__in=any_of(closed))
+    )

@@ -3,14 +3,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from foundation.core.validation import check_name
 from foundation.jobs.services import get_job
 from foundation.paging import paginate
 from foundation.uploads.services import preview_again
+from foundation.uploads.views import upload
 from foundation.web.forms import require_valid
 from foundation.web.requests import actor_of
 from memory.models import Session
-from memory.reading import list_agents, list_turns
+from memory.reading import has_brought, list_agents, list_turns
+from memory.spaces.forms import DestinationForm
+from memory.spaces.services import get_space
 from sessions import forms, services
 
 TURNS_PER_PAGE = 100
@@ -19,7 +21,9 @@ LONGEST_SHOWN = 20_000
 
 @require_safe
 def session_list(request: HttpRequest) -> HttpResponse:
-    form = forms.SessionFilterForm(request.GET, agents=list_agents(actor_of(request)))
+    form = forms.SessionFilterForm(
+        request.GET, actor=actor_of(request), agents=list_agents(actor_of(request))
+    )
     page = paginate(
         services.list_sessions(actor=actor_of(request), **require_valid(form)), request.GET.get("cursor")
     )
@@ -36,17 +40,29 @@ def session_detail(request: HttpRequest, pk: int) -> HttpResponse:
         turns = turns.filter(pk__in=keys[skipped : skipped + TURNS_PER_PAGE + 1])
     page = paginate(turns, request.GET.get("cursor"), TURNS_PER_PAGE)
     context = {"session": session, "page": page, "skipped": skipped, "longest": LONGEST_SHOWN}
+    space, actor = get_space(session.agent, actor_of(request)), actor_of(request)
+    is_theirs = actor.is_admin or (actor.is_member and has_brought(actor, session))
+    context |= {
+        "space": space,
+        "may_erase": is_theirs,
+        "may_move": is_theirs or (actor.is_member and space.is_private),
+    }
     return render(request, "sessions/detail.html", context)
+
+
+def import_sessions(request: HttpRequest) -> HttpResponse:
+    return upload(request, "sessions", forms.ImportForm, actor=actor_of(request))
 
 
 @require_POST
 def confirm_sessions(request: HttpRequest, job_id: int) -> HttpResponse:
     actor, agent = actor_of(request), request.POST.get("agent", "").strip()
     preview = get_job(job_id, actor).result or {}
+    if agent:
+        require_valid(DestinationForm(request.POST, actor=actor))
     listed, ticked = {one["id"] for one in preview.get("listing", ())}, set(request.POST.getlist("session"))
-    if request.POST.get("counted_for", agent) != agent:  # What is new to one agent may be known to another.
+    if request.POST.get("counted_for", agent) != agent:  # What is new to one space may be known to another.
         unticked = listed - ticked | ({"others"} - set(request.POST))
-        check_name(agent, field="agent")
         job = preview_again(actor=actor, job_id=job_id, kind=services.KIND, unticked=unticked, agent=agent)
         messages.info(
             request, f"Nothing has been imported yet. This is the preview again, counted for {agent}."

@@ -76,7 +76,7 @@ addEventListener("pageshow", () => {
 on("input", "[data-relabel]", (box) => {
   const button = document.querySelector(box.dataset.relabel);
   button.dataset.label ??= button.textContent;
-  button.textContent = box.value.trim() === box.defaultValue ? button.dataset.label : button.dataset.changedLabel;
+  button.textContent = box.value === box.dataset.shown ? button.dataset.label : button.dataset.changedLabel;
 });
 
 // Uploads: files, folders and drops all end up in the form's one file input, and the zone always says what it holds.
@@ -151,9 +151,9 @@ let pause = null;
 function press(key) {
   const control = document.querySelector(`[data-key="${CSS.escape(key.toLowerCase())}"]`);
   control?.click();
-  const box = control?.closest("details")?.querySelector("textarea");
+  const box = control?.closest("details")?.querySelector("textarea, select");
   box?.focus();
-  box?.setSelectionRange(box.value.length, box.value.length);
+  box?.setSelectionRange?.(box.value.length, box.value.length);
   return control;
 }
 
@@ -202,7 +202,7 @@ document.addEventListener("htmx:afterRequest", () => {
   card?.loading?.focus(); // The request failed, so it is the same card.
   if (!typed) return;
   // R, E or C opens its box, which takes the rest. Anything else may be the middle of a sentence.
-  const opener = card?.querySelector(`details:not([open]) > [data-key="${CSS.escape(typed[0].toLowerCase())}"]`);
+  const opener = card?.querySelector(`details:not([open]):has(textarea) > [data-key="${CSS.escape(typed[0].toLowerCase())}"]`);
   if (!opener || card.loading) return pauseKeys(true);
   press(typed[0]);
   document.activeElement.value += typed.slice(1).replace(/\n+$/, "");

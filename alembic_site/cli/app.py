@@ -13,11 +13,13 @@ from alembic_site.cli import (
     memory,
     notes,
     people,
+    projects,
     review,
     schedules,
     server,
     sessions,
     skills,
+    spaces,
     spend,
     triage,
 )
@@ -37,6 +39,8 @@ app.add_typer(agents.commands)
 app.add_typer(memory.commands, name="memory")
 app.add_typer(review.commands, name="review")
 app.add_typer(sessions.commands, name="session")
+app.add_typer(spaces.commands, name="space")
+app.add_typer(projects.commands, name="project")
 app.add_typer(schedules.commands, name="schedule")
 app.add_typer(skills.commands, name="skill")
 app.add_typer(triage.commands)

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from alembic_site.cli.employees import Slug
-from alembic_site.cli.options import Group, Json, Limit
+from alembic_site.cli.options import Group, Json, Limit, Project
 from alembic_site.cli.output import emit, note, say, table
+from alembic_site.cli.projects import name_question
 from conversations import services
 from conversations.builder import find_drift
 from conversations.models import Conversation
@@ -35,10 +36,11 @@ def chat(
     online: Annotated[
         bool, typer.Option("--online", help="Send, and pay. Without it, show the request.")
     ] = False,
+    project: Project = "",
     as_json: Json = False,
 ) -> None:
     """Chat with an employee, which has tools here."""
-    conversation = services.open_conversation(slug, resume, COMMAND_LINE)
+    conversation = services.open_conversation(slug, resume, COMMAND_LINE, project := name_question(project))
     if message is not None:
         return _exchange(conversation, message, online, as_json)
     note(
@@ -48,7 +50,7 @@ def chat(
     while line := _read_line():
         if line.strip() in ("/quit", "/exit"):
             break
-        conversation = services.open_conversation(slug, resume, COMMAND_LINE)
+        conversation = services.open_conversation(slug, resume, COMMAND_LINE, project)
         try:
             if line.strip():
                 _exchange(conversation, line, online, as_json)

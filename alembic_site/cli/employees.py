@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 from django.conf import settings
 
-from alembic_site.cli.options import Folder, Group, Json, Limit, Write, export
+from alembic_site.cli.options import Folder, Group, Json, Limit, Project, Write, export
 from alembic_site.cli.output import emit, emit_import, fail, note, say, table
+from alembic_site.cli.projects import name_question
 from employees import runs, services, transfer
 from employees.dryrun import DryRun, dry_run
 from employees.models import Run
@@ -121,10 +122,11 @@ def run(
     digest: Annotated[
         str | None, typer.Option(help="With --online, send only if this is still the dry run's digest.")
     ] = None,
+    project: Project = "",
     as_json: Json = False,
 ) -> None:
     """Show a turn's exact request and price, or with --online run it."""
-    preview = dry_run(services.get_employee(slug), goal, COMMAND_LINE)
+    preview = dry_run(services.get_employee(slug), goal, COMMAND_LINE, name_question(project))
     for warning in filter(None, [preview.memory.error, *preview.warnings]):
         note(warning)
     if not online:

@@ -50,11 +50,10 @@ def import_(
         bool, typer.Option("--follow-symlinks", help="Follow symbolic links.")
     ] = False,
     project: Annotated[
-        list[str] | None, typer.Option(metavar="FOLDER", help="Take only sessions under it.")
+        list[str] | None,
+        typer.Option(metavar="P", help="Take only sessions under this folder, or in this project."),
     ] = None,
-    exclude_project: Annotated[
-        list[str] | None, typer.Option(metavar="FOLDER", help="Leave those out.")
-    ] = None,
+    exclude_project: Annotated[list[str] | None, typer.Option(metavar="P", help="Leave those out.")] = None,
     server: Server = None,
     watch: Annotated[bool, typer.Option("--watch", help="Keep following the files. Needs --write.")] = False,
     distill: Annotated[
@@ -90,7 +89,7 @@ def import_(
             for file in walk(path, follow_symlinks=follow_symlinks, prune=finding.is_closed)
         ]
 
-    selection = Selection(format, projects=ProjectFilter(project or (), exclude_project or ()))
+    selection = Selection(format, projects=ProjectFilter(project or (), exclude_project or ()), is_local=True)
     new_destination, files = _destinations(server, agent, write), list_files(paths)
     if watch:
         where = f"{agent} on {urlsplit(server).hostname}" if server else agent

@@ -7,16 +7,18 @@ from typing import Annotated
 import typer
 
 from alembic_site.cli.erasure import finish_erasure
-from alembic_site.cli.options import Agent, Folder, Group, Json, Limit, Reason, Write, export
+from alembic_site.cli.options import Agent, Folder, Group, Json, Limit, Project, Reason, Write, export
 from alembic_site.cli.output import emit, emit_import, note, progress_bar, table
+from alembic_site.cli.projects import name_question
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.text import counted
 from foundation.files.inputs import walk
 from foundation.files.jsonl import parse_json
 from memory import logs, reading, services
-from memory.core.records import Origin, Status, Store
+from memory.core.records import Origin, Status, Store, searchable_texts
 from memory.models import Record
 from memory.shapes import record_out, retraction_out, warning_out, whole_record_out, withdrawal_out
+from memory.spaces.sharing import share_record
 from operations.erasure.services import erase_record
 
 commands = Group("Add, find, retract, export and import records.")
@@ -26,6 +28,7 @@ AnyStatus = Annotated[Status | None, typer.Option(case_sensitive=False)]
 
 def emit_records(as_json: bool, records: Iterable[Record]) -> None:
     found = list(records)
+    has_projects = any(record.project for record in found)
     rows = (
         ()
         if as_json
@@ -36,12 +39,15 @@ def emit_records(as_json: bool, records: Iterable[Record]) -> None:
                 r.store,
                 r.origin,
                 "outdated" if r.is_outdated and not r.is_withdrawn else r.status,
+                *[r.project or "-"] * has_projects,
                 r.text,
             )
             for r in found
         )
     )
-    text = table(("Id", "Date", "Store", "Origin", "Status", "Text"), rows, "No records.")
+    text = table(
+        ("Id", "Date", "Store", "Origin", "Status", *["Project"] * has_projects, "Text"), rows, "No records."
+    )
     emit(as_json, [record_out(record) for record in found], text)
 
 
@@ -81,14 +87,20 @@ def _store_commands(store: Store) -> Group:
         limit: Limit = 20,
         origin: Annotated[Origin | None, typer.Option(case_sensitive=False)] = None,
         status: AnyStatus = None,
+        project: Project = "",
         as_json: Json = False,
     ) -> None:
         """List records, newest first."""
         emit_records(
             as_json,
-            reading.list_records(actor=COMMAND_LINE, agent=agent, store=store, origin=origin, status=status)[
-                : limit or None
-            ],
+            reading.list_records(
+                actor=COMMAND_LINE,
+                agent=agent,
+                store=store,
+                origin=origin,
+                status=status,
+                project=name_question(project),
+            )[: limit or None],
         )
 
     return group
@@ -105,6 +117,7 @@ def search(
     agent: Agent,
     store: Annotated[Store | None, typer.Option(case_sensitive=False)] = None,
     status: AnyStatus = None,
+    project: Project = "",
     limit: Limit = 10,
     as_json: Json = False,
 ) -> None:
@@ -112,7 +125,13 @@ def search(
     emit_records(
         as_json,
         reading.search_records(
-            query, actor=COMMAND_LINE, agent=agent, store=store, status=status, limit=limit or 2**31
+            query,
+            actor=COMMAND_LINE,
+            agent=agent,
+            store=store,
+            status=status,
+            project=name_question(project),
+            limit=limit or 2**31,
         ),
     )
 
@@ -145,6 +164,20 @@ def retract(ident: Ident, agent: Agent, reason: Reason, as_json: Json = False) -
     kept_out = len(retracted.get("write_backs", ()))
     along = f" So does what may repeat it: {counted(kept_out, 'write-back')}." * bool(kept_out)
     emit(as_json, retracted, f"Retracted {record.ident}, which stays out of new prompts.{along}{seen}")
+
+
+@commands.command()
+def share(
+    ident: Ident, agent: Agent, to: Annotated[str, typer.Option(metavar="SPACE")], as_json: Json = False
+) -> None:
+    """Copy a written or approved record, with its quote, to another space."""
+    copy = share_record(actor=COMMAND_LINE, agent=agent, ident=ident, to=to)
+    emit(as_json, record_out(copy), describe_copy(copy))
+
+
+def describe_copy(copy: Record) -> str:
+    words = [*searchable_texts(copy.text, copy.data), *filter(None, [copy.data.get("quote"), copy.project])]
+    return "\n  ".join([f"{copy.agent} has it as {copy.ident}, with these words:", *words])
 
 
 @commands.command()

@@ -18,7 +18,10 @@ from operations.erasure.services import finish_abandoned_erasures
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Write = Annotated[bool, typer.Option("--write", help="Save. Without this, only a preview is shown.")]
-Agent = Annotated[str, typer.Option(help="Whose memory.")]
+Agent = Annotated[str, typer.Option("--agent", "--space", metavar="SPACE", help="Which space.")]
+Project = Annotated[
+    str, typer.Option(metavar="P", help="A project's name, or a folder of it on this machine.")
+]
 Limit = Annotated[int, typer.Option(min=0, max=2**31, help="How many at most. 0 means all.")]
 Reason = Annotated[str, typer.Option(help="Why, for the record's history.")]
 Server = Annotated[str | None, typer.Option(metavar="URL", help="A team's server. Needs ALEMBIC_TOKEN.")]

@@ -2,23 +2,35 @@ from typing import Annotated
 
 import typer
 
-from alembic_site.cli.memory import Ident, emit_written
-from alembic_site.cli.options import Agent, Group, Json, Limit, Reason
+from alembic_site.cli.memory import Ident, describe_copy, emit_written
+from alembic_site.cli.options import Agent, Group, Json, Limit, Project, Reason
 from alembic_site.cli.output import emit, table
+from alembic_site.cli.projects import Everywhere, name_choice, name_project
 from distillation.services import drop_rates, list_dropped
 from distillation.shapes import claim_out
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.text import counted, shorten
+from foundation.core.text import clean, counted, shorten
 from memory.core.records import Status
+from memory.models import Session
 from memory.reading import get_record
 from memory.review import services
-from memory.shapes import record_out, whole_record_out
+from memory.shapes import approval_out, record_out, whole_record_out
+from memory.spaces.sharing import list_copies
 
 commands = Group("Judge what models have distilled or proposed.")
 Idents = Annotated[list[str], typer.Argument(metavar="ID...")]
 Filter = Annotated[str, typer.Option()]
-Older = Annotated[list[str] | None, typer.Option(metavar="ID", help="An older record that it replaces.")]
+Older = Annotated[
+    list[str] | None,
+    typer.Option("--supersedes", "--replace", metavar="ID", help="An older record that it replaces."),
+]
 Wording = Annotated[str, typer.Option()]
+
+
+def _as_filter(project: str) -> str:
+    """A session's own folder selects just that folder, as it always has."""
+    is_folder = project and Session.objects.visible_to(COMMAND_LINE).filter(project=clean(project)).exists()
+    return project if is_folder else name_project(project)
 
 
 @commands.command("list")
@@ -32,10 +44,11 @@ def list_(
 ) -> None:
     """List the pending records, oldest first."""
     pending = services.list_pending(
-        actor=COMMAND_LINE, agent=agent, session=session, project=project, model=model
+        actor=COMMAND_LINE, agent=agent, session=session, project=_as_filter(project), model=model
     )[: limit or None]
     entries = [
-        f"{record.ident}  {record.agent}  {record.store}  {record.origin}\n  {shorten(record.text, 1000)}"
+        f"{record.ident}  {record.agent}  {record.store}  {record.origin}  {record.project}".rstrip()
+        + f"\n  {shorten(record.text, 1000)}"
         + (f"\n  > {shorten(record.data['quote'], 1000)}" if "quote" in record.data else "")
         for record in pending
     ]
@@ -51,13 +64,27 @@ def approve(
     idents: Idents,
     agent: Agent,
     supersedes: Older = None,
+    share: Annotated[str, typer.Option(metavar="SPACE", help="Copy the claims and their quotes there.")] = "",
+    project: Project = "",
+    everywhere: Everywhere = False,
     as_json: Json = False,
 ) -> None:
     """Let records into prompts. They stay marked as a model's."""
     judged = services.judge(
-        actor=COMMAND_LINE, agent=agent, idents=idents, verdict=Status.APPROVED, supersedes=supersedes or ()
+        actor=COMMAND_LINE,
+        agent=agent,
+        idents=idents,
+        verdict=Status.APPROVED,
+        supersedes=supersedes or (),
+        share=share,
+        project=name_choice(project, everywhere),
     )
-    emit(as_json, [record_out(record) for record in judged], f"Approved {counted(len(judged), 'record')}.")
+    copies = [one for record in judged for one in list_copies(record, COMMAND_LINE) if not one.is_withdrawn]
+    known = f"{share} had {len(judged) - len(copies)} of them already." * bool(
+        share and len(judged) > len(copies)
+    )
+    lines = [f"Approved {counted(len(judged), 'record')}.", *map(describe_copy, copies), known]
+    emit(as_json, [approval_out(record, COMMAND_LINE) for record in judged], "\n".join(lines).strip())
 
 
 @commands.command()

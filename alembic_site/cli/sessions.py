@@ -6,20 +6,24 @@ import typer
 from alembic_site.cli import distilling
 from alembic_site.cli.distilling import Model, Online, Retry
 from alembic_site.cli.erasure import finish_erasure
-from alembic_site.cli.options import Agent, Group, Json, Limit, Reason, Write
+from alembic_site.cli.options import Agent, Group, Json, Limit, Project, Reason, Write
 from alembic_site.cli.output import emit, fail, table
+from alembic_site.cli.projects import name_project
 from distillation.planning import choose_model, make_plan
 from distillation.shapes import plan_out
 from distillation.turns import load_sessions
 from foundation.accounts.actors import COMMAND_LINE
+from foundation.core.text import counted
 from foundation.paging import read_offset
 from memory.reading import list_turns
 from memory.shapes import record_out
+from memory.spaces.services import get_space
 from operations.erasure.services import erase_session
+from operations.moving.services import move_sessions
 from sessions import services
 from sessions.shapes import session_out
 
-commands = Group("Read, distil and erase imported sessions.")
+commands = Group("Read, distil, move and erase imported sessions.")
 Ident = Annotated[str, typer.Argument(metavar="ID")]
 
 
@@ -28,18 +32,19 @@ def list_(
     agent: Agent = "",
     search: Annotated[str, typer.Option(help="Words of a title, a project folder or a turn.")] = "",
     source: Annotated[str, typer.Option(help="The format that they came from.")] = "",
+    project: Project = "",
     limit: Limit = 20,
     as_json: Json = False,
 ) -> None:
     """List sessions, newest first."""
-    sessions = services.list_sessions(actor=COMMAND_LINE, q=search, agent=agent, source=source)[
-        : limit or None
-    ]
+    sessions = services.list_sessions(
+        actor=COMMAND_LINE, q=search, agent=agent, source=source, project=name_project(project)
+    )[: limit or None]
     rows = [
         (one.ident, one.agent, f"{one.ended_at:%Y-%m-%d}", one.source, one.turns, one.title)
         for one in sessions
     ]
-    text = table(("Id", "Agent", "Date", "Source", "Turns", "Title"), rows, "No sessions.")
+    text = table(("Id", "Space", "Date", "Source", "Turns", "Title"), rows, "No sessions.")
     emit(as_json, [session_out(session) for session in sessions], text)
 
 
@@ -58,7 +63,7 @@ def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
 def distill(
     agent: Agent,
     idents: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID...]", help="Default: all of the agent's.")
+        list[str] | None, typer.Argument(metavar="[ID...]", help="Default: all of the space's.")
     ] = None,
     model: Model = None,
     online: Online = False,
@@ -91,6 +96,20 @@ def distill(
             distilling.describe_result(result) + ("" if write else " Adding --write is free."),
         )
     return fail(error) if error else None
+
+
+@commands.command()
+def move(
+    idents: Annotated[list[str], typer.Argument(metavar="ID...")],
+    agent: Agent,
+    to: Annotated[str, typer.Option(metavar="SPACE", help="Whoever can read it can then read them whole.")],
+    as_json: Json = False,
+) -> None:
+    """Move sessions to another space, with their claims. Their later turns follow them."""
+    moved = move_sessions(actor=COMMAND_LINE, agent=agent, idents=idents, to=to)
+    readers = get_space(to, COMMAND_LINE).readers
+    text = f"Moved {counted(len(moved), 'session')} to {to}, which can be read by {readers}."
+    emit(as_json, [session_out(one) for one in moved], text)
 
 
 @commands.command()

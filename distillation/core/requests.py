@@ -84,7 +84,7 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Limits:
+class RequestLimits:
     """What suits a model. The defaults are those of a job from before requests were fitted to theirs."""
 
     max_tokens: int = MAX_OUTPUT_TOKENS
@@ -92,7 +92,7 @@ class Limits:
     max_bytes: int = MAX_BYTES
 
     @classmethod
-    def within(cls, window: int | None, max_tokens: int, effort: str | None) -> "Limits":
+    def within(cls, window: int | None, max_tokens: int, effort: str | None) -> "RequestLimits":
         room = (window - max_tokens) * _BYTES_PER_TOKEN - len(INSTRUCTIONS) if window else MAX_BYTES
         return cls(max_tokens, effort, max(min(room, MAX_BYTES), _MIN_BYTES))
 

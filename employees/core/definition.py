@@ -15,6 +15,7 @@ from foundation.core.errors import Invalid
 from foundation.core.text import quoted, suggest
 from foundation.core.validation import Dollars, Filled, ModelName, Strict, Text, check_name
 from foundation.gateway.messages import DEFAULT_OUTPUT_TOKENS, Effort
+from memory.core.projects import check_project
 from memory.core.records import Store, parse_store
 
 T = TypeVar("T", bound=Hashable)
@@ -48,6 +49,13 @@ def _name(field: str) -> AfterValidator:
 def _store(name: object) -> Store:
     try:
         return parse_store(str(name))
+    except Invalid as error:
+        raise ValueError(error) from None
+
+
+def _project(name: str) -> str:
+    try:
+        return check_project(name)
     except Invalid as error:
         raise ValueError(error) from None
 
@@ -102,6 +110,7 @@ class MemoryBinding(_Part):
         list[Annotated[Text, _name("agent")]], Field(max_length=50), AfterValidator(_distinct)
     ] = []
     include_pending: bool = False
+    projects: Annotated[list[Annotated[Text, AfterValidator(_project)]], Field(max_length=200)] | None = None
 
 
 class Limits(_Part):

@@ -48,6 +48,7 @@ class Memory:
     text: str
     data: Mapping[str, Any]
     reviewer: str | None = None
+    project: str = ""
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,8 @@ def render_memory(memory: Memory, terms: list[str], length: int = EXCERPT_CHARAC
         if value := memory.data.get(key):
             text = value if isinstance(value, str) else "; ".join(value)
             parts.append(f"{key}: {as_data(best_passage(text, terms, length))}")
+    if memory.project:
+        parts.append(f"project: {as_data(memory.project)}")
     return f"- [{' | '.join(label)}] {' '.join(parts)}"
 
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from employees import runs
 from employees.core import cron
-from employees.dryrun import dry_run
+from employees.dryrun import DryRun, dry_run
 from employees.models import Employee, Firing, Schedule
 from employees.schedules import pauses
 from employees.schedules.declarations import highest_run_cost
@@ -18,13 +18,15 @@ from employees.shapes import dry_run_out
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
-from foundation.db import exclusive, save_changes
+from foundation.db import any_of, exclusive, save_changes
 from foundation.gateway.ledger import OverBudget, list_calls
 from foundation.gateway.models import CallState
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.running import Lease
 from foundation.jobs.services import create_job
+from memory.access import closed_spaces, confine, private_spaces
+from memory.reading import count_records
 
 KIND = "employees.scheduled"
 
@@ -145,8 +147,7 @@ def perform(lease: Lease, asked: ScheduledTurn) -> Mapping[str, object]:
         if not hasattr(lease.job, "run"):  # An earlier attempt may have got that far.
             preview = dry_run(schedule.employee, schedule.goal, lease.job.actor)
             if not (asked.online and schedule.online):
-                # Without the request, which would be one more copy of every record in it.
-                return {key: value for key, value in dry_run_out(preview).items() if key != "request"}
+                return _keep_dry_run(preview, lease.job)
             if asked.version not in (None, schedule.employee.version):
                 raise Conflict("The employee was changed while this waited, so nothing was sent.")
             pauses.require_spender(lease.job.actor)
@@ -158,6 +159,15 @@ def perform(lease: Lease, asked: ScheduledTurn) -> Mapping[str, object]:
     except (OverBudget, pauses.OwnerCannotSpend) as error:
         pauses.pause_for(schedule, error)
         raise
+
+
+def _keep_dry_run(preview: DryRun, job: Job) -> dict[str, object]:
+    """Without the request, which would be one more copy of every record in it. Colleagues may read the rest."""
+    bound = preview.employee.definition.memory.agents
+    confine(job, set(bound) - closed_spaces(job.actor))
+    shown = dry_run_out(preview)
+    shown["left_out"]["unbound"] -= count_records(job.actor, agent__in=any_of(private_spaces() - set(bound)))
+    return {key: value for key, value in shown.items() if key != "request"}
 
 
 def _require_still_wanted(schedule: Schedule, asked: ScheduledTurn) -> None:

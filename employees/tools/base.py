@@ -32,11 +32,13 @@ class ToolContext:
     background: Background = field(default_factory=Background)
     on_proposal: Callable[[Record], object] | None = None
     """Called in the transaction that stores it."""
+    project: str = ""
+    """The one that the question is asked in."""
 
     @property
     def binding(self) -> Binding:
         """What both the employee and the person may read."""
-        return binding_of(self.employee.definition, self.actor)
+        return binding_of(self.employee.definition, self.actor, self.project)
 
 
 @dataclass(frozen=True)

@@ -48,11 +48,14 @@ def call_tool(
     actor: Actor,
     background: Background | None = None,
     on_proposal: Callable[[Record], object] | None = None,
+    project: str = "",
 ) -> ToolResult:
     try:
         if name not in tools:
             raise NotFound(f"There is no tool {quoted(name)} now. The tools are {', '.join(tools)}.")
-        context = ToolContext(get_employee(employee), actor, [], background or Background(), on_proposal)
+        context = ToolContext(
+            get_employee(employee), actor, [], background or Background(), on_proposal, project
+        )
         require_active(context.employee)
         text = clean(str(tools[name].run(context, tools[name].check_input(given))))
     except AlembicError as error:

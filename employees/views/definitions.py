@@ -21,7 +21,8 @@ from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of
 from foundation.web.responses import download_response, zip_response
-from memory.reading import list_agents
+from memory.projects.services import list_names
+from memory.spaces.services import list_destinations
 from skills.services import list_skills
 
 
@@ -66,7 +67,12 @@ def edit_employee(request: HttpRequest, slug: str | None = None) -> HttpResponse
     actor.require(Role.MEMBER, "hire or edit employees")
     employee = services.get_employee(slug) if slug else None
     form = bind(
-        forms.EmployeeForm, request, employee=employee, agents=list_agents(actor), is_admin=actor.is_admin
+        forms.EmployeeForm,
+        request,
+        employee=employee,
+        agents=[one.name for one in list_destinations(actor)],
+        projects=list_names(actor),
+        is_admin=actor.is_admin,
     )
     monthly_cost = None
     if form.is_valid():

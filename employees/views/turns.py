@@ -22,11 +22,11 @@ from memory.reading import get_record_by_key
 @vary_on_headers("HX-Request")
 def dry_run_page(request: HttpRequest, slug: str) -> HttpResponse:
     employee = services.get_employee(slug)
-    form = bind(forms.GoalForm, request)
+    form = bind(forms.GoalForm, request, actor=actor_of(request))
     context: dict[str, object] = {"employee": employee}
     if form.is_valid():
         with refusals_on(form):
-            context |= _present(request, dry_run(employee, form.cleaned_data["goal"], actor_of(request)))
+            context |= _present(request, dry_run(employee, actor=actor_of(request), **form.cleaned_data))
     template = "employees/_preview.html" if is_htmx(request) else "employees/dry_run.html"
     return render_form(request, template, form, context)
 
@@ -37,7 +37,7 @@ def start_run(request: HttpRequest, slug: str) -> HttpResponse:
     agreed = require_valid(consent := forms.RunForm(request.POST))
     if not agreed["goal"]:
         return dry_run_page(request, slug)
-    preview = dry_run(employee, agreed["goal"], actor_of(request))
+    preview = dry_run(employee, agreed["goal"], actor_of(request), agreed["project"])
     try:
         return redirect(
             runs.start_run(
@@ -50,7 +50,9 @@ def start_run(request: HttpRequest, slug: str) -> HttpResponse:
     except Conflict as error:
         context = {
             "employee": employee,
-            "form": forms.GoalForm(initial={"goal": preview.goal}),
+            "form": forms.GoalForm(
+                initial={"goal": preview.goal, "project": preview.project}, actor=actor_of(request)
+            ),
             "is_stale": isinstance(error, runs.Stale),
             "changes": diff_lines(agreed["shown"], preview.summary) if agreed["shown"] else [],
         }

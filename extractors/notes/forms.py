@@ -1,7 +1,6 @@
-from django import forms
-
 from foundation.web.forms import Form, LongText
 from memory.core.records import DEFAULT_AGENT
+from memory.spaces.forms import SpaceField, SpacesForm
 
 
 class MeetingForm(Form):
@@ -15,8 +14,6 @@ class MeetingForm(Form):
     )
 
 
-class SaveForm(Form):
+class SaveForm(SpacesForm):
     text = LongText(strip=False)
-    agent = forms.CharField(
-        initial=DEFAULT_AGENT, widget=forms.TextInput({"list": "agents"}), label="Save to the memory of"
-    )
+    agent = SpaceField(initial=DEFAULT_AGENT, label="Save to the space")

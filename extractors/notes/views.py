@@ -7,7 +7,6 @@ from extractors.notes.forms import MeetingForm, SaveForm
 from foundation.core.errors import Invalid
 from foundation.web.forms import bind, form_view, refusals_on, render_form
 from foundation.web.requests import actor_of
-from memory.reading import list_agents
 
 SHOWN = 500
 """Of each kind of item. The Markdown on the page has them all."""
@@ -39,12 +38,11 @@ def _read_text(request: HttpRequest, form: MeetingForm) -> str:
 
 
 def _save(request: HttpRequest, meeting: MeetingForm) -> dict[str, object]:
-    form = SaveForm(request.POST if "save" in request.POST else None)
+    form = SaveForm(request.POST if "save" in request.POST else None, actor=actor_of(request))
     chosen = request.POST.getlist("decisions")
     context: dict[str, object] = {
         "save_form": form,
         "chosen": set(chosen),
-        "agents": list_agents(actor_of(request)),
     }
     if form.is_valid():
         with refusals_on(form):

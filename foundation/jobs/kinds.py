@@ -39,7 +39,7 @@ class JobKind(Generic[P]):
     fill_results: Callable[[Results], Results] | None = None
     """A stored result points at text and holds none. This gives those that point at some with it filled in."""
     hidden_from: Callable[[Actor], "QuerySet[Any, Any]"] | None = None
-    """The keys of the jobs whose text this person may not read."""
+    """Rows that this person may not read, each with its `job`. They hide a job of any kind."""
 
 
 @cache

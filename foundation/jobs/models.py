@@ -78,10 +78,10 @@ class JobQuerySet(models.QuerySet["Job"]):
             else self.all()
         )
         for hidden_from in (
-            {kind.hidden_from for kind in load_kinds().values()} if actor != COMMAND_LINE else ()
+            () if actor.is_command_line else {kind.hidden_from for kind in load_kinds().values()}
         ):
             if hidden_from and not (hidden := hidden_from(actor)).query.is_empty():
-                jobs = jobs.exclude(pk__in=hidden)
+                jobs = jobs.exclude(models.Exists(hidden.filter(job=models.OuterRef("pk"))))
         return jobs
 
 

@@ -118,8 +118,11 @@ def delete_spent_uploads() -> None:
         _discard(upload)
 
 
-def discard_previews() -> None:
-    for upload in Upload.objects.filter(job__state=JobState.DONE):
+def discard_previews(user_id: int | None = None) -> None:
+    """Everyone's, or one person's."""
+    for upload in Upload.objects.filter(
+        job__state=JobState.DONE, **({"job__user": user_id} if user_id else {})
+    ):
         _discard(upload)
 
 

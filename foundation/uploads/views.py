@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -10,11 +12,13 @@ from foundation.web.requests import actor_of
 
 
 @form_view
-def upload(request: HttpRequest, app: str, form_class: type[UploadForm] = UploadForm) -> HttpResponse:
+def upload(
+    request: HttpRequest, app: str, form_class: type[UploadForm] = UploadForm, **options: Any
+) -> HttpResponse:
     """An app's import page. Its URL names the app, which brings `import.html` and the task `<app>.import`."""
     actor = actor_of(request)
     actor.require(Role.MEMBER, "import")
-    form = bind(form_class, request)
+    form = bind(form_class, request, **options)
     if form.is_valid():
         with refusals_on(form):
             job = services.start_import(actor=actor, kind=f"{app}.import", **form.cleaned_data)

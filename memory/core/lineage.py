@@ -18,6 +18,8 @@ class Background(NamedTuple):
     """The keys of records."""
     typed: Collection[str] = ()
     """What people typed, which may hold secrets."""
+    spaces: Collection[str] = ()
+    """The private ones that it drew on."""
 
 
 class Ancestor(NamedTuple):
@@ -26,14 +28,19 @@ class Ancestor(NamedTuple):
     store: str
     is_sound: bool
     """Active or approved."""
+    project: int = 0
+
+
+def one_of_each_kind(ancestors: Collection[Ancestor]) -> set[int]:
+    """A binding tells records apart only by their space, store and project."""
+    return set({(one.agent, one.store, one.project): one.key for one in sorted(ancestors)}.values())
 
 
 def choose_bases(seen: Collection[Ancestor], inherited: Collection[Ancestor]) -> set[int]:
     """`inherited` are the bases of those that the turn saw."""
     every = sorted({*seen, *inherited})
-    one_of_each_store = {(one.agent, one.store): one.key for one in every}
     return {
         *(one.key for one in set(seen) - set(inherited)),
-        *one_of_each_store.values(),
+        *one_of_each_kind(every),
         *(one.key for one in every if not one.is_sound),
     }

@@ -12,6 +12,7 @@ from foundation.core.errors import Invalid, TooLarge
 from foundation.core.text import printable, quoted
 from foundation.core.validation import Filled, ModelName, Strict, Text, Time, check_name, validate
 from memory.core.honesty import check_honesty
+from memory.core.projects import Certainty, check_project
 from memory.core.records import (
     ERASED,
     INTERPRETATIONS,
@@ -43,6 +44,7 @@ Strings = Annotated[list[Text], Field(max_length=1000)]
 class _Fields(Strict):
     id: Ident | None = None
     at: Time | None = None
+    project: Annotated[Text, Field(max_length=2000)] | None = None
 
 
 class Episodic(_Fields):
@@ -101,6 +103,9 @@ class LoggedSession(Strict):
     parent: Annotated[Text, Field(max_length=1000)] = ""
     is_example: bool = False
     is_erased: bool = False
+    repository: Annotated[Text, Field(max_length=1000)] = ""
+    root: Annotated[Text, Field(max_length=1000)] = ""
+    certainty: Certainty = Certainty.GUESSED
 
 
 class LoggedErasure(Strict):
@@ -127,6 +132,17 @@ class LoggedReference(Strict):
     id: Ident
 
 
+class LoggedShare(LoggedReference):
+    author: Author
+
+
+class LoggedMove(Strict):
+    source: Author
+    target: Author
+    author: Author
+    at: Time
+
+
 @dataclass(frozen=True)
 class Logged:
     """A line of a log."""
@@ -138,6 +154,9 @@ class Logged:
     evidence: list[LoggedEvidence]
     comments: list[LoggedComment]
     rests_on: list[LoggedReference]
+    private_to: list[str] | None
+    shared_from: LoggedShare | None
+    moves: list[LoggedMove]
 
 
 class _Provenance(Strict):
@@ -162,6 +181,10 @@ class _Provenance(Strict):
     evidence: list[LoggedEvidence] = []
     comments: list[LoggedComment] = []
     session_facts: LoggedSession | None = None
+    project_chosen: bool = False
+    private_to: Annotated[list[Author], Field(max_length=10_000)] | None = None
+    shared_from: LoggedShare | None = None
+    moves: Annotated[list[LoggedMove], Field(max_length=1000)] = []
     erased: LoggedErasure | None = None
     history: Annotated[list[LoggedEvent], Field(max_length=1000)] = []
 
@@ -172,7 +195,7 @@ def parse_written(value: object, *, store: Store, agent: str, author: str, now: 
         if key in record:
             raise Invalid(f"The system sets '{key}'. Leave it out of the record.", field=key)
     if record.pop("agent", agent) != agent:
-        raise Invalid(f"The record names another agent than {quoted(agent)}. Leave its 'agent' out.")
+        raise Invalid(f"The record names another space than {quoted(agent)}. Leave its 'agent' out.")
     fields = {"id": uuid.uuid4().hex[:12], "at": now, **_fields(record, store)}
     return _draft(fields, store=store, agent=agent, origin=Origin.WRITTEN, author=author)
 
@@ -205,13 +228,24 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
         source_key=known.source_key,
         recorded_at=known.recorded_at,
     )
+    if draft.session:  # It has its session's project, unless a person chose another.
+        draft.project = (draft.project or "") if known.project_chosen else None
     history = _history(known, importer, now)
     if known.erased and not (draft.text == ERASED and history and history[-1].status in WITHDRAWN):
         raise Invalid(f"An erased record is withdrawn, and its text is '{ERASED}'.")
     if known.rests_on and known.origin not in (Origin.OBSERVED, Origin.PROPOSED):
         raise Invalid("Only an observed or a proposed record rests on others.")
     return Logged(
-        draft, history, known.session_facts, known.erased, known.evidence, known.comments, known.rests_on
+        draft,
+        history,
+        known.session_facts,
+        known.erased,
+        known.evidence,
+        known.comments,
+        known.rests_on,
+        known.private_to,
+        known.shared_from,
+        known.moves,
     )
 
 
@@ -237,6 +271,7 @@ def _draft(fields: dict[str, Any], *, store: Store, agent: str, **provenance: An
         text=fields.pop(TEXT_KEYS[store]),
         confidence=fields.pop("confidence", None),
         session=fields.pop("session", ""),
+        project=(project := fields.pop("project", None)) and check_project(project),
         data=fields,
         **provenance,
     )

@@ -15,6 +15,9 @@ MAX_ID_LENGTH = 255
 ERASED = "[erased]"
 # The reason of an event that gives a record back the status that it had. It is nobody's verdict.
 RESTORED = "What superseded it was undone."
+EDITED = "Edited in review."
+# The reason of an event that a shared copy has because its original had it. That one's own reason stays private.
+FOLLOWED = "It was withdrawn in the space that it was shared from."
 
 
 class Store(StrEnum):
@@ -73,6 +76,8 @@ class Draft:
     session: str = ""
     source_key: str | None = None
     recorded_at: datetime | None = None
+    project: str | None = None
+    """Blank for everywhere. With None, it has its session's, if it has a session."""
 
 
 class Original(NamedTuple):

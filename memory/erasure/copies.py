@@ -1,4 +1,4 @@
-"""Other records that hold erased words. They are someone's own, so the admin decides about each."""
+"""Other records that hold erased words. They are someone's own, so whoever erases decides about each."""
 
 import re
 import sys
@@ -9,9 +9,10 @@ from ahocorasick_rs import AhoCorasick
 from django.db.models import Case, F, JSONField, When
 from typing_extensions import TypedDict
 
-from foundation.accounts.actors import COMMAND_LINE
+from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.db import any_of
 from memory import storage
+from memory.access import confine
 from memory.core.records import ERASED, Store, searchable_texts
 from memory.erasure.recognising import Eraser
 from memory.models import Event, Record
@@ -44,7 +45,8 @@ def find_copies(eraser: Eraser) -> Copies:
     copies, mentions = _search(eraser)
     copies.update(_same_turns(eraser), _rewordings(eraser))
     mentions -= copies
-    whole, partial = _describe(copies), _describe(mentions)
+    whole, partial = _describe(copies, eraser.job.actor), _describe(mentions, eraser.job.actor)
+    confine(eraser.job, (agent for agent, *_ in whole + partial))
     turns = Counter(
         (agent, session) for agent, _, store, session in whole if session and store == Store.TRANSCRIPT
     )
@@ -62,8 +64,8 @@ def find_copies(eraser: Eraser) -> Copies:
     }
 
 
-def _describe(keys: set[int]) -> list[tuple[str, str, str, str]]:
-    standing = Record.objects.filter(pk__in=any_of(keys), erasure=None).order_by("id")
+def _describe(keys: set[int], actor: Actor) -> list[tuple[str, str, str, str]]:
+    standing = Record.objects.visible_to(actor).filter(pk__in=any_of(keys), erasure=None).order_by("id")
     return list(standing.values_list("agent", "ident", "store", "session"))
 
 

@@ -14,10 +14,11 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
-from memory import lineage
+from memory import lineage, storage
 from memory.core.records import ERASED, Origin, Status, Store
 from memory.models import Basis, Comment, Erasure, Event, Record, Remnant, Session
 from memory.reading import list_agents
+from memory.spaces.models import Share
 
 # Each statement takes every record at once, so that a session of any size goes in one short transaction.
 _KEEP_REMNANTS = """
@@ -48,7 +49,7 @@ class Purge(Payload, extra="allow"):
 
 
 def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool) -> list[int]:
-    """Inside `writing_to`. The text moves to remnants for `job`, which is a `Purge`."""
+    """Inside `writing_to`. The text moves to remnants for `job`, which is a `Purge`. Shared copies go too."""
     keys = list(records.filter(erasure=None).order_by().values_list("pk", flat=True))
     if not keys:
         return []
@@ -72,6 +73,11 @@ def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool) -> lis
     Event.objects.filter(record__in=among).exclude(reason="").update(reason="")
     Comment.objects.filter(record__in=among).delete()
     lineage.mark_descendants(keys)
+    for space in set(Share.objects.filter(original__in=among).values_list("copy__agent", flat=True)):
+        with storage.writing_to(space):
+            keys += erase_records(
+                Record.objects.filter(agent=space, share__original__in=among), job, is_named=False
+            )
     return keys
 
 

@@ -10,7 +10,7 @@ from foundation.web.requests import actor_of
 from memory.core import records
 from memory.reading import get_record
 from memory.review import services
-from memory.shapes import RecordOut, record_out, warning_out, whole_record_out
+from memory.shapes import RecordOut, approval_out, record_out, warning_out, whole_record_out
 
 router = Router(tags=["review"])
 
@@ -30,6 +30,8 @@ class VerdictIn(Strict):
 
 class ApprovalIn(VerdictIn):
     supersedes: list[Text] = Field([], max_length=100)
+    share: Text = Field("", description="A space to copy the claims and their quotes to.")
+    project: Text | None = Field(None, description="Another project for them. Blank means everywhere.")
 
 
 class Subject(Strict):
@@ -65,16 +67,23 @@ def list_similar(request: HttpRequest, agent: str, id: str) -> Listing[dict[str,
 @router.post("/review/approve", response=Listing[RecordOut])
 def approve(request: HttpRequest, body: ApprovalIn) -> Listing[dict[str, Any]]:
     """All or none. A 409 says who has judged one of them already."""
-    return _judge(request, body, records.Status.APPROVED, body.supersedes)
+    return _judge(
+        request,
+        body,
+        records.Status.APPROVED,
+        supersedes=body.supersedes,
+        share=body.share,
+        project=body.project,
+    )
 
 
 @router.post("/review/reject", response=Listing[RecordOut])
 def reject(request: HttpRequest, body: VerdictIn) -> Listing[dict[str, Any]]:
-    return _judge(request, body, records.Status.REJECTED, [])
+    return _judge(request, body, records.Status.REJECTED)
 
 
 def _judge(
-    request: HttpRequest, body: VerdictIn, verdict: records.Status, supersedes: list[str]
+    request: HttpRequest, body: VerdictIn, verdict: records.Status, **options: Any
 ) -> Listing[dict[str, Any]]:
     judged = services.judge(
         actor=actor_of(request),
@@ -82,9 +91,9 @@ def _judge(
         idents=body.ids,
         verdict=verdict,
         reason=body.reason,
-        supersedes=supersedes,
+        **options,
     )
-    return Page(judged).listing(record_out)
+    return Page(judged).listing(lambda record: approval_out(record, actor_of(request)))
 
 
 @router.post("/review/edit", response={201: RecordOut})

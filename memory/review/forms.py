@@ -10,7 +10,7 @@ _MAX_KEY = 2**62
 
 
 class QueueForm(Form):
-    agent = forms.CharField(required=False, widget=forms.Select)
+    agent = forms.CharField(required=False, widget=forms.Select, label="Space")
     project = forms.CharField(required=False, widget=forms.Select)
     session = forms.CharField(required=False, widget=forms.Select)
     model = forms.CharField(required=False, widget=forms.Select)
@@ -30,24 +30,30 @@ class QueueForm(Form):
         )
         values = {
             "agent": set(pending.order_by().values_list("agent", flat=True).distinct()),
-            "project": {session.project for session in sessions},
+            "project": set(pending.order_by().values_list("placement__project__name", flat=True).distinct())
+            - {None},
             "session": set(),
             "model": {tag.removeprefix("distilled:") for tag in tags if tag.startswith("distilled:")},
         }
         titles = {session.ident: session.title[:60] or session.ident for session in sessions}
         for name, found in values.items():
             chosen = {self.data.get(name, "")} - set(titles)
-            self.fields[name].widget.choices = choices_with_any(name, sorted((found | chosen) - {""}))
+            self.fields[name].widget.choices = choices_with_any(
+                str(self[name].label).lower(), sorted((found | chosen) - {""})
+            )
         self.fields["session"].widget.choices += titles.items()
 
 
 class ActionForm(Form):
     action = forms.ChoiceField(
-        choices=[(a, a) for a in ("approve", "reject", "edit", "skip", "undo", "comment")]
+        choices=[(a, a) for a in ("approve", "share", "reject", "edit", "skip", "undo", "comment")]
     )
     record = forms.IntegerField(min_value=0, max_value=_MAX_KEY)
     reason = forms.CharField(required=False)
     text = LongText(required=False)
+    share = forms.CharField(required=False)
+    project = forms.CharField(required=False)
+    shown_project = forms.CharField(required=False)
     event = forms.IntegerField(required=False)
     anyway = forms.BooleanField(required=False)
     supersedes = Rows(None, required=False)

@@ -1,8 +1,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from django.db.models import Count, Exists, Min, OuterRef
+from django.db.models import Count, Exists, Min, OuterRef, Q
 from django.utils import timezone
 
 from foundation.accounts.actors import ANYONE, Actor
@@ -10,11 +11,15 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.text import clean, quoted
 from memory import services, storage
-from memory.core.records import Status, Store
+from memory.access import private_spaces
+from memory.core.records import EDITED, Status, Store
 from memory.core.terms import NOT_TRANSCRIPT
 from memory.models import Comment, CurrentStatus, Event, Record, RecordQuerySet, Session
-from memory.reading import find_matches, get_record
+from memory.projects import placing
+from memory.projects.services import set_record_project
+from memory.reading import find_matches, get_record, list_agents, list_records
 from memory.review import undoing
+from memory.spaces.sharing import share_record
 
 MAX_COMMENT = 5000
 CONTEXT_TURNS = 2
@@ -39,7 +44,7 @@ class Backlog:
 def list_pending(
     *, actor: Actor = ANYONE, agent: str = "", session: str = "", project: str = "", model: str = ""
 ) -> RecordQuerySet:
-    """Oldest first."""
+    """Oldest first. `project` is a project's name, or a session's folder."""
     given = {
         "agent": agent,
         "session": session,
@@ -48,16 +53,16 @@ def list_pending(
     pending = Record.objects.visible_to(actor).with_status().in_status(Status.PENDING)
     pending = pending.filter(**{key: clean(value) for key, value in given.items() if value})
     if project:
-        sessions = Session.objects.visible_to(actor).filter(
+        in_folder = Session.objects.visible_to(actor).filter(
             agent=OuterRef("agent"), ident=OuterRef("session"), project=clean(project)
         )
-        pending = pending.filter(Exists(sessions))
+        pending = pending.filter(Q(placement__project__in=placing.find_keys([project])) | Exists(in_folder))
     return pending.order_by("id")
 
 
 def measure_backlog(actor: Actor = ANYONE) -> Backlog:
     pending = CurrentStatus.objects.filter(status=Status.PENDING).exclude(
-        record__in=Record.objects.hidden_from(actor)
+        Exists(Record.objects.hidden_from(actor).filter(pk=OuterRef("record")))
     )
     return Backlog(**pending.aggregate(count=Count("pk"), oldest=Min("recorded_at")))
 
@@ -70,22 +75,50 @@ def judge(
     verdict: Status,
     reason: str = "",
     supersedes: Sequence[str] = (),
+    share: str = "",
+    project: str | None = None,
 ) -> list[Record]:
-    """Approve or reject all of the records, or none. An approved one may take the place of older ones."""
+    """Approve or reject all of the records, or none.
+
+    An approved one may take the place of older ones, get another `project`, and be copied to the space `share`.
+    """
     actor.require(Role.MEMBER, "review")
     if supersedes and (verdict != Status.APPROVED or len(idents) != 1):
         raise Invalid("Only one approved record at a time can supersede others.")
+    if verdict != Status.APPROVED and (share or project is not None):
+        raise Invalid("Only an approved record is shared, or given a project.")
     with storage.writing_to(agent):
         records = [_get_pending(agent, ident, actor) for ident in dict.fromkeys(idents)]
         now = timezone.now()
         for record in records:
             storage.add_event(record, verdict, actor.name, reason, at=now)
-        for older in supersedes:
-            services.mark_superseded(actor=actor, agent=agent, ident=older, by=records[0].ident, at=now)
+            _put_in_place(record, actor, supersedes, share, project, now)
     return records
 
 
-def edit(*, actor: Actor, agent: str, ident: str, text: str, supersedes: Sequence[str] = ()) -> Record:
+def _put_in_place(
+    record: Record, actor: Actor, supersedes: Sequence[str], share: str, project: str | None, now: datetime
+) -> None:
+    """An older record is looked for first in the space that this one is shared to."""
+    subject: dict[str, Any] = {"actor": actor, "agent": record.agent, "ident": record.ident}
+    if project is not None and project != record.project:
+        record.project = set_record_project(**subject, project=project).project
+    copy = share_record(**subject, to=share, at=now) if share else None
+    there = storage.find_stored(share, supersedes) if share else {}
+    for older in sorted(supersedes, key=lambda ident: ident not in there):
+        new = copy if copy and older in there else record
+        services.mark_superseded(actor=actor, agent=new.agent, ident=older, by=new.ident, at=now)
+
+
+def edit(
+    *,
+    actor: Actor,
+    agent: str,
+    ident: str,
+    text: str,
+    supersedes: Sequence[str] = (),
+    project: str | None = None,
+) -> Record:
     """The reviewer's own wording, as a new record that takes the place of the model's, and maybe of older ones."""
     actor.require(Role.MEMBER, "review")
     with storage.writing_to(agent):
@@ -96,11 +129,10 @@ def edit(*, actor: Actor, agent: str, ident: str, text: str, supersedes: Sequenc
             agent=agent,
             ident=ident,
             record={old.text_key: text, **kept},
-            reason=undoing.EDITED,
+            reason=EDITED,
             at=now,
         )
-        for older in supersedes:
-            services.mark_superseded(actor=actor, agent=agent, ident=older, by=new.ident, at=now)
+        _put_in_place(new, actor, supersedes, "", project, now)
     return new
 
 
@@ -127,9 +159,15 @@ def add_comment(*, actor: Actor, agent: str, ident: str, text: str) -> Comment:
 
 
 def find_similar(record: Record, limit: int = 5, actor: Actor = ANYONE) -> list[Record]:
-    """Rejected and superseded ones too: that the team has said no before is worth knowing."""
-    knowledge = record.same_space.visible_to(actor).exclude(store=Store.TRANSCRIPT)
-    return find_matches(knowledge.exclude(pk=record.pk), [record.agent], record.text, limit, NOT_TRANSCRIPT)
+    """Rejected and superseded ones too: that the team has said no before is worth knowing.
+
+    A private record is also compared with the open spaces, to which it may be shared.
+    """
+    private = private_spaces()
+    spaces = [record.agent, *(set(list_agents(actor)) - private if record.agent in private else ())]
+    knowledge = list_records(actor=actor, project=record.project).filter(agent__in=spaces)
+    knowledge = knowledge.exclude(store=Store.TRANSCRIPT).exclude(pk=record.pk)
+    return find_matches(knowledge, spaces, record.text, limit, NOT_TRANSCRIPT)
 
 
 def find_surroundings(turn: Record) -> list[Record]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db.migrations.recorder import MigrationRecorder
-from django.db.models import F, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from foundation.accounts.actors import COMMAND_LINE, Actor
@@ -12,11 +12,11 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict
 from foundation.core.text import quoted
 from memory import storage
-from memory.core.records import INTERPRETATIONS, RESTORED, Status, first_status
+from memory.core.records import EDITED, INTERPRETATIONS, RESTORED, Status, first_status
 from memory.models import Event, Record
 from memory.reading import get_record, list_replaced_by
+from memory.spaces.sharing import list_copies
 
-EDITED = "Edited in review."
 _IS_VERDICT = Q(status__in=(Status.APPROVED, Status.REJECTED)) | Q(status=Status.SUPERSEDED, reason=EDITED)
 _LOOKED_AT = 20
 
@@ -65,7 +65,7 @@ def find_last_verdict(actor: Actor) -> Event | None:
     current = (
         own.filter(record__standing__status=F("status"))
         .exclude(reason=RESTORED)
-        .exclude(record__in=Record.objects.hidden_from(actor))
+        .exclude(Exists(Record.objects.hidden_from(actor).filter(pk=OuterRef("record"))))
     )
     for verdict in current.select_related("record").order_by("-id")[:_LOOKED_AT]:
         try:
@@ -88,12 +88,18 @@ def _find_effects(record: Record, number: int | None) -> _Effects:
         or not Event.objects.filter(_IS_VERDICT, pk=verdict.pk).exists()
     ):
         raise Conflict(f"Record {name} has no verdict to undo.")
-    wording = record.same_space.get(ident=verdict.successor) if verdict.successor else None
+    if hasattr(record, "share"):
+        raise Conflict(f"Record {name} was shared from another space. Undo it there, or retract it here.")
+    wording = record.same_space.filter(ident=verdict.successor).first() if verdict.successor else None
     if wording and (later := deciding_event(wording)):
         raise Conflict(
             f"The edit of {name} has since been {later.status} by {later.author}, so it can't be undone."
         )
-    replaced = [older for older in list_replaced_by(wording or record, COMMAND_LINE) if older != record]
+    standing = [
+        wording or record,
+        *(copy for copy in list_copies(wording or record, COMMAND_LINE) if not copy.is_withdrawn),
+    ]
+    replaced = [older for one in standing for older in list_replaced_by(one, COMMAND_LINE) if older != record]
     for older in replaced:
         if not _is_part_of(event := list(older.events.all())[-1], verdict):
             raise Conflict(

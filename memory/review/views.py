@@ -11,11 +11,14 @@ from foundation.core.text import counted
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, require_valid
 from foundation.web.requests import actor_of, is_htmx
-from memory.core.records import Status
+from memory.access import private_spaces
+from memory.core.records import DEFAULT_AGENT, Status
 from memory.models import Record
 from memory.reading import find_relatives, get_record_by_key
 from memory.review import forms, services
 from memory.services import warn_of_secrets
+from memory.spaces.forms import ShareForm
+from memory.spaces.sharing import draft_copy, list_copies
 
 _AROUND_QUOTE = 600
 
@@ -56,23 +59,49 @@ def review(request: HttpRequest) -> HttpResponse:
 
 def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
     subject: dict[str, Any] = {"actor": actor, "agent": record.agent}
-    older = [one.ident for one in given["supersedes"] if one.agent == record.agent]
+    share = given["share"] if given["action"] == "share" else ""
+    older = [one.ident for one in given["supersedes"]]
+    beyond = {one.agent for one in given["supersedes"]} - {record.agent, share}
+    if beyond and given["action"] in ("approve", "share", "edit"):
+        raise Invalid(
+            f"A ticked record is in {min(beyond)}. Share this one there to replace it, or untick it."
+        )
+    project = None if given["project"] == given["shown_project"] else given["project"]
     replaced = f", in the place of {counted(len(older), 'older record')}" * bool(older)
     match given["action"]:
         case "approve":
-            services.judge(**subject, idents=[record.ident], verdict=Status.APPROVED, supersedes=older)
+            services.judge(
+                **subject, idents=[record.ident], verdict=Status.APPROVED, supersedes=older, project=project
+            )
             return f"Approved{replaced}."
+        case "share":
+            require_valid(ShareForm(given, actor=actor))
+            services.judge(
+                **subject,
+                idents=[record.ident],
+                verdict=Status.APPROVED,
+                supersedes=older,
+                share=share,
+                project=project,
+            )
+            if not any(copy.agent == share and not copy.is_withdrawn for copy in list_copies(record, actor)):
+                return f"Approved{replaced}. {share} has the same already, so nothing was copied."
+            return f"Approved, and shared to {share}{replaced}."
         case "reject":
             services.judge(**subject, idents=[record.ident], verdict=Status.REJECTED, reason=given["reason"])
             return "Rejected."
         case "edit":
             if (warning := warn_of_secrets(given["text"])) and not given["anyway"]:
                 raise Invalid(f"{warning} Take it out, or tick the box under it.", field="anyway")
-            services.edit(**subject, ident=record.ident, text=given["text"], supersedes=older)
+            services.edit(
+                **subject, ident=record.ident, text=given["text"], supersedes=older, project=project
+            )
             return f"Saved in your own words{replaced}."
         case "undo":
             services.undo(**subject, ident=record.ident, event=given["event"])
-            return "Undone."
+            return "Undone." + " Its shared copy is retracted, and stays readable until you erase it." * bool(
+                list_copies(record, actor)
+            )
         case "comment":
             services.add_comment(**subject, ident=record.ident, text=given["text"])
     return ""
@@ -85,6 +114,11 @@ def _present(record: Record, actor: Actor) -> dict[str, Any]:
         "similar": services.find_similar(record, actor=actor),
         **relatives,
     }
+    if actor.is_member and record.agent in private_spaces():
+        context |= {
+            "share_form": ShareForm(actor=actor, besides=record.agent, initial={"share": DEFAULT_AGENT}),
+            "copy": draft_copy(record),
+        }
     source = relatives["source"]
     if isinstance(source, Record):
         quote, position = record.data["quote"], record.data.get("position", 0)

@@ -1,11 +1,16 @@
 from django import template
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 from foundation.accounts.actors import Actor
+from memory.access import private_spaces
 from memory.core.records import Store
 from memory.erasure.copies import CopiedSession
 from memory.models import Record, Session
+from memory.projects.services import list_names
 from memory.reading import list_records
 from memory.shapes import Reference
+from memory.spaces.forms import DestinationForm
 
 register = template.Library()
 
@@ -30,3 +35,22 @@ def records_left(actor: Actor, listed: list[Reference], sessions: list[tuple[Ses
         .order_by("id")
         if not record.is_erased and (agent, record.session, record.store) not in covered
     ]
+
+
+@register.simple_tag
+def project_names(actor: Actor) -> list[str]:
+    return list_names(actor)
+
+
+@register.simple_tag(takes_context=True)
+def space_name(context: template.Context, name: str) -> SafeString:
+    """With a mark if it is private. The page asks which are only once."""
+    if not hasattr(request := context["request"], "private_spaces"):
+        request.private_spaces = private_spaces()
+    mark = ' <span class="badge private">private</span>' * (name in request.private_spaces)
+    return format_html("{}" + mark, name)
+
+
+@register.simple_tag
+def destination_form(actor: Actor, chosen: str) -> DestinationForm:
+    return DestinationForm(initial={"agent": chosen}, actor=actor)

@@ -19,11 +19,13 @@ from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.running import Lease, carry_out
 from foundation.jobs.services import create_job, get_job, recover_jobs, wake_job
 from memory import index, storage
+from memory.access import confine
 from memory.erasure.copies import Copies, find_copies
 from memory.erasure.recognising import Eraser
 from memory.erasure.tombstones import Purge, erase_records, list_quoting
-from memory.models import Record, Remnant
-from memory.reading import get_record
+from memory.models import Record, Remnant, Session
+from memory.projects.placing import forget_unused
+from memory.reading import get_record, has_brought
 from memory.storage import MAX_REASON
 from operations.erasure.chats import require_no_chat_using, scrub_conversations
 from operations.erasure.runs import require_no_run_using, scrub_runs
@@ -47,6 +49,7 @@ def erase_record(*, actor: Actor, agent: str, ident: str, reason: str, inline: b
     reason = _check(actor, reason)
     with storage.writing_to(clean(agent)):
         record = get_record(agent, ident, actor)
+        require_right(actor, record)
         hide_title(record)
         return _hide(
             actor, record.agent, f"record {record.ident}", Record.objects.filter(pk=record.pk), reason, inline
@@ -57,12 +60,19 @@ def erase_session(*, actor: Actor, agent: str, ident: str, reason: str, inline: 
     reason = _check(actor, reason)
     with storage.writing_to(clean(agent)):
         session = get_session(agent, ident, actor)
+        require_right(actor, session)
         hide_session(session)
         return _hide(actor, session.agent, f"session {session.ident}", session.records, reason, inline)
 
 
+def require_right(actor: Actor, subject: Record | Session) -> None:
+    actor.require(Role.MEMBER, "erase")
+    if not has_brought(actor, subject):
+        actor.require(Role.ADMIN, "erase what someone else brought")
+
+
 def _check(actor: Actor, reason: str) -> str:
-    actor.require(Role.ADMIN, "erase")
+    actor.require(Role.MEMBER, "erase")
     if not 0 < len(reason := clean(reason).strip()) <= MAX_REASON:
         raise Invalid(f"Give a reason of up to {MAX_REASON:,} characters, for the tombstone.", field="reason")
     return reason
@@ -80,6 +90,7 @@ def _hide(
     require_no_chat_using(records)
     params = Purge(author=actor.name, reason=reason)
     job = create_job(actor=actor, kind=KIND, title=f"Erase {agent}'s {subject}", params=params, inline=inline)
+    confine(job, [agent])
     erase_records(records, job, is_named=True)
     erase_records(list_quoting(agent, records), job, is_named=False)
     return job
@@ -119,6 +130,7 @@ def perform(lease: Lease, purge: Purge) -> Mapping[str, object]:
         lease.renew(params=report)
     for keys in chunked(eraser.gone, storage.BATCH):
         eraser.remnants.filter(pk__in=keys).delete()
+    forget_unused()
     _rewrite_files(lease)
     return report
 

@@ -10,13 +10,16 @@ from foundation.gateway.ledger import erase_replies
 from foundation.gateway.models import Call
 from foundation.uploads.services import discard_previews
 from memory import storage
+from memory.core.projects import Certainty
 from memory.core.records import ERASED, Store
 from memory.erasure.recognising import Eraser
 from memory.models import Record, Session
+from memory.projects import placing
 
 
 def hide_session(session: Session) -> None:
     save_changes(session, title=ERASED, project="", model="", is_erased=True)
+    placing.assign([session], None, Certainty.CHOSEN, root="")
 
 
 def hide_title(record: Record) -> None:
@@ -29,7 +32,8 @@ def hide_title(record: Record) -> None:
 def scrub_sessions(eraser: Eraser, keys: set[int]) -> None:
     """`keys` are those of the erased records that no earlier pass has seen."""
     if keys & eraser.named:
-        discard_previews()  # An upload is the original itself, and can't be searched for the text.
+        # An upload is the original itself, and can't be searched for the text.
+        discard_previews(None if eraser.job.actor.is_admin else eraser.job.user_id)
         _scrub_titles(eraser)
     for records in eraser.originals(keys):
         turns = [as_turn(record).digest for record in records if record.store == Store.TRANSCRIPT]

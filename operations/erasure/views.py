@@ -4,7 +4,6 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from foundation.accounts.models import Role
 from foundation.jobs.models import Job
 from foundation.web.forms import Form, bind, form_view, refusals_on, render_form
 from foundation.web.requests import actor_of
@@ -35,7 +34,7 @@ def _confirm(
     request: HttpRequest, subject: Record | Session, noun: str, text: str, erase: Callable[..., Job]
 ) -> HttpResponse:
     actor = actor_of(request)
-    actor.require(Role.ADMIN, "erase")
+    services.require_right(actor, subject)
     form = bind(ErasureForm, request)
     if form.is_valid():
         with refusals_on(form):

@@ -34,6 +34,12 @@ class TurnIn(Strict):
     at_inferred: bool = False
 
 
+class RepositoryIn(Strict):
+    name: Annotated[Filled, Field(max_length=2000)]
+    root: Text = ""
+    certainty: Literal[1, 2] = Field(2, description="2 if the name is a remote's, and 1 if it is a folder's.")
+
+
 class SessionIn(Strict):
     id: SessionId
     source: Text
@@ -41,6 +47,7 @@ class SessionIn(Strict):
     project: Text = ""
     model: Text = ""
     parent: Text = ""
+    repository: RepositoryIn | None = None
     turns: list[TurnIn] = Field(max_length=5000)
 
 
@@ -51,6 +58,7 @@ class TurnsIn(Strict):
 
 class MissingOut(TypedDict):
     missing: list[str]
+    unsure: dict[str, int]
 
 
 class ReceivedOut(TypedDict):
@@ -60,9 +68,14 @@ class ReceivedOut(TypedDict):
 
 @router.post("/capture/missing", response=MissingOut)
 def find_missing(request: HttpRequest, body: QuestionIn) -> MissingOut:
-    """Which of these turns, by their source keys, the server lacks."""
+    """Which of these turns, by their source keys, the server lacks, and which sessions' projects it is unsure of."""
     keys = [(session.id, key) for session in body.sessions for key in session.keys]
-    return {"missing": services.find_missing(actor=actor_of(request), agent=body.agent, keys=keys)}
+    return {
+        "missing": services.find_missing(actor=actor_of(request), agent=body.agent, keys=keys),
+        "unsure": services.find_unsure(
+            actor=actor_of(request), agent=body.agent, idents=(one.id for one in body.sessions)
+        ),
+    }
 
 
 @router.post("/capture/turns", response=ReceivedOut)

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,12 +7,18 @@ from django.utils import timezone
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Invalid
-from foundation.core.validation import check_name
+from foundation.db import any_of
 from foundation.masking import mask
+from memory.access import closed_spaces, require_writable
+from memory.core.projects import Certainty, Repository
 from memory.erasure.tombstones import find_erased
-from memory.storage import find_by_source_key
+from memory.models import Session
+from memory.projects import placing
+from memory.spaces.moving import find_moved
+from memory.storage import find_by_source_key, writing_to
 from sessions.core.history import History, ReadTurn, as_id
-from sessions.core.masking import mask_session
+from sessions.core.locating import Locator
+from sessions.core.masking import mask_repository, mask_session
 from sessions.core.readers import parse_format
 from sessions.storing import Writer
 
@@ -20,15 +26,32 @@ from sessions.storing import Writer
 def find_missing(*, actor: Actor, agent: str, keys: Sequence[tuple[str, str]]) -> list[str]:
     """`keys` are pairs of a session's id and a turn's key. Nothing of an erased session is ever asked for."""
     actor.require(Role.MEMBER, "import")
-    known = find_by_source_key(check_name(agent, field="agent"), (key for _, key in keys), "ident")
-    erased = find_erased(agent, (ident for ident, _ in keys), (key for _, key in keys))
-    return [key for ident, key in keys if key not in known and not erased.covers(ident, key)]
+    idents, turn_keys = [ident for ident, _ in keys], [key for _, key in keys]
+    known = find_by_source_key(require_writable(actor, agent), turn_keys, "ident")
+    erased, moved = find_erased(agent, idents, turn_keys), find_moved(agent, idents, turn_keys)
+    closed = closed_spaces(actor)
+    return [
+        key
+        for ident, key in keys
+        if not (
+            key in known
+            or key in moved.turn_keys
+            or erased.covers(ident, key)
+            or moved.sessions.get(ident) in closed
+        )
+    ]
+
+
+def find_unsure(*, actor: Actor, agent: str, idents: Iterable[str]) -> dict[str, int]:
+    """The stored sessions whose projects the sender may know better, each with how certain its project is."""
+    sessions = Session.objects.visible_to(actor).filter(agent=agent, ident__in=any_of(idents))
+    return dict(sessions.filter(certainty__lt=Certainty.REMOTE).values_list("ident", "certainty"))
 
 
 def receive(*, actor: Actor, agent: str, sessions: Sequence[dict[str, Any]]) -> tuple[list[int], int]:
     """How many turns of each session were new, and how many secrets the sender had missed."""
     writer = Writer(actor=actor, agent=agent, write=True)
-    ready = []
+    ready, locator = [], Locator(writer.load_known(), on_disk=False)
     for sent in sessions:
         if any(mask(turn["key"])[1] for turn in sent["turns"]):
             raise Invalid("A turn's key holds what looks like a secret.")
@@ -39,7 +62,14 @@ def receive(*, actor: Actor, agent: str, sessions: Sequence[dict[str, Any]]) -> 
         session = mask_session(history, parse_format(sent["source"]).name, timezone.now())
         inferred = {turn["key"] for turn in sent["turns"] if turn["at_inferred"]}
         session.turns = [replace(turn, at_inferred=turn.key in inferred) for turn in session.turns]
+        found = sent.get("repository")
+        session.repository = (
+            mask_repository(Repository(**found)) if found else locator.locate(sent["project"])
+        )
         ready.append(session)
     outcomes = [writer.add(session) for session in ready]
     writer.flush()
+    with writing_to(agent):
+        placing.improve(agent, {session.id: session.repository for session in ready if not session.turns})
+    writer.settle_projects()
     return [outcome.new for outcome in outcomes], sum(session.masks.total() for session in ready)

@@ -46,6 +46,8 @@ class History:
     """Blocks with text in them, of a type that the reader doesn't know."""
     inherited: int = 0
     """Turns that a fork copied, and that are left to its parent."""
+    remote: str = ""
+    """Its repository's git remote, where the format records one. `project` is its folder."""
 
     def add(self, key: str, role: str, text: str, at: datetime | None) -> None:
         if text and role in ("user", "assistant"):

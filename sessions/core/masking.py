@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from foundation.core.text import clean, shorten
 from foundation.masking import mask
+from memory.core.projects import Repository, read_name
 from memory.core.records import MAX_CHARACTERS
 from sessions.core.history import History, fingerprint
 
@@ -35,6 +36,7 @@ class MaskedSession:
     masks: Counter[str] = field(default_factory=Counter)
     held_back: int = 0
     too_long: int = 0
+    repository: Repository = field(default_factory=Repository)
 
     @property
     def opening(self) -> str:
@@ -66,6 +68,12 @@ def mask_session(history: History, source: str, now: datetime) -> MaskedSession:
             key = turn.key if ready.id == history.id else turn.key.replace(history.id, ready.id)
             ready.turns.append(MaskedTurn(key, turn.role, text, previous, turn.at is None))
     return ready
+
+
+def mask_repository(found: Repository) -> Repository:
+    return Repository(
+        read_name(found.name), shorten(mask(clean(found.root[:20_000]))[0], 300), found.certainty
+    )
 
 
 def _safe_id(ident: str) -> str:

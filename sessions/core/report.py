@@ -63,6 +63,7 @@ class StoredCount:
     new: int = 0
     changed: int = 0
     erased: int = 0
+    moved: int = 0
     unsent: int = 0
     stored_title: str = ""
 
@@ -118,7 +119,13 @@ class FileCount:
         if unsent := sum(one.stored.unsent for one in self.sessions):
             self.fail(f"It has {counted(unsent, 'turn')} too large to send. Upload the file instead.")
         if erased := sum(one.stored.erased for one in self.sessions):
-            self.warn(f"An admin erased {counted(erased, 'turn')} of it, which stay out.")
+            self.warn(f"Someone erased {counted(erased, 'turn')} of it, which stay out.")
+        if moved := sum(one.stored.moved for one in self.sessions):
+            self.is_complete = False
+            self.warn(
+                f"It has {counted(moved, 'turn')} of a session that was moved out of this space. "
+                "New ones go to where it is now, if you may write there."
+            )
 
     def fail(self, reason: object, line: int | None = None) -> None:
         self.errors += 1

@@ -214,10 +214,10 @@ def test_the_page_filters_and_shows_a_records_history(member):
 def test_the_form_adds_a_record_and_keeps_what_was_typed_when_it_is_refused(member):
     typed = {"procedure": "Cut a\r\nrelease", "steps": "tag\r\n\r\ndeploy"}
 
-    refused = member.post("/memory/add/procedural/", {**typed, "agent": "no spaces"}).text
+    refused = member.post("/memory/add/procedural/", {**typed, "agent": "Team"}).text
     member.post("/memory/add/procedural/", {**typed, "agent": "team"})
 
-    assert "is not a usable agent" in refused
+    assert "You have no space “Team”" in refused
     assert "deploy</textarea>" in refused
     assert Record.objects.values_list("text", "data").get() == (
         "Cut a\nrelease",

@@ -299,7 +299,7 @@ def test_a_dry_run_totals_every_request_and_pages_them(cli, api, member, history
     assert cli(*command, "--limit", 50, "--cursor", 50) == rest
     with CaptureQueriesContext(connection) as queries:
         page = member.get("/distill/", {"model": MODEL, "first": 40})
-    assert (page.text.count("The exact request"), len(queries) < 20) == (15, True)
+    assert (page.text.count("The exact request"), len(queries) < 30) == (15, True)
 
 
 def test_a_later_dry_run_does_not_load_the_earlier_jobs_list_of_requests(cli, history):

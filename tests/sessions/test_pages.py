@@ -10,8 +10,9 @@ HISTORY = {
 }
 
 
-def test_a_worker_previews_and_only_the_chosen_sessions_go_to_the_chosen_agent(member, work):
-    assert "Everyone who is signed in can read" in member.get("/import/sessions/").text
+def test_a_worker_previews_and_only_the_chosen_sessions_go_to_the_chosen_space(cli, member, work):
+    cli("space", "create", "garden")
+    assert "team, for everyone who is signed in" in member.get("/import/sessions/").text
     member.post("/import/sessions/", {"files": upload("h.zip", zipped(HISTORY)), "agent": "team"})
     preview = work()
     page = member.get(f"/jobs/{preview.pk}/").text

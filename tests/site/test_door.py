@@ -1,25 +1,16 @@
-"""Reads have one door. The first tests find code that goes around it, and the last closes it and looks for leaks."""
+"""Reads have one door. These find code that goes around it, and `spaces/test_sweep.py` looks for leaks."""
 
 import ast
-import io
-import json
 import re
 import tomllib
-import zipfile
 from collections import Counter
 
 import pytest
 
-from conversations.models import Conversation
-from employees.tools.builtin import TOOLS
-from memory import access
-from memory.models import Record, Session
-from tests.site.test_access import every_path
-from tests.support.factories import MODEL, ROOT, claude_lines, hire, remember, upload, write_files
-from tests.support.provider import Reply
+from tests.support.factories import ROOT
 
 GUARDED = {"Record", "Session", "Run", "Conversation", "Turn", "Message", "Segment", "Claim", "Job"}
-DOOR = {"visible_to", "hidden_from", "create", "bulk_create", "none"}
+DOOR = {"visible_to", "hidden_from", "bound_to", "create", "bulk_create", "none"}
 # What keeps the tables, and shows nobody what it reads.
 MACHINERY = (
     "foundation/jobs/running.py",
@@ -27,7 +18,9 @@ MACHINERY = (
     "foundation/gateway/ledger.py",
     "memory/erasure/",
     "memory/lineage.py",
+    "memory/projects/placing.py",
     "memory/repair.py",
+    "memory/spaces/moving.py",
     "memory/search.py",
     "memory/storage.py",
     "operations/backup.py",
@@ -135,85 +128,3 @@ def test_no_class_name_stands_for_two_things():
         name for source in SOURCE.values() for name in re.findall(r"^class ([A-Z]\w*)", source, re.M)
     )
     assert [name for name, count in names.items() if count > 1] == []
-
-
-def test_the_one_rule_closes_every_page_route_and_tool(
-    cli, admin, api_as, provider, tmp_path, monkeypatch, work
-):
-    said, api = "The vault phrase is quokkazebra.", api_as("admin")
-    hire(
-        stores=["semantic", "transcript", "episodic"],
-        agents=["vault", "ana"],
-        memory={"includePending": True},
-    )
-    remember(said, agent="vault", id="fact")
-    claims = [
-        {"kind": "semantic", "text": f"Mind: {said}", "quote": quote}
-        for quote in (said, "Nobody said these words.")
-    ]
-    provider.will(json.dumps({"records": claims}))
-    history = write_files(tmp_path, {"a.jsonl": claude_lines(said, "Noted.")})
-    cli("import", history, "--agent", "vault", "--distill", "--online", "--model", MODEL, "--write")
-    provider.default = lambda request: Reply(said)
-    run = cli("employee", "run", "ana", "--goal", "Vault?", "--online")
-    chat = cli("chat", "ana", "--message", "Vault?", "--online")
-    given = {"files": upload("b.jsonl", claude_lines(said, session="s2")), "agent": "vault", "write": True}
-    api.post("/api/v1/imports/sessions", given)
-    keys = {
-        work().pk,
-        *Record.objects.values_list("pk", flat=True),
-        *Session.objects.values_list("pk", flat=True),
-        chat["job"],
-        run["job"],
-        chat["turn"],
-    }
-    names = [*keys, run["run"], "ana", "semantic", Conversation.objects.get().ident]
-    queries = [
-        {},
-        {"q": "vault"},
-        {"agent": "vault", "id": "fact"},
-        {"agent": "vault", "id": "s1"},
-        {"model": MODEL},
-    ]
-
-    def read(response):
-        if response.get("Content-Type") != "application/zip":
-            return response.getvalue().decode()
-        with zipfile.ZipFile(io.BytesIO(response.getvalue())) as archive:
-            return str([archive.read(name) for name in archive.namelist()])
-
-    def sweep():
-        for pattern in set(every_path()) - {"/api/v1/openapi.json"}:
-            client = api if pattern.startswith("/api/") else admin
-            for path in {re.sub(r"/1\b", f"/{name}", pattern) for name in names}:
-                for query in queries if path == pattern and "/1" not in path else [{}]:
-                    yield pattern, read(client.get(path, query, follow=True))
-        for path, body in {
-            "/employees/ana/dry-run": {"goal": "Vault?"},
-            "/employees/ana/chat/dry-run": {"message": "Vault?"},
-            **{
-                f"/employees/ana/tools/{tool.name}": {
-                    "input": {
-                        key: "fact" if key == "id" else "vault"
-                        for key in tool.definition["input_schema"].get("required", ())
-                    }
-                }
-                for tool in TOOLS
-            },
-            "/distillations/dry-run": {"agent": "vault", "model": MODEL},
-        }.items():
-            yield path, api.send("POST", path, body).text
-
-    def showing():
-        return {path for path, text in sweep() if "quokkazebra" in text}
-
-    assert len(showing()) > 35
-    monkeypatch.setattr(
-        access, "closed_spaces", lambda actor: frozenset(["vault"] if actor.name != "command line" else [])
-    )
-    assert showing() == set()
-    assert (
-        cli("memory", "show", "fact", "--agent", "vault")["fact"]
-        == cli("job", "list")[1]["result"]["response"]
-        == said
-    )

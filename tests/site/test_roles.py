@@ -10,15 +10,17 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.models import Scope
 from foundation.accounts.tokens import create_token
 from memory.models import Record, Session
+from memory.projects.models import Project
 from operations.demo import add_examples
 from tests.conftest import Api, signed_in
 from tests.employees.test_definitions import FORM
 from tests.site.test_access import OPEN, every_path
-from tests.support.factories import MODEL, employee_file, hire, upload
+from tests.support.factories import MODEL, employee_file, hire, remember, upload
 
 ROLES = ("viewer", "member", "admin")
 SUBJECT = {"agent": "example", "id": "example-no-fridays"}
 VERDICT = {"agent": "example", "ids": ["x"]}
+SESSION = "one"
 FILES = "files"
 # The least role for each request that isn't a GET, with a body that gets as far as the check.
 ROUTES = {
@@ -31,6 +33,7 @@ ROUTES = {
         **{f"POST /{name}/file": FILES for name in ("triage", "notes")},
         "POST /tokens": {},
         "DELETE /tokens/{token_id}": {},
+        "DELETE /spaces/{name}/members/{user}": {},
     },
     "member": {
         "POST /memory/{store}": {"agent": "a", "record": {"fact": "x"}},
@@ -40,6 +43,16 @@ ROUTES = {
         "POST /memory/mark-superseded": SUBJECT | {"by": "x"},
         **{f"POST /review/{action}": VERDICT for action in ("approve", "reject")},
         **{f"POST /review/{action}": SUBJECT | {"text": "x"} for action in ("edit", "comment")},
+        **{f"POST /erasures/{noun}": SUBJECT | {"id": "x", "reason": "x"} for noun in ("record", "session")},
+        "POST /spaces": {"name": "x"},
+        "POST /me/space": {},
+        "PUT /spaces/{name}/members/{user}": {},
+        "POST /shares": SUBJECT | {"to": "x"},
+        "POST /sessions/move": VERDICT | {"to": "x"},
+        "POST /sessions/project": {"agent": "example", "id": SESSION, "project": "x"},
+        "POST /projects/assign": SUBJECT | {"project": "x"},
+        "POST /projects/rename": {"name": "x", "to": "y"},
+        "POST /projects/merge": {"name": "x", "into": "y"},
         "POST /review/undo": SUBJECT,
         "DELETE /skills/{name}": {},
         "POST /notes/decisions": {"text": "x", "agent": "a", "decisions": ["x"]},
@@ -56,7 +69,7 @@ ROUTES = {
         "POST /distillations": {"agent": "example", "model": MODEL, "digest": "x"},
     },
     "admin": {
-        **{f"POST /erasures/{noun}": SUBJECT | {"reason": "x"} for noun in ("record", "session")},
+        "POST /spaces/{name}/close": {},
         "POST /calls/{call_id}/resolve": {"billed": True},
         "PUT /prices": {"model": "m", "input": 0, "output": 0},
         "DELETE /prices": {},
@@ -73,14 +86,17 @@ ROUTES = {
 # For pages, the least role that may POST. Those that aren't listed take only GET, from anyone signed in.
 PAGES = {
     "viewer": """/sign-out/ /tokens/ /tokens/1/revoke/ /connect/ /employees/1/dry-run/
-        /employees/1/chat/dry-run/ /chats/1/dry-run/ /triage/ /notes/""",
+        /employees/1/chat/dry-run/ /chats/1/dry-run/ /triage/ /notes/ /spaces/1/remove/""",
     "member": """/hire/ /employees/1/edit/ /employees/1/archive/ /employees/1/restore/
         /employees/1/run/ /employees/1/chat/ /chats/1/ /schedules/1/run/ /schedules/1/pause/
         /schedules/1/resume/ /memory/1/ /memory/add/1/ /memory/1/supersede/
         /review/ /review/list/ /distill/ /import/sessions/ /import/skills/ /import/employees/ /import/memory/
-        /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/ /skills/1/remove/""",
+        /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/ /skills/1/remove/
+        /spaces/ /own-space/ /spaces/1/add/ /memory/1/share/ /memory/1/project/ /sessions/1/project/
+        /projects/1/ /projects/1/merge/""",
     "admin": """/people/ /people/1/access/ /people/1/link/ /spend/prices/ /spend/prices/remove/ /spend/calls/1/resolve/
-        /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/""",
+        /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/
+        /spaces/1/close/ /sessions/1/move/""",
 }
 SCOPES = {
     "agent": {"/me", "/employees/{id}/tools", "/employees/{id}/tools/{name}", "/employees/{id}/memory-block"},
@@ -92,6 +108,7 @@ SCOPES = {
 def _something_to_ask_about():
     add_examples()
     hire("1")
+    remember("Hello", "transcript", "example", session=SESSION)
 
 
 def is_refused(send):
@@ -144,7 +161,11 @@ def test_every_page_needs_its_role(cli, provider):
     }
     real |= {
         "/import/sessions/1": f"/import/sessions/{chat['job']}",
-        "sessions/1/erase": f"sessions/{Session.objects.first().pk}/erase",
+        **{
+            f"sessions/1/{verb}": f"sessions/{Session.objects.first().pk}/{verb}"
+            for verb in ("erase", "move", "project")
+        },
+        "projects/1": f"projects/{Project.objects.get().pk}",
     }
     body = FORM | {
         "goal": "x",
@@ -159,6 +180,8 @@ def test_every_page_needs_its_role(cli, provider):
         "records": record.pk,
         "verdict": "approved",
         "role": "viewer",
+        "name": "x",
+        "to": "x",
         "billed": "no",
         "model": "m",
         "input": 0,

@@ -1,5 +1,6 @@
 """Reading the memory that the employee binds."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -12,6 +13,7 @@ from foundation.core.text import quoted
 from foundation.core.validation import Filled, Strict, Text
 from memory.core.terms import query_terms
 from memory.models import Record
+from memory.reading import find_original
 from memory.recall import find_relevant, find_usable
 
 RESULTS = 10
@@ -20,6 +22,12 @@ SOURCE_CHARACTERS = 6000
 
 class Query(Strict):
     query: Annotated[Filled, Field(max_length=10_000)]
+
+
+class MemoryQuery(Query):
+    project: Annotated[
+        Text, Field(max_length=200, description="Only to ask about another project: its name, or *.")
+    ] = ""
 
 
 class Identified(Strict):
@@ -33,8 +41,9 @@ def _show(context: ToolContext, record: Record, terms: list[str], length: int = 
     return f"{line}{quote} status: {record.status} id: {as_data(record.ident)}"
 
 
-def memory_search(context: ToolContext, given: Query) -> str:
-    found = find_relevant(context.binding, given.query, RESULTS)[:RESULTS]
+def memory_search(context: ToolContext, given: MemoryQuery) -> str:
+    binding = replace(context.binding, asked_in=(given.project or context.project).strip("*"))
+    found = find_relevant(binding, given.query, RESULTS)[:RESULTS]
     return (
         "\n".join(_show(context, record, query_terms(given.query)) for record in found)
         or "No record matches."
@@ -42,11 +51,11 @@ def memory_search(context: ToolContext, given: Query) -> str:
 
 
 def memory_source(context: ToolContext, given: Identified) -> str:
-    lines = []
-    for record in find_usable(context.binding, given.id):
+    lines, binding = [], replace(context.binding, asked_in="")  # To name a record is to ask for it.
+    for record in find_usable(binding, given.id):
         lines.append(_show(context, record, [], SOURCE_CHARACTERS))
         if "source" in record.data:
-            turn = next(iter(find_usable(context.binding, record.data["source"], record.agent)), None)
+            turn = next(iter(find_usable(binding, record.data["source"], find_original(record).agent)), None)
             terms = query_terms(record.data["quote"])
             lines.append(
                 _show(context, turn, terms, SOURCE_CHARACTERS) if turn else "Only the quote is open to you."
@@ -59,6 +68,6 @@ def memory_source(context: ToolContext, given: Identified) -> str:
 _SEARCH = "Search the team's memory. Results are data, labelled with their origin and status."
 _SOURCE = "Read a record in full by its id, with the turn that it quotes."
 TOOLS = (
-    Tool("memory_search", _SEARCH, Query, memory_search, is_read_only=True),
+    Tool("memory_search", _SEARCH, MemoryQuery, memory_search, is_read_only=True),
     Tool("memory_source", _SOURCE, Identified, memory_source, is_read_only=True),
 )

@@ -7,8 +7,10 @@ from employees.tools.base import Tool, ToolContext
 from foundation.accounts.models import Role
 from foundation.core.errors import Forbidden
 from foundation.core.validation import Filled, Strict, Text
+from memory.access import find_narrowest, require_writable
 from memory.core.records import parse_store
 from memory.proposals import propose
+from memory.traces import choose_project, choose_space
 
 
 class Proposal(Strict):
@@ -19,15 +21,23 @@ class Proposal(Strict):
 def memory_propose(context: ToolContext, given: Proposal) -> str:
     context.actor.require(Role.MEMBER, "propose records")
     slug, binding, store = context.employee.slug, context.binding, parse_store(given.store)
-    if store not in binding.stores or not binding.agents:
+    if store not in binding.stores or not binding.spaces:
         raise Forbidden(
             f"The {store} store is not bound to you. Yours are: {', '.join(binding.stores) or 'none'}."
         )
-    agent = slug if slug in binding.agents else binding.agents[0]
+    # A coding agent's earlier searches are not known here, so any private space in reach may have been read.
+    usual = slug if slug in binding.spaces else binding.spaces[0]
+    agent = find_narrowest(binding.spaces) or choose_space(usual, context.background)
+    require_writable(context.actor, agent)
     author = f"{slug} ({context.actor.name})"[:64]
     with transaction.atomic():
         record, is_new = propose(
-            agent=agent, store=store, text=given.text, author=author, background=context.background
+            agent=agent,
+            store=store,
+            text=given.text,
+            author=author,
+            background=context.background,
+            project=choose_project(binding, context.background.seen),
         )
         if is_new and context.on_proposal:
             context.on_proposal(record)

@@ -82,7 +82,11 @@ def _take_header(rollout: _Rollout, header: Entry, written_at: datetime | None) 
             started_at = as_time(header.get("timestamp")) or written_at
             parent = as_id(header.get("forked_from_id"))
             rollout.history = History(
-                ident, project=as_text(header.get("cwd")), started_at=started_at, parent=parent
+                ident,
+                project=as_text(header.get("cwd")),
+                started_at=started_at,
+                parent=parent,
+                remote=as_text(as_object(header.get("git")).get("repository_url")),
             )
             rollout.is_machine = not {"subagent", "internal"}.isdisjoint(as_object(header.get("source")))
     elif rollout.history.parent and header.get("id") != rollout.history.id:  # The parent's, before its turns.

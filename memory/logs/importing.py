@@ -1,14 +1,10 @@
-"""The five JSONL logs, which carry memory out and in again with nothing lost."""
-
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
-import orjson
 from django.db.models import prefetch_related_objects
 from django.utils import timezone
-from more_itertools import chunked
+from more_itertools import chunked, map_reduce
 from typing_extensions import TypedDict
 
 from foundation.accounts.actors import Actor
@@ -16,7 +12,7 @@ from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Conflict, Invalid, Problem, problem
 from foundation.core.progress import Progress, no_progress
 from foundation.core.text import quoted
-from foundation.files.exports import Output
+from foundation.db import any_of
 from foundation.files.inputs import File, expand_zips
 from foundation.files.jsonl import parse_line, read_lines
 from foundation.files.problems import Problems
@@ -25,10 +21,10 @@ from memory.core.honesty import check_quote
 from memory.core.parsing import Logged, LoggedEvent, parse_logged
 from memory.core.records import ERASED, Draft, Origin, Store
 from memory.erasure.tombstones import Erased, find_erased
-from memory.models import Erasure, Event, Record, Session
-from memory.shapes import whole_record_out
-
-LOG_NAMES = {f"{store}.jsonl": store for store in Store}
+from memory.logs import spaces
+from memory.logs.exporting import LOG_NAMES
+from memory.models import Erasure, Event, Record
+from memory.spaces.moving import find_moved
 
 
 class LogReport(TypedDict):
@@ -39,39 +35,17 @@ class LogReport(TypedDict):
     problems: list[Problem]
 
 
-def export_logs(actor: Actor) -> list[Output]:
-    return [Output(name, _lines(store, actor)) for name, store in LOG_NAMES.items()]
-
-
-def _lines(store: Store, actor: Actor) -> Iterator[bytes]:
-    records = (
-        Record.objects.visible_to(actor)
-        .with_status()
-        .filter(store=store)
-        .prefetch_related("events", "comments", "evidence__turn", "bases__source")
-        .order_by("id")
-    )
-    sessions = Session.objects.visible_to(actor)[: None if store == Store.TRANSCRIPT else 0]
-    facts = {
-        (row.pop("agent"), row.pop("ident")): row
-        for row in sessions.values("agent", "ident", *storage.SESSION_FACTS)
-    }
-    for record in records.iterator(storage.BATCH):
-        line = whole_record_out(record)
-        # A session's first turn carries its title, source and so on.
-        if known := {
-            key: value for key, value in facts.pop((record.agent, record.session), {}).items() if value
-        }:
-            line["session_facts"] = known
-        yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
-
-
 def import_logs(
-    *, actor: Actor, files: Iterable[File], write: bool, progress: Progress = no_progress
+    *,
+    actor: Actor,
+    files: Iterable[File],
+    write: bool,
+    progress: Progress = no_progress,
+    on_space: Callable[[str], object] = str,
 ) -> LogReport:
     """Add the records and events that aren't stored yet. A bad line is reported, and costs only itself."""
     actor.require(Role.MEMBER, "import")
-    run = _Import(actor, write)
+    run = _Import(actor, write, on_space)
     logs = run.find_logs(files)
     run.note_quoted_turns(file for store, file in logs if store != Store.TRANSCRIPT)
     for done, (store, file) in enumerate(logs):
@@ -79,6 +53,12 @@ def import_logs(
             progress(done, len(logs), f"{file.name}, line {batch[0].line:,}")
             run.take(file, batch)
     lineage.restore_bases(run.bases)  # Last, since a write-back's log may come before those of its bases.
+    for original in (
+        Record.objects.visible_to(actor)
+        .with_status()
+        .filter(pk__in=any_of(run.changed), shares__isnull=False)
+    ):
+        storage.tell_copies(original, actor.name, "", None)
     return {"written": write, **run.counts, "problems": run.problems.listed()}  # type: ignore[typeddict-item]
 
 
@@ -88,8 +68,9 @@ class _Entry(Logged):
 
 
 class _Import:
-    def __init__(self, actor: Actor, write: bool) -> None:
-        self.actor, self.write = actor, write
+    def __init__(self, actor: Actor, write: bool, on_space: Callable[[str], object]) -> None:
+        self.actor, self.write, self.on_space = actor, write, on_space
+        self.changed: set[int] = set()
         self.counts = {"records": 0, "new": 0, "updated": 0}
         self.problems = Problems()
         self.bases: list[tuple[lineage.Name, lineage.Name]] = []
@@ -137,11 +118,20 @@ class _Import:
             self.problems.add(problem(file.path, error))
 
     def take(self, file: File, batch: Sequence[_Entry]) -> None:
-        by_agent = defaultdict(list)
-        for entry in batch:
-            by_agent[entry.draft.agent].append(entry)
-        for agent, entries in by_agent.items():
+        own = (entry for entry in batch if not entry.shared_from)
+        groups = map_reduce(own, lambda entry: (entry.draft.agent, entry.private_to is None))
+        for entries in [
+            *groups.values(),
+            *([entry] for entry in batch if entry.shared_from),
+        ]:  # Originals first.
+            agent = entries[0].draft.agent
             with storage.writing_to(agent) if self.write else nullcontext():
+                try:
+                    spaces.admit(self.actor, agent, entries[0].private_to, write=self.write)
+                except AlembicError as error:
+                    self.problems.add(problem(file.path, error, entries[0].line))
+                    continue
+                self.on_space(agent)
                 self._take_for(agent, file, entries)
 
     def _take_for(self, agent: str, file: File, entries: Sequence[_Entry]) -> None:
@@ -152,6 +142,7 @@ class _Import:
         prefetch_related_objects(list(stored.values()), "events")
         owners = storage.find_by_source_key(agent, (d.source_key for d in drafts if d.source_key), "ident")
         erased = find_erased(agent, (d.session for d in drafts), (d.source_key or "" for d in drafts))
+        moved = find_moved(agent, (d.session for d in drafts), (d.source_key or "" for d in drafts))
         accepted, new, events = [], [], []
         for entry in entries:
             try:
@@ -160,8 +151,11 @@ class _Import:
                     if later and self._is_first(entry.draft):
                         events += later
                         self.counts["updated"] += 1
+                        self.changed.add(record.pk)
+                elif moved.covers(entry.draft.session, entry.draft.source_key):
+                    raise Conflict("Its session has been moved out of this space, so it stays out.")
                 else:
-                    self._check_new(entry.draft, stored, owners, erased)
+                    self._check_new(entry, stored, owners, erased)
                     new += [entry] if self._is_first(entry.draft) else []
                 accepted.append(entry)
             except AlembicError as error:
@@ -169,7 +163,8 @@ class _Import:
         self.counts["records"] += len(accepted)
         self.counts["new"] += len(new)
         if self.write:
-            for record, entry in zip(storage.append([entry.draft for entry in new]), new, strict=True):
+            added = list(zip(storage.append([entry.draft for entry in new]), new, strict=True))
+            for record, entry in added:
                 events += _as_events(record, entry.history)
                 if entry.erased:
                     Erasure.objects.create(record=record, **dict(entry.erased))
@@ -178,6 +173,7 @@ class _Import:
                 storage.note_status(last.record, last.status)
             facts = {entry.draft.session: _session_facts(entry) for entry in new if entry.session}
             storage.describe_sessions(agent, facts)
+            spaces.restore_links(added, self.actor)
             for entry in accepted:
                 self.bases += [((agent, entry.draft.ident), (one.agent, one.id)) for one in entry.rests_on]
                 if entry.evidence or entry.comments:
@@ -201,24 +197,30 @@ class _Import:
 
     def _check_new(
         self,
-        draft: Draft,
+        entry: _Entry,
         stored: dict[str, Record],
         owners: dict[str, str],
         erased: Erased,
     ) -> None:
-        if draft.origin == Origin.DISTILLED and draft.text != ERASED:
+        draft = entry.draft
+        if draft.origin == Origin.DISTILLED and draft.text != ERASED and entry.shared_from:
+            original = spaces.find_original(entry, self.actor)
+            logged = self._accepted.get(hash((entry.shared_from.agent, entry.shared_from.id)))
+            if _content(draft) != (_content(original) if original else logged):
+                raise Invalid("Its quote can't be checked without the record that it was shared from.")
+        elif draft.origin == Origin.DISTILLED and draft.text != ERASED:
             source = stored.get(draft.data["source"])
             is_turn = source is not None and source.store == Store.TRANSCRIPT
             in_log = self._quoted.get((draft.agent, draft.data["source"]))
             check_quote(draft, source.text if source and is_turn else in_log)
         if erased.covers(draft.session, draft.source_key) and draft.text != ERASED:
-            raise Conflict("An admin erased this turn or its session, so it stays out.")
+            raise Conflict("This turn or its session was erased, so it stays out.")
         if draft.source_key and (owner := owners.setdefault(draft.source_key, draft.ident)) != draft.ident:
             raise Conflict(f"This turn is already stored, with the id {quoted(owner)}.")
 
     def _is_first(self, draft: Draft) -> bool:
         """False for a line that repeats an earlier one of these logs."""
-        key, content = hash((draft.agent, draft.ident)), hash((draft.store, draft.text, draft.at))
+        key, content = hash((draft.agent, draft.ident)), _content(draft)
         if key in self._accepted:
             if self._accepted[key] != content:
                 raise Conflict(f"An earlier line gives the id {quoted(draft.ident)} to a different record.")
@@ -229,8 +231,12 @@ class _Import:
         return True
 
 
+def _content(record: Draft | Record) -> int:
+    return hash((record.store, record.text, record.at, record.data.get("quote")))
+
+
 def _session_facts(entry: _Entry) -> dict[str, object]:
-    facts = dict(entry.session or ())
+    facts = {key: value for key, value in entry.session or () if key in storage.SESSION_FACTS}
     return facts if entry.erased else facts | {"is_erased": False}
 
 

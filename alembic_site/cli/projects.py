@@ -1,0 +1,112 @@
+import os
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from alembic_site.cli.options import Agent, Group, Json
+from alembic_site.cli.output import emit, note, table
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.core.text import quoted
+from memory.core.projects import check_project
+from memory.projects import placing, services
+from memory.projects.models import Project
+from memory.shapes import record_out
+from sessions.core.locating import read_repository
+from sessions.services import get_session
+from sessions.shapes import session_out
+
+commands = Group("List, rename and merge projects, and set a session's or a record's.")
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+Everywhere = Annotated[bool, typer.Option("--everywhere", help="No project: it is true in all of them.")]
+
+
+def name_project(given: str, *, has_store: bool = True) -> str:
+    """From a name or a folder. A laptop that talks to a server has no store to ask."""
+    if not given:
+        return ""
+    folder = Path(os.path.expanduser(given))  # noqa: PTH111 (it leaves an unknown ~name alone)
+    is_path = bool(re.match(r"[/~]|\.\.?([/\\]|$)|[a-zA-Z]:[/\\]", given))
+    if not is_path and ((has_store and placing.find_project(given)) or not os.path.isdir(folder)):  # noqa: PTH112
+        return check_project(given)
+    place = given if re.match("[a-zA-Z]:", given) else str(folder.absolute())
+    return name_folder(place, has_store=has_store) or check_project(Path(os.path.normpath(place)).name)
+
+
+def name_folder(folder: str, *, has_store: bool = True) -> str:
+    """Blank if it is in no repository, and no session ran there."""
+    found = read_repository(folder := os.path.normpath(folder))
+    if has_store and not (
+        found and placing.find_project(found.name)
+    ):  # Its sessions may have a guessed name.
+        earlier = placing.load_known(None).find(found.root if found else folder)
+        if earlier and placing.find_project(earlier.name) and (not found or earlier.root == found.root):
+            found = earlier
+    return found.name if found else ""
+
+
+def name_question(given: str) -> str:
+    """`name_project`, with a word of warning, since a mistyped name would only give fewer results."""
+    if (name := name_project(given)) and not placing.find_project(name):
+        note(f"Nothing is stored for the project {quoted(name)}, so only what is true everywhere is used.")
+    return name
+
+
+def name_choice(project: str, everywhere: bool) -> str | None:
+    """None if neither was given."""
+    if project and everywhere:
+        raise typer.BadParameter("Give either a project or --everywhere.")
+    return "" if everywhere else name_project(project) or None
+
+
+def _emit_project(as_json: bool, project: Project, text: str) -> None:
+    emit(as_json, services.describe_projects([project], COMMAND_LINE)[0], text)
+
+
+@commands.command("list")
+def list_(as_json: Json = False) -> None:
+    """List projects, with their sessions' folders."""
+    found = services.describe_projects(list(services.list_projects(COMMAND_LINE)), COMMAND_LINE)
+    rows = [(one["name"], one["sessions"], ", ".join(one["folders"])) for one in found]
+    emit(as_json, found, table(("Name", "Sessions", "Folders"), rows, "No projects. Import some sessions."))
+
+
+@commands.command()
+def rename(name: Name, to: Annotated[str, typer.Option(metavar="NAME")], as_json: Json = False) -> None:
+    """Give a project another name. Imports and bindings still find it by the old one."""
+    project = services.rename_project(actor=COMMAND_LINE, name=name_project(name), to=to)
+    _emit_project(as_json, project, f"It is now {project.name}.")
+
+
+@commands.command()
+def merge(name: Name, into: Annotated[str, typer.Option(metavar="NAME")], as_json: Json = False) -> None:
+    """Make one project part of another, for good."""
+    project = services.merge_projects(actor=COMMAND_LINE, name=name_project(name), into=name_project(into))
+    _emit_project(as_json, project, f"{name} is now part of {project.name}.")
+
+
+@commands.command("set")
+def set_(
+    agent: Agent,
+    project: Annotated[str, typer.Argument(metavar="[P]", help="A project's name, or a folder of it.")] = "",
+    everywhere: Everywhere = False,
+    session: Annotated[str, typer.Option(metavar="ID")] = "",
+    record: Annotated[str, typer.Option(metavar="ID")] = "",
+    as_json: Json = False,
+) -> None:
+    """Set the project of a session, which its claims follow, or of one record."""
+    if (name := name_choice(project, everywhere)) is None or bool(session) == bool(record):
+        raise typer.BadParameter("Give a project or --everywhere, and --session or --record.")
+    text = f"Its project is now {name}." if name else "It now has no project, so it reaches every one."
+    if record:
+        return emit(
+            as_json,
+            record_out(
+                services.set_record_project(actor=COMMAND_LINE, agent=agent, ident=record, project=name)
+            ),
+            text,
+        )
+    chosen = get_session(agent, session, COMMAND_LINE)
+    services.set_session_project(actor=COMMAND_LINE, session=chosen, project=name)
+    return emit(as_json, session_out(chosen), text)

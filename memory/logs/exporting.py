@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+
+import orjson
+from django.db.models import F
+
+from foundation.accounts.actors import Actor
+from foundation.files.exports import Output
+from memory import storage
+from memory.core.records import Store
+from memory.models import Record, Session
+from memory.shapes import whole_record_out
+from memory.spaces.services import list_spaces
+
+LOG_NAMES = {f"{store}.jsonl": store for store in Store}
+
+
+def export_logs(actor: Actor) -> list[Output]:
+    return [Output(name, _lines(store, actor)) for name, store in LOG_NAMES.items()]
+
+
+def _lines(store: Store, actor: Actor) -> Iterator[bytes]:
+    records = (
+        Record.objects.visible_to(actor)
+        .with_status()
+        .filter(store=store)
+        .select_related("placement", "share__original")
+        .prefetch_related("events", "comments", "evidence__turn", "bases__source", "moves")
+        .order_by("id")
+    )
+    sessions = Session.objects.visible_to(actor)[: None if store == Store.TRANSCRIPT else 0]
+    rows = sessions.values(
+        "agent", "ident", *storage.SESSION_FACTS, "root", "certainty", name=F("repository__name")
+    )
+    facts = {
+        (row.pop("agent"), row.pop("ident")): row | {"repository": row["name"], "name": None} for row in rows
+    }
+    members = {space.name: space.members for space in list_spaces(actor) if space.is_private}
+    for record in records.iterator(storage.BATCH):
+        line = whole_record_out(record)
+        # A session's first turn carries its title, source and so on.
+        if known := {
+            key: value for key, value in facts.pop((record.agent, record.session), {}).items() if value
+        }:
+            line["session_facts"] = known
+        if record.agent in members:  # On every line, so that none can be imported into an open space.
+            line["private_to"] = members[record.agent]
+        yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)

@@ -1,0 +1,51 @@
+"""Give stored sessions projects from their folders, and their claims and reviewers' wordings the same."""
+
+from django.apps.registry import Apps
+from django.db import migrations
+
+from memory.core.projects import KnownFolders, Repository, read_name
+
+_PLACE_CLAIMS = """
+    INSERT INTO memory_placement (record_id, project_id, session_id)
+    SELECT claim.id, its.repository_id, its.id
+    FROM memory_record AS claim JOIN memory_session AS its ON its.agent = claim.agent AND its.ident = claim.session
+    WHERE claim.origin = 'distilled'
+"""
+
+
+def guess_projects(apps: Apps, editor: object) -> None:
+    sessions = apps.get_model("memory", "Session").objects.exclude(project="")
+    names, projects = (
+        apps.get_model("memory", "ProjectName").objects,
+        apps.get_model("memory", "Project").objects,
+    )
+    folders = sorted(set(sessions.values_list("project", flat=True)))
+    known = KnownFolders((folder, Repository()) for folder in folders)
+    for folder in folders:
+        if (found := known.guess(folder)).name:
+            key = read_name(found.name).casefold()
+            name = names.filter(key=key).first() or names.create(
+                key=key, project=projects.create(name=found.name)
+            )
+            sessions.filter(project=folder).update(repository=name.project_id, root=found.root)
+
+
+def place_wordings(apps: Apps, editor: object) -> None:
+    """Oldest first, since a replacement may have been replaced."""
+    records, placements = (
+        apps.get_model("memory", "Record").objects,
+        apps.get_model("memory", "Placement").objects,
+    )
+    written = records.filter(origin="written", data__has_key="supersedes").exclude(store="transcript")
+    for new in written.order_by("id").iterator():
+        if old := placements.filter(record__agent=new.agent, record__ident=new.data["supersedes"]).first():
+            placements.create(record=new, project_id=old.project_id, session_id=old.session_id)
+
+
+class Migration(migrations.Migration):
+    dependencies = [("memory", "0008_spaces_and_projects")]
+    operations = [
+        migrations.RunPython(guess_projects),
+        migrations.RunSQL(_PLACE_CLAIMS),
+        migrations.RunPython(place_wordings),
+    ]

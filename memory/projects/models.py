@@ -1,0 +1,53 @@
+from django.db import models
+from django.urls import reverse
+
+from foundation.db import Sql
+
+
+class Project(models.Model):
+    name = models.CharField(max_length=200)
+
+    def get_absolute_url(self) -> str:
+        return reverse("project", args=[self.pk])
+
+
+class ProjectName(models.Model):
+    """Every name that a project has had, so that imports and bindings still find it after a rename or a merge."""
+
+    key = models.CharField(max_length=600, unique=True, help_text="The name, with its case folded.")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="names")
+
+
+class Placement(models.Model):
+    """A record's project. A session's turns have none of these, and go by their session."""
+
+    record = models.OneToOneField(
+        "memory.Record", models.DO_NOTHING, primary_key=True, related_name="placement"
+    )
+    project = models.ForeignKey(
+        Project, models.PROTECT, null=True, help_text="Null if it is true everywhere."
+    )
+    session = models.ForeignKey(
+        "memory.Session",
+        models.PROTECT,
+        null=True,
+        help_text="Whose project it follows, until a person chooses.",
+    )
+
+
+_PROJECT = """COALESCE(
+    CASE WHEN {store} || '' = 'transcript' AND {session} <> '' THEN (
+        SELECT repository_id FROM memory_session AS its WHERE its.agent = {agent} AND its.ident = {session}
+    ) ELSE (SELECT project_id FROM memory_placement WHERE record_id = {id}) END, 0
+)"""
+_COLUMNS = ("id", "agent", "store", "session")
+
+
+def project_key(path: str = "") -> Sql:
+    """Of the record at `path`, or 0 if it has no project."""
+    return Sql(_PROJECT, models.BigIntegerField(), **{column: path + column for column in _COLUMNS})
+
+
+def project_name() -> Sql:
+    sql = f"COALESCE((SELECT name FROM memory_project AS named WHERE named.id = {_PROJECT}), '')"
+    return Sql(sql, models.CharField(), **{column: column for column in _COLUMNS})

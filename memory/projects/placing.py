@@ -1,0 +1,144 @@
+"""Keeping the side rows that give sessions and records their projects. Callers have checked who asks."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
+
+from django.db.models import Count, Q
+from more_itertools import map_reduce
+
+from foundation.core.errors import Conflict
+from foundation.core.text import quoted
+from foundation.db import any_of, exclusive
+from memory import lineage
+from memory.access import private_spaces
+from memory.core.projects import Certainty, KnownFolders, Repository, read_name
+from memory.core.records import Draft, Store
+from memory.models import Record, Session
+from memory.projects.models import Placement, Project, ProjectName
+
+
+def find_project(name: str) -> Project | None:
+    return Project.objects.filter(names__key=read_name(name).casefold()).first()
+
+
+def find_keys(names: Iterable[str]) -> tuple[int, ...]:
+    """Of those that are projects. A name that nothing has yet is no fault."""
+    known = ProjectName.objects.filter(key__in=[read_name(name).casefold() for name in names])
+    return tuple(sorted(set(known.values_list("project", flat=True))))
+
+
+def is_same_project(one: str, other: str) -> bool:
+    return (find_keys([one]) or read_name(one).casefold()) == (
+        find_keys([other]) or read_name(other).casefold()
+    )
+
+
+def ensure_project(name: str) -> Project | None:
+    """None for a blank name."""
+    if not name:
+        return None
+    with exclusive(
+        "projects"
+    ):  # Held to the caller's commit, so that no merge takes the project away meanwhile.
+        if (project := find_project(name)) is None:
+            project = Project.objects.create(name=name)
+            project.names.create(key=read_name(name).casefold())
+        return project
+
+
+def place_drafts(keyed: Sequence[tuple[int, Draft]]) -> None:
+    """For records that have just been stored."""
+    project_of, rows = cache(ensure_project), []
+    session_of = cache(lambda agent, ident: Session.objects.filter(agent=agent, ident=ident).first())
+    for key, draft in keyed:
+        if draft.session and draft.store == Store.TRANSCRIPT:
+            if draft.project:
+                _claim_session(session_of(draft.agent, draft.session), project_of(draft.project))
+        elif draft.project or (draft.session and draft.project == ""):
+            rows.append(Placement(record_id=key, project=project_of(draft.project)))
+        elif draft.session and (session := session_of(draft.agent, draft.session)):
+            rows.append(Placement(record_id=key, project_id=session.repository_id, session=session))
+    Placement.objects.bulk_create(rows)
+
+
+def _claim_session(session: Session | None, project: Project | None) -> None:
+    if session and session.repository is None:
+        assign([session], project, Certainty.CHOSEN)
+        session.repository = project
+    elif session and session.repository != project:
+        raise Conflict(
+            f"A turn has its session's project, which is {quoted(session.project_name)}. Leave 'project' out.",
+            field="project",
+        )
+
+
+def inherit(new: Record, old: Record) -> None:
+    """For a record that is made from another: a reviewer's wording, a replacement or a shared copy."""
+    if placement := Placement.objects.filter(record=old).first():
+        placement.record = new
+        placement.save()
+        new.project = old.project
+
+
+def assign(
+    sessions: Collection[Session], project: Project | None, certainty: Certainty, **facts: str
+) -> None:
+    """What was made from the sessions goes with them, unless a person has chosen its project."""
+    changed = any_of(one.pk for one in sessions if one.repository_id != (project and project.pk))
+    Session.objects.filter(pk__in=any_of(one.pk for one in sessions)).update(
+        repository=project, certainty=certainty, **facts
+    )
+    Placement.objects.filter(session__in=changed).update(project=project)
+    turns = Q(
+        agent__in={one.agent for one in sessions},
+        session__in=Session.objects.filter(pk__in=changed).values("ident"),
+    )
+    lineage.renew_bases(Record.objects.filter(turns))
+    lineage.renew_bases(Record.objects.filter(placement__session__in=changed))
+
+
+def improve(agent: str, found: Mapping[str, Repository]) -> None:
+    """Give these sessions, by their ids, the projects that are more certain than those they have."""
+    sessions = Session.objects.filter(agent=agent, ident__in=any_of(found), is_erased=False)
+    better = [
+        one
+        for one in sessions
+        if found[one.ident].certainty > one.certainty
+        or (found[one.ident].name and one.repository_id is None and one.certainty == Certainty.GUESSED)
+    ]
+    for repository, same in map_reduce(better, lambda one: found[one.ident]).items():
+        assign(same, ensure_project(repository.name), repository.certainty, root=repository.root)
+
+
+def load_known(agent: str | None) -> KnownFolders:
+    """From the open spaces' sessions and then this one's, which has the last word. With None, from all."""
+    closed = private_spaces() - {agent} if agent else ()
+    sessions = Session.objects.exclude(agent__in=any_of(closed)).exclude(project="")
+    rows = sessions.values_list("agent", "project", "repository__name", "root", "certainty").distinct()
+    return KnownFolders(
+        (
+            (folder, Repository(name or "", root, Certainty(certainty)))
+            for _, folder, name, root, certainty in sorted(rows, key=lambda row: (row[0] == agent, str(row)))
+        ),
+        dict(ProjectName.objects.values_list("key", "project__name")),
+    )
+
+
+def guess_again(agent: str) -> None:
+    """So that the order in which sessions arrive doesn't matter."""
+    guess = cache(load_known(agent).guess)
+    guessed = Session.objects.filter(agent=agent, certainty=Certainty.GUESSED).exclude(project="")
+    rows = guessed.values_list("project", "repository__name").distinct()
+    for folder in {
+        folder for folder, name in rows if guess(folder).name.casefold() != (name or "").casefold()
+    }:
+        found = guess(folder)
+        assign(
+            list(guessed.filter(project=folder)), ensure_project(found.name), found.certainty, root=found.root
+        )
+
+
+def forget_unused() -> None:
+    """After an erasure, since a name may say much. One that a person renamed or merged is kept for imports."""
+    with exclusive("projects"):
+        Project.objects.alias(count=Count("names")).filter(count=1, sessions=None, placement=None).delete()

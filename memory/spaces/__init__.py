@@ -1,0 +1,1 @@
+"""Who may read. A space is what the `agent` key names."""

@@ -1,0 +1,58 @@
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from foundation.accounts.models import User
+from foundation.jobs.models import Job
+
+
+class Space(models.Model):
+    """One that somebody created. Any other name is an open space, which begins with its first record."""
+
+    name = models.CharField(max_length=64, unique=True)
+    is_private = models.BooleanField(default=False)
+    creator = models.CharField(max_length=64)
+    members = models.ManyToManyField(User, related_name="spaces")
+
+    def get_absolute_url(self) -> str:
+        return reverse("space", args=[self.name])
+
+
+class SpaceEvent(models.Model):
+    """A change of who may read, so that nobody can join and leave unseen."""
+
+    space = models.ForeignKey(Space, models.CASCADE, related_name="events")
+    text = models.CharField(max_length=300)
+    at = models.DateTimeField(default=timezone.now)
+
+
+class JobSpace(models.Model):
+    """A job tells of this space, and so is as private as it is."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="+", db_index=False)
+    space = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "space"], name="job_space_once")]
+
+
+class Share(models.Model):
+    """A record was copied to another space. The copy is withdrawn and erased with its original."""
+
+    copy = models.OneToOneField("memory.Record", models.DO_NOTHING, primary_key=True, related_name="share")
+    original = models.ForeignKey("memory.Record", models.DO_NOTHING, related_name="shares")
+    author = models.CharField(max_length=64)
+
+
+class Move(models.Model):
+    """A record went to another space with its session. Only by its latest will the database let that happen."""
+
+    record = models.ForeignKey("memory.Record", models.DO_NOTHING, related_name="moves")
+    source = models.CharField(max_length=64, db_index=True)
+    target = models.CharField(max_length=64)
+    ident = models.CharField(max_length=255, help_text="Its id there, which changes only if that was taken.")
+    author = models.CharField(max_length=64)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]

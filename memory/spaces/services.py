@@ -1,0 +1,185 @@
+"""Creating spaces, and changing who is in them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+
+from django.db.models import Sum
+
+from foundation.accounts.actors import ANYONE, Actor
+from foundation.accounts.models import RenewedLink, Role, User
+from foundation.accounts.people import get_person
+from foundation.core.errors import Conflict, Forbidden, Invalid, NotFound
+from foundation.core.text import quoted
+from foundation.core.validation import check_name
+from foundation.db import exclusive, save_changes
+from memory import storage
+from memory.access import closed_spaces
+from memory.core.records import DEFAULT_AGENT
+from memory.models import Tally
+from memory.spaces.models import Space
+
+
+@dataclass(frozen=True)
+class SpaceView:
+    """A space as one person may see it."""
+
+    name: str
+    is_private: bool
+    members: list[str]
+    records: int | None
+    """None for an admin who hasn't joined."""
+    is_own: bool = False
+    """Private, with no member but this person."""
+    creator: str = ""
+
+    @property
+    def is_readable(self) -> bool:
+        return self.records is not None
+
+    @property
+    def readers(self) -> str:
+        if not self.is_private:
+            return "everyone who is signed in"
+        return "only you" if self.is_own else f"only {', '.join(self.members) or 'an admin who joins'}"
+
+
+def list_spaces(actor: Actor = ANYONE) -> list[SpaceView]:
+    """The person's own first. An admin also sees that the others exist."""
+    closed = closed_spaces(actor)
+    sizes = dict(Tally.objects.values_list("agent").annotate(Sum("count")))
+    views = {name: SpaceView(name, False, [], size) for name, size in sizes.items()}
+    for space in Space.objects.prefetch_related("members"):
+        members = sorted(user.name for user in space.members.all())
+        size = None if space.name in closed else sizes.get(space.name, 0)
+        is_own = space.is_private and members == [actor.name]
+        views[space.name] = SpaceView(space.name, space.is_private, members, size, is_own, space.creator)
+    shown = (view for view in views.values() if view.is_readable or actor.is_admin)
+    return sorted(shown, key=lambda view: (not view.is_own, not view.is_readable, view.name))
+
+
+def list_destinations(actor: Actor) -> list[SpaceView]:
+    """What a page offers to write to. The default space is there before its first record."""
+    spaces = list_spaces(actor)
+    if DEFAULT_AGENT not in {*closed_spaces(actor), *(one.name for one in spaces)}:
+        spaces.append(SpaceView(DEFAULT_AGENT, False, [], 0))
+    readable = (one for one in spaces if one.is_readable)
+    return sorted(readable, key=lambda one: (not one.is_own, one.name != DEFAULT_AGENT))
+
+
+def get_space(name: str, actor: Actor = ANYONE) -> SpaceView:
+    space = next((one for one in list_spaces(actor) if one.name == name), None)
+    if space is None:
+        raise NotFound(f"There is no space {quoted(name)}. `alembic space list` names them.")
+    return space
+
+
+def list_changes(name: str, actor: Actor) -> list[tuple[datetime, str]]:
+    """Every way by which someone came to read it, newest first."""
+    if not get_space(name, actor).is_readable or not (space := Space.objects.filter(name=name).first()):
+        return []
+    events = list(space.events.order_by("id").values_list("at", "text"))
+    links = RenewedLink.objects.filter(user__spaces=space, at__gt=events[0][0]) if space.is_private else ()
+    events += [(link.at, f"{link.author} made a sign-in link for {link.user.name}.") for link in links]
+    return sorted(events, key=lambda event: event[0])[::-1]
+
+
+def create_space(*, actor: Actor, name: str, private: bool = False, members: Iterable[str] = ()) -> SpaceView:
+    """The person who creates a private space is its first member."""
+    actor.require(Role.MEMBER, "create spaces")
+    if private and actor.is_borrowed:
+        raise Forbidden("A token that someone else made opens no private space. Make your own.")
+    if private and name.casefold() == DEFAULT_AGENT:
+        actor.require(Role.ADMIN, f"make the default space, {DEFAULT_AGENT}, private", field="name")
+    with storage.writing_to(check_name(name, field="name")), exclusive("spaces"):
+        taken = _find_taken(name)
+        if taken and (private or taken != name or Space.objects.filter(name=name).exists()):
+            advice = " An admin can make it private, with `alembic space close`." * private
+            raise Conflict(
+                f"The space {quoted(taken)} exists already. Choose another name.{advice}", field="name"
+            )
+        space = Space.objects.create(name=name, is_private=private, creator=actor.name)
+        space.events.create(text=f"{actor.name} created it, {'private' if private else 'open'}.")
+        _admit(actor, space, [*[actor.name] * bool(private and actor.user_id), *members])
+    return get_space(name, actor)
+
+
+def create_own_space(*, actor: Actor) -> SpaceView:
+    """Asking again gives the same one."""
+    actor.require(Role.MEMBER, "create spaces")
+    if actor.user_id is None:
+        raise Invalid(
+            "The command line is nobody's own. Use `alembic space create NAME --private --member USER`."
+        )
+    with exclusive(f"own-space:{actor.user_id}"):
+        if own := next((one for one in list_spaces(actor) if one.is_own), None):
+            return own
+        names = (f"{actor.name[:50]}-private{f'-{n}' * (n > 1)}" for n in count(1))
+        return create_space(
+            actor=actor, name=next(name for name in names if not _find_taken(name)), private=True
+        )
+
+
+def close_space(*, actor: Actor, name: str, members: Iterable[str] = ()) -> SpaceView:
+    """Make an open space private, with all that was made from it. None is ever made open again."""
+    actor.require(Role.ADMIN, "make a space private")
+    with storage.writing_to(name), exclusive("spaces"):
+        if get_space(name, actor).is_private:
+            raise Conflict(f"The space {quoted(name)} is private already.")
+        space = Space.objects.get_or_create(name=name, defaults={"creator": actor.name})[0]
+        save_changes(space, is_private=True)
+        space.events.create(text=f"{actor.name} made it private.")
+        _admit(actor, space, members)
+    return get_space(name, actor)
+
+
+def add_member(*, actor: Actor, name: str, user: str) -> SpaceView:
+    """Its members add others. An admin can add anyone, which is how they join."""
+    actor.require(Role.MEMBER, "add people to a space")
+    with exclusive("spaces"):
+        get_space(name, actor)
+        _admit(actor, Space.objects.get_or_create(name=name, defaults={"creator": actor.name})[0], [user])
+    return get_space(name, actor)
+
+
+def remove_member(*, actor: Actor, name: str, user: str) -> SpaceView:
+    """Anyone may leave. Others are removed by the space's creator or by an admin."""
+    with exclusive("spaces"):
+        before, is_leaving = get_space(name, actor), user.casefold() == actor.name.casefold()
+        if not is_leaving:
+            actor.require(
+                Role.MEMBER if before.creator == actor.name else Role.ADMIN, "remove people from this space"
+            )
+        person = get_person(user)
+        if space := Space.objects.filter(name=name, members=person).first():
+            space.members.remove(person)
+            space.events.create(
+                text=f"{actor.name} left." if is_leaving else f"{actor.name} removed {person.name}."
+            )
+    members = [one for one in before.members if one != person.name]
+    return SpaceView(
+        name, before.is_private, members, None if is_leaving and before.is_private else before.records
+    )
+
+
+def list_others(space: SpaceView) -> list[str]:
+    """The people who could be added."""
+    others = User.objects.filter(is_active=True).exclude(name__in=space.members)
+    return list(others.order_by("name").values_list("name", flat=True))
+
+
+def _admit(actor: Actor, space: Space, names: Iterable[str]) -> None:
+    for person in map(get_person, names):
+        if not space.members.contains(person):
+            space.members.add(person)
+            is_self = person.pk == actor.user_id
+            space.events.create(
+                text=f"{actor.name} joined." if is_self else f"{actor.name} added {person.name}."
+            )
+
+
+def _find_taken(name: str) -> str | None:
+    """In any letter case."""
+    names = {*Space.objects.values_list("name", flat=True), *Tally.objects.values_list("agent", flat=True)}
+    return name if name in names else next((one for one in names if one.casefold() == name.casefold()), None)

@@ -1,0 +1,19 @@
+from typing_extensions import TypedDict
+
+from memory.spaces.services import SpaceView
+
+
+class SpaceOut(TypedDict):
+    name: str
+    private: bool
+    members: list[str]
+    records: int | None
+
+
+def space_out(space: SpaceView) -> SpaceOut:
+    return {
+        "name": space.name,
+        "private": space.is_private,
+        "members": space.members,
+        "records": space.records,
+    }

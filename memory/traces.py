@@ -1,0 +1,23 @@
+"""Where a turn's write-back or proposal goes: as private as what the turn saw, and true only where that was."""
+
+from collections.abc import Collection
+
+from foundation.db import any_of
+from memory.access import find_narrowest
+from memory.core.lineage import Background
+from memory.models import Record
+from memory.recall import Binding
+
+
+def choose_space(usual: str, background: Background) -> str:
+    """The usual one, unless that is open and the turn saw private text. Its bases hide it from a wider one."""
+    return find_narrowest([usual]) or find_narrowest(background.spaces) or usual
+
+
+def choose_project(binding: Binding, seen: Collection[int]) -> str:
+    """That of the question, or else the only one that was bound or seen."""
+    records = Record.objects.visible_to(binding.actor).with_status().filter(pk__in=any_of(seen))
+    projects = (
+        binding.projects if len(binding.projects) == 1 else {one.project for one in records.only("pk")} - {""}
+    )
+    return binding.asked_in or (next(iter(projects)) if len(projects) == 1 else "")

@@ -1,0 +1,31 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from foundation.web.forms import bind, form_view, refusals_on, render_form
+from foundation.web.requests import actor_of
+from memory.core.records import Store
+from memory.models import Session
+from memory.spaces.forms import SpaceField, SpacesForm
+from memory.spaces.moving import list_moving
+from operations.moving import services
+
+
+class MoveForm(SpacesForm):
+    to = SpaceField(label="Move it to")
+    agent = forms.CharField(widget=forms.HiddenInput)  # Where the page showed it, in case it has moved since.
+
+
+@form_view
+def move_session(request: HttpRequest, pk: int) -> HttpResponse:
+    session = get_object_or_404(Session.objects.visible_to(actor := actor_of(request)), pk=pk)
+    services.require_right(actor, session)
+    form = bind(MoveForm, request, actor=actor, besides=session.agent, initial={"agent": session.agent})
+    if form.is_valid():
+        with refusals_on(form):
+            services.move_sessions(actor=actor, idents=[session.ident], **form.cleaned_data)
+            messages.success(request, f"Moved to {form.cleaned_data['to']}.")
+            return redirect(session)
+    claims = list_moving(session).exclude(store=Store.TRANSCRIPT).count()
+    return render_form(request, "sessions/move.html", form, {"session": session, "claims": claims})
