@@ -72,7 +72,9 @@ class EmployeeForm(Form):
     )
     name = forms.CharField(required=False)
     identity = LongText(rows=6, help_text="The opening of its system prompt: who it is and how it works.")
-    primary = _model_field("Model", "Choose from the list, or type any name.")
+    primary = _model_field(
+        "Model", "Choose from the list, or type a name. It may start with openai:, bedrock: or vertex:."
+    )
     fallback = _model_field("Fallback model", "Used when no model is named.")
     effort = forms.ChoiceField(
         required=False,

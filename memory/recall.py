@@ -235,7 +235,10 @@ def _newest_turns(binding: Binding, agent: str, limit: int) -> list[int]:
     """By their sessions, since the index of turns may hold a million of other projects' before the first of these."""
     in_project = Q(repository=None) | Q(repository__in=binding.project_keys or ())
     newest = (
-        _sessions(binding).filter(in_project, agent=agent).order_by("-ended_at").values_list("ident", flat=True)
+        _sessions(binding)
+        .filter(in_project, agent=agent)
+        .order_by("-ended_at")
+        .values_list("ident", flat=True)
     )
     keys: list[int] = []
     for ident in ["", *newest[:limit]]:

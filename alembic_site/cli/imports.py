@@ -17,7 +17,7 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.text import counted
 from foundation.files.inputs import File, walk
 from foundation.gateway.prices import require_tariff
-from foundation.gateway.provider import find_provider
+from foundation.gateway.provider import check_provider
 from memory.core.records import DEFAULT_AGENT
 from sessions.core import finding
 from sessions.core.masking import MaskedSession
@@ -146,7 +146,7 @@ def _watch(
 def _import_and_distill(
     load: Callable[[OnSession], SessionReport], model: str, retry: bool, as_json: bool
 ) -> None:
-    find_provider(model)[0].check_setup()
+    check_provider(model)
     require_tariff(model)
     read: list[MaskedSession] = []
     report = load(read.append)

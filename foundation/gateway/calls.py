@@ -20,7 +20,7 @@ from foundation.gateway.line import Line
 from foundation.gateway.messages import Reply, Request
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import Tariff, require_tariff
-from foundation.gateway.provider import address, find_provider
+from foundation.gateway.provider import address, check_provider
 from foundation.gateway.waiting import wait_to_retry
 from foundation.jobs.running import Lease, NeedsPerson, Stopped
 
@@ -70,7 +70,7 @@ def make_call(
     """
     if earlier := lease.job.calls.filter(step=step).exclude(state=CallState.RELEASED).first():
         return _stored_reply(earlier)
-    find_provider(request.model)[0].check_setup()
+    check_provider(request.model)
     tariff = require_tariff(request.model)
     amount = tariff.highest_cost(request)
     if agreed_usd is not None and amount > agreed_usd:
@@ -121,7 +121,7 @@ def _send(
             else f"The provider's reply broke off or was unreadable ({type(error).__name__})."
         )
         ledger.park(this_call, reason)
-        raise Unresolved(call, reason) from None
+        raise (Unresolved(call, reason) if call.reserved_usd else Conflict(reason)) from None
     return _keep(call, storable(response), tariff)
 
 
@@ -145,4 +145,4 @@ def _stored_reply(call: Call) -> Reply:
         raise Conflict(call.note)
     reason = "The worker died while it waited for the reply."
     ledger.park(Call.objects.filter(pk=call.pk), reason)
-    raise Unresolved(call, call.note or reason)
+    raise Unresolved(call, call.note or reason) if call.reserved_usd else Conflict(reason)

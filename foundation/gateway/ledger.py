@@ -154,7 +154,10 @@ def release(call: Call, note: str) -> None:
 
 
 def park(calls: QuerySet[Call], note: str) -> None:
-    """Leave calls that may have been billed, with their reservations, for a person to resolve."""
+    """Leave calls that may have been billed, with their reservations, for a person to resolve. A free one needs nobody."""
+    calls.filter(state=CallState.RESERVED, reserved_usd=0).update(
+        state=CallState.RELEASED, charged_usd=0, note=note
+    )
     calls.filter(state=CallState.RESERVED).update(state=CallState.UNKNOWN, note=note)
 
 

@@ -10,7 +10,7 @@ from foundation.gateway.facts import find_facts
 from foundation.gateway.ledger import Account, check_budget
 from foundation.gateway.messages import Request
 from foundation.gateway.prices import require_tariff
-from foundation.gateway.provider import find_provider
+from foundation.gateway.provider import check_provider
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Offer:
         if request := self.first_request:
             if excess := find_facts(request.model).find_excess(self.smallest_request or request):
                 raise TooLong(excess)
-            find_provider(request.model)[0].check_setup()
+            check_provider(request.model)
             check_budget(self.account, require_tariff(request.model).highest_cost(request))
 
     def find_obstacle(self, actor: Actor) -> str:

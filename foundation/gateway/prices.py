@@ -33,7 +33,8 @@ class Unpriced(Conflict):
     def __init__(self, model: str) -> None:
         super().__init__(
             f"The model {quoted(model)} has no known price, so it can't run online. An admin can set one on the "
-            "Prices page or with `alembic price set MODEL --input USD --output USD` (0 for a local model)."
+            "Prices page or with `alembic price set MODEL --input USD --output USD` (0 for a local model, "
+            "whose name starts with `openai:`)."
         )
 
 

@@ -43,6 +43,9 @@ class Provider(ABC):
     def check_setup(self) -> None:
         """Raises a Conflict that says what to install or set. It uses no network."""
 
+    def check_name(self, model: str) -> None:  # noqa: B027 (most providers can't tell)
+        """Raises a Conflict if the model is certainly another provider's, which must not get the request."""
+
     @abstractmethod
     def encode(self, request: Request) -> dict[str, Any]:
         """The body, which the dry run shows. The same request must give the same bytes."""
@@ -95,6 +98,12 @@ def find_provider(model: str) -> tuple[Provider, str]:
     """With the model's name there."""
     provider = next(one for one in reversed(list_providers()) if model.lower().startswith(one.prefix))
     return provider, model[len(provider.prefix) :]
+
+
+def check_provider(model: str) -> None:
+    provider, name = find_provider(model)
+    provider.check_name(name)
+    provider.check_setup()
 
 
 def address(request: Request) -> tuple[Provider, Request]:

@@ -10,7 +10,7 @@ from distillation.core import requests as distilling
 from distillation.core.judging import FAILURES, judge_reply
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import AlembicError, Conflict
+from foundation.core.errors import AlembicError, Conflict, Invalid
 from foundation.core.text import counted
 from foundation.core.validation import check_model
 from foundation.gateway.calls import Dearer, make_call
@@ -32,7 +32,7 @@ from foundation.gateway.messages import (
 )
 from foundation.gateway.offers import Offer
 from foundation.gateway.prices import require_tariff
-from foundation.gateway.provider import find_provider
+from foundation.gateway.provider import find_provider, list_providers
 from foundation.gateway.shapes import charges_out
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
@@ -59,7 +59,14 @@ class Trial(Payload):
 def choose_model(model: str | None) -> str:
     """The one that was named, the installation's, an employee's, or Anthropic's cheapest line."""
     usable = (name for name in models_in_use() if find_provider(name)[0].is_set_up)
-    return check_model(model or next(usable, "") or suggest_model("haiku"))
+    chosen = check_model(model or next(usable, "") or suggest_model("haiku"))
+    others = ", ".join(one.prefix for one in list_providers() if one.is_set_up)
+    if others and not (model or find_provider(chosen)[0].is_set_up):
+        raise Invalid(
+            f"Name the model to try, starting with {others}. `alembic model list --online` lists them.",
+            field="model",
+        )
+    return chosen
 
 
 def price_trial(model: str) -> tuple[Offer, Decimal, Decimal]:

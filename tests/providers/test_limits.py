@@ -64,3 +64,19 @@ def test_a_chat_takes_the_price_that_its_dry_run_gave(api):
     assert (
         api.send("POST", "/employees/ana/chat", {"message": "Hi", "max_cost_usd": price}).status_code == 202
     )
+
+
+def test_a_local_models_name_with_no_prefix_sends_nothing_to_anthropic(cli, monkeypatch):
+    hire(model="ollama:llama3")
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")  # With no price set either, nothing could be sent.
+
+    assert "would go to Anthropic" in cli.refusal("employee", "run", "ana", "--goal", "Go", "--online")
+
+
+def test_a_free_call_that_breaks_off_waits_for_nobody(cli, provider):
+    cli("price", "set", MODELS["local"], "--input", 0, "--output", 0)
+    hire(model=MODELS["local"])
+    provider.will(Reply(fault="cut"))
+
+    assert "billed" not in cli.refusal("employee", "run", "ana", "--goal", "Go", "--online")
+    assert cli("spend")["unresolved"] == []

@@ -1,23 +1,20 @@
 """A marker goes into a private space, everything is done with it, and then every way in is tried by outsiders."""
 
-from conversations.models import Turn
-from employees.models import Run
-from foundation.gateway.models import Call
-from foundation.jobs.models import Job
-from memory.models import Session
-from memory.projects.models import Project
 import io
 import json
 import re
 import zipfile
 
 import pytest
-from django.apps import apps
 
 from alembic_site.api import api as root
-from conversations.models import Conversation
+from conversations.models import Conversation, Turn
+from employees.models import Run
 from employees.tools.builtin import TOOLS
-from memory.models import Record
+from foundation.gateway.models import Call
+from foundation.jobs.models import Job
+from memory.models import Record, Session
+from memory.projects.models import Project
 from tests.conftest import Api, signed_in
 from tests.site.test_access import every_path
 from tests.site.test_roles import FILES, ROUTES
@@ -128,7 +125,12 @@ def sweep(api, pages):
     keys = {section: list(model.objects.values_list("pk", flat=True)) for section, model in tables.items()}
     others = range(1, max(Job.objects.latest("id").pk, Call.objects.latest("id").pk) + 1)
     chat = Conversation.objects.earliest("id").ident
-    keys |= {"employees": ["ana"], "spaces": ["vault", "team"], "conversations": [chat], "chats": [chat, *keys["chats"]]}
+    keys |= {
+        "employees": ["ana"],
+        "spaces": ["vault", "team"],
+        "conversations": [chat],
+        "chats": [chat, *keys["chats"]],
+    }
     keys["memory"] += ["semantic", "episodic", "transcript"]
     for pattern in sorted(set(every_path()) - {"/api/v1/openapi.json"}):
         client, section = (

@@ -30,8 +30,8 @@ class CloudApi(MessagesApi):
             is_installed = False
         if not is_installed:
             raise Conflict(
-                f"{self.label} needs the extra `{extra}`. Install Alembic again as `alembic-hermes[{extra}]`, "
-                f"or run `pip install 'anthropic[{extra}]'` in its environment."
+                f"{self.label} needs the extra `{extra}`. Install Alembic again from its folder, "
+                f"with `uv tool install '.[{extra}]'` or `pip install '.[{extra}]'`."
             )
         for names in self.needs_variables:
             if not any(os.environ.get(name, "").strip() for name in names):

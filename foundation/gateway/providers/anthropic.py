@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from foundation.core.errors import Conflict
+from foundation.core.text import quoted
 from foundation.gateway.failures import MaybeBilled, NotBilled, classify_break, classify_status
 from foundation.gateway.line import Line
 from foundation.gateway.messages import (
@@ -42,6 +43,13 @@ class MessagesApi(Provider):
         if not (read_secret("ANTHROPIC_API_KEY") or read_secret("ANTHROPIC_AUTH_TOKEN")):
             raise Conflict(
                 "There is no API key, so nothing can run online. Set ANTHROPIC_API_KEY and start again."
+            )
+
+    def check_name(self, model: str) -> None:
+        if not (self.prefix or "claude" in model.lower() or os.environ.get(self.address, "").strip()):
+            raise Conflict(
+                f"{quoted(model)} would go to Anthropic, which has no such model. "
+                "For OpenAI, Ollama or another server of chat completions, start its name with `openai:`."
             )
 
     def connect(self, **options: Any) -> Any:
@@ -87,7 +95,9 @@ class MessagesApi(Provider):
             blocks,
             str(reply["stop_reason"]),
             _decode_usage(reply),
-            detail=" ".join(filter(None, [details.get("explanation"), category and f"({category})"])),
+            detail=" ".join(
+                filter(None, [details.get("explanation"), category and f"Its category is {category}."])
+            ),
             price_factor=Decimal(1)
             if self.prefix or place in (None, "", "global", "not_available")
             else REGIONAL,
