@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 run: $(VENV)/installed
 	$(BIN)/alembic serve $(ARGS)
 
-test: $(VENV)/installed-dev
+test: $(VENV)/installed-dev $(VENV)/oidc/installed
 	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
 lint: $(VENV)/installed-dev
@@ -25,6 +25,8 @@ pins:
 	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.txt
 	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --extra dev \
 		--constraint requirements.txt -o requirements-dev.txt
+	printf '%s\n' 'oidc-provider-mock==0.3.4' 'authlib<1.7' | \
+		uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate - -o requirements-oidc.txt
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Alembic needs Python 3.11 or later. Try: make PYTHON=python3.11")'
@@ -37,3 +39,9 @@ $(VENV)/installed: pyproject.toml requirements.txt | $(BIN)/pip
 $(VENV)/installed-dev: pyproject.toml requirements-dev.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt -e .
 	touch $@ $(VENV)/installed
+
+# The identity provider of the browser tests, which needs an older Authlib than ours.
+$(VENV)/oidc/installed: requirements-oidc.txt | $(BIN)/pip
+	$(PYTHON) -m venv --without-pip $(@D)
+	$(BIN)/pip --python $(@D)/bin/python install --quiet --disable-pip-version-check --no-deps --no-compile -r $<
+	touch $@

@@ -39,6 +39,19 @@ def url(name: str, *schemes: str) -> str:
     raise Invalid(f"{name} must be a URL that starts with {schemes[0]}://. Correct it, or unset it.")
 
 
+def oidc() -> tuple[str, str, str]:
+    """The issuer, the client's id and its secret: all three, or none."""
+    names = ("ALEMBIC_OIDC_ISSUER", "ALEMBIC_OIDC_CLIENT_ID", "ALEMBIC_OIDC_CLIENT_SECRET")
+    if 0 < len(missing := [name for name in names if not text(name)]) < len(names):
+        raise Invalid(
+            f"Single sign-on also needs {' and '.join(missing)}. Set all three ALEMBIC_OIDC_ variables, or none."
+        )
+    issuer = url(names[0], "https", "http")
+    if issuer.startswith("http://") and urlsplit(issuer).hostname not in ("127.0.0.1", "localhost", "::1"):
+        raise Invalid(f"{names[0]} must start with https://, unless the provider is on this machine.")
+    return issuer, text(names[1]), text(names[2])
+
+
 def home() -> Path:
     return Path(text("ALEMBIC_HOME", "~/.alembic")).expanduser().absolute()
 

@@ -4,6 +4,7 @@ import atexit
 import os
 import re
 import shutil
+import sys
 import tempfile
 from urllib.parse import urlsplit
 
@@ -14,6 +15,7 @@ REDIS_URL = os.environ.get("ALEMBIC_TEST_REDIS_URL", "")
 if REDIS_URL and (worker := os.environ.get("PYTEST_XDIST_WORKER")):  # Each takes only its own messages.
     REDIS_URL = urlsplit(REDIS_URL)._replace(path=f"/{int(worker.removeprefix('gw')) % 16}").geturl()
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+OIDC_PROVIDER = shutil.which("oidc-provider-mock", path=f"{sys.prefix}/oidc/bin")
 USER_ENVIRONMENT = dict(os.environ)
 SCRATCH = tempfile.mkdtemp(prefix="alembic-tests-")
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
@@ -42,6 +44,7 @@ os.environ.update(
 is_strict = False
 _SERVICES = {
     "browser": (CHROMIUM, "Chromium is not on the PATH"),
+    "oidc": (OIDC_PROVIDER, "oidc-provider-mock is not installed; `make test` installs it"),
     "postgresql": (DATABASE_URL, "ALEMBIC_TEST_DATABASE_URL names no PostgreSQL server"),
     "redis": (REDIS_URL, "ALEMBIC_TEST_REDIS_URL names no Redis server"),
 }

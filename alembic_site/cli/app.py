@@ -21,6 +21,7 @@ from alembic_site.cli import (
     skills,
     spaces,
     spend,
+    sso,
     triage,
 )
 from alembic_site.cli.options import Group
@@ -51,6 +52,7 @@ app.add_typer(spend.models, name="model")
 app.add_typer(jobs.commands, name="job")
 app.add_typer(people.users, name="user")
 app.add_typer(people.tokens, name="token")
+app.add_typer(sso.commands, name="sso")
 
 
 def _print_version(asked: bool) -> None:

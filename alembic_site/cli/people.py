@@ -25,7 +25,7 @@ def add(name: str, role: Annotated[Role, typer.Option(case_sensitive=False)], as
 
 @users.command()
 def link(name: str, as_json: Json = False) -> None:
-    """Print a new one-time link, for a lost link or a forgotten password."""
+    """Print a new one-time link, for a lost link or a forgotten password. It works with passwords off."""
     address = link_to(people.renew_link(actor=COMMAND_LINE, name=name))
     emit(as_json, {"link": address}, address)
 

@@ -18,6 +18,7 @@ from foundation.web.api import Paging
 from foundation.web.requests import absolute_url, actor_of
 
 router = Router(tags=["people"])
+router.add_router("", "foundation.accounts.sso.api.router")
 
 
 class PersonIn(Strict):

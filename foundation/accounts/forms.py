@@ -47,6 +47,21 @@ class AccessForm(Form):
             self.cleaned_data["active"] = None
 
 
+class DomainForm(Form):
+    domain = forms.CharField(
+        max_length=254,
+        widget=forms.TextInput({"placeholder": "acme.com", "autocapitalize": "none"}),
+        help_text="Anyone with a verified address at exactly this domain can join.",
+    )
+    role = forms.ChoiceField(choices=Role.choices, initial=Role.VIEWER)
+
+
+class PasswordsForm(Form):
+    enabled = forms.TypedChoiceField(
+        choices=[("true", "On"), ("false", "Off")], coerce=lambda value: value == "true"
+    )
+
+
 class TokenForm(Form):
     label = forms.CharField(max_length=100, label="What is it for?")
     scope = forms.TypedChoiceField(

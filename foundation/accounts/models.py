@@ -29,6 +29,7 @@ class User(AbstractBaseUser):
     is_active = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
     times_disabled = models.PositiveIntegerField(default=0)
+    times_unlinked = models.PositiveIntegerField(default=0)
 
     objects = UserManager()
 
@@ -39,15 +40,58 @@ class User(AbstractBaseUser):
 
     def get_session_auth_hash(self) -> str:
         """A sign-in lasts while this stays the same, so enabling a person again revives none."""
-        return super().get_session_auth_hash() + (f"-{self.times_disabled}" if self.times_disabled else "")
+        endings = self.times_disabled + self.times_unlinked
+        return super().get_session_auth_hash() + (f"-{endings}" if endings else "")
+
+    @property
+    def identity(self) -> "Identity | None":
+        return next((one for one in self.identities.all() if one.is_linked), None)
+
+    @property
+    def has_joined(self) -> bool:
+        return self.has_usable_password() or self.identity is not None
+
+
+class Identity(models.Model):
+    """An account at an identity provider. It is kept when unlinked, so that it can't join afresh by its domain."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="identities")
+    issuer = models.TextField()
+    subject = models.CharField(max_length=255)
+    email = models.CharField(max_length=254, blank=True, help_text="Only to show. Nobody is found by it.")
+    is_linked = models.BooleanField(default=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["issuer", "subject"], name="identity_once"),
+            models.UniqueConstraint(
+                fields=["user"], condition=models.Q(is_linked=True), name="one_identity_each"
+            ),
+        ]
+
+
+class AllowedDomain(models.Model):
+    """Anyone with a verified address at exactly this domain may join."""
+
+    name = models.CharField(max_length=253, unique=True)
+    role = models.CharField(max_length=10, choices=Role)
+
+
+class PasswordsOff(models.Model):
+    """While there is a row and single sign-on is set up, no password signs anyone in."""
+
+    author = models.CharField(max_length=64)
 
 
 class Invitation(models.Model):
-    """A one-time link. With a user it sets their password; without, it creates the first admin."""
+    """A one-time link. With a user it sets their password or identity; without, it creates the first admin."""
 
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="invitations")
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
+    is_rescue = models.BooleanField(
+        default=False, help_text="It signs its person in while passwords are off."
+    )
 
 
 class RenewedLink(models.Model):

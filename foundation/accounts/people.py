@@ -1,6 +1,8 @@
 """Adding people, changing their access, and the one-time links that let them in."""
 
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from django.contrib.auth.password_validation import validate_password
@@ -12,7 +14,8 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Invitation, Role, Scope, User
 from foundation.accounts.secrets import digest, new_secret
 from foundation.accounts.signin import forgive_attempts
-from foundation.core.errors import Conflict, Invalid, NotFound
+from foundation.accounts.ways import can_an_admin_sign_in, require_passwords
+from foundation.core.errors import Conflict, Forbidden, Invalid, NotFound
 from foundation.core.text import clean, quoted
 from foundation.core.validation import check_name
 from foundation.db import exclusive
@@ -22,7 +25,7 @@ LINK_LIFETIME = timedelta(days=7)
 
 def list_people(*, actor: Actor) -> QuerySet[User]:
     actor.require(Role.ADMIN, "manage people")
-    return User.objects.order_by("name")
+    return User.objects.order_by("name").prefetch_related("identities")
 
 
 def get_person(name: str) -> User:
@@ -36,7 +39,7 @@ def add_person(*, actor: Actor, name: str, role: Role) -> tuple[User, str]:
     """Return the new person, and the path of the link that sets their password."""
     actor.require(Role.ADMIN, "add people")
     with exclusive("people"):
-        user = _create(name, role)
+        user = create_person(name, role)
         return user, _issue_link(user)
 
 
@@ -50,7 +53,7 @@ def renew_link(*, actor: Actor, name: str) -> str:
         user.invitations.all().delete()
         if user.pk != actor.user_id or actor.is_borrowed:
             user.renewed_links.create(author=actor.name)
-        return _issue_link(user)
+        return _issue_link(user, is_rescue=actor.is_command_line)
 
 
 def change_person(
@@ -68,19 +71,14 @@ def change_person(
                 f"{user.name}'s access has changed since you opened the page, so nothing was saved. "
                 f"It is now: {describe_access(user)}."
             )
-        way_in = _best_way_in()
-        user.role = role or user.role
-        if active is False and user.is_active:
-            user.times_disabled += 1
-            user.invitations.all().delete()
-            user.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
-        user.is_active = user.is_active if active is None else active
-        user.save(update_fields=["role", "is_active", "times_disabled"])
-        if _best_way_in() < way_in:
-            raise Conflict(
-                f"{user.name} is the only admin who can sign in. "
-                "Make someone else an admin first, and let them set their password."
-            )
+        with keeping_an_admin(user):
+            user.role = role or user.role
+            if active is False and user.is_active:
+                user.times_disabled += 1
+                user.invitations.all().delete()
+                user.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+            user.is_active = user.is_active if active is None else active
+            user.save(update_fields=["role", "is_active", "times_disabled"])
     return user
 
 
@@ -88,12 +86,24 @@ def describe_access(user: User) -> str:
     return f"{user.role}, {'enabled' if user.is_active else 'disabled'}"
 
 
-def _best_way_in() -> tuple[bool, bool, bool]:
-    """Whether an admin has a password, or failing that a token, or failing that exists. More is better."""
+@contextmanager
+def keeping_an_admin(changed: User) -> Iterator[None]:
+    """Within the lock on people, refuses a change that leaves the admins a worse way in."""
+    way_in = _best_way_in()
+    yield
+    if _best_way_in() < way_in:
+        raise Conflict(
+            f"{changed.name} is the only admin who can sign in. "
+            "Make someone else an admin first, and let them sign in."
+        )
+
+
+def _best_way_in() -> tuple[bool, bool, bool, bool]:
+    """Whether an admin can sign in, or failing that has joined, has a token, or exists. More is better."""
     admins = User.objects.filter(role=Role.ADMIN, is_active=True)
-    has_password = any(admin.has_usable_password() for admin in admins)
+    has_joined = any(admin.has_joined for admin in admins)
     has_token = admins.filter(tokens__scope=Scope.FULL, tokens__revoked_at=None).exists()
-    return has_password, has_password or has_token, bool(admins)
+    return can_an_admin_sign_in(), has_joined, has_joined or has_token, bool(admins)
 
 
 def issue_setup_link() -> str | None:
@@ -102,7 +112,11 @@ def issue_setup_link() -> str | None:
 
 
 def find_invitation(secret: str) -> Invitation:
-    invitation = Invitation.objects.filter(digest=digest(secret), expires_at__gt=timezone.now()).first()
+    return find_invitation_by_digest(digest(secret))
+
+
+def find_invitation_by_digest(link_digest: str) -> Invitation:
+    invitation = Invitation.objects.filter(digest=link_digest, expires_at__gt=timezone.now()).first()
     if invitation is None or (invitation.user is None and _admin_exists()):
         raise NotFound("This link has been used or has expired. Sign in, or ask an admin for a new one.")
     return invitation
@@ -116,7 +130,8 @@ def accept_invitation(*, secret: str, password: str, name: str = "") -> User:
     """Set a password and use the link up. `name` is for the link that creates the first admin."""
     with exclusive("people"):
         invitation = find_invitation(secret)
-        user = invitation.user or _create(name, Role.ADMIN)
+        require_passwords()
+        user = invitation.user or create_person(name, Role.ADMIN)
         try:
             validate_password(password, user)
         except ValidationError as error:
@@ -128,11 +143,24 @@ def accept_invitation(*, secret: str, password: str, name: str = "") -> User:
     return user
 
 
+def accept_rescue(*, secret: str) -> User:
+    """Use up a link from the command line, to sign in with neither a password nor the provider."""
+    with exclusive("people"):
+        invitation = find_invitation(secret)
+        if not (invitation.is_rescue and invitation.user):
+            raise Forbidden(
+                "Passwords are turned off. Open the link again, and continue with single sign-on."
+            )
+        invitation.user.invitations.all().delete()
+    return invitation.user
+
+
 def _admin_exists() -> bool:
     return User.objects.filter(role=Role.ADMIN, is_active=True).exists()
 
 
-def _create(name: str, role: Role) -> User:
+def create_person(name: str, role: Role) -> User:
+    """With no way in yet. The caller has checked who may, and holds the lock on people."""
     name = check_name(unicodedata.normalize("NFKC", name), field="name")
     if User.objects.filter(name__iexact=name).exists():
         raise Conflict(f"{name} already exists. Choose another name, or make them a new link.", field="name")
@@ -142,7 +170,9 @@ def _create(name: str, role: Role) -> User:
     return user
 
 
-def _issue_link(user: User | None) -> str:
+def _issue_link(user: User | None, *, is_rescue: bool = False) -> str:
     secret = new_secret()
-    Invitation.objects.create(user=user, digest=digest(secret), expires_at=timezone.now() + LINK_LIFETIME)
+    Invitation.objects.create(
+        user=user, digest=digest(secret), expires_at=timezone.now() + LINK_LIFETIME, is_rescue=is_rescue
+    )
     return f"/join/{secret}/"

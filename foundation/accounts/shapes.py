@@ -38,7 +38,7 @@ def person_out(user: User) -> PersonOut:
         "name": user.name,
         "role": user.role,
         "active": user.is_active,
-        "joined": user.has_usable_password(),
+        "joined": user.has_joined,
     }
 
 

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from foundation.accounts.models import SignInAttempt, User
 from foundation.accounts.secrets import digest
+from foundation.accounts.ways import require_passwords
 from foundation.core.errors import Invalid, Throttled
 from foundation.db import exclusive
 
@@ -18,6 +19,7 @@ MAX_PER_ADDRESS = 50
 
 
 def check_password(*, name: str, password: str, address: str) -> User:
+    require_passwords()
     name_digest, address = digest(name.casefold()), address[:64]
     attempts = SignInAttempt.objects
     pair = attempts.filter(name_digest=name_digest, address=address)

@@ -6,13 +6,15 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from foundation.accounts import forms, people, signin, tokens
+from foundation.accounts import forms, people, signin, tokens, ways
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import absolute_url, actor_of, next_path
 from foundation.web.responses import show_refusal
 from foundation.web.sealed import read_secrets, redirect_with_secrets
+
+UNSENT = "You had been signed out, so what you sent was not carried out."
 
 
 @login_not_required
@@ -25,9 +27,9 @@ def sign_in(request: HttpRequest) -> HttpResponse:
             address = request.META.get("REMOTE_ADDR", "")
             auth.login(request, signin.check_password(address=address, **form.cleaned_data))
             if "unsent" in request.GET:
-                messages.warning(request, "You had been signed out, so what you sent was not carried out.")
+                messages.warning(request, UNSENT)
             return redirect(next_path(request) or "home")
-    return render_form(request, "accounts/sign_in.html", form)
+    return render_form(request, "accounts/sign_in.html", form, _ways())
 
 
 @require_POST
@@ -40,7 +42,11 @@ def sign_out(request: HttpRequest) -> HttpResponse:
 @never_cache
 @form_view
 def join(request: HttpRequest, secret: str) -> HttpResponse:
-    invited = people.find_invitation(secret).user
+    if request.method == "POST" and not ways.are_passwords_on():
+        auth.login(request, people.accept_rescue(secret=secret))
+        return redirect("account")
+    invitation = people.find_invitation(secret)
+    invited = invitation.user
     form = bind(forms.JoinForm, request, initial={"name": invited.name if invited else ""})
     form.fields["name"].disabled = invited is not None
     if form.is_valid():
@@ -48,7 +54,12 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
             name, password = form.cleaned_data["name"], form.cleaned_data["password"]
             auth.login(request, people.accept_invitation(secret=secret, name=name, password=password))
             return redirect("home")
-    return render_form(request, "accounts/join.html", form, {"invited": invited})
+    context = {"invited": invited, "secret": secret, "is_rescue": invitation.is_rescue, **_ways()}
+    return render_form(request, "accounts/join.html", form, context)
+
+
+def _ways() -> dict[str, bool]:
+    return {"sso": ways.is_sso_set_up(), "passwords": ways.are_passwords_on()}
 
 
 @never_cache

@@ -12,6 +12,8 @@ from typing_extensions import TypedDict
 from employees.services import list_employees
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
+from foundation.accounts.sso.provider import check_provider
+from foundation.accounts.ways import are_passwords_on, can_an_admin_sign_in, is_sso_set_up
 from foundation.core.errors import AlembicError, Conflict
 from foundation.core.text import shorten
 from foundation.gateway.prices import find_tariff
@@ -50,6 +52,7 @@ def run_checks(*, actor: Actor) -> list[Check]:
         check("indexes", behind * is_index_behind(), "The search index holds every record."),
         _check_keys(used),
         _check_prices(used),
+        *([_check_sso()] if is_sso_set_up() else []),
     ]
 
 
@@ -95,6 +98,20 @@ def _check_database() -> Check:
     except AlembicError as error:
         return check("database", str(error), "")
     return check("database", "", f"{connection.display_name} takes writes, and its tables are up to date.")
+
+
+def _check_sso() -> Check:
+    try:
+        check_provider()
+    except AlembicError as error:
+        return check("sign-on", str(error), "")
+    problem = (
+        "Passwords are off, and no admin has an account at this provider. Run `alembic sso passwords on`."
+    )
+    is_locked = not (are_passwords_on() or can_an_admin_sign_in())
+    return check(
+        "sign-on", problem * is_locked, "The identity provider answers. The client's secret was not tried."
+    )
 
 
 def models_in_use() -> dict[str, str]:

@@ -7,7 +7,7 @@ from django.urls import URLResolver, get_resolver
 from foundation.web.filters import markdown
 from tests.support.factories import hire
 
-OPEN = {"/healthz", "/sign-in/", "/join/1/"}
+OPEN = {"/healthz", "/sign-in/", "/join/1/", "/join/1/sso/", "/sso/start/", "/sso/callback/"}
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 
 

@@ -81,12 +81,18 @@ ROUTES = {
         "POST /users": {"name": "x", "role": "viewer"},
         "PATCH /users/{name}": {},
         "POST /users/{name}/link": {},
+        "GET /sso": {},
+        "PUT /sso/passwords": {"enabled": True},
+        "PUT /sso/domains/{domain}": {"role": "viewer"},
+        "DELETE /sso/domains/{domain}": {},
+        "DELETE /sso/identities/{name}": {},
     },
 }
 # For pages, the least role that may POST. Those that aren't listed take only GET, from anyone signed in.
 PAGES = {
     "viewer": """/sign-out/ /tokens/ /tokens/1/revoke/ /connect/ /employees/1/dry-run/
-        /employees/1/chat/dry-run/ /chats/1/dry-run/ /triage/ /notes/ /spaces/1/remove/""",
+        /employees/1/chat/dry-run/ /chats/1/dry-run/ /triage/ /notes/
+        /spaces/1/remove/ /account/link/ /account/unlink/""",
     "member": """/hire/ /employees/1/edit/ /employees/1/archive/ /employees/1/restore/
         /employees/1/run/ /employees/1/chat/ /chats/1/ /schedules/1/run/ /schedules/1/pause/
         /schedules/1/resume/ /memory/1/ /memory/add/1/ /memory/1/supersede/
@@ -96,7 +102,8 @@ PAGES = {
         /projects/1/ /projects/1/merge/""",
     "admin": """/people/ /people/1/access/ /people/1/link/ /spend/prices/ /spend/prices/remove/ /spend/calls/1/resolve/
         /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/
-        /spaces/1/close/ /sessions/1/move/""",
+        /spaces/1/close/ /sessions/1/move/
+        /people/sso/ /people/sso/passwords/ /people/sso/domains/1/remove/ /people/1/unlink/""",
 }
 SCOPES = {
     "agent": {"/me", "/employees/{id}/tools", "/employees/{id}/tools/{name}", "/employees/{id}/memory-block"},
@@ -183,6 +190,7 @@ def test_every_page_needs_its_role(cli, provider):
         "name": "x",
         "to": "x",
         "billed": "no",
+        "enabled": "true",
         "model": "m",
         "input": 0,
         "output": 0,
