@@ -15,11 +15,6 @@ from foundation.core.errors import Conflict, Forbidden, NotFound
 from foundation.core.text import quoted
 from foundation.db import exclusive, save_changes
 
-_WAYS_TO_JOIN = (
-    "Ask an admin for an invitation link. "
-    "If you have a password here, sign in with it and link this account under API tokens, Your sign-in."
-)
-
 
 def admit(claims: Claims) -> User:
     """The person whose identity this is, or a new one if their domain may join."""
@@ -27,16 +22,16 @@ def admit(claims: Claims) -> User:
         if identity := _find(claims):
             _require_enabled(identity.user)
             if not identity.is_linked:
-                raise Forbidden(f"This account has been unlinked from {identity.user.name}. {_WAYS_TO_JOIN}")
+                raise _turned_away(f"This account has been unlinked from {identity.user.name}.")
             save_changes(identity, email=claims.email)
             return identity.user
         if not (claims.email and claims.is_verified):
-            raise Forbidden(
-                f"Nobody here has this account, and the provider gave no verified address for it. {_WAYS_TO_JOIN}"
+            raise _turned_away(
+                "Nobody here has this account, and the provider gave no verified address for it."
             )
         if not (role := role_for_address(claims.email)):
-            raise Forbidden(
-                f"Nobody here has the account of {quoted(claims.email)}, and its domain may not join. {_WAYS_TO_JOIN}"
+            raise _turned_away(
+                f"Nobody here has this account, and {quoted(claims.email)} is not at a domain that may join."
             )
         return _bind(people.create_person(_free_name(claims.email), role), claims)
 
@@ -86,6 +81,11 @@ def unlink_identity(*, actor: Actor, name: str) -> Identity:
 
 def _find(claims: Claims) -> Identity | None:
     return Identity.objects.filter(issuer=claims.issuer, subject=claims.subject).first()
+
+
+def _turned_away(reason: str) -> Forbidden:
+    linking = " If you have a password here, sign in with it and link this account at /account/."
+    return Forbidden(f"{reason} Ask an admin for an invitation link.{linking * ways.are_passwords_on()}")
 
 
 def _require_enabled(user: User) -> None:
