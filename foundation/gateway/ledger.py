@@ -154,7 +154,7 @@ def release(call: Call, note: str) -> None:
 
 
 def park(calls: QuerySet[Call], note: str) -> None:
-    """Leave calls that may have been billed, with their reservations, for a person to resolve. A free one needs nobody."""
+    """Leave calls that may have been billed, with their reservations, for a person to resolve. Free ones need none."""
     calls.filter(state=CallState.RESERVED, reserved_usd=0).update(
         state=CallState.RELEASED, charged_usd=0, note=note
     )

@@ -56,12 +56,12 @@ class Trial(Payload):
     max_cost_usd: Decimal
 
 
-def choose_model(model: str | None) -> str:
+def choose_model(model: str | None, strictly: bool = True) -> str:
     """The one that was named, the installation's, an employee's, or Anthropic's cheapest line."""
     usable = (name for name in models_in_use() if find_provider(name)[0].is_set_up)
     chosen = check_model(model or next(usable, "") or suggest_model("haiku"))
     others = ", ".join(one.prefix for one in list_providers() if one.is_set_up)
-    if others and not (model or find_provider(chosen)[0].is_set_up):
+    if strictly and others and not (model or find_provider(chosen)[0].is_set_up):
         raise Invalid(
             f"Name the model to try, starting with {others}. `alembic model list --online` lists them.",
             field="model",

@@ -27,7 +27,7 @@ def doctor(request: HttpRequest) -> HttpResponse:
     given = request.POST if request.method == "POST" else request.GET
     if request.method == "POST" and ("show" in given or given.get("model") != given.get("digest")):
         return redirect(f"{request.path}?{urlencode({'model': given.get('model', '')})}")
-    form = TrialForm(given if given.get("model") else {"model": trial.choose_model(None)})
+    form = TrialForm(given if given.get("model") else {"model": trial.choose_model(None, strictly=False)})
     if form.is_valid():
         with refusals_on(form):
             model = trial.choose_model(form.cleaned_data["model"])
