@@ -1,4 +1,4 @@
-"""What spaces and projects add to a search and a dry run: python -m benchmarks.filtering [--records N] [--keep FOLDER]"""
+"""What spaces and projects add to searches and dry runs: python -m benchmarks.filtering [--keep FOLDER]"""
 
 import argparse
 import json

@@ -26,8 +26,10 @@ def list_tools(request: HttpRequest, id: str) -> Listing[dict[str, Any]]:
 
 
 @router.post("/employees/{id}/tools/{name}", response=serving.ResultOut)
-def call_tool(request: HttpRequest, id: str, name: str, body: CallIn, project: str = "") -> serving.ResultOut:
-    return serving.run_tool(actor_of(request), id, name, body.input, project)
+def call_tool(
+    request: HttpRequest, id: str, name: str, body: CallIn, project: str = "", folder: str = ""
+) -> serving.ResultOut:
+    return serving.run_tool(actor_of(request), id, name, body.input, project, folder)
 
 
 @router.get("/employees/{id}/memory-block", response=BlockOut)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from typing import Any, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import anyio
 from django.db import connection
@@ -45,13 +45,14 @@ def local(actor: Actor, slug: str, project: str = "") -> Backend:
     )
 
 
-def remote(server: Remote, slug: str, project: str = "") -> Backend:
+def remote(server: Remote, slug: str, project: str = "", folder: str = "") -> Backend:
+    query = urlencode({"project": project, "folder": folder})
     path = f"/employees/{quote(slug, safe='')}/tools"
     return Backend(
         lambda: server.call("GET", path)["items"],
         lambda name, given: server.call(
             "POST",
-            f"{path}/{quote(name, safe='')}?project={quote(project, safe='')}",
+            f"{path}/{quote(name, safe='')}?{query}",
             {"input": storable(given)},
         ),
     )

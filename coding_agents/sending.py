@@ -19,9 +19,11 @@ class Sender(Destination):
 
     def _store(self, parts: Sequence[SessionPart]) -> None:
         asked = [{"id": part.session.id, "keys": [turn.key for turn in part.turns]} for part in parts]
-        answer = self._remote.call("POST", "/capture/missing", {"agent": self.agent, "sessions": asked})
+        answer = self._remote.call(
+            "POST", "/capture/missing?details=true", {"agent": self.agent, "sessions": asked}
+        )
         missing, unsure = set(answer["missing"]), answer.get("unsure")  # An older server knows no projects.
-        sending = []
+        self.is_private, sending = answer.get("private", False), []
         for part in parts:
             lacking = [
                 turn for turn in part.turns if turn.key in missing and hash(turn.key) not in self._previewed

@@ -12,7 +12,9 @@ from employees.tools.builtin import TOOLS
 from employees.tools.registry import call_tool
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.errors import Forbidden, Invalid
+from foundation.core.text import clean
 from memory.core.projects import check_project
+from memory.projects.placing import find_guess, find_project
 from memory.recall import list_vouched
 
 MAX_BLOCK_RECORDS = 300
@@ -38,7 +40,12 @@ def list_tools(actor: Actor, slug: str) -> list[dict[str, Any]]:
     return [tool.definition for tool in TOOLS]
 
 
-def run_tool(actor: Actor, slug: str, name: str, given: object, project: str = "") -> ResultOut:
+def run_tool(
+    actor: Actor, slug: str, name: str, given: object, project: str = "", folder: str = ""
+) -> ResultOut:
+    """`folder` is the repository's on the laptop, by which its older sessions may be known."""
+    if project and not find_project(project):
+        project = find_guess(clean(folder), actor) or project
     employee = open_employee(actor, slug).slug
     result = call_tool(
         {tool.name: tool for tool in TOOLS},

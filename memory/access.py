@@ -1,6 +1,8 @@
 """The one door for reads. A query for anything that holds people's words starts with `visible_to(actor)`."""
 
 from collections.abc import Collection, Iterable
+from contextlib import AbstractContextManager
+from difflib import get_close_matches
 from typing import Self, TypeVar
 
 from django.db import connection
@@ -10,7 +12,7 @@ from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.errors import Forbidden, Invalid
 from foundation.core.text import quoted
 from foundation.core.validation import check_name
-from foundation.db import Sql, any_of
+from foundation.db import Sql, any_of, exclusive
 from foundation.jobs.models import Job
 from memory.spaces.models import JobSpace, Space
 
@@ -35,6 +37,11 @@ _SAW = f"""EXISTS (
 )"""
 
 
+def memory_lock() -> AbstractContextManager[None]:
+    """A transaction in which nobody else changes memory. One serves every space, since shares and moves span them."""
+    return exclusive("memory")
+
+
 def closed_spaces(actor: Actor) -> frozenset[str]:
     """The one rule: the private spaces of which this person is no member. Never kept, so a change holds at once."""
     own = 0 if actor.is_borrowed or not actor.is_active else actor.user_id or 0
@@ -51,25 +58,48 @@ def private_spaces() -> frozenset[str]:
 
 
 def require_writable(actor: Actor, space: str, field: str = "agent") -> str:
-    """Nobody writes where they can't read. Nor does a slip of the Shift key send private text to an open space."""
+    """Nobody writes where they can't read. Nor does a slip of the fingers send private text to an open space."""
     check_name(space, field=field)
-    if space in closed_spaces(actor):
+    if space in (closed := closed_spaces(actor)):
         advice = (
             "Use a token that you made yourself."
             if actor.is_borrowed
             else "Ask one of its members to add you."
         )
         raise Forbidden(f"The space {quoted(space)} is private. {advice}", field=field)
-    for private in private_spaces() - {space}:
-        if private.casefold() == space.casefold():
-            raise Invalid(f"There is no space {quoted(space)}. Did you mean {quoted(private)}?", field=field)
+    private = private_spaces()
+    if space not in private:
+        near = [name for name in private if name.casefold() == space.casefold()]
+        if not (actor.is_command_line or near) and (own := private - closed):
+            near = get_close_matches(space, own, cutoff=0.85)
+        if (near or space.endswith("-private")) and not _exists(space):
+            advice = f"Did you mean {quoted(near[0])}? If not, create" if near else "Create"
+            raise Invalid(f"There is no space {quoted(space)}. {advice} it first.", field=field)
     return space
+
+
+def _exists(space: str) -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT 1 FROM memory_tally WHERE agent = %s UNION SELECT 1 FROM memory_space WHERE name = %s",
+            [space] * 2,
+        )
+        return bool(cursor.fetchone())
 
 
 def find_narrowest(spaces: Iterable[str]) -> str | None:
     """The private one that has the fewest members."""
     private = Space.objects.filter(name__in=any_of(spaces), is_private=True).alias(size=Count("members"))
     return private.order_by("size", "name").values_list("name", flat=True).first()
+
+
+def is_within(space: str, others: Iterable[str]) -> bool:
+    """Whether all who can read this space can read those too."""
+    private = Space.objects.filter(name__in=any_of({space, *others}), is_private=True).prefetch_related(
+        "members"
+    )
+    members = {one.name: set(one.members.all()) for one in private}
+    return all(space in members and members[space] <= theirs for theirs in members.values())
 
 
 def confine(job: Job, spaces: Iterable[str]) -> None:
@@ -100,6 +130,10 @@ class Guarded(QuerySet[M]):
 
     def hidden_from(self, actor: Actor) -> Self:
         return self.filter(self.made_from(spaces)) if (spaces := closed_spaces(actor)) else self.none()
+
+    def bound_to(self, spaces: Collection[str]) -> Self:
+        """The door for a binding, which has asked `closed_spaces` once and checks its write-backs' bases itself."""
+        return self.filter(agent__in=spaces)
 
     def made_from(self, spaces: Collection[str]) -> Q:
         """The rows that are in these spaces, or were made from text that is."""

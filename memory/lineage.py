@@ -8,7 +8,8 @@ from django.db.models import QuerySet
 from more_itertools import chunked
 
 from foundation.accounts.actors import Actor
-from foundation.db import any_of, exclusive
+from foundation.db import any_of
+from memory.access import memory_lock
 from memory.core.lineage import Ancestor, choose_bases, one_of_each_kind
 from memory.core.records import WITHDRAWN, Status
 from memory.models import Basis, Record, RecordQuerySet
@@ -33,7 +34,7 @@ def note_bases(record: Record, seen: Collection[int]) -> None:
     """For a new write-back or proposal, with the keys of the records that its turn saw."""
     if not seen:
         return
-    with exclusive("lineage"):
+    with memory_lock():
         inherited = Basis.objects.in_force().filter(record__in=any_of(seen)).values("source")
         chosen = choose_bases(_ancestors(any_of(seen)), _ancestors(inherited))
         Basis.objects.bulk_create(Basis(record=record, source_id=key) for key in chosen)
@@ -51,7 +52,7 @@ def _ancestors(keys: Any) -> list[Ancestor]:
 
 def renew_bases(changed: QuerySet[Record]) -> None:
     """Once these have another space or project, they no longer stand for the ancestors that they were like."""
-    with exclusive("lineage"):
+    with memory_lock():
         descendants: set[int] = set()
         found = set(
             Basis.objects.filter(source__in=changed.order_by().values("pk")).values_list("record", flat=True)
@@ -91,7 +92,7 @@ def mark_descendants(keys: Collection[int]) -> None:
 
     Records that go together and for good, as in an erasure, may be given together. One then stands for them all.
     """
-    with exclusive("lineage"), connection.cursor() as cursor:
+    with memory_lock(), connection.cursor() as cursor:
         sources = any_of(keys)
         if cause := Basis.objects.filter(source__in=sources).values_list("source", flat=True).first():
             cursor.execute(_MARK_DESCENDANTS.format(sources=sources.sql), [*sources.params, cause])

@@ -57,10 +57,6 @@ class RecordQuerySet(Guarded["Record"]):
         """A write-back has a basis in every space that its ancestors are in."""
         return is_made_from(spaces)
 
-    def bound_to(self, spaces: Collection[str]) -> Self:
-        """The door for a binding, which has asked `closed_spaces` once and checks its write-backs' bases itself."""
-        return self.filter(agent__in=spaces)
-
     def in_projects(self, keys: Collection[int] | None) -> Self:
         """Those that are true everywhere or in one of these projects. None asks for all."""
         if keys is None:

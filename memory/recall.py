@@ -8,10 +8,12 @@ from itertools import chain, product, zip_longest
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Sum, When
 from django.db.models.lookups import In
+from more_itertools import unique_everseen
 
 from foundation.accounts.actors import ANYONE, Actor
+from foundation.db import any_of
 from memory.access import closed_spaces
-from memory.core.records import WITHDRAWN, Origin, Status, Store
+from memory.core.records import SHARED_PREFIX, WITHDRAWN, Origin, Status, Store
 from memory.core.terms import NOT_TRANSCRIPT, StoreGroup, group_of
 from memory.models import (
     MAY_HAVE_BASES,
@@ -92,7 +94,15 @@ def recall(
         unwanted |= Q(origin=Origin.OBSERVED, recorded_at__gt=write_backs_until) if write_backs_until else Q()
         for record in _newest(binding, limit, unwanted):
             offered.setdefault(record.pk, Recalled(record, False))
-    return list(offered.values())
+    return [offered[record.pk] for record in _without_copies([one.record for one in offered.values()])]
+
+
+def _without_copies(records: list[Record]) -> list[Record]:
+    """A member may reach both a record and the copy that was shared from it."""
+    shared = {record.text for record in records if record.ident.startswith(SHARED_PREFIX)}
+    return list(
+        unique_everseen(records, lambda one: (one.text, one.project) if one.text in shared else one.pk)
+    )
 
 
 def find_relevant(binding: Binding, query: str, limit: int) -> list[Record]:
@@ -111,7 +121,7 @@ def find_relevant(binding: Binding, query: str, limit: int) -> list[Record]:
     facts = ranked(knowledge.exclude(is_unvouched), *NOT_TRANSCRIPT)
     unvouched = ranked(knowledge.filter(is_unvouched), *NOT_TRANSCRIPT)
     turns = ranked(usable.filter(store=Store.TRANSCRIPT), StoreGroup.TRANSCRIPT)
-    return _alternate(facts, _alternate(turns, unvouched))
+    return _alternate(_without_copies(facts), _alternate(turns, unvouched))
 
 
 def _alternate(first: list[Record], second: list[Record]) -> list[Record]:
@@ -126,7 +136,7 @@ def count_by_use(binding: Binding) -> RecordCounts:
     outdated = overreaching = 0
     if _may_hold_bases(binding):
         bound_bases = _barring(binding).filter(
-            record__agent__in=binding.spaces, record__store__in=binding.stores
+            record__agent__in=binding.spaces, record__store__in=set(binding.stores) - {Store.TRANSCRIPT}
         )
         if (keys := binding.project_keys) is not None:
             bound_bases = bound_bases.filter(In(project_key("record__"), [0, *keys]))
@@ -145,7 +155,7 @@ def _count_elsewhere(binding: Binding) -> int:
     """Turns are counted by their sessions, so that none has to be read."""
     if (keys := binding.project_keys) is None:
         return 0
-    placed = Placement.objects.filter(record__agent__in=binding.spaces, record__store__in=binding.stores)
+    placed = Placement.objects.filter(agent__in=binding.spaces, store__in=binding.stores)
     count = placed.exclude(project=None).exclude(project__in=keys).count()
     if Store.TRANSCRIPT in binding.stores:
         sessions = _sessions(binding).exclude(repository=None).exclude(repository__in=keys)
@@ -154,7 +164,7 @@ def _count_elsewhere(binding: Binding) -> int:
 
 
 def _sessions(binding: Binding) -> QuerySet[Session]:
-    return Session.objects.visible_to(binding.actor).filter(agent__in=binding.spaces)
+    return Session.objects.bound_to(binding.spaces)
 
 
 def _bound(binding: Binding) -> RecordQuerySet:
@@ -221,7 +231,7 @@ def _newest(binding: Binding, limit: int, unwanted_episodes: Q) -> list[Record]:
         if _may_hold_bases(replace(binding, stores=(store,))):
             one = one.exclude(_rests_outside(binding))
         if store == Store.TRANSCRIPT and binding.project_keys is not None:
-            heads |= Q(pk__in=_newest_turns(binding, agent, limit), store=store)
+            heads |= Q(pk__in=any_of(_newest_turns(binding, agent, limit)))
         else:
             heads |= Q(pk__in=one.order_by("-at", "-id").values("pk")[:limit])
     records = usable.filter(heads)
@@ -242,8 +252,10 @@ def _newest_turns(binding: Binding, agent: str, limit: int) -> list[int]:
     )
     keys: list[int] = []
     for ident in ["", *newest[:limit]]:
-        turns = Record.objects.bound_to([agent]).filter(session=ident).order_by("-id")
-        keys += turns.values_list("pk", flat=True)[:limit]
-        if len(keys) >= 2 * limit:
+        rows = (
+            Record.objects.bound_to([agent]).filter(session=ident).order_by("-id").values_list("pk", "store")
+        )
+        keys += [key for key, store in rows[:limit] if store == Store.TRANSCRIPT]
+        if ident and len(keys) >= limit:
             break
     return keys

@@ -15,8 +15,9 @@ from more_itertools import chunked
 
 from foundation.core.errors import Invalid
 from foundation.core.text import clean
-from foundation.db import any_of, exclusive
+from foundation.db import any_of
 from memory import lineage
+from memory.access import memory_lock
 from memory.core.honesty import check_honesty, claim_key
 from memory.core.records import ERASED, FOLLOWED, INTERPRETATIONS, RESTORED, Draft, Status, Store
 from memory.index import index_records
@@ -32,8 +33,8 @@ SESSION_FACTS = ("source", "title", "project", "model", "parent", "is_example", 
 
 
 def writing_to(agent: str) -> AbstractContextManager[None]:
-    """A transaction in which nobody else adds to this agent's memory. Look for known ids inside it."""
-    return exclusive(f"memory:{agent}")
+    """A transaction in which nobody else adds to this space. Look for known ids inside it."""
+    return memory_lock()
 
 
 def append(drafts: Sequence[Draft]) -> list[Record]:

@@ -11,6 +11,7 @@ from foundation.gateway.spend import summarise_spend
 from foundation.jobs.services import list_recent_failures
 from foundation.web.requests import actor_of
 from memory import reading
+from memory.spaces.services import list_recent_visits
 from skills import services as skills
 
 
@@ -25,6 +26,7 @@ def home(request: HttpRequest) -> HttpResponse:
         "failed": list_recent_failures(actor, except_kind=schedules.KIND),
         "halted": [(schedule, describe_pause(schedule)) for schedule in schedules.list_halted()],
         "failing": schedules.list_failing(actor),
+        "visits": list_recent_visits(actor),
         "spend": summarise_spend(),
     }
     return render(request, "home.html", context)

@@ -77,5 +77,9 @@ def import_sessions(
         )
     add_stored_facts(counts, destination.find_titles)
     return summarise(
-        counts, agent=destination.agent, written=destination.write, left_out=list(left_out.values())
+        counts,
+        agent=destination.agent,
+        written=destination.write,
+        private=destination.is_private,
+        left_out=list(left_out.values()),
     )

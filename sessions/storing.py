@@ -13,13 +13,13 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.validation import check_name
 from memory import storage
-from memory.access import closed_spaces, require_writable
+from memory.access import closed_spaces, private_spaces, require_writable
 from memory.core.projects import Certainty, KnownFolders
 from memory.core.records import ERASED, Draft, Origin, Store
 from memory.erasure.tombstones import find_erased
 from memory.models import Session
 from memory.projects import placing
-from memory.spaces.moving import Moved, find_moved
+from memory.spaces.moving import FORK_TITLE, Moved, find_moved
 from sessions.core.locating import Locator
 from sessions.core.masking import MaskedSession, MaskedTurn
 from sessions.core.report import StoredCount
@@ -44,6 +44,8 @@ class Destination(ABC):
         self.agent, self.write = check_name(agent, field="agent"), write
         self._parts: list[SessionPart] = []
         self._turns = self._characters = 0
+        self.is_private: bool | None = None
+        """None until that is known."""
 
     def add(self, session: MaskedSession) -> StoredCount:
         outcome = StoredCount()
@@ -90,7 +92,7 @@ class Writer(Destination):
         actor.require(Role.MEMBER, "import")
         super().__init__(agent=agent, write=write)
         require_writable(actor, agent)
-        self.actor, self.is_example = actor, is_example
+        self.actor, self.is_example, self.is_private = actor, is_example, agent in private_spaces()
         self._previewed: set[int] = set()
 
     def recall_files(self) -> dict[str, Any]:
@@ -173,7 +175,7 @@ class Writer(Destination):
                     if not self.write:
                         self._previewed.add(hash(turn.key))
             if part.turns[0].key in moved.turn_keys and not part.outcome.stored_title:
-                part.session.title = "A fork of a session that was moved"
+                part.session.title = FORK_TITLE
             if part.outcome.erased and not part.outcome.stored_title:  # A fork's copy of an erased opening.
                 part.session.title = part.outcome.stored_title = ERASED
         return new

@@ -151,7 +151,7 @@ let pause = null;
 function press(key) {
   const control = document.querySelector(`[data-key="${CSS.escape(key.toLowerCase())}"]`);
   control?.click();
-  const box = control?.closest("details")?.querySelector("textarea, select");
+  const box = control?.closest("details")?.querySelector("textarea, [data-focus]");
   box?.focus();
   box?.setSelectionRange?.(box.value.length, box.value.length);
   return control;

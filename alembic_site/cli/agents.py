@@ -14,6 +14,7 @@ from coding_agents.block import put_block
 from coding_agents.serving import memory_block
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.files.exports import Output, write_folder
+from sessions.core.locating import read_repository
 
 commands = Group()
 
@@ -30,14 +31,14 @@ def mcp(
     from coding_agents import mcp_server
     from coding_agents.remote import Remote
 
-    has_store = not server
+    has_store, here = not server, read_repository(str(Path.cwd()))
     name = (
         name_project(project.strip("*"), has_store=has_store)
         if project
         else name_folder(str(Path.cwd()), has_store=has_store)
     )
     mcp_server.serve_stdio(
-        mcp_server.remote(Remote(server), employee, name)
+        mcp_server.remote(Remote(server), employee, name, here.root if here and not project else "")
         if server
         else mcp_server.local(COMMAND_LINE, employee, name)
     )

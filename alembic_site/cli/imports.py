@@ -33,6 +33,10 @@ commands = Group()
 HERMES_SKILLS = Path("~/.hermes/skills")
 _SHOWN_SESSIONS = 20
 _SHOWN_REQUESTS = 1000
+_READERS: dict[bool | None, str] = {
+    True: " That space is private.",
+    False: " Everyone who is signed in can read that space.",
+}
 
 
 @commands.command("import")
@@ -140,7 +144,12 @@ def _watch(
             told.add(line)
             note(line)
         if news["new"]:
-            emit(as_json, news, f"Saved {counted(news['new'], 'new turn')} for {news['agent']}.")
+            emit(
+                as_json,
+                news,
+                f"Saved {counted(news['new'], 'new turn')} for {news['agent']}."
+                + _READERS.get(news["private"], ""),
+            )
 
 
 def _import_and_distill(
@@ -175,6 +184,7 @@ def _describe(report: Mapping[str, Any]) -> str:
         f"{table(('Date', 'Source', 'Turns', 'New', 'Title'), rows)}{more}\n\n"
         f"Read {counted(report['turns'], 'turn')} in {counted(report['sessions'], 'session')}: "
         f"{report['new']:,} {'saved' if report['written'] else 'new'} for {report['agent']}, {report['known']:,} known."
+        + _READERS.get(report["private"], "")
         + (f"\nMasked {counted(report['redacted'], 'secret')}: {masks}." if masks else "")
         + left_out
     )

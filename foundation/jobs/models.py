@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Self
 
 from django.db import models
@@ -91,6 +92,9 @@ class Job(models.Model):
     params = models.JSONField(default=dict)
     user = models.ForeignKey(User, models.PROTECT, null=True, help_text="Null for the command line.")
     inline = models.BooleanField(default=False, help_text="Runs in the process that made it, never a worker.")
+    is_borrowed = models.BooleanField(
+        default=False, help_text="It was started with a token that another made."
+    )
     is_private = models.BooleanField(default=False, help_text="Only the person who started it may see it.")
     state = models.CharField(max_length=10, choices=JobState, default=JobState.QUEUED, db_index=True)
 
@@ -116,7 +120,7 @@ class Job(models.Model):
 
     @property
     def actor(self) -> Actor:
-        return Actor.of(self.user) if self.user else COMMAND_LINE
+        return replace(Actor.of(self.user), is_borrowed=self.is_borrowed) if self.user else COMMAND_LINE
 
     @property
     def is_open(self) -> bool:

@@ -44,6 +44,7 @@ def create_job(
         title=shorten(title, 200),
         params=params.model_dump(mode="json") if isinstance(params, Payload) else params,
         user_id=actor.user_id,
+        is_borrowed=actor.is_borrowed,
         inline=inline,
         is_private=is_private,
     )

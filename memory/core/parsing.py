@@ -157,6 +157,8 @@ class Logged:
     private_to: list[str] | None
     shared_from: LoggedShare | None
     moves: list[LoggedMove]
+    needs_bases: bool
+    """It is private only by what it rests on, so it is stored with that or not at all."""
 
 
 class _Provenance(Strict):
@@ -182,6 +184,7 @@ class _Provenance(Strict):
     comments: list[LoggedComment] = []
     session_facts: LoggedSession | None = None
     project_chosen: bool = False
+    needs_bases: bool = False
     private_to: Annotated[list[Author], Field(max_length=10_000)] | None = None
     shared_from: LoggedShare | None = None
     moves: Annotated[list[LoggedMove], Field(max_length=1000)] = []
@@ -246,6 +249,7 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
         known.private_to,
         known.shared_from,
         known.moves,
+        known.needs_bases,
     )
 
 

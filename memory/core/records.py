@@ -13,6 +13,7 @@ DEFAULT_AGENT = "team"
 MAX_CHARACTERS = 4_000_000
 MAX_ID_LENGTH = 255
 ERASED = "[erased]"
+SHARED_PREFIX = "shared-"
 # The reason of an event that gives a record back the status that it had. It is nobody's verdict.
 RESTORED = "What superseded it was undone."
 EDITED = "Edited in review."

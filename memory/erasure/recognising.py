@@ -14,9 +14,10 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
 from foundation.jobs.models import Job
 from memory import index, storage
+from memory.access import is_within
 from memory.core.records import ERASED, Origin, Original, searchable_texts
 from memory.core.terms import content_terms
-from memory.erasure.tombstones import erase_records
+from memory.erasure.tombstones import AS_A_COPY, erase_records
 from memory.exposures import list_exposures
 from memory.models import Record, Remnant
 from memory.reading import list_agents
@@ -52,9 +53,19 @@ class Eraser:
         return set(filter(None, list_exposures(self.records).filter(**viewer).values_list("line", flat=True)))
 
     def erase_copies(self, records: list[Record]) -> None:
+        named = (
+            set(self.remnants.filter(is_named=True).values_list("record__agent", flat=True).distinct())
+            if records
+            else set()
+        )
         for record in records:
+            reason = "" if is_within(record.agent, named) else AS_A_COPY
             with storage.writing_to(record.agent):
-                self.gone.update(erase_records(Record.objects.filter(pk=record.pk), self.job, is_named=False))
+                self.gone.update(
+                    erase_records(
+                        Record.objects.filter(pk=record.pk), self.job, is_named=False, reason=reason
+                    )
+                )
 
     @cached_property
     def texts(self) -> set[str]:

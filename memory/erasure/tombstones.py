@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.fields.json import KT
 from django.utils import timezone
 
@@ -14,11 +14,11 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
-from memory import lineage, storage
+from memory import lineage
+from memory.access import private_spaces
 from memory.core.records import ERASED, Origin, Status, Store
 from memory.models import Basis, Comment, Erasure, Event, Record, Remnant, Session
 from memory.reading import list_agents
-from memory.spaces.models import Share
 
 # Each statement takes every record at once, so that a session of any size goes in one short transaction.
 _KEEP_REMNANTS = """
@@ -41,6 +41,10 @@ _SET_STATUSES = """
 """
 
 
+# For a tombstone in another space, whose readers may not be meant to read the reason.
+AS_A_COPY = "It was a copy of text that was erased."
+
+
 class Purge(Payload, extra="allow"):
     """Once the copies are scrubbed, the report stands in the place of the author and the reason."""
 
@@ -48,7 +52,7 @@ class Purge(Payload, extra="allow"):
     reason: str = ""
 
 
-def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool) -> list[int]:
+def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason: str = "") -> list[int]:
     """Inside `writing_to`. The text moves to remnants for `job`, which is a `Purge`. Shared copies go too."""
     keys = list(records.filter(erasure=None).order_by().values_list("pk", flat=True))
     if not keys:
@@ -59,7 +63,7 @@ def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool) -> lis
     with connection.cursor() as cursor:
         for statement, values in (
             (_KEEP_REMNANTS, [job.pk, is_named]),
-            (_ADD_TOMBSTONES, [purge.author, now, purge.reason]),
+            (_ADD_TOMBSTONES, [purge.author, now, reason or purge.reason]),
             (_ADD_EVENTS, [Status.RETRACTED.value, purge.author, now]),
             (_SET_STATUSES, [Status.RETRACTED.value]),
         ):
@@ -73,12 +77,9 @@ def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool) -> lis
     Event.objects.filter(record__in=among).exclude(reason="").update(reason="")
     Comment.objects.filter(record__in=among).delete()
     lineage.mark_descendants(keys)
-    for space in set(Share.objects.filter(original__in=among).values_list("copy__agent", flat=True)):
-        with storage.writing_to(space):
-            keys += erase_records(
-                Record.objects.filter(agent=space, share__original__in=among), job, is_named=False
-            )
-    return keys
+    return keys + erase_records(
+        Record.objects.filter(share__original__in=among), job, is_named=False, reason=AS_A_COPY
+    )
 
 
 def list_quoting(agent: str, records: QuerySet[Record]) -> QuerySet[Record]:
@@ -120,6 +121,14 @@ def find_erased(agent: str, sessions: Iterable[str], turn_keys: Iterable[str]) -
     agents = list_agents(COMMAND_LINE)
     erased = Session.objects.filter(agent__in=agents, ident__in=any_of(set(sessions)), is_erased=True)
     turns = Record.objects.filter(agent__in=agents, source_key__in=any_of(turn_keys), erasure__isnull=False)
+    if (
+        agent in private_spaces()
+    ):  # What was erased from elsewhere may have been erased so as to be only here.
+        standing = Session.objects.filter(agent=agent, is_erased=False).values("ident")
+        erased = erased.exclude(ident__in=standing)
+        turns = turns.exclude(
+            Exists(Record.objects.filter(agent=agent, source_key=OuterRef("source_key"), erasure=None))
+        )
     # An id that a person made up says nothing about another agent's session of that id.
     return Erased(
         {one.ident for one in erased if one.source or one.agent == agent},

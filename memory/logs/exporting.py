@@ -44,4 +44,6 @@ def _lines(store: Store, actor: Actor) -> Iterator[bytes]:
             line["session_facts"] = known
         if record.agent in members:  # On every line, so that none can be imported into an open space.
             line["private_to"] = members[record.agent]
+        if any(one["agent"] in members and one["agent"] != record.agent for one in line.get("rests_on", ())):
+            line["needs_bases"] = True
         yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)

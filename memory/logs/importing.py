@@ -24,6 +24,7 @@ from memory.erasure.tombstones import Erased, find_erased
 from memory.logs import spaces
 from memory.logs.exporting import LOG_NAMES
 from memory.models import Erasure, Event, Record
+from memory.reading import list_records
 from memory.spaces.moving import find_moved
 
 
@@ -48,10 +49,14 @@ def import_logs(
     run = _Import(actor, write, on_space)
     logs = run.find_logs(files)
     run.note_quoted_turns(file for store, file in logs if store != Store.TRANSCRIPT)
+    last: list[tuple[File, _Entry]] = []
     for done, (store, file) in enumerate(logs):
         for batch in chunked(run.read(store, file), storage.BATCH):
             progress(done, len(logs), f"{file.name}, line {batch[0].line:,}")
-            run.take(file, batch)
+            run.take(file, [entry for entry in batch if not entry.needs_bases])
+            last += [(file, entry) for entry in batch if entry.needs_bases]
+    for file, entry in sorted(last, key=lambda pair: pair[1].draft.recorded_at or pair[1].draft.at):
+        run.take_with_bases(file, entry)
     lineage.restore_bases(run.bases)  # Last, since a write-back's log may come before those of its bases.
     for original in (
         Record.objects.visible_to(actor)
@@ -133,6 +138,23 @@ class _Import:
                     continue
                 self.on_space(agent)
                 self._take_for(agent, file, entries)
+
+    def take_with_bases(self, file: File, entry: _Entry) -> None:
+        names = [(one.agent, one.id) for one in entry.rests_on]
+        with storage.writing_to(entry.draft.agent) if self.write else nullcontext():
+            if all(
+                hash(name) in self._accepted
+                or list_records(actor=self.actor, agent=name[0]).filter(ident=name[1]).exists()
+                for name in names
+            ):
+                self.take(file, [entry])
+                lineage.restore_bases(
+                    [((entry.draft.agent, entry.draft.ident), name) for name in names] * self.write
+                )
+            else:
+                self.problems.add(
+                    problem(file.path, "It rests on private records that are not here.", entry.line)
+                )
 
     def _take_for(self, agent: str, file: File, entries: Sequence[_Entry]) -> None:
         drafts = [entry.draft for entry in entries]

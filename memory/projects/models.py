@@ -33,6 +33,12 @@ class Placement(models.Model):
         null=True,
         help_text="Whose project it follows, until a person chooses.",
     )
+    # The record's own, so that a dry run can count a space's placements without reading its records.
+    agent = models.CharField(max_length=64)
+    store = models.CharField(max_length=10)
+
+    class Meta:
+        indexes = [models.Index(fields=["agent", "store", "project"], name="placement_by_space")]
 
 
 _PROJECT = """COALESCE(

@@ -1,16 +1,18 @@
 """Keeping the side rows that give sessions and records their projects. Callers have checked who asks."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 
+from django.db import connection
 from django.db.models import Count, Q
 from more_itertools import map_reduce
 
+from foundation.accounts.actors import Actor
 from foundation.core.errors import Conflict
 from foundation.core.text import quoted
 from foundation.db import any_of, exclusive
 from memory import lineage
-from memory.access import private_spaces
+from memory.access import memory_lock, private_spaces
 from memory.core.projects import Certainty, KnownFolders, Repository, read_name
 from memory.core.records import Draft, Store
 from memory.models import Record, Session
@@ -23,8 +25,13 @@ def find_project(name: str) -> Project | None:
 
 def find_keys(names: Iterable[str]) -> tuple[int, ...]:
     """Of those that are projects. A name that nothing has yet is no fault."""
-    known = ProjectName.objects.filter(key__in=[read_name(name).casefold() for name in names])
-    return tuple(sorted(set(known.values_list("project", flat=True))))
+    keys = any_of(read_name(name).casefold() for name in names)
+    with connection.cursor() as cursor:  # By hand, since every search asks.
+        cursor.execute(
+            f"SELECT DISTINCT project_id FROM memory_projectname WHERE key IN ({keys.sql or 'NULL'})",
+            keys.params,
+        )
+        return tuple(sorted(key for (key,) in cursor.fetchall()))
 
 
 def is_same_project(one: str, other: str) -> bool:
@@ -51,13 +58,14 @@ def place_drafts(keyed: Sequence[tuple[int, Draft]]) -> None:
     project_of, rows = cache(ensure_project), []
     session_of = cache(lambda agent, ident: Session.objects.filter(agent=agent, ident=ident).first())
     for key, draft in keyed:
+        place = partial(Placement, record_id=key, agent=draft.agent, store=draft.store)
         if draft.session and draft.store == Store.TRANSCRIPT:
             if draft.project:
                 _claim_session(session_of(draft.agent, draft.session), project_of(draft.project))
         elif draft.project or (draft.session and draft.project == ""):
-            rows.append(Placement(record_id=key, project=project_of(draft.project)))
+            rows.append(place(project=project_of(draft.project)))
         elif draft.session and (session := session_of(draft.agent, draft.session)):
-            rows.append(Placement(record_id=key, project_id=session.repository_id, session=session))
+            rows.append(place(project_id=session.repository_id, session=session))
     Placement.objects.bulk_create(rows)
 
 
@@ -75,7 +83,7 @@ def _claim_session(session: Session | None, project: Project | None) -> None:
 def inherit(new: Record, old: Record) -> None:
     """For a record that is made from another: a reviewer's wording, a replacement or a shared copy."""
     if placement := Placement.objects.filter(record=old).first():
-        placement.record = new
+        placement.record, placement.agent = new, new.agent
         placement.save()
         new.project = old.project
 
@@ -124,6 +132,12 @@ def load_known(agent: str | None) -> KnownFolders:
     )
 
 
+def find_guess(root: str, actor: Actor) -> str:
+    """The guessed project of the sessions that ran in this repository's folder, which may not be its true name."""
+    sessions = Session.objects.visible_to(actor).filter(root=root, certainty=Certainty.GUESSED)
+    return (root and sessions.values_list("repository__name", flat=True).first()) or ""
+
+
 def guess_again(agent: str) -> None:
     """So that the order in which sessions arrive doesn't matter."""
     guess = cache(load_known(agent).guess)
@@ -140,5 +154,5 @@ def guess_again(agent: str) -> None:
 
 def forget_unused() -> None:
     """After an erasure, since a name may say much. One that a person renamed or merged is kept for imports."""
-    with exclusive("projects"):
+    with memory_lock():
         Project.objects.alias(count=Count("names")).filter(count=1, sessions=None, placement=None).delete()

@@ -10,8 +10,9 @@ from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.core.text import quoted, suggest
-from foundation.db import exclusive, save_changes
+from foundation.db import save_changes
 from memory import lineage, storage
+from memory.access import memory_lock
 from memory.core.projects import Certainty, check_project
 from memory.core.records import Store
 from memory.models import Record, Session
@@ -35,6 +36,13 @@ def list_projects(actor: Actor = ANYONE) -> QuerySet[Project]:
 
 def list_names(actor: Actor) -> list[str]:
     return list(list_projects(actor).values_list("name", flat=True))
+
+
+def count_guessed(actor: Actor) -> int:
+    """The sessions whose project is known only from their folder."""
+    return (
+        Session.objects.visible_to(actor).filter(certainty=Certainty.GUESSED).exclude(repository=None).count()
+    )
 
 
 def describe_projects(projects: Sequence[Project], actor: Actor) -> list[ProjectOut]:
@@ -63,12 +71,12 @@ def get_project(name: str, actor: Actor = ANYONE) -> Project:
 
 def rename_project(*, actor: Actor, name: str, to: str) -> Project:
     actor.require(Role.MEMBER, "rename projects")
-    with exclusive("projects"):
+    with memory_lock():
         project, to = get_project(name, actor), check_project(to, "to")
         if (other := placing.find_project(to)) and other != project:
-            if list_projects(actor).filter(pk=other.pk).exists():
-                raise Conflict(f"{quoted(to)} is another project. Merge them, if they are one.", field="to")
-            _absorb(other, project)  # Nothing of it can be seen, and to refuse would tell of it.
+            raise Conflict(
+                f"The name {quoted(to)} is taken. If you see that project, you can merge them.", field="to"
+            )
         project.names.get_or_create(key=to.casefold())
         save_changes(project, name=to)
     return project
@@ -77,7 +85,7 @@ def rename_project(*, actor: Actor, name: str, to: str) -> Project:
 def merge_projects(*, actor: Actor, name: str, into: str) -> Project:
     """Safe to repeat, since the first name then leads to the second project."""
     actor.require(Role.MEMBER, "merge projects")
-    with exclusive("projects"):
+    with memory_lock():
         gone, kept = get_project(name, actor), get_project(into, actor)
         if gone != kept:
             _absorb(gone, kept)
@@ -112,6 +120,6 @@ def set_record_project(*, actor: Actor, agent: str, ident: str, project: str) ->
         chosen = placing.ensure_project(project and check_project(project))
         records = Record.objects.visible_to(actor).filter(Q(pk=record.pk) | Q(share__original=record))
         for one in records:
-            Placement(record=one, project=chosen).save()
+            Placement(record=one, project=chosen, agent=one.agent, store=one.store).save()
         lineage.renew_bases(records)
     return get_record(agent, ident, actor)

@@ -15,7 +15,11 @@ from memory.reading import get_record_by_key
 def project_list(request: HttpRequest) -> HttpResponse:
     page = paginate(services.list_projects(actor_of(request)), request.GET.get("cursor"), 100)
     rows = list(zip(page.rows, services.describe_projects(page.rows, actor_of(request)), strict=True))
-    return render(request, "projects/list.html", {"page": page, "rows": rows})
+    return render(
+        request,
+        "projects/list.html",
+        {"page": page, "rows": rows, "guessed": services.count_guessed(actor_of(request))},
+    )
 
 
 @form_view

@@ -11,7 +11,7 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.text import clean, quoted
 from memory import services, storage
-from memory.access import private_spaces
+from memory.access import is_within, private_spaces
 from memory.core.records import EDITED, Status, Store
 from memory.core.terms import NOT_TRANSCRIPT
 from memory.models import Comment, CurrentStatus, Event, Record, RecordQuerySet, Session
@@ -91,9 +91,20 @@ def judge(
         records = [_get_pending(agent, ident, actor) for ident in dict.fromkeys(idents)]
         now = timezone.now()
         for record in records:
+            if verdict == Status.APPROVED:
+                _require_no_wider(record)
             storage.add_event(record, verdict, actor.name, reason, at=now)
             _put_in_place(record, actor, supersedes, share, project, now)
     return records
+
+
+def _require_no_wider(record: Record) -> None:
+    """Approval frees a proposal from its bases, which may be all that keeps it private."""
+    if not is_within(record.agent, record.bases.values_list("source__agent", flat=True)):
+        raise Conflict(
+            f"It drew on a private space, and approving would show it to all who can read {record.agent}. "
+            "Reject it, or edit it into words that they may read."
+        )
 
 
 def _put_in_place(

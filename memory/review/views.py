@@ -7,14 +7,14 @@ from django.views.decorators.vary import vary_on_headers
 
 from foundation.accounts.actors import Actor
 from foundation.core.errors import Conflict, Invalid
-from foundation.core.text import counted
+from foundation.core.text import counted, unify_line_ends
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, require_valid
 from foundation.web.requests import actor_of, is_htmx
 from memory.access import private_spaces
 from memory.core.records import DEFAULT_AGENT, Status
 from memory.models import Record
-from memory.reading import find_relatives, get_record_by_key
+from memory.reading import find_relatives, get_record_by_key, list_history
 from memory.review import forms, services
 from memory.services import warn_of_secrets
 from memory.spaces.forms import ShareForm
@@ -39,6 +39,8 @@ def review(request: HttpRequest) -> HttpResponse:
         stays = given["action"] in ("undo", "comment")
         try:
             context["news"] = _act(actor, judged, given)
+            if given["action"] == "edit" and judged.agent in private_spaces():
+                context["wording"] = list_history(judged, actor)[-1][1]
         except (Conflict, Invalid) as error:
             context["refusal"] = str(error)
             context["may_be_secret"] = error.field == "anyway"
@@ -76,6 +78,10 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
             return f"Approved{replaced}."
         case "share":
             require_valid(ShareForm(given, actor=actor))
+            if given["text"] and given["text"] != unify_line_ends(record.text).strip():
+                raise Invalid(
+                    "You have edited it, so nothing was shared. Save it in your words, and share that."
+                )
             services.judge(
                 **subject,
                 idents=[record.ident],

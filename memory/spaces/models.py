@@ -23,6 +23,7 @@ class SpaceEvent(models.Model):
 
     space = models.ForeignKey(Space, models.CASCADE, related_name="events")
     text = models.CharField(max_length=300)
+    by_outsider = models.BooleanField(default=False, help_text="An admin who was no member let someone in.")
     at = models.DateTimeField(default=timezone.now)
 
 

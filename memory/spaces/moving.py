@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from django.db.models import Exists, F, OuterRef, Subquery
+from django.db.models.functions import Substr
 from more_itertools import chunked
 
 from foundation.core.errors import Conflict
@@ -12,24 +13,27 @@ from foundation.core.text import quoted
 from foundation.db import any_of, save_changes
 from memory import index, lineage, storage
 from memory.access import private_spaces
-from memory.core.records import EDITED, Status, Store
-from memory.models import Event, Exposure, Record, RecordQuerySet, Session, Tally
+from memory.core.records import Origin, Status, Store
+from memory.models import Exposure, Record, RecordQuerySet, Session, Tally
+from memory.projects.models import Placement
 from memory.spaces.models import Move
+
+FORK_TITLE = "A fork of a session that was moved"
 
 
 def list_moving(session: Session) -> RecordQuerySet:
-    """Its turns, the claims that quote them, and reviewers' wordings of those."""
-    own = Record.objects.filter(agent=session.agent, session=session.ident)
-    wordings = Event.objects.filter(record__in=own, reason=EDITED).values_list("successor", flat=True)
-    keys = [
-        *own.values_list("pk", flat=True),
-        *(one.pk for one in storage.find_stored(session.agent, wordings).values()),
-    ]
-    return Record.objects.filter(pk__in=any_of(keys)).order_by("id")
+    """Its turns, the claims that quote them, and people's wordings of those."""
+    records = Record.objects.filter(agent=session.agent)
+    keys = dict(records.filter(session=session.ident).values_list("ident", "pk"))
+    written = records.filter(origin=Origin.WRITTEN, data__has_key="supersedes").order_by("id")
+    for key, ident, older in written.values_list("pk", "ident", "data__supersedes"):
+        if str(older) in keys:
+            keys[ident] = key
+    return Record.objects.filter(pk__in=any_of(keys.values())).order_by("id")
 
 
 def move_session(session: Session, target: str, author: str) -> None:
-    """Inside `writing_to` for both spaces. No copy stays behind, and what saw the records follows them."""
+    """Inside `writing_to`. No copy stays behind, and what saw the records follows them."""
     records, source = list_moving(session), session.agent
     taken = _check(session, records, target)
     stores: Counter[str] = Counter()
@@ -55,6 +59,8 @@ def move_session(session: Session, target: str, author: str) -> None:
         Tally.objects.filter(agent=target, store=store).update(count=F("count") + count)
         Tally.objects.filter(agent=source, store=store).update(count=F("count") - count)
     Tally.objects.filter(agent=source, count=0).delete()
+    Placement.objects.filter(record__in=records).update(agent=target)
+    _retitle_forks(session, records)
     save_changes(session, agent=target)
     if source in private_spaces():  # What people typed in those runs and chats was not part of the session.
         Exposure.objects.filter(record__in=records, left_space=None).update(left_space=source)
@@ -64,6 +70,24 @@ def move_session(session: Session, target: str, author: str) -> None:
         storage.add_event(
             copy, Status.SUPERSEDED, author, "Its original was moved here.", copy.share.original.ident
         )
+
+
+def _retitle_forks(session: Session, records: RecordQuerySet) -> None:
+    """A fork is named after turns that it copied, and that are stored under this session."""
+    openings = [
+        " ".join(text.split()) for text in records.values_list(Substr("text", 1, 400), flat=True)[:50]
+    ]
+    for other in (
+        Session.objects.filter(agent=session.agent)
+        .exclude(pk=session.pk)
+        .exclude(title="")
+        .only("title", "agent", "ident")
+    ):
+        title = other.title.removesuffix("…")
+        if other.title == session.title or any(text.startswith(title) for text in openings):
+            own = (" ".join(text.split()) for text in other.records.values_list("text", flat=True)[:50])
+            if not any(text.startswith(title) for text in own):
+                save_changes(other, title=FORK_TITLE)
 
 
 def _check(session: Session, records: RecordQuerySet, target: str) -> set[str]:

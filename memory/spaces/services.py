@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import count
 
 from django.db.models import Sum
+from django.utils import timezone
 
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import RenewedLink, Role, User
@@ -13,12 +14,11 @@ from foundation.accounts.people import get_person
 from foundation.core.errors import Conflict, Forbidden, Invalid, NotFound
 from foundation.core.text import quoted
 from foundation.core.validation import check_name
-from foundation.db import exclusive, save_changes
-from memory import storage
-from memory.access import closed_spaces
+from foundation.db import save_changes
+from memory.access import closed_spaces, memory_lock, require_writable
 from memory.core.records import DEFAULT_AGENT
 from memory.models import Tally
-from memory.spaces.models import Space
+from memory.spaces.models import Space, SpaceEvent
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class SpaceView:
     def readers(self) -> str:
         if not self.is_private:
             return "everyone who is signed in"
-        return "only you" if self.is_own else f"only {', '.join(self.members) or 'an admin who joins'}"
+        return "you alone" if self.is_own else f"only {', '.join(self.members) or 'an admin who joins'}"
 
 
 def list_spaces(actor: Actor = ANYONE) -> list[SpaceView]:
@@ -85,15 +85,30 @@ def list_changes(name: str, actor: Actor) -> list[tuple[datetime, str]]:
     return sorted(events, key=lambda event: event[0])[::-1]
 
 
+def list_recent_visits(actor: Actor) -> list[SpaceEvent]:
+    """Admins who let themselves or others into this person's private spaces, in the past two weeks."""
+    events = SpaceEvent.objects.filter(by_outsider=True, at__gt=timezone.now() - timedelta(days=14))
+    return list(events.filter(space__members=actor.user_id or 0).select_related("space").order_by("-id")[:5])
+
+
+def require_destination(actor: Actor, name: str, field: str) -> str:
+    """For sharing and moving, where a mistyped name would make an open space. The command line may still make one."""
+    taken = _find_taken(require_writable(actor, name, field))
+    if name != (taken or DEFAULT_AGENT) and (taken or not actor.is_command_line):
+        advice = f"Did you mean {quoted(taken)}?" if taken else "Create it first."
+        raise Invalid(f"There is no space {quoted(name)}. {advice}", field=field)
+    return name
+
+
 def create_space(*, actor: Actor, name: str, private: bool = False, members: Iterable[str] = ()) -> SpaceView:
     """The person who creates a private space is its first member."""
     actor.require(Role.MEMBER, "create spaces")
     if private and actor.is_borrowed:
         raise Forbidden("A token that someone else made opens no private space. Make your own.")
-    if private and name.casefold() == DEFAULT_AGENT:
-        actor.require(Role.ADMIN, f"make the default space, {DEFAULT_AGENT}, private", field="name")
-    with storage.writing_to(check_name(name, field="name")), exclusive("spaces"):
-        taken = _find_taken(name)
+    with memory_lock():
+        taken = _find_taken(check_name(name, field="name"))
+        if not taken and name.casefold() == DEFAULT_AGENT and (private or name != DEFAULT_AGENT):
+            actor.require(Role.ADMIN, f"take the default space's name, {DEFAULT_AGENT}", field="name")
         if taken and (private or taken != name or Space.objects.filter(name=name).exists()):
             advice = " An admin can make it private, with `alembic space close`." * private
             raise Conflict(
@@ -112,7 +127,7 @@ def create_own_space(*, actor: Actor) -> SpaceView:
         raise Invalid(
             "The command line is nobody's own. Use `alembic space create NAME --private --member USER`."
         )
-    with exclusive(f"own-space:{actor.user_id}"):
+    with memory_lock():
         if own := next((one for one in list_spaces(actor) if one.is_own), None):
             return own
         names = (f"{actor.name[:50]}-private{f'-{n}' * (n > 1)}" for n in count(1))
@@ -124,7 +139,7 @@ def create_own_space(*, actor: Actor) -> SpaceView:
 def close_space(*, actor: Actor, name: str, members: Iterable[str] = ()) -> SpaceView:
     """Make an open space private, with all that was made from it. None is ever made open again."""
     actor.require(Role.ADMIN, "make a space private")
-    with storage.writing_to(name), exclusive("spaces"):
+    with memory_lock():
         if get_space(name, actor).is_private:
             raise Conflict(f"The space {quoted(name)} is private already.")
         space = Space.objects.get_or_create(name=name, defaults={"creator": actor.name})[0]
@@ -137,7 +152,7 @@ def close_space(*, actor: Actor, name: str, members: Iterable[str] = ()) -> Spac
 def add_member(*, actor: Actor, name: str, user: str) -> SpaceView:
     """Its members add others. An admin can add anyone, which is how they join."""
     actor.require(Role.MEMBER, "add people to a space")
-    with exclusive("spaces"):
+    with memory_lock():
         get_space(name, actor)
         _admit(actor, Space.objects.get_or_create(name=name, defaults={"creator": actor.name})[0], [user])
     return get_space(name, actor)
@@ -145,12 +160,14 @@ def add_member(*, actor: Actor, name: str, user: str) -> SpaceView:
 
 def remove_member(*, actor: Actor, name: str, user: str) -> SpaceView:
     """Anyone may leave. Others are removed by the space's creator or by an admin."""
-    with exclusive("spaces"):
+    with memory_lock():
         before, is_leaving = get_space(name, actor), user.casefold() == actor.name.casefold()
         if not is_leaving:
             actor.require(
                 Role.MEMBER if before.creator == actor.name else Role.ADMIN, "remove people from this space"
             )
+        elif before.is_own and not actor.is_admin:
+            raise Conflict("You are its only member, so nobody could read it. Add someone first.")
         person = get_person(user)
         if space := Space.objects.filter(name=name, members=person).first():
             space.members.remove(person)
@@ -172,10 +189,12 @@ def list_others(space: SpaceView) -> list[str]:
 def _admit(actor: Actor, space: Space, names: Iterable[str]) -> None:
     for person in map(get_person, names):
         if not space.members.contains(person):
+            is_outsider = space.name in closed_spaces(actor) and space.events.count() > 1
             space.members.add(person)
             is_self = person.pk == actor.user_id
             space.events.create(
-                text=f"{actor.name} joined." if is_self else f"{actor.name} added {person.name}."
+                text=f"{actor.name} joined." if is_self else f"{actor.name} added {person.name}.",
+                by_outsider=is_outsider,
             )
 
 

@@ -10,13 +10,13 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.text import quoted
 from memory import storage
-from memory.access import require_writable
-from memory.core.records import DETAIL_KEYS, FOLLOWED, Draft, Origin, Status, Store
+from memory.core.records import DETAIL_KEYS, FOLLOWED, SHARED_PREFIX, Draft, Origin, Status, Store
 from memory.lineage import SOUND
 from memory.models import Record
 from memory.projects import placing
 from memory.reading import get_record
 from memory.spaces.models import Share
+from memory.spaces.services import require_destination
 
 _SHARED_KEYS = (*DETAIL_KEYS, "quote", "speaker", "source")
 
@@ -31,14 +31,14 @@ def draft_copy(record: Record, space: str = "") -> Draft:
     data = {key: record.data[key] for key in _SHARED_KEYS if key in record.data}
     if tags := [tag for tag in record.data.get("associations", ()) if not tag.startswith("session:")]:
         data["associations"] = tags
-    ident, kind = f"shared-{uuid.uuid4().hex[:12]}", (Store(record.store), Origin(record.origin))
+    ident, kind = f"{SHARED_PREFIX}{uuid.uuid4().hex[:12]}", (Store(record.store), Origin(record.origin))
     return Draft(space, ident, *kind, record.at, record.text, record.author, data, record.confidence)
 
 
 def share_record(*, actor: Actor, agent: str, ident: str, to: str, at: datetime | None = None) -> Record:
     """Returns the copy, or the record that says the same there already."""
     actor.require(Role.MEMBER, "share records")
-    with storage.writing_to(agent), storage.writing_to(require_writable(actor, to, "share")):
+    with storage.writing_to(require_destination(actor, to, "share")):
         record = get_record(agent, ident, actor)
         if to == agent:
             raise Invalid(f"The record is in {quoted(to)} already. Name another space.", field="share")

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from conversations.models import Conversation, Message, Turn
 from conversations.services import list_that_saw
 from employees.core.prompt import strike_lines
-from foundation.accounts.actors import COMMAND_LINE
+from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.core.errors import Conflict
 from foundation.db import save_changes
 from foundation.gateway.ledger import erase_replies, erase_thinking
@@ -23,8 +23,8 @@ from memory.erasure.recognising import Eraser
 from memory.models import Record
 
 
-def require_no_chat_using(records: QuerySet[Record]) -> None:
-    if busy := list_that_saw(records, COMMAND_LINE).filter(turns__job__state=JobState.RUNNING).first():
+def require_no_chat_using(records: QuerySet[Record], actor: Actor) -> None:
+    if busy := list_that_saw(records, actor).filter(turns__job__state=JobState.RUNNING).first():
         raise Conflict(
             f"Conversation {busy.ident} is in a turn with this text. "
             "Nothing was erased. Stop it, or wait for it to end."

@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 
 from employees.core.prompt import strike_request
 from employees.models import Run
+from foundation.accounts.actors import Actor
 from foundation.core.errors import Conflict
 from foundation.gateway.ledger import erase_replies, erase_thinking
 from foundation.gateway.messages import text_of
@@ -19,8 +20,11 @@ from memory.exposures import list_exposures
 from memory.models import Record
 
 
-def require_no_run_using(records: QuerySet[Record]) -> None:
-    running = Run.objects.filter(job__state=JobState.RUNNING, records__in=records.values("pk"))
+def require_no_run_using(records: QuerySet[Record], actor: Actor) -> None:
+    """The job waits for one that this person can't see."""
+    running = Run.objects.visible_to(actor).filter(
+        job__state=JobState.RUNNING, records__in=records.values("pk")
+    )
     if key := running.values_list("pk", flat=True).first():
         raise Conflict(
             f"Run {key} is using this text right now. Nothing was erased. Stop it, or wait for it to end."

@@ -11,10 +11,13 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from more_itertools import chunked
 
+from conversations.models import Conversation
+from employees.models import Run
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.text import clean
+from foundation.db import any_of
 from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.running import Lease, carry_out
 from foundation.jobs.services import create_job, get_job, recover_jobs, wake_job
@@ -86,8 +89,8 @@ def _hide(
     if unfinished and not records.filter(erasure=None).exists():
         _queue_again(Job.objects.filter(pk=unfinished), inline)
         return get_job(unfinished, actor)
-    require_no_run_using(records)
-    require_no_chat_using(records)
+    require_no_run_using(records, actor)
+    require_no_chat_using(records, actor)
     params = Purge(author=actor.name, reason=reason)
     job = create_job(actor=actor, kind=KIND, title=f"Erase {agent}'s {subject}", params=params, inline=inline)
     confine(job, [agent])
@@ -153,11 +156,13 @@ def _scrub(eraser: Eraser, lease: Lease) -> ErasureReport:
         runs |= scrub_runs(eraser)
         chats |= scrub_conversations(eraser)
     lease.renew(note="Looking for other records with the same words.")
+    actor = lease.job.actor
+    gone = set(eraser.records.visible_to(actor).values_list("pk", flat=True))
     return {
-        "records": len(eraser.gone),
-        "derived": len(eraser.gone - eraser.named),
-        "runs": len(runs),
-        "chats": len(chats),
+        "records": len(gone),
+        "derived": len(gone - eraser.named),
+        "runs": Run.objects.visible_to(actor).filter(pk__in=any_of(runs)).count(),
+        "chats": Conversation.objects.visible_to(actor).filter(pk__in=any_of(chats)).count(),
         **find_copies(eraser),
     }
 

@@ -1,19 +1,20 @@
 from collections.abc import Iterable
-from contextlib import ExitStack
 
 from distillation.models import Batch
-from foundation.accounts.actors import Actor
+from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Invalid
 from foundation.core.text import clean, quoted
 from foundation.db import exclusive
+from foundation.jobs.models import Job
 from memory import storage
-from memory.access import closed_spaces, private_spaces, require_writable
+from memory.access import closed_spaces, confine, private_spaces
 from memory.models import Session
 from memory.reading import has_brought
 from memory.spaces import moving
+from memory.spaces.services import require_destination
 from sessions.models import ReadFile
-from sessions.services import get_session
+from sessions.services import KIND, get_session
 
 
 def require_right(actor: Actor, session: Session) -> None:
@@ -26,17 +27,28 @@ def require_right(actor: Actor, session: Session) -> None:
 def move_sessions(*, actor: Actor, agent: str, idents: Iterable[str], to: str) -> list[Session]:
     """All of them or none. Those that have been moved there already are left, so asking twice does no harm."""
     actor.require(Role.MEMBER, "move sessions")
-    if require_writable(actor, to, "to") == (agent := clean(agent)):
+    if require_destination(actor, to, "to") == (agent := clean(agent)):
         raise Invalid(f"That is the space that it is in. Name another than {quoted(to)}.", field="to")
     idents = [*dict.fromkeys(map(clean, idents))]
-    with ExitStack() as locks:
-        locks.enter_context(exclusive("distillation"))
-        for space in sorted([agent, to]):
-            locks.enter_context(storage.writing_to(space))
+    with exclusive("distillation"), storage.writing_to(to):
         done = {} if agent in closed_spaces(actor) else moving.find_moved(agent, idents).sessions
         for session in (get_session(agent, ident, actor) for ident in idents if done.get(ident) != to):
             require_right(actor, session)
             moving.move_session(session, to, actor.name)
-            Batch.objects.filter(agent__in=[agent, ""], session=session.ident).update(agent=to)
+            batches = Batch.objects.filter(agent__in=[agent, ""], session=session.ident)
+            for job in {*_list_imports(agent, session.ident), *(one.job for one in batches if one.job)}:
+                confine(job, [to])
+            batches.update(agent=to)
         ReadFile.objects.filter(agent=agent).delete()  # They would count its turns as still there.
     return [get_session(to, ident, actor) for ident in idents]
+
+
+def _list_imports(space: str, ident: str) -> list[Job]:
+    """Their reports name its file."""
+    jobs = Job.objects.visible_to(COMMAND_LINE).filter(kind=KIND, params__options__agent=space)
+    listings = jobs.values_list("pk", "result__listing").iterator(20)
+    return list(
+        jobs.filter(
+            pk__in=[key for key, listed in listings if any(one["id"] == ident for one in listed or ())]
+        )
+    )

@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NotRequired
 
 from django.http import HttpRequest
 from ninja import Router
@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from foundation.core.validation import Filled, Strict, Text, Time
 from foundation.web.requests import actor_of
+from memory.access import private_spaces
 from memory.core.parsing import Ident
 from memory.core.records import MAX_CHARACTERS
 from sessions.capture import services
@@ -58,7 +59,8 @@ class TurnsIn(Strict):
 
 class MissingOut(TypedDict):
     missing: list[str]
-    unsure: dict[str, int]
+    unsure: NotRequired[dict[str, int]]
+    private: NotRequired[bool]
 
 
 class ReceivedOut(TypedDict):
@@ -67,11 +69,15 @@ class ReceivedOut(TypedDict):
 
 
 @router.post("/capture/missing", response=MissingOut)
-def find_missing(request: HttpRequest, body: QuestionIn) -> MissingOut:
-    """Which of these turns, by their source keys, the server lacks, and which sessions' projects it is unsure of."""
+def find_missing(request: HttpRequest, body: QuestionIn, details: bool = False) -> MissingOut:
+    """Which of these turns, by their source keys, the server lacks. `details` adds what else it could use."""
     keys = [(session.id, key) for session in body.sessions for key in session.keys]
+    missing = services.find_missing(actor=actor_of(request), agent=body.agent, keys=keys)
+    if not details:
+        return {"missing": missing}
     return {
-        "missing": services.find_missing(actor=actor_of(request), agent=body.agent, keys=keys),
+        "missing": missing,
+        "private": body.agent in private_spaces(),
         "unsure": services.find_unsure(
             actor=actor_of(request), agent=body.agent, idents=(one.id for one in body.sessions)
         ),

@@ -42,6 +42,7 @@ class ListedSession(TypedDict):
 class SessionReport(TypedDict):
     written: bool
     agent: str
+    private: bool | None
     sessions: int
     turns: int
     new: int
@@ -173,7 +174,9 @@ def add_stored_facts(files: list[FileCount], find_titles: Callable[[Iterable[str
             )
 
 
-def summarise(files: list[FileCount], *, agent: str, written: bool, left_out: list[str]) -> SessionReport:
+def summarise(
+    files: list[FileCount], *, agent: str, written: bool, private: bool | None, left_out: list[str]
+) -> SessionReport:
     """`left_out` has the project of each session that a filter kept out."""
     listing: dict[str, ListedSession] = {}
     for file in files:
@@ -197,6 +200,7 @@ def summarise(files: list[FileCount], *, agent: str, written: bool, left_out: li
     return {
         "written": written,
         "agent": agent,
+        "private": private,
         "sessions": len({one.id for file in files for one in file.sessions}),
         "turns": sum(row["turns"] for row in rows),
         "new": sum(row["new"] for row in rows),

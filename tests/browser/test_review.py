@@ -98,3 +98,27 @@ def test_a_double_click_approves_one_record(open_dashboard, installation):
 
     expect(page.get_by_text("2 of 4")).to_be_visible()
     assert installation.execute("SELECT status FROM memory_event") == [("approved",)]
+
+
+def test_a_private_claim_is_shared_by_keyboard(open_dashboard, installation, provider, tmp_path):
+    said = "Releases are on Tuesdays."
+    page = open_dashboard("--no-worker")
+    home = page.url
+    page.goto(f"{home}spaces/")
+    page.get_by_role("button", name="Make my private space").click()
+    expect(page.get_by_text("Your space is ada-private")).to_be_visible()
+    provider.will(json.dumps({"records": [{"kind": "semantic", "text": said, "quote": said}]}))
+    history = write_files(tmp_path / "h", {"a.jsonl": claude_lines(said)})
+    installation(
+        "import", history, "--space", "ada-private", "--distill", "--online", "--model", MODEL, "--write"
+    )
+    page.goto(f"{home}review/")
+
+    page.get_by_label("True in").select_option("")
+    page.get_by_role("heading", name="Review").click()
+    page.keyboard.press("h")
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_text("Approved, and shared to team.")).to_be_visible()
+    [copy] = installation("memory", "semantic", "list", "--agent", "team")
+    assert (copy["quote"], copy.get("project")) == (said, None)

@@ -210,7 +210,7 @@ def test_hiring_with_only_the_required_fields_gives_a_dry_run_and_team_is_offere
     ("typed", "field"),
     [
         ({"id": "a b"}, "id"),
-        ({"other_agents": "ok a/b"}, "other_agents"),
+        ({"agents": ["ok", "a/b"]}, "agents"),
         ({"memory_tokens": "5"}, "memory_tokens"),
         ({"primary": "a b"}, "primary"),
         ({"schedule-0-cron": "soon", "schedule-0-goal": "Go"}, "cron"),

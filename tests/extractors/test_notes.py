@@ -125,6 +125,7 @@ def test_a_member_saves_ticked_decisions_once(cli, member):
     text = "\nAna: We decided to use the key sk-ant-a1B2c3D4e5F6g7H8i9J0 for now.\nDecision: drop the fax.\n"
     first = cli("notes", "-", stdin=text.encode())["decisions"][0]["id"]
     assert f'value="{first}"' in member.post("/notes/", {"text": text}).text
+    cli("space", "create", "ops")
     form = {"text": text.replace("\n", "\r\n"), "agent": "ops", "decisions": [first], "save": ""}
 
     assert "Saved 1 new decision" in member.post("/notes/", form).text

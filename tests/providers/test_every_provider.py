@@ -224,7 +224,7 @@ def test_a_missing_extra_says_what_to_install(cli, monkeypatch, name, module):
 
     assert (
         cli(*RUN)["max_cost_usd"] is None,
-        f"alembic-hermes[{name}]" in cli.refusal(*RUN, "--online"),
+        f"install '.[{name}]'" in cli.refusal(*RUN, "--online"),
     ) == (False, True)
 
 

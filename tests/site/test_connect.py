@@ -83,10 +83,13 @@ def test_the_whole_circle_over_every_transport(installation, laptop, provider, t
     transports = [
         lambda: streamable_http_client(f"{server.url}/mcp", http_client=httpx2.AsyncClient(headers=headers)),
         lambda: mcp.StdioServerParameters(
-            command=COMMAND, args=["mcp", "--employee", "ana"], env=installation.env
+            command=COMMAND, args=["mcp", "--employee", "ana"], env=installation.env, cwd=tmp_path
         ),
         lambda: mcp.StdioServerParameters(
-            command=COMMAND, args=["mcp", "--employee", "ana", "--server", server.url], env=remote
+            command=COMMAND,
+            args=["mcp", "--employee", "ana", "--server", server.url],
+            env=remote,
+            cwd=tmp_path,
         ),
     ]
     for number, (transport, mode) in enumerate(
@@ -236,7 +239,10 @@ def test_the_connect_page_keeps_both_tokens_and_its_lines_work_for_anyone(member
         re.search(rf"export {name}=(alb_\S+)", page)[1] for name in ("ALEMBIC_AGENT_TOKEN", "ALEMBIC_TOKEN")
     )
     assert (agent in first.text, agent != capture) == (True, True)
-    assert "alembic import ~/.claude/projects --server http://testserver --write --watch</pre>" in page
+    assert (
+        "alembic import ~/.claude/projects --server http://testserver --space team --write --watch</pre>"
+        in page
+    )
     assert "--to AGENTS.md --server http://testserver" in page
 
 

@@ -181,7 +181,7 @@ def test_what_was_erased_stays_out_under_every_agent_and_by_every_way_in(
         {"agent": "laptop", "sessions": [{"id": "s1", "source": "claude", "turns": [turn]}]},
     )
 
-    assert "An admin erased" in cli.refusal("memory", "import", tmp_path / "logs", "--write")
+    assert "was erased" in cli.refusal("memory", "import", tmp_path / "logs", "--write")
     assert (report["new"], asked.json()["missing"]) == (new, [])
     assert (tables_holding("quokka"), "quokka" in str(report) + str(provider.requests)) == ([], False)
 

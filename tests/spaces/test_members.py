@@ -75,6 +75,7 @@ def test_an_admin_sees_that_it_exists_and_is_seen_joining(secret, ali, admin, ap
     api_as("admin").send("POST", "/users/ali/link")
 
     changes = [one["text"] for one in ali.read("/spaces/vault/changes")["items"]]
+    assert "ada joined." in ali.page.get("/").text
     assert changes[:3] == ["ada made a sign-in link for ali.", "ada left.", "ada joined."]
 
 
@@ -103,6 +104,39 @@ def test_nobody_writes_where_they_cannot_read_or_beside_it_by_a_slip(secret, cli
     )
     assert api.send("POST", "/capture/missing", {"agent": "vault", "sessions": []}).status_code == 403
     assert "Did you mean 'vault'" in cli.refusal("import", history("Hello"), "--agent", "Vault", "--write")
+
+
+def test_a_mistyped_space_is_refused_before_it_opens_anything(cli, secret, ali, history):
+    def send(space):
+        return ali.send("POST", "/capture/missing", {"agent": space, "sessions": []}).status_code
+
+    assert [send(space) for space in ("vaul", "ali-private", "shop")] == [422, 422, 200]
+    assert ali.send("POST", "/shares", {"agent": "vault", "id": "fact", "to": "teem"}).status_code == 422
+    assert "Everyone who is signed in can read that space" in cli.run("import", history("Hello")).out
+    assert ali.send("DELETE", "/spaces/vault/members/ali").status_code == 409
+
+
+def test_a_job_of_a_borrowed_token_reads_nothing_private(secret, api_as, provider, work):
+    client = api_as("admin")
+    client.defaults["HTTP_AUTHORIZATION"] = (
+        "Bearer " + client.send("POST", "/tokens", {"name": "ali"}).json()["token"]
+    )
+    provider.will(SEARCH)
+
+    say(client, work)
+
+    assert (len(provider.requests), MARKER in str(provider.requests)) == (2, False)
+
+
+def test_a_proposal_goes_where_no_reader_lacks_a_space_that_it_may_have_read(secret, cli, ali, api):
+    Api("bo", "member")
+    cli("space", "add", "vault", "bo")
+    cli("space", "create", "design", "--private", "--member", "ali", "--member", "mel")
+    hire(stores=["semantic"], agents=["vault", "design"])
+
+    ali.send("POST", "/employees/ana/tools/memory_propose", {"input": {"store": "semantic", "text": MARKER}})
+
+    assert [one["agent"] for one in cli("review", "list")] == ["ali-private"]
 
 
 def test_losing_membership_closes_a_chat_and_stops_its_waiting_turn(secret, cli, ali, provider, work):

@@ -5,6 +5,7 @@ from memory.models import Record, Session
 from tests.spaces.conftest import MARKER, SAID, facts
 from tests.support.factories import claude_lines, hire, remember, upload
 from tests.support.pages import button
+from tests.support.provider import Reply
 
 TURNS = (f"{SAID} The client is {MARKER}.", "Noted.")
 
@@ -123,3 +124,46 @@ def test_the_database_changes_a_records_space_only_by_its_latest_move(cli, mista
     ):
         with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
             Record.objects.filter(ident=ident).update(**change)
+
+
+def test_no_title_wording_or_report_stays_behind(cli, ali, api_as, distil, work):
+    api = api_as("admin")
+    fork = [line | {"sessionId": "s2"} for line in claude_lines(*TURNS)] + claude_lines(
+        "Go on", session="s2", first=2
+    )
+    for name, lines in ((MARKER, claude_lines(*TURNS)), ("fork", fork)):
+        api.post("/api/v1/imports/sessions", {"files": upload(f"{name}.jsonl", lines), "write": True})
+        work()
+    wording = cli("review", "edit", distil("team")[0]["id"], "--agent", "team", "--text", MARKER)["id"]
+    cli("memory", "supersede", wording, "--agent", "team", "--record", {"fact": f"{MARKER}!"})
+
+    cli("session", "move", "s1", "--agent", "team", "--to", "vault")
+
+    assert [path for path in ("/memory", "/sessions", "/jobs") if MARKER in str(api.read(path))] == []
+
+
+def test_approval_does_not_open_a_proposal_that_drew_on_a_moved_session(
+    cli, mistake, provider, tmp_path, installation
+):
+    hire(stores=["transcript", "semantic"], agents=["team"])
+    provider.will(Reply("", tools=[("memory_propose", {"store": "semantic", "text": MARKER})]))
+    cli("chat", "ana", "--message", "Hi", "--online")
+    cli("session", "move", "s1", "--agent", "team", "--to", "vault")
+
+    assert "drew on a private space" in cli.refusal(
+        "review", "approve", cli("review", "list", "--agent", "team")[0]["id"], "--agent", "team"
+    )
+    cli("memory", "export", tmp_path / "logs")
+    alone = installation.run("memory", "import", tmp_path / "logs" / "semantic.jsonl", "--write")
+    assert "rests on private records" in alone.stderr
+    assert installation("memory", "import", tmp_path / "logs", "--write")["new"] == 4
+
+
+def test_erasing_the_open_copy_leaves_the_private_one_in_use(cli, mistake, history):
+    cli("import", history(*TURNS), "--agent", "vault", "--write")
+    cli("session", "erase", "s1", "--agent", "team", "--reason", "It belongs in the vault")
+
+    assert [
+        cli("import", history(*TURNS, "More"), "--agent", space, "--write")["new"]
+        for space in ("vault", "team")
+    ] == [1, 0]

@@ -171,8 +171,6 @@ def test_the_laptop_sends_its_projects_and_mcp_takes_one_from_its_folder(install
     send = ("import", write_files(tmp_path / "h", sessions_in(shop, "/srv/blog")), "--write", *server)
     installation(*send)
     repository(shop, f"https://{SHOP}")
-    installation(*send)
-    assert projects(installation) == {SHOP: 1, "blog": 1}
     api.post(
         "/employees",
         json={
@@ -182,7 +180,7 @@ def test_the_laptop_sends_its_projects_and_mcp_takes_one_from_its_folder(install
         },
     )
 
-    for flags in (server, ()):
+    for flags in (server, (), server):  # By its guessed project, and the last time by its true one.
         process = subprocess.Popen(
             [installation.command, "mcp", "--employee", "ana", *flags],
             env=installation.env,
@@ -206,6 +204,9 @@ def test_the_laptop_sends_its_projects_and_mcp_takes_one_from_its_folder(install
                 )
                 answer = process.stdout.readline()
         assert ("Hello 0" in answer, "Hello 1" in answer) == (True, False)
+        if not flags:
+            installation(*send)
+    assert projects(installation) == {SHOP: 1, "blog": 1}
 
 
 @pytest.fixture
@@ -257,7 +258,7 @@ def test_a_binding_narrows_and_outlives_a_rename_and_a_merge(two, cli, history):
     assert (seen(cli), seen(cli, "--project", "blog")) == (["all", "shop"], ["all"])
 
     cli("project", "rename", "shop", "--to", f"https://{SHOP}.git")
-    assert "Merge them" in cli.refusal("project", "rename", "blog", "--to", "Shop")
+    assert "is taken" in cli.refusal("project", "rename", "blog", "--to", "Shop")
     for _ in range(2):
         cli("project", "merge", "blog", "--into", SHOP)
     cli("import", history("Later", session="later", cwd="/srv/blog"), "--write")

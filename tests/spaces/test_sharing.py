@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from django.apps import apps
 
@@ -136,3 +138,47 @@ def test_a_log_cannot_open_private_lines_or_invent_a_shared_quote(cli, copy, tmp
     ]
 
     assert ["open here" in reasons[0], "can't be checked" in reasons[1]] == [True, True]
+
+
+def test_the_reason_for_a_private_erasure_stays_private(cli, copy, api):
+    cli("session", "erase", "s1", "--agent", "vault", "--reason", MARKER)
+
+    assert (
+        api.read("/memory/record", agent="team", id=copy)["erased"]["reason"]
+        == "It was a copy of text that was erased."
+    )
+
+
+def test_an_edit_in_the_box_is_not_passed_over_by_sharing(claim, ali, api):
+    refused = button(ali.page.get("/review/"), "Approve and share").press(text="Other words.")
+
+    assert ("You have edited it" in refused.text, facts(api)) == (True, [])
+    assert "Share your wording" in button(refused, "Save in my words").press().text
+
+
+def test_a_prompt_holds_a_claim_or_its_copy_and_not_both(cli, copy):
+    hire(stores=["semantic"], agents=["team", "vault"])
+
+    assert [
+        len(cli("employee", "run", "ana", "--goal", goal)["memory"]) for goal in ("Releases?", "Other")
+    ] == [1, 1]
+
+
+@pytest.mark.postgresql
+def test_work_across_two_spaces_at_once_does_not_deadlock(installation):
+    server = installation.serve("--no-worker")
+    api = server.api()
+    own = api.post("/me/space").json()["name"]
+    with ThreadPoolExecutor(2) as pool:
+        for number in map(str, range(10)):
+            for space in (own, "team"):
+                api.post(
+                    "/memory/semantic",
+                    json={"agent": space, "record": {"id": number, "fact": f"{space} {number}"}},
+                )
+            api.post("/shares", json={"agent": own, "id": number, "to": "team"})
+            bodies = [{"agent": space, "id": number, "reason": "No"} for space in (own, "team")]
+            assert [
+                one.status_code
+                for one in pool.map(lambda body: api.post("/memory/retract", json=body), bodies)
+            ] == [200, 200]

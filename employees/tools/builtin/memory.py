@@ -47,6 +47,8 @@ def memory_search(context: ToolContext, given: MemoryQuery) -> str:
     return (
         "\n".join(_show(context, record, query_terms(given.query)) for record in found)
         or "No record matches."
+        + f" Only the project {quoted(binding.asked_in)} was searched; * searches all."
+        * bool(binding.asked_in)
     )
 
 

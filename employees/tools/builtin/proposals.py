@@ -7,10 +7,9 @@ from employees.tools.base import Tool, ToolContext
 from foundation.accounts.models import Role
 from foundation.core.errors import Forbidden
 from foundation.core.validation import Filled, Strict, Text
-from memory.access import find_narrowest, require_writable
 from memory.core.records import parse_store
 from memory.proposals import propose
-from memory.traces import choose_project, choose_space
+from memory.traces import choose_project, choose_proposal_space
 
 
 class Proposal(Strict):
@@ -25,10 +24,7 @@ def memory_propose(context: ToolContext, given: Proposal) -> str:
         raise Forbidden(
             f"The {store} store is not bound to you. Yours are: {', '.join(binding.stores) or 'none'}."
         )
-    # A coding agent's earlier searches are not known here, so any private space in reach may have been read.
-    usual = slug if slug in binding.spaces else binding.spaces[0]
-    agent = find_narrowest(binding.spaces) or choose_space(usual, context.background)
-    require_writable(context.actor, agent)
+    agent = choose_proposal_space(binding, slug, context.background)
     author = f"{slug} ({context.actor.name})"[:64]
     with transaction.atomic():
         record, is_new = propose(
