@@ -20,7 +20,7 @@ from sessions.core.reading import Source, open_unpacked, read_head
 from sessions.core.report import FileCount
 
 # Raise this when a reader learns to find more, so that files which are already imported are read again.
-READERS_VERSION = 2
+READERS_VERSION = 3
 SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".gz", ".zip")
 MAX_ZIP_DEPTH = 2
 _SNIFFED_ENTRIES = 1000

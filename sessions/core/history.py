@@ -4,18 +4,27 @@ No format is a published contract, so a reader takes nothing on trust: any value
 """
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from foundation.core.errors import AlembicError
 from foundation.core.text import clean
 from foundation.core.times import parse_time
+from foundation.files.jsonl import parse_json
+from memory.core.actions import Deed
+from sessions.core.calls import read_call
+from sessions.core.programs import find_program
 
 Entry = dict[str, Any]
 """One JSON object of a file: a line, or an item of an array."""
 
 MAX_ID_LENGTH = 100
+_ERROR_READ = 10_000
+# Ends the key of a turn that an earlier release stored with a program's text around it, under the key before this.
+CORRECTED = "#typed"
 
 
 @dataclass(slots=True)
@@ -27,6 +36,9 @@ class ReadTurn:
     at: datetime | None
     open_since: datetime | None = None
     """For a last message that may still be growing, when it was last written to."""
+    actions: list[Deed] = field(default_factory=list)
+    after: str | None = None
+    """The key of the turn before it, where that isn't the one before it in the list. Blank for a first turn."""
 
 
 @dataclass(slots=True)
@@ -48,10 +60,48 @@ class History:
     """Turns that a fork copied, and that are left to its parent."""
     remote: str = ""
     """Its repository's git remote, where the format records one. `project` is its folder."""
+    branch: str = ""
+    disowned: dict[str, str] = field(default_factory=dict)
+    """By key, what looks like a turn and is none, and why. If it was once stored, it is retracted."""
+    _early: list[Deed] = field(default_factory=list)
+    _calls: dict[str, Deed] = field(default_factory=dict)
 
     def add(self, key: str, role: str, text: str, at: datetime | None) -> None:
         if text and role in ("user", "assistant"):
-            self.turns.append(ReadTurn(key, role, text, at))
+            self.turns.append(ReadTurn(key, role, text, at, actions=self._early))
+            self._early = []
+
+    def add_typed(self, key: str, pieces: Sequence[str], at: datetime | None) -> None:
+        """A message in the person's role, of which only the pieces that no program wrote are theirs."""
+        reasons = [find_program(piece) for piece in pieces]
+        if text := join_pieces(piece for piece, reason in zip(pieces, reasons, strict=True) if not reason):
+            self.add(key, "user", text, at)
+        elif any(reasons):
+            self.disowned[key] = next(filter(None, reasons))
+
+    def add_answers(self, key: str, answers: Iterable[tuple[str, str]], at: datetime | None) -> None:
+        """The assistant's questions and the person's answers, each as a turn of the one who said it."""
+        for number, (question, answer) in enumerate(answers):
+            if answer := join_pieces([answer]):
+                self.add(f"{key}:question:{number}", "assistant", join_pieces([question]), at)
+                self.add(f"{key}:answer:{number}", "user", answer, at)
+
+    def act(self, call_id: str, tool: str, arguments: object) -> None:
+        """A tool call. One whose id is known is a copy, and one before any turn goes to the first."""
+        if tool and not (call_id and call_id in self._calls):
+            deed = self._calls[call_id] = read_call(tool, arguments)
+            (self.turns[-1].actions if self.turns else self._early).append(deed)
+
+    def find_call(self, call_id: str) -> Deed | None:
+        return self._calls.get(call_id)
+
+    def fail(self, call_id: str, error: str) -> None:
+        if deed := self._calls.get(call_id):
+            deed.failed, deed.error = True, error.strip()[:_ERROR_READ]
+
+    def disown_all(self, reason: str) -> None:
+        self.disowned |= dict.fromkeys((turn.key for turn in self.turns), reason)
+        self.turns = []
 
 
 @dataclass(frozen=True)
@@ -70,6 +120,13 @@ def as_object(value: object) -> Entry:
 
 def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
+
+
+def parse_object(value: object) -> Entry:
+    """An object, also where a format keeps it as JSON inside a string."""
+    with suppress(AlembicError):
+        return as_object(parse_json(value) if isinstance(value, str) and value.lstrip()[:1] == "{" else value)
+    return {}
 
 
 def as_text(value: object) -> str:

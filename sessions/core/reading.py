@@ -42,7 +42,7 @@ def read_sources(sources: Sequence[Source], progress: Progress) -> Iterator[tupl
         count, has_messages, has_turns = source.count, False, False
         for history in source.format.read(_entries(source, report)):
             has_messages |= history.messages > 0
-            has_turns |= bool(history.turns or history.inherited)
+            has_turns |= bool(history.turns or history.inherited or history.disowned)
             count.skipped += max(history.messages - len(history.turns), 0)
             if history.unread and history.turns:
                 count.warn(

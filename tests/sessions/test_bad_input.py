@@ -72,7 +72,7 @@ def test_a_bad_conversation_costs_only_itself_and_a_cut_array_keeps_its_start():
 
 
 def test_messages_that_give_no_turn_get_a_warning():
-    lines = [line | {"message": {"role": "user", "parts": ["A new shape"]}} for line in claude_lines("A")]
+    lines = [line | {"message": {"role": "user", "pieces": ["A new shape"]}} for line in claude_lines("A")]
 
     assert "format has changed" in load("a.jsonl", as_bytes(lines))["problems"][0]["reason"]
 

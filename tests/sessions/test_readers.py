@@ -48,7 +48,11 @@ def test_the_real_samples_match_the_second_opinion(cli):
     for number, (name, expected) in enumerate(counts.items()):
         report = cli("import", folder / name, "--agent", f"a{number}", "--write")
 
-        roles = Counter(record.data["role"] for record in Record.objects.filter(agent=f"a{number}"))
+        # Nor did it look into tool calls, for answers, refusals and plans.
+        said = Record.objects.filter(agent=f"a{number}").exclude(
+            source_key__regex=r":(question|answer|reason|plan)\b"
+        )
+        roles = Counter(record.data["role"] for record in said)
         assert {
             "sessions": report["sessions"],
             "user": roles["user"],

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 
 from foundation.core.errors import AlembicError
 from foundation.files.jsonl import parse_json
@@ -16,6 +17,7 @@ from sessions.core.history import (
     as_time,
     fingerprint,
     join_pieces,
+    parse_object,
     visible_branch,
 )
 
@@ -49,17 +51,37 @@ def read(entries: Iterable[Entry]) -> Iterator[History]:
             started_at=as_time(conversation.get("create_time")),
             messages=sum(map(bool, messages.values())),
         )
+        call = ""
         for node in branch:
             message = messages[node]
             role, metadata = as_object(message.get("author")).get("role"), as_object(message.get("metadata"))
-            is_shown = message.get("recipient") in ("all", None) and not metadata.get(
-                "is_visually_hidden_from_conversation"
-            )
-            if role in ("user", "assistant") and is_shown:
-                key = f"chatgpt:{history.id}:{as_id(message.get('id')) or as_id(node)}"
-                history.add(key, role, _prose(as_object(message.get("content")), role), times[node])
+            content, recipient = as_object(message.get("content")), message.get("recipient")
+            key = f"chatgpt:{history.id}:{as_id(message.get('id')) or as_id(node)}"
+            if role == "tool":
+                _take_result(history, call, content, metadata, times[node])
+            elif recipient not in ("all", None):
+                if role == "assistant":
+                    given = as_text(content.get("text")) or join_pieces(
+                        map(as_text, as_list(content.get("parts")))
+                    )
+                    history.act(call := key, as_text(recipient), given)
+            elif role in ("user", "assistant") and not metadata.get("is_visually_hidden_from_conversation"):
+                history.add(key, role, _prose(content, role), times[node])
                 history.model = as_text(metadata.get("model_slug")) or history.model
         yield history
+
+
+def _take_result(history: History, call: str, content: Entry, metadata: Entry, at: datetime | None) -> None:
+    """A deep research report is the reply that the person saw, and only the state of its widget holds it."""
+    run = as_object(metadata.get("aggregate_result"))
+    if content.get("content_type") == "system_error" or as_text(run.get("status")).startswith("failed"):
+        history.fail(call, as_text(content.get("text")))
+    state = parse_object(as_object(metadata.get("chatgpt_sdk")).get("widget_state"))
+    if (report := as_object(state.get("report_message"))) and state.get("status") in ("completed", None):
+        text = _prose(as_object(report.get("content")), "assistant")
+        key = f"chatgpt:{history.id}:{as_id(report.get('id')) or fingerprint(text)}"
+        if not any(turn.key == key or turn.text == text for turn in history.turns):
+            history.add(key, "assistant", text, as_time(report.get("create_time")) or at)
 
 
 def _prose(content: Entry, role: str) -> str:
@@ -79,8 +101,11 @@ def _without_citations(text: str) -> str:
 
 
 def _span_words(span: re.Match[str]) -> str:
-    """An entity's name is a word of the sentence. Any other span is a citation or a widget."""
-    if not span[1].endswith("entity"):
+    """An entity's name and a link's label are words of the sentence. Any other span is a citation or a widget."""
+    if span[1] in ("url", "link", "video", "link_title"):
+        label, _, target = span[2].partition("\ue202")
+        return f"[{label}]({target})" if re.fullmatch(r"https?://[^\s\ue202]+", target) else label
+    if not span[1].endswith(("entity", "product")):
         return ""
     try:
         return as_text(as_list(parse_json(span[2]))[1])

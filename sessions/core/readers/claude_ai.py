@@ -48,7 +48,27 @@ def read(entries: Iterable[Entry]) -> Iterator[History]:
                 text = join_pieces(text_pieces(message.get("content"), "text"))
                 text = text or join_pieces(as_text(message.get("text")).split(_PLACEHOLDER))
                 history.add(f"claude-ai:{history.id}:{key}", role, text, times[key])
+                _take_calls(history, key, map(as_object, as_list(message.get("content"))))
         yield history
+
+
+def _take_calls(history: History, message: str, blocks: Iterable[Entry]) -> None:
+    """Older exports give a call no id, and its result comes next."""
+    call = ""
+    for number, block in enumerate(blocks):
+        if block.get("type") == "tool_use":
+            call = as_id(block.get("id")) or f"{message}:{number}"
+            given = as_object(block.get("input"))
+            history.act(
+                call,
+                as_text(block.get("name")),
+                given.get("title") or given.get("id") if block.get("name") == "artifacts" else given,
+            )
+        elif block.get("type") == "tool_result" and block.get("is_error"):
+            history.fail(
+                as_id(block.get("tool_use_id")) or call,
+                join_pieces(text_pieces(block.get("content"), "text")),
+            )
 
 
 FORMAT = HistoryFormat("claude-ai", "Claude.ai", recognises, read, rank=40)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from sessions.core import programs
+from sessions.core.calls import REFUSED
 from sessions.core.history import (
     Entry,
     History,
@@ -32,20 +34,29 @@ _BOOKKEEPING = (
 )
 _NOT_SAID = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 _FINAL_STOPS = ("end_turn", "stop_sequence", "max_tokens", "refusal")
-# Known openings only, since people type markup too.
-_MACHINE_TEXT = re.compile(
-    r"<(?:local-command-(?:stdout|stderr|caveat)|bash-(?:input|stdout|stderr)|task-notification"
-    r"|session-start-hook|user-prompt-submit-hook|tick|goal)>|\[Request interrupted by user"
+_PEOPLE = (None, "human", "channel")
+_REFUSAL = re.compile(
+    r"(?:Error: )?(?:The user doesn't want to (?:proceed|take this action)|User rejected"
+    r"|Permission for this tool use was denied|\[Request interrupted by user)"
 )
-_WRAPPER = re.compile(
-    r"\s*<(ide_opened_file|ide_selection|ide_diagnostics|system-reminder)>.*?</\1>", re.DOTALL
+_REASON = re.compile(
+    r"(?:the user said|reason for the rejection):\s*(?!\s|The user wants to clarify these questions)"
+    r"(.*?)(?:\s*Note: The user's next message may contain|\s*<system-reminder>|\Z)",
+    re.DOTALL,
 )
+_ANSWER = re.compile(
+    r'"([^\n]{1,1000}?)"="(.{1,5000}?)"(?=, "|\.(?: You can| Read the|\s*\Z)| user notes:|\Z)', re.DOTALL
+)
+_APPROVED_PLAN = re.compile(r"## Approved Plan[^\n]*\n")
+_ERROR_TAG = re.compile(r"</?tool_use_error>")
 _COMMAND = re.compile(r"<command-(?:name|message|args)>")
 
 
 def recognises(entry: Entry) -> bool:
     if entry.get("type") in _BOOKKEEPING:
         return any(key in entry for key in ("sessionId", "leafUuid", "messageId"))
+    if "parts" in as_object(entry.get("message")):  # Qwen Code's lines are otherwise the same.
+        return False
     has_message = entry.get("type") in ("user", "assistant") and isinstance(entry.get("message"), dict)
     return has_message + ("sessionId" in entry) + ("uuid" in entry or "parentUuid" in entry) >= 2
 
@@ -63,13 +74,17 @@ class _Reader:
         self.current: History | None = None
         self.owners: dict[str, History] = {}
         self.seen: set[str] = set()
+        self.callers: dict[str, History] = {}
         self.replies: dict[str, tuple[ReadTurn, list[str]]] = {}
         self.titles: list[tuple[int, str, str]] = []
         self.open_reply: tuple[str, object] = ("", None)
 
     def take(self, entry: Entry) -> None:
         kind = entry.get("type")
-        if entry.get("isSidechain") or entry.get("teamName"):
+        # A team's lead is the person's own session. Its members are subagents with files of their own.
+        if entry.get("isSidechain") or (
+            "teamName" in entry and entry.get("agentName", "team-lead") != "team-lead"
+        ):
             return
         if kind == "summary":
             self.titles.append((0, as_text(entry.get("leafUuid")), as_text(entry.get("summary"))))
@@ -84,7 +99,7 @@ class _Reader:
                     attachment.get("type") == "queued_command"
                     and attachment.get("commandMode", "prompt") == "prompt"
                 ):
-                    self._take_prompt(session, entry, attachment.get("prompt"))
+                    self._take_prompt(session, entry, attachment.get("prompt"), attachment)
             elif kind == "system":
                 if entry.get("subtype") == "turn_duration":
                     self.open_reply = ("", None)
@@ -99,7 +114,10 @@ class _Reader:
         for rank, owner, title in sorted(self.titles, key=lambda title: title[0]):
             if title and (session := (self.sessions if rank else self.owners).get(owner)):
                 session.title = title
-        return iter(self.sessions.values())
+        for session in self.sessions.values():
+            if session.turns and programs.is_plug_ins(session.project, session.turns[0].text):
+                session.disown_all(programs.PLUG_IN)
+            yield session
 
     def _session(self, entry: Entry) -> History:
         """A resumed file holds several, so each line says which is its own."""
@@ -111,40 +129,89 @@ class _Reader:
             self.current.project = as_text(entry.get("cwd"))
         if not self.current.started_at:
             self.current.started_at = as_time(entry.get("timestamp"))
+        if (branch := entry.get("gitBranch")) and branch != "HEAD":
+            self.current.branch = as_text(branch)
+        if "forkedFrom" in entry:
+            self.current.parent = as_id(as_object(entry["forkedFrom"]).get("sessionId"))
         return self.current
 
     def _take_message(self, session: History, entry: Entry) -> None:
         session.messages += 1
         message = as_object(entry.get("message"))
-        # Most lines are one tool call or result, so they are let go before anything else is looked at.
-        match message.get("content"):
-            case [{"type": "tool_result"}]:
-                return
-            case [{"type": "tool_use" | "thinking"}]:
+        # Most lines are one tool call or result, so they are dealt with before anything else is looked at.
+        match content := message.get("content"):
+            case [{"type": "tool_result"} as block]:
+                return self._take_result(session, entry, block)
+            case [{"type": "tool_use" | "thinking"} as block]:
                 self._note_reply(as_id(message.get("id")), entry, message)
-                return
-        if (
-            any(map(entry.get, _NOT_SAID))
-            or as_object(entry.get("origin")).get("kind") == "task-notification"
-        ):
-            return
-        blocks = map(as_object, as_list(message.get("content")))
+                return self._take_call(session, block)
+        if any(map(entry.get, _NOT_SAID)):
+            return None
+        blocks = list(map(as_object, as_list(content)))
         session.unread += sum(
             "text" in block and block.get("type") not in ("text", "tool_result") for block in blocks
         )
         if entry["type"] == "assistant":
             self._take_reply(session, entry, message)
-        elif self._take_prompt(session, entry, message.get("content")):
+            for block in blocks:
+                self._take_call(session, block)
+            return None
+        for block in blocks:
+            if block.get("type") == "tool_result":
+                self._take_result(session, entry, block)
+        if self._take_prompt(session, entry, content, entry):
             self.open_reply = ("", None)
+        return None
 
-    def _take_prompt(self, session: History, entry: Entry, content: object) -> bool:
+    def _take_call(self, session: History, block: Entry) -> None:
+        if block.get("type") in ("tool_use", "server_tool_use"):
+            call = as_id(block.get("id"))
+            self.callers.setdefault(call, session).act(call, as_text(block.get("name")), block.get("input"))
+
+    def _take_result(self, session: History, entry: Entry, block: Entry) -> None:
+        """A person's answers, their reasons for refusing and the plans that they approved are kept only here."""
+        call = as_id(block.get("tool_use_id"))
+        caller = self.callers.get(call, session)
+        deed, details = caller.find_call(call), as_object(entry.get("toolUseResult"))
+        tool = deed.tool if deed else ""
+        is_asked = tool == "AskUserQuestion" or (not tool and "answers" in details)
+        is_plan = tool in ("ExitPlanMode", "exit_plan_mode") or (not tool and "plan" in details)
+        if not (block.get("is_error") or is_asked or is_plan):
+            return
+        key = f"claude:call:{call or as_id(entry.get('uuid'))}"
+        if key in self.seen:
+            return
+        self.seen.add(key)
+        text, at = join_pieces(text_pieces(block.get("content"), "text")), as_time(entry.get("timestamp"))
+        if _REFUSAL.match(text):
+            caller.fail(call, REFUSED)
+            if reason := _REASON.search(text):
+                session.add_typed(f"{key}:reason", [reason[1]], at)
+        elif block.get("is_error"):  # A failed edit goes on to repeat the file's text.
+            caller.fail(call, _ERROR_TAG.sub("", text).partition("\nString: ")[0])
+        elif is_asked:
+            session.add_answers(key, _answers(details, text), at)
+        elif not details.get("awaitingLeaderApproval"):
+            told = _APPROVED_PLAN.split(text, maxsplit=1)[1:]
+            plan = join_pieces(
+                [as_text(details.get("plan")) or "".join(told) or (deed.input if deed else "")]
+            )
+            session.add(f"{key}:plan", "assistant", plan, at)
+            if deed:
+                deed.input = ""
+
+    def _take_prompt(self, session: History, entry: Entry, content: object, hints: Entry) -> bool:
         pieces = text_pieces(content, "text")
-        if not pieces or not (text := join_pieces(map(_typed_part, pieces))):
+        if not pieces or not (line := self._first_sight(entry, "".join(pieces))):
             return False
-        line = self._first_sight(entry, "".join(pieces))
-        if line:
-            session.add(f"claude:user:{line}", "user", text, as_time(entry.get("timestamp")))
-        return bool(line)
+        key, before = f"claude:user:{line}", len(session.turns)
+        origin = as_object(hints.get("origin")).get("kind")
+        if origin not in _PEOPLE or hints.get("promptSource") == "system" or hints.get("isMeta"):
+            other = programs.AGENT if origin in ("peer", "coordinator") else programs.NOTICE
+            session.disowned[key] = programs.find_program(pieces[0]) or other
+        else:
+            session.add_typed(key, list(map(_typed_part, pieces)), as_time(entry.get("timestamp")))
+        return len(session.turns) > before
 
     def _take_reply(self, session: History, entry: Entry, message: Entry) -> None:
         """One message is written as a line for each block."""
@@ -180,13 +247,14 @@ class _Reader:
         return identity
 
 
+def _answers(details: Entry, text: str) -> Iterator[tuple[str, str]]:
+    for question, answer in (as_object(details.get("answers")) or dict(_ANSWER.findall(text))).items():
+        note = as_object(as_object(details.get("annotations")).get(question)).get("notes")
+        yield question, join_pieces(dict.fromkeys(map(as_text, [*(as_list(answer) or [answer]), note])))
+
+
 def _typed_part(piece: str) -> str:
-    start = 0
-    while wrapper := _WRAPPER.match(piece, start):
-        start = wrapper.end()
-    text = piece[start:].strip()
-    if _MACHINE_TEXT.match(text):
-        return ""
+    text = programs.unwrap(piece)
     if _COMMAND.match(text):
         name, arguments = _between(text, "command-name"), _between(text, "command-args")
         return f"/{name.removeprefix('/')} {arguments}" if arguments else ""

@@ -1,0 +1,59 @@
+"""An action is something that the assistant did. It belongs to the latest turn before it."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from memory.core.terms import content_terms
+
+MAX_TOOL, MAX_INPUT, MAX_DESCRIPTION, MAX_ERROR = 100, 2000, 200, 500
+MAX_PER_TURN = 2**13
+SHOWN_IN_RESULTS = 3
+
+# Looking around and keeping lists, by each agent's names for them, in lower case and without underscores.
+_ROUTINE = frozenset(
+    """
+    read readfile readmanyfiles view viewimage notebookread ls list listdir listdirectory glob find grep rg
+    grepsearch searchfiles searchfilecontent todo todoread todowrite writetodos updatetodo updateplan updatetopic
+    taskcreate taskupdate tasklist taskget taskoutput taskstop bashoutput readbash killshell killbash writestdin
+    wait toolsearch enterplanmode reportintent askuserquestion requestuserinput askuser question clarify
+    """.split()  # noqa: SIM905
+)
+_LONG_PATH = re.compile(r"(?<![\w:/.])(?:/[\w.@+-]+){2,}?((?:/[\w.@+-]+){3})(?![\w/.@+-])")
+
+
+@dataclass(slots=True)
+class Deed:
+    """What is kept of an action."""
+
+    tool: str
+    input: str = ""
+    description: str = ""
+    """The assistant's own word on what it is for."""
+    failed: bool = False
+    error: str = ""
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether anyone would search for it."""
+        return self.failed or (bool(self.input) and self.tool.lower().replace("_", "") not in _ROUTINE)
+
+    @property
+    def words(self) -> str:
+        """For search. The upper folders of a path are the same in every action, so they are left out."""
+        return _LONG_PATH.sub(r"\1", f"{self.description}\n{self.tool} {self.input}\n{self.error}").strip()
+
+
+def choose_best(turns: Sequence[Sequence[Deed]], terms: Collection[str]) -> list[list[int]]:
+    """For each turn's actions, the places of those that match best. A term counts for more where fewer hold it."""
+    held = [[content_terms(deed.words).intersection(terms) for deed in deeds] for deeds in turns]
+    counts = Counter(term for turn in held for found in turn for term in found)
+    size = sum(map(len, held))
+
+    def best(turn: list[set[str]]) -> list[int]:
+        scores = [math.fsum(math.log(1 + size / counts[term]) for term in found) for found in turn]
+        return sorted(filter(scores.__getitem__, range(len(turn))), key=lambda place: -scores[place])
+
+    return [best(turn)[:SHOWN_IN_RESULTS] for turn in held]

@@ -1,0 +1,79 @@
+"""Text that a program put in the person's role. One agent may run inside another, so all readers share the list.
+
+Only known openings count, since people type markup too.
+"""
+
+import re
+
+AGENT = "Another agent sent this. No person said it."
+SCHEDULED = "A schedule or a heartbeat sent this. No person said it."
+NOTICE = "The coding agent wrote this in the person's role. No person said it."
+OUTPUT = "This is a shell command and its output. No person said it."
+SUMMARY = "This is a model's summary of the session. No person said it."
+PLUG_IN = "This is a memory plug-in's own session. No person took part in it."
+COPY = "The coding agent copied this from an earlier turn, which is stored too."
+MIXED = "A program added to what the person typed. Their own words are stored beside this."
+REASONS = (AGENT, SCHEDULED, NOTICE, OUTPUT, SUMMARY, PLUG_IN, COPY, MIXED)
+
+
+def _tags(names: str) -> str:
+    return rf"<(?:{'|'.join(names.split())})[\s>]"
+
+
+_OPENINGS = {
+    AGENT: [
+        _tags("teammate-message cross-session-message agent-message subagent_notification codex_delegation"),
+        r"Another Claude session sent a message[^\n]{0,40}:",
+    ],
+    SCHEDULED: [
+        _tags("scheduled-task heartbeat"),
+        r"<tick>|<<autonomous-loop|Automation: .*\nAutomation ID: ",
+    ],
+    OUTPUT: [
+        r"<(?:local-command-(?:stdout|stderr)|bash-(?:input|stdout|stderr)|user_shell_command)>",
+        r"I ran the following shell command:\n```sh\n",
+    ],
+    SUMMARY: [
+        r"(?:<scratchpad>(?s:.*?)</scratchpad>\s*)?(?:```xml\s*)?<state_snapshot>",
+        r"This session is being continued from a previous conversation that ran out of context",
+        r"Another language model started to solve this problem and produced a summary",
+    ],
+    NOTICE: [
+        _tags("task-notification codex_internal_context goal_context hook_prompt"),
+        r"<(?:local-command-caveat|session-start-hook|user-prompt-submit-hook|goal|environment_context"
+        r"|user_instructions|turn_aborted|recommended_plugins|skill|session_context|hook_context)>",
+        r"\[Request interrupted by user|\[Cross-session \w+ notice\]|# AGENTS\.md instructions",
+        r"Your claude\.ai usage limit has reset|Stop hook feedback:\n|System: Please continue\.\Z",
+        r"Here is (?:a summary of changes in )?the user's editor context",
+        r"This is the Gemini CLI\. We are setting up the context",
+    ],
+}
+_REASONS = list(_OPENINGS)
+_OPENING = re.compile(r"\s*(?:" + "|".join(f"({'|'.join(some)})" for some in _OPENINGS.values()) + ")")
+_WRAPPER = re.compile(
+    r"\s*<(ide_opened_file|ide_selection|ide_diagnostics|system-reminder|in-app-browser-context)(?: [^>]*)?>.*?</\1>",
+    re.DOTALL,
+)
+_OBSERVER_FOLDER = re.compile(r"[\\/]\.claude-mem[\\/]observer-sessions")
+_OBSERVER_PROMPT = re.compile(
+    r"\s*(?:You are a Claude-Mem\b|Hello memory agent\b|<observed_from_primary_session>)"
+)
+
+
+def find_program(text: str) -> str:
+    """Why this is no person's, or "" if it may be."""
+    found = _OPENING.match(text)
+    return _REASONS[found.lastindex - 1] if found and found.lastindex else ""
+
+
+def unwrap(text: str) -> str:
+    """Without the context that an editor put in front."""
+    start = 0
+    while wrapper := _WRAPPER.match(text, start):
+        start = wrapper.end()
+    return text[start:].strip()
+
+
+def is_plug_ins(folder: str, first_prompt: str) -> bool:
+    """Whether a memory plug-in ran this session for itself."""
+    return bool(_OBSERVER_FOLDER.search(folder) or _OBSERVER_PROMPT.match(first_prompt))
