@@ -15,7 +15,7 @@ from distillation.models import Batch, Claim
 from distillation.planning import Plan, PlannedRequest, Planner, call_of, find_batches, make_plan
 from distillation.shapes import Distilled, PlanOut, RateOut, claim_out, plan_out
 from distillation.turns import SessionTurns, load_sessions
-from distillation.writing import write_claims
+from distillation.writing import note_progress, write_claims
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Conflict
@@ -180,6 +180,7 @@ class _Run:
             self.counts += write_claims(
                 material, (claim for claim in claims if not claim.reason), self.lease.job.actor.name
             )
+            note_progress(material, found)
         unseen = [claim for claim in claims if claim.batch_id not in self.batches]
         self.counts.update("dropped" if claim.reason else "kept" for claim in unseen)
         self.listed += unseen[: MAX_LISTED_CLAIMS - len(self.listed)]

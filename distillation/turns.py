@@ -29,6 +29,8 @@ class SessionTurns:
     agent: str
     session: str
     turns: list[SentTurn]
+    withdrawn: int = 0
+    """How many more it has, which are never sent."""
 
 
 def as_turn(record: Record | Original) -> SentTurn:
@@ -58,7 +60,9 @@ def load_session(session: Session, actor: Actor = ANYONE) -> SessionTurns:
 def load_sessions(sessions: Iterable[Session], actor: Actor) -> Iterator[SessionTurns]:
     for group in in_groups(sessions, lambda session: session.turns):
         turns = {agent: _load(own, actor) for agent, own in map_reduce(group, lambda one: one.agent).items()}
-        yield from (SessionTurns(one.agent, one.ident, turns[one.agent][one.ident]) for one in group)
+        for one in group:
+            usable = turns[one.agent][one.ident]
+            yield SessionTurns(one.agent, one.ident, usable, max(one.turns - len(usable), 0))
 
 
 def _load(sessions: list[Session], actor: Actor) -> dict[str, list[SentTurn]]:

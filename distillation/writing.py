@@ -1,11 +1,13 @@
 """Putting kept claims into memory. The code, never the model, sets origin, status, confidence and marks."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from more_itertools import chunked
+from more_itertools import chunked, flatten, map_reduce
 
-from distillation.models import Claim
+from distillation.core.judging import FAILURES
+from distillation.core.requests import split_turn
+from distillation.models import Batch, Claim, SentSpan
 from distillation.turns import SessionTurns, as_turn, find_stored_turns
 from memory import storage
 from memory.core.honesty import CONFIDENCE, check_quote, plain_claim
@@ -24,6 +26,15 @@ def write_claims(material: SessionTurns, claims: Iterable[Claim], author: str) -
             material.agent, some, [keys[claim.turn] for claim in some if claim.turn in keys], author
         )
     return counts
+
+
+def note_progress(material: SessionTurns, batches: Mapping[Batch, list[SentSpan]]) -> None:
+    """Tell the session how many of its turns have had a usable reply, or need none."""
+    answered = [spans for batch, spans in batches.items() if batch.outcome and batch.outcome not in FAILURES]
+    read = map_reduce(flatten(answered), lambda span: span.turn, lambda span: range(span.start, span.end))
+    done = sum(not any(split_turn(turn, sent=read.get(turn.digest, ()))) for turn in material.turns)
+    if answered or done == len(material.turns):
+        storage.note_distilled(material.agent, material.session, done + material.withdrawn)
 
 
 def _write(agent: str, claims: list[Claim], turn_keys: list[str], author: str) -> Counter[str]:

@@ -232,4 +232,5 @@ def as_memory(record: Record) -> Memory:
         record.data,
         record.status_by,
         record.project,
+        record.best_actions or (),
     )

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 from more_itertools import chunked
 
+from memory.core.actions import FIRST_ENTRY, MAX_PER_TURN, SHOWN_IN_RESULTS, record_of
 from memory.core.ranking import OPENING_LENGTH, Candidate
 from memory.core.records import ERASED, Draft, Original, searchable_texts
 from memory.core.terms import StoreGroup, index_terms, term_prefix
@@ -21,18 +22,21 @@ CANDIDATE = f"""
     found.id, found.agent, CASE WHEN found.store = 'transcript' THEN found.session ELSE '' END, found.at,
     substr(found.text, 1, {OPENING_LENGTH})
 """
+_RECORD = f"""(
+    CASE WHEN ranked.rowid < {FIRST_ENTRY} THEN ranked.rowid ELSE (ranked.rowid - {FIRST_ENTRY}) / {MAX_PER_TURN} END
+)"""
 # Matches are sorted first, and then looked up only until enough have passed the filter. The inner LIMIT and the
 # CROSS JOIN hold SQLite to that plan, and an outer ORDER BY would undo it.
 _SQLITE_RANKING = f"""
-    SELECT {CANDIDATE}, score FROM (
+    SELECT {CANDIDATE}, score, ranked.rowid FROM (
         SELECT rowid, -bm25(memory_index) AS score FROM memory_index WHERE memory_index MATCH %s
         ORDER BY score DESC, rowid DESC LIMIT -1
-    ) AS ranked CROSS JOIN memory_record AS found ON found.id = ranked.rowid
+    ) AS ranked CROSS JOIN memory_record AS found ON found.id = {_RECORD}
     WHERE {{allowed}} LIMIT %s
 """
 # ts_rank alone doesn't know which terms are rare, so each term's rank is weighted as BM25 would.
 _POSTGRESQL_RANKING = f"""
-    SELECT chosen.*, score FROM (
+    SELECT chosen.*, score, rowid FROM (
         SELECT rowid, sum(rank * ln(1 + (greatest(total, hits) - hits + 0.5) / (hits + 0.5)) ORDER BY term) AS score
         FROM (
             SELECT term, rowid, ts_rank(terms, term, 1) AS rank, count(*) OVER (PARTITION BY term) AS hits
@@ -40,7 +44,7 @@ _POSTGRESQL_RANKING = f"""
         ) AS matches, (SELECT sum(count)::float8 AS total FROM memory_tally) AS size
         GROUP BY rowid ORDER BY score DESC, rowid DESC
     ) AS ranked, LATERAL (
-        SELECT {CANDIDATE} FROM memory_record AS found WHERE found.id = ranked.rowid AND {{allowed}} LIMIT 1
+        SELECT {CANDIDATE} FROM memory_record AS found WHERE found.id = {_RECORD} AND {{allowed}} LIMIT 1
     ) AS chosen
     ORDER BY score DESC, rowid DESC LIMIT %s
 """
@@ -77,7 +81,12 @@ class SearchFilter:
 
 
 def index_records(records: Iterable[tuple[int, Draft | Record]]) -> None:
-    rows = [(key, _terms_of(record)) for key, record in records if record.text != ERASED]
+    add_entries((key, _terms_of(record)) for key, record in records if record.text != ERASED)
+
+
+def add_entries(entries: Iterable[tuple[int, str]]) -> None:
+    """Each is a record's or an action's key, and its terms."""
+    rows = list(entries)
     if connection.vendor == "postgresql":
         rows = [(pk, _tsvector(terms)) for pk, terms in rows]
     with connection.cursor() as cursor:
@@ -95,19 +104,23 @@ def rebuild(every_record: QuerySet[Record]) -> None:
 
 
 def key_table() -> str:
-    """The table with a row for each record in the index, under its key as `rowid`."""
+    """The table with a row for each entry of the index, under its key as `rowid`."""
     return "memory_index" if connection.vendor == "postgresql" else "memory_index_docsize"
 
 
 def remove_records(records: Sequence[Original | Record]) -> None:
+    remove_entries((record.pk, _terms_of(record)) for record in records)
+
+
+def remove_entries(entries: Iterable[tuple[int, str]]) -> None:
     """Safe to repeat."""
-    keys = [record.pk for record in records]
+    rows = list(entries)
+    keys = [key for key, _ in rows]
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("DELETE FROM memory_index WHERE rowid = ANY(%s)", [keys])
         return
     # A contentless index must be told the very terms that it was given, and only once.
-    rows = [(record.pk, _terms_of(record)) for record in records]
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute(
             f"SELECT rowid FROM {key_table()} WHERE rowid IN (SELECT value FROM json_each(%s))",
@@ -134,7 +147,7 @@ def rank(records: QuerySet[Record], *, agents: Sequence[str], terms: Sequence[st
 def match(
     scope: SearchFilter, scoped: Sequence[str], limit: int, times: Sequence[tuple[datetime, datetime]] = ()
 ) -> list[Candidate]:
-    """The records that hold any of these prefixed terms, best first. `times` narrows them further."""
+    """The records that hold any of these prefixed terms, or whose actions do, best first. `times` narrows them."""
     if not scoped:
         return []
     is_postgresql = connection.vendor == "postgresql"
@@ -142,10 +155,19 @@ def match(
     query = [_any([term]) for term in scoped] if is_postgresql else _any(scoped)
     during = " OR ".join(["found.at BETWEEN %s AND %s"] * len(times)) or "1 = 1"
     bounds = [connection.ops.adapt_datetimefield_value(bound) for pair in times for bound in pair]
-    with connection.cursor() as cursor:
-        statement = ranking.format(allowed=f"({during}) AND {scope.condition}")
-        cursor.execute(statement, [query, *bounds, *scope.parameters, limit])
-        return list(map(Candidate._make, cursor.fetchall()))
+    statement, asked = ranking.format(allowed=f"({during}) AND {scope.condition}"), limit
+    while True:
+        with connection.cursor() as cursor:
+            cursor.execute(statement, [query, *bounds, *scope.parameters, asked])
+            rows = cursor.fetchall()
+        found: dict[int, Candidate] = {}
+        for *columns, entry in rows:
+            one = found.setdefault(columns[0], Candidate._make([*columns, ()]))
+            if entry != one.pk and len(one.actions) < SHOWN_IN_RESULTS:
+                found[one.pk] = one._replace(actions=(*one.actions, entry))
+        if len(found) >= limit or len(rows) < asked:
+            return list(found.values())[:limit]
+        asked *= 4
 
 
 def count(prefixes: Sequence[str], terms: Sequence[str], enough: int) -> dict[str, int]:
@@ -160,7 +182,7 @@ def count(prefixes: Sequence[str], terms: Sequence[str], enough: int) -> dict[st
 
 
 def find_holders(groups: Sequence[Sequence[str]], keys: list[int]) -> list[set[int]]:
-    """For each group of prefixed terms, those of these records that hold one of them."""
+    """For each group of prefixed terms, the records that hold one of them in one of these entries."""
     queries = list(map(_any, groups))
     holders: list[set[int]] = [set() for _ in groups]
     if groups and keys:
@@ -170,7 +192,7 @@ def find_holders(groups: Sequence[Sequence[str]], keys: list[int]) -> list[set[i
             else:
                 cursor.execute(_SQLITE_HOLDERS, [json.dumps(queries), json.dumps(keys)])
             for place, pk in cursor.fetchall():
-                holders[place].add(pk)
+                holders[place].add(record_of(pk))
     return holders
 
 

@@ -1,6 +1,6 @@
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from django.db import models
 from django.db.models import Case, Exists, OuterRef, Q, Subquery, Value, When
@@ -9,8 +9,11 @@ from django.db.models.lookups import In
 from django.urls import reverse
 from django.utils import timezone
 
+from foundation.accounts.actors import Actor
+from foundation.db import any_of
 from foundation.jobs.models import Job
 from memory.access import Guarded, is_made_from
+from memory.core.actions import Deed
 from memory.core.honesty import CONFIDENCE_CEILING
 from memory.core.records import (
     ERASED,
@@ -112,6 +115,8 @@ class Record(models.Model):
     """Its name. Blank where the record is true everywhere."""
     is_outdated = False
     """A write-back, or an unreviewed proposal, that rests on a withdrawn record."""
+    best_actions: Sequence[Deed] | None = None
+    """Of a turn that a search found, those that match best."""
 
     objects = RecordQuerySet.as_manager()
 
@@ -184,6 +189,38 @@ class Record(models.Model):
     @property
     def details(self) -> list[tuple[str, Any]]:
         return sorted(self.data.items())
+
+
+class ActionQuerySet(Guarded["Action"]):
+    def made_from(self, spaces: Collection[str]) -> Q:
+        return Q(turn__agent__in=any_of(spaces))
+
+    def visible_to(self, actor: Actor) -> Self:
+        """Those of an erased turn stay until its erasure's job has looked for their words."""
+        return super().visible_to(actor).filter(turn__erasure=None)
+
+
+class Action(models.Model):
+    """Something that the assistant did after a turn."""
+
+    turn = models.ForeignKey(Record, models.DO_NOTHING, related_name="actions", db_index=False)
+    number = models.PositiveSmallIntegerField(help_text="Its place among its turn's, from 0.")
+    tool = models.TextField()
+    input = models.TextField(blank=True)
+    description = models.TextField(blank=True)
+    failed = models.BooleanField()
+    error = models.TextField(blank=True)
+    is_indexed = models.BooleanField()
+
+    objects = ActionQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["turn_id", "number"]
+        constraints = [models.UniqueConstraint(fields=["turn", "number"], name="action_place")]
+
+    @property
+    def deed(self) -> Deed:
+        return Deed(self.tool, self.input, self.description, self.failed, self.error)
 
 
 class Event(models.Model):
@@ -339,8 +376,14 @@ class Session(models.Model):
     certainty = models.PositiveSmallIntegerField(default=0, help_text="How its project is known.")
     model = models.TextField(blank=True)
     parent = models.TextField(blank=True, help_text="The id of the session that it was forked from.")
+    branch = models.TextField(blank=True, default="")
+    author = models.CharField(max_length=64, blank=True, default="", help_text="Who brought its first turn.")
+    distilled_turns = models.PositiveIntegerField(default=0, help_text="How many turns need no distilling.")
     is_example = models.BooleanField(default=False)
     is_erased = models.BooleanField(default=False, help_text="No import adds to it again.")
+
+    snippet = ""
+    """Of a session that a search found, the passage that matches best."""
 
     objects = SessionQuerySet.as_manager()
 
@@ -350,6 +393,10 @@ class Session(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("session", args=[self.pk])
+
+    @property
+    def distilled(self) -> Literal["no", "partly", "yes"]:
+        return "no" if not self.distilled_turns else "yes" if self.distilled_turns >= self.turns else "partly"
 
     @property
     def project_name(self) -> str:

@@ -15,7 +15,7 @@ from memory import access
 from memory.core.records import WITHDRAWN, Origin, Status, Store
 from memory.core.terms import StoreGroup, group_of
 from memory.index import SearchFilter
-from memory.models import Event, Record, RecordQuerySet, Session, Tally
+from memory.models import Action, Event, Record, RecordQuerySet, Session, Tally
 from memory.projects import placing
 from memory.search import search, search_page
 
@@ -170,16 +170,25 @@ def list_turns(session: Session) -> RecordQuerySet:
 
 
 def find_places(turns: QuerySet[Record]) -> dict[int, int]:
-    """For each of one agent's turns that supersedes another, the key of the one that first stood there."""
-    replacements = list(turns.filter(origin=Origin.WRITTEN, data__has_key="supersedes").order_by("id"))
-    older_ids = any_of(one.data["supersedes"] for one in replacements)
-    olders = replacements[0].same_space.filter(ident__in=older_ids) if replacements else turns.none()
-    keys = dict(olders.values_list("ident", "pk"))
+    """For each of one agent's turns that was stored out of its order, the key of the one that it stands behind.
+
+    That is the turn that it supersedes, or for one that a later import found, the turn that was said before it.
+    """
+    moved = turns.filter(data__has_any_keys=["supersedes", "after"]).order_by("id")
+    if not (rows := list(moved.values_list("pk", "agent", "data"))):
+        return {}
+    anchors = {key: data.get("supersedes", data.get("after")) for key, _, data in rows}
+    stored = Record.objects.bound_to([rows[0][1]]).filter(ident__in=any_of(anchors.values()))
+    keys = {"": 0, **dict(stored.values_list("ident", "pk"))}
     places: dict[int, int] = {}
-    for one in replacements:
-        if older := keys.get(one.data["supersedes"]):
-            places[one.pk] = places.get(older, older)
+    for key, anchor in anchors.items():
+        if anchor in keys:
+            places[key] = places.get(keys[anchor], keys[anchor])
     return places
+
+
+def list_actions(session: Session, actor: Actor) -> QuerySet[Action]:
+    return Action.objects.visible_to(actor).filter(turn__agent=session.agent, turn__session=session.ident)
 
 
 def list_agents(actor: Actor = ANYONE) -> list[str]:
@@ -206,7 +215,9 @@ def read_sessions(sessions: Sequence[Session], actor: Actor) -> list[Any]:
         "pk", "store", "standing__status", "source_key", "session", "ident", "data", "text", named=True
     )
     rows = [row for row in stored if row.store == Store.TRANSCRIPT and row.standing__status not in WITHDRAWN]
-    places = find_places(records) if any("supersedes" in row.data for row in rows) else {}
+    places = (
+        find_places(records) if any("supersedes" in row.data or "after" in row.data for row in rows) else {}
+    )
     return sorted(rows, key=lambda row: (places.get(row.pk, row.pk), row.pk))
 
 

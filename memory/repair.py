@@ -10,6 +10,8 @@ from more_itertools import chunked
 from foundation.core.text import counted
 from foundation.db import exclusive
 from memory import index, storage
+from memory.actions import index_actions, unindex_actions
+from memory.core.actions import FIRST_ENTRY
 from memory.core.records import ERASED
 from memory.models import Record, RecordQuerySet
 
@@ -21,7 +23,7 @@ def is_index_behind() -> bool:
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT (SELECT coalesce(sum(count), 0) FROM memory_tally) - (SELECT count(*) FROM memory_erasure)"
-            f" > (SELECT count(*) FROM {index.key_table()})"
+            f" > (SELECT count(*) FROM {index.key_table()} WHERE rowid < {FIRST_ENTRY})"
         )
         return bool(cursor.fetchone()[0]) and _unindexed().exists()
 
@@ -35,6 +37,8 @@ def repair_index(max_records: int | None = None) -> None:
         with exclusive("index"):  # The rows are locked against an erasure.
             records = _unindexed().filter(pk__in=keys).select_for_update()
             index.index_records((record.pk, record) for record in records)
+            unindex_actions(record.pk for record in records)
+            index_actions(Record.objects.filter(pk__in=[record.pk for record in records]))
 
 
 def _unindexed() -> RecordQuerySet:

@@ -11,6 +11,7 @@ from django.db import connection
 
 from foundation.core.text import clean
 from memory import index
+from memory.actions import attach_best_actions
 from memory.core import ranking
 from memory.core.dates import Period, find_dates, periods_of
 from memory.core.ranking import Candidate, Link, Term
@@ -46,7 +47,7 @@ def search(
     scope: SearchFilter, agents: Sequence[str], query: str, limit: int, groups: Sequence[StoreGroup]
 ) -> list[Record]:
     """The best of the records in `scope`, which are among these agents' and in these groups."""
-    return _load(_rank(scope, agents, query, limit, groups)[:limit])
+    return _load(_rank(scope, agents, query, limit, groups)[:limit], query)
 
 
 def search_page(
@@ -68,7 +69,7 @@ def search_page(
         order |= dict.fromkeys(ranked[:size])
         has_more = len(ranked) > size or len(ranked) == size >= MIN_MATCHES
         size *= 10
-    return _load(list(order)[skipped : skipped + limit]), has_more or len(order) > skipped + limit
+    return _load(list(order)[skipped : skipped + limit], query), has_more or len(order) > skipped + limit
 
 
 def _rank(
@@ -98,7 +99,8 @@ def _rank(
         others = {link.neighbour for link in links} - candidates.keys()
         candidates |= {one.pk: one for one in _admit(scope, list(others))}
     links = [link for link in links if link.neighbour in candidates]
-    holders = index.find_holders([one.prefixed for one in used], list(candidates))
+    entries = [*candidates, *(entry for one in candidates.values() for entry in one.actions)]
+    holders = index.find_holders([one.prefixed for one in used], entries)
     held = [Term(one.rarity, keys) for one, keys in zip(used, holders, strict=True)]
     return ranking.order(candidates.values(), links, held, terms, periods)
 
@@ -143,7 +145,7 @@ def _link(turns: list[int]) -> list[Link]:
 
 def _admit(scope: SearchFilter, keys: list[int]) -> list[Candidate]:
     statement = f"SELECT {CANDIDATE}, 0 FROM memory_record AS found WHERE {scope.condition} AND found.id"
-    return list(map(Candidate._make, _select(statement, keys, scope.parameters)))
+    return [Candidate(*row) for row in _select(statement, keys, scope.parameters)]
 
 
 def _all_within(scope: SearchFilter, period: Period, limit: int) -> list[Candidate]:
@@ -172,13 +174,14 @@ def _among(keys: Sequence[int | str]) -> tuple[str, Any]:
     return "IN (SELECT value FROM json_each(%s))", json.dumps(keys)
 
 
-def _load(keys: list[int]) -> list[Record]:
+def _load(keys: list[int], query: str) -> list[Record]:
     if not keys:
         return []
     statement, parameters = _every_record(connection.vendor)
     among, listed = _among(keys)
     rows = Record.objects.raw(f"{statement} WHERE memory_record.id {among}", [*parameters, listed])
     found = {record.pk: record for record in rows}
+    attach_best_actions(list(found.values()), query_terms(clean(query)))
     return [found[pk] for pk in keys]
 
 

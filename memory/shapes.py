@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from foundation.accounts.actors import Actor
 from foundation.core.times import format_time
+from memory.core.actions import Deed
 from memory.core.records import Origin, Status, Store
 from memory.lineage import list_outdated_by
 from memory.models import Erasure, Event, Record
@@ -47,6 +48,15 @@ class FurtherQuoteOut(TypedDict):
     quote: str
     position: int
     model: str
+
+
+class ActionOut(TypedDict):
+    turn: str
+    tool: str
+    input: str
+    description: str
+    failed: bool
+    error: str
 
 
 class CommentOut(TypedDict):
@@ -90,6 +100,8 @@ class RecordOut(_EveryRecord, total=False):
     position: int
     speaker: Literal["user", "assistant"]
     supersedes: str
+    after: str
+    actions: list[ActionOut]
     reviewed_by: str | None
     outdated: bool
     erased: ErasureOut
@@ -118,6 +130,7 @@ def record_out(record: Record) -> dict[str, Any]:
     }
     if record.status in (Status.APPROVED, Status.REJECTED):
         optional["reviewed_by"] = record.status_by
+    best = record.best_actions
     return {
         "id": record.ident,
         "store": record.store,
@@ -131,12 +144,27 @@ def record_out(record: Record) -> dict[str, Any]:
         "author": record.author,
         **({"erased": _erasure_out(record.erasure)} if record.is_erased else {}),
         **({"outdated": True} if record.is_outdated else {}),
+        **({} if best is None else {"actions": [action_out(record.ident, deed) for deed in best]}),
+    }
+
+
+def action_out(turn: str, deed: Deed) -> ActionOut:
+    return {
+        "turn": turn,
+        "tool": deed.tool,
+        "input": deed.input,
+        "description": deed.description,
+        "failed": deed.failed,
+        "error": deed.error,
     }
 
 
 def whole_record_out(record: Record) -> dict[str, Any]:
     """All that is stored, which is also the record's line in a log."""
     remarks = {
+        "actions": [
+            action_out(record.ident, one.deed) for one in record.actions.all() if not record.is_erased
+        ],
         "evidence": [
             {"source": one.turn.ident, "quote": one.quote, "position": one.start, "model": one.model}
             for one in record.evidence.all()

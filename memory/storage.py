@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from itertools import chain, count
 from operator import attrgetter
+from typing import Any
 
 import orjson
 from django.db import connection
@@ -29,7 +30,7 @@ MAX_REASON = 2000
 _PLAIN = ("agent", "ident", "store", "origin", "text", "confidence", "session", "source_key", "author")
 _COLUMNS = (*_PLAIN, "data", "at", "recorded_at", "claim")
 _plain_columns = attrgetter(*_PLAIN)
-SESSION_FACTS = ("source", "title", "project", "model", "parent", "is_example", "is_erased")
+SESSION_FACTS = ("source", "title", "project", "model", "parent", "branch", "is_example", "is_erased")
 
 
 def writing_to(agent: str) -> AbstractContextManager[None]:
@@ -141,6 +142,10 @@ def find_sessions(agent: str, idents: Iterable[str]) -> dict[str, Session]:
     return {one.ident: one for one in Session.objects.filter(agent=agent, ident__in=any_of(idents))}
 
 
+def has_forks(agent: str) -> bool:
+    return Session.objects.filter(agent=agent).exclude(parent="").exists()
+
+
 def describe_sessions(agent: str, facts: Mapping[str, Mapping[str, object]]) -> None:
     """Note the title, source and so on of sessions that have turns, by their ids. What was erased stays so."""
     changed = []
@@ -156,6 +161,10 @@ def describe_sessions(agent: str, facts: Mapping[str, Mapping[str, object]]) -> 
     _save_sessions(changed, SESSION_FACTS)
 
 
+def note_distilled(agent: str, ident: str, turns: int) -> None:
+    Session.objects.filter(agent=agent, ident=ident, distilled_turns__lt=turns).update(distilled_turns=turns)
+
+
 def _count_turns(turns: Sequence[Draft]) -> None:
     for agent in {turn.agent for turn in turns}:
         own = [turn for turn in turns if turn.agent == agent]
@@ -163,7 +172,7 @@ def _count_turns(turns: Sequence[Draft]) -> None:
         for turn in own:
             if turn.session not in sessions:
                 sessions[turn.session] = Session(
-                    agent=agent, ident=turn.session, started_at=turn.at, ended_at=turn.at
+                    agent=agent, ident=turn.session, author=turn.author, started_at=turn.at, ended_at=turn.at
                 )
             session = sessions[turn.session]
             session.turns += 1
@@ -192,6 +201,23 @@ def find_by_source_key(agent: str, keys: Iterable[str], column: str) -> dict[str
     """One column of each of these turns that is stored."""
     rows = Record.objects.filter(agent=agent, source_key__in=any_of(keys)).values_list("source_key", column)
     return dict(rows)
+
+
+def find_turn_rows(agent: str, keys: Iterable[str]) -> dict[str, Any]:
+    """What an import needs of each of these turns that is stored. `status` is None until it has an event."""
+    rows = Record.objects.filter(agent=agent, source_key__in=any_of(keys)).annotate(
+        status=F("standing__status")
+    )
+    return {
+        row.source_key: row
+        for row in rows.values_list("source_key", "pk", "ident", "session", "text", "status", named=True)
+    }
+
+
+def find_said_at(agent: str, times: Iterable[datetime]) -> list[tuple[datetime, str, str]]:
+    """The time, text and session of the turns at these times."""
+    turns = Record.objects.filter(agent=agent, store=Store.TRANSCRIPT, at__in=list(times))
+    return list(turns.values_list("at", "text", "session"))
 
 
 def find_imported(agent: str, keys: Iterable[str]) -> list[Record]:

@@ -10,6 +10,7 @@ from foundation.web.forms import bind, form_view, refusals_on, render_form, requ
 from foundation.web.requests import actor_of
 from foundation.web.responses import zip_response
 from memory import forms, lineage, logs, reading, services
+from memory.actions import read_deeds
 from memory.core.records import Status, Store, parse_store
 from memory.core.terms import best_passage, query_terms
 from memory.spaces.services import get_space
@@ -48,6 +49,7 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
             return redirect(record)
     context = {
         "record": record,
+        "actions": [] if record.is_erased else read_deeds([record.pk]).get(record.pk),
         "history": reading.list_history(record, actor),
         "replaced": reading.list_replaced_by(record, actor),
         "withdrawn_bases": lineage.list_withdrawn_bases(record, actor)[:5],

@@ -28,6 +28,7 @@ from foundation.gateway.ledger import park_abandoned_calls
 from foundation.jobs.models import OPEN_STATES, Job, JobState, WorkerHeartbeat
 from foundation.jobs.services import end_jobs
 from memory import index
+from memory.actions import index_actions
 from memory.models import Record
 from operations.database import alone, applied_migrations, migrate
 
@@ -100,6 +101,7 @@ def _restore(archive: zipfile.ZipFile) -> dict[str, int]:
             connection.cursor().execute("SET CONSTRAINTS ALL IMMEDIATE")
         migrate()
     index.rebuild(Record.objects.all())
+    index_actions(Record.objects.all())
     # The installation that was backed up went on with these, and may have paid for them.
     end_jobs(
         Job.objects.filter(state__in=OPEN_STATES), JobState.CANCELLED, error="It was under way at the backup."

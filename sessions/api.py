@@ -14,7 +14,7 @@ from memory.access import require_writable
 from memory.core.records import DEFAULT_AGENT
 from memory.projects.api import ProjectChoice
 from memory.projects.services import set_session_project
-from memory.shapes import RecordOut, record_out
+from memory.shapes import ActionOut, RecordOut, action_out, record_out
 from sessions import services
 from sessions.core.readers import parse_format
 from sessions.shapes import SessionOut, session_out
@@ -37,9 +37,10 @@ def list_sessions(
     source: str = "",
     project: str = "",
 ) -> Listing[SessionOut]:
-    return paging.take(
-        services.list_sessions(actor=actor_of(request), q=q, agent=agent, source=source, project=project)
-    ).listing(session_out)
+    actor = actor_of(request)
+    page = paging.take(services.list_sessions(actor=actor, q=q, agent=agent, source=source, project=project))
+    services.add_snippets(page.rows, q, actor)
+    return page.listing(session_out)
 
 
 @router.get("/sessions/turns", response=Listing[RecordOut])
@@ -47,6 +48,15 @@ def list_turns(request: HttpRequest, agent: str, id: str, paging: Query[Paging])
     """A session's transcript, from its start."""
     return paging.take(reading.list_turns(services.get_session(agent, id, actor_of(request)))).listing(
         record_out
+    )
+
+
+@router.get("/sessions/actions", response=Listing[ActionOut])
+def list_actions(request: HttpRequest, agent: str, id: str, paging: Query[Paging]) -> Listing[ActionOut]:
+    """What the assistant did in a session, turn by turn."""
+    actions = reading.list_actions(services.get_session(agent, id, actor := actor_of(request)), actor)
+    return paging.take(actions.select_related("turn").order_by("turn_id", "number")).listing(
+        lambda action: action_out(action.turn.ident, action.deed)
     )
 
 
@@ -66,11 +76,13 @@ def import_sessions(
     format: Form[str] = "",
     write: Form[bool] = False,
     model: Form[str] = "",
+    actions: Form[bool] = True,
 ) -> Status[JobOut]:
     """History files, or zips of them. With `model`, a preview also prices their distillation."""
     options = {
         "agent": require_writable(actor_of(request), agent),
         "format": parse_format(format).name if format else None,
+        "actions": actions,
     }
     return accept_import(request, services.KIND, files, write=write, model=model, **options)
 

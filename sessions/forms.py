@@ -18,6 +18,13 @@ class ImportForm(UploadForm, SpacesForm):
         help_text="The preview then shows what that would send and cost. Importing calls no model.",
         widget=forms.TextInput({"placeholder": "Such as claude-haiku-5-5"}),
     )
+    no_actions = forms.BooleanField(
+        required=False, label="Leave out the assistant's commands and other actions"
+    )
+
+    def clean(self) -> dict[str, Any]:
+        self.cleaned_data["actions"] = not self.cleaned_data.pop("no_actions", False)
+        return self.cleaned_data
 
 
 class SessionFilterForm(ProjectsForm):

@@ -13,7 +13,7 @@ from sessions.core.masking import MaskedSession, mask_session
 from sessions.core.projects import ProjectFilter
 from sessions.core.reading import read_sources
 from sessions.core.report import SessionReport, add_stored_facts, summarise
-from sessions.storing import Destination
+from sessions.destination import Destination
 
 OnSession = Callable[[MaskedSession], None]
 
@@ -28,6 +28,7 @@ class Selection:
     projects: ProjectFilter = field(default_factory=ProjectFilter)
     is_local: bool = False
     """The sessions' folders may be on this machine, as an upload's never are."""
+    actions: bool = True
 
     @property
     def takes_whole_files(self) -> bool:
@@ -55,7 +56,7 @@ def import_sessions(
 
     locator, left_out = Locator(destination.load_known(), on_disk=selection.is_local), dict[str, str]()
     for source, history in read_sources(sources, progress):
-        session = mask_session(history, source.format.name, timezone.now())
+        session = mask_session(history, source.format.name, timezone.now(), actions=selection.actions)
         session.repository = found = locator.locate(history.project, history.remote)
         names = found.name, locator.known.names.get(found.name.casefold(), "")
         if selection.projects and not selection.projects.allows((history.project, found.root), names):
@@ -71,7 +72,7 @@ def import_sessions(
 
     for count in counts:
         count.note_what_stayed_out()
-    if destination.write and selection.takes_whole_files:
+    if destination.write and selection.takes_whole_files and selection.actions:
         destination.remember_files(
             {one.digest: one.remember() for one in counts if one.digest and one.is_complete}
         )

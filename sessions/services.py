@@ -1,6 +1,6 @@
 """Finding sessions, and confirming a previewed import of them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from django.db.models import Q, QuerySet
 
@@ -11,18 +11,20 @@ from foundation.jobs.models import Job
 from foundation.uploads.services import confirm_import
 from memory.access import require_writable
 from memory.core.records import Store
+from memory.core.terms import best_passage, content_terms, query_terms
 from memory.models import Session
 from memory.projects.placing import find_keys
 from memory.reading import search_records
 
 KIND = "sessions.import"
 _SEARCHED_TURNS = 200
+_SNIPPET = 200
 
 
 def list_sessions(
     *, actor: Actor = ANYONE, q: str = "", agent: str = "", source: str = "", project: str = ""
 ) -> QuerySet[Session]:
-    """Newest first. A query finds titles, project folders, ids, and the sessions of the best-matching turns."""
+    """Newest first. A query finds titles, folders, ids, branches, people, and the best turns' sessions."""
     given = {"agent": agent, "source": source}
     sessions = Session.objects.visible_to(actor).filter(
         **{key: clean(value) for key, value in given.items() if value}
@@ -36,6 +38,8 @@ def list_sessions(
             | Q(project__icontains=query[:300])
             | Q(repository__name__icontains=query[:300])
             | Q(ident=query)
+            | Q(branch=query)
+            | Q(author=query)
         )
         holders = [
             Q(agent=who, ident__in={t.session for t in turns if t.agent == who})
@@ -43,6 +47,23 @@ def list_sessions(
         ]
         sessions = sessions.filter(Q(named, *holders, _connector=Q.OR))
     return sessions.select_related("repository").order_by("-ended_at", "-id")
+
+
+def add_snippets(sessions: Sequence[Session], q: str, actor: Actor) -> None:
+    """Give each of these sessions, which `q` found, the passage that matches best."""
+    if not ((query := clean(q).strip()) and sessions):
+        return
+    wanted, terms = {(one.agent, one.ident): one for one in sessions}, query_terms(query)
+    agent = sessions[0].agent if len({one.agent for one in sessions}) == 1 else ""
+    for turn in search_records(
+        query, actor=actor, limit=_SEARCHED_TURNS, agent=agent, store=Store.TRANSCRIPT
+    ):
+        texts = [turn.text, *(deed.words for deed in turn.best_actions or ())]
+        best = max(texts, key=lambda text: len(content_terms(text[:20_000]).intersection(terms)))
+        if content_terms(best[:20_000]).intersection(terms) and (
+            session := wanted.pop((turn.agent, turn.session), None)
+        ):
+            session.snippet = " ".join(best_passage(best, terms, _SNIPPET).split())
 
 
 def get_session(agent: str, ident: str, actor: Actor = ANYONE) -> Session:

@@ -1,3 +1,5 @@
+from typing import Literal
+
 from typing_extensions import TypedDict
 
 from foundation.core.times import format_time
@@ -12,6 +14,11 @@ class SessionOut(TypedDict):
     project: str
     """Its folder."""
     project_name: str | None
+    branch: str
+    author: str
+    distilled: Literal["no", "partly", "yes"]
+    snippet: str | None
+    """In a search, the passage that matches best."""
     model: str
     forked_from: str | None
     turns: int
@@ -29,6 +36,10 @@ def session_out(session: Session) -> SessionOut:
         "source": session.source,
         "project": session.project,
         "project_name": session.project_name or None,
+        "branch": session.branch,
+        "author": session.author,
+        "distilled": session.distilled,
+        "snippet": session.snippet or None,
         "model": session.model,
         "forked_from": session.parent or None,
         "turns": session.turns,

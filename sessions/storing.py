@@ -1,88 +1,31 @@
 """Exactly once: a turn is known by its source's key, and gets its number when it is first stored."""
 
-from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
 from typing import Any
 
 from more_itertools import map_reduce
 
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.validation import check_name
 from memory import storage
 from memory.access import closed_spaces, private_spaces, require_writable
+from memory.actions import add_actions, count_actions
+from memory.core.actions import Deed
 from memory.core.projects import Certainty, KnownFolders
-from memory.core.records import ERASED, Draft, Origin, Store
+from memory.core.records import ERASED, Draft, Origin, Status, Store
 from memory.erasure.tombstones import find_erased
-from memory.models import Session
+from memory.models import Record, Session
 from memory.projects import placing
 from memory.spaces.moving import FORK_TITLE, Moved, find_moved
+from sessions import mending
 from sessions.core.locating import Locator
 from sessions.core.masking import MaskedSession, MaskedTurn
-from sessions.core.report import StoredCount
+from sessions.core.titles import choose_opening
+from sessions.destination import Destination, SessionPart
 from sessions.models import ReadFile
-
-# Small enough that no other writer waits long for SQLite's one lock.
-BATCH_TURNS = 1000
-BATCH_CHARACTERS = 1_000_000
-
-
-@dataclass
-class SessionPart:
-    session: MaskedSession
-    outcome: StoredCount
-    turns: list[MaskedTurn] = field(default_factory=list)
-
-
-class Destination(ABC):
-    """Takes sessions in source order, and passes their turns on in batches. A preview only counts them."""
-
-    def __init__(self, *, agent: str, write: bool) -> None:
-        self.agent, self.write = check_name(agent, field="agent"), write
-        self._parts: list[SessionPart] = []
-        self._turns = self._characters = 0
-        self.is_private: bool | None = None
-        """None until that is known."""
-
-    def add(self, session: MaskedSession) -> StoredCount:
-        outcome = StoredCount()
-        for turn in session.turns:
-            if not self._parts or self._parts[-1].session is not session:
-                self._parts.append(SessionPart(session, outcome))
-            self._parts[-1].turns.append(turn)
-            self._turns += 1
-            self._characters += len(turn.text)
-            if self._turns >= BATCH_TURNS or self._characters >= BATCH_CHARACTERS:
-                self.flush()
-        return outcome
-
-    def flush(self) -> None:
-        parts, self._parts, self._turns, self._characters = self._parts, [], 0, 0
-        if parts:
-            self._store(parts)
-
-    @abstractmethod
-    def _store(self, parts: Sequence[SessionPart]) -> None:
-        """Fill in each part's outcome."""
-
-    def recall_files(self) -> dict[str, Any]:
-        """The counts of the files that were imported whole before, by their digests."""
-        return {}
-
-    def remember_files(self, outcomes: Mapping[str, Any]) -> None:  # noqa: B027 (remembering is optional)
-        pass
-
-    def find_titles(self, idents: Iterable[str]) -> dict[str, str]:
-        return {}
-
-    def load_known(self) -> KnownFolders:
-        return KnownFolders()
-
-    def settle_projects(self, unread: Iterable[str] = (), locator: Locator | None = None) -> None:  # noqa: B027
-        """At the end. `unread` are the ids of sessions whose files were known, and so were not read."""
+from sessions.twins import Twins
 
 
 class Writer(Destination):
@@ -94,6 +37,7 @@ class Writer(Destination):
         require_writable(actor, agent)
         self.actor, self.is_example, self.is_private = actor, is_example, agent in private_spaces()
         self._previewed: set[int] = set()
+        self._twins = Twins(agent)
 
     def recall_files(self) -> dict[str, Any]:
         return dict(ReadFile.objects.filter(agent=self.agent).values_list("digest", "outcome"))
@@ -128,14 +72,22 @@ class Writer(Destination):
             )
             staying = self._follow_moves(parts, moved)
             stored = storage.find_sessions(self.agent, (part.session.id for part in staying))
-            new = self._sift(staying, stored, moved)
+            known = storage.find_turn_rows(
+                self.agent,
+                (key for part in staying for key in (*part.disowned, *(t.key for t in part.turns))),
+            )
+            new = self._sift(staying, stored, known, moved)
+            retracted = self._retract(staying, known)
+            keys = self._insert(new, stored) if self.write else {}
+            self._add_actions(staying, known, keys, {turn.key for turns in new.values() for turn in turns})
             if self.write:
-                numbered = self._number(new, stored)
-                storage.insert([draft for ident, turns in numbered for draft in self._drafts(ident, turns)])
+                for session in stored.values():
+                    mending.retitle(session, retracted, has_grown=session.ident in new)
                 storage.describe_sessions(
-                    self.agent, {p.session.id: self._facts(p.session, stored) for p in staying}
+                    self.agent, {p.session.id: self._facts(p.session, stored, new) for p in staying}
                 )
                 placing.improve(self.agent, {part.session.id: part.session.repository for part in staying})
+                self._twins = Twins(self.agent)
 
     def _follow_moves(self, parts: Sequence[SessionPart], moved: Moved) -> list[SessionPart]:
         """A moved session's new turns go to where it is now, if this person may write there. Returns the others."""
@@ -149,36 +101,88 @@ class Writer(Destination):
         return staying
 
     def _sift(
-        self, parts: Sequence[SessionPart], stored: dict[str, Session], moved: Moved
+        self, parts: Sequence[SessionPart], stored: dict[str, Session], known: dict[str, Any], moved: Moved
     ) -> dict[str, list[MaskedTurn]]:
-        known = storage.find_by_source_key(
-            self.agent, (turn.key for part in parts for turn in part.turns), "text"
-        )
+        keys = [turn.key for part in parts for turn in part.turns]
         erased = find_erased(
-            self.agent, (p.session.id for p in parts), (turn.key for p in parts for turn in p.turns)
+            self.agent, (p.session.id for p in parts), {*keys, *map(mending.first_key, keys)}
         )
+        texts, withdrawn = (
+            {key: row.text for key, row in known.items()},
+            mending.find_withdrawn(self.agent, keys),
+        )
+        self._twins.look_up(parts, known)
         new = defaultdict(list)
         for part in parts:
             session = stored.get(part.session.id)
             part.outcome.stored_title = session.title if session else ""
             for turn in part.turns:
-                if erased.covers(part.session.id, turn.key) and known.get(turn.key, ERASED) == ERASED:
+                is_erased = (
+                    erased.covers(part.session.id, turn.key)
+                    or mending.first_key(turn.key) in erased.turn_keys
+                )
+                if is_erased and texts.get(turn.key, ERASED) == ERASED:
                     part.outcome.erased += 1
-                elif turn.key in known:
-                    part.outcome.changed += known[turn.key] != turn.text
+                elif turn.key in texts:
+                    part.outcome.changed += texts[turn.key] != turn.text
                 elif turn.key in moved.turn_keys:  # A fork's copy of it.
                     part.outcome.moved += 1
-                elif hash(turn.key) not in self._previewed:
-                    known[turn.key] = turn.text
+                elif twin := self._twins.find(part.session, turn):
+                    part.outcome.erased += twin == ERASED
+                elif hash(turn.key) not in self._previewed and turn.key not in withdrawn:
+                    texts[turn.key] = turn.text
                     new[part.session.id].append(turn)
                     part.outcome.new += 1
+                    self._twins.add(part.session, turn)
                     if not self.write:
                         self._previewed.add(hash(turn.key))
-            if part.turns[0].key in moved.turn_keys and not part.outcome.stored_title:
+            if part.turns and part.turns[0].key in moved.turn_keys and not part.outcome.stored_title:
                 part.session.title = FORK_TITLE
             if part.outcome.erased and not part.outcome.stored_title:  # A fork's copy of an erased opening.
                 part.session.title = part.outcome.stored_title = ERASED
         return new
+
+    def _retract(self, parts: Sequence[SessionPart], known: dict[str, Any]) -> list[Record]:
+        """What an earlier release took for a turn. One that someone has already judged is left as it is."""
+        reasons = {}
+        for part in parts:
+            for key, reason in part.disowned.items():
+                if key in known and not known[key].status and key not in reasons:
+                    reasons[key] = reason
+                    part.outcome.retracted += 1
+        records = storage.find_imported(self.agent, reasons) if self.write else []
+        for record in records:
+            storage.add_event(record, Status.RETRACTED, self.actor.name, reasons[record.source_key or ""])
+        return records
+
+    def _insert(self, new: dict[str, list[MaskedTurn]], stored: dict[str, Session]) -> dict[str, int]:
+        drafts = [
+            draft
+            for ident, turns in self._number(new, stored)
+            for draft in self._drafts(ident, turns, stored.get(ident))
+        ]
+        return {
+            draft.source_key or "": key for draft, key in zip(drafts, storage.insert(drafts), strict=True)
+        }
+
+    def _add_actions(
+        self, parts: Sequence[SessionPart], known: dict[str, Any], inserted: dict[str, int], new: set[str]
+    ) -> None:
+        keys = {key: row.pk for key, row in known.items() if row.text != ERASED}
+        counts = {key: size for key, (size, _) in count_actions(keys.values()).items()}
+        sizes = {key: counts.get(pk, 0) for key, pk in keys.items()} | dict.fromkeys(new, 0)
+        keys |= inserted
+        sessions: dict[str, dict[int, list[Deed]]] = defaultdict(dict)
+        for part in parts:
+            for turn in part.turns:
+                if turn.actions and turn.key in sizes and len(turn.actions) >= sizes[turn.key]:
+                    part.outcome.actions += len(turn.actions) - sizes[turn.key]
+                    sizes[turn.key] = len(turn.actions)
+                    if self.write:
+                        owner = known[turn.key].session if turn.key in known else part.session.id
+                        sessions[owner][keys[turn.key]] = turn.actions
+        if sessions:
+            add_actions(self.agent, sessions.values())
 
     def _number(
         self, new: dict[str, list[MaskedTurn]], stored: dict[str, Session]
@@ -193,29 +197,43 @@ class Writer(Destination):
             reach = range(firsts[ident], firsts[ident] + len(turns) + len(taken))
             yield ident, zip([n for n in reach if record_id(ident, n) not in taken], turns, strict=False)
 
-    def _drafts(self, session: str, turns: Iterable[tuple[int, MaskedTurn]]) -> Iterable[Draft]:
-        for number, turn in turns:
+    def _drafts(
+        self, session: str, turns: Iterable[tuple[int, MaskedTurn]], stored: Session | None
+    ) -> Iterable[Draft]:
+        named = {record_id(session, number): turn for number, turn in turns}
+        late = mending.find_late(stored, named) if stored else {}
+        for ident, turn in named.items():
+            data: dict[str, object] = {"role": turn.role}
+            if turn.at_inferred:
+                data["at_inferred"] = True
+            if ident in late:
+                data["after"] = late[ident]
             yield Draft(
                 agent=self.agent,
-                ident=record_id(session, number),
+                ident=ident,
                 store=Store.TRANSCRIPT,
                 origin=Origin.IMPORTED,
                 at=turn.at,
                 text=turn.text,
                 author=self.actor.name,
-                data={"role": turn.role, "at_inferred": True} if turn.at_inferred else {"role": turn.role},
+                data=data,
                 session=session,
                 source_key=turn.key,
             )
 
-    def _facts(self, session: MaskedSession, stored: dict[str, Session]) -> dict[str, object]:
+    def _facts(
+        self, session: MaskedSession, stored: dict[str, Session], new: dict[str, list[MaskedTurn]]
+    ) -> dict[str, object]:
+        """A fork is named after its own turns, and not after those that it copied."""
         has_title = session.id in stored and stored[session.id].title
+        own = () if has_title or session.title else new.get(session.id, ())
         return {
             "source": session.source,
-            "title": session.title or ("" if has_title else session.opening),
+            "title": session.title or choose_opening((turn.role, turn.text) for turn in own),
             "project": session.project,
             "model": session.model,
             "parent": session.parent,
+            "branch": session.branch,
             "is_example": self.is_example,
         }
 

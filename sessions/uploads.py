@@ -28,6 +28,7 @@ class ImportOptions(Payload):
     format: str | None = None
     only: set[str] | None = None
     skip: set[str] = set()
+    actions: bool = True
     model: str | None = None
     """For whoever prices a preview. The import ignores it."""
 
@@ -44,7 +45,9 @@ class SessionImport(Payload):
         progress: Progress = no_progress,
     ) -> SessionReport:
         writer = Writer(actor=actor, agent=self.options.agent, write=self.write)
-        selection = Selection(self.options.format, self.options.only, self.options.skip)
+        selection = Selection(
+            self.options.format, self.options.only, self.options.skip, actions=self.options.actions
+        )
         return import_sessions(files, writer, selection, progress=progress, on_session=on_session)
 
 

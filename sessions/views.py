@@ -9,6 +9,7 @@ from foundation.uploads.services import preview_again
 from foundation.uploads.views import upload
 from foundation.web.forms import require_valid
 from foundation.web.requests import actor_of
+from memory.actions import read_deeds
 from memory.models import Session
 from memory.reading import has_brought, list_agents, list_turns
 from memory.spaces.forms import DestinationForm
@@ -27,6 +28,7 @@ def session_list(request: HttpRequest) -> HttpResponse:
     page = paginate(
         services.list_sessions(actor=actor_of(request), **require_valid(form)), request.GET.get("cursor")
     )
+    services.add_snippets(page.rows, form.cleaned_data["q"], actor_of(request))
     return render(request, "sessions/list.html", {"form": form, "page": page})
 
 
@@ -39,7 +41,9 @@ def session_detail(request: HttpRequest, pk: int) -> HttpResponse:
         skipped = keys.index(turn) // TURNS_PER_PAGE * TURNS_PER_PAGE if turn in keys else 0
         turns = turns.filter(pk__in=keys[skipped : skipped + TURNS_PER_PAGE + 1])
     page = paginate(turns, request.GET.get("cursor"), TURNS_PER_PAGE)
-    context = {"session": session, "page": page, "skipped": skipped, "longest": LONGEST_SHOWN}
+    deeds = read_deeds(turn.pk for turn in page.rows if not turn.is_erased)
+    rows = [(turn, deeds.get(turn.pk, [])) for turn in page.rows]
+    context = {"session": session, "page": page, "rows": rows, "skipped": skipped, "longest": LONGEST_SHOWN}
     space, actor = get_space(session.agent, actor_of(request)), actor_of(request)
     is_theirs = actor.is_admin or (actor.is_member and has_brought(actor, session))
     context |= {
@@ -74,7 +78,7 @@ def confirm_sessions(request: HttpRequest, job_id: int) -> HttpResponse:
         actor=actor,
         job_id=job_id,
         agent=agent,
-        only=None if takes_others and (ticked or "others" in request.POST) else ticked,
+        only=None if takes_others and (ticked or "others" in request.POST or not listed) else ticked,
         skip=listed - ticked,
     )
     return redirect("job", job.pk)

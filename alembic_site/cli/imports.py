@@ -24,8 +24,9 @@ from sessions.core.masking import MaskedSession
 from sessions.core.projects import ProjectFilter
 from sessions.core.readers import FORMATS
 from sessions.core.report import SessionReport
+from sessions.destination import Destination
 from sessions.importing import OnSession, Selection, import_sessions
-from sessions.storing import Destination, Writer
+from sessions.storing import Writer
 from skills.core.discovery import list_folder
 from skills.transfer import import_skills
 
@@ -58,6 +59,7 @@ def import_(
         typer.Option(metavar="P", help="Take only sessions under this folder, or in this project."),
     ] = None,
     exclude_project: Annotated[list[str] | None, typer.Option(metavar="P", help="Leave those out.")] = None,
+    actions: Annotated[bool, typer.Option(help="Keep the assistant's commands and other actions.")] = True,
     server: Server = None,
     watch: Annotated[bool, typer.Option("--watch", help="Keep following the files. Needs --write.")] = False,
     distill: Annotated[
@@ -93,7 +95,9 @@ def import_(
             for file in walk(path, follow_symlinks=follow_symlinks, prune=finding.is_closed)
         ]
 
-    selection = Selection(format, projects=ProjectFilter(project or (), exclude_project or ()), is_local=True)
+    selection = Selection(
+        format, projects=ProjectFilter(project or (), exclude_project or ()), is_local=True, actions=actions
+    )
     new_destination, files = _destinations(server, agent, write), list_files(paths)
     if watch:
         where = f"{agent} on {urlsplit(server).hostname}" if server else agent
@@ -180,11 +184,18 @@ def _describe(report: Mapping[str, Any]) -> str:
     left_out = f"\nLeft out by project: {counted(report['left_out'], 'session')}, in {projects}." * bool(
         projects
     )
+    retracted = (
+        f"\nThis import {'retracted' if report['written'] else 'will retract'} "
+        f"{counted(report['retracted'], 'stored turn')} that a program wrote or copied."
+    )
     return (
         f"{table(('Date', 'Source', 'Turns', 'New', 'Title'), rows)}{more}\n\n"
         f"Read {counted(report['turns'], 'turn')} in {counted(report['sessions'], 'session')}: "
         f"{report['new']:,} {'saved' if report['written'] else 'new'} for {report['agent']}, {report['known']:,} known."
         + _READERS.get(report["private"], "")
+        + f"\n{'Saved' if report['written'] else 'Found'} {counted(report['new_actions'], 'new action')}."
+        * bool(report["new_actions"])
+        + retracted * bool(report["retracted"])
         + (f"\nMasked {counted(report['redacted'], 'secret')}: {masks}." if masks else "")
         + left_out
     )

@@ -11,7 +11,7 @@ from alembic_site.cli.options import Agent, Folder, Group, Json, Limit, Project,
 from alembic_site.cli.output import emit, emit_import, note, progress_bar, table
 from alembic_site.cli.projects import name_question
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.text import counted
+from foundation.core.text import counted, shorten
 from foundation.files.inputs import walk
 from foundation.files.jsonl import parse_json
 from memory import logs, reading, services
@@ -40,7 +40,7 @@ def emit_records(as_json: bool, records: Iterable[Record]) -> None:
                 r.origin,
                 "outdated" if r.is_outdated and not r.is_withdrawn else r.status,
                 *[r.project or "-"] * has_projects,
-                r.text,
+                f"{shorten(r.text, 40)} > {r.best_actions[0].line}" if r.best_actions else r.text,
             )
             for r in found
         )

@@ -13,10 +13,12 @@ from distillation.planning import choose_model, make_plan
 from distillation.shapes import plan_out
 from distillation.turns import load_sessions
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.text import counted
+from foundation.core.text import counted, shorten
+from foundation.core.times import format_time
 from foundation.paging import read_offset
+from memory.actions import read_deeds
 from memory.reading import list_turns
-from memory.shapes import record_out
+from memory.shapes import action_out, record_out
 from memory.spaces.services import get_space
 from operations.erasure.services import erase_session
 from operations.moving.services import move_sessions
@@ -30,33 +32,48 @@ Ident = Annotated[str, typer.Argument(metavar="ID")]
 @commands.command("list")
 def list_(
     agent: Agent = "",
-    search: Annotated[str, typer.Option(help="Words of a title, a project folder or a turn.")] = "",
+    search: Annotated[
+        str, typer.Option(help="Words of a title, a folder or a turn, or a branch or person.")
+    ] = "",
     source: Annotated[str, typer.Option(help="The format that they came from.")] = "",
     project: Project = "",
     limit: Limit = 20,
     as_json: Json = False,
 ) -> None:
     """List sessions, newest first."""
-    sessions = services.list_sessions(
+    found = services.list_sessions(
         actor=COMMAND_LINE, q=search, agent=agent, source=source, project=name_project(project)
-    )[: limit or None]
+    )
+    sessions = list(found[: limit or None])
+    services.add_snippets(sessions, search, COMMAND_LINE)
     rows = [
-        (one.ident, one.agent, f"{one.ended_at:%Y-%m-%d}", one.source, one.turns, one.title)
+        (
+            *(one.ident, one.agent, f"{one.ended_at:%Y-%m-%d}", one.source, one.turns, one.author),
+            " ".join(filter(None, [one.project_name.rpartition("/")[2], one.branch])),
+            one.distilled,
+            f"{shorten(one.title, 40)}: {one.snippet}" if one.snippet else one.title,
+        )
         for one in sessions
     ]
-    text = table(("Id", "Space", "Date", "Source", "Turns", "Title"), rows, "No sessions.")
+    columns = ("Id", "Space", "Date", "Source", "Turns", "Person", "Project", "Distilled", "Title")
+    text = table(columns, rows, "No sessions.")
     emit(as_json, [session_out(session) for session in sessions], text)
 
 
 @commands.command()
 def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
-    """Print a session's transcript."""
+    """Print a session's transcript, with what the assistant did."""
     session = services.get_session(agent, ident, COMMAND_LINE)
-    turns = [record_out(record) for record in list_turns(session)]
-    text = "\n\n".join(
-        [session.title, *(f"--- {t['role']}, {t['at']}, {t['id']}\n{t['text']}" for t in turns)]
-    )
-    emit(as_json, {**session_out(session), "transcript": turns}, text)
+    turns = list(list_turns(session))
+    deeds = read_deeds(turn.pk for turn in turns if not turn.is_erased)
+    lines, actions = [session.title], []
+    for turn in turns:
+        remark = f", {turn.status}" * turn.is_withdrawn
+        lines.append(f"\n--- {turn.data['role']}, {format_time(turn.at)}, {turn.ident}{remark}\n{turn.text}")
+        lines += [f"  > {deed.line}" for deed in deeds.get(turn.pk, ())]
+        actions += [action_out(turn.ident, deed) for deed in deeds.get(turn.pk, ())]
+    shown = {**session_out(session), "transcript": list(map(record_out, turns)), "actions": actions}
+    emit(as_json, shown, "\n".join(lines))
 
 
 @commands.command()

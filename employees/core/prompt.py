@@ -11,6 +11,7 @@ from employees.core.definition import ModelPreferences
 from foundation.core.errors import Invalid
 from foundation.core.tokens import estimate_tokens
 from foundation.gateway.messages import Request, Said, TextBlock, text_of
+from memory.core.actions import Deed
 from memory.core.records import DETAIL_KEYS, ERASED, Origin, Status, Store
 from memory.core.terms import best_passage, query_terms
 
@@ -49,6 +50,7 @@ class Memory:
     data: Mapping[str, Any]
     reviewer: str | None = None
     project: str = ""
+    actions: Sequence[Deed] = ()
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,10 @@ def render_memory(memory: Memory, terms: list[str], length: int = EXCERPT_CHARAC
         if value := memory.data.get(key):
             text = value if isinstance(value, str) else "; ".join(value)
             parts.append(f"{key}: {as_data(best_passage(text, terms, length))}")
+    for deed in memory.actions:
+        done = best_passage(f"{deed.tool} {deed.input}".strip(), terms, length // 3)
+        failure = f" which failed: {as_data(best_passage(deed.error, terms, length // 3))}" * deed.failed
+        parts.append(f"then the assistant used: {as_data(done)}{failure}")
     if memory.project:
         parts.append(f"project: {as_data(memory.project)}")
     return f"- [{' | '.join(label)}] {' '.join(parts)}"

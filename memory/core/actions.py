@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from foundation.core.text import shorten
 from memory.core.terms import content_terms
 
 MAX_TOOL, MAX_INPUT, MAX_DESCRIPTION, MAX_ERROR = 100, 2000, 200, 500
@@ -22,6 +23,16 @@ _ROUTINE = frozenset(
     """.split()  # noqa: SIM905
 )
 _LONG_PATH = re.compile(r"(?<![\w:/.])(?:/[\w.@+-]+){2,}?((?:/[\w.@+-]+){3})(?![\w/.@+-])")
+# In the search index, actions come after every record, and an action's key says whose it is.
+FIRST_ENTRY = 2**56
+
+
+def entry_of(turn: int, number: int) -> int:
+    return FIRST_ENTRY + turn * MAX_PER_TURN + number
+
+
+def record_of(entry: int) -> int:
+    return entry if entry < FIRST_ENTRY else (entry - FIRST_ENTRY) // MAX_PER_TURN
 
 
 @dataclass(slots=True)
@@ -36,9 +47,20 @@ class Deed:
     error: str = ""
 
     @property
+    def size(self) -> int:
+        return len(self.tool) + len(self.input) + len(self.description) + len(self.error)
+
+    @property
     def is_telling(self) -> bool:
         """Whether anyone would search for it."""
         return self.failed or (bool(self.input) and self.tool.lower().replace("_", "") not in _ROUTINE)
+
+    @property
+    def line(self) -> str:
+        """For a terminal."""
+        return (
+            shorten(f"{self.tool} {self.input}", 200) + f" [failed: {shorten(self.error, 200)}]" * self.failed
+        )
 
     @property
     def words(self) -> str:

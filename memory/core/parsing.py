@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field
 from foundation.core.errors import Invalid, TooLarge
 from foundation.core.text import printable, quoted
 from foundation.core.validation import Filled, ModelName, Strict, Text, Time, check_name, validate
+from memory.core.actions import MAX_DESCRIPTION, MAX_ERROR, MAX_INPUT, MAX_PER_TURN, MAX_TOOL, Deed
 from memory.core.honesty import check_honesty
 from memory.core.projects import Certainty, check_project
 from memory.core.records import (
@@ -101,11 +102,28 @@ class LoggedSession(Strict):
     project: Annotated[Text, Field(max_length=1000)] = ""
     model: Annotated[Text, Field(max_length=1000)] = ""
     parent: Annotated[Text, Field(max_length=1000)] = ""
+    branch: Annotated[Text, Field(max_length=1000)] = ""
     is_example: bool = False
     is_erased: bool = False
     repository: Annotated[Text, Field(max_length=1000)] = ""
     root: Annotated[Text, Field(max_length=1000)] = ""
     certainty: Certainty = Certainty.GUESSED
+
+
+class GivenAction(Strict):
+    turn: Ident | None = None
+    tool: Annotated[Text, Field(max_length=MAX_TOOL)]
+    input: Annotated[Text, Field(max_length=MAX_INPUT)] = ""
+    description: Annotated[Text, Field(max_length=MAX_DESCRIPTION)] = ""
+    failed: bool = False
+    error: Annotated[Text, Field(max_length=MAX_ERROR)] = ""
+
+    @property
+    def deed(self) -> Deed:
+        return Deed(self.tool, self.input, self.description, self.failed, self.error)
+
+
+GivenActions = Annotated[list[GivenAction], Field(max_length=MAX_PER_TURN)]
 
 
 class LoggedErasure(Strict):
@@ -159,6 +177,7 @@ class Logged:
     moves: list[LoggedMove]
     needs_bases: bool
     """It is private only by what it rests on, so it is stored with that or not at all."""
+    actions: list[Deed]
 
 
 class _Provenance(Strict):
@@ -177,6 +196,8 @@ class _Provenance(Strict):
     position: Annotated[int, Field(ge=0)] | None = None
     speaker: Literal["user", "assistant"] | None = None
     supersedes: Ident | None = None
+    after: Annotated[Text, Field(max_length=MAX_ID_LENGTH)] | None = None
+    actions: GivenActions = []
     reviewed_by: Author | None = None  # The history is the record of that.
     outdated: bool = False  # It follows from `rests_on`.
     rests_on: list[LoggedReference] = []
@@ -209,7 +230,16 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
     if known.origin == Origin.DISTILLED:
         record.pop("session", None)  # Its mark says the same.
     fields = _fields(record, store) | known.model_dump(
-        include={"confidence", "quote", "source", "at_inferred", "position", "speaker", "supersedes"},
+        include={
+            "confidence",
+            "quote",
+            "source",
+            "at_inferred",
+            "position",
+            "speaker",
+            "supersedes",
+            "after",
+        },
         exclude_none=True,
     )
     if known.origin == Origin.DISTILLED:
@@ -238,6 +268,8 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
         raise Invalid(f"An erased record is withdrawn, and its text is '{ERASED}'.")
     if known.rests_on and known.origin not in (Origin.OBSERVED, Origin.PROPOSED):
         raise Invalid("Only an observed or a proposed record rests on others.")
+    if (known.actions or known.after is not None) and (known.origin != Origin.IMPORTED or not draft.session):
+        raise Invalid("Only a turn of an imported session has 'actions' or 'after'.")
     return Logged(
         draft,
         history,
@@ -250,6 +282,7 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
         known.shared_from,
         known.moves,
         known.needs_bases,
+        [one.deed for one in known.actions],
     )
 
 

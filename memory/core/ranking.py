@@ -38,6 +38,8 @@ class Candidate(NamedTuple):
     at: datetime
     opening: str
     text_score: float
+    actions: tuple[int, ...] = ()
+    """The index entries of those of its actions that match best."""
 
 
 class Link(NamedTuple):
@@ -79,10 +81,10 @@ def order(
         if session and own[pk] > sessions.get((agent, session), 0):
             sessions[agent, session] = own[pk]
     wanted, widened = frozenset(names), [period.widened() for period in periods]
-    for pk, agent, session, at, opening, _ in candidates:
+    for pk, agent, session, at, opening, _, actions in candidates:
         scores[pk] += SESSION * sessions.get((agent, session), own[pk])
         # "Thanks!" is seldom what is wanted, though BM25 favours the short.
-        scores[pk] += SUBSTANCE * (math.sqrt(len(opening) / OPENING_LENGTH) if session else 1)
+        scores[pk] += SUBSTANCE * (math.sqrt(len(opening) / OPENING_LENGTH) if session and not actions else 1)
         if periods and is_within(at, widened):
             scores[pk] += NEAR_DATE + ON_DATE * is_within(at, periods)
         if session and (label := _LABEL.match(opening)) and not wanted.isdisjoint(_names(label[1])):

@@ -24,7 +24,7 @@ def _lines(store: Store, actor: Actor) -> Iterator[bytes]:
         .with_status()
         .filter(store=store)
         .select_related("placement", "share__original")
-        .prefetch_related("events", "comments", "evidence__turn", "bases__source", "moves")
+        .prefetch_related("events", "actions", "comments", "evidence__turn", "bases__source", "moves")
         .order_by("id")
     )
     sessions = Session.objects.visible_to(actor)[: None if store == Store.TRANSCRIPT else 0]

@@ -17,6 +17,8 @@ from foundation.files.inputs import File, expand_zips
 from foundation.files.jsonl import parse_line, read_lines
 from foundation.files.problems import Problems
 from memory import lineage, storage
+from memory.actions import add_actions
+from memory.core.actions import Deed
 from memory.core.honesty import check_quote
 from memory.core.parsing import Logged, LoggedEvent, parse_logged
 from memory.core.records import ERASED, Draft, Origin, Store
@@ -196,6 +198,7 @@ class _Import:
             facts = {entry.draft.session: _session_facts(entry) for entry in new if entry.session}
             storage.describe_sessions(agent, facts)
             spaces.restore_links(added, self.actor)
+            _restore_actions(agent, accepted, stored | {record.ident: record for record, _ in added}, erased)
             for entry in accepted:
                 self.bases += [((agent, entry.draft.ident), (one.agent, one.id)) for one in entry.rests_on]
                 if entry.evidence or entry.comments:
@@ -251,6 +254,22 @@ class _Import:
         if draft.store == Store.TRANSCRIPT and (draft.agent, draft.ident) in self._quoted:
             self._quoted[draft.agent, draft.ident] = draft.text
         return True
+
+
+def _restore_actions(
+    agent: str, entries: Sequence[_Entry], stored: dict[str, Record], erased: Erased
+) -> None:
+    sessions: dict[str, dict[int, list[Deed]]] = {}
+    for entry in entries:
+        turn = stored.get(entry.draft.ident)
+        if (
+            entry.actions
+            and turn
+            and turn.text != ERASED
+            and not erased.covers(turn.session, turn.source_key)
+        ):
+            sessions.setdefault(turn.session, {})[turn.pk] = entry.actions
+    add_actions(agent, sessions.values())
 
 
 def _content(record: Draft | Record) -> int:

@@ -13,6 +13,7 @@ from foundation.core.text import quoted
 from foundation.db import any_of, save_changes
 from memory import index, lineage, storage
 from memory.access import private_spaces
+from memory.actions import index_actions, unindex_actions
 from memory.core.records import Origin, Status, Store
 from memory.models import Exposure, Record, RecordQuerySet, Session, Tally
 from memory.projects.models import Placement
@@ -39,6 +40,7 @@ def move_session(session: Session, target: str, author: str) -> None:
     stores: Counter[str] = Counter()
     for some in chunked(records.iterator(storage.BATCH), storage.BATCH):
         index.remove_records(some)
+        unindex_actions(one.pk for one in some)
         idents = [
             storage.find_free_id(target, one.ident) if one.ident in taken else one.ident for one in some
         ]
@@ -54,6 +56,7 @@ def move_session(session: Session, target: str, author: str) -> None:
             one.agent = target
             stores[one.store] += 1
         index.index_records((one.pk, one) for one in some)
+        index_actions(Record.objects.filter(pk__in=any_of(one.pk for one in some)))
     for store, count in stores.items():
         Tally.objects.get_or_create(agent=target, store=store)
         Tally.objects.filter(agent=target, store=store).update(count=F("count") + count)

@@ -4,6 +4,7 @@ from django.utils.safestring import SafeString
 
 from foundation.accounts.actors import Actor
 from memory.access import private_spaces
+from memory.core.actions import Deed
 from memory.core.records import Store
 from memory.erasure.copies import CopiedSession
 from memory.models import Record, Session
@@ -54,3 +55,8 @@ def space_name(context: template.Context, name: str) -> SafeString:
 @register.simple_tag
 def destination_form(actor: Actor, chosen: str) -> DestinationForm:
     return DestinationForm(initial={"agent": chosen}, actor=actor)
+
+
+@register.filter
+def failures(deeds: list[Deed]) -> int:
+    return sum(deed.failed for deed in deeds)

@@ -23,10 +23,11 @@ from foundation.jobs.running import Lease, carry_out
 from foundation.jobs.services import create_job, get_job, recover_jobs, wake_job
 from memory import index, storage
 from memory.access import confine
+from memory.actions import unindex_actions
 from memory.erasure.copies import Copies, find_copies
 from memory.erasure.recognising import Eraser
 from memory.erasure.tombstones import Purge, erase_records, list_quoting
-from memory.models import Record, Remnant, Session
+from memory.models import Action, Record, Remnant, Session
 from memory.projects.placing import forget_unused
 from memory.reading import get_record, has_brought
 from memory.storage import MAX_REASON
@@ -132,6 +133,7 @@ def perform(lease: Lease, purge: Purge) -> Mapping[str, object]:
         report = dict(_scrub(eraser, lease))
         lease.renew(params=report)
     for keys in chunked(eraser.gone, storage.BATCH):
+        Action.objects.filter(turn__in=keys).delete()
         eraser.remnants.filter(pk__in=keys).delete()
     forget_unused()
     _rewrite_files(lease)
@@ -171,6 +173,7 @@ def _unindex(eraser: Eraser, lease: Lease, keys: set[int]) -> None:
     for number, records in enumerate(eraser.originals(keys)):
         lease.report(number * storage.BATCH, len(keys), "Removing it from the search index.")
         index.remove_records(records)
+        unindex_actions(record.pk for record in records)
 
 
 def _rewrite_files(lease: Lease) -> None:

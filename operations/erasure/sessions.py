@@ -15,17 +15,18 @@ from memory.core.records import ERASED, Store
 from memory.erasure.recognising import Eraser
 from memory.models import Record, Session
 from memory.projects import placing
+from sessions.core.titles import is_opening_of
 
 
 def hide_session(session: Session) -> None:
-    save_changes(session, title=ERASED, project="", model="", is_erased=True)
+    save_changes(session, title=ERASED, project="", model="", branch="", is_erased=True)
     placing.assign([session], None, Certainty.CHOSEN, root="")
 
 
 def hide_title(record: Record) -> None:
     """A session with no title of its own is named by its opening words."""
     for session in storage.find_sessions(record.agent, [record.session]).values():
-        if (opening := session.title.removesuffix("…")) and " ".join(record.text.split()).startswith(opening):
+        if is_opening_of(session.title, record.text):
             save_changes(session, title=ERASED)
 
 

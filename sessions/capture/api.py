@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from foundation.core.validation import Filled, Strict, Text, Time
 from foundation.web.requests import actor_of
 from memory.access import private_spaces
-from memory.core.parsing import Ident
+from memory.core.parsing import GivenActions, Ident
 from memory.core.records import MAX_CHARACTERS
 from sessions.capture import services
 from sessions.core.history import MAX_ID_LENGTH
@@ -33,6 +33,10 @@ class TurnIn(Strict):
     text: Annotated[Filled, Field(max_length=MAX_CHARACTERS)]
     at: Time
     at_inferred: bool = False
+    after: Annotated[Text, Field(max_length=255)] | None = Field(
+        None, description="The key of the turn before it."
+    )
+    actions: GivenActions = []
 
 
 class RepositoryIn(Strict):
@@ -48,7 +52,11 @@ class SessionIn(Strict):
     project: Text = ""
     model: Text = ""
     parent: Text = ""
+    branch: Text = ""
     repository: RepositoryIn | None = None
+    disowned: dict[Ident, Text] = Field(
+        {}, max_length=5000, description="By key, why a stored turn is no person's."
+    )
     turns: list[TurnIn] = Field(max_length=5000)
 
 
@@ -61,6 +69,7 @@ class MissingOut(TypedDict):
     missing: list[str]
     unsure: NotRequired[dict[str, int]]
     private: NotRequired[bool]
+    stored: NotRequired[dict[str, services.StoredTurn]]
 
 
 class ReceivedOut(TypedDict):
@@ -78,6 +87,9 @@ def find_missing(request: HttpRequest, body: QuestionIn, details: bool = False) 
     return {
         "missing": missing,
         "private": body.agent in private_spaces(),
+        "stored": services.describe_stored(
+            actor=actor_of(request), agent=body.agent, keys=(key for _, key in keys)
+        ),
         "unsure": services.find_unsure(
             actor=actor_of(request), agent=body.agent, idents=(one.id for one in body.sessions)
         ),

@@ -3,6 +3,7 @@ from dataclasses import replace
 from typing import Any
 
 from django.utils import timezone
+from typing_extensions import TypedDict
 
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
@@ -10,17 +11,40 @@ from foundation.core.errors import Invalid
 from foundation.db import any_of
 from foundation.masking import mask
 from memory.access import closed_spaces, require_writable
+from memory.actions import count_actions
+from memory.core.parsing import GivenAction
 from memory.core.projects import Certainty, Repository
+from memory.core.records import ERASED
 from memory.erasure.tombstones import find_erased
 from memory.models import Session
 from memory.projects import placing
 from memory.spaces.moving import find_moved
-from memory.storage import find_by_source_key, writing_to
+from memory.storage import find_by_source_key, find_turn_rows, writing_to
 from sessions.core.history import History, ReadTurn, as_id
 from sessions.core.locating import Locator
 from sessions.core.masking import mask_repository, mask_session
+from sessions.core.programs import NOTICE, REASONS
 from sessions.core.readers import parse_format
 from sessions.storing import Writer
+
+
+class StoredTurn(TypedDict):
+    actions: int
+    failed: int
+    withdrawn: bool
+
+
+def describe_stored(*, actor: Actor, agent: str, keys: Iterable[str]) -> dict[str, StoredTurn]:
+    """Of the turns that are stored and not erased, what tells the sender whether it knows more."""
+    rows = [
+        row for row in find_turn_rows(require_writable(actor, agent), keys).values() if row.text != ERASED
+    ]
+    counts = count_actions(row.pk for row in rows)
+    return {
+        row.source_key: {"actions": size, "failed": failed, "withdrawn": bool(row.status)}
+        for row in rows
+        for size, failed in [counts.get(row.pk, (0, 0))]
+    }
 
 
 def find_missing(*, actor: Actor, agent: str, keys: Sequence[tuple[str, str]]) -> list[str]:
@@ -55,9 +79,17 @@ def receive(*, actor: Actor, agent: str, sessions: Sequence[dict[str, Any]]) -> 
     for sent in sessions:
         if any(mask(turn["key"])[1] for turn in sent["turns"]):
             raise Invalid("A turn's key holds what looks like a secret.")
-        turns = [ReadTurn(turn["key"], turn["role"], turn["text"], turn["at"]) for turn in sent["turns"]]
         history = History(
-            sent["id"], turns, sent["title"], sent["project"], sent["model"], parent=as_id(sent["parent"])
+            sent["id"],
+            list(map(_read_turn, sent["turns"])),
+            sent["title"],
+            sent["project"],
+            sent["model"],
+            parent=as_id(sent["parent"]),
+            branch=sent.get("branch", ""),
+            disowned={
+                key: why if why in REASONS else NOTICE for key, why in sent.get("disowned", {}).items()
+            },
         )
         session = mask_session(history, parse_format(sent["source"]).name, timezone.now())
         inferred = {turn["key"] for turn in sent["turns"] if turn["at_inferred"]}
@@ -73,3 +105,10 @@ def receive(*, actor: Actor, agent: str, sessions: Sequence[dict[str, Any]]) -> 
         placing.improve(agent, {session.id: session.repository for session in ready if not session.turns})
     writer.settle_projects()
     return [outcome.new for outcome in outcomes], sum(session.masks.total() for session in ready)
+
+
+def _read_turn(sent: dict[str, Any]) -> ReadTurn:
+    deeds = [GivenAction(**one).deed for one in sent.get("actions", ())]
+    return ReadTurn(
+        sent["key"], sent["role"], sent["text"], sent["at"], actions=deeds, after=sent.get("after")
+    )

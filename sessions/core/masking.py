@@ -3,13 +3,17 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from foundation.core.text import clean, shorten
 from foundation.masking import mask
+from memory.core.actions import MAX_DESCRIPTION, MAX_ERROR, MAX_INPUT, MAX_PER_TURN, MAX_TOOL, Deed
 from memory.core.projects import Repository, read_name
 from memory.core.records import MAX_CHARACTERS
 from sessions.core.history import History, fingerprint
+from sessions.core.titles import choose_opening
 
+_LONGEST_SECRET = 4000
 STILL_OPEN_FOR = timedelta(minutes=10)
 # For a session that gives no time anywhere. The clock's would be a made-up fact.
 NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)
@@ -22,6 +26,13 @@ class MaskedTurn:
     text: str
     at: datetime
     at_inferred: bool
+    after: str = ""
+    """The key of the turn before it in the source."""
+    actions: list[Deed] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return len(self.text) + sum(deed.size for deed in self.actions)
 
 
 @dataclass
@@ -37,26 +48,52 @@ class MaskedSession:
     held_back: int = 0
     too_long: int = 0
     repository: Repository = field(default_factory=Repository)
+    branch: str = ""
+    disowned: dict[str, str] = field(default_factory=dict)
 
     @property
     def opening(self) -> str:
         """What stands for a title where the source has none."""
-        prompts = (turn.text for turn in self.turns if turn.role == "user")
-        return shorten(next(prompts, self.turns[0].text if self.turns else ""), 100)
+        return choose_opening((turn.role, turn.text) for turn in self.turns)
 
 
-def mask_session(history: History, source: str, now: datetime) -> MaskedSession:
+def mask_session(history: History, source: str, now: datetime, *, actions: bool = True) -> MaskedSession:
     ready = MaskedSession(_safe_id(history.id), source, parent=_safe_id(history.parent))
 
     def masked(text: str) -> str:
         text, kinds = mask(text)
-        ready.masks.update(kinds)
+        if kinds:
+            ready.masks.update(kinds)
         return text
 
-    # Masked before they are shortened, or a cut could leave half a secret that no rule knows.
-    ready.title, ready.project, ready.model = (
-        shorten(masked(clean(text[:20_000])), 300) for text in (history.title, history.project, history.model)
+    def bounded(text: str, limit: int) -> str:
+        """Masked before it is cut, or a cut could leave half a secret that no rule knows."""
+        if not text:
+            return text
+        safe = masked(clean(text[: limit + _LONGEST_SECRET]))
+        if (
+            len(text) > limit + _LONGEST_SECRET
+        ):  # Masking may have drawn the first cut into the part that is kept.
+            safe = safe.rsplit(maxsplit=1)[0] if safe.strip() else ""
+        return safe if len(safe) <= limit else safe[: limit - 1] + "…"
+
+    def mask_deed(deed: Deed) -> Deed:
+        return Deed(
+            _safe_tool(deed.tool[:1000]),
+            bounded(deed.input, MAX_INPUT),
+            bounded(deed.description, MAX_DESCRIPTION),
+            deed.failed,
+            bounded(deed.error, MAX_ERROR),
+        )
+
+    def safe_key(key: str) -> str:
+        return key if ready.id == history.id else key.replace(history.id, ready.id)
+
+    ready.title, ready.project, ready.model, ready.branch = (
+        shorten(bounded(text, 1000), 300)
+        for text in (history.title, history.project, history.model, history.branch)
     )
+    ready.disowned = {safe_key(key): reason for key, reason in history.disowned.items()}
     previous = history.started_at or next((turn.at for turn in history.turns if turn.at), NO_TIME)
     for turn in history.turns:
         previous = turn.at or previous
@@ -65,8 +102,11 @@ def mask_session(history: History, source: str, now: datetime) -> MaskedSession:
         elif len(turn.text) > MAX_CHARACTERS or len(text := masked(turn.text)) > MAX_CHARACTERS:
             ready.too_long += 1
         else:
-            key = turn.key if ready.id == history.id else turn.key.replace(history.id, ready.id)
-            ready.turns.append(MaskedTurn(key, turn.role, text, previous, turn.at is None))
+            after = (ready.turns[-1].key if ready.turns else "") if turn.after is None else turn.after
+            deeds = list(map(mask_deed, turn.actions[: MAX_PER_TURN if actions else 0]))
+            ready.turns.append(
+                MaskedTurn(safe_key(turn.key), turn.role, text, previous, turn.at is None, after, deeds)
+            )
     return ready
 
 
@@ -74,6 +114,11 @@ def mask_repository(found: Repository) -> Repository:
     return Repository(
         read_name(found.name), shorten(mask(clean(found.root[:20_000]))[0], 300), found.certainty
     )
+
+
+@lru_cache(1024)
+def _safe_tool(name: str) -> str:
+    return shorten(mask(clean(name))[0], MAX_TOOL)
 
 
 def _safe_id(ident: str) -> str:

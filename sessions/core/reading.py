@@ -50,7 +50,7 @@ def read_sources(sources: Sequence[Source], progress: Progress) -> Iterator[tupl
                 )
             if history.inherited:
                 count.parents[history.parent] = history.inherited
-            if history.turns:
+            if history.turns or history.disowned:
                 yield source, history
         if has_messages and not has_turns:
             count.warn(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -37,6 +37,7 @@ class ListedSession(TypedDict):
     turns: int
     new: int
     redacted: int
+    project: NotRequired[str]
 
 
 class SessionReport(TypedDict):
@@ -47,6 +48,9 @@ class SessionReport(TypedDict):
     turns: int
     new: int
     known: int
+    new_actions: NotRequired[int]
+    retracted: NotRequired[int]
+    """Stored turns that are now known to be a program's."""
     redacted: int
     masks: dict[str, int]
     left_out: int
@@ -66,6 +70,8 @@ class StoredCount:
     erased: int = 0
     moved: int = 0
     unsent: int = 0
+    actions: int = 0
+    retracted: int = 0
     stored_title: str = ""
 
 
@@ -77,6 +83,7 @@ class SessionCount:
     redacted: int
     title: str = ""
     stored: StoredCount = field(default_factory=StoredCount)
+    project: str = ""
 
 
 @dataclass
@@ -95,8 +102,11 @@ class FileCount:
     digest: str = ""
     """Set if the file is read, and not counted from memory."""
     is_complete: bool = True
+    outcomes: list[StoredCount] = field(default_factory=list)
+    """Also of the sessions in which no person took part."""
 
     def add(self, session: MaskedSession, stored: StoredCount) -> None:
+        self.outcomes.append(stored)
         if session.held_back:
             self.held_back += session.held_back
             self.is_complete = False
@@ -110,7 +120,15 @@ class FileCount:
         if session.turns:
             at, title = format_time(session.turns[0].at), session.title or session.opening
             self.sessions.append(
-                SessionCount(session.id, at, len(session.turns), session.masks.total(), title, stored)
+                SessionCount(
+                    session.id,
+                    at,
+                    len(session.turns),
+                    session.masks.total(),
+                    title,
+                    stored,
+                    session.repository.name,
+                )
             )
             self.masks += session.masks
 
@@ -171,6 +189,8 @@ def add_stored_facts(files: list[FileCount], find_titles: Callable[[Iterable[str
             turns = counted(file.parents[parent], "turn")
             file.warn(
                 f"It is a fork, and {turns} belong to its parent {quoted(parent)}. Import that file too."
+                if parent
+                else f"It has {turns} copied from another agent's session. Import that agent's own history for them."
             )
 
 
@@ -190,6 +210,7 @@ def summarise(
                     title=one.title,
                     new=0,
                     source=file.format or "",
+                    project=one.project,
                 )
             if listed := listing.get(one.id):
                 listed["turns"] += one.turns
@@ -205,6 +226,8 @@ def summarise(
         "turns": sum(row["turns"] for row in rows),
         "new": sum(row["new"] for row in rows),
         "known": sum(row["known"] for row in rows),
+        "new_actions": sum(one.actions for file in files for one in file.outcomes),
+        "retracted": sum(one.retracted for file in files for one in file.outcomes),
         "redacted": masks.total(),
         "masks": dict(masks.most_common()),
         "left_out": len(left_out),

@@ -9,13 +9,14 @@ import pytest
 
 from tests.support.factories import ROOT
 
-GUARDED = {"Record", "Session", "Run", "Conversation", "Turn", "Message", "Segment", "Claim", "Job"}
+GUARDED = {"Record", "Action", "Session", "Run", "Conversation", "Turn", "Message", "Segment", "Claim", "Job"}
 DOOR = {"visible_to", "hidden_from", "bound_to", "create", "bulk_create", "none"}
 # What keeps the tables, and shows nobody what it reads.
 MACHINERY = (
     "foundation/jobs/running.py",
     "foundation/jobs/services.py",
     "foundation/gateway/ledger.py",
+    "memory/actions.py",
     "memory/erasure/",
     "memory/lineage.py",
     "memory/projects/placing.py",

@@ -128,3 +128,19 @@ SAVED_AS = {
     "blank lines around": lambda text: f"\n\n{text}\n\n".encode(),
     "no last line end": lambda text: text.rstrip("\n").encode(),
 }
+
+
+def claude_call(number, tool, arguments, error=None, session="s1", result="Output that is not kept"):
+    """A tool call and its result."""
+    line = {"sessionId": session, "timestamp": START.isoformat(), "cwd": "/srv/garden"}
+    call = {"type": "tool_use", "id": f"call-{session}-{number}", "name": tool, "input": arguments}
+    answer = {
+        "type": "tool_result",
+        "tool_use_id": call["id"],
+        "content": error or result,
+        "is_error": bool(error),
+    }
+    return [
+        line | {"type": role, "uuid": f"{call['id']}-{role}", "message": {"role": role, "content": [block]}}
+        for role, block in (("assistant", call), ("user", answer))
+    ]

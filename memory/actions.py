@@ -1,0 +1,117 @@
+"""Keeping turns' actions, and their entries in the search index."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from django.db import connection
+from django.db.models import Count, Q, QuerySet
+from more_itertools import chunked
+
+from foundation.db import any_of
+from memory import index
+from memory.core.actions import Deed, choose_best, entry_of
+from memory.core.records import ERASED, Store
+from memory.core.terms import index_terms, term_prefix
+from memory.models import Action, Record
+
+_DEED = ("tool", "input", "description", "failed", "error")
+_INSERT = f"""
+    INSERT INTO memory_action (turn_id, number, {", ".join(_DEED)}, is_indexed) VALUES ({", ".join(["%s"] * 8)})
+"""
+
+
+def count_actions(turns: Iterable[int]) -> dict[int, tuple[int, int]]:
+    """How many each turn has, and how many of them failed."""
+    rows = Action.objects.filter(turn__in=any_of(turns)).order_by().values("turn")
+    counted = rows.annotate(all=Count("pk"), failures=Count("pk", filter=Q(failed=True)))
+    return {turn: (size, failed) for turn, size, failed in counted.values_list("turn", "all", "failures")}
+
+
+def add_actions(agent: str, sessions: Iterable[Mapping[int, Sequence[Deed]]]) -> None:
+    """Inside `writing_to`. Each session gives all the actions of some turns, by their keys.
+
+    A source only grows: by further actions, and by the news that one has failed.
+    """
+    sessions, rows, entries = list(sessions), [], []
+    stored = count_actions(turn for turns in sessions for turn in turns)
+    prefix = term_prefix(agent, Store.TRANSCRIPT)
+    for turns in sessions:
+        seen: set[str] = set()
+        for turn, deeds in turns.items():
+            known, failed = stored.get(turn, (0, 0))
+            if known and sum(deed.failed for deed in deeds[:known]) > failed:
+                _note_failures(turn, deeds)
+            for number, deed in enumerate(deeds):
+                words = deed.words if deed.is_telling else ""
+                is_indexed = bool(words) and words not in seen
+                seen.add(words)
+                if number >= known:
+                    rows.append(
+                        (
+                            turn,
+                            number,
+                            deed.tool,
+                            deed.input,
+                            deed.description,
+                            deed.failed,
+                            deed.error,
+                            is_indexed,
+                        )
+                    )
+                    if is_indexed:
+                        entries.append((entry_of(turn, number), index_terms(prefix, words)))
+    with connection.cursor() as cursor:
+        cursor.executemany(_INSERT, rows)
+    index.add_entries(entries)
+
+
+def _note_failures(turn: int, deeds: Sequence[Deed]) -> None:
+    failures = [number for number, deed in enumerate(deeds) if deed.failed]
+    for action in Action.objects.filter(turn=turn, number__in=any_of(failures), failed=False):
+        if action.tool == deeds[action.number].tool:
+            one = Action.objects.filter(pk=action.pk)
+            index.remove_entries(_entries(one))
+            one.update(failed=True, error=deeds[action.number].error, is_indexed=True)
+            index.add_entries(_entries(one))
+
+
+def index_actions(turns: QuerySet[Record]) -> None:
+    for some in chunked(
+        _entries(Action.objects.filter(turn__in=turns.exclude(text=ERASED).values("pk"))), 1000
+    ):
+        index.add_entries(some)
+
+
+def unindex_actions(turns: Iterable[int]) -> None:
+    """Safe to repeat."""
+    index.remove_entries(_entries(Action.objects.filter(turn__in=any_of(turns))))
+
+
+def _entries(actions: QuerySet[Action]) -> Iterator[tuple[int, str]]:
+    rows: Any = actions.filter(is_indexed=True).values_list("turn", "number", "turn__agent", *_DEED)
+    for turn, number, agent, *deed in rows.iterator(1000):
+        yield entry_of(turn, number), index_terms(term_prefix(agent, Store.TRANSCRIPT), Deed(*deed).words)
+
+
+def read_deeds(turns: Iterable[int]) -> dict[int, list[Deed]]:
+    """For turns that the caller may read, and that are not erased."""
+    deeds: dict[int, list[Deed]] = {}
+    if keys := list(turns):
+        among = any_of(keys)
+        with connection.cursor() as cursor:  # By hand, since every search asks.
+            cursor.execute(
+                f"SELECT turn_id, {', '.join(_DEED)} FROM memory_action WHERE turn_id IN ({among.sql}) "
+                "ORDER BY turn_id, number",
+                among.params,
+            )
+            for turn, tool, given, description, failed, error in cursor.fetchall():
+                deeds.setdefault(turn, []).append(Deed(tool, given, description, bool(failed), error))
+    return deeds
+
+
+def attach_best_actions(records: Sequence[Record], terms: Sequence[str]) -> None:
+    turns = [one for one in records if one.store == Store.TRANSCRIPT]
+    deeds = read_deeds(one.pk for one in turns if one.text != ERASED)
+    best = dict(zip(deeds, choose_best(list(deeds.values()), terms), strict=True))
+    for turn in turns:
+        turn.best_actions = [deeds[turn.pk][place] for place in best.get(turn.pk, ())]

@@ -1,0 +1,56 @@
+"""For a session that was stored by a release whose readers knew less."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from foundation.db import save_changes
+from memory import storage
+from memory.core.records import ERASED, Origin, Status
+from memory.models import Record, Session
+from sessions.core.history import CORRECTED
+from sessions.core.masking import MaskedTurn
+from sessions.core.programs import MIXED
+from sessions.core.titles import OPENING_TURNS, choose_opening, is_opening_of, is_weak
+
+
+def first_key(key: str) -> str:
+    """The key under which a turn's words may have been stored before, with a program's text around them."""
+    return key.partition(CORRECTED)[0]
+
+
+def find_withdrawn(agent: str, keys: Iterable[str]) -> set[str]:
+    """Those whose words a person withdrew under their first key, and which must not come back under another."""
+    corrected = [key for key in keys if CORRECTED in key]
+    withdrawn = {
+        record.source_key
+        for record in storage.find_imported(agent, map(first_key, corrected))
+        if record.is_withdrawn and not record.events.filter(reason=MIXED).exists()
+    }
+    return {key for key in corrected if first_key(key) in withdrawn}
+
+
+def find_late(session: Session, new: Mapping[str, MaskedTurn]) -> dict[str, str]:
+    """Of new turns by their ids, those that belong before the session's end, each with the id of the turn before it."""
+    if all(turn.at > session.ended_at for turn in new.values()):
+        return {}
+    imported = session.records.filter(origin=Origin.IMPORTED)
+    last = imported.exclude(data__has_key="after").values_list("source_key", flat=True).last()
+    rows = storage.find_turn_rows(session.agent, (turn.after for turn in new.values()))
+    idents = {key: row.ident for key, row in rows.items() if row.session == session.ident}
+    late = {}
+    for ident, turn in new.items():
+        if turn.at > session.ended_at or turn.after == last:
+            last = turn.key
+        elif turn.after in idents or (turn.at <= session.started_at and not turn.at_inferred):
+            late[ident] = idents.get(turn.after, "")
+        idents[turn.key] = ident
+    return late
+
+
+def retitle(session: Session, retracted: Sequence[Record], *, has_grown: bool) -> None:
+    """A title that is the start of a turn gives way to a better one."""
+    is_disowned = any(is_opening_of(session.title, record.text) for record in retracted)
+    if session.title == ERASED or not (is_disowned or has_grown or is_weak(session.title)):
+        return
+    turns = session.records.in_status(Status.ACTIVE).values_list("data__role", "text")[:OPENING_TURNS]
+    if is_disowned or any(is_opening_of(session.title, text) for _, text in turns):
+        save_changes(session, title=choose_opening(turns))

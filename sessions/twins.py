@@ -1,0 +1,48 @@
+"""A fork of a fork names only its parent's copy of a prompt, so the original is known by its time and its words."""
+
+from collections.abc import Container, Sequence
+from datetime import datetime
+
+from memory import storage
+from memory.core.records import ERASED
+from sessions.core.masking import MaskedSession, MaskedTurn
+from sessions.destination import SessionPart
+
+
+class Twins:
+    def __init__(self, agent: str) -> None:
+        self.agent = agent
+        self._said: dict[int, tuple[str, bool]] = {}
+        """By the hash of a time and a text, their session, and whether that is a fork."""
+
+    def look_up(self, parts: Sequence[SessionPart], known: Container[str]) -> None:
+        if not (any(part.session.parent for part in parts) or storage.has_forks(self.agent)):
+            return
+        times = {
+            turn.at for part in parts for turn in part.turns if _may_be_one(turn) and turn.key not in known
+        }
+        rows = storage.find_said_at(self.agent, times)
+        sessions = storage.find_sessions(self.agent, {ident for *_, ident in rows})
+        for at, text, ident in rows:
+            if ident in sessions:
+                self._said[_key(at, text)] = ident, bool(sessions[ident].parent)
+
+    def add(self, session: MaskedSession, turn: MaskedTurn) -> None:
+        if _may_be_one(turn):
+            self._said[_key(turn.at, turn.text)] = session.id, bool(session.parent)
+
+    def find(self, session: MaskedSession, turn: MaskedTurn) -> str:
+        """The text that another session has for this turn, or ""."""
+        for text in (turn.text, ERASED) if _may_be_one(turn) else ():
+            ident, is_fork = self._said.get(_key(turn.at, text), (session.id, False))
+            if ident != session.id and (is_fork or session.parent):
+                return text
+        return ""
+
+
+def _may_be_one(turn: MaskedTurn) -> bool:
+    return turn.role == "user" and not turn.at_inferred
+
+
+def _key(at: datetime, text: str) -> int:
+    return hash((at, text))
