@@ -204,13 +204,13 @@ def find_by_source_key(agent: str, keys: Iterable[str], column: str) -> dict[str
 
 
 def find_turn_rows(agent: str, keys: Iterable[str]) -> dict[str, Any]:
-    """What an import needs of each of these turns that is stored. `status` is None until it has an event."""
+    """What an import needs of each of these turns that is stored. `verdict` is None until it has an event."""
     rows = Record.objects.filter(agent=agent, source_key__in=any_of(keys)).annotate(
-        status=F("standing__status")
+        verdict=F("standing__status")
     )
     return {
         row.source_key: row
-        for row in rows.values_list("source_key", "pk", "ident", "session", "text", "status", named=True)
+        for row in rows.values_list("source_key", "pk", "ident", "session", "text", "verdict", named=True)
     }
 
 

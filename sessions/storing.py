@@ -147,7 +147,7 @@ class Writer(Destination):
         reasons = {}
         for part in parts:
             for key, reason in part.disowned.items():
-                if key in known and not known[key].status and key not in reasons:
+                if key in known and not known[key].verdict and key not in reasons:
                     reasons[key] = reason
                     part.outcome.retracted += 1
         records = storage.find_imported(self.agent, reasons) if self.write else []

@@ -41,7 +41,7 @@ def describe_stored(*, actor: Actor, agent: str, keys: Iterable[str]) -> dict[st
     ]
     counts = count_actions(row.pk for row in rows)
     return {
-        row.source_key: {"actions": size, "failed": failed, "withdrawn": bool(row.status)}
+        row.source_key: {"actions": size, "failed": failed, "withdrawn": bool(row.verdict)}
         for row in rows
         for size, failed in [counts.get(row.pk, (0, 0))]
     }

@@ -70,12 +70,15 @@ def mask_session(history: History, source: str, now: datetime, *, actions: bool 
         """Masked before it is cut, or a cut could leave half a secret that no rule knows."""
         if not text:
             return text
-        safe = masked(clean(text[: limit + _LONGEST_SECRET]))
+        safe, kinds = mask(clean(text[: limit + _LONGEST_SECRET]))
         if (
             len(text) > limit + _LONGEST_SECRET
         ):  # Masking may have drawn the first cut into the part that is kept.
-            safe = safe.rsplit(maxsplit=1)[0] if safe.strip() else ""
-        return safe if len(safe) <= limit else safe[: limit - 1] + "…"
+            safe = "".join(safe.rsplit(maxsplit=1)[:1])
+        kept = safe if len(safe) <= limit else safe[: limit - 1] + "…"
+        if kinds:
+            ready.masks.update(kinds[: kept.count("[redacted ")])
+        return kept
 
     def mask_deed(deed: Deed) -> Deed:
         return Deed(

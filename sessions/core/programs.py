@@ -11,7 +11,7 @@ NOTICE = "The coding agent wrote this in the person's role. No person said it."
 OUTPUT = "This is a shell command and its output. No person said it."
 SUMMARY = "This is a model's summary of the session. No person said it."
 PLUG_IN = "This is a memory plug-in's own session. No person took part in it."
-COPY = "The coding agent copied this from an earlier turn, which is stored too."
+COPY = "The coding agent copied this from an earlier turn or another agent's session."
 MIXED = "A program added to what the person typed. Their own words are stored beside this."
 REASONS = (AGENT, SCHEDULED, NOTICE, OUTPUT, SUMMARY, PLUG_IN, COPY, MIXED)
 

@@ -64,6 +64,8 @@ class _Said:
     call: str = ""
     """For a tool call, its id. `role` is then the tool, and `detail` its arguments."""
     detail: object = None
+    is_copy: bool = False
+    """Codex took it from another agent's session."""
 
 
 @dataclass
@@ -132,7 +134,16 @@ def _take(rollout: _Rollout, history: History, entry: Entry, payload: Entry) -> 
         history.messages += not call
         inherited = rollout.inheriting or rollout.is_copying
         rollout.tasks[-1].append(
-            _Said(stream, role, pieces, as_time(entry.get("timestamp")), inherited, call, detail)
+            _Said(
+                stream,
+                role,
+                pieces,
+                as_time(entry.get("timestamp")),
+                inherited,
+                call,
+                detail,
+                rollout.is_copying,
+            )
         )
 
     raw = payload if kind == "response_item" else entry
@@ -180,12 +191,12 @@ def _take(rollout: _Rollout, history: History, entry: Entry, payload: Entry) -> 
             say("item", role, text_pieces(item.get("content"), "text", "Text"))
         elif item.get("type") == "Plan":
             say("plan", "assistant", [as_text(item.get("text"))])
-        elif (tool := _CALL_ITEMS.get(as_text(item.get("type")))) is not None:
+        elif (kind := as_text(item.get("type"))) in _CALL_ITEMS:
             call = as_id(item.get("id")) or f"#{len(rollout.tasks)}.{len(rollout.tasks[-1])}"
             paths = "\n".join(as_object(item.get("changes")))
             say(
                 "call item",
-                tool or as_text(item.get("tool")),
+                _CALL_ITEMS[kind] or as_text(item.get("tool")),
                 [],
                 call,
                 paths or item.get("arguments") or item,
@@ -233,6 +244,9 @@ def _with_turns(history: History, rollout: _Rollout) -> History:
             continue
         if _OTHER_AGENTS_TOOLS.match(text):
             history.disowned[key] = programs.NOTICE
+        elif said.is_copy:
+            history.inherited += 1
+            history.disowned[key] = programs.COPY
         elif said.inherited:
             history.inherited += 1
             continue
