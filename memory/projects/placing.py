@@ -15,7 +15,7 @@ from memory import lineage
 from memory.access import memory_lock, private_spaces
 from memory.core.projects import Certainty, KnownFolders, Repository, read_name
 from memory.core.records import Draft, Store
-from memory.models import Record, Session
+from memory.models import Basis, Record, Session
 from memory.projects.models import Placement, Project, ProjectName
 
 
@@ -97,6 +97,8 @@ def assign(
         repository=project, certainty=certainty, **facts
     )
     Placement.objects.filter(session__in=changed).update(project=project)
+    if not Basis.objects.exists():
+        return
     turns = Q(
         agent__in={one.agent for one in sessions},
         session__in=Session.objects.filter(pk__in=changed).values("ident"),
