@@ -2,9 +2,13 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
+ODD_SPACES = (
+    "\u00a0\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u200b\u202f\u205f\u3000"
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -61,3 +65,9 @@ def counted(number: int, noun: str) -> str:
 def diff_lines(before: str, after: str) -> list[str]:
     """A unified diff with no file header. Each line starts with '+', '-', ' ' or '@@'."""
     return list(difflib.unified_diff(before.split("\n"), after.split("\n"), n=2, lineterm=""))[2:]
+
+
+def describe_space(space: str) -> str:
+    """The end of a refusal, for one of `ODD_SPACES`."""
+    name = unicodedata.name(space).lower()
+    return f"the character U+{ord(space):04X}, {name}, only looks like a space. Type an ordinary one."

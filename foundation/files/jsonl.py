@@ -7,6 +7,7 @@ from typing import IO, Any, NoReturn
 import orjson
 
 from foundation.core.errors import Invalid, TooLarge
+from foundation.core.text import ODD_SPACES, describe_space
 from foundation.files.decoding import as_utf8
 
 MAX_LINE_BYTES = 32 * 2**20
@@ -27,6 +28,8 @@ def parse_json(data: bytes | str) -> Any:
         raise Invalid("Not valid JSON: it is cut short, or is not UTF-8.") from None
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}" if error.lineno > 1 else f"column {error.colno}"
+        if (met := error.doc[error.pos : error.pos + 1]) and met in ODD_SPACES:
+            raise Invalid(f"Not valid JSON at {place}: {describe_space(met)}") from None
         raise Invalid(f"Not valid JSON: {error.msg.removesuffix(' at')} at {place}.") from None
     except ValueError:
         raise Invalid("Not valid JSON: it holds a number that JSON can't express.") from None

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from foundation.core.errors import Invalid, TooLarge
-from foundation.core.text import clean, printable, quoted
-from foundation.files.yamltext import parse_yaml
+from foundation.core.text import ODD_SPACES, clean, printable, quoted
+from foundation.files.yamltext import mend_spaces, parse_yaml
 
 MAX_HEADER_CHARACTERS = 64_000
 MAX_NAME_LENGTH = 200
 
-_FENCE = re.compile(r"^---[ \t]*$", re.MULTILINE)
+_FENCE = re.compile(rf"^---[ \t{ODD_SPACES}]*$", re.MULTILINE)
+_COMMENTS = re.compile(r"(?:\s*+(?:<!--.*?-->|(?:#|//|\[(?://|comment)\]:)[^\n]*+))*+\s*+", re.DOTALL)
 _KEY = re.compile(r"^([\w-]+)[ \t]*:", re.MULTILINE)
 _SPECIFIED_NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 
@@ -27,9 +28,13 @@ class SkillText:
 
 
 def parse_skill(text: str, folder: str) -> SkillText:
-    header, body = _split(text)
-    entries = _entries(header)
+    written, body = _split(text)
+    entries = _entries(header := mend_spaces(written))
     fields, warnings = _load(header, entries)
+    if header != written:
+        warnings.append("Its header has no-break or other unusual spaces, which were read as ordinary ones.")
+    if not _FENCE.match(text.lstrip()):
+        warnings.append("It has a comment above its header, so other programs may not find the header.")
     name, description = (_take(key, fields, entries) for key in ("name", "description"))
     if not description:
         raise Invalid("Its description is missing or empty. Add `description: ...` to the header.")
@@ -44,7 +49,7 @@ def parse_skill(text: str, folder: str) -> SkillText:
 
 
 def _split(text: str) -> tuple[str, str]:
-    text = text.lstrip()
+    text = _COMMENTS.sub("", text, count=1)
     opening = _FENCE.match(text)
     if opening is None:
         raise Invalid("It has no header. Start it with a name and a description between two `---` lines.")
