@@ -1,8 +1,13 @@
+import random
+import re
+import time
+
 import pytest
 
 from foundation.masking import mask
 from memory.models import Record, Session
 from tests.support.factories import claude_lines, write_files
+from tests.support.labelled_secrets import HOSTILE, read_examples
 
 # Put together here, so that no scanner takes this file for a leak.
 RANDOM = "Zx9Qw3Er7Ty1Ui5Op2As8Df4Gh6Jk0LmNb3Vc7Xz"
@@ -139,3 +144,52 @@ def test_every_field_is_masked_before_it_is_stored_and_the_report_counts(cli, tm
 
     assert (result.json["redacted"], result.json["masks"]) == (5, {"GitHub token": 5})
     assert "ghp_" not in result.out + str(list(Record.objects.values())) + str(list(Session.objects.values()))
+
+
+@pytest.mark.parametrize("example", list(read_examples("tuning-secrets")), ids=lambda one: one.template[:40])
+def test_each_labelled_secret_is_masked_and_the_words_around_it_stay(example):
+    masked, kinds = mask(example.text)
+
+    assert kinds
+    assert example.is_hidden_in(masked)
+    around = re.sub(r"(\w+[:/]|\btoken=)?«.+?»", " ", example.template)  # A login may go whole.
+    assert set(re.findall(r"[a-z]{4,}", around)) <= set(re.findall(r"[a-z]{4,}", masked))
+
+
+@pytest.mark.parametrize("leads", [("+  ", "+    "), ("    7→  ", "    8→    "), ("7\t", "8\t  ")])
+def test_a_pair_is_found_in_a_diff_and_in_numbered_lines(leads):
+    text = "{}- name: WEBHOOK_TOKEN\n{}value: ".format(*leads)
+
+    assert mask(text + RANDOM)[0] == text + "[redacted secret]"
+
+
+def test_no_labelled_look_alike_is_masked():
+    assert [one.text for one in read_examples("tuning-harmless", 5) if mask(one.text)[1]] == []
+
+
+def test_the_held_out_rates_hold():
+    secrets, harmless = (list(read_examples(f"held-out-{label}", 5)) for label in ("secrets", "harmless"))
+
+    assert sum(one.is_hidden_in(mask(one.text)[0]) for one in secrets) >= 0.95 * len(secrets)
+    assert sum(bool(mask(one.text)[1]) for one in harmless) <= 0.05 * len(harmless)
+
+
+def test_masking_twice_changes_nothing_more_however_texts_are_spliced():
+    rng = random.Random(1)
+    texts = [one.text for name in ("tuning-secrets", "tuning-harmless") for one in read_examples(name)]
+    for _ in range(3000):
+        pieces = [text[rng.choice([0, rng.randrange(len(text))]) :] for text in rng.sample(texts, 3)]
+        masked, _ = mask(rng.choice(["", " ", "\n", "=", "İ\ud800\0"]).join(pieces))
+
+        assert mask(masked) == (masked, [])
+
+
+def test_hostile_text_takes_linear_time():
+    def seconds(text):
+        started = time.process_time()
+        mask(text)
+        return time.process_time() - started
+
+    for piece in HOSTILE:
+        small, large = (seconds(piece * (size // len(piece))) for size in (4_000, 40_000))
+        assert large < 30 * small + 0.05, piece
