@@ -76,6 +76,7 @@ for module in (
     "memory.review.api",
     "operations.erasure.api",
     "operations.moving.api",
+    "operations.secrets.api",
     "operations.readiness",
     "operations.doctor.api",
     "foundation.jobs.api",

@@ -21,6 +21,7 @@ from memory.erasure.tombstones import Purge
 from memory.logs import import_logs
 from operations.doctor import trial
 from operations.erasure import services as erasure
+from operations.secrets import scanning
 from sessions import uploads
 from skills.transfer import import_skills
 
@@ -85,4 +86,12 @@ KINDS: list[JobKind[Any]] = [
     ),
     JobKind("doctor.trial", trial.Trial, trial.perform),
     JobKind("erasure.purge", Purge, erasure.perform, hidden_from=list_confined),
+    JobKind(
+        "secrets.scan",
+        scanning.Scan,
+        scanning.perform,
+        IMPORTS,
+        hidden_from=list_confined,
+        is_for_admins=True,
+    ),
 ]

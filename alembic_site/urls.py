@@ -7,6 +7,7 @@ from operations import home
 from operations.doctor.views import doctor
 from operations.erasure import views as erasure
 from operations.moving.views import move_session
+from operations.secrets import views as secrets
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -14,6 +15,8 @@ urlpatterns = [
     path("memory/<int:pk>/erase/", erasure.erase_record, name="record-erase"),
     path("sessions/<int:pk>/erase/", erasure.erase_session, name="session-erase"),
     path("sessions/<int:pk>/move/", move_session, name="session-move"),
+    path("secrets/", secrets.scans, name="secrets"),
+    path("secrets/<int:job_id>/", secrets.findings, name="secret-findings"),
     path("doctor/", doctor, name="doctor"),
     path("connect/", coding_agents.connect, name="connect"),
     path("api/v1/", api.urls),

@@ -16,6 +16,7 @@ from alembic_site.cli import (
     projects,
     review,
     schedules,
+    secrets,
     server,
     sessions,
     skills,
@@ -42,6 +43,7 @@ app.add_typer(review.commands, name="review")
 app.add_typer(sessions.commands, name="session")
 app.add_typer(spaces.commands, name="space")
 app.add_typer(projects.commands, name="project")
+app.add_typer(secrets.commands, name="secret")
 app.add_typer(schedules.commands, name="schedule")
 app.add_typer(skills.commands, name="skill")
 app.add_typer(triage.commands)

@@ -40,6 +40,8 @@ class JobKind(Generic[P]):
     """A stored result points at text and holds none. This gives those that point at some with it filled in."""
     hidden_from: Callable[[Actor], "QuerySet[Any, Any]"] | None = None
     """Rows that this person may not read, each with its `job`. They hide a job of any kind."""
+    is_for_admins: bool = False
+    """Nobody else sees jobs of this kind."""
 
 
 @cache

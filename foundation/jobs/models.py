@@ -78,6 +78,8 @@ class JobQuerySet(models.QuerySet["Job"]):
             if actor.user_id
             else self.all()
         )
+        if not actor.is_admin:
+            jobs = jobs.exclude(kind__in=[name for name, kind in load_kinds().items() if kind.is_for_admins])
         for hidden_from in (
             () if actor.is_command_line else {kind.hidden_from for kind in load_kinds().values()}
         ):

@@ -1,8 +1,8 @@
 """An erasure hides its text at once. Its job then scrubs the copies, in short steps that are safe to repeat."""
 
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 from functools import partial
 
@@ -16,7 +16,7 @@ from employees.models import Run
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid
-from foundation.core.text import clean
+from foundation.core.text import clean, counted
 from foundation.db import any_of
 from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.running import Lease, carry_out
@@ -55,9 +55,28 @@ def erase_record(*, actor: Actor, agent: str, ident: str, reason: str, inline: b
         record = get_record(agent, ident, actor)
         require_right(actor, record)
         hide_title(record)
-        return _hide(
-            actor, record.agent, f"record {record.ident}", Record.objects.filter(pk=record.pk), reason, inline
+        title = f"Erase {record.agent}'s record {record.ident}"
+        return _hide(actor, [record.agent], title, Record.objects.filter(pk=record.pk), reason, inline)
+
+
+def erase_many(*, actor: Actor, records: Collection[Record], reason: str, inline: bool = False) -> Job:
+    """In one job, since each rewrites the database's files. Those that were erased or moved meanwhile are left out."""
+    actor.require(Role.ADMIN, "erase many records at once")
+    reason, spaces = _check(actor, reason), sorted({record.agent for record in records})
+    with ExitStack() as locks:
+        for space in spaces:
+            locks.enter_context(storage.writing_to(space))
+        chosen = Record.objects.visible_to(actor).filter(
+            pk__in=any_of(record.pk for record in records), agent__in=spaces, erasure=None
         )
+        keys = []
+        for record in chosen.iterator(20):
+            hide_title(record)
+            keys.append(record.pk)
+        if not keys:
+            raise Conflict("Those records were erased or moved already, so nothing more was erased.")
+        title = f"Erase {counted(len(keys), 'record')}"
+        return _hide(actor, spaces, title, Record.objects.filter(pk__in=any_of(keys)), reason, inline)
 
 
 def erase_session(*, actor: Actor, agent: str, ident: str, reason: str, inline: bool = False) -> Job:
@@ -66,7 +85,8 @@ def erase_session(*, actor: Actor, agent: str, ident: str, reason: str, inline: 
         session = get_session(agent, ident, actor)
         require_right(actor, session)
         hide_session(session)
-        return _hide(actor, session.agent, f"session {session.ident}", session.records, reason, inline)
+        title = f"Erase {session.agent}'s session {session.ident}"
+        return _hide(actor, [session.agent], title, session.records, reason, inline)
 
 
 def require_right(actor: Actor, subject: Record | Session) -> None:
@@ -83,7 +103,7 @@ def _check(actor: Actor, reason: str) -> str:
 
 
 def _hide(
-    actor: Actor, agent: str, subject: str, records: QuerySet[Record], reason: str, inline: bool
+    actor: Actor, spaces: list[str], title: str, records: QuerySet[Record], reason: str, inline: bool
 ) -> Job:
     """The only refusal comes before any work. Asking again takes up the job of an erasure that was cut short."""
     unfinished = Remnant.objects.filter(record__in=records.values("pk")).values_list("job", flat=True).first()
@@ -93,10 +113,11 @@ def _hide(
     require_no_run_using(records, actor)
     require_no_chat_using(records, actor)
     params = Purge(author=actor.name, reason=reason)
-    job = create_job(actor=actor, kind=KIND, title=f"Erase {agent}'s {subject}", params=params, inline=inline)
-    confine(job, [agent])
+    job = create_job(actor=actor, kind=KIND, title=title, params=params, inline=inline)
+    confine(job, spaces)
     erase_records(records, job, is_named=True)
-    erase_records(list_quoting(agent, records), job, is_named=False)
+    for space in spaces:
+        erase_records(list_quoting(space, records.filter(agent=space)), job, is_named=False)
     return job
 
 

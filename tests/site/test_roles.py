@@ -73,6 +73,9 @@ ROUTES = {
         "POST /calls/{call_id}/resolve": {"billed": True},
         "PUT /prices": {"model": "m", "input": 0, "output": 0},
         "DELETE /prices": {},
+        "POST /secret-scans": {},
+        "GET /secret-scans/{job_id}/findings": {},
+        "POST /secret-scans/{job_id}/erasures": {"records": [{"agent": "a", "id": "x"}], "reason": "x"},
         "GET /doctor": {},
         "POST /doctor/trials": {},
         "POST /doctor/trials/dry-run": {},
@@ -102,7 +105,7 @@ PAGES = {
         /projects/1/ /projects/1/merge/""",
     "admin": """/people/ /people/1/access/ /people/1/link/ /spend/prices/ /spend/prices/remove/ /spend/calls/1/resolve/
         /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/
-        /spaces/1/close/ /sessions/1/move/
+        /spaces/1/close/ /sessions/1/move/ /secrets/ /secrets/1/
         /people/sso/ /people/sso/passwords/ /people/sso/domains/1/remove/ /people/1/unlink/""",
 }
 SCOPES = {

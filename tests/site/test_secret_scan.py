@@ -1,0 +1,150 @@
+import json
+
+import pytest
+
+from foundation.jobs.models import Job
+from memory.models import Erasure, Record
+from operations.secrets import scanning
+from tests.conftest import Api
+from tests.support.factories import remember
+from tests.support.pages import button
+
+SECRET = "Walrus" + "2031!x"
+SAID = f"The password for the staging db is {SECRET}, so paste {SECRET} in."
+
+
+@pytest.fixture(autouse=True)
+def _stored():
+    remember(SAID, "transcript", "team", id="turn")
+    remember("Deploy it.", "procedural", "ops", id="how", steps=["Log in.", f"mysql -uroot -p{SECRET} shop"])
+    remember("The password is [redacted password].", agent="team", id="masked")
+    remember("Invoices close on the 5th.", agent="team", id="plain")
+
+
+def found(report):
+    return [(one["agent"], one["id"]) for one in report["findings"]]
+
+
+def scan(api, work, **body):
+    job = api.send("POST", "/secret-scans", body).json()["id"]
+    work()
+    return job, api.read(f"/jobs/{job}")["result"]
+
+
+def test_a_scan_shows_each_finding_masked_and_stores_only_pointers(cli):
+    report = cli("secret", "scan")
+
+    assert (report["records"], report["found"], report["next"]) == (4, 2, None)
+    assert [one["excerpts"] for one in report["findings"]] == [
+        [SAID.replace(SECRET, "[redacted password]")],
+        ["mysql -uroot -p[redacted password] shop"],
+    ]
+    assert Job.objects.values_list("result", flat=True).get()["findings"] == [
+        {"agent": "team", "id": "turn", "kinds": ["password"]},
+        {"agent": "ops", "id": "how", "kinds": ["password"]},
+    ]
+    assert SECRET not in str(list(Job.objects.values())) + cli.run("secret", "show", report["job"]).out
+    assert found(cli("secret", "scan", "--space", "ops")) == [("ops", "how")]
+    assert "Check the space" in cli.refusal("secret", "scan", "--space", "nowhere")
+
+
+def test_findings_of_several_spaces_are_erased_by_one_job_and_only_once(cli):
+    job = cli("secret", "scan")["job"]
+
+    assert "lists no record" in cli.refusal("secret", "erase", job, "plain", "--reason", "Leak")
+    assert cli.run("secret", "erase", job, "--reason", "Leak").status == 2
+    assert cli("secret", "erase", job, "--all", "--reason", "Leak")["records"] == 2
+    assert "already" in cli.refusal("secret", "erase", job, "turn", "--reason", "Leak")
+
+    assert Job.objects.filter(kind="erasure.purge").count() == 1
+    assert SECRET not in str(list(Record.objects.values()))
+    assert (cli("secret", "show", job)["findings"], cli("secret", "scan")["found"]) == ([], 0)
+
+
+def test_an_id_that_two_spaces_have_needs_its_space(cli):
+    remember(SAID, agent="ops", id="turn")
+    job = cli("secret", "scan")["job"]
+
+    assert "--space" in cli.refusal("secret", "erase", job, "turn", "--reason", "Leak")
+    cli("secret", "erase", job, "turn", "--space", "ops", "--reason", "Leak")
+
+    assert found(cli("secret", "show", job)) == [("team", "turn"), ("ops", "how")]
+
+
+def test_a_scan_that_finds_more_than_it_lists_says_where_to_go_on(cli, monkeypatch):
+    monkeypatch.setattr(scanning, "MAX_LISTED", 1)
+    monkeypatch.setattr(scanning, "BATCH", 1)
+
+    first = cli("secret", "scan")
+    second = cli("secret", "scan", "--after", first["next"])
+
+    assert (first["found"], found(first)) == (2, [("team", "turn")])
+    assert (found(second), second["next"]) == ([("ops", "how")], None)
+
+
+def test_the_api_pages_findings_and_erases_only_what_the_scan_listed(api_as, work):
+    ada = api_as("admin")
+    job = ada.send("POST", "/secret-scans").json()["id"]
+    assert ada.get(f"/api/v1/secret-scans/{job}/findings").status_code == 409
+    work()
+    first = ada.read(f"/secret-scans/{job}/findings", limit=1)
+    second = ada.read(f"/secret-scans/{job}/findings", cursor=first["next"])
+
+    def erase(*idents):
+        records = [{"agent": "team", "id": ident} for ident in idents]
+        return ada.send(
+            "POST", f"/secret-scans/{job}/erasures", {"records": records, "reason": "Leak"}
+        ).status_code
+
+    assert [one["id"] for one in first["items"] + second["items"]] == ["turn", "how"]
+    assert SECRET not in json.dumps([first, second])
+    assert [erase("turn", "plain"), erase(), erase("turn"), erase("turn")] == [422, 422, 202, 409]
+    assert (work().result["records"], Erasure.objects.get().record.ident) == (1, "turn")
+
+
+def test_a_scan_is_for_admins_and_as_private_as_what_it_read(cli, api_as, work):
+    ada, ali, mel = api_as("admin"), Api("ali", "admin"), api_as("member")
+    cli("space", "create", "vault", "--private", "--member", "ali")
+    remember(SAID, agent="vault", id="hidden")
+
+    (open_scan, outside), (private_scan, inside) = scan(ada, work), scan(ali, work)
+
+    assert (outside["records"], outside["found"], inside["found"]) == (4, 2, 3)
+    assert [job["id"] for job in ada.read("/jobs")["items"]] == [open_scan]
+    assert mel.read("/jobs")["items"] == []
+    assert ada.get(f"/api/v1/secret-scans/{private_scan}/findings").status_code == 404
+    assert ada.send("POST", "/secret-scans", {"agent": "vault"}).status_code == 422
+    cli("space", "close", "ops", "--member", "ali")
+    assert ada.get(f"/api/v1/secret-scans/{open_scan}/findings").status_code == 404
+
+
+def test_a_borrowed_token_scans_no_private_space(cli, api_as, work):
+    ada, ali = api_as("admin"), Api("ali", "admin")
+    cli("space", "create", "vault", "--private", "--member", "ali")
+    remember(SAID, agent="vault", id="hidden")
+    token = ada.send("POST", "/tokens", {"name": "ali"}).json()["token"]
+    ali.defaults["HTTP_AUTHORIZATION"] = f"Bearer {token}"
+
+    assert found(scan(ali, work)[1]) == [("team", "turn"), ("ops", "how")]
+
+
+def test_on_the_page_a_double_click_and_a_stale_form_do_no_harm(admin, work):
+    start = button(admin.get("/secrets/"), "Scan")
+    start.press(), start.press()
+    address = f"/secrets/{work().pk}/"
+    assert address in admin.get(f"/jobs/{Job.objects.get().pk}/").text
+    page = admin.get(address)
+    erase, stale, staler = (button(admin.get(address), "Erase ticked") for _ in range(3))
+
+    assert "<mark>[redacted password]</mark>" in page.text
+    assert SECRET not in page.text
+    assert "at least one" in erase.press(reason="Leak").text
+    assert 'aria-label="team turn" checked' in erase.press(records=["team turn"], reason="").text
+    for _ in range(2):
+        erase.press(records=["team turn"], reason="Leak")
+    assert "already" in stale.press(records=["team turn"], reason="Leak").text
+    assert Erasure.objects.count() == 1
+    staler.press(records=["team turn", "ops how"], reason="Leak")
+
+    assert (work().result["records"], Job.objects.filter(kind="erasure.purge").count()) == (1, 2)
+    assert "Nothing is left" in admin.get(address).text
