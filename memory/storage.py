@@ -182,13 +182,20 @@ def _count_turns(turns: Sequence[Draft]) -> None:
 
 
 def _save_sessions(sessions: Iterable[Session], fields: Sequence[str]) -> None:
-    rows = list(sessions)
-    for session in rows:
-        # One upsert is many times quicker than `bulk_update`, and must conflict by id alone.
-        session.pk = None
-    Session.objects.bulk_create(
-        rows, update_conflicts=True, unique_fields=["agent", "ident"], update_fields=fields
-    )
+    """By hand, because Django takes longer to write an upsert than the database takes over it."""
+    columns = [one for one in Session._meta.concrete_fields if not one.primary_key]
+    as_time = connection.ops.adapt_datetimefield_value
+    rows = [
+        [as_time(value) if isinstance(value, datetime) else value for value in values]
+        for values in map(attrgetter(*(one.attname for one in columns)), sessions)
+    ]
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"INSERT INTO memory_session ({', '.join(one.attname for one in columns)}) "
+            f"VALUES ({', '.join(['%s'] * len(columns))}) ON CONFLICT (agent, ident) "
+            f"DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in fields)}",
+            rows,
+        )
 
 
 def find_stored(agent: str, idents: Iterable[str]) -> dict[str, Record]:

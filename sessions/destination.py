@@ -12,8 +12,8 @@ from sessions.core.masking import MaskedSession, MaskedTurn
 from sessions.core.report import StoredCount
 
 # Small enough that no other writer waits long for SQLite's one lock.
-BATCH_TURNS = 1000
-BATCH_CHARACTERS = 1_000_000
+BATCH_TURNS = 2000
+BATCH_CHARACTERS = 1_500_000
 
 
 @dataclass

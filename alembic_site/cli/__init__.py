@@ -29,10 +29,10 @@ def main() -> None:
 
 
 def run(arguments: Sequence[str]) -> None:
-    from alembic_site.cli.app import app  # Models can be imported only once Django is set up.
+    from alembic_site.cli.app import assemble  # Models can be imported only once Django is set up.
 
     with _errors_as_one_line():
-        app(args=arguments, prog_name="alembic")
+        assemble(*arguments[:1])(args=arguments, prog_name="alembic")
 
 
 @contextmanager

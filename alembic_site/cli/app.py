@@ -1,70 +1,64 @@
-from importlib.metadata import version
+"""The tree of commands."""
+
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from alembic_site.cli import (
-    agents,
-    chat,
-    doctor,
-    employees,
-    imports,
-    jobs,
-    memory,
-    notes,
-    people,
-    projects,
-    review,
-    schedules,
-    secrets,
-    server,
-    sessions,
-    skills,
-    spaces,
-    spend,
-    sso,
-    triage,
-)
 from alembic_site.cli.options import Group
 
-app = Group(
-    "Turn a team's agent history into memory for AI employees. "
-    "Imports write nothing without --write. Nothing reaches a model without --online."
+# Each group's name, its module, and its name there. The commands of a group with no name stand at the top.
+_GROUPS = (
+    ("", "server", "commands"),
+    ("", "doctor", "commands"),
+    ("", "imports", "commands"),
+    ("employee", "employees", "commands"),
+    ("", "chat", "chat_command"),
+    ("conversation", "chat", "commands"),
+    ("", "agents", "commands"),
+    ("memory", "memory", "commands"),
+    ("review", "review", "commands"),
+    ("session", "sessions", "commands"),
+    ("space", "spaces", "commands"),
+    ("project", "projects", "commands"),
+    ("secret", "secrets", "commands"),
+    ("schedule", "schedules", "commands"),
+    ("skill", "skills", "commands"),
+    ("", "triage", "commands"),
+    ("", "notes", "commands"),
+    ("spend", "spend", "commands"),
+    ("price", "spend", "prices"),
+    ("model", "spend", "models"),
+    ("job", "jobs", "commands"),
+    ("user", "people", "users"),
+    ("token", "people", "tokens"),
+    ("sso", "sso", "commands"),
 )
-app.add_typer(server.commands)
-app.add_typer(doctor.commands)
-app.add_typer(imports.commands)
-app.add_typer(employees.commands, name="employee")
-app.add_typer(chat.chat_command)
-app.add_typer(chat.commands, name="conversation")
-app.add_typer(agents.commands)
-app.add_typer(memory.commands, name="memory")
-app.add_typer(review.commands, name="review")
-app.add_typer(sessions.commands, name="session")
-app.add_typer(spaces.commands, name="space")
-app.add_typer(projects.commands, name="project")
-app.add_typer(secrets.commands, name="secret")
-app.add_typer(schedules.commands, name="schedule")
-app.add_typer(skills.commands, name="skill")
-app.add_typer(triage.commands)
-app.add_typer(notes.commands)
-app.add_typer(spend.commands, name="spend")
-app.add_typer(spend.prices, name="price")
-app.add_typer(spend.models, name="model")
-app.add_typer(jobs.commands, name="job")
-app.add_typer(people.users, name="user")
-app.add_typer(people.tokens, name="token")
-app.add_typer(sso.commands, name="sso")
+_MODULES = {name: module for name, module, _ in _GROUPS if name} | {"import": "imports"}
+
+
+def assemble(first_word: str = "") -> Group:
+    """Loading every module would take as long as many commands do, so a known first word loads only its own."""
+    app = Group(
+        "Turn a team's agent history into memory for AI employees. "
+        "Imports write nothing without --write. Nothing reaches a model without --online."
+    )
+    app.callback()(_root)
+    for name, module, attribute in _GROUPS:
+        if _MODULES.get(first_word, module) == module:
+            app.add_typer(getattr(import_module(f"alembic_site.cli.{module}"), attribute), name=name or None)
+    return app
 
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(version("alembic-hermes"))
         raise typer.Exit
 
 
-@app.callback()
-def root(
+def _root(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     pass

@@ -12,9 +12,9 @@ from alembic_site.cli.output import emit, note
 from alembic_site.config import create_home
 from foundation.core.text import counted
 from foundation.files.exports import Output, write_folder
+from memory.models import Remnant
 from memory.repair import repair_index
 from operations.database import migrate_if_needed
-from operations.erasure.services import finish_abandoned_erasures
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Write = Annotated[bool, typer.Option("--write", help="Save. Without this, only a preview is shown.")]
@@ -40,6 +40,10 @@ def prepare() -> None:
     create_home()
     migrate_if_needed()
     repair_index()
+    if not Remnant.objects.exists():
+        return
+    from operations.erasure.services import finish_abandoned_erasures  # It loads most of the product.
+
     if finish_abandoned_erasures():
         note("Warning: an erasure has not finished, so copies of its text remain. See `alembic job list`.")
 

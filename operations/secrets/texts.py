@@ -2,17 +2,21 @@ from collections.abc import Iterator
 
 from django.db.models import Case, F, JSONField, QuerySet, When
 
+from foundation.accounts.actors import COMMAND_LINE
 from memory.core.records import Store, searchable_texts
-from memory.models import Record
+from memory.models import Action, Record
 
 AT_ONCE = 25
 """Few, since one text may have millions of characters."""
 
 
 def read_texts(records: QuerySet[Record]) -> Iterator[tuple[int, str]]:
-    """Every text of these records, with its record's key, in any order. The scan and its excerpts read only this."""
+    """Every text of these records and of their actions, with its record's key, in any order."""
     # A turn's other fields hold no words, and decoding them would be much of the work.
     details = Case(When(store=Store.TRANSCRIPT, then=None), default=F("data"), output_field=JSONField())
     for key, text, data in records.values_list("pk", "text", details).iterator(AT_ONCE):
         for one in (*searchable_texts(text, data), data.get("quote", "")) if data else (text,):
             yield key, one
+    actions = Action.objects.visible_to(COMMAND_LINE).filter(turn__in=records.values("pk"))
+    for key, *texts in actions.values_list("turn", "input", "description", "error").iterator(1000):
+        yield from ((key, one) for one in texts if one)

@@ -89,7 +89,7 @@ def test_an_issue_s_text_acts_on_neither_markdown_nor_the_terminal(cli):
 
 def test_other_commands_do_not_load_the_rules():
     script = (
-        "import django, sys; django.setup(); import alembic_site.cli.app;"
+        "import django, sys; django.setup(); import alembic_site.cli.app as cli; cli.assemble();"
         "sys.exit('extractors.triage.core.rules' in sys.modules)"
     )
 
