@@ -6,6 +6,7 @@ from typing import Any
 
 from conversations import turns
 from conversations.models import Turn
+from distillation import orders
 from distillation import services as distillation
 from distillation.previews import ImportPlan
 from employees import runs
@@ -66,6 +67,7 @@ KINDS: list[JobKind[Any]] = [
         distillation.Distillation,
         distillation.perform,
         UNATTENDED_CALLS,
+        orders.note_ending,
         hidden_from=list_confined,
     ),
     _run("employees.turn", Payload, runs.perform),

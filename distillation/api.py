@@ -1,12 +1,15 @@
+import json
 from typing import Annotated, Any
 
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Status
 
-from distillation import services
+from distillation import handouts, orders, services
 from distillation.planning import choose_model, make_plan
 from distillation.previews import plan_upload
+from distillation.rescuing import rescue
 from distillation.shapes import ClaimOut, PlanOut, RateOut, claim_out, plan_out
+from distillation.skill_drafts import MAX_PROCEDURES, draft_skill
 from distillation.turns import load_sessions
 from foundation.accounts.models import Role
 from foundation.core.validation import Strict, Text
@@ -14,6 +17,8 @@ from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing, read_offset
 from foundation.web.api import KEY, Paging, start_once
 from foundation.web.requests import actor_of
+from memory.reading import get_record
+from memory.shapes import RecordOut, record_out, warning_out
 from sessions.services import choose_sessions
 
 router = Router(tags=["distillation"])
@@ -78,3 +83,73 @@ def list_dropped(request: HttpRequest, paging: Query[Paging], model: str = "") -
 @router.get("/distillations/rates", response=Listing[RateOut])
 def list_rates(request: HttpRequest) -> Listing[RateOut]:
     return {"items": services.drop_rates(actor_of(request)), "next": None}
+
+
+class SpaceIn(Strict):
+    agent: Text
+
+
+class ReplyIn(SpaceIn):
+    id: Text
+    model: Text = Field(description="The model that wrote the reply. It is shown as your word.")
+    reply: Text | dict[str, Any]
+
+
+class OrderIn(SpaceIn, orders.Terms):
+    pass
+
+
+class RescueIn(SpaceIn):
+    claim: int = Field(ge=0, le=2**62)
+    text: Text
+
+
+class SkillIn(SpaceIn):
+    ids: list[Text] = Field(max_length=MAX_PROCEDURES)
+    name: Text
+    description: Text = ""
+
+
+@router.post("/distillations/next", response=handouts.Handout)
+def hand_out(request: HttpRequest, body: SpaceIn) -> handouts.Handout:
+    """One request, for a model of your own. `id` is null when none is left."""
+    return handouts.hand_out(actor=actor_of(request), agent=body.agent)
+
+
+@router.post("/distillations/submit", response=handouts.Submitted)
+def submit(request: HttpRequest, body: ReplyIn) -> handouts.Submitted:
+    """Safe to repeat."""
+    reply = body.reply if isinstance(body.reply, str) else json.dumps(body.reply)
+    return handouts.submit(
+        actor=actor_of(request), agent=body.agent, ident=body.id, model=body.model, reply=reply
+    )
+
+
+@router.get("/distillations/orders", response=Listing[orders.OrderOut])
+def list_orders(request: HttpRequest) -> Listing[orders.OrderOut]:
+    return {"items": list(map(orders.order_out, orders.list_orders(actor_of(request)))), "next": None}
+
+
+@router.put("/distillations/orders", response=orders.OrderOut)
+def set_order(request: HttpRequest, body: OrderIn) -> orders.OrderOut:
+    """Spends money: the space's quiet sessions are distilled from now on, up to the cap each month."""
+    terms = orders.Terms(model=body.model, monthly_usd=body.monthly_usd)
+    return orders.order_out(orders.set_order(actor=actor_of(request), agent=body.agent, terms=terms))
+
+
+@router.delete("/distillations/orders", response=orders.OrderOut)
+def end_order(request: HttpRequest, agent: str) -> orders.OrderOut:
+    return orders.order_out(orders.set_order(actor=actor_of(request), agent=agent, terms=None))
+
+
+@router.post("/review/rescue", response={201: RecordOut})
+def rescue_claim(request: HttpRequest, body: RescueIn) -> Status[dict[str, Any]]:
+    record = rescue(actor=actor_of(request), agent=body.agent, claim_id=body.claim, text=body.text)
+    return Status(201, record_out(record) | warning_out(body.text))
+
+
+@router.post("/review/draft-skill", response=dict[str, str])
+def draft_a_skill(request: HttpRequest, body: SkillIn) -> dict[str, str]:
+    """The text of a SKILL.md, under `skill`. Nothing is stored."""
+    procedures = [get_record(body.agent, ident, actor_of(request)) for ident in dict.fromkeys(body.ids)]
+    return {"skill": draft_skill(body.name, body.description, procedures)}

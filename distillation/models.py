@@ -1,8 +1,14 @@
 from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
 
 from django.db import models
 
+from foundation.accounts.actors import COMMAND_LINE, Actor
+from foundation.accounts.models import User
+from foundation.core.money import PLACES
 from foundation.db import any_of
+from foundation.gateway.ledger import Account
 from foundation.jobs.models import Job
 from memory.access import Guarded
 from memory.models import Session
@@ -11,13 +17,17 @@ from memory.models import Session
 class Batch(models.Model):
     """One request to a distilling model. It is committed before the call, so no two jobs pay for one turn."""
 
-    job = models.ForeignKey(Job, models.PROTECT, null=True, help_text="Null for the demo's example.")
+    job = models.ForeignKey(Job, models.PROTECT, null=True, help_text="Null where no call is paid for.")
     model = models.CharField(max_length=200)
     agent = models.CharField(
         max_length=64, blank=True, help_text="Blank on older ones, which go by their session."
     )
     session = models.CharField(max_length=255)
     outcome = models.CharField(max_length=10, blank=True, help_text="Blank until its reply has been judged.")
+    handed_out_at = models.DateTimeField(null=True, help_text="When a coding agent last took it.")
+    submitter = models.CharField(
+        max_length=64, blank=True, default="", help_text="Who handed in its reply. The model is their word."
+    )
 
     class Meta:
         db_table = "agent_sessions_batch"
@@ -34,6 +44,9 @@ class SentSpan(models.Model):
     )
     start = models.PositiveIntegerField()
     end = models.PositiveIntegerField()
+    is_context = models.BooleanField(
+        default=False, help_text="Another batch has it. This one only repeats it."
+    )
 
     class Meta:
         db_table = "agent_sessions_sentspan"
@@ -67,3 +80,38 @@ class Claim(models.Model):
 
     class Meta:
         db_table = "agent_sessions_claim"
+
+    @property
+    def places(self) -> list[dict[str, Any]]:
+        """Its quotes, each with its turn's digest. For a dropped one, the passages nearest to them."""
+        first = [{"turn": self.turn, "position": self.start, "quote": self.quote}] if self.turn else []
+        return list(self.data.get("quotes", first))
+
+
+class StandingOrder(models.Model):
+    """An agreement to distil a space's sessions as they go quiet. It stays when it is off, and so does its spending."""
+
+    agent = models.CharField(max_length=64, unique=True)
+    is_on = models.BooleanField()
+    model = models.CharField(max_length=200)
+    monthly_usd = models.DecimalField(max_digits=20, decimal_places=PLACES)
+    user = models.ForeignKey(
+        User, models.PROTECT, null=True, related_name="+", help_text="Null for the command line."
+    )
+    is_borrowed = models.BooleanField(default=False)
+    job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+", help_text="Its latest.")
+    tried = models.JSONField(
+        default=dict,
+        help_text="By key, the unfinished sessions that it has been through, and their sizes then.",
+    )
+    stopped_until = models.DateTimeField(null=True)
+    note = models.TextField(blank=True, help_text="Why it has stopped.")
+
+    @property
+    def actor(self) -> Actor:
+        return replace(Actor.of(self.user), is_borrowed=self.is_borrowed) if self.user else COMMAND_LINE
+
+    @property
+    def account(self) -> Account:
+        name = "this standing order's monthly cap"
+        return Account(f"standing order {self.pk}", cap_usd=self.monthly_usd, cap_name=name)

@@ -1,12 +1,14 @@
 """Getting each batch's reply exactly once, and judging it."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
-from distillation.core.judging import ReplyOutcome, judge_reply
-from distillation.core.requests import SentTurn, Span
+from distillation.core.evidence import Found
+from distillation.core.judging import CheckedClaim, ReplyOutcome, judge_reply
+from distillation.core.spans import SentTurn, Span
 from distillation.models import Batch, Claim, SentSpan
-from distillation.planning import PlannedRequest, Planner, call_of, find_batches
-from distillation.turns import is_still_usable
+from distillation.planning import PlannedRequest, Planner, call_of
+from distillation.turns import SessionTurns, is_still_usable
 from foundation.db import exclusive
 from foundation.gateway import calls
 from foundation.gateway.ledger import Account, erase_replies
@@ -21,7 +23,7 @@ from memory.core.records import ERASED
 ACCOUNT = Account("distillation")
 
 
-def pay_for(part: PlannedRequest, planner: Planner, lease: Lease) -> bool:
+def pay_for(part: PlannedRequest, planner: Planner, lease: Lease, account: Account = ACCOUNT) -> bool:
     """False if it was not sent after all."""
     if part.max_cost_usd is None:
         raise Unpriced(planner.model)
@@ -31,39 +33,54 @@ def pay_for(part: PlannedRequest, planner: Planner, lease: Lease) -> bool:
             lease=lease,
             step=batch.step,
             request=part.request,
-            account=ACCOUNT,
+            account=account,
             agreed_usd=part.max_cost_usd,
             on_text=lambda text: lease.show(""),
             is_attended=False,
         )
-        judge(batch, reply, part.spans)
+        judge(batch, reply, part.spans, part.project)
     return batch is not None
 
 
-def open_batch(part: PlannedRequest, planner: Planner) -> Batch | None:
+def open_batch(part: PlannedRequest, planner: Planner, handed_out_at: datetime | None = None) -> Batch | None:
     """Take the part's spans for this job, or None if another job has just done so, or a turn has been withdrawn."""
-    wanted = {(span.turn.digest, span.start) for span in part.spans}
+    wanted = {(span.turn.digest, span.start) for span in part.spans if not span.is_context}
     with exclusive("distillation"):
         if not is_still_usable(part.agent, part.session, (span.turn for span in part.spans)):
             return None
-        found = find_batches(planner.model, [span.turn for span in part.spans], part.agent)
-        rivals = [batch for batch, spans in found.items() if any((s.turn, s.start) in wanted for s in spans)]
+        found = planner.find_batches([span.turn for span in part.spans], part.agent)
+        rivals = [
+            batch
+            for batch, spans in found.items()
+            if any((s.turn, s.start) in wanted for s in spans if not s.is_context)
+        ]
         if not all(map(planner.is_void, rivals)):
             return None
         SentSpan.objects.filter(batch__in=rivals).delete()
         batch = Batch.objects.create(
-            job_id=planner.job_id, model=planner.model, agent=part.agent, session=part.session
+            job_id=planner.job_id,
+            model=planner.model,
+            agent=part.agent,
+            session=part.session,
+            handed_out_at=handed_out_at,
         )
         SentSpan.objects.bulk_create(
-            SentSpan(batch=batch, turn=s.turn.digest, start=s.start, end=s.end) for s in part.spans
+            SentSpan(batch=batch, turn=s.turn.digest, start=s.start, end=s.end, is_context=s.is_context)
+            for s in part.spans
         )
     return batch
 
 
-def judge(batch: Batch, reply: Reply, spans: Sequence[Span]) -> None:
-    batch.outcome, verdicts = judge_reply(reply.text, reply.stop_reason, spans)
+def judge(batch: Batch, reply: Reply, spans: Sequence[Span], project: str = "") -> None:
+    keep_verdicts(batch, *judge_reply(reply.text, reply.stop_reason, spans, project))
+
+
+def keep_verdicts(batch: Batch, outcome: ReplyOutcome, verdicts: Sequence[CheckedClaim]) -> None:
+    """Only a batch's first reply counts."""
+    batch.outcome = outcome
     with exclusive("distillation"):
-        if Batch.objects.filter(pk=batch.pk, outcome="").update(outcome=batch.outcome):
+        waiting = Batch.objects.filter(pk=batch.pk, outcome="")
+        if waiting.update(outcome=outcome, model=batch.model, submitter=batch.submitter):
             Claim.objects.bulk_create(
                 Claim(
                     batch=batch,
@@ -71,8 +88,8 @@ def judge(batch: Batch, reply: Reply, spans: Sequence[Span]) -> None:
                     text=verdict.text,
                     key=claim_key(verdict.text),
                     quote=verdict.quote,
-                    data={"associations": verdict.associations, "alternatives": verdict.alternatives},
-                    turn=verdict.source.turn.digest if verdict.source else "",
+                    data=verdict.details | {"quotes": list(map(_place, verdict.found))},
+                    turn=verdict.source.span.turn.digest if verdict.source else "",
                     start=verdict.source.start if verdict.source else 0,
                     reason=verdict.reason,
                     detail=verdict.detail,
@@ -83,7 +100,18 @@ def judge(batch: Batch, reply: Reply, spans: Sequence[Span]) -> None:
             erase_replies(Call.objects.filter(job=batch.job_id, step=batch.step), ERASED)
 
 
-def recover(batch: Batch, spans: Sequence[SentSpan], turns: Sequence[SentTurn]) -> None:
+def _place(found: Found) -> dict[str, object]:
+    where = {"position": found.start} if found.action is None else {"action": found.action}
+    return {"turn": found.span.turn.digest, "quote": found.text, **where}
+
+
+def rebuild_spans(spans: Sequence[SentSpan], turns: Sequence[SentTurn]) -> list[Span]:
+    """Those whose turns are still usable."""
+    by_digest = {turn.digest: turn for turn in turns}
+    return [Span(by_digest[s.turn], s.start, s.end, s.is_context) for s in spans if s.turn in by_digest]
+
+
+def recover(batch: Batch, spans: Sequence[SentSpan], material: SessionTurns) -> None:
     """Judge a reply that was paid for by a process that died before it could."""
     if (call := call_of(batch)) is None or call.state != CallState.SETTLED:
         return
@@ -91,5 +119,4 @@ def recover(batch: Batch, spans: Sequence[SentSpan], turns: Sequence[SentTurn]) 
         batch.outcome = ReplyOutcome.LOST
         batch.save(update_fields=["outcome"])
     else:
-        by_digest = {turn.digest: turn for turn in turns}
-        judge(batch, reply, [Span(by_digest[span.turn], span.start, span.end) for span in spans])
+        judge(batch, reply, rebuild_spans(spans, material.turns), material.project)

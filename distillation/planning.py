@@ -5,15 +5,18 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 from django.conf import settings
+from django.utils import timezone
 from more_itertools import flatten, map_reduce
 
 from distillation.core.judging import FAILURES
-from distillation.core.requests import RequestLimits, SentTurn, Span, build_request, pack, split_turn
+from distillation.core.requests import RequestLimits, build_request
+from distillation.core.spans import SentTurn, Span, pack, split_turn
 from distillation.models import Batch, SentSpan
 from distillation.turns import SessionTurns, in_groups
 from foundation.core.errors import Invalid
@@ -29,6 +32,7 @@ from foundation.jobs.models import OPEN_STATES
 from memory.access import private_spaces
 
 REQUESTS_PER_PAGE = 20
+HANDED_OUT_FOR = timedelta(minutes=30)
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class PlannedRequest:
     request: Request
     max_cost_usd: Decimal | None
     agent: str = ""
+    project: str = ""
 
     @property
     def body(self) -> dict[str, Any]:
@@ -59,16 +64,26 @@ def choose_model(model: str | None) -> str:
     return check_model(model)
 
 
-def find_batches(model: str, turns: Iterable[SentTurn], agent: str) -> dict[Batch, list[SentSpan]]:
-    """A reply serves every space that has its turns, unless it was paid for in a private one."""
+def find_batches(model: str | None, turns: Iterable[SentTurn], agent: str) -> dict[Batch, list[SentSpan]]:
+    """A reply serves every space that has its turns, unless it was paid for in a private one. None is any model."""
     spans = defaultdict(list)
     for span in SentSpan.objects.filter(turn__in=any_of(turn.digest for turn in turns)).order_by("id"):
         spans[span.batch_id].append(span)
     # Of its job only the state: the rest lists every request, and there would be a copy of that for each.
-    batches = Batch.objects.filter(pk__in=any_of(spans), model=model).select_related("job")
+    batches = Batch.objects.filter(
+        pk__in=any_of(spans), **({} if model is None else {"model": model})
+    ).select_related("job")
     batches = batches.exclude(agent__in=any_of(private_spaces() - {agent}))
-    batches = batches.only("model", "session", "outcome", "job__state").order_by("id")
+    batches = batches.only(
+        "model", "session", "outcome", "handed_out_at", "submitter", "job__state"
+    ).order_by("id")
     return {batch: spans[batch.pk] for batch in batches}
+
+
+def ranges_of(batches: Iterable[list[SentSpan]]) -> Mapping[str, list[range]]:
+    """What these batches have taken of each turn, by its digest."""
+    spans = (span for span in flatten(batches) if not span.is_context)
+    return map_reduce(spans, lambda span: span.turn, lambda span: range(span.start, span.end))
 
 
 def call_of(batch: Batch) -> Call | None:
@@ -85,6 +100,8 @@ class Planner:
     job_id: int | None = None
     agreed_limits: RequestLimits | None = None
     """A job sends the requests that it showed, whatever has been learnt of the model since."""
+    trusts_any_model: bool = False
+    """Where nobody asks for a second reading, a turn that another model has read is left."""
     count: int = 0
     sessions: int = 0
     earlier: Counter[str] = field(default_factory=Counter)
@@ -130,27 +147,30 @@ class Planner:
                     for turn in turns
                     for span in split_turn(turn, size, covered[material.agent].get(turn.digest, ()))
                 )
-                yield from (self._price(material, some) for some in pack(spans, size))
+                yield from (self._price(material, some) for some in pack(spans, size, material.turns))
 
     def _find_covered(self, turns: list[SentTurn], agent: str) -> Mapping[str, list[range]]:
         taken = {
             batch: spans
-            for batch, spans in find_batches(self.model, turns, agent).items()
+            for batch, spans in self.find_batches(turns, agent).items()
             if not self.is_void(batch)
         }
         self.earlier.update(_fate(batch) for batch in taken if batch.pk not in self._counted)
         self._counted.update(batch.pk for batch in taken)
-        return map_reduce(
-            flatten(taken.values()), lambda span: span.turn, lambda span: range(span.start, span.end)
-        )
+        return ranges_of(taken.values())
+
+    def find_batches(self, turns: Iterable[SentTurn], agent: str) -> dict[Batch, list[SentSpan]]:
+        return find_batches(None if self.trusts_any_model else self.model, turns, agent)
 
     def _price(self, material: SessionTurns, spans: list[Span]) -> PlannedRequest:
         request = replace(
-            build_request(spans, self.model), max_tokens=self.limits.max_tokens, effort=self.limits.effort
+            build_request(spans, self.model, material.project),
+            max_tokens=self.limits.max_tokens,
+            effort=self.limits.effort,
         )
         self.likely_cost_usd += self._tariff.likely_cost(request, self._facts) if self._tariff else 0
         cost = self._tariff.highest_cost(request) if self._tariff else None
-        part = PlannedRequest(material.session, spans, request, cost, material.agent)
+        part = PlannedRequest(material.session, spans, request, cost, material.agent, material.project)
         self.count += 1
         self._digest.update(f"{part.digest} {cost}".encode())
         if self.max_cost_usd is not None and cost is not None:
@@ -160,6 +180,9 @@ class Planner:
     def is_void(self, batch: Batch) -> bool:
         """Whether its turns may be sent again: nothing was billed for them, or a person asked for that."""
         is_ours = self.job_id is not None and batch.job_id == self.job_id
+        if batch.handed_out_at:
+            is_overdue = batch.handed_out_at < timezone.now() - HANDED_OUT_FOR
+            return batch.outcome in FAILURES if batch.outcome else is_overdue
         if batch.outcome:
             return self.retry and batch.outcome in FAILURES and not is_ours
         is_held = batch.job is not None and batch.job.state in OPEN_STATES and not is_ours
@@ -171,7 +194,9 @@ def _fate(batch: Batch) -> str:
         return "unusable" if batch.outcome in FAILURES else "answered"
     if (call := call_of(batch)) and call.state == CallState.SETTLED:
         return "unusable" if call.response is None else "answered"
-    return "under_way" if batch.job and batch.job.state in OPEN_STATES else "unresolved"
+    return (
+        "under_way" if batch.handed_out_at or (batch.job and batch.job.state in OPEN_STATES) else "unresolved"
+    )
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from decimal import Decimal
 from typing import Any
 
@@ -9,19 +10,20 @@ from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 
 from distillation import paying
+from distillation.collecting import collect
 from distillation.core.judging import FAILURES
 from distillation.core.requests import RequestLimits
-from distillation.models import Batch, Claim
-from distillation.planning import Plan, PlannedRequest, Planner, call_of, find_batches, make_plan
+from distillation.crew import Crew
+from distillation.models import Batch, Claim, StandingOrder
+from distillation.planning import Plan, PlannedRequest, Planner, call_of, make_plan
 from distillation.shapes import Distilled, PlanOut, RateOut, claim_out, plan_out
 from distillation.turns import SessionTurns, load_sessions
-from distillation.writing import note_progress, write_claims
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Conflict
 from foundation.core.text import counted
 from foundation.db import any_of
-from foundation.gateway.ledger import total_charges
+from foundation.gateway.ledger import OverBudget, total_charges
 from foundation.gateway.models import CallState
 from foundation.gateway.offers import Offer
 from foundation.gateway.shapes import charges_out
@@ -33,6 +35,7 @@ from foundation.jobs.services import create_job
 from memory.access import closed_spaces, confine
 from memory.models import Session
 
+KIND = "sessions.distill"
 MAX_LISTED_CLAIMS = 500
 
 
@@ -46,6 +49,10 @@ class Distillation(Payload):
     limits: RequestLimits = RequestLimits()
     counted: dict[str, int] = {}
     """What was sent and written before the job last waited for its provider."""
+    order: int | None = None
+    """The standing order that started it, whose cap stands in the place of `agreed`."""
+    sizes: list[int] = []
+    """For that order, how many turns each session had."""
 
 
 class StalePlan(Conflict):
@@ -111,7 +118,7 @@ def start_plan(
     )
     title = f"Distil {counted(planner.sessions, 'session')} with {planner.model}"
     with transaction.atomic():
-        job = create_job(actor=actor, kind="sessions.distill", title=title, params=params, inline=inline)
+        job = create_job(actor=actor, kind=KIND, title=title, params=params, inline=inline)
         confine(job, (session.agent for session in chosen))
     return job
 
@@ -132,59 +139,82 @@ def perform(lease: Lease, asked: Distillation, materials: Iterable[SessionTurns]
 class _Run:
     def __init__(self, lease: Lease, asked: Distillation) -> None:
         self.lease, self.asked = lease, asked
-        self.planner = Planner(asked.model, asked.retry, lease.job.pk, asked.limits)
-        self.obstacle: AlembicError | None = None
+        self.order = StandingOrder.objects.filter(pk=asked.order).first() if asked.order else None
+        self.planner = Planner(asked.model, asked.retry, lease.job.pk, asked.limits, bool(self.order))
+        self.obstacle: AlembicError | Later | None = None
         self.counts: Counter[str] = Counter(asked.counted)
         self.batches: dict[int, Batch] = {}
         self.listed: list[Claim] = []
+        self.sending: dict[Future[bool], PlannedRequest] = {}
+        self.unsettled: list[SessionTurns] = []
 
     def through(self, materials: Iterable[SessionTurns]) -> Distilled:
-        for material in materials:
-            confine(self.lease.job, [material.agent])
-            try:
+        with Crew(self.lease) as crew:
+            for material in materials:
+                confine(self.lease.job, [material.agent])
                 for part in self.planner.plan([material]):
-                    self._send(part)
-            except Later:
-                self._collect(material)
-                self.asked.counted = {name: self.counts[name] for name in ("sent", "new", "evidence")}
-                self.lease.renew(params=self.asked.model_dump())
-                raise
-            self._collect(material)
+                    self._send(part, crew)
+                self.unsettled.append(material)
+                self._settle(crew)
+                if isinstance(self.obstacle, Later) or (self.obstacle and self.order):
+                    break
+            while self.sending:
+                wait(self.sending, return_when=FIRST_COMPLETED)
+                self._settle(crew)
+        if isinstance(self.obstacle, Later):
+            self.asked.counted = {name: self.counts[name] for name in ("sent", "new", "evidence")}
+            self.lease.renew(params=self.asked.model_dump())
+            raise self.obstacle
         if self.obstacle:
             kept = "The replies that came before it are kept. " * bool(self.counts["sent"])
             when = "once the call is resolved" if isinstance(self.obstacle, NeedsPerson) else "to go on"
-            raise Unfinished(self.obstacle, f"{kept}Run it again {when}.", self._report())
+            raise Unfinished(self.obstacle, f"{kept}Run it again {when}." * (not self.order), self._report())
         return self._report()
 
-    def _send(self, part: PlannedRequest) -> None:
+    def _send(self, part: PlannedRequest, crew: Crew) -> None:
         """Only what was shown is sent, though a session may have grown since."""
-        agreed = self.asked.agreed.get(part.digest)
-        if self.obstacle is None and agreed is not None and (part.max_cost_usd or 0) <= Decimal(agreed):
-            total = len(self.asked.agreed)
-            self.lease.report(self.counts["sent"], total, f"Request {self.counts['sent'] + 1:,} of {total:,}")
+        agreed = self.order.monthly_usd if self.order else self.asked.agreed.get(part.digest)
+        is_agreed = agreed is not None and (self.order or (part.max_cost_usd or 0) <= Decimal(agreed))
+        if self.obstacle is None and is_agreed:
+            crew.wait_for_room()
+            self._settle(crew)
+        if self.obstacle or not is_agreed:
+            self.counts["remaining"] += 1
+            return
+        total, account = len(self.asked.agreed), self.order.account if self.order else paying.ACCOUNT
+        number = f"Request {self.counts['sent'] + len(self.sending) + 1:,}" + f" of {total:,}" * bool(total)
+        self.lease.report(self.counts["sent"], total, number)
+        self.sending[crew.start(lambda lease: paying.pay_for(part, self.planner, lease, account))] = part
+
+    def _settle(self, crew: Crew) -> None:
+        """Count the calls that have ended, and collect the sessions that wait for none."""
+        while ended := next((one for one in self.sending if one.done()), None):
+            part = self.sending.pop(ended)
             try:
-                if paying.pay_for(part, self.planner, self.lease):
-                    self.counts["sent"] += 1
-                    return
-            except AlembicError as error:
-                self.obstacle = error
-        self.counts["remaining"] += 1
+                self.counts["sent" if ended.result() else "remaining"] += 1
+            except (AlembicError, Later) as error:
+                if (
+                    isinstance(error, OverBudget) and crew.most > 1
+                ):  # The others' reservations may have been in its way.
+                    crew.most = crew.width = 1
+                    self._send(part, crew)
+                    continue
+                self.counts["remaining"] += 1
+                if not isinstance(self.obstacle, NeedsPerson):
+                    self.obstacle = error
+        busy = {(part.agent, part.session) for part in self.sending.values()}
+        for material in [one for one in self.unsettled if (one.agent, one.session) not in busy]:
+            self.unsettled.remove(material)
+            self._collect(material)
 
     def _collect(self, material: SessionTurns) -> None:
-        found = find_batches(self.planner.model, material.turns, material.agent)
-        for batch, spans in found.items():
-            if not batch.outcome:
-                paying.recover(batch, spans, material.turns)
-        claims = list(_list_claims(self.lease.job.actor).filter(batch__in=list(found)))
-        if self.asked.write:
-            self.counts += write_claims(
-                material, (claim for claim in claims if not claim.reason), self.lease.job.actor.name
-            )
-            note_progress(material, found)
-        unseen = [claim for claim in claims if claim.batch_id not in self.batches]
+        model = None if self.order else self.planner.model
+        harvest = collect(material, model, self.lease.job.actor, write=self.asked.write)
+        self.counts += harvest.written
+        unseen = [claim for claim in harvest.claims if claim.batch_id not in self.batches]
         self.counts.update("dropped" if claim.reason else "kept" for claim in unseen)
         self.listed += unseen[: MAX_LISTED_CLAIMS - len(self.listed)]
-        self.batches |= {batch.pk: batch for batch in found}
+        self.batches |= {batch.pk: batch for batch in harvest.batches}
 
     def _report(self) -> Distilled:
         failures = [
@@ -233,10 +263,11 @@ def list_dropped(model: str = "", actor: Actor = ANYONE) -> QuerySet[Claim]:
 
 def drop_rates(actor: Actor = ANYONE) -> list[RateOut]:
     rows = (
-        Batch.objects.exclude(outcome="")
+        Batch.objects.exclude(Q(outcome="") | Q(model=""))
         .exclude(pk__in=Claim.objects.hidden_from(actor).values("batch"))
         .exclude(agent__in=any_of(closed_spaces(actor)))
-        .values("model")
+        .annotate(is_submitted=~Q(submitter=""))
+        .values("model", "is_submitted")
         .order_by("model")
     )
     counts = rows.annotate(
@@ -248,6 +279,7 @@ def drop_rates(actor: Actor = ANYONE) -> list[RateOut]:
     return [
         {
             "model": row["model"],
+            "submitted": row["is_submitted"],
             "replies": row["replies"],
             "unusable": row["unusable"],
             "kept": row["kept"],

@@ -39,6 +39,10 @@ class Distilled(ChargesOut):
 
 
 class ClaimOut(TypedDict):
+    id: int
+    agent: str
+    passages: list[str]
+    """The source's own words: the quotes that were found, and for a dropped claim the nearest to the others."""
     kind: str
     text: str
     quote: str
@@ -50,6 +54,8 @@ class ClaimOut(TypedDict):
 
 class RateOut(TypedDict):
     model: str
+    submitted: bool
+    """Coding agents handed these in, so the model's name is their word."""
     replies: int
     unusable: int
     kept: int
@@ -89,6 +95,9 @@ def describe_earlier(plan: PlanOut) -> list[str]:
 
 def claim_out(claim: Claim) -> ClaimOut:
     return {
+        "id": claim.pk,
+        "agent": claim.batch.agent,
+        "passages": [place["quote"] for place in claim.places],
         "kind": claim.kind,
         "text": claim.text,
         "quote": claim.quote,

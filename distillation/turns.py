@@ -5,14 +5,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from django.db.models import prefetch_related_objects
 from more_itertools import chunked, map_reduce
 
-from distillation.core.requests import SentTurn
+from distillation.core.selecting import select
+from distillation.core.spans import SentTurn
 from foundation.accounts.actors import ANYONE, Actor
 from memory import storage
+from memory.actions import read_deeds
 from memory.core.records import Original
 from memory.erasure.tombstones import find_erased
 from memory.models import Record, Session
+from memory.projects.placing import find_project
 from memory.reading import read_sessions
 from memory.spaces.moving import find_moved
 from sessions.core.masking import MaskedSession
@@ -31,6 +35,7 @@ class SessionTurns:
     turns: list[SentTurn]
     withdrawn: int = 0
     """How many more it has, which are never sent."""
+    project: str = ""
 
 
 def as_turn(record: Record | Original) -> SentTurn:
@@ -59,10 +64,13 @@ def load_session(session: Session, actor: Actor = ANYONE) -> SessionTurns:
 
 def load_sessions(sessions: Iterable[Session], actor: Actor) -> Iterator[SessionTurns]:
     for group in in_groups(sessions, lambda session: session.turns):
+        prefetch_related_objects(group, "repository")
         turns = {agent: _load(own, actor) for agent, own in map_reduce(group, lambda one: one.agent).items()}
         for one in group:
             usable = turns[one.agent][one.ident]
-            yield SessionTurns(one.agent, one.ident, usable, max(one.turns - len(usable), 0))
+            yield SessionTurns(
+                one.agent, one.ident, usable, max(one.turns - len(usable), 0), one.project_name
+            )
 
 
 def _load(sessions: list[Session], actor: Actor) -> dict[str, list[SentTurn]]:
@@ -70,12 +78,12 @@ def _load(sessions: list[Session], actor: Actor) -> dict[str, list[SentTurn]]:
     erased = find_erased(
         sessions[0].agent, (one.ident for one in sessions), (row.source_key for row in rows if row.source_key)
     )
-    turns = defaultdict(list)
+    turns, deeds = defaultdict(list), read_deeds(row.pk for row in rows)
     for row in rows:
         if not erased.covers(row.session, row.source_key):
             key = _key(row.source_key, row.session, row.ident)
-            turns[row.session].append(SentTurn(key, row.data["role"], row.text))
-    return turns
+            turns[row.session].append((SentTurn(key, row.data["role"], row.text), deeds.get(row.pk, [])))
+    return {one.ident: select(turns[one.ident]) for one in sessions}
 
 
 def read_turns(agent: str, session: MaskedSession) -> SessionTurns:
@@ -89,10 +97,14 @@ def read_turns(agent: str, session: MaskedSession) -> SessionTurns:
             turn for turn in some if not erased.covers(session.id, turn.key) and turn.key not in moved
         ):
             if (record := stored.get(turn.key)) is None:
-                turns.append(SentTurn(turn.key, turn.role, turn.text))
+                turns.append((SentTurn(turn.key, turn.role, turn.text), turn.actions))
             elif not record.is_withdrawn:
-                turns.append(as_turn(record))
-    return SessionTurns(agent, session.id, turns)
+                turns.append((as_turn(record), turn.actions))
+    stored_session = storage.find_sessions(agent, [session.id]).get(session.id)
+    named = (stored_session and stored_session.repository) or find_project(session.repository.name)
+    return SessionTurns(
+        agent, session.id, select(turns), project=named.name if named else session.repository.name
+    )
 
 
 def find_stored_turns(agent: str, keys: Sequence[str]) -> dict[str, Record]:

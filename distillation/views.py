@@ -6,18 +6,20 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from distillation import services
+from distillation import orders, services
 from distillation.planning import choose_model, make_plan
 from distillation.previews import plan_upload
 from distillation.shapes import describe_earlier, plan_out
 from distillation.turns import load_sessions
 from foundation.accounts.actors import Actor
+from foundation.core.money import MAX_USD
+from foundation.core.validation import validate
 from foundation.gateway.forms import ConsentForm
 from foundation.gateway.listing import priced_models
-from foundation.paging import paginate
-from foundation.web.forms import Form, Rows, form_view, refusals_on, render_form, require_valid
+from foundation.web.forms import Form, Rows, bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of
 from memory.models import Session
+from memory.spaces.forms import SpaceField, SpacesForm
 from sessions.services import list_sessions
 
 
@@ -93,11 +95,25 @@ def upload_requests(request: HttpRequest, job_id: int) -> HttpResponse:
     return render(request, "distillation/requests.html", context)
 
 
-@require_safe
-def dropped(request: HttpRequest) -> HttpResponse:
-    page = paginate(
-        services.list_dropped(request.GET.get("model", ""), actor_of(request)), request.GET.get("cursor")
+class OrderForm(SpacesForm):
+    agent = SpaceField(label="Space")
+    model = forms.CharField(max_length=200, widget=forms.TextInput({"list": "models", "autocomplete": "off"}))
+    monthly_usd = forms.DecimalField(
+        label="Dollars a month, at most", min_value=0, max_value=MAX_USD, decimal_places=2
     )
-    return render(
-        request, "distillation/dropped.html", {"page": page, "rates": services.drop_rates(actor_of(request))}
-    )
+
+
+@form_view
+def standing_orders(request: HttpRequest) -> HttpResponse:
+    actor = actor_of(request)
+    if "off" in request.POST:
+        orders.set_order(actor=actor, agent=request.POST["off"], terms=None)
+        return redirect("standing-orders")
+    form = bind(OrderForm, request, actor=actor)
+    if form.is_valid():
+        with refusals_on(form):
+            agent = form.cleaned_data.pop("agent")
+            orders.set_order(actor=actor, agent=agent, terms=validate(orders.Terms, form.cleaned_data))
+            return redirect("standing-orders")
+    context = {"orders": list(map(orders.order_out, orders.list_orders(actor))), "models": priced_models()}
+    return render_form(request, "distillation/orders.html", form, context)

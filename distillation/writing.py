@@ -1,17 +1,21 @@
 """Putting kept claims into memory. The code, never the model, sets origin, status, confidence and marks."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from more_itertools import chunked, flatten, map_reduce
+from more_itertools import chunked
 
 from distillation.core.judging import FAILURES
-from distillation.core.requests import split_turn
+from distillation.core.spans import split_turn
 from distillation.models import Batch, Claim, SentSpan
+from distillation.planning import ranges_of
 from distillation.turns import SessionTurns, as_turn, find_stored_turns
-from memory import storage
-from memory.core.honesty import CONFIDENCE, check_quote, plain_claim
-from memory.core.records import ERASED, Draft, Origin, Store
+from memory import citations, storage
+from memory.actions import read_deeds
+from memory.core.honesty import CONFIDENCE, plain_claim
+from memory.core.quoting import Quote, as_fields, backing_of
+from memory.core.records import DETAIL_KEYS, ERASED, Draft, Origin, Store
 from memory.models import Record
 
 CLAIMS_AT_ONCE = 50
@@ -20,75 +24,99 @@ CLAIMS_AT_ONCE = 50
 def write_claims(material: SessionTurns, claims: Iterable[Claim], author: str) -> Counter[str]:
     """Safe to repeat. Counts the claims that were `new`, and those that became more `evidence`."""
     counts: Counter[str] = Counter()
-    keys = {turn.digest: turn.key for turn in material.turns}
     for some in chunked(claims, CLAIMS_AT_ONCE):
-        counts += _write(
-            material.agent, some, [keys[claim.turn] for claim in some if claim.turn in keys], author
-        )
+        with storage.writing_to(material.agent):
+            turns = find_quoted_turns(material, some)
+            counts.update(
+                filter(None, (_write(claim, turns, author) for claim in some if claim.text != ERASED))
+            )
     return counts
 
 
 def note_progress(material: SessionTurns, batches: Mapping[Batch, list[SentSpan]]) -> None:
     """Tell the session how many of its turns have had a usable reply, or need none."""
-    answered = [spans for batch, spans in batches.items() if batch.outcome and batch.outcome not in FAILURES]
-    read = map_reduce(flatten(answered), lambda span: span.turn, lambda span: range(span.start, span.end))
+    read = ranges_of(
+        spans for batch, spans in batches.items() if batch.outcome and batch.outcome not in FAILURES
+    )
     done = sum(not any(split_turn(turn, sent=read.get(turn.digest, ()))) for turn in material.turns)
-    if answered or done == len(material.turns):
+    if read or done == len(material.turns):
         storage.note_distilled(material.agent, material.session, done + material.withdrawn)
 
 
-def _write(agent: str, claims: list[Claim], turn_keys: list[str], author: str) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    with storage.writing_to(agent):
-        stored = find_stored_turns(agent, turn_keys).values()
-        turns = {as_turn(record).digest: record for record in stored if not record.is_withdrawn}
-        for claim in claims:
-            if claim.text == ERASED or (turn := turns.get(claim.turn)) is None:
-                continue
-            known = storage.find_claim(agent, claim.key, turn.project, turn)
-            if known is None:
-                draft = _draft(claim, turn, author)
-                check_quote(draft, turn.text)
-                storage.append([draft])
-                counts["new"] += 1
-            elif _is_further_evidence(turn, known):
-                place = {
-                    "start": claim.start,
-                    "end": claim.start + len(claim.quote),
-                    "model": claim.batch.model,
-                }
-                counts["evidence"] += known.evidence.get_or_create(turn=turn, defaults=place)[1]
-    return counts
+def find_quoted_turns(material: SessionTurns, claims: Sequence[Claim]) -> dict[str, Record]:
+    """By their digests, those that are stored and stand."""
+    digests = {place["turn"] for claim in claims for place in claim.places}
+    stored = find_stored_turns(
+        material.agent, [turn.key for turn in material.turns if turn.digest in digests]
+    )
+    return {as_turn(record).digest: record for record in stored.values() if not record.is_withdrawn}
 
 
-def _is_further_evidence(turn: Record, known: Record) -> bool:
-    # An assistant that repeats a record word for word, after it was stored, has most likely just read it.
-    is_echo = (
+def find_quotes(claim: Claim, turns: Mapping[str, Record]) -> list[Quote]:
+    """Those of its quotes that stand in this space's turns and actions."""
+    quotes: list[Quote] = []
+    for place in claim.places:
+        if (turn := turns.get(place["turn"])) is None:
+            continue
+        quote = Quote(quote=place["quote"], source=turn.ident, speaker=turn.data["role"])
+        if "action" not in place:
+            quotes += [quote | {"position": place["position"]}] * (place["quote"] in turn.text)
+        elif any(
+            place["quote"] in one.text
+            for one in read_deeds([turn.pk]).get(turn.pk, [])[place["action"] :][:1]
+        ):
+            quotes.append(quote | {"speaker": "assistant", "action": place["action"]})
+    return quotes
+
+
+def _write(claim: Claim, turns: Mapping[str, Record], author: str) -> str:
+    quotes = find_quotes(claim, turns)
+    if not quotes or len(quotes) < len(claim.places):
+        return ""
+    quoted = [turns[place["turn"]] for place in claim.places]
+    first = quoted[0]
+    known = storage.find_claim(first.agent, claim.key, first.project, first)
+    if known is None:
+        storage.append([_draft(claim, quotes, quoted, author)])
+        return "new"
+    added = [
+        citations.add_evidence(
+            known, turn, quote["position"], quote["position"] + len(quote["quote"]), claim.batch.model
+        )
+        for quote, turn in zip(quotes, quoted, strict=True)
+        if "position" in quote and not known.is_erased and not _is_echo(turn, known)
+    ]
+    return "evidence" * any(added)
+
+
+def _is_echo(turn: Record, known: Record) -> bool:
+    """An assistant that repeats a record word for word, after it was stored, has most likely just read it."""
+    return (
         turn.data["role"] == "assistant"
         and known.recorded_at < turn.at
         and plain_claim(known.text) in plain_claim(turn.text)
     )
-    return not (is_echo or known.is_erased or known.data.get("source") == turn.ident)
 
 
-def _draft(claim: Claim, turn: Record, author: str) -> Draft:
-    marks = [f"session:{turn.session}", f"distilled:{claim.batch.model}"]
-    data = {
-        "associations": [*claim.data["associations"], *marks],
-        "quote": claim.quote,
-        "source": turn.ident,
-        "position": claim.start,
-        "speaker": turn.data["role"],
-    }
+def _draft(claim: Claim, quotes: list[Quote], turns: list[Record], author: str) -> Draft:
+    marks = [f"session:{turns[0].session}", f"distilled:{claim.batch.model}"]
+    data: dict[str, Any] = {"associations": [*claim.data["associations"], *marks], **as_fields(quotes)}
+    data |= {key: claim.data[key] for key in (*DETAIL_KEYS, "cautions") if claim.data.get(key)}
+    if claim.kind == Store.DECISION:
+        data.setdefault("alternatives", [])
+    if "backing" in claim.data and ("quotes" in data or claim.data["backing"] != backing_of(data)):
+        data["backing"] = claim.data["backing"]
+    if claim.batch.submitter:
+        data["submitted_by"] = claim.batch.submitter
     return Draft(
-        agent=turn.agent,
-        ident=storage.find_free_id(turn.agent, f"distilled-{claim.key}"),
+        agent=turns[0].agent,
+        ident=storage.find_free_id(turns[0].agent, f"distilled-{claim.key}"),
         store=Store(claim.kind),
         origin=Origin.DISTILLED,
-        at=turn.at,
+        at=max(turn.at for turn in turns),
         text=claim.text,
         author=author,
-        data=data | ({"alternatives": claim.data["alternatives"]} if claim.kind == Store.DECISION else {}),
+        data=data,
         confidence=CONFIDENCE,
-        session=turn.session,
+        session=turns[0].session,
     )

@@ -1,5 +1,5 @@
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal, Self
 
 from django.db import models
@@ -15,6 +15,7 @@ from foundation.jobs.models import Job
 from memory.access import Guarded, is_made_from
 from memory.core.actions import Deed
 from memory.core.honesty import CONFIDENCE_CEILING
+from memory.core.quoting import CAUTIONS, Backing, Quote, backing_of, quotes_of
 from memory.core.records import (
     ERASED,
     INTERPRETATIONS,
@@ -46,8 +47,15 @@ def _status_columns() -> dict[str, Any]:
         "status": status,
         "status_by": Subquery(decided.values("author")),
         "project": project_name(),
-        "is_outdated": Case(When(MAY_HAVE_BASES & Exists(bases), then=True), default=False),
+        "is_outdated": Case(
+            When(MAY_HAVE_BASES & Exists(bases), then=True), When(is_overtaken(), then=True), default=False
+        ),
     }
+
+
+def is_overtaken() -> Exists:
+    """Of a turn, that a record which quotes it was retracted or replaced."""
+    return Exists(Citation.objects.filter(turn=OuterRef("pk"), is_outdated=True))
 
 
 def beyond(projects: Collection[int]) -> Q:
@@ -114,7 +122,7 @@ class Record(models.Model):
     project = ""
     """Its name. Blank where the record is true everywhere."""
     is_outdated = False
-    """A write-back, or an unreviewed proposal, that rests on a withdrawn record."""
+    """A write-back, or an unreviewed proposal, that rests on a withdrawn record. Or a turn that one quotes."""
     best_actions: Sequence[Deed] | None = None
     """Of a turn that a search found, those that match best."""
 
@@ -180,6 +188,32 @@ class Record(models.Model):
         """The model that distilled it."""
         marks = (tag for tag in self.data.get("associations", ()) if tag.startswith("distilled:"))
         return str(next(marks, "")).removeprefix("distilled:")
+
+    @property
+    def quotes(self) -> list[Quote]:
+        return quotes_of(self.data)
+
+    @property
+    def backing(self) -> Backing | None:
+        return backing_of(self.data)
+
+    @property
+    def cautions(self) -> list[str]:
+        return [CAUTIONS[name] for name in self.data.get("cautions", ())]
+
+    @cached_property
+    def current(self) -> "Record | None":
+        """For an outdated turn, what stands in the place of the record that quoted it."""
+        quoting = self.same_space.filter(citations__turn=self, citations__is_outdated=True).order_by("-id")
+        for first in quoting if self.is_outdated else ():
+            record: Record | None = first
+            seen = set()  # A log may bring a circle.
+            while record and record.status == Status.SUPERSEDED and record.pk not in seen:
+                seen.add(record.pk)
+                record = self.same_space.filter(ident=record.events.latest("number").successor).first()
+            if record and not record.is_withdrawn:
+                return record
+        return None
 
     @property
     def further_evidence(self) -> "models.QuerySet[Evidence]":
@@ -322,6 +356,19 @@ class Evidence(models.Model):
     @property
     def quote(self) -> str:
         return self.turn.text[self.start : self.end]
+
+
+class Citation(models.Model):
+    """A record quotes a turn or one of its actions, or has it as evidence."""
+
+    record = models.ForeignKey(Record, models.DO_NOTHING, related_name="citations", db_index=False)
+    turn = models.ForeignKey(Record, models.DO_NOTHING, related_name="cited_by")
+    is_quote = models.BooleanField(help_text="The record holds words of the turn, so it is erased with it.")
+    is_outdated = models.BooleanField(default=False, help_text="The record was retracted or replaced.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["record", "turn"], name="turn_is_cited_once")]
+        indexes = [models.Index(fields=["turn"], name="citation_outdated", condition=Q(is_outdated=True))]
 
 
 class Comment(models.Model):

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from django.db.models import BigIntegerField, Case, F, QuerySet, Sum, When
+from django.db.models import BigIntegerField, Case, F, Q, QuerySet, Sum, When
 
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.errors import NotFound
@@ -69,6 +69,7 @@ def search_records(query: str, *, limit: int, actor: Actor = ANYONE, **filters: 
     """Best first, with the filters of `list_records`.
 
     Withdrawn records, and write-backs that rest on one, are found only by asking for their status.
+    An outdated turn is found, and marked.
     """
     return page_matches(query, None, limit, actor=actor, **filters).rows
 
@@ -94,7 +95,7 @@ def page_matches(
 def _filter_of(actor: Actor, state: Hashable, **filters: Any) -> SearchFilter:
     """Kept, because writing a filter's SQL takes as long as the search. `state` keeps it from going stale."""
     records = list_records(actor=actor, **filters)
-    current = records.in_status(*NOT_WITHDRAWN).filter(is_outdated=False)  # type: ignore[misc]
+    current = records.in_status(*NOT_WITHDRAWN).filter(Q(store=Store.TRANSCRIPT) | Q(is_outdated=False))
     return SearchFilter(records if filters.get("status") else current)
 
 
@@ -185,6 +186,12 @@ def find_places(turns: QuerySet[Record]) -> dict[int, int]:
         if anchor in keys:
             places[key] = places.get(keys[anchor], keys[anchor])
     return places
+
+
+def sort_keys(turns: QuerySet[Record]) -> list[int]:
+    """Of one session's turns, in the order that they were said."""
+    places = find_places(turns)
+    return sorted(turns.values_list("pk", flat=True), key=lambda key: (places.get(key, key), key))
 
 
 def list_actions(session: Session, actor: Actor) -> QuerySet[Action]:

@@ -19,11 +19,13 @@ from memory.models import (
     MAY_HAVE_BASES,
     Basis,
     BasisQuerySet,
+    Citation,
     CurrentStatus,
     Record,
     RecordQuerySet,
     Session,
     beyond,
+    is_overtaken,
 )
 from memory.projects.models import Placement, project_key
 from memory.projects.placing import find_keys
@@ -133,6 +135,9 @@ def count_by_use(binding: Binding) -> RecordCounts:
     bound = count_records(binding.actor, agent__in=binding.spaces, store__in=binding.stores) - elsewhere
     unreviewed = 0 if binding.include_pending else _bound(binding).in_status(Status.PENDING).count()
     withdrawn = _bound(binding).in_status(*WITHDRAWN).count()
+    if Store.TRANSCRIPT in binding.stores:
+        overtaken = Citation.objects.filter(is_outdated=True).values("turn")
+        withdrawn += _bound(binding).filter(pk__in=overtaken).in_status(Status.ACTIVE).count()
     outdated = overreaching = 0
     if _may_hold_bases(binding):
         bound_bases = _barring(binding).filter(
@@ -198,7 +203,8 @@ def list_vouched(binding: Binding, limit: int) -> tuple[list[Record], int]:
 
 def _in_usable_status(binding: Binding) -> RecordQuerySet:
     pending = [Status.PENDING] if binding.include_pending else []
-    return _bound(binding).in_status(Status.ACTIVE, Status.APPROVED, *pending)
+    usable = _bound(binding).in_status(Status.ACTIVE, Status.APPROVED, *pending)
+    return usable.exclude(is_overtaken()) if Store.TRANSCRIPT in binding.stores else usable
 
 
 def _may_hold_bases(binding: Binding) -> bool:

@@ -14,9 +14,10 @@ from foundation.core.text import clean, quoted
 from foundation.core.validation import check_name
 from foundation.files.jsonl import parse_line, read_lines
 from foundation.masking import mask
-from memory import storage
+from memory import citations, storage
 from memory.access import require_writable
 from memory.core.parsing import parse_written
+from memory.core.quoting import as_fields
 from memory.core.records import Draft, Status, Store
 from memory.models import Record
 from memory.projects import placing
@@ -79,22 +80,35 @@ def retract_record(*, actor: Actor, agent: str, ident: str, reason: str) -> Reco
 
 
 def supersede_record(
-    *, actor: Actor, agent: str, ident: str, record: object, reason: str = "", at: datetime | None = None
+    *,
+    actor: Actor,
+    agent: str,
+    ident: str,
+    record: object,
+    reason: str = "",
+    at: datetime | None = None,
+    is_rewording: bool = False,
 ) -> Record:
-    """Write a record that takes another's place, in the same store. Returns the new one."""
+    """Write a record that takes another's place, in the same store. Returns the new one.
+
+    A rewording of a claim keeps its quotes, its session and its time.
+    """
     actor.require(Role.MEMBER, "supersede records")
     with storage.writing_to(agent):
         old = _get_current(agent, ident, actor)
-        is_turn = old.store == Store.TRANSCRIPT  # Its replacement keeps its time and its session.
-        now = old.at if is_turn else timezone.now()
+        stays_put = old.store == Store.TRANSCRIPT or (is_rewording and bool(old.quotes))
+        now = old.at if stays_put else timezone.now()
         draft = parse_written(record, store=Store(old.store), agent=agent, author=actor.name, now=now)
-        draft.session = draft.session or (old.session if is_turn else "")
+        draft.session = draft.session or (old.session if stays_put else "")
+        draft.data = {**draft.data, **as_fields(old.quotes if is_rewording else ())}
         if storage.find_stored(agent, [draft.ident]):
             raise Conflict(f"The id {quoted(draft.ident)} is taken. Give the new record another, or none.")
         storage.add_event(old, Status.SUPERSEDED, actor.name, reason, successor=draft.ident, at=at)
         [new] = storage.append([replace(draft, data={**draft.data, "supersedes": old.ident})])
         if draft.project is None:
             placing.inherit(new, old)
+        for one in old.further_evidence if is_rewording else ():
+            citations.add_evidence(new, one.turn, one.start, one.end, one.model)
         return new
 
 

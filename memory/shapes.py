@@ -9,9 +9,11 @@ from typing_extensions import TypedDict
 from foundation.accounts.actors import Actor
 from foundation.core.times import format_time
 from memory.core.actions import Deed
+from memory.core.quoting import Backing, Quote
 from memory.core.records import Origin, Status, Store
 from memory.lineage import list_outdated_by
 from memory.models import Erasure, Event, Record
+from memory.review.neighbours import find_conflicts
 from memory.services import warn_of_secrets
 from memory.spaces.sharing import list_copies
 
@@ -23,6 +25,11 @@ class Reference(TypedDict):
 
 class SharedFrom(Reference):
     author: str
+
+
+class ConflictOut(Reference):
+    text: str
+    at: str
 
 
 class MoveOut(TypedDict):
@@ -99,6 +106,13 @@ class RecordOut(_EveryRecord, total=False):
     source: str
     position: int
     speaker: Literal["user", "assistant"]
+    quotes: list[Quote]
+    backing: Backing
+    cautions: list[str]
+    submitted_by: str
+    """Who handed in the reply. The model's name is their word."""
+    reworded: bool
+    current: Reference
     supersedes: str
     after: str
     actions: list[ActionOut]
@@ -120,6 +134,7 @@ class RecordOut(_EveryRecord, total=False):
     runs: list[int]
     write_backs: list[Reference]
     shared_as: list[Reference]
+    conflicts: list[ConflictOut]
 
 
 def record_out(record: Record) -> dict[str, Any]:
@@ -127,6 +142,9 @@ def record_out(record: Record) -> dict[str, Any]:
         "confidence": record.confidence,
         "session": record.session or None,
         "project": record.project or None,
+        "quotes": record.quotes or None,
+        "backing": record.backing,
+        "current": reference_out(record.current) if record.is_outdated and record.current else None,
     }
     if record.status in (Status.APPROVED, Status.REJECTED):
         optional["reviewed_by"] = record.status_by
@@ -213,7 +231,13 @@ def retraction_out(record: Record, actor: Actor) -> dict[str, Any]:
 
 def approval_out(record: Record, actor: Actor) -> dict[str, Any]:
     copies = [reference_out(one) for one in list_copies(record, actor) if not one.is_withdrawn]
-    return record_out(record) | ({"shared_as": copies} if copies else {})
+    conflicts = [
+        ConflictOut(**reference_out(one), text=one.text, at=format_time(one.at))
+        for one in (find_conflicts(record, actor) if record.status == Status.APPROVED else ())
+    ]
+    return record_out(record) | {
+        key: some for key, some in (("shared_as", copies), ("conflicts", conflicts)) if some
+    }
 
 
 def warning_out(written: object) -> dict[str, str]:

@@ -17,10 +17,10 @@ from more_itertools import chunked
 from foundation.core.errors import Invalid
 from foundation.core.text import clean
 from foundation.db import any_of
-from memory import lineage
+from memory import citations, lineage
 from memory.access import memory_lock
 from memory.core.honesty import check_honesty, claim_key
-from memory.core.records import ERASED, FOLLOWED, INTERPRETATIONS, RESTORED, Draft, Status, Store
+from memory.core.records import ERASED, FOLLOWED, INTERPRETATIONS, RESTORED, Draft, Origin, Status, Store
 from memory.index import index_records
 from memory.models import CurrentStatus, Event, Record, Session, Tally
 from memory.projects import placing
@@ -56,7 +56,9 @@ def insert(drafts: Sequence[Draft]) -> list[int]:
         if not Tally.objects.filter(agent=agent, store=store).update(count=F("count") + added):
             Tally.objects.create(agent=agent, store=store, count=added)
     _count_turns([draft for draft in drafts if draft.session and draft.store == Store.TRANSCRIPT])
-    placing.place_drafts(list(zip(keys, drafts, strict=True)))
+    keyed = list(zip(keys, drafts, strict=True))
+    placing.place_drafts(keyed)
+    citations.cite(keyed)
     return keys
 
 
@@ -70,7 +72,7 @@ def _insert_rows(drafts: Sequence[Draft]) -> list[int]:
             orjson.dumps(draft.data).decode(),
             as_time(draft.at),
             as_time(draft.recorded_at) if draft.recorded_at else stamp,
-            claim_key(draft.text) if draft.store in (Store.SEMANTIC, Store.DECISION) else None,
+            claim_key(draft.text) if _is_claim(draft) else None,
         )
         for draft in drafts
     ]
@@ -79,6 +81,10 @@ def _insert_rows(drafts: Sequence[Draft]) -> list[int]:
         statement = f"INSERT INTO memory_record ({', '.join(_COLUMNS)}) VALUES {places} RETURNING id"
         cursor.execute(statement, list(chain.from_iterable(rows)))
         return sorted(key for (key,) in cursor.fetchall())  # Keys rise in the order of the rows.
+
+
+def _is_claim(draft: Draft) -> bool:
+    return draft.store in (Store.SEMANTIC, Store.DECISION) or draft.origin == Origin.DISTILLED
 
 
 def _queue(keys: Sequence[int]) -> None:
@@ -93,6 +99,7 @@ def note_status(record: Record, status: str) -> None:
         CurrentStatus.objects.create(
             record_id=record.pk, status=status, at=record.at, recorded_at=record.recorded_at
         )
+    citations.follow_statuses([record.pk])
     if status not in lineage.SOUND:
         lineage.mark_descendants([record.pk])
 
@@ -216,7 +223,7 @@ def find_turn_rows(agent: str, keys: Iterable[str]) -> dict[str, Any]:
         verdict=F("standing__status")
     )
     return {
-        row.source_key: row
+        row.source_key or "": row
         for row in rows.values_list("source_key", "pk", "ident", "session", "text", "verdict", named=True)
     }
 
@@ -240,7 +247,7 @@ def find_claim(agent: str, key: str, project: str = "", turn: Record | None = No
             for one in same
             if one.project in ("", project)
             or one.is_erased
-            or (turn and one.data.get("source") == turn.ident)
+            or (turn and turn.ident in [quote["source"] for quote in one.quotes])
         ),
         None,
     )

@@ -11,6 +11,7 @@ from foundation.web.requests import actor_of
 from foundation.web.responses import zip_response
 from memory import forms, lineage, logs, reading, services
 from memory.actions import read_deeds
+from memory.core.quoting import QUOTE_KEYS
 from memory.core.records import Status, Store, parse_store
 from memory.core.terms import best_passage, query_terms
 from memory.spaces.services import get_space
@@ -50,6 +51,7 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "record": record,
         "actions": [] if record.is_erased else read_deeds([record.pk]).get(record.pk),
+        "shown_apart": (*QUOTE_KEYS, "supersedes", "after", "backing", "cautions", "reworded"),
         "history": reading.list_history(record, actor),
         "replaced": reading.list_replaced_by(record, actor),
         "withdrawn_bases": lineage.list_withdrawn_bases(record, actor)[:5],

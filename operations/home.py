@@ -3,6 +3,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from distillation.orders import list_orders
 from employees import runs
 from employees import services as employees
 from employees.schedules import services as schedules
@@ -26,6 +27,7 @@ def home(request: HttpRequest) -> HttpResponse:
         "failed": list_recent_failures(actor, except_kind=schedules.KIND),
         "halted": [(schedule, describe_pause(schedule)) for schedule in schedules.list_halted()],
         "failing": schedules.list_failing(actor),
+        "stopped_orders": [order for order in list_orders(actor) if order.note],
         "visits": list_recent_visits(actor),
         "spend": summarise_spend(),
     }

@@ -7,6 +7,7 @@ from datetime import datetime
 from django.db import connection, transaction
 from django.utils import timezone
 
+from distillation.orders import start_due_orders
 from foundation.gateway.ledger import park_abandoned_calls
 from foundation.jobs.services import note_worker_alive, recover_jobs, wake_forgotten_jobs
 from foundation.uploads.services import delete_spent_uploads
@@ -28,6 +29,7 @@ def recover(expired_by: datetime | None = None) -> None:
 def sweep(expired_by: datetime | None = None) -> None:
     recover(expired_by)
     resume_erasures()
+    start_due_orders()
     wake_forgotten_jobs()
     delete_spent_uploads()
     forget_old_forms()

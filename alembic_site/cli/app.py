@@ -17,6 +17,7 @@ _GROUPS = (
     ("conversation", "chat", "commands"),
     ("", "agents", "commands"),
     ("memory", "memory", "commands"),
+    ("distill", "distill", "commands"),
     ("review", "review", "commands"),
     ("session", "sessions", "commands"),
     ("space", "spaces", "commands"),

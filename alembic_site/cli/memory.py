@@ -176,7 +176,11 @@ def share(
 
 
 def describe_copy(copy: Record) -> str:
-    words = [*searchable_texts(copy.text, copy.data), *filter(None, [copy.data.get("quote"), copy.project])]
+    words = [
+        *searchable_texts(copy.text, copy.data),
+        *(one["quote"] for one in copy.quotes),
+        *filter(None, [copy.project]),
+    ]
     return "\n  ".join([f"{copy.agent} has it as {copy.ident}, with these words:", *words])
 
 

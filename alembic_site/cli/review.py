@@ -6,11 +6,13 @@ from alembic_site.cli.memory import Ident, describe_copy, emit_written
 from alembic_site.cli.options import Agent, Group, Json, Limit, Project, Reason
 from alembic_site.cli.output import emit, table
 from alembic_site.cli.projects import Everywhere, name_choice, name_project
+from distillation import rescuing
 from distillation.services import drop_rates, list_dropped
 from distillation.shapes import claim_out
+from distillation.skill_drafts import draft_skill
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.text import clean, counted, shorten
-from memory.core.records import Status
+from memory.core.records import DETAIL_KEYS, Status
 from memory.models import Session
 from memory.reading import get_record
 from memory.review import services
@@ -24,6 +26,8 @@ Older = Annotated[
     list[str] | None,
     typer.Option("--supersedes", "--replace", metavar="ID", help="An older record that it replaces."),
 ]
+Other = Annotated[str, typer.Argument(metavar="OTHER")]
+OtherSpace = Annotated[str, typer.Option(metavar="SPACE", help="The other record's, if it is another.")]
 Wording = Annotated[str, typer.Option()]
 
 
@@ -31,6 +35,10 @@ def _as_filter(project: str) -> str:
     """A session's own folder selects just that folder, as it always has."""
     is_folder = project and Session.objects.visible_to(COMMAND_LINE).filter(project=clean(project)).exists()
     return project if is_folder else name_project(project)
+
+
+def _join(value: str | list[str]) -> str:
+    return shorten(value if isinstance(value, str) else "; ".join(value), 1000)
 
 
 @commands.command("list")
@@ -42,14 +50,17 @@ def list_(
     limit: Limit = 0,
     as_json: Json = False,
 ) -> None:
-    """List the pending records, oldest first."""
+    """List the pending records, session by session."""
     pending = services.list_pending(
         actor=COMMAND_LINE, agent=agent, session=session, project=_as_filter(project), model=model
     )[: limit or None]
     entries = [
         f"{record.ident}  {record.agent}  {record.store}  {record.origin}  {record.project}".rstrip()
         + f"\n  {shorten(record.text, 1000)}"
-        + (f"\n  > {shorten(record.data['quote'], 1000)}" if "quote" in record.data else "")
+        + "".join(f"\n  {key}: {_join(record.data[key])}" for key in DETAIL_KEYS if record.data.get(key))
+        + "".join(f"\n  > {shorten(quote['quote'], 1000)}" for quote in record.quotes)
+        + (f"\n  ({record.backing.label})" if record.backing else "")
+        + "".join(f"\n  Warning: {caution}" for caution in record.cautions)
         for record in pending
     ]
     emit(
@@ -84,7 +95,13 @@ def approve(
         share and len(judged) > len(copies)
     )
     lines = [f"Approved {counted(len(judged), 'record')}.", *map(describe_copy, copies), known]
-    emit(as_json, [approval_out(record, COMMAND_LINE) for record in judged], "\n".join(lines).strip())
+    shown = [approval_out(record, COMMAND_LINE) for record in judged]
+    lines += [
+        f"{one['id']} may conflict with {other['id']} of {other['at'][:10]}: {shorten(other['text'], 200)}"
+        for one in shown
+        for other in one.get("conflicts", ())
+    ]
+    emit(as_json, shown, "\n".join(filter(None, lines)))
 
 
 @commands.command()
@@ -101,6 +118,49 @@ def edit(ident: Ident, agent: Agent, text: Wording, supersedes: Older = None, as
     """Replace a pending record with your own wording."""
     new = services.edit(actor=COMMAND_LINE, agent=agent, ident=ident, text=text, supersedes=supersedes or ())
     emit_written(as_json, record_out(new), f"{new.ident} now stands in the place of {ident}.", text)
+
+
+@commands.command()
+def same(
+    ident: Ident, other: Other, agent: Agent, other_space: OtherSpace = "", as_json: Json = False
+) -> None:
+    """Say that a claim repeats a record that stands. It becomes more evidence on that one."""
+    to = get_record(other_space or agent, other, COMMAND_LINE)
+    record = services.give_way(actor=COMMAND_LINE, agent=agent, ident=ident, to=to, is_same=True)
+    emit(as_json, record_out(record), f"{other} stands for {ident} too.")
+
+
+@commands.command()
+def overtaken(
+    ident: Ident, other: Other, agent: Agent, other_space: OtherSpace = "", as_json: Json = False
+) -> None:
+    """Say that a newer record replaces a claim. The turns that the claim quotes then stay out of prompts."""
+    to = get_record(other_space or agent, other, COMMAND_LINE)
+    record = services.give_way(actor=COMMAND_LINE, agent=agent, ident=ident, to=to, is_same=False)
+    emit(as_json, record_out(record), f"{other} now stands in the place of {ident}.")
+
+
+@commands.command()
+def rescue(
+    claim: Annotated[int, typer.Argument(metavar="CLAIM", min=0, max=2**62)],
+    agent: Agent,
+    text: Wording,
+    as_json: Json = False,
+) -> None:
+    """Save a dropped claim in your own words."""
+    record = rescuing.rescue(actor=COMMAND_LINE, agent=agent, claim_id=claim, text=text)
+    emit_written(as_json, record_out(record), f"Saved as {record.ident}.", text)
+
+
+@commands.command("draft-skill")
+def draft_a_skill(
+    idents: Idents, agent: Agent, name: Wording, description: Wording = "", as_json: Json = False
+) -> None:
+    """Print a SKILL.md made of approved procedures. Nothing is stored."""
+    text = draft_skill(
+        name, description, [get_record(agent, one, COMMAND_LINE) for one in dict.fromkeys(idents)]
+    )
+    emit(as_json, {"skill": text}, text.rstrip())
 
 
 @commands.command()
@@ -128,12 +188,12 @@ def comment(ident: Ident, agent: Agent, text: Wording, as_json: Json = False) ->
 
 
 @commands.command()
-def dropped(model: Filter = "", limit: Limit = 20, as_json: Json = False) -> None:
+def dropped(agent: Agent = "", model: Filter = "", limit: Limit = 20, as_json: Json = False) -> None:
     """Show the claims that failed the check, and the rate for each model."""
-    rates, claims = (
-        drop_rates(COMMAND_LINE),
-        [claim_out(claim) for claim in list_dropped(model, COMMAND_LINE)[: limit or None]],
+    listed = list_dropped(model, COMMAND_LINE).filter(
+        **({"batch__agent__in": [clean(agent), ""]} if agent else {})
     )
+    rates, claims = drop_rates(COMMAND_LINE), [claim_out(claim) for claim in listed[: limit or None]]
     rows = [
         (r["model"], r["replies"], r["unusable"], r["kept"], r["dropped"], f"{r['drop_rate'] or 0:.0%}")
         for r in rates
@@ -142,9 +202,12 @@ def dropped(model: Filter = "", limit: Limit = 20, as_json: Json = False) -> Non
         table(
             ("Model", "Replies", "Unusable", "Kept", "Dropped", "Rate"), rows, "Nothing has been distilled."
         ),
-        table(
-            ("Model", "Reason", "Claim"),
-            [(claim["model"], claim["reason"], claim["text"]) for claim in claims],
+        *(
+            f"{one['id']}  {one['agent']}  {one['model']}  {one['reason']}: "
+            f"{shorten(one['detail'] or one['quote'], 200)}"
+            f"\n  {shorten(one['text'], 1000)}"
+            + "".join(f"\n  > {shorten(near, 600)}" for near in one["passages"])
+            for one in claims
         ),
     ]
     emit(as_json, {"rates": rates, "dropped": claims}, "\n\n".join(filter(None, tables)))

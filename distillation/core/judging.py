@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Any
 
-from distillation.core.quotes import is_too_short, locate
-from distillation.core.requests import Span
+from distillation.core.evidence import Found, find_backing, find_nearest, find_quote, list_readings
+from distillation.core.quotes import is_too_short
+from distillation.core.spans import Span
 from distillation.core.specifics import find_unsupported
 from foundation.core.errors import AlembicError
 from foundation.core.text import clean, printable, shorten
@@ -14,10 +16,13 @@ from foundation.files.jsonl import parse_json
 from foundation.gateway.messages import Stop
 from foundation.masking import mask, mask_after
 from memory.core.honesty import imitates_mark
+from memory.core.quoting import MAX_QUOTES, Backing, find_cautions
 from sessions.core.history import as_list, as_object, as_text
 
 MAX_RECORDS = 100
 MAX_CLAIM, MAX_QUOTE, MAX_TAGS, MAX_TAG = 1000, 5000, 8, 60
+MAX_ITEMS = 20
+_DETAILS = {"semantic": (), "decision": ("rationale", "alternatives"), "procedural": ("steps",)}
 _FENCED = re.compile(r"```(?:json)?\s(.*)```", re.DOTALL | re.IGNORECASE)
 _TAG = re.compile(r"\w[\w ./+#-]*")
 
@@ -56,16 +61,21 @@ class CheckedClaim:
     kind: str
     text: str
     quote: str
-    """The source's own text if the claim is kept, else the model's."""
-    associations: list[str] = field(default_factory=list)
-    alternatives: list[str] = field(default_factory=list)
-    source: Span | None = None
+    """The first. It is the source's own text if the claim is kept, else the model's."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """Its record's other fields."""
+    found: list[Found] = field(default_factory=list)
+    """For a dropped claim, the quotes that were found, and the passages nearest to the others."""
     reason: str = ""
     detail: str = ""
 
+    @property
+    def source(self) -> Found | None:
+        return self.found[0] if self.found and not self.reason else None
+
 
 def judge_reply(
-    reply: str, stop_reason: str, spans: Sequence[Span]
+    reply: str, stop_reason: str, spans: Sequence[Span], project: str = ""
 ) -> tuple[ReplyOutcome, list[CheckedClaim]]:
     if stop_reason == Stop.REFUSED:
         return ReplyOutcome.REFUSED, []
@@ -83,61 +93,81 @@ def judge_reply(
         records = None
     if not isinstance(records, list) or len(records) > MAX_RECORDS:
         return ReplyOutcome.MALFORMED, []
+    claims = (_judge(as_object(record), spans, project) for record in records)
     return ReplyOutcome.ANSWERED if records else ReplyOutcome.NOTHING, [
-        _judge(record, spans) for record in records
+        one for one in claims if one.reason or not all(quote.span.is_context for quote in one.found)
     ]
 
 
-def _judge(record: object, spans: Sequence[Span]) -> CheckedClaim:
-    given = as_object(record)
-    kind, text, quote = (clean(as_text(given.get(key))).strip() for key in ("kind", "text", "quote"))
-    claim = CheckedClaim(kind.lower(), text, quote)
-    if claim.kind not in ("semantic", "decision"):
-        return _dropped(claim, DropReason.MALFORMED, "Its kind is neither semantic nor decision.")
-    if not re.search(r"\w", text) or len(text) > MAX_CLAIM or len(quote) > MAX_QUOTE:
-        return _dropped(claim, DropReason.MALFORMED, "Its text is missing, or its text or quote is too long.")
-    if is_too_short(quote):
-        return _dropped(claim, DropReason.SHORT_QUOTE)
-    alternatives = _strings(given.get("alternatives"), MAX_CLAIM) if claim.kind == "decision" else []
-    missing = None
-    # What a person said is better evidence than an assistant's repetition of it.
-    for span in sorted(spans, key=lambda span: span.turn.role != "user"):
-        if place := locate(quote, span.text):
-            if missing := find_unsupported("\n".join([text, *alternatives]), span.turn.text):
-                continue
-            source = Span(span.turn, span.start + place[0], span.start + place[1])
-            tags = [
+def _judge(given: dict[str, Any], spans: Sequence[Span], project: str) -> CheckedClaim:
+    kind, text = (clean(as_text(given.get(key))).strip() for key in ("kind", "text"))
+    quotes = _strings(given.get("quotes")) or _strings(given.get("quote"))
+    details: dict[str, Any] = {key: _strings(given.get(key)) for key in _DETAILS.get(kind.lower(), ())}
+    words = [text, *(one for some in details.values() for one in some)]
+    claim = CheckedClaim(kind.lower(), text, quotes[0] if quotes else "")
+    if claim.kind not in _DETAILS:
+        return _dropped(claim, DropReason.MALFORMED, "Its kind is not semantic, decision or procedural.")
+    if not re.search(r"\w", text) or max(map(len, words)) > MAX_CLAIM or len(words) > MAX_ITEMS + 1:
+        return _dropped(claim, DropReason.MALFORMED, "Its text is missing, or a field is too long.")
+    if len(quotes) > MAX_QUOTES or any(len(quote) > MAX_QUOTE for quote in quotes):
+        return _dropped(
+            claim, DropReason.MALFORMED, f"It has more than {MAX_QUOTES} quotes, or one is too long."
+        )
+    if rationale := " ".join(details.pop("rationale", ())):
+        details["rationale"] = rationale
+    places = [find_quote(quote, spans) for quote in quotes]
+    if all(map(is_too_short, quotes)) or not all(places):
+        pairs = zip(quotes, places, strict=True)
+        near = [found[0] if found else find_nearest(quote, spans) for quote, found in pairs] or [
+            find_nearest(text, spans)
+        ]
+        claim = replace(claim, found=[one for one in near if one])
+        if all(map(is_too_short, quotes)):
+            return _dropped(claim, DropReason.SHORT_QUOTE)
+        return _dropped(replace(claim, quote=quotes[places.index([])]), DropReason.ABSENT_QUOTE)
+    missing = ""
+    for found in list_readings(quotes, places, spans):
+        sources = "\n".join(dict.fromkeys([project, *(one.whole for one in found)]))
+        if not (lacking := find_unsupported("\n".join(words), sources)):
+            details["associations"] = [
                 tag
-                for tag in _strings(given.get("associations"), MAX_TAG)
-                if _is_plain_tag(tag, span.turn.text)
-            ]
-            # Imported turns are masked, but one that a person wrote is stored as it was written.
-            said, context = "\n".join([text, source.text, *alternatives, *tags]), [span.turn.text]
-            if mask_after(said, context) != said:
-                return _dropped(
-                    CheckedClaim(claim.kind, mask_after(text, context), mask_after(quote, context)),
-                    DropReason.SECRET,
-                )
-            return replace(
-                claim, quote=source.text, associations=tags, alternatives=alternatives, source=source
+                for tag in _strings(given.get("associations"))
+                if len(tag) <= MAX_TAG and _is_plain_tag(tag, sources)
+            ][:MAX_TAGS]
+            return _kept(
+                replace(claim, quote=found[0].text, details=details, found=found), words, spans, project
             )
-    return (
-        _dropped(claim, DropReason.UNSUPPORTED, missing)
-        if missing
-        else _dropped(claim, DropReason.ABSENT_QUOTE)
-    )
+        missing = missing or lacking
+    return _dropped(replace(claim, found=[some[0] for some in places]), DropReason.UNSUPPORTED, missing)
+
+
+def _kept(claim: CheckedClaim, words: list[str], spans: Sequence[Span], project: str) -> CheckedClaim:
+    # Imported turns are masked, but one that a person wrote is stored as it was written.
+    context = [one.whole for one in claim.found]
+    said = [*words, *(one.text for one in claim.found), *claim.details["associations"]]
+    if any(mask_after(one, context) != one for one in said):
+        text, quote = mask_after(claim.text, context), mask_after(claim.quote, context)
+        return _dropped(CheckedClaim(claim.kind, text, quote), DropReason.SECRET)
+    backing = find_backing(claim.text, claim.found, spans, project)
+    # An error's "not found" denies nothing, and a proposal stops being a guess once it is agreed to.
+    cautions = find_cautions("\n".join(words), (one.sentences for one in claim.found if one.action is None))
+    if backing == Backing.AGREED and "hypothetical" in cautions:
+        cautions.remove("hypothetical")
+    return replace(claim, details=claim.details | {"backing": backing.value, "cautions": cautions})
 
 
 def _dropped(claim: CheckedClaim, reason: DropReason, detail: str = "") -> CheckedClaim:
     text, quote, detail = (
         mask(part[: MAX_QUOTE * 2])[0][:MAX_QUOTE] for part in (claim.text, claim.quote, detail)
     )
-    return CheckedClaim(shorten(printable(claim.kind), 10), text, quote, reason=reason, detail=detail)
+    found = [one for one in claim.found if mask_after(one.text, [one.whole]) == one.text]
+    return CheckedClaim(shorten(printable(claim.kind), 10), text, quote, {}, found, reason, detail)
 
 
-def _strings(value: object, limit: int) -> list[str]:
-    texts = (clean(as_text(item)).strip() for item in as_list(value)[:100])
-    return list(dict.fromkeys(text for text in texts if 0 < len(text) <= limit))[:MAX_TAGS]
+def _strings(value: object) -> list[str]:
+    """A list of them, or one alone."""
+    texts = (clean(as_text(item)).strip() for item in as_list(value)[:100] or [value])
+    return list(dict.fromkeys(filter(None, texts)))
 
 
 def _is_plain_tag(tag: str, turn: str) -> bool:

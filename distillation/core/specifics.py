@@ -1,4 +1,4 @@
-"""The numbers, URLs and identifiers of a claim, each of which the quoted turn must hold."""
+"""The numbers, URLs and identifiers of a claim, each of which the quoted turns must hold."""
 
 import re
 import unicodedata
@@ -55,6 +55,8 @@ _IN_BACKTICKS = re.compile(r"`([^`\n]{1,200})`")
 def find_unsupported(claim: str, turn: str) -> str | None:
     """The first specific in `claim` that `turn` lacks."""
     claim, turn = _plain(claim), _plain(turn)
+    if "\\" in turn or "*" in turn:  # Markdown's marks may stand inside a name.
+        turn += "\n" + re.sub(r"\\(?=[^\w\s]|_)|\*\*", "", turn)
     lowered = turn.lower()
     known = _numbers(lowered, in_turn=True)
     urls = {_trimmed(url) for url in _URL.findall(turn)}

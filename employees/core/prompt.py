@@ -12,6 +12,7 @@ from foundation.core.errors import Invalid
 from foundation.core.tokens import estimate_tokens
 from foundation.gateway.messages import Request, Said, TextBlock, text_of
 from memory.core.actions import Deed
+from memory.core.quoting import backing_of
 from memory.core.records import DETAIL_KEYS, ERASED, Origin, Status, Store
 from memory.core.terms import best_passage, query_terms
 
@@ -100,6 +101,8 @@ def render_memory(memory: Memory, terms: list[str], length: int = EXCERPT_CHARAC
     label = [memory.store, f"{memory.at:%Y-%m-%d}", _ORIGINS[memory.origin]]
     if memory.store == Store.TRANSCRIPT:
         label.append(f"said by the {memory.data['role']}")
+    if backing := backing_of(memory.data):
+        label.append(backing.label)
     if memory.status == Status.PENDING:
         label.append("unreviewed")
     if memory.status == Status.APPROVED:

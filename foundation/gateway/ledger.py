@@ -35,6 +35,13 @@ class Account:
     purpose: str
     employee: str = ""
     cap_usd: Decimal | None = None
+    cap_name: str = ""
+    """For a cap that is not an employee's, and holds for the calls of this purpose."""
+
+    def calls_this_month(self) -> QuerySet[Call]:
+        return calls_this_month().filter(
+            Q(purpose=self.purpose) if self.cap_name else Q(employee=self.employee)
+        )
 
 
 class ResolutionIn(Strict):
@@ -91,16 +98,28 @@ def total_charged(calls: QuerySet[Call]) -> Decimal:
 
 def check_budget(account: Account, amount: Decimal) -> None:
     month = calls_this_month()
-    caps = [(settings.MONTHLY_BUDGET_USD, month, "the monthly budget", "ALEMBIC_MONTHLY_BUDGET_USD")]
+    caps = [
+        (
+            settings.MONTHLY_BUDGET_USD,
+            month,
+            "the monthly budget",
+            "An admin can raise ALEMBIC_MONTHLY_BUDGET_USD",
+        )
+    ]
     if account.cap_usd is not None:
-        own = month.filter(employee=account.employee)
-        caps.append((account.cap_usd, own, f"{account.employee}'s monthly budget", "the employee's budget"))
-    for cap, calls, name, setting in caps:
+        name = account.cap_name or f"{account.employee}'s monthly budget"
+        advice = (
+            "Raise it, or wait for next month"
+            if account.cap_name
+            else "An admin can raise the employee's budget"
+        )
+        caps.append((account.cap_usd, account.calls_this_month(), name, advice))
+    for cap, calls, name, advice in caps:
         left = max(cap - total_charged(calls), Decimal(0))
         if amount > left:
             raise OverBudget(
                 f"This call could cost {show_usd(amount, ceiling=True)}, and {name} of {show_usd(cap)} has "
-                f"{show_usd(left)} left. An admin can raise {setting}."
+                f"{show_usd(left)} left. {advice}."
             )
 
 

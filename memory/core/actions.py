@@ -56,6 +56,11 @@ class Deed:
         return self.failed or (bool(self.input) and self.tool.lower().replace("_", "") not in _ROUTINE)
 
     @property
+    def text(self) -> str:
+        """What a claim can quote."""
+        return f"{self.input}\n{self.error}".strip()
+
+    @property
     def line(self) -> str:
         """For a terminal."""
         return (

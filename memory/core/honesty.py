@@ -3,8 +3,10 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Callable
 
 from foundation.core.errors import Invalid
+from memory.core.quoting import Quote, quotes_of
 from memory.core.records import INTERPRETATIONS, Draft, Origin, Store
 
 CONFIDENCE_CEILING = 0.5
@@ -40,9 +42,15 @@ def check_honesty(draft: Draft) -> None:
     if draft.origin != Origin.DISTILLED:
         if any(map(imitates_mark, tags)):
             raise Invalid("A 'distilled:' tag marks a distilled record, and no other.", field="associations")
-        if "source" in draft.data or "quote" in draft.data:
+        is_reviewers = draft.origin == Origin.WRITTEN and (
+            "supersedes" in draft.data or "reworded" in draft.data
+        )
+        if "backing" in draft.data or (
+            draft.data.keys() & {"source", "quote", "quotes"} and not is_reviewers
+        ):
             raise Invalid(
-                f"Only a distilled record has a quote and a source, and this one says it is {draft.origin}."
+                "Only a distilled record, or a reviewer's wording of one, has a quote and a source, "
+                f"and this one says it is {draft.origin}."
             )
     if draft.origin in INTERPRETATIONS:
         _check_interpretation(draft)
@@ -64,9 +72,15 @@ def _check_interpretation(draft: Draft) -> None:
             raise Invalid("A distilled record needs its quote, and the id of the quoted turn as its source.")
 
 
-def check_quote(draft: Draft, source_text: str | None) -> None:
-    """`source_text` is the text of the turn that a distilled record names, if there is such a turn."""
-    if source_text is None:
-        raise Invalid("The turn that this distilled record quotes is neither stored nor in transcript.jsonl.")
-    if draft.data["quote"] not in source_text:
-        raise Invalid("This distilled record's quote is not in the turn that it names.")
+def check_quotes(draft: Draft, find_text: Callable[[Quote], str | None]) -> None:
+    """`find_text` gives the text of the turn or the action that a quote names, if there is one."""
+    quotes = quotes_of(draft.data)
+    if not quotes or (draft.data["quote"], draft.data["source"]) != (quotes[0]["quote"], quotes[0]["source"]):
+        raise Invalid("This record's quote and source are not those of the first of its quotes.")
+    for quote in quotes:
+        if (text := find_text(quote)) is None:
+            raise Invalid(
+                "The turn that this distilled record quotes is neither stored nor in transcript.jsonl."
+            )
+        if quote["quote"] not in text:
+            raise Invalid("This distilled record's quote is not in the turn that it names.")

@@ -9,11 +9,12 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from foundation.core.errors import Invalid, TooLarge
-from foundation.core.text import printable, quoted
+from foundation.core.text import clean, printable, quoted
 from foundation.core.validation import Filled, ModelName, Strict, Text, Time, check_name, validate
 from memory.core.actions import MAX_DESCRIPTION, MAX_ERROR, MAX_INPUT, MAX_PER_TURN, MAX_TOOL, Deed
 from memory.core.honesty import check_honesty
 from memory.core.projects import Certainty, check_project
+from memory.core.quoting import MAX_QUOTES, Backing, backing_of
 from memory.core.records import (
     ERASED,
     INTERPRETATIONS,
@@ -139,6 +140,14 @@ class LoggedEvidence(Strict):
     model: ModelName
 
 
+class LoggedQuote(Strict):
+    quote: Filled
+    source: Ident
+    speaker: Literal["user", "assistant"] | None = None
+    position: Annotated[int, Field(ge=0)] | None = None
+    action: Annotated[int, Field(ge=0)] | None = None
+
+
 class LoggedComment(Strict):
     author: Author
     at: Time
@@ -195,6 +204,12 @@ class _Provenance(Strict):
     at_inferred: bool | None = None
     position: Annotated[int, Field(ge=0)] | None = None
     speaker: Literal["user", "assistant"] | None = None
+    quotes: Annotated[list[LoggedQuote], Field(max_length=MAX_QUOTES)] = []
+    backing: Backing | None = None
+    cautions: list[Literal["negated", "hypothetical"]] | None = None
+    submitted_by: Author | None = None
+    reworded: bool | None = None
+    current: LoggedReference | None = None  # It follows from the records that quote this one.
     supersedes: Ident | None = None
     after: Annotated[Text, Field(max_length=MAX_ID_LENGTH)] | None = None
     actions: GivenActions = []
@@ -213,6 +228,22 @@ class _Provenance(Strict):
     history: Annotated[list[LoggedEvent], Field(max_length=1000)] = []
 
 
+_KEPT_KEYS = {
+    *(
+        "confidence",
+        "quote",
+        "source",
+        "position",
+        "speaker",
+        "backing",
+        "cautions",
+        "submitted_by",
+        "reworded",
+    ),
+    *("at_inferred", "supersedes", "after"),
+}
+
+
 def parse_written(value: object, *, store: Store, agent: str, author: str, now: datetime) -> Draft:
     record = _as_record(value, store)
     for key in ("origin", "status"):
@@ -227,21 +258,30 @@ def parse_written(value: object, *, store: Store, agent: str, author: str, now: 
 def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -> Logged:
     record = _as_record(value, store)
     known = validate(_Provenance, {key: record.pop(key) for key in _Provenance.model_fields if key in record})
-    if known.origin == Origin.DISTILLED:
-        record.pop("session", None)  # Its mark says the same.
-    fields = _fields(record, store) | known.model_dump(
-        include={
-            "confidence",
-            "quote",
-            "source",
-            "at_inferred",
-            "position",
-            "speaker",
-            "supersedes",
-            "after",
-        },
-        exclude_none=True,
+    session = (
+        record.pop("session", None)
+        if known.origin == Origin.DISTILLED or known.source or known.reworded
+        else None
     )
+    # Only a distilled procedure has tags.
+    tags = (
+        record.pop("associations", None)
+        if (store, known.origin) == (Store.PROCEDURAL, Origin.DISTILLED)
+        else None
+    )
+    fields = _fields(record, store) | known.model_dump(mode="json", include=_KEPT_KEYS, exclude_none=True)
+    if tags is not None:
+        fields["associations"] = validate(Semantic, {"fact": "-", "associations": tags}).associations
+    if len(known.quotes) > 1 or any(one.action is not None for one in known.quotes):
+        fields["quotes"] = [one.model_dump(exclude_none=True) for one in known.quotes]
+    if (
+        "backing" in fields
+        and backing_of({"speaker": known.speaker}) == known.backing
+        and "quotes" not in fields
+    ):
+        del fields["backing"]  # A record keeps it only where its one speaker doesn't tell.
+    if isinstance(session, str):
+        fields["session"] = clean(session)[:MAX_ID_LENGTH]
     if known.origin == Origin.DISTILLED:
         marks = (
             tag.removeprefix("session:")

@@ -17,6 +17,9 @@ SHARED_PREFIX = "shared-"
 # The reason of an event that gives a record back the status that it had. It is nobody's verdict.
 RESTORED = "What superseded it was undone."
 EDITED = "Edited in review."
+EDIT_UNDONE = "The edit was undone."
+REPEATED = "It says the same as another record."
+OVERTAKEN = "A newer record has overtaken it."
 # The reason of an event that a shared copy has because its original had it. That one's own reason stays private.
 FOLLOWED = "It was withdrawn in the space that it was shared from."
 

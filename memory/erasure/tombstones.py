@@ -7,17 +7,16 @@ from typing import Any
 import orjson
 from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.db.models.fields.json import KT
 from django.utils import timezone
 
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
-from memory import lineage
+from memory import citations, lineage
 from memory.access import private_spaces
 from memory.core.records import ERASED, Origin, Status, Store
-from memory.models import Basis, Comment, Erasure, Event, Record, Remnant, Session
+from memory.models import Basis, Citation, Comment, Erasure, Event, Record, Remnant, Session
 from memory.reading import list_agents
 
 # Each statement takes every record at once, so that a session of any size goes in one short transaction.
@@ -77,15 +76,16 @@ def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason
     Event.objects.filter(record__in=among).exclude(reason="").update(reason="")
     Comment.objects.filter(record__in=among).delete()
     lineage.mark_descendants(keys)
+    citations.follow_statuses(keys)
     return keys + erase_records(
         Record.objects.filter(share__original__in=among), job, is_named=False, reason=AS_A_COPY
     )
 
 
 def list_quoting(agent: str, records: QuerySet[Record]) -> QuerySet[Record]:
-    """The distilled records that quote any of these."""
-    distilled = Record.objects.filter(agent=agent, origin=Origin.DISTILLED).alias(quoted=KT("data__source"))
-    return distilled.filter(quoted__in=records.order_by().values("ident"))
+    """The claims, and reviewers' wordings of them, that quote any of these."""
+    quoting = Citation.objects.filter(turn__in=records.order_by().values("pk"), is_quote=True)
+    return Record.objects.filter(agent=agent, pk__in=quoting.values("record"))
 
 
 def list_being_erased() -> QuerySet[Record]:
@@ -98,7 +98,7 @@ def list_being_erased() -> QuerySet[Record]:
 
 
 def _what_stays(record: Record) -> dict[str, Any]:
-    kept = {key: record.data[key] for key in ("source", "supersedes") if key in record.data}
+    kept = {key: record.data[key] for key in ("source", "supersedes", "reworded") if key in record.data}
     if record.origin == Origin.DISTILLED:
         marks = [tag for tag in record.data["associations"] if tag.startswith(("distilled:", "session:"))]
         kept |= {"quote": ERASED, "associations": marks}

@@ -16,12 +16,13 @@ from foundation.db import any_of
 from foundation.files.inputs import File, expand_zips
 from foundation.files.jsonl import parse_line, read_lines
 from foundation.files.problems import Problems
-from memory import lineage, storage
-from memory.actions import add_actions
+from memory import citations, lineage, storage
+from memory.actions import add_actions, read_deeds
 from memory.core.actions import Deed
-from memory.core.honesty import check_quote
+from memory.core.honesty import check_quotes
 from memory.core.parsing import Logged, LoggedEvent, parse_logged
-from memory.core.records import ERASED, Draft, Origin, Store
+from memory.core.quoting import Quote, quotes_of
+from memory.core.records import ERASED, Draft, Store
 from memory.erasure.tombstones import Erased, find_erased
 from memory.logs import spaces
 from memory.logs.exporting import LOG_NAMES
@@ -82,7 +83,7 @@ class _Import:
         self.problems = Problems()
         self.bases: list[tuple[lineage.Name, lineage.Name]] = []
         # So that a preview, which stores nothing, judges each line as the real import will.
-        self._quoted: dict[tuple[str, str], str | None] = {}
+        self._quoted: dict[tuple[str, str], _Entry | None] = {}
         self._accepted: dict[int, int] = {}
 
     def find_logs(self, files: Iterable[File]) -> list[tuple[Store, File]]:
@@ -106,7 +107,8 @@ class _Import:
                 for _, line in read_lines(stream):
                     with suppress(AlembicError, KeyError, TypeError):
                         record = parse_line(line)
-                        self._quoted[record["agent"], record["source"]] = None
+                        for quote in quotes_of(record):
+                            self._quoted[record["agent"], quote["source"]] = None
 
     def read(self, store: Store, file: File) -> Iterator[_Entry]:
         now = timezone.now()
@@ -161,7 +163,7 @@ class _Import:
     def _take_for(self, agent: str, file: File, entries: Sequence[_Entry]) -> None:
         drafts = [entry.draft for entry in entries]
         stored = storage.find_stored(
-            agent, [d.ident for d in drafts] + [d.data.get("source", "") for d in drafts]
+            agent, [d.ident for d in drafts] + [one["source"] for d in drafts for one in quotes_of(d.data)]
         )
         prefetch_related_objects(list(stored.values()), "events")
         owners = storage.find_by_source_key(agent, (d.source_key for d in drafts if d.source_key), "ident")
@@ -172,7 +174,7 @@ class _Import:
             try:
                 if record := stored.get(entry.draft.ident):
                     later = _later_events(record, entry)
-                    if later and self._is_first(entry.draft):
+                    if later and self._is_first(entry):
                         events += later
                         self.counts["updated"] += 1
                         self.changed.add(record.pk)
@@ -180,7 +182,7 @@ class _Import:
                     raise Conflict("Its session has been moved out of this space, so it stays out.")
                 else:
                     self._check_new(entry, stored, owners, erased)
-                    new += [entry] if self._is_first(entry.draft) else []
+                    new += [entry] if self._is_first(entry) else []
                 accepted.append(entry)
             except AlembicError as error:
                 self.problems.add(problem(file.path, error, entry.line))
@@ -213,8 +215,7 @@ class _Import:
             record.comments.get_or_create(**dict(comment))
         for one in entry.evidence:
             if (turn := stored.get(one.source)) and turn.text.startswith(one.quote, one.position):
-                place = {"start": one.position, "end": one.position + len(one.quote), "model": one.model}
-                record.evidence.get_or_create(turn=turn, defaults=place)
+                citations.add_evidence(record, turn, one.position, one.position + len(one.quote), one.model)
             elif not (turn and turn.is_erased):
                 self.problems.add(
                     problem(file.path, "A quote under 'evidence' is not in its turn.", entry.line)
@@ -228,23 +229,31 @@ class _Import:
         erased: Erased,
     ) -> None:
         draft = entry.draft
-        if draft.origin == Origin.DISTILLED and draft.text != ERASED and entry.shared_from:
+        has_quotes = bool(draft.data.keys() & {"quote", "quotes"}) and draft.text != ERASED
+        if has_quotes and entry.shared_from:
             original = spaces.find_original(entry, self.actor)
             logged = self._accepted.get(hash((entry.shared_from.agent, entry.shared_from.id)))
             if _content(draft) != (_content(original) if original else logged):
                 raise Invalid("Its quote can't be checked without the record that it was shared from.")
-        elif draft.origin == Origin.DISTILLED and draft.text != ERASED:
-            source = stored.get(draft.data["source"])
-            is_turn = source is not None and source.store == Store.TRANSCRIPT
-            in_log = self._quoted.get((draft.agent, draft.data["source"]))
-            check_quote(draft, source.text if source and is_turn else in_log)
+        elif has_quotes:
+            check_quotes(draft, lambda quote: self._find_quoted(draft.agent, quote, stored))
         if erased.covers(draft.session, draft.source_key) and draft.text != ERASED:
             raise Conflict("This turn or its session was erased, so it stays out.")
         if draft.source_key and (owner := owners.setdefault(draft.source_key, draft.ident)) != draft.ident:
             raise Conflict(f"This turn is already stored, with the id {quoted(owner)}.")
 
-    def _is_first(self, draft: Draft) -> bool:
+    def _find_quoted(self, agent: str, quote: Quote, stored: dict[str, Record]) -> str | None:
+        if (turn := stored.get(quote["source"])) and turn.store == Store.TRANSCRIPT:
+            text, deeds = turn.text, read_deeds([turn.pk] * ("action" in quote)).get(turn.pk, [])
+        elif logged := self._quoted.get((agent, quote["source"])):
+            text, deeds = logged.draft.text, logged.actions
+        else:
+            return None
+        return "".join(deed.text for deed in deeds[quote["action"] :][:1]) if "action" in quote else text
+
+    def _is_first(self, entry: _Entry) -> bool:
         """False for a line that repeats an earlier one of these logs."""
+        draft = entry.draft
         key, content = hash((draft.agent, draft.ident)), _content(draft)
         if key in self._accepted:
             if self._accepted[key] != content:
@@ -252,7 +261,7 @@ class _Import:
             return False
         self._accepted[key] = content
         if draft.store == Store.TRANSCRIPT and (draft.agent, draft.ident) in self._quoted:
-            self._quoted[draft.agent, draft.ident] = draft.text
+            self._quoted[draft.agent, draft.ident] = entry
         return True
 
 
@@ -273,7 +282,7 @@ def _restore_actions(
 
 
 def _content(record: Draft | Record) -> int:
-    return hash((record.store, record.text, record.at, record.data.get("quote")))
+    return hash((record.store, record.text, record.at, *(one["quote"] for one in quotes_of(record.data))))
 
 
 def _session_facts(entry: _Entry) -> dict[str, object]:

@@ -10,6 +10,7 @@ from foundation.web.requests import actor_of
 from memory.core import records
 from memory.reading import get_record
 from memory.review import services
+from memory.review.neighbours import find_conflicts
 from memory.shapes import RecordOut, approval_out, record_out, warning_out, whole_record_out
 
 router = Router(tags=["review"])
@@ -47,6 +48,11 @@ class EditIn(Wording):
     supersedes: list[Text] = Field([], max_length=100)
 
 
+class OtherIn(Subject):
+    other: Text
+    other_agent: Text = Field("", description="The other record's space, if that is not the claim's.")
+
+
 class UndoIn(Subject):
     event: int | None = None
 
@@ -66,7 +72,7 @@ def list_similar(request: HttpRequest, agent: str, id: str) -> Listing[dict[str,
 
 @router.post("/review/approve", response=Listing[RecordOut])
 def approve(request: HttpRequest, body: ApprovalIn) -> Listing[dict[str, Any]]:
-    """All or none. A 409 says who has judged one of them already."""
+    """All or none. A 409 says who has judged one of them already. `conflicts` names records on the same subject."""
     return _judge(
         request,
         body,
@@ -102,6 +108,32 @@ def edit(request: HttpRequest, body: EditIn) -> Status[dict[str, Any]]:
         actor=actor_of(request), agent=body.agent, ident=body.id, text=body.text, supersedes=body.supersedes
     )
     return Status(201, record_out(new) | warning_out(body.text))
+
+
+@router.get("/review/conflicts", response=Listing[RecordOut])
+def list_conflicts(request: HttpRequest, agent: str, id: str) -> Listing[dict[str, Any]]:
+    """The standing records of its project that are on the same subject."""
+    actor = actor_of(request)
+    return Page(find_conflicts(get_record(agent, id, actor), actor)).listing(record_out)
+
+
+@router.post("/review/same", response=RecordOut)
+def mark_same(request: HttpRequest, body: OtherIn) -> dict[str, Any]:
+    """The claim repeats another record, and becomes more evidence on it."""
+    return _give_way(request, body, is_same=True)
+
+
+@router.post("/review/overtaken", response=RecordOut)
+def mark_overtaken(request: HttpRequest, body: OtherIn) -> dict[str, Any]:
+    """A newer record replaces the claim."""
+    return _give_way(request, body, is_same=False)
+
+
+def _give_way(request: HttpRequest, body: OtherIn, *, is_same: bool) -> dict[str, Any]:
+    other = get_record(body.other_agent or body.agent, body.other, actor := actor_of(request))
+    return record_out(
+        services.give_way(actor=actor, agent=body.agent, ident=body.id, to=other, is_same=is_same)
+    )
 
 
 @router.post("/review/undo", response=RecordOut)

@@ -17,7 +17,7 @@ class QueueForm(Form):
 
     def offer_choices(self, actor: Actor) -> None:
         """Only the values that something in the queue has."""
-        pending = list_pending(actor=actor)
+        pending = list_pending(actor=actor).order_by()
         sessions = (
             Session.objects.visible_to(actor)
             .filter(ident__in=pending.values("session"))
@@ -46,7 +46,10 @@ class QueueForm(Form):
 
 class ActionForm(Form):
     action = forms.ChoiceField(
-        choices=[(a, a) for a in ("approve", "share", "reject", "edit", "skip", "undo", "comment")]
+        choices=[
+            (a, a)
+            for a in ("approve", "share", "reject", "edit", "skip", "undo", "comment", "same", "overtaken")
+        ]
     )
     record = forms.IntegerField(min_value=0, max_value=_MAX_KEY)
     reason = forms.CharField(required=False)
@@ -54,6 +57,7 @@ class ActionForm(Form):
     share = forms.CharField(required=False)
     project = forms.CharField(required=False)
     shown_project = forms.CharField(required=False)
+    other = forms.IntegerField(required=False, min_value=0, max_value=_MAX_KEY)
     event = forms.IntegerField(required=False)
     anyway = forms.BooleanField(required=False)
     supersedes = Rows(None, required=False)

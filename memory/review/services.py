@@ -3,26 +3,28 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, Exists, Min, OuterRef, Q
+from django.db.models import BigIntegerField, Case, Count, Exists, Min, OuterRef, Q, Subquery, When
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.text import clean, quoted
-from memory import services, storage
-from memory.access import is_within, private_spaces
-from memory.core.records import EDITED, Status, Store
-from memory.core.terms import NOT_TRANSCRIPT
+from memory import citations, services, storage
+from memory.access import is_within
+from memory.core.quoting import Backing
+from memory.core.records import EDITED, OVERTAKEN, REPEATED, Status, Store
+from memory.lineage import SOUND
 from memory.models import Comment, CurrentStatus, Event, Record, RecordQuerySet, Session
 from memory.projects import placing
 from memory.projects.services import set_record_project
-from memory.reading import find_matches, get_record, list_agents, list_records
-from memory.review import undoing
+from memory.reading import get_record
+from memory.review import neighbours, undoing
 from memory.spaces.sharing import share_record
 
 MAX_COMMENT = 5000
-CONTEXT_TURNS = 2
+_LAST = 2**62
 
 
 class AlreadyJudged(Conflict):
@@ -44,7 +46,7 @@ class Backlog:
 def list_pending(
     *, actor: Actor = ANYONE, agent: str = "", session: str = "", project: str = "", model: str = ""
 ) -> RecordQuerySet:
-    """Oldest first. `project` is a project's name, or a session's folder."""
+    """In the queue's order. `project` is a project's name, or a session's folder."""
     given = {
         "agent": agent,
         "session": session,
@@ -57,7 +59,24 @@ def list_pending(
             agent=OuterRef("agent"), ident=OuterRef("session"), project=clean(project)
         )
         pending = pending.filter(Q(placement__project__in=placing.find_keys([project])) | Exists(in_folder))
-    return pending.order_by("id")
+    return in_queue_order(pending, actor)
+
+
+def in_queue_order(records: RecordQuerySet, actor: Actor) -> RecordQuerySet:
+    """Session by session, and in each what a person said first. Proposals come last."""
+    session = Session.objects.visible_to(actor).filter(agent=OuterRef("agent"), ident=OuterRef("session"))
+    backed = [When(data__backing=backing.value, then=rank) for rank, backing in enumerate(Backing)]
+    return records.annotate(
+        group=Coalesce(Subquery(session.values("pk")), _LAST, output_field=BigIntegerField()),
+        rank=Case(*backed, When(data__speaker="user", then=0), default=len(Backing) - 1),
+    ).order_by("group", "rank", "id")
+
+
+def is_after(record: Record, actor: Actor) -> Q:
+    """Of records `in_queue_order`, that they come after this one, whether or not it is still in the queue."""
+    this = in_queue_order(Record.objects.visible_to(actor).filter(pk=record.pk), actor)
+    group, rank = this.values_list("group", "rank").get()  # type: ignore[misc]
+    return Q(group__gt=group) | Q(group=group, rank__gt=rank) | Q(group=group, rank=rank, pk__gt=record.pk)
 
 
 def measure_backlog(actor: Actor = ANYONE) -> Backlog:
@@ -134,7 +153,7 @@ def edit(
     actor.require(Role.MEMBER, "review")
     with storage.writing_to(agent):
         old, now = _get_pending(agent, ident, actor), timezone.now()
-        kept = {key: old.data[key] for key in ("alternatives", "steps") if old.data.get(key)}
+        kept = {key: old.data[key] for key in ("rationale", "alternatives", "steps") if old.data.get(key)}
         new = services.supersede_record(
             actor=actor,
             agent=agent,
@@ -142,9 +161,34 @@ def edit(
             record={old.text_key: text, **kept},
             reason=EDITED,
             at=now,
+            is_rewording=True,
         )
         _put_in_place(new, actor, supersedes, "", project, now)
     return new
+
+
+def give_way(*, actor: Actor, agent: str, ident: str, to: Record, is_same: bool) -> Record:
+    """The claim leaves the queue for a record that stands: one that says the same, or a newer one.
+
+    The same gains the claim's quotes as evidence, if the two are in one space.
+    """
+    actor.require(Role.MEMBER, "review")
+    with storage.writing_to(agent):
+        record, other = _get_pending(agent, ident, actor), get_record(to.agent, to.ident, actor)
+        if other.status not in SOUND or other.store == Store.TRANSCRIPT:
+            raise Conflict(f"Record {quoted(other.ident)} is no fact, decision or procedure that stands.")
+        if not is_same and other.at < record.at:
+            raise Conflict(f"Record {quoted(other.ident)} is the older one, so it can't replace this claim.")
+        successor = other.ident if other.agent == record.agent else ""
+        storage.add_event(
+            record, Status.SUPERSEDED, actor.name, REPEATED if is_same else OVERTAKEN, successor
+        )
+        turns = storage.find_stored(agent, (quote["source"] for quote in record.quotes))
+        for quote in record.quotes if is_same and successor else ():
+            turn = turns.get(quote["source"])
+            if turn and "action" not in quote and (start := turn.text.find(quote["quote"])) >= 0:
+                citations.add_evidence(other, turn, start, start + len(quote["quote"]), record.model)
+    return record
 
 
 def undo(*, actor: Actor, agent: str, ident: str, event: int | None = None) -> Record:
@@ -170,23 +214,11 @@ def add_comment(*, actor: Actor, agent: str, ident: str, text: str) -> Comment:
 
 
 def find_similar(record: Record, limit: int = 5, actor: Actor = ANYONE) -> list[Record]:
-    """Rejected and superseded ones too: that the team has said no before is worth knowing.
-
-    A private record is also compared with the open spaces, to which it may be shared.
-    """
-    private = private_spaces()
-    spaces = [record.agent, *(set(list_agents(actor)) - private if record.agent in private else ())]
-    knowledge = list_records(actor=actor, project=record.project).filter(agent__in=spaces)
-    knowledge = knowledge.exclude(store=Store.TRANSCRIPT).exclude(pk=record.pk)
-    return find_matches(knowledge, spaces, record.text, limit, NOT_TRANSCRIPT)
+    return neighbours.find_similar(record, limit, actor)
 
 
 def find_surroundings(turn: Record) -> list[Record]:
-    if not turn.session:
-        return [turn]
-    turns = turn.same_space.filter(session=turn.session, store=Store.TRANSCRIPT)
-    before = turns.filter(pk__lt=turn.pk).order_by("-id")[:CONTEXT_TURNS]
-    return [*reversed(list(before)), turn, *turns.filter(pk__gt=turn.pk).order_by("id")[:CONTEXT_TURNS]]
+    return neighbours.find_surroundings(turn)
 
 
 def _get_pending(agent: str, ident: str, actor: Actor) -> Record:

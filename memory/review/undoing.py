@@ -11,13 +11,24 @@ from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict
 from foundation.core.text import quoted
-from memory import storage
-from memory.core.records import EDITED, INTERPRETATIONS, RESTORED, Status, first_status
+from memory import citations, storage
+from memory.core.records import (
+    EDIT_UNDONE,
+    EDITED,
+    INTERPRETATIONS,
+    OVERTAKEN,
+    REPEATED,
+    RESTORED,
+    Status,
+    first_status,
+)
 from memory.models import Event, Record
 from memory.reading import get_record, list_replaced_by
 from memory.spaces.sharing import list_copies
 
-_IS_VERDICT = Q(status__in=(Status.APPROVED, Status.REJECTED)) | Q(status=Status.SUPERSEDED, reason=EDITED)
+_IS_VERDICT = Q(status__in=(Status.APPROVED, Status.REJECTED)) | Q(
+    status=Status.SUPERSEDED, reason__in=(EDITED, REPEATED, OVERTAKEN)
+)
 _LOOKED_AT = 20
 
 
@@ -50,7 +61,10 @@ def undo_verdict(*, actor: Actor, agent: str, ident: str, number: int | None) ->
         if effects.verdict.author != actor.name:
             actor.require(Role.ADMIN, f"undo {effects.verdict.author}'s verdict")
         if effects.wording:
-            storage.add_event(effects.wording, Status.RETRACTED, actor.name, "The edit was undone.", at=now)
+            storage.add_event(effects.wording, Status.RETRACTED, actor.name, EDIT_UNDONE, at=now)
+        if effects.verdict.reason == REPEATED:
+            for same in record.same_space.filter(ident=effects.verdict.successor):
+                citations.remove_evidence(same, list(record.citations.values_list("turn", flat=True)))
         for older in effects.replaced:
             *earlier, _ = older.events.all()
             status = Status(earlier[-1].status) if earlier else first_status(older.origin)
@@ -90,7 +104,7 @@ def _find_effects(record: Record, number: int | None) -> _Effects:
         raise Conflict(f"Record {name} has no verdict to undo.")
     if hasattr(record, "share"):
         raise Conflict(f"Record {name} was shared from another space. Undo it there, or retract it here.")
-    wording = record.same_space.filter(ident=verdict.successor).first() if verdict.successor else None
+    wording = record.same_space.filter(ident=verdict.successor).first() if verdict.reason == EDITED else None
     if wording and (later := deciding_event(wording)):
         raise Conflict(
             f"The edit of {name} has since been {later.status} by {later.author}, so it can't be undone."

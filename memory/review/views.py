@@ -1,6 +1,9 @@
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.vary import vary_on_headers
@@ -13,14 +16,13 @@ from foundation.web.forms import bind, form_view, require_valid
 from foundation.web.requests import actor_of, is_htmx
 from memory.access import private_spaces
 from memory.core.records import DEFAULT_AGENT, Status
-from memory.models import Record
+from memory.models import Record, Session
 from memory.reading import find_relatives, get_record_by_key, list_history
 from memory.review import forms, services
+from memory.review.neighbours import find_conflicts, list_passages
 from memory.services import warn_of_secrets
 from memory.spaces.forms import ShareForm
 from memory.spaces.sharing import draft_copy, list_copies
-
-_AROUND_QUOTE = 600
 
 
 @form_view
@@ -46,13 +48,12 @@ def review(request: HttpRequest) -> HttpResponse:
             context["may_be_secret"] = error.field == "anyway"
             stays = not isinstance(error, services.AlreadyJudged)
             context["typed" if stays else "unsaved"] = given
-        record = pending.filter(pk__gte=judged.pk + (not stays)).first() or pending.first()
+        following = services.is_after(judged, actor) | (Q(pk=judged.pk) if stays else Q())
+        record = pending.filter(following).first() or pending.first()
         context["ticked"] = given["supersedes"] if record == judged else ()
     if record:
-        context |= _present(record, actor) | {
-            "place": pending.filter(pk__lte=record.pk).count(),
-            "count": pending.count(),
-        }
+        count, later = pending.count(), pending.filter(services.is_after(record, actor)).count()
+        context |= _present(record, actor) | {"place": count - later, "count": count}
     context["last"] = services.find_last_verdict(actor)
     if not is_htmx(request):
         filters.offer_choices(actor)
@@ -68,6 +69,10 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
         raise Invalid(
             f"A ticked record is in {min(beyond)}. Share this one there to replace it, or untick it."
         )
+    if given["action"] in ("approve", "share", "edit") and any(
+        one.at > record.at for one in given["supersedes"]
+    ):
+        raise Invalid("A ticked record is newer than this claim, so the claim can't replace it.")
     project = None if given["project"] == given["shown_project"] else given["project"]
     replaced = f", in the place of {counted(len(older), 'older record')}" * bool(older)
     match given["action"]:
@@ -103,6 +108,10 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
                 **subject, ident=record.ident, text=given["text"], supersedes=older, project=project
             )
             return f"Saved in your own words{replaced}."
+        case "same" | "overtaken":
+            other, is_same = get_record_by_key(given["other"] or 0, actor), given["action"] == "same"
+            services.give_way(**subject, ident=record.ident, to=other, is_same=is_same)
+            return "Noted as the same." if is_same else "Noted as replaced by the newer record."
         case "undo":
             services.undo(**subject, ident=record.ident, event=given["event"])
             return "Undone." + " Its shared copy is retracted, and stays readable until you erase it." * bool(
@@ -114,26 +123,18 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
 
 
 def _present(record: Record, actor: Actor) -> dict[str, Any]:
-    relatives = find_relatives(record, actor)
+    conflicts = find_conflicts(record, actor)
     context: dict[str, Any] = {
         "record": record,
-        "similar": services.find_similar(record, actor=actor),
-        **relatives,
+        "conflicts": conflicts,
+        "similar": [one for one in services.find_similar(record, actor=actor) if one not in conflicts],
+        "passages": list_passages(record, actor),
+        **find_relatives(record, actor),
     }
     if actor.is_member and record.agent in private_spaces():
         context |= {
             "share_form": ShareForm(actor=actor, besides=record.agent, initial={"share": DEFAULT_AGENT}),
             "copy": draft_copy(record),
-        }
-    source = relatives["source"]
-    if isinstance(source, Record):
-        quote, position = record.data["quote"], record.data.get("position", 0)
-        start = position if source.text.startswith(quote, position) else source.text.find(quote)
-        before, after = source.text[:start], source.text[start + len(quote) :]
-        context |= {
-            "turns": services.find_surroundings(source),
-            "before": "…" * (len(before) > _AROUND_QUOTE) + before[-_AROUND_QUOTE:],
-            "after": after[:_AROUND_QUOTE] + "…" * (len(after) > _AROUND_QUOTE),
         }
     return context
 
@@ -143,22 +144,35 @@ def review_list(request: HttpRequest) -> HttpResponse:
     actor, bulk = actor_of(request), bind(forms.BulkForm, request)
     bulk.offer_rows("records", Record.objects.visible_to(actor))
     if bulk.is_valid():
-        given, judged = bulk.cleaned_data, 0
-        for record in given["records"]:
+        given, judged, left = bulk.cleaned_data, 0, 0
+        verdict, reason = Status(given["verdict"]), given["reason"]
+        for record in services.in_queue_order(given["records"].with_status(), actor):
+            if (verdict, record.status) == (Status.APPROVED, Status.PENDING) and find_conflicts(
+                record, actor
+            ):
+                left += 1
+                continue
             try:
-                verdict, reason = Status(given["verdict"]), given["reason"]
                 services.judge(
                     actor=actor, agent=record.agent, idents=[record.ident], verdict=verdict, reason=reason
                 )
                 judged += 1
-            except services.AlreadyJudged as error:
+            except Conflict as error:
                 messages.warning(request, str(error))
+        if left:
+            messages.warning(
+                request, f"Left for one at a time: {counted(left, 'claim')} close to a record that stands."
+            )
         messages.success(request, f"You {given['verdict']} {counted(judged, 'record')}.")
         return redirect(request.get_full_path())
     filters = forms.QueueForm(request.GET)
     page = paginate(services.list_pending(actor=actor, **require_valid(filters)), request.GET.get("cursor"))
     filters.offer_choices(actor)
-    return render(request, "review/list.html", {"form": filters, "bulk": bulk, "page": page})
+    sessions = Session.objects.visible_to(actor).in_bulk({vars(one)["group"] for one in page.rows})
+    groups = [(sessions.get(key), list(same)) for key, same in groupby(page.rows, attrgetter("group"))]
+    return render(
+        request, "review/list.html", {"form": filters, "bulk": bulk, "page": page, "groups": groups}
+    )
 
 
 def backlog(request: HttpRequest) -> dict[str, object]:

@@ -18,7 +18,7 @@ from memory.reading import get_record
 from memory.spaces.models import Share
 from memory.spaces.services import require_destination
 
-_SHARED_KEYS = (*DETAIL_KEYS, "quote", "speaker", "source")
+_SHARED_KEYS = (*DETAIL_KEYS, "quote", "speaker", "source", "quotes", "backing", "submitted_by", "reworded")
 
 
 def may_be_shared(record: Record) -> bool:
@@ -29,6 +29,8 @@ def may_be_shared(record: Record) -> bool:
 def draft_copy(record: Record, space: str = "") -> Draft:
     """All that sharing makes visible, besides the project. The page shows this, and `share_record` stores it."""
     data = {key: record.data[key] for key in _SHARED_KEYS if key in record.data}
+    if "source" in data and record.origin == Origin.WRITTEN:
+        data["reworded"] = True  # What it supersedes stays behind.
     if tags := [tag for tag in record.data.get("associations", ()) if not tag.startswith("session:")]:
         data["associations"] = tags
     ident, kind = f"{SHARED_PREFIX}{uuid.uuid4().hex[:12]}", (Store(record.store), Origin(record.origin))

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from distillation.collecting import collect
 from distillation.paying import judge, open_batch
 from distillation.planning import Planner
 from distillation.turns import SessionTurns, load_session
-from distillation.writing import write_claims
 from employees.transfer import import_employees
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
@@ -47,8 +47,8 @@ def _distill(material: SessionTurns, reply: str) -> None:
     planner = Planner(AGENT)
     for part in planner.plan([material]):
         if batch := open_batch(part, planner):
-            judge(batch, Reply([TextBlock(reply)]), part.spans)
-            write_claims(material, batch.claims.filter(reason=""), _ACTOR.name)
+            judge(batch, Reply([TextBlock(reply)]), part.spans, part.project)
+    collect(material, AGENT, _ACTOR)
 
 
 def _as_claude_code(session: dict[str, Any]) -> File:

@@ -8,6 +8,7 @@ from conversations.core import context, summary
 from conversations.core.context import Entry
 from distillation.core import requests as distilling
 from distillation.core.judging import FAILURES, judge_reply
+from distillation.core.spans import SentTurn, split_turn
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Conflict, Invalid
@@ -175,7 +176,7 @@ class _Attempt:
         return "A chat went on for two turns after its summary."
 
     def distil(self) -> str:
-        spans = list(distilling.split_turn(distilling.SentTurn("trial", "user", SAID)))
+        spans = list(split_turn(SentTurn("trial", "user", SAID)))
         reply = self._ask(distilling.build_request(spans, self.trial.model))
         outcome, claims = judge_reply(reply.text, reply.stop_reason, spans)
         if kept := [claim for claim in claims if not claim.reason]:

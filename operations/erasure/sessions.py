@@ -53,6 +53,10 @@ def scrub_sessions(eraser: Eraser, keys: set[int]) -> None:
                 Batch.objects.filter(pk__in=held, outcome="").update(outcome=ReplyOutcome.ERASED)
                 # A dropped claim has no one turn, and may hold words from any that was sent with it.
                 affected = Q(turn__in=any_of(turns)) | Q(key__in=any_of(claims)) | ~Q(reason="")
+                kept, digests = Claim.objects.filter(batch__in=held, reason=""), set(turns)
+                affected |= Q(
+                    pk__in=any_of(c.pk for c in kept if any(p["turn"] in digests for p in c.places))
+                )
                 Claim.objects.filter(affected, batch__in=held).update(
                     text=ERASED, quote="", data={}, detail=""
                 )

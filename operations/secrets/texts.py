@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from django.db.models import Case, F, JSONField, QuerySet, When
 
 from foundation.accounts.actors import COMMAND_LINE
+from memory.core.quoting import quotes_of
 from memory.core.records import Store, searchable_texts
 from memory.models import Action, Record
 
@@ -15,7 +16,9 @@ def read_texts(records: QuerySet[Record]) -> Iterator[tuple[int, str]]:
     # A turn's other fields hold no words, and decoding them would be much of the work.
     details = Case(When(store=Store.TRANSCRIPT, then=None), default=F("data"), output_field=JSONField())
     for key, text, data in records.values_list("pk", "text", details).iterator(AT_ONCE):
-        for one in (*searchable_texts(text, data), data.get("quote", "")) if data else (text,):
+        for one in (
+            (*searchable_texts(text, data), *(q["quote"] for q in quotes_of(data))) if data else (text,)
+        ):
             yield key, one
     actions = Action.objects.visible_to(COMMAND_LINE).filter(turn__in=records.values("pk"))
     for key, *texts in actions.values_list("turn", "input", "description", "error").iterator(1000):

@@ -70,6 +70,10 @@ def _as_line(value: object) -> str:
 
 
 def _without_files(text: str) -> str:
+    if (
+        "alembic" in text and " distill submit" in text
+    ):  # The reply quotes other sessions, which may be private.
+        return "alembic distill submit …"
     if "*** Begin Patch" in text:  # It may stand in a string of a script.
         return "\n".join(_PATCHED.findall(text if "\n*** " in text else text.replace("\\n", "\n")))
     return _WRITTEN_FILE.sub(r"\1…\n\3", text[:_MAX_COMMAND]) if "<<" in text else text

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from distillation.core.judging import judge_reply
-from distillation.core.requests import MAX_BYTES, SentTurn, Span, pack, split_turn
+from distillation.core.spans import MAX_BYTES, SentTurn, Span, pack, split_turn
 from distillation.core.specifics import find_unsupported
 from memory.models import Record
 from tests.support.factories import MODEL, claude_lines, write_files

@@ -17,6 +17,7 @@ MACHINERY = (
     "foundation/jobs/services.py",
     "foundation/gateway/ledger.py",
     "memory/actions.py",
+    "memory/citations.py",
     "memory/erasure/",
     "memory/lineage.py",
     "memory/projects/placing.py",

@@ -36,7 +36,7 @@ class Identified(Strict):
 
 def _show(context: ToolContext, record: Record, terms: list[str], length: int = 900) -> str:
     context.shown.append(record)
-    quote = f" quote: {as_data(record.data['quote'])}" if "quote" in record.data else ""
+    quote = "".join(f" quote: {as_data(one['quote'])}" for one in record.quotes)
     line = render_memory(as_memory(record), terms, length)
     return f"{line}{quote} status: {record.status} id: {as_data(record.ident)}"
 
@@ -56,9 +56,9 @@ def memory_source(context: ToolContext, given: Identified) -> str:
     lines, binding = [], replace(context.binding, asked_in="")  # To name a record is to ask for it.
     for record in find_usable(binding, given.id):
         lines.append(_show(context, record, [], SOURCE_CHARACTERS))
-        if "source" in record.data:
-            turn = next(iter(find_usable(binding, record.data["source"], find_original(record).agent)), None)
-            terms = query_terms(record.data["quote"])
+        for source, quote in {one["source"]: one["quote"] for one in record.quotes}.items():
+            turn = next(iter(find_usable(binding, source, find_original(record).agent)), None)
+            terms = query_terms(quote)
             lines.append(
                 _show(context, turn, terms, SOURCE_CHARACTERS) if turn else "Only the quote is open to you."
             )

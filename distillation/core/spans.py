@@ -1,0 +1,119 @@
+"""Turns, and the parts of them that go into each request."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise, takewhile
+
+from distillation.core.assent import is_assent
+from memory.core.actions import Deed
+from memory.core.echoes import own_spans
+
+MAX_BYTES = 20_000
+_TAG_BYTES = 60
+
+
+@dataclass(frozen=True)
+class SentTurn:
+    key: str
+    role: str
+    text: str
+    actions: tuple[tuple[int, Deed], ...] = ()
+    """The useful ones, each with its number. They are sent with the turn's end."""
+    is_narration: bool = False
+    """Its text only announces its actions, and is not sent."""
+
+    @cached_property
+    def digest(self) -> str:
+        """The same before and after the turn is stored, and under any agent, so it is paid for once."""
+        return hashlib.sha256(f"{self.key}\n{self.role}\n{self.text}".encode()).hexdigest()[:32]
+
+    @cached_property
+    def action_bytes(self) -> int:
+        return sum(len(deed.text.encode()) + _TAG_BYTES for _, deed in self.actions)
+
+
+@dataclass(frozen=True)
+class Span:
+    turn: SentTurn
+    start: int
+    end: int
+    is_context: bool = False
+    """Another request has it. It is here only because the next turn answers it."""
+
+    @property
+    def text(self) -> str:
+        return self.turn.text[self.start : self.end]
+
+    @property
+    def actions(self) -> tuple[tuple[int, Deed], ...]:
+        return self.turn.actions if self.end == len(self.turn.text) and not self.is_context else ()
+
+    @property
+    def size(self) -> int:
+        said = 0 if self.turn.is_narration else len(self.text.encode()) + _TAG_BYTES
+        return said + (self.turn.action_bytes if self.actions else 0)
+
+
+def split_turn(turn: SentTurn, max_bytes: int = MAX_BYTES, sent: Sequence[range] = ()) -> Iterator[Span]:
+    """The parts of a turn to send: all but echoes of our own text and what was `sent`, cut to fit a request."""
+    if turn.is_narration and not turn.actions:
+        return
+    room = max(max_bytes - turn.action_bytes, max_bytes // 2) - _TAG_BYTES
+    for start, end in own_spans(turn.text):
+        while start < end:
+            if earlier := next((part for part in sent if start in part), None):
+                start = earlier.stop
+                continue
+            piece = turn.text[start : min(end, start + max_bytes)].encode()[:room].decode(errors="ignore")
+            cut = len(piece) if start + len(piece) == end else _natural_end(piece)
+            if piece[:cut].strip():
+                yield Span(turn, start, start + cut)
+            start += cut
+
+
+def _natural_end(piece: str) -> int:
+    for boundary in (r"\n\n", r"\n", r"[.!?]\s|。", r"\s"):
+        if ends := [found.end() for found in re.compile(boundary).finditer(piece, len(piece) // 2)]:
+            return ends[-1]
+    return len(piece)
+
+
+def pack(
+    spans: Iterable[Span], max_bytes: int = MAX_BYTES, turns: Sequence[SentTurn] = ()
+) -> Iterator[list[Span]]:
+    """Fill each request with as many whole spans as fit. A person's answer stays with the turn that it answers.
+
+    That turn moves to the answer's request. If it is too long for that, or was sent before, its end is repeated.
+    `turns` are all of the session's.
+    """
+    asked = {turn.key: last for last, turn in pairwise(turns) if last.role != turn.role == "user"}
+    batch: list[Span] = []
+    size = 0
+    for span in spans:
+        question, group = asked.get(span.turn.key) if span.start == 0 else None, [span]
+        is_here = bool(question and batch and batch[-1].turn is question)
+        is_full = bool(batch) and size + span.size > max_bytes
+        if is_here and is_full and len(batch) > 1 and batch[-1].size + span.size <= max_bytes:
+            group.insert(0, batch.pop())
+        elif question and (is_full if is_here else is_assent(span.turn.key, span.text)):
+            group[:0] = _ending(question, min(max_bytes // 4, max_bytes - span.size))
+        needed = sum(one.size for one in group)
+        if batch and (is_full or size + needed > max_bytes):
+            yield batch
+            batch, size = [], 0
+        batch += group
+        size += needed
+    if batch:
+        yield batch
+
+
+def _ending(turn: SentTurn, max_bytes: int) -> list[Span]:
+    for start, end in list(own_spans(turn.text))[-1:] if max_bytes > 2 * _TAG_BYTES else ():
+        kept = turn.text[start:end].encode()[_TAG_BYTES - max_bytes :].decode(errors="ignore")
+        if len(kept) < end - start:
+            kept = kept[len(list(takewhile(str.isalnum, kept[:40]))) :]
+        return [Span(turn, end - len(kept), end, is_context=True)]
+    return []

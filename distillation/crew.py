@@ -1,0 +1,83 @@
+"""Several of a job's paid calls at once: first one, more while all goes well, and fewer when the provider is busy."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import Self, TypeVar
+
+from django.db import connection
+
+from foundation.db import release_connection
+from foundation.jobs.running import Lease, Stopped
+
+T = TypeVar("T")
+MAX_AT_ONCE = 4
+WIDEN_AFTER_SECONDS = 1.0
+
+
+class Crew:
+    def __init__(self, lease: Lease) -> None:
+        self.lease, self.width, self.most = lease, 1, MAX_AT_ONCE
+        self.is_stopping = threading.Event()
+        self._running: dict[Future[object], _Strand] = {}
+        self._pool = ThreadPoolExecutor(MAX_AT_ONCE, f"job-{lease.job.pk}")
+
+    def __enter__(self) -> Self:
+        self.lease.interrupt = self._interrupt
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        """Calls under way are paid for, so they are waited for unless a person has stopped the job."""
+        try:
+            if kind is None or not issubclass(kind, KeyboardInterrupt | Stopped):
+                wait(self._running)
+        finally:
+            self.is_stopping.set()
+            while wait(self._running, 0.05).not_done:
+                self._interrupt()
+            self._pool.shutdown()
+
+    def wait_for_room(self) -> None:
+        while len(busy := [one for one in self._running if not one.done()]) >= self.width:
+            release_connection()
+            wait(busy, WIDEN_AFTER_SECONDS, FIRST_COMPLETED)
+            if not any(self._running[one].has_waited for one in busy):
+                self.width = min(self.width + 1, self.most)
+        self._running = {one: self._running[one] for one in busy}
+
+    def start(self, work: Callable[[Lease], T]) -> Future[T]:
+        strand = _Strand(self)
+
+        def run() -> T:
+            try:
+                return work(strand)
+            finally:
+                connection.close()
+
+        future = self._pool.submit(run)
+        self._running[future] = strand  # type: ignore[index]
+        return future
+
+    def _interrupt(self) -> None:
+        self.is_stopping.set()
+        for strand in list(self._running.values()):
+            strand.lost = True
+            strand.interrupt()
+
+
+class _Strand(Lease):
+    """The job's lease, for one call."""
+
+    def __init__(self, crew: Crew) -> None:
+        super().__init__(crew.lease.job)
+        self.crew, self.has_waited = crew, False
+
+    def renew(self, **fields: object) -> None:
+        if self.crew.is_stopping.is_set():
+            raise Stopped
+        super().renew(**fields)
+
+    def sleep(self, seconds: float, note: str) -> None:
+        """The provider is busy, so it takes fewer at once than we sent."""
+        self.has_waited, self.crew.most, self.crew.width = True, max(self.crew.width - 1, 1), 1
+        super().sleep(seconds, note)

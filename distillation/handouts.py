@@ -1,0 +1,127 @@
+"""Distilling with a person's own coding agent: one request is handed out, and its reply passes the usual check."""
+
+import re
+from collections.abc import Iterator
+
+from django.db.models import F, QuerySet
+from django.utils import timezone
+from typing_extensions import TypedDict
+
+from distillation import paying
+from distillation.collecting import collect
+from distillation.core.judging import FAILURES, ReplyOutcome, judge_reply
+from distillation.core.requests import INSTRUCTIONS, write_transcript
+from distillation.core.spans import Span
+from distillation.models import Batch
+from distillation.planning import HANDED_OUT_FOR, PlannedRequest, Planner
+from distillation.turns import SessionTurns, load_session, load_sessions
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import Conflict, Invalid, NotFound, TooLarge
+from foundation.core.text import quoted
+from foundation.core.validation import check_model
+from foundation.gateway.messages import Stop
+from memory.access import require_writable
+from memory.models import Session
+from sessions.services import get_session
+
+MAX_REPLY = 1_000_000
+COUNTED_REQUESTS = 200
+"""Past so many, each further session counts as one request, so that a large history is not read for every one."""
+
+
+class Handout(TypedDict):
+    id: str | None
+    instructions: str
+    transcript: str
+    left: int
+    """How many requests wait besides this one."""
+
+
+class Submitted(TypedDict):
+    kept: int
+    dropped: int
+    new: int
+    reasons: list[str]
+    """Why each dropped claim was dropped."""
+
+
+def list_undistilled(agent: str, actor: Actor) -> QuerySet[Session]:
+    """Newest first, since those matter most."""
+    sessions = Session.objects.visible_to(actor).filter(agent=agent, is_erased=False)
+    return sessions.filter(distilled_turns__lt=F("turns")).order_by("-ended_at", "-id")
+
+
+def hand_out(*, actor: Actor, agent: str) -> Handout:
+    """Fresh work first. Then what was handed out and has not come back, so that a loop always ends with all done."""
+    actor.require(Role.MEMBER, "distil")
+    sessions = list(list_undistilled(require_writable(actor, agent), actor))
+    planner, taken, left = Planner("", retry=True, trusts_any_model=True), None, 0
+    for place, material in enumerate(load_sessions(sessions, actor)):
+        parts: list[PlannedRequest] = list(planner.plan([material]))
+        if not parts:
+            collect(material, None, actor)
+        for part in parts:
+            if taken:
+                left += 1
+            elif batch := paying.open_batch(part, planner, timezone.now()):
+                taken = batch, part.spans, material
+        if left >= COUNTED_REQUESTS:
+            left += len(sessions) - place - 1
+            break
+    out = (
+        Batch.objects.filter(agent=agent, outcome="", spans__isnull=False)
+        .exclude(handed_out_at=None)
+        .distinct()
+    )
+    if not (taken := taken or next(_take_again(out, actor), None)):
+        return {"id": None, "instructions": "", "transcript": "", "left": 0}
+    batch, spans, material = taken
+    left += out.filter(handed_out_at__gte=timezone.now() - HANDED_OUT_FOR).exclude(pk=batch.pk).count()
+    transcript = write_transcript(spans, material.project)
+    return {"id": str(batch.pk), "instructions": INSTRUCTIONS, "transcript": transcript, "left": left}
+
+
+def _take_again(out: QuerySet[Batch], actor: Actor) -> Iterator[tuple[Batch, list[Span], SessionTurns]]:
+    for batch in out.order_by("handed_out_at"):
+        spans, material = _reopen(batch, actor)
+        if spans:
+            Batch.objects.filter(pk=batch.pk).update(handed_out_at=timezone.now())
+            yield batch, spans, material
+
+
+def _reopen(batch: Batch, actor: Actor) -> tuple[list[Span], SessionTurns]:
+    """Without the turns that have been withdrawn since."""
+    material = load_session(get_session(batch.agent, batch.session, actor), actor)
+    return paying.rebuild_spans(list(batch.spans.order_by("id")), material.turns), material
+
+
+def submit(*, actor: Actor, agent: str, ident: str, model: str, reply: str) -> Submitted:
+    """A second reply to one request adds nothing. A malformed one is refused, and may be sent again."""
+    actor.require(Role.MEMBER, "distil")
+    if len(reply) > MAX_REPLY:
+        raise TooLarge(f"A reply can be at most {MAX_REPLY:,} characters long.")
+    handed = Batch.objects.filter(agent=require_writable(actor, agent)).exclude(handed_out_at=None)
+    if not (batch := handed.filter(pk=int(ident)).first() if re.fullmatch(r"[0-9]{1,15}", ident) else None):
+        raise NotFound(
+            f"No request {quoted(ident)} was handed out for {quoted(agent)}. Ask for the next one."
+        )
+    spans, material = _reopen(batch, actor)
+    if not batch.outcome and spans:
+        batch.model, batch.submitter = check_model(model.strip()), actor.name
+        outcome, verdicts = judge_reply(reply, Stop.FINISHED, spans, material.project)
+        if outcome in FAILURES:
+            raise Invalid('The reply is not one JSON object of the form {"records": [...]}. Submit it again.')
+        paying.keep_verdicts(batch, outcome, verdicts)
+        batch.refresh_from_db()
+    if batch.outcome in ("", ReplyOutcome.ERASED):
+        raise Conflict("That request's turns have been withdrawn, or given to another. Ask for the next one.")
+    harvest = collect(material, None, actor)
+    claims = [claim for claim in harvest.claims if claim.batch_id == batch.pk]
+    reasons = [f"{claim.reason}: {claim.detail or claim.quote}" for claim in claims if claim.reason]
+    return {
+        "kept": len(claims) - len(reasons),
+        "dropped": len(reasons),
+        "new": harvest.written["new"],
+        "reasons": reasons,
+    }

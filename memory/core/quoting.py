@@ -1,0 +1,95 @@
+"""What a record's quotes are, and who stands behind it."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from enum import StrEnum
+from typing import Any, Literal, NotRequired, cast
+
+from typing_extensions import TypedDict
+
+MAX_QUOTES = 5
+QUOTE_KEYS = ("quote", "source", "position", "speaker", "quotes")
+
+
+class Quote(TypedDict):
+    quote: str
+    source: str
+    """The id of its turn."""
+    speaker: NotRequired[Literal["user", "assistant"]]
+    position: NotRequired[int]
+    action: NotRequired[int]
+    """It is in that turn's action of this number, and not in the turn's text."""
+
+
+class Backing(StrEnum):
+    """Strongest first."""
+
+    SAID = "said"
+    AGREED = "agreed"
+    ASSISTANT = "assistant"
+
+    @property
+    def label(self) -> str:
+        return _LABELS[self]
+
+
+_LABELS = {
+    Backing.SAID: "a person said it",
+    Backing.AGREED: "a person agreed to it",
+    Backing.ASSISTANT: "only the assistant said it",
+}
+CAUTIONS = {
+    "negated": "What was said has a negation that the claim lacks.",
+    "hypothetical": "What was said is a condition, a guess or a question, and the claim is not.",
+}
+_SIGNS = {
+    "negated": (
+        r"\b(?:not|no|never|none|nor|cannot|dont|no longer|n[ãa]o|nunca|nem|nicht|jamais)\b|n['\u2019]t\b",
+        r"\b(?:without|instead|rather than|avoid\w*|reject\w*|lack\w*|fail\w*|unsupported|disabled?|forbid\w*"
+        r"|only|over|stop\w*|drop\w*|remov\w*|ruled out|against|sem|em vez)\b",
+    ),
+    "hypothetical": (
+        r"\b(?:if|maybe|perhaps|might|could|would|suppose|supposing|imagine|hypothetically|probably|possibly"
+        r"|consider(?:ing)?|wonder(?:ing)?|talvez|poder[ií]a(?:mos)?)\b|\?(?!\w)",
+        r"\b(?:when\w*|unless|may|can|in case|otherwise|propos\w+|suggest\w+|quando|caso)\b",
+    ),
+}
+
+
+def quotes_of(data: Mapping[str, Any]) -> list[Quote]:
+    """A record with one quote from a turn's text keeps only `quote` and the keys beside it."""
+    if "quotes" in data:
+        return list(data["quotes"])
+    if "quote" not in data or "source" not in data:
+        return []
+    return [
+        cast(Quote, {key: data[key] for key in ("quote", "source", "speaker", "position") if key in data})
+    ]
+
+
+def as_fields(quotes: Sequence[Quote]) -> dict[str, Any]:
+    """What a record keeps of its quotes."""
+    if not quotes:
+        return {}
+    first = {key: value for key, value in quotes[0].items() if key != "action"}
+    return first | ({"quotes": list(quotes)} if len(quotes) > 1 or "action" in quotes[0] else {})
+
+
+def backing_of(data: Mapping[str, Any]) -> Backing | None:
+    """None for a person's own words, and for a record with no speaker."""
+    if "backing" in data:
+        return Backing(data["backing"])
+    if "speaker" not in data or "supersedes" in data or "reworded" in data:
+        return None
+    return Backing.SAID if data["speaker"] == "user" else Backing.ASSISTANT
+
+
+def find_cautions(claim: str, sentences: Iterable[str]) -> list[str]:
+    """The ways in which the quoted sentences hedge or deny, and the claim doesn't."""
+    said = "\n".join(sentences)
+    return [
+        name
+        for name, (sign, other_words) in _SIGNS.items()
+        if re.search(sign, said, re.IGNORECASE)
+        and not re.search(f"{sign}|{other_words}", claim, re.IGNORECASE)
+    ]

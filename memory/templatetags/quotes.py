@@ -1,0 +1,58 @@
+"""Showing quotes inside their turns."""
+
+import re
+
+from django import template
+from django.template.defaultfilters import linebreaksbr
+from django.utils.safestring import SafeString, mark_safe
+
+from foundation.web.filters import markdown
+from memory.review.neighbours import Passage
+
+register = template.Library()
+_AROUND_QUOTE = 160
+# What makes a line a heading, an item or a fence stays outside the mark, and so does emphasis at its ends.
+_QUOTED_LINE = re.compile(r"^(?!\s*```)((?:[ \t>|]|[-+*] |#+ |\d+[.)] )*+[*_]*+)(.*[^\s*_|])", re.MULTILINE)
+
+
+@register.filter
+def marked(passage: Passage) -> SafeString:
+    """A turn's text around its quotes, with those marked. The marks pass through Markdown as private characters."""
+    text, pieces, done = passage.turn.text, [], 0
+    for start, end in sorted(passage.places):
+        gap = text[done : max(start, done)]
+        if len(gap) > 2 * _AROUND_QUOTE:
+            gap = (
+                (gap[:_AROUND_QUOTE].rpartition(" ")[0] if done else "")
+                + " … "
+                + gap[-_AROUND_QUOTE:].partition(" ")[2]
+            )
+        pieces += [gap, _QUOTED_LINE.sub("\\1\ue000\\2\ue001", _without_marks(text[max(start, done) : end]))]
+        done = max(end, done)
+    rest = text[done:]
+    pieces.append(rest if len(rest) <= _AROUND_QUOTE else rest[:_AROUND_QUOTE].rpartition(" ")[0] + " …")
+    shown = "".join(piece if number % 2 else _without_marks(piece) for number, piece in enumerate(pieces))
+    html = (
+        markdown(shown) if passage.turn.data["role"] == "assistant" else linebreaksbr(shown, autoescape=True)
+    )
+    # Only between tags, or a mark inside a link's address would break out of it.
+    parts = re.split(r"(<[^>]*>)", html)
+    is_open = False
+    for number, part in enumerate(parts):
+        if number % 2 or not part.strip():
+            parts[number] = _without_marks(part)
+            continue
+        was_open, is_open = (
+            is_open,
+            part.rfind("\ue000") > part.rfind("\ue001") if part != _without_marks(part) else is_open,
+        )
+        parts[number] = (
+            "<mark>" * was_open
+            + part.replace("\ue000", "<mark>").replace("\ue001", "</mark>")
+            + "</mark>" * is_open
+        )
+    return mark_safe("".join(parts))
+
+
+def _without_marks(text: str) -> str:
+    return text.replace("\ue000", "").replace("\ue001", "")
