@@ -22,7 +22,7 @@ def watch(
     load: Callable[[list[File]], SessionReport],
 ) -> Iterator[SessionReport | Unreachable]:
     """Import everything, then whatever changes, for ever. What fails to arrive is sent again later."""
-    done: dict[str, tuple[int, float]] = {}
+    done: dict[str, tuple[float, ...]] = {}
     due: float | None = 0.0
     pause = 0.0
     for changes in _changes([path.expanduser() for path in paths]):
@@ -33,7 +33,7 @@ def watch(
             files = [
                 file
                 for file in list_files([path for path in paths if path.expanduser().exists()])
-                if done.get(file.path) != (file.size, file.modified)
+                if done.get(file.path) != file.stamp
             ]
             report = load(files) if files else None
         except Unreachable as error:
@@ -42,7 +42,7 @@ def watch(
             yield error
             continue
         waiting = {row["path"] for row in report["files"] if row["held_back"]} if report else set()
-        done |= {file.path: (file.size, file.modified) for file in files if file.path not in waiting}
+        done |= {file.path: file.stamp for file in files if file.path not in waiting}
         pause, due = 0, time.monotonic() + HELD_BACK_SECONDS if waiting else None
         if report:
             yield report

@@ -139,7 +139,7 @@ def _watch(
     from coding_agents.watching import watch
 
     told: set[str] = set()
-    for news in watch(paths, lambda present: list(filter(finding.is_likely, list_files(present))), load):
+    for news in watch(paths, lambda present: finding.list_likely(list_files(present)), load):
         if isinstance(news, Exception):
             note(f"{news} Nothing is lost.")
             continue

@@ -6,10 +6,13 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
+
+from more_itertools import map_reduce
 
 from foundation.core.errors import Invalid, NotFound, TooLarge
 from foundation.core.text import clean
@@ -36,6 +39,15 @@ class File:
     """What it takes up in a zip."""
     skipped: str = ""
     """Why it can't be read. It is listed all the same, so that the import can name it."""
+    location: Path | None = None
+    """Where it is on this machine, if it is no upload and in no zip."""
+    log: "File | None" = None
+    """A SQLite database's write-ahead log, which holds its latest changes."""
+
+    @property
+    def stamp(self) -> tuple[float, ...]:
+        """Changes when it is written to."""
+        return (self.size, self.modified, *(self.log.stamp if self.log else ()))
 
     @property
     def name(self) -> str:
@@ -62,6 +74,7 @@ class File:
 
 SYMLINK = "It is a symbolic link, and links are not followed."
 PRUNED = "This folder is not searched."
+LOG_ENDING = "-wal"
 
 
 def walk(
@@ -78,8 +91,7 @@ def walk(
             if above and not follow_symlinks and path.is_symlink():
                 yield entry(skipped=SYMLINK)
             elif stat.S_ISREG((status := path.stat()).st_mode):
-                executable = bool(status.st_mode & stat.S_IXUSR)
-                yield entry(status.st_size, lambda: path.open("rb"), executable, status.st_mtime)
+                yield _on_disk(path, parts, status)
             elif not stat.S_ISDIR(status.st_mode):
                 yield entry(skipped="It is not an ordinary file.")
             elif above and prune(path.name):
@@ -95,6 +107,47 @@ def walk(
             yield entry(skipped=f"It can't be read: {error.strerror}.")
 
     return visit(root, (clean(Path(os.path.abspath(root)).name),), ())  # noqa: PTH100 (keeps a link's name)
+
+
+def _on_disk(path: Path, parts: tuple[str, ...], status: os.stat_result) -> File:
+    executable = bool(status.st_mode & stat.S_IXUSR)
+    return File(
+        clean(str(path)),
+        parts,
+        status.st_size,
+        lambda: path.open("rb"),
+        executable,
+        status.st_mtime,
+        location=path,
+    )
+
+
+def join_logs(files: Iterable[File]) -> list[File]:
+    """Give each SQLite database its log, which is then no file of its own. On disk it need not have been listed."""
+    listed = map_reduce(files, lambda file: file.path)
+    joined = []
+    for path, same in listed.items():
+        if path.endswith((LOG_ENDING, "-shm")) and path.rpartition("-")[0] in listed:
+            continue
+        logs = listed.get(path + LOG_ENDING, [])
+        for file in same:
+            if file.location:
+                joined.append(replace(file, log=_find_log(file.location)))
+            elif logs and len(same) + len(logs) > 2:  # An upload has names and no folders.
+                joined.append(
+                    replace(file, skipped="Several databases have this name. Zip their folders instead.")
+                )
+            else:
+                joined.append(replace(file, log=logs[0]) if logs else file)
+    return joined
+
+
+def _find_log(database: Path) -> File | None:
+    with suppress(OSError):
+        path = Path(f"{database.resolve() if database.is_symlink() else database}{LOG_ENDING}")
+        if stat.S_ISREG((status := path.lstat()).st_mode):
+            return _on_disk(path, (path.name,), status)
+    return None
 
 
 def expand_zips(files: Iterable[File]) -> Iterator[File]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,22 +13,27 @@ import xxhash
 
 from foundation.core.errors import AlembicError, Invalid
 from foundation.core.progress import Progress
-from foundation.files.inputs import PRUNED, File, zip_members
+from foundation.files.inputs import LOG_ENDING, PRUNED, File, join_logs, zip_members
+from foundation.files.sqlite import is_database, open_database, open_log
+from sessions.core import refusals
+from sessions.core.belongings import leave_out_belongings
+from sessions.core.databases import DatabaseFormat
 from sessions.core.entries import read_entries
-from sessions.core.history import as_time
-from sessions.core.readers import FORMATS, parse_format
+from sessions.core.history import Entry, HistoryFormat, as_time
+from sessions.core.readers import FORMATS, Format, parse_format
 from sessions.core.reading import Source, open_unpacked, read_head
 from sessions.core.report import FileCount
 
 # Raise this when a reader learns to find more, so that files which are already imported are read again.
 READERS_VERSION = 3
-SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".gz", ".zip")
+SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".gz", ".zip", ".db", ".vscdb")
 MAX_ZIP_DEPTH = 2
 _SNIFFED_ENTRIES = 1000
+_SNIFFED_BYTES = 100
 # What these tools keep beside their histories.
 _COMPANIONS = re.compile(
     r"(users?|user_settings|projects|memories|shared_conversations|message_feedback|model_comparisons|group_chats"
-    r"|shopping|sora|export_manifest|sessions-index|logs|settings|auth|.*\.meta)\.json|session_index\.jsonl"
+    r"|shopping|sora|export_manifest|sessions-index|logs|settings|auth|.*\.meta)\.json|session_index\.jsonl|thumbs\.db"
 )
 
 
@@ -35,10 +41,10 @@ def find_sources(
     files: Iterable[File], format: str | None, known: Mapping[str, Any], progress: Progress
 ) -> tuple[list[FileCount], list[Source]]:
     """A count for each file, and those that need reading, oldest first. `known` has earlier counts, by digest."""
-    given = list(files)
+    given = _gather(files)
     candidates = [found for file in given for found in _expand(file, 0, alone=len(given) == 1)]
     if not candidates:
-        raise Invalid("No history was found there: no .jsonl, .json, .zst or .zip file. Check the path.")
+        raise Invalid("No history was found there: no .jsonl, .json, .db, .zst or .zip file. Check the path.")
     expected = parse_format(format).name if format else None
     counts, sources = [], []
     for done, file in enumerate(candidates):
@@ -64,12 +70,25 @@ def find_sources(
 
 
 def is_closed(folder: str) -> bool:
-    return folder in (".git", "node_modules", "tool-results")
+    return folder in (".git", "node_modules", "site-packages", "tool-results")
 
 
-def is_likely(file: File) -> bool:
-    is_noise = file.skipped or file.is_litter or _COMPANIONS.fullmatch(file.name.lower())
-    return not is_noise and (file.suffix in SUFFIXES or len(file.parts) == 1)
+def list_likely(files: Iterable[File]) -> list[File]:
+    """Those that an import would try, without opening any."""
+    return [
+        file
+        for file in _gather(files)
+        if not (file.skipped or file.is_litter or _COMPANIONS.fullmatch(file.name.lower()))
+        and (_has_likely_name(file) or len(file.parts) == 1)
+    ]
+
+
+def _gather(files: Iterable[File]) -> list[File]:
+    return join_logs(leave_out_belongings(list(files)))
+
+
+def _has_likely_name(file: File) -> bool:
+    return file.suffix in SUFFIXES or file.name == refusals.AIDERS_FILE
 
 
 def _expand(file: File, depth: int, *, alone: bool = False) -> Iterator[File]:
@@ -81,30 +100,63 @@ def _expand(file: File, depth: int, *, alone: bool = False) -> Iterator[File]:
         return
     if file.skipped:
         yield file
-    elif file.suffix == ".zip" or (was_named and read_head(file) == b"PK\x03\x04"):
+    elif (file.suffix == ".zip" or was_named) and _is_zip(file):
         try:
             if depth >= MAX_ZIP_DEPTH:
                 raise Invalid(f"It is a zip inside {MAX_ZIP_DEPTH} others. Unpack the outer one first.")
-            found = [inner for member in zip_members(file) for inner in _expand(member, depth + 1)]
+            found = [inner for member in _gather(zip_members(file)) for inner in _expand(member, depth + 1)]
             if was_named and not found:
-                raise Invalid("The zip holds no history: no conversations.json and no .jsonl file.")
+                raise Invalid("The zip holds no history: no conversations.json, .jsonl or .db file.")
             yield from found
         except AlembicError as error:
             yield replace(file, skipped=str(error))
-    elif was_named or file.suffix in SUFFIXES:
+    elif was_named or _has_likely_name(file):
         yield file
 
 
+def _is_zip(file: File) -> bool:
+    """A damaged one counts too. JSON that was saved under a zip's name doesn't."""
+    head = read_head(file)
+    return head == b"PK\x03\x04" or (file.suffix == ".zip" and b"{" not in head)
+
+
 def _digest(file: File) -> str:
-    """Of its bytes, since a path or a time of change says nothing sure about what a file holds."""
-    with file.open() as stream:
-        return f"{READERS_VERSION}:{hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()}"  # type: ignore[call-overload]
+    """Of its bytes and its log's, since a path or a time of change says nothing sure about what a file holds."""
+    digest = xxhash.xxh3_128()
+    for opener in (file.open, partial(open_log, file)) if file.log else (file.open,):
+        with opener() as stream:
+            hashlib.file_digest(stream, lambda: digest)  # type: ignore[arg-type]
+    return f"{READERS_VERSION}:{digest.hexdigest()}"
 
 
-def _identify(file: File, file_count: FileCount) -> Source | None:
+def _identify(file: File, count: FileCount) -> Source | None:
     """Detect the format from the content. None for an empty file, which is normal."""
+    with open_unpacked(file) as stream:
+        opening = stream.read(_SNIFFED_BYTES)
+    refusals.check_opening(opening)
+    found, first = (_identify_database(file), {}) if is_database(opening) else _identify_entries(file)
+    first_time = as_time(first.get("timestamp")) or datetime.min.replace(tzinfo=UTC)
+    return found and Source(file, found, (first_time, "forkedFrom" in first, file.modified, file.path), count)
+
+
+def _identify_database(file: File) -> Format:
+    with open_database(file, open_unpacked) as database:
+        for known in FORMATS.values():
+            if isinstance(known, DatabaseFormat) and known.recognises(database):
+                return known
+        refusals.check_tables(database.tables)
+        raise Invalid(
+            _unknown([])
+            if database.tables
+            else f"The database is empty. If {file.name}{LOG_ENDING} lies beside it, give the two together."
+        )
+
+
+def _identify_entries(file: File) -> tuple[Format | None, Entry]:
+    """The format, and the entry that tells when the session began."""
     faults: list[str] = []
-    found, first_time, is_fork, count = None, None, False, 0
+    found, count = None, 0
+    formats = [known for known in FORMATS.values() if isinstance(known, HistoryFormat)]
 
     def on_fault(error: AlembicError, line: int) -> None:
         faults.append(f"Line {line}: {error}")
@@ -115,17 +167,16 @@ def _identify(file: File, file_count: FileCount) -> Source | None:
         try:
             for entry in islice(read_entries(stream, on_fault), _SNIFFED_ENTRIES):
                 count += 1
-                found = found or next((known for known in FORMATS.values() if known.recognises(entry)), None)
+                refusals.check_entry(entry)
+                found = found or next((known for known in formats if known.recognises(entry)), None)
                 if found and (found.name != "claude" or "message" in entry):
-                    first_time, is_fork = as_time(entry.get("timestamp")), "forkedFrom" in entry
-                    break
-        except AlembicError:
-            if found is None:
+                    return found, entry
+        except AlembicError as error:
+            if found is None or isinstance(error, refusals.Refused):
                 raise
     if found is None and (count or faults):
         raise Invalid(_unknown([] if count else faults))
-    first_time = first_time or datetime.min.replace(tzinfo=UTC)
-    return Source(file, found, (first_time, is_fork, file.modified, file.path), file_count) if found else None
+    return found, {}
 
 
 def _unknown(faults: list[str]) -> str:

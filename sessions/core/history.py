@@ -92,6 +92,11 @@ class History:
             deed = self._calls[call_id] = read_call(tool, arguments)
             (self.turns[-1].actions if self.turns else self._early).append(deed)
 
+    def act_again(self, call_id: str, tool: str, arguments: object) -> None:
+        """A call that is known to be no copy. Some models' servers number the calls of each reply from zero."""
+        self._calls.pop(call_id, None)
+        self.act(call_id, tool, arguments)
+
     def find_call(self, call_id: str) -> Deed | None:
         return self._calls.get(call_id)
 

@@ -24,28 +24,35 @@ _OPENINGS = {
     AGENT: [
         _tags("teammate-message cross-session-message agent-message subagent_notification codex_delegation"),
         r"Another Claude session sent a message[^\n]{0,40}:",
+        r"\[ASYNC DELEGATION |\[Delivered from ",
     ],
     SCHEDULED: [
         _tags("scheduled-task heartbeat"),
         r"<tick>|<<autonomous-loop|Automation: .*\nAutomation ID: ",
+        r"\[(?:IMPORTANT|SYSTEM): You are running as a scheduled cron job|\[Cron delivery: ",
     ],
     OUTPUT: [
         r"<(?:local-command-(?:stdout|stderr)|bash-(?:input|stdout|stderr)|user_shell_command)>",
         r"I ran the following shell command:\n```sh\n",
+        r"\[(?:IMPORTANT: |SYSTEM: )?Background process ",
     ],
     SUMMARY: [
         r"(?:<scratchpad>(?s:.*?)</scratchpad>\s*)?(?:```xml\s*)?<state_snapshot>",
         r"This session is being continued from a previous conversation that ran out of context",
         r"Another language model started to solve this problem and produced a summary",
+        r"\[CONTEXT (?:COMPACTION|SUMMARY)\b|\[Your active task list was preserved",
     ],
     NOTICE: [
-        _tags("task-notification codex_internal_context goal_context hook_prompt"),
+        _tags("task-notification codex_internal_context goal_context hook_prompt system_notification"),
         r"<(?:local-command-caveat|session-start-hook|user-prompt-submit-hook|goal|environment_context"
         r"|user_instructions|turn_aborted|recommended_plugins|skill|session_context|hook_context)>",
         r"\[Request interrupted by user|\[Cross-session \w+ notice\]|# AGENTS\.md instructions",
         r"Your claude\.ai usage limit has reset|Stop hook feedback:\n|System: Please continue\.\Z",
         r"Here is (?:a summary of changes in )?the user's editor context",
         r"This is the Gemini CLI\. We are setting up the context",
+        r"\[Continuing toward (?:your standing goal|this kanban task)|\[Session was just handed off",
+        r"You've reached the maximum number of tool-calling iterations|You just executed tool calls but returned",
+        r"Continue from the compressed conversation context above",
     ],
 }
 _REASONS = list(_OPENINGS)
@@ -72,6 +79,11 @@ def unwrap(text: str) -> str:
     while wrapper := _WRAPPER.match(text, start):
         start = wrapper.end()
     return text[start:].strip()
+
+
+def as_command(name: str, arguments: str) -> str:
+    """A slash command as it was typed. Without arguments it says nothing."""
+    return f"/{name.removeprefix('/')} {arguments.strip()}" if arguments.strip() else ""
 
 
 def is_plug_ins(folder: str, first_prompt: str) -> bool:

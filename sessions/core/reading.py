@@ -1,4 +1,4 @@
-"""Reading the files that were found: unpack each, and let its format's reader make sessions of its entries."""
+"""Reading the files that were found: unpack each, and let its format's reader make sessions of its entries or rows."""
 
 import gzip
 import sys
@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import IO
 
-from foundation.core.errors import AlembicError
+from foundation.core.errors import AlembicError, Invalid
 from foundation.core.progress import Progress
-from foundation.core.text import counted
+from foundation.core.text import counted, quoted
 from foundation.files.inputs import File, open_packed
+from foundation.files.sqlite import open_database
+from sessions.core.databases import DatabaseFormat
 from sessions.core.entries import read_entries
-from sessions.core.history import Entry, History, HistoryFormat
+from sessions.core.history import Entry, History
+from sessions.core.readers import Format
 from sessions.core.report import FileCount
 
 if sys.version_info >= (3, 14):
@@ -25,7 +28,7 @@ else:
 @dataclass(frozen=True)
 class Source:
     file: File
-    format: HistoryFormat
+    format: Format
     order: tuple[datetime, bool, float, str]
     """Oldest first, so that turns which a fork copied are stored under the session that said them."""
     count: FileCount
@@ -40,7 +43,7 @@ def read_sources(sources: Sequence[Source], progress: Progress) -> Iterator[tupl
 
     for source in sources:
         count, has_messages, has_turns = source.count, False, False
-        for history in source.format.read(_entries(source, report)):
+        for history in _histories(source, report):
             has_messages |= history.messages > 0
             has_turns |= bool(history.turns or history.inherited or history.disowned)
             count.skipped += max(history.messages - len(history.turns), 0)
@@ -59,17 +62,38 @@ def read_sources(sources: Sequence[Source], progress: Progress) -> Iterator[tupl
         done += source.file.size
 
 
+def _histories(source: Source, report: Callable[[File, int], None]) -> Iterator[History]:
+    if not isinstance(source.format, DatabaseFormat):
+        yield from source.format.read(_entries(source, report))
+        return
+    with _keeping_what_was_read(source.count), open_database(source.file, open_unpacked) as database:
+        sessions = [row["id"] for row in database.select(source.format.sessions)]
+        for number, ident in enumerate(sessions):
+            report(source.file, source.file.size * number // len(sessions))
+            try:
+                history = source.format.read(database, ident, source.count.fail)
+            except Invalid as error:
+                source.count.fail(f"The session {quoted(ident)} was left out. {error}")
+            else:
+                yield history
+
+
 def _entries(source: Source, report: Callable[[File, int], None]) -> Iterator[Entry]:
-    """Ends early at a fault that costs the rest of the file, so that what came before it is kept."""
+    with _keeping_what_was_read(source.count), open_unpacked(source.file) as stream:
+        for number, entry in enumerate(read_entries(stream, source.count.fail)):
+            if number % 64 == 0:
+                report(source.file, stream.tell())
+            yield entry
+
+
+@contextmanager
+def _keeping_what_was_read(count: FileCount) -> Iterator[None]:
+    """Ends early at a fault that costs the rest of the file."""
     try:
-        with open_unpacked(source.file) as stream:
-            for number, entry in enumerate(read_entries(stream, source.count.fail)):
-                if number % 64 == 0:
-                    report(source.file, stream.tell())
-                yield entry
+        yield
     except (AlembicError, OSError) as error:
-        source.count.fail(error)
-        source.count.is_complete = False
+        count.fail(error)
+        count.is_complete = False
 
 
 def read_head(file: File) -> bytes:

@@ -256,8 +256,7 @@ def _answers(details: Entry, text: str) -> Iterator[tuple[str, str]]:
 def _typed_part(piece: str) -> str:
     text = programs.unwrap(piece)
     if _COMMAND.match(text):
-        name, arguments = _between(text, "command-name"), _between(text, "command-args")
-        return f"/{name.removeprefix('/')} {arguments}" if arguments else ""
+        return programs.as_command(_between(text, "command-name"), _between(text, "command-args"))
     if text.endswith("</system-reminder>"):
         return text.partition("\n<system-reminder>")[0]
     return text
