@@ -72,6 +72,7 @@ for module in (
     "extractors.notes.api",
     "sessions.api",
     "sessions.capture.api",
+    "sessions.local.api",
     "distillation.api",
     "memory.review.api",
     "operations.erasure.api",

@@ -32,10 +32,8 @@ def import_sessions(lease: Lease, upload: uploads.SessionImport) -> Mapping[str,
     plan = (
         None if upload.write else ImportPlan.of(lease.job.actor, upload.options.agent, upload.options.model)
     )
-    return {
-        **uploads.import_upload(lease, upload, plan.add if plan else None),
-        "distillation": plan and plan.out(),
-    }
+    report = uploads.import_upload(lease, upload, plan.add if plan else None)
+    return {**report, **uploads.name_previewed(upload, report), "distillation": plan and plan.out()}
 
 
 def import_memory(lease: Lease, upload: UploadImport) -> Mapping[str, object]:

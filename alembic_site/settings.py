@@ -13,6 +13,7 @@ _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent  # 
 HOME = config.home()
 PUBLIC_URL = config.url("ALEMBIC_PUBLIC_URL", "https", "http").rstrip("/")
 REDIS_URL = config.url("ALEMBIC_REDIS_URL", "redis", "rediss")
+IS_ONE_MACHINE = not (PUBLIC_URL or REDIS_URL or config.text("ALEMBIC_DATABASE_URL"))
 FALLBACK_MODEL = config.text("ALEMBIC_FALLBACK_MODEL")
 MONTHLY_BUDGET_USD = config.number("ALEMBIC_MONTHLY_BUDGET_USD", 25)
 MAX_UPLOAD_BYTES = int(config.number("ALEMBIC_MAX_UPLOAD_MB", 8192) * 2**20)

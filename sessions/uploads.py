@@ -1,6 +1,7 @@
 """The job that imports uploaded history, or previews it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from django.db.models import F, QuerySet
@@ -20,6 +21,7 @@ from memory.core.records import DEFAULT_AGENT, ERASED
 from memory.storage import find_sessions
 from sessions.core.report import SessionReport
 from sessions.importing import OnSession, Selection, import_sessions
+from sessions.local.services import list_found_files
 from sessions.storing import Writer
 
 
@@ -31,6 +33,10 @@ class ImportOptions(Payload):
     actions: bool = True
     model: str | None = None
     """For whoever prices a preview. The import ignores it."""
+    found: list[str] = []
+    """Formats to read from their usual places on this machine, in place of an upload."""
+    previewed: set[str] | None = None
+    """The sessions that were there at the preview. One that began since then has been seen by nobody."""
 
 
 class SessionImport(Payload):
@@ -48,6 +54,10 @@ class SessionImport(Payload):
         selection = Selection(
             self.options.format, self.options.only, self.options.skip, actions=self.options.actions
         )
+        if self.options.found:
+            files = list_found_files(actor, self.options.found)
+            only = self.options.previewed if selection.only is None else selection.only
+            selection = replace(selection, only=only, is_local=True)
         return import_sessions(files, writer, selection, progress=progress, on_session=on_session)
 
 
@@ -56,6 +66,12 @@ def import_upload(lease: Lease, upload: SessionImport, on_session: OnSession | N
     for listed in report["listing"] if upload.write else ():  # The sessions have their titles now.
         listed["title"] = ERASED if listed["title"] == ERASED else ""
     return report
+
+
+def name_previewed(upload: SessionImport, report: SessionReport) -> dict[str, list[str]]:
+    """Files on disk grow after their preview. What it gives as `versions`, the import gets as `previewed`."""
+    is_whole = upload.options.found and not upload.write and len(report["listing"]) == report["sessions"]
+    return {"versions": [one["id"] for one in report["listing"]]} if is_whole else {}
 
 
 def fill_titles(results: Results) -> Results:

@@ -16,6 +16,7 @@ if REDIS_URL and (worker := os.environ.get("PYTEST_XDIST_WORKER")):  # Each take
     REDIS_URL = urlsplit(REDIS_URL)._replace(path=f"/{int(worker.removeprefix('gw')) % 16}").geturl()
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 OIDC_PROVIDER = shutil.which("oidc-provider-mock", path=f"{sys.prefix}/oidc/bin")
+_AGENTS_PLACES = "CLAUDE_|CODEX_|GEMINI_|COPILOT_|PI_CODING_|HERMES_|OPENCODE_|XDG_DATA_HOME|LOCALAPPDATA"
 USER_ENVIRONMENT = dict(os.environ)
 SCRATCH = tempfile.mkdtemp(prefix="alembic-tests-")
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
@@ -26,6 +27,8 @@ for name in [
     if re.match("ANTHROPIC_|OPENAI_|AWS_|GOOGLE_|CLOUD_ML_|ALEMBIC_(?!TEST_)", name)
 ]:
     del os.environ[name], USER_ENVIRONMENT[name]
+for name in [name for name in os.environ if re.match(_AGENTS_PLACES, name)]:
+    del os.environ[name]
 os.environ.pop(
     "PYTHONDONTWRITEBYTECODE", None
 )  # Or each command that a test starts compiles the product again.

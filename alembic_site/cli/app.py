@@ -12,6 +12,7 @@ _GROUPS = (
     ("", "server", "commands"),
     ("", "doctor", "commands"),
     ("", "imports", "commands"),
+    ("", "histories", "commands"),
     ("employee", "employees", "commands"),
     ("", "chat", "chat_command"),
     ("conversation", "chat", "commands"),

@@ -55,6 +55,13 @@ def start_import(
         return _queue(actor, upload, kind, UploadImport(write=write, subject=subject, options=options))
 
 
+def start_preview(*, actor: Actor, kind: str, subject: str, **options: Any) -> Job:
+    """For an importer whose `options` tell it where its files are. Its upload is empty."""
+    actor.require(Role.MEMBER, "import")
+    with transaction.atomic():
+        return _queue(actor, Upload(), kind, UploadImport(write=False, subject=subject, options=options))
+
+
 def confirm_import(*, actor: Actor, job_id: int, kind: str | None = None, **options: Any) -> Job:
     """Import what a finished preview showed. `options` are for a preview of one `kind`, and replace its own."""
     return _follow_preview(actor, job_id, kind, {"write": True}, options)

@@ -1,0 +1,33 @@
+from django.template.defaultfilters import filesizeformat
+
+from alembic_site.cli.options import Group, Json
+from alembic_site.cli.output import emit, table
+from foundation.accounts.actors import COMMAND_LINE
+from sessions.local.services import find_histories
+
+commands = Group()
+
+
+@commands.command()
+def histories(as_json: Json = False) -> None:
+    """List the coding agents' histories on this machine. It imports nothing."""
+    found = find_histories(actor=COMMAND_LINE)
+    rows = [
+        (
+            one["label"],
+            one["files"],
+            filesizeformat(one["bytes"]),
+            one["changed_at"][:10],
+            ", ".join(one["paths"]),
+        )
+        for one in found
+    ]
+    nothing = "No history is in its usual place. Give a path to `alembic import`."
+    advice = "\n\nNothing was imported. These show a preview:" + "".join(
+        f"\n  {one['command']}" for one in found
+    )
+    emit(
+        as_json,
+        found,
+        table(("Agent", "Files", "Size", "Changed", "Place"), rows, nothing) + advice * bool(found),
+    )

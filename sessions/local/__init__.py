@@ -1,0 +1,1 @@
+"""The histories that lie on the machine where Alembic runs."""

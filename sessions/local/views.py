@@ -1,0 +1,18 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from foundation.web.forms import require_valid
+from foundation.web.requests import actor_of
+from memory.spaces.forms import DestinationForm
+from sessions.local import services
+
+
+@require_POST
+def preview_histories(request: HttpRequest) -> HttpResponse:
+    actor = actor_of(request)
+    destination = require_valid(DestinationForm(request.POST, actor=actor))
+    job = services.preview_histories(
+        actor=actor, formats=request.POST.get("formats", "").split(), **destination
+    )
+    return redirect("job", job.pk)
