@@ -125,7 +125,7 @@ def _digest(file: File) -> str:
     digest = xxhash.xxh3_128()
     for opener in (file.open, partial(open_log, file)) if file.log else (file.open,):
         with opener() as stream:
-            hashlib.file_digest(stream, lambda: digest)  # type: ignore[arg-type]
+            hashlib.file_digest(stream, lambda: digest)  # type: ignore[call-overload]
     return f"{READERS_VERSION}:{digest.hexdigest()}"
 
 
@@ -136,7 +136,8 @@ def _identify(file: File, count: FileCount) -> Source | None:
     refusals.check_opening(opening)
     found, first = (_identify_database(file), {}) if is_database(opening) else _identify_entries(file)
     first_time = as_time(first.get("timestamp")) or datetime.min.replace(tzinfo=UTC)
-    return found and Source(file, found, (first_time, "forkedFrom" in first, file.modified, file.path), count)
+    order = first_time, "forkedFrom" in first, file.modified, file.path
+    return Source(file, found, order, count) if found else None
 
 
 def _identify_database(file: File) -> Format:

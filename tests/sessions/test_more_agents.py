@@ -129,6 +129,14 @@ def test_pi_gives_what_was_said_and_done_and_a_fork_adds_only_its_own(cli, tmp_p
     assert deeds(tmp_path) == [("bash", "cat x", "No x")]
 
 
+def test_pi_warns_of_text_in_a_role_or_a_block_that_it_does_not_know(cli, tmp_path):
+    new = [{"role": "guest", "content": "Hi"}, {"role": "user", "content": [{"type": "voice", "text": "Hi"}]}]
+
+    report = cli("import", write_files(tmp_path, {"a.jsonl": pi_entries(*PI, *new)}))
+
+    assert "2 text blocks of an unknown type" in report["problems"][0]["reason"]
+
+
 @pytest.mark.parametrize("lines", [copilot_events(*COPILOT), pi_entries(*PI)], ids=["copilot", "pi"])
 def test_a_file_that_grows_line_by_line_ends_as_the_whole_does(cli, tmp_path, lines):
     for end in range(1, len(lines) + 1):

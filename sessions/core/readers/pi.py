@@ -18,6 +18,16 @@ from sessions.core.history import (
     text_pieces,
 )
 
+# Results, shell commands, summaries and extensions' messages have roles of their own.
+_NOT_SAID = (
+    "toolResult",
+    "bashExecution",
+    "branchSummary",
+    "compactionSummary",
+    "custom",
+    "hookMessage",
+    "system",
+)
 _SKILL = re.compile(r'<skill name="([^"\n]+)" location="[^"\n]*">\n.*\n</skill>', re.DOTALL)
 _ATTACHED_FILES = re.compile(r'\A(?:<file name="[^"\n]*">.*?</file>\n?)+', re.DOTALL)
 _ID_IN_PATH = re.compile(r"_([\w-]+?)\.jsonl\Z")
@@ -44,21 +54,23 @@ def read(entries: Iterable[Entry]) -> Iterator[History]:
                 history.parent = as_id(parent[1]) if (parent := _ID_IN_PATH.search(name)) else ""
             case "session_info":
                 history.title = as_text(entry.get("name"))
-            case "message":
+            case _ if "message" in entry:
                 _take_message(history, entry, seen)
     if history.id:
         yield history
 
 
 def _take_message(history: History, entry: Entry, seen: set[str]) -> None:
-    """Shell commands, summaries and extensions' messages have roles of their own, and are passed over."""
     history.messages += 1
     message, at = as_object(entry.get("message")), as_time(entry.get("timestamp"))
     role, pieces = message.get("role"), text_pieces(message.get("content"), "text")
     if role == "toolResult" and message.get("isError"):
         history.fail(as_id(message.get("toolCallId")), join_pieces(pieces))
     if role not in ("user", "assistant"):
+        history.unread += len(pieces) * (role not in _NOT_SAID)
         return
+    blocks = list(map(as_object, as_list(message.get("content"))))
+    history.unread += sum("text" in block and block.get("type") != "text" for block in blocks)
     # A fork copies entries with their times. Their ids are short, and the oldest files get them only when reopened.
     key = (
         f"pi:{role}:{as_id(entry.get('timestamp')) or as_id(entry.get('id'))}:{fingerprint(''.join(pieces))}"
@@ -71,7 +83,7 @@ def _take_message(history: History, entry: Entry, seen: set[str]) -> None:
         return
     history.model = as_text(message.get("model")) or history.model
     history.add(key, "assistant", join_pieces(pieces), at)
-    for block in map(as_object, as_list(message.get("content"))):
+    for block in blocks:
         if block.get("type") == "toolCall":
             history.act_again(as_id(block.get("id")), as_text(block.get("name")), block.get("arguments"))
 
