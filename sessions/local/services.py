@@ -40,7 +40,7 @@ def may_look(actor: Actor) -> bool:
 
 def find_histories(*, actor: Actor) -> list[FoundHistory]:
     """From the files' names and sizes alone."""
-    _require_disk(actor)
+    require_disk(actor)
     found = []
     for name, paths in find_places().items():
         if files := [file for file in list_likely(list_history(paths)) if file.size]:
@@ -83,12 +83,12 @@ def preview_histories(
 
 def list_found_files(actor: Actor, formats: Collection[str]) -> list[File]:
     """For the job, which may run after the person has lost the right to them."""
-    _require_disk(actor)
+    require_disk(actor)
     places = find_places()
     return [file for name in formats for file in list_history(places.get(name, []))]
 
 
-def _require_disk(actor: Actor) -> None:
+def require_disk(actor: Actor) -> None:
     if not settings.IS_ONE_MACHINE:
         raise Forbidden(
             "A team's server doesn't look for histories on its own disk. "

@@ -11,6 +11,7 @@ from sessions.local import services
 @require_POST
 def preview_histories(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
+    services.require_disk(actor)
     destination = require_valid(DestinationForm(request.POST, actor=actor))
     job = services.preview_histories(
         actor=actor, formats=request.POST.get("formats", "").split(), **destination

@@ -76,6 +76,8 @@ ROUTES = {
         "POST /secret-scans": {},
         "GET /secret-scans/{job_id}/findings": {},
         "POST /secret-scans/{job_id}/erasures": {"records": [{"agent": "a", "id": "x"}], "reason": "x"},
+        "GET /histories": {},
+        "POST /imports/histories": {"formats": []},
         "GET /doctor": {},
         "POST /doctor/trials": {},
         "POST /doctor/trials/dry-run": {},
@@ -105,7 +107,7 @@ PAGES = {
         /projects/1/ /projects/1/merge/""",
     "admin": """/people/ /people/1/access/ /people/1/link/ /spend/prices/ /spend/prices/remove/ /spend/calls/1/resolve/
         /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/
-        /spaces/1/close/ /sessions/1/move/ /secrets/ /secrets/1/
+        /spaces/1/close/ /sessions/1/move/ /secrets/ /secrets/1/ /import/histories/
         /people/sso/ /people/sso/passwords/ /people/sso/domains/1/remove/ /people/1/unlink/""",
 }
 SCOPES = {
@@ -115,7 +117,8 @@ SCOPES = {
 
 
 @pytest.fixture(autouse=True)
-def _something_to_ask_about():
+def _something_to_ask_about(settings):
+    settings.IS_ONE_MACHINE = True
     add_examples()
     hire("1")
     remember("Hello", "transcript", "example", session=SESSION)
