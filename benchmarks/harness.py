@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ class Measure:
     cpu: float
     peak_mb: float
     output: str
+    wall: float
 
 
 @contextmanager
@@ -36,13 +38,19 @@ def measure(*command: object, home: Path | None = None) -> Measure:
     """The CPU time and peak memory of a command, with those of its children."""
     environment = os.environ | ({"ALEMBIC_HOME": str(home)} if home else {})
     with tempfile.TemporaryFile("w+") as output:
+        started = time.monotonic()
         process = subprocess.Popen([str(part) for part in command], stdout=output, env=environment)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
         if status:
             raise SystemExit(f"{command} failed")
         output.seek(0)
-        return Measure(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, output.read(100_000))
+        return Measure(
+            usage.ru_utime + usage.ru_stime,
+            usage.ru_maxrss / 1000,
+            output.read(100_000),
+            time.monotonic() - started,
+        )
 
 
 def percentiles(seconds: Sequence[float]) -> dict[str, float]:

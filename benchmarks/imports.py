@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import random
 import re
 import subprocess
@@ -116,7 +117,8 @@ def main() -> None:
         large, small, export = folder / "large", folder / "small", folder / "conversations.json"
         turns = make_corpus(large, options.mb)
         make_corpus(small, options.mb / 10)
-        measure(ALEMBIC, "--version")  # Compiles the code.
+        for name in ("a", "b", "one"):  # Compiles the code, and makes the empty stores.
+            measure(ALEMBIC, "session", "list", home=folder / name)
 
         bare = measure(sys.executable, "-c", BARE_PASS, large)
         first, again = (
@@ -125,7 +127,13 @@ def main() -> None:
         tenth = measure(ALEMBIC, "import", small, "--write", "--json", home=folder / "b")
         assert (new_turns(first.output), new_turns(again.output)) == (turns, 0)
         report("bare orjson pass", cpu=bare.cpu)
-        report("import", turns=turns, cpu=first.cpu, times_bare=first.cpu / bare.cpu, peak_mb=first.peak_mb)
+        cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, [min(cores)])
+        alone = measure(ALEMBIC, "import", large, "--write", "--json", home=folder / "one")
+        os.sched_setaffinity(0, cores)
+        for name, run in ((f"import on {len(cores)} cores", first), ("import on one core", alone)):
+            ratios = {"times_bare": run.cpu / bare.cpu, "wall_times_bare": run.wall / bare.wall}
+            report(name, turns=turns, cpu=run.cpu, wall=run.wall, **ratios, peak_mb=run.peak_mb)
         report("import again", cpu=again.cpu, times_bare=again.cpu / bare.cpu)
         report("ten times the input", times=first.cpu / tenth.cpu)
         waits_during_import(large)

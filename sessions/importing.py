@@ -1,20 +1,23 @@
 """An import from top to bottom: find, read, mask, locate, store, report."""
 
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from django.utils import timezone
 
+from foundation.core.ahead import can_run_ahead, run_ahead
 from foundation.core.progress import Progress, no_progress
 from foundation.files.inputs import File
 from sessions.core.finding import find_sources
 from sessions.core.locating import Locator
 from sessions.core.masking import MaskedSession, mask_session
 from sessions.core.projects import ProjectFilter
-from sessions.core.reading import read_sources
-from sessions.core.report import SessionReport, add_stored_facts, summarise
+from sessions.core.reading import Source, read_source
+from sessions.core.report import FileCount, SessionReport, add_stored_facts, summarise
 from sessions.destination import Destination
 
+READ_AHEAD_FROM = 32 * 2**20
 OnSession = Callable[[MaskedSession], None]
 
 
@@ -55,11 +58,19 @@ def import_sessions(
     counts, sources = find_sources(files, selection.format, known, progress)
 
     locator, left_out = Locator(destination.load_known(), on_disk=selection.is_local), dict[str, str]()
-    for source, history in read_sources(sources, progress):
-        session = mask_session(history, source.format.name, timezone.now(), actions=selection.actions)
-        session.repository = found = locator.locate(history.project, history.remote)
+    read = partial(_read_and_mask, sources, selection.actions)
+    is_large = sum(source.file.size for source in sources) >= READ_AHEAD_FROM
+    for number, item in (
+        run_ahead(read, progress) if is_large and selection.is_local and can_run_ahead() else read(progress)
+    ):
+        source = sources[number]
+        if isinstance(item, FileCount):
+            source.count.take_remarks(item)
+            continue
+        session, folder, remote = item
+        session.repository = found = locator.locate(folder, remote)
         names = found.name, locator.known.names.get(found.name.casefold(), "")
-        if selection.projects and not selection.projects.allows((history.project, found.root), names):
+        if selection.projects and not selection.projects.allows((folder, found.root), names):
             left_out[session.id] = session.project or "no known folder"
         elif selection.names(session.id):
             source.count.add(session, destination.add(session))
@@ -74,7 +85,13 @@ def import_sessions(
         count.note_what_stayed_out()
     if destination.write and selection.takes_whole_files and selection.actions:
         destination.remember_files(
-            {one.digest: one.remember() for one in counts if one.digest and one.is_complete}
+            {
+                key: one.remember()
+                for one in counts
+                if one.is_complete
+                for key in (one.digest, one.stamp)
+                if key
+            }
         )
     add_stored_facts(counts, destination.find_titles)
     return summarise(
@@ -84,3 +101,21 @@ def import_sessions(
         private=destination.is_private,
         left_out=list(left_out.values()),
     )
+
+
+def _read_and_mask(
+    sources: Sequence[Source], actions: bool, progress: Progress
+) -> Iterator[tuple[int, tuple[MaskedSession, str, str] | FileCount]]:
+    """By each source's number, its sessions with their folders and remotes, and then what was amiss in it."""
+    done, total = 0, sum(source.file.size for source in sources)
+    for number, source in enumerate(sources):
+
+        def report(position: int, file: File = source.file, before: int = done) -> None:
+            progress(before + min(position, file.size), total, f"Reading {file.name}")
+
+        amiss = FileCount(source.file.path)
+        for history in read_source(replace(source, count=amiss), report):
+            session = mask_session(history, source.format.name, timezone.now(), actions=actions)
+            yield number, (session, history.project, history.remote)
+        yield number, amiss
+        done += source.file.size

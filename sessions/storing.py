@@ -59,7 +59,12 @@ class Writer(Destination):
             return
         stored = storage.find_sessions(self.agent, unread).values()
         unsure = [one for one in stored if one.certainty < Certainty.REMOTE]
-        found = {one.ident: locator.locate(one.project) for one in unsure} if locator else {}
+        places = (
+            {folder: locator.locate(folder) for folder in dict.fromkeys(one.project for one in unsure)}
+            if locator
+            else {}
+        )
+        found = {one.ident: places[one.project] for one in unsure if one.project in places}
         with storage.writing_to(self.agent):
             placing.improve(self.agent, found)
             placing.guess_again(self.agent)

@@ -41,6 +41,8 @@ class File:
     """Why it can't be read. It is listed all the same, so that the import can name it."""
     location: Path | None = None
     """Where it is on this machine, if it is no upload and in no zip."""
+    touched: float = 0
+    """When it last changed in any way, by the system's own record, which no program can set back."""
     log: "File | None" = None
     """A SQLite database's write-ahead log, which holds its latest changes."""
 
@@ -119,6 +121,7 @@ def _on_disk(path: Path, parts: tuple[str, ...], status: os.stat_result) -> File
         executable,
         status.st_mtime,
         location=path,
+        touched=status.st_ctime if os.name == "posix" else 0,
     )
 
 

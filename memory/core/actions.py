@@ -46,6 +46,10 @@ class Deed:
     failed: bool = False
     error: str = ""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Several times quicker to pickle than the default."""
+        return Deed, (self.tool, self.input, self.description, self.failed, self.error)
+
     @property
     def size(self) -> int:
         return len(self.tool) + len(self.input) + len(self.description) + len(self.error)

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -30,6 +31,7 @@ SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".gz", ".zip", ".db", ".vscdb"
 MAX_ZIP_DEPTH = 2
 _SNIFFED_ENTRIES = 1000
 _SNIFFED_BYTES = 100
+_CLOCK_TICK_SECONDS = 3
 # What these tools keep beside their histories.
 _COMPANIONS = re.compile(
     r"(users?|user_settings|projects|memories|shared_conversations|message_feedback|model_comparisons|group_chats"
@@ -53,15 +55,17 @@ def find_sources(
         try:
             if file.skipped:
                 raise Invalid(file.skipped)
-            digest = _digest(file)
+            stamp = _stamp(file)
+            digest = stamp if stamp in known else _digest(file)
             if (kept := known.get(digest)) and expected in (None, kept["format"]):
                 count = FileCount.recall(file.path, kept)
+                count.stamp = stamp * (stamp not in known)
             elif source := _identify(file, count):
                 if expected not in (None, source.format.name):
                     raise Invalid(
                         f"It is a history from {source.format.label}, not the format that was asked for."
                     )
-                count.format, count.digest = source.format.name, digest
+                count.format, count.digest, count.stamp = source.format.name, digest, stamp
                 sources.append(source)
         except (AlembicError, OSError) as error:
             count.fail(error)
@@ -120,8 +124,16 @@ def _is_zip(file: File) -> bool:
     return head == b"PK\x03\x04" or (file.suffix == ".zip" and b"{" not in head)
 
 
+def _stamp(file: File) -> str:
+    """What tells, without reading it, that a file on this machine is untouched. A coarse clock may miss a new one's."""
+    if file.log or not 0 < file.touched < time.time() - _CLOCK_TICK_SECONDS:
+        return ""
+    facts = repr((file.path, file.size, file.modified, file.touched)).encode()
+    return f"{READERS_VERSION}@{xxhash.xxh3_128_hexdigest(facts)}"
+
+
 def _digest(file: File) -> str:
-    """Of its bytes and its log's, since a path or a time of change says nothing sure about what a file holds."""
+    """Of its bytes and its log's, so that it is known wherever it is copied to."""
     digest = xxhash.xxh3_128()
     for opener in (file.open, partial(open_log, file)) if file.log else (file.open,):
         with opener() as stream:

@@ -30,6 +30,18 @@ class MaskedTurn:
     """The key of the turn before it in the source."""
     actions: list[Deed] = field(default_factory=list)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Several times quicker to pickle than the default."""
+        return MaskedTurn, (
+            self.key,
+            self.role,
+            self.text,
+            self.at,
+            self.at_inferred,
+            self.after,
+            self.actions,
+        )
+
     @property
     def size(self) -> int:
         return len(self.text) + sum(deed.size for deed in self.actions)

@@ -2,14 +2,13 @@
 
 import gzip
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import IO
 
 from foundation.core.errors import AlembicError, Invalid
-from foundation.core.progress import Progress
 from foundation.core.text import counted, quoted
 from foundation.files.inputs import File, open_packed
 from foundation.files.sqlite import open_database
@@ -34,42 +33,35 @@ class Source:
     count: FileCount
 
 
-def read_sources(sources: Sequence[Source], progress: Progress) -> Iterator[tuple[Source, History]]:
-    """Each session that has turns. What is amiss goes into its file's count."""
-    done, total = 0, sum(source.file.size for source in sources)
-
-    def report(file: File, position: int) -> None:
-        progress(done + min(position, file.size), total, f"Reading {file.name}")
-
-    for source in sources:
-        count, has_messages, has_turns = source.count, False, False
-        for history in _histories(source, report):
-            has_messages |= history.messages > 0
-            has_turns |= bool(history.turns or history.inherited or history.disowned)
-            count.skipped += max(history.messages - len(history.turns), 0)
-            if history.unread and history.turns:
-                count.warn(
-                    f"It has {counted(history.unread, 'text block')} of an unknown type, which were not read."
-                )
-            if history.inherited:
-                count.parents[history.parent] = history.inherited
-            if history.turns or history.disowned:
-                yield source, history
-        if has_messages and not has_turns:
+def read_source(source: Source, report: Callable[[int], None]) -> Iterator[History]:
+    """Each session that has turns. What is amiss goes into the file's count, and `report` hears how far it is."""
+    count, has_messages, has_turns = source.count, False, False
+    for history in _histories(source, report):
+        has_messages |= history.messages > 0
+        has_turns |= bool(history.turns or history.inherited or history.disowned)
+        count.skipped += max(history.messages - len(history.turns), 0)
+        if history.unread and history.turns:
             count.warn(
-                "It holds messages, but none is a turn that can be read. If it should, its format has changed."
+                f"It has {counted(history.unread, 'text block')} of an unknown type, which were not read."
             )
-        done += source.file.size
+        if history.inherited:
+            count.parents[history.parent] = history.inherited
+        if history.turns or history.disowned:
+            yield history
+    if has_messages and not has_turns:
+        count.warn(
+            "It holds messages, but none is a turn that can be read. If it should, its format has changed."
+        )
 
 
-def _histories(source: Source, report: Callable[[File, int], None]) -> Iterator[History]:
+def _histories(source: Source, report: Callable[[int], None]) -> Iterator[History]:
     if not isinstance(source.format, DatabaseFormat):
         yield from source.format.read(_entries(source, report))
         return
     with _keeping_what_was_read(source.count), open_database(source.file, open_unpacked) as database:
         sessions = [row["id"] for row in database.select(source.format.sessions)]
         for number, ident in enumerate(sessions):
-            report(source.file, source.file.size * number // len(sessions))
+            report(source.file.size * number // len(sessions))
             try:
                 history = source.format.read(database, ident, source.count.fail)
             except Invalid as error:
@@ -78,11 +70,11 @@ def _histories(source: Source, report: Callable[[File, int], None]) -> Iterator[
                 yield history
 
 
-def _entries(source: Source, report: Callable[[File, int], None]) -> Iterator[Entry]:
+def _entries(source: Source, report: Callable[[int], None]) -> Iterator[Entry]:
     with _keeping_what_was_read(source.count), open_unpacked(source.file) as stream:
         for number, entry in enumerate(read_entries(stream, source.count.fail)):
             if number % 64 == 0:
-                report(source.file, stream.tell())
+                report(stream.tell())
             yield entry
 
 

@@ -101,6 +101,8 @@ class FileCount:
 
     digest: str = ""
     """Set if the file is read, and not counted from memory."""
+    stamp: str = ""
+    """Set if its bytes had to be read to know it."""
     is_complete: bool = True
     outcomes: list[StoredCount] = field(default_factory=list)
     """Also of the sessions in which no person took part."""
@@ -131,6 +133,13 @@ class FileCount:
                 )
             )
             self.masks += session.masks
+
+    def take_remarks(self, reading: "FileCount") -> None:
+        """From the count that its reader kept."""
+        self.skipped, self.parents = reading.skipped, reading.parents
+        self.errors += reading.errors
+        self.remarks[:0] = reading.remarks
+        self.is_complete &= reading.is_complete
 
     def note_what_stayed_out(self) -> None:
         if changed := sum(one.stored.changed for one in self.sessions):

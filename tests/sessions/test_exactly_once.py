@@ -8,7 +8,9 @@ import pytest
 from django.utils import timezone
 
 from memory.models import Record
-from tests.support.factories import DATA, START, claude_lines, remember, write_files
+from sessions import importing
+from sessions.core import finding
+from tests.support.factories import DATA, START, as_bytes, claude_lines, remember, write_files
 from tests.support.installation import wait_for
 
 
@@ -202,3 +204,34 @@ def test_imports_that_race_or_die_store_each_turn_once_under_its_position(instal
     assert dict(installation.execute("SELECT ident, text FROM memory_record")) == expected
     assert fate == "killed" or json.loads(out)["new"] + second["new"] == 9000
     assert {session["turns"] for session in installation("session", "list")} == {1500}
+
+
+def test_reading_on_a_second_core_gives_the_same_report_and_store(cli, monkeypatch):
+    def load(space):
+        report = cli("import", DATA / "session-cases", DATA / "field-cases", "--agent", space, "--write")
+        turns = (
+            Record.objects.filter(agent=space).order_by("id").values_list("ident", "text", "actions__input")
+        )
+        return report | {"agent": ""}, sorted(turns, key=str)
+
+    alone = load("a")
+    monkeypatch.setattr(importing, "READ_AHEAD_FROM", 0)
+
+    assert load("b") == alone
+
+
+def test_an_untouched_file_is_not_opened_and_a_changed_one_is_whatever_its_time_says(
+    cli, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(finding, "_CLOCK_TICK_SECONDS", 0)
+    path = write_files(tmp_path / "h", {"a.jsonl": claude_lines("A")}) / "a.jsonl"
+    cli("import", path.parent, "--write")
+    with monkeypatch.context() as patch:
+        patch.setattr(finding, "_digest", None)
+        assert cli("import", path.parent, "--write")["known"] == 1
+
+    before = path.stat()
+    path.write_bytes(as_bytes(claude_lines("B", session="s2")))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    assert cli("import", path.parent, "--write")["new"] == 1
