@@ -85,33 +85,33 @@ def list_rates(request: HttpRequest) -> Listing[RateOut]:
     return {"items": services.drop_rates(actor_of(request)), "next": None}
 
 
-class SpaceIn(Strict):
+class InSpace(Strict):
     agent: Text
 
 
-class ReplyIn(SpaceIn):
+class ReplyIn(InSpace):
     id: Text
     model: Text = Field(description="The model that wrote the reply. It is shown as your word.")
     reply: Text | dict[str, Any]
 
 
-class OrderIn(SpaceIn, orders.Terms):
+class OrderIn(InSpace, orders.Terms):
     pass
 
 
-class RescueIn(SpaceIn):
+class RescueIn(InSpace):
     claim: int = Field(ge=0, le=2**62)
     text: Text
 
 
-class SkillIn(SpaceIn):
+class SkillIn(InSpace):
     ids: list[Text] = Field(max_length=MAX_PROCEDURES)
     name: Text
     description: Text = ""
 
 
 @router.post("/distillations/next", response=handouts.Handout)
-def hand_out(request: HttpRequest, body: SpaceIn) -> handouts.Handout:
+def hand_out(request: HttpRequest, body: InSpace) -> handouts.Handout:
     """One request, for a model of your own. `id` is null when none is left."""
     return handouts.hand_out(actor=actor_of(request), agent=body.agent)
 
@@ -137,7 +137,7 @@ def set_order(request: HttpRequest, body: OrderIn) -> orders.OrderOut:
     return orders.order_out(orders.set_order(actor=actor_of(request), agent=body.agent, terms=terms))
 
 
-@router.delete("/distillations/orders", response=orders.OrderOut)
+@router.delete("/distillations/orders/{agent}", response=orders.OrderOut)
 def end_order(request: HttpRequest, agent: str) -> orders.OrderOut:
     return orders.order_out(orders.set_order(actor=actor_of(request), agent=agent, terms=None))
 

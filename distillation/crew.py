@@ -12,12 +12,13 @@ from foundation.jobs.running import Lease, Stopped
 
 T = TypeVar("T")
 MAX_AT_ONCE = 4
-WIDEN_AFTER_SECONDS = 1.0
+# How long a call is under way before the next joins it. A wrong key or model shows within the first.
+FIRST_GAP_SECONDS, GAP_SECONDS = 3.0, 0.15
 
 
 class Crew:
     def __init__(self, lease: Lease) -> None:
-        self.lease, self.width, self.most = lease, 1, MAX_AT_ONCE
+        self.lease, self.most, self._gap = lease, MAX_AT_ONCE, FIRST_GAP_SECONDS
         self.is_stopping = threading.Event()
         self._running: dict[Future[object], _Strand] = {}
         self._pool = ThreadPoolExecutor(MAX_AT_ONCE, f"job-{lease.job.pk}")
@@ -38,11 +39,11 @@ class Crew:
             self._pool.shutdown()
 
     def wait_for_room(self) -> None:
-        while len(busy := [one for one in self._running if not one.done()]) >= self.width:
-            release_connection()
-            wait(busy, WIDEN_AFTER_SECONDS, FIRST_COMPLETED)
-            if not any(self._running[one].has_waited for one in busy):
-                self.width = min(self.width + 1, self.most)
+        release_connection()
+        ended, busy = wait(self._running, self._gap)
+        self._gap = GAP_SECONDS if ended else self._gap
+        while len(busy) >= self.most or any(self._running[one].has_waited for one in busy):
+            busy, self._gap = wait(busy, return_when=FIRST_COMPLETED).not_done, GAP_SECONDS
         self._running = {one: self._running[one] for one in busy}
 
     def start(self, work: Callable[[Lease], T]) -> Future[T]:
@@ -79,5 +80,6 @@ class _Strand(Lease):
 
     def sleep(self, seconds: float, note: str) -> None:
         """The provider is busy, so it takes fewer at once than we sent."""
-        self.has_waited, self.crew.most, self.crew.width = True, max(self.crew.width - 1, 1), 1
+        if not self.has_waited:
+            self.has_waited, self.crew.most = True, max(self.crew.most - 1, 1)
         super().sleep(seconds, note)

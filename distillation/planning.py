@@ -14,6 +14,7 @@ from django.conf import settings
 from django.utils import timezone
 from more_itertools import flatten, map_reduce
 
+from distillation.core import first_edition
 from distillation.core.judging import FAILURES
 from distillation.core.requests import RequestLimits, build_request
 from distillation.core.spans import SentTurn, Span, pack, split_turn
@@ -137,17 +138,21 @@ class Planner:
             }
             for material in group:
                 self.sessions += 1
+                if self.limits.is_first_edition:
+                    material = replace(
+                        material, turns=[SentTurn(t.key, t.role, t.text) for t in material.turns], project=""
+                    )
                 # A private space's replies serve no other, so its turns don't count as another's.
                 own = material.agent * (material.agent in self._private)
                 turns = [turn for turn in material.turns if hash(own + turn.digest) not in self._planned]
                 self._planned.update(hash(own + turn.digest) for turn in turns)
-                size = self.limits.max_bytes
+                size, in_order = self.limits.max_bytes, () if self.limits.is_first_edition else material.turns
                 spans = (
                     span
                     for turn in turns
                     for span in split_turn(turn, size, covered[material.agent].get(turn.digest, ()))
                 )
-                yield from (self._price(material, some) for some in pack(spans, size, material.turns))
+                yield from (self._price(material, some) for some in pack(spans, size, in_order))
 
     def _find_covered(self, turns: list[SentTurn], agent: str) -> Mapping[str, list[range]]:
         taken = {
@@ -168,6 +173,7 @@ class Planner:
             max_tokens=self.limits.max_tokens,
             effort=self.limits.effort,
         )
+        request = first_edition.rewrite(request) if self.limits.is_first_edition else request
         self.likely_cost_usd += self._tariff.likely_cost(request, self._facts) if self._tariff else 0
         cost = self._tariff.highest_cost(request) if self._tariff else None
         part = PlannedRequest(material.session, spans, request, cost, material.agent, material.project)

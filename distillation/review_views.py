@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from distillation import services
 from distillation.rescuing import rescue, rescued_id
 from distillation.skill_drafts import draft_skill, list_procedures
+from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid
 from foundation.paging import paginate
 from foundation.web.forms import (
@@ -40,6 +41,7 @@ class RescueForm(Form):
 def dropped(request: HttpRequest) -> HttpResponse:
     actor, refused = actor_of(request), None
     if request.method == "POST":
+        actor.require(Role.MEMBER, "review")
         given = require_valid(RescueForm(request.POST))
         try:
             if (warning := warn_of_secrets(given["text"])) and not given["anyway"]:

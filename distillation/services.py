@@ -196,7 +196,7 @@ class _Run:
                 if (
                     isinstance(error, OverBudget) and crew.most > 1
                 ):  # The others' reservations may have been in its way.
-                    crew.most = crew.width = 1
+                    crew.most = 1
                     self._send(part, crew)
                     continue
                 self.counts["remaining"] += 1

@@ -12,6 +12,7 @@ from distillation.previews import plan_upload
 from distillation.shapes import describe_earlier, plan_out
 from distillation.turns import load_sessions
 from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
 from foundation.core.money import MAX_USD
 from foundation.core.validation import validate
 from foundation.gateway.forms import ConsentForm
@@ -109,6 +110,8 @@ def standing_orders(request: HttpRequest) -> HttpResponse:
     if "off" in request.POST:
         orders.set_order(actor=actor, agent=request.POST["off"], terms=None)
         return redirect("standing-orders")
+    if request.method == "POST":
+        actor.require(Role.MEMBER, "distil")
     form = bind(OrderForm, request, actor=actor)
     if form.is_valid():
         with refusals_on(form):

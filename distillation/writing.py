@@ -14,7 +14,7 @@ from distillation.turns import SessionTurns, as_turn, find_stored_turns
 from memory import citations, storage
 from memory.actions import read_deeds
 from memory.core.honesty import CONFIDENCE, plain_claim
-from memory.core.quoting import Quote, as_fields, backing_of
+from memory.core.quoting import ClaimQuote, as_fields, backing_of
 from memory.core.records import DETAIL_KEYS, ERASED, Draft, Origin, Store
 from memory.models import Record
 
@@ -52,13 +52,13 @@ def find_quoted_turns(material: SessionTurns, claims: Sequence[Claim]) -> dict[s
     return {as_turn(record).digest: record for record in stored.values() if not record.is_withdrawn}
 
 
-def find_quotes(claim: Claim, turns: Mapping[str, Record]) -> list[Quote]:
+def find_quotes(claim: Claim, turns: Mapping[str, Record]) -> list[ClaimQuote]:
     """Those of its quotes that stand in this space's turns and actions."""
-    quotes: list[Quote] = []
+    quotes: list[ClaimQuote] = []
     for place in claim.places:
         if (turn := turns.get(place["turn"])) is None:
             continue
-        quote = Quote(quote=place["quote"], source=turn.ident, speaker=turn.data["role"])
+        quote = ClaimQuote(quote=place["quote"], source=turn.ident, speaker=turn.data["role"])
         if "action" not in place:
             quotes += [quote | {"position": place["position"]}] * (place["quote"] in turn.text)
         elif any(
@@ -98,7 +98,7 @@ def _is_echo(turn: Record, known: Record) -> bool:
     )
 
 
-def _draft(claim: Claim, quotes: list[Quote], turns: list[Record], author: str) -> Draft:
+def _draft(claim: Claim, quotes: list[ClaimQuote], turns: list[Record], author: str) -> Draft:
     marks = [f"session:{turns[0].session}", f"distilled:{claim.batch.model}"]
     data: dict[str, Any] = {"associations": [*claim.data["associations"], *marks], **as_fields(quotes)}
     data |= {key: claim.data[key] for key in (*DETAIL_KEYS, "cautions") if claim.data.get(key)}

@@ -12,7 +12,7 @@ from memory import index
 from memory.core.actions import Deed, choose_best, entry_of
 from memory.core.records import ERASED, Store
 from memory.core.terms import index_terms, term_prefix
-from memory.models import Action, Record
+from memory.models import Record, TurnAction
 
 _DEED = ("tool", "input", "description", "failed", "error")
 _INSERT = f"""
@@ -22,7 +22,7 @@ _INSERT = f"""
 
 def count_actions(turns: Iterable[int]) -> dict[int, tuple[int, int]]:
     """How many each turn has, and how many of them failed."""
-    rows = Action.objects.filter(turn__in=any_of(turns)).order_by().values("turn")
+    rows = TurnAction.objects.filter(turn__in=any_of(turns)).order_by().values("turn")
     counted = rows.annotate(all=Count("pk"), failures=Count("pk", filter=Q(failed=True)))
     return {turn: (size, failed) for turn, size, failed in counted.values_list("turn", "all", "failures")}
 
@@ -67,9 +67,9 @@ def add_actions(agent: str, sessions: Iterable[Mapping[int, Sequence[Deed]]]) ->
 
 def _note_failures(turn: int, deeds: Sequence[Deed]) -> None:
     failures = [number for number, deed in enumerate(deeds) if deed.failed]
-    for action in Action.objects.filter(turn=turn, number__in=any_of(failures), failed=False):
+    for action in TurnAction.objects.filter(turn=turn, number__in=any_of(failures), failed=False):
         if action.tool == deeds[action.number].tool:
-            one = Action.objects.filter(pk=action.pk)
+            one = TurnAction.objects.filter(pk=action.pk)
             index.remove_entries(_entries(one))
             one.update(failed=True, error=deeds[action.number].error, is_indexed=True)
             index.add_entries(_entries(one))
@@ -77,17 +77,17 @@ def _note_failures(turn: int, deeds: Sequence[Deed]) -> None:
 
 def index_actions(turns: QuerySet[Record]) -> None:
     for some in chunked(
-        _entries(Action.objects.filter(turn__in=turns.exclude(text=ERASED).values("pk"))), 1000
+        _entries(TurnAction.objects.filter(turn__in=turns.exclude(text=ERASED).values("pk"))), 1000
     ):
         index.add_entries(some)
 
 
 def unindex_actions(turns: Iterable[int]) -> None:
     """Safe to repeat."""
-    index.remove_entries(_entries(Action.objects.filter(turn__in=any_of(turns))))
+    index.remove_entries(_entries(TurnAction.objects.filter(turn__in=any_of(turns))))
 
 
-def _entries(actions: QuerySet[Action]) -> Iterator[tuple[int, str]]:
+def _entries(actions: QuerySet[TurnAction]) -> Iterator[tuple[int, str]]:
     rows: Any = actions.filter(is_indexed=True).values_list("turn", "number", "turn__agent", *_DEED)
     for turn, number, agent, *deed in rows.iterator(1000):
         yield entry_of(turn, number), index_terms(term_prefix(agent, Store.TRANSCRIPT), Deed(*deed).words)

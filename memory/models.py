@@ -15,7 +15,7 @@ from foundation.jobs.models import Job
 from memory.access import Guarded, is_made_from
 from memory.core.actions import Deed
 from memory.core.honesty import CONFIDENCE_CEILING
-from memory.core.quoting import CAUTIONS, Backing, Quote, backing_of, quotes_of
+from memory.core.quoting import CAUTIONS, Backing, ClaimQuote, backing_of, quotes_of
 from memory.core.records import (
     ERASED,
     INTERPRETATIONS,
@@ -190,7 +190,7 @@ class Record(models.Model):
         return str(next(marks, "")).removeprefix("distilled:")
 
     @property
-    def quotes(self) -> list[Quote]:
+    def quotes(self) -> list[ClaimQuote]:
         return quotes_of(self.data)
 
     @property
@@ -225,7 +225,7 @@ class Record(models.Model):
         return sorted(self.data.items())
 
 
-class ActionQuerySet(Guarded["Action"]):
+class ActionQuerySet(Guarded["TurnAction"]):
     def made_from(self, spaces: Collection[str]) -> Q:
         return Q(turn__agent__in=any_of(spaces))
 
@@ -234,7 +234,7 @@ class ActionQuerySet(Guarded["Action"]):
         return super().visible_to(actor).filter(turn__erasure=None)
 
 
-class Action(models.Model):
+class TurnAction(models.Model):
     """Something that the assistant did after a turn."""
 
     turn = models.ForeignKey(Record, models.DO_NOTHING, related_name="actions", db_index=False)
@@ -249,6 +249,7 @@ class Action(models.Model):
     objects = ActionQuerySet.as_manager()
 
     class Meta:
+        db_table = "memory_action"
         ordering = ["turn_id", "number"]
         constraints = [models.UniqueConstraint(fields=["turn", "number"], name="action_place")]
 

@@ -15,7 +15,7 @@ from memory import access
 from memory.core.records import WITHDRAWN, Origin, Status, Store
 from memory.core.terms import StoreGroup, group_of
 from memory.index import SearchFilter
-from memory.models import Action, Event, Record, RecordQuerySet, Session, Tally
+from memory.models import Event, Record, RecordQuerySet, Session, Tally, TurnAction
 from memory.projects import placing
 from memory.search import search, search_page
 
@@ -194,8 +194,8 @@ def sort_keys(turns: QuerySet[Record]) -> list[int]:
     return sorted(turns.values_list("pk", flat=True), key=lambda key: (places.get(key, key), key))
 
 
-def list_actions(session: Session, actor: Actor) -> QuerySet[Action]:
-    return Action.objects.visible_to(actor).filter(turn__agent=session.agent, turn__session=session.ident)
+def list_actions(session: Session, actor: Actor) -> QuerySet[TurnAction]:
+    return TurnAction.objects.visible_to(actor).filter(turn__agent=session.agent, turn__session=session.ident)
 
 
 def list_agents(actor: Actor = ANYONE) -> list[str]:

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from foundation.accounts.actors import Actor
 from foundation.core.times import format_time
 from memory.core.actions import Deed
-from memory.core.quoting import Backing, Quote
+from memory.core.quoting import Backing, ClaimQuote
 from memory.core.records import Origin, Status, Store
 from memory.lineage import list_outdated_by
 from memory.models import Erasure, Event, Record
@@ -106,7 +106,7 @@ class RecordOut(_EveryRecord, total=False):
     source: str
     position: int
     speaker: Literal["user", "assistant"]
-    quotes: list[Quote]
+    quotes: list[ClaimQuote]
     backing: Backing
     cautions: list[str]
     submitted_by: str

@@ -177,6 +177,7 @@ class Writer(Destination):
         counts = {key: size for key, (size, _) in count_actions(keys.values()).items()}
         sizes = {key: counts.get(pk, 0) for key, pk in keys.items()} | dict.fromkeys(new, 0)
         keys |= inserted
+        owners: dict[str, str] = {}
         sessions: dict[str, dict[int, list[Deed]]] = defaultdict(dict)
         for part in parts:
             for turn in part.turns:
@@ -184,8 +185,8 @@ class Writer(Destination):
                     part.outcome.actions += len(turn.actions) - sizes[turn.key]
                     sizes[turn.key] = len(turn.actions)
                     if self.write:
-                        owner = known[turn.key].session if turn.key in known else part.session.id
-                        sessions[owner][keys[turn.key]] = turn.actions
+                        # A fork may bring a turn of this batch again.
+                        sessions[owners.setdefault(turn.key, part.session.id)][keys[turn.key]] = turn.actions
         if sessions:
             add_actions(self.agent, sessions.values())
 

@@ -14,6 +14,7 @@ from hypothesis import settings as hypothesis_settings
 
 from alembic_site import cli as command_line
 from alembic_site.celery import app
+from distillation import crew
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.models import User
 from foundation.accounts.tokens import create_token
@@ -153,6 +154,7 @@ def provider(monkeypatch):
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
         monkeypatch.setattr(waiting, "FIRST_SECONDS", 0.01)
         monkeypatch.setattr(waiting, "ATTENDED_SECONDS", 2)
+        monkeypatch.setattr(crew, "GAP_SECONDS", 3)  # Scripted replies keep their order on a busy machine.
         yield server
 
 

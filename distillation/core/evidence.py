@@ -112,6 +112,6 @@ def find_nearest(words: str, spans: Sequence[Span]) -> Found | None:
             one.whole, one.start, one.end
         ):
             terms = content_terms(sentence[0])
-            if (score := len(terms & wanted) / (len(terms | wanted) or 1)) > most:
+            if (score := len(terms & wanted) * (1 + 1 / (len(terms) + 50))) > most:
                 best, most = Found(one.span, one.place, one.whole, *sentence.span(), one.action), score
     return best

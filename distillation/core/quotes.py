@@ -76,7 +76,9 @@ def _locate(quote: str, text: str, marks: re.Pattern[str]) -> tuple[int, int] | 
                 and not _INSIDE_NUMBER.match(haystack, after)
             ):
                 start, end = places[at], ends[after - 1]
-                if not _INSIDE_WORD.match(text, start):
+                if not _INSIDE_WORD.match(
+                    before := text[:start][-9:].rstrip("*`") + text[start], len(before) - 1
+                ):
                     return start, rest.end() if (rest := _REST_OF_WORD.match(text, end)) else end
             at = haystack.find(needle, at + 1)
     return None

@@ -51,15 +51,15 @@ Reply with one JSON object and nothing else. Its one key, "records", is a list o
 "text", "quotes", "rationale", "alternatives", "steps" and "associations". "kind", "text" and "rationale" are \
 strings, and the others are lists of strings. Leave empty what doesn't apply."""
 
-_STRINGS = {"type": "array", "items": {"type": "string"}}
+STRINGS = {"type": "array", "items": {"type": "string"}}
 _RECORD = {
     "kind": {"type": "string", "enum": ["semantic", "decision", "procedural"]},
     "text": {"type": "string"},
-    "quotes": _STRINGS,
+    "quotes": STRINGS,
     "rationale": {"type": "string"},
-    "alternatives": _STRINGS,
-    "steps": _STRINGS,
-    "associations": _STRINGS,
+    "alternatives": STRINGS,
+    "steps": STRINGS,
+    "associations": STRINGS,
 }
 
 
@@ -72,7 +72,11 @@ def _closed_object(properties: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-SCHEMA = _closed_object({"records": {"type": "array", "items": _closed_object(_RECORD)}})
+def schema_of(record: dict[str, Any]) -> dict[str, Any]:
+    return _closed_object({"records": {"type": "array", "items": _closed_object(record)}})
+
+
+SCHEMA = schema_of(_RECORD)
 
 
 @dataclass(frozen=True)
@@ -82,11 +86,12 @@ class RequestLimits:
     max_tokens: int = MAX_OUTPUT_TOKENS
     effort: str | None = None
     max_bytes: int = MAX_BYTES
+    is_first_edition: bool = True
 
     @classmethod
     def within(cls, window: int | None, max_tokens: int, effort: str | None) -> "RequestLimits":
         room = (window - max_tokens) * _BYTES_PER_TOKEN - len(INSTRUCTIONS) if window else MAX_BYTES
-        return cls(max_tokens, effort, max(min(room, MAX_BYTES), _MIN_BYTES))
+        return cls(max_tokens, effort, max(min(room, MAX_BYTES), _MIN_BYTES), is_first_edition=False)
 
 
 def write_transcript(spans: Sequence[Span], project: str = "") -> str:

@@ -102,7 +102,7 @@ def render_memory(memory: Memory, terms: list[str], length: int = EXCERPT_CHARAC
     if memory.store == Store.TRANSCRIPT:
         label.append(f"said by the {memory.data['role']}")
     if backing := backing_of(memory.data):
-        label.append(backing.label)
+        label.insert(2, backing.label)
     if memory.status == Status.PENDING:
         label.append("unreviewed")
     if memory.status == Status.APPROVED:

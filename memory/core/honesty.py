@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable
 
 from foundation.core.errors import Invalid
-from memory.core.quoting import Quote, quotes_of
+from memory.core.quoting import ClaimQuote, quotes_of
 from memory.core.records import INTERPRETATIONS, Draft, Origin, Store
 
 CONFIDENCE_CEILING = 0.5
@@ -72,7 +72,7 @@ def _check_interpretation(draft: Draft) -> None:
             raise Invalid("A distilled record needs its quote, and the id of the quoted turn as its source.")
 
 
-def check_quotes(draft: Draft, find_text: Callable[[Quote], str | None]) -> None:
+def check_quotes(draft: Draft, find_text: Callable[[ClaimQuote], str | None]) -> None:
     """`find_text` gives the text of the turn or the action that a quote names, if there is one."""
     quotes = quotes_of(draft.data)
     if not quotes or (draft.data["quote"], draft.data["source"]) != (quotes[0]["quote"], quotes[0]["source"]):

@@ -11,7 +11,7 @@ MAX_QUOTES = 5
 QUOTE_KEYS = ("quote", "source", "position", "speaker", "quotes")
 
 
-class Quote(TypedDict):
+class ClaimQuote(TypedDict):
     quote: str
     source: str
     """The id of its turn."""
@@ -56,18 +56,20 @@ _SIGNS = {
 }
 
 
-def quotes_of(data: Mapping[str, Any]) -> list[Quote]:
+def quotes_of(data: Mapping[str, Any]) -> list[ClaimQuote]:
     """A record with one quote from a turn's text keeps only `quote` and the keys beside it."""
     if "quotes" in data:
         return list(data["quotes"])
     if "quote" not in data or "source" not in data:
         return []
     return [
-        cast(Quote, {key: data[key] for key in ("quote", "source", "speaker", "position") if key in data})
+        cast(
+            ClaimQuote, {key: data[key] for key in ("quote", "source", "speaker", "position") if key in data}
+        )
     ]
 
 
-def as_fields(quotes: Sequence[Quote]) -> dict[str, Any]:
+def as_fields(quotes: Sequence[ClaimQuote]) -> dict[str, Any]:
     """What a record keeps of its quotes."""
     if not quotes:
         return {}

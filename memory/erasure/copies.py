@@ -15,7 +15,7 @@ from memory import storage
 from memory.access import confine
 from memory.core.records import ERASED, Store, searchable_texts
 from memory.erasure.recognising import Eraser
-from memory.models import Action, Event, Record
+from memory.models import Event, Record, TurnAction
 from memory.reading import list_agents
 from memory.shapes import Reference
 
@@ -109,7 +109,7 @@ def _every_record() -> Iterator[tuple[int, str]]:
     while batch := list(rows.filter(pk__gt=last)[:2000]):
         for last, text, data in batch:
             yield last, "\n".join(searchable_texts(text, data)) if data else text
-    actions = Action.objects.visible_to(COMMAND_LINE).order_by("pk")
+    actions = TurnAction.objects.visible_to(COMMAND_LINE).order_by("pk")
     last = 0
     while done := list(
         actions.filter(pk__gt=last).values_list("pk", "turn", "input", "description", "error")[:2000]

@@ -19,7 +19,7 @@ from memory.core.records import ERASED, Origin, Original, searchable_texts
 from memory.core.terms import content_terms
 from memory.erasure.tombstones import AS_A_COPY, erase_records
 from memory.exposures import list_exposures
-from memory.models import Action, Record, Remnant
+from memory.models import Record, Remnant, TurnAction
 from memory.reading import list_agents
 
 MIN_LITERAL = 12
@@ -76,7 +76,7 @@ class Eraser:
     @cached_property
     def words(self) -> set[str]:
         """Also of their actions. Those are no `texts`, since anyone may have run the same command."""
-        actions = Action.objects.filter(turn__remnant__job=self.job, turn__remnant__is_named=True)
+        actions = TurnAction.objects.filter(turn__remnant__job=self.job, turn__remnant__is_named=True)
         done = chain.from_iterable(
             actions.values_list("input", "description", "error").iterator(storage.BATCH)
         )

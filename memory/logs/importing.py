@@ -21,7 +21,7 @@ from memory.actions import add_actions, read_deeds
 from memory.core.actions import Deed
 from memory.core.honesty import check_quotes
 from memory.core.parsing import Logged, LoggedEvent, parse_logged
-from memory.core.quoting import Quote, quotes_of
+from memory.core.quoting import ClaimQuote, quotes_of
 from memory.core.records import ERASED, Draft, Store
 from memory.erasure.tombstones import Erased, find_erased
 from memory.logs import spaces
@@ -242,7 +242,7 @@ class _Import:
         if draft.source_key and (owner := owners.setdefault(draft.source_key, draft.ident)) != draft.ident:
             raise Conflict(f"This turn is already stored, with the id {quoted(owner)}.")
 
-    def _find_quoted(self, agent: str, quote: Quote, stored: dict[str, Record]) -> str | None:
+    def _find_quoted(self, agent: str, quote: ClaimQuote, stored: dict[str, Record]) -> str | None:
         if (turn := stored.get(quote["source"])) and turn.store == Store.TRANSCRIPT:
             text, deeds = turn.text, read_deeds([turn.pk] * ("action" in quote)).get(turn.pk, [])
         elif logged := self._quoted.get((agent, quote["source"])):

@@ -35,7 +35,7 @@ class Migration(migrations.Migration):
             field=models.PositiveIntegerField(default=0, help_text="How many turns need no distilling."),
         ),
         migrations.CreateModel(
-            name="Action",
+            name="TurnAction",
             fields=[
                 (
                     "id",
@@ -61,6 +61,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "db_table": "memory_action",
                 "ordering": ["turn_id", "number"],
                 "constraints": [models.UniqueConstraint(fields=("turn", "number"), name="action_place")],
             },

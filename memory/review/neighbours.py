@@ -54,7 +54,7 @@ def find_surroundings(turn: Record, reach: int = CONTEXT_TURNS) -> list[Record]:
 
 
 @dataclass
-class Passage:
+class NearTurn:
     """A turn near a claim's quotes."""
 
     turn: Record
@@ -65,7 +65,7 @@ class Passage:
     """Those that are quoted."""
 
 
-def list_passages(record: Record, actor: Actor) -> list[Passage]:
+def list_passages(record: Record, actor: Actor) -> list[NearTurn]:
     """The quoted turns in the order that they were said, each with the turn before it and the one after."""
     session = find_relatives(record, actor)["session"]
     if not (record.quotes and isinstance(session, Session)):
@@ -81,7 +81,7 @@ def list_passages(record: Record, actor: Actor) -> list[Passage]:
         turns = sorted(session.records.filter(pk__in=order), key=lambda turn: order[turn.pk])
     passages, last = [], None
     for turn in turns:
-        passage = Passage(turn, last is not None and order[turn.pk] > last + 1)
+        passage = NearTurn(turn, last is not None and order[turn.pk] > last + 1)
         for quote in (one for one in record.quotes if one["source"] == turn.ident):
             if "action" in quote:
                 passage.actions += read_deeds([turn.pk]).get(turn.pk, [])[quote["action"] :][:1]

@@ -69,10 +69,6 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
         raise Invalid(
             f"A ticked record is in {min(beyond)}. Share this one there to replace it, or untick it."
         )
-    if given["action"] in ("approve", "share", "edit") and any(
-        one.at > record.at for one in given["supersedes"]
-    ):
-        raise Invalid("A ticked record is newer than this claim, so the claim can't replace it.")
     project = None if given["project"] == given["shown_project"] else given["project"]
     replaced = f", in the place of {counted(len(older), 'older record')}" * bool(older)
     match given["action"]:

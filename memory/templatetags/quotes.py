@@ -7,7 +7,7 @@ from django.template.defaultfilters import linebreaksbr
 from django.utils.safestring import SafeString, mark_safe
 
 from foundation.web.filters import markdown
-from memory.review.neighbours import Passage
+from memory.review.neighbours import NearTurn
 
 register = template.Library()
 _AROUND_QUOTE = 160
@@ -16,7 +16,7 @@ _QUOTED_LINE = re.compile(r"^(?!\s*```)((?:[ \t>|]|[-+*] |#+ |\d+[.)] )*+[*_]*+)
 
 
 @register.filter
-def marked(passage: Passage) -> SafeString:
+def marked(passage: NearTurn) -> SafeString:
     """A turn's text around its quotes, with those marked. The marks pass through Markdown as private characters."""
     text, pieces, done = passage.turn.text, [], 0
     for start, end in sorted(passage.places):

@@ -27,7 +27,7 @@ from memory.actions import unindex_actions
 from memory.erasure.copies import Copies, find_copies
 from memory.erasure.recognising import Eraser
 from memory.erasure.tombstones import Purge, erase_records, list_quoting
-from memory.models import Action, Record, Remnant, Session
+from memory.models import Record, Remnant, Session, TurnAction
 from memory.projects.placing import forget_unused
 from memory.reading import get_record, has_brought
 from memory.storage import MAX_REASON
@@ -154,7 +154,7 @@ def perform(lease: Lease, purge: Purge) -> Mapping[str, object]:
         report = dict(_scrub(eraser, lease))
         lease.renew(params=report)
     for keys in chunked(eraser.gone, storage.BATCH):
-        Action.objects.filter(turn__in=keys).delete()
+        TurnAction.objects.filter(turn__in=keys).delete()
         eraser.remnants.filter(pk__in=keys).delete()
     forget_unused()
     _rewrite_files(lease)

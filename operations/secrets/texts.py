@@ -5,7 +5,7 @@ from django.db.models import Case, F, JSONField, QuerySet, When
 from foundation.accounts.actors import COMMAND_LINE
 from memory.core.quoting import quotes_of
 from memory.core.records import Store, searchable_texts
-from memory.models import Action, Record
+from memory.models import Record, TurnAction
 
 AT_ONCE = 25
 """Few, since one text may have millions of characters."""
@@ -20,6 +20,6 @@ def read_texts(records: QuerySet[Record]) -> Iterator[tuple[int, str]]:
             (*searchable_texts(text, data), *(q["quote"] for q in quotes_of(data))) if data else (text,)
         ):
             yield key, one
-    actions = Action.objects.visible_to(COMMAND_LINE).filter(turn__in=records.values("pk"))
+    actions = TurnAction.objects.visible_to(COMMAND_LINE).filter(turn__in=records.values("pk"))
     for key, *texts in actions.values_list("turn", "input", "description", "error").iterator(1000):
         yield from ((key, one) for one in texts if one)

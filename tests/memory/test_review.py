@@ -30,6 +30,7 @@ def test_the_demo_fills_the_queue_through_the_real_check(cli, queue, viewer):
 
     assert cli("review", "dropped")["rates"] == [
         {"model": "example", "replies": 3, "unusable": 0, "kept": 5, "dropped": 1, "drop_rate": 0.1667}
+        | {"submitted": False}
     ]
     assert cli("review", "list") == queue
     assert "5 records to review" in viewer.get("/").text
@@ -41,7 +42,12 @@ def test_the_page_shows_the_quote_in_its_turns_and_similar_records(queue, viewer
 
     page = viewer.get("/review/").text
 
-    for shown in ("<mark>Agreed. We will split it</mark>", "Not as it is.", "A person", "stays in one piece"):
+    for shown in (
+        "<mark>Agreed. We will split it</mark>",
+        "Not as it is.",
+        "a person said it",
+        "stays in one piece",
+    ):
         assert shown in page
 
 

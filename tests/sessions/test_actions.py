@@ -5,7 +5,7 @@ from django.db import connection
 
 from memory.core.actions import MAX_ERROR, MAX_INPUT
 from memory.index import key_table
-from memory.models import Action, Record, Session
+from memory.models import Record, Session, TurnAction
 from tests.site.test_erasure import files_holding
 from tests.support.factories import claude_call, claude_lines, hire, upload, write_files
 
@@ -174,7 +174,7 @@ def test_a_laptop_sends_those_that_the_server_lacks(cli, installation, history, 
 
     assert send([PROMPT, REPLY, *READ, MIGRATE[0]], "--write") == 2
     assert [send(LINES), send(LINES, "--write"), send(LINES, "--write")] == [1, 1, 0]
-    assert (shown(installation)[1], Action.objects.count(), Record.objects.count()) == (FAILED, 0, 0)
+    assert (shown(installation)[1], TurnAction.objects.count(), Record.objects.count()) == (FAILED, 0, 0)
 
 
 def test_a_session_says_what_it_is_about_and_whose_it_is(cli, history):

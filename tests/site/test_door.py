@@ -9,7 +9,18 @@ import pytest
 
 from tests.support.factories import ROOT
 
-GUARDED = {"Record", "Action", "Session", "Run", "Conversation", "Turn", "Message", "Segment", "Claim", "Job"}
+GUARDED = {
+    "Record",
+    "TurnAction",
+    "Session",
+    "Run",
+    "Conversation",
+    "Turn",
+    "Message",
+    "Segment",
+    "Claim",
+    "Job",
+}
 DOOR = {"visible_to", "hidden_from", "bound_to", "create", "bulk_create", "none"}
 # What keeps the tables, and shows nobody what it reads.
 MACHINERY = (

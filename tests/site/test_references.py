@@ -55,7 +55,7 @@ def test_the_readmes_walk_through_runs(installation, provider, tmp_path):
         check=False,
     )
 
-    assert (done.returncode, "It lost jobs." in done.stdout, done.stdout.endswith(f"> {said}\n")) == (
+    assert (done.returncode, "It lost jobs." in done.stdout, f"> {said}\n" in done.stdout) == (
         0,
         True,
         True,

@@ -31,6 +31,7 @@ ROUTES = {
         "POST /distillations/dry-run": {"agent": "example", "model": MODEL},
         **{f"POST /{path}": {"text": "x"} for path in ("triage", "notes", "notes/markdown")},
         **{f"POST /{name}/file": FILES for name in ("triage", "notes")},
+        "POST /review/draft-skill": VERDICT | {"name": "x"},
         "POST /tokens": {},
         "DELETE /tokens/{token_id}": {},
         "DELETE /spaces/{name}/members/{user}": {},
@@ -54,6 +55,12 @@ ROUTES = {
         "POST /projects/rename": {"name": "x", "to": "y"},
         "POST /projects/merge": {"name": "x", "into": "y"},
         "POST /review/undo": SUBJECT,
+        **{f"POST /review/{action}": SUBJECT | {"other": SUBJECT["id"]} for action in ("same", "overtaken")},
+        "POST /review/rescue": {"agent": "example", "claim": 1, "text": "x"},
+        "POST /distillations/next": {"agent": "a"},
+        "POST /distillations/submit": {"agent": "a", "id": "1", "model": "m", "reply": "{}"},
+        "PUT /distillations/orders": {"agent": "a", "model": MODEL, "monthly_usd": 0},
+        "DELETE /distillations/orders/{agent}": {},
         "DELETE /skills/{name}": {},
         "POST /notes/decisions": {"text": "x", "agent": "a", "decisions": ["x"]},
         "POST /employees": employee_file(),
@@ -97,14 +104,14 @@ ROUTES = {
 PAGES = {
     "viewer": """/sign-out/ /tokens/ /tokens/1/revoke/ /connect/ /employees/1/dry-run/
         /employees/1/chat/dry-run/ /chats/1/dry-run/ /triage/ /notes/
-        /spaces/1/remove/ /account/link/ /account/unlink/""",
+        /spaces/1/remove/ /account/link/ /account/unlink/ /review/skill/""",
     "member": """/hire/ /employees/1/edit/ /employees/1/archive/ /employees/1/restore/
         /employees/1/run/ /employees/1/chat/ /chats/1/ /schedules/1/run/ /schedules/1/pause/
         /schedules/1/resume/ /memory/1/ /memory/add/1/ /memory/1/supersede/
         /review/ /review/list/ /distill/ /import/sessions/ /import/skills/ /import/employees/ /import/memory/
         /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/ /skills/1/remove/
         /spaces/ /own-space/ /spaces/1/add/ /memory/1/share/ /memory/1/project/ /sessions/1/project/
-        /projects/1/ /projects/1/merge/""",
+        /projects/1/ /projects/1/merge/ /distill/orders/ /review/dropped/""",
     "admin": """/people/ /people/1/access/ /people/1/link/ /spend/prices/ /spend/prices/remove/ /spend/calls/1/resolve/
         /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/
         /spaces/1/close/ /sessions/1/move/ /secrets/ /secrets/1/ /import/histories/

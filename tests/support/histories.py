@@ -7,7 +7,7 @@ from foundation.core.progress import no_progress
 from foundation.files.inputs import walk
 from memory.models import Record
 from sessions.core.finding import find_sources
-from sessions.core.reading import read_sources
+from sessions.core.reading import read_source
 from tests.support.factories import DATA, START
 
 
@@ -71,7 +71,7 @@ def said(**filters):
 
 def read_first(path):
     _, sources = find_sources(walk(path), None, {}, no_progress)
-    return [history for _, history in read_sources(sources, no_progress)][0]  # noqa: RUF015
+    return next(history for source in sources for history in list(read_source(source, int)))
 
 
 def deeds(path):

@@ -1,0 +1,107 @@
+import threading
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from distillation import crew
+from foundation.accounts.models import User
+from foundation.gateway.models import Call
+from operations.sweeper import sweep
+from tests.sessions.test_distillation import honest
+from tests.support.factories import MODEL, claude_lines, write_files
+from tests.support.installation import wait_for
+from tests.support.provider import Reply
+
+AUTO = ("distill", "auto", "--agent", "team")
+
+
+@pytest.fixture
+def arrive(cli, tmp_path, provider):
+    provider.default = honest
+
+    def load(*names, run=cli, **options):
+        files = {
+            f"{name}.jsonl": claude_lines(f"We chose plan {name} for good.", session=name, **options)
+            for name in names
+        }
+        run("import", write_files(tmp_path / "h", files), "--write")
+
+    return load
+
+
+@pytest.fixture
+def tick(work):
+    return lambda: [(sweep(), work()) for _ in range(3)]
+
+
+def test_a_real_worker_distils_quiet_sessions_as_they_arrive(installation, arrive, provider):
+    installation(*AUTO, "--model", MODEL, "--monthly-usd", "1")
+    installation.serve()
+    arrive("live", run=installation, start=timezone.now() - timedelta(minutes=5))
+    arrive("quiet", run=installation)
+
+    wait_for(lambda: installation.execute("SELECT 1 FROM memory_record WHERE origin = 'distilled'"))
+
+    assert [one["session"] for one in installation("review", "list")] == ["quiet"]
+
+
+def test_it_stops_at_its_cap_says_so_and_goes_on_when_that_is_raised(cli, arrive, provider, member, tick):
+    arrive("a")
+    ceiling = cli("session", "distill", "--agent", "team", "--model", MODEL)["max_cost_usd"]
+    arrive("b", "c")
+    cli(*AUTO, "--model", MODEL, "--monthly-usd", ceiling)
+
+    tick()
+
+    assert (len(provider.requests), "monthly cap" in cli(*AUTO)["stopped"]) == (1, True)
+    assert "monthly cap" in member.get("/").text
+    cli(*AUTO, "--off")
+    cli(*AUTO, "--model", MODEL, "--monthly-usd", ceiling)
+    tick()
+    assert len(provider.requests) == 1
+    member.post("/distill/orders/", {"agent": "team", "model": MODEL, "monthly_usd": "1"})
+    tick()
+    assert (len(provider.requests), len(cli("review", "list")), cli(*AUTO)["stopped"]) == (3, 3, None)
+
+
+def test_a_useless_reply_is_paid_for_once_and_an_order_that_is_off_sends_nothing(cli, arrive, provider, tick):
+    arrive("a")
+    provider.will("Not JSON")
+    cli(*AUTO, "--model", MODEL, "--monthly-usd", "1")
+    tick()
+    assert (len(provider.requests), len(cli("job", "list"))) == (1, 1)
+
+    arrive("b")
+    sweep()
+    cli(*AUTO, "--off")
+    tick()
+    assert len(provider.requests) == 1
+
+
+def test_it_stops_when_its_person_may_no_longer_spend(cli, api, arrive, provider, tick):
+    api.send("PUT", "/distillations/orders", {"agent": "team", "model": MODEL, "monthly_usd": "1"})
+    User.objects.filter(name="mel").update(role="viewer")
+    arrive("a")
+
+    tick()
+
+    assert (provider.requests, "may no longer" in cli(*AUTO)["stopped"]) == ([], True)
+
+
+def test_several_requests_go_at_once_and_fewer_once_the_provider_is_busy(cli, arrive, provider, monkeypatch):
+    monkeypatch.setattr(crew, "GAP_SECONDS", 0.01)
+    arrive(*"abcde")
+    together = threading.Barrier(crew.MAX_AT_ONCE, timeout=30)
+    provider.will(Reply('{"records": []}'))
+    provider.default = lambda request: (together.wait(), honest(request))[1]
+
+    result = cli("session", "distill", "--agent", "team", "--model", MODEL, "--online", "--write")
+
+    assert (result["sent"], result["new"], together.broken) == (5, 4, False)
+
+    arrive(*"fghijk")
+    provider.default = honest
+    provider.will(*[Reply(status=429)] * 3)
+    result = cli("session", "distill", "--agent", "team", "--model", MODEL, "--online", "--write")
+    assert (result["sent"], Call.objects.filter(state="settled").count()) == (6, 11)
