@@ -14,6 +14,7 @@ from alembic_site.worker import Supervisor
 from foundation.accounts.people import issue_setup_link
 from foundation.core.errors import Conflict
 from foundation.db import release_connection
+from memory.meaning.embedding import start_embedding
 from operations.sweeper import start_sweeping
 
 _EVERY_INTERFACE = ("0.0.0.0", "::")
@@ -41,6 +42,7 @@ def serve(*, host: str, port: int, with_worker: bool) -> None:
         print(f"Create the first admin with this one-time link:\n{address}{path}", flush=True)
     release_connection()
     start_sweeping()
+    start_embedding()
     with Supervisor() if with_worker else nullcontext():
         server.run([listener])
 

@@ -17,6 +17,7 @@ from celery.exceptions import SecurityWarning
 from alembic_site.celery import app
 from foundation.gateway.provider import list_providers
 from foundation.jobs import lanes
+from memory.meaning.embedding import start_embedding
 from operations.database import pool_connections
 from operations.sweeper import start_sweeping
 
@@ -35,6 +36,8 @@ def run_worker(*, threads: int, supervised: bool) -> None:
         threading.Thread(target=importlib.import_module, args=[sdk], daemon=True).start()
     pool_connections()
     start_sweeping(is_worker=True)
+    if not supervised:  # Or the server that started it does this.
+        start_embedding()
     threading.Thread(target=_beat, name="beat", daemon=True).start()
     os.environ["C_FORCE_ROOT"] = "1"  # Celery's warning about root is for pickled messages. Ours are JSON.
     warnings.simplefilter("ignore", SecurityWarning)

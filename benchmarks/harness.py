@@ -30,7 +30,7 @@ def scratch() -> Iterator[Path]:
         for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "ALEMBIC_"))]:
             del os.environ[name]
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ.update(HOME=folder, ALEMBIC_HOME=f"{folder}/home")
+        os.environ.update(HOME=folder, ALEMBIC_HOME=f"{folder}/home", ALEMBIC_EMBEDDING_MODEL="off")
         yield Path(folder)
 
 

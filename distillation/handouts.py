@@ -42,6 +42,8 @@ class Submitted(TypedDict):
     kept: int
     dropped: int
     new: int
+    is_repeat: bool
+    """An earlier reply had been taken, and these are its counts."""
     reasons: list[str]
     """Why each dropped claim was dropped."""
 
@@ -107,7 +109,8 @@ def submit(*, actor: Actor, agent: str, ident: str, model: str, reply: str) -> S
             f"No request {quoted(ident)} was handed out for {quoted(agent)}. Ask for the next one."
         )
     spans, material = _reopen(batch, actor)
-    if not batch.outcome and spans:
+    is_repeat = bool(batch.outcome)
+    if spans and not is_repeat:
         batch.model, batch.submitter = check_model(model.strip()), actor.name
         outcome, verdicts = judge_reply(reply, Stop.FINISHED, spans, material.project)
         if outcome in FAILURES:
@@ -122,6 +125,7 @@ def submit(*, actor: Actor, agent: str, ident: str, model: str, reply: str) -> S
     return {
         "kept": len(claims) - len(reasons),
         "dropped": len(reasons),
+        "is_repeat": is_repeat,
         "new": harvest.written["new"],
         "reasons": reasons,
     }

@@ -6,7 +6,7 @@ from django.db import models
 
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import User
-from foundation.core.money import PLACES
+from foundation.core.money import PLACES, format_usd
 from foundation.db import any_of
 from foundation.gateway.ledger import Account
 from foundation.jobs.models import Job
@@ -110,6 +110,10 @@ class StandingOrder(models.Model):
     @property
     def actor(self) -> Actor:
         return replace(Actor.of(self.user), is_borrowed=self.is_borrowed) if self.user else COMMAND_LINE
+
+    @property
+    def terms(self) -> str:
+        return f"{self.is_on} {self.model} {format_usd(self.monthly_usd)} {self.user_id}"
 
     @property
     def account(self) -> Account:

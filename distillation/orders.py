@@ -7,8 +7,8 @@ from django.utils import timezone
 from typing_extensions import TypedDict
 
 from distillation.handouts import list_undistilled
-from distillation.models import StandingOrder
-from distillation.planning import Planner
+from distillation.models import Batch, StandingOrder
+from distillation.planning import HANDED_OUT_FOR, Planner
 from distillation.services import KIND, Distillation
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
@@ -19,8 +19,8 @@ from foundation.core.validation import Dollars, ModelName, Strict
 from foundation.db import any_of, exclusive, save_changes
 from foundation.gateway.ledger import month_start, total_charged
 from foundation.gateway.prices import require_tariff
-from foundation.jobs.models import OPEN_STATES, Job, JobState
-from foundation.jobs.services import create_job, end_jobs
+from foundation.jobs.models import OPEN_STATES, JobState
+from foundation.jobs.services import create_job
 from memory.access import closed_spaces, confine, require_writable
 
 QUIET_FOR = timedelta(minutes=30)
@@ -64,7 +64,7 @@ def list_orders(actor: Actor) -> list[StandingOrder]:
 
 
 def set_order(*, actor: Actor, agent: str, terms: Terms | None) -> StandingOrder:
-    """None turns it off. Any change ends the job that runs under the old terms."""
+    """None turns it off. A job that is under way waits for the calls that it has made, and makes no more."""
     actor.require(Role.MEMBER, "distil")
     require_writable(actor, agent)
     if terms:
@@ -74,10 +74,6 @@ def set_order(*, actor: Actor, agent: str, terms: Terms | None) -> StandingOrder
         if not (terms or order):
             raise Invalid(f"{agent} has no standing order, so there is nothing to turn off.")
         order = order or StandingOrder(agent=agent)
-        if terms is None or dict(terms) != {"model": order.model, "monthly_usd": order.monthly_usd}:
-            jobs = Job.objects.visible_to(COMMAND_LINE).filter(pk=order.job_id or 0, state__in=OPEN_STATES)
-            end_jobs(jobs, JobState.CANCELLED, error=f"{actor.name} changed its standing order.")
-            order.job = None
         vars(order).update(
             dict(terms or {}), is_on=bool(terms), user_id=actor.user_id, is_borrowed=actor.is_borrowed
         )
@@ -100,6 +96,10 @@ def start_due_orders() -> None:
 
 def _choose_sessions(order: StandingOrder) -> list[tuple[int, int]]:
     quiet = list_undistilled(order.agent, COMMAND_LINE).filter(ended_at__lt=timezone.now() - QUIET_FOR)
+    out = Batch.objects.filter(
+        agent=order.agent, outcome="", handed_out_at__gt=timezone.now() - HANDED_OUT_FOR
+    )
+    quiet = quiet.exclude(ident__in=out.values("session"))
     rows = quiet.values_list("pk", "turns")[: SESSIONS_IN_A_JOB + len(order.tried)]
     return [(key, turns) for key, turns in rows if order.tried.get(str(key)) != turns][:SESSIONS_IN_A_JOB]
 
@@ -123,6 +123,7 @@ def _start(order: StandingOrder) -> None:
         agreed={},
         limits=Planner(order.model).limits,
         order=order.pk,
+        terms=order.terms,
     )
     title = f"Distil {counted(len(chosen), 'quiet session')} with {order.model}"
     job = create_job(actor=order.actor, kind=KIND, title=title, params=params)
@@ -138,14 +139,17 @@ def note_ending(job_id: int) -> None:
 
 def _note_ending(order: StandingOrder) -> None:
     """A session whose reply was of no use is not tried again until it grows."""
-    assert order.job
-    if order.job.state == JobState.DONE:
-        asked = Distillation(**order.job.params)
+    job, order.job = order.job, None
+    assert job
+    asked = Distillation(**job.params)
+    if asked.terms != order.terms:
+        save_changes(order, job_id=None)
+    elif job.state == JobState.DONE:
         tried = order.tried | dict(zip(map(str, asked.sessions), asked.sizes, strict=True))
         unfinished = map(str, list_undistilled(order.agent, COMMAND_LINE).values_list("pk", flat=True))
         save_changes(order, job_id=None, tried={key: tried[key] for key in unfinished if key in tried})
     else:
-        is_at_cap = order.account.cap_name in order.job.error
+        is_at_cap = order.account.cap_name in job.error
         until = (month_start() + timedelta(days=32)).replace(day=1) if is_at_cap else timezone.now() + PAUSE
         again = "" if is_at_cap else " It is tried again within an hour."
-        save_changes(order, job_id=None, stopped_until=until, note=order.job.error.strip() + again)
+        save_changes(order, job_id=None, stopped_until=until, note=job.error.strip() + again)

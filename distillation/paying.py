@@ -56,6 +56,8 @@ def open_batch(part: PlannedRequest, planner: Planner, handed_out_at: datetime |
         ]
         if not all(map(planner.is_void, rivals)):
             return None
+        for rival in rivals:  # Without its spans, no erasure would find a reply that was of no use.
+            erase_replies(Call.objects.filter(job=rival.job_id, step=rival.step), ERASED)
         SentSpan.objects.filter(batch__in=rivals).delete()
         batch = Batch.objects.create(
             job_id=planner.job_id,

@@ -72,7 +72,7 @@ def find_batches(model: str | None, turns: Iterable[SentTurn], agent: str) -> di
         spans[span.batch_id].append(span)
     # Of its job only the state: the rest lists every request, and there would be a copy of that for each.
     batches = Batch.objects.filter(
-        pk__in=any_of(spans), **({} if model is None else {"model": model})
+        pk__in=any_of(spans), **({} if model is None else {"model": model, "submitter": ""})
     ).select_related("job")
     batches = batches.exclude(agent__in=any_of(private_spaces() - {agent}))
     batches = batches.only(
@@ -110,6 +110,7 @@ class Planner:
     max_cost_usd: Decimal | None = None
     likely_cost_usd = Decimal(0)
     _planned: set[int] = field(default_factory=set)
+    _sent: set[tuple[str, int]] = field(default_factory=set)
     _counted: set[int] = field(default_factory=set)
     _digest: "hashlib._Hash" = field(default_factory=hashlib.sha256)
 
@@ -152,7 +153,11 @@ class Planner:
                     for turn in turns
                     for span in split_turn(turn, size, covered[material.agent].get(turn.digest, ()))
                 )
-                yield from (self._price(material, some) for some in pack(spans, size, in_order))
+                for some in pack(spans, size, in_order):
+                    if not any(
+                        (span.turn.digest, span.start) in self._sent for span in some if not span.is_context
+                    ):
+                        yield self._price(material, some)
 
     def _find_covered(self, turns: list[SentTurn], agent: str) -> Mapping[str, list[range]]:
         taken = {
@@ -162,6 +167,15 @@ class Planner:
         }
         self.earlier.update(_fate(batch) for batch in taken if batch.pk not in self._counted)
         self._counted.update(batch.pk for batch in taken)
+        # A job that is taken up again must cut the same requests as it showed, so its own count as not yet taken.
+        own = [
+            batch
+            for batch in taken
+            if self.agreed_limits and batch.job_id == self.job_id and not self.trusts_any_model
+        ]
+        self._sent |= {
+            (span.turn, span.start) for batch in own for span in taken.pop(batch) if not span.is_context
+        }
         return ranges_of(taken.values())
 
     def find_batches(self, turns: Iterable[SentTurn], agent: str) -> dict[Batch, list[SentSpan]]:

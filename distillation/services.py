@@ -51,6 +51,7 @@ class Distillation(Payload):
     """What was sent and written before the job last waited for its provider."""
     order: int | None = None
     """The standing order that started it, whose cap stands in the place of `agreed`."""
+    terms: str = ""
     sizes: list[int] = []
     """For that order, how many turns each session had."""
 
@@ -147,6 +148,7 @@ class _Run:
         self.listed: list[Claim] = []
         self.sending: dict[Future[bool], PlannedRequest] = {}
         self.unsettled: list[SessionTurns] = []
+        self.tried_alone: set[str] = set()
 
     def through(self, materials: Iterable[SessionTurns]) -> Distilled:
         with Crew(self.lease) as crew:
@@ -178,6 +180,8 @@ class _Run:
         if self.obstacle is None and is_agreed:
             crew.wait_for_room()
             self._settle(crew)
+        if self.order and StandingOrder.objects.get(pk=self.order.pk).terms != self.asked.terms:
+            self.obstacle = self.obstacle or Conflict("Its standing order was changed.")
         if self.obstacle or not is_agreed:
             self.counts["remaining"] += 1
             return
@@ -193,9 +197,9 @@ class _Run:
             try:
                 self.counts["sent" if ended.result() else "remaining"] += 1
             except (AlembicError, Later) as error:
-                if (
-                    isinstance(error, OverBudget) and crew.most > 1
-                ):  # The others' reservations may have been in its way.
+                # The others' reservations may have been in its way, so it gets one more try, alone.
+                if isinstance(error, OverBudget) and part.digest not in self.tried_alone:
+                    self.tried_alone.add(part.digest)
                     crew.most = 1
                     self._send(part, crew)
                     continue

@@ -41,6 +41,8 @@ class Distilled(ChargesOut):
 class ClaimOut(TypedDict):
     id: int
     agent: str
+    others: list[str]
+    """Of a dropped claim, its reason, alternatives or steps."""
     passages: list[str]
     """The source's own words: the quotes that were found, and for a dropped claim the nearest to the others."""
     kind: str
@@ -97,6 +99,7 @@ def claim_out(claim: Claim) -> ClaimOut:
     return {
         "id": claim.pk,
         "agent": claim.batch.agent,
+        "others": claim.data.get("others", []),
         "passages": [place["quote"] for place in claim.places],
         "kind": claim.kind,
         "text": claim.text,

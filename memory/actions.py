@@ -11,7 +11,9 @@ from foundation.db import any_of
 from memory import index
 from memory.core.actions import Deed, choose_best, entry_of
 from memory.core.records import ERASED, Store
-from memory.core.terms import index_terms, term_prefix
+from memory.core.terms import index_terms, query_terms, term_prefix
+from memory.meaning import queue
+from memory.meaning.vectors import Question
 from memory.models import Record, TurnAction
 
 _DEED = ("tool", "input", "description", "failed", "error")
@@ -73,6 +75,7 @@ def _note_failures(turn: int, deeds: Sequence[Deed]) -> None:
             index.remove_entries(_entries(one))
             one.update(failed=True, error=deeds[action.number].error, is_indexed=True)
             index.add_entries(_entries(one))
+    queue.forget([turn])
 
 
 def index_actions(turns: QuerySet[Record]) -> None:
@@ -109,9 +112,15 @@ def read_deeds(turns: Iterable[int]) -> dict[int, list[Deed]]:
     return deeds
 
 
-def attach_best_actions(records: Sequence[Record], terms: Sequence[str]) -> None:
+def attach_best_actions(records: Sequence[Record], query: str) -> None:
     turns = [one for one in records if one.store == Store.TRANSCRIPT]
     deeds = read_deeds(one.pk for one in turns if one.text != ERASED)
-    best = dict(zip(deeds, choose_best(list(deeds.values()), terms), strict=True))
+    question = Question.of(query) if deeds else None
+    cosines: dict[int, dict[int, float]] = {key: {} for key in deeds}
+    for near in question.measure(deeds) if question else ():
+        if near.action is not None:
+            cosines[near.record][near.action] = near.cosine
+    chosen = choose_best(list(deeds.values()), query_terms(query), list(cosines.values()))
+    best = dict(zip(deeds, chosen, strict=True))
     for turn in turns:
         turn.best_actions = [deeds[turn.pk][place] for place in best.get(turn.pk, ())]

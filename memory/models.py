@@ -16,6 +16,7 @@ from memory.access import Guarded, is_made_from
 from memory.core.actions import Deed
 from memory.core.honesty import CONFIDENCE_CEILING
 from memory.core.quoting import CAUTIONS, Backing, ClaimQuote, backing_of, quotes_of
+from memory.core.ranking import Fit
 from memory.core.records import (
     ERASED,
     INTERPRETATIONS,
@@ -27,6 +28,7 @@ from memory.core.records import (
     Status,
     Store,
 )
+from memory.meaning import models as meaning  # noqa: F401 (so that Django finds them)
 from memory.projects.models import Project, project_key, project_name
 
 IS_INTERPRETATION = Q(origin__in=[origin.value for origin in INTERPRETATIONS])
@@ -125,6 +127,8 @@ class Record(models.Model):
     """A write-back, or an unreviewed proposal, that rests on a withdrawn record. Or a turn that one quotes."""
     best_actions: Sequence[Deed] | None = None
     """Of a turn that a search found, those that match best."""
+    fit = Fit(None, 0)
+    """How well it fits the query that found it."""
 
     objects = RecordQuerySet.as_manager()
 

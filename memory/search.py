@@ -1,26 +1,40 @@
 """The one ranking. This gathers the candidates, and `core/ranking.py` orders them."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime, time
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from django.db import connection
+from more_itertools import chunked
 
 from foundation.core.text import clean
 from memory import index
 from memory.actions import attach_best_actions
 from memory.core import ranking
 from memory.core.dates import Period, find_dates, periods_of
-from memory.core.ranking import Candidate, Link, Term
-from memory.core.terms import MAX_INDEXED_CHARACTERS, StoreGroup, group_of, query_terms, term_prefix
+from memory.core.ranking import Candidate, Fit, Link, Term
+from memory.core.terms import (
+    MAX_INDEXED_CHARACTERS,
+    StoreGroup,
+    content_terms,
+    group_of,
+    query_terms,
+    term_prefix,
+)
 from memory.index import CANDIDATE, SearchFilter
+from memory.meaning.vectors import Question
 from memory.models import Record
 
 MIN_MATCHES = 60
 MIN_LENDERS = 20
+MIN_ALIKE, ALIKE_LENDERS = 30, 10
+# So many vectors are measured in full for each that is wanted, since their signs alone order them only roughly.
+MEASURED, MAX_MEASURED = 6, 6000
 # In a group of three facts, a word in one of them would otherwise count as common.
 MIN_SIZE = 200
 
@@ -38,6 +52,7 @@ _NEIGHBOURS = ", ".join(
 class _Asked(NamedTuple):
     """A term of the query, in one group."""
 
+    term: str
     prefixed: list[str]
     rarity: float
     is_common: bool
@@ -47,7 +62,7 @@ def search(
     scope: SearchFilter, agents: Sequence[str], query: str, limit: int, groups: Sequence[StoreGroup]
 ) -> list[Record]:
     """The best of the records in `scope`, which are among these agents' and in these groups."""
-    return _load(_rank(scope, agents, query, limit, groups)[:limit], query)
+    return _load(list(_rank(scope, agents, query, limit, groups).items())[:limit], query)
 
 
 def search_page(
@@ -62,22 +77,26 @@ def search_page(
 
     A ranking depends on how many are asked for. Each wider one only adds to the narrower, so pages never overlap.
     """
-    order: dict[int, None] = {}
+    order: dict[int, Fit] = {}
     size, has_more = limit, True
     while has_more and len(order) < skipped + limit:
         ranked = _rank(scope, agents, query, size, groups)
-        order |= dict.fromkeys(ranked[:size])
+        order |= islice(ranked.items(), size)
         has_more = len(ranked) > size or len(ranked) == size >= MIN_MATCHES
         size *= 10
-    return _load(list(order)[skipped : skipped + limit], query), has_more or len(order) > skipped + limit
+    return _load(list(order.items())[skipped : skipped + limit], query), has_more or len(
+        order
+    ) > skipped + limit
 
 
 def _rank(
     scope: SearchFilter, agents: Sequence[str], query: str, limit: int, groups: Sequence[StoreGroup]
-) -> list[int]:
+) -> dict[int, Fit]:
+    """By their keys, best first."""
     query = clean(query)[:MAX_INDEXED_CHARACTERS]
     terms, dates = query_terms(query), find_dates(query)
     asked, pool = _choose_terms(agents, groups, terms), max(limit, MIN_MATCHES)
+    weight = _weigh(query, asked)
     # The databases judge rarity over all agents' records, so a name in half of one agent's seems rare to them.
     used = [one for one in asked if not one.is_common]
     matches = index.match(scope, _prefixed(used), pool)
@@ -93,7 +112,12 @@ def _rank(
         for period in (period for period in periods if (period.last - period.first).days < 31):
             candidates |= {one.pk: one for one in _all_within(scope, period, limit)}
 
-    lenders = [one.pk for one in matches[: max(limit, MIN_LENDERS)] if one.session]
+    question, cosines = Question.of(ranking.without_speakers(query, matches)), dict[int, float]()
+    alike = _find_alike(scope, question, agents, groups, max(limit, MIN_ALIKE), cosines) if question else []
+    candidates = {one.pk: one for one in alike} | candidates
+    lenders = list(
+        {one.pk: 0 for one in matches[: max(limit, MIN_LENDERS)] + alike[:ALIKE_LENDERS] if one.session}
+    )
     links = _link(lenders)
     if len(query.split(maxsplit=1)) > 1:  # Who looks up one word wants only the records that hold it.
         others = {link.neighbour for link in links} - candidates.keys()
@@ -102,7 +126,36 @@ def _rank(
     entries = [*candidates, *(entry for one in candidates.values() for entry in one.actions)]
     holders = index.find_holders([one.prefixed for one in used], entries)
     held = [Term(one.rarity, keys) for one, keys in zip(used, holders, strict=True)]
-    return ranking.order(candidates.values(), links, held, terms, periods)
+    for near in question.measure(candidates.keys() - cosines.keys()) if question else ():
+        cosines.setdefault(near.record, near.cosine)
+    cosines = {pk: cosines[pk] for pk in candidates if pk in cosines}
+    fits = ranking.measure_fits(candidates, held, weight, cosines)
+    relevant = ranking.above_floor(candidates.values(), fits, periods)
+    order = ranking.order(candidates.values(), links, held, terms, periods, cosines)
+    return {pk: fits[pk] for pk in order if pk in relevant}
+
+
+def _find_alike(
+    scope: SearchFilter,
+    question: Question,
+    agents: Sequence[str],
+    groups: Sequence[StoreGroup],
+    limit: int,
+    cosines: dict[int, float],
+) -> list[Candidate]:
+    """The nearest in meaning that the filter lets through, best first. `cosines` gains all that were measured."""
+    shelves, count = [term_prefix(agent, group) for agent in agents for group in groups], limit * MEASURED
+    while True:
+        nearest, has_more = question.find_nearest(shelves, count)
+        for near in nearest:
+            cosines[near.record] = max(near.cosine, cosines.get(near.record, -1))
+        found: list[Candidate] = []
+        for some in chunked(dict.fromkeys(near.record for near in nearest), 2 * limit):
+            if len(found := found + _admit(scope, some)) >= limit:
+                break
+        if len(found) >= limit or not has_more or count >= MAX_MEASURED:
+            return sorted(found, key=lambda one: -cosines[one.pk])[:limit]
+        count *= 6
 
 
 def _choose_terms(agents: Sequence[str], groups: Sequence[StoreGroup], terms: Sequence[str]) -> list[_Asked]:
@@ -114,9 +167,19 @@ def _choose_terms(agents: Sequence[str], groups: Sequence[StoreGroup], terms: Se
         for term in ranking.rarest(counts):
             prefixed = [prefix + term for prefix in prefixes]
             asked.append(
-                _Asked(prefixed, ranking.rarity(counts[term], max(size, MIN_SIZE)), counts[term] >= enough)
+                _Asked(
+                    term, prefixed, ranking.rarity(counts[term], max(size, MIN_SIZE)), counts[term] >= enough
+                )
             )
     return asked
+
+
+def _weigh(query: str, asked: Sequence[_Asked]) -> float:
+    """Of all the query's words. One that is in no record counts as the rarest that is."""
+    rarities = {one.term: one.rarity for one in asked}
+    rarest = max(rarities.values(), default=0)
+    words = content_terms(query) - {one.term for one in asked if one.is_common}
+    return math.fsum(rarities.get(term, rarest) for term in words or rarities)
 
 
 def _prefixed(asked: Sequence[_Asked]) -> list[str]:
@@ -174,14 +237,17 @@ def _among(keys: Sequence[int | str]) -> tuple[str, Any]:
     return "IN (SELECT value FROM json_each(%s))", json.dumps(keys)
 
 
-def _load(keys: list[int], query: str) -> list[Record]:
-    if not keys:
+def _load(ranked: list[tuple[int, Fit]], query: str) -> list[Record]:
+    if not (keys := [pk for pk, _ in ranked]):
         return []
     statement, parameters = _every_record(connection.vendor)
     among, listed = _among(keys)
     rows = Record.objects.raw(f"{statement} WHERE memory_record.id {among}", [*parameters, listed])
     found = {record.pk: record for record in rows}
-    attach_best_actions(list(found.values()), query_terms(clean(query)))
+    query = clean(query)[:MAX_INDEXED_CHARACTERS]
+    attach_best_actions(list(found.values()), query)
+    for pk, fit in ranked:
+        found[pk].fit = fit
     return [found[pk] for pk in keys]
 
 

@@ -22,6 +22,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 from more_itertools import chunked
 
+from distillation.models import StandingOrder
 from foundation.accounts.models import Invitation, SignInAttempt
 from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.gateway.ledger import park_abandoned_calls
@@ -107,6 +108,7 @@ def _restore(archive: zipfile.ZipFile) -> dict[str, int]:
         Job.objects.filter(state__in=OPEN_STATES), JobState.CANCELLED, error="It was under way at the backup."
     )
     park_abandoned_calls()
+    StandingOrder.objects.update(is_on=False, job=None)
     counts: dict[str, int] = manifest["rows"]
     return counts
 

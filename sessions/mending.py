@@ -8,7 +8,7 @@ from memory.core.records import ERASED, Origin, Status
 from memory.models import Record, Session
 from sessions.core.history import CORRECTED
 from sessions.core.masking import MaskedTurn
-from sessions.core.programs import MIXED
+from sessions.core.programs import COPY, MIXED
 from sessions.core.titles import OPENING_TURNS, choose_opening, is_opening_of, is_weak
 
 
@@ -53,4 +53,18 @@ def retitle(session: Session, retracted: Sequence[Record], *, has_grown: bool) -
         return
     turns = session.records.in_status(Status.ACTIVE).values_list("data__role", "text")[:OPENING_TURNS]
     if is_disowned or any(is_opening_of(session.title, text) for _, text in turns):
-        save_changes(session, title=choose_opening(turns))
+        save_changes(session, title=choose_opening(turns) or "No person took part")
+
+
+def reopen_claims(turn: Record, reason: str, author: str) -> None:
+    """A claim that was taken for a person's word goes back to review, with a comment that says why."""
+    if turn.data["role"] == "user" and reason not in (MIXED, COPY):
+        for claim in turn.same_space.filter(
+            citations__turn=turn, citations__is_quote=True, origin=Origin.DISTILLED
+        ):
+            if not claim.is_withdrawn:
+                claim.comments.create(
+                    author=author, text=f"A turn that this quotes has been retracted. {reason}"
+                )
+            if claim.status == Status.APPROVED:
+                storage.add_event(claim, Status.PENDING, author, reason)

@@ -157,7 +157,10 @@ class Writer(Destination):
                     part.outcome.retracted += 1
         records = storage.find_imported(self.agent, reasons) if self.write else []
         for record in records:
-            storage.add_event(record, Status.RETRACTED, self.actor.name, reasons[record.source_key or ""])
+            storage.add_event(
+                record, Status.RETRACTED, self.actor.name, reason := reasons[record.source_key or ""]
+            )
+            mending.reopen_claims(record, reason, self.actor.name)
         return records
 
     def _insert(self, new: dict[str, list[MaskedTurn]], stored: dict[str, Session]) -> dict[str, int]:

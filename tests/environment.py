@@ -36,6 +36,7 @@ os.environ.update(
     HOME=SCRATCH,
     ALEMBIC_HOME=SCRATCH,
     ALEMBIC_DATABASE_URL=DATABASE_URL,
+    ALEMBIC_EMBEDDING_MODEL="off",
     # Or a cloud's library would look for credentials at its metadata address.
     AWS_EC2_METADATA_DISABLED="true",
     NO_GCE_CHECK="true",

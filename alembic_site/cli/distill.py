@@ -57,7 +57,8 @@ def submit(
     else:
         result = handouts.submit(actor=COMMAND_LINE, agent=agent, ident=ident, model=model, reply=reply)
     kept = f"Kept {counted(result['kept'], 'claim')} ({result['new']} new for review) and dropped {result['dropped']}."
-    emit(as_json, result, "\n".join([kept, *result["reasons"]]))
+    repeat = "That request had its reply already, so this one was not read."
+    emit(as_json, result, repeat if result["is_repeat"] else "\n".join([kept, *result["reasons"]]))
 
 
 @commands.command()

@@ -14,7 +14,7 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.text import clean, counted, shorten
 from memory.core.records import DETAIL_KEYS, Status
 from memory.models import Session
-from memory.reading import get_record
+from memory.reading import get_record, list_replaced_by
 from memory.review import services
 from memory.shapes import approval_out, record_out, whole_record_out
 from memory.spaces.sharing import list_copies
@@ -55,7 +55,9 @@ def list_(
         actor=COMMAND_LINE, agent=agent, session=session, project=_as_filter(project), model=model
     )[: limit or None]
     entries = [
-        f"{record.ident}  {record.agent}  {record.store}  {record.origin}  {record.project}".rstrip()
+        "  ".join(
+            [record.ident, record.agent, f"{record.at:%Y-%m-%d}", record.store, record.origin, record.project]
+        ).rstrip()
         + f"\n  {shorten(record.text, 1000)}"
         + "".join(f"\n  {key}: {_join(record.data[key])}" for key in DETAIL_KEYS if record.data.get(key))
         + "".join(f"\n  > {shorten(quote['quote'], 1000)}" for quote in record.quotes)
@@ -95,6 +97,12 @@ def approve(
         share and len(judged) > len(copies)
     )
     lines = [f"Approved {counted(len(judged), 'record')}.", *map(describe_copy, copies), known]
+    lines += [
+        f"Note that {older.ident}, which it replaces, is the newer of the two. `alembic review undo` takes this back."
+        for record in judged
+        for older in (list_replaced_by(record, COMMAND_LINE) if supersedes else ())
+        if older.at > record.at
+    ]
     shown = [approval_out(record, COMMAND_LINE) for record in judged]
     lines += [
         f"{one['id']} may conflict with {other['id']} of {other['at'][:10]}: {shorten(other['text'], 200)}"

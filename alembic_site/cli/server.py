@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from alembic_site.cli.options import Group, Json
-from alembic_site.cli.output import emit
+from alembic_site.cli.output import emit, progress_bar
 from foundation.core.text import counted
 
 commands = Group()
@@ -55,3 +55,17 @@ def restore(file: Path, as_json: Json = False) -> None:
 
     rows = restore(file.expanduser())
     emit(as_json, {"file": str(file), "rows": rows}, f"Restored {counted(sum(rows.values()), 'row')}.")
+
+
+@commands.command()
+def index(as_json: Json = False) -> None:
+    """Fetch the embedding model if it is missing, and embed all that waits. A server does this by itself."""
+    from memory.meaning.embedding import embed_all, explain_index
+
+    with progress_bar() as progress:
+        state = embed_all(progress)
+    emit(
+        as_json,
+        state,
+        explain_index() or f"{state['model']} has embedded {counted(state['indexed'], 'record')}.",
+    )

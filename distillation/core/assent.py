@@ -2,36 +2,54 @@
 
 import re
 
-_LEAD = r"\W*(?:(?:oh|ah|hm+|well|so|right|then|and|thanks|thank you)\b\W*)*"
-_REFUSAL = re.compile(
-    _LEAD + r"(?:(?:ok(?:ay)?|yes|yeah|sure|actually|please|but)\b\W*)*"
-    r"(?:no\b(?! (?:problem|objection|worries))|nope|nah|not\b|never|do not|don['\u2019]?t|wait|stop|hold on|maybe"
-    r"|(?:let['\u2019]?s|let us|rather) not|i(?:['\u2019]m| am) not|i (?:do not|don['\u2019]?t|disagree)|n[ãa]o\b|nein"
-    r"|non\b|let me think|不|いいえ)",
+from memory.core.terms import content_terms
+
+_DOUBT = re.compile(
+    r"\b(?:no(?! (?:problem|objection|worries))|nope|nah|(?<!why )not|never|cannot|dont|but|however|instead|rather|wait"
+    r"|stop|hold on|maybe|wrong|bad|terrible|awful|worse|too \w+|disagree|back|let me think"
+    r"|n[ãa]o|mas|nein|non|aber|pero)\b"
+    r"|n['\u2019]t\b(?! forget)|不|いいえ",
     re.IGNORECASE,
 )
 _ASSENT = re.compile(
-    _LEAD + r"(?:(?:please|i think|i guess)\W+)?"
-    r"(?:y|yes|yeah|yep|yup|ok|okay|sure|fine|agreed?|i agree|approved?|correct|exactly|perfect|great|good|lgtm|alright"
+    r"\W*(?:(?:oh|ah|well|so|right|then|and|thanks|thank you|please|i think)\b\W*)*"
+    r"(?:y|yes|yeah|yep|yup|sure|agreed?|i agree|approved?|correct|exactly|lgtm|works for me"
+    r"|(?:ok|okay|alright|fine|perfect|great|good(?: idea| plan| call)?)(?=\s*(?:[^\w\s]|$|let|go|do|then|please))"
     r"|(?:that |this |it )?(?:sounds|looks|seems) (?:good|great|fine|right)|(?:that )?makes sense|that works"
-    r"|that['\u2019]?s (?:right|fine|good|it)|works for me|go|proceed|ship it|do (?:it|that|so|both)"
-    r"|let['\u2019]?s (?:do|go|use)"
+    r"|that['\u2019]?s (?:right|fine|good|it)|proceed|ship it|go (?:ahead|for it|on)"
+    r"|(?:let['\u2019]?s )?(?:do|go with|use) (?:it|that|this|so|both|your \w+|option \w|the (?:first|second|third))"
     r"|(?:option|approach) \w|the (?:first|second|third|former|latter)|[1-9a-d](?=\W*$)"
-    r"|sim|pode|claro|concordo|certo|isso|vamos|s[ií]|vale|ja|oui|d['\u2019]accord|да)\b|\W*(?:好|可以|同意|はい|👍|\+1)",
+    r"|sim|pode|claro|concordo|certo|isso|s[ií]|vale|ja|oui|d['\u2019]accord|да)\b|\W*(?:好|可以|同意|はい|👍|\+1)",
     re.IGNORECASE,
 )
+_FILLER = content_terms("let's go use take pick choose please ok okay fine one recommended prefer like want")
+_MAX_PICK = 12
 
 
-def is_assent(key: str, text: str) -> bool:
-    """An answer to the assistant's own question counts, unless it refuses."""
-    opening = re.split(r"(?<=[.!?])\s|\n", text[:300])[0]
-    if _REFUSAL.match(opening):
+def _opening(text: str) -> str:
+    return " ".join(re.split(r"(?<=[.!?])\s|\n", text[:300])[:2])
+
+
+def has_doubt(text: str) -> bool:
+    return bool(_DOUBT.search(_opening(text)))
+
+
+def is_assent(text: str) -> bool:
+    is_question = re.match(r"[^.!\n]*\?", text[:300])
+    return bool(_ASSENT.match(text[:300])) and not is_question and not has_doubt(text)
+
+
+def is_pick(text: str, proposal: str) -> bool:
+    """It names one of the options, and says nothing else."""
+    if len(text.split(maxsplit=_MAX_PICK)) > _MAX_PICK or "?" in text or has_doubt(text):
         return False
-    return ":answer:" in key or (bool(_ASSENT.match(opening)) and not opening.endswith("?"))
+    named = content_terms(text) - _FILLER
+    return bool(named) and named <= content_terms(proposal)
 
 
-def is_refusal(text: str) -> bool:
-    return bool(_REFUSAL.match(text[:300]))
+def is_answer(key: str) -> bool:
+    """To a question that the assistant put with its tool for that."""
+    return ":answer:" in key
 
 
 def is_approved_plan(key: str) -> bool:

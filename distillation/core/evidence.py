@@ -1,11 +1,11 @@
 """Finding a claim's quotes in what was sent, and what they show of who stands behind it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
 
-from distillation.core.assent import is_approved_plan, is_assent, is_refusal
+from distillation.core.assent import has_doubt, is_answer, is_approved_plan, is_assent, is_pick
 from distillation.core.quotes import find_sentences, is_too_short, locate
 from distillation.core.spans import Span
 from distillation.core.specifics import find_unsupported
@@ -15,7 +15,7 @@ from memory.core.terms import content_terms
 _PLACES_OF_A_QUOTE = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Found:
     """A passage of a turn, or of one of its actions."""
 
@@ -61,6 +61,7 @@ def list_readings(
 ) -> Iterator[list[Found]]:
     """The ways to choose a place for each quote. A short one, such as "yes", is looked for near the others."""
     long = [n for n, quote in enumerate(quotes) if not is_too_short(quote)]
+    long = long or [min(range(len(quotes)), key=lambda n: len(places[n]))]
     for chosen in product(*(islice(places[n], _PLACES_OF_A_QUOTE) for n in long)):
 
         def distance(one: Found, others: Sequence[Found] = chosen) -> tuple[bool, int]:
@@ -82,26 +83,34 @@ def find_backing(claim: str, quotes: Sequence[Found], spans: Sequence[Span], pro
     """`claim` is its main text. A person stands behind it only as far as the quotes show."""
     own = [one for one in quotes if one.is_persons]
     others = [one for one in quotes if not one.is_persons]
-    if not others:
+    # Claude Code can start a session with the plan that the person approved in the last one.
+    plans = [one for one in own if one.whole.startswith("Implement the following plan:")]
+    if not (others or plans):
         return Backing.SAID
     terms = content_terms(claim)
-    stated = [one for one in own if not one.sentences.rstrip().endswith("?")]
-    by_person, by_assistant = (
-        terms & content_terms(" ".join(one.text for one in some)) for some in (stated, others)
-    )
-    has_specifics = find_unsupported(claim, "\n".join([project, *(one.whole for one in own)])) is None
-    if by_person and 2 * len(by_person) >= len(by_person | by_assistant) and has_specifics:
-        return Backing.SAID
+
+    def held(some: Iterable[Found]) -> set[str]:
+        return terms & content_terms(" ".join(one.text for one in some))
+
+    agreed = plans + [one for one in others if is_approved_plan(one.span.turn.key) and one.action is None]
     for answer, proposal in product(own, others):
-        # To pick one of the options by its name is to agree.
-        is_choice = answer in stated and by_person & by_assistant and not is_refusal(answer.whole)
-        is_short = len(answer.whole.split(maxsplit=12)) <= 12
+        is_chosen = is_answer(answer.span.turn.key) or is_pick(answer.whole, proposal.whole)
         if _answers(answer, proposal, spans) and (
-            is_assent(answer.span.turn.key, answer.whole) or (is_choice and is_short)
+            is_assent(answer.whole) or (is_chosen and held([answer]) and not has_doubt(answer.whole))
         ):
-            return Backing.AGREED
-    is_plan = any(is_approved_plan(one.span.turn.key) and one.action is None for one in others)
-    return Backing.AGREED if is_plan else Backing.ASSISTANT
+            agreed += [answer, proposal]
+    is_reply = {one: any(_answers(one, proposal, spans) for proposal in others) for one in own}
+    stated = [
+        one
+        for one in own
+        if one not in agreed
+        and not one.sentences.rstrip().endswith("?")
+        and not (is_reply[one] and has_doubt(one.whole) and not has_doubt(claim))
+    ]
+    has_specifics = find_unsupported(claim, "\n".join([project, *(one.whole for one in own)])) is None
+    if held(stated) and 2 * len(held(stated)) >= len(held(quotes)) and has_specifics:
+        return Backing.SAID
+    return Backing.AGREED if agreed and 3 * len(held(agreed)) >= len(held(quotes)) else Backing.ASSISTANT
 
 
 def find_nearest(words: str, spans: Sequence[Span]) -> Found | None:

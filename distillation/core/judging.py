@@ -9,7 +9,7 @@ from typing import Any
 from distillation.core.evidence import Found, find_backing, find_nearest, find_quote, list_readings
 from distillation.core.quotes import is_too_short
 from distillation.core.spans import Span
-from distillation.core.specifics import find_unsupported
+from distillation.core.specifics import find_products, find_unsupported
 from foundation.core.errors import AlembicError
 from foundation.core.text import clean, printable, shorten
 from foundation.files.jsonl import parse_json
@@ -17,6 +17,7 @@ from foundation.gateway.messages import Stop
 from foundation.masking import mask, mask_after
 from memory.core.honesty import imitates_mark
 from memory.core.quoting import MAX_QUOTES, Backing, find_cautions
+from sessions.core.calls import REFUSED
 from sessions.core.history import as_list, as_object, as_text
 
 MAX_RECORDS = 100
@@ -115,19 +116,21 @@ def _judge(given: dict[str, Any], spans: Sequence[Span], project: str) -> Checke
         )
     if rationale := " ".join(details.pop("rationale", ())):
         details["rationale"] = rationale
+    claim = replace(claim, details=details)
     places = [find_quote(quote, spans) for quote in quotes]
-    if all(map(is_too_short, quotes)) or not all(places):
+    is_slight = is_too_short(" ".join(quotes))
+    if is_slight or not all(places):
         pairs = zip(quotes, places, strict=True)
         near = [found[0] if found else find_nearest(quote, spans) for quote, found in pairs] or [
             find_nearest(text, spans)
         ]
         claim = replace(claim, found=[one for one in near if one])
-        if all(map(is_too_short, quotes)):
+        if is_slight:
             return _dropped(claim, DropReason.SHORT_QUOTE)
         return _dropped(replace(claim, quote=quotes[places.index([])]), DropReason.ABSENT_QUOTE)
-    missing = ""
+    missing, names = "", " ".join(find_products(" ".join(words), (span.text for span in spans)))
     for found in list_readings(quotes, places, spans):
-        sources = "\n".join(dict.fromkeys([project, *(one.whole for one in found)]))
+        sources = "\n".join(dict.fromkeys([project, names, *(one.whole for one in found)]))
         if not (lacking := find_unsupported("\n".join(words), sources)):
             details["associations"] = [
                 tag
@@ -153,6 +156,8 @@ def _kept(claim: CheckedClaim, words: list[str], spans: Sequence[Span], project:
     cautions = find_cautions("\n".join(words), (one.sentences for one in claim.found if one.action is None))
     if backing == Backing.AGREED and "hypothetical" in cautions:
         cautions.remove("hypothetical")
+    if any(one.action is not None and one.whole.endswith(REFUSED) for one in claim.found):
+        cautions.append("refused")
     return replace(claim, details=claim.details | {"backing": backing.value, "cautions": cautions})
 
 
@@ -160,8 +165,10 @@ def _dropped(claim: CheckedClaim, reason: DropReason, detail: str = "") -> Check
     text, quote, detail = (
         mask(part[: MAX_QUOTE * 2])[0][:MAX_QUOTE] for part in (claim.text, claim.quote, detail)
     )
+    others = [one for value in claim.details.values() for one in _strings(value)][:MAX_ITEMS]
+    details = {"others": [mask(one[: MAX_CLAIM * 2])[0][:MAX_CLAIM] for one in others]}
     found = [one for one in claim.found if mask_after(one.text, [one.whole]) == one.text]
-    return CheckedClaim(shorten(printable(claim.kind), 10), text, quote, {}, found, reason, detail)
+    return CheckedClaim(shorten(printable(claim.kind), 10), text, quote, details, found, reason, detail)
 
 
 def _strings(value: object) -> list[str]:

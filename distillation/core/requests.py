@@ -26,11 +26,12 @@ its reason in "rationale" and the rejected options in "alternatives", where the 
 - "semantic": a lasting fact, constraint, convention or preference of the team or its systems, above all one that \
 surprised someone.
 - "procedural": how to do something that will be done again, or what fixed an error that may come back. Put the \
-steps in "steps". Only what was seen to work.
+steps in "steps". Only what the speakers took to work, and no makeshift. An action shows its output only if it failed.
 
 Leave out:
 - passing states: what is failing, finished, open or next, test counts, and the state of a branch or a review;
-- accounts of the work: what was changed, renamed or tidied, and small bugs that are now fixed for good;
+- accounts of the work: what was changed, added or fixed, and how a feature now behaves, unless there is a reason, \
+a constraint or a trap behind it that is particular to this project;
 - one-off requests, details of wording or layout, general knowledge, guesses, and proposals that nobody accepted;
 - whatever was taken back or replaced later in the transcript. Record only how it ended.
 Make one record for each subject. Most transcripts hold from none to three, and an empty list is a good answer.
@@ -45,7 +46,8 @@ proposal and then their answer, however short.
 Quote one more, or leave the detail out. A record that fails this check is dropped.
 - "associations" are up to five topic words.
 
-A turn that is marked as context was read before. Quote it only together with the answer that follows it.
+A turn that is marked as context was read before. Quote it only together with the answer that follows it. One that \
+is marked as approved is a plan that the person agreed to.
 
 Reply with one JSON object and nothing else. Its one key, "records", is a list of objects with the keys "kind", \
 "text", "quotes", "rationale", "alternatives", "steps" and "associations". "kind", "text" and "rationale" are \

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
 
-from distillation.core.assent import is_assent
+from distillation.core.assent import is_answer, is_assent, is_pick
 from memory.core.actions import Deed
 from memory.core.echoes import own_spans
 
@@ -98,7 +98,7 @@ def pack(
         is_full = bool(batch) and size + span.size > max_bytes
         if is_here and is_full and len(batch) > 1 and batch[-1].size + span.size <= max_bytes:
             group.insert(0, batch.pop())
-        elif question and (is_full if is_here else is_assent(span.turn.key, span.text)):
+        elif question and (is_full if is_here else _leans_on(span, question)):
             group[:0] = _ending(question, min(max_bytes // 4, max_bytes - span.size))
         needed = sum(one.size for one in group)
         if batch and (is_full or size + needed > max_bytes):
@@ -108,6 +108,10 @@ def pack(
         size += needed
     if batch:
         yield batch
+
+
+def _leans_on(span: Span, question: SentTurn) -> bool:
+    return is_answer(span.turn.key) or is_assent(span.text) or is_pick(span.text, question.text)
 
 
 def _ending(turn: SentTurn, max_bytes: int) -> list[Span]:

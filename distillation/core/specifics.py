@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from decimal import Decimal
 
 _NUMBER_WORDS = {
@@ -49,6 +50,9 @@ _NOT_CODE = re.compile(
     r"|[a-z-]*\b(?:to|of|the|in|by|on|and|a|for|as|at|it|de)\b-[a-z-]+",  # Such as end-to-end.
     re.IGNORECASE,
 )
+_PRODUCT = re.compile(
+    r"\b(?:Git(?:Hub|Lab)|(?:Java|Type)Script|macOS|iOS|PyPI|OpenAI|GraphQL|OAuth|PowerShell)\b"
+)
 _IN_BACKTICKS = re.compile(r"`([^`\n]{1,200})`")
 
 
@@ -68,6 +72,14 @@ def find_unsupported(claim: str, turn: str) -> str | None:
     missing += [token for token in _TOKEN.findall(claim) if not _is_supported(token, lowered)]
     missing += [shown for number, shown in _numbers(claim.lower()).items() if number not in known]
     return next(iter(missing), None)
+
+
+def find_products(claim: str, texts: Iterable[str]) -> list[str]:
+    """Well-known names that only look like identifiers. They need stand only somewhere in what was read."""
+    if not (names := _PRODUCT.findall(claim)):
+        return []
+    read = " ".join(texts).lower()
+    return [name for name in names if name.lower() in read]
 
 
 def _plain(text: str) -> str:

@@ -36,6 +36,11 @@ def mask(text: str) -> tuple[str, list[str]]:
     return text, [kind for kind, _ in secrets]
 
 
+def find_secrets(text: str) -> list[tuple[str, str]]:
+    """Each with its kind first."""
+    return _find(text)[1]
+
+
 def mask_after(text: str, earlier: Iterable[str]) -> str:
     """`mask`, and also the secrets of `earlier` texts, which this one may repeat with nothing to give them away."""
     text, own = _find(text)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from foundation.core.text import shorten
@@ -12,6 +12,7 @@ from memory.core.terms import content_terms
 MAX_TOOL, MAX_INPUT, MAX_DESCRIPTION, MAX_ERROR = 100, 2000, 200, 500
 MAX_PER_TURN = 2**13
 SHOWN_IN_RESULTS = 3
+_MEANING, _UNRELATED = 20, 0.2
 
 # Looking around and keeping lists, by each agent's names for them, in lower case and without underscores.
 _ROUTINE = frozenset(
@@ -77,14 +78,20 @@ class Deed:
         return _LONG_PATH.sub(r"\1", f"{self.description}\n{self.tool} {self.input}\n{self.error}").strip()
 
 
-def choose_best(turns: Sequence[Sequence[Deed]], terms: Collection[str]) -> list[list[int]]:
+def choose_best(
+    turns: Sequence[Sequence[Deed]], terms: Collection[str], cosines: Sequence[Mapping[int, float]]
+) -> list[list[int]]:
     """For each turn's actions, the places of those that match best. A term counts for more where fewer hold it."""
     held = [[content_terms(deed.words).intersection(terms) for deed in deeds] for deeds in turns]
     counts = Counter(term for turn in held for found in turn for term in found)
     size = sum(map(len, held))
 
-    def best(turn: list[set[str]]) -> list[int]:
-        scores = [math.fsum(math.log(1 + size / counts[term]) for term in found) for found in turn]
+    def best(turn: list[set[str]], near: Mapping[int, float]) -> list[int]:
+        scores = [
+            math.fsum(math.log(1 + size / counts[term]) for term in found)
+            + _MEANING * max(near.get(place, 0) - _UNRELATED, 0)
+            for place, found in enumerate(turn)
+        ]
         return sorted(filter(scores.__getitem__, range(len(turn))), key=lambda place: -scores[place])
 
-    return [best(turn)[:SHOWN_IN_RESULTS] for turn in held]
+    return [best(turn, near)[:SHOWN_IN_RESULTS] for turn, near in zip(held, cosines, strict=True)]

@@ -1,8 +1,9 @@
-"""Whether two records are on the same subject, so that a person should say which of them holds."""
+"""How near a record is to another text. A cosine is None where there are only words to go by."""
 
 from memory.core.terms import content_terms
 
 MIN_SHARED, MIN_SHARE = 2, 0.5
+CLOSE, SIMILAR, BEARING, PER_WORD = 0.55, 0.45, 0.4, 0.05
 # Any claim may have these.
 _COMMON = content_terms(
     "team project repository repo use used using decide decided decision chose chosen choose must should instead "
@@ -10,7 +11,30 @@ _COMMON = content_terms(
 )
 
 
-def is_close(one: str, other: str) -> bool:
+def _count_shared(one: str, other: str) -> tuple[int, int, int]:
     ours, theirs = content_terms(one) - _COMMON, content_terms(other) - _COMMON
-    shared, shorter = len(ours & theirs), min(len(ours), len(theirs))
-    return shared >= max(MIN_SHARE * shorter, MIN_SHARED if shorter > MIN_SHARED else 1)
+    return len(ours & theirs), len(ours), len(theirs)
+
+
+def is_close(one: str, other: str, cosine: float | None = None) -> bool:
+    """On the same subject, so that a person should say which of them holds."""
+    shared, *sizes = _count_shared(one, other)
+    by_words = shared >= max(MIN_SHARE * min(sizes), MIN_SHARED if min(sizes) > MIN_SHARED else 1)
+    return by_words or (cosine or 0) >= CLOSE
+
+
+def is_similar(one: str, other: str, cosine: float | None) -> bool:
+    """Worth a reviewer's glance."""
+    is_alike = _count_shared(one, other)[0] >= MIN_SHARED if cosine is None else cosine >= SIMILAR
+    return is_alike or is_close(one, other)
+
+
+def bears_on(prompt: str, record: str, cosine: float | None) -> bool:
+    """Clearly enough to be put before an agent that didn't ask."""
+    shared, asked, said = _count_shared(prompt, record)
+    if cosine is None:
+        return shared >= MIN_SHARED and (shared >= asked * MIN_SHARE or shared * 3 >= said)
+    # A long prompt's vector is a blur, so most of the record's words count too.
+    return cosine + PER_WORD * min(shared, 3) >= BEARING or (
+        shared > MIN_SHARED and shared >= said * MIN_SHARE
+    )

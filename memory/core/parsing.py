@@ -206,7 +206,7 @@ class _Provenance(Strict):
     speaker: Literal["user", "assistant"] | None = None
     quotes: Annotated[list[LoggedQuote], Field(max_length=MAX_QUOTES)] = []
     backing: Backing | None = None
-    cautions: list[Literal["negated", "hypothetical"]] | None = None
+    cautions: list[Literal["negated", "hypothetical", "refused"]] | None = None
     submitted_by: Author | None = None
     reworded: bool | None = None
     current: LoggedReference | None = None  # It follows from the records that quote this one.

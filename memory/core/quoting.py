@@ -41,10 +41,11 @@ _LABELS = {
 CAUTIONS = {
     "negated": "What was said has a negation that the claim lacks.",
     "hypothetical": "What was said is a condition, a guess or a question, and the claim is not.",
+    "refused": "It quotes an action that the person refused.",
 }
 _SIGNS = {
     "negated": (
-        r"\b(?:not|no|never|none|nor|cannot|dont|no longer|n[ãa]o|nunca|nem|nicht|jamais)\b|n['\u2019]t\b",
+        r"\b(?:not|no|never|none|nor|cannot|dont|avoid|stop \w+ing|n[ãa]o|nunca|nem|nicht|jamais)\b|n['\u2019]t\b",
         r"\b(?:without|instead|rather than|avoid\w*|reject\w*|lack\w*|fail\w*|unsupported|disabled?|forbid\w*"
         r"|only|over|stop\w*|drop\w*|remov\w*|ruled out|against|sem|em vez)\b",
     ),
@@ -88,10 +89,11 @@ def backing_of(data: Mapping[str, Any]) -> Backing | None:
 
 def find_cautions(claim: str, sentences: Iterable[str]) -> list[str]:
     """The ways in which the quoted sentences hedge or deny, and the claim doesn't."""
-    said = "\n".join(sentences)
-    return [
-        name
-        for name, (sign, other_words) in _SIGNS.items()
-        if re.search(sign, said, re.IGNORECASE)
-        and not re.search(f"{sign}|{other_words}", claim, re.IGNORECASE)
-    ]
+    said, found = list(sentences), []
+    for name, (sign, other_words) in _SIGNS.items():
+        signs = [bool(re.search(sign, one, re.IGNORECASE)) for one in said]
+        # A question is no cause for doubt beside its answer.
+        is_there = any(signs) and (name == "negated" or all(signs))
+        if is_there and not re.search(f"{sign}|{other_words}", claim, re.IGNORECASE):
+            found.append(name)
+    return found

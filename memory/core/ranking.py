@@ -1,4 +1,4 @@
-"""From full-text scores to an order. Each signal runs from 0 to 1, and is added with its weight."""
+"""From words and meaning to an order. Each signal runs from 0 to 1, and is added with its weight."""
 
 import math
 import re
@@ -13,12 +13,19 @@ from memory.core.terms import content_terms
 # What a turn lends to those so many places after it. An answer follows its question, so later ones get more.
 LENT = {-2: 0.2, -1: 0.25, 1: 0.5, 2: 0.3}
 COVERAGE = 1.0
-TEXT = 0.3
-SESSION = 0.5
-NEAR_DATE = 1.0
-ON_DATE = 0.2
-SPEAKER = 0.5
-SUBSTANCE = 0.3
+TEXT = 0.15
+SESSION = 0.3
+NEAR_DATE = 1.3
+ON_DATE = 0.25
+SPEAKER = 1.0
+SUBSTANCE = 0.8
+# For how far a cosine is above the candidates' mean, which is seldom more than 0.3.
+MEANING = 5.0
+LENT_MEANING = 2.5
+SESSION_MEANING = 2.0
+
+# A record is relevant if its cosine and its share of the words reach this, or if it holds most of the words.
+FLOOR, WORDS, ENOUGH_WORDS = 0.3, 0.1, 0.45
 
 OPENING_LENGTH = 300
 COMMON_SHARE = 0.2
@@ -56,33 +63,74 @@ class Term(NamedTuple):
     """The candidates that hold it."""
 
 
+class Fit(NamedTuple):
+    """How well a record itself fits a query, whatever else was found."""
+
+    cosine: float | None
+    """None until it is embedded, or with no model."""
+    share: float
+    """Of the query's words that it holds, with rare ones counting more."""
+
+    @property
+    def is_relevant(self) -> bool:
+        return self.cosine is None or self.share > ENOUGH_WORDS or self.cosine + WORDS * self.share >= FLOOR
+
+
+def measure_fits(
+    keys: Iterable[int], terms: Sequence[Term], weight: float, cosines: Mapping[int, float]
+) -> dict[int, Fit]:
+    """`weight` is the sum of the rarities of all the query's words, those that no record holds too."""
+    held = dict.fromkeys(keys, 0.0)
+    for term in terms:
+        for pk in term.holders:
+            held[pk] += term.rarity
+    return {pk: Fit(cosines.get(pk), min(rarities / (weight or 1), 1)) for pk, rarities in held.items()}
+
+
+def above_floor(
+    candidates: Collection[Candidate], fits: Mapping[int, Fit], periods: Sequence[Period]
+) -> set[int]:
+    """A turn may say little by itself, so turns pass or fail together."""
+    passed = [
+        one for one in candidates if fits[one.pk].is_relevant or (periods and is_within(one.at, periods))
+    ]
+    has_turns = any(one.session for one in passed)
+    return {one.pk for one in passed} | {one.pk for one in candidates if one.session and has_turns}
+
+
 def order(
     candidates: Collection[Candidate],
     links: Iterable[Link],
     terms: Iterable[Term],
     names: Collection[str],
     periods: Sequence[Period],
+    cosines: Mapping[int, float],
 ) -> list[int]:
     """Primary keys, best first. Of equals, the one that was stored last. Any of `names` may be a speaker's."""
     best = max((one.text_score for one in candidates), default=0) or 1
     own = {one.pk: one.text_score / best for one in candidates}
-    scores = {pk: TEXT * score for pk, score in own.items()}
+    mean = math.fsum(cosines.values()) / len(cosines) if cosines else 0
+    alike = {
+        pk: cosines.get(pk, mean) - mean for pk in own
+    }  # One that isn't embedded yet neither gains nor loses.
+    scores = {pk: TEXT * own[pk] + MEANING * alike[pk] for pk in own}
     loans: dict[int, list[tuple[int, float]]] = {}
     for match, offset, neighbour in links:
-        scores[neighbour] += TEXT * LENT[offset] * own[match]
+        scores[neighbour] += LENT[offset] * (TEXT * own[match] + LENT_MEANING * max(alike[match], 0))
         loans.setdefault(match, []).append((neighbour, LENT[offset]))
     coverage = _cover(terms, loans)
     widest = max(coverage.values(), default=0)
     for pk, covered in coverage.items():
         scores[pk] += COVERAGE * covered / widest
 
+    lent = {pk: SESSION * own[pk] + SESSION_MEANING * max(alike[pk], 0) for pk in own}
     sessions: dict[tuple[str, str], float] = {}
     for pk, agent, session, *_ in candidates:
-        if session and own[pk] > sessions.get((agent, session), 0):
-            sessions[agent, session] = own[pk]
+        if session and lent[pk] > sessions.get((agent, session), 0):
+            sessions[agent, session] = lent[pk]
     wanted, widened = frozenset(names), [period.widened() for period in periods]
     for pk, agent, session, at, opening, _, actions in candidates:
-        scores[pk] += SESSION * sessions.get((agent, session), own[pk])
+        scores[pk] += sessions.get((agent, session), lent[pk])
         # "Thanks!" is seldom what is wanted, though BM25 favours the short.
         scores[pk] += SUBSTANCE * (math.sqrt(len(opening) / OPENING_LENGTH) if session and not actions else 1)
         if periods and is_within(at, widened):
@@ -131,6 +179,13 @@ def rarest(counts: Mapping[str, int]) -> list[str]:
             break
         kept.append(term)
     return kept
+
+
+def without_speakers(query: str, candidates: Iterable[Candidate]) -> str:
+    """Where turns open with a name, the name would count for more in a vector than what was said."""
+    names = {label[1] for one in candidates if one.session and (label := _LABEL.match(one.opening))}
+    words = [word for word in query.split() if re.split(r"\W", word)[0] not in names]
+    return " ".join(words) if names and words else query
 
 
 @lru_cache(1024)

@@ -16,6 +16,7 @@ from foundation.jobs.models import Job
 from memory import citations, lineage
 from memory.access import private_spaces
 from memory.core.records import ERASED, Origin, Status, Store
+from memory.meaning import queue
 from memory.models import Basis, Citation, Comment, Erasure, Event, Record, Remnant, Session
 from memory.reading import list_agents
 
@@ -77,6 +78,7 @@ def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason
     Comment.objects.filter(record__in=among).delete()
     lineage.mark_descendants(keys)
     citations.follow_statuses(keys)
+    queue.forget(keys)
     return keys + erase_records(
         Record.objects.filter(share__original__in=among), job, is_named=False, reason=AS_A_COPY
     )

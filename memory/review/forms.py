@@ -57,6 +57,8 @@ class ActionForm(Form):
     share = forms.CharField(required=False)
     project = forms.CharField(required=False)
     shown_project = forms.CharField(required=False)
+    seen = forms.CharField(required=False)
+    """The keys of the conflicts that the page showed, after a 0."""
     other = forms.IntegerField(required=False, min_value=0, max_value=_MAX_KEY)
     event = forms.IntegerField(required=False)
     anyway = forms.BooleanField(required=False)

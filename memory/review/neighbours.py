@@ -6,7 +6,7 @@ from foundation.accounts.actors import ANYONE, Actor
 from memory.access import private_spaces
 from memory.actions import read_deeds
 from memory.core.actions import Deed
-from memory.core.closeness import is_close
+from memory.core.closeness import is_close, is_similar
 from memory.core.records import Origin, Store
 from memory.core.terms import NOT_TRANSCRIPT
 from memory.lineage import SOUND
@@ -21,7 +21,8 @@ MAX_CONFLICTS = 5
 def find_similar(record: Record, limit: int = 5, actor: Actor = ANYONE) -> list[Record]:
     """Rejected and superseded ones too: that the team has said no before is worth knowing."""
     spaces, knowledge = _list_comparable(record, actor)
-    return find_matches(knowledge, spaces, record.text, limit, NOT_TRANSCRIPT)
+    found = find_matches(knowledge, spaces, record.text, limit, NOT_TRANSCRIPT)
+    return [one for one in found if is_similar(record.text, one.text, one.fit.cosine)]
 
 
 def find_conflicts(record: Record, actor: Actor) -> list[Record]:
@@ -29,7 +30,7 @@ def find_conflicts(record: Record, actor: Actor) -> list[Record]:
     spaces, knowledge = _list_comparable(record, actor)
     standing = knowledge.in_status(*SOUND).exclude(origin=Origin.OBSERVED)
     found = find_matches(standing, spaces, record.text, 4 * MAX_CONFLICTS, NOT_TRANSCRIPT)
-    close = [one for one in found if is_close(record.text, one.text)]
+    close = [one for one in found if is_close(record.text, one.text, one.fit.cosine)]
     copies = list_copies(record, actor) if close else []
     return [one for one in close if one not in copies][:MAX_CONFLICTS]
 

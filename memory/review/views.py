@@ -69,6 +69,13 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
         raise Invalid(
             f"A ticked record is in {min(beyond)}. Share this one there to replace it, or untick it."
         )
+    is_checked = (
+        given["seen"] and record.status == Status.PENDING and given["action"] in ("approve", "share", "edit")
+    )
+    if is_checked and {str(one.pk) for one in find_conflicts(record, actor)} - set(given["seen"].split()):
+        raise Conflict(
+            "A record on the same subject has come since you opened this. Look at it, and choose again."
+        )
     project = None if given["project"] == given["shown_project"] else given["project"]
     replaced = f", in the place of {counted(len(older), 'older record')}" * bool(older)
     match given["action"]:
@@ -143,9 +150,8 @@ def review_list(request: HttpRequest) -> HttpResponse:
         given, judged, left = bulk.cleaned_data, 0, 0
         verdict, reason = Status(given["verdict"]), given["reason"]
         for record in services.in_queue_order(given["records"].with_status(), actor):
-            if (verdict, record.status) == (Status.APPROVED, Status.PENDING) and find_conflicts(
-                record, actor
-            ):
+            is_approval = (verdict, record.status) == (Status.APPROVED, Status.PENDING)
+            if is_approval and (record.cautions or find_conflicts(record, actor)):
                 left += 1
                 continue
             try:
@@ -157,7 +163,8 @@ def review_list(request: HttpRequest) -> HttpResponse:
                 messages.warning(request, str(error))
         if left:
             messages.warning(
-                request, f"Left for one at a time: {counted(left, 'claim')} close to a record that stands."
+                request,
+                f"Left for one at a time: {counted(left, 'claim')} close to another record, or with a warning.",
             )
         messages.success(request, f"You {given['verdict']} {counted(judged, 'record')}.")
         return redirect(request.get_full_path())

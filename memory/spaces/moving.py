@@ -15,7 +15,8 @@ from memory import index, lineage, storage
 from memory.access import private_spaces
 from memory.actions import index_actions, unindex_actions
 from memory.core.records import Origin, Status, Store
-from memory.models import Exposure, Record, RecordQuerySet, Session, Tally
+from memory.meaning import queue
+from memory.models import Citation, Exposure, Record, RecordQuerySet, Session, Tally
 from memory.projects.models import Placement
 from memory.spaces.models import Move
 
@@ -52,6 +53,7 @@ def move_session(session: Session, target: str, author: str) -> None:
         Record.objects.filter(pk__in=any_of(one.pk for one in some)).update(
             agent=target, ident=Subquery(latest)
         )
+        queue.forget(one.pk for one in some)
         for one in some:
             one.agent = target
             stores[one.store] += 1
@@ -97,6 +99,15 @@ def _check(session: Session, records: RecordQuerySet, target: str) -> set[str]:
     """The ids of its claims that are taken there."""
     if records.filter(remnant__isnull=False).exists():
         raise Conflict("Some of this session is being erased. Move it once that job has ended.")
+    quotes = Citation.objects.filter(is_quote=True, record__erasure=None)
+    for across in (
+        quotes.filter(turn__in=records).exclude(record__in=records),
+        quotes.filter(record__in=records).exclude(turn__in=records),
+    ):
+        if ident := across.values_list("record__ident", flat=True).first():
+            raise Conflict(
+                f"Record {quoted(ident)} quotes both this session and another. Erase it, and then move this."
+            )
     there = Record.objects.filter(agent=target)
     same_id = records.filter(Exists(there.filter(ident=OuterRef("ident"))))
     same_turn = records.filter(Exists(there.filter(source_key=OuterRef("source_key"))))

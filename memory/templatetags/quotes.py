@@ -1,6 +1,7 @@
 """Showing quotes inside their turns."""
 
 import re
+from collections.abc import Sized
 
 from django import template
 from django.template.defaultfilters import linebreaksbr
@@ -10,27 +11,25 @@ from foundation.web.filters import markdown
 from memory.review.neighbours import NearTurn
 
 register = template.Library()
-_AROUND_QUOTE = 160
+_AROUND_QUOTES = 160
+"""Characters on each side, shared among them all, so that they fit a screen together."""
 # What makes a line a heading, an item or a fence stays outside the mark, and so does emphasis at its ends.
 _QUOTED_LINE = re.compile(r"^(?!\s*```)((?:[ \t>|]|[-+*] |#+ |\d+[.)] )*+[*_]*+)(.*[^\s*_|])", re.MULTILINE)
 
 
 @register.filter
-def marked(passage: NearTurn) -> SafeString:
+def marked(passage: NearTurn, quotes: Sized) -> SafeString:
     """A turn's text around its quotes, with those marked. The marks pass through Markdown as private characters."""
+    reach = _AROUND_QUOTES // len(quotes)
     text, pieces, done = passage.turn.text, [], 0
     for start, end in sorted(passage.places):
         gap = text[done : max(start, done)]
-        if len(gap) > 2 * _AROUND_QUOTE:
-            gap = (
-                (gap[:_AROUND_QUOTE].rpartition(" ")[0] if done else "")
-                + " … "
-                + gap[-_AROUND_QUOTE:].partition(" ")[2]
-            )
+        if len(gap) > 2 * reach:
+            gap = (gap[:reach].rpartition(" ")[0] if done else "") + " … " + gap[-reach:].partition(" ")[2]
         pieces += [gap, _QUOTED_LINE.sub("\\1\ue000\\2\ue001", _without_marks(text[max(start, done) : end]))]
         done = max(end, done)
     rest = text[done:]
-    pieces.append(rest if len(rest) <= _AROUND_QUOTE else rest[:_AROUND_QUOTE].rpartition(" ")[0] + " …")
+    pieces.append(rest if len(rest) <= reach else rest[:reach].rpartition(" ")[0] + " …")
     shown = "".join(piece if number % 2 else _without_marks(piece) for number, piece in enumerate(pieces))
     html = (
         markdown(shown) if passage.turn.data["role"] == "assistant" else linebreaksbr(shown, autoescape=True)

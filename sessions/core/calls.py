@@ -23,6 +23,7 @@ _WRITTEN_FILE = re.compile(
     r"""^((?=[^\n]*(?:\bcat\b[^\n|]{0,300}>|\btee\b))[^\n]*?<<-? *['"]?(\w+)[^\n]*\n).*?(^\s*\2$|\Z)""",
     re.MULTILINE | re.DOTALL,
 )
+_SUBMITTING = re.compile(r"(?:^|[|;&])\s*(?:\S*/)?alembic\S* distill submit\b", re.MULTILINE)
 _MAX_COMMAND = 20_000
 _MAX_VALUE = 200
 
@@ -70,9 +71,8 @@ def _as_line(value: object) -> str:
 
 
 def _without_files(text: str) -> str:
-    if (
-        "alembic" in text and " distill submit" in text
-    ):  # The reply quotes other sessions, which may be private.
+    # The reply quotes other sessions, which may be private.
+    if " distill submit" in text and _SUBMITTING.search(text):
         return "alembic distill submit …"
     if "*** Begin Patch" in text:  # It may stand in a string of a script.
         return "\n".join(_PATCHED.findall(text if "\n*** " in text else text.replace("\\n", "\n")))

@@ -1,12 +1,14 @@
 """From a session as it was read to one that is fit to store: masked, bounded and timed."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from itertools import pairwise
 
 from foundation.core.text import clean, shorten
-from foundation.masking import mask
+from foundation.masking import find_secrets, mask
 from memory.core.actions import MAX_DESCRIPTION, MAX_ERROR, MAX_INPUT, MAX_PER_TURN, MAX_TOOL, Deed
 from memory.core.projects import Repository, read_name
 from memory.core.records import MAX_CHARACTERS
@@ -14,6 +16,12 @@ from sessions.core.history import History, fingerprint
 from sessions.core.titles import choose_opening
 
 _LONGEST_SECRET = 4000
+_BARE = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])(?!\S*://|[/~$.\[])\S{8,500}")
+_ASKS_FOR_ONE = re.compile(
+    r"\b(?:what is|what's|give me|paste|provide|tell me|enter|share|send me)\b[^.?]{0,80}"
+    r"\b(?:password|passphrase|token|api key|secret)\b(?! (?:name|file|path|manager|policy))[^.?]{0,60}[.?:]?\Z",
+    re.IGNORECASE,
+)
 STILL_OPEN_FOR = timedelta(minutes=10)
 # For a session that gives no time anywhere. The clock's would be a made-up fact.
 NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)
@@ -71,12 +79,14 @@ class MaskedSession:
 
 def mask_session(history: History, source: str, now: datetime, *, actions: bool = True) -> MaskedSession:
     ready = MaskedSession(_safe_id(history.id), source, parent=_safe_id(history.parent))
+    told: list[tuple[str, str]] = []
 
     def masked(text: str) -> str:
-        text, kinds = mask(text)
+        safe, kinds = mask(text)
         if kinds:
             ready.masks.update(kinds)
-        return text
+            told.extend(find_secrets(text))
+        return safe
 
     def bounded(text: str, limit: int) -> str:
         """Masked before it is cut, or a cut could leave half a secret that no rule knows."""
@@ -90,6 +100,7 @@ def mask_session(history: History, source: str, now: datetime, *, actions: bool 
         kept = safe if len(safe) <= limit else safe[: limit - 1] + "…"
         if kinds:
             ready.masks.update(kinds[: kept.count("[redacted ")])
+            told.extend(find_secrets(text[: limit + _LONGEST_SECRET]))
         return kept
 
     def mask_deed(deed: Deed) -> Deed:
@@ -122,7 +133,38 @@ def mask_session(history: History, source: str, now: datetime, *, actions: bool 
             ready.turns.append(
                 MaskedTurn(safe_key(turn.key), turn.role, text, previous, turn.at is None, after, deeds)
             )
+    _mask_repeats(ready, told)
     return ready
+
+
+def _mask_repeats(session: MaskedSession, told: list[tuple[str, str]]) -> None:
+    """A secret may be repeated, or be given as a bare answer, with nothing beside it to give it away."""
+    for question, answer in pairwise(session.turns):
+        if (
+            len(answer.text) < 200
+            and _BARE.fullmatch(answer.text)
+            and _ASKS_FOR_ONE.search(question.text[-200:])
+        ):
+            told.append(("password", answer.text))
+    # A plain word, as in "password: postgres", is no secret wherever else it stands.
+    secrets = {secret: kind for kind, secret in told[:1000] if _BARE.fullmatch(secret)}
+    if not secrets:
+        return
+    pattern = re.compile("|".join(map(re.escape, sorted(secrets, key=len, reverse=True))))
+
+    def hide(found: re.Match[str]) -> str:
+        session.masks[secrets[found[0]]] += 1
+        return f"[redacted {secrets[found[0]]}]"
+
+    session.title = pattern.sub(hide, session.title)
+    for turn in session.turns:
+        turn.text = pattern.sub(hide, turn.text)
+        for deed in turn.actions:
+            deed.input, deed.error = (
+                pattern.sub(hide, deed.input)[:MAX_INPUT],
+                pattern.sub(hide, deed.error)[:MAX_ERROR],
+            )
+            deed.description = pattern.sub(hide, deed.description)[:MAX_DESCRIPTION]
 
 
 def mask_repository(found: Repository) -> Repository:

@@ -57,10 +57,12 @@ _OPENINGS = {
 }
 _REASONS = list(_OPENINGS)
 _OPENING = re.compile(r"\s*(?:" + "|".join(f"({'|'.join(some)})" for some in _OPENINGS.values()) + ")")
+_TAG = re.compile(r"\s*<([\w-]+)> +\w")
 _WRAPPER = re.compile(
     r"\s*<(ide_opened_file|ide_selection|ide_diagnostics|system-reminder|in-app-browser-context)(?: [^>]*)?>.*?</\1>",
     re.DOTALL,
 )
+_LAST_WRAPPER = re.compile(r"</(ide_opened_file|ide_selection|ide_diagnostics)>\Z")
 _OBSERVER_FOLDER = re.compile(r"[\\/]\.claude-mem[\\/]observer-sessions")
 _OBSERVER_PROMPT = re.compile(
     r"\s*(?:You are a Claude-Mem\b|Hello memory agent\b|<observed_from_primary_session>)"
@@ -70,15 +72,20 @@ _OBSERVER_PROMPT = re.compile(
 def find_program(text: str) -> str:
     """Why this is no person's, or "" if it may be."""
     found = _OPENING.match(text)
+    if (tag := _TAG.match(text)) and f"</{tag[1]}" not in text and "\n" not in text.strip():
+        return ""  # Someone is talking about the tag.
     return _REASONS[found.lastindex - 1] if found and found.lastindex else ""
 
 
 def unwrap(text: str) -> str:
-    """Without the context that an editor put in front."""
+    """Without the context that an editor put around it."""
     start = 0
     while wrapper := _WRAPPER.match(text, start):
         start = wrapper.end()
-    return text[start:].strip()
+    text = text[start:].strip()
+    while (closing := _LAST_WRAPPER.search(text[-30:])) and (at := text.rfind(f"\n<{closing[1]}>")) > 0:
+        text = text[:at].rstrip()
+    return text
 
 
 def as_command(name: str, arguments: str) -> str:

@@ -143,7 +143,10 @@ class FileCount:
 
     def note_what_stayed_out(self) -> None:
         if changed := sum(one.stored.changed for one in self.sessions):
-            self.warn(f"The text of {counted(changed, 'stored turn')} differs here. What was stored is kept.")
+            self.warn(
+                f"The text of {counted(changed, 'stored turn')} differs here. What was stored is kept. "
+                "If it may hold a secret that is masked now, run `alembic secret scan`."
+            )
         if unsent := sum(one.stored.unsent for one in self.sessions):
             self.fail(f"It has {counted(unsent, 'turn')} too large to send. Upload the file instead.")
         if erased := sum(one.stored.erased for one in self.sessions):

@@ -84,7 +84,7 @@ def test_one_turn_with_many_matching_actions_crowds_out_no_other(cli, history):
         "--write",
     )
 
-    assert [(ident, len(actions)) for ident, actions in found(cli, "mulch")] == [
+    assert sorted((ident, len(actions)) for ident, actions in found(cli, "mulch")) == [
         ("import-s1-1", 3),
         ("import-s1-2", 0),
     ]
@@ -187,3 +187,21 @@ def test_a_session_says_what_it_is_about_and_whose_it_is(cli, history):
         Record.objects.first().author,
         "no",
     ]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["The password for the db is Vv83-kqpZ1", "Fine."],
+        ["Log in.", "What is the db password?", "Vv83-kqpZ1"],
+    ],
+)
+def test_a_secret_is_masked_wherever_its_session_repeats_it(cli, history, said):
+    lines = [
+        *claude_lines(*said, "Trying Vv83-kqpZ1 now."),
+        *claude_call(0, "Bash", {"command": "./in.sh Vv83-kqpZ1"}),
+    ]
+    cli("import", history(lines), "--write")
+
+    session = cli("session", "show", "s1", "--agent", "team")
+    assert ("Vv83" in str(session), session["actions"][0]["input"]) == (False, "./in.sh [redacted password]")

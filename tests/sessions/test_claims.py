@@ -79,6 +79,17 @@ def test_a_proposal_and_its_acceptance_make_a_decision_with_its_reason(cli, talk
             [PROPOSED, "Is Postgres right for the order queue?"],
             "assistant",
         ),
+        *(
+            (no, [PROPOSED, no], "assistant")
+            for no in (
+                "Go back, that is wrong.",
+                "Let's use Caddy instead.",
+                "Ok so that is a terrible idea",
+                "Good question. I would rather stay on what we have.",
+                "Postgres is too heavy for us.",
+                "Sure, but not Postgres for the order queue",
+            )
+        ),
         ("yes", [ASKED, PROPOSED], "assistant"),
         ("yes", [PROPOSED], "assistant"),
         ("The order queue runs on Postgres.", ["The order queue runs on Postgres.", PROPOSED], "said"),

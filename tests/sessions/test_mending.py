@@ -109,3 +109,17 @@ def test_a_fork_of_a_fork_stores_nothing_twice(cli, tmp_path, order):
     assert sorted(Record.objects.values_list("text", flat=True)) == [
         f"{prompt}{done}" for prompt in ("Reap.", "Sow.", "Water.") for done in ("", " Done.")
     ]
+
+
+def test_a_claim_that_took_a_programs_words_for_a_persons_goes_back_to_review(cli, logs):
+    cli("memory", "import", logs, "--write")
+    reply = b'{"records": [{"kind": "semantic", "text": "Order on Mondays.", "quote": "Always order on Mondays"}]}'
+    while ident := cli("distill", "next", "--agent", "team")["id"]:
+        cli("distill", "submit", ident, "--agent", "team", "--model", "m", stdin=reply)
+    [claim] = cli("review", "list")
+    cli("review", "approve", claim["id"], "--agent", "team")
+
+    cli("import", CASES, "--write")
+
+    shown = cli("memory", "show", claim["id"], "--agent", "team")
+    assert (shown["status"], "No person said it" in shown["comments"][0]["text"]) == ("pending", True)

@@ -5,6 +5,7 @@ import pytest
 from django.utils import timezone
 
 from distillation import crew
+from distillation.models import Batch
 from foundation.accounts.models import User
 from foundation.gateway.models import Call
 from operations.sweeper import sweep
@@ -105,3 +106,24 @@ def test_several_requests_go_at_once_and_fewer_once_the_provider_is_busy(cli, ar
     provider.will(*[Reply(status=429)] * 3)
     result = cli("session", "distill", "--agent", "team", "--model", MODEL, "--online", "--write")
     assert (result["sent"], Call.objects.filter(state="settled").count()) == (6, 11)
+
+
+def test_it_leaves_what_an_agent_has_taken_until_that_is_overdue(cli, arrive, provider, tick):
+    arrive("a")
+    cli("distill", "next", "--agent", "team")
+    cli(*AUTO, "--model", MODEL, "--monthly-usd", "1")
+    tick()
+    assert provider.requests == []
+
+    Batch.objects.update(handed_out_at=timezone.now() - timedelta(hours=1))
+    tick()
+    assert len(cli("review", "list")) == 1
+
+
+def test_a_useless_reply_that_is_handed_out_again_leaves_no_words_in_the_ledger(cli, arrive, provider):
+    arrive("a")
+    provider.will("It says quokkazebra")
+    cli("session", "distill", "--agent", "team", "--model", MODEL, "--online")
+
+    assert cli("distill", "next", "--agent", "team")["id"]
+    assert "quokkazebra" not in str(Call.objects.get().response)

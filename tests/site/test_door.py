@@ -30,6 +30,7 @@ MACHINERY = (
     "memory/actions.py",
     "memory/citations.py",
     "memory/erasure/",
+    "memory/meaning/",
     "memory/lineage.py",
     "memory/projects/placing.py",
     "memory/repair.py",

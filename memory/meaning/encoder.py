@@ -1,0 +1,130 @@
+"""The model: where it lies, fetching it, and turning text into a vector. Its libraries are slow to import."""
+
+import hashlib
+import logging
+import os
+import threading
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import xxhash
+from django.conf import settings
+
+from foundation.core.errors import Conflict
+from foundation.core.text import shorten
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+
+logger = logging.getLogger(__name__)
+MAX_TOKENS = 256
+_TOKENIZER = "tokenizer.json"
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_loading = threading.Lock()
+
+
+class Encoder:
+    """A sentence-transformers model on ONNX, with mean pooling."""
+
+    def __init__(self, folder: Path, weights: Path) -> None:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Idle threads would spin.
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        self._inputs = [one.name for one in self._session.get_inputs()]
+        self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MAX_TOKENS)
+        with weights.open("rb") as file:
+            self.digest: str = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[call-overload]
+
+    def encode(self, text: str) -> "ndarray":
+        """Of length 1. One text at a time, since an 8-bit model's result depends on the rest of a batch."""
+        import numpy
+
+        tokens = self._tokenizer.encode(text[: MAX_TOKENS * 10])
+        given = {
+            "input_ids": tokens.ids,
+            "attention_mask": tokens.attention_mask,
+            "token_type_ids": tokens.type_ids,
+        }
+        feed = {name: numpy.array([given[name]], numpy.int64) for name in self._inputs}
+        mean = self._session.run(None, feed)[0][0].mean(axis=0)
+        unit: ndarray = mean / (numpy.linalg.norm(mean) or 1)
+        return unit
+
+
+def is_off() -> bool:
+    return bool(settings.EMBEDDING_MODEL.lower() == "off")
+
+
+def _is_folder() -> bool:
+    name: str = settings.EMBEDDING_MODEL
+    return name.startswith((".", "~")) or Path(name).is_absolute() or Path(name).is_dir()
+
+
+def find_folder() -> Path:
+    name: str = settings.EMBEDDING_MODEL
+    return Path(name).expanduser() if _is_folder() else Path(settings.HOME, "models", name.replace("/", "--"))
+
+
+def find_weights() -> Path | None:
+    """None until the whole model is here."""
+    if is_off() or not ((folder := find_folder()) / _TOKENIZER).is_file():
+        return None
+    return next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
+
+
+def load_encoder() -> Encoder | None:
+    """None if the model is off, missing or broken. Search then goes by words."""
+    if (weights := find_weights()) is None:
+        return None
+    with _loading:
+        return _load(find_folder(), weights, weights.stat().st_mtime_ns)
+
+
+@lru_cache(1)
+def _load(folder: Path, weights: Path, changed: int) -> Encoder | None:
+    try:
+        encoder = Encoder(folder, weights)
+        encoder.encode("A trial.")
+    except Exception as error:  # Each library has errors of its own.
+        logger.warning("The embedding model in %s can't be loaded: %s", folder, shorten(str(error), 200))
+        return None
+    return encoder
+
+
+def fetch_encoder() -> Encoder:
+    """Download the model if it is missing."""
+    if is_off():
+        raise Conflict("ALEMBIC_EMBEDDING_MODEL is off, so search goes by words alone. Unset it to embed.")
+    if not (find_weights() or _is_folder()):
+        _download(settings.EMBEDDING_MODEL, find_folder())
+    if (encoder := load_encoder()) is None:
+        raise Conflict(
+            f"{find_folder()} holds no usable {_TOKENIZER} and model.onnx. Correct it, or ALEMBIC_EMBEDDING_MODEL."
+        )
+    return encoder
+
+
+def _download(name: str, folder: Path) -> None:
+    from huggingface_hub import errors, hf_hub_download, utils
+
+    logger.warning("Fetching the embedding model %s, once. Until it is here, search goes by words.", name)
+    utils.disable_progress_bars()
+    utils.logging.set_verbosity_error()
+    try:
+        hf_hub_download(name, _TOKENIZER, local_dir=folder)
+        try:
+            hf_hub_download(name, _WEIGHTS[0], local_dir=folder)
+        except (errors.EntryNotFoundError, errors.HfHubHTTPError):
+            hf_hub_download(name, _WEIGHTS[1], local_dir=folder)
+    except Exception as error:
+        raise Conflict(
+            f"The embedding model {name} could not be fetched ({type(error).__name__}). "
+            "Set ALEMBIC_EMBEDDING_MODEL to a folder that holds it, or to off."
+        ) from None

@@ -1,0 +1,135 @@
+"""Finding the vectors that are nearest to a question.
+
+The database holds them, so they are erased and backed up as text is, and it needs no extension. Each process keeps
+only their signs, in a FAISS index for each shelf that it has searched. The nearest by signs are then measured in full.
+"""
+
+import threading
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from django.db import connection
+
+from foundation.db import any_of
+from memory.meaning.encoder import Encoder, find_weights, load_encoder
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+
+_LOADED_AT_ONCE = 50_000
+
+
+class Near(NamedTuple):
+    record: int
+    action: int | None
+    cosine: float
+
+
+def pack(vector: "ndarray") -> dict[str, bytes]:
+    import numpy
+
+    numbers = numpy.round(vector * (127 / (abs(vector).max() or 1))).astype(numpy.int8)
+    return {"signs": numpy.packbits(vector > 0).tobytes(), "numbers": numbers.tobytes()}
+
+
+@dataclass
+class _Shelf:
+    """A deleted vector's signs stay here until the process ends. They lead to no row."""
+
+    index: Any
+    keys: "array[int]" = field(default_factory=lambda: array("q"))
+    checked_at: int = 0
+    """The highest key of any shelf when this one was last brought up to date."""
+
+
+_shelves: dict[tuple[str, str], _Shelf] = {}
+_lock = threading.Lock()
+
+
+@lru_cache(16)
+def _encode(encoder: Encoder, text: str) -> "ndarray":
+    """A prompt asks one question of several kinds of record."""
+    return encoder.encode(text)
+
+
+class Question:
+    def __init__(self, vector: "ndarray", epoch: str, last_key: int) -> None:
+        self._vector, self._epoch, self._last_key = vector, epoch, last_key
+
+    @classmethod
+    def of(cls, text: str) -> "Question | None":
+        """None where search must go by words."""
+        if not find_weights():
+            return None
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT model, epoch, (SELECT max(id) FROM memory_vector) FROM memory_embedding")
+            model, epoch, last_key = cursor.fetchone() or (None, None, None)
+        encoder = load_encoder() if last_key else None
+        return cls(_encode(encoder, text), epoch, last_key) if encoder and encoder.digest == model else None
+
+    def find_nearest(self, shelves: Sequence[str], count: int) -> tuple[list[Near], bool]:
+        """So many, best first, and whether there are more."""
+        import numpy
+
+        signs, found, size = numpy.packbits(self._vector > 0)[None], [], 0
+        with _lock:
+            for shelf in (self._load(name, signs.shape[1]) for name in shelves):
+                if shelf.keys:
+                    distances, places = shelf.index.search(signs, min(count, len(shelf.keys)))
+                    found += zip(
+                        distances[0].tolist(), map(shelf.keys.__getitem__, places[0].tolist()), strict=True
+                    )
+                    size += len(shelf.keys)
+        return self._measure("id", (key for _, key in sorted(found)[:count])), size > count
+
+    def measure(self, records: Iterable[int]) -> list[Near]:
+        """All of these records' vectors, best first."""
+        return self._measure("record_id", records)
+
+    def _measure(self, column: str, keys: Iterable[int]) -> list[Near]:
+        import numpy
+
+        among = any_of(keys)
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"SELECT record_id, action, numbers FROM memory_vector WHERE {column} IN ({among.sql or 'NULL'}) "
+                "ORDER BY id",
+                among.params,
+            )
+            rows = cursor.fetchall()
+        numbers = numpy.frombuffer(b"".join([row[2] for row in rows]), numpy.int8)
+        vectors = numbers.reshape(len(rows), len(self._vector)).astype(numpy.float32)
+        cosines = vectors @ self._vector / numpy.sqrt(numpy.einsum("ij,ij->i", vectors, vectors))
+        order = numpy.argsort(-cosines, kind="stable")
+        return [
+            Near(*rows[at][:2], cosine)
+            for at, cosine in zip(order.tolist(), cosines[order].tolist(), strict=True)
+        ]
+
+    def _load(self, name: str, width: int) -> _Shelf:
+        import faiss
+        import numpy
+
+        faiss.omp_set_num_threads(1)
+        if (self._epoch, name) not in _shelves:
+            for stale in [key for key in _shelves if key[0] != self._epoch]:
+                del _shelves[stale]
+            _shelves[self._epoch, name] = _Shelf(faiss.IndexBinaryFlat(width * 8))
+        shelf = _shelves[self._epoch, name]
+        while shelf.checked_at < self._last_key:
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    "SELECT id, signs FROM memory_vector WHERE shelf = %s AND id > %s AND id <= %s "
+                    "ORDER BY id LIMIT %s",
+                    [name, shelf.checked_at, self._last_key, _LOADED_AT_ONCE],
+                )
+                rows = cursor.fetchall()
+            shelf.keys.extend([key for key, _ in rows])
+            shelf.index.add(
+                numpy.frombuffer(b"".join([signs for _, signs in rows]), numpy.uint8).reshape(-1, width)
+            )
+            shelf.checked_at = rows[-1][0] if len(rows) == _LOADED_AT_ONCE else self._last_key
+        return shelf
