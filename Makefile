@@ -2,13 +2,15 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint pins references
+.PHONY: run test lint pins references agents
 
 run: $(VENV)/installed
 	$(BIN)/alembic serve $(ARGS)
 
-test: $(VENV)/installed-dev $(VENV)/oidc/installed
+test: $(VENV)/installed-dev $(VENV)/oidc/installed $(VENV)/model/installed
 	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
+
+agents: $(VENV)/agents/installed
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -44,4 +46,14 @@ $(VENV)/installed-dev: pyproject.toml requirements-dev.txt | $(BIN)/pip
 $(VENV)/oidc/installed: requirements-oidc.txt | $(BIN)/pip
 	$(PYTHON) -m venv --without-pip $(@D)
 	$(BIN)/pip --python $(@D)/bin/python install --quiet --disable-pip-version-check --no-deps --no-compile -r $<
+	touch $@
+
+# The embedding model, fetched as a user's first `alembic index` does.
+$(VENV)/model/installed: | $(VENV)/installed-dev
+	ALEMBIC_HOME=$(@D) ALEMBIC_DATABASE_URL= ALEMBIC_EMBEDDING_MODEL= $(BIN)/alembic index
+	touch $@
+
+$(VENV)/agents/installed: | $(BIN)/pip
+	mkdir -p $(@D)
+	npm install --prefix $(@D) --silent --no-fund --no-audit @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 	touch $@

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from foundation.core.errors import Invalid
 from foundation.core.money import MAX_USD
 from foundation.core.text import quoted
+from foundation.laptop import find_home
 
 
 def text(name: str, default: str = "") -> str:
@@ -53,7 +54,7 @@ def oidc() -> tuple[str, str, str]:
 
 
 def home() -> Path:
-    return Path(text("ALEMBIC_HOME", "~/.alembic")).expanduser().absolute()
+    return find_home()
 
 
 def create_home() -> None:

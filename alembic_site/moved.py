@@ -3,9 +3,7 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
-from pkgutil import resolve_name
 from types import ModuleType
 
 # A module stands for all that is under it. `module:name` is one name that left a module or was changed.
@@ -45,13 +43,18 @@ def translate(module: str, table: dict[str, str] = MOVED) -> str:
     return next(moves, module)
 
 
-class _Importer(MetaPathFinder, Loader):
+class _Importer:
+    """A finder and a loader. Their base classes take longer to import than a hook may take."""
+
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         if translate(name) != name:
-            return ModuleSpec(name, self)
+            return ModuleSpec(name, self)  # type: ignore[arg-type]
         if name in _WITH_MOVED_NAMES and (spec := PathFinder.find_spec(name, path)):
             spec.loader.create_module = _with_moved_names  # type: ignore[union-attr,method-assign]
             return spec
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
@@ -62,7 +65,8 @@ class _Importer(MetaPathFinder, Loader):
 def _with_moved_names(spec: ModuleSpec) -> ModuleType:
     def look_up(name: str) -> object:
         if new := MOVED.get(f"{spec.name}:{name}"):
-            return resolve_name(new)
+            module, _, attribute = new.partition(":")
+            return getattr(import_module(module), attribute)
         raise AttributeError(f"module {spec.name!r} has no attribute {name!r}")
 
     module = ModuleType(spec.name)

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ALEMBIC = str(Path(sys.executable).with_name("alembic"))
+MODEL = os.environ.get("ALEMBIC_EMBEDDING_MODEL") or "Xenova/all-MiniLM-L6-v2"
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,17 @@ def scratch() -> Iterator[Path]:
         yield Path(folder)
 
 
-def measure(*command: object, home: Path | None = None) -> Measure:
+def measure(*command: object, home: Path | None = None, stdin: str = "") -> Measure:
     """The CPU time and peak memory of a command, with those of its children."""
     environment = os.environ | ({"ALEMBIC_HOME": str(home)} if home else {})
     with tempfile.TemporaryFile("w+") as output:
         started = time.monotonic()
-        process = subprocess.Popen([str(part) for part in command], stdout=output, env=environment)
+        process = subprocess.Popen(
+            [str(part) for part in command], stdin=subprocess.PIPE, stdout=output, env=environment
+        )
+        assert process.stdin
+        with process.stdin:
+            process.stdin.write(stdin.encode())
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
         if status:
@@ -71,3 +77,13 @@ def start_django(database_url: str = "") -> None:
     from alembic_site.cli.options import prepare
 
     prepare()
+
+
+def embed() -> None:
+    """Turns recall by meaning on, and embeds what is stored."""
+    from django.conf import settings
+
+    from memory.meaning.embedding import embed_all
+
+    settings.EMBEDDING_MODEL = MODEL
+    embed_all()

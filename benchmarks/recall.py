@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.harness import percentiles, report, scratch, start_django
+from benchmarks.harness import embed, percentiles, report, scratch, start_django
 
 TOP = 10
 Answer = tuple[list[str], float]
@@ -48,16 +48,21 @@ def recall_of(folder: Path, answers: list[Answer]) -> float:
     )
 
 
-def ours(folder: Path) -> list[Answer]:
+def load(folder: Path) -> None:
     from foundation.accounts.actors import COMMAND_LINE
     from memory.core.records import Store
-    from memory.reading import search_records
     from memory.services import add_records
 
     for agent, records in read(folder, "records").items():
         add_records(
             actor=COMMAND_LINE, store=Store.TRANSCRIPT, agent=agent, records=(("", one) for one in records)
         )
+
+
+def ours(folder: Path) -> list[Answer]:
+    from memory.reading import search_records
+
+    search_records("Loads the model, which is no part of a search.", limit=1)
     return ask(
         folder, lambda agent, query: [one.ident for one in search_records(query, agent=agent, limit=TOP)]
     )
@@ -102,6 +107,9 @@ def main() -> None:
     os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))  # Outlives the scratch home.
     with scratch() as home:
         start_django(options.database)
+        load(options.folder)
+        summarise("Alembic, by words alone", options.folder, ours(options.folder))
+        embed()
         answers = ours(options.folder)
         summarise("Alembic", options.folder, answers)
         summarise("BM25", options.folder, bm25(options.folder))

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import random
 import sys
 import time
@@ -10,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import accumulate
 from pathlib import Path
 
-from benchmarks.harness import measure, percentiles, report, scratch, start_django
+from benchmarks.harness import MODEL, measure, percentiles, report, scratch, start_django
 
 AGENTS = [f"agent{number}" for number in range(43)]
 LARGE, TYPICAL = AGENTS[:2]
@@ -91,6 +92,35 @@ def fill(records: int) -> None:
                     storage.add_event(fact, verdict, "ada")
 
 
+def fill_vectors() -> None:
+    """Embedding so many would take hours, so each is a blend of two real vectors of such text, with noise."""
+    import numpy
+    from django.db import connection, transaction
+    from more_itertools import chunked
+
+    from memory.core.terms import term_prefix
+    from memory.meaning import queue
+    from memory.meaning.encoder import fetch_encoder
+    from memory.meaning.models import Embedding
+    from memory.meaning.vectors import pack
+    from memory.models import Record
+
+    rng, noise, encoder = random.Random(3), numpy.random.default_rng(3), fetch_encoder()
+    real = [encoder.encode(say(rng, 20)) for _ in range(500)]
+    queue.start_with(encoder.digest)
+    for some in chunked(list(Record.objects.order_by("pk").values_list("pk", "agent", "store")), 10_000):
+        blends = (rng.choice(real) + rng.choice(real) + noise.normal(0, 0.02, len(real[0])) for _ in some)
+        rows = [
+            (key, term_prefix(*shelf), *pack(one).values())
+            for (key, *shelf), one in zip(some, blends, strict=True)
+        ]
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.executemany(
+                "INSERT INTO memory_vector (record_id, shelf, signs, numbers) VALUES (%s, %s, %s, %s)", rows
+            )
+        Embedding.objects.update(last_record=some[-1][0])
+
+
 def timed(action: Callable[[str], object], inputs: Sequence[str]) -> dict[str, float]:
     action(inputs[0])
     seconds = []
@@ -101,7 +131,7 @@ def timed(action: Callable[[str], object], inputs: Sequence[str]) -> dict[str, f
     return percentiles(seconds)
 
 
-def time_all(records: int) -> dict[str, dict[str, float]]:
+def time_all(records: int, only_fill: bool) -> dict[str, dict[str, float]]:
     start_django()
     from django.contrib.auth import get_user_model
     from django.test import Client
@@ -114,8 +144,11 @@ def time_all(records: int) -> dict[str, dict[str, float]]:
 
     if not count_records():
         fill(records)
+        fill_vectors()
         for agent in (TYPICAL, LARGE):
             hire(agent, stores=[store.value for store in Store])
+    if only_fill:
+        return {}
     client = Client(headers={"host": "127.0.0.1"})
     client.force_login(get_user_model().objects.get_or_create(name="ada", role="admin")[0])
 
@@ -142,16 +175,20 @@ def main() -> None:
     parser.add_argument("--records", type=int, default=1_000_000)
     parser.add_argument("--keep", type=Path, help="where to keep the databases for the next run")
     parser.add_argument("--one", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--fill", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.one:
-        print(json.dumps(time_all(options.records)))
+        print(json.dumps(time_all(options.records, options.fill)))
         return
     with scratch() as folder:
+        os.environ["ALEMBIC_EMBEDDING_MODEL"] = MODEL
         command = (sys.executable, "-m", "benchmarks.scale", "--one", "--records")
-        small, large = (
-            json.loads(measure(*command, size, home=(options.keep or folder) / str(size)).output)
-            for size in (options.records // 10, options.records)
-        )
+        runs = []
+        for size in (options.records // 10, options.records):
+            measure(*command, size, "--fill", home=(options.keep or folder) / str(size))
+            runs.append(measure(*command, size, home=(options.keep or folder) / str(size)))
+    small, large = (json.loads(run.output) for run in runs)
+    report("peak memory", tenth_mb=runs[0].peak_mb, all_mb=runs[1].peak_mb)
     for name in small:
         report(name, tenth=small[name], all=large[name], times=large[name]["p50_ms"] / small[name]["p50_ms"])
 

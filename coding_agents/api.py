@@ -5,6 +5,7 @@ from ninja import Router
 from typing_extensions import TypedDict
 
 from coding_agents import serving
+from coding_agents.delivering import HookEvent, deliver
 from foundation.core.validation import Strict
 from foundation.paging import Listing
 from foundation.web.requests import actor_of
@@ -35,3 +36,26 @@ def call_tool(
 @router.get("/employees/{id}/memory-block", response=BlockOut)
 def show_memory_block(request: HttpRequest, id: str, project: str = "", private: bool = False) -> BlockOut:
     return {"block": serving.memory_block(actor_of(request), id, project, private)}
+
+
+class ContextOut(TypedDict):
+    context: str
+
+
+@router.get("/tools", response=Listing[dict[str, Any]])
+def list_own_tools(request: HttpRequest) -> Listing[dict[str, Any]]:
+    """With no employee, the tools read what you may."""
+    return list_tools(request, "")
+
+
+@router.post("/tools/{name}", response=serving.ResultOut)
+def call_own_tool(
+    request: HttpRequest, name: str, body: CallIn, project: str = "", folder: str = ""
+) -> serving.ResultOut:
+    return call_tool(request, "", name, body, project, folder)
+
+
+@router.post("/hooks", response=ContextOut)
+def answer_hook(request: HttpRequest, body: HookEvent) -> ContextOut:
+    """What to put before a coding agent, at the start of its session or for a prompt. Usually nothing."""
+    return {"context": deliver(actor_of(request), body)}

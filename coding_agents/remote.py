@@ -1,6 +1,5 @@
 """A team's server, as a laptop reaches it through the REST API."""
 
-import os
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -9,6 +8,7 @@ import orjson
 
 from foundation.core.errors import AlembicError, Conflict, Invalid
 from foundation.core.text import shorten
+from foundation.laptop import find_connection
 
 
 class Unreachable(Conflict):
@@ -16,8 +16,8 @@ class Unreachable(Conflict):
 
 
 class Remote:
-    def __init__(self, url: str) -> None:
-        token = os.environ.get("ALEMBIC_TOKEN", "").strip()
+    def __init__(self, url: str, token: str = "") -> None:
+        token = token or find_connection(url)["token"]
         if not (token and token.isascii() and token.isprintable()):
             raise Invalid("--server needs a token in ALEMBIC_TOKEN. Make one on the server's Connect page.")
         try:

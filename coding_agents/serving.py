@@ -14,6 +14,8 @@ from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.errors import Forbidden, Invalid
 from foundation.core.text import clean
 from memory.core.projects import check_project
+from memory.exposures import expose
+from memory.models import CodingSession
 from memory.projects.placing import find_guess, find_project
 from memory.recall import list_vouched
 
@@ -35,26 +37,38 @@ def open_employee(actor: Actor, slug: str) -> Employee:
     return employee
 
 
+def choose_employee(actor: Actor, slug: str) -> Employee | None:
+    """With none, the agent reads what its person may."""
+    return open_employee(actor, slug) if slug or actor.employee else None
+
+
+def choose_project(actor: Actor, project: str, folder: str) -> str:
+    """`folder` is the repository's on the laptop, by which its older sessions may be known."""
+    if folder and not find_project(project):
+        project = find_guess(clean(folder), actor) or project
+    return project and check_project(project)
+
+
 def list_tools(actor: Actor, slug: str) -> list[dict[str, Any]]:
-    open_employee(actor, slug)
+    choose_employee(actor, slug)
     return [tool.definition for tool in TOOLS]
 
 
 def run_tool(
     actor: Actor, slug: str, name: str, given: object, project: str = "", folder: str = ""
 ) -> ResultOut:
-    """`folder` is the repository's on the laptop, by which its older sessions may be known."""
-    if project and not find_project(project):
-        project = find_guess(clean(folder), actor) or project
-    employee = open_employee(actor, slug).slug
+    employee = choose_employee(actor, slug)
     result = call_tool(
         {tool.name: tool for tool in TOOLS},
         name,
         given,
-        employee=employee,
+        employee=employee.slug if employee else "",
         actor=actor,
-        project=project and check_project(project),
+        project=choose_project(actor, project, folder),
     )
+    if result.shown:
+        calls = CodingSession.objects.get_or_create(person=actor.name, ident="")[0]
+        expose(dict.fromkeys(record.pk for record in result.shown), coding_session=calls)
     return {"text": result.text, "is_error": result.is_error}
 
 
@@ -65,6 +79,4 @@ def memory_block(actor: Actor, slug: str, project: str = "", private: bool = Fal
         employee.definition, actor if private else ANYONE, project and check_project(project)
     )
     newest, count = list_vouched(binding, MAX_BLOCK_RECORDS)
-    return render_block(
-        employee.slug, [as_memory(record) for record in reversed(newest)], count - len(newest)
-    )
+    return render_block(employee.slug, [as_memory(record) for record in newest], count)

@@ -27,8 +27,9 @@ from foundation.gateway.provider import encode
 from foundation.masking import mask
 from memory.access import private_spaces
 from memory.core.projects import check_project
-from memory.core.records import Origin
+from memory.core.records import DEFAULT_AGENT, Origin, Store
 from memory.models import Record
+from memory.reading import list_agents
 from memory.recall import Binding, Recalled, RecordCounts, count_by_use, recall
 from skills.services import load_bodies
 
@@ -132,6 +133,13 @@ def binding_of(definition: Definition, actor: Actor = ANYONE, project: str = "")
     return Binding(
         tuple(memory.agents), tuple(memory.stores), memory.include_pending, actor, projects, project
     )
+
+
+def open_binding(actor: Actor, project: str = "") -> Binding:
+    """For a coding agent with no employee: all that its person may read, or on the data folder the open spaces."""
+    reader = ANYONE if actor.is_command_line else actor
+    spaces = sorted({DEFAULT_AGENT, *list_agents(reader)}, key=lambda name: (name != DEFAULT_AGENT, name))
+    return Binding(tuple(spaces), tuple(Store), False, actor, (), project)
 
 
 def dry_run(employee: Employee, goal: str, actor: Actor = ANYONE, project: str = "") -> DryRun:

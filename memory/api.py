@@ -13,7 +13,13 @@ from foundation.web.requests import actor_of
 from foundation.web.responses import zip_response
 from memory import logs, reading, services
 from memory.core import records
-from memory.shapes import RecordOut, record_out, retraction_out, warning_out, whole_record_out, withdrawal_out
+from memory.shapes import (
+    RecordOut,
+    record_out,
+    retraction_out,
+    shown_record_out,
+    warning_out,
+)
 
 router = Router(tags=["memory"])
 
@@ -78,7 +84,7 @@ def search_memory(request: HttpRequest, search: Query[Search]) -> Listing[dict[s
 def show_record(request: HttpRequest, agent: str, id: str) -> dict[str, Any]:
     """One record with its history. The id is a parameter because it may hold any character."""
     record = reading.get_record(agent, id, actor_of(request))
-    return whole_record_out(record) | withdrawal_out(record, actor_of(request))
+    return shown_record_out(record, actor_of(request))
 
 
 @router.post("/memory/retract", response=RecordOut)

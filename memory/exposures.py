@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import zip_longest
 
-from django.db.models import Model, QuerySet
+from django.db.models import Count, Model, QuerySet
 from more_itertools import flatten
 
 from foundation.accounts.actors import Actor
@@ -12,10 +12,15 @@ from memory.models import Basis, Exposure, Record
 
 
 def expose(records: Iterable[int], lines: Iterable[int] = (), **viewer: Model) -> None:
-    """`viewer` is one of `run`, `segment` and `message`."""
+    """`viewer` is one of `run`, `segment`, `message` and `coding_session`."""
     Exposure.objects.bulk_create(
         Exposure(record_id=key, line=line, **viewer) for key, line in zip_longest(records, lines)
     )
+
+
+def count_uses(record: Record) -> dict[str, int]:
+    """How often it was given to a model: in all, and to coding agents."""
+    return record.exposures.aggregate(all=Count("pk"), coding_agents=Count("coding_session"))
 
 
 def list_exposures(records: QuerySet[Record]) -> QuerySet[Exposure]:

@@ -209,15 +209,18 @@ class Record(models.Model):
     def current(self) -> "Record | None":
         """For an outdated turn, what stands in the place of the record that quoted it."""
         quoting = self.same_space.filter(citations__turn=self, citations__is_outdated=True).order_by("-id")
-        for first in quoting if self.is_outdated else ():
-            record: Record | None = first
-            seen = set()  # A log may bring a circle.
-            while record and record.status == Status.SUPERSEDED and record.pk not in seen:
-                seen.add(record.pk)
-                record = self.same_space.filter(ident=record.events.latest("number").successor).first()
-            if record and not record.is_withdrawn:
-                return record
-        return None
+        return next(
+            filter(None, (one.find_successor() for one in (quoting if self.is_outdated else ()))), None
+        )
+
+    def find_successor(self) -> "Record | None":
+        """What stands in its place now, through any number of replacements."""
+        record: Record | None = self
+        seen = set()  # A log may bring a circle.
+        while record and record.status == Status.SUPERSEDED and record.pk not in seen:
+            seen.add(record.pk)
+            record = self.same_space.filter(ident=record.events.latest("number").successor).first()
+        return record if seen and record and not record.is_withdrawn else None
 
     @property
     def further_evidence(self) -> "models.QuerySet[Evidence]":
@@ -324,8 +327,24 @@ class Basis(models.Model):
         constraints = [models.UniqueConstraint(fields=["record", "source"], name="basis_once")]
 
 
+class CodingSession(models.Model):
+    """A session of someone's coding agent that has been given records. Nothing that was said in it is here."""
+
+    person = models.CharField(max_length=64)
+    ident = models.CharField(max_length=200, blank=True, help_text="Blank for this person's calls of tools.")
+    forgotten_to = models.BigIntegerField(
+        default=0, help_text="Exposures up to this key came before a compaction."
+    )
+    told = models.JSONField(
+        default=list, help_text="The keys of the records whose withdrawal it has heard of."
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["person", "ident"], name="coding_session_per_person")]
+
+
 class Exposure(models.Model):
-    """A record was shown to a model: in a run's prompt, in a chat's prompt, or in a tool's result.
+    """A record was shown to a model: in a run's prompt, in a chat's prompt, in a tool's result, or by a hook.
 
     The viewers' models are named and not imported, so the database holds the keys and memory knows nothing more.
     """
@@ -334,6 +353,7 @@ class Exposure(models.Model):
     run = models.ForeignKey("employees.Run", models.CASCADE, null=True, related_name="exposures")
     segment = models.ForeignKey("conversations.Segment", models.CASCADE, null=True, related_name="exposures")
     message = models.ForeignKey("conversations.Message", models.CASCADE, null=True, related_name="exposures")
+    coding_session = models.ForeignKey(CodingSession, models.CASCADE, null=True, related_name="exposures")
     line = models.PositiveIntegerField(null=True, help_text="Which line of the system prompt it is, from 0.")
     left_space = models.CharField(  # noqa: DJ001 (with a default, SQLite would rewrite the table)
         max_length=64,

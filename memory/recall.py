@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, date, datetime, time
 from functools import cached_property
 from itertools import chain, product, zip_longest
 
@@ -77,6 +77,31 @@ class Recalled:
     """False for a record that is offered only because it is recent."""
 
 
+@dataclass(frozen=True)
+class Narrowing:
+    person: str = ""
+    """Who wrote it, or brought its session."""
+    since: date | None = None
+    until: date | None = None
+
+    def apply(self, records: RecordQuerySet, binding: Binding) -> RecordQuerySet:
+        if self.person:
+            theirs = _sessions(binding).filter(
+                agent=OuterRef("agent"), ident=OuterRef("session"), author__iexact=self.person
+            )
+            records = records.filter(
+                Exists(theirs)
+                | (Q(author__iexact=self.person) & ~Q(origin=Origin.DISTILLED))
+                | Q(share__author__iexact=self.person)
+            )
+        if self.since:
+            records = records.filter(at__gte=datetime.combine(self.since, time.min, UTC))
+        return records.filter(at__lte=datetime.combine(self.until, time.max, UTC)) if self.until else records
+
+
+ANY = Narrowing()
+
+
 def recall(
     binding: Binding,
     goal: str,
@@ -107,12 +132,12 @@ def _without_copies(records: list[Record]) -> list[Record]:
     )
 
 
-def find_relevant(binding: Binding, query: str, limit: int) -> list[Record]:
+def find_relevant(binding: Binding, query: str, limit: int, narrowing: Narrowing = ANY) -> list[Record]:
     """Three kinds are ranked apart, or a large history or a long queue would crowd out the few reviewed facts.
 
     Those facts take every other place. Raw transcript and what nobody has vouched for share the rest.
     """
-    usable, groups = usable_records(binding), set(map(group_of, binding.stores))
+    usable, groups = narrowing.apply(usable_records(binding), binding), set(map(group_of, binding.stores))
     is_unvouched = Q(status=Status.PENDING) | Q(origin=Origin.OBSERVED)
 
     def ranked(records: RecordQuerySet, *wanted: StoreGroup) -> list[Record]:
@@ -194,10 +219,15 @@ def find_unusable(binding: Binding, keys: Collection[int]) -> set[int]:
     return set(keys) - set(usable_records(binding).filter(pk__in=keys).values_list("pk", flat=True))
 
 
-def list_vouched(binding: Binding, limit: int) -> tuple[list[Record], int]:
-    """The newest that a person wrote or approved, and how many there are. No turn or write-back is among them."""
+def vouched_records(binding: Binding) -> RecordQuerySet:
+    """What a person wrote or approved. No turn or write-back is among them."""
     records = usable_records(binding).in_status(Status.ACTIVE, Status.APPROVED)
-    records = records.exclude(store=Store.TRANSCRIPT).exclude(origin=Origin.OBSERVED)
+    return records.exclude(store=Store.TRANSCRIPT).exclude(origin=Origin.OBSERVED)
+
+
+def list_vouched(binding: Binding, limit: int) -> tuple[list[Record], int]:
+    """The newest, and how many there are."""
+    records = vouched_records(replace(binding, stores=tuple(set(binding.stores) - {Store.TRANSCRIPT})))
     return list(records.order_by("-at", "-id")[:limit]), records.count()
 
 

@@ -11,6 +11,7 @@ from foundation.core.times import format_time
 from memory.core.actions import Deed
 from memory.core.quoting import Backing, ClaimQuote
 from memory.core.records import Origin, Status, Store
+from memory.exposures import count_uses
 from memory.lineage import list_outdated_by
 from memory.models import Erasure, Event, Record
 from memory.review.neighbours import find_conflicts
@@ -129,6 +130,7 @@ class RecordOut(_EveryRecord, total=False):
     project_chosen: bool
     shared_from: SharedFrom
     moves: list[MoveOut]
+    uses: dict[str, int]
     # Of one that has just been written or withdrawn.
     warning: str
     runs: list[int]
@@ -221,6 +223,11 @@ def withdrawal_out(record: Record, actor: Actor) -> dict[str, Any]:
     """The write-backs that stay out with it, if there are any."""
     outdated = [reference_out(one) for one in list_outdated_by(record, actor).only("agent", "ident")]
     return {"write_backs": outdated} if outdated else {}
+
+
+def shown_record_out(record: Record, actor: Actor) -> dict[str, Any]:
+    uses = count_uses(record)
+    return whole_record_out(record) | withdrawal_out(record, actor) | ({"uses": uses} if uses["all"] else {})
 
 
 def retraction_out(record: Record, actor: Actor) -> dict[str, Any]:

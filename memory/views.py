@@ -14,6 +14,8 @@ from memory.actions import read_deeds
 from memory.core.quoting import QUOTE_KEYS
 from memory.core.records import Status, Store, parse_store
 from memory.core.terms import best_passage, query_terms
+from memory.exposures import count_uses
+from memory.meaning.embedding import explain_index
 from memory.spaces.services import get_space
 from memory.spaces.sharing import list_copies, may_be_shared
 
@@ -28,9 +30,12 @@ def record_list(request: HttpRequest) -> HttpResponse:
     else:
         page = reading.page_records(request.GET.get("cursor"), actor=actor, **filters)
     terms = query_terms(query)
+    remark = explain_index() if query else ""
     rows = [(record, best_passage(record.text, terms, 240)) for record in page.rows]
     return render(
-        request, "memory/list.html", {"form": form, "page": page, "rows": rows, "is_empty": not agents}
+        request,
+        "memory/list.html",
+        {"form": form, "page": page, "rows": rows, "is_empty": not agents, "index_remark": remark},
     )
 
 
@@ -42,7 +47,7 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             services.retract_record(actor=actor, agent=record.agent, ident=record.ident, **form.cleaned_data)
-            in_chats = record.exposures.filter(run=None).exists()
+            in_chats = record.exposures.filter(run=None, coding_session=None).exists()
             but = " A chat that saw it keeps what was already said there, until that is erased." * in_chats
             kept_out = lineage.list_outdated_by(record, actor).count()
             along = f", or the {counted(kept_out, 'write-back')} that may repeat it" * bool(kept_out)
@@ -52,6 +57,7 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "record": record,
         "actions": [] if record.is_erased else read_deeds([record.pk]).get(record.pk),
         "shown_apart": (*QUOTE_KEYS, "supersedes", "after", "backing", "cautions", "reworded"),
+        "uses": count_uses(record),
         "history": reading.list_history(record, actor),
         "replaced": reading.list_replaced_by(record, actor),
         "withdrawn_bases": lineage.list_withdrawn_bases(record, actor)[:5],

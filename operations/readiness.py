@@ -4,6 +4,7 @@ from ninja import Router, Status
 from typing_extensions import TypedDict
 
 from foundation.jobs.services import is_worker_alive
+from memory.meaning.embedding import IndexOut, describe_index
 from memory.repair import is_index_behind
 from operations.doctor.checks import broker_answers
 
@@ -15,6 +16,12 @@ class ReadinessOut(TypedDict):
     broker: bool
     worker: bool
     index: bool
+
+
+@router.get("/index", response=IndexOut)
+def show_index(request: HttpRequest) -> IndexOut:
+    """How far embedding has got. A server or a worker does it by itself."""
+    return describe_index()
 
 
 @router.get("/ready", response={200: ReadinessOut, 503: ReadinessOut})

@@ -5,6 +5,7 @@ import json
 import sys
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import pytest
 import typer.main
@@ -162,3 +163,10 @@ def provider(monkeypatch):
 def installation(tmp_path, provider, template):
     with Installation(tmp_path / "home", template=template) as made:
         yield made
+
+
+@pytest.fixture
+def embedding_model(settings):
+    """The real one, which `make test` fetches."""
+    settings.EMBEDDING_MODEL = str(next(Path(sys.prefix, "model", "models").iterdir()))
+    return settings.EMBEDDING_MODEL

@@ -7,15 +7,17 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-import django
-from django.db import Error as DatabaseError
-
-from alembic_site.cli.output import fail
-from foundation.core.errors import AlembicError
-
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "alembic_site.settings"
+    if (
+        sys.argv[1:2] == ["hook"] and "--help" not in sys.argv
+    ):  # It runs before every prompt, and must never fail.
+        from alembic_site.cli.hook import run_hook
+
+        run_hook(sys.argv[2:])
+    import django
+
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # As Ctrl+C, which ends a job in good order.
@@ -37,6 +39,11 @@ def run(arguments: Sequence[str]) -> None:
 
 @contextmanager
 def _errors_as_one_line() -> Iterator[None]:
+    from django.db import Error as DatabaseError
+
+    from alembic_site.cli.output import fail
+    from foundation.core.errors import AlembicError
+
     try:
         yield
     except AlembicError as error:

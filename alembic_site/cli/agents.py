@@ -14,20 +14,20 @@ from coding_agents.block import put_block
 from coding_agents.serving import memory_block
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.files.exports import Output, write_folder
-from sessions.core.locating import read_repository
+from sessions.core.repositories import read_repository
 
 commands = Group()
 
 
 @commands.command()
 def mcp(
-    employee: Annotated[str, typer.Option(metavar="ID", help="Whose binding applies.")],
+    employee: Annotated[str, typer.Option(metavar="ID", help="Read only what this employee binds.")] = "",
     server: Server = None,
     project: Annotated[
         str, typer.Option(metavar="P", help="Default: that of the working folder. * is for all.")
     ] = "",
 ) -> None:
-    """Serve an employee's tools to a coding agent over stdio."""
+    """Serve the team's memory and skills to a coding agent over stdio."""
     from coding_agents import mcp_server
     from coding_agents.remote import Remote
 

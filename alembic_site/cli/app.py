@@ -17,6 +17,7 @@ _GROUPS = (
     ("", "chat", "chat_command"),
     ("conversation", "chat", "commands"),
     ("", "agents", "commands"),
+    ("", "connect", "commands"),
     ("memory", "memory", "commands"),
     ("distill", "distill", "commands"),
     ("review", "review", "commands"),
@@ -36,7 +37,7 @@ _GROUPS = (
     ("token", "people", "tokens"),
     ("sso", "sso", "commands"),
 )
-_MODULES = {name: module for name, module, _ in _GROUPS if name} | {"import": "imports"}
+_MODULES = {name: module for name, module, _ in _GROUPS if name} | {"import": "imports", "mcp": "agents"}
 
 
 def assemble(first_word: str = "") -> Group:

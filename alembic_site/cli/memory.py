@@ -16,8 +16,9 @@ from foundation.files.inputs import walk
 from foundation.files.jsonl import parse_json
 from memory import logs, reading, services
 from memory.core.records import Origin, Status, Store, searchable_texts
+from memory.meaning.embedding import explain_index
 from memory.models import Record
-from memory.shapes import record_out, retraction_out, warning_out, whole_record_out, withdrawal_out
+from memory.shapes import record_out, retraction_out, shown_record_out, warning_out
 from memory.spaces.sharing import share_record
 from operations.erasure.services import erase_record
 
@@ -122,6 +123,8 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Search, best first. Withdrawn records are found only with --status."""
+    if not as_json and (remark := explain_index()):
+        note(remark)
     emit_records(
         as_json,
         reading.search_records(
@@ -140,7 +143,7 @@ def search(
 def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
     """Show a record with its history."""
     found = reading.get_record(agent, ident, COMMAND_LINE)
-    record = whole_record_out(found) | withdrawal_out(found, COMMAND_LINE)
+    record = shown_record_out(found, COMMAND_LINE)
     fields = [
         f"{key}: {'; '.join(map(str, value)) if isinstance(value, list) else value}"
         for key, value in record.items()

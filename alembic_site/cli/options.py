@@ -51,7 +51,11 @@ def prepare() -> None:
 class _Command(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
         # A laptop needs no database of its own, and the doctor reports on one that fails.
-        if not ctx.params.get("server") and ctx.info_name != "doctor":
+        if (
+            not ctx.params.get("server")
+            and ctx.info_name not in ("doctor", "hook")
+            and not ctx.params.get("remove")
+        ):
             prepare()
         return super().invoke(ctx)
 

@@ -13,7 +13,7 @@ from memory.core.projects import check_project
 from memory.projects import placing, services
 from memory.projects.models import Project
 from memory.shapes import record_out
-from sessions.core.locating import read_repository
+from sessions.core.repositories import read_repository
 from sessions.services import get_session
 from sessions.shapes import session_out
 

@@ -98,6 +98,10 @@ def fit_memories(memories: Sequence[Memory], goal: str, budget: int) -> dict[int
 
 def render_memory(memory: Memory, terms: list[str], length: int = EXCERPT_CHARACTERS) -> str:
     """One line, whatever the text holds, so that a record can't start a heading or imitate a label."""
+    return f"- [{' | '.join(list_labels(memory))}] {render_text(memory, terms, length)}"
+
+
+def list_labels(memory: Memory) -> list[str]:
     label = [memory.store, f"{memory.at:%Y-%m-%d}", _ORIGINS[memory.origin]]
     if memory.store == Store.TRANSCRIPT:
         label.append(f"said by the {memory.data['role']}")
@@ -107,18 +111,24 @@ def render_memory(memory: Memory, terms: list[str], length: int = EXCERPT_CHARAC
         label.append("unreviewed")
     if memory.status == Status.APPROVED:
         label.append("approved by " + re.sub(r"[^\w .@+-]", "_", memory.reviewer or "a person"))
+    return label
+
+
+def render_text(memory: Memory, terms: list[str], length: int) -> str:
     parts = [as_data(best_passage(memory.text, terms, length))]
     for key in DETAIL_KEYS:
         if value := memory.data.get(key):
             text = value if isinstance(value, str) else "; ".join(value)
             parts.append(f"{key}: {as_data(best_passage(text, terms, length))}")
     for deed in memory.actions:
-        done = best_passage(f"{deed.tool} {deed.input}".strip(), terms, length // 3)
-        failure = f" which failed: {as_data(best_passage(deed.error, terms, length // 3))}" * deed.failed
+        done = best_passage(f"{deed.tool} {deed.input}".strip(), terms, min(length // 3, 300))
+        failure = (
+            f" which failed: {as_data(best_passage(deed.error, terms, min(length // 3, 300)))}" * deed.failed
+        )
         parts.append(f"then the assistant used: {as_data(done)}{failure}")
     if memory.project:
         parts.append(f"project: {as_data(memory.project)}")
-    return f"- [{' | '.join(label)}] {' '.join(parts)}"
+    return " ".join(parts)
 
 
 def as_data(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from employees.dryrun import binding_of
+from employees.dryrun import binding_of, open_binding
 from employees.models import Employee
 from foundation.accounts.actors import Actor
 from foundation.core.errors import Invalid
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 @dataclass
 class ToolContext:
-    employee: Employee
-    """As it is now, not as it was when the prompt was built."""
+    employee: Employee | None
+    """As it is now, not as it was when the prompt was built. A coding agent may call a built-in tool with none."""
     actor: Actor
     shown: list[Record] = field(default_factory=list)
     """The records that the result holds, so that it can be withdrawn with them."""
@@ -38,6 +38,8 @@ class ToolContext:
     @property
     def binding(self) -> Binding:
         """What both the employee and the person may read."""
+        if self.employee is None:
+            return open_binding(self.actor, self.project)
         return binding_of(self.employee.definition, self.actor, self.project)
 
 

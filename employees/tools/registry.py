@@ -54,9 +54,15 @@ def call_tool(
         if name not in tools:
             raise NotFound(f"There is no tool {quoted(name)} now. The tools are {', '.join(tools)}.")
         context = ToolContext(
-            get_employee(employee), actor, [], background or Background(), on_proposal, project
+            get_employee(employee) if employee else None,
+            actor,
+            [],
+            background or Background(),
+            on_proposal,
+            project,
         )
-        require_active(context.employee)
+        if context.employee:
+            require_active(context.employee)
         text = clean(str(tools[name].run(context, tools[name].check_input(given))))
     except AlembicError as error:
         return ToolResult(clean(str(error)), is_error=True)

@@ -16,6 +16,7 @@ class Scope(models.TextChoices):
     FULL = "full", "Everything that you can do"
     AGENT = "agent", "A coding agent: read through tools, and propose"
     CAPTURE = "capture", "Only sending history"
+    LAPTOP = "laptop", "A connected laptop: read, propose, send history and distil"
 
 
 class UserManager(BaseUserManager["User"]):

@@ -4,10 +4,13 @@ import re
 
 from foundation.accounts.models import Scope
 
+_AGENT = r"/mcp/?|/api/v1/(me|hooks|(employees/[^/]+/)?tools(/[^/]+)?|employees/[^/]+/memory-block)"
+_CAPTURE = r"/api/v1/(me|capture/\w+)"
 _ROUTES: dict[str, re.Pattern[str]] = {
     Scope.FULL: re.compile(r".*", re.DOTALL),
-    Scope.AGENT: re.compile(r"/mcp/?|/api/v1/(me|employees/[^/]+/(tools(/[^/]+)?|memory-block))"),
-    Scope.CAPTURE: re.compile(r"/api/v1/(me|capture/\w+)"),
+    Scope.AGENT: re.compile(_AGENT),
+    Scope.CAPTURE: re.compile(_CAPTURE),
+    Scope.LAPTOP: re.compile(rf"{_AGENT}|{_CAPTURE}|/api/v1/distillations/(next|submit)"),
 }
 
 

@@ -3,7 +3,8 @@
 from memory.core.terms import content_terms
 
 MIN_SHARED, MIN_SHARE = 2, 0.5
-CLOSE, SIMILAR, BEARING, PER_WORD = 0.55, 0.45, 0.4, 0.05
+CLOSE, SIMILAR, BEARING, UNRELATED = 0.55, 0.45, 0.4, 0.35
+PER_WORD = 0.05
 # Any claim may have these.
 _COMMON = content_terms(
     "team project repository repo use used using decide decided decision chose chosen choose must should instead "
@@ -25,8 +26,9 @@ def is_close(one: str, other: str, cosine: float | None = None) -> bool:
 
 def is_similar(one: str, other: str, cosine: float | None) -> bool:
     """Worth a reviewer's glance."""
-    is_alike = _count_shared(one, other)[0] >= MIN_SHARED if cosine is None else cosine >= SIMILAR
-    return is_alike or is_close(one, other)
+    if cosine is None:
+        return _count_shared(one, other)[0] >= MIN_SHARED or is_close(one, other)
+    return cosine >= SIMILAR or (cosine >= UNRELATED and is_close(one, other))
 
 
 def bears_on(prompt: str, record: str, cosine: float | None) -> bool:

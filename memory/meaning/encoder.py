@@ -40,7 +40,7 @@ class Encoder:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
         with weights.open("rb") as file:
-            self.digest: str = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[call-overload]
+            self.digest: str = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
     def encode(self, text: str) -> "ndarray":
         """Of length 1. One text at a time, since an 8-bit model's result depends on the rest of a batch."""
@@ -112,11 +112,11 @@ def fetch_encoder() -> Encoder:
 
 
 def _download(name: str, folder: Path) -> None:
-    from huggingface_hub import errors, hf_hub_download, utils
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    from huggingface_hub import errors, hf_hub_download
 
     logger.warning("Fetching the embedding model %s, once. Until it is here, search goes by words.", name)
-    utils.disable_progress_bars()
-    utils.logging.set_verbosity_error()
     try:
         hf_hub_download(name, _TOKENIZER, local_dir=folder)
         try:

@@ -66,7 +66,7 @@ class Question:
             return None
         with connection.cursor() as cursor:
             cursor.execute("SELECT model, epoch, (SELECT max(id) FROM memory_vector) FROM memory_embedding")
-            model, epoch, last_key = cursor.fetchone() or (None, None, None)
+            model, epoch, last_key = cursor.fetchone() or ("", "", 0)
         encoder = load_encoder() if last_key else None
         return cls(_encode(encoder, text), epoch, last_key) if encoder and encoder.digest == model else None
 
@@ -74,7 +74,7 @@ class Question:
         """So many, best first, and whether there are more."""
         import numpy
 
-        signs, found, size = numpy.packbits(self._vector > 0)[None], [], 0
+        signs, found, size = numpy.packbits(self._vector > 0)[None], list[tuple[int, int]](), 0
         with _lock:
             for shelf in (self._load(name, signs.shape[1]) for name in shelves):
                 if shelf.keys:
@@ -105,7 +105,7 @@ class Question:
         cosines = vectors @ self._vector / numpy.sqrt(numpy.einsum("ij,ij->i", vectors, vectors))
         order = numpy.argsort(-cosines, kind="stable")
         return [
-            Near(*rows[at][:2], cosine)
+            Near(rows[at][0], rows[at][1], cosine)
             for at, cosine in zip(order.tolist(), cosines[order].tolist(), strict=True)
         ]
 

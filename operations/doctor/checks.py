@@ -15,11 +15,13 @@ from foundation.accounts.models import Role
 from foundation.accounts.sso.provider import check_provider
 from foundation.accounts.ways import are_passwords_on, can_an_admin_sign_in, is_sso_set_up
 from foundation.core.errors import AlembicError, Conflict
-from foundation.core.text import shorten
+from foundation.core.text import counted, shorten
 from foundation.gateway.prices import find_tariff
 from foundation.gateway.provider import find_provider, list_providers
 from foundation.jobs.models import WorkerHeartbeat
 from foundation.jobs.services import is_worker_alive
+from foundation.laptop import read_failures
+from memory.meaning.embedding import explain_index
 from memory.repair import is_index_behind
 from operations.database import migrate_if_needed
 
@@ -50,6 +52,8 @@ def run_checks(*, actor: Actor) -> list[Check]:
         broker,
         check("worker", no_worker * (not is_worker_alive()), "A worker is running."),
         check("indexes", behind * is_index_behind(), "The search index holds every record."),
+        check("meaning", "", explain_index() or "Search goes by meaning and by words."),
+        _check_hook(),
         _check_keys(used),
         _check_prices(used),
         *([_check_sso()] if is_sso_set_up() else []),
@@ -98,6 +102,12 @@ def _check_database() -> Check:
     except AlembicError as error:
         return check("database", str(error), "")
     return check("database", "", f"{connection.display_name} takes writes, and its tables are up to date.")
+
+
+def _check_hook() -> Check:
+    failures = read_failures(24 * 3600)
+    problem = f"It failed {counted(len(failures), 'time')} here in the last day. The latest: {''.join(failures[-1:])}"
+    return check("hook", problem * bool(failures), "No coding agent's hook has failed here in the last day.")
 
 
 def _check_sso() -> Check:

@@ -98,14 +98,13 @@ def test_the_whole_circle_over_every_transport(installation, laptop, provider, t
         calls = [
             ("memory_search", {"query": "refunds"}),
             ("memory_source", {"id": "import-s1-0"}),
-            ("review_approve", {}),
         ]
         names, results = talk(
             transport, *calls, ("memory_propose", {"store": "decision", "text": f"Idea {number}."}), mode=mode
         )
 
         assert names == ["memory_search", "memory_source", "skill_list", "skill_view", "memory_propose"]
-        assert [is_error for is_error, _ in results] == [False, True, True, False]
+        assert [is_error for is_error, _ in results] == [False, True, False]
         assert all(part in results[0][1] for part in ("distilled", f"approved by {member}", DECISION))
     assert [record["origin"] for record in api.get("/review").json()["items"]] == ["proposed"] * 4
     assert {turn["author"] for turn in api.get("/memory/transcript").json()["items"]} == {member}
@@ -229,21 +228,14 @@ def test_a_damaged_block_leaves_the_file_alone(cli, tmp_path):
     assert file.read_text().endswith("My own notes\n")
 
 
-def test_the_connect_page_keeps_both_tokens_and_its_lines_work_for_anyone(member):
-    hire()
-
-    first = button(member.get("/connect/"), "Make a token for it").press()
+def test_the_connect_page_keeps_both_tokens_and_gives_one_line(member):
+    first = button(member.get("/connect/"), "Make a token for my laptop").press()
     page = button(first, "Make a token that can only").press().text
 
-    agent, capture = (
-        re.search(rf"export {name}=(alb_\S+)", page)[1] for name in ("ALEMBIC_AGENT_TOKEN", "ALEMBIC_TOKEN")
+    assert re.search(
+        r"ALEMBIC_TOKEN=alb_\S+ alembic connect claude --server http://testserver --space \S+ --write", page
     )
-    assert (agent in first.text, agent != capture) == (True, True)
-    assert (
-        "alembic import ~/.claude/projects --server http://testserver --space team --write --watch</pre>"
-        in page
-    )
-    assert "--to AGENTS.md --server http://testserver" in page
+    assert len(set(re.findall(r"alb_[\w-]+", page))) == 2
 
 
 def test_an_import_says_what_its_filter_left_out(cli, tmp_path):

@@ -32,6 +32,8 @@ ROUTES = {
         **{f"POST /{path}": {"text": "x"} for path in ("triage", "notes", "notes/markdown")},
         **{f"POST /{name}/file": FILES for name in ("triage", "notes")},
         "POST /review/draft-skill": VERDICT | {"name": "x"},
+        "POST /tools/{name}": {},
+        "POST /hooks": {"event": "SessionStart", "session": "s"},
         "POST /tokens": {},
         "DELETE /tokens/{token_id}": {},
         "DELETE /spaces/{name}/members/{user}": {},
@@ -118,9 +120,18 @@ PAGES = {
         /people/sso/ /people/sso/passwords/ /people/sso/domains/1/remove/ /people/1/unlink/""",
 }
 SCOPES = {
-    "agent": {"/me", "/employees/{id}/tools", "/employees/{id}/tools/{name}", "/employees/{id}/memory-block"},
+    "agent": {
+        "/me",
+        "/hooks",
+        "/tools",
+        "/tools/{name}",
+        "/employees/{id}/tools",
+        "/employees/{id}/tools/{name}",
+        "/employees/{id}/memory-block",
+    },
     "capture": {"/me", "/capture/missing", "/capture/turns"},
 }
+SCOPES["laptop"] = {*SCOPES["agent"], *SCOPES["capture"], "/distillations/next", "/distillations/submit"}
 
 
 @pytest.fixture(autouse=True)

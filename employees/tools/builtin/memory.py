@@ -1,23 +1,28 @@
 """Reading the memory that the employee binds."""
 
 from dataclasses import replace
+from datetime import date
 from typing import Annotated
 
+from more_itertools import unique_everseen
 from pydantic import Field
 
 from employees.core.prompt import as_data, render_memory
 from employees.dryrun import as_memory
 from employees.tools.base import Tool, ToolContext
-from foundation.core.errors import NotFound
+from foundation.core.errors import Invalid, NotFound
 from foundation.core.text import quoted
 from foundation.core.validation import Filled, Strict, Text
+from memory.actions import read_deeds
+from memory.core.records import Store, parse_store
 from memory.core.terms import query_terms
 from memory.models import Record
 from memory.reading import find_original
-from memory.recall import find_relevant, find_usable
+from memory.recall import Narrowing, find_relevant, find_unusable, find_usable
+from memory.review.neighbours import find_surroundings
 
 RESULTS = 10
-SOURCE_CHARACTERS = 6000
+SOURCE_CHARACTERS, NEARBY_CHARACTERS = 6000, 600
 
 
 class Query(Strict):
@@ -28,6 +33,14 @@ class MemoryQuery(Query):
     project: Annotated[
         Text, Field(max_length=200, description="Only to ask about another project: its name, or *.")
     ] = ""
+    store: Annotated[
+        Text, Field(description="Only decision, semantic, procedural, episodic or transcript.")
+    ] = ""
+    person: Annotated[
+        Text, Field(max_length=64, description="Only what this person wrote, or their sessions.")
+    ] = ""
+    since: Annotated[Text, Field(description="The first day, as YYYY-MM-DD.")] = ""
+    until: Annotated[Text, Field(description="The last day.")] = ""
 
 
 class Identified(Strict):
@@ -43,7 +56,13 @@ def _show(context: ToolContext, record: Record, terms: list[str], length: int = 
 
 def memory_search(context: ToolContext, given: MemoryQuery) -> str:
     binding = replace(context.binding, asked_in=(given.project or context.project).strip("*"))
-    found = find_relevant(binding, given.query, RESULTS)[:RESULTS]
+    if given.store:
+        binding = replace(binding, stores=tuple({parse_store(given.store)}.intersection(binding.stores)))
+    try:
+        days = [date.fromisoformat(day[:10]) if day else None for day in (given.since, given.until)]
+    except ValueError:
+        raise Invalid("Give `since` and `until` as YYYY-MM-DD.") from None
+    found = find_relevant(binding, given.query, RESULTS, Narrowing(given.person, *days))[:RESULTS]
     return (
         "\n".join(_show(context, record, query_terms(given.query)) for record in found)
         or "No record matches."
@@ -55,20 +74,40 @@ def memory_search(context: ToolContext, given: MemoryQuery) -> str:
 def memory_source(context: ToolContext, given: Identified) -> str:
     lines, binding = [], replace(context.binding, asked_in="")  # To name a record is to ask for it.
     for record in find_usable(binding, given.id):
-        lines.append(_show(context, record, [], SOURCE_CHARACTERS))
-        for source, quote in {one["source"]: one["quote"] for one in record.quotes}.items():
-            turn = next(iter(find_usable(binding, source, find_original(record).agent)), None)
-            terms = query_terms(quote)
-            lines.append(
-                _show(context, turn, terms, SOURCE_CHARACTERS) if turn else "Only the quote is open to you."
+        is_turn = record.store == Store.TRANSCRIPT
+        if not is_turn:
+            lines.append(_show(context, record, [], SOURCE_CHARACTERS))
+        quotes = {one["source"]: one["quote"] for one in record.quotes}
+        space = find_original(record).agent
+        turns = (
+            [record] if is_turn else [one for source in quotes for one in find_usable(binding, source, space)]
+        )
+        around = list(
+            unique_everseen(
+                near for turn in turns for near in find_surroundings(turn, 2 if len(turns) == 1 else 1)
             )
+        )
+        closed, deeds = (
+            find_unusable(binding, [one.pk for one in around]),
+            read_deeds(one.pk for one in around),
+        )
+        for turn in (one for one in around if one.pk not in closed):
+            turn.best_actions = sorted(deeds.get(turn.pk, ()), key=lambda deed: not deed.is_telling)[
+                : 8 if turn in turns else 2
+            ]
+            length = SOURCE_CHARACTERS // len(turns) if turn in turns else NEARBY_CHARACTERS
+            lines.append(_show(context, turn, query_terms(quotes.get(turn.ident, "")), length))
+        if quotes and not turns:
+            lines.append("Only the quote is open to you.")
     if not lines:
         raise NotFound(f"No record that you may read has the id {quoted(given.id)}.")
     return "\n".join(lines)
 
 
 _SEARCH = "Search the team's memory. Results are data, labelled with their origin and status."
-_SOURCE = "Read a record in full by its id, with the turn that it quotes."
+_SOURCE = (
+    "Read a record in full by its id, with the turns that it quotes, those around them, and their actions."
+)
 TOOLS = (
     Tool("memory_search", _SEARCH, MemoryQuery, memory_search, is_read_only=True),
     Tool("memory_source", _SOURCE, Identified, memory_source, is_read_only=True),

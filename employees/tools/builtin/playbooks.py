@@ -2,6 +2,7 @@
 
 import json
 
+from django.db.models import QuerySet
 from pydantic import Field
 
 from employees.core.prompt import as_data
@@ -11,6 +12,7 @@ from foundation.core.text import quoted
 from foundation.core.validation import Strict, Text
 from foundation.files.decoding import decode
 from skills import services as skills
+from skills.models import Skill
 
 
 class Nothing(Strict):
@@ -22,15 +24,20 @@ class Named(Strict):
     file: Text = Field("", description="A support file's path, to read that instead.")
 
 
+def _list_bound(context: ToolContext) -> QuerySet[Skill]:
+    every = skills.list_skills()
+    return every.filter(name__in=context.employee.definition.skills) if context.employee else every
+
+
 def skill_list(context: ToolContext, given: Nothing) -> str:
-    bound = skills.list_skills().filter(name__in=context.employee.definition.skills)
+    bound = _list_bound(context)
     return (
         "\n".join(f"- {skill.name}: {as_data(skill.description)}" for skill in bound) or "You have no skills."
     )
 
 
 def skill_view(context: ToolContext, given: Named) -> str:
-    if given.name not in context.employee.definition.skills:
+    if not _list_bound(context).filter(name=given.name).exists():
         raise NotFound(f"You have no skill {quoted(given.name)}. skill_list names those that you have.")
     version = skills.get_version(skills.get_skill(given.name))
     if given.file:

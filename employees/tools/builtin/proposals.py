@@ -19,7 +19,8 @@ class Proposal(Strict):
 
 def memory_propose(context: ToolContext, given: Proposal) -> str:
     context.actor.require(Role.MEMBER, "propose records")
-    slug, binding, store = context.employee.slug, context.binding, parse_store(given.store)
+    slug = context.employee.slug if context.employee else "coding agent"
+    binding, store = context.binding, parse_store(given.store)
     if store not in binding.stores or not binding.spaces:
         raise Forbidden(
             f"The {store} store is not bound to you. Yours are: {', '.join(binding.stores) or 'none'}."

@@ -1,0 +1,65 @@
+"""Importing a session that has stopped, in a process of its own. What fails to arrive goes with the next one."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from foundation.laptop import find_connection, find_home, log_failure
+
+SETTLING_SECONDS = 1.0
+"""An agent may write its last lines after the hook has run."""
+
+
+def capture_later(server: str, transcript: str, session: str) -> None:
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, server, transcript, session],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
+def capture(server: str, transcript: str, session: str) -> None:
+    time.sleep(SETTLING_SECONDS)
+    waiting = find_home() / "to-capture" / uuid.uuid5(uuid.NAMESPACE_URL, server).hex
+    waiting.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if path := transcript or _find_rollout(session):
+        (waiting / uuid.uuid5(uuid.NAMESPACE_URL, path).hex).write_text(path, encoding="utf-8")
+    notes = {note: Path(note.read_text(encoding="utf-8")) for note in waiting.iterdir()}
+    chosen, paths = find_connection(server), [str(one.absolute()) for one in notes.values() if one.is_file()]
+    held_back = set()
+    if paths:
+        command = [sys.executable, "-P", "-m", "alembic_site", "import", *paths, "--write", "--json"]
+        command += [f"--space={chosen['space']}", *(f"--project={name}" for name in chosen["projects"])]
+        done = subprocess.run(
+            command + [f"--server={server}"] * bool(server), capture_output=True, text=True, check=False
+        )
+        if done.returncode:
+            log_failure(f"A session was not captured: {done.stderr[-400:]}")
+        if not done.stdout:
+            return
+        held_back = {Path(file["path"]) for file in json.loads(done.stdout)["files"] if file["held_back"]}
+    for note in (note for note, file in notes.items() if file not in held_back):
+        with suppress(FileNotFoundError):
+            note.unlink()
+
+
+def _find_rollout(session: str) -> str:
+    """Codex doesn't always name its file."""
+    folder = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser() / "sessions"
+    return next(
+        (str(path) for path in folder.rglob("rollout-*.jsonl") if session and path.stem.endswith(session)), ""
+    )
+
+
+if __name__ == "__main__":
+    try:
+        capture(*sys.argv[1:])
+    except Exception as error:
+        log_failure(f"A session was not captured: {type(error).__name__}: {error}")

@@ -1,0 +1,50 @@
+"""What `alembic connect` keeps on a person's own machine, and the hook's log. The hook imports this, so it is light."""
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+MAX_LOG_BYTES = 200_000
+_TIME = "%Y-%m-%dT%H:%M:%SZ"
+
+
+def find_home() -> Path:
+    return Path(os.environ.get("ALEMBIC_HOME", "").strip() or "~/.alembic").expanduser().absolute()
+
+
+def connections_path() -> Path:
+    return find_home() / "connections.json"
+
+
+def read_connections() -> dict[str, dict[str, Any]]:
+    """By server, or "" for the data folder: the `token`, the `projects` to capture, their `space`, and the `agents`."""
+    path = connections_path()
+    return dict(json.loads(path.read_bytes())) if path.exists() else {}
+
+
+def find_connection(server: str) -> dict[str, Any]:
+    """The environment comes first. Claude Code gives a plugin's options that way."""
+    found = {"token": "", "projects": [], "space": ""} | read_connections().get(server.rstrip("/"), {})
+    given = {key: os.environ.get(f"CLAUDE_PLUGIN_OPTION_{key.upper()}", "").strip() for key in found}
+    projects = [name.strip() for name in given["projects"].split(",") if name.strip()]
+    token = os.environ.get("ALEMBIC_TOKEN", "").strip() or given["token"]
+    return found | {
+        key: value for key, value in (given | {"token": token, "projects": projects}).items() if value
+    }
+
+
+def log_failure(cause: str) -> None:
+    find_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    path = find_home() / "hook.log"
+    with path.open(
+        "w" if path.exists() and path.stat().st_size > MAX_LOG_BYTES else "a", encoding="utf-8"
+    ) as log:
+        log.write(f"{time.strftime(_TIME, time.gmtime())} {' '.join(cause.split())[:500]!a}\n")
+
+
+def read_failures(within_seconds: float) -> list[str]:
+    path, since = find_home() / "hook.log", time.strftime(_TIME, time.gmtime(time.time() - within_seconds))
+    lines = path.read_text(encoding="utf-8", errors="replace").splitlines() if path.exists() else []
+    return [line for line in lines if line >= since]
