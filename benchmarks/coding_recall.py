@@ -1,7 +1,7 @@
 """Hit@10 on real coding sessions: python -m benchmarks.coding_recall FOLDER
 
-FOLDER holds sessions/, and questions.jsonl of {"kind", "question", "evidence": [fragments]}. A result is a turn with its
-three best actions, and a hit if that holds a fragment. A question with no evidence is a hit if nothing is found.
+FOLDER holds sessions/, and questions.jsonl of {"kind", "question", "evidence": [fragments]}. A result is a turn with
+its three best actions, and a hit if that holds a fragment. A question with no evidence is a hit if nothing is found.
 """
 
 import argparse

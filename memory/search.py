@@ -34,7 +34,7 @@ MIN_MATCHES = 60
 MIN_LENDERS = 20
 MIN_ALIKE, ALIKE_LENDERS = 30, 10
 # So many vectors are measured in full for each that is wanted, since their signs alone order them only roughly.
-MEASURED, MAX_MEASURED = 6, 6000
+MEASURED, MAX_MEASURED = 5, 6000
 # In a group of three facts, a word in one of them would otherwise count as common.
 MIN_SIZE = 200
 
@@ -150,7 +150,7 @@ def _find_alike(
         for near in nearest:
             cosines[near.record] = max(near.cosine, cosines.get(near.record, -1))
         found: list[Candidate] = []
-        for some in chunked(dict.fromkeys(near.record for near in nearest), 2 * limit):
+        for some in chunked(dict.fromkeys(near.record for near in nearest), limit):
             if len(found := found + _admit(scope, some)) >= limit:
                 break
         if len(found) >= limit or not has_more or count >= MAX_MEASURED:

@@ -22,6 +22,7 @@ MAX_TOKENS = 256
 _TOKENIZER = "tokenizer.json"
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _loading = threading.Lock()
+_loaded: dict[str, "Encoder"] = {}
 
 
 class Encoder:
@@ -81,10 +82,11 @@ def find_weights() -> Path | None:
 
 def load_encoder() -> Encoder | None:
     """None if the model is off, missing or broken. Search then goes by words."""
-    if (weights := find_weights()) is None:
-        return None
-    with _loading:
-        return _load(find_folder(), weights, weights.stat().st_mtime_ns)
+    if (name := settings.EMBEDDING_MODEL) not in _loaded and (weights := find_weights()):
+        with _loading:
+            if encoder := _load(find_folder(), weights, weights.stat().st_mtime_ns):
+                _loaded[name] = encoder
+    return _loaded.get(name)
 
 
 @lru_cache(1)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from django.db import connection
 
 from foundation.db import any_of
-from memory.meaning.encoder import Encoder, find_weights, load_encoder
+from memory.meaning.encoder import Encoder, is_off, load_encoder
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -62,7 +62,7 @@ class Question:
     @classmethod
     def of(cls, text: str) -> "Question | None":
         """None where search must go by words."""
-        if not find_weights():
+        if is_off():
             return None
         with connection.cursor() as cursor:
             cursor.execute("SELECT model, epoch, (SELECT max(id) FROM memory_vector) FROM memory_embedding")
