@@ -16,8 +16,12 @@ SETTLING_SECONDS = 1.0
 
 
 def capture_later(server: str, transcript: str, session: str) -> None:
+    start_detached(__name__, server, transcript, session)
+
+
+def start_detached(module: str, *arguments: str) -> None:
     subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, server, transcript, session],
+        [sys.executable, "-P", "-m", module, *arguments],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -34,7 +38,7 @@ def capture(server: str, transcript: str, session: str) -> None:
     notes = {note: Path(note.read_text(encoding="utf-8")) for note in waiting.iterdir()}
     chosen, paths = find_connection(server), [str(one.absolute()) for one in notes.values() if one.is_file()]
     held_back = set()
-    if paths:
+    if paths and chosen["projects"]:  # With none, an import would take every project.
         command = [sys.executable, "-P", "-m", "alembic_site", "import", *paths, "--write", "--json"]
         command += [f"--space={chosen['space']}", *(f"--project={name}" for name in chosen["projects"])]
         done = subprocess.run(

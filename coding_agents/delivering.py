@@ -96,10 +96,12 @@ def _bind(actor: Actor, event: HookEvent) -> Binding:
 def _list_brief(binding: Binding) -> list[Record]:
     """The newest of each kind in turn. The project's own come before those that are true everywhere."""
     newest = (
-        vouched_records(replace(binding, stores=(store,))).order_by("-at", "-id")[: 4 * BRIEF_RECORDS]
-        for store in binding.stores
+        vouched_records(replace(binding, stores=(store,))).order_by("-at", "-id") for store in binding.stores
     )
-    kinds = [sorted(some, key=lambda record: not record.project) for some in newest]
+    kinds = [
+        [*some.filter(placement__project__isnull=False)[:BRIEF_RECORDS], *some[: 2 * BRIEF_RECORDS]]
+        for some in newest
+    ]
     return list(unique_everseen(interleave_longest(*kinds), _gist))[:BRIEF_RECORDS]
 
 
@@ -176,7 +178,6 @@ class _Context:
         for record in self._records().filter(pk__in=any_of(set(self.session.told) - withdrawn)):
             if self._add("These records, which were withdrawn, hold again.", _render(record, [])):
                 self._note(record)
-        self.session.told = [key for key in self.session.told if key in withdrawn or key in readable]
 
 
 def _render(record: Record, terms: list[str]) -> str:

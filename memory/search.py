@@ -145,17 +145,21 @@ def _find_alike(
 ) -> list[Candidate]:
     """The nearest in meaning that the filter lets through, best first. `cosines` gains all that were measured."""
     shelves, count = [term_prefix(agent, group) for agent in agents for group in groups], limit * MEASURED
+    found: list[Candidate] = []
+    tried: set[int] = set()
     while True:
         nearest, has_more = question.find_nearest(shelves, count)
         for near in nearest:
             cosines[near.record] = max(near.cosine, cosines.get(near.record, -1))
-        found: list[Candidate] = []
-        for some in chunked(dict.fromkeys(near.record for near in nearest), limit):
+        untried = dict.fromkeys(near.record for near in nearest if near.record not in tried)
+        # The nearest few are usually enough. Past them the filter is narrow, and few rows come back.
+        for some in chunked(untried, len(untried) or 1 if tried else limit):
             if len(found := found + _admit(scope, some)) >= limit:
                 break
+        tried |= set(untried)
         if len(found) >= limit or not has_more or count >= MAX_MEASURED:
             return sorted(found, key=lambda one: -cosines[one.pk])[:limit]
-        count *= 6
+        count = min(count * 6, MAX_MEASURED)
 
 
 def _choose_terms(agents: Sequence[str], groups: Sequence[StoreGroup], terms: Sequence[str]) -> list[_Asked]:

@@ -30,13 +30,14 @@ from foundation.jobs.models import OPEN_STATES, Job, JobState, WorkerHeartbeat
 from foundation.jobs.services import end_jobs
 from memory import index
 from memory.actions import index_actions
+from memory.meaning.models import Embedding
 from memory.models import Record
 from operations.database import alone, applied_migrations, migrate
 
 FORMAT = 1
 _DJANGOS_OWN = ("auth", "contenttypes", "sessions")
 # What a server writes by merely running. A store with nothing else is still empty.
-_TRACES = (Invitation, SignInAttempt, WorkerHeartbeat)
+_TRACES = (Embedding, Invitation, SignInAttempt, WorkerHeartbeat)
 _BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 _BROKEN_ROW = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, ValidationError)
 _DAMAGE = (*_BROKEN_ZIP, *_BROKEN_ROW, DataError, IntegrityError)

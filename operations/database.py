@@ -14,7 +14,7 @@ from foundation.core.errors import Conflict
 POOL_SIZE = 16
 
 
-def migrate_if_needed() -> None:
+def needs_migrating() -> bool:
     """Compares file names with the table, which is far quicker than loading Django's migration graph."""
     shipped = {
         (app.label, path.stem)
@@ -24,7 +24,11 @@ def migrate_if_needed() -> None:
     applied = applied_migrations()
     if applied - shipped:
         raise Conflict("This database was written by a newer release of Alembic. Upgrade Alembic to open it.")
-    if shipped - applied:
+    return bool(shipped - applied)
+
+
+def migrate_if_needed() -> None:
+    if needs_migrating():
         with alone():
             migrate()
 

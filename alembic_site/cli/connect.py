@@ -70,6 +70,7 @@ def connect(
     if not remove:
         may_ask = write and sys.stdin.isatty() and not as_json
         connection = _choose(setup, [] if no_capture else capture, space, may_ask=may_ask)
+    others = [AGENTS[name] for name in find_connection(setup.server).get("agents", []) if name != agent]
     changes = plan_changes(setup, connection)
     if write and connection is not None:
         checks = _test(setup, connection)  # A wrong address or token stops here, before anything is changed.
@@ -87,6 +88,8 @@ def connect(
     }
     lines = [f"{change.path}\n  {change.summary}" for change in changes] or ["Nothing needs changing."]
     lines += [f"{'ok' if one['ok'] else 'FAILED':6} {one['name']}: {one['detail']}" for one in checks]
+    if others and connection is not None:
+        lines.append(f"The projects and the space hold for {others[0]} too, which uses the same server.")
     if not write:
         lines.append("This was a preview. Add --write to make these changes." * bool(changes))
     elif not remove:

@@ -44,11 +44,14 @@ def _ask_here(event: dict[str, Any]) -> str:
     gc.disable()
     django.setup()
     from alembic_site.config import create_home
+    from coding_agents.capturing import start_detached
     from coding_agents.delivering import HookEvent, deliver
     from foundation.accounts.actors import COMMAND_LINE
     from foundation.core.validation import validate
-    from operations.database import migrate_if_needed
+    from operations.database import needs_migrating
 
     create_home()
-    migrate_if_needed()
+    if needs_migrating():  # Any command does that first. It may take longer than a hook is given.
+        start_detached("alembic_site", "job", "list")
+        raise RuntimeError("The data folder is being upgraded. Memory arrives again when that has ended.")
     return deliver(COMMAND_LINE, validate(HookEvent, event))

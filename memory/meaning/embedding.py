@@ -23,7 +23,7 @@ from memory.core.passages import split_passages
 from memory.core.records import searchable_texts
 from memory.core.terms import term_prefix
 from memory.meaning import queue
-from memory.meaning.encoder import Encoder, fetch_encoder, find_weights, is_off
+from memory.meaning.encoder import Encoder, fetch_encoder, find_weights, is_off, load_encoder
 from memory.meaning.models import Embedding, Unembedded, Vector
 from memory.meaning.vectors import pack
 from memory.models import Record, Tally, TurnAction
@@ -45,16 +45,28 @@ class IndexOut(TypedDict):
 
 def describe_index() -> IndexOut:
     total, left = Tally.objects.aggregate(count=Sum("count"))["count"] or 0, queue.count_left()
-    model, is_here = None if is_off() else settings.EMBEDDING_MODEL, bool(find_weights())
+    model, is_here = None if is_off() else settings.EMBEDDING_MODEL, not _find_obstacle()
     return {"model": model, "indexed": total - left, "left": left if model else 0, "by_meaning": is_here}
 
 
-def explain_index() -> str:
-    """What a searcher should know, or "" if search goes by meaning over nearly everything."""
+def _find_obstacle() -> str:
     if is_off():
         return "Search goes by words alone, because the embedding model is off."
     if not find_weights():
         return "Search goes by words alone until the embedding model is here. `alembic index` fetches it."
+    if (encoder := load_encoder()) is None:
+        return "Search goes by words alone, because the embedding model can't be loaded. `alembic index` says more."
+    if Embedding.objects.exclude(model=encoder.digest).exists() and Vector.objects.exists():
+        return (
+            "Search goes by words alone, because another model made the index. `alembic index` rebuilds it."
+        )
+    return ""
+
+
+def explain_index() -> str:
+    """What a searcher should know, or "" if search goes by meaning over nearly everything."""
+    if obstacle := _find_obstacle():
+        return obstacle
     left = queue.count_left()
     return f"Records that are found only by their words until they are embedded: {left:,}." * (left > 0)
 
@@ -81,6 +93,7 @@ def _step(encoder: Encoder) -> int:
         return 0
     records, deadline = Record.objects.in_bulk(keys), time.monotonic() + STEP_SECONDS
     made: dict[int, list[Vector]] = {}
+    had = _list_vectors(keys)
     for key in keys:
         shelf, passages = (
             term_prefix(records[key].agent, records[key].store),
@@ -96,15 +109,20 @@ def _step(encoder: Encoder) -> int:
     with memory_lock():  # Meanwhile a record may have been erased, moved or embedded, or have gained actions.
         if Embedding.objects.filter(epoch=state.epoch).exists():
             waiting = Unembedded.objects.filter(record__in=any_of(made))
+            changed = {key for key, _ in had ^ _list_vectors(keys)}
             same = [
                 key
                 for key, agent in waiting.values_list("record", "record__agent")
-                if agent == records[key].agent
+                if agent == records[key].agent and key not in changed
             ]
             Vector.objects.bulk_create(vector for key in same for vector in made[key])
             grown = TurnAction.objects.filter(pk__gt=state.last_action).values("turn")
             waiting.filter(record__in=any_of(same)).exclude(record__in=grown).delete()
     return len(made)
+
+
+def _list_vectors(keys: list[int]) -> set[tuple[int, int]]:
+    return set(Vector.objects.filter(record__in=any_of(keys)).values_list("record", "pk"))
 
 
 def _list_passages(record: Record) -> Iterator[tuple[int | None, str]]:
@@ -137,7 +155,7 @@ def _keep_up() -> None:
                 queue.start_with(encoder.digest)
                 is_started = True
             queue.take_in_news()
-            while Unembedded.objects.exists() and _hold(holder) and _step(encoder):
+            while Unembedded.objects.exists() and _hold(holder, encoder) and _step(encoder):
                 pass
         except AlembicError as error:
             logger.warning("%s", error)
@@ -149,6 +167,10 @@ def _keep_up() -> None:
         time.sleep(pause)
 
 
-def _hold(holder: str) -> bool:
+def _hold(holder: str, encoder: Encoder) -> bool:
     is_free = Q(holder=holder) | Q(held_until=None) | Q(held_until__lt=timezone.now())
-    return bool(Embedding.objects.filter(is_free).update(holder=holder, held_until=timezone.now() + HELD_FOR))
+    return bool(
+        Embedding.objects.filter(is_free, model=encoder.digest).update(
+            holder=holder, held_until=timezone.now() + HELD_FOR
+        )
+    )

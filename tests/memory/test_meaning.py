@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from memory.meaning import embedding
-from memory.meaning.models import Vector
+from memory.meaning.models import Embedding, Vector
 from tests.support.factories import START, claude_call, claude_lines, propose, remember, write_files
 from tests.support.installation import wait_for
 
@@ -152,3 +152,12 @@ def test_the_tools_search_narrows_and_a_source_comes_with_its_surroundings(cli, 
     assert "rounded" not in ask(query="cents", until="2026-03-02")
     assert "YYYY-MM-DD" in ask(query="cents", since="Monday")
     assert all(words in ask("memory_source", id="import-s1-1") for words in ("Is it safe?", "make prices"))
+
+
+def test_an_index_that_another_model_made_is_said_to_be_unused(cli, member):
+    remember(CENTS)
+    cli("index")
+    Embedding.objects.update(model="another")
+    assert "another model made the index" in member.get("/memory/?q=cents").text
+    assert cli("index")["by_meaning"]
+    assert search(cli, MONEY) == [CENTS]

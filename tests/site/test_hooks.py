@@ -300,3 +300,10 @@ def test_the_block_leaves_room_in_what_codex_reads(cli):
 
     assert (len(block.encode()) <= 16 * 1024, "Fact 399" in block, block.count("written")) == (True, True, 1)
     assert f"Left out: {400 - block.count('Fact ')} older" in block
+
+
+def test_a_brief_has_the_projects_own_records_before_newer_ones_that_are_true_everywhere(ask):
+    decide()
+    for number in range(40):
+        decide(f"Every team follows rule {number}.", project="")
+    assert QUEUE in ask()
