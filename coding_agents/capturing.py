@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -9,8 +10,10 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from foundation.laptop import find_connection, find_home, log_failure
+from foundation.laptop import find_agent, find_connection, find_home, log_failure
+from sessions.core.repositories import read_repository
 
+_FOLDER = re.compile(rb'"cwd": ?("(?:[^"\\]|\\.)*")')
 SETTLING_SECONDS = 1.0
 """An agent may write its last lines after the hook has run."""
 
@@ -31,16 +34,20 @@ def start_detached(module: str, *arguments: str) -> None:
 
 def capture(server: str, transcript: str, session: str) -> None:
     time.sleep(SETTLING_SECONDS)
-    waiting = find_home() / "to-capture" / uuid.uuid5(uuid.NAMESPACE_URL, server).hex
+    agent = find_agent(transcript)
+    waiting = find_home() / "to-capture" / uuid.uuid5(uuid.NAMESPACE_URL, f"{agent} {server}").hex
     waiting.mkdir(mode=0o700, parents=True, exist_ok=True)
     if path := transcript or _find_rollout(session):
         (waiting / uuid.uuid5(uuid.NAMESPACE_URL, path).hex).write_text(path, encoding="utf-8")
     notes = {note: Path(note.read_text(encoding="utf-8")) for note in waiting.iterdir()}
-    chosen, paths = find_connection(server), [str(one.absolute()) for one in notes.values() if one.is_file()]
+    chosen = find_connection(server, agent)
+    paths = [
+        str(one.absolute()) for one in notes.values() if one.is_file() and _is_chosen(one, chosen["projects"])
+    ]
     held_back = set()
-    if paths and chosen["projects"]:  # With none, an import would take every project.
+    if paths:
         command = [sys.executable, "-P", "-m", "alembic_site", "import", *paths, "--write", "--json"]
-        command += [f"--space={chosen['space']}", *(f"--project={name}" for name in chosen["projects"])]
+        command += [f"--space={chosen['space']}"]
         done = subprocess.run(
             command + [f"--server={server}"] * bool(server), capture_output=True, text=True, check=False
         )
@@ -52,6 +59,20 @@ def capture(server: str, transcript: str, session: str) -> None:
     for note in (note for note, file in notes.items() if file not in held_back):
         with suppress(FileNotFoundError):
             note.unlink()
+
+
+def _is_chosen(transcript: Path, projects: list[str]) -> bool:
+    """It began in a chosen project, and never entered a repository that wasn't chosen. Names must match whole."""
+    with transcript.open("rb") as file:
+        named = dict.fromkeys(found for line in file for found in _FOLDER.findall(line))
+    wanted = {name.lower() for name in projects}
+    for number, folder in enumerate(map(json.loads, named)):
+        found = read_repository(folder)
+        name = (found.name if found else Path(folder).name).lower()
+        is_under = any(Path(one).is_absolute() and Path(folder).is_relative_to(one) for one in projects)
+        if not (is_under or wanted & {name, name.rpartition("/")[2]}) and (found or number == 0):
+            return False
+    return bool(named)
 
 
 def _find_rollout(session: str) -> str:

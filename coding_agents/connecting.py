@@ -5,6 +5,8 @@ import os
 import re
 import shlex
 import sys
+import time
+import tomllib
 from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +22,7 @@ AGENTS = {"claude": "Claude Code", "codex": "Codex"}
 NAME = "alembic"
 SKILL = Path(__file__).with_name("plugin") / "skills" / "alembic-distill" / "SKILL.md"
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
-_OUR_HOOK = re.compile(r"(?:^|[\s/'])alembic(?:-hermes|_site)?'? hook(?: |$)")
+_OUR_HOOK = re.compile(r"[^;&|]*?\balembic(?:-hermes|_site)?'? hook(?: --\w+ [^\s;&|]+)*")
 _PASSED_ON = ("HOME", "TOKEN", "DATABASE_URL", "EMBEDDING_MODEL")
 Settings = MutableMapping[str, Any]
 
@@ -36,6 +38,9 @@ class FileChange:
 
     def write(self) -> None:
         path = self.path.resolve()  # Settings are often links into a repository of dotfiles.
+        if path.exists() and not self.is_secret:
+            (kept := find_home() / "before-connect").mkdir(0o700, parents=True, exist_ok=True)
+            (kept / f"{time.strftime('%Y%m%dT%H%M%S')}-{path.name}").write_bytes(path.read_bytes())
         if self.text is None:
             path.unlink(missing_ok=True)
             if path.name == SKILL.name and not any(path.parent.iterdir()):
@@ -44,7 +49,9 @@ class FileChange:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         draft = path.with_name(f".{path.name}.{os.getpid()}")
         draft.touch(path.stat().st_mode & 0o777 if path.exists() and not self.is_secret else 0o600)
-        draft.write_text(self.text, encoding="utf-8")
+        draft.write_bytes(
+            self.text.encode(errors="backslashreplace")
+        )  # Which is JSON's own way with half a character.
         draft.replace(path)
 
 
@@ -74,8 +81,7 @@ class Setup:
 def plan_changes(setup: Setup, connection: dict[str, Any] | None) -> list[FileChange]:
     """`connection` has the token and what to capture. None plans the removal. Nothing is written."""
     is_on, is_claude = connection is not None, setup.agent == "claude"
-    variable = os.environ.get("CLAUDE_CONFIG_DIR" if is_claude else "CODEX_HOME")
-    folder = Path(variable or f"~/.{setup.agent}").expanduser()
+    variable, folder = _find_variable(setup.agent), _find_folder(setup.agent)
     program, *arguments = setup.command("mcp")
     server: dict[str, Any] = {"command": program, "args": arguments}
     server |= {"env": setup.environment} if setup.environment else {}
@@ -88,7 +94,7 @@ def plan_changes(setup: Setup, connection: dict[str, Any] | None) -> list[FileCh
     if connection and connection["space"]:
         text += f"\nTheir sessions go to the space `{connection['space']}`, so distil that unless they name another.\n"
     is_skill_same = (skill.read_bytes() if skill.exists() else None) == (text.encode() if is_on else None)
-    verb = "add" if is_on else "remove"
+    verb = "set" if is_on else "remove"
     changes = [
         _edit(
             folder / ("settings.json" if is_claude else "hooks.json"),
@@ -125,6 +131,10 @@ def _edit(path: Path, change: Callable[[Settings], None], summary: str) -> FileC
     if before == after:
         return None
     new = tomlkit.dumps(after) if is_toml else json.dumps(after, indent=2, ensure_ascii=False) + "\n"
+    if is_toml and tomllib.loads(new) != after.unwrap():  # A new table would take in the keys that follow it.
+        raise Invalid(
+            f"{path} gives mcp_servers as dotted keys. Write them as [mcp_servers.NAME]; nothing was changed."
+        )
     is_empty = new.strip() in ("", "{}") and not path.is_symlink()
     return FileChange(path, None if is_empty else new, summary, path == connections_path())
 
@@ -141,7 +151,7 @@ def _put_hooks(settings: Settings, line: str | None) -> None:
         groups, kept = settings.get("hooks", {}).get(event, []), []
         for group in groups:
             hooks = group.get("hooks", [])
-            others = [hook for hook in hooks if not _OUR_HOOK.search(hook.get("command", ""))]
+            others = [hook for hook in hooks if not _OUR_HOOK.fullmatch(hook.get("command", ""))]
             kept += [group] if others == hooks else [group | {"hooks": others}] * bool(others)
         ours = {"hooks": [{"type": "command", "command": line, "timeout": 3}]}
         if not (line and ours in groups and len(groups) == len(kept) + 1) and (line or kept != groups):
@@ -151,9 +161,27 @@ def _put_hooks(settings: Settings, line: str | None) -> None:
 def _put_connection(settings: Settings, setup: Setup, connection: dict[str, Any] | None) -> None:
     """An agent has one server. A server's token stays for as long as any agent uses it."""
     for server, known in list(settings.items()):
-        known["agents"] = [name for name in known["agents"] if name != setup.agent]
+        known["agents"].pop(setup.agent, None)
         if not known["agents"]:
             del settings[server]
     if connection is not None:
-        agents = settings.get(setup.server, {}).get("agents", [])
-        settings[setup.server] = connection | {"agents": sorted([*agents, setup.agent])}
+        agents = settings.get(setup.server, {}).get("agents", {})
+        agents[setup.agent] = {"projects": connection["projects"], "space": connection["space"]}
+        settings[setup.server] = {"token": connection["token"], "agents": agents}
+
+
+def are_hooks_off(agent: str) -> bool:
+    path = _find_folder(agent) / "settings.json"
+    return (
+        agent == "claude"
+        and path.exists()
+        and bool(json.loads(decode(path.read_bytes())).get("disableAllHooks"))
+    )
+
+
+def _find_variable(agent: str) -> str:
+    return os.environ.get("CLAUDE_CONFIG_DIR" if agent == "claude" else "CODEX_HOME", "")
+
+
+def _find_folder(agent: str) -> Path:
+    return Path(_find_variable(agent) or f"~/.{agent}").expanduser()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from getopt import gnu_getopt
 from typing import IO, Any
 
-from foundation.laptop import find_connection
+from foundation.laptop import find_agent, find_connection
 
 MAX_EVENT_BYTES = 8 * 2**20
 MAX_PROMPT = 4000
@@ -23,11 +23,11 @@ def respond(
         raise ValueError(f"alembic hook takes only --employee and --server, and not {rest[0]!r}.")
     options, given = dict(pairs), json.loads(stdin.read(MAX_EVENT_BYTES))
     server = options.get("--server") or os.environ.get("CLAUDE_PLUGIN_OPTION_SERVER", "")
-    name = given["hook_event_name"]
-    if name in ("Stop", "SessionEnd") and find_connection(server)["projects"]:
+    name, transcript = given["hook_event_name"], given.get("transcript_path") or ""
+    if name in ("Stop", "SessionEnd") and find_connection(server, find_agent(transcript))["projects"]:
         from coding_agents.capturing import capture_later
 
-        capture_later(server, given.get("transcript_path") or "", given["session_id"])
+        capture_later(server, transcript, given["session_id"])
     if name not in ("SessionStart", "UserPromptSubmit"):
         return ""
     event = describe(given) | {"employee": options.get("--employee", "")}

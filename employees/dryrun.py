@@ -25,7 +25,7 @@ from foundation.gateway.offers import Offer
 from foundation.gateway.prices import find_tariff
 from foundation.gateway.provider import encode
 from foundation.masking import mask
-from memory.access import private_spaces
+from memory.access import closed_spaces, private_spaces
 from memory.core.projects import check_project
 from memory.core.records import DEFAULT_AGENT, Origin, Store
 from memory.models import Record
@@ -138,7 +138,8 @@ def binding_of(definition: Definition, actor: Actor = ANYONE, project: str = "")
 def open_binding(actor: Actor, project: str = "") -> Binding:
     """For a coding agent with no employee: all that its person may read, or on the data folder the open spaces."""
     reader = ANYONE if actor.is_command_line else actor
-    spaces = sorted({DEFAULT_AGENT, *list_agents(reader)}, key=lambda name: (name != DEFAULT_AGENT, name))
+    names = {DEFAULT_AGENT, *list_agents(reader)} - closed_spaces(reader)
+    spaces = sorted(names, key=lambda name: (name != DEFAULT_AGENT, name))
     return Binding(tuple(spaces), tuple(Store), False, actor, (), project)
 
 

@@ -19,14 +19,17 @@ def connections_path() -> Path:
 
 
 def read_connections() -> dict[str, dict[str, Any]]:
-    """By server, or "" for the data folder: the `token`, the `projects` to capture, their `space`, and the `agents`."""
+    """By server, or "" for the data folder: the `token`, and the `projects` and `space` of each of its `agents`."""
     path = connections_path()
     return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
-def find_connection(server: str) -> dict[str, Any]:
+def find_connection(server: str, agent: str = "") -> dict[str, Any]:
     """The environment comes first. Claude Code gives a plugin's options that way."""
-    found = {"token": "", "projects": [], "space": ""} | read_connections().get(server.rstrip("/"), {})
+    known = read_connections().get(server.rstrip("/"), {})
+    found = {"token": known.get("token", ""), "projects": [], "space": ""} | known.get("agents", {}).get(
+        agent, {}
+    )
     given = {key: os.environ.get(f"CLAUDE_PLUGIN_OPTION_{key.upper()}", "").strip() for key in found}
     projects = [name.strip() for name in given["projects"].split(",") if name.strip()]
     token = os.environ.get("ALEMBIC_TOKEN", "").strip() or given["token"]
@@ -48,3 +51,8 @@ def read_failures(within_seconds: float) -> list[str]:
     path, since = find_home() / "hook.log", time.strftime(_TIME, time.gmtime(time.time() - within_seconds))
     lines = path.read_text(encoding="utf-8", errors="replace").splitlines() if path.exists() else []
     return [line for line in lines if line >= since]
+
+
+def find_agent(transcript: str) -> str:
+    """Codex names its files so, or names none."""
+    return "codex" if not transcript or Path(transcript).name.startswith("rollout-") else "claude"

@@ -12,7 +12,7 @@ import typer
 from alembic_site.cli.options import Group, Json, Server
 from alembic_site.cli.output import emit, fail
 from coding_agents import hook
-from coding_agents.connecting import AGENTS, Setup, plan_changes
+from coding_agents.connecting import AGENTS, Setup, are_hooks_off, plan_changes
 from coding_agents.delivering import HookEvent, deliver
 from coding_agents.serving import list_tools
 from foundation.accounts.actors import COMMAND_LINE
@@ -70,7 +70,6 @@ def connect(
     if not remove:
         may_ask = write and sys.stdin.isatty() and not as_json
         connection = _choose(setup, [] if no_capture else capture, space, may_ask=may_ask)
-    others = [AGENTS[name] for name in find_connection(setup.server).get("agents", []) if name != agent]
     changes = plan_changes(setup, connection)
     if write and connection is not None:
         checks = _test(setup, connection)  # A wrong address or token stops here, before anything is changed.
@@ -88,8 +87,8 @@ def connect(
     }
     lines = [f"{change.path}\n  {change.summary}" for change in changes] or ["Nothing needs changing."]
     lines += [f"{'ok' if one['ok'] else 'FAILED':6} {one['name']}: {one['detail']}" for one in checks]
-    if others and connection is not None:
-        lines.append(f"The projects and the space hold for {others[0]} too, which uses the same server.")
+    if projects and not write:
+        lines.append(f"Sessions of {', '.join(projects)} would go to the space {report['space']}.")
     if not write:
         lines.append("This was a preview. Add --write to make these changes." * bool(changes))
     elif not remove:
@@ -102,7 +101,7 @@ def connect(
 
 def _choose(setup: Setup, capture: list[str] | None, space: str, *, may_ask: bool) -> dict[str, Any]:
     """What isn't given is asked for, or else stays as it was. At first, nothing is captured."""
-    known = find_connection(setup.server)
+    known = find_connection(setup.server, setup.agent)
     token = known["token"] if setup.server else ""
     if setup.server and may_ask and not token:
         token = typer.prompt("Your token, from the server's Connect page", hide_input=True).strip()
@@ -133,7 +132,7 @@ def _as_pattern(given: str) -> str:
     if not (given.startswith((".", "~", "/")) and folder.is_dir()):
         return given
     found = read_repository(str(folder.resolve()))
-    return found.root if found else str(folder.resolve())
+    return found.name if found else str(folder.resolve())
 
 
 def _test(setup: Setup, connection: dict[str, Any]) -> list[Check]:
@@ -178,4 +177,6 @@ def _test_hook(setup: Setup) -> Check:
         setup.hook_line, shell=True, input=json.dumps(event), capture_output=True, text=True, check=False
     )
     problem = done.stderr.strip() or " ".join(read_failures(60)[len(before) :])
+    if are_hooks_off(setup.agent):
+        problem = "disableAllHooks is set in settings.json, so Claude Code will never run it."
     return check("hook", problem and f"The hook failed: {problem}", "It runs, and answers in time.")

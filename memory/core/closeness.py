@@ -12,8 +12,14 @@ _COMMON = content_terms(
 )
 
 
-def _count_shared(one: str, other: str) -> tuple[int, int, int]:
-    ours, theirs = content_terms(one) - _COMMON, content_terms(other) - _COMMON
+_EVERYDAY = _COMMON | content_terms(
+    "add new remove change make update fix create write run work file code need want look check get set go see try"
+)
+"""And any prompt these."""
+
+
+def _count_shared(one: str, other: str, common: set[str] = _COMMON) -> tuple[int, int, int]:
+    ours, theirs = content_terms(one) - common, content_terms(other) - common
     return len(ours & theirs), len(ours), len(theirs)
 
 
@@ -33,7 +39,7 @@ def is_similar(one: str, other: str, cosine: float | None) -> bool:
 
 def bears_on(prompt: str, record: str, cosine: float | None) -> bool:
     """Clearly enough to be put before an agent that didn't ask."""
-    shared, asked, said = _count_shared(prompt, record)
+    shared, asked, said = _count_shared(prompt, record, _EVERYDAY)
     if cosine is None:
         return shared >= MIN_SHARED and (shared >= asked * MIN_SHARE or shared * 3 >= said)
     # A long prompt's vector is a blur, so most of the record's words count too.

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import socket
 import sys
 import tomllib
@@ -7,8 +8,9 @@ from functools import partial
 
 import pytest
 
-from coding_agents.delivering import MAX_BYTES
+from coding_agents.delivering import MAX_BYTES, HookEvent, deliver
 from distillation.core.spans import SentTurn, split_turn
+from foundation.accounts.actors import COMMAND_LINE
 from tests.support.factories import claude_lines, hire, propose, remember, write_files
 from tests.support.installation import Installation, wait_for
 
@@ -221,6 +223,10 @@ def test_connecting_merges_keeps_the_token_apart_and_can_be_undone(installation,
     assert (laptop.home / "connections.json").stat().st_mode & 0o077 == 0
     assert laptop(*command, "--write")["changes"] == []
     laptop("connect", agent, "--remove", "--write")
+    assert any(
+        "their-secret" in text or "# Mine" in text for name, text in after.items() if "before-connect" in name
+    )
+    shutil.rmtree(laptop.home / "before-connect")
     read = {name: (tomllib.loads if name.endswith("toml") else json.loads) for name in OWN}
     assert {name: read[name](text) for name, text in files_of(laptop).items()} == {
         n: read[n](t) for n, t in before.items()
@@ -307,3 +313,23 @@ def test_a_brief_has_the_projects_own_records_before_newer_ones_that_are_true_ev
     for number in range(40):
         decide(f"Every team follows rule {number}.", project="")
     assert QUEUE in ask()
+
+
+def test_each_agent_keeps_its_own_choice_and_a_name_must_match_whole(laptop, tmp_path):
+    laptop("connect", "claude", "--capture", "garden", "--space", "mine", "--write")
+    laptop("connect", "codex", "--capture", "shed", "--space", "team", "--write")
+    for name in ("garden/diary", "shed", "garden"):
+        lines = claude_lines(f"In {name}", session=name[-4:], cwd=f"/srv/{name}")
+        path = write_files(tmp_path / name, {"s.jsonl": lines}) / "s.jsonl"
+        laptop.run("hook", stdin=event("Stop", transcript_path=str(path)))
+
+    wait_for(
+        lambda: laptop.execute("SELECT 1 FROM memory_record") and not any(laptop.home.glob("to-capture/*/*"))
+    )
+    assert laptop.execute("SELECT agent, text FROM memory_record") == [("mine", "In garden")]
+
+
+def test_the_data_folders_hook_serves_no_private_space_even_the_usual_one(cli, member):
+    decide()
+    cli("space", "close", "team", "--member", "mel")
+    assert deliver(COMMAND_LINE, HookEvent(event="SessionStart", session="s", project="shop")) == ""
