@@ -53,7 +53,8 @@ $(VENV)/model/installed: | $(VENV)/installed-dev
 	ALEMBIC_HOME=$(@D) ALEMBIC_DATABASE_URL= ALEMBIC_EMBEDDING_MODEL= $(BIN)/alembic index
 	touch $@
 
-$(VENV)/agents/installed: | $(BIN)/pip
+$(VENV)/agents/installed: Makefile | $(BIN)/pip
 	mkdir -p $(@D)
-	npm install --prefix $(@D) --silent --no-fund --no-audit @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+	npm install --prefix $(@D) --silent --no-fund --no-audit @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 \
+		@modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/server-everything@2026.8.31
 	touch $@

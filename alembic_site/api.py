@@ -66,6 +66,8 @@ for module in (
     "skills.api",
     "employees.api",
     "employees.schedules.api",
+    "employees.connectors.api",
+    "employees.webhooks.api",
     "conversations.api",
     "coding_agents.api",
     "extractors.triage.api",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from conversations import turns
+from conversations import scheduled, turns
 from conversations.models import Turn
 from distillation import orders
 from distillation import services as distillation
@@ -13,6 +13,7 @@ from employees import runs
 from employees.models import Run
 from employees.schedules import services as schedules
 from employees.transfer import import_employees
+from employees.webhooks import delivering
 from foundation.jobs.kinds import JobKind, Payload
 from foundation.jobs.lanes import IMPORTS, UNATTENDED_CALLS
 from foundation.jobs.running import Lease
@@ -20,6 +21,7 @@ from foundation.uploads.services import UploadImport, delete_spent_uploads, impo
 from memory.access import confine, list_confined
 from memory.erasure.tombstones import Purge
 from memory.logs import import_logs
+from operations.digest import write_digest
 from operations.doctor import trial
 from operations.erasure import services as erasure
 from operations.secrets import scanning
@@ -72,9 +74,10 @@ KINDS: list[JobKind[Any]] = [
     _run(
         "employees.scheduled",
         schedules.ScheduledTurn,
-        schedules.perform,
+        scheduled.perform,
         UNATTENDED_CALLS,
-        schedules.note_ending,
+        scheduled.note_ending,
+        fill_results=scheduled.fill_results,
     ),
     JobKind(
         "conversations.turn",
@@ -83,6 +86,13 @@ KINDS: list[JobKind[Any]] = [
         after=turns.wake_next,
         fill_results=turns.fill_results,
         hidden_from=Turn.objects.hidden_from,
+    ),
+    JobKind(
+        "webhooks.delivery",
+        Payload,
+        partial(delivering.perform, write_digest),
+        UNATTENDED_CALLS,
+        is_for_admins=True,
     ),
     JobKind("doctor.trial", trial.Trial, trial.perform),
     JobKind("erasure.purge", Purge, erasure.perform, hidden_from=list_confined),

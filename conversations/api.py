@@ -1,8 +1,8 @@
 from django.http import HttpRequest
 from ninja import Query, Router, Status
 
-from conversations import services, shapes
-from conversations.shapes import CompactionOut, ConversationOut, PreviewOut, StatusOut, TurnOut
+from conversations import approvals, services, shapes
+from conversations.shapes import ApprovalOut, CompactionOut, ConversationOut, PreviewOut, StatusOut, TurnOut
 from employees.services import get_employee
 from foundation.core.validation import Dollars, Strict, Text
 from foundation.jobs.shapes import JobOut, job_out
@@ -78,3 +78,20 @@ def show_compaction(request: HttpRequest, id: str, number: int) -> CompactionOut
     return shapes.compaction_out(
         services.get_compaction(services.get_conversation(id, actor=actor_of(request)), number)
     )
+
+
+@router.get("/approvals", response=Listing[ApprovalOut])
+def list_approvals(request: HttpRequest, paging: Query[Paging]) -> Listing[ApprovalOut]:
+    """The calls to connectors that wait for a person."""
+    return paging.take(approvals.list_waiting(actor_of(request))).listing(shapes.approval_out)
+
+
+@router.post("/approvals/{approval_id}/allow", response=ApprovalOut)
+def allow_call(request: HttpRequest, approval_id: int) -> ApprovalOut:
+    """The call is made, and its turn goes on spending within what was agreed."""
+    return shapes.approval_out(approvals.decide(actor=actor_of(request), ident=approval_id, allow=True))
+
+
+@router.post("/approvals/{approval_id}/deny", response=ApprovalOut)
+def deny_call(request: HttpRequest, approval_id: int) -> ApprovalOut:
+    return shapes.approval_out(approvals.decide(actor=actor_of(request), ident=approval_id, allow=False))

@@ -61,7 +61,11 @@ def build_segment(
         playbook_section({name: bodies[name] for name in definition.skills}),
         memory_section(memory.lines),
         *plugin_texts.values(),
-        clock(conversation.started_at.date(), timezone.now().date()),
+        clock(
+            conversation.day_of(conversation.started_at),
+            conversation.day_of(timezone.now()),
+            conversation.zone,
+        ),
     ]
     segment = Segment(
         conversation=conversation,

@@ -1,8 +1,10 @@
 import uuid
 from collections.abc import Collection
 from dataclasses import replace
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any, Self
+from zoneinfo import ZoneInfo
 
 from django.db import models
 from django.db.models import Prefetch, Q
@@ -10,13 +12,14 @@ from django.urls import reverse
 from django.utils import timezone
 
 from conversations.core.summary import render_summary
+from employees.core.definition import MAX_STEPS
 from employees.models import Employee
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import User
 from foundation.core.money import PLACES
 from foundation.db import OrderedJSONField
 from foundation.gateway.ledger import list_calls
-from foundation.gateway.messages import Block, Stop, describe_ending, text_of
+from foundation.gateway.messages import Block, Stop, ToolCall, describe_ending, text_of
 from foundation.gateway.stored import load_blocks
 from foundation.jobs.idempotency import find_key
 from foundation.jobs.models import Job
@@ -58,6 +61,7 @@ class TurnQuerySet(Guarded["Turn"]):
             Prefetch("messages", Message.objects.defer("terms")),
             Prefetch("compactions", receipts),
             Prefetch("job__calls", list_calls()),
+            "permits",
         )
 
     def made_from(self, spaces: Collection[str]) -> Q:
@@ -71,6 +75,7 @@ class Conversation(models.Model):
     project = models.CharField(
         max_length=200, blank=True, help_text="The name of the one that it is held in."
     )
+    zone = models.CharField(max_length=64, blank=True, help_text="Blank if it began before chats had one.")
     started_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now, db_index=True)
 
@@ -106,6 +111,9 @@ class Conversation(models.Model):
         )
         return replace(actor, company=frozenset(present))
 
+    def day_of(self, time: datetime) -> date:
+        return time.astimezone(ZoneInfo(self.zone or "UTC")).date()
+
     def latest_segment(self) -> "Segment":
         return self.segments.latest("number")
 
@@ -123,6 +131,7 @@ class Turn(models.Model):
     job = models.OneToOneField(Job, models.PROTECT, related_name="chat_turn")
     text = models.TextField()
     max_cost_usd = models.DecimalField(max_digits=20, decimal_places=PLACES, null=True)
+    max_steps = models.PositiveIntegerField(default=MAX_STEPS)
     stop_reason = models.CharField(max_length=60, blank=True)
     stop_detail = models.TextField(blank=True, help_text="The provider's reason for a refusal.")
     episode = models.ForeignKey(Record, models.DO_NOTHING, null=True, related_name="chat_turns")
@@ -133,6 +142,14 @@ class Turn(models.Model):
     @property
     def key(self) -> uuid.UUID | None:
         return find_key(self.job)
+
+    @property
+    def waiting(self) -> list["Permit"]:
+        """The calls that a person must allow or deny before it goes on."""
+        permits = self.permits.all() if self.job.is_open else ()
+        return [
+            one for one in permits if one.state == PermitState.WAITING and one.expires_at > timezone.now()
+        ]
 
     @property
     def ending(self) -> str:
@@ -173,6 +190,34 @@ class Message(models.Model):
     @property
     def text(self) -> str:
         return text_of(self.content)
+
+
+class PermitState(models.TextChoices):
+    WAITING = "waiting"
+    ALLOWED = "allowed"
+    DENIED = "denied"
+    EXPIRED = "expired"
+    USED = "used", "The call was begun, and is never made again"
+
+
+class Permit(models.Model):
+    """For one call to a connector. It points at the call, and holds no copy of its arguments."""
+
+    turn = models.ForeignKey(Turn, models.PROTECT, related_name="permits")
+    message = models.ForeignKey(Message, models.PROTECT, related_name="permits", db_index=False)
+    position = models.PositiveIntegerField(help_text="Among that message's calls.")
+    state = models.CharField(max_length=10, choices=PermitState, db_index=True)
+    reason = models.CharField(max_length=200, blank=True, help_text="Why it had to wait.")
+    decided_by = models.CharField(max_length=64, blank=True, help_text="Blank if its tool runs freely.")
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["message", "position"], name="permit_place")]
+
+    @property
+    def call(self) -> ToolCall:
+        return [block for block in self.message.content if isinstance(block, ToolCall)][self.position]
 
 
 class Reason(models.TextChoices):

@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Q, QuerySet, Sum
 
 from conversations import compaction
+from conversations.approvals import list_waiting
 from conversations.builder import save_segment
 from conversations.models import Conversation, Message, Reason, Segment, Turn, has_exposure
 from conversations.state import State
+from employees.core.definition import CEILING_FACTOR, MAX_STEPS
 from employees.dryrun import account_of, check_goal
 from employees.models import Employee
 from employees.services import get_employee, require_active
@@ -39,9 +42,6 @@ from memory.projects.placing import is_same_project
 
 KIND = "conversations.turn"
 CHAT_ONLINE = "chat online"
-MAX_STEPS = 8
-# A step's real cost is far below its highest, so this many times the first covers a turn of many steps.
-CEILING_FACTOR = 4
 
 
 @dataclass(frozen=True)
@@ -117,10 +117,19 @@ def require_scrubbed(conversation: Conversation) -> None:
         )
 
 
-def new_conversation(employee: Employee, project: str = "") -> Conversation:
+def require_no_call_waiting(conversation: Conversation) -> None:
+    if conversation.pk and (
+        permit := list_waiting(COMMAND_LINE).filter(turn__conversation=conversation).first()
+    ):
+        raise Conflict(
+            f"Call {permit.pk} of this chat waits for a person. Allow or deny it first, or stop its turn."
+        )
+
+
+def new_conversation(employee: Employee, project: str = "", zone: str = "UTC") -> Conversation:
     """Unsaved until its first message is sent."""
     return Conversation(
-        ident=uuid.uuid4().hex[:12], employee=employee, project=project and check_project(project)
+        ident=uuid.uuid4().hex[:12], employee=employee, project=project and check_project(project), zone=zone
     )
 
 
@@ -215,6 +224,7 @@ def check_online(actor: Actor, shown: Preview) -> None:
     account = account_of(shown.state.conversation.employee)
     Offer(CHAT_ONLINE, account, shown.first_request, shown.smallest_request).check(actor)
     require_scrubbed(shown.state.conversation)
+    require_no_call_waiting(shown.state.conversation)
 
 
 def send(
@@ -236,14 +246,19 @@ def send(
             raise Conflict(
                 "With this message the price is above the one agreed, so nothing was sent. Look again."
             )
-        if conversation.pk is None:
-            conversation.title = shorten(mask(shown.text)[0], 100)
-            conversation.save()
-            save_segment(shown.state.segment)
         title = f"Chat with {conversation.employee.slug}"
         job = create_job(actor=actor, kind=KIND, title=title, params={}, inline=inline)
-        conversation.turns.create(job=job, text=shown.text, max_cost_usd=max_cost_usd)
+        add_turn(shown, job, max_cost_usd)
         return job
 
     with exclusive(f"conversation:{conversation.ident}"):
         return get_job(start_job_once(KIND, key, start), actor).chat_turn
+
+
+@transaction.atomic
+def add_turn(shown: Preview, job: Job, max_cost_usd: Decimal | None, max_steps: int = MAX_STEPS) -> None:
+    if (conversation := shown.state.conversation).pk is None:
+        conversation.title = shorten(mask(shown.text)[0], 100)
+        conversation.save()
+        save_segment(shown.state.segment)
+    conversation.turns.create(job=job, text=shown.text, max_cost_usd=max_cost_usd, max_steps=max_steps)

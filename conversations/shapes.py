@@ -4,7 +4,7 @@ from django.db.models import Max
 from typing_extensions import TypedDict
 
 from conversations.builder import compare, find_drift
-from conversations.models import Conversation, Segment, Turn
+from conversations.models import Conversation, Permit, Segment, Turn
 from conversations.services import Preview, add_up
 from conversations.state import State
 from foundation.accounts.actors import Actor
@@ -47,6 +47,7 @@ class PreviewOut(TypedDict):
     request: dict[str, Any] | None
     compaction_first: str | None
     context_tokens: int
+    tool_tokens: dict[str, int]
     too_large: str | None
     likely_cost_usd: str | None
     max_cost_usd: str | None
@@ -57,6 +58,8 @@ class ToolCallOut(TypedDict):
     input: Any
     result: str | None
     is_error: bool
+    decided_by: str | None
+    """Who allowed or denied it, if it had to wait."""
 
 
 class TurnOut(ChargesOut):
@@ -76,6 +79,20 @@ class TurnOut(ChargesOut):
     compactions: list[int]
     usage: list[UsageOut]
     recorded: bool
+    waiting: int | None
+    """The id of the first call that waits for a person."""
+
+
+class ApprovalOut(TypedDict):
+    id: int
+    tool: str
+    arguments: Any
+    reason: str
+    state: str
+    employee: str
+    conversation: str
+    job: int
+    expires_at: str
 
 
 class CompactionOut(TypedDict):
@@ -133,6 +150,7 @@ def preview_out(shown: Preview) -> PreviewOut:
         "request": shown.request,
         "compaction_first": shown.compaction.value if shown.compaction else None,
         "context_tokens": shown.state.tokens,
+        "tool_tokens": shown.state.tool_tokens,
         "too_large": shown.state.facts.find_excess(shown.smallest_request) or None,
         "likely_cost_usd": format_optional_usd(shown.likely_cost_usd),
         "max_cost_usd": format_optional_usd(shown.max_cost_usd),
@@ -142,7 +160,7 @@ def preview_out(shown: Preview) -> PreviewOut:
 def steps_of(turn: Turn) -> list[tuple[str, list[ToolCallOut]]]:
     """What the employee said at each step, and the receipts of the tools that it called."""
     messages = list(turn.messages.all())
-    steps = []
+    steps, deciders = [], {(one.message_id, one.position): one.decided_by for one in turn.permits.all()}
     for message, following in zip(messages, [*messages[1:], None], strict=False):
         results = {
             one.call_id: one
@@ -155,9 +173,9 @@ def steps_of(turn: Turn) -> list[tuple[str, list[ToolCallOut]]]:
                 "input": call.input,
                 "result": result.text if result else None,
                 "is_error": bool(result and result.is_error),
+                "decided_by": deciders.get((message.pk, position)) or None,
             }
-            for call in message.content
-            if isinstance(call, ToolCall)
+            for position, call in enumerate(one for one in message.content if isinstance(one, ToolCall))
             for result in [results.get(call.id)]
         ]
         steps += [(message.text, receipts)] if message.role == "assistant" else []
@@ -185,6 +203,21 @@ def turn_out(turn: Turn) -> TurnOut:
         "usage": [usage_out(call) for call in calls if call.input_tokens is not None],
         **charges_out(ledger.add_up(calls)),
         "recorded": turn.episode_id is not None,
+        "waiting": next((permit.pk for permit in turn.waiting), None),
+    }
+
+
+def approval_out(permit: Permit) -> ApprovalOut:
+    return {
+        "id": permit.pk,
+        "tool": permit.call.name,
+        "arguments": permit.call.input,
+        "reason": permit.reason,
+        "state": permit.state,
+        "employee": permit.turn.conversation.employee.slug,
+        "conversation": permit.turn.conversation.ident,
+        "job": permit.turn.job_id,
+        "expires_at": format_time(permit.expires_at),
     }
 
 

@@ -1,6 +1,7 @@
 """A conversation as the model is to see it now: its segment, its live messages, and their size."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 
 from django.conf import settings
@@ -10,7 +11,7 @@ from conversations.builder import build_segment
 from conversations.core.context import WITHDRAWN, Entry, build_request, estimate_json
 from conversations.core.summary import Sizes
 from conversations.models import Conversation, Message, Segment
-from employees.core.prompt import choose_model
+from employees.core.prompt import choose_model, dateline
 from employees.dryrun import binding_of
 from foundation.accounts.actors import Actor
 from foundation.core.tokens import estimate_tokens
@@ -66,6 +67,11 @@ class State:
         return frozen + sum(entry.tokens for entry in self.entries)
 
     @property
+    def tool_tokens(self) -> dict[str, int]:
+        """What each tool adds to every request."""
+        return {tool["name"]: estimate_json(tool) for tool in self.segment.tools}
+
+    @property
     def tokens(self) -> int:
         """The last reported size plus an estimate of what came since. All is estimated until there is a report."""
         if self.conversation.anchor_tokens is None:
@@ -96,7 +102,8 @@ class State:
             system=self.segment.system,
             tools=[ToolSpec(**tool) for tool in self.segment.tools],
             summary=self.segment.recap,
-            entries=self.entries + ([Entry(0, 0, "user", [TextBlock(text)])] if text else []),
+            entries=self.entries
+            + ([Entry(0, 0, "user", [TextBlock(text)], dateline=self._date(timezone.now()))] if text else []),
         )
         return self.facts.fit(request, self.conversation.employee.definition.soul.model_preferences.effort)
 
@@ -136,4 +143,9 @@ class State:
             "assistant" if message.role == "assistant" else "user",
             blocks,
             message.bound_to,
+            self._date(message.at) if message.role == "user" else "",
         )
+
+    def _date(self, at: datetime) -> str:
+        chat = self.conversation
+        return "" if chat.day_of(at) == chat.day_of(chat.started_at) else dateline(at, chat.zone or "UTC")

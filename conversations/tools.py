@@ -3,6 +3,7 @@ from functools import partial
 from django.db.models import Q
 
 from conversations.models import Conversation
+from employees.connectors.tools import list_connector_tools
 from employees.core.prompt import as_data
 from employees.tools import Tool, ToolContext
 from employees.tools.builtin.memory import Query
@@ -14,7 +15,8 @@ _CANDIDATES, _RESULTS = 1000, 8
 
 def registry(conversation: Conversation) -> dict[str, Tool]:
     description = "Search the earlier messages of this conversation, which are no longer in your context."
-    return load_tools(Tool("conversation_search", description, Query, partial(_search, conversation)))
+    search = Tool("conversation_search", description, Query, partial(_search, conversation))
+    return load_tools(search, *list_connector_tools(conversation.employee.definition))
 
 
 def _search(conversation: Conversation, context: ToolContext, given: Query) -> str:

@@ -1,18 +1,19 @@
 """A chat's turn: waiting for those before it, compacting when it must, and keeping its messages."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
-from conversations import compaction
+from conversations import compaction, permits
+from conversations.approvals import go_on_if_decided
 from conversations.builder import episode_prefix
 from conversations.core.context import digest_request, keep_blocks
 from conversations.models import Message, Reason, Turn
-from conversations.services import CHAT_ONLINE, MAX_STEPS, compress_topic, require_scrubbed
+from conversations.services import CHAT_ONLINE, compress_topic, require_no_call_waiting, require_scrubbed
 from conversations.shapes import turn_out
 from conversations.state import State
 from conversations.tools import registry
@@ -55,8 +56,10 @@ def fill_results(results: Results) -> Results:
 
 def wake_next(job_id: int) -> None:
     """The next in line, which is this job again if the one before it ended while it was stepping back."""
+    go_on_if_decided(job_id)
     following = _open_jobs(job_id).first()
-    if following and following.state == JobState.QUEUED and not following.inline:
+    is_put_off = following and following.not_before and following.not_before > timezone.now()
+    if following and following.state == JobState.QUEUED and not (following.inline or is_put_off):
         wake_job(following)
 
 
@@ -74,6 +77,7 @@ def perform(lease: Lease, _: Payload) -> dict[str, object]:
         if not lease.job.inline:
             raise NotYet  # The earlier turn wakes this one when it ends.
         recover_jobs()
+        require_no_call_waiting(lease.job.chat_turn.conversation)
         if earlier.state == JobState.QUEUED and not earlier.inline:
             carry_out(earlier.pk)  # No worker may be running.
         lease.sleep(0.1, "Waiting for an earlier message.")
@@ -82,14 +86,15 @@ def perform(lease: Lease, _: Payload) -> dict[str, object]:
 
 
 class _ChatTurn(TurnEngine):
-    action, max_steps = CHAT_ONLINE, MAX_STEPS
+    action = CHAT_ONLINE
 
     def __init__(self, lease: Lease) -> None:
         self.turn = lease.job.chat_turn
         self.turn.refresh_from_db()  # It may have waited.
         self.conversation = self.turn.conversation
+        self.max_steps, purpose = self.turn.max_steps, "schedule" if hasattr(lease.job, "firing") else "chat"
         super().__init__(
-            lease, self.conversation.employee, "chat", self.turn.max_cost_usd, self.conversation.project
+            lease, self.conversation.employee, purpose, self.turn.max_cost_usd, self.conversation.project
         )
         self.actor = self.conversation.with_company(self.actor)
 
@@ -143,6 +148,10 @@ class _ChatTurn(TurnEngine):
         return request
 
     def take_step(self, step: int) -> None:
+        if (
+            step and self.turn.permits.exists() and self._load().holds_withdrawn
+        ):  # It may have waited for hours.
+            self._compact(Reason.WITHDRAWN)
         try:
             super().take_step(step)
         except StaleThinking:
@@ -176,6 +185,11 @@ class _ChatTurn(TurnEngine):
 
     def load_tools(self) -> Mapping[str, Tool]:
         return registry(self.conversation)
+
+    def make_calls(
+        self, asked: Sequence[ToolCall], tools: Mapping[str, Tool], call: Callable[[ToolCall], ToolResult]
+    ) -> list[ToolResult]:
+        return permits.make_calls(self.lease, self.turn.messages.latest("number"), asked, tools, call)
 
     def keep_proposal(self, record: Record) -> None:
         self.turn.proposals.add(record)

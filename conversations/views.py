@@ -6,9 +6,10 @@ from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
-from conversations import services
+from conversations import approvals, services
 from conversations.models import Conversation, Turn
 from conversations.shapes import compaction_out, status_out, steps_of
+from employees.core.definition import MAX_STEPS
 from employees.services import get_employee
 from foundation.core.errors import AlembicError
 from foundation.gateway.forms import ConsentForm
@@ -81,6 +82,8 @@ def turn_fragment(request: HttpRequest, pk: int) -> HttpResponse:
     conversation = get_object_or_404(Turn.objects.visible_to(actor_of(request)), pk=pk).conversation
     turn = services.list_turns(conversation).get(pk=pk)
     context = {"conversation": conversation, "turn": turn, "steps": steps_of(turn)}
+    if turn.waiting and request.GET.get("waiting") == str(len(turn.waiting)):
+        return HttpResponse(status=204)  # Nothing has changed, and someone may be reading the arguments.
     if turn.job.is_open:
         return render(request, "conversations/_turn.html", context)
     return _with_news(request, "conversations/_turn.html", context, conversation)
@@ -114,6 +117,12 @@ def _with_news(
     return trigger_client_event(response, "chat-changed")
 
 
+@require_POST
+def decide(request: HttpRequest, pk: int, allow: bool) -> HttpResponse:
+    permit = approvals.decide(actor=actor_of(request), ident=pk, allow=allow)
+    return redirect(f"{permit.turn.conversation.get_absolute_url()}#end")
+
+
 @require_safe
 def receipt(request: HttpRequest, ident: str, number: int) -> HttpResponse:
     conversation = services.get_conversation(ident, actor=actor_of(request))
@@ -133,7 +142,7 @@ def _offer(request: HttpRequest, conversation: Conversation, text: str) -> dict[
     context = {
         "conversation": conversation,
         "employee": conversation.employee,
-        "steps_limit": services.MAX_STEPS,
+        "steps_limit": MAX_STEPS,
     }
     try:
         context["preview"] = shown = services.preview(

@@ -3,7 +3,7 @@ from decimal import Decimal
 from django.http import FileResponse, HttpRequest
 from ninja import File, Form, Query, Router, Status, UploadedFile
 
-from employees import runs, services, shapes, transfer
+from employees import runs, services, shapes, starters, transfer
 from employees.core.definition import Definition
 from employees.dryrun import dry_run
 from employees.shapes import DryRunOut, EmployeeOut, RunOut, VersionOut, WholeRunOut, employee_out
@@ -141,3 +141,14 @@ def import_employees(
 @router.get("/exports/employees", openapi_extra=ZIP_REPLY)
 def export_employees(request: HttpRequest, format: transfer.Format = transfer.Format.JSON) -> FileResponse:
     return zip_response(request, transfer.export_employees(format), "employees.zip")
+
+
+@router.get("/examples", response=Listing[starters.ExampleOut])
+def list_examples(request: HttpRequest) -> Listing[starters.ExampleOut]:
+    """The example employees that aren't hired yet."""
+    return {"items": starters.list_unhired(), "next": None}
+
+
+@router.post("/examples/{id}", response={201: EmployeeOut})
+def hire_example(request: HttpRequest, id: str) -> Status[EmployeeOut]:
+    return Status(201, employee_out(starters.hire_example(actor=actor_of(request), slug=id)))

@@ -9,9 +9,10 @@ from decimal import Decimal
 from typing import Any
 
 from django.conf import settings
+from django.utils import timezone
 
 from employees.core.definition import MAX_GOAL_CHARACTERS, Definition
-from employees.core.prompt import Memory, Prompt, build_prompt, choose_model, fit_memories
+from employees.core.prompt import Memory, Prompt, build_prompt, choose_model, dateline, fit_memories
 from employees.models import Employee
 from employees.services import require_active
 from foundation.accounts.actors import ANYONE, Actor
@@ -143,7 +144,9 @@ def open_binding(actor: Actor, project: str = "") -> Binding:
     return Binding(tuple(spaces), tuple(Store), False, actor, (), project)
 
 
-def dry_run(employee: Employee, goal: str, actor: Actor = ANYONE, project: str = "") -> DryRun:
+def dry_run(
+    employee: Employee, goal: str, actor: Actor = ANYONE, project: str = "", zone: str = "UTC"
+) -> DryRun:
     require_active(employee)
     goal, project = check_goal(goal), project and check_project(project)
     definition = employee.definition
@@ -157,6 +160,7 @@ def dry_run(employee: Employee, goal: str, actor: Actor = ANYONE, project: str =
         goal=goal,
         model=model,
         max_tokens=definition.limits.max_output_tokens,
+        today=dateline(timezone.now(), zone),
     )
     facts = find_facts(model)
     prompt = replace(prompt, request=facts.fit(prompt.request, definition.soul.model_preferences.effort))

@@ -1,11 +1,11 @@
 """The one turn engine: ask the model, run the tools that it calls, ask again, and write the turn back.
 
-Each step is stored before the next, so a second attempt at a job goes on from there. A run, scheduled or not, is
-the turn with one step and no tools.
+Each step is stored before the next, so a second attempt at a job goes on from there. A run is the
+turn with one step and no tools.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
@@ -114,7 +114,14 @@ class TurnEngine(ABC):
             background=background,
             project=self.project,
         )
-        return [call(one.name, one.input, on_proposal=self.keep_proposal) for one in asked]
+        return self.make_calls(
+            asked, tools, lambda one: call(one.name, one.input, on_proposal=self.keep_proposal)
+        )
+
+    def make_calls(
+        self, asked: Sequence[ToolCall], tools: Mapping[str, Tool], call: Callable[[ToolCall], ToolResult]
+    ) -> list[ToolResult]:
+        raise NotImplementedError("A turn with tools says which calls must wait for a person.")
 
     def write_back(self, ident: str, goal: str, reply: str, ending: str) -> Record | None:
         return write_back(

@@ -4,8 +4,9 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.core import signing
+from pydantic.alias_generators import to_snake
 
-from employees.core.definition import Definition, Limits, ScheduleDeclaration
+from employees.core.definition import MAX_STEPS, Definition, Limits, ScheduleDeclaration
 from employees.dryrun import DryRun
 from employees.models import Employee
 from employees.transfer import Format
@@ -59,6 +60,12 @@ class ScheduleForm(Form):
     online = forms.BooleanField(
         required=False, label="Online: pay for each run. You see the monthly cost first."
     )
+    tools = forms.BooleanField(required=False, label="With tools")
+    max_steps = forms.IntegerField(
+        required=False, label="With tools, most steps", widget=forms.NumberInput({"placeholder": MAX_STEPS})
+    )
+    max_usd = forms.DecimalField(required=False, label="With tools, most dollars a run")
+    deliver = forms.CharField(required=False, label="Webhook for its result")
 
 
 ScheduleFormSet = forms.formset_factory(ScheduleForm, can_delete=True, can_delete_extra=False, max_num=50)
@@ -103,7 +110,9 @@ class EmployeeForm(Form):
         required=False, label="Monthly budget, in dollars", help_text="Admins only."
     )
     connectors = LongText(
-        required=False, rows=2, help_text="One name per line. Admins only. Nothing connects to them."
+        required=False,
+        rows=2,
+        help_text="One name per line. Admins only. A name gives tools once it is registered under Connectors.",
     )
     schedule = forms.Field(required=False, widget=forms.HiddenInput)  # Holds the refusals of `schedules`.
 
@@ -156,7 +165,7 @@ class EmployeeForm(Form):
 
     def show_refusal(self, field: str, reason: str) -> None:
         if place := re.fullmatch(r"schedule\.(\d+)\.(\w+)", field):
-            self._kept_schedules[int(place[1])].show_refusal(place[2], reason)
+            self._kept_schedules[int(place[1])].show_refusal(to_snake(place[2]), reason)
         else:
             super().show_refusal(field, reason)
 
@@ -198,6 +207,10 @@ class EmployeeForm(Form):
                     "timezone": row["timezone"] or None,
                     "goal": row["goal"],
                     "online": row["online"],
+                    "tools": row["tools"],
+                    "maxSteps": row["max_steps"],
+                    "maxUsd": row["max_usd"],
+                    "deliver": row["deliver"],
                 }
                 for row in (form.cleaned_data for form in self._kept_schedules)
             ],

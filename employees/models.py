@@ -9,7 +9,9 @@ from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
 
+from employees.connectors.models import McpServer  # noqa: F401
 from employees.core.definition import Definition
+from employees.webhooks.models import Delivery, Webhook  # noqa: F401
 from foundation.accounts.models import User
 from foundation.core.money import PLACES
 from foundation.db import OrderedJSONField
@@ -130,6 +132,10 @@ class Schedule(models.Model):
     cron = models.CharField(max_length=200)
     goal = models.TextField()
     online = models.BooleanField(default=False)
+    tools = models.BooleanField(default=False)
+    max_steps = models.PositiveIntegerField(null=True)
+    max_usd = models.DecimalField(max_digits=20, decimal_places=PLACES, null=True)
+    deliver = models.CharField(max_length=64, blank=True, help_text="A webhook's name.")
     owner = models.ForeignKey(User, models.PROTECT, null=True, help_text="It runs in their name.")
 
     next_at = models.DateTimeField(null=True, db_index=True, help_text="Null once the file no longer has it.")

@@ -59,7 +59,7 @@ def save_employee(
         employee = Employee.objects.filter(slug__iexact=definition.id).first() or Employee(slug=definition.id)
         _check_succession(employee, definition, based_on)
         before = Definition.model_validate(employee.file) if employee.pk else None
-        definition = _keeping_old_limit(before, definition)
+        definition = keeping_old_limit(before, definition)
         _check_privileges(actor, before, definition)
         require_agreement(before, definition, agreed_monthly_usd)
         change: Change = "new"
@@ -92,7 +92,7 @@ def require_active(employee: Employee) -> None:
         )
 
 
-def _keeping_old_limit(before: Definition | None, after: Definition) -> Definition:
+def keeping_old_limit(before: Definition | None, after: Definition) -> Definition:
     """The same file as before must not become dearer because the default has risen."""
     is_unsaid = "max_output_tokens" not in after.limits.model_fields_set
     if not (before and is_unsaid and before.limits.max_output_tokens == _OLD_OUTPUT_TOKENS):

@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 
+from django.conf import settings
 from typing_extensions import TypedDict
 
 from employees.core.definition import Definition
-from employees.models import Employee
+from employees.models import Employee, EmployeeVersion
 from employees.schedules.declarations import highest_monthly_cost
-from employees.services import save_employee
+from employees.services import keeping_old_limit, save_employee
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Conflict, Invalid, Problem, problem
@@ -19,7 +20,7 @@ from foundation.core.text import quoted
 from foundation.core.validation import validate
 from foundation.files.decoding import decode
 from foundation.files.exports import Output
-from foundation.files.inputs import PRUNED, File, expand_zips
+from foundation.files.inputs import PRUNED, File, expand_zips, walk
 from foundation.files.jsonl import parse_json
 from foundation.files.yamltext import dump_yaml, parse_yaml
 
@@ -100,6 +101,26 @@ def import_employees(
         "problems": problems,
         "versions": versions,
     }
+
+
+def list_unimported() -> list[str]:
+    """The files in the data folder's `employees/` that equal no version of any employee."""
+    folder = settings.HOME / "employees"
+    return [
+        file.name
+        for file in (walk(folder, prune=lambda name: name.startswith(".")) if folder.is_dir() else ())
+        if _is_wanted(file) and not _is_stored(file)
+    ]
+
+
+def _is_stored(file: File) -> bool:
+    try:
+        definition = _read(file)
+    except (AlembicError, OSError):
+        return False
+    files = EmployeeVersion.objects.filter(employee__slug=definition.id).values_list("file", flat=True)
+    stored = map(Definition.model_validate, files)
+    return any(one.to_json() == keeping_old_limit(one, definition).to_json() for one in stored)
 
 
 def _require_unchanged(definition: Definition, previewed: int) -> int:

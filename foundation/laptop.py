@@ -27,9 +27,9 @@ def read_connections() -> dict[str, dict[str, Any]]:
 def find_connection(server: str, agent: str = "") -> dict[str, Any]:
     """The environment comes first. Claude Code gives a plugin's options that way."""
     known = read_connections().get(server.rstrip("/"), {})
-    found = {"token": known.get("token", ""), "projects": [], "space": ""} | known.get("agents", {}).get(
-        agent, {}
-    )
+    found: dict[str, Any] = {"token": known.get("token", ""), "projects": [], "space": ""} | known.get(
+        "agents", {}
+    ).get(agent, {})
     given = {key: os.environ.get(f"CLAUDE_PLUGIN_OPTION_{key.upper()}", "").strip() for key in found}
     projects = [name.strip() for name in given["projects"].split(",") if name.strip()]
     token = os.environ.get("ALEMBIC_TOKEN", "").strip() or given["token"]

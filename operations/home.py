@@ -3,6 +3,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from conversations.approvals import list_waiting
 from distillation.orders import list_orders
 from employees import runs
 from employees import services as employees
@@ -28,6 +29,7 @@ def home(request: HttpRequest) -> HttpResponse:
         "halted": [(schedule, describe_pause(schedule)) for schedule in schedules.list_halted()],
         "failing": schedules.list_failing(actor),
         "stopped_orders": [order for order in list_orders(actor) if order.note],
+        "permits": list_waiting(actor)[:10],
         "visits": list_recent_visits(actor),
         "spend": summarise_spend(),
     }

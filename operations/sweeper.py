@@ -8,6 +8,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from distillation.orders import start_due_orders
+from employees.webhooks.services import start_due_digests
 from foundation.gateway.ledger import park_abandoned_calls
 from foundation.jobs.services import note_worker_alive, recover_jobs, wake_forgotten_jobs
 from foundation.uploads.services import delete_spent_uploads
@@ -30,6 +31,7 @@ def sweep(expired_by: datetime | None = None) -> None:
     recover(expired_by)
     resume_erasures()
     start_due_orders()
+    start_due_digests()
     wake_forgotten_jobs()
     delete_spent_uploads()
     forget_old_forms()

@@ -22,6 +22,7 @@ from foundation.accounts.tokens import create_token
 from foundation.gateway import waiting
 from foundation.jobs.models import Job
 from tests.support.installation import Installation
+from tests.support.outside import Desk, TeamChat
 from tests.support.provider import Provider
 
 hypothesis_settings.register_profile(
@@ -170,3 +171,14 @@ def embedding_model(settings):
     """The real one, which `make test` fetches."""
     settings.EMBEDDING_MODEL = str(next(Path(sys.prefix, "model", "models").iterdir()))
     return settings.EMBEDDING_MODEL
+
+
+@pytest.fixture
+def desk(tmp_path):
+    return Desk(tmp_path)
+
+
+@pytest.fixture
+def team_chat():
+    with TeamChat() as server:
+        yield server

@@ -9,20 +9,29 @@ from alembic_site.cli.employees import Slug
 from alembic_site.cli.options import Group, Json, Limit, Project
 from alembic_site.cli.output import emit, note, say, table
 from alembic_site.cli.projects import name_question
-from conversations import services
+from conversations import approvals, services
 from conversations.builder import find_drift
-from conversations.models import Conversation
-from conversations.shapes import TurnOut, compaction_out, conversation_out, preview_out, status_out, turn_out
+from conversations.models import Conversation, Permit, Turn
+from conversations.shapes import (
+    TurnOut,
+    approval_out,
+    compaction_out,
+    conversation_out,
+    preview_out,
+    status_out,
+    turn_out,
+)
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import AlembicError, Conflict
 from foundation.core.money import describe_ceiling, show_usd
-from foundation.core.text import shorten
+from foundation.core.text import exact_json, shorten
 from foundation.gateway.shapes import describe_charges
-from foundation.jobs.models import JobState
 from foundation.jobs.running import carry_out
 
 chat_command = Group()
 commands = Group("List and read conversations. `alembic chat` holds one.")
+approval_commands = Group("Allow or deny the calls to connectors that wait for a person.")
+ApprovalId = Annotated[int, typer.Argument(metavar="ID")]
 Ident = Annotated[str, typer.Argument(metavar="CONVERSATION")]
 
 
@@ -80,21 +89,43 @@ def _exchange(conversation: Conversation, text: str, online: bool, as_json: bool
         )
         data = preview_out(shown)
         ending = data["too_large"] or f"Nothing was sent. Add --online to send it, for {cost}."
-        emit(as_json, data, f"{request}\n{first}{ending}")
+        tools = f"Its tools take about {sum(data['tool_tokens'].values()):,} tokens of each step."
+        emit(as_json, data, f"{request}\n{tools}\n{first}{ending}")
     else:
         sent = services.send(actor=COMMAND_LINE, conversation=conversation, text=text, inline=True)
-        carry_out(sent.job_id, None if as_json else partial(say, end=""))
-        conversation = services.get_conversation(conversation.ident, actor=COMMAND_LINE)
-        turn = turn_out(services.list_turns(conversation).get(pk=sent.pk))
-        if turn["state"] != JobState.DONE:
-            raise Conflict(f"{turn['error']} (Conversation {conversation.ident}.)")
-        emit(as_json, turn, "")
-        if not as_json:
-            _note_receipts(turn)
+        carry_on(sent.job_id, as_json)
     if conversation.pk and (drift := find_drift(conversation, COMMAND_LINE)):
         note("The live builder would now give a different prompt or tools. /compress brings it up to date.")
         for line in [] if as_json else [line for line in drift.prompt + drift.tools if line[0] in "+-"][:20]:
             note(shorten(line, 200))
+
+
+def carry_on(job_id: int, as_json: bool) -> None:
+    """Until the turn ends, or a call of it waits for a person."""
+    carry_out(job_id, None if as_json else partial(say, end=""))
+    report_turn(job_id, as_json, "")
+
+
+def report_turn(job_id: int, as_json: bool, text: str) -> None:
+    stored = Turn.objects.visible_to(COMMAND_LINE).with_steps().get(job=job_id)
+    turn = turn_out(stored)
+    if turn["error"]:
+        raise Conflict(f"{turn['error']} (Conversation {turn['conversation']}.)")
+    emit(as_json, turn, text)
+    if not as_json:
+        _note_receipts(turn)
+        for permit in stored.waiting:
+            say(_describe_permit(permit))
+        if stored.job.is_open and not stored.waiting:
+            note("A worker carries the turn on.")
+
+
+def _describe_permit(permit: Permit) -> str:
+    return (
+        f"{permit.turn.conversation.employee.slug} asks to call {permit.call.name} "
+        f"with {exact_json(permit.call.input)}\n"
+        f"{permit.reason} Answer with `alembic approval allow {permit.pk}`, or `deny`."
+    )
 
 
 def _note_receipts(turn: TurnOut) -> None:
@@ -149,3 +180,26 @@ def receipt(ident: Ident, number: int, as_json: Json = False) -> None:
         shown,
         "\n".join([f"{segment.get_reason_display()}. {sizes}", *shown["notes"], segment.recap, *changes]),
     )
+
+
+@approval_commands.command("list")
+def list_approvals(as_json: Json = False) -> None:
+    """List the calls that wait, with their exact arguments."""
+    waiting = list(approvals.list_waiting(COMMAND_LINE))
+    emit(
+        as_json,
+        list(map(approval_out, waiting)),
+        "\n\n".join(map(_describe_permit, waiting)) or "No call waits.",
+    )
+
+
+@approval_commands.command()
+def allow(ident: ApprovalId, as_json: Json = False) -> None:
+    """Make the call. The turn goes on, and pays for its next steps."""
+    carry_on(approvals.decide(actor=COMMAND_LINE, ident=ident, allow=True, inline=True).turn.job_id, as_json)
+
+
+@approval_commands.command()
+def deny(ident: ApprovalId, as_json: Json = False) -> None:
+    """Refuse the call. The turn goes on without it."""
+    carry_on(approvals.decide(actor=COMMAND_LINE, ident=ident, allow=False, inline=True).turn.job_id, as_json)

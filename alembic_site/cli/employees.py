@@ -8,7 +8,7 @@ from django.conf import settings
 from alembic_site.cli.options import Folder, Group, Json, Limit, Project, Write, export
 from alembic_site.cli.output import emit, emit_import, fail, note, say, table
 from alembic_site.cli.projects import name_question
-from employees import runs, services, transfer
+from employees import runs, services, starters, transfer
 from employees.dryrun import DryRun, dry_run
 from employees.models import Run
 from employees.shapes import dry_run_out, employee_out, run_out, whole_run_out
@@ -83,9 +83,26 @@ def list_(
     text = table(
         ("Id", "Version", "Skills", "Stores", "Name"),
         rows,
-        "No employees. Try `alembic employee import PATH`.",
+        "No employees. Try `alembic employee hire`, or `alembic employee import PATH`.",
     )
     emit(as_json, [employee_out(employee) for employee in employees], text)
+    if files := transfer.list_unimported():
+        note(
+            f"New or changed in {settings.HOME / 'employees'}: {', '.join(files)}. Run `alembic employee import`."
+        )
+
+
+@commands.command()
+def hire(slug: Annotated[str, typer.Argument(metavar="[EXAMPLE]")] = "", as_json: Json = False) -> None:
+    """Hire one of the example employees. With no name, list them."""
+    if slug:
+        hired = starters.hire_example(actor=COMMAND_LINE, slug=slug)
+        emit(
+            as_json, employee_out(hired), f"Hired {hired.name}. `alembic employee show {slug}` has its file."
+        )
+    else:
+        rows = [(one["id"], one["about"]) for one in starters.list_unhired()]
+        emit(as_json, starters.list_unhired(), table(("Example", "Does"), rows, "All of them are hired."))
 
 
 @commands.command()

@@ -2,12 +2,14 @@ from typing import Annotated
 
 import typer
 
+from alembic_site.cli.chat import report_turn
 from alembic_site.cli.options import Group, Json, Limit
-from alembic_site.cli.output import emit, fail, table
+from alembic_site.cli.output import emit, fail, note, table
 from employees.schedules import services
 from employees.schedules.shapes import firing_out, schedule_out
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.gateway.shapes import describe_charges
+from foundation.jobs.models import JobState
 from foundation.jobs.running import carry_out
 from foundation.jobs.services import get_job
 
@@ -54,8 +56,14 @@ def run(
     """Run a schedule now."""
     job = services.run_now(actor=COMMAND_LINE, schedule_id=schedule, may_spend=online, inline=True)
     carry_out(job.pk)
-    result = get_job(job.pk, COMMAND_LINE).result or fail(get_job(job.pk, COMMAND_LINE).error)
-    emit(as_json, result, result.get("response", "It ran as a dry run, so nothing was sent."))
+    job = get_job(job.pk, COMMAND_LINE)
+    if hasattr(job, "chat_turn"):
+        report_turn(job.pk, as_json, (job.result or {}).get("response", ""))
+    else:
+        result = job.result or fail(job.error)
+        emit(as_json, result, result.get("response", "It ran as a dry run, so nothing was sent."))
+    if hasattr(job, "passed_on") and (sent := job.passed_on.job).state != JobState.DONE:
+        note(f"It has not been delivered. {sent.error or sent.note}")
 
 
 @commands.command()

@@ -39,6 +39,8 @@ class Entry:
     blocks: list[Block]
     bound_to: str = ""
     """For a reply, the digest of the request that it answered."""
+    dateline: str = ""
+    """For what a person sent on a later day. It goes with their message, so that the prompt's cache holds."""
 
     @property
     def tokens(self) -> int:
@@ -49,10 +51,10 @@ def estimate_json(value: object) -> int:
     return estimate_tokens(json.dumps(value, ensure_ascii=False))
 
 
-def clock(started: date, today: date) -> str:
+def clock(started: date, today: date, zone: str = "") -> str:
     """Dates only, so that two rebuilds on one day give the same bytes."""
     later = f"\nToday, as of the last rebuild of this prompt: {today:%Y-%m-%d}" if today > started else ""
-    return f"Conversation started: {started:%Y-%m-%d}{later}"
+    return f"Time zone: {zone}\n" * bool(zone) + f"Conversation started: {started:%Y-%m-%d}{later}"
 
 
 def keep_blocks(blocks: Sequence[Block]) -> list[Block]:
@@ -113,6 +115,7 @@ def build_request(
         )
         if earlier and earlier.turn != entry.turn and earlier.role == "user":
             add("user", [TextBlock(UNFINISHED)])
+        add("user", [TextBlock(f"[{entry.dateline}]")] if entry.dateline else [])
         add(entry.role, entry.blocks if entry.bound_to == str(prefix) else without_thinking(entry.blocks))
         unanswered = [block.id for block in entry.blocks if isinstance(block, ToolCall)]
     # The earlier mark lets a turn with many blocks still find the last one's cache.

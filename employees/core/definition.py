@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable
 from datetime import UTC, datetime
 from functools import cache
+from operator import not_
 from typing import Annotated, Any, Self, TypeVar
 from zoneinfo import available_timezones
 
@@ -21,6 +22,9 @@ from memory.core.records import Store, parse_store
 T = TypeVar("T", bound=Hashable)
 MAX_GOAL_CHARACTERS = 100_000
 DEFAULT_MEMORY_TOKENS = 2000
+MAX_STEPS = 8
+# A step's real cost is far below its highest, so this many times the first covers a turn of many steps.
+CEILING_FACTOR = 4
 
 _SECRET_KEY = re.compile(r"(secret|password|passwd|token|api[-_]?key|private[-_]?key|authorization)$", re.I)
 _CRON_WORDS = {
@@ -121,12 +125,13 @@ class Limits(_Part):
 
 
 class Connector(_Part):
-    """A declaration only: nothing connects to it, and no prompt mentions it."""
+    """It gives tools only if an admin has registered a connector of its name. `config` starts nothing."""
 
     name: Annotated[Filled, Field(max_length=100)]
     type: Annotated[Text, Field(max_length=100)] | None = None
     description: Annotated[Text, Field(max_length=2000)] | None = None
     config: dict[Text, Text | int | bool | list[Text]] | None = None
+    tools: Annotated[list[Text], Field(max_length=200)] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -149,6 +154,18 @@ class ScheduleDeclaration(_Part):
     timezone: Text = "UTC"
     goal: Annotated[Filled, Field(max_length=MAX_GOAL_CHARACTERS)]
     online: bool = False
+    tools: bool = Field(False, exclude_if=not_)
+    max_steps: Annotated[int, Field(ge=2, le=50, strict=True)] | None = None
+    max_usd: Dollars | None = None
+    deliver: Annotated[Text, Field(max_length=64)] = Field("", exclude_if=not_)
+
+    @model_validator(mode="after")
+    def _ceilings_go_with_tools(self) -> Self:
+        if not self.tools and (self.max_steps, self.max_usd) != (None, None):
+            raise ValueError(
+                "maxSteps and maxUsd are for a schedule with tools. Without tools it is one step"
+            )
+        return self
 
     @field_validator("cron")
     @classmethod

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from employees.core.definition import ModelPreferences
 from foundation.core.errors import Invalid
@@ -144,6 +145,11 @@ def memory_section(lines: Sequence[str]) -> str:
     return "\n\n".join(["## Memory", MEMORY_PREAMBLE, "\n".join(lines)]) if lines else ""
 
 
+def dateline(now: datetime, zone: str) -> str:
+    """With no hour, so that a dry run holds all day."""
+    return f"Today is {now.astimezone(ZoneInfo(zone)):%A, %Y-%m-%d}, in the time zone {zone}."
+
+
 def build_prompt(
     *,
     identity: str,
@@ -152,18 +158,20 @@ def build_prompt(
     goal: str,
     model: str,
     max_tokens: int,
+    today: str = "",
 ) -> Prompt:
     sections = [
         Section("Identity", f"{identity.strip()}\n\n{NO_TOOLS}"),
         Section("Skill playbooks", playbook_section(playbooks)),
         Section("Memory", memory_section(memory_lines)),
+        Section("Date", today),
         Section("Goal", goal),
     ]
     stable = "\n\n".join(section.text for section in sections[:2] if section.text)
-    memory = f"\n\n{sections[2].text}" if memory_lines else ""
-    system: str | list[TextBlock] = stable + memory
+    passing = "".join(f"\n\n{section.text}" for section in sections[2:4] if section.text)
+    system: str | list[TextBlock] = stable + passing
     if estimate_tokens(stable) >= CACHEABLE_TOKENS:
-        system = [TextBlock(stable, is_cached=True), *([TextBlock(memory)] if memory else [])]
+        system = [TextBlock(stable, is_cached=True), *([TextBlock(passing)] if passing else [])]
     return Prompt(sections, Request(model, max_tokens, system, [Said("user", goal)]))
 
 

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from employees.core import cron
-from employees.core.definition import Definition, ScheduleDeclaration
+from employees.core.definition import CEILING_FACTOR, Definition, ScheduleDeclaration
 from employees.core.prompt import build_prompt, choose_model
 from employees.models import Employee, Schedule
 from foundation.accounts.actors import Actor
@@ -21,6 +21,7 @@ from skills.services import load_bodies
 
 # A token of the memory budget is 3.5 bytes, and escaping it for the request can double that.
 _BYTES_PER_MEMORY_TOKEN = 7
+_LONGEST_DATELINE = 100
 
 
 class CostNotAgreed(Conflict):
@@ -33,6 +34,14 @@ class CostNotAgreed(Conflict):
 
     def details(self) -> dict[str, object]:
         return {"max_monthly_usd": format_optional_usd(self.cost)}
+
+
+def find_ceiling(definition: Definition, schedule: Schedule | ScheduleDeclaration) -> Decimal | None:
+    """Of one run. A run with tools stops before the step that could pass it."""
+    cost = highest_run_cost(definition, schedule.goal)
+    if cost is None or not schedule.tools:
+        return cost
+    return cost * CEILING_FACTOR if schedule.max_usd is None else schedule.max_usd
 
 
 def highest_run_cost(definition: Definition, goal: str) -> Decimal | None:
@@ -51,6 +60,7 @@ def highest_run_cost(definition: Definition, goal: str) -> Decimal | None:
         goal=goal,
         model=model,
         max_tokens=definition.limits.max_output_tokens,
+        today="x" * _LONGEST_DATELINE,
     )
     request = find_facts(model).fit(prompt.request, definition.soul.model_preferences.effort)
     return tariff.highest_cost(request) if tariff else None
@@ -60,7 +70,7 @@ def highest_monthly_cost(definition: Definition) -> Decimal | None:
     """Of all its online schedules. None where the model has no price."""
     total = Decimal(0)
     for one in [one for one in definition.schedule if one.online]:
-        if (cost := highest_run_cost(definition, one.goal)) is None:
+        if (cost := find_ceiling(definition, one)) is None:
             return None
         total += cost * cron.most_in_a_month(one.cron, one.timezone)
     return total

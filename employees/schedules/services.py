@@ -12,9 +12,11 @@ from employees.core import cron
 from employees.dryrun import DryRun, dry_run
 from employees.models import Employee, Firing, Schedule
 from employees.schedules import pauses
-from employees.schedules.declarations import highest_run_cost
+from employees.schedules.declarations import find_ceiling
 from employees.services import require_active
 from employees.shapes import dry_run_out
+from employees.webhooks.delivering import deliver_result
+from employees.webhooks.services import queue_result
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
@@ -73,7 +75,11 @@ def get_schedule(schedule_id: int) -> Schedule:
 
 def list_firings(actor: Actor = ANYONE) -> QuerySet[Firing]:
     firings = (
-        Firing.objects.select_related("job__user", "job__run").defer("job__run__request").order_by("-id")
+        Firing.objects.select_related(
+            "job__user", "job__run", "job__chat_turn__conversation", "job__passed_on__job"
+        )
+        .defer("job__run__request")
+        .order_by("-id")
     )
     firings = firings.filter(Q(job=None) | Exists(Job.objects.visible_to(actor).filter(pk=OuterRef("job"))))
     return firings.prefetch_related(Prefetch("job__calls", list_calls()))
@@ -110,7 +116,7 @@ def run_now(
         schedule = get_schedule(schedule_id)
         require_active(schedule.employee)
         online = schedule.online and may_spend
-        cost = highest_run_cost(schedule.employee.definition, schedule.goal) if online else None
+        cost = find_ceiling(schedule.employee.definition, schedule) if online else None
         is_dearer = cost is not None and max_cost_usd is not None and cost > max_cost_usd
         if online and (is_dearer or version not in (None, schedule.employee.version)):
             raise Conflict(
@@ -141,21 +147,51 @@ def set_paused(*, actor: Actor, schedule_id: int, paused: bool) -> Schedule:
     return schedule
 
 
-def perform(lease: Lease, asked: ScheduledTurn) -> Mapping[str, object]:
-    schedule = lease.job.firing.schedule
+class Performance:
+    """A firing as a run: one step, with no tools. `conversations.scheduled` has the kind with tools."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.schedule = job, job.firing.schedule
+
+    @property
+    def is_begun(self) -> bool:
+        """By an earlier attempt."""
+        return hasattr(self.job, "run")
+
+    def rehearse(self) -> dict[str, object]:
+        return _keep_dry_run(self._preview(), self.job)
+
+    def begin(self) -> None:
+        (preview := self._preview()).offer.check(self.job.actor)
+        runs.create_run(preview, self.job)
+
+    def go_on(self, lease: Lease) -> Mapping[str, object]:
+        return runs.perform(lease, Payload())
+
+    def _preview(self) -> DryRun:
+        return dry_run(
+            self.schedule.employee, self.schedule.goal, self.job.actor, zone=self.schedule.timezone
+        )
+
+
+def perform(
+    lease: Lease, asked: ScheduledTurn, kind: type[Performance] = Performance
+) -> Mapping[str, object]:
+    performance, schedule = kind(lease.job), lease.job.firing.schedule
     try:
-        if not hasattr(lease.job, "run"):  # An earlier attempt may have got that far.
-            preview = dry_run(schedule.employee, schedule.goal, lease.job.actor)
+        if not performance.is_begun:
             if not (asked.online and schedule.online):
-                return _keep_dry_run(preview, lease.job)
+                return performance.rehearse()
             if asked.version not in (None, schedule.employee.version):
                 raise Conflict("The employee was changed while this waited, so nothing was sent.")
             pauses.require_spender(lease.job.actor)
-            preview.offer.check(lease.job.actor)
-            runs.create_run(preview, lease.job)
+            performance.begin()
         elif not lease.job.calls.exclude(state=CallState.RELEASED).exists():
             _require_still_wanted(schedule, asked)
-        return runs.perform(lease, asked)
+        result = performance.go_on(lease)
+        if schedule.deliver:
+            queue_result(lease.job, schedule.deliver)
+        return result
     except (OverBudget, pauses.OwnerCannotSpend) as error:
         pauses.pause_for(schedule, error)
         raise
@@ -179,6 +215,7 @@ def _require_still_wanted(schedule: Schedule, asked: ScheduledTurn) -> None:
 def note_ending(job_id: int) -> None:
     for schedule in Schedule.objects.filter(firings__job=job_id):
         pauses.pause_if_failing(schedule)
+    deliver_result(job_id)
 
 
 def _fire(

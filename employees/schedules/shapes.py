@@ -4,8 +4,9 @@ from itertools import islice
 from typing_extensions import TypedDict
 
 from employees.core import cron
+from employees.core.definition import MAX_STEPS
 from employees.models import Firing, Schedule
-from employees.schedules.declarations import highest_run_cost
+from employees.schedules.declarations import find_ceiling
 from employees.schedules.pauses import describe_pause
 from foundation.core.money import format_optional_usd
 from foundation.core.times import format_time
@@ -21,6 +22,9 @@ class ScheduleOut(TypedDict):
     words: str
     goal: str
     online: bool
+    tools: bool
+    max_steps: int
+    deliver: str | None
     paused: str | None
     next: list[str]
     max_cost_usd: str | None
@@ -32,6 +36,10 @@ class FiringOut(ChargesOut):
     state: str
     job: int | None
     run: int | None
+    conversation: str | None
+    """That of a run with tools."""
+    delivery: str | None
+    """The state of its job."""
     error: str | None
 
 
@@ -46,7 +54,7 @@ def next_times(schedule: Schedule) -> list[datetime]:
 
 def schedule_out(schedule: Schedule) -> ScheduleOut:
     """The two costs are what it could cost online, whether or not it is."""
-    cost = highest_run_cost(schedule.employee.definition, schedule.goal)
+    cost = find_ceiling(schedule.employee.definition, schedule)
     return {
         "id": schedule.pk,
         "employee": schedule.employee.slug,
@@ -55,6 +63,9 @@ def schedule_out(schedule: Schedule) -> ScheduleOut:
         "words": cron.in_words(schedule.cron),
         "goal": schedule.goal,
         "online": schedule.online,
+        "tools": schedule.tools,
+        "max_steps": (schedule.max_steps or MAX_STEPS) if schedule.tools else 1,
+        "deliver": schedule.deliver or None,
         "paused": describe_pause(schedule) or None,
         "next": [format_time(time) for time in next_times(schedule)],
         "max_cost_usd": format_optional_usd(cost),
@@ -71,6 +82,8 @@ def firing_out(firing: Firing) -> FiringOut:
         "state": job.state if job else "skipped",
         "job": firing.job_id,
         "run": job.run.pk if job and hasattr(job, "run") else None,
+        "conversation": job.chat_turn.conversation.ident if job and hasattr(job, "chat_turn") else None,
+        "delivery": job.passed_on.job.state if job and hasattr(job, "passed_on") else None,
         "error": (job.error or None) if job else "The run before it had not ended.",
         **charges_out(add_up(job.calls.all() if job else ())),
     }

@@ -8,7 +8,8 @@ from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from employees import forms, services, transfer
+from employees import forms, services, starters, transfer
+from employees.connectors.services import list_connectors
 from employees.core.definition import Definition
 from employees.schedules.declarations import CostNotAgreed
 from employees.schedules.views import present_schedules
@@ -30,7 +31,15 @@ from skills.services import list_skills
 def employee_list(request: HttpRequest) -> HttpResponse:
     archived = "archived" in request.GET
     page = paginate(services.list_employees(archived=archived), request.GET.get("cursor"), limit=100)
-    return render(request, "employees/list.html", {"page": page, "archived": archived})
+    context = {"page": page, "archived": archived}
+    if not archived and actor_of(request).is_member:
+        context |= {"examples": starters.list_unhired(), "unimported": transfer.list_unimported()}
+    return render(request, "employees/list.html", context)
+
+
+@require_POST
+def hire_example(request: HttpRequest, slug: str) -> HttpResponse:
+    return redirect(starters.hire_example(actor=actor_of(request), slug=slug))
 
 
 @require_safe
@@ -40,6 +49,7 @@ def employee_detail(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "employee": employee,
         "skills": [skills[name] for name in employee.definition.skills],
+        "registered": set(list_connectors().values_list("name", flat=True)),
         "schedules": present_schedules(employee, actor_of(request)),
     }
     return render(request, "employees/detail.html", context)

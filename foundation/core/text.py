@@ -1,6 +1,7 @@
 """Text, made safe to store and to print."""
 
 import difflib
+import json
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -71,3 +72,9 @@ def describe_space(space: str) -> str:
     """The end of a refusal, for one of `ODD_SPACES`."""
     name = unicodedata.name(space).lower()
     return f"the character U+{ord(space):04X}, {name}, only looks like a space. Type an ordinary one."
+
+
+def exact_json(value: object) -> str:
+    """With every character that can't be seen written as its escape."""
+    dumped = json.dumps(value, indent=2, ensure_ascii=False)
+    return "".join(one if one.isprintable() or one == "\n" else json.dumps(one)[1:-1] for one in dumped)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any, TypeVar
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -118,3 +119,15 @@ def _sentence(error: Mapping[str, Any]) -> str:
         return f"{place} {message.removeprefix('Input ')}."
     sentence = message if message.endswith("?") else f"{message}."
     return f"{place}: {sentence}" if error["loc"] else re.sub("^(?=must )", "It ", sentence)
+
+
+def check_url(url: str) -> str:
+    """Returns its host and port. The rest may be a credential, so no error repeats it."""
+    try:
+        parts = urlsplit(url)
+        is_plain = url.isprintable() and " " not in url and len(url) <= 2000
+        if is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts.netloc.rpartition("@")[2][:200]
+    except ValueError:
+        pass
+    raise Invalid("The address must be a whole http:// or https:// URL.", field="url")

@@ -92,6 +92,13 @@ def resume_job(job_id: int) -> None:
         transaction.on_commit(partial(wake_job, Job.objects.get(pk=job_id)))
 
 
+def hasten_job(job_id: int, *, wake: bool = True) -> None:
+    """End the wait of a job that asked to be taken up later."""
+    put_off = Job.objects.filter(pk=job_id, state=JobState.QUEUED, not_before__gt=timezone.now())
+    if put_off.update(not_before=None, woken_at=timezone.now(), note="") and wake:
+        wake_job(Job.objects.get(pk=job_id))
+
+
 def end_jobs(jobs: QuerySet[Job], state: JobState, **fields: object) -> int:
     return jobs.update(state=state, lease_until=None, ended_at=timezone.now(), note="", **fields)
 

@@ -112,5 +112,6 @@ def nav_link(context: template.Context, name: str, label: str, *sections: str) -
 
 
 register.filter("counted", text.counted)
+register.filter("exact_json", text.exact_json)
 register.filter("shorten", text.shorten)
 register.simple_tag(lambda: uuid.uuid4(), name="page_key")

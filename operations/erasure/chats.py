@@ -3,11 +3,13 @@
 import json
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from django.db import transaction
 from django.db.models import QuerySet
 
-from conversations.models import Conversation, Message, Turn
+from conversations.approvals import go_on_if_decided
+from conversations.models import Conversation, Message, PermitState, Turn
 from conversations.services import list_that_saw
 from employees.core.prompt import strike_lines
 from foundation.accounts.actors import COMMAND_LINE, Actor
@@ -87,6 +89,10 @@ def _scrub(conversation: Conversation, eraser: Eraser) -> None:
             with transaction.atomic():
                 for message in changed:
                     message.save(update_fields=["blocks", "terms"])
+                    # Its arguments may no longer be those that a person saw.
+                    unused = message.permits.filter(state__in=(PermitState.WAITING, PermitState.ALLOWED))
+                    unused.update(state=PermitState.DENIED, decided_by="an erasure")
+                    transaction.on_commit(partial(go_on_if_decided, turn.job_id, wake=False))
                 _scrub_turn(turn, texts[turn.pk], eraser)
     for segment in segments:
         segment.summary = ERASED if is_tainted(segment.summary) else segment.summary

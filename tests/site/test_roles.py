@@ -65,6 +65,8 @@ ROUTES = {
         "DELETE /distillations/orders/{agent}": {},
         "DELETE /skills/{name}": {},
         "POST /notes/decisions": {"text": "x", "agent": "a", "decisions": ["x"]},
+        "POST /examples/{id}": {},
+        **{f"POST /approvals/{{approval_id}}/{action}": {} for action in ("allow", "deny")},
         "POST /employees": employee_file(),
         "PUT /employees/{id}": employee_file("1"),
         **{f"POST /employees/{{id}}/{action}": {} for action in ("archive", "restore")},
@@ -87,6 +89,13 @@ ROUTES = {
         "POST /secret-scans/{job_id}/erasures": {"records": [{"agent": "a", "id": "x"}], "reason": "x"},
         "GET /histories": {},
         "POST /imports/histories": {"formats": []},
+        **{f"POST /{kind}": {"name": "x", "url": "x"} for kind in ("connectors", "webhooks")},
+        **{f"DELETE /{kind}/{{name}}": {} for kind in ("connectors", "webhooks")},
+        "POST /connectors/{name}/check": {},
+        "POST /connectors/{name}/allowances": {"tool": "x", "allowed": True},
+        "POST /webhooks/{name}/digests": {},
+        "GET /webhooks": {},
+        "GET /deliveries": {},
         "GET /doctor": {},
         "POST /doctor/trials": {},
         "POST /doctor/trials/dry-run": {},
@@ -113,10 +122,13 @@ PAGES = {
         /review/ /review/list/ /distill/ /import/sessions/ /import/skills/ /import/employees/ /import/memory/
         /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/ /skills/1/remove/
         /spaces/ /own-space/ /spaces/1/add/ /memory/1/share/ /memory/1/project/ /sessions/1/project/
-        /projects/1/ /projects/1/merge/ /distill/orders/ /review/dropped/""",
+        /projects/1/ /projects/1/merge/ /distill/orders/ /review/dropped/
+        /hire/1/ /approvals/1/allow/ /approvals/1/deny/""",
     "admin": """/people/ /people/1/access/ /people/1/link/ /spend/prices/ /spend/prices/remove/ /spend/calls/1/resolve/
         /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/
         /spaces/1/close/ /sessions/1/move/ /secrets/ /secrets/1/ /import/histories/
+        /connectors/ /connectors/1/check/ /connectors/1/allow/ /connectors/1/remove/
+        /webhooks/ /webhooks/1/digest/ /webhooks/1/remove/
         /people/sso/ /people/sso/passwords/ /people/sso/domains/1/remove/ /people/1/unlink/""",
 }
 SCOPES = {

@@ -20,7 +20,13 @@ def test_generated_requests_get_no_5xx_and_no_reply_that_breaks_the_schema(insta
         ),
         *("--checks", "not_a_server_error,response_schema_conformance,status_code_conformance"),
         # These would revoke the run's own token, or answer 503 until a worker has shown a pulse.
-        *("--exclude-path-regex", r"/tokens/\{|/users/\{|/ready", "--generation-database", "none"),
+        # The last two would reach whatever address was made up.
+        *(
+            "--exclude-path-regex",
+            r"/tokens/\{|/users/\{|/ready|/connectors$|/digests$",
+            "--generation-database",
+            "none",
+        ),
     ]
 
     done = subprocess.run(

@@ -1,0 +1,65 @@
+from typing import Annotated
+
+import typer
+from django.utils import timezone
+
+from alembic_site.cli.options import Group, Json, Limit
+from alembic_site.cli.output import emit, fail, table
+from employees.webhooks import services
+from employees.webhooks.shapes import delivery_out, webhook_out
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.jobs.running import carry_out
+from foundation.jobs.services import get_job
+from operations.digest import write_digest
+
+commands = Group("Post schedules' results and a weekly digest to Slack or Mattermost.")
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+
+
+@commands.command()
+def add(
+    name: Name,
+    url: Annotated[str, typer.Argument(metavar="URL")],
+    digest: Annotated[bool, typer.Option("--digest", help="Send it the free digest every Monday.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Register a webhook, or replace the one of that name."""
+    added = services.add_webhook(actor=COMMAND_LINE, name=name, url=url, digest=digest)
+    emit(as_json, webhook_out(added), f"Added. `alembic webhook digest {added.name}` tries it.")
+
+
+@commands.command("list")
+def list_(as_json: Json = False) -> None:
+    """List webhooks."""
+    found = [webhook_out(one) for one in services.list_webhooks(COMMAND_LINE)]
+    rows = [(one["name"], "weekly" if one["digest"] else "-", one["host"]) for one in found]
+    emit(as_json, found, table(("Name", "Digest", "Host"), rows, "No webhooks."))
+
+
+@commands.command()
+def remove(name: Name, as_json: Json = False) -> None:
+    """Forget a webhook."""
+    services.remove_webhook(actor=COMMAND_LINE, name=name)
+    emit(as_json, {"removed": name}, "Removed.")
+
+
+@commands.command("digest")
+def digest_(name: Annotated[str, typer.Argument(metavar="[NAME]")] = "", as_json: Json = False) -> None:
+    """Send the last seven days' digest to a webhook now. With no name, only print it."""
+    if not name:
+        return emit(as_json, {"text": (text := write_digest(timezone.now()))}, text)
+    carry_out(key := services.send_digest(actor=COMMAND_LINE, name=name, is_woken=False).pk)
+    job = get_job(key, COMMAND_LINE)
+    return (
+        emit(as_json, delivery_out(job.delivery), "Delivered.") if job.result else fail(job.error or job.note)
+    )
+
+
+@commands.command()
+def log(limit: Limit = 20, as_json: Json = False) -> None:
+    """List deliveries, newest first."""
+    found = [delivery_out(one) for one in services.list_deliveries(COMMAND_LINE)[: limit or None]]
+    rows = [(d["at"], d["webhook"], d["kind"], d["state"], len(d["tries"]), d["error"] or "") for d in found]
+    emit(
+        as_json, found, table(("When", "Webhook", "What", "State", "Tries", "Error"), rows, "No deliveries.")
+    )

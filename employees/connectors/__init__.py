@@ -1,0 +1,1 @@
+"""MCP servers that an admin has registered, and their tools."""

@@ -1,0 +1,59 @@
+from django.http import HttpRequest
+from ninja import Query, Router, Status
+
+from employees.connectors import services
+from employees.connectors.client import Address
+from employees.connectors.shapes import ConnectorOut, connector_out
+from foundation.core.validation import Strict, Text
+from foundation.paging import Listing
+from foundation.web.api import Paging
+from foundation.web.requests import actor_of
+
+router = Router(tags=["connectors"])
+
+
+class ConnectorIn(Strict):
+    name: Text
+    url: Text
+    headers: dict[Text, Text] = {}
+    allow: list[Text] = []
+
+
+class AllowanceIn(Strict):
+    tool: Text
+    allowed: bool
+    fingerprint: Text = ""
+
+
+@router.get("/connectors", response=Listing[ConnectorOut])
+def list_connectors(request: HttpRequest, paging: Query[Paging]) -> Listing[ConnectorOut]:
+    return paging.take(services.list_connectors()).listing(connector_out)
+
+
+@router.post("/connectors", response={201: ConnectorOut})
+def add_connector(request: HttpRequest, body: ConnectorIn) -> Status[ConnectorOut]:
+    """Over streamable HTTP. Only the server's command line can register a command."""
+    address = Address(body.url, body.headers)
+    added = services.add_connector(actor=actor_of(request), name=body.name, address=address, allow=body.allow)
+    return Status(201, connector_out(added))
+
+
+@router.post("/connectors/{name}/check", response=ConnectorOut)
+def check_connector(request: HttpRequest, name: str) -> ConnectorOut:
+    return connector_out(services.check_connector(actor=actor_of(request), name=name))
+
+
+@router.post("/connectors/{name}/allowances", response=ConnectorOut)
+def set_allowed(request: HttpRequest, name: str, body: AllowanceIn) -> ConnectorOut:
+    """Whether a tool runs without asking. Refused if `fingerprint` is given, and no longer the tool's."""
+    return connector_out(
+        services.set_allowed(
+            actor=actor_of(request), name=name, tool=body.tool, allowed=body.allowed, seen=body.fingerprint
+        )
+    )
+
+
+@router.delete("/connectors/{name}", response={204: None})
+def remove_connector(request: HttpRequest, name: str) -> Status[None]:
+    services.remove_connector(actor=actor_of(request), name=name)
+    return Status(204, None)

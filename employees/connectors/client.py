@@ -1,0 +1,157 @@
+"""Speaking to one MCP server. Nothing leaves here unbounded, unmasked, or with the server's credentials in it."""
+
+import asyncio
+import json
+import logging
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from string import Template
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import parse_qsl, urlsplit
+
+from foundation.core.errors import Conflict
+from foundation.core.text import clean, shorten
+from foundation.masking import find_secrets, mask
+
+if TYPE_CHECKING:
+    from mcp import Client
+
+T = TypeVar("T")
+LIST_SECONDS, CALL_SECONDS = 20, 60
+MAX_TOOLS, MAX_PAGES, MAX_DESCRIPTION, MAX_SCHEMA, MAX_READ = 200, 50, 4000, 20_000, 60_000
+_SHORTEST_CREDENTIAL = 6
+
+for _name in ("mcp.client", "httpx2"):  # They would log addresses, and whatever a server sends.
+    logging.getLogger(_name).setLevel(logging.CRITICAL)
+
+
+@dataclass(frozen=True, repr=False)
+class Address:
+    url: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+    command: list[str] = field(default_factory=list)
+    folder: str = ""
+    env: dict[str, str] = field(default_factory=dict)
+    variables: list[str] = field(default_factory=list)
+    """Those of our own environment that it gets: as they are, or as `$NAME` in a header."""
+
+    def read_variables(self) -> dict[str, str]:
+        if missing := [name for name in self.variables if name not in os.environ]:
+            raise Conflict(f"It needs {missing[0]}, which is not set where Alembic runs.")
+        return {name: os.environ[name] for name in self.variables}
+
+    def hide(self, text: str) -> str:
+        url = urlsplit(self.url)
+        known = {self.url, url.password or "", *self.env.values(), *self.headers.values()}
+        known |= {os.environ.get(name, "") for name in self.variables}
+        known |= {value.rpartition(" ")[2] for value in self.headers.values()}
+        known |= {value for _, value in parse_qsl(url.query)}
+        known |= {secret for _, secret in find_secrets(" ".join(self.command))}
+        for secret in sorted(known, key=len, reverse=True):
+            if len(secret) >= _SHORTEST_CREDENTIAL:
+                for form in (secret, json.dumps(secret)[1:-1]):
+                    text = text.replace(form, "[redacted credential]")
+        return text
+
+    def screen(self, text: str) -> str:
+        return mask(clean(self.hide(text)[:MAX_READ]))[0]
+
+
+def fetch_tools(address: Address) -> list[dict[str, Any]]:
+    async def fetch(client: "Client") -> list[dict[str, Any]]:
+        found: list[Any] = []
+        cursor = None
+        for _ in range(MAX_PAGES):
+            page = await client.list_tools(cursor=cursor)
+            found += page.tools
+            if len(found) > MAX_TOOLS or not (cursor := page.next_cursor):
+                break
+        if cursor or len(found) > MAX_TOOLS:
+            raise Conflict(f"It lists more than {MAX_TOOLS} tools, or more than {MAX_PAGES} pages of them.")
+        return [
+            {
+                "name": clean(tool.name)[:200],
+                "description": address.screen(tool.description or "")[:MAX_DESCRIPTION],
+                "input_schema": json.loads(address.hide(schema)),
+                "read_only": bool(tool.annotations and tool.annotations.read_only_hint),
+            }
+            for tool in {tool.name: tool for tool in found}.values()
+            if len(schema := json.dumps(tool.input_schema)) <= MAX_SCHEMA and "\\u0000" not in schema
+        ]
+
+    return _converse(address, fetch, LIST_SECONDS)
+
+
+def use_tool(address: Address, name: str, given: dict[str, Any]) -> str:
+    try:
+        result = _converse(address, lambda client: client.call_tool(name, given), CALL_SECONDS)
+    except Conflict as error:
+        raise Conflict(f"{error} The call may have had an effect.") from None
+    parts = [
+        getattr(one, "text", None) or getattr(getattr(one, "resource", None), "text", None) or _name_part(one)
+        for one in result.content
+    ]
+    text = address.screen(
+        "\n".join(parts) if parts else json.dumps(result.structured_content or "").strip('"')
+    )
+    if result.is_error:
+        raise Conflict(shorten(text, 2000) or "The tool failed, and gave no reason.")
+    return text
+
+
+def _name_part(part: Any) -> str:
+    return "" if part.type == "text" else f"[{part.type} left out: only text is shown]"
+
+
+def _converse(address: Address, ask: Callable[["Client"], Awaitable[T]], seconds: float) -> T:
+    """One session for each question, so that nothing is held open between them."""
+
+    async def run() -> T:
+        async with asyncio.timeout(seconds), _connect(address) as client:
+            return await ask(client)
+
+    try:
+        with ThreadPoolExecutor(1) as thread:  # The caller's may have a running loop.
+            return thread.submit(lambda: asyncio.run(run())).result()
+    except Exception as failure:
+        cause: BaseException = failure
+        while isinstance(cause, BaseExceptionGroup):
+            cause = cause.exceptions[0]
+        if isinstance(cause, Conflict):
+            raise cause from None
+        if isinstance(cause, TimeoutError):
+            raise Conflict(f"The connector did not answer within {seconds} seconds.") from None
+        reason = shorten(address.screen(str(cause)), 300).rstrip(".") or type(cause).__name__
+        raise Conflict(f"The connector failed: {reason}.") from None
+
+
+@asynccontextmanager
+async def _connect(address: Address) -> AsyncIterator["Client"]:
+    import httpx2
+    from mcp import Client, StdioServerParameters
+    from mcp.client.stdio import stdio_client
+    from mcp.client.streamable_http import streamable_http_client
+
+    named = address.read_variables()
+    if address.url:
+        headers = {
+            name: Template(value).safe_substitute(named) if named else value
+            for name, value in address.headers.items()
+        }
+        async with (
+            httpx2.AsyncClient(headers=headers, timeout=2 * CALL_SECONDS) as http,
+            Client(streamable_http_client(address.url, http_client=http)) as client,
+        ):
+            yield client
+    else:
+        program, *arguments = address.command
+        folder = address.folder if Path(address.folder).is_dir() else None
+        # The library adds HOME, PATH and the like, and nothing else of ours.
+        server = StdioServerParameters(command=program, args=arguments, env=address.env | named, cwd=folder)
+        with Path(os.devnull).open("w", encoding="utf-8") as nowhere:
+            async with Client(stdio_client(server, errlog=nowhere)) as client:
+                yield client

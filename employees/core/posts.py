@@ -1,0 +1,19 @@
+"""Text for a team's chat, in the JSON that Slack and Mattermost both take."""
+
+import html
+
+from foundation.core.text import printable
+from foundation.masking import mask
+
+MAX_CHARACTERS = 15_000
+_GAP = "\N{ZERO WIDTH SPACE}"
+
+
+def build_post(text: str) -> dict[str, object]:
+    """It can mention nobody, and makes the chat fetch nothing: `<!here>`, `@here` and images stay text."""
+    text = (
+        html.escape(printable(mask(text)[0]), quote=False).replace("@", f"@{_GAP}").replace("![", f"!{_GAP}[")
+    )
+    if len(text) > MAX_CHARACTERS:
+        text = f"{text[:MAX_CHARACTERS]}\n[Cut here. The rest is in Alembic.]"
+    return {"text": text, "unfurl_links": False, "unfurl_media": False}

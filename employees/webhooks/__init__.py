@@ -1,0 +1,1 @@
+"""Posting to a team's chat."""

@@ -1,0 +1,80 @@
+"""The job that posts one message, and tries again while that may help."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from django.conf import settings
+from django.urls import reverse
+from django.utils import timezone
+
+from employees.core.posts import build_post
+from employees.webhooks.models import Delivery
+from employees.webhooks.services import get_webhook
+from foundation.accounts.actors import ANYONE, COMMAND_LINE
+from foundation.core.errors import Conflict
+from foundation.core.text import counted
+from foundation.core.times import format_time
+from foundation.db import release_connection, save_changes
+from foundation.jobs.kinds import Payload
+from foundation.jobs.models import JobState
+from foundation.jobs.running import Later, Lease, carry_out
+from foundation.jobs.services import get_job, list_jobs
+from foundation.vault import unlock
+
+WAITS = (1, 2, 30, 300, 1800, 7200, 21_600)
+"""Seconds after each failed try."""
+IN_PLACE_SECONDS, PATIENCE_SECONDS = 5, 15
+
+
+def deliver_result(source_id: int) -> None:
+    ended = Delivery.objects.filter(source=source_id, source__state=JobState.DONE)
+    for job_id in list(ended.values_list("job", flat=True)):
+        carry_out(job_id)
+
+
+def perform(write_digest: Callable[[datetime], str], lease: Lease, _: Payload) -> dict[str, object]:
+    delivery = lease.job.delivery
+    while True:
+        text = _read_result(delivery.source_id) if delivery.source_id else write_digest(delivery.until)
+        url = unlock(get_webhook(delivery.webhook, COMMAND_LINE).locked)
+        lease.renew()
+        status, outcome = _post(url, text)
+        save_changes(
+            delivery, tries=[*delivery.tries, {"at": format_time(timezone.now()), "outcome": outcome}]
+        )
+        if 200 <= status < 300:
+            return {"webhook": delivery.webhook}
+        if (0 < status < 500 and status not in (408, 429)) or len(delivery.tries) > len(WAITS):
+            raise Conflict(f"{outcome} It was tried {counted(len(delivery.tries), 'time')}.")
+        wait, note = WAITS[len(delivery.tries) - 1], f"{outcome} It will be tried again by itself."
+        if wait > IN_PLACE_SECONDS:
+            raise Later(wait, note)
+        lease.sleep(wait, note)
+
+
+def _read_result(job_id: int) -> str:
+    job = get_job(job_id, COMMAND_LINE)
+    if job.is_open:
+        raise Later(10, "Waiting for the run to end.")
+    if not list_jobs(ANYONE).filter(pk=job_id).exists():
+        raise Conflict("The run drew on a private space, so its result was not sent.")
+    if job.state != JobState.DONE or not job.result:
+        raise Conflict("The run did not finish, so nothing was sent.")
+    link = settings.PUBLIC_URL and settings.PUBLIC_URL + reverse("job", args=[job_id])
+    heading = f"{job.firing.schedule.employee.name}, an AI employee, reports:"
+    return "\n\n".join(filter(None, [heading, job.result["response"], job.result.get("warning"), link]))
+
+
+def _post(url: str, text: str) -> tuple[int, str]:
+    """The status, or 0 if there was none. The URL is a credential, so neither it nor the answer is kept."""
+    import httpx2
+
+    release_connection()
+    try:
+        with httpx2.stream(
+            "POST", url, json=build_post(text), timeout=PATIENCE_SECONDS, follow_redirects=False
+        ) as reply:
+            redirect = " A redirect is never followed." * (300 <= reply.status_code < 400)
+            return reply.status_code, f"The webhook answered {reply.status_code}.{redirect}"
+    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
+        return 0, f"The webhook could not be reached ({type(error).__name__})."

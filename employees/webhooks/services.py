@@ -1,0 +1,87 @@
+"""Registering webhooks, and queueing what goes to them."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from employees.webhooks.models import Delivery, Webhook
+from foundation.accounts.actors import COMMAND_LINE, Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import NotFound
+from foundation.core.text import clean, quoted
+from foundation.core.validation import check_name, check_url
+from foundation.db import exclusive, save_changes
+from foundation.jobs.models import Job
+from foundation.jobs.services import create_job
+from foundation.vault import lock
+
+KIND = "webhooks.delivery"
+MANAGE = "manage webhooks"
+DIGEST_HOUR = 8
+
+
+def list_webhooks(actor: Actor) -> QuerySet[Webhook]:
+    actor.require(Role.ADMIN, MANAGE)
+    return Webhook.objects.order_by("name")
+
+
+def get_webhook(name: str, actor: Actor) -> Webhook:
+    if webhook := list_webhooks(actor).filter(name=clean(name).lower()).first():
+        return webhook
+    raise NotFound(f"There is no webhook {quoted(name)}. An admin adds one with `alembic webhook add`.")
+
+
+def is_registered(name: str) -> bool:
+    return Webhook.objects.filter(name=name.lower()).exists()
+
+
+def add_webhook(*, actor: Actor, name: str, url: str, digest: bool = False) -> Webhook:
+    """It replaces any of its name. Nothing is sent."""
+    actor.require(Role.ADMIN, MANAGE)
+    name = check_name(name, field="name").lower()
+    fields = {"host": check_url(url), "locked": lock(url), "digest_from": timezone.now() if digest else None}
+    return Webhook.objects.update_or_create(name=name, defaults=fields)[0]
+
+
+def remove_webhook(*, actor: Actor, name: str) -> None:
+    get_webhook(name, actor).delete()
+
+
+def list_deliveries(actor: Actor) -> QuerySet[Delivery]:
+    actor.require(Role.ADMIN, MANAGE)
+    return Delivery.objects.select_related("job").order_by("-id")
+
+
+def queue_result(source: Job, name: str) -> None:
+    """Once for each job. The process that ends that job makes the first try, so no worker is woken."""
+    with exclusive("deliveries"):
+        if not Delivery.objects.filter(source=source).exists():
+            job = _create_job(source.actor, f"Delivery to {name}", is_woken=False)
+            Delivery.objects.create(webhook=name.lower(), job=job, source=source)
+
+
+def send_digest(*, actor: Actor, name: str, until: datetime | None = None, is_woken: bool = True) -> Job:
+    webhook = get_webhook(name, actor)
+    with exclusive("deliveries"):
+        job = _create_job(actor, f"Digest to {webhook.name}", is_woken=is_woken)
+        Delivery.objects.create(webhook=webhook.name, job=job, until=until or timezone.now())
+    return job
+
+
+def start_due_digests() -> None:
+    """On Monday morning. After downtime only the latest week's is sent."""
+    then = timezone.now() - timedelta(hours=DIGEST_HOUR)
+    monday = (then - timedelta(then.weekday())).replace(hour=DIGEST_HOUR, minute=0, second=0, microsecond=0)
+    due = Webhook.objects.filter(digest_from__lt=monday)
+    for key in list(due.values_list("pk", flat=True)):
+        with exclusive("deliveries"):
+            if webhook := due.filter(pk=key).first():
+                send_digest(actor=COMMAND_LINE, name=webhook.name, until=monday)
+                save_changes(webhook, digest_from=monday)
+
+
+def _create_job(actor: Actor, title: str, *, is_woken: bool) -> Job:
+    job = create_job(actor=actor, kind=KIND, title=title, params={}, inline=not is_woken)
+    save_changes(job, inline=False)  # Whoever makes the first try, a worker makes the later ones.
+    return job

@@ -1,0 +1,41 @@
+from typing_extensions import TypedDict
+
+from employees.webhooks.models import Delivery, Webhook
+from foundation.core.times import format_time
+
+
+class WebhookOut(TypedDict):
+    name: str
+    host: str
+    digest: bool
+
+
+class TryOut(TypedDict):
+    at: str
+    outcome: str
+
+
+class DeliveryOut(TypedDict):
+    job: int
+    webhook: str
+    kind: str
+    at: str
+    state: str
+    error: str | None
+    tries: list[TryOut]
+
+
+def webhook_out(webhook: Webhook) -> WebhookOut:
+    return {"name": webhook.name, "host": webhook.host, "digest": webhook.digest_from is not None}
+
+
+def delivery_out(delivery: Delivery) -> DeliveryOut:
+    return {
+        "job": delivery.job_id,
+        "webhook": delivery.webhook,
+        "kind": "result" if delivery.source_id else "digest",
+        "at": format_time(delivery.job.created_at),
+        "state": delivery.job.state,
+        "error": delivery.job.error or None,
+        "tries": delivery.tries,
+    }

@@ -1,0 +1,77 @@
+"""A week in a few lines, made by code and for nothing. It reads only the open spaces."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import Q
+from more_itertools import map_reduce
+
+from employees.dryrun import as_memory, open_binding
+from foundation.accounts.actors import ANYONE
+from foundation.core.money import show_usd
+from foundation.core.text import counted, shorten
+from foundation.gateway.ledger import list_calls, total_charges
+from foundation.jobs.models import JobState
+from foundation.jobs.services import list_jobs
+from memory.core.records import Status, Store
+from memory.models import Event, Record
+from memory.recall import vouched_records
+from memory.review.neighbours import find_conflicts
+from memory.review.services import list_pending, measure_backlog
+
+MAX_DECISIONS, MAX_COMPARED, MAX_FAILURES = 30, 100, 5
+
+
+def write_digest(until: datetime) -> str:
+    week = (until - timedelta(days=7), until)
+    spent = total_charges(list_calls().filter(created_at__range=week)).cost_usd
+    parts = [
+        f"Alembic's digest, from {week[0]:%Y-%m-%d} to {until:%Y-%m-%d}",
+        _list_decisions(week),
+        _describe_queue(),
+        _list_failures(week),
+        f"Spent: {show_usd(spent)}. The monthly budget is {show_usd(settings.MONTHLY_BUDGET_USD)}.",
+        settings.PUBLIC_URL,
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _list_decisions(week: tuple[datetime, datetime]) -> str:
+    approved = Event.objects.filter(status=Status.APPROVED, at__range=week).values("record")
+    standing = vouched_records(replace(open_binding(ANYONE), stores=(Store.DECISION,)))
+    new = standing.filter(Q(at__range=week) | Q(pk__in=approved)).order_by("-at", "-id")
+    lines = [
+        f"New decisions: {(count := new.count()) or 'none'}."
+        + " These are the latest." * (count > MAX_DECISIONS)
+    ]
+    for project, records in sorted(map_reduce(new[:MAX_DECISIONS], lambda one: one.project or "").items()):
+        lines += [f"In {project}:" if project else "Everywhere:", *map(_describe, records)]
+    return "\n".join(lines)
+
+
+def _describe(record: Record) -> str:
+    reviewer = as_memory(record).reviewer
+    source = (
+        f"a model's wording, approved by {reviewer}"
+        if record.status == Status.APPROVED
+        else f"written by {record.author}"
+    )
+    return f"- {shorten(record.text, 300)} ({source})"
+
+
+def _describe_queue() -> str:
+    if not (waiting := measure_backlog(ANYONE).count):
+        return "No claim waits for review."
+    conflicts = sum(bool(find_conflicts(one, ANYONE)) for one in list_pending(actor=ANYONE)[:MAX_COMPARED])
+    among = f"the first {MAX_COMPARED}" if waiting > MAX_COMPARED else "them"
+    return f"Waiting for review: {counted(waiting, 'claim')}. Possible conflicts among {among}: {conflicts}."
+
+
+def _list_failures(week: tuple[datetime, datetime]) -> str:
+    """By title alone, since an error may quote anything."""
+    failed = list_jobs(ANYONE).filter(
+        state__in=(JobState.FAILED, JobState.WAITING), is_private=False, ended_at__range=week
+    )
+    titles = failed.values_list("title", flat=True)[:MAX_FAILURES]
+    return "\n".join([f"Failed jobs: {failed.count() or 'none'}.", *(f"- {title}" for title in titles)])

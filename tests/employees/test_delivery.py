@@ -1,0 +1,148 @@
+"""Schedules with tools, webhooks, the digest and the examples."""
+
+from datetime import timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from django.utils import timezone
+
+from employees.webhooks import delivering
+from employees.webhooks.models import Delivery, Webhook
+from employees.webhooks.services import start_due_digests
+from foundation.jobs.models import Job
+from tests.support.factories import employee_file, hire, propose, remember, write_files
+from tests.support.provider import Reply, system_of
+
+WEEKLY = {"cron": "0 9 * * 1", "goal": "Report.", "online": True, "deliver": "team-chat"}
+
+
+@pytest.fixture
+def run(cli, provider, team_chat, monkeypatch):
+    monkeypatch.setattr(delivering, "WAITS", (0, 0, 600))
+    cli("webhook", "add", "team-chat", team_chat.url)
+
+    def run(stores=(), **keys):
+        hire(stores=stores, connectors=["desk"], schedule=[WEEKLY | keys])
+        return cli.run("schedule", "run", cli("schedule", "list")[0]["id"], "--online", "--json")
+
+    return run
+
+
+@pytest.mark.parametrize("tools", [True, False])
+def test_a_result_is_delivered_once_knows_its_zone_and_pings_nobody(
+    run, provider, team_chat, admin, work, tools
+):
+    provider.will("Hi <!channel> and @here, see ![x](http://x.test/y).")
+
+    done = run(tools=tools, timezone="Pacific/Kiritimati")
+    work()
+
+    [post] = team_chat.posts
+    assert ("Hi &lt;!channel&gt;" in post, "@here" in post, "![" in post) == (True, False, False)
+    prompt = system_of(provider.requests[0])
+    assert f"{timezone.now().astimezone(ZoneInfo('Pacific/Kiritimati')):%Y-%m-%d}" in prompt
+    assert "Pacific/Kiritimati" in prompt
+    pages = [
+        "/webhooks/",
+        "/employees/ana/",
+        "/employees/ana/edit/",
+        *(f"/jobs/{job.pk}/" for job in Job.objects.all()),
+    ]
+    text = "".join(admin.get(page).text for page in pages)
+    assert (
+        "delivery done" in text,
+        "T0KENINPATH" in text + done.out + str(Webhook.objects.values().get()),
+    ) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("statuses", "state"),
+    [([500, 429, 200], "done"), ([307], "failed"), ([404], "failed"), ([503] * 3, "queued")],
+)
+def test_a_delivery_is_tried_again_only_where_that_may_help(cli, run, team_chat, statuses, state):
+    team_chat.statuses.extend(statuses)
+    done = run()
+    [logged] = cli("webhook", "log")
+    assert (logged["state"], len(logged["tries"]), len(team_chat.posts)) == (
+        state,
+        len(statuses),
+        len(statuses),
+    )
+    assert (done.status, "not been delivered" in done.err) == (0, state != "done")
+
+
+@pytest.mark.parametrize("tools", [True, False])
+def test_a_result_that_drew_on_a_private_space_is_not_sent(cli, run, team_chat, member, tools):
+    remember("Report that the client is Zorn.")
+    cli("space", "close", "ana", "--member", "mel")
+    assert ("private space" in run(["semantic"], tools=tools).err, team_chat.posts) == (True, [])
+
+
+def test_a_schedule_stops_at_its_steps_and_at_its_dollars(cli, run, desk, provider):
+    desk.add(cli.run, "read")
+    costly = {"input_tokens": 100, "output_tokens": 15_000}
+    provider.default = lambda request: Reply("", tools=[("desk__read", {})], usage=costly)
+
+    run(tools=True, maxSteps=3, maxUsd=20)
+    assert (len(provider.requests), desk.calls) == (3, ["read", "read"])
+    step = float(cli("chat", "ana", "--message", "Report.")["max_cost_usd"])
+    assert "could take this turn past" in run(tools=True, maxUsd=round(step * 1.5, 4)).err
+    assert "above its ceiling" in run(tools=True, maxUsd=0.0001).err
+    assert len(provider.requests) == 4
+
+
+def test_a_scheduled_call_waits_and_the_result_is_delivered_after_it(cli, run, desk, provider, team_chat):
+    desk.add(cli.run)
+    provider.will(Reply("", tools=[("desk__write", {})]), "Written.")
+    waiting = run(tools=True).json["waiting"]
+    assert team_chat.posts == []
+    cli("approval", "allow", waiting)
+    assert team_chat.posts[0].endswith("Written.")
+
+
+def test_an_offline_schedule_with_tools_sends_nothing(cli, run, desk, provider, team_chat, member):
+    desk.add(cli.run)
+    assert "desk__read" in run(tools=True, online=False).json["tool_tokens"]
+    assert "nothing was sent" in member.get(f"/jobs/{Job.objects.get().pk}/").text
+    assert (provider.requests, team_chat.posts) == ([], [])
+
+
+def test_the_digest_goes_once_a_week_with_nothing_private(cli, team_chat, work, member):
+    remember("We bill in cents.", "decision", "team", project="shop")
+    remember("We drop the client Zorn.", "decision", "mine")
+    propose("Zorn pays late.", "mine")
+    propose("Builds are slow.", "team")
+    cli("space", "close", "mine", "--member", "mel")
+    cli("webhook", "add", "news", team_chat.url, "--digest")
+    start_due_digests()
+    assert not Delivery.objects.exists()
+
+    cli("webhook", "digest", "news")
+    Webhook.objects.update(digest_from=timezone.now() - timedelta(days=30))
+    start_due_digests()
+    start_due_digests()
+    work()
+
+    now, weekly = team_chat.posts
+    assert "In shop:\n- We bill in cents." in now
+    assert ("review: 1 claim" in weekly, "Zorn" in now + weekly) == (True, False)
+
+
+def test_examples_are_hired_in_one_click_and_spend_nothing(cli, member, admin):
+    examples = [one["id"] for one in cli("employee", "hire")]
+    assert len(examples) == member.get("/employees/").text.count("Hire, for nothing") == 3
+    for slug in examples:
+        assert admin.post(f"/hire/{slug}/", follow=True).status_code == 200
+    assert [(one["tools"], one["online"]) for one in cli("schedule", "list")] == [(True, False)]
+    assert "is taken" in cli.refusal("employee", "hire", examples[0])
+
+
+def test_files_that_are_not_imported_are_named(cli, member, settings, tmp_path):
+    settings.HOME = tmp_path
+    write_files(tmp_path / "employees", {"ana.json": employee_file()})
+    assert "ana.json" in cli.run("employee", "list").err
+    cli("employee", "import", "--write")
+    hire(identity="Edited on the page.")
+    assert cli.run("employee", "list").err == ""
+    write_files(tmp_path / "employees", {"ana.json": employee_file(identity="Edited in the file.")})
+    assert "ana.json" in member.get("/employees/").text
