@@ -77,6 +77,7 @@ for module in (
     "sessions.local.api",
     "distillation.api",
     "memory.review.api",
+    "operations.budgets.api",
     "operations.erasure.api",
     "operations.moving.api",
     "operations.secrets.api",

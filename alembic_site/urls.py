@@ -4,6 +4,7 @@ from alembic_site import celery, errors  # noqa: F401 (pages wake workers throug
 from alembic_site.api import api
 from coding_agents import views as coding_agents
 from operations import home
+from operations.budgets import views as budgets
 from operations.doctor.views import doctor
 from operations.erasure import views as erasure
 from operations.moving.views import move_session
@@ -17,6 +18,9 @@ urlpatterns = [
     path("sessions/<int:pk>/move/", move_session, name="session-move"),
     path("secrets/", secrets.scans, name="secrets"),
     path("secrets/<int:job_id>/", secrets.findings, name="secret-findings"),
+    path("jump/", home.jump, name="jump"),
+    path("spend/", budgets.spend_page, name="spend"),
+    path("spend/budgets/", budgets.set_budget, name="budget-set"),
     path("doctor/", doctor, name="doctor"),
     path("connect/", coding_agents.connect, name="connect"),
     path("api/v1/", api.urls),

@@ -12,6 +12,7 @@ from foundation.core.text import clean, quoted
 from foundation.db import any_of
 from foundation.paging import PAGE_SIZE, Page, paginate, read_offset
 from memory import access
+from memory.core.closeness import is_answer
 from memory.core.records import WITHDRAWN, Origin, Status, Store
 from memory.core.terms import StoreGroup, group_of
 from memory.index import SearchFilter
@@ -20,6 +21,8 @@ from memory.projects import placing
 from memory.search import search, search_page
 
 NOT_WITHDRAWN = (Status.ACTIVE, Status.APPROVED, Status.PENDING)
+KNOWLEDGE = (Store.DECISION, Store.SEMANTIC, Store.PROCEDURAL)
+MAX_ANSWERS = 3
 _COMMON = (None, "", Status.ACTIVE)
 
 
@@ -63,6 +66,36 @@ def page_records(
             pk__in=[record.pk for head in heads for record in head.rows]
         )
     return paginate(records, cursor, limit)
+
+
+def list_standing(actor: Actor, **filters: Any) -> RecordQuerySet:
+    """What a person wrote or approved, and still holds. Newest first."""
+    return (
+        list_records(actor=actor, **filters)
+        .filter(store__in=KNOWLEDGE)
+        .in_status(Status.ACTIVE, Status.APPROVED)
+    )
+
+
+def page_knowledge(cursor: str | None, *, actor: Actor, **filters: Any) -> Page[Record]:
+    """Facts, decisions and procedures. Each store's newest come by its index, whatever chatter lies between."""
+    heads = [
+        paginate(list_records(actor=actor, store=store, **filters).only("at"), cursor, PAGE_SIZE + 1)
+        for store in KNOWLEDGE
+    ]
+    return paginate(
+        list_records(actor=actor).filter(pk__in=[one.pk for head in heads for one in head.rows]), cursor
+    )
+
+
+def find_answers(query: str, *, actor: Actor, agent: str = "", project: str = "") -> list[Record]:
+    """The few standing records that clearly bear on a question."""
+    records, agents = (
+        list_standing(actor, agent=agent, project=project),
+        [agent] if agent else list_agents(actor),
+    )
+    found = find_matches(records, agents, query, 10, [StoreGroup.KNOWLEDGE])
+    return [one for one in found if is_answer(one.fit.cosine, one.fit.share)][:MAX_ANSWERS]
 
 
 def search_records(query: str, *, limit: int, actor: Actor = ANYONE, **filters: Any) -> list[Record]:

@@ -17,6 +17,7 @@ urlpatterns = [
     path("sessions/<int:pk>/project/", projects.set_session_project, name="session-project"),
     path("projects/", projects.project_list, name="projects"),
     path("projects/<int:pk>/", projects.project_detail, name="project"),
+    path("projects/<int:pk>/guide/", projects.download_guide, name="project-guide"),
     path("projects/<int:pk>/merge/", projects.merge_project, name="project-merge"),
     path("spaces/", spaces.space_list, name="spaces"),
     path("own-space/", spaces.create_own_space, name="own-space"),

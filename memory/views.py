@@ -25,18 +25,28 @@ def record_list(request: HttpRequest) -> HttpResponse:
     agents = reading.list_agents(actor := actor_of(request))
     form = forms.RecordFilterForm(request.GET, actor=actor, agents=agents)
     filters = dict(require_valid(form))
-    if query := filters.pop("q"):
-        page = reading.page_matches(query, request.GET.get("cursor"), actor=actor, **filters)
+    query, cursor, answers = filters.pop("q"), request.GET.get("cursor"), []
+    scope = {key: filters[key] for key in ("agent", "project")}
+    is_open = not any(value for key, value in filters.items() if key not in scope)
+    if query:
+        page = reading.page_matches(query, cursor, actor=actor, **filters)
+        answers = reading.find_answers(query, actor=actor, **scope) if is_open else []
+    elif is_open:
+        page = reading.page_knowledge(cursor, actor=actor, **scope)
     else:
-        page = reading.page_records(request.GET.get("cursor"), actor=actor, **filters)
+        page = reading.page_records(cursor, actor=actor, **filters)
     terms = query_terms(query)
-    remark = explain_index() if query else ""
-    rows = [(record, best_passage(record.text, terms, 240)) for record in page.rows]
-    return render(
-        request,
-        "memory/list.html",
-        {"form": form, "page": page, "rows": rows, "is_empty": not agents, "index_remark": remark},
-    )
+    context = {
+        "form": form,
+        "page": page,
+        "answers": [] if cursor else answers,
+        "rows": [(one, best_passage(one.text, terms, 240)) for one in page.rows if one not in answers],
+        "terms": terms,
+        "is_knowledge": is_open and not query,
+        "is_empty": not agents,
+        "index_remark": explain_index() if query else "",
+    }
+    return render(request, "memory/list.html", context)
 
 
 @form_view

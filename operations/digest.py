@@ -7,18 +7,17 @@ from django.conf import settings
 from django.db.models import Q
 from more_itertools import map_reduce
 
-from employees.dryrun import as_memory, open_binding
+from employees.dryrun import open_binding
 from foundation.accounts.actors import ANYONE
 from foundation.core.money import show_usd
 from foundation.core.text import counted, shorten
-from foundation.gateway.ledger import list_calls, total_charges
+from foundation.gateway.ledger import find_budget, list_calls, total_charges
 from foundation.jobs.models import JobState
 from foundation.jobs.services import list_jobs
 from memory.core.records import Status, Store
 from memory.models import Event, Record
 from memory.recall import vouched_records
-from memory.review.neighbours import find_conflicts
-from memory.review.services import list_pending, measure_backlog
+from memory.review.services import list_conflicts, measure_backlog
 
 MAX_DECISIONS, MAX_COMPARED, MAX_FAILURES = 30, 100, 5
 
@@ -31,7 +30,7 @@ def write_digest(until: datetime) -> str:
         _list_decisions(week),
         _describe_queue(),
         _list_failures(week),
-        f"Spent: {show_usd(spent)}. The monthly budget is {show_usd(settings.MONTHLY_BUDGET_USD)}.",
+        f"Spent: {show_usd(spent)}. The monthly budget is {show_usd(find_budget())}.",
         settings.PUBLIC_URL,
     ]
     return "\n\n".join(filter(None, parts))
@@ -51,9 +50,8 @@ def _list_decisions(week: tuple[datetime, datetime]) -> str:
 
 
 def _describe(record: Record) -> str:
-    reviewer = as_memory(record).reviewer
     source = (
-        f"a model's wording, approved by {reviewer}"
+        f"a model's wording, approved by {record.status_by}"
         if record.status == Status.APPROVED
         else f"written by {record.author}"
     )
@@ -63,7 +61,7 @@ def _describe(record: Record) -> str:
 def _describe_queue() -> str:
     if not (waiting := measure_backlog(ANYONE).count):
         return "No claim waits for review."
-    conflicts = sum(bool(find_conflicts(one, ANYONE)) for one in list_pending(actor=ANYONE)[:MAX_COMPARED])
+    conflicts = len(list_conflicts(ANYONE, among=MAX_COMPARED))
     among = f"the first {MAX_COMPARED}" if waiting > MAX_COMPARED else "them"
     return f"Waiting for review: {counted(waiting, 'claim')}. Possible conflicts among {among}: {conflicts}."
 

@@ -5,35 +5,73 @@ from django.views.decorators.http import require_safe
 
 from conversations.approvals import list_waiting
 from distillation.orders import list_orders
-from employees import runs
 from employees import services as employees
 from employees.schedules import services as schedules
 from employees.schedules.pauses import describe_pause
-from foundation.gateway.spend import summarise_spend
+from foundation.accounts.actors import COMMAND_LINE, Actor
+from foundation.core.text import clean
+from foundation.gateway.ledger import list_calls
+from foundation.gateway.models import CallState
 from foundation.jobs.services import list_recent_failures
 from foundation.web.requests import actor_of
 from memory import reading
+from memory.core.records import Origin, Status, Store
+from memory.core.terms import query_terms
+from memory.models import CodingSession, Session
+from memory.projects.services import list_projects
+from memory.review.services import list_conflicts
 from memory.spaces.services import list_recent_visits
-from skills import services as skills
+from operations import demo
+
+_COMPARED = 10
 
 
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     context = {
-        "records": reading.count_records(actor),
-        "skills": skills.list_skills().count(),
-        "employees": list(employees.list_employees()),
-        "runs": runs.list_runs(actor=actor)[:5],
+        "first_steps": _list_first_steps(actor),
+        "decisions": reading.list_standing(actor, store=Store.DECISION)[:8],
+        "conflicts": list_conflicts(actor, among=_COMPARED)[:3],
         "failed": list_recent_failures(actor, except_kind=schedules.KIND),
         "halted": [(schedule, describe_pause(schedule)) for schedule in schedules.list_halted()],
         "failing": schedules.list_failing(actor),
         "stopped_orders": [order for order in list_orders(actor) if order.note],
         "permits": list_waiting(actor)[:10],
         "visits": list_recent_visits(actor),
-        "spend": summarise_spend(),
+        "unresolved": list_calls().filter(state=CallState.UNKNOWN).count(),
     }
     return render(request, "home.html", context)
+
+
+def _list_first_steps(actor: Actor) -> dict[str, bool]:
+    """Which are done. Empty once all are."""
+    claims = reading.list_records(actor=actor, origin=Origin.DISTILLED)
+    steps = {
+        "import": Session.objects.visible_to(actor).filter(is_example=False).exists(),
+        "distil": claims.exclude(agent=demo.AGENT).exists(),
+        "review": claims.exclude(agent=demo.AGENT).in_status(Status.APPROVED).exists(),
+        "connect": CodingSession.objects.filter(person__in=[actor.name, COMMAND_LINE.name]).exists(),
+    }
+    return {} if all(steps.values()) else steps
+
+
+@require_safe
+def jump(request: HttpRequest) -> HttpResponse:
+    """What Ctrl+K offers for some words, besides the sidebar's pages."""
+    actor, words = actor_of(request), clean(request.GET.get("q", "")).strip()[:300]
+    places = [
+        *(("Project", one.name, one) for one in list_projects(actor).filter(name__icontains=words)[:4]),
+        *(
+            ("Employee", one.name, one)
+            for one in employees.list_employees()
+            if words.lower() in f"{one.slug} {one.name}".lower()
+        ),
+    ]
+    answers = reading.find_answers(words, actor=actor) if words else []
+    return render(
+        request, "_jump.html", {"places": places[:8], "answers": answers, "terms": query_terms(words)}
+    )
 
 
 @login_not_required

@@ -168,7 +168,7 @@ document.addEventListener("keydown", (event) => {
     event.target.closest("details").open = false;
     event.target.blur();
   }
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
   if (typedAhead !== null) {
     if (event.key === "Backspace") typedAhead = typedAhead.slice(0, -1);
     else if (event.key === "Enter") typedAhead += typedAhead && "\n";

@@ -11,6 +11,7 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.text import quoted
 from memory.core.projects import check_project
 from memory.projects import placing, services
+from memory.projects.guide import export_guide
 from memory.projects.models import Project
 from memory.shapes import record_out
 from sessions.core.repositories import read_repository
@@ -70,6 +71,13 @@ def list_(as_json: Json = False) -> None:
     found = services.describe_projects(list(services.list_projects(COMMAND_LINE)), COMMAND_LINE)
     rows = [(one["name"], one["sessions"], ", ".join(one["folders"])) for one in found]
     emit(as_json, found, table(("Name", "Sessions", "Folders"), rows, "No projects. Import some sessions."))
+
+
+@commands.command()
+def show(name: Name, as_json: Json = False) -> None:
+    """Print a project's decisions, conventions and procedures as Markdown, from the open spaces."""
+    text = export_guide(services.get_project(name_project(name), COMMAND_LINE))
+    emit(as_json, {"markdown": text}, text.rstrip())
 
 
 @commands.command()

@@ -11,6 +11,7 @@ from foundation.gateway import ledger, listing
 from foundation.gateway.prices import PriceIn, doubt_name, list_prices, remove_price, set_price
 from foundation.gateway.shapes import call_out, price_out
 from foundation.gateway.spend import summarise_spend
+from operations.budgets.services import BudgetChange, change_budget, list_budgets
 from operations.sweeper import recover
 
 commands = Group("Show a month's spending against the budget.")
@@ -167,3 +168,25 @@ def list_models(
         for one in found
     ]
     emit(as_json, found, table(("Model", "Window", "Input", "Output", "Efforts"), rows))
+
+
+@commands.command()
+def budget(
+    usd: Annotated[str, typer.Argument(metavar="[USD|none]")] = "",
+    employee: Annotated[
+        str, typer.Option(metavar="ID", help="Its own cap, in place of the overall one.")
+    ] = "",
+    as_json: Json = False,
+) -> None:
+    """List the monthly budgets, or set one."""
+    if usd:
+        given = {"kind": "employee" if employee else "overall", "name": employee}
+        change_budget(
+            COMMAND_LINE, validate(BudgetChange, given | {"monthly_usd": None if usd == "none" else usd})
+        )
+    found = list_budgets(COMMAND_LINE)
+    rows = [
+        (one["kind"], one["name"] or "-", show_usd(one["used_usd"]), one["monthly_usd"] or "-")
+        for one in found
+    ]
+    emit(as_json, found, table(("Budget", "Name", "Used", "Cap"), rows))

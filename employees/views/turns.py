@@ -1,20 +1,28 @@
 """The dry run, the button that pays for it, and the pages of runs."""
 
+from urllib.parse import urlencode
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 from django.views.decorators.vary import vary_on_headers
+from django_htmx.http import replace_url
 
 from employees import forms, runs, services
 from employees.dryrun import DryRun, dry_run
 from foundation.core.errors import Conflict
 from foundation.core.text import diff_lines
+from foundation.core.tokens import estimate_tokens
+from foundation.masking import mask
 from foundation.paging import paginate
-from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
+from foundation.web.forms import form_view, refusals_on, render_form, require_valid
 from foundation.web.once import changes_nothing
 from foundation.web.requests import actor_of, is_htmx
+from memory.core.terms import query_terms
 from memory.exposures import list_seen
 from memory.reading import get_record_by_key
+
+MAX_QUERY = 4000
 
 
 @changes_nothing
@@ -22,13 +30,18 @@ from memory.reading import get_record_by_key
 @vary_on_headers("HX-Request")
 def dry_run_page(request: HttpRequest, slug: str) -> HttpResponse:
     employee = services.get_employee(slug)
-    form = bind(forms.GoalForm, request, actor=actor_of(request))
+    given = request.POST if request.method == "POST" else request.GET if "goal" in request.GET else None
+    form = forms.GoalForm(given, actor=actor_of(request))
     context: dict[str, object] = {"employee": employee}
     if form.is_valid():
         with refusals_on(form):
             context |= _present(request, dry_run(employee, actor=actor_of(request), **form.cleaned_data))
     template = "employees/_preview.html" if is_htmx(request) else "employees/dry_run.html"
-    return render_form(request, template, form, context)
+    response = render_form(request, template, form, context)
+    if is_htmx(request) and form.is_valid():  # So that it can be reloaded, or sent to a colleague.
+        query = urlencode({key: mask(value)[0] for key, value in form.cleaned_data.items() if value})
+        replace_url(response, request.path + f"?{query}" * (0 < len(query) <= MAX_QUERY))
+    return response
 
 
 @require_POST
@@ -63,7 +76,17 @@ def start_run(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _present(request: HttpRequest, preview: DryRun) -> dict[str, object]:
     obstacle = preview.offer.find_obstacle(actor_of(request))
-    return {"preview": preview, "run_form": forms.RunForm.carrying(preview), "obstacle": obstacle}
+    chosen = [
+        (one.record, "it matches the goal" if one.matches else "it is recent", estimate_tokens(line))
+        for one, line in zip(preview.memory.included, preview.memory.lines, strict=True)
+    ]
+    return {
+        "preview": preview,
+        "chosen": chosen,
+        "terms": query_terms(preview.goal),
+        "run_form": forms.RunForm.carrying(preview),
+        "obstacle": obstacle,
+    }
 
 
 @require_safe

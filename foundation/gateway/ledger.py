@@ -17,7 +17,7 @@ from foundation.core.money import exact, show_usd
 from foundation.core.validation import Dollars, Strict
 from foundation.db import exclusive, save_changes
 from foundation.gateway.messages import Reply, TextBlock, without_thinking
-from foundation.gateway.models import Call, CallState
+from foundation.gateway.models import Budget, Call, CallState
 from foundation.gateway.prices import Tariff
 from foundation.gateway.stored import dump_edited, load_reply
 from foundation.jobs.models import OPEN_STATES, Job, JobState
@@ -96,14 +96,24 @@ def total_charged(calls: QuerySet[Call]) -> Decimal:
     return exact(calls.aggregate(total=Sum("charged_usd"))["total"] or Decimal(0))
 
 
+def find_budget() -> Decimal:
+    chosen = Budget.objects.values_list("monthly_usd", flat=True).last()
+    return exact(settings.MONTHLY_BUDGET_USD if chosen is None else chosen)
+
+
+def set_budget(*, actor: Actor, monthly_usd: Decimal | None) -> None:
+    actor.require(Role.ADMIN, "set the monthly budget")
+    Budget.objects.create(monthly_usd=monthly_usd, author=actor.name)
+
+
 def check_budget(account: Account, amount: Decimal) -> None:
     month = calls_this_month()
     caps = [
         (
-            settings.MONTHLY_BUDGET_USD,
+            find_budget(),
             month,
             "the monthly budget",
-            "An admin can raise ALEMBIC_MONTHLY_BUDGET_USD",
+            "An admin can raise it on the Spend page. Until one does, it is ALEMBIC_MONTHLY_BUDGET_USD",
         )
     ]
     if account.cap_usd is not None:

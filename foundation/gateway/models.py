@@ -78,6 +78,16 @@ class Price(models.Model):
     set_at = models.DateTimeField(default=timezone.now)
 
 
+class Budget(models.Model):
+    """An admin's cap on all spending in a month. The latest row wins over ALEMBIC_MONTHLY_BUDGET_USD."""
+
+    monthly_usd = models.DecimalField(
+        max_digits=20, decimal_places=PLACES, null=True, help_text="Null goes back to that."
+    )
+    author = models.CharField(max_length=64)
+    set_at = models.DateTimeField(default=timezone.now)
+
+
 class ListedModel(models.Model):
     """What a provider's own list said of a model, when it was last asked."""
 

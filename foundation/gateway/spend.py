@@ -3,7 +3,6 @@
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
-from django.conf import settings
 from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.expressions import Combinable
 from django.db.models.functions import TruncDate
@@ -34,14 +33,14 @@ def summarise_spend(month: str | None = None) -> SpendOut:
     calls = calls_in(month)
     settled = calls.filter(state=CallState.SETTLED)
     charges = ledger.total_charges(calls)
-    spent, reserved = charges.cost_usd, charges.reserved_usd
+    spent, reserved, budget = charges.cost_usd, charges.reserved_usd, ledger.find_budget()
     return {
         "month": f"{month_bounds(month)[0]:%Y-%m}",
-        "budget_usd": format_usd(settings.MONTHLY_BUDGET_USD),
+        "budget_usd": format_usd(budget),
         "spent_usd": format_usd(spent),
         "reserved_usd": format_usd(reserved),
         "estimated_usd": format_usd(charges.estimated_usd),
-        "remaining_usd": format_usd(max(settings.MONTHLY_BUDGET_USD - spent - reserved, Decimal(0))),
+        "remaining_usd": format_usd(max(budget - spent - reserved, Decimal(0))),
         "by_day": _shares(settled, TruncDate("created_at", tzinfo=UTC), "name"),
         "by_employee": _shares(settled, F("employee"), "-cost"),
         "by_purpose": _shares(settled, F("purpose"), "-cost"),

@@ -3,7 +3,6 @@ from django.urls import path
 from foundation.gateway import views
 
 urlpatterns = [
-    path("spend/", views.spend_page, name="spend"),
     path("spend/calls/<int:call_id>/resolve/", views.resolve_call, name="call-resolve"),
     path("spend/calls/<int:call_id>/correct/", views.correct_call, name="call-correct"),
     path("spend/models/", views.model_list, name="models"),

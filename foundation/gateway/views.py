@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_POST
 
 from foundation.accounts.models import Role
 from foundation.core.validation import validate
@@ -17,8 +17,7 @@ from foundation.web.forms import bind, form_view, refusals_on, render_form, requ
 from foundation.web.requests import actor_of
 
 
-@require_safe
-def spend_page(request: HttpRequest) -> HttpResponse:
+def render_spend(request: HttpRequest, **more: object) -> HttpResponse:
     month = request.GET.get("month")
     summary = spend.summarise_spend(month)
     start, end = spend.month_bounds(month)
@@ -37,7 +36,7 @@ def spend_page(request: HttpRequest) -> HttpResponse:
             spend.calls_in(month).annotate(is_corrected=is_corrected), request.GET.get("cursor")
         ),
     }
-    return render(request, "gateway/spend.html", context)
+    return render(request, "gateway/spend.html", context | more)
 
 
 def _bars(shares: list[ShareOut]) -> list[dict[str, object]]:

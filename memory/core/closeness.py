@@ -46,3 +46,8 @@ def bears_on(prompt: str, record: str, cosine: float | None) -> bool:
     return cosine + PER_WORD * min(shared, 3) >= BEARING or (
         shared > MIN_SHARED and shared >= said * MIN_SHARE
     )
+
+
+def is_answer(cosine: float | None, share: float) -> bool:
+    """Near enough to a question to stand above the other results. `share` is of the question's words."""
+    return share >= MIN_SHARE or (cosine or 0) >= BEARING

@@ -8,6 +8,7 @@ from foundation.paging import Listing
 from foundation.web.api import Paging
 from foundation.web.requests import actor_of
 from memory.projects import services
+from memory.projects.guide import export_guide
 from memory.projects.services import ProjectOut
 from memory.shapes import RecordOut, record_out
 
@@ -34,6 +35,12 @@ class MergeIn(Strict):
 def list_projects(request: HttpRequest, paging: Query[Paging]) -> Listing[ProjectOut]:
     page = paging.take(services.list_projects(actor_of(request)))
     return {"items": services.describe_projects(page.rows, actor_of(request)), "next": page.next}
+
+
+@router.get("/projects/guide", response=dict[str, str])
+def show_guide(request: HttpRequest, name: str) -> dict[str, str]:
+    """Under `markdown`: the project's decisions, conventions and procedures, from the open spaces."""
+    return {"markdown": export_guide(services.get_project(name, actor_of(request)))}
 
 
 @router.post("/projects/rename", response=ProjectOut)

@@ -6,8 +6,10 @@ from django.views.decorators.http import require_POST, require_safe
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form
 from foundation.web.requests import actor_of
+from foundation.web.responses import download_response
 from memory.models import Session
 from memory.projects import forms, services
+from memory.projects.guide import compile_guide, export_guide
 from memory.reading import get_record_by_key
 
 
@@ -33,9 +35,16 @@ def project_detail(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "project": services.describe_projects([project], actor)[0],
         "pk": pk,
+        "guide": compile_guide(project, actor),
         "others": [name for name in services.list_names(actor) if name != project.name],
     }
     return render_form(request, "projects/detail.html", form, context)
+
+
+@require_safe
+def download_guide(request: HttpRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(services.list_projects(actor_of(request)), pk=pk)
+    return download_response(export_guide(project).encode(), f"{project.name}.md")
 
 
 @require_POST

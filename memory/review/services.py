@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import BigIntegerField, Case, Count, Exists, Min, OuterRef, Q, Subquery, When
 from django.db.models.functions import Coalesce
@@ -84,6 +84,17 @@ def measure_backlog(actor: Actor = ANYONE) -> Backlog:
         Exists(Record.objects.hidden_from(actor).filter(pk=OuterRef("record")))
     )
     return Backlog(**pending.aggregate(count=Count("pk"), oldest=Min("recorded_at")))
+
+
+class Clash(NamedTuple):
+    claim: Record
+    standing: list[Record]
+
+
+def list_conflicts(actor: Actor, *, among: int, project: str = "") -> list[Clash]:
+    """Of the first so many claims in the queue, those on the same subject as a record that stands."""
+    claims = list_pending(actor=actor, project=project)[:among]
+    return [Clash(claim, found) for claim in claims if (found := neighbours.find_conflicts(claim, actor))]
 
 
 def judge(

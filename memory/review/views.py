@@ -1,3 +1,4 @@
+import re
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -32,7 +33,10 @@ def review(request: HttpRequest) -> HttpResponse:
     actor, filters = actor_of(request), forms.QueueForm(request.GET)
     pending = services.list_pending(actor=actor, **require_valid(filters))
     context: dict[str, Any] = {"form": filters}
-    record = pending.first()
+    asked = request.GET.get("record", "")
+    record = (
+        pending.filter(pk=asked).first() if re.fullmatch("[0-9]{1,15}", asked) else None
+    ) or pending.first()
     if request.method == "POST":
         action = forms.ActionForm(request.POST)
         action.offer_rows("supersedes", Record.objects.visible_to(actor))

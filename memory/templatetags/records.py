@@ -1,11 +1,15 @@
+import re
+from collections.abc import Collection
+
 from django import template
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from foundation.accounts.actors import Actor
 from memory.access import private_spaces
 from memory.core.actions import Deed
 from memory.core.records import Store
+from memory.core.terms import content_terms
 from memory.erasure.copies import CopiedSession
 from memory.models import Record, Session
 from memory.projects.services import list_names
@@ -60,3 +64,15 @@ def destination_form(actor: Actor, chosen: str) -> DestinationForm:
 @register.filter
 def failures(deeds: list[Deed]) -> int:
     return sum(deed.failed for deed in deeds)
+
+
+@register.filter
+def with_marks(text: str, terms: Collection[str]) -> SafeString:
+    """The words that match a search are marked."""
+    wanted = set(terms or ())
+    parts = re.split(r"(\w+)", text) if wanted else [text]
+    return format_html_join(
+        "",
+        "{}",
+        ((format_html("<mark>{}</mark>", one) if wanted & content_terms(one) else one,) for one in parts),
+    )

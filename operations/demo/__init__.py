@@ -18,7 +18,8 @@ from foundation.files.inputs import File, walk
 from foundation.files.yamltext import parse_yaml
 from foundation.gateway.messages import Reply, TextBlock
 from memory.core.records import Store
-from memory.services import add_record
+from memory.reading import get_record
+from memory.services import add_record, mark_superseded
 from sessions.importing import import_sessions
 from sessions.services import get_session
 from sessions.storing import Writer
@@ -38,6 +39,8 @@ def add_examples() -> None:
     import_sessions(files, Writer(actor=_ACTOR, agent=AGENT, write=True, is_example=True))
     for record in history["records"]:
         add_record(actor=_ACTOR, store=Store(record["store"]), agent=AGENT, record=record)
+    if not get_record(AGENT, "example-any-day", _ACTOR).events.exists():
+        mark_superseded(actor=_ACTOR, agent=AGENT, ident="example-any-day", by="example-no-fridays")
     for ident, records in history["replies"].items():
         _distill(load_session(get_session(AGENT, ident, _ACTOR), _ACTOR), json.dumps({"records": records}))
 

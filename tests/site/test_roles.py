@@ -96,6 +96,7 @@ ROUTES = {
         "POST /webhooks/{name}/digests": {},
         "GET /webhooks": {},
         "GET /deliveries": {},
+        "PUT /budgets": {"monthly_usd": 1},
         "GET /doctor": {},
         "POST /doctor/trials": {},
         "POST /doctor/trials/dry-run": {},
@@ -128,7 +129,7 @@ PAGES = {
         /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/
         /spaces/1/close/ /sessions/1/move/ /secrets/ /secrets/1/ /import/histories/
         /connectors/ /connectors/1/check/ /connectors/1/allow/ /connectors/1/remove/
-        /webhooks/ /webhooks/1/digest/ /webhooks/1/remove/
+        /spend/budgets/ /webhooks/ /webhooks/1/digest/ /webhooks/1/remove/
         /people/sso/ /people/sso/passwords/ /people/sso/domains/1/remove/ /people/1/unlink/""",
 }
 SCOPES = {

@@ -1,0 +1,125 @@
+"""A project as a new teammate would read it: what was decided and why, and how things are done."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.db.models import Count
+
+from foundation.accounts.actors import ANYONE, Actor
+from foundation.core.text import counted, printable
+from memory.core.records import Status, Store
+from memory.models import Event, Exposure, Record
+from memory.projects.models import Project
+from memory.reading import list_records, list_standing
+from memory.review.services import Clash, list_conflicts
+
+MAX_OF_A_KIND, MAX_USED, MAX_COMPARED = 200, 5, 20
+
+
+class Entry(NamedTuple):
+    record: Record
+    replaced: list[Record]
+    """Those that it took the place of, through any number of steps."""
+
+
+class Part(NamedTuple):
+    title: str
+    entries: list[Entry]
+    left_out: int
+
+
+@dataclass(frozen=True)
+class Guide:
+    parts: list[Part]
+    conflicts: list[Clash]
+    most_used: list[tuple[Record, int]]
+
+
+def compile_guide(project: Project, actor: Actor) -> Guide:
+    """With what is true everywhere, since that holds here too."""
+    standing, parts = list_standing(actor, project=project.name), []
+    replaced = _map_replacements(project, actor)
+    for title, store in (
+        ("Decisions", Store.DECISION),
+        ("Conventions and facts", Store.SEMANTIC),
+        ("Procedures", Store.PROCEDURAL),
+    ):
+        records = standing.filter(store=store)
+        entries = [Entry(one, _trace(one, replaced)) for one in records[:MAX_OF_A_KIND]]
+        parts.append(Part(title, entries, records.count() - len(entries)))
+    shown = {entry.record.pk: entry.record for part in parts for entry in part.entries}
+    given = Exposure.objects.filter(record__in=list(shown), coding_session__isnull=False).values_list(
+        "record"
+    )
+    uses = given.annotate(count=Count("pk")).order_by("-count", "-record")[:MAX_USED]
+    conflicts = list_conflicts(actor, among=MAX_COMPARED, project=project.name)
+    return Guide(parts, conflicts, [(shown[key], count) for key, count in uses])
+
+
+def _map_replacements(project: Project, actor: Actor) -> dict[tuple[str, str], list[Record]]:
+    """By the space and the id of their successor. A claim that a reviewer only reworded never stood."""
+    old = list_records(actor=actor, project=project.name, status=Status.SUPERSEDED)[: 10 * MAX_OF_A_KIND]
+    records = {one.pk: one for one in old}
+    events = Event.objects.filter(record__in=list(records)).values_list("record", "status", "successor")
+    stood = {key for key, status, _ in events if status == Status.APPROVED}
+    found = defaultdict(list)
+    for key, successor in {key: successor for key, _, successor in events}.items():
+        if key in stood or not records[key].is_interpretation:
+            found[records[key].agent, successor].append(records[key])
+    return found
+
+
+def _trace(record: Record, replaced: dict[tuple[str, str], list[Record]]) -> list[Record]:
+    line = [record]
+    for one in line:  # It grows as it is read.
+        line += [old for old in replaced.get((one.agent, one.ident), ()) if old not in line]
+    return line[1:]
+
+
+def export_guide(project: Project) -> str:
+    """Markdown is for passing on, so it holds only the open spaces."""
+    guide = compile_guide(project, ANYONE)
+    lines = [
+        f"# {_plain(project.name)}",
+        "",
+        "From Alembic's open spaces. This is a copy, and doesn't follow later changes.",
+    ]
+    for part in (part for part in guide.parts if part.entries):
+        lines += ["", f"## {part.title}", "", *(line for entry in part.entries for line in _describe(entry))]
+        lines += ["", f"{part.left_out:,} older ones are left out."] if part.left_out else []
+    if guide.conflicts:
+        lines += ["", "## Open conflicts", ""]
+        lines += [
+            f"- An unreviewed claim says: {_plain(claim.text)} What stands is: {_plain(standing[0].text)}"
+            for claim, standing in guide.conflicts
+        ]
+    if guide.most_used:
+        lines += ["", "## What coding agents were given most", ""]
+        lines += [f"- {counted(count, 'time')}: {_plain(record.text)}" for record, count in guide.most_used]
+    return "\n".join(lines) + "\n"
+
+
+def _describe(entry: Entry) -> list[str]:
+    record, data = entry.record, entry.record.data
+    is_approved = record.status == Status.APPROVED
+    source = (
+        f"a model's wording, approved by {record.status_by}"
+        if is_approved
+        else f"{record.origin} by {record.author}"
+    )
+    details = [
+        *([f"Why: {data['rationale']}"] if data.get("rationale") else []),
+        *(f"Instead of: {one}" for one in data.get("alternatives", ())),
+        *(f"Step {number}: {one}" for number, one in enumerate(data.get("steps", ()), 1)),
+        *(f"It replaced, from {old.at:%Y-%m-%d}: {old.text}" for old in entry.replaced),
+    ]
+    return [
+        f"- **{record.at:%Y-%m-%d}** {_plain(record.text)} ({_plain(source)})",
+        *(f"  - {_plain(one)}" for one in details),
+    ]
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|~&])", r"\\\1", printable(" ".join(text.split())))

@@ -1,0 +1,1 @@
+"""Every monthly cap in one place: the overall one, employees', and standing orders'."""

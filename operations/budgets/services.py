@@ -1,0 +1,74 @@
+from decimal import Decimal
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from distillation import orders
+from employees.dryrun import account_of
+from employees.services import get_employee, list_employees, save_employee
+from foundation.accounts.actors import Actor
+from foundation.accounts.models import Role
+from foundation.core.errors import NotFound
+from foundation.core.money import format_optional_usd, format_usd
+from foundation.core.text import quoted
+from foundation.core.validation import Dollars, Strict, Text
+from foundation.gateway import ledger
+
+Kind = Literal["overall", "employee", "order"]
+
+
+class BudgetOut(TypedDict):
+    kind: Kind
+    name: str
+    """An employee's id, or the space of a standing order."""
+    monthly_usd: str | None
+    used_usd: str
+    """Spent and reserved, this month."""
+
+
+class BudgetChange(Strict):
+    kind: Kind = "overall"
+    name: Text = ""
+    monthly_usd: Dollars | None
+    """None takes an employee's cap away, turns an order off, and leaves the overall one to the environment."""
+
+
+def list_budgets(actor: Actor) -> list[BudgetOut]:
+    def row(kind: Kind, name: str, cap: Decimal | None, used: Decimal) -> BudgetOut:
+        return {
+            "kind": kind,
+            "name": name,
+            "monthly_usd": format_optional_usd(cap),
+            "used_usd": format_usd(used),
+        }
+
+    accounts: list[tuple[Kind, str, ledger.Account]] = [
+        ("employee", one.slug, account_of(one)) for one in list_employees()
+    ]
+    accounts += [("order", one.agent, one.account) for one in orders.list_orders(actor)]
+    return [
+        row("overall", "", ledger.find_budget(), ledger.total_charged(ledger.calls_this_month())),
+        *(
+            row(kind, name, one.cap_usd, ledger.total_charged(one.calls_this_month()))
+            for kind, name, one in accounts
+        ),
+    ]
+
+
+def change_budget(actor: Actor, change: BudgetChange) -> None:
+    if change.kind == "overall":
+        ledger.set_budget(actor=actor, monthly_usd=change.monthly_usd)
+    elif change.kind == "employee":
+        actor.require(Role.ADMIN, "change an employee's budget")
+        employee = get_employee(change.name)
+        limits = employee.definition.limits.model_copy(update={"monthly_budget_usd": change.monthly_usd})
+        changed = employee.definition.model_copy(update={"limits": limits})
+        save_employee(actor=actor, definition=changed, based_on=employee.version)
+    elif order := next((one for one in orders.list_orders(actor) if one.agent == change.name), None):
+        usd = change.monthly_usd
+        terms = None if usd is None else orders.Terms(model=order.model, monthly_usd=usd)
+        orders.set_order(actor=actor, agent=order.agent, terms=terms)
+    else:
+        raise NotFound(
+            f"The space {quoted(change.name)} has no standing order. `alembic distill auto` makes one."
+        )

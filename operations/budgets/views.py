@@ -1,0 +1,23 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST, require_safe
+
+from foundation.core.validation import validate
+from foundation.gateway.views import render_spend
+from foundation.web.requests import actor_of
+from operations.budgets.services import BudgetChange, change_budget, list_budgets
+
+
+@require_safe
+def spend_page(request: HttpRequest) -> HttpResponse:
+    return render_spend(request, budgets=list_budgets(actor_of(request)))
+
+
+@require_POST
+def set_budget(request: HttpRequest) -> HttpResponse:
+    given = {key: request.POST[key] for key in ("kind", "name") if key in request.POST}
+    change = validate(BudgetChange, given | {"monthly_usd": request.POST.get("monthly_usd") or None})
+    change_budget(actor_of(request), change)
+    messages.success(request, "The budget is saved.")
+    return redirect("spend")
