@@ -68,6 +68,7 @@ DECISIONS = [
     "So it's decided: we launch on Monday.",
     "We're going with option B.",
     "Decision: keep the current supplier.",
+    "The motion to buy a van carried.",
     "We decided that if it fails we roll back.",
     "Ficou decidido que o lançamento é em maio.",
     "Entao vamos manter o fornecedor atual.",

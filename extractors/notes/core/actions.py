@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 
-from extractors.notes.core import doubts, promises, verbs
+from extractors.notes.core import doubts, narration, promises, verbs
 from extractors.notes.core.deadlines import find_due
 from extractors.notes.core.decisions import is_placeholder
 from extractors.notes.core.names import People, is_name, is_ordinary
-from extractors.notes.core.patterns import Pattern
+from extractors.notes.core.patterns import Pattern, words
 from extractors.notes.core.replies import FILLER
 from extractors.notes.core.sentences import Sentence
 
@@ -36,6 +37,8 @@ _PARTNER = Pattern(rf"({_WORD}) (?:and|e(?: [oa])?) $")
 _IMPERSONAL = Pattern(
     r".* (?:handle|run|work|take|do|make|change|give|get|move|open|close|ship|release|launch)"
 )
+_NOT_A_NAME = words(r"""\w+(?:ed|ly|ble|ity|ness|ive|ful) wants? try hard easy able ready best better hope aim intent
+way ways vote motion consensus effort happy glad nice fine safe likely continue attempt failure""")
 _REFUSED = Pattern(r"\b(?:won't|will not|nao vai|nao vou|no action)\b")
 # Spoken Portuguese also denies at the end: "vou enviar nao".
 _DENIED_LAST = Pattern(r"(?<! ou)(?<! que)(?<! se) nao\W*$")
@@ -49,25 +52,31 @@ class Task:
     is_order: bool = False
 
 
-def find_tasks(sentence: Sentence, people: People) -> list[Task]:
+def find_tasks(sentence: Sentence, people: People, *, is_presenting: bool = False) -> list[Task]:
     if sentence.is_question or sentence.kind not in ("", "action", "decision", "answer"):
         return []
-    spoken = list(_spoken_tasks(sentence, people))
+    spoken = list(_spoken_tasks(sentence, people, is_presenting))
     if sentence.kind != "action":
+        taken = None if spoken else promises.TAKEN.re.search(sentence.plain)
+        if taken and not doubts.is_framed(sentence.plain[max(taken.start() - 20, 0) : taken.start()]):
+            return [Task(sentence.speaker, find_due(sentence.text[taken.start() :]), sentence.text)]
         return spoken
     if is_placeholder(sentence.plain) or (not spoken and _REFUSED.re.search(sentence.plain[:40])):
         return []
+    if sentence.owner is not None:
+        given = people.find(sentence.owner) or sentence.owner or None
+        return [Task(given, sentence.due or find_due(sentence.text), sentence.text)]
     if len(spoken) > 1:
         return spoken
     owner = _listed_owner(sentence, people) or (spoken[0].owner if spoken else None)
-    return [Task(owner, find_due(sentence.text), sentence.text)]
+    return [Task(owner, sentence.due or find_due(sentence.text), sentence.text)]
 
 
 def is_request(sentence: Sentence) -> bool:
     return sentence.is_question and bool(promises.REQUEST.re.search(sentence.plain))
 
 
-def _spoken_tasks(sentence: Sentence, people: People) -> Iterator[Task]:
+def _spoken_tasks(sentence: Sentence, people: People, is_presenting: bool) -> Iterator[Task]:
     text, plain = sentence.text, sentence.plain
     cues = list(promises.CUE.re.finditer(plain))
     # A sentence with more is a recital, and judging each cue rereads what came before it.
@@ -77,6 +86,8 @@ def _spoken_tasks(sentence: Sentence, people: People) -> Iterator[Task]:
             for cue in cues
             if start <= cue.start() < end and (subject := _subject(cue, sentence, people))
         ]
+        # A speaker who stumbles says the same cue twice.
+        found = [one for one, after in zip_longest(found, found[1:]) if not after or after[0][0] != one[0][0]]
         if len(found) > 1 and found[0][1] == found[1][1]:
             # "Leave it with me, I'll send it" is one commitment.
             found = found[bool(promises.ACCEPTANCE.re.fullmatch(plain, found[0][2], found[1][2])) :]
@@ -93,9 +104,12 @@ def _spoken_tasks(sentence: Sentence, people: People) -> Iterator[Task]:
                 continue
             own = text[begins:stop]
             due = find_due(own) or (None if number else _fronted_due(text[start:begins]))
-            if (kind.endswith("dated") and not due) or (
-                kind != "mine" and doubts.is_past(plain[begins:stop])
+            is_minuted = sentence.is_written and cue[0].startswith(" to ")  # "Rui to send it."
+            if (kind.endswith("dated") and not (due or is_minuted)) or (
+                kind not in ("mine", "said") and doubts.is_past(plain[begins:stop])
             ):
+                continue
+            if not _is_for_later(cue, plain[start:stop], start, bool(due), is_presenting):
                 continue
             if kind in ("present", "mine_dated", "theirs_dated") and doubts.is_habit(plain[begins:stop]):
                 continue
@@ -103,6 +117,20 @@ def _spoken_tasks(sentence: Sentence, people: People) -> Iterator[Task]:
                 continue
             said = text if len(found) == 1 else re.sub(r",? (?:and|e)(?: [oa])?$|,$", "", own.rstrip())
             yield Task(owner, due, said, is_order=kind.startswith("told"))
+
+
+def _is_for_later(cue: re.Match[str], clause: str, start: int, is_dated: bool, is_presenting: bool) -> bool:
+    verb = next((name for name in ("verb", "offered", "shared_verb") if cue[name]), None)
+    if not verb:
+        return True
+    subject, deed = clause[: cue.start(verb) - start][-60:], clause[cue.start(verb) - start :]
+    if verb == "verb":
+        return narration.is_for_later(subject, deed, is_dated=is_dated, is_presenting=is_presenting)
+    if is_dated or not cue[0].startswith(("we", "i", "some", "let", "happy")):
+        return True
+    # "We need to" and "we'll" mostly describe a plan that is nobody's task.
+    is_wish = verb == "shared_verb" and not cue[0].startswith(("we'll", "we will"))
+    return not is_wish and not is_presenting and narration.is_follow_up(deed)
 
 
 def _fronted_due(before: str) -> str | None:
@@ -113,7 +141,9 @@ def _fronted_due(before: str) -> str | None:
 
 def _subject(cue: re.Match[str], sentence: Sentence, people: People) -> tuple[str | None, int] | None:
     """The owner and where the statement begins, or None if it is about no person."""
-    if cue.lastgroup in ("mine", "present", "mine_dated"):
+    if cue.lastgroup == "noted":
+        return (sentence.speaker, 0) if sentence.is_written and sentence.speaker else None
+    if cue.lastgroup in ("said", "offer", "mine", "present", "mine_dated"):
         return sentence.speaker, cue.start()
     if cue.lastgroup in ("shared", "shared_dated"):
         return None, cue.start()
@@ -129,6 +159,8 @@ def _subject(cue: re.Match[str], sentence: Sentence, people: People) -> tuple[st
         # "I'll ask Rui to send it" commits the speaker, and not Rui.
         if kind.endswith("dated") and not _CLAUSE_START.re.search(before):
             continue
+        if not owner and sentence.is_written and before.endswith("@"):
+            return said, begins - 1
         if not owner and not (_is_stranger(said) and _may_name_a_stranger(cue, sentence, before)):
             continue
         partner = _PARTNER.re.search(sentence.text, max(begins - 40, 0), begins)
@@ -142,6 +174,9 @@ def _subject(cue: re.Match[str], sentence: Sentence, people: People) -> tuple[st
 def _may_name_a_stranger(cue: re.Match[str], sentence: Sentence, before: str) -> bool:
     """Any word has a capital at the start of a sentence, so somebody who never speaks needs a stronger cue."""
     if cue.lastgroup == "theirs_dated":
+        if cue[0].startswith(" to ") and not find_due(sentence.text):  # "Plan to ship" is no Mr Plan.
+            said = sentence.plain[: cue.start()]
+            return not (before or _TASK_VERB.re.match(said) or _NOT_A_NAME.re.fullmatch(said))
         return not sentence.speaker or before.endswith(("o ", "a "))
     return cue.lastgroup != "told_dated" and not (
         _IMPERSONAL.re.fullmatch(cue[0]) and not find_due(sentence.text)

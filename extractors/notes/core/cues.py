@@ -1,8 +1,8 @@
 """Subtitle files: WebVTT from Zoom and Teams, and SRT."""
 
-import html
 from collections.abc import Iterator
 
+from extractors.notes.core.markup import unescape_entities
 from extractors.notes.core.names import is_name, known_speaker
 from extractors.notes.core.patterns import Pattern
 from extractors.notes.core.pieces import Piece, opens_a_turn, split_prefix
@@ -10,7 +10,6 @@ from extractors.notes.core.pieces import Piece, opens_a_turn, split_prefix
 TIMING = Pattern(r"\d{1,3}:\d{1,2}(?::\d{1,2})?([.,]\d{1,3})? ?--> ?\d")
 _VOICE = Pattern(r"<v(?:\.[\w.-]{1,40})? ([^<>]{1,120})>")
 _TAG = Pattern(r"</?(?:[vcibu]|lang|ruby|rt|font)(?:[ .][^<>]{0,120})?>|<\d[\d:.]{4,12}>|\{\\an\d\}")
-_ENTITY = Pattern(r"&#?\w{1,10};")
 
 
 def read_cues(lines: list[str]) -> Iterator[Piece]:
@@ -47,4 +46,4 @@ def read_cues(lines: list[str]) -> Iterator[Piece]:
 
 
 def _plain(marked_up: str) -> str:
-    return " ".join(_ENTITY.re.sub(lambda one: html.unescape(one[0]), _TAG.re.sub("", marked_up)).split())
+    return " ".join(unescape_entities(_TAG.re.sub("", marked_up)).split())

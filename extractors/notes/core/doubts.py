@@ -4,9 +4,13 @@ from collections.abc import Iterator
 
 from extractors.notes.core.patterns import Pattern, any_of, words
 
+_FRAME_REACH = 14
+"""In words. Captions run many statements into one sentence."""
 _BREAK = Pattern(r"; |,? (?:but|mas|porem|however|because|porque),? |, (?:so|entao|por isso|portanto),? ")
 _NO_CONDITION = words(r"""(?:check|see|ask|confirm|verify|test|know|find_out)(?:_[\w']+){0,3}?_(?:if|whether)
 (?:ver|vejo|saber|descobrir|(?:verific|confirm|pergunt|chec|test)\w{1,4})(?:_\w+){0,3}?_se if_you_don't_mind even_if
+if_(?:that's|that_is|it's)_(?:ok|okay|alright|fine) if_you(?:'d)?_(?:like|want) if_there(?:'s|_are|_is)_no_objections?
+if_(?:nobody|no_one)_objects
 (?:o|no|do|nesse|neste|esse|este|todo|um)_caso (?<=-)se se_faz_favor nao_se_preocupe
 se_(?:compromete|encarrega|responsabiliza|reunir)u?""")
 _CONDITION = words(r"""if unless whether in_case assuming suppose supposing imagine provided_that as_long_as
@@ -24,7 +28,7 @@ parece supostamente e_possivel""")
 _NEGATION = words(r"""not never nobody no_one none nothing neither nor hardly \w+n't cannot dont didnt havent wont
 no(?=_(?:decision|way|final|agreement|$)|_$) yet_to nao nunca jamais ninguem nada nem nenhuma? sem falta""")
 _REASSURANCE = words(
-    "no_problem not_a_problem don't_worry nao_(?:tem|ha)_problema sem_problemas? nao_se_preocupe"
+    "no_problem not_a_problem don't_worry nao_(?:tem|ha)_problema sem_problemas? nao_se_preocupe no_worries"
 )
 _PAST = words(r"""yesterday ago previously originally initially back_(?:in|then) used_to
 last_(?:time|week|month|year|quarter|sprint|meeting|call|\w+day) (?:previous|earlier)_(?:meeting|call)
@@ -67,7 +71,8 @@ def is_framed(before: str) -> bool:
     nearest = _REASSURANCE.re.sub("", before.rpartition(", ")[2])
     is_quoted = (before.count('"') + before.count("\u201c") + before.count("\u201d")) % 2
     before = before.replace("as i said", "").replace("like i said", "").replace("como eu disse", "")
-    return bool(is_quoted or _FRAME.re.search(before) or _NEGATION.re.search(nearest))
+    before = " ".join(before.split()[-_FRAME_REACH:])
+    return bool(is_quoted or _FRAME.re.search(before) or _NEGATION.re.search(nearest[-80:]))
 
 
 def is_past(plain: str) -> bool:

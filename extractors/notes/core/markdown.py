@@ -16,6 +16,8 @@ def render_markdown(notes: Notes) -> str:
         "Actions": [_action(one) for one in notes["actions"]],
         "Open questions": [f"- {_cite(one)}" for one in notes["questions"]],
     }
+    if notes["withdrawn"]:
+        sections["Taken back"] = [f"- {_cite(one)}, by {_cite(one['by'])}" for one in notes["withdrawn"]]
     return "\n\n".join(["# Meeting notes", *(_section(*section) for section in sections.items())])
 
 

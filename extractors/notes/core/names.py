@@ -1,28 +1,36 @@
 """Telling a person's name from a label, a heading or an ordinary word."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 
-from extractors.notes.core.patterns import Pattern, any_of, fold
+from extractors.notes.core.patterns import Pattern, any_of, fold, words
 
 _KINDS = {
     "decision": Pattern(
         "(?:key |final )?"
         + any_of(
-            "decisions?(?:_made)? decided agreed resolved resolution decis(?:ao|oes)(?:_final|_tomadas)?"
+            """decisions?(?:_made|_taken|_reached)? decided agreed agreements resolved resolutions?
+            decis(?:ao|oes)(?:_final|_tomadas)?"""
         )
         + "|decidido|deliberac(?:ao|oes)"
     ),
     "action": Pattern(
-        any_of("""actions?(?:_items?|_points?)? ai to[-_]?dos? tasks? next_steps? follow[-_]?ups? acc?(?:ao|oes)
+        any_of("""actions?(?:_items?|_points?)? ais? to[-_]?dos? tasks? (?:suggested_)?next_(?:steps?|actions)
+        (?:new|open|follow[-_]?up)_(?:actions?(?:_items?)?|items|tasks) follow[-_]?ups?
+        proximas_etapas(?:_sugeridas)? acc?(?:ao|oes)
         tarefas? proximos?_passos? encaminhamentos? a_fazer ite(?:m|ns)_de_acc?ao""")
     ),
     "question": Pattern(
-        any_of("""open(?:_questions?|_issues?|_points?)? unresolved em_aberto
+        any_of("""open(?:_questions?|_issues?|_points?)? unresolved needs_further_discussion em_aberto
         (?:pergunta|duvida|quest(?:ao|oes)|ponto)s?_(?:em_abert[oa]|abertas?|pendentes?)""")
     ),
     "asked": Pattern(any_of("q questions? perguntas? duvidas? quest(?:ao|oes)")),
     "answer": Pattern(any_of("answer resposta")),
-    "people": Pattern(any_of("attendees participants present attendance participantes presentes presencas")),
+    "people": Pattern(
+        r"(?:\w+ ){0,2}(?:attendees|participants)(?: present)?|"
+        + any_of("""present (?:in_)?attendance attending attended roll_call participantes presentes presencas
+        (?:\\w+_)?(?:members|people|also|others|guests)_present""")
+    ),
 }
 _LABEL = Pattern(
     any_of("""dates? time when where who what why how location place room subject title topics? agenda notes? nb ps
@@ -30,7 +38,8 @@ _LABEL = Pattern(
     problems? blockers? goals? objectives? context background results? outcomes? conclusions? reminder important
     warning error example options? ideas? proposal suggestion budget costs? price total link links url https? ftp
     mailto e-?mail phone from to cc re fwd fyi absent apologies duration project client customer item items step
-    plan reason discussion transcript recording chair facilitator attachments? version source tbd pros cons next
+    plan reason discussion transcript recording chair host scribe secretary moderator guests? venue update action
+    facilitator attachments? version source tbd pros cons next
     timeline scope feedback comments? info review quote kind language keywords speakers invited organi[sz]er
     data hora horario local sala assunto titulo temas? topicos? pauta ordem ata acta notas? obs observac(?:ao|oes)
     resumo sumario detalhes reuniao estado situacao prazos? responsave(?:l|is) prioridade riscos? problemas?
@@ -58,11 +67,35 @@ _NAME = Pattern(r"[^\W\d_][\w .,'\u2019&@+-]*")
 _SUFFIX = Pattern(r" ?[(\[|/].*| [-\u2013\u2014] .*")
 _HEADING_END = Pattern(
     any_of(
-        "date time notes updates? status summary meeting plan planning items? sync review standup budget agenda"
+        """date time notes updates? status summary meeting plan planning items? sync review standup budget agenda
+        issues? links? calendar recording url id report discussion business topics? minutes taker overview"""
     )
 )
 _TITLE = Pattern("^" + any_of("mrs? ms dra? sra? prof enga?") + r"\.? ")
 _UNKNOWN = Pattern(any_of(r"unknown(?:_speaker)? unidentified_speaker (?:orador_|falante_)?desconhecido"))
+_GENERIC = Pattern(any_of("speaker participant orador falante locutor") + r"[ _]?(?:\d+|[a-z])")
+_DECORATION = Pattern(r"^(?:[\W\d_]+|[ivx]+\. )|\([^()]*\)|[\W_]+$")
+_EARLIER = words("previous last prior past old completed review anteriores")
+_AWAY = Pattern(r"(?:\w+ )?" + any_of("absent absentees apologies regrets excused not_present ausentes"))
+
+
+def heading_kind(title: str) -> str:
+    """As `label_kind`, for a heading with its numbers and pictures. It also knows lists that hold no news."""
+    plain = _DECORATION.re.sub("", fold(title[:100])).strip()
+    if kind := label_kind(plain):
+        return kind
+    if plain in ("agenda", "pauta"):
+        return "agenda"
+    is_old = _EARLIER.re.search(plain) and plain.count(" ") < 7 and re.search("action|decisions|acoes", plain)
+    if is_old or _AWAY.re.fullmatch(plain):
+        return "done"
+    kinds = set(map(label_kind, re.split(r" ?(?:/|&| and | e ) ?", plain)))
+    return "action" if kinds == {"action"} else ""
+
+
+def is_generic(name: str) -> bool:
+    """What a transcriber calls a voice that it has no name for, such as `Speaker 2`."""
+    return bool(_GENERIC.re.fullmatch(fold(name)))
 
 
 def label_kind(label: str) -> str:
@@ -101,26 +134,35 @@ def known_speaker(name: str) -> str | None:
 class People:
     """Those who spoke or were listed, in order, to be found by their full or first name."""
 
-    def __init__(self, speakers: Iterable[str], listed: Iterable[str] = ()) -> None:
+    def __init__(self, speakers: Iterable[str], listed: Mapping[str, list[str]] | None = None) -> None:
         self.names: list[str] = []
         self._by_key: dict[str, set[str]] = {}
-        for name in dict.fromkeys(speakers):
+        listed, spoke = listed or {}, dict.fromkeys(speakers)
+        for name in listed if spoke.keys() <= listed.keys() else spoke:
             self._add(name)
-        for name in dict.fromkeys(listed):
+        for name in listed:
             # `Ana Lima` in a list of attendees is the `Ana` who speaks.
             if fold(name) not in self._by_key and self.find(name.split()[0]) != name.split()[0]:
                 self._add(name)
+        self._by_alias: dict[str, set[str]] = {}
+        for name, aliases in listed.items():
+            initials = "".join(part[0] for part in name.split()).upper()
+            for alias in {*map(fold, aliases), *([initials] if len(initials) > 1 else [])}:
+                self._by_alias.setdefault(alias, set()).add(self.find(name) or name)
 
     def _add(self, name: str) -> None:
         self.names.append(name)
         bare = fold(_SUFFIX.re.sub("", name)) or fold(name)
         given = _TITLE.re.sub("", bare.rpartition(", ")[2]).split()[:1]
-        for key in {fold(name), bare, *given}:
+        parts = bare.split()
+        short = [f"{parts[0]} {parts[-1][0]}"] if parts[1:] else []
+        for key in {fold(name), bare, *given, *short}:
             self._by_key.setdefault(key, set()).add(name)
 
     def find(self, said: str) -> str | None:
         """The participant's whole name. If two people share what was said, it stays as said."""
-        found = self._by_key.get(fold(said))
+        key = fold(said).removeprefix("@")
+        found = self._by_key.get(key) or self._by_alias.get(key) or self._by_alias.get(said)
         if not found:
             return None
         return next(iter(found)) if len(found) == 1 else said

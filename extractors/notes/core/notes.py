@@ -1,19 +1,24 @@
 """A meeting's notes. These dictionaries are the JSON."""
 
 import hashlib
-import re
 
 from typing_extensions import TypedDict
 
-from extractors.notes.core import replies
+from extractors.notes.core import narration, replies
 from extractors.notes.core.actions import Task, find_tasks, is_request
 from extractors.notes.core.deadlines import find_due
 from extractors.notes.core.decisions import is_decision
-from extractors.notes.core.names import People, is_name
+from extractors.notes.core.minutes import list_present
+from extractors.notes.core.names import People, is_generic
+from extractors.notes.core.patterns import Pattern
+from extractors.notes.core.pieces import Piece
 from extractors.notes.core.questions import Answers, is_raised, topic_of
+from extractors.notes.core.reversals import find_reversals
 from extractors.notes.core.sentences import MAX_SENTENCE, Sentence, read_sentences
-from extractors.notes.core.transcript import read_pieces
+from extractors.notes.core.transcript import read_transcript
 from foundation.core.text import counted
+
+_ECHO = Pattern(r"^.{0,20}\bi(?:'ll| will| can) do (?:that|it|so)\W*$")
 
 
 class Quote(TypedDict):
@@ -31,6 +36,12 @@ class Decision(Quote):
     text: str
 
 
+class Withdrawn(Quote):
+    text: str
+    by: Quote
+    """The words that took it back."""
+
+
 class Action(Quote):
     text: str
     owner: str | None
@@ -44,40 +55,66 @@ class Notes(TypedDict):
     decisions: list[Decision]
     actions: list[Action]
     questions: list[Question]
+    withdrawn: list[Withdrawn]
+    """Decisions that the meeting took back. They are not in `decisions`."""
+    speakers_known: bool
     warnings: list[str]
 
 
 def extract_notes(text: str) -> Notes:
-    pieces = read_pieces(text)
+    transcript = read_transcript(text)
+    pieces = transcript.pieces
     everything = read_sentences(pieces)
     sentences = [one for one in everything if len(one.quote) <= MAX_SENTENCE]
-    listed = (name for one in sentences if one.kind == "people" for name in _names_in(one.text))
-    people = People((piece.speaker for piece in pieces if piece.speaker), listed)
-    judged = [
-        index
-        for index, one in enumerate(sentences)
-        if (" " in one.quote or one.kind) and not replies.is_taken_back(sentences, index)
-    ]
-    decided = [index for index in judged if is_decision(sentences, index)]
+    people = People((piece.speaker for piece in pieces if piece.speaker), list_present(pieces))
+    worded = [index for index, one in enumerate(sentences) if " " in one.quote or one.kind]
+    judged = [index for index in worded if not replies.is_taken_back(sentences, index)]
+    decided = [index for index in worded if is_decision(sentences, index)]
+    ended = {at: at + 1 for at in decided if replies.is_taken_back(sentences, at)}
+    ended = find_reversals(sentences, decided) | ended
+    standing = [at for at in decided if at not in ended]
+    unnamed = _warn_of_speakers(pieces, is_summary=transcript.is_summary)
     actions, granted = _find_actions(sentences, judged, set(decided), people)
-    answers = Answers(sentences, {*decided, *actions}, decided)
+    answers = Answers(sentences, {*decided, *actions}, standing)
     raised = (index for index in judged if index not in granted and is_raised(sentences[index]))
     return {
         "participants": people.names,
-        "decisions": list({one["id"]: one for one in (_decision(sentences[at]) for at in decided)}.values()),
-        "actions": [action for index in sorted(actions) for action in actions[index]],
+        "decisions": list({one["id"]: one for one in (_decision(sentences[at]) for at in standing)}.values()),
+        "actions": _once_each(actions, sentences),
         "questions": [
             {"text": sentences[at].text, **_quote(sentences[at])}
             for at in raised
             if not answers.exist_for(at)
         ],
-        "warnings": _warnings([one.line for one in everything if len(one.quote) > MAX_SENTENCE]),
+        "withdrawn": [
+            {"text": sentences[at].text, **_quote(sentences[at]), "by": _quote(sentences[by])}
+            for at, by in sorted(ended.items())
+        ],
+        "speakers_known": not unnamed and any(piece.speaker for piece in pieces),
+        "warnings": _warnings([one.line for one in everything if len(one.quote) > MAX_SENTENCE]) + unnamed,
     }
 
 
-def _names_in(text: str) -> list[str]:
-    names = (name.strip(" .") for name in re.split(r"[,;]| and | e | & ", re.sub(r"\([^()]*\)", "", text)))
-    return [name for name in names if is_name(name)]
+def _once_each(actions: dict[int, list[Action]], sentences: list[Sentence]) -> list[Action]:
+    """A speaker's "I'll do that" next to their own promise is the same promise."""
+
+    def is_echo(index: int) -> bool:
+        one = actions[index][0]
+        if (
+            one["request"]
+            or one["due"]
+            or sentences[index].kind
+            or not _ECHO.re.search(sentences[index].plain)
+        ):
+            return False
+        near = (at for at in range(index - 3, index + 3) if at != index and at in actions)
+        return any(
+            actions[at][0]["owner"] == one["owner"]
+            and (at < index or not _ECHO.re.search(sentences[at].plain))
+            for at in near
+        )
+
+    return [action for index in sorted(actions) if not is_echo(index) for action in actions[index]]
 
 
 def _reply(sentences: list[Sentence], index: int) -> list[Sentence]:
@@ -111,7 +148,10 @@ def _find_actions(
     # Backwards, so that a request finds its reply already judged.
     for index in reversed(judged):
         sentence = sentences[index]
-        tasks = [task for task in find_tasks(sentence, people) if task.owner or index not in decided]
+        tasks = find_tasks(sentence, people)
+        if tasks and narration.is_showing(sentences, index):
+            tasks = find_tasks(sentence, people, is_presenting=True)
+        tasks = [task for task in tasks if task.owner or index not in decided]
         is_order = any(task.is_order for task in tasks)
         if is_order or is_request(sentence):
             places = replies.reply_to(sentences, index)
@@ -145,6 +185,8 @@ def _grant(
                 return True
     if is_order or not replies.assents(reply) or places[0] in actions:
         return False
+    if narration.is_about_the_call(request.plain):
+        return False
     parts = request.text.rstrip("?").split(", ")
     addressed = {people.find(part) for part in (parts[0], *parts[1:2], parts[-1])} - {None}
     if addressed and reply[0].speaker not in addressed:
@@ -152,6 +194,22 @@ def _grant(
     due = find_due(reply[0].text) or find_due(request.text)
     actions[places[0]] = [_action(Task(reply[0].speaker, due, request.text), reply[0], request)]
     return True
+
+
+def _warn_of_speakers(pieces: list[Piece], *, is_summary: bool) -> list[str]:
+    said = [piece for piece in pieces if piece.is_cue] or pieces
+    named = [piece.speaker for piece in said if piece.speaker]
+    if is_summary:
+        reason = "this is a summary that a model wrote. Check its items against the transcript"
+    elif said and not named:
+        reason = "no line says who is speaking. An action has an owner only where the text names one"
+    elif named and all(map(is_generic, named)):
+        reason = "the transcript only numbers them. Put their names in, and read it again"
+    elif said and said[0].is_cue and len(named) * 2 < len(said):
+        reason = "most lines don't say who is speaking. What is promised in those has no owner"
+    else:
+        return []
+    return [f"The speakers couldn't be told: {reason}."]
 
 
 def _warnings(lines: list[int]) -> list[str]:

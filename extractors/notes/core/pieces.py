@@ -7,6 +7,7 @@ from extractors.notes.core.patterns import Pattern
 
 CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?(?: ?[AaPp][Mm])?"
 _PREFIX = Pattern(rf"(?:From )?(.{{1,80}}?)(?: to Everyone)?(?: [\[(]?{CLOCK}[\])]?)? ?:(?: |$|(?=[^\W\d]))")
+_LEADING_TIME = Pattern(rf"[\[(]?{CLOCK}[\])]?(?: -)? ")
 _BRACKETED = Pattern(r"\[([^\]]{1,80})\]:? ")
 
 
@@ -20,6 +21,20 @@ class Piece:
     is_apart: bool = False
     """A bullet or a labelled line, which continues nothing."""
     is_cue: bool = False
+    is_written: bool = False
+    """Somebody typed it as minutes, which leave out words that speech has."""
+    is_wrapped: bool = False
+    """The rest of the bullet above."""
+    is_whole: bool = False
+    """One item, however many sentences it has."""
+    owner: str | None = None
+    """What a column or a heading gives, outside the text. "" is nobody in particular."""
+    due: str | None = None
+
+
+def without_time(line: str) -> str:
+    found = _LEADING_TIME.re.match(line)
+    return line[found.end() :] if found else line
 
 
 def split_prefix(line: str) -> tuple[str, str]:

@@ -4,20 +4,29 @@ from extractors.notes.core import verbs
 from extractors.notes.core.patterns import Pattern, any_of
 
 _ADVERBS = any_of("""just also then definitely certainly quickly personally still now first really actually go_ahead_and
-make_sure_(?:to|i) tambem ja entao mesmo mesma so ainda logo te lhes? me se""")
-_ADV = rf"(?:[ -]{_ADVERBS}\b){{0,3}}+"
-_DOING = rf"{_ADV} (?!{verbs.IDLE}(?!\w))"
+make_sure_(?:to|i) be_sure_to (?:try|aim|plan)_(?:to|and) do_my_best_to go_and um uh like basically happily gladly
+kind_of sort_of you_know at_least after_(?:this|the)_(?:call|meeting)
+ tambem ja entao mesmo mesma so ainda logo te lhes? me se""")
+_ADV = rf"(?:(?:[,…]? |-){_ADVERBS}\b){{0,4}}+"
+_DOING = rf"{_ADV}(?:,|…|\.\.\.)? (?!{verbs.IDLE}(?!\w))"
 _WORK = rf"{_DOING}(?:{verbs.WORK_EN}|{verbs.INFINITIVE_PT})\b"
 _IN_CHARGE = r"(?:responsavel|encarregad[oa]|a cargo)"
 _I_WILL = rf"i{_ADV}(?:'ll| will| shall|(?:'m| am){_ADV} (?:going to|gonna)| (?:promise|commit) to)"
-_WE_WILL = any_of("""we'll we_will we(?:'re|_are)_going_to a_gente_vai nos_vamos (?:temos|alguem_tem)_(?:de|que)
+_I_OFFER = any_of("i_can let_me (?:i'm_|i_am_|i'd_be_|^)happy_to i_(?:need|plan)_to i'll_(?:need|have)_to")
+_WE_WILL = any_of("""we'll we_will we(?:'re|_are)_(?:going_to|gonna) a_gente_vai nos_vamos
+(?:temos|alguem_tem)_(?:de|que)
 (?:we|someone|somebody)_(?:needs?_to|ha(?:ve|s)_to|must) (?:precisamos|alguem_precisa|e_preciso)(?:_de)?""")
-_THEY_WILL = any_of(""",?_you'll 'll _will _(?:is|are)_going_to 's_going_to _(?:has_)?agreed_to _volunteered_to _is_to
+_THEY_WILL = any_of(""",?_you'll 'll _will _(?:is|are)_going_to 's_going_to _(?:has_)?agreed_to
+_(?:has_)?(?:volunteered|offered)_to _is_to _took_(?:an|the)_action(?:_item)?_to
 ,?_(?:voce|tu)_vais? _vai _vao _ira _fic(?:a|ou)_de _(?:se_comprometeu|comprometeu-se)_a""")
 # A kind that ends in "dated" is too weak alone, and counts only with a due date.
 _CUES = {
+    "said": (rf"\b{_I_WILL}{_DOING}(?!(?:the|an?|i|we|it|uh|um)\b)(?P<verb>[a-z]+)",),
+    "offer": (rf"\b{_I_OFFER}{_DOING}(?P<offered>{verbs.FOLLOW_UP_EN})\b",),
+    # Minutes leave out the speaker's "I".
+    "noted": (rf"^(?:will|going to|to|plans? to|planning to){_WORK}",),
     "mine": (
-        rf"\b{_I_WILL}(?! the\b| a\b){_DOING}[a-z]+",
+        r"\b(?:is|are|'s) on me(?= to |\W*$| and )|\bmy (?:action(?: item)?|to-?do|homework|task this \w+) is\b",
         rf"^ill{_WORK}",
         r"\bi can (?:take (?:that|this|it|care)|handle|own|do (?:that|it))\b",
         r"\b(?:leave (?:it|that) (?:with|to) me|i'm on it|(?:that's|that is|it's) on me)\b",
@@ -31,7 +40,7 @@ _CUES = {
         rf"(?:^|(?<=, )|(?<=amanha )|(?<=hoje )|(?<=\bte )|(?<=entao )){verbs.I_DO_PT}\b(?! d[eoa]s? )",
         rf"\b(?:i (?:can|need to|have to|must)|let me|posso|tenho (?:de|que)|preciso(?: de)?){_WORK}",
     ),
-    "shared": (rf"\b{_WE_WILL}{_WORK}",),
+    "shared": (rf"\b{_WE_WILL}(?={_WORK}){_DOING}(?P<shared_verb>[a-z]+)",),
     "shared_dated": (
         rf"\b(?:let's|vamos|iremos){_WORK}",
         r"\b(?:needs? to|has to|must) be \w+(?:ed|ne|nt)\b",
@@ -50,6 +59,10 @@ _CUES = {
     ),
 }
 CUE = Pattern("|".join(f"(?P<{kind}>{'|'.join(cues)})" for kind, cues in _CUES.items()))
+# Words that leave no doubt, whatever is said around them.
+TAKEN = Pattern(
+    r"\bi(?:'ll| will| can|'m going to|'m gonna) take (?:an|the|that|(?:this|that|it) as an) (?:action|ai)\b"
+)
 # These take on work without saying what it is.
 ACCEPTANCE = Pattern(
     any_of(r"""i[\w']*_(?:\w+_)?(?:take|take_care_of|handle|own|do|on)_(?:it|that|this)(?:_one)?

@@ -1,7 +1,7 @@
 """Questions that the meeting left open."""
 
 from extractors.notes.core import doubts, replies
-from extractors.notes.core.decisions import is_placeholder
+from extractors.notes.core.decisions import is_placeholder, is_unsettled
 from extractors.notes.core.names import is_ordinary
 from extractors.notes.core.patterns import Pattern, any_of, words
 from extractors.notes.core.replies import FILLER, UNSURE
@@ -16,7 +16,7 @@ ainda_nao_(?:sabemos|decidimos|definimos)_(?:quem|qual|quando|onde|como|quanto|s
 _SOCIAL = words(r"""(?:hear|see)_(?:me|us|my|the_screen) how_are_(?:you|things|we) how's_(?:it_going|every\w+)
 how_(?:is|was)_(?:your|every\w+|the_weekend)
 any_(?:other_|more_|final_)?(?:questions?|thoughts|comments|objections|business) any\w+_(?:objects?|disagrees?)(?=\?)
-anything_(?:else|to_add)
+anything_(?:else|to_add) any(?:one|body)_(?:else_)?(?:have|has|got|want) (?:another|other)_topics?
 makes?_sense sounds?_good (?:shall|can|should)_we_(?:start|begin|get_started|move_on|wrap)(?:_up)?(?=\W*$)
 (?:is_)?every\w+_(?:here|ready|ok|agree|happy) are_you_there what_do_you_(?:all_)?(?:think|mean)
 what(?:'s|_is)_next who's_next what_else you_know(?=\?) who_knows(?=\?) on_mute repeat_that say_that_again
@@ -71,6 +71,10 @@ def is_raised(sentence: Sentence) -> bool:
     plain = sentence.plain
     if sentence.kind in ("question", "asked"):
         return not is_placeholder(plain)
+    if sentence.kind in ("done", "report", "people"):
+        return False
+    if sentence.kind == "decision" and is_unsettled(plain) and plain.count(" ") > 4:
+        return True
     if sentence.is_question:
         return plain.count(" ") >= 2 and not _SOCIAL.re.search(plain) and not _TAG.re.search(plain[-30:])
     found = _DECLARED_OPEN.re.search(plain)

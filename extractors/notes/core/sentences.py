@@ -11,7 +11,7 @@ from extractors.notes.core.pieces import Piece
 
 MAX_SENTENCE = 1000
 """Longer ones aren't judged, which bounds the work of every pattern."""
-_INTERJECTION = 60
+_INTERJECTION = 100
 _END = Pattern(r"""(?<![.!?…])[.!?…]++["'\u201d\u2019)]*+ """)
 _FINISHED = Pattern(r"""(?:[!?]|(?<!\.)\.)["'\u201d\u2019)]*$""")
 _ABBREVIATION = Pattern(
@@ -43,6 +43,9 @@ _CAPITAL_OPENER = Pattern(
 _LABEL = Pattern(
     r"(?:(?:ok|okay|so|and|entao|e),? ){0,2}([a-z][a-z0-9 #-]{0,30}?)(?: (?:for|para)(?= [\w ]{1,30}:)| ?:| -) "
 )
+_TAG = Pattern(
+    r"\[(action|ai|todo|decision)\]:? |(action(?: item)?|ai|todo) ?[(\[]@?([^()\[\]]{1,40})[)\]]:? "
+)
 
 
 @dataclass(slots=True)
@@ -53,6 +56,9 @@ class Sentence:
     kind: str = ""
     start: int = 0
     """Where the words after a label begin."""
+    is_written: bool = False
+    owner: str | None = None
+    due: str | None = None
     text: str = field(init=False)
     plain: str = field(init=False)
 
@@ -73,9 +79,11 @@ def read_sentences(pieces: list[Piece]) -> list[Sentence]:
 def _join(pieces: list[Piece]) -> list[list[Piece]]:
     runs: list[list[Piece]] = []
     for piece in pieces:
-        if piece.text:
+        if piece.text and piece.kind not in ("heading", "aside"):
             run = None if piece.is_apart else _run_to_continue(runs[-3:], piece)
-            if run:
+            if piece.is_wrapped and runs:
+                runs[-1].append(piece)
+            elif run:
                 run.append(piece)
             else:
                 runs.append([piece])
@@ -87,6 +95,8 @@ def _run_to_continue(recent: list[list[Piece]], piece: Piece) -> list[Piece] | N
     is_lower = piece.text.lstrip(".… ")[:1].islower()
     for distance, run in enumerate(reversed(recent)):
         last, speaker = run[-1], run[0].speaker
+        if last.is_whole:
+            break
         tail = fold(last.text[-120:])
         is_open = not _FINISHED.re.search(tail[-6:])
         is_dangling = is_open and bool(_DANGLING.re.search(tail[-20:]))
@@ -100,9 +110,9 @@ def _run_to_continue(recent: list[list[Piece]], piece: Piece) -> list[Piece] | N
                 return None
             if is_lower or piece.text[0].isdigit():
                 return run
-            may_go_on = not distance and (speaker or piece.is_cue)
+            may_go_on = not distance and (speaker or piece.is_cue) and not last.is_written
             return run if may_go_on and not _CAPITAL_OPENER.re.match(head) else None
-        if len(run) > 2 or len(last.text) > _INTERJECTION:
+        if last.is_written or len(run) > 2 or len(last.text) > _INTERJECTION:
             break
     return None
 
@@ -112,16 +122,23 @@ def _split(run: list[Piece]) -> Iterator[Sentence]:
     plain = fold(text)
     offsets = list(accumulate(len(piece.text) + 1 for piece in run))
     ends = [found.end() for found in _END.re.finditer(text) if _ends_here(text, plain, *found.span())]
-    kind, start = run[0].kind, 0
+    first, kind, start = run[0], run[0].kind, 0
+    if first.is_whole:
+        ends = []
     if kind or ":" in plain[:40]:
         ends = [end for end in ends if not _is_field(plain[end : end + 20])]
     for end in [*ends, len(text)]:
         label = _LABEL.re.match(plain[start : min(end, start + 60)])
-        labelled = label_kind(label[1]) if label and kind != "done" else ""
+        labelled = label_kind(label[1]) if label and kind != "done" and not first.is_whole else ""
         line = run[bisect_right(offsets, start)].line
         skip = label.end() if label and labelled else 0
-        yield Sentence(text[start:end].strip(), line, run[0].speaker, labelled or kind, skip)
-        kind, start = "", end
+        owner = first.owner
+        if not labelled and kind != "done" and (tag := _TAG.re.match(plain, start, end)):
+            labelled, skip = label_kind(tag[1] or tag[2]), tag.end() - start
+            owner = text[slice(*tag.span(3))] if tag[3] else owner
+        quote = text[start:end].strip()
+        yield Sentence(quote, line, first.speaker, labelled or kind, skip, first.is_written, owner, first.due)
+        kind, start = kind if kind in ("done", "report") else "", end
 
 
 def _is_field(plain: str) -> bool:

@@ -11,7 +11,26 @@ meet merge message migrate monitor move negotiate notify open order organi[sz]e 
 post prepare present print publish pull push put raise reach read record redo refactor release remind remove renew
 reply report request reschedule research reserve resend resolve respond review revise rewrite roll rotate run
 schedule send set share ship sign sort speak submit summari[sz]e sync take talk tell test track train translate
-update upgrade upload validate verify work write""")
+update upgrade upload validate verify work write circle loop poke tag nudge flag log link comment rebase revert
+rework rename reword edit amend adjust clarify incorporate include provide propose suggest solicit drop cut bump
+land tackle try_(?:it|that|this)_out reproduce triage retest rerun refine polish split convert port enable disable
+apply attend explore figure study sketch outline capture identify determine define come_up connect touch_base
+distribute produce generate integrate replace reopen redraft restore continue_(?:to_)?work\\w*""")
+_MAKE = any_of("open create raise make put log start add post leave write do set push update")
+_PAPERWORK = any_of("""issues? prs? pull_requests? tickets? bug proposal poll thread comment e-?mail invite meeting
+docs? documentation patch spec readme""")
+# Work that is hardly ever done while others watch.
+FOLLOW_UP_EN = any_of(rf"""send resend e-?mail forward circulate distribute follow[-_]?up reach_out contact ping poke
+nudge chase message notify circle_back loop_\w+ touch_base get_back_to get_in_touch report_back let_\w+_know get_you
+(?:talk|speak|check|sync|meet|coordinate|work|connect|confirm)_(?:up_|in_)?with
+(?:talk|speak)_to_(?!you|th(?:is|at)\b)\w+
+ask_(?!you|a_|one|if_(?!you)|every|that|this|for)\w+ look_into dig_into investigate research double[-_]check find_out
+draft fix merge implement finish address rework rewrite document
+write_(?:\w+_)?up schedule reschedule organi[sz]e arrange book review rebase submit file prepare work_on take_care_of
+put_(?:\w+_)?together (?:take|have)_(?:a|another)_(?:closer_)?look take_(?:an?|the|that)_action
+take_(?:it|that|this)_(?:on|to)
+(?:bring|raise)_(?:it|that|this)_(?:up_)?(?:with|at|to_the) comment_on
+{_MAKE}_(?:\w+_){{0,3}}{_PAPERWORK}""")
 
 _AR = """a[cg]?tualiz acompanh acert adicion agend ajust alinh alter analis apag apresent aprov arrum assin avali avis
 busc cancel chec cham cobr coloc compartilh compr comunic configur confirm consert consult conta[c]?t contrat
@@ -35,12 +54,14 @@ FUTURE_STEM_PT = rf"(?:{_STEM}[aei]r|{any_of('far rever corrigir redigir pedir t
 
 # What follows "I'll" or "vou" when it describes a state, runs the meeting or is a figure of speech.
 IDLE = any_of(r"""not never no_longer
-be(?!_(?:sending|handling|taking_care|preparing|writing|responsible|in_charge))
+be(?!_(?:responsible|in_charge|taking_care|working_on|(?:send|creat|updat|upgrad|add|handl|prepar|writ)ing))
 have(?!_(?:a_look|(?:\w+_){1,3}(?:ready|done|finished|fixed|by|to_you))) need want like love miss know feel bet
 admit say guess assume imagine suppose hope try attempt think consider see agree disagree wait stay
-go(?!_(?:through|over)) leave lose forget remember survive live die sleep retire regret enjoy believe understand
+go(?!_(?:through|over)) leave(?!_(?:\w+_)?(?:comments?|notes?|feedback|review))
+lose forget remember survive live die sleep retire regret enjoy believe understand
 pass repeat mention explain second stop pause mute unmute jump hop drop_off drop_out hang head step sign_off
 log_off shut_up hand_(?:it_)?(?:over|back) turn_it_over
+paste click scroll zoom skip demo demonstrate show highlight introduce interrupt echo chime
 start(?:_with|_by|_off|_us|_the_(?:meeting|recording)|_recording|\W*$) begin kick_(?:us|things|it)_off
 share_(?:my|the)_screen let_(?:you|\w+)_(?:go|speak|talk|finish|take|explain|continue|start)
 tell_you_(?:what|why|this)
