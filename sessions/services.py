@@ -2,19 +2,21 @@
 
 from collections.abc import Collection, Sequence
 
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import Q, QuerySet
 
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.errors import Invalid, NotFound
 from foundation.core.text import clean, quoted
 from foundation.jobs.models import Job
-from foundation.uploads.services import confirm_import
+from foundation.uploads.services import confirm_import, start_import
 from memory.access import require_writable
-from memory.core.records import Store
+from memory.core.records import DEFAULT_AGENT, Store
 from memory.core.terms import best_passage, content_terms, query_terms
 from memory.models import Session
 from memory.projects.placing import find_keys
 from memory.reading import search_records
+from sessions.core.readers import meeting
 
 KIND = "sessions.import"
 _SEARCHED_TURNS = 200
@@ -83,6 +85,14 @@ def choose_sessions(agent: str, idents: Collection[str], actor: Actor = ANYONE) 
     if not sessions:
         raise NotFound(f"The space {quoted(agent)} has no sessions. Import some first.")
     return sorted(sessions, key=lambda session: (session.started_at, session.pk))
+
+
+def preview_meeting(*, actor: Actor, text: str) -> Job:
+    """It is confirmed as the preview of an upload is."""
+    if not text.strip():
+        raise Invalid("There is no text to import. Paste a meeting, or choose its file.", field="text")
+    file = SimpleUploadedFile(meeting.UNTITLED, clean(text).encode())
+    return start_import(actor=actor, kind=KIND, files=[file], agent=DEFAULT_AGENT, format=meeting.FORMAT.name)
 
 
 def confirm_sessions(

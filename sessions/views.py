@@ -59,6 +59,12 @@ def import_sessions(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
+def import_meeting(request: HttpRequest) -> HttpResponse:
+    job = services.preview_meeting(actor=actor_of(request), text=request.POST.get("text", ""))
+    return redirect("job", job.pk)
+
+
+@require_POST
 def confirm_sessions(request: HttpRequest, job_id: int) -> HttpResponse:
     actor, agent = actor_of(request), request.POST.get("agent", "").strip()
     preview = get_job(job_id, actor).result or {}

@@ -70,7 +70,7 @@ def import_(
     retry: Retry = False,
     as_json: Json = False,
 ) -> None:
-    """Import session histories, or skills."""
+    """Import session histories, meetings or skills."""
     if distill and not online:
         fail(
             "--distill needs --online. Without both, a preview with --model shows the requests and their cost."
@@ -104,7 +104,10 @@ def import_(
         taken = selection.projects.describe()
         note(f"Watching {', '.join(map(str, paths))} for {taken}, to save for {where}. Ctrl+C stops it.")
         return _watch(
-            paths, list_files, lambda files: import_sessions(files, new_destination(), selection), as_json
+            paths,
+            lambda present: finding.list_likely(list_files(present), format),
+            lambda files: import_sessions(files, new_destination(), selection),
+            as_json,
         )
 
     def load(on_session: OnSession | None) -> SessionReport:
@@ -139,7 +142,7 @@ def _watch(
     from coding_agents.watching import watch
 
     told: set[str] = set()
-    for news in watch(paths, lambda present: finding.list_likely(list_files(present)), load):
+    for news in watch(paths, list_files, load):
         if isinstance(news, Exception):
             note(f"{news} Nothing is lost.")
             continue

@@ -22,7 +22,8 @@ from sessions.core.databases import DatabaseFormat
 from sessions.core.entries import read_entries
 from sessions.core.history import Entry, HistoryFormat, as_time
 from sessions.core.readers import FORMATS, Format, parse_format
-from sessions.core.reading import Source, open_unpacked, read_head
+from sessions.core.readers.meeting import FORMAT as MEETING
+from sessions.core.reading import Source, open_unpacked, read_head, read_text
 from sessions.core.report import FileCount
 
 # Raise this when a reader learns to find more, so that files which are already imported are read again.
@@ -32,6 +33,7 @@ MAX_ZIP_DEPTH = 2
 _SNIFFED_ENTRIES = 1000
 _SNIFFED_BYTES = 100
 _CLOCK_TICK_SECONDS = 3
+_JSON = re.compile(rb"(?:\xef\xbb\xbf)?[\s\[]*\{")
 # What these tools keep beside their histories.
 _COMPANIONS = re.compile(
     r"(users?|user_settings|projects|memories|shared_conversations|message_feedback|model_comparisons|group_chats"
@@ -44,10 +46,16 @@ def find_sources(
 ) -> tuple[list[FileCount], list[Source]]:
     """A count for each file, and those that need reading, oldest first. `known` has earlier counts, by digest."""
     given = _gather(files)
-    candidates = [found for file in given for found in _expand(file, 0, alone=len(given) == 1)]
-    if not candidates:
-        raise Invalid("No history was found there: no .jsonl, .json, .db, .zst or .zip file. Check the path.")
     expected = parse_format(format).name if format else None
+    suffixes = _suffixes(expected)
+    candidates = [found for file in given for found in _expand(file, 0, suffixes, alone=len(given) == 1)]
+    if not candidates:
+        raise Invalid(
+            f"No meeting was found there: no {', '.join(MEETING.suffixes)} file. Check the path."
+            if expected == MEETING.name
+            else "No history was found there: no .jsonl, .json, .db, .zst or .zip file. Check the path. "
+            f"For a folder of meetings, ask for the format {MEETING.name}."
+        )
     counts, sources = [], []
     for done, file in enumerate(candidates):
         progress(done, len(candidates), f"Looking at {file.name}")
@@ -60,7 +68,7 @@ def find_sources(
             if (kept := known.get(digest)) and expected in (None, kept["format"]):
                 count = FileCount.recall(file.path, kept)
                 count.stamp = stamp * (stamp not in known)
-            elif source := _identify(file, count):
+            elif source := _identify(file, count, expected):
                 if expected not in (None, source.format.name):
                     raise Invalid(
                         f"It is a history from {source.format.label}, not the format that was asked for."
@@ -77,13 +85,13 @@ def is_closed(folder: str) -> bool:
     return folder in (".git", "node_modules", "site-packages", "tool-results")
 
 
-def list_likely(files: Iterable[File]) -> list[File]:
+def list_likely(files: Iterable[File], format: str | None = None) -> list[File]:
     """Those that an import would try, without opening any."""
     return [
         file
         for file in _gather(files)
         if not (file.skipped or file.is_litter or _COMPANIONS.fullmatch(file.name.lower()))
-        and (_has_likely_name(file) or len(file.parts) == 1)
+        and (_has_likely_name(file, _suffixes(format)) or len(file.parts) == 1)
     ]
 
 
@@ -91,11 +99,15 @@ def _gather(files: Iterable[File]) -> list[File]:
     return join_logs(leave_out_belongings(list(files)))
 
 
-def _has_likely_name(file: File) -> bool:
-    return file.suffix in SUFFIXES or file.name == refusals.AIDERS_FILE
+def _suffixes(format: str | None) -> tuple[str, ...]:
+    return (*MEETING.suffixes, ".zip") if format and parse_format(format) is MEETING else SUFFIXES
 
 
-def _expand(file: File, depth: int, *, alone: bool = False) -> Iterator[File]:
+def _has_likely_name(file: File, suffixes: tuple[str, ...]) -> bool:
+    return file.suffix in suffixes or file.name == refusals.AIDERS_FILE
+
+
+def _expand(file: File, depth: int, suffixes: tuple[str, ...], *, alone: bool = False) -> Iterator[File]:
     """A file that was named is always tried. In a folder or a zip, only the likely ones are."""
     was_named = len(file.parts) == 1
     if file.is_litter or file.skipped == PRUNED:
@@ -108,13 +120,17 @@ def _expand(file: File, depth: int, *, alone: bool = False) -> Iterator[File]:
         try:
             if depth >= MAX_ZIP_DEPTH:
                 raise Invalid(f"It is a zip inside {MAX_ZIP_DEPTH} others. Unpack the outer one first.")
-            found = [inner for member in _gather(zip_members(file)) for inner in _expand(member, depth + 1)]
+            found = [
+                inner
+                for member in _gather(zip_members(file))
+                for inner in _expand(member, depth + 1, suffixes)
+            ]
             if was_named and not found:
                 raise Invalid("The zip holds no history: no conversations.json, .jsonl or .db file.")
             yield from found
         except AlembicError as error:
             yield replace(file, skipped=str(error))
-    elif was_named or _has_likely_name(file):
+    elif was_named or _has_likely_name(file, suffixes):
         yield file
 
 
@@ -141,15 +157,34 @@ def _digest(file: File) -> str:
     return f"{READERS_VERSION}:{digest.hexdigest()}"
 
 
-def _identify(file: File, count: FileCount) -> Source | None:
+def _identify(file: File, count: FileCount, expected: str | None) -> Source | None:
     """Detect the format from the content. None for an empty file, which is normal."""
     with open_unpacked(file) as stream:
         opening = stream.read(_SNIFFED_BYTES)
     refusals.check_opening(opening)
-    found, first = (_identify_database(file), {}) if is_database(opening) else _identify_entries(file)
+    found: Format | None
+    first: Entry = {}
+    if is_database(opening):
+        found = _identify_database(file)
+    elif _is_meeting(file, opening, is_expected=expected == MEETING.name):
+        found = MEETING
+    else:
+        found, first = _identify_entries(file)
     first_time = as_time(first.get("timestamp")) or datetime.min.replace(tzinfo=UTC)
     order = first_time, "forkedFrom" in first, file.modified, file.path
     return Source(file, found, order, count) if found else None
+
+
+def _is_meeting(file: File, opening: bytes, *, is_expected: bool) -> bool:
+    """A file that was both named and called a meeting is one. Any other has to look like one."""
+    if not opening.strip() or _JSON.match(opening) or not (is_expected or file.suffix in MEETING.suffixes):
+        return False
+    if (is_expected and len(file.parts) == 1) or MEETING.recognises(read_text(file, MEETING)):
+        return True
+    raise Invalid(
+        "Unknown format: this is no agent's history, and no speakers could be told in it. If it is a meeting, "
+        f"import it by itself with the format {MEETING.name}, or from the page for meeting notes."
+    )
 
 
 def _identify_database(file: File) -> Format:
@@ -193,7 +228,7 @@ def _identify_entries(file: File) -> tuple[Format | None, Entry]:
 
 
 def _unknown(faults: list[str]) -> str:
-    labels = [known.label for known in FORMATS.values()]
+    labels = [known.label for known in FORMATS.values() if known is not MEETING]
     return " ".join(
         [f"Unknown format: this is not a history from {', '.join(labels[:-1])} or {labels[-1]}.", *faults[:1]]
     )

@@ -13,6 +13,7 @@ from typing import Any
 from foundation.core.errors import AlembicError
 from foundation.core.text import clean
 from foundation.core.times import parse_time
+from foundation.files.inputs import File
 from foundation.files.jsonl import parse_json
 from memory.core.actions import Deed
 from sessions.core.calls import read_call
@@ -117,6 +118,19 @@ class HistoryFormat:
     read: Callable[[Iterable[Entry]], Iterator[History]]
     rank: int = 100
     """Formats are listed, and asked to recognise a file, from the lowest."""
+
+
+@dataclass(frozen=True)
+class TextFormat:
+    """One session in a file of text. Any folder may hold such files, so they are read only on request."""
+
+    name: str
+    label: str
+    suffixes: tuple[str, ...]
+    max_bytes: int
+    recognises: Callable[[bytes], bool]
+    read: Callable[[bytes, File], History]
+    rank: int = 100
 
 
 def as_object(value: object) -> Entry:

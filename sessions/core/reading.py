@@ -14,7 +14,7 @@ from foundation.files.inputs import File, open_packed
 from foundation.files.sqlite import open_database
 from sessions.core.databases import DatabaseFormat
 from sessions.core.entries import read_entries
-from sessions.core.history import Entry, History
+from sessions.core.history import Entry, History, TextFormat
 from sessions.core.readers import Format
 from sessions.core.report import FileCount
 
@@ -55,6 +55,10 @@ def read_source(source: Source, report: Callable[[int], None]) -> Iterator[Histo
 
 
 def _histories(source: Source, report: Callable[[int], None]) -> Iterator[History]:
+    if isinstance(source.format, TextFormat):
+        with _keeping_what_was_read(source.count):
+            yield source.format.read(read_text(source.file, source.format), source.file)
+        return
     if not isinstance(source.format, DatabaseFormat):
         yield from source.format.read(_entries(source, report))
         return
@@ -86,6 +90,12 @@ def _keeping_what_was_read(count: FileCount) -> Iterator[None]:
     except (AlembicError, OSError) as error:
         count.fail(error)
         count.is_complete = False
+
+
+def read_text(file: File, format: TextFormat) -> bytes:
+    """One byte more than the format takes, so that its reader can refuse a file that is too large."""
+    with open_unpacked(file) as stream:
+        return stream.read(format.max_bytes + 1)
 
 
 def read_head(file: File) -> bytes:

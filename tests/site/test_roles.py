@@ -124,7 +124,7 @@ PAGES = {
         /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/ /skills/1/remove/
         /spaces/ /own-space/ /spaces/1/add/ /memory/1/share/ /memory/1/project/ /sessions/1/project/
         /projects/1/ /projects/1/merge/ /distill/orders/ /review/dropped/
-        /hire/1/ /approvals/1/allow/ /approvals/1/deny/""",
+        /import/meeting/ /hire/1/ /approvals/1/allow/ /approvals/1/deny/""",
     "admin": """/people/ /people/1/access/ /people/1/link/ /spend/prices/ /spend/prices/remove/ /spend/calls/1/resolve/
         /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/
         /spaces/1/close/ /sessions/1/move/ /secrets/ /secrets/1/ /import/histories/

@@ -4,9 +4,9 @@ from foundation.core.errors import Invalid
 from foundation.core.modules import collect
 from foundation.core.text import quoted
 from sessions.core.databases import DatabaseFormat
-from sessions.core.history import HistoryFormat
+from sessions.core.history import HistoryFormat, TextFormat
 
-Format = HistoryFormat | DatabaseFormat
+Format = HistoryFormat | DatabaseFormat | TextFormat
 
 FORMATS: dict[str, Format] = {
     one.name: one for one in sorted(collect(__name__, "FORMAT"), key=lambda one: one.rank)
