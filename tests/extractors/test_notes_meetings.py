@@ -32,6 +32,8 @@ Apologies: Eva Marsh
 * AL: I'll ask Tom about the fan.
 * Rui to order flour
 * Plan to open earlier
+* Ana will whitewash the wall.
+* The board weighed both and decided to sell the bike.
 * Agreed to close on Mondays.
 * The minutes of May were approved.
 * ACTION(rui): count the trays
@@ -77,10 +79,14 @@ def test_minutes_give_those_present_and_only_new_work():
     notes = take_notes(MINUTES)
 
     assert notes["participants"] == ["Ana Lima", "Rui Costa"]
-    assert texts(notes["decisions"]) == ["Agreed to close on Mondays."]
+    assert texts(notes["decisions"]) == [
+        "The board weighed both and decided to sell the bike.",
+        "Agreed to close on Mondays.",
+    ]
     assert [(one["owner"], one["text"], one["due"]) for one in notes["actions"]] == [
         ("Ana Lima", "I'll ask Tom about the fan.", None),
         ("Rui Costa", "Rui to order flour", None),
+        ("Ana Lima", "Ana will whitewash the wall.", None),
         ("Rui Costa", "count the trays", None),
         ("Ana Lima", "Print the menu", None),
         ("Rui Costa", "Wash the van", "3 May"),

@@ -147,6 +147,8 @@ def _subject(cue: re.Match[str], sentence: Sentence, people: People) -> tuple[st
         return sentence.speaker, cue.start()
     if cue.lastgroup in ("shared", "shared_dated"):
         return None, cue.start()
+    if cue.lastgroup == "assigned" and people.find(cue[0].rpartition(" ")[2]):  # "Ana to Rui"
+        return None
     found = _NAME_BEFORE.re.search(sentence.text, max(cue.start() - 60, 0), cue.start())
     parts, kind = found[0].split() if found else [], cue.lastgroup or ""
     for count in range(len(parts), 0, -1):
@@ -154,6 +156,8 @@ def _subject(cue: re.Match[str], sentence: Sentence, people: People) -> tuple[st
         begins = cue.start() - len(said)
         before = sentence.plain[max(begins - 40, 0) : begins]
         owner = people.find(said)
+        if kind == "assigned" and not (owner and sentence.is_written and _CLAUSE_START.re.search(before)):
+            continue
         if _DETERMINED.re.search(before) and not (owner and before.endswith("that ")):
             continue
         # "I'll ask Rui to send it" commits the speaker, and not Rui.

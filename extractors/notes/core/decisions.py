@@ -44,6 +44,8 @@ _MINUTED = Pattern(
     (?:general_|rough_)?(?:agreement|consensus|decision)(?:_is|_was)?(?=:|_(?:to|that|not))
     (?:approved|accepted|adopted|rejected)(?=_(?!by)\w|\W*$) no_objections?_(?:to|so)""")
     + r"\b|\b(?:was|were|been) (?:\w+ly )?(?:approved|adopted|agreed|decided|chosen|elected)\b"
+    r"|(?:\band|^the(?: \w+){1,3}?) (?:\w+ly )?(?:decided|agreed|approved|accepted|rejected|voted)\b(?! with| by)"
+    r"|\b(?:we have|reached|there (?:is|was)) consensus\b"
 )
 # A choice only when it is called for, since "we'll close it" may as well be a forecast.
 _CALLED = Pattern(

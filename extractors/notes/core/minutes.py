@@ -14,6 +14,7 @@ from extractors.notes.core.roster import read_roster
 
 _ADDRESS = Pattern(r"<?(?:https?://|www\.)\S+$|<[^<>]*>$")
 _PERSONAL = words("i we me my our you let's eu vou vamos")
+_DETAIL = Pattern(r"(?:rationale|reason|why|impact|owner|status|timeline|due(?: date)?|deadline|context):")
 _ITEMS = ("action", "decision", "question", "asked")
 _LOWEST = 7
 
@@ -55,6 +56,8 @@ class _Reader:
         has_outline = any(line.level or line.is_bullet for line in lines)
         spoken = sum(not one.is_bullet and is_name(split_prefix(one.text)[0]) for one in lines)
         self.is_outline = has_outline and spoken * 3 < sum(bool(one.text) and not one.level for one in lines)
+        is_timed = any(TIME_ALONE.re.fullmatch(line.text) for line in lines)
+        self.is_written = self.is_outline or not (is_timed or (named and not present.names))
         self.sections = [_Section(level=0)]
         self.speaker: str | None = None
         self.item_indent: int | None = None
@@ -153,7 +156,7 @@ class _Reader:
             if is_listed:
                 del self.sections[1:]
             self.speaker = known_speaker((self.is_outline and self.present.find(name)) or name)
-            return Piece(rest, number, self.speaker, is_apart=line.is_bullet, is_written=self.is_outline)
+            return Piece(rest, number, self.speaker, is_apart=line.is_bullet, is_written=self.is_written)
         if line.is_bullet or (name and (label_kind(name) or (name[0].isupper() and name.count(" ") < 2))):
             self.speaker = None
             has_box = line.is_ticked is not None and section.kind != "agenda"
@@ -163,13 +166,15 @@ class _Reader:
         # Prose that follows a list explains it.
         is_item = is_listed and is_new and (self.item_indent is None or section.kind == "done")
         kind = section.kind if is_item else ""
-        return Piece(text, number, self.speaker, kind, is_new, is_written=self.is_outline)
+        return Piece(text, number, self.speaker, kind, is_new, is_written=self.is_written)
 
     def _item_kind(self, line: Line) -> str:
         kind = self.sections[-1].kind
         if kind == "people":
             self.item_indent = line.indent
             return "aside" if line.is_ticked is False else kind
+        if _DETAIL.re.match(fold(line.text[:30])):
+            return "aside"
         if self.item_indent is not None and line.indent > self.item_indent + 1 and line.is_ticked is None:
             return "done" if kind == "done" else ""  # A detail of the item above.
         self.item_indent = line.indent

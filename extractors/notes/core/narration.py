@@ -57,7 +57,7 @@ def is_for_later(subject: str, deed: str, *, is_dated: bool, is_presenting: bool
         return False
     if _FOLLOW_UP.re.match(deed):
         return True
-    is_casual = "just " in subject or "going to" in subject or "gonna" in subject
+    is_casual = any(word in subject for word in ("just ", "going to", "gonna", "try "))
     return not (is_presenting or is_casual) and bool(_WORK.re.match(deed))
 
 

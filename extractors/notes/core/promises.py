@@ -13,6 +13,7 @@ _WORK = rf"{_DOING}(?:{verbs.WORK_EN}|{verbs.INFINITIVE_PT})\b"
 _IN_CHARGE = r"(?:responsavel|encarregad[oa]|a cargo)"
 _I_WILL = rf"i{_ADV}(?:'ll| will| shall|(?:'m| am){_ADV} (?:going to|gonna)| (?:promise|commit) to)"
 _I_OFFER = any_of("i_can let_me (?:i'm_|i_am_|i'd_be_|^)happy_to i_(?:need|plan)_to i'll_(?:need|have)_to")
+_NO_VERB = any_of("the an? his her their this that me us you all everyone probably likely present")
 _WE_WILL = any_of("""we'll we_will we(?:'re|_are)_(?:going_to|gonna) a_gente_vai nos_vamos
 (?:temos|alguem_tem)_(?:de|que)
 (?:we|someone|somebody)_(?:needs?_to|ha(?:ve|s)_to|must) (?:precisamos|alguem_precisa|e_preciso)(?:_de)?""")
@@ -51,6 +52,8 @@ _CUES = {
         r" (?:is|will be) (?:responsible for|in charge of)",
         rf" (?:fica|ficou|vai ficar|sera) {_IN_CHARGE}| {verbs.FUTURE_STEM_PT}a\b",
     ),
+    # In minutes, any verb will do after somebody who was there.
+    "assigned": (rf" (?:will|to|is (?:going|planning) to|plans to){_DOING}(?!{_NO_VERB}\b)[a-z]+",),
     "told": (rf",? (?:please|por favor),?{_DOING}(?:{verbs.WORK_EN}|{verbs.DOES_PT}|[a-z]+e)\b",),
     "told_dated": (rf",(?: voce| tu)?{_DOING}(?:{verbs.WORK_EN}|{verbs.DOES_PT}s?)\b",),
     "theirs_dated": (

@@ -21,10 +21,10 @@ _PAPERWORK = any_of("""issues? prs? pull_requests? tickets? bug proposal poll th
 docs? documentation patch spec readme""")
 # Work that is hardly ever done while others watch.
 FOLLOW_UP_EN = any_of(rf"""send resend e-?mail forward circulate distribute follow[-_]?up reach_out contact ping poke
-nudge chase message notify circle_back loop_\w+ touch_base get_back_to get_in_touch report_back let_\w+_know get_you
+nudge chase message notify circle_back loop_\w+ touch_base get_back_to get_in_touch report_back let_\w+_know get_you keep_\w+_(?:posted|updated)
 (?:talk|speak|check|sync|meet|coordinate|work|connect|confirm)_(?:up_|in_)?with
 (?:talk|speak)_to_(?!you|th(?:is|at)\b)\w+
-ask_(?!you|a_|one|if_(?!you)|every|that|this|for)\w+ look_into dig_into investigate research double[-_]check find_out
+ask_(?!you|a_|one|if_(?!you)|every|that|this|for)\w+ look_into look_at_(?:\w+_){{1,2}}(?:issue|pr|bug) dig_into investigate research double[-_]check find_out
 draft fix merge implement finish address rework rewrite document
 write_(?:\w+_)?up schedule reschedule organi[sz]e arrange book review rebase submit file prepare work_on take_care_of
 put_(?:\w+_)?together (?:take|have)_(?:a|another)_(?:closer_)?look take_(?:an?|the|that)_action
