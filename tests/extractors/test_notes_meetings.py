@@ -24,6 +24,9 @@ Apologies: Eva Marsh
 ## Agenda
 - [ ] Ovens
 
+## New items
+- Napkins
+
 ## Actions from the last meeting
 - Rui to fix the door.
 
@@ -75,6 +78,11 @@ def test_a_bold_name_and_its_time_may_share_the_line_with_the_words():
     assert (notes["participants"], notes["actions"][0]["owner"]) == (["ana", "Rui"], "ana")
 
 
+@pytest.mark.parametrize(("reply", "count"), [("Yeah, sounds good.", 1), ("Sounds good, but not yet.", 0)])
+def test_a_suggestion_is_decided_by_a_welcome(reply, count):
+    assert len(take_notes(f"Ana: I think we should drop the rye.\nRui: {reply}")["decisions"]) == count
+
+
 def test_minutes_give_those_present_and_only_new_work():
     notes = take_notes(MINUTES)
 
@@ -119,6 +127,7 @@ def test_narration_and_stalemates_are_neither_promises_nor_decisions(said):
     [
         "You can see the list. I'll email it to the mill.",
         "I'm gonna, um, open a ticket for the fan.",
+        "You know, I'll ask Tom.",
         "I can check with the landlord.",
         "I'll do that. I'll change the price.",
         "I'm going to create a new order after the call.",

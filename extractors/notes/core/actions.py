@@ -39,6 +39,8 @@ _IMPERSONAL = Pattern(
 )
 _NOT_A_NAME = words(r"""\w+(?:ed|ly|ble|ity|ness|ive|ful) wants? try hard easy able ready best better hope aim intent
 way ways vote motion consensus effort happy glad nice fine safe likely continue attempt failure""")
+# Only people do these, whatever their names end in.
+_PERSONAL = Pattern(r"^ (?:will|is going to) (?:talk|speak|ask|draft|investigate|chase|e-?mail)$")
 _REFUSED = Pattern(r"\b(?:won't|will not|nao vai|nao vou|no action)\b")
 # Spoken Portuguese also denies at the end: "vou enviar nao".
 _DENIED_LAST = Pattern(r"(?<! ou)(?<! que)(?<! se) nao\W*$")
@@ -78,7 +80,11 @@ def is_request(sentence: Sentence) -> bool:
 
 def _spoken_tasks(sentence: Sentence, people: People, is_presenting: bool) -> Iterator[Task]:
     text, plain = sentence.text, sentence.plain
-    cues = list(promises.CUE.re.finditer(plain))
+    cues = [
+        cue
+        for cue in promises.CUE.re.finditer(plain)
+        if cue.lastgroup != "assigned" or (sentence.is_written and _subject(cue, sentence, people))
+    ]
     # A sentence with more is a recital, and judging each cue rereads what came before it.
     for start, end in doubts.firm_clauses(plain) if 0 < len(cues) <= 8 else ():
         found = [
@@ -165,6 +171,8 @@ def _subject(cue: re.Match[str], sentence: Sentence, people: People) -> tuple[st
             continue
         if not owner and sentence.is_written and before.endswith("@"):
             return said, begins - 1
+        if not owner and _PERSONAL.re.search(cue[0]) and not before and is_name(said) and said.istitle():
+            return said, begins
         if not owner and not (_is_stranger(said) and _may_name_a_stranger(cue, sentence, before)):
             continue
         partner = _PARTNER.re.search(sentence.text, max(begins - 40, 0), begins)

@@ -57,7 +57,8 @@ _CALLED = Pattern(
 )
 _UNSETTLED = words(r"""no_(?:\w+_)?(?:agreement|decisions?|consensus|conclusion|resolution)
 (?:not|\w+n't|never|unable_to|failed_to)_(?:yet_|been_|be_){0,2}(?:agreed?|decided?|reach(?:ed)?|settled?|resolved?)
-undecided unresolved inconclusive (?:needs?|requires?)_(?:further|more)_discussion to_be_(?:decided|determined)
+undecided unresolved inconclusive (?:needs?|requires?)_(?:further|more)_\w+
+(?:will|to)_revisit to_be_(?:decided|determined)
 (?:deferred|postponed)_(?:the|a)_(?:final_)?decision decision_(?:is_|was_)?(?:deferred|postponed|pending)
 nao_(?:houve|ha)_(?:acordo|consenso|decisao) sem_(?:acordo|consenso) nao_se_chegou""")
 _FORMALITY = Pattern(
@@ -82,6 +83,18 @@ _SEALED = Pattern(
 _PROPOSED = words("let's i_(?:propose|suggest) we_should proponho sugiro vamos")
 _RATIFIED = Pattern(
     rf"{replies.FILLER}(?:(?:yes|sim),? )?(?:agreed|decided|deal|combinado|fechado|decidido|aprovado)\W*$"
+)
+_SUGGESTED = Pattern(
+    r"\b(?:we (?:should|can)|let's|i (?:suggest|propose) (?:that )?we) (?:just |go ahead and )?"
+    + any_of(
+        "go_with go_ahead stick keep leave merge close remove drop release ship revert skip cancel postpone"
+    )
+    + r"\b"
+)
+_WELCOMED = Pattern(
+    rf"{replies.FILLER}(?:(?:yes|yeah|yep)[,.]? ){{0,2}}(?:that )?"
+    + any_of("sounds_good i_agree agreed works_for_me (?:fine|good)_(?:by|with)_me let's_do_(?:it|that)")
+    + r"\b"
 )
 _EMPTY = words(r"""ok okay so then well great good right yes that this it is we on all now and to with thanks
 entao isso isto assim pronto bom sim que e ja por com esta certo otimo""")
@@ -116,6 +129,14 @@ def is_decision(sentences: list[Sentence], index: int) -> bool:
     chosen = _CHOSEN.re.search(plain) or _CALLED.re.search(plain)
     is_ratified = bool(reply and _RATIFIED.re.match(reply[0].plain))
     found = declared or chosen or _SEALED.re.match(plain) or (is_ratified and _PROPOSED.re.search(plain))
+    if not found and (suggested := _SUGGESTED.re.search(plain)):
+        is_welcome = any(_WELCOMED.re.match(one.plain) for one in reply) and not replies.has_doubts(reply)
+        before = plain[: suggested.start()].replace("i think", "")
+        is_firm = any(start <= suggested.start() < end for start, end in doubts.firm_clauses(plain))
+        is_choice = (
+            is_firm and not doubts.is_framed(before) and not _PROCEDURE.re.match(plain, suggested.end())
+        )
+        return is_welcome and is_choice and not _FORMALITY.re.search(plain)
     if not found or _FORMALITY.re.search(plain) or (declared and is_unsettled(plain)):
         return False
     if not declared and not is_ratified and narration.is_showing(sentences, index):

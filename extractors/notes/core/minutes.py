@@ -111,6 +111,8 @@ class _Reader:
         if not line.level and (len(title) > 80 or split_prefix(line.text)[1] not in ("", line.text)):
             return False
         kind, has_colon = heading_kind(title), line.text.endswith(":")
+        if line.level > 2 and fold(title) in ("conclusion", "outcome"):  # Of one topic, and not of the page.
+            kind = "decision"
         is_marked = bool(line.level) or (line.bold.rstrip(":") == title and not line.is_bullet)
         is_person = bool(self.present.find(title)) or (is_name(title) and (has_colon or is_marked))
         if section.kind == "action" and is_person and (not line.level or line.level > section.level):

@@ -16,7 +16,7 @@ _KINDS = {
     ),
     "action": Pattern(
         any_of("""actions?(?:_items?|_points?)? ais? to[-_]?dos? tasks? (?:suggested_)?next_(?:steps?|actions)
-        (?:new|open|follow[-_]?up)_(?:actions?(?:_items?)?|items|tasks) follow[-_]?ups?
+        (?:new|open|follow[-_]?up)_(?:actions?(?:_items?)?|tasks) follow[-_]?ups?(?:_items)?
         proximas_etapas(?:_sugeridas)? acc?(?:ao|oes)
         tarefas? proximos?_passos? encaminhamentos? a_fazer ite(?:m|ns)_de_acc?ao""")
     ),

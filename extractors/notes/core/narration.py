@@ -30,9 +30,11 @@ _SHOWING = words(r"""(?:you|we)_can_see you'll_see you_see (?:my|the)_screen sli
 (?:over|right|down|up|in)_here here_(?:we|you|i|is) show_you tutorial""")
 _FOLLOW_UP = Pattern(rf"{verbs.FOLLOW_UP_EN}\b")
 _WORK = Pattern(
-    rf"(?:{verbs.WORK_EN}|do (?:it|that|so|the|a|some)|have|go (?:through|over)|be|keep|start \w+ing)\b"
+    rf"(?:{verbs.WORK_EN}|do (?:it|that|so|the|a|some)|have|go (?:through|over)|be|start \w+ing)\b"
 )
 _CUT_OFF = Pattern(r"\w+ (?:an?|the|some|my|to)\W*")
+_AT_ONCE = words("now quickly")
+_CASUAL = words("just going_to gonna try")
 _REACH = 4
 
 
@@ -53,11 +55,11 @@ def is_for_later(subject: str, deed: str, *, is_dated: bool, is_presenting: bool
         return is_dated and "today" not in deed
     if _LATER.re.search(f"{subject} {deed}") or (is_dated and ("today" not in deed or _WORK.re.match(deed))):
         return True
-    if _NOW.re.search(deed[:100]) or "now " in subject or "quickly" in subject:
+    if _NOW.re.search(deed[:100]) or _AT_ONCE.re.search(subject[-25:]):
         return False
     if _FOLLOW_UP.re.match(deed):
         return True
-    is_casual = any(word in subject for word in ("just ", "going to", "gonna", "try "))
+    is_casual = _CASUAL.re.search(subject[-25:])
     return not (is_presenting or is_casual) and bool(_WORK.re.match(deed))
 
 

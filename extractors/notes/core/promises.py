@@ -28,6 +28,7 @@ _CUES = {
     "noted": (rf"^(?:will|going to|to|plans? to|planning to){_WORK}",),
     "mine": (
         r"\b(?:is|are|'s) on me(?= to |\W*$| and )|\bmy (?:action(?: item)?|to-?do|homework|task this \w+) is\b",
+        r"\b(?:is|'s) on my (?:to-?do|list|plate)\b",
         rf"^ill{_WORK}",
         r"\bi can (?:take (?:that|this|it|care)|handle|own|do (?:that|it))\b",
         r"\b(?:leave (?:it|that) (?:with|to) me|i'm on it|(?:that's|that is|it's) on me)\b",

@@ -77,4 +77,8 @@ def is_opposed(sentences: list[Sentence], index: int) -> bool:
 def assents(reply: list[Sentence]) -> bool:
     if not reply or objects(reply) or not _ASSENT.re.match(reply[0].plain) or reply[0].is_question:
         return False
-    return not any(_RESERVATION.re.search(one.plain[:200]) for one in reply)
+    return not has_doubts(reply)
+
+
+def has_doubts(reply: list[Sentence]) -> bool:
+    return objects(reply) or any(_RESERVATION.re.search(one.plain[:200]) for one in reply)

@@ -15,17 +15,19 @@ update upgrade upload validate verify work write circle loop poke tag nudge flag
 rework rename reword edit amend adjust clarify incorporate include provide propose suggest solicit drop cut bump
 land tackle try_(?:it|that|this)_out reproduce triage retest rerun refine polish split convert port enable disable
 apply attend explore figure study sketch outline capture identify determine define come_up connect touch_base
-distribute produce generate integrate replace reopen redraft restore continue_(?:to_)?work\\w*""")
+start_on distribute produce generate integrate replace reopen redraft restore continue_(?:to_)?work\\w*""")
 _MAKE = any_of("open create raise make put log start add post leave write do set push update")
 _PAPERWORK = any_of("""issues? prs? pull_requests? tickets? bug proposal poll thread comment e-?mail invite meeting
 docs? documentation patch spec readme""")
 # Work that is hardly ever done while others watch.
 FOLLOW_UP_EN = any_of(rf"""send resend e-?mail forward circulate distribute follow[-_]?up reach_out contact ping poke
-nudge chase message notify circle_back loop_\w+ touch_base get_back_to get_in_touch report_back let_\w+_know get_you keep_\w+_(?:posted|updated)
+nudge chase message notify circle_back loop_\w+ touch_base get_back get_in_touch report_back
+let_(?:\w+_){{1,2}}know reach_\w+_out get_you keep_\w+_(?:posted|updated)
 (?:talk|speak|check|sync|meet|coordinate|work|connect|confirm)_(?:up_|in_)?with
 (?:talk|speak)_to_(?!you|th(?:is|at)\b)\w+
-ask_(?!you|a_|one|if_(?!you)|every|that|this|for)\w+ look_into look_at_(?:\w+_){{1,2}}(?:issue|pr|bug) dig_into investigate research double[-_]check find_out
-draft fix merge implement finish address rework rewrite document
+ask_(?!you|a_|one|if_(?!you)|every|that|this|for)\w+ look_into
+look_at_(?:\w+_){{1,2}}(?:issue|pr|bug) dig_into investigate research double[-_]check
+find_out draft fix merge implement finish address rework rewrite document
 write_(?:\w+_)?up schedule reschedule organi[sz]e arrange book review rebase submit file prepare work_on take_care_of
 put_(?:\w+_)?together (?:take|have)_(?:a|another)_(?:closer_)?look take_(?:an?|the|that)_action
 take_(?:it|that|this)_(?:on|to)
