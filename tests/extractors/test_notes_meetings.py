@@ -83,6 +83,14 @@ def test_a_suggestion_is_decided_by_a_welcome(reply, count):
     assert len(take_notes(f"Ana: I think we should drop the rye.\nRui: {reply}")["decisions"]) == count
 
 
+def test_nicknames_absences_and_bold_labels():
+    text = '## Present\n- Ana "Nita" Lima\n- N/A\n\nUnable to attend:\n- Tom Reed\n\n## Van\n**Decision** Sell it'
+
+    notes = take_notes(text)
+
+    assert (notes["participants"], texts(notes["decisions"])) == (['Ana "Nita" Lima'], ["Sell it"])
+
+
 def test_minutes_give_those_present_and_only_new_work():
     notes = take_notes(MINUTES)
 

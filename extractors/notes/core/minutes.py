@@ -147,6 +147,14 @@ class _Reader:
     def _read_line(self, line: Line, number: int, before: str) -> Piece:
         section, text = self.sections[-1], without_time(line.text)
         name, rest = split_prefix(text)
+        if (
+            not name
+            and line.bold
+            and label_kind(line.bold) in _ITEMS
+            and text[len(line.bold) :][1:2].isupper()
+        ):
+            said = text[len(line.bold) + 1 :]  # A label in bold needs no colon.
+            return Piece(said, number, kind=label_kind(line.bold), is_apart=True, is_written=True)
         is_turn = self._is_speaker(name, rest, line, before)
         is_listed = section.kind and section.kind != "agenda"
         if is_listed and (line.is_bullet or (section.kind == "action" and is_turn and self.turns[name] == 1)):

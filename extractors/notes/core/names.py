@@ -63,7 +63,7 @@ _COMMON = Pattern(
 _JOINERS = frozenset(
     {"de", "da", "do", "das", "dos", "e", "van", "von", "der", "del", "di", "la", "bin", "al", "of"}
 )
-_NAME = Pattern(r"[^\W\d_][\w .,'\u2019&@+-]*")
+_NAME = Pattern(r"[^\W\d_][\w .,'\u2019\"\u201c\u201d&@+-]*")
 _SUFFIX = Pattern(r" ?[(\[|/].*| [-\u2013\u2014] .*")
 _HEADING_END = Pattern(
     any_of(
@@ -76,7 +76,10 @@ _UNKNOWN = Pattern(any_of(r"unknown(?:_speaker)? unidentified_speaker (?:orador_
 _GENERIC = Pattern(any_of("speaker participant orador falante locutor") + r"[ _]?(?:\d+|[a-z])")
 _DECORATION = Pattern(r"^(?:[\W\d_]+|[ivx]+\. )|\([^()]*\)|[\W_]+$")
 _EARLIER = words("previous last prior past old completed review anteriores")
-_AWAY = Pattern(r"(?:\w+ )?" + any_of("absent absentees apologies regrets excused not_present ausentes"))
+_AWAY = Pattern(
+    r"(?:\w+ )?"
+    + any_of("absent absentees apologies regrets excused not_(?:present|attending) unable_to_attend ausentes")
+)
 
 
 def heading_kind(title: str) -> str:

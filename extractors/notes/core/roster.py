@@ -22,7 +22,7 @@ def read_roster(text: str, *, is_item: bool) -> dict[str, list[str]]:
     if is_item and not colon and (len(parts) == 2 or _AFTER_NAME.re.search(text)):
         parts = parts[:1]
     names = [_AFTER_NAME.re.sub("", part).strip(" .*_@") for part in parts if not _AWAY.re.search(fold(part))]
-    names = [name for name in names if is_name(name, any_case=" " not in name)]
+    names = [name for name in names if is_name(name, any_case=" " not in name) and fold(name) != "n/a"]
     if len(names) != 1:
         return {name: [] for name in names}
     if _AWAY.re.search(fold(text)):

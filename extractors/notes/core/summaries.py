@@ -44,6 +44,7 @@ def read_summary(lines: list[Line]) -> Iterator[Piece]:
         if parts[index] or not line.text or line.level or _CHROME.re.match(fold(line.text[:60])):
             continue
         text = _MOMENT.re.sub("", line.text.removeprefix(line.bold).lstrip(": "))
+        part = "action" if line.is_ticked is not None else part
         if part in ("action", "decision", "question"):
             owner = None
             if named := _OWNER.re.match(text):
