@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import Q, QuerySet
 
 from foundation.accounts.actors import ANYONE, Actor
+from foundation.accounts.models import Role
 from foundation.core.errors import Invalid, NotFound
 from foundation.core.text import clean, quoted
 from foundation.jobs.models import Job
@@ -89,6 +90,7 @@ def choose_sessions(agent: str, idents: Collection[str], actor: Actor = ANYONE) 
 
 def preview_meeting(*, actor: Actor, text: str) -> Job:
     """It is confirmed as the preview of an upload is."""
+    actor.require(Role.MEMBER, "import")
     if not text.strip():
         raise Invalid("There is no text to import. Paste a meeting, or choose its file.", field="text")
     file = SimpleUploadedFile(meeting.UNTITLED, clean(text).encode())
