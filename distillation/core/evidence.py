@@ -108,9 +108,12 @@ def find_backing(claim: str, quotes: Sequence[Found], spans: Sequence[Span], pro
         and not (is_reply[one] and has_doubt(one.whole) and not has_doubt(claim))
     ]
     has_specifics = find_unsupported(claim, "\n".join([project, *(one.whole for one in own)])) is None
-    if held(stated) and 2 * len(held(stated)) >= len(held(quotes)) and has_specifics:
+    is_agreed = bool(agreed) and 3 * len(held(agreed)) >= len(held(quotes))
+    is_said = bool(held(stated)) and 2 * len(held(stated)) >= len(held(quotes)) and has_specifics
+    # Who states the problem and accepts the remedy has said half of the words, and has not said the remedy.
+    if is_said and not (is_agreed and held(agreed) - held(stated)):
         return Backing.SAID
-    return Backing.AGREED if agreed and 3 * len(held(agreed)) >= len(held(quotes)) else Backing.ASSISTANT
+    return Backing.AGREED if is_agreed else Backing.ASSISTANT
 
 
 def find_nearest(words: str, spans: Sequence[Span]) -> Found | None:

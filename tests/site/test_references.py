@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import subprocess
@@ -31,35 +32,63 @@ def test_a_removal_is_noticed(name, old, gone):
     assert gone in find_removed(name, generate()[name].replace(old, '"other"'))
 
 
+def follow(installation, folder, page, heading=""):
+    """Runs the shell blocks of a page, or of one section, as a person who pastes them would."""
+    text = (ROOT / page).read_text()
+    text = text.partition(f"## {heading}\n")[2].partition("\n## ")[0] if heading else text
+    env = installation.env | {
+        "HOME": str(folder),
+        "PATH": f"{Path(sys.executable).parent}:{installation.env['PATH']}",
+    }
+    script = "".join(re.findall(r"```sh\n(.*?)```", text, re.S))
+    done = subprocess.run(
+        [shutil.which("sh"), "-ec", script],
+        env=env,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_tutorial_runs(installation, provider, tmp_path):
+    printed = follow(installation, tmp_path, "docs/tutorial.md")
+
+    given = json.loads(re.search(r"^.*hookSpecificOutput.*$", printed, re.M)[0])["hookSpecificOutput"][
+        "additionalContext"
+    ]
+    assert "The order queue runs on Postgres" in given
+    assert "Orders went missing" in given
+    assert "a person agreed to it" in given
+    assert "every night" not in given
+    assert "  - Why: Orders went missing" in printed
+    assert provider.requests == []
+
+
+def test_the_readmes_shortest_path_runs(installation, tmp_path):
+    write_files(tmp_path, {".claude/projects/p/a.jsonl": claude_lines("We left Redis.", "Noted.")})
+
+    follow(installation, tmp_path, "README.md", "The shortest path")
+
+    assert "UserPromptSubmit" in json.loads((tmp_path / ".claude/settings.json").read_text())["hooks"]
+    assert (tmp_path / ".claude/skills/alembic-distill/SKILL.md").exists()
+    assert "We left Redis." in str(installation("distill", "next"))
+
+
 def test_the_readmes_walk_through_runs(installation, provider, tmp_path):
-    script = re.search(
-        r"## From history to a paid turn\n\n```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S
-    )[1]
     said = "We left Redis because it lost jobs."
     write_files(tmp_path, {".claude/projects/p/a.jsonl": claude_lines(said, "Noted.")})
     provider.will(
         "It lost jobs.",
         Reply(f'{{"records": [{{"kind": "decision", "text": "{said}", "quote": "{said}"}}]}}'),
     )
-    env = installation.env | {
-        "HOME": str(tmp_path),
-        "PATH": f"{Path(sys.executable).parent}:{installation.env['PATH']}",
-    }
 
-    done = subprocess.run(
-        [shutil.which("sh"), "-ec", script],
-        env=env,
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    printed = follow(installation, tmp_path, "README.md", "From history to a paid turn")
 
-    assert (done.returncode, "It lost jobs." in done.stdout, f"> {said}\n" in done.stdout) == (
-        0,
-        True,
-        True,
-    ), done.stderr
+    assert ("It lost jobs." in printed, f"> {said}\n" in printed) == (True, True)
 
 
 def test_every_link_in_the_manual_leads_somewhere():
