@@ -30,9 +30,15 @@ def find_conflicts(record: Record, actor: Actor) -> list[Record]:
     spaces, knowledge = _list_comparable(record, actor)
     standing = knowledge.in_status(*SOUND).exclude(origin=Origin.OBSERVED)
     found = find_matches(standing, spaces, record.text, 4 * MAX_CONFLICTS, NOT_TRANSCRIPT)
-    close = [one for one in found if is_close(record.text, one.text, one.fit.cosine)]
+    close = [one for one in found if is_close(_subject(record, one), _subject(one, record), one.fit.cosine)]
     copies = list_copies(record, actor) if close else []
     return [one for one in close if one not in copies][:MAX_CONFLICTS]
+
+
+def _subject(record: Record, other: Record) -> str:
+    """A procedure's title, such as "Cut a release", is too short to compare with anything but another title."""
+    steps = () if other.store == record.store else record.data.get("steps", ())
+    return "\n".join([record.text, *steps])
 
 
 def _list_comparable(record: Record, actor: Actor) -> tuple[list[str], RecordQuerySet]:

@@ -18,7 +18,6 @@ def test_from_an_empty_store_to_a_paid_turn(open_dashboard, installation, provid
     }
     write_files(tmp_path, files)
     page = open_dashboard()
-    home = page.url
 
     page.get_by_role("link", name="Import your history").click()
     page.get_by_label("Choose a folder").set_input_files(tmp_path / "projects")
@@ -29,15 +28,16 @@ def test_from_an_empty_store_to_a_paid_turn(open_dashboard, installation, provid
     page.get_by_role("link", name="Open the sessions").click()
     expect(page.locator("tbody tr")).to_have_count(1)
 
-    page.goto(home)
-    page.get_by_role("link", name="Import skills").click()
+    page.get_by_text("More", exact=True).click()
+    page.get_by_role("link", name="Skills").click()
+    page.get_by_role("link", name="Import").first.click()
     page.get_by_label("Choose files").set_input_files(tmp_path / "skills.zip")
     page.get_by_role("button", name="Preview").click()
     page.get_by_role("button", name="Import").click()
     expect(page.get_by_role("link", name="Open skills")).to_be_visible()
 
-    page.goto(home)
-    page.get_by_role("link", name="Hire an employee").click()
+    page.get_by_role("link", name="Employees").click()
+    page.get_by_role("link", name="Hire").first.click()
     page.get_by_label("Id", exact=True).fill("gardener")
     page.get_by_label("Identity").fill("You tend the garden.")
     page.get_by_label("Model", exact=True).fill(MODEL)
@@ -62,5 +62,6 @@ def test_from_an_empty_store_to_a_paid_turn(open_dashboard, installation, provid
 
     page.get_by_role("link", name="Episodic record").click()
     expect(page.locator("main")).to_contain_text("Goal: Which bed needs water?")
+    page.get_by_text("Administration").click()
     page.get_by_role("link", name="Spend").click()
     expect(page.locator("#call-1")).to_contain_text("$0.0004")

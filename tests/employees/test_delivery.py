@@ -130,7 +130,7 @@ def test_the_digest_goes_once_a_week_with_nothing_private(cli, team_chat, work, 
 
 def test_examples_are_hired_in_one_click_and_spend_nothing(cli, member, admin):
     examples = [one["id"] for one in cli("employee", "hire")]
-    assert len(examples) == member.get("/employees/").text.count("Hire, for nothing") == 3
+    assert len(examples) == member.get("/employees/").text.count("Hire this one") == 3
     for slug in examples:
         assert admin.post(f"/hire/{slug}/", follow=True).status_code == 200
     assert [(one["tools"], one["online"]) for one in cli("schedule", "list")] == [(True, False)]
