@@ -19,7 +19,7 @@ from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.errors import Invalid, TooLarge
 from foundation.core.money import format_optional_usd
 from foundation.core.text import clean, unify_line_ends
-from foundation.gateway.facts import USUAL_WINDOW, ModelFacts, find_facts
+from foundation.gateway.facts import USUAL_WINDOW, ModelFacts, estimate_input, find_facts
 from foundation.gateway.ledger import Account
 from foundation.gateway.messages import DEFAULT_OUTPUT_TOKENS
 from foundation.gateway.offers import Offer
@@ -171,7 +171,7 @@ def dry_run(
         prompt=prompt,
         memory=memory,
         model_reason=reason,
-        input_tokens=sum(section.tokens for section in prompt.sections),
+        input_tokens=estimate_input(prompt.request),
         likely_output_tokens=facts.guess_output(prompt.request),
         likely_cost_usd=tariff.likely_cost(prompt.request, facts) if tariff else None,
         max_cost_usd=tariff.highest_cost(prompt.request) if tariff else None,

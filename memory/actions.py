@@ -13,7 +13,7 @@ from memory.core.actions import Deed, choose_best, entry_of
 from memory.core.records import ERASED, Store
 from memory.core.terms import index_terms, query_terms, term_prefix
 from memory.meaning import queue
-from memory.meaning.vectors import Question
+from memory.meaning.vectors import QueryVector
 from memory.models import Record, TurnAction
 
 _DEED = ("tool", "input", "description", "failed", "error")
@@ -115,7 +115,7 @@ def read_deeds(turns: Iterable[int]) -> dict[int, list[Deed]]:
 def attach_best_actions(records: Sequence[Record], query: str) -> None:
     turns = [one for one in records if one.store == Store.TRANSCRIPT]
     deeds = read_deeds(one.pk for one in turns if one.text != ERASED)
-    question = Question.of(query) if deeds else None
+    question = QueryVector.of(query) if deeds else None
     cosines: dict[int, dict[int, float]] = {key: {} for key in deeds}
     for near in question.measure(deeds) if question else ():
         if near.action is not None:

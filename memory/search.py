@@ -27,7 +27,7 @@ from memory.core.terms import (
     term_prefix,
 )
 from memory.index import CANDIDATE, SearchFilter
-from memory.meaning.vectors import Question
+from memory.meaning.vectors import QueryVector
 from memory.models import Record
 
 MIN_MATCHES = 60
@@ -112,7 +112,7 @@ def _rank(
         for period in (period for period in periods if (period.last - period.first).days < 31):
             candidates |= {one.pk: one for one in _all_within(scope, period, limit)}
 
-    question, cosines = Question.of(ranking.without_speakers(query, matches)), dict[int, float]()
+    question, cosines = QueryVector.of(ranking.without_speakers(query, matches)), dict[int, float]()
     alike = _find_alike(scope, question, agents, groups, max(limit, MIN_ALIKE), cosines) if question else []
     candidates = {one.pk: one for one in alike} | candidates
     lenders = list(
@@ -137,7 +137,7 @@ def _rank(
 
 def _find_alike(
     scope: SearchFilter,
-    question: Question,
+    question: QueryVector,
     agents: Sequence[str],
     groups: Sequence[StoreGroup],
     limit: int,

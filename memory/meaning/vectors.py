@@ -55,12 +55,12 @@ def _encode(encoder: Encoder, text: str) -> "ndarray":
     return encoder.encode(text)
 
 
-class Question:
+class QueryVector:
     def __init__(self, vector: "ndarray", epoch: str, last_key: int) -> None:
         self._vector, self._epoch, self._last_key = vector, epoch, last_key
 
     @classmethod
-    def of(cls, text: str) -> "Question | None":
+    def of(cls, text: str) -> "QueryVector | None":
         """None where search must go by words."""
         if is_off():
             return None

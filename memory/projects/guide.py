@@ -18,7 +18,7 @@ from memory.review.services import Clash, list_conflicts
 MAX_OF_A_KIND, MAX_USED, MAX_COMPARED = 200, 5, 20
 
 
-class Entry(NamedTuple):
+class GuideEntry(NamedTuple):
     record: Record
     replaced: list[Record]
     """Those that it took the place of, through any number of steps."""
@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 
 class Part(NamedTuple):
     title: str
-    entries: list[Entry]
+    entries: list[GuideEntry]
     left_out: int
 
 
@@ -47,7 +47,7 @@ def compile_guide(project: Project, actor: Actor) -> Guide:
         ("Procedures", Store.PROCEDURAL),
     ):
         records = standing.filter(store=store)
-        entries = [Entry(one, _trace(one, replaced)) for one in records[:MAX_OF_A_KIND]]
+        entries = [GuideEntry(one, _trace(one, replaced)) for one in records[:MAX_OF_A_KIND]]
         parts.append(Part(title, entries, records.count() - len(entries)))
     shown = {entry.record.pk: entry.record for part in parts for entry in part.entries}
     given = Exposure.objects.filter(record__in=list(shown), coding_session__isnull=False).values_list(
@@ -101,7 +101,7 @@ def export_guide(project: Project) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _describe(entry: Entry) -> list[str]:
+def _describe(entry: GuideEntry) -> list[str]:
     record, data = entry.record, entry.record.data
     is_approved = record.status == Status.APPROVED
     source = (

@@ -1,6 +1,7 @@
 from decimal import Decimal
 from typing import Literal
 
+from django.db.models import Sum
 from typing_extensions import TypedDict
 
 from distillation import orders
@@ -9,7 +10,7 @@ from employees.services import get_employee, list_employees, save_employee
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import NotFound
-from foundation.core.money import format_optional_usd, format_usd
+from foundation.core.money import exact, format_optional_usd, format_usd
 from foundation.core.text import quoted
 from foundation.core.validation import Dollars, Strict, Text
 from foundation.gateway import ledger
@@ -42,15 +43,17 @@ def list_budgets(actor: Actor) -> list[BudgetOut]:
             "used_usd": format_usd(used),
         }
 
-    accounts: list[tuple[Kind, str, ledger.Account]] = [
-        ("employee", one.slug, account_of(one)) for one in list_employees()
-    ]
-    accounts += [("order", one.agent, one.account) for one in orders.list_orders(actor)]
+    month = ledger.calls_this_month()
+    spent = dict(month.order_by().values_list("employee").annotate(Sum("charged_usd")))
     return [
-        row("overall", "", ledger.find_budget(), ledger.total_charged(ledger.calls_this_month())),
+        row("overall", "", ledger.find_budget(), ledger.total_charged(month)),
         *(
-            row(kind, name, one.cap_usd, ledger.total_charged(one.calls_this_month()))
-            for kind, name, one in accounts
+            row("employee", one.slug, account_of(one).cap_usd, exact(spent.get(one.slug, Decimal(0))))
+            for one in list_employees()
+        ),
+        *(
+            row("order", one.agent, one.monthly_usd, ledger.total_charged(one.account.calls_this_month()))
+            for one in orders.list_orders(actor)
         ),
     ]
 

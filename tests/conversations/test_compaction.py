@@ -205,8 +205,8 @@ def test_the_clock_keeps_the_start_and_gains_a_line_on_a_later_day(chat, provide
     chat("Later")
 
     first, later = (system_of(request).rpartition("\n\n")[2].split("\n") for request in provider.requests)
-    assert first == later[:1] == [f"Conversation started: {start:%Y-%m-%d}"]
-    assert later[1].endswith(f"{timezone.now():%Y-%m-%d}")
+    assert first == later[:2] == ["Time zone: UTC", f"Conversation started: {start:%Y-%m-%d}"]
+    assert later[2].endswith(f"{timezone.now():%Y-%m-%d}")
 
 
 @pytest.mark.parametrize(

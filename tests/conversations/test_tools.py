@@ -34,11 +34,11 @@ def test_tools_obey_the_binding_as_it_is_now(cli, call):
     add_examples()
     claim = cli("review", "list")[2]
     hire(stores=["decision"], agents=["example"], skills=["example-release-check"])
-    assert call("memory_search", query="idempotency") == "No record matches."
+    assert call("memory_search", query="booking") == "No record matches."
     assert call("memory_source", id=claim["id"]).startswith("Error: No record")
     cli("review", "approve", claim["id"], "--agent", "example")
 
-    found = call("memory_search", query="idempotency")
+    found = call("memory_search", query="booking")
     assert all(part in found for part in ("distilled", "status: approved", claim["quote"], claim["id"]))
     assert "a lock can expire" not in call("memory_source", id=claim["id"])
     assert call("skill_list").count("\n") == 0

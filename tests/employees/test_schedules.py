@@ -230,7 +230,9 @@ def test_a_pause_says_when_its_cause_is_gone_and_waits_for_a_person(
         cli("user", "change", "mel", "--disable")
     for _ in range(3):
         fire()
-    reason = {"budget": "budget is spent", "key": "no API key", "owner": "mel, who has been disabled"}[cause]
+    reason = {"budget": "budget is spent", "key": "is no API key", "owner": "mel, who has been disabled"}[
+        cause
+    ]
     assert (reason in admin.get("/").text, "You are a viewer" in admin.get("/employees/ana/").text) == (
         True,
         False,

@@ -61,7 +61,7 @@ def test_approving_lets_a_record_into_prompts_still_marked_with_the_reviewers_na
     system = system_of(cli("employee", "run", "ana", "--goal", "Migration")["request"])
     assert approved == queue[0] | {"status": "approved", "reviewed_by": "mel"}
     assert "| distilled, a model's interpretation | approved by mel] \"The fare class" in system
-    assert "idempotency" not in system
+    assert "booking id" not in system
 
 
 def test_editing_writes_the_persons_own_record_and_undo_takes_it_back(cli, member, queue):

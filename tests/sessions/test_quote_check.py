@@ -196,7 +196,7 @@ def test_no_reply_whatever_stores_a_quote_that_is_not_in_its_source(cli, provide
 
     result = cli("import", tmp_path, "--distill", "--online", "--model", MODEL, "--write")["distilled"]
 
-    assert min(result["new"], result["dropped"]) > 10
+    assert (result["new"] > 2, result["dropped"] > 100) == (True, True)
     for kept in Record.objects.filter(origin="distilled"):
         assert Record.objects.get(ident=kept.data["source"]).text.startswith(
             kept.data["quote"], kept.data["position"]

@@ -21,6 +21,13 @@ def tables(path):
         return {name: [json.loads(line) for line in archive.read(name).splitlines()] for name in names}
 
 
+def as_far_as(old, new):
+    """`new` without the keys that have been added since."""
+    if isinstance(old, dict):
+        return {key: as_far_as(value, new[key]) for key, value in old.items()}
+    return [as_far_as(*pair) for pair in zip(old, new, strict=True)] if isinstance(old, list) else new
+
+
 def check_what_has_moved(installation, then, now):
     """Each is taken out of `then` once it has been found in its new place."""
     seen = [
@@ -46,7 +53,7 @@ def check_what_has_moved(installation, then, now):
     for job, stored in zip(then["jobs_job.jsonl"], now["jobs_job.jsonl"], strict=True):
         result = job.pop("result") or {}
         assert "response" not in (stored["result"] or {})
-        assert result.items() <= (results[job["id"]] or {}).items()
+        assert as_far_as(result, results[job["id"]] or {}) == result
 
 
 @pytest.mark.parametrize("store", STORES, ids=lambda path: path.name)

@@ -20,6 +20,8 @@ def test_each_fault_is_named_with_its_cure_and_nothing_is_sent(cli, api_as, prov
         "broker",
         "worker",
         "indexes",
+        "meaning",
+        "hook",
         "keys",
         "prices",
     ]

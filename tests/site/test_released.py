@@ -144,10 +144,11 @@ def test_a_released_store_opens_and_its_waiting_jobs_of_every_kind_are_done(rele
         store.start("worker")
         wait_for(lambda: store.execute("SELECT DISTINCT state FROM jobs_job") == [("done",)])
 
-        assert waiting == set(load_kinds()) - {"doctor.trial", "secrets.scan"}
+        assert waiting == set(load_kinds()) - {"doctor.trial", "secrets.scan", "webhooks.delivery"}
         shown = [run["request"], without_thoughts(turn["request"]), *plan["requests"]]
         assert sorted(map(_as_sent, provider.requests)) == sorted(map(_as_sent, shown))
-        assert store("employee", "run", "ana", "--goal", "Vault?")["request"] == run["request"]
+        now = store("employee", "run", "ana", "--goal", "Vault?")["request"]
+        assert now | {"system": now["system"].partition("\n\nToday is")[0]} == run["request"]
         assert [one["id"] for one in store("employee", "list")] == ["ana", "bob"]
         assert [one["title"] for one in store("session", "list")] == ["A later one.", "We left Redis."]
         report = store("memory", "erase", "fact", "--agent", "ana", "--reason", "Secret")

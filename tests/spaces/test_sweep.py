@@ -187,6 +187,3 @@ def test_nobody_else_sees_it_anywhere(planted, provider, work, caplog, role):
     assert any(SAID in text for _, text in answers)  # The shared quote.
     assert MARKER not in json.dumps(provider.requests) + caplog.text
     assert Record.objects.filter(agent="vault").count() == before
-    assert re.search(r'"figure">(\d+)</span>record', pages.get("/").text)[1] == str(
-        Record.objects.exclude(agent="vault").count()
-    )

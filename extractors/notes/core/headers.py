@@ -3,7 +3,7 @@
 from collections import Counter
 
 from extractors.notes.core.deadlines import find_due
-from extractors.notes.core.markup import Line
+from extractors.notes.core.markup import MarkedLine
 from extractors.notes.core.names import is_loose_name, is_name
 from extractors.notes.core.patterns import Pattern
 from extractors.notes.core.pieces import CLOCK
@@ -16,7 +16,7 @@ _INLINE = Pattern(rf" {CLOCK} (?=\S)")
 _TIME_FIRST = Pattern(rf"[@\[(]?{CLOCK}[\])]? (?:[-\u2013\u2014|] )?([^:]{{1,80}}(?<![.?!]))")
 
 
-def find_headers(lines: list[Line]) -> list[str]:
+def find_headers(lines: list[MarkedLine]) -> list[str]:
     """For each line, the speaker that it announces, or ""."""
     texts = ["" if line.is_bullet or len(line.text) > 140 else line.text for line in lines]
     before, after = list(map(_name_first, texts)), list(map(_time_first, texts))
@@ -26,7 +26,7 @@ def find_headers(lines: list[Line]) -> list[str]:
     return after if is_fathom and counts.total() > sum(map(bool, before)) else before
 
 
-def split_inline_headers(lines: list[Line]) -> list[str]:
+def split_inline_headers(lines: list[MarkedLine]) -> list[str]:
     """For `**Ana** 1:12 Hello`, which has its words on the same line. Each such line is left with its words."""
     names = [""] * len(lines)
     for index, line in enumerate(lines):

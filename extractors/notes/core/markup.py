@@ -20,7 +20,7 @@ _FIELD = Pattern(r"[a-z][\w-]{0,30}:(?: |$)")
 
 
 @dataclass(slots=True)
-class Line:
+class MarkedLine:
     text: str = ""
     """Without the mark of a heading or a bullet."""
     indent: int = 0
@@ -33,16 +33,16 @@ class Line:
     """The words in bold that it opens with."""
 
 
-def read_lines(raw: list[str]) -> list[Line]:
+def read_lines(raw: list[str]) -> list[MarkedLine]:
     skipped = _front_matter(raw)
-    lines = [Line() for _ in range(skipped)]
+    lines = [MarkedLine() for _ in range(skipped)]
     for source in raw[skipped:]:
         text = " ".join(source.split())
         if _RULE.re.fullmatch(text):
             if lines and text[0] in "=-" and _may_be_underlined(lines[-1]):
                 lines[-1].level = 1 if text[0] == "=" else 2
             text = ""
-        lines.append(_read_line(source, text) if text and not _STRUCK.re.fullmatch(text) else Line())
+        lines.append(_read_line(source, text) if text and not _STRUCK.re.fullmatch(text) else MarkedLine())
     return lines
 
 
@@ -55,12 +55,12 @@ def _plain(text: str) -> str:
     return " ".join(unescape_entities(_ESCAPE.re.sub(r"\1", text)).split())
 
 
-def _read_line(source: str, text: str) -> Line:
+def _read_line(source: str, text: str) -> MarkedLine:
     plain, bold = _plain(text), _BOLD.re.match(text)
     level = len(plain) - len(plain.lstrip("#")) if plain.lstrip("#")[:1] == " " else 0
     plain = plain[level:].lstrip("> ")
     bullet = _BULLET.re.match(plain)
-    return Line(
+    return MarkedLine(
         plain[bullet.end() :] if bullet else plain,
         len(source[: len(source) - len(source.lstrip())].expandtabs(4)),
         level,
@@ -70,7 +70,7 @@ def _read_line(source: str, text: str) -> Line:
     )
 
 
-def _may_be_underlined(line: Line) -> bool:
+def _may_be_underlined(line: MarkedLine) -> bool:
     return 0 < len(line.text) < 60 and not line.is_bullet and ": " not in line.text and line.text[-1] != "."
 
 

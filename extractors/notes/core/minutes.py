@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from extractors.notes.core import tables
 from extractors.notes.core.headers import TIME_ALONE
-from extractors.notes.core.markup import Line
+from extractors.notes.core.markup import MarkedLine
 from extractors.notes.core.names import People, heading_kind, is_name, is_ordinary, known_speaker, label_kind
 from extractors.notes.core.patterns import Pattern, fold, words
 from extractors.notes.core.pieces import Piece, opens_a_turn, split_prefix, without_time
@@ -28,7 +28,7 @@ class _Section:
     owner: str | None = None
 
 
-def read_minutes(lines: list[Line]) -> Iterator[Piece]:
+def read_minutes(lines: list[MarkedLine]) -> Iterator[Piece]:
     """Twice, since the list of those present tells a name from a label, wherever that list stands."""
     pieces = list(_Reader(lines, People(())).read())
     listed = list_present(pieces)
@@ -47,7 +47,7 @@ def list_present(pieces: list[Piece]) -> dict[str, list[str]]:
 
 
 class _Reader:
-    def __init__(self, lines: list[Line], present: People) -> None:
+    def __init__(self, lines: list[MarkedLine], present: People) -> None:
         self.lines, self.present = lines, present
         self.turns = Counter(split_prefix(without_time(line.text))[0] for line in lines)
         named = sum(count for name, count in self.turns.items() if is_name(name))
@@ -97,7 +97,7 @@ class _Reader:
                     yield self._read_line(line, index + 1, before)
                     self.items += 1
 
-    def _close_sections(self, line: Line, before: str) -> None:
+    def _close_sections(self, line: MarkedLine, before: str) -> None:
         while line.indent <= self.sections[-1].indent:
             self.sections.pop()
         section = self.sections[-1]
@@ -106,7 +106,7 @@ class _Reader:
         if is_paragraph and section.kind and section.level == _LOWEST:
             self.sections.pop()
 
-    def _opens_section(self, line: Line) -> bool:
+    def _opens_section(self, line: MarkedLine) -> bool:
         title, section = line.text.rstrip(": "), self.sections[-1]
         if not line.level and (len(title) > 80 or split_prefix(line.text)[1] not in ("", line.text)):
             return False
@@ -135,7 +135,7 @@ class _Reader:
             return False
         return True
 
-    def _open(self, line: Line, kind: str, owner: str | None = None) -> None:
+    def _open(self, line: MarkedLine, kind: str, owner: str | None = None) -> None:
         level = line.level or _LOWEST
         while not line.is_bullet and self.sections[-1].level >= level:
             self.sections.pop()
@@ -144,7 +144,7 @@ class _Reader:
         inherited = parent.kind if parent.level > 1 and parent.kind in ("action", "done", "people") else ""
         self.sections.append(_Section(kind or inherited, level, line.indent if line.is_bullet else -1, owner))
 
-    def _read_line(self, line: Line, number: int, before: str) -> Piece:
+    def _read_line(self, line: MarkedLine, number: int, before: str) -> Piece:
         section, text = self.sections[-1], without_time(line.text)
         name, rest = split_prefix(text)
         if (
@@ -178,7 +178,7 @@ class _Reader:
         kind = section.kind if is_item else ""
         return Piece(text, number, self.speaker, kind, is_new, is_written=self.is_written)
 
-    def _item_kind(self, line: Line) -> str:
+    def _item_kind(self, line: MarkedLine) -> str:
         kind = self.sections[-1].kind
         if kind == "people":
             self.item_indent = line.indent
@@ -190,7 +190,7 @@ class _Reader:
         self.item_indent = line.indent
         return "done" if line.is_ticked and kind != "decision" else kind
 
-    def _is_speaker(self, name: str, said: str, line: Line, before: str) -> bool:
+    def _is_speaker(self, name: str, said: str, line: MarkedLine, before: str) -> bool:
         """A word that comes once before a bare value is a label, as in `Server load: high`."""
         if not name or heading_kind(name):
             return False

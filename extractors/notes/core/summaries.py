@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from extractors.notes.core.markup import Line
+from extractors.notes.core.markup import MarkedLine
 from extractors.notes.core.names import is_name, label_kind
 from extractors.notes.core.patterns import Pattern, any_of, fold
 from extractors.notes.core.pieces import Piece
@@ -27,14 +27,14 @@ _OWNER = Pattern(r"\[([^\]]{1,200})\] ")
 _MOMENT = Pattern(r" ?\(\d\d:\d\d:\d\d\)")
 
 
-def is_summary(lines: list[Line]) -> bool:
+def is_summary(lines: list[MarkedLine]) -> bool:
     texts = [fold(line.text[:160]) for line in lines]
     parts = {text for text in texts if SUMMARY.re.fullmatch(text)}
     has_owners = any(line.is_ticked is not None and _OWNER.re.match(line.text) for line in lines)
     return bool(parts) and (any(map(_SIGN.re.search, texts)) or (len(parts) > 1 and has_owners))
 
 
-def read_summary(lines: list[Line]) -> Iterator[Piece]:
+def read_summary(lines: list[MarkedLine]) -> Iterator[Piece]:
     """It says each thing up to three times. The prose is searched for decisions only if none are listed."""
     parts = [_part(line) for line in lines]
     prose = "" if "decision" in parts else "details" if "details" in parts else "summary"
@@ -58,7 +58,7 @@ def read_summary(lines: list[Line]) -> Iterator[Piece]:
             yield Piece(text, index + 1, kind=kind, is_apart=True, is_written=True)
 
 
-def _part(line: Line) -> str:
+def _part(line: MarkedLine) -> str:
     title = fold(line.text.strip("*_: ")) if len(line.text) < 40 and not line.is_bullet else ""
     named = next((part for part, pattern in _PARTS.items() if pattern.re.fullmatch(title)), "")
     return named or (kind if (kind := label_kind(title)) in ("action", "decision") else "")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from extractors.notes.core.cues import TIMING, read_cues
 from extractors.notes.core.headers import TIME_ALONE, find_headers, split_inline_headers
-from extractors.notes.core.markup import Line, read_lines
+from extractors.notes.core.markup import MarkedLine, read_lines
 from extractors.notes.core.minutes import read_minutes
 from extractors.notes.core.names import is_name, known_speaker
 from extractors.notes.core.patterns import Pattern, any_of, fold
@@ -24,34 +24,34 @@ _FATHOMS_ACTION = Pattern(r"ACTION ITEM: (.{1,500}?) - WATCH(?:: \S+)? ?")
 
 
 @dataclass(frozen=True)
-class Transcript:
+class MeetingText:
     pieces: list[Piece]
     is_summary: bool = False
     """A model wrote it, and nobody said it."""
 
 
-def read_transcript(text: str) -> Transcript:
+def read_transcript(text: str) -> MeetingText:
     raw = text.split("\n")
     if any("-->" in line and TIMING.re.match(" ".join(line.split())) for line in raw):
-        return Transcript(list(read_cues([" ".join(line.split()) for line in raw])))
-    lines = [Line() if _FOOTER.re.match(fold(line.text[:160])) else line for line in read_lines(raw)]
+        return MeetingText(list(read_cues([" ".join(line.split()) for line in raw])))
+    lines = [MarkedLine() if _FOOTER.re.match(fold(line.text[:160])) else line for line in read_lines(raw)]
     inline = split_inline_headers(lines)
     headers = inline if any(inline) else find_headers(lines)
     start = _start_of_speech(lines, headers)
     if not start and is_summary(lines):
-        return Transcript(list(read_summary(lines)), is_summary=True)
-    lines[:start], headers[:start] = [Line()] * start, [""] * start
+        return MeetingText(list(read_summary(lines)), is_summary=True)
+    lines[:start], headers[:start] = [MarkedLine()] * start, [""] * start
     named = 0 if any(inline) else sum(is_name(split_prefix(without_time(line.text))[0]) for line in lines)
     outlined = sum(line.is_bullet for line in lines) // 4
     if sum(map(bool, headers)) < max(named, outlined, 1):
-        return Transcript(list(read_minutes(lines)))
+        return MeetingText(list(read_minutes(lines)))
     first = next(at for at, name in enumerate(headers) if name)
     # Nobody speaks above the first header, whatever a line such as `Group: Bakers` looks like.
     above = [piece for piece in read_minutes(lines[:first]) if not piece.speaker]
-    return Transcript([*above, *_read_turns(lines, headers, first, is_inline=any(inline))])
+    return MeetingText([*above, *_read_turns(lines, headers, first, is_inline=any(inline))])
 
 
-def _start_of_speech(lines: list[Line], headers: list[str]) -> int:
+def _start_of_speech(lines: list[MarkedLine], headers: list[str]) -> int:
     """A summary above a transcript is a model's interpretation, and nobody said it."""
     plain = [fold(line.text) if len(line.text) < 120 else "" for line in lines]
     timed = next((at for at, one in enumerate(lines) if headers[at] or TIME_ALONE.re.fullmatch(one.text)), 0)
@@ -65,7 +65,9 @@ def _start_of_speech(lines: list[Line], headers: list[str]) -> int:
     return start if is_summarised or (titled and timed > titled) else 0
 
 
-def _read_turns(lines: list[Line], headers: list[str], first: int, *, is_inline: bool) -> Iterator[Piece]:
+def _read_turns(
+    lines: list[MarkedLine], headers: list[str], first: int, *, is_inline: bool
+) -> Iterator[Piece]:
     speaker: str | None = None
     for index in range(first, len(lines)):
         text = lines[index].text
