@@ -142,5 +142,7 @@ LOGGING = {
         # A 4xx is the client's news.
         "django.request": {"level": "ERROR"},
         "django.security": {"level": "CRITICAL"},
+        # These would log the addresses of connectors and webhooks, and whatever a server sends.
+        **{name: {"level": "CRITICAL"} for name in ("client", "mcp.client", "httpx2")},
     },
 }

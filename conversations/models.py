@@ -24,6 +24,7 @@ from foundation.gateway.stored import load_blocks
 from foundation.jobs.idempotency import find_key
 from foundation.jobs.models import Job
 from memory.access import Guarded, has_seen
+from memory.core.records import WITHDRAWN
 from memory.exposures import list_private
 from memory.models import Exposure, Record
 
@@ -198,6 +199,7 @@ class PermitState(models.TextChoices):
     DENIED = "denied"
     EXPIRED = "expired"
     USED = "used", "The call was begun, and is never made again"
+    ENDED = "ended", "The call came back"
 
 
 class Permit(models.Model):
@@ -207,6 +209,9 @@ class Permit(models.Model):
     message = models.ForeignKey(Message, models.PROTECT, related_name="permits", db_index=False)
     position = models.PositiveIntegerField(help_text="Among that message's calls.")
     state = models.CharField(max_length=10, choices=PermitState, db_index=True)
+    terms = models.CharField(
+        max_length=64, help_text="A digest of the connector and the tool that it is for."
+    )
     reason = models.CharField(max_length=200, blank=True, help_text="Why it had to wait.")
     decided_by = models.CharField(max_length=64, blank=True, help_text="Blank if its tool runs freely.")
     expires_at = models.DateTimeField()
@@ -218,6 +223,10 @@ class Permit(models.Model):
     @property
     def call(self) -> ToolCall:
         return [block for block in self.message.content if isinstance(block, ToolCall)][self.position]
+
+    @property
+    def may_repeat_withdrawn(self) -> bool:
+        return self.turn.conversation.list_exposures().filter(record__standing__status__in=WITHDRAWN).exists()
 
 
 class Reason(models.TextChoices):

@@ -17,12 +17,16 @@ from foundation.gateway.messages import ToolCall
 from foundation.jobs.running import Later, Lease
 
 EXPIRES_AFTER = timedelta(hours=24)
+_UNUSED = (PermitState.WAITING, PermitState.ALLOWED)
 _PRIVATE = "This chat has read private memory, so every call to a connector waits."
+_CHANGED = "The connector or its tool changed while this call waited."
 _REFUSALS: dict[str, str] = {
     PermitState.DENIED: "Not run: {} denied this call. Don't try it again unless you are asked to.",
     PermitState.EXPIRED: "Not run: nobody allowed this call in time.",
     PermitState.USED: "This call was begun, and its result was lost when the worker stopped. "
     "It may have had its effect, so it was not repeated.",
+    PermitState.ENDED: "This call was made and came back, but its result was lost when the worker stopped. "
+    "It was not repeated.",
 }
 
 
@@ -35,10 +39,6 @@ def make_calls(
 ) -> list[ToolResult]:
     """None is made until all are decided. Until then it raises Later, and holds no worker."""
     refusals = _issue_permits(message, asked, tools)
-    if message.conversation.private_spaces:  # It may have become private since the permits were issued.
-        message.permits.filter(state=PermitState.ALLOWED, decided_by="").update(
-            state=PermitState.WAITING, reason=_PRIVATE
-        )
     waiting = message.permits.filter(state=PermitState.WAITING)
     waiting.filter(expires_at__lte=timezone.now()).update(state=PermitState.EXPIRED)
     if first := waiting.first():
@@ -56,17 +56,23 @@ def make_calls(
 def _issue_permits(
     message: Message, asked: Sequence[ToolCall], tools: Mapping[str, Tool]
 ) -> dict[int, ToolResult]:
-    """Returns the results of the calls to connectors that get none."""
-    issued, refusals = set(message.permits.values_list("position", flat=True)), {}
+    """Returns the results of the calls to connectors that can't be made. Hours may have passed since the last pass."""
+    issued, refusals = {permit.position: permit for permit in message.permits.all()}, {}
     servers: dict[str, McpServer] = {}
     for position, one in enumerate(asked):
-        if position in issued or not isinstance(tool := tools.get(one.name), ConnectorTool):
+        permit = issued.get(position)
+        if (permit and permit.state not in _UNUSED) or not isinstance(
+            tool := tools.get(one.name), ConnectorTool
+        ):
             continue
         try:
             tool.check_input(one.input)
             if tool.server.name not in servers:  # An allowance is for the tool as it was described then.
                 servers[tool.server.name] = refresh(tool.server)
-            failure = servers[tool.server.name].error
+            server = servers[tool.server.name]
+            terms = server.digest_terms(tool.own_name)
+            is_changed = server.locked != tool.server.locked or (permit and permit.terms != terms)
+            failure = server.error or (_CHANGED if is_changed else "")
         except AlembicError as error:
             failure = str(error)
         except Exception:  # Such as a `$ref` that leads nowhere.
@@ -74,13 +80,20 @@ def _issue_permits(
         if failure:
             refusals[position] = ToolResult(f"Not run. {failure}", is_error=True)
             continue
-        reason = _find_reason_to_wait(message, servers[tool.server.name], tool.own_name)
-        state, expires_at = (
-            PermitState.WAITING if reason else PermitState.ALLOWED,
-            timezone.now() + EXPIRES_AFTER,
-        )
-        defaults = {"turn": message.turn, "state": state, "reason": reason, "expires_at": expires_at}
-        message.permits.get_or_create(position=position, defaults=defaults)
+        reason = _find_reason_to_wait(message, server, tool.own_name)
+        ruling = {
+            "state": PermitState.WAITING if reason else PermitState.ALLOWED,
+            "reason": reason,
+            "expires_at": timezone.now() + EXPIRES_AFTER,
+        }
+        if not permit:
+            message.permits.get_or_create(
+                position=position, defaults={"turn": message.turn, "terms": terms, **ruling}
+            )
+        elif reason:
+            message.permits.filter(position=position, state=PermitState.ALLOWED, decided_by="").update(
+                **ruling
+            )
     return refusals
 
 
@@ -105,5 +118,6 @@ def _use(lease: Lease, permit: Permit, call: Callable[[ToolCall], ToolResult]) -
             _REFUSALS.get(permit.state, _REFUSALS[PermitState.USED]).format(permit.decided_by), is_error=True
         )
     result = call(permit.call)
+    Permit.objects.filter(pk=permit.pk).update(state=PermitState.ENDED)
     lease.renew(note="")
     return result

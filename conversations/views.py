@@ -82,7 +82,7 @@ def turn_fragment(request: HttpRequest, pk: int) -> HttpResponse:
     conversation = get_object_or_404(Turn.objects.visible_to(actor_of(request)), pk=pk).conversation
     turn = services.list_turns(conversation).get(pk=pk)
     context = {"conversation": conversation, "turn": turn, "steps": steps_of(turn)}
-    if turn.waiting and request.GET.get("waiting") == str(len(turn.waiting)):
+    if turn.waiting and request.GET.get("waiting") == "".join(f"{one.pk}." for one in turn.waiting):
         return HttpResponse(status=204)  # Nothing has changed, and someone may be reading the arguments.
     if turn.job.is_open:
         return render(request, "conversations/_turn.html", context)

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from itertools import zip_longest
 
-from django.db.models import Count, Model, QuerySet
+from django.db.models import Count, Model, Q, QuerySet
 from more_itertools import flatten
 
 from foundation.accounts.actors import Actor
+from foundation.jobs.models import Job
 from memory.access import private_spaces
+from memory.core.records import WITHDRAWN
 from memory.models import Basis, Exposure, Record
 
 
@@ -31,6 +33,14 @@ def list_seen(actor: Actor, **viewer: Model) -> QuerySet[Record]:
     """In the order that they were shown."""
     shown = {f"exposures__{name}": one for name, one in viewer.items()}
     return Record.objects.visible_to(actor).with_status().filter(**shown).order_by("exposures__id")
+
+
+def is_withdrawn_since(job: Job) -> bool:
+    """Whether a record that a run or a chat's first turn saw has been withdrawn since that job ended."""
+    seen = Exposure.objects.filter(
+        Q(run__job=job) | Q(segment__conversation__turns__job=job) | Q(message__turn__job=job)
+    ).filter(record__standing__status__in=WITHDRAWN)
+    return seen.filter(record__events__at__gt=job.ended_at).exists()
 
 
 def list_private(exposures: QuerySet[Exposure]) -> list[str]:

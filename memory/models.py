@@ -176,6 +176,15 @@ class Record(models.Model):
         return self.origin in INTERPRETATIONS
 
     @property
+    def provenance(self) -> str:
+        """Whose words these are, to stand beside them."""
+        if self.is_interpretation:
+            return "a model's wording" + f", approved by {self.status_by}" * (self.status == Status.APPROVED)
+        return (
+            f"said by the {self.data['role']}" if self.data.get("role") else f"{self.origin} by {self.author}"
+        )
+
+    @property
     def is_withdrawn(self) -> bool:
         return self.status in WITHDRAWN
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from django.db.models import BigIntegerField, Case, F, Q, QuerySet, Sum, When
+from more_itertools import unique_everseen
 
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.errors import NotFound
@@ -13,7 +14,7 @@ from foundation.db import any_of
 from foundation.paging import PAGE_SIZE, Page, paginate, read_offset
 from memory import access
 from memory.core.closeness import is_answer
-from memory.core.records import WITHDRAWN, Origin, Status, Store
+from memory.core.records import SHARED_PREFIX, WITHDRAWN, Origin, Status, Store
 from memory.core.terms import StoreGroup, group_of
 from memory.index import SearchFilter
 from memory.models import Event, Record, RecordQuerySet, Session, Tally, TurnAction
@@ -77,6 +78,14 @@ def list_standing(actor: Actor, **filters: Any) -> RecordQuerySet:
     )
 
 
+def without_copies(records: Sequence[Record]) -> list[Record]:
+    """A member may reach both a record and the copy that was shared from it."""
+    shared = {record.text for record in records if record.ident.startswith(SHARED_PREFIX)}
+    return list(
+        unique_everseen(records, lambda one: (one.text, one.project) if one.text in shared else one.pk)
+    )
+
+
 def page_knowledge(cursor: str | None, *, actor: Actor, **filters: Any) -> Page[Record]:
     """Facts, decisions and procedures. Each store's newest come by its index, whatever chatter lies between."""
     heads = [
@@ -95,7 +104,7 @@ def find_answers(query: str, *, actor: Actor, agent: str = "", project: str = ""
         [agent] if agent else list_agents(actor),
     )
     found = find_matches(records, agents, query, 10, [StoreGroup.KNOWLEDGE])
-    return [one for one in found if is_answer(one.fit.cosine, one.fit.share)][:MAX_ANSWERS]
+    return without_copies([one for one in found if is_answer(one.fit.cosine, one.fit.share)])[:MAX_ANSWERS]
 
 
 def search_records(query: str, *, limit: int, actor: Actor = ANYONE, **filters: Any) -> list[Record]:

@@ -8,12 +8,11 @@ from itertools import chain, product, zip_longest
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Sum, When
 from django.db.models.lookups import In
-from more_itertools import unique_everseen
 
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.db import any_of
 from memory.access import closed_spaces
-from memory.core.records import SHARED_PREFIX, WITHDRAWN, Origin, Status, Store
+from memory.core.records import WITHDRAWN, Origin, Status, Store
 from memory.core.terms import NOT_TRANSCRIPT, StoreGroup, group_of
 from memory.models import (
     MAY_HAVE_BASES,
@@ -29,7 +28,7 @@ from memory.models import (
 )
 from memory.projects.models import Placement, project_key
 from memory.projects.placing import find_keys
-from memory.reading import count_records, find_matches
+from memory.reading import count_records, find_matches, without_copies
 
 
 @dataclass(frozen=True)
@@ -121,15 +120,7 @@ def recall(
         unwanted |= Q(origin=Origin.OBSERVED, recorded_at__gt=write_backs_until) if write_backs_until else Q()
         for record in _newest(binding, limit, unwanted):
             offered.setdefault(record.pk, Recalled(record, False))
-    return [offered[record.pk] for record in _without_copies([one.record for one in offered.values()])]
-
-
-def _without_copies(records: list[Record]) -> list[Record]:
-    """A member may reach both a record and the copy that was shared from it."""
-    shared = {record.text for record in records if record.ident.startswith(SHARED_PREFIX)}
-    return list(
-        unique_everseen(records, lambda one: (one.text, one.project) if one.text in shared else one.pk)
-    )
+    return [offered[record.pk] for record in without_copies([one.record for one in offered.values()])]
 
 
 def find_relevant(binding: Binding, query: str, limit: int, narrowing: Narrowing = ANY) -> list[Record]:
@@ -148,7 +139,7 @@ def find_relevant(binding: Binding, query: str, limit: int, narrowing: Narrowing
     facts = ranked(knowledge.exclude(is_unvouched), *NOT_TRANSCRIPT)
     unvouched = ranked(knowledge.filter(is_unvouched), *NOT_TRANSCRIPT)
     turns = ranked(usable.filter(store=Store.TRANSCRIPT), StoreGroup.TRANSCRIPT)
-    return _alternate(_without_copies(facts), _alternate(turns, unvouched))
+    return _alternate(without_copies(facts), _alternate(turns, unvouched))
 
 
 def _alternate(first: list[Record], second: list[Record]) -> list[Record]:

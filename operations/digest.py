@@ -50,26 +50,23 @@ def _list_decisions(week: tuple[datetime, datetime]) -> str:
 
 
 def _describe(record: Record) -> str:
-    source = (
-        f"a model's wording, approved by {record.status_by}"
-        if record.status == Status.APPROVED
-        else f"written by {record.author}"
-    )
-    return f"- {shorten(record.text, 300)} ({source})"
+    return f"- {shorten(record.text, 300)} ({record.provenance})"
 
 
 def _describe_queue() -> str:
     if not (waiting := measure_backlog(ANYONE).count):
         return "No claim waits for review."
-    conflicts = len(list_conflicts(ANYONE, among=MAX_COMPARED))
-    among = f"the first {MAX_COMPARED}" if waiting > MAX_COMPARED else "them"
-    return f"Waiting for review: {counted(waiting, 'claim')}. Possible conflicts among {among}: {conflicts}."
+    conflicts, remark = list_conflicts(ANYONE, among=MAX_COMPARED)
+    claims = counted(waiting, "claim")
+    return f"Waiting for review: {claims}. Possible conflicts among them: {len(conflicts)}. {remark}".strip()
 
 
 def _list_failures(week: tuple[datetime, datetime]) -> str:
     """By title alone, since an error may quote anything."""
     failed = list_jobs(ANYONE).filter(
-        state__in=(JobState.FAILED, JobState.WAITING), is_private=False, ended_at__range=week
+        state__in=(JobState.FAILED, JobState.STOPPED, JobState.WAITING),
+        is_private=False,
+        ended_at__range=week,
     )
     titles = failed.values_list("title", flat=True)[:MAX_FAILURES]
     return "\n".join([f"Failed jobs: {failed.count() or 'none'}.", *(f"- {title}" for title in titles)])

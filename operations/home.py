@@ -31,8 +31,8 @@ def home(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     context = {
         "first_steps": _list_first_steps(actor),
-        "decisions": reading.list_standing(actor, store=Store.DECISION)[:8],
-        "conflicts": list_conflicts(actor, among=_COMPARED)[:3],
+        "decisions": reading.without_copies(list(reading.list_standing(actor, store=Store.DECISION)[:8])),
+        "conflicts": list_conflicts(actor, among=_COMPARED),
         "failed": list_recent_failures(actor, except_kind=schedules.KIND),
         "halted": [(schedule, describe_pause(schedule)) for schedule in schedules.list_halted()],
         "failing": schedules.list_failing(actor),

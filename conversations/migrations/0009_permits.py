@@ -41,9 +41,16 @@ class Migration(migrations.Migration):
                             ("denied", "Denied"),
                             ("expired", "Expired"),
                             ("used", "The call was begun, and is never made again"),
+                            ("ended", "The call came back"),
                         ],
                         db_index=True,
                         max_length=10,
+                    ),
+                ),
+                (
+                    "terms",
+                    models.CharField(
+                        help_text="A digest of the connector and the tool that it is for.", max_length=64
                     ),
                 ),
                 ("reason", models.CharField(blank=True, help_text="Why it had to wait.", max_length=200)),

@@ -2,12 +2,13 @@
 
 import asyncio
 import json
-import logging
 import os
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -24,9 +25,9 @@ T = TypeVar("T")
 LIST_SECONDS, CALL_SECONDS = 20, 60
 MAX_TOOLS, MAX_PAGES, MAX_DESCRIPTION, MAX_SCHEMA, MAX_READ = 200, 50, 4000, 20_000, 60_000
 _SHORTEST_CREDENTIAL = 6
-
-for _name in ("mcp.client", "httpx2"):  # They would log addresses, and whatever a server sends.
-    logging.getLogger(_name).setLevel(logging.CRITICAL)
+_SECRET_NAME = re.compile("key|token|secret|pass|pwd|auth|cred", re.IGNORECASE)
+_HARMLESS = re.compile(r"[A-Za-z_-]{1,11}|(?:/[\w.-]+)+/?|[a-z]+/[a-z+-]+")
+"""A plain word, a path or a media type. Hiding those would spoil every result and schema that holds them."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,10 +47,20 @@ class Address:
 
     def hide(self, text: str) -> str:
         url = urlsplit(self.url)
-        known = {self.url, url.password or "", *self.env.values(), *self.headers.values()}
-        known |= {os.environ.get(name, "") for name in self.variables}
-        known |= {value.rpartition(" ")[2] for value in self.headers.values()}
-        known |= {value for _, value in parse_qsl(url.query)}
+        named = [
+            *self.env.items(),
+            *((name, os.environ.get(name, "")) for name in self.variables),
+            *self.headers.items(),
+            *((name, value.rpartition(" ")[2]) for name, value in self.headers.items()),
+            *parse_qsl(url.query),
+        ]
+        words = [part for word in self.command for part in word.split("=", 1)]
+        known = {self.url, url.password or ""}
+        known |= {
+            value for name, value in named if _SECRET_NAME.search(name) or not _HARMLESS.fullmatch(value)
+        }
+        known |= {value for flag, value in pairwise(words) if flag[:1] == "-" and _SECRET_NAME.search(flag)}
+        known |= {part for part in url.path.split("/") if not _HARMLESS.fullmatch(part)}
         known |= {secret for _, secret in find_secrets(" ".join(self.command))}
         for secret in sorted(known, key=len, reverse=True):
             if len(secret) >= _SHORTEST_CREDENTIAL:

@@ -20,6 +20,7 @@ from foundation.jobs.models import JobState
 from foundation.jobs.running import Later, Lease, carry_out
 from foundation.jobs.services import get_job, list_jobs
 from foundation.vault import unlock
+from memory.exposures import is_withdrawn_since
 
 WAITS = (1, 2, 30, 300, 1800, 7200, 21_600)
 """Seconds after each failed try."""
@@ -60,6 +61,8 @@ def _read_result(job_id: int) -> str:
         raise Conflict("The run drew on a private space, so its result was not sent.")
     if job.state != JobState.DONE or not job.result:
         raise Conflict("The run did not finish, so nothing was sent.")
+    if is_withdrawn_since(job):
+        raise Conflict("A record that the run saw has since been withdrawn, so its result was not sent.")
     link = settings.PUBLIC_URL and settings.PUBLIC_URL + reverse("job", args=[job_id])
     heading = f"{job.firing.schedule.employee.name}, an AI employee, reports:"
     return "\n\n".join(filter(None, [heading, job.result["response"], job.result.get("warning"), link]))

@@ -12,8 +12,8 @@ from foundation.core.text import counted, printable
 from memory.core.records import Status, Store
 from memory.models import Event, Exposure, Record
 from memory.projects.models import Project
-from memory.reading import list_records, list_standing
-from memory.review.services import Clash, list_conflicts
+from memory.reading import list_records, list_standing, without_copies
+from memory.review.services import Conflicts, list_conflicts
 
 MAX_OF_A_KIND, MAX_USED, MAX_COMPARED = 200, 5, 20
 
@@ -33,7 +33,7 @@ class Part(NamedTuple):
 @dataclass(frozen=True)
 class Guide:
     parts: list[Part]
-    conflicts: list[Clash]
+    conflicts: Conflicts
     most_used: list[tuple[Record, int]]
 
 
@@ -47,8 +47,9 @@ def compile_guide(project: Project, actor: Actor) -> Guide:
         ("Procedures", Store.PROCEDURAL),
     ):
         records = standing.filter(store=store)
-        entries = [GuideEntry(one, _trace(one, replaced)) for one in records[:MAX_OF_A_KIND]]
-        parts.append(Part(title, entries, records.count() - len(entries)))
+        newest = list(records[:MAX_OF_A_KIND])
+        entries = [GuideEntry(one, _trace(one, replaced)) for one in without_copies(newest)]
+        parts.append(Part(title, entries, records.count() - len(newest)))
     shown = {entry.record.pk: entry.record for part in parts for entry in part.entries}
     given = Exposure.objects.filter(record__in=list(shown), coding_session__isnull=False).values_list(
         "record"
@@ -89,12 +90,13 @@ def export_guide(project: Project) -> str:
     for part in (part for part in guide.parts if part.entries):
         lines += ["", f"## {part.title}", "", *(line for entry in part.entries for line in _describe(entry))]
         lines += ["", f"{part.left_out:,} older ones are left out."] if part.left_out else []
-    if guide.conflicts:
+    if guide.conflicts.found:
         lines += ["", "## Open conflicts", ""]
         lines += [
             f"- An unreviewed claim says: {_plain(claim.text)} What stands is: {_plain(standing[0].text)}"
-            for claim, standing in guide.conflicts
+            for claim, standing in guide.conflicts.found
         ]
+        lines += ["", guide.conflicts.remark] if guide.conflicts.remark else []
     if guide.most_used:
         lines += ["", "## What coding agents were given most", ""]
         lines += [f"- {counted(count, 'time')}: {_plain(record.text)}" for record, count in guide.most_used]
@@ -103,12 +105,6 @@ def export_guide(project: Project) -> str:
 
 def _describe(entry: GuideEntry) -> list[str]:
     record, data = entry.record, entry.record.data
-    is_approved = record.status == Status.APPROVED
-    source = (
-        f"a model's wording, approved by {record.status_by}"
-        if is_approved
-        else f"{record.origin} by {record.author}"
-    )
     details = [
         *([f"Why: {data['rationale']}"] if data.get("rationale") else []),
         *(f"Instead of: {one}" for one in data.get("alternatives", ())),
@@ -116,7 +112,7 @@ def _describe(entry: GuideEntry) -> list[str]:
         *(f"It replaced, from {old.at:%Y-%m-%d}: {old.text}" for old in entry.replaced),
     ]
     return [
-        f"- **{record.at:%Y-%m-%d}** {_plain(record.text)} ({_plain(source)})",
+        f"- **{record.at:%Y-%m-%d}** {_plain(record.text)} ({_plain(record.provenance)})",
         *(f"  - {_plain(one)}" for one in details),
     ]
 

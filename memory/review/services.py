@@ -91,10 +91,23 @@ class Clash(NamedTuple):
     standing: list[Record]
 
 
-def list_conflicts(actor: Actor, *, among: int, project: str = "") -> list[Clash]:
+class Conflicts(NamedTuple):
+    found: list[Clash]
+    remark: str
+    """Says so if some claims were not compared."""
+
+
+def list_conflicts(actor: Actor, *, among: int, project: str = "") -> Conflicts:
     """Of the first so many claims in the queue, those on the same subject as a record that stands."""
-    claims = list_pending(actor=actor, project=project)[:among]
-    return [Clash(claim, found) for claim in claims if (found := neighbours.find_conflicts(claim, actor))]
+    claims = list(list_pending(actor=actor, project=project)[: among + 1])
+    return Conflicts(
+        [
+            Clash(claim, found)
+            for claim in claims[:among]
+            if (found := neighbours.find_conflicts(claim, actor))
+        ],
+        f"Only the first {among} claims in the queue were checked for conflicts." * (len(claims) > among),
+    )
 
 
 def judge(

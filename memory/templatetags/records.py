@@ -13,7 +13,7 @@ from memory.core.terms import content_terms
 from memory.erasure.copies import CopiedSession
 from memory.models import Record, Session
 from memory.projects.services import list_names
-from memory.reading import list_records
+from memory.reading import find_relatives, list_records
 from memory.shapes import Reference
 from memory.spaces.forms import DestinationForm
 
@@ -76,3 +76,10 @@ def with_marks(text: str, terms: Collection[str]) -> SafeString:
         "{}",
         ((format_html("<mark>{}</mark>", one) if wanted & content_terms(one) else one,) for one in parts),
     )
+
+
+@register.filter
+def space_of_source(record: Record, actor: Actor) -> str:
+    """Blank if this person can't open the turn that it quotes."""
+    source = find_relatives(record, actor)["source"]
+    return source.agent if source else ""

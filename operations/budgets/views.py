@@ -3,6 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
 
+from foundation.core.errors import Invalid
 from foundation.core.validation import validate
 from foundation.gateway.views import render_spend
 from foundation.web.requests import actor_of
@@ -17,7 +18,11 @@ def spend_page(request: HttpRequest) -> HttpResponse:
 @require_POST
 def set_budget(request: HttpRequest) -> HttpResponse:
     given = {key: request.POST[key] for key in ("kind", "name") if key in request.POST}
-    change = validate(BudgetChange, given | {"monthly_usd": request.POST.get("monthly_usd") or None})
-    change_budget(actor_of(request), change)
-    messages.success(request, "The budget is saved.")
+    try:
+        change = validate(BudgetChange, given | {"monthly_usd": request.POST.get("monthly_usd") or None})
+        change_budget(actor_of(request), change)
+    except Invalid as error:
+        messages.error(request, f"The budget was not changed. {error}")
+    else:
+        messages.success(request, "The budget is saved.")
     return redirect("spend")

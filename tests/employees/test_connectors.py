@@ -1,6 +1,7 @@
 """Connectors' tools in a chat, and the calls that wait for a person."""
 
 import json
+import re
 from datetime import timedelta
 
 import pytest
@@ -9,6 +10,8 @@ from django.utils import timezone
 from conversations.models import Conversation, Message, Permit
 from employees.connectors import client
 from employees.connectors.models import McpServer
+from employees.connectors.services import set_allowed
+from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs.models import Job
 from foundation.jobs.running import carry_out
 from tests.support.factories import hire, remember
@@ -212,3 +215,52 @@ def test_a_chat_learns_a_new_day_from_the_message_and_keeps_its_prompt(cli, prov
         f"{timezone.now():%A, %Y-%m-%d}, in the time zone UTC" in after["messages"][-1]["content"][0]["text"]
     )
     assert provider.refused == []
+
+
+@pytest.mark.parametrize("change", ["replaced", "described", "disallowed"])
+def test_a_permit_does_not_outlive_what_it_was_given_for(cli, desk, ask, change):
+    desk.add(cli.run, "read")
+    key = ask("read", "write")["waiting"]
+    if change == "replaced":
+        desk.add(cli.run, "read")
+    elif change == "described":
+        desk.describe("It does something else now.")
+    else:
+        set_allowed(actor=COMMAND_LINE, name="desk", tool="read", allowed=False)
+
+    turn = cli("approval", "allow", key)
+
+    assert desk.calls == []
+    assert turn["waiting"] if change == "disallowed" else "changed while" in turn["tools"][1]["result"]
+
+
+def test_a_waiting_card_follows_the_calls_and_warns_of_a_withdrawn_record(cli, desk, provider, ask, member):
+    desk.add(cli.run)
+    remember("The client is Zorn.", id="z")
+    provider.will(Reply("", tools=[("desk__write", {"text": "first"})]))
+    turn = ask("write", text="second")
+    poll = re.search(r'hx-get="([^"]*waiting=[^"]*)"', member.get(f"/chats/{turn['conversation']}/").text)[1]
+    assert member.get(poll).status_code == 204
+
+    cli("approval", "allow", turn["waiting"])
+    assert ("second" in member.get(poll).text, "been withdrawn" in member.get("/").text) == (True, False)
+    cli("memory", "retract", "z", "--agent", "ana", "--reason", "wrong")
+    assert "been withdrawn" in member.get("/").text
+
+
+@pytest.mark.parametrize(
+    ("address", "text", "is_hidden"),
+    [
+        ({"url": "https://x.test/s/k9x2mq7vt4w8zz/mcp"}, "Cannot POST /s/k9x2mq7vt4w8zz/mcp", True),
+        ({"command": ["x", "--key", "walnut"]}, "Bad walnut", True),
+        ({"command": ["x", "--api-key=walnut"]}, "Bad walnut", True),
+        ({"env": {"DB_PASSWORD": "walnut"}}, "Bad walnut", True),
+        (
+            {"env": {"DB": "orders", "OUTPUT": "string", "REPO": "/srv/shop"}},
+            "A string of orders in /srv/shop",
+            False,
+        ),
+    ],
+)
+def test_credentials_are_hidden_wherever_they_were_given_and_plain_settings_are_not(address, text, is_hidden):
+    assert ("[redacted credential]" in client.Address(**address).screen(text)) == is_hidden

@@ -10,6 +10,7 @@ from employees.webhooks import delivering
 from employees.webhooks.models import Delivery, Webhook
 from employees.webhooks.services import start_due_digests
 from foundation.jobs.models import Job
+from foundation.jobs.running import carry_out
 from tests.support.factories import employee_file, hire, propose, remember, write_files
 from tests.support.provider import Reply, system_of
 
@@ -146,3 +147,17 @@ def test_files_that_are_not_imported_are_named(cli, member, settings, tmp_path):
     assert cli.run("employee", "list").err == ""
     write_files(tmp_path / "employees", {"ana.json": employee_file(identity="Edited in the file.")})
     assert "ana.json" in member.get("/employees/").text
+
+
+@pytest.mark.parametrize("tools", [True, False])
+@pytest.mark.parametrize("verb", ["retract", "erase"])
+def test_a_retry_sends_nothing_once_a_record_that_the_run_saw_has_gone(cli, run, team_chat, tools, verb):
+    remember("Report that the client is Zorn.", id="z")
+    team_chat.statuses.extend([503] * 3)
+    run(["semantic"], tools=tools)
+    cli("memory", verb, "z", "--agent", "ana", "--reason", "Wrong")
+
+    Job.objects.update(not_before=timezone.now())
+    carry_out(Delivery.objects.get().job_id)
+
+    assert (len(team_chat.posts), "since been withdrawn" in Delivery.objects.get().job.error) == (3, True)

@@ -56,6 +56,14 @@ def test_home_has_search_then_what_needs_a_person_then_decisions(member):
     assert "baked at dawn" in member.get("/review/?record=x").text
 
 
+def test_home_says_when_it_has_not_compared_every_claim(member):
+    for number in range(11):
+        assert "Only the first" not in member.get("/").text
+        propose(f"Claim {number}.", "team", f"p{number}")
+
+    assert "Only the first 10 claims" in member.get("/").text
+
+
 def test_a_procedures_short_title_is_no_conflict_with_a_fact(member):
     remember(
         "Cut a release", "procedural", "team", steps=["Tag the commit", "Deploy one region", "Watch errors"]
@@ -205,4 +213,5 @@ def test_an_employees_and_an_orders_budgets_are_set_beside_it(cli, admin, member
     assert (
         api.send("PUT", "/budgets", {"kind": "employee", "name": "ana", "monthly_usd": 9}).status_code == 403
     )
+    assert "was not changed" in button(admin.get("/spend/"), "Set").press(monthly_usd="-1").text
     assert "monthly_usd" in cli.refusal("spend", "budget", "lots")

@@ -1,3 +1,5 @@
+import html
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -182,3 +184,13 @@ def test_work_across_two_spaces_at_once_does_not_deadlock(installation):
                 one.status_code
                 for one in pool.map(lambda body: api.post("/memory/retract", json=body), bodies)
             ] == [200, 200]
+
+
+def test_a_search_shows_a_shared_answer_once_and_links_only_a_turn_that_opens(cli, ali, claim, member):
+    cli("review", "approve", claim, "--space", "vault", "--share", "team")
+
+    for client, links in ((ali.page, 1), (member, 0)):
+        page = client.get("/memory/", {"q": "releases Tuesdays"}).text
+        turns = re.findall(r'href="([^"]+)">Open its turn', page)
+        assert (page.count('class="entry"'), len(turns)) == (1, links)
+        assert [client.get(html.unescape(one), follow=True).status_code for one in turns] == [200] * links

@@ -8,3 +8,5 @@ skills: [example-release-check]
 memory:
   stores: [semantic, procedural, decision, transcript, episodic]
   agents: [example-release-manager, example]
+schedule:
+  - {cron: 0 9 * * 1, timezone: Europe/Lisbon, goal: List what blocks the next release., tools: true}
