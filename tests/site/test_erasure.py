@@ -58,14 +58,10 @@ def test_erased_text_is_in_no_file_of_the_database_and_no_import_brings_it_back(
                 "/imports/sessions", files={"files": (history / "a.jsonl").open("rb")}, data={"write": write}
             ),
         )
-    provider.will(
-        json.dumps(REPLY),
-        '{"records": []}',
-        "It was quokkazebra.",
-        "As I said, quokkazebra.",
-        "All is well.",
-    )
+    # The two sessions are sent at once, and either may arrive first.
+    provider.default = lambda request: Reply(json.dumps(REPLY if SECRET in str(request) else {"records": []}))
     installation("import", history, "--distill", "--online", "--model", MODEL, "--write")
+    provider.will("It was quokkazebra.", "As I said, quokkazebra.", "All is well.")
     [claim] = installation("review", "list")
     installation("review", "comment", claim["id"], "--agent", "team", "--text", "quokkazebra, really?")
     installation("review", "approve", claim["id"], "--agent", "team")

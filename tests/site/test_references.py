@@ -75,7 +75,7 @@ def test_the_readmes_shortest_path_runs(installation, tmp_path):
 
     assert "UserPromptSubmit" in json.loads((tmp_path / ".claude/settings.json").read_text())["hooks"]
     assert (tmp_path / ".claude/skills/alembic-distill/SKILL.md").exists()
-    assert "We left Redis." in str(installation("distill", "next"))
+    assert "We left Redis." in str(installation("distill", "next", "--space", "team"))
 
 
 def test_the_readmes_walk_through_runs(installation, provider, tmp_path):
