@@ -17,6 +17,7 @@ from memory.core.terms import best_passage, content_terms, query_terms
 from memory.models import Session
 from memory.projects.placing import find_keys
 from memory.reading import search_records
+from memory.spaces.services import list_destinations
 from sessions.core.readers import meeting
 
 KIND = "sessions.import"
@@ -94,7 +95,8 @@ def preview_meeting(*, actor: Actor, text: str) -> Job:
     if not text.strip():
         raise Invalid("There is no text to import. Paste a meeting, or choose its file.", field="text")
     file = SimpleUploadedFile(meeting.UNTITLED, clean(text).encode())
-    return start_import(actor=actor, kind=KIND, files=[file], agent=DEFAULT_AGENT, format=meeting.FORMAT.name)
+    agent = next((space.name for space in list_destinations(actor)), DEFAULT_AGENT)
+    return start_import(actor=actor, kind=KIND, files=[file], agent=agent, format=meeting.FORMAT.name)
 
 
 def confirm_sessions(

@@ -1,5 +1,4 @@
 from foundation.web.forms import Form, LongText
-from memory.core.records import DEFAULT_AGENT
 from memory.spaces.forms import SpaceField, SpacesForm
 
 
@@ -16,4 +15,4 @@ class MeetingForm(Form):
 
 class SaveForm(SpacesForm):
     text = LongText(strip=False)
-    agent = SpaceField(initial=DEFAULT_AGENT, label="Save to the space")
+    agent = SpaceField(label="Save to the space")

@@ -102,6 +102,8 @@ NOTHING = [
     "Let's keep going.",
     "Agreed.",
     "Decision: none yet",
+    "Decision: deferred to next week",
+    "Decision: Tabled.",
     "Can you hear me?",
     "Rui, can you send it by Friday?\nRui Costa: No, I can't.",
     "What is the budget?\nRui Costa: About ten thousand.",

@@ -77,3 +77,14 @@ def test_a_meeting_is_distilled_into_claims_for_review(cli, tmp_path, provider):
 
     assert Record.objects.get(store="semantic").text == rule
     assert rule in json.dumps(cli("review", "list"))
+
+
+def test_a_meeting_is_offered_to_ones_own_space_first(member, work):
+    member.post("/own-space/")
+    notes = member.post("/notes/", {"text": "Ana: We decided to buy the bakery."}).text
+    preview = member.post("/import/meeting/", {"text": TALK}).url
+    work()
+
+    assert re.search(r'<option value="([^"]+)"', notes)[1] == "mel-private"
+    assert " selected" not in notes
+    assert '<option value="mel-private" selected>' in member.get(preview).text

@@ -103,6 +103,7 @@ _DEFERRED = Pattern(
 )
 _NONE = Pattern(
     r"(?:none|n/a|tbd|pending|no decisions?|not (?:yet|made|decided)|nothing"
+    r"|(?:deferred|postponed|tabled|parked|on hold|adiad[ao])(?=\W*$| (?:to|until|till|for|pending|para|ate)\b)"
     r"|nenhuma?|nada|pendente|a definir|ainda nao|sem decis\w+)\b"
 )
 
