@@ -24,5 +24,8 @@ def set_budget(request: HttpRequest) -> HttpResponse:
     except Invalid as error:
         messages.error(request, f"The budget was not changed. {error}")
     else:
-        messages.success(request, "The budget is saved.")
+        is_default = change.kind == "overall" and change.monthly_usd is None
+        messages.success(
+            request, "The budget is back at its default." if is_default else "The budget is saved."
+        )
     return redirect("spend")
