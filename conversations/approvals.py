@@ -16,7 +16,9 @@ from foundation.jobs.services import hasten_job
 
 def _list_permits(actor: Actor) -> QuerySet[Permit]:
     readable = Turn.objects.visible_to(actor).filter(pk=OuterRef("turn"))
-    return Permit.objects.filter(Exists(readable)).select_related("message", "turn__conversation__employee")
+    return Permit.objects.filter(Exists(readable)).select_related(
+        "message", "turn__conversation__employee", "turn__job__user"
+    )
 
 
 def list_waiting(actor: Actor) -> QuerySet[Permit]:

@@ -4,7 +4,7 @@ from django.db.models import Max
 from typing_extensions import TypedDict
 
 from conversations.builder import compare, find_drift
-from conversations.models import Conversation, Permit, Segment, Turn
+from conversations.models import Conversation, Permit, PermitState, Segment, Turn
 from conversations.services import Preview, add_up
 from conversations.state import State
 from foundation.accounts.actors import Actor
@@ -60,6 +60,7 @@ class ToolCallOut(TypedDict):
     is_error: bool
     decided_by: str | None
     """Who allowed or denied it, if it had to wait."""
+    denied: bool
 
 
 class TurnOut(ChargesOut):
@@ -160,7 +161,7 @@ def preview_out(shown: Preview) -> PreviewOut:
 def steps_of(turn: Turn) -> list[tuple[str, list[ToolCallOut]]]:
     """What the employee said at each step, and the receipts of the tools that it called."""
     messages = list(turn.messages.all())
-    steps, deciders = [], {(one.message_id, one.position): one.decided_by for one in turn.permits.all()}
+    steps, permits = [], {(one.message_id, one.position): one for one in turn.permits.all()}
     for message, following in zip(messages, [*messages[1:], None], strict=False):
         results = {
             one.call_id: one
@@ -173,10 +174,11 @@ def steps_of(turn: Turn) -> list[tuple[str, list[ToolCallOut]]]:
                 "input": call.input,
                 "result": result.text if result else None,
                 "is_error": bool(result and result.is_error),
-                "decided_by": deciders.get((message.pk, position)) or None,
+                "decided_by": (permit and permit.decided_by) or None,
+                "denied": bool(permit and permit.state == PermitState.DENIED),
             }
             for position, call in enumerate(one for one in message.content if isinstance(one, ToolCall))
-            for result in [results.get(call.id)]
+            for result, permit in [(results.get(call.id), permits.get((message.pk, position)))]
         ]
         steps += [(message.text, receipts)] if message.role == "assistant" else []
     return steps

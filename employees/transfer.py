@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 from employees.core.definition import Definition
 from employees.models import Employee, EmployeeVersion
 from employees.schedules.declarations import highest_monthly_cost
+from employees.schedules.needs import list_missing
 from employees.services import keeping_old_limit, save_employee
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
@@ -41,6 +42,8 @@ class ImportedEmployee(TypedDict):
     archived: bool
     online_schedules: int
     max_monthly_usd: str | None
+    missing: list[str]
+    """What its schedules name that is not there."""
 
 
 class EmployeeReport(TypedDict):
@@ -91,6 +94,9 @@ def import_employees(
             "archived": employee.is_archived,
             "online_schedules": sum(schedule.online for schedule in definition.schedule),
             "max_monthly_usd": format_optional_usd(highest_monthly_cost(definition)),
+            "missing": sorted(
+                {name for one in definition.schedule for name in list_missing(definition, one)}
+            ),
         }
     changes = [employee["change"] for employee in imported.values()]
     return {

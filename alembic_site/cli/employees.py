@@ -45,10 +45,15 @@ def import_(
         for one in report["employees"]
         if one["online_schedules"]
     ]
+    warnings = [
+        f"A schedule of {one['id']} won't run online while this is missing: {', '.join(one['missing'])}."
+        for one in report["employees"]
+        if one["missing"]
+    ]
     emit_import(
         as_json,
         report,
-        "\n".join([table(("Change", "Id", "Name"), rows, "No employees."), *costs]),
+        "\n".join([table(("Change", "Id", "Name"), rows, "No employees."), *costs, *warnings]),
         failed=bool(report["problems"]) and not rows,
     )
 

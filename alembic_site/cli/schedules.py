@@ -62,6 +62,8 @@ def run(
     else:
         result = job.result or fail(job.error)
         emit(as_json, result, result.get("response", "It ran as a dry run, so nothing was sent."))
+    if online and not (ran := job.firing.schedule).online:
+        note(f"To pay for it, give this schedule `online: true` in the file of {ran.employee.slug}.")
     if hasattr(job, "passed_on") and (sent := job.passed_on.job).state != JobState.DONE:
         note(f"It has not been delivered. {sent.error or sent.note}")
 

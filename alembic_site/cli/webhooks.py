@@ -6,7 +6,7 @@ from django.utils import timezone
 from alembic_site.cli.options import Group, Json, Limit
 from alembic_site.cli.output import emit, fail, table
 from employees.webhooks import services
-from employees.webhooks.shapes import delivery_out, webhook_out
+from employees.webhooks.shapes import DeliveryOut, delivery_out, webhook_out
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs.running import carry_out
 from foundation.jobs.services import get_job
@@ -59,7 +59,16 @@ def digest_(name: Annotated[str, typer.Argument(metavar="[NAME]")] = "", as_json
 def log(limit: Limit = 20, as_json: Json = False) -> None:
     """List deliveries, newest first."""
     found = [delivery_out(one) for one in services.list_deliveries(COMMAND_LINE)[: limit or None]]
-    rows = [(d["at"], d["webhook"], d["kind"], d["state"], len(d["tries"]), d["error"] or "") for d in found]
+    rows = [
+        (d["at"], d["webhook"], d["kind"], d["state"], len(d["tries"]), d["error"] or _last_outcome(d))
+        for d in found
+    ]
     emit(
-        as_json, found, table(("When", "Webhook", "What", "State", "Tries", "Error"), rows, "No deliveries.")
+        as_json,
+        found,
+        table(("When", "Webhook", "What", "State", "Tries", "Outcome"), rows, "No deliveries."),
     )
+
+
+def _last_outcome(delivery: DeliveryOut) -> str:
+    return delivery["tries"][-1]["outcome"] if delivery["tries"] else ""

@@ -13,6 +13,7 @@ from employees.dryrun import DryRun, dry_run
 from employees.models import Employee, Firing, Schedule
 from employees.schedules import pauses
 from employees.schedules.declarations import find_ceiling
+from employees.schedules.needs import require_nothing_missing
 from employees.services import require_active
 from employees.shapes import dry_run_out
 from employees.webhooks.delivering import deliver_result
@@ -185,6 +186,7 @@ def perform(
             if asked.version not in (None, schedule.employee.version):
                 raise Conflict("The employee was changed while this waited, so nothing was sent.")
             pauses.require_spender(lease.job.actor)
+            require_nothing_missing(schedule)
             performance.begin()
         elif not lease.job.calls.exclude(state=CallState.RELEASED).exists():
             _require_still_wanted(schedule, asked)

@@ -7,6 +7,7 @@ from employees.core import cron
 from employees.core.definition import MAX_STEPS
 from employees.models import Firing, Schedule
 from employees.schedules.declarations import find_ceiling
+from employees.schedules.needs import list_missing
 from employees.schedules.pauses import describe_pause
 from foundation.core.money import format_optional_usd
 from foundation.core.times import format_time
@@ -25,6 +26,8 @@ class ScheduleOut(TypedDict):
     tools: bool
     max_steps: int
     deliver: str | None
+    missing: list[str]
+    """The connectors, tools and webhook that it names and that are not there. It won't run online without them."""
     paused: str | None
     next: list[str]
     max_cost_usd: str | None
@@ -66,6 +69,7 @@ def schedule_out(schedule: Schedule) -> ScheduleOut:
         "tools": schedule.tools,
         "max_steps": (schedule.max_steps or MAX_STEPS) if schedule.tools else 1,
         "deliver": schedule.deliver or None,
+        "missing": list_missing(schedule.employee.definition, schedule),
         "paused": describe_pause(schedule) or None,
         "next": [format_time(time) for time in next_times(schedule)],
         "max_cost_usd": format_optional_usd(cost),

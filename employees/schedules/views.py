@@ -7,7 +7,6 @@ from django.views.decorators.http import require_POST
 from employees.models import Employee
 from employees.schedules import services
 from employees.schedules.shapes import firing_out, next_times, schedule_out
-from employees.webhooks.services import is_registered
 from foundation.accounts.actors import Actor
 from foundation.gateway.forms import ConsentForm
 from foundation.web.forms import require_valid
@@ -20,7 +19,6 @@ def present_schedules(employee: Employee, actor: Actor) -> list[dict[str, Any]]:
         {
             **schedule_out(schedule),
             "next": next_times(schedule),
-            "lacks_webhook": bool(schedule.deliver) and not is_registered(schedule.deliver),
             "past": [
                 {**firing_out(one), "due_at": one.due_at}
                 for one in services.list_firings(actor).filter(schedule=schedule)[:5]

@@ -1,6 +1,6 @@
 """The job that posts one message, and tries again while that may help."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 
 from django.conf import settings
@@ -65,7 +65,16 @@ def _read_result(job_id: int) -> str:
         raise Conflict("A record that the run saw has since been withdrawn, so its result was not sent.")
     link = settings.PUBLIC_URL and settings.PUBLIC_URL + reverse("job", args=[job_id])
     heading = f"{job.firing.schedule.employee.name}, an AI employee, reports:"
-    return "\n\n".join(filter(None, [heading, job.result["response"], job.result.get("warning"), link]))
+    warnings = [job.result.get("warning"), _describe_failures(job.result.get("tools", []))]
+    # The warnings come first, since a long post loses its end.
+    return "\n\n".join(filter(None, [*warnings, heading, job.result["response"], link]))
+
+
+def _describe_failures(calls: Sequence[Mapping[str, object]]) -> str:
+    """A model may report that all is well after it could read nothing."""
+    if not (failed := sum(bool(call["is_error"]) for call in calls)):
+        return ""
+    return f"This report may be incomplete: {failed} of {counted(len(calls), 'tool call')} failed or did not run."
 
 
 def _post(url: str, text: str) -> tuple[int, str]:

@@ -57,7 +57,11 @@ def queue_result(source: Job, name: str) -> None:
     """Once for each job. The process that ends that job makes the first try, so no worker is woken."""
     with exclusive("deliveries"):
         if not Delivery.objects.filter(source=source).exists():
-            job = _create_job(source.actor, f"Delivery to {name}", is_woken=False)
+            job = _create_job(
+                source.actor,
+                f"Delivery from {source.firing.schedule.employee.slug} to {name}",
+                is_woken=False,
+            )
             Delivery.objects.create(webhook=name.lower(), job=job, source=source)
 
 

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from django.utils import timezone
 
+from employees.connectors.services import list_connectors
 from employees.webhooks import delivering
 from employees.webhooks.models import Delivery, Webhook
 from employees.webhooks.services import start_due_digests
@@ -22,8 +23,12 @@ def run(cli, provider, team_chat, monkeypatch):
     monkeypatch.setattr(delivering, "WAITS", (0, 0, 600))
     cli("webhook", "add", "team-chat", team_chat.url)
 
-    def run(stores=(), **keys):
-        hire(stores=stores, connectors=["desk"], schedule=[WEEKLY | keys])
+    def run(stores=(), connectors=None, **keys):
+        hire(
+            stores=stores,
+            connectors=[one.name for one in list_connectors()] if connectors is None else connectors,
+            schedule=[WEEKLY | keys],
+        )
         return cli.run("schedule", "run", cli("schedule", "list")[0]["id"], "--online", "--json")
 
     return run
@@ -161,3 +166,41 @@ def test_a_retry_sends_nothing_once_a_record_that_the_run_saw_has_gone(cli, run,
     carry_out(Delivery.objects.get().job_id)
 
     assert (len(team_chat.posts), "since been withdrawn" in Delivery.objects.get().job.error) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("keys", "named"),
+    [
+        ({"connectors": ["gone"], "tools": True}, "gone"),
+        ({"connectors": [{"name": "Desk", "tools": ["read", "raed"]}], "tools": True}, "raed"),
+        ({"deliver": "teamchat"}, "teamchat"),
+    ],
+)
+def test_a_schedule_costs_nothing_while_what_it_needs_is_missing(
+    cli, run, desk, provider, team_chat, member, tmp_path, keys, named
+):
+    desk.add(cli.run)
+
+    done = run(**keys)
+
+    [missing] = cli("schedule", "list")[0]["missing"]
+    assert (named in missing, missing in done.err, provider.requests, team_chat.posts) == (True, True, [], [])
+    assert "while this is missing" in member.get("/employees/ana/").text
+    cli("employee", "export", tmp_path / "e")
+    assert missing in cli.run("employee", "import", tmp_path / "e").out
+
+
+def test_a_schedule_without_tools_needs_no_connector(run, team_chat):
+    assert (run(connectors=["gone"]).status, len(team_chat.posts)) == (0, 1)
+
+
+def test_a_post_says_that_calls_failed_however_long_it_is(cli, run, desk, provider, team_chat, member):
+    desk.add(cli.run, "read", "die")
+    calls = [(f"desk__{name}", {}) for name in ("read", "die", "write")]
+    provider.will(Reply("", tools=calls), "All is well. " * 2000)
+    turn = run(tools=True).json
+
+    cli("approval", "deny", turn["waiting"])
+
+    assert team_chat.posts[0].startswith("This report may be incomplete: 2 of 3 tool calls")
+    assert member.get(f"/chats/{turn['conversation']}/").text.count("<span>denied by") == 1

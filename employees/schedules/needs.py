@@ -1,0 +1,34 @@
+"""What a schedule names that is not there. Without it, a run would be paid for and couldn't do its job."""
+
+from employees.connectors.services import list_connectors
+from employees.core.definition import Definition, ScheduleDeclaration
+from employees.models import Schedule
+from employees.webhooks.services import is_registered
+from foundation.core.errors import Conflict
+from foundation.core.text import quoted
+
+
+def list_missing(definition: Definition, schedule: Schedule | ScheduleDeclaration) -> list[str]:
+    missing = []
+    for declared in definition.connectors if schedule.tools else ():
+        connector = f"the connector {quoted(declared.name)}"
+        if server := list_connectors().filter(name=declared.name.lower()).first():
+            listed = {tool["name"] for tool in server.tools}
+            missing += [
+                f"the tool {quoted(name)} of {connector}"
+                for name in declared.tools or ()
+                if name not in listed
+            ]
+        else:
+            missing.append(connector)
+    if schedule.deliver and not is_registered(schedule.deliver):
+        missing.append(f"the webhook {quoted(schedule.deliver)}")
+    return missing
+
+
+def require_nothing_missing(schedule: Schedule) -> None:
+    if missing := list_missing(schedule.employee.definition, schedule):
+        raise Conflict(
+            f"Nothing was sent, because this is missing: {', '.join(missing)}. "
+            "Ask an admin to add it, or correct the employee's file."
+        )
