@@ -119,6 +119,14 @@ def read(response):
         return str([archive.read(name) for name in archive.namelist()])
 
 
+def takes_no_get(client, path):
+    """A button's address leads to Home, which is swept once."""
+    response = client.get(path)
+    return response.status_code == 405 or (
+        response.get("Location") == "/" and client.head(path).status_code == 405
+    )
+
+
 def sweep(api, pages):
     """Every page and route that exists, with every key that it may take, and then every tool."""
     tables = {"memory": Record, "sessions": Session, "projects": Project, "runs": Run, "chats": Turn}
@@ -137,7 +145,7 @@ def sweep(api, pages):
             api if pattern.startswith("/api/") else pages,
             pattern.removeprefix("/api/v1").split("/")[1],
         )
-        if client.get(pattern).status_code == 405:
+        if takes_no_get(client, pattern):
             continue
         for path in {re.sub(r"/1\b", f"/{name}", pattern, count=1) for name in keys.get(section, others)}:
             for query in QUERIES if not re.search(r"/\d+\b", path) else [{}]:
