@@ -1,7 +1,7 @@
 """Several of a job's paid calls at once: first one, more while all goes well, and fewer when the provider is busy."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Self, TypeVar
 
@@ -30,6 +30,7 @@ class Crew:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         """Calls under way are paid for, so they are waited for unless a person has stopped the job."""
         try:
+            release_connection()
             if kind is None or not issubclass(kind, KeyboardInterrupt | Stopped):
                 wait(self._running)
         finally:
@@ -45,6 +46,11 @@ class Crew:
         while len(busy) >= self.most or any(self._running[one].has_waited for one in busy):
             busy, self._gap = wait(busy, return_when=FIRST_COMPLETED).not_done, GAP_SECONDS
         self._running = {one: self._running[one] for one in busy}
+
+    def wait_for_any(self, calls: Iterable[Future[T]]) -> None:
+        """The calls need connections of their own, from a pool that waiting jobs would otherwise empty."""
+        release_connection()
+        wait(calls, return_when=FIRST_COMPLETED)
 
     def start(self, work: Callable[[Lease], T]) -> Future[T]:
         strand = _Strand(self)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 from decimal import Decimal
 from typing import Any
 
@@ -161,7 +161,7 @@ class _Run:
                 if isinstance(self.obstacle, Later) or (self.obstacle and self.order):
                     break
             while self.sending:
-                wait(self.sending, return_when=FIRST_COMPLETED)
+                crew.wait_for_any(self.sending)
                 self._settle(crew)
         if isinstance(self.obstacle, Later):
             self.asked.counted = {name: self.counts[name] for name in ("sent", "new", "evidence")}
