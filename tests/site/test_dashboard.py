@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from memory.projects.models import Project
 from tests.conftest import signed_in
 from tests.support.factories import MODEL, START, claude_lines, hire, propose, remember, write_files
 from tests.support.pages import button
@@ -31,8 +32,8 @@ def test_home_ticks_off_the_first_steps_and_then_drops_them(cli, member, api, tm
     cli("import", write_files(tmp_path, {"a.jsonl": claude_lines(QUEUE, "Noted.")}), "--write")
     seen.append(ticks())
     reply = json.dumps({"records": [{"kind": "decision", "text": QUEUE, "quote": QUEUE}]}).encode()
-    cli("distill", "next", *TEAM)
-    cli("distill", "submit", 1, *TEAM, "--model", "m", stdin=reply)
+    request = cli("distill", "next", *TEAM)
+    cli("distill", "submit", request["id"], *TEAM, "--model", "m", stdin=reply)
     seen.append(ticks())
     cli("review", "approve", cli("review", "list")[0]["id"], *TEAM)
     seen.append(ticks())
@@ -115,7 +116,7 @@ def shop(cli):
     cli("user", "add", "ali", "--role", "member")
     cli("space", "create", "vault", "--private", "--member", "ali")
     decide("The client is Quokka.", "vault")
-    return "/projects/1/"
+    return Project.objects.get(name="shop").get_absolute_url()
 
 
 def test_a_projects_page_tells_what_replaced_what_and_what_agents_were_given(shop, viewer, api):
