@@ -9,12 +9,19 @@ from tests.support.factories import MODEL, claude_lines, write_files
 pytestmark = pytest.mark.browser
 
 
+def verdicts(installation):
+    """The demo comes with one record already superseded."""
+    return installation.execute("SELECT status FROM memory_event WHERE author = 'ada'")
+
+
 def test_twenty_records_are_reviewed_by_keyboard_alone(open_dashboard, installation, provider, tmp_path):
     rules = [f"Rule {number} holds for everyone." for number in range(20)]
     provider.will(
         json.dumps({"records": [{"kind": "semantic", "text": rule, "quote": rule} for rule in rules]})
     )
-    history = write_files(tmp_path / "h", {"a.jsonl": claude_lines(*rules)})
+    history = write_files(
+        tmp_path / "h", {"a.jsonl": claude_lines(*(turn for rule in rules for turn in (rule, "Noted.")))}
+    )
     installation("import", history, "--distill", "--online", "--model", MODEL, "--write")
     page = open_dashboard("--no-worker")
     page.goto(f"{page.url}review/")
@@ -43,7 +50,7 @@ def test_twenty_records_are_reviewed_by_keyboard_alone(open_dashboard, installat
         "superseded": 1,
         "active": 1,
     }
-    assert records[0]["fact"] == f"{rules[2]} Always."
+    assert [one["fact"] for one in records if one["status"] == "active"] == [f"{rules[2]} Always."]
 
 
 def test_a_verdict_that_the_server_never_got_says_so(open_dashboard):
@@ -82,7 +89,7 @@ def test_what_is_typed_while_the_next_card_loads_judges_nothing(open_dashboard, 
     else:
         expect(page.locator("#keys-paused")).to_be_visible()
         expect(page.locator("#keys-paused")).to_be_hidden()
-    assert installation.execute("SELECT status FROM memory_event") == [("approved",)]
+    assert verdicts(installation) == [("approved",)]
 
 
 def test_a_double_click_approves_one_record(open_dashboard, installation):
@@ -97,7 +104,7 @@ def test_a_double_click_approves_one_record(open_dashboard, installation):
     page.keyboard.press("s")
 
     expect(page.get_by_text("2 of 4")).to_be_visible()
-    assert installation.execute("SELECT status FROM memory_event") == [("approved",)]
+    assert verdicts(installation) == [("approved",)]
 
 
 def test_a_private_claim_is_shared_by_keyboard(open_dashboard, installation, provider, tmp_path):

@@ -58,6 +58,7 @@ def test_a_team_moves_to_single_sign_on_and_gets_back_in_when_it_is_down(idp, op
     home = page.server.url
     page.route("https://**", lambda route: route.abort())  # The provider's page names a stylesheet on a CDN.
 
+    page.get_by_text("Administration").click()
     page.get_by_role("link", name="People").click()
     page.get_by_role("link", name="Single sign-on").click()
     page.get_by_label("Domain", exact=True).fill("acme.com")
