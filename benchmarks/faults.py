@@ -21,7 +21,8 @@ from benchmarks.harness import report, scratch, start_django
 from benchmarks.services import Services
 
 PRIVATE = "private-words"
-BUDGET_A_JOB = Decimal("0.01")
+BUDGET_A_JOB = Decimal("0.06")
+"""A third of what a call reserves, so that most calls are made before the budget runs out."""
 DEADLINE_SECONDS = 300
 
 
@@ -208,7 +209,8 @@ class Trial:
                 state == "done" or error for _, state, error in jobs
             ),
             "no job ended on an unexpected error": not [error for *_, error in jobs if "unexpected" in error],
-            "no call was sent twice": max(model.billed.values()) == 1,
+            "enough calls reached the provider to prove anything": len(model.billed) > len(self.imports),
+            "no call was sent twice": max(model.billed.values(), default=0) <= 1,
             "every call that may have been billed is charged": calls >= model.billed.total(),
             "the budget ran out": self.faults["refused for budget"] > 0,
             "the budget held": Decimal(str(charged)) <= budget,
