@@ -182,5 +182,6 @@ def test_nothing_crowds_out_a_reviewed_fact():
 
 def test_evidence_recall_on_locomo():
     folder = shared_data("locomo")
+    benchmark.load(folder)
 
     assert benchmark.recall_of(folder, benchmark.ours(folder)) >= 0.75
