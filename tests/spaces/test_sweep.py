@@ -9,7 +9,8 @@ import pytest
 
 from alembic_site.api import api as root
 from conversations.models import Conversation, Turn
-from employees.models import Run
+from distillation.models import Claim
+from employees.models import Run, Schedule
 from employees.tools.builtin import TOOLS
 from foundation.gateway.models import Call
 from foundation.jobs.models import Job
@@ -131,7 +132,9 @@ def sweep(api, pages):
     """Every page and route that exists, with every key that it may take, and then every tool."""
     tables = {"memory": Record, "sessions": Session, "projects": Project, "runs": Run, "chats": Turn}
     keys = {section: list(model.objects.values_list("pk", flat=True)) for section, model in tables.items()}
-    others = range(1, max(Job.objects.latest("id").pk, Call.objects.latest("id").pk) + 1)
+    others = {
+        key for model in (Job, Call, Schedule, Claim) for key in model.objects.values_list("pk", flat=True)
+    }
     chat = Conversation.objects.earliest("id").ident
     keys |= {
         "employees": ["ana"],
