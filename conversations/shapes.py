@@ -168,20 +168,23 @@ def steps_of(turn: Turn) -> list[tuple[str, list[ToolCallOut]]]:
             for one in (following.content if following else ())
             if isinstance(one, ToolOutput)
         }
-        receipts: list[ToolCallOut] = [
-            {
-                "name": call.name,
-                "input": call.input,
-                "result": result.text if result else None,
-                "is_error": bool(result and result.is_error),
-                "decided_by": (permit and permit.decided_by) or None,
-                "denied": bool(permit and permit.state == PermitState.DENIED),
-            }
+        receipts = [
+            _receipt_out(call, results.get(call.id), permits.get((message.pk, position)))
             for position, call in enumerate(one for one in message.content if isinstance(one, ToolCall))
-            for result, permit in [(results.get(call.id), permits.get((message.pk, position)))]
         ]
         steps += [(message.text, receipts)] if message.role == "assistant" else []
     return steps
+
+
+def _receipt_out(call: ToolCall, result: ToolOutput | None, permit: Permit | None) -> ToolCallOut:
+    return {
+        "name": call.name,
+        "input": call.input,
+        "result": result.text if result else None,
+        "is_error": bool(result and result.is_error),
+        "decided_by": (permit and permit.decided_by) or None,
+        "denied": bool(permit and permit.state == PermitState.DENIED),
+    }
 
 
 def turn_out(turn: Turn) -> TurnOut:
