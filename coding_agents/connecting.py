@@ -120,7 +120,8 @@ def plan_changes(setup: Setup, connection: dict[str, Any] | None) -> list[FileCh
 
 def _edit(path: Path, change: Callable[[Settings], None], summary: str) -> FileChange | None:
     """None if it is as it should be. A file that can't be understood is never replaced."""
-    old, is_toml = decode(path.read_bytes()) if path.exists() else "", path.suffix == ".toml"
+    saved = path.read_bytes() if path.exists() else b""
+    old, is_toml = decode(saved), path.suffix == ".toml"
     try:
         before, after = (tomlkit.parse(old) if is_toml else json.loads(old.strip() or "{}") for _ in range(2))
         change(after)
@@ -131,19 +132,28 @@ def _edit(path: Path, change: Callable[[Settings], None], summary: str) -> FileC
     if before == after:
         return None
     new = tomlkit.dumps(after) if is_toml else json.dumps(after, indent=2, ensure_ascii=False) + "\n"
-    if is_toml and tomllib.loads(new) != after.unwrap():  # A new table would take in the keys that follow it.
+    if is_toml and tomllib.loads(new) != after.unwrap():
         raise Invalid(
-            f"{path} gives mcp_servers as dotted keys. Write them as [mcp_servers.NAME]; nothing was changed."
+            f"{path} can't be changed safely. Write its servers as [mcp_servers.NAME]; nothing was changed."
         )
     is_empty = new.strip() in ("", "{}") and not path.is_symlink()
+    new = new.replace("\n", "\r\n") if b"\r\n" in saved else new
     return FileChange(path, None if is_empty else new, summary, path == connections_path())
 
 
 def _put(settings: Settings, section: str, value: object, name: str = NAME) -> None:
-    if value:
+    if isinstance(value, dict) and _is_dotted(settings, section):  # A table would take in the keys after it.
+        settings[section][name] = tomlkit.inline_table()
+        settings[section][name].update(value)
+    elif value:
         settings.setdefault(section, {})[name] = value
     elif settings.get(section, {}).pop(name, None) is not None and not settings[section]:
         del settings[section]
+
+
+def _is_dotted(settings: Settings, section: str) -> bool:
+    lines = settings.body if isinstance(settings, tomlkit.TOMLDocument) else ()
+    return any(key and key.key == section and key.is_dotted() for key, _ in lines)
 
 
 def _put_hooks(settings: Settings, line: str | None) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 
 import pytest
 
+from coding_agents.connecting import Setup, plan_changes
 from coding_agents.delivering import MAX_BYTES, HookEvent, deliver
 from distillation.core.spans import SentTurn, split_turn
 from foundation.accounts.actors import COMMAND_LINE
@@ -232,6 +233,34 @@ def test_connecting_merges_keeps_the_token_apart_and_can_be_undone(installation,
         n: read[n](t) for n, t in before.items()
     }
     assert "# Mine" in files_of(laptop)[".codex/config.toml"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        'mcp_servers.a.command = "x"\nmcp_servers.a.args = []\nmodel = "gpt"\n[features]\nplugins = false\n',
+        'mcp_servers = {a = {command = "x"}}\nmodel = "gpt"\n',
+        'model = "gpt"\n[mcp_servers.a]\ncommand = "x"\n[features]\nb = 1\n[mcp_servers.b]\ncommand = "y"\n',
+    ],
+)
+def test_connecting_keeps_any_layout_of_toml_and_its_line_ends(cli, tmp_path, monkeypatch, text, end):
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path))
+    path = write_files(tmp_path, {"config.toml": text.replace("\n", end)}) / "config.toml"
+
+    def apply(connection):
+        changes = [one for one in plan_changes(Setup("codex"), connection) if one.path == path]
+        for change in changes:
+            change.write()
+        saved = path.read_bytes().decode()
+        assert saved.count(end) == saved.count("\n")
+        return len(changes), tomllib.loads(saved)
+
+    connection = {"token": "", "projects": [], "space": ""}
+    (_, connected), (again, _), (_, removed) = apply(connection), apply(connection), apply(None)
+
+    assert connected["mcp_servers"].pop("alembic")["args"][-1] == "mcp"
+    assert (connected, again, removed) == (tomllib.loads(text), 0, tomllib.loads(text))
 
 
 def test_settings_that_cannot_be_read_are_left_alone(laptop):
