@@ -15,11 +15,20 @@ def list_(limit: Limit = 20, as_json: Json = False) -> None:
     recover()
     jobs = services.list_jobs(COMMAND_LINE)[: limit or None]
     fill_results(jobs if as_json else ())
-    rows = [(job.pk, f"{job.created_at:%Y-%m-%d %H:%M}", job.state, job.title, job.error) for job in jobs]
+    rows = [
+        (
+            job.pk,
+            f"{job.created_at:%Y-%m-%d %H:%M}",
+            job.shown_state,
+            job.title,
+            job.remark,
+        )
+        for job in jobs
+    ]
     emit(
         as_json,
         [job_out(job) for job in jobs if as_json],
-        table(("Job", "When", "State", "Title", "Error"), rows, "No jobs."),
+        table(("Job", "When", "State", "Title", "Why"), rows, "No jobs."),
     )
 
 

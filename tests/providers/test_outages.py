@@ -61,7 +61,7 @@ def test_a_distillation_gives_its_worker_back_for_as_long_as_the_provider_asks(
 
     job = api.read(f"/jobs/{distillation}")
     assert (job["state"], bool(job["retry_at"]), len(provider.requests), woken) == ("queued", True, 2, [])
-    assert "The next try is at" in member.get(f"/jobs/{distillation}/").text
+    assert "It is on hold until" in member.get(f"/jobs/{distillation}/").text
     skip_ahead(seconds=11)
     sweep()
     carry_out(woken.pop().pk)
