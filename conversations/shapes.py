@@ -13,6 +13,7 @@ from foundation.core.times import format_time
 from foundation.gateway import ledger
 from foundation.gateway.messages import ToolCall, ToolOutput
 from foundation.gateway.shapes import ChargesOut, UsageOut, charges_out, usage_out
+from memory.core.narration import is_narration
 from memory.reading import is_outdated
 
 
@@ -73,6 +74,8 @@ class TurnOut(ChargesOut):
     error: str | None
     message: str
     response: str
+    report: str
+    """The response without the sentences that only announce a tool call."""
     warning: str | None
     tools: list[ToolCallOut]
     compacted: bool
@@ -200,6 +203,7 @@ def turn_out(turn: Turn) -> TurnOut:
         "error": turn.job.error or None,
         "message": turn.text,
         "response": "\n\n".join(text for text, _ in steps if text),
+        "report": "\n\n".join(text for text, calls in steps if text and not (calls and is_narration(text))),
         "warning": turn.ending or None,
         "tools": [receipt for _, receipts in steps for receipt in receipts],
         "compacted": bool(compactions),

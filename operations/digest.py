@@ -8,7 +8,8 @@ from django.db.models import Q
 from more_itertools import map_reduce
 
 from employees.dryrun import open_binding
-from foundation.accounts.actors import ANYONE
+from employees.webhooks.services import list_deliveries
+from foundation.accounts.actors import ANYONE, COMMAND_LINE
 from foundation.core.money import show_usd
 from foundation.core.text import counted, shorten
 from foundation.gateway.ledger import find_budget, list_calls, total_charges
@@ -30,6 +31,7 @@ def write_digest(until: datetime) -> str:
         _list_decisions(week),
         _describe_queue(),
         _list_failures(week),
+        _count_lost_posts(week),
         f"Spent: {show_usd(spent)}. The monthly budget is {show_usd(find_budget())}.",
         settings.PUBLIC_URL,
     ]
@@ -70,3 +72,9 @@ def _list_failures(week: tuple[datetime, datetime]) -> str:
     )
     titles = failed.values_list("title", flat=True)[:MAX_FAILURES]
     return "\n".join([f"Failed jobs: {failed.count() or 'none'}.", *(f"- {title}" for title in titles)])
+
+
+def _count_lost_posts(week: tuple[datetime, datetime]) -> str:
+    """Only admins see deliveries, so none is named."""
+    lost = list_deliveries(COMMAND_LINE).filter(job__state=JobState.FAILED, job__ended_at__range=week).count()
+    return f"Posts that were not delivered: {lost}. An admin can see why on the Webhooks page." * bool(lost)

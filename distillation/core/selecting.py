@@ -6,16 +6,10 @@ from dataclasses import replace
 
 from distillation.core.spans import SentTurn
 from foundation.core.text import shorten
+from memory.core import narration
 from memory.core.actions import Deed
 
 _MAX_ACTION, _MAX_OF_A_TURN = 400, 2500
-_ANNOUNCEMENT = re.compile(
-    r"(?:(?:now|next|first|then|finally|also|ok|okay|so|and|good|great|perfect)\b\W*)*"
-    r"(?:let me|let['\u2019]s|i['\u2019]ll|i will|i need to|i['\u2019]m going to|i should|vou)\b",
-    re.IGNORECASE,
-)
-_EXCLAMATION = re.compile(r"(?:\S+ ){0,2}\S+!|(?:good|great|perfect|i see|right|ok|okay)\.", re.IGNORECASE)
-_REASONING = re.compile(r"\b(?:because|since|instead|rather than|so that|porque)\b", re.IGNORECASE)
 _LOOKING = re.compile(
     r"(?:cd \S+ && )?(?:ls|cat|head|tail|sed -n|find|grep|rg|pwd|wc|which|tree|echo|alembic (?:distill|memory)"
     r"|git (?:-C \S+ )?(?:status|diff|log|show|branch|add))\b"
@@ -40,21 +34,10 @@ def select(turns: Sequence[tuple[SentTurn, Sequence[Deed]]]) -> list[SentTurn]:
                     seen.add((deed.input, deed.failed))
                     useful.append((number, shown))
         is_answered = any(later.role == "user" for later, _ in turns[place + 1 : place + 2]) and not deeds
-        is_narration = turn.role == "assistant" and not is_answered and _is_narration(turn.text)
+        is_narration = turn.role == "assistant" and not is_answered and narration.is_narration(turn.text)
         chosen.append(
             replace(turn, actions=tuple(useful), is_narration=is_narration)
             if useful or is_narration
             else turn
         )
     return chosen
-
-
-def _is_narration(text: str) -> bool:
-    """Each sentence only says what comes next, or is an exclamation."""
-    if len(text) > 250 or _REASONING.search(text):
-        return False
-    sentences = re.split(r"(?<=[.!])\s+|\n+", text.strip())
-    announces = [bool(_ANNOUNCEMENT.match(one) or (one.endswith(":") and len(one) < 80)) for one in sentences]
-    return any(announces) and all(
-        is_next or _EXCLAMATION.fullmatch(one) for one, is_next in zip(sentences, announces, strict=True)
-    )

@@ -66,8 +66,9 @@ def _read_result(job_id: int) -> str:
     link = settings.PUBLIC_URL and settings.PUBLIC_URL + reverse("job", args=[job_id])
     heading = f"{job.firing.schedule.employee.name}, an AI employee, reports:"
     warnings = [job.result.get("warning"), _describe_failures(job.result.get("tools", []))]
+    report = job.result.get("report", job.result["response"])
     # The warnings come first, since a long post loses its end.
-    return "\n\n".join(filter(None, [*warnings, heading, job.result["response"], link]))
+    return "\n\n".join(filter(None, [*warnings, heading, report, link]))
 
 
 def _describe_failures(calls: Sequence[Mapping[str, object]]) -> str:

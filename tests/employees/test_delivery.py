@@ -97,11 +97,15 @@ def test_a_schedule_stops_at_its_steps_and_at_its_dollars(cli, run, desk, provid
     assert len(provider.requests) == 4
 
 
-def test_a_scheduled_call_waits_and_the_result_is_delivered_after_it(cli, run, desk, provider, team_chat):
+def test_a_scheduled_call_waits_and_the_result_is_delivered_after_it(
+    cli, run, desk, provider, team_chat, member
+):
     desk.add(cli.run)
     provider.will(Reply("", tools=[("desk__write", {})]), "Written.")
     waiting = run(tools=True).json["waiting"]
     assert team_chat.posts == []
+    for listing in (member.get("/jobs/").text, cli.run("job", "list").out):
+        assert ("on hold" in listing, "Waiting for a person to allow a call." in listing) == (True, True)
     cli("approval", "allow", waiting)
     assert team_chat.posts[0].endswith("Written.")
 
@@ -204,3 +208,22 @@ def test_a_post_says_that_calls_failed_however_long_it_is(cli, run, desk, provid
 
     assert team_chat.posts[0].startswith("This report may be incomplete: 2 of 3 tool calls")
     assert member.get(f"/chats/{turn['conversation']}/").text.count("<span>denied by") == 1
+
+
+def test_a_post_keeps_the_findings_of_every_step_and_drops_the_narration(cli, run, desk, provider, team_chat):
+    desk.add(cli.run, "read")
+    steps = ["Let me read the commits.", "Commit 3f2 bills in floats.", "Good. Now I'll check the tags:"]
+    provider.will(*(Reply(text, tools=[("desk__read", {})]) for text in steps), "At odds:\n\n- 3f2")
+
+    turn = run(tools=True).json
+
+    assert team_chat.posts[0].endswith("reports:\n\nCommit 3f2 bills in floats.\n\nAt odds:\n\n- 3f2")
+    assert all(text in turn["response"] for text in steps)
+
+
+def test_the_digest_counts_the_posts_that_never_arrived(cli, run, team_chat):
+    run()
+    assert "not delivered" not in cli.run("webhook", "digest").out
+    team_chat.statuses.append(404)
+    run()
+    assert "Posts that were not delivered: 1." in cli.run("webhook", "digest").out
