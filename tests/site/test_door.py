@@ -73,7 +73,7 @@ def ways_around(path, source):
         parent = parents[node]
         is_manager = getattr(parent, "attr", "") in ("objects", "_default_manager", "_base_manager")
         is_shortcut = isinstance(parent, ast.Call) and "_or_404" in ast.unparse(parent.func)
-        is_trusted = path.startswith(MACHINERY) or path.endswith("models.py")
+        is_trusted = path.startswith(MACHINERY) or path.endswith("models.py") or "/models/" in path
         if is_manager and name == "Record" and not owns_records:
             yield f"{path}:{node.lineno} queries the records' table. Call memory.reading"
         elif not is_trusted and (

@@ -1,6 +1,8 @@
+"""Records, their history, and what they rest on or quote."""
+
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import Case, Exists, OuterRef, Q, Subquery, Value, When
@@ -9,9 +11,6 @@ from django.db.models.lookups import In
 from django.urls import reverse
 from django.utils import timezone
 
-from foundation.accounts.actors import Actor
-from foundation.db import any_of
-from foundation.jobs.models import Job
 from memory.access import Guarded, is_made_from
 from memory.core.actions import Deed
 from memory.core.honesty import CONFIDENCE_CEILING
@@ -28,8 +27,7 @@ from memory.core.records import (
     Status,
     Store,
 )
-from memory.meaning import models as meaning  # noqa: F401 (so that Django finds them)
-from memory.projects.models import Project, project_key, project_name
+from memory.projects.models import project_key, project_name
 
 IS_INTERPRETATION = Q(origin__in=[origin.value for origin in INTERPRETATIONS])
 MAY_HAVE_BASES = Q(origin__in=[Origin.OBSERVED.value, Origin.PROPOSED.value])
@@ -241,39 +239,6 @@ class Record(models.Model):
         return sorted(self.data.items())
 
 
-class ActionQuerySet(Guarded["TurnAction"]):
-    def made_from(self, spaces: Collection[str]) -> Q:
-        return Q(turn__agent__in=any_of(spaces))
-
-    def visible_to(self, actor: Actor) -> Self:
-        """Those of an erased turn stay until its erasure's job has looked for their words."""
-        return super().visible_to(actor).filter(turn__erasure=None)
-
-
-class TurnAction(models.Model):
-    """Something that the assistant did after a turn."""
-
-    turn = models.ForeignKey(Record, models.DO_NOTHING, related_name="actions", db_index=False)
-    number = models.PositiveSmallIntegerField(help_text="Its place among its turn's, from 0.")
-    tool = models.TextField()
-    input = models.TextField(blank=True)
-    description = models.TextField(blank=True)
-    failed = models.BooleanField()
-    error = models.TextField(blank=True)
-    is_indexed = models.BooleanField()
-
-    objects = ActionQuerySet.as_manager()
-
-    class Meta:
-        db_table = "memory_action"
-        ordering = ["turn_id", "number"]
-        constraints = [models.UniqueConstraint(fields=["turn", "number"], name="action_place")]
-
-    @property
-    def deed(self) -> Deed:
-        return Deed(self.tool, self.input, self.description, self.failed, self.error)
-
-
 class Event(models.Model):
     """A change of a record's status."""
 
@@ -336,44 +301,6 @@ class Basis(models.Model):
         constraints = [models.UniqueConstraint(fields=["record", "source"], name="basis_once")]
 
 
-class CodingSession(models.Model):
-    """A session of someone's coding agent that has been given records. Nothing that was said in it is here."""
-
-    person = models.CharField(max_length=64)
-    ident = models.CharField(max_length=200, blank=True, help_text="Blank for this person's calls of tools.")
-    forgotten_to = models.BigIntegerField(
-        default=0, help_text="Exposures up to this key came before a compaction."
-    )
-    told = models.JSONField(
-        default=list, help_text="The keys of the records whose withdrawal it has heard of."
-    )
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["person", "ident"], name="coding_session_per_person")]
-
-
-class Exposure(models.Model):
-    """A record was shown to a model: in a run's prompt, in a chat's prompt, in a tool's result, or by a hook.
-
-    The viewers' models are named and not imported, so the database holds the keys and memory knows nothing more.
-    """
-
-    record = models.ForeignKey(Record, models.DO_NOTHING, related_name="exposures")
-    run = models.ForeignKey("employees.Run", models.CASCADE, null=True, related_name="exposures")
-    segment = models.ForeignKey("conversations.Segment", models.CASCADE, null=True, related_name="exposures")
-    message = models.ForeignKey("conversations.Message", models.CASCADE, null=True, related_name="exposures")
-    coding_session = models.ForeignKey(CodingSession, models.CASCADE, null=True, related_name="exposures")
-    line = models.PositiveIntegerField(null=True, help_text="Which line of the system prompt it is, from 0.")
-    left_space = models.CharField(  # noqa: DJ001 (with a default, SQLite would rewrite the table)
-        max_length=64,
-        null=True,
-        help_text="The private space that the record was in then, if it has moved since.",
-    )
-
-    class Meta:
-        ordering = ["id"]
-
-
 class Evidence(models.Model):
     """Another turn that says what a record says. It points into the turn, and holds no text of its own."""
 
@@ -413,83 +340,6 @@ class Comment(models.Model):
 
     class Meta:
         ordering = ["id"]
-
-
-class Erasure(models.Model):
-    """A tombstone. Only once it exists will the database let the record's text be removed."""
-
-    record = models.OneToOneField(Record, models.DO_NOTHING, related_name="erasure")
-    author = models.CharField(max_length=64)
-    at = models.DateTimeField(default=timezone.now)
-    reason = models.TextField()
-
-
-class Remnant(models.Model):
-    """What an erased record said. Only its erasure's job reads it, to find the copies, and then deletes it."""
-
-    record = models.OneToOneField(Record, models.DO_NOTHING, primary_key=True, related_name="remnant")
-    job = models.ForeignKey(Job, models.PROTECT, related_name="remnants")
-    text = models.TextField()
-    data = models.JSONField()
-    is_named = models.BooleanField(help_text="An admin chose it. The others went as copies.")
-
-
-class SessionQuerySet(Guarded["Session"]):
-    pass
-
-
-class Session(models.Model):
-    """What is known of the transcript records that share a `session`."""
-
-    agent = models.CharField(max_length=64)
-    ident = models.CharField(max_length=MAX_ID_LENGTH)
-    turns = models.PositiveIntegerField(default=0)
-    started_at = models.DateTimeField()
-    ended_at = models.DateTimeField()
-
-    source = models.CharField(max_length=30, blank=True, help_text="The format that it was imported from.")
-    title = models.TextField(blank=True)
-    project = models.TextField(blank=True, help_text="The folder that it ran in.")
-    repository = models.ForeignKey(
-        Project, models.PROTECT, null=True, related_name="sessions", help_text="Its project."
-    )
-    root = models.TextField(blank=True, help_text="The repository's main folder.")
-    certainty = models.PositiveSmallIntegerField(default=0, help_text="How its project is known.")
-    model = models.TextField(blank=True)
-    parent = models.TextField(blank=True, help_text="The id of the session that it was forked from.")
-    branch = models.TextField(blank=True, default="")
-    author = models.CharField(max_length=64, blank=True, default="", help_text="Who brought its first turn.")
-    distilled_turns = models.PositiveIntegerField(default=0, help_text="How many turns need no distilling.")
-    is_example = models.BooleanField(default=False)
-    is_erased = models.BooleanField(default=False, help_text="No import adds to it again.")
-
-    snippet = ""
-    """Of a session that a search found, the passage that matches best."""
-
-    objects = SessionQuerySet.as_manager()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "ident"], name="session_id_per_agent")]
-        indexes = [models.Index(fields=["ended_at", "id"], name="session_newest")]
-
-    def get_absolute_url(self) -> str:
-        return reverse("session", args=[self.pk])
-
-    @property
-    def distilled(self) -> Literal["no", "partly", "yes"]:
-        return "no" if not self.distilled_turns else "yes" if self.distilled_turns >= self.turns else "partly"
-
-    @property
-    def project_name(self) -> str:
-        return self.repository.name if self.repository else ""
-
-    @property
-    def records(self) -> RecordQuerySet:
-        return (
-            Record.objects.with_status()
-            .filter(agent=self.agent, session=self.ident, store=Store.TRANSCRIPT)
-            .order_by("id")
-        )
 
 
 class Tally(models.Model):

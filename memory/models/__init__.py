@@ -1,0 +1,45 @@
+from memory.meaning import models as meaning  # noqa: F401 (so that Django finds them)
+from memory.models.erasures import Erasure, Remnant
+from memory.models.exposures import CodingSession, Exposure
+from memory.models.records import (
+    IS_INTERPRETATION,
+    MAY_HAVE_BASES,
+    Basis,
+    BasisQuerySet,
+    Citation,
+    Comment,
+    CurrentStatus,
+    Event,
+    Evidence,
+    Record,
+    RecordQuerySet,
+    Tally,
+    beyond,
+    is_overtaken,
+)
+from memory.models.sessions import ActionQuerySet, Session, SessionQuerySet, TurnAction
+
+__all__ = [
+    "IS_INTERPRETATION",
+    "MAY_HAVE_BASES",
+    "ActionQuerySet",
+    "Basis",
+    "BasisQuerySet",
+    "Citation",
+    "CodingSession",
+    "Comment",
+    "CurrentStatus",
+    "Erasure",
+    "Event",
+    "Evidence",
+    "Exposure",
+    "Record",
+    "RecordQuerySet",
+    "Remnant",
+    "Session",
+    "SessionQuerySet",
+    "Tally",
+    "TurnAction",
+    "beyond",
+    "is_overtaken",
+]
