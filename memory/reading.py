@@ -13,13 +13,13 @@ from foundation.core.text import clean, quoted
 from foundation.db import any_of
 from foundation.paging import PAGE_SIZE, Page, paginate, read_offset
 from memory import access
-from memory.core.closeness import is_answer
+from memory.core.closeness import is_answer, names_any
 from memory.core.records import SHARED_PREFIX, WITHDRAWN, Origin, Status, Store
 from memory.core.terms import StoreGroup, group_of
 from memory.index import SearchFilter
 from memory.models import Event, Record, RecordQuerySet, Session, Tally, TurnAction
 from memory.projects import placing
-from memory.search import search, search_page
+from memory.search import search, search_page, search_words
 
 NOT_WITHDRAWN = (Status.ACTIVE, Status.APPROVED, Status.PENDING)
 KNOWLEDGE = (Store.DECISION, Store.SEMANTIC, Store.PROCEDURAL)
@@ -150,6 +150,13 @@ def find_matches(
 ) -> list[Record]:
     """The best of `records`, which are these agents'. Naming their groups saves reading the others."""
     return search(SearchFilter(records), agents, query, limit, groups)
+
+
+def find_turned_down(records: QuerySet[Record], agents: Sequence[str], text: str) -> list[Record]:
+    """Of `records`, the decisions that turned down something which the text names."""
+    decisions = SearchFilter(records.filter(store=Store.DECISION))
+    found = search_words(decisions, agents, text, 40, [StoreGroup.KNOWLEDGE])
+    return [one for one in found if names_any(text, one.data.get("alternatives", ()))]
 
 
 def get_record(agent: str, ident: str, actor: Actor = ANYONE) -> Record:

@@ -65,6 +65,14 @@ def search(
     return _load(list(_rank(scope, agents, query, limit, groups).items())[:limit], query)
 
 
+def search_words(
+    scope: SearchFilter, agents: Sequence[str], query: str, limit: int, groups: Sequence[StoreGroup]
+) -> list[Record]:
+    """Those that hold any of the query's rarer words, with no floor, for a caller that judges them itself."""
+    asked = _choose_terms(agents, groups, query_terms(clean(query)))
+    return _load([(one.pk, Fit(None, 0)) for one in index.match(scope, _prefixed(asked), limit)], query)
+
+
 def search_page(
     scope: SearchFilter,
     agents: Sequence[str],

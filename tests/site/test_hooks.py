@@ -79,6 +79,34 @@ def test_with_the_model_a_prompt_need_share_no_word(cli, ask):
     )
 
 
+@pytest.mark.parametrize("has_model", [False, True])
+def test_naming_what_a_decision_turned_down_brings_that_decision(cli, ask, request, has_model):
+    decide("Queries are written with Kysely.", alternatives=["Prisma", "raw SQL strings", "do it"])
+    decide("Nobody may see this.", alternatives=["Prisma"], project="till")
+    cli("memory", "retract", decide("Nor this.", alternatives=["Prisma"]).ident, *TEAM, "--reason", "Wrong")
+    if has_model:
+        request.getfixturevalue("embedding_model")
+        cli("index")
+    prompts = ("let the wishlist page have prisma", "trim the raw photos, do it", "?!")
+
+    answers = [ask(prompt, session=prompt) for prompt in prompts]
+
+    assert [answer.count("\n- [") for answer in answers] == [1, 0, 0]
+    assert "Kysely" in answers[0]
+
+
+@pytest.mark.usefixtures("embedding_model")
+def test_one_request_among_several_gets_its_record(cli, ask):
+    decide("Prices are stored as whole cents, never floats.")
+    cli("index")
+    others = (
+        "Some small jobs for this afternoon. The health check should include the git sha of the running build. "
+        "The README still names the old staging host, which went away in the spring. Give the footer a dark theme. "
+    )
+
+    assert (ask(others), "whole cents" in ask(others + "Store each price as a decimal number.")) == ("", True)
+
+
 def test_an_answer_that_comes_too_late_counts_as_not_given(ask):
     decide()
     ask(AGAINST, seconds=0)
