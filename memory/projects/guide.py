@@ -93,7 +93,7 @@ def export_guide(project: Project) -> str:
     if guide.conflicts.found:
         lines += ["", "## Open conflicts", ""]
         lines += [
-            f"- An unreviewed claim says: {_plain(claim.text)} What stands is: {_plain(standing[0].text)}"
+            f"- An unreviewed claim says: {_plain(claim.text)} It may conflict with: {_plain(standing[0].text)}"
             for claim, standing in guide.conflicts.found
         ]
         lines += ["", guide.conflicts.remark] if guide.conflicts.remark else []

@@ -87,6 +87,13 @@ def merge_projects(*, actor: Actor, name: str, into: str) -> Project:
     actor.require(Role.MEMBER, "merge projects")
     with memory_lock():
         gone, kept = get_project(name, actor), get_project(into, actor)
+        public = list_projects(ANYONE).filter(pk__in=(gone.pk, kept.pk))
+        if gone in public and kept not in public:
+            raise Conflict(
+                f"The name {quoted(kept.name)} is known only in private spaces, and this would show it to everyone. "
+                f"Merge that project into {quoted(gone.name)} instead. You can rename the result.",
+                field="into",
+            )
         if gone != kept:
             _absorb(gone, kept)
     return kept

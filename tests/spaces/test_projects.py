@@ -266,6 +266,18 @@ def test_a_binding_narrows_and_outlives_a_rename_and_a_merge(two, cli, history):
     assert (seen(cli), projects(cli)) == (["all", "blog", "shop"], {SHOP: 3})
 
 
+def test_a_merge_never_gives_an_open_project_a_private_name(cli, viewer):
+    remember("We bill in cents.", agent="team", project="shop")
+    remember("A plan.", agent="mine", project="zebrafish")
+    cli("user", "add", "kim", "--role", "member")
+    cli("space", "close", "mine", "--member", "kim")
+
+    assert "only in private spaces" in cli.refusal("project", "merge", "shop", "--into", "zebrafish")
+    cli("project", "merge", "zebrafish", "--into", "shop")
+
+    assert (list(projects(cli)), "zebrafish" in viewer.get("/projects/").text) == (["shop"], False)
+
+
 def test_write_backs_and_proposals_stay_in_their_project(two, cli, provider):
     provider.will(Reply("", tools=[("memory_propose", {"store": "semantic", "text": "Python is fine."})]))
     cli("chat", "ana", "--message", "Python?", "--project", "shop", "--online")
