@@ -113,7 +113,7 @@ def check_budget(account: Account, amount: Decimal) -> None:
             find_budget(),
             month,
             "the monthly budget",
-            "An admin can raise it on the Spend page. Until one does, it is ALEMBIC_MONTHLY_BUDGET_USD",
+            "An admin can raise it on the Spend page. Its default is ALEMBIC_MONTHLY_BUDGET_USD",
         )
     ]
     if account.cap_usd is not None:

@@ -9,10 +9,11 @@ from employees.dryrun import account_of
 from employees.services import get_employee, list_employees, save_employee
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import NotFound
+from foundation.core.errors import Conflict, NotFound
 from foundation.core.money import exact, format_optional_usd, format_usd
 from foundation.core.text import quoted
 from foundation.core.validation import Dollars, Strict, Text
+from foundation.db import exclusive
 from foundation.gateway import ledger
 
 Kind = Literal["overall", "employee", "order"]
@@ -58,7 +59,17 @@ def list_budgets(actor: Actor) -> list[BudgetOut]:
     ]
 
 
-def change_budget(actor: Actor, change: BudgetChange) -> None:
+def change_budget(actor: Actor, change: BudgetChange, seen: str | None = None) -> None:
+    """`seen` is the cap as the person was shown it, and blank for none."""
+    with exclusive("budgets"):
+        for one in list_budgets(actor) if seen is not None else ():
+            now, wanted = one["monthly_usd"] or "", format_optional_usd(change.monthly_usd) or ""
+            if (one["kind"], one["name"]) == (change.kind, change.name) and now not in (seen, wanted):
+                raise Conflict("Someone has changed it since you looked. This page shows it as it is now.")
+        _set_budget(actor, change)
+
+
+def _set_budget(actor: Actor, change: BudgetChange) -> None:
     if change.kind == "overall":
         ledger.set_budget(actor=actor, monthly_usd=change.monthly_usd)
     elif change.kind == "employee":
