@@ -122,7 +122,7 @@ def require_no_call_waiting(conversation: Conversation) -> None:
         permit := list_waiting(COMMAND_LINE).filter(turn__conversation=conversation).first()
     ):
         raise Conflict(
-            f"Call {permit.pk} of this chat waits for a person. Allow or deny it first, or stop its turn."
+            f"A call waits for a person, as approval {permit.pk}. Allow or deny it first, or stop its turn."
         )
 
 

@@ -84,7 +84,7 @@ def turn_fragment(request: HttpRequest, pk: int) -> HttpResponse:
     context = {"conversation": conversation, "turn": turn, "steps": steps_of(turn)}
     if turn.waiting and request.GET.get("waiting") == "".join(f"{one.pk}." for one in turn.waiting):
         return HttpResponse(status=204)  # Nothing has changed, and someone may be reading the arguments.
-    if turn.job.is_open:
+    if turn.job.is_open and not (turn.waiting or "waiting" in request.GET):
         return render(request, "conversations/_turn.html", context)
     return _with_news(request, "conversations/_turn.html", context, conversation)
 
