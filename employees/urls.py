@@ -37,6 +37,7 @@ urlpatterns = [
     path("webhooks/", webhooks.webhook_list, name="webhooks"),
     path("webhooks/<str:name>/digest/", webhooks.send_digest, name="webhook-digest"),
     path("webhooks/<str:name>/remove/", webhooks.remove, name="webhook-remove"),
+    path("webhooks/deliveries/<int:pk>/retry/", webhooks.retry, name="delivery-retry"),
     path("runs/", turns.run_list, name="runs"),
     path("runs/<int:run_id>/", turns.run_detail, name="run"),
     path("import/employees/", upload, {"app": "employees"}, name="employees-import"),

@@ -1,11 +1,12 @@
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import render, resolve_url
 from django.views.decorators.http import require_safe
 
 from conversations.approvals import list_waiting
 from distillation.orders import list_orders
 from employees import services as employees
+from employees.connectors.services import list_failing_connectors
 from employees.schedules import services as schedules
 from employees.schedules.pauses import describe_pause
 from foundation.accounts.actors import COMMAND_LINE, Actor
@@ -24,6 +25,8 @@ from memory.spaces.services import list_recent_visits
 from operations import demo
 
 _COMPARED = 10
+_INNER_PAGES = {"Import history": "sessions-import", "Budgets": "spend", "Standing orders": "standing-orders"}
+_ADMINS_PAGES = {"Webhooks": "webhooks"}
 
 
 @require_safe
@@ -36,6 +39,7 @@ def home(request: HttpRequest) -> HttpResponse:
         "failed": list_recent_failures(actor, except_kind=schedules.KIND),
         "halted": [(schedule, describe_pause(schedule)) for schedule in schedules.list_halted()],
         "failing": schedules.list_failing(actor),
+        "silent": list_failing_connectors() if actor.is_admin else (),
         "stopped_orders": [order for order in list_orders(actor) if order.note],
         "permits": list_waiting(actor)[:10],
         "visits": list_recent_visits(actor),
@@ -60,10 +64,19 @@ def _list_first_steps(actor: Actor) -> dict[str, bool]:
 def jump(request: HttpRequest) -> HttpResponse:
     """What Ctrl+K offers for some words, besides the sidebar's pages."""
     actor, words = actor_of(request), clean(request.GET.get("q", "")).strip()[:300]
+    pages = _INNER_PAGES | (_ADMINS_PAGES if actor.is_admin else {})
     places = [
-        *(("Project", one.name, one) for one in list_projects(actor).filter(name__icontains=words)[:4]),
         *(
-            ("Employee", one.name, one)
+            ("Page", name, resolve_url(to))
+            for name, to in pages.items()
+            if words and words.lower() in name.lower()
+        ),
+        *(
+            ("Project", one.name, resolve_url(one))
+            for one in list_projects(actor).filter(name__icontains=words)[:4]
+        ),
+        *(
+            ("Employee", one.name, resolve_url(one))
             for one in employees.list_employees()
             if words.lower() in f"{one.slug} {one.name}".lower()
         ),

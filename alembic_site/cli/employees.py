@@ -170,7 +170,7 @@ def run(
 
 @commands.command("runs")
 def list_runs(slug: Slug, limit: Limit = 20, as_json: Json = False) -> None:
-    """List an employee's online turns, newest first."""
+    """List an employee's online turns without tools, newest first."""
     found = runs.list_runs(actor=COMMAND_LINE, employee=services.get_employee(slug).slug)[: limit or None]
     rows = [
         (
@@ -182,7 +182,7 @@ def list_runs(slug: Slug, limit: Limit = 20, as_json: Json = False) -> None:
         )
         for r in found
     ]
-    text = table(("Run", "When", "State", "Cost", "Goal"), rows, "No runs.")
+    text = table(("Run", "When", "State", "Cost", "Goal"), rows, "No runs. Turns with tools are chats.")
     emit(as_json, [whole_run_out(one) for one in found] if as_json else [], text)
 
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 from alembic_site.cli.options import Group, Json, Limit
 from alembic_site.cli.output import emit, fail, table
 from employees.webhooks import services
-from employees.webhooks.shapes import DeliveryOut, delivery_out, webhook_out
+from employees.webhooks.shapes import DeliveryOut, delivery_out, describe_saved, webhook_out
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs.running import carry_out
 from foundation.jobs.services import get_job
@@ -20,12 +20,18 @@ Name = Annotated[str, typer.Argument(metavar="NAME")]
 def add(
     name: Name,
     url: Annotated[str, typer.Argument(metavar="URL")],
-    digest: Annotated[bool, typer.Option("--digest", help="Send it the free digest every Monday.")] = False,
+    digest: Annotated[
+        bool | None, typer.Option("--digest/--no-digest", help="Send it the free digest every Monday.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Register a webhook, or replace the one of that name."""
     added = services.add_webhook(actor=COMMAND_LINE, name=name, url=url, digest=digest)
-    emit(as_json, webhook_out(added), f"Added. `alembic webhook digest {added.name}` tries it.")
+    emit(
+        as_json,
+        webhook_out(added),
+        f"{describe_saved(added)} `alembic webhook digest {added.name}` tries it.",
+    )
 
 
 @commands.command("list")
@@ -48,7 +54,17 @@ def digest_(name: Annotated[str, typer.Argument(metavar="[NAME]")] = "", as_json
     """Send the last seven days' digest to a webhook now. With no name, only print it."""
     if not name:
         return emit(as_json, {"text": (text := write_digest(timezone.now()))}, text)
-    carry_out(key := services.send_digest(actor=COMMAND_LINE, name=name, is_woken=False).pk)
+    return _deliver(services.send_digest(actor=COMMAND_LINE, name=name, is_woken=False).pk, as_json)
+
+
+@commands.command()
+def retry(job: int, as_json: Json = False) -> None:
+    """Send a delivery that failed again. `alembic webhook log` gives its job."""
+    _deliver(services.retry_delivery(actor=COMMAND_LINE, job_id=job, is_woken=False).pk, as_json)
+
+
+def _deliver(key: int, as_json: bool) -> None:
+    carry_out(key)
     job = get_job(key, COMMAND_LINE)
     return (
         emit(as_json, delivery_out(job.delivery), "Delivered.") if job.result else fail(job.error or job.note)
@@ -60,13 +76,21 @@ def log(limit: Limit = 20, as_json: Json = False) -> None:
     """List deliveries, newest first."""
     found = [delivery_out(one) for one in services.list_deliveries(COMMAND_LINE)[: limit or None]]
     rows = [
-        (d["at"], d["webhook"], d["kind"], d["state"], len(d["tries"]), d["error"] or _last_outcome(d))
+        (
+            d["job"],
+            d["at"],
+            d["webhook"],
+            d["kind"],
+            d["state"],
+            len(d["tries"]),
+            d["error"] or _last_outcome(d),
+        )
         for d in found
     ]
     emit(
         as_json,
         found,
-        table(("When", "Webhook", "What", "State", "Tries", "Outcome"), rows, "No deliveries."),
+        table(("Job", "When", "Webhook", "What", "State", "Tries", "Outcome"), rows, "No deliveries."),
     )
 
 

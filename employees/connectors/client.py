@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -72,7 +73,18 @@ class Address:
         return mask(clean(self.hide(text)[:MAX_READ]))[0]
 
 
-def fetch_tools(address: Address) -> list[dict[str, Any]]:
+def fetch_first_tools(address: Address) -> list[dict[str, Any]]:
+    """For whoever registers it. A command's own complaint may name its arguments, so nobody else is shown that."""
+    with tempfile.NamedTemporaryFile() as log:
+        try:
+            return fetch_tools(address, log.name)
+        except Conflict as error:
+            log.seek(max(log.seek(0, os.SEEK_END) - MAX_READ, 0))
+            said = address.screen(log.read().decode(errors="replace")).strip().splitlines()
+            raise Conflict(f"{error} It wrote: {shorten(said[-1], 300)}" if said else str(error)) from None
+
+
+def fetch_tools(address: Address, log: str = os.devnull) -> list[dict[str, Any]]:
     async def fetch(client: "Client") -> list[dict[str, Any]]:
         found: list[Any] = []
         cursor = None
@@ -94,7 +106,7 @@ def fetch_tools(address: Address) -> list[dict[str, Any]]:
             if len(schema := json.dumps(tool.input_schema)) <= MAX_SCHEMA and "\\u0000" not in schema
         ]
 
-    return _converse(address, fetch, LIST_SECONDS)
+    return _converse(address, fetch, LIST_SECONDS, log)
 
 
 def use_tool(address: Address, name: str, given: dict[str, Any]) -> str:
@@ -118,11 +130,13 @@ def _name_part(part: Any) -> str:
     return "" if part.type == "text" else f"[{part.type} left out: only text is shown]"
 
 
-def _converse(address: Address, ask: Callable[["Client"], Awaitable[T]], seconds: float) -> T:
+def _converse(
+    address: Address, ask: Callable[["Client"], Awaitable[T]], seconds: float, log: str = os.devnull
+) -> T:
     """One session for each question, so that nothing is held open between them."""
 
     async def run() -> T:
-        async with asyncio.timeout(seconds), _connect(address) as client:
+        async with asyncio.timeout(seconds), _connect(address, log) as client:
             return await ask(client)
 
     try:
@@ -141,7 +155,7 @@ def _converse(address: Address, ask: Callable[["Client"], Awaitable[T]], seconds
 
 
 @asynccontextmanager
-async def _connect(address: Address) -> AsyncIterator["Client"]:
+async def _connect(address: Address, log: str) -> AsyncIterator["Client"]:
     import httpx2
     from mcp import Client, StdioServerParameters
     from mcp.client.stdio import stdio_client
@@ -163,6 +177,6 @@ async def _connect(address: Address) -> AsyncIterator["Client"]:
         folder = address.folder if Path(address.folder).is_dir() else None
         # The library adds HOME, PATH and the like, and nothing else of ours.
         server = StdioServerParameters(command=program, args=arguments, env=address.env | named, cwd=folder)
-        with Path(os.devnull).open("w", encoding="utf-8") as nowhere:
-            async with Client(stdio_client(server, errlog=nowhere)) as client:
+        with Path(log).open("w", encoding="utf-8") as errors:
+            async with Client(stdio_client(server, errlog=errors)) as client:
                 yield client

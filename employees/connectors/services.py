@@ -10,7 +10,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from employees.connectors.client import Address, fetch_tools
+from employees.connectors.client import Address, fetch_first_tools, fetch_tools
 from employees.connectors.models import McpServer, fingerprint
 from employees.connectors.tools import keep_usable, open_address
 from foundation.accounts.actors import Actor
@@ -28,6 +28,11 @@ _OUR_VARIABLES = ("ALEMBIC_", "ANTHROPIC_", "OPENAI_", "AWS_", "GOOGLE_APPLICATI
 
 def list_connectors() -> QuerySet[McpServer]:
     return McpServer.objects.order_by("name")
+
+
+def list_failing_connectors() -> QuerySet[McpServer]:
+    """Those that did not answer when they were last asked."""
+    return list_connectors().exclude(error="")
 
 
 def get_connector(name: str) -> McpServer:
@@ -51,7 +56,7 @@ def add_connector(*, actor: Actor, name: str, address: Address, allow: Sequence[
     address = _check_address(actor, address)
     target = check_url(address.url) if address.url else Path(address.command[0]).name[:200]
     release_connection()
-    tools = keep_usable(name, fetch_tools(address))
+    tools = keep_usable(name, fetch_first_tools(address))
     fields = {
         "transport": "http" if address.url else "stdio",
         "target": target,

@@ -8,11 +8,12 @@ from employees.core.definition import MAX_STEPS
 from employees.models import Firing, Schedule
 from employees.schedules.declarations import find_ceiling
 from employees.schedules.needs import list_missing
-from employees.schedules.pauses import describe_pause
+from employees.schedules.pauses import describe_pause, owner_of
 from foundation.core.money import format_optional_usd
 from foundation.core.times import format_time
 from foundation.gateway.ledger import add_up
 from foundation.gateway.shapes import ChargesOut, charges_out
+from memory.access import private_spaces
 
 
 class ScheduleOut(TypedDict):
@@ -26,6 +27,10 @@ class ScheduleOut(TypedDict):
     tools: bool
     max_steps: int
     deliver: str | None
+    runs_as: str
+    """In whose name it fires, and so whose spaces it reads."""
+    may_be_withheld: bool
+    """It delivers, and binds a private space. A result that draws on that is not sent."""
     missing: list[str]
     """The connectors, tools and webhook that it names and that are not there. It won't run online without them."""
     paused: str | None
@@ -57,7 +62,8 @@ def next_times(schedule: Schedule) -> list[datetime]:
 
 def schedule_out(schedule: Schedule) -> ScheduleOut:
     """The two costs are what it could cost online, whether or not it is."""
-    cost = find_ceiling(schedule.employee.definition, schedule)
+    definition = schedule.employee.definition
+    cost = find_ceiling(definition, schedule)
     return {
         "id": schedule.pk,
         "employee": schedule.employee.slug,
@@ -69,7 +75,9 @@ def schedule_out(schedule: Schedule) -> ScheduleOut:
         "tools": schedule.tools,
         "max_steps": (schedule.max_steps or MAX_STEPS) if schedule.tools else 1,
         "deliver": schedule.deliver or None,
-        "missing": list_missing(schedule.employee.definition, schedule),
+        "runs_as": owner_of(schedule).name,
+        "may_be_withheld": bool(schedule.deliver and private_spaces().intersection(definition.memory.agents)),
+        "missing": list_missing(definition, schedule),
         "paused": describe_pause(schedule) or None,
         "next": [format_time(time) for time in next_times(schedule)],
         "max_cost_usd": format_optional_usd(cost),

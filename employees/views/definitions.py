@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from employees import forms, services, starters, transfer
-from employees.connectors.services import list_connectors
+from employees.connectors.services import list_connectors, list_failing_connectors
 from employees.core.definition import Definition
 from employees.schedules.declarations import CostNotAgreed
 from employees.schedules.views import present_schedules
@@ -50,6 +50,7 @@ def employee_detail(request: HttpRequest, slug: str) -> HttpResponse:
         "employee": employee,
         "skills": [skills[name] for name in employee.definition.skills],
         "registered": set(list_connectors().values_list("name", flat=True)),
+        "failing": set(list_failing_connectors().values_list("name", flat=True)),
         "schedules": present_schedules(employee, actor_of(request)),
     }
     return render(request, "employees/detail.html", context)

@@ -18,9 +18,12 @@ from foundation.paging import paginate
 from foundation.web.forms import form_view, refusals_on, render_form, require_valid
 from foundation.web.once import changes_nothing
 from foundation.web.requests import actor_of, is_htmx
+from memory.core.closeness import is_answer
+from memory.core.records import Store
 from memory.core.terms import query_terms
 from memory.exposures import list_seen
 from memory.reading import get_record_by_key
+from memory.recall import Recalled
 
 MAX_QUERY = 4000
 
@@ -74,10 +77,18 @@ def start_run(request: HttpRequest, slug: str) -> HttpResponse:
         )
 
 
+def _explain(one: Recalled) -> str:
+    if not one.matches:
+        return "it is recent"
+    if is_answer(*one.record.fit):
+        return "it matches the goal"
+    return "it is a weak match" + ", or was said near a better one" * (one.record.store == Store.TRANSCRIPT)
+
+
 def _present(request: HttpRequest, preview: DryRun) -> dict[str, object]:
     obstacle = preview.offer.find_obstacle(actor_of(request))
     chosen = [
-        (one.record, "it matches the goal" if one.matches else "it is recent", estimate_tokens(line))
+        (one.record, _explain(one), estimate_tokens(line))
         for one, line in zip(preview.memory.included, preview.memory.lines, strict=True)
     ]
     return {

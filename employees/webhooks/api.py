@@ -15,7 +15,7 @@ router = Router(tags=["webhooks"])
 class WebhookIn(Strict):
     name: Text
     url: Text
-    digest: bool = False
+    digest: bool | None = None
 
 
 @router.get("/webhooks", response=Listing[WebhookOut])
@@ -43,3 +43,9 @@ def send_digest(request: HttpRequest, name: str, key: str | None = KEY) -> Statu
 @router.get("/deliveries", response=Listing[DeliveryOut])
 def list_deliveries(request: HttpRequest, paging: Query[Paging]) -> Listing[DeliveryOut]:
     return paging.take(services.list_deliveries(actor_of(request))).listing(delivery_out)
+
+
+@router.post("/deliveries/{job}/retry", response={202: JobOut})
+def retry_delivery(request: HttpRequest, job: int) -> Status[JobOut]:
+    """Send one that failed again."""
+    return Status(202, job_out(services.retry_delivery(actor=actor_of(request), job_id=job)))

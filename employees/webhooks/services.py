@@ -8,12 +8,12 @@ from django.utils import timezone
 from employees.webhooks.models import Delivery, Webhook
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import NotFound
+from foundation.core.errors import Conflict, NotFound
 from foundation.core.text import clean, quoted
 from foundation.core.validation import check_name, check_url
 from foundation.db import exclusive, save_changes
 from foundation.jobs.models import Job
-from foundation.jobs.services import create_job
+from foundation.jobs.services import create_job, get_job, requeue_failed
 from foundation.vault import lock
 
 KIND = "webhooks.delivery"
@@ -36,11 +36,13 @@ def is_registered(name: str) -> bool:
     return Webhook.objects.filter(name=name.lower()).exists()
 
 
-def add_webhook(*, actor: Actor, name: str, url: str, digest: bool = False) -> Webhook:
-    """It replaces any of its name. Nothing is sent."""
+def add_webhook(*, actor: Actor, name: str, url: str, digest: bool | None = None) -> Webhook:
+    """It replaces any of its name, and keeps that one's digest unless told. Nothing is sent."""
     actor.require(Role.ADMIN, MANAGE)
     name = check_name(name, field="name").lower()
-    fields = {"host": check_url(url), "locked": lock(url), "digest_from": timezone.now() if digest else None}
+    fields: dict[str, object] = {"host": check_url(url), "locked": lock(url)}
+    if digest is not None:
+        fields["digest_from"] = timezone.now() if digest else None
     return Webhook.objects.update_or_create(name=name, defaults=fields)[0]
 
 
@@ -51,6 +53,15 @@ def remove_webhook(*, actor: Actor, name: str) -> None:
 def list_deliveries(actor: Actor) -> QuerySet[Delivery]:
     actor.require(Role.ADMIN, MANAGE)
     return Delivery.objects.select_related("job").order_by("-id")
+
+
+def retry_delivery(*, actor: Actor, job_id: int, is_woken: bool = True) -> Job:
+    """One that failed goes to its webhook's present address, if its text may still be sent."""
+    if not list_deliveries(actor).filter(job=job_id).exists():
+        raise NotFound(f"There is no delivery {job_id}. `alembic webhook log` names them.")
+    if not requeue_failed(job_id, wake=is_woken):
+        raise Conflict(f"Delivery {job_id} has not failed, so it is not sent again.")
+    return get_job(job_id, actor)
 
 
 def queue_result(source: Job, name: str) -> None:

@@ -29,6 +29,10 @@ def webhook_out(webhook: Webhook) -> WebhookOut:
     return {"name": webhook.name, "host": webhook.host, "digest": webhook.digest_from is not None}
 
 
+def describe_saved(webhook: Webhook) -> str:
+    return f"Saved {webhook.name}. It gets {'the' if webhook.digest_from else 'no'} weekly digest."
+
+
 def delivery_out(delivery: Delivery) -> DeliveryOut:
     return {
         "job": delivery.job_id,

@@ -1,9 +1,11 @@
 from django import forms
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from employees.webhooks import services
+from employees.webhooks.shapes import describe_saved
 from foundation.paging import paginate
 from foundation.web.forms import Form, bind, form_view, refusals_on, render_form
 from foundation.web.requests import actor_of
@@ -25,7 +27,8 @@ def webhook_list(request: HttpRequest) -> HttpResponse:
     webhooks = services.list_webhooks(actor)
     if form.is_valid():
         with refusals_on(form):
-            services.add_webhook(actor=actor, **form.cleaned_data)
+            added = services.add_webhook(actor=actor, **form.cleaned_data)
+            messages.success(request, describe_saved(added))
             return redirect("webhooks")
     page = paginate(services.list_deliveries(actor), request.GET.get("cursor"))
     return render_form(request, "webhooks/list.html", form, {"webhooks": webhooks, "page": page})
@@ -34,6 +37,11 @@ def webhook_list(request: HttpRequest) -> HttpResponse:
 @require_POST
 def send_digest(request: HttpRequest, name: str) -> HttpResponse:
     return redirect("job", services.send_digest(actor=actor_of(request), name=name).pk)
+
+
+@require_POST
+def retry(request: HttpRequest, pk: int) -> HttpResponse:
+    return redirect("job", services.retry_delivery(actor=actor_of(request), job_id=pk).pk)
 
 
 @require_POST

@@ -92,6 +92,15 @@ def resume_job(job_id: int) -> None:
         transaction.on_commit(partial(wake_job, Job.objects.get(pk=job_id)))
 
 
+def requeue_failed(job_id: int, *, wake: bool = True) -> bool:
+    """Only for work that is safe to repeat. False if the job has not failed."""
+    failed = Job.objects.filter(pk=job_id, state=JobState.FAILED)
+    is_queued = failed.update(state=JobState.QUEUED, error="", note="", ended_at=None, not_before=None)
+    if is_queued and wake:
+        transaction.on_commit(partial(wake_job, Job.objects.get(pk=job_id)))
+    return bool(is_queued)
+
+
 def hasten_job(job_id: int, *, wake: bool = True) -> None:
     """End the wait of a job that asked to be taken up later."""
     put_off = Job.objects.filter(pk=job_id, state=JobState.QUEUED, not_before__gt=timezone.now())

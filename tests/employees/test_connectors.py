@@ -2,9 +2,11 @@
 
 import json
 import re
+import sys
 from datetime import timedelta
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from conversations.models import Conversation, Message, Permit
@@ -264,3 +266,31 @@ def test_a_waiting_card_follows_the_calls_and_warns_of_a_withdrawn_record(cli, d
 )
 def test_credentials_are_hidden_wherever_they_were_given_and_plain_settings_are_not(address, text, is_hidden):
     assert ("[redacted credential]" in client.Address(**address).screen(text)) == is_hidden
+
+
+def test_a_command_that_will_not_start_gives_its_own_reason_without_its_secrets(cli):
+    script = "import os, sys; print('noise\\n' * 50_000, file=sys.stderr); sys.exit('No room for ' + os.environ['KEY'])"
+
+    refusal = cli.refusal(
+        "connector", "add", "x", "--env", "KEY=hunter2hunter2", "--", sys.executable, "-c", script
+    )
+
+    assert ("It wrote: No room for" in refusal, "hunter2" in refusal, "noise" in refusal) == (
+        True,
+        False,
+        False,
+    )
+
+
+def test_an_open_chat_redraws_its_cost_and_its_send_button_when_a_call_begins_to_wait(cli, desk, ask, member):
+    desk.add(cli.run)
+    turn = ask("write")
+    address = reverse("chat-turn", args=[turn["turn"]])
+
+    first, again = (member.get(address + query) for query in ("", f"?waiting={turn['waiting']}."))
+
+    assert ("chat-changed" in first["HX-Trigger"], "Cost so far" in first.text, again.status_code) == (
+        True,
+        True,
+        204,
+    )

@@ -227,3 +227,60 @@ def test_the_digest_counts_the_posts_that_never_arrived(cli, run, team_chat):
     team_chat.statuses.append(404)
     run()
     assert "Posts that were not delivered: 1." in cli.run("webhook", "digest").out
+
+
+@pytest.mark.parametrize("entrance", ["command", "page", "api"])
+def test_a_failed_delivery_goes_again_once_its_webhook_is_mended(
+    cli, run, team_chat, admin, api_as, work, entrance
+):
+    cli("webhook", "add", "team-chat", team_chat.url, "--digest")
+    team_chat.statuses.append(404)
+    run()
+    key = Delivery.objects.get().job_id
+    assert (
+        cli("webhook", "add", "team-chat", team_chat.url)["digest"],
+        "Try again" in admin.get("/webhooks/").text,
+    ) == (True, True)
+
+    for _ in range(2):
+        {
+            "command": lambda: cli.run("webhook", "retry", key),
+            "page": lambda: admin.post(f"/webhooks/deliveries/{key}/retry/"),
+            "api": lambda: api_as("admin").send("POST", f"/deliveries/{key}/retry"),
+        }[entrance]()
+        work()
+
+    assert (len(team_chat.posts), cli("webhook", "log")[0]["state"]) == (2, "done")
+    assert "did not finish" not in admin.get("/").text
+    assert cli("webhook", "add", "team-chat", team_chat.url, "--no-digest")["digest"] is False
+
+
+def test_a_schedule_says_whose_it_is_and_warns_that_a_private_result_stays_here(cli, run, member):
+    remember("A fact.")
+    run(["semantic"])
+    [before] = cli("schedule", "list")
+    cli("space", "close", "ana", "--member", "mel")
+    for verb in ("pause", "resume"):
+        member.post(f"/schedules/{before['id']}/{verb}/")
+
+    [after] = cli("schedule", "list")
+    assert [(one["runs_as"], one["may_be_withheld"]) for one in (before, after)] == [
+        ("command line", False),
+        ("mel", True),
+    ]
+    assert "its result is not posted" in member.get("/employees/ana/").text
+
+
+def test_a_connector_that_has_died_is_not_called_connected(cli, run, desk, provider, admin):
+    desk.add(cli.run, "read")
+    (desk.folder / "description").unlink()
+    provider.will(Reply("", tools=[("desk__read", {})]), "All is well.")
+
+    run(tools=True)
+
+    page = admin.get("/employees/ana/").text
+    assert (">connected<" in page, "did not answer" in page, "did not answer" in admin.get("/").text) == (
+        False,
+        True,
+        True,
+    )

@@ -5,6 +5,7 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.urls import reverse
 
 from memory.projects.models import Project
 from tests.conftest import signed_in
@@ -182,6 +183,42 @@ def test_a_dry_run_says_why_each_record_went_in_and_keeps_its_goal_in_the_addres
         "it is recent",
     )
     assert in_order(page, "The exact request", "Where the tokens go")
+
+
+def test_a_dry_run_does_not_call_a_neighbouring_turn_a_match(viewer):
+    hire(stores=["transcript"])
+    for text in ("When do invoices close?", "Bread is baked at dawn."):
+        remember(text, "transcript", session="s")
+
+    page = viewer.get("/employees/ana/dry-run/?goal=invoices+close").text
+
+    assert (page.count("it matches the goal"), page.count("was said near a better one")) == (1, 1)
+
+
+def test_a_stale_page_does_not_put_an_old_budget_back(cli, admin):
+    def press(page, usd):
+        seen = re.search(r'name="seen" value="([^"]*)"', page)[1]
+        return admin.post("/spend/budgets/", {"monthly_usd": usd, "seen": seen}, follow=True).text
+
+    old = admin.get("/spend/").text
+    cli("spend", "budget", "3")
+
+    assert ("changed it since" in (new := press(old, "25")), "left of $3.00" in new) == (True, True)
+    assert ["left of $7.00" in (page := press(new, "7")) and "is saved" in page for _ in range(2)] == [
+        True,
+        True,
+    ]
+
+
+def test_jumping_offers_pages_that_the_sidebar_lacks(admin, viewer):
+    def offers(person, words, path):
+        return f'href="{path}"' in person.get(reverse("jump"), {"q": words}).text
+
+    assert (offers(viewer, "budget", "/spend/"), offers(viewer, "import", reverse("sessions-import"))) == (
+        True,
+        True,
+    )
+    assert [offers(one, "webhook", "/webhooks/") for one in (admin, viewer)] == [True, False]
 
 
 def test_the_overall_budget_is_set_at_every_entrance_and_then_holds(cli, admin, api_as, provider):

@@ -94,6 +94,7 @@ ROUTES = {
         "POST /connectors/{name}/check": {},
         "POST /connectors/{name}/allowances": {"tool": "x", "allowed": True},
         "POST /webhooks/{name}/digests": {},
+        "POST /deliveries/{job}/retry": {},
         "GET /webhooks": {},
         "GET /deliveries": {},
         "PUT /budgets": {"monthly_usd": 1},
@@ -129,7 +130,7 @@ PAGES = {
         /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/
         /spaces/1/close/ /sessions/1/move/ /secrets/ /secrets/1/ /import/histories/
         /connectors/ /connectors/1/check/ /connectors/1/allow/ /connectors/1/remove/
-        /spend/budgets/ /webhooks/ /webhooks/1/digest/ /webhooks/1/remove/
+        /spend/budgets/ /webhooks/ /webhooks/1/digest/ /webhooks/1/remove/ /webhooks/deliveries/1/retry/
         /people/sso/ /people/sso/passwords/ /people/sso/domains/1/remove/ /people/1/unlink/""",
 }
 SCOPES = {
