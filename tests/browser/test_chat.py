@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.factories import employee_file
 from tests.support.provider import Reply
 
 pytestmark = pytest.mark.browser
@@ -66,3 +67,21 @@ def test_a_draft_and_an_open_receipt_outlast_streaming_stop_and_a_colleagues_tur
     expect(page.locator("details[open]")).to_contain_text("We don't release on Fridays.")
     expect(page.get_by_label("Message")).to_have_value("Half a thought")
     expect(page.locator("#status")).to_contain_text("Reserved")
+
+
+def test_a_call_that_waits_holds_the_chat_until_it_is_allowed(open_dashboard, installation, provider, desk):
+    page = open_dashboard()
+    desk.add(installation.run)
+    page.server.api().put("/employees/ana", json=employee_file(connectors=["desk"]))
+    provider.will(Reply("", tools=[("desk__write", {})]), "Written.")
+    page.goto(f"{page.url}employees/ana/chat/")
+    page.get_by_label("Message").fill("Write it down")
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_role("button", name="Allow once")).to_be_visible(timeout=30_000)
+    expect(page.get_by_role("button", name="Send")).to_be_disabled()
+    page.get_by_role("button", name="Allow once").click()
+
+    expect(page.locator(".prose")).to_have_text("Written.", timeout=30_000)
+    expect(page.get_by_role("button", name="Send")).to_be_enabled()
+    assert desk.calls == ["write"]
