@@ -12,8 +12,8 @@ from foundation.core.errors import Conflict, NotFound
 from foundation.core.text import clean, quoted
 from foundation.core.validation import check_name, check_url
 from foundation.db import exclusive, save_changes
-from foundation.jobs.models import Job
-from foundation.jobs.services import create_job, get_job, list_jobs, requeue_failed
+from foundation.jobs.models import Job, JobState
+from foundation.jobs.services import create_job, get_job, list_jobs, queue_again
 from foundation.vault import lock
 
 KIND = "webhooks.delivery"
@@ -57,9 +57,10 @@ def list_deliveries(actor: Actor) -> QuerySet[Delivery]:
 
 def retry_delivery(*, actor: Actor, job_id: int, is_woken: bool = True) -> Job:
     """One that failed goes to its webhook's present address, if its text may still be sent."""
-    if not list_deliveries(actor).filter(job__in=list_jobs(actor).filter(pk=job_id)).exists():
+    asked = list_jobs(actor).filter(pk=job_id)
+    if not list_deliveries(actor).filter(job__in=asked).exists():
         raise NotFound(f"There is no delivery {job_id}. `alembic webhook log` names them.")
-    if not requeue_failed(job_id, wake=is_woken):
+    if not queue_again(asked.filter(state=JobState.FAILED), wake=is_woken, note="", not_before=None):
         raise Conflict(f"Delivery {job_id} has not failed, so it is not sent again.")
     return get_job(job_id, actor)
 

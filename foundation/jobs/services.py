@@ -84,21 +84,21 @@ def cancel_job(*, actor: Actor, job_id: int) -> Job:
     return get_job(job_id, actor)
 
 
+def queue_again(jobs: QuerySet[Job], *, wake: bool = True, **changes: object) -> bool:
+    """Only for work that is safe to repeat. Each job must still match as it is queued. False if none did."""
+    queued = [
+        job
+        for job in jobs
+        if jobs.filter(pk=job.pk).update(state=JobState.QUEUED, error="", ended_at=None, **changes)
+    ]
+    for job in queued if wake else ():
+        transaction.on_commit(partial(wake_job, job))
+    return bool(queued)
+
+
 def resume_job(job_id: int) -> None:
     """Queue a job again, now that what it waited for has come."""
-    if Job.objects.filter(pk=job_id, state=JobState.WAITING, inline=False).update(
-        state=JobState.QUEUED, error="", ended_at=None
-    ):
-        transaction.on_commit(partial(wake_job, Job.objects.get(pk=job_id)))
-
-
-def requeue_failed(job_id: int, *, wake: bool = True) -> bool:
-    """Only for work that is safe to repeat. False if the job has not failed."""
-    failed = Job.objects.filter(pk=job_id, state=JobState.FAILED)
-    is_queued = failed.update(state=JobState.QUEUED, error="", note="", ended_at=None, not_before=None)
-    if is_queued and wake:
-        transaction.on_commit(partial(wake_job, Job.objects.get(pk=job_id)))
-    return bool(is_queued)
+    queue_again(Job.objects.filter(pk=job_id, state=JobState.WAITING, inline=False))
 
 
 def hasten_job(job_id: int, *, wake: bool = True) -> None:

@@ -4,9 +4,8 @@ import time
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
 from datetime import timedelta
-from functools import partial
 
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, connection
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 from more_itertools import chunked
@@ -20,7 +19,7 @@ from foundation.core.text import clean, counted
 from foundation.db import any_of
 from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.running import Lease, carry_out
-from foundation.jobs.services import create_job, get_job, recover_jobs, wake_job
+from foundation.jobs.services import create_job, get_job, queue_again, recover_jobs
 from memory import index, storage
 from memory.access import confine
 from memory.actions import unindex_actions
@@ -108,7 +107,7 @@ def _hide(
     """The only refusal comes before any work. Asking again takes up the job of an erasure that was cut short."""
     unfinished = Remnant.objects.filter(record__in=records.values("pk")).values_list("job", flat=True).first()
     if unfinished and not records.filter(erasure=None).exists():
-        _queue_again(Job.objects.filter(pk=unfinished), inline)
+        queue_again(Job.objects.filter(pk=unfinished), wake=not inline, inline=inline)
         return get_job(unfinished, actor)
     require_no_run_using(records, actor)
     require_no_chat_using(records, actor)
@@ -126,7 +125,7 @@ def resume_erasures() -> None:
     is_due = Q(ended_at__lt=timezone.now() - RETRY_AFTER, attempts__lt=MAX_ATTEMPTS)
     was_cut_short = Q(inline=True) | Q(state=JobState.CANCELLED) | is_due
     ended = Job.objects.filter(was_cut_short, kind=KIND, state__in=(JobState.FAILED, JobState.CANCELLED))
-    _queue_again(ended, inline=False)
+    queue_again(ended, inline=False)
 
 
 def finish_abandoned_erasures() -> bool:
@@ -136,16 +135,9 @@ def finish_abandoned_erasures() -> bool:
     recover_jobs()
     unfinished = Job.objects.filter(pk__in=Remnant.objects.values("job"), attempts__lt=MAX_ATTEMPTS)
     for job in unfinished.exclude(state__in=OPEN_STATES):
-        _queue_again(Job.objects.filter(pk=job.pk, state=job.state), inline=True)
+        queue_again(Job.objects.filter(pk=job.pk, state=job.state), wake=False, inline=True)
         carry_out(job.pk)
     return Remnant.objects.exists()
-
-
-def _queue_again(jobs: QuerySet[Job], inline: bool) -> None:
-    for job in jobs:
-        queued = jobs.filter(pk=job.pk).update(state=JobState.QUEUED, inline=inline, error="", ended_at=None)
-        if queued and not inline:
-            transaction.on_commit(partial(wake_job, job))
 
 
 def perform(lease: Lease, purge: Purge) -> Mapping[str, object]:
