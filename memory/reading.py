@@ -15,7 +15,7 @@ from foundation.paging import PAGE_SIZE, Page, paginate, read_offset
 from memory import access
 from memory.core.closeness import is_answer, names_any
 from memory.core.records import SHARED_PREFIX, WITHDRAWN, Origin, Status, Store
-from memory.core.terms import StoreGroup, group_of
+from memory.core.terms import StoreGroup, content_terms, group_of
 from memory.index import SearchFilter
 from memory.models import Event, Record, RecordQuerySet, Session, Tally, TurnAction
 from memory.projects import placing
@@ -156,7 +156,8 @@ def find_turned_down(records: QuerySet[Record], agents: Sequence[str], text: str
     """Of `records`, the decisions that turned down something which the text names."""
     decisions = SearchFilter(records.filter(store=Store.DECISION))
     found = search_words(decisions, agents, text, 40, [StoreGroup.KNOWLEDGE])
-    return [one for one in found if names_any(text, one.data.get("alternatives", ()))]
+    asked = content_terms(text)
+    return [one for one in found if names_any(asked, one.data.get("alternatives", ()))]
 
 
 def get_record(agent: str, ident: str, actor: Actor = ANYONE) -> Record:

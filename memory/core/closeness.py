@@ -8,7 +8,7 @@ from memory.core.terms import content_terms
 MIN_SHARED, MIN_SHARE = 2, 0.5
 CLOSE, SIMILAR, BEARING, UNRELATED = 0.55, 0.45, 0.4, 0.35
 PER_WORD = 0.05
-_SHORT_PROMPT, _SENTENCES = 200, 6
+_SHORT_PROMPT, _AT_EACH_END = 200, 3
 # Any claim may have these.
 _COMMON = content_terms(
     "team project repository repo use used using decide decided decision chose chosen choose must should instead "
@@ -49,12 +49,11 @@ def split_prompt(prompt: str) -> list[str]:
     lines = prompt.strip().splitlines() if len(prompt) > _SHORT_PROMPT else []
     ends = dict.fromkeys(lines[:1] + lines[-1:])
     sentences = [one for line in ends for one in re.split(r"(?<=[.?!:])\s+", line.strip())]
-    return list(dict.fromkeys([prompt, *sentences[: _SENTENCES // 2], *sentences[-_SENTENCES // 2 :]]))
+    return list(dict.fromkeys([prompt, *sentences[:_AT_EACH_END], *sentences[-_AT_EACH_END:]]))
 
 
-def names_any(prompt: str, alternatives: Iterable[str]) -> bool:
+def names_any(asked: set[str], alternatives: Iterable[str]) -> bool:
     """Whoever names what a decision turned down may be about to go against it. No vector shows that for a name."""
-    asked = content_terms(prompt)
     return any(terms and terms <= asked for terms in (content_terms(one) - _EVERYDAY for one in alternatives))
 
 

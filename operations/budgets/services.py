@@ -62,11 +62,19 @@ def list_budgets(actor: Actor) -> list[BudgetOut]:
 def change_budget(actor: Actor, change: BudgetChange, seen: str | None = None) -> None:
     """`seen` is the cap as the person was shown it, and blank for none."""
     with exclusive("budgets"):
-        for one in list_budgets(actor) if seen is not None else ():
-            now, wanted = one["monthly_usd"] or "", format_optional_usd(change.monthly_usd) or ""
-            if (one["kind"], one["name"]) == (change.kind, change.name) and now not in (seen, wanted):
-                raise Conflict("Someone has changed it since you looked. This page shows it as it is now.")
+        if seen is not None:
+            _require_unchanged(actor, change, seen)
         _set_budget(actor, change)
+
+
+def _require_unchanged(actor: Actor, change: BudgetChange, seen: str) -> None:
+    """It may already be what is wanted, as after a double click."""
+    caps = {(one["kind"], one["name"]): one["monthly_usd"] or "" for one in list_budgets(actor)}
+    if caps.get((change.kind, change.name), seen) not in (
+        seen,
+        format_optional_usd(change.monthly_usd) or "",
+    ):
+        raise Conflict("Someone has changed it since you looked. This page shows it as it is now.")
 
 
 def _set_budget(actor: Actor, change: BudgetChange) -> None:
