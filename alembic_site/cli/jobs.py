@@ -19,7 +19,7 @@ def list_(limit: Limit = 20, as_json: Json = False) -> None:
         (
             job.pk,
             f"{job.created_at:%Y-%m-%d %H:%M}",
-            job.shown_state,
+            "on hold" if job.is_put_off else job.state,
             job.title,
             job.remark,
         )

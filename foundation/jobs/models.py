@@ -139,10 +139,6 @@ class Job(models.Model):
         )
 
     @property
-    def shown_state(self) -> str:
-        return "on hold" if self.is_put_off else self.get_state_display().lower()
-
-    @property
     def remark(self) -> str:
         """Why it failed, or what it is waiting for."""
         return self.note if self.is_put_off else self.error
