@@ -21,7 +21,11 @@ def add(
     name: Name,
     url: Annotated[str, typer.Argument(metavar="URL")],
     digest: Annotated[
-        bool | None, typer.Option("--digest/--no-digest", help="Send it the free digest every Monday.")
+        bool | None,
+        typer.Option(
+            "--digest/--no-digest",
+            help="Whether it gets the free digest every Monday. One that is replaced keeps its choice.",
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
