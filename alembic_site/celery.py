@@ -1,4 +1,5 @@
 import os
+import ssl
 
 from celery import Celery
 from django.conf import settings
@@ -23,6 +24,8 @@ app.conf.update(
 if settings.REDIS_URL:
     options = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 10}
     app.conf.update(broker_url=settings.REDIS_URL, broker_transport_options=options)
+    if settings.REDIS_URL.startswith("rediss://"):  # Left to itself, Celery accepts any certificate.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 else:
     app.conf.update(
         broker_url="folder://localhost",

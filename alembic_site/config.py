@@ -13,6 +13,13 @@ from foundation.core.text import quoted
 from foundation.laptop import find_home
 
 
+def turn_off_telemetry() -> None:
+    """Keep libraries from reporting to their makers. Each reads its variable once, when it is imported."""
+    os.environ.update(
+        ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", HF_XET_TELEMETRY_ENABLED="false"
+    )
+
+
 def text(name: str, default: str = "") -> str:
     return os.environ.get(name, "").strip() or default
 

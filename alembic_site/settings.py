@@ -10,6 +10,8 @@ from alembic_site import config
 _PACKAGE = Path(__file__).resolve().parent
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent  # A wheel, or a checkout.
 
+config.turn_off_telemetry()
+
 HOME = config.home()
 PUBLIC_URL = config.url("ALEMBIC_PUBLIC_URL", "https", "http").rstrip("/")
 REDIS_URL = config.url("ALEMBIC_REDIS_URL", "redis", "rediss")

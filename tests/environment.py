@@ -41,6 +41,7 @@ os.environ.update(
     # Or a cloud's library would look for credentials at its metadata address.
     AWS_EC2_METADATA_DISABLED="true",
     NO_GCE_CHECK="true",
+    ORT_DISABLE_TELEMETRY="1",
     NO_PROXY="127.0.0.1",
     no_proxy="127.0.0.1",
     DJANGO_ALLOW_ASYNC_UNSAFE="1",  # Playwright keeps an event loop running in the tests' thread.
