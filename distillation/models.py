@@ -104,6 +104,10 @@ class StandingOrder(models.Model):
         default=dict,
         help_text="By key, the unfinished sessions that it has been through, and their sizes then.",
     )
+    refused = models.JSONField(
+        default=dict,
+        help_text="By key, the sessions that the provider turned away, and the latest such call.",
+    )
     stopped_until = models.DateTimeField(null=True)
     note = models.TextField(blank=True, help_text="Why it has stopped.")
 

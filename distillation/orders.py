@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from typing_extensions import TypedDict
 
@@ -10,6 +10,7 @@ from distillation.handouts import list_undistilled
 from distillation.models import Batch, StandingOrder
 from distillation.planning import HANDED_OUT_FOR, Planner
 from distillation.services import KIND, Distillation
+from distillation.shapes import Obstacle
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Invalid
@@ -18,19 +19,28 @@ from foundation.core.text import counted
 from foundation.core.validation import Dollars, ModelName, Strict
 from foundation.db import any_of, exclusive, save_changes
 from foundation.gateway.ledger import month_start, total_charged
+from foundation.gateway.models import Call
 from foundation.gateway.prices import require_tariff
 from foundation.jobs.models import OPEN_STATES, JobState
 from foundation.jobs.services import create_job
 from memory.access import closed_spaces, confine, require_writable
+from memory.models import Session
 
 QUIET_FOR = timedelta(minutes=30)
 PAUSE = timedelta(hours=1)
+REFUSED_PAUSE = timedelta(days=1)
 SESSIONS_IN_A_JOB = 200
 
 
 class Terms(Strict):
     model: ModelName
     monthly_usd: Dollars
+
+
+class RefusalOut(TypedDict):
+    session: str
+    title: str
+    reason: str
 
 
 class OrderOut(TypedDict):
@@ -43,6 +53,8 @@ class OrderOut(TypedDict):
     author: str
     stopped: str | None
     """Why it is not distilling."""
+    refused: list[RefusalOut]
+    """The sessions that the provider turned away. Each is offered again once a day."""
 
 
 def order_out(order: StandingOrder) -> OrderOut:
@@ -54,7 +66,28 @@ def order_out(order: StandingOrder) -> OrderOut:
         "spent_usd": format_usd(total_charged(order.account.calls_this_month())),
         "author": order.actor.name,
         "stopped": order.note or None,
+        "refused": _list_refusals(order),
     }
+
+
+def _list_refusals(order: StandingOrder) -> list[RefusalOut]:
+    reasons = dict(_list_refused_calls(order).values_list("pk", "note"))
+    return [
+        {
+            "session": session.ident,
+            "title": session.title,
+            "reason": reasons.get(order.refused[str(session.pk)], ""),
+        }
+        for session in _list_refused_sessions(order)
+    ]
+
+
+def _list_refused_sessions(order: StandingOrder) -> QuerySet[Session]:
+    return list_undistilled(order.agent, COMMAND_LINE).filter(pk__in=any_of(map(int, order.refused)))
+
+
+def _list_refused_calls(order: StandingOrder) -> QuerySet[Call]:
+    return Call.objects.filter(pk__in=any_of(order.refused.values()))
 
 
 def list_orders(actor: Actor) -> list[StandingOrder]:
@@ -77,7 +110,8 @@ def set_order(*, actor: Actor, agent: str, terms: Terms | None) -> StandingOrder
         vars(order).update(
             dict(terms or {}), is_on=bool(terms), user_id=actor.user_id, is_borrowed=actor.is_borrowed
         )
-        order.tried, order.stopped_until, order.note = {}, None, ""
+        order.tried, order.refused = {}, {}
+        order.stopped_until, order.note = None, ""
         order.save()
     return order
 
@@ -100,8 +134,17 @@ def _choose_sessions(order: StandingOrder) -> list[tuple[int, int]]:
         agent=order.agent, outcome="", handed_out_at__gt=timezone.now() - HANDED_OUT_FOR
     )
     quiet = quiet.exclude(ident__in=out.values("session"))
-    rows = quiet.values_list("pk", "turns")[: SESSIONS_IN_A_JOB + len(order.tried)]
+    fresh = quiet.exclude(pk__in=any_of(map(int, order.refused)))
+    rows = list(fresh.values_list("pk", "turns")[: SESSIONS_IN_A_JOB + len(order.tried)])
+    # A refusal costs nothing, and its cause may pass. These go last, so that they hold up no others.
+    rows += quiet.filter(pk__in=any_of(_list_due_again(order))).values_list("pk", "turns")
     return [(key, turns) for key, turns in rows if order.tried.get(str(key)) != turns][:SESSIONS_IN_A_JOB]
+
+
+def _list_due_again(order: StandingOrder) -> list[int]:
+    recent = _list_refused_calls(order).filter(created_at__gt=timezone.now() - REFUSED_PAUSE)
+    recent_calls = set(recent.values_list("pk", flat=True))
+    return [int(key) for key, call in order.refused.items() if call not in recent_calls]
 
 
 def _start(order: StandingOrder) -> None:
@@ -120,6 +163,7 @@ def _start(order: StandingOrder) -> None:
         retry=False,
         sessions=list(chosen),
         sizes=list(chosen.values()),
+        refused_before=list(_list_refused_sessions(order).values_list("ident", flat=True)),
         agreed={},
         limits=Planner(order.model).limits,
         order=order.pk,
@@ -138,18 +182,35 @@ def note_ending(job_id: int) -> None:
 
 
 def _note_ending(order: StandingOrder) -> None:
-    """A session whose reply was of no use is not tried again until it grows."""
+    """Note how the order's job ended. A session whose reply was of no use is not tried again until it grows."""
     job, order.job = order.job, None
     assert job
     asked = Distillation(**job.params)
     if asked.terms != order.terms:
-        save_changes(order, job_id=None)
-    elif job.state == JobState.DONE:
-        tried = order.tried | dict(zip(map(str, asked.sessions), asked.sizes, strict=True))
-        unfinished = map(str, list_undistilled(order.agent, COMMAND_LINE).values_list("pk", flat=True))
-        save_changes(order, job_id=None, tried={key: tried[key] for key in unfinished if key in tried})
+        return save_changes(order, job_id=None)
+    report = job.result or {}
+    unfinished = dict(list_undistilled(order.agent, COMMAND_LINE).values_list("ident", "pk"))
+    refused = {
+        str(unfinished[ident]): call
+        for ident, call in report.get("refused", {}).items()
+        if ident in unfinished
+    }
+    tried, still_refused = order.tried, order.refused
+    has_only_refusals = bool(report.get("refused")) and not report["obstacle"]
+    if job.state == JobState.DONE or has_only_refusals:
+        sizes = dict(zip(map(str, asked.sessions), asked.sizes, strict=True))
+        tried = tried | {key: size for key, size in sizes.items() if key not in refused}
+        still_refused = {key: call for key, call in still_refused.items() if key not in sizes}
+    elif report.get("obstacle") == Obstacle.CAP:
+        next_month = (month_start() + timedelta(days=32)).replace(day=1)
+        save_changes(order, stopped_until=next_month, note=job.error.strip())
     else:
-        is_at_cap = order.account.cap_name in job.error
-        until = (month_start() + timedelta(days=32)).replace(day=1) if is_at_cap else timezone.now() + PAUSE
-        again = "" if is_at_cap else " It is tried again within an hour."
-        save_changes(order, job_id=None, stopped_until=until, note=job.error.strip() + again)
+        note = f"{job.error.strip()} It is tried again within an hour."
+        save_changes(order, stopped_until=timezone.now() + PAUSE, note=note)
+    keys = set(map(str, unfinished.values()))
+    return save_changes(
+        order,
+        job_id=None,
+        tried={key: size for key, size in tried.items() if key in keys},
+        refused={key: call for key, call in (still_refused | refused).items() if key in keys},
+    )

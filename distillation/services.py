@@ -16,14 +16,15 @@ from distillation.core.requests import RequestLimits
 from distillation.crew import Crew
 from distillation.models import Batch, Claim, StandingOrder
 from distillation.planning import Plan, PlannedRequest, Planner, call_of, make_plan
-from distillation.shapes import Distilled, PlanOut, RateOut, claim_out, plan_out
+from distillation.shapes import Distilled, Obstacle, PlanOut, RateOut, claim_out, plan_out
 from distillation.turns import SessionTurns, load_sessions
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Conflict
-from foundation.core.text import counted
+from foundation.core.text import counted, quoted
 from foundation.db import any_of
-from foundation.gateway.ledger import OverBudget, total_charges
+from foundation.gateway.calls import RequestRefused
+from foundation.gateway.ledger import OverBudget, OverOwnCap, total_charges
 from foundation.gateway.models import CallState
 from foundation.gateway.offers import Offer
 from foundation.gateway.shapes import charges_out
@@ -37,6 +38,8 @@ from memory.models import Session
 
 KIND = "sessions.distill"
 MAX_LISTED_CLAIMS = 500
+# When so many sessions are refused one after another, the fault is more likely in the model's settings.
+MAX_REFUSED_IN_A_ROW = 10
 
 
 class Distillation(Payload):
@@ -54,6 +57,8 @@ class Distillation(Payload):
     terms: str = ""
     sizes: list[int] = []
     """For that order, how many turns each session had."""
+    refused_before: list[str] = []
+    """The sessions whose refusal that order has already reported."""
 
 
 class StalePlan(Conflict):
@@ -149,6 +154,8 @@ class _Run:
         self.sending: dict[Future[bool], PlannedRequest] = {}
         self.unsettled: list[SessionTurns] = []
         self.tried_alone: set[str] = set()
+        self.refused: dict[str, RequestRefused] = {}
+        self.refused_in_a_row: set[str] = set()
 
     def through(self, materials: Iterable[SessionTurns]) -> Distilled:
         with Crew(self.lease) as crew:
@@ -171,6 +178,8 @@ class _Run:
             kept = "The replies that came before it are kept. " * bool(self.counts["sent"])
             when = "once the call is resolved" if isinstance(self.obstacle, NeedsPerson) else "to go on"
             raise Unfinished(self.obstacle, f"{kept}Run it again {when}." * (not self.order), self._report())
+        if news := [session for session in self.refused if session not in self.asked.refused_before]:
+            raise Unfinished(self.refused[news[0]], _describe_left_out(news), self._report())
         return self._report()
 
     def _send(self, part: PlannedRequest, crew: Crew) -> None:
@@ -196,6 +205,9 @@ class _Run:
             part = self.sending.pop(ended)
             try:
                 self.counts["sent" if ended.result() else "remaining"] += 1
+                self.refused_in_a_row.clear()
+            except RequestRefused as refusal:
+                self._note_refusal(part.session, refusal)
             except (AlembicError, Later) as error:
                 # The others' reservations may have been in its way, so it gets one more try, alone.
                 if isinstance(error, OverBudget) and part.digest not in self.tried_alone:
@@ -210,6 +222,14 @@ class _Run:
         for material in [one for one in self.unsettled if (one.agent, one.session) not in busy]:
             self.unsettled.remove(material)
             self._collect(material)
+
+    def _note_refusal(self, session: str, refusal: RequestRefused) -> None:
+        """A refusal of one session's request is no obstacle to the other sessions."""
+        self.counts["remaining"] += 1
+        self.refused[session] = refusal
+        self.refused_in_a_row.add(session)
+        if len(self.refused_in_a_row) >= MAX_REFUSED_IN_A_ROW and not self.obstacle:
+            self.obstacle = Conflict(f"{MAX_REFUSED_IN_A_ROW} sessions in a row were refused. {refusal}")
 
     def _collect(self, material: SessionTurns) -> None:
         model = None if self.order else self.planner.model
@@ -226,6 +246,10 @@ class _Run:
             for batch in self.batches.values()
             if (reason := _failure(batch))
         ]
+        failures += [{"session": session, "reason": str(error)} for session, error in self.refused.items()]
+        obstacle = None
+        if self.obstacle:
+            obstacle = Obstacle.CAP if isinstance(self.obstacle, OverOwnCap) else Obstacle.OTHER
         return {
             "model": self.planner.model,
             "written": self.asked.write,
@@ -238,8 +262,17 @@ class _Run:
             "remaining": self.counts["remaining"],
             "outcomes": dict(Counter(batch.outcome for batch in self.batches.values() if batch.outcome)),
             "failures": failures,
+            "refused": {session: error.call_id for session, error in self.refused.items()},
+            "obstacle": obstacle,
             "claims": [claim.pk for claim in self.listed],
         }
+
+
+def _describe_left_out(sessions: Sequence[str]) -> str:
+    names = ", ".join(map(quoted, sessions[:3]))
+    if len(sessions) > 3:
+        names += f" and {len(sessions) - 3:,} more"
+    return f"It left out {counted(len(sessions), 'session')}, {names}, and went on with the rest."
 
 
 def _failure(batch: Batch) -> str:

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from enum import StrEnum
 from typing import Any
 
 from typing_extensions import TypedDict
@@ -24,6 +25,11 @@ class PlanOut(TypedDict):
     next: str | None
 
 
+class Obstacle(StrEnum):
+    CAP = "cap"
+    OTHER = "other"
+
+
 class Distilled(ChargesOut):
     model: str
     written: bool
@@ -35,6 +41,10 @@ class Distilled(ChargesOut):
     remaining: int
     outcomes: dict[str, int]
     failures: list[dict[str, str]]
+    refused: dict[str, int | None]
+    """The sessions that the provider turned away, each with the call that has its reason."""
+    obstacle: Obstacle | None
+    """What kept the job from reaching its last session."""
     claims: list[int]
 
 

@@ -85,7 +85,9 @@ def auto(
     text = (
         f"While a worker runs, {order.model} distils each session of {agent} that has been quiet for half an hour. "
         f"That has cost {show_usd(shown['spent_usd'])} of {show_usd(order.monthly_usd)} this month."
-        + f"\nIt has stopped. {order.note}"
-        * bool(order.note)
     )
+    if order.note:
+        text += f"\nIt has stopped. {order.note}"
+    for refusal in shown["refused"]:
+        text += f"\nIt has left out the session {refusal['session']}. {refusal['reason']}"
     return emit(as_json, shown, text if order.is_on else f"The standing order of {agent} is off.")

@@ -31,15 +31,27 @@ class Dearer(Conflict):
     """The call could cost more than was agreed."""
 
 
-class TooLong(Conflict):
+class RequestRefused(Conflict):
+    """The provider refused one request for what it holds, and may well take the next."""
+
+    def __init__(self, message: str, call_id: int | None = None) -> None:
+        super().__init__(message)
+        self.call_id = call_id
+
+
+class TooLong(RequestRefused):
     """The provider refused a request for its size."""
 
 
-class StaleThinking(Conflict):
+class StaleThinking(RequestRefused):
     """The provider refused thinking that was sent back to it."""
 
 
-_REFUSALS: dict[Cause, type[Conflict]] = {Cause.TOO_LONG: TooLong, Cause.STALE_THINKING: StaleThinking}
+_REFUSALS: dict[Cause, type[RequestRefused]] = {
+    Cause.CONTENT: RequestRefused,
+    Cause.TOO_LONG: TooLong,
+    Cause.STALE_THINKING: StaleThinking,
+}
 
 
 class Unresolved(NeedsPerson):
@@ -85,8 +97,11 @@ def make_call(
             return _send(call, lease, request, tariff, on_text)
         except NotBilled as failure:
             ledger.release(call, str(failure))
-            if failure.cause not in (Cause.BUSY, Cause.UNREACHABLE):
-                raise _REFUSALS.get(failure.cause, Conflict)(f"{failure} Nothing was billed.") from None
+            message = f"{failure} Nothing was billed."
+            if failure.cause in _REFUSALS:
+                raise _REFUSALS[failure.cause](message, call.pk) from None
+            if failure.cause == Cause.REFUSED:
+                raise Conflict(message) from None
             wait_to_retry(lease, failure, is_attended=is_attended)
 
 

@@ -15,11 +15,15 @@ _TOO_LONG = re.compile(
 _STALE_THINKING = re.compile(
     r"thinking.{0,200}(signature|bound|binding|prefix|modified)|signature.{0,80}thinking", re.I
 )
-_SPEND_LIMIT = re.compile(r"(spend|usage)[ _]limit|insufficient_quota|credit_balance", re.I)
+_MODERATED = re.compile(r"moderation|flagged|content (filter|policy)", re.I)
+_SPEND_LIMIT = re.compile(r"(spend|usage)[ _]limit|insufficient_quota|credit[ _]balance", re.I)
 
 
 class Cause(Enum):
     REFUSED = auto()
+    """For a reason that any other request would meet too, such as a wrong key."""
+    CONTENT = auto()
+    """For what this request holds."""
     BUSY = auto()
     UNREACHABLE = auto()
     TOO_LONG = auto()
@@ -59,16 +63,23 @@ def classify_status(
         number = f" ({status})" * (status != 200)
         return NotBilled(f"The provider is busy{number}{detail}", Cause.BUSY, _read_wait(headers))
     if 400 <= status < 500 and status != 408:
-        cause = Cause.STALE_THINKING if _STALE_THINKING.search(said) else Cause.REFUSED
-        cause = Cause.TOO_LONG if status == 413 or _TOO_LONG.search(said) else cause
-        return NotBilled(
-            f"The provider refused the request ({status}){detail}"
-            + f" Check {credentials}." * (status == 401),
-            cause,
-        )
+        message = f"The provider refused the request ({status}){detail}"
+        if status == 401:
+            message += f" Check {credentials}."
+        return NotBilled(message, _find_cause(status, said))
     return MaybeBilled(
         f"The provider failed {'during its reply' if status == 200 else f'({status})'}{detail}"
     )
+
+
+def _find_cause(status: int, said: str) -> Cause:
+    if status == 413 or _TOO_LONG.search(said):
+        return Cause.TOO_LONG
+    if _STALE_THINKING.search(said):
+        return Cause.STALE_THINKING
+    if status in (400, 422) or _MODERATED.search(said):
+        return Cause.CONTENT
+    return Cause.REFUSED
 
 
 def classify_break(error: BaseException, address: str) -> Exception:

@@ -28,6 +28,10 @@ class OverBudget(Conflict):
     status = 402
 
 
+class OverOwnCap(OverBudget):
+    """The cap that was reached is the account's own, and not the installation's."""
+
+
 @dataclass(frozen=True)
 class Account:
     """What a call is for, and whose cap it counts against besides the installation's."""
@@ -107,30 +111,27 @@ def set_budget(*, actor: Actor, monthly_usd: Decimal | None) -> None:
 
 
 def check_budget(account: Account, amount: Decimal) -> None:
-    month = calls_this_month()
-    caps = [
-        (
-            find_budget(),
-            month,
-            "the monthly budget",
-            "An admin can raise it on the Spend page. Its default is ALEMBIC_MONTHLY_BUDGET_USD",
-        )
-    ]
-    if account.cap_usd is not None:
-        name = account.cap_name or f"{account.employee}'s monthly budget"
-        advice = (
-            "Raise it, or wait for next month"
-            if account.cap_name
-            else "An admin can raise the employee's budget"
-        )
-        caps.append((account.cap_usd, account.calls_this_month(), name, advice))
-    for cap, calls, name, advice in caps:
-        left = max(cap - total_charged(calls), Decimal(0))
-        if amount > left:
-            raise OverBudget(
-                f"This call could cost {show_usd(amount, ceiling=True)}, and {name} of {show_usd(cap)} has "
-                f"{show_usd(left)} left. {advice}."
-            )
+    if shortfall := _describe_shortfall(amount, "the monthly budget", find_budget(), calls_this_month()):
+        advice = "An admin can raise it on the Spend page. Its default is ALEMBIC_MONTHLY_BUDGET_USD."
+        raise OverBudget(f"{shortfall} {advice}")
+    if account.cap_usd is None:
+        return
+    if account.cap_name:
+        name, advice = account.cap_name, "Raise it, or wait for next month."
+    else:
+        name, advice = f"{account.employee}'s monthly budget", "An admin can raise the employee's budget."
+    if shortfall := _describe_shortfall(amount, name, account.cap_usd, account.calls_this_month()):
+        raise OverOwnCap(f"{shortfall} {advice}")
+
+
+def _describe_shortfall(amount: Decimal, name: str, cap: Decimal, calls: QuerySet[Call]) -> str | None:
+    left = max(cap - total_charged(calls), Decimal(0))
+    if amount <= left:
+        return None
+    return (
+        f"This call could cost {show_usd(amount, ceiling=True)}, and {name} of {show_usd(cap)} has "
+        f"{show_usd(left)} left."
+    )
 
 
 def reserve(*, job: Job, step: str, account: Account, model: str, amount: Decimal) -> Call:

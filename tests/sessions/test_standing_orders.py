@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from distillation import crew
-from distillation.models import Batch
+from distillation.models import Batch, StandingOrder
 from foundation.accounts.models import User
 from foundation.gateway.models import Call
 from operations.sweeper import sweep
@@ -127,3 +127,82 @@ def test_a_useless_reply_that_is_handed_out_again_leaves_no_words_in_the_ledger(
 
     assert cli("distill", "next", "--agent", "team")["id"]
     assert "quokkazebra" not in str(Call.objects.get().response)
+
+
+def refuse(word, status=400):
+    """Replies of a provider whose filter turns away the requests that hold a word."""
+    return lambda request: Reply(status=status, error="Filtered") if word in str(request) else honest(request)
+
+
+@pytest.mark.parametrize("status", [400, 413])
+def test_a_refused_session_is_named_and_holds_up_no_other(cli, arrive, provider, member, api, tick, status):
+    arrive("old", "older", start=timezone.now() - timedelta(days=3))
+    arrive("quokka", start=timezone.now() - timedelta(days=1))
+    provider.default = refuse("quokka", status)
+    cli(*AUTO, "--model", MODEL, "--monthly-usd", "1")
+
+    tick()
+
+    assert {one["session"] for one in cli("review", "list")} == {"old", "older"}
+    assert len(provider.requests) == 3
+    assert cli(*AUTO)["stopped"] is None
+    assert [one["session"] for one in api.read("/distillations/orders")["items"][0]["refused"]] == ["quokka"]
+    assert "left out the session quokka" in cli.run(*AUTO).out
+    assert "Filtered" in member.get("/distill/orders/").text
+    assert "quokka" in member.get("/").text
+
+
+def test_a_refused_session_is_offered_again_each_day_and_reported_once(cli, arrive, provider, tick):
+    arrive("quokka")
+    provider.default = refuse("quokka")
+    cli(*AUTO, "--model", MODEL, "--monthly-usd", "1")
+    tick()
+
+    Call.objects.update(created_at=timezone.now() - timedelta(hours=25))
+    tick()
+    assert len(provider.requests) == 2
+    assert [job["state"] for job in cli("job", "list")] == ["done", "stopped"]
+
+    provider.default = honest
+    Call.objects.update(created_at=timezone.now() - timedelta(hours=25))
+    tick()
+    assert len(cli("review", "list")) == 1
+    assert cli(*AUTO)["refused"] == []
+
+
+def test_a_wrong_key_stops_the_order_and_is_blamed_on_no_session(cli, arrive, provider, tick):
+    arrive("a", "b")
+    provider.default = refuse("plan", 401)
+    cli(*AUTO, "--model", MODEL, "--monthly-usd", "1")
+
+    tick()
+
+    assert len(provider.requests) == 1
+    assert "401" in cli(*AUTO)["stopped"]
+    assert cli(*AUTO)["refused"] == []
+
+
+def test_many_refusals_in_a_row_pause_the_order_and_it_then_goes_past_them(cli, arrive, provider, tick):
+    arrive("old", start=timezone.now() - timedelta(days=3))
+    arrive(*(f"quokka{number}" for number in range(15)), start=timezone.now() - timedelta(days=1))
+    provider.default = refuse("quokka")
+    cli(*AUTO, "--model", MODEL, "--monthly-usd", "1")
+    tick()
+    assert "10 sessions in a row" in cli(*AUTO)["stopped"]
+
+    StandingOrder.objects.update(stopped_until=timezone.now())
+    tick()
+
+    assert [one["session"] for one in cli("review", "list")] == ["old"]
+    assert len(cli(*AUTO)["refused"]) == 15
+
+
+def test_a_distillation_by_hand_also_goes_past_a_refused_session(cli, arrive, provider):
+    arrive("a", "quokka", "z")
+    provider.default = refuse("quokka")
+
+    done = cli.run("session", "distill", "--agent", "team", "--model", MODEL, "--online", "--write")
+
+    assert done.status == 1
+    assert "quokka" in done.err
+    assert {one["session"] for one in cli("review", "list")} == {"a", "z"}
