@@ -50,10 +50,19 @@ def list_users(as_json: Json = False) -> None:
     """List people."""
     found = [person_out(user) for user in people.list_people(actor=COMMAND_LINE)]
     rows = [
-        (p["name"], p["role"], "disabled" if not p["active"] else "joined" if p["joined"] else "invited")
+        (
+            p["name"],
+            p["role"],
+            "disabled" if not p["active"] else "joined" if p["joined"] else "invited",
+            p.get("link_made_by") or "",
+        )
         for p in found
     ]
-    emit(as_json, found, table(("Name", "Role", "State"), rows, "Nobody yet. Try `alembic user add`."))
+    emit(
+        as_json,
+        found,
+        table(("Name", "Role", "State", "Link made by"), rows, "Nobody yet. Try `alembic user add`."),
+    )
 
 
 @tokens.command()
@@ -86,12 +95,13 @@ def list_(as_json: Json = False) -> None:
     """List tokens."""
     found = list_tokens(actor=COMMAND_LINE)
     rows = [
-        (t.pk, t.user.name, f"{t.prefix}…", "revoked" if t.revoked_at else t.scope, t.label) for t in found
+        (t.pk, t.user.name, f"{t.prefix}…", "revoked" if t.revoked_at else t.scope, t.made_by or "", t.label)
+        for t in found
     ]
     emit(
         as_json,
         [token_out(token) for token in found],
-        table(("Id", "User", "Token", "Scope", "Label"), rows, "No tokens."),
+        table(("Id", "User", "Token", "Scope", "Made by", "Label"), rows, "No tokens."),
     )
 
 

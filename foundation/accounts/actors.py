@@ -18,6 +18,8 @@ class Actor:
     """By a token that somebody else made in this person's name, which opens no private space."""
     company: frozenset[int] = frozenset()
     """The other people in a chat. A private space is reached only if all of them are its members too."""
+    lenders: tuple[str, ...] = ()
+    """The makers of the borrowed token that this person acts by."""
 
     @classmethod
     def of(cls, user: User) -> "Actor":
@@ -34,6 +36,11 @@ class Actor:
     @property
     def is_command_line(self) -> bool:
         return self.name == COMMAND_LINE.name
+
+    @property
+    def as_makers(self) -> list[str]:
+        """The names that go on a token or a link that this actor makes, so that it ends with any of them."""
+        return list(dict.fromkeys([self.name, *self.lenders]))
 
     def has(self, role: Role) -> bool:
         return Role.values.index(self.role) >= Role.values.index(role)

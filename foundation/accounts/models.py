@@ -52,6 +52,10 @@ class User(AbstractBaseUser):
     def has_joined(self) -> bool:
         return self.has_usable_password() or self.identity is not None
 
+    @property
+    def open_link(self) -> "Invitation | None":
+        return next((one for one in self.invitations.all() if one.expires_at > timezone.now()), None)
+
 
 class Identity(models.Model):
     """An account at an identity provider. It is kept when unlinked, so that it can't join afresh by its domain."""
@@ -84,7 +88,22 @@ class PasswordsOff(models.Model):
     author = models.CharField(max_length=64)
 
 
-class Invitation(models.Model):
+class Credential(models.Model):
+    """A token or a link. Whoever made it may have kept a copy."""
+
+    makers = models.JSONField(
+        default=list, help_text="Who made it, and then who made the token that they used. Empty if unknown."
+    )
+
+    class Meta:
+        abstract = True
+
+    @property
+    def made_by(self) -> str | None:
+        return self.makers[0] if self.makers else None
+
+
+class Invitation(Credential):
     """A one-time link. With a user it sets their password or identity; without, it creates the first admin."""
 
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="invitations")
@@ -103,7 +122,7 @@ class RenewedLink(models.Model):
     at = models.DateTimeField(default=timezone.now)
 
 
-class Token(models.Model):
+class Token(Credential):
     """An API token, which acts with its owner's present role. Only its digest is kept."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from foundation.accounts.actors import Actor
-from foundation.accounts.models import Invitation, Role, Scope, User
+from foundation.accounts.models import Credential, Invitation, Role, Scope, Token, User
 from foundation.accounts.secrets import digest, new_secret
 from foundation.accounts.signin import forgive_attempts
 from foundation.accounts.ways import can_an_admin_sign_in, require_passwords
@@ -25,7 +25,7 @@ LINK_LIFETIME = timedelta(days=7)
 
 def list_people(*, actor: Actor) -> QuerySet[User]:
     actor.require(Role.ADMIN, "manage people")
-    return User.objects.order_by("name").prefetch_related("identities")
+    return User.objects.order_by("name").prefetch_related("identities", "invitations")
 
 
 def get_person(name: str) -> User:
@@ -37,23 +37,23 @@ def get_person(name: str) -> User:
 
 def add_person(*, actor: Actor, name: str, role: Role) -> tuple[User, str]:
     """Return the new person, and the path of the link that sets their password."""
-    actor.require(Role.ADMIN, "add people")
     with exclusive("people"):
+        require_present_admin(actor, "add people")
         user = create_person(name, role)
-        return user, _issue_link(user)
+        return user, _issue_link(user, actor.as_makers)
 
 
 def renew_link(*, actor: Actor, name: str) -> str:
     """For a lost link or a forgotten password. Earlier links stop working."""
-    actor.require(Role.ADMIN, "make sign-in links")
     with exclusive("people"):
+        require_present_admin(actor, "make sign-in links")
         user = get_person(name)
         if not user.is_active:
             raise Conflict(f"{user.name} is disabled. Enable them first.")
         user.invitations.all().delete()
         if user.pk != actor.user_id or actor.is_borrowed:
             user.renewed_links.create(author=actor.name)
-        return _issue_link(user, is_rescue=actor.is_command_line)
+        return _issue_link(user, actor.as_makers, is_rescue=actor.is_command_line)
 
 
 def change_person(
@@ -61,6 +61,7 @@ def change_person(
 ) -> User:
     """Disabling ends the person's sign-ins, tokens and links for good.
 
+    An admin who is disabled or demoted also loses the tokens and links that they made for others.
     `shown` is their `describe_access` on the page that asks, so that an old page undoes no later change.
     """
     actor.require(Role.ADMIN, "change people's access")
@@ -72,7 +73,10 @@ def change_person(
                 f"It is now: {describe_access(user)}."
             )
         with keeping_an_admin(user):
+            was_admin = user.is_active and user.role == Role.ADMIN
             user.role = role or user.role
+            if was_admin and (active is False or user.role != Role.ADMIN):
+                _end_what_they_made(user)
             if active is False and user.is_active:
                 user.times_disabled += 1
                 user.invitations.all().delete()
@@ -80,6 +84,30 @@ def change_person(
             user.is_active = user.is_active if active is None else active
             user.save(update_fields=["role", "is_active", "times_disabled"])
     return user
+
+
+def _end_what_they_made(admin: User) -> None:
+    """End the tokens and links that an admin made for others, and those whose maker was never recorded."""
+
+    def may_hold(credential: Credential) -> bool:
+        return admin.name in credential.makers or not credential.makers
+
+    tokens = Token.objects.filter(is_borrowed=True, revoked_at=None).exclude(user=admin)
+    tokens.filter(pk__in=[one.pk for one in tokens if may_hold(one)]).update(revoked_at=timezone.now())
+    links = Invitation.objects.exclude(user=None).exclude(user=admin)
+    links.filter(pk__in=[one.pk for one in links if may_hold(one)]).delete()
+
+
+def require_present_admin(actor: Actor, action: str) -> None:
+    """Check an admin's role again inside the lock on people, since it may have ended after their request began."""
+    actor.require(Role.ADMIN, action)
+    if actor.user_id is not None:
+        Actor.of(User.objects.get(pk=actor.user_id)).require(Role.ADMIN, action)
+
+
+def has_several_people() -> bool:
+    """Whether there is more than one person, counting those who are only invited or are disabled."""
+    return User.objects.count() > 1
 
 
 def describe_access(user: User) -> str:
@@ -108,7 +136,7 @@ def _best_way_in() -> tuple[bool, bool, bool, bool]:
 
 def issue_setup_link() -> str | None:
     """The path of a link that creates the first admin, or None once there is one."""
-    return None if _admin_exists() else _issue_link(None)
+    return None if _admin_exists() else _issue_link(None, [])
 
 
 def find_invitation(secret: str) -> Invitation:
@@ -170,9 +198,13 @@ def create_person(name: str, role: Role) -> User:
     return user
 
 
-def _issue_link(user: User | None, *, is_rescue: bool = False) -> str:
+def _issue_link(user: User | None, makers: list[str], *, is_rescue: bool = False) -> str:
     secret = new_secret()
     Invitation.objects.create(
-        user=user, digest=digest(secret), expires_at=timezone.now() + LINK_LIFETIME, is_rescue=is_rescue
+        user=user,
+        digest=digest(secret),
+        expires_at=timezone.now() + LINK_LIFETIME,
+        is_rescue=is_rescue,
+        makers=makers,
     )
     return f"/join/{secret}/"

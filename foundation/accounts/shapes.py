@@ -1,5 +1,7 @@
 """The JSON that the API and the command line give for people and tokens."""
 
+from typing import NotRequired
+
 from typing_extensions import TypedDict
 
 from foundation.accounts.models import Token, User
@@ -11,6 +13,8 @@ class PersonOut(TypedDict):
     role: str
     active: bool
     joined: bool
+    link_made_by: NotRequired[str | None]
+    """Only while they have a link that works. Null if its maker was not recorded."""
 
 
 class LinkOut(TypedDict):
@@ -24,6 +28,7 @@ class TokenOut(TypedDict):
     scope: str
     employee: str | None
     prefix: str
+    made_by: str | None
     created_at: str
     last_used_at: str | None
     revoked_at: str | None
@@ -34,12 +39,15 @@ class NewTokenOut(TokenOut):
 
 
 def person_out(user: User) -> PersonOut:
-    return {
+    person: PersonOut = {
         "name": user.name,
         "role": user.role,
         "active": user.is_active,
         "joined": user.has_joined,
     }
+    if link := user.open_link:
+        person["link_made_by"] = link.made_by
+    return person
 
 
 def token_out(token: Token) -> TokenOut:
@@ -50,6 +58,7 @@ def token_out(token: Token) -> TokenOut:
         "scope": token.scope,
         "employee": token.employee or None,
         "prefix": token.prefix,
+        "made_by": token.made_by,
         "created_at": format_time(token.created_at),
         "last_used_at": format_optional_time(token.last_used_at),
         "revoked_at": format_optional_time(token.revoked_at),

@@ -6,8 +6,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from foundation.accounts.actors import Actor
-from foundation.accounts.models import Role, Scope, Token
-from foundation.accounts.people import get_person
+from foundation.accounts.models import Scope, Token
+from foundation.accounts.people import get_person, require_present_admin
 from foundation.accounts.secrets import digest, new_secret
 from foundation.core.errors import Conflict, Invalid, NotFound, Unauthenticated
 from foundation.core.text import clean, shorten
@@ -19,13 +19,13 @@ def create_token(
     *, actor: Actor, name: str, label: str = "", scope: Scope = Scope.FULL, employee: str = ""
 ) -> tuple[Token, str]:
     """Return the token's row and its secret, which is not kept."""
-    if name.casefold() != actor.name.casefold():
-        actor.require(Role.ADMIN, "create a token for someone else")
     if employee and scope != Scope.AGENT:
         raise Invalid("Only a token of scope 'agent' is made for one employee.")
     employee = employee and check_name(employee, field="employee")
     secret = new_secret("alb_")
     with exclusive("people"):  # Or a token made while its owner is being disabled would outlive that.
+        if name.casefold() != actor.name.casefold():
+            require_present_admin(actor, "create a token for someone else")
         user = get_person(name)
         if not user.is_active:
             raise Conflict(f"{user.name} is disabled. Enable them first.")
@@ -36,6 +36,7 @@ def create_token(
             scope=scope,
             employee=employee,
             is_borrowed=actor.is_borrowed or actor.user_id not in (None, user.pk),
+            makers=actor.as_makers,
         )
     return token, secret
 
@@ -73,5 +74,9 @@ def authenticate_header(authorization: str) -> Actor:
     if token.last_used_at is None or now - token.last_used_at > timedelta(hours=1):
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     return replace(
-        Actor.of(token.user), scope=token.scope, employee=token.employee, is_borrowed=token.is_borrowed
+        Actor.of(token.user),
+        scope=token.scope,
+        employee=token.employee,
+        is_borrowed=token.is_borrowed,
+        lenders=tuple(token.makers) if token.is_borrowed else (),
     )

@@ -1,4 +1,4 @@
-"""Which person an account at the provider is. Only its issuer and subject say so, and never an address."""
+"""Which person an account at the provider is. Only its issuer and subject say so: an address can only refuse."""
 
 import re
 import unicodedata
@@ -14,6 +14,8 @@ from foundation.accounts.sso.provider import Claims
 from foundation.core.errors import Conflict, Forbidden, NotFound
 from foundation.core.text import quoted
 from foundation.db import exclusive, save_changes
+
+GOOGLE = "https://accounts.google.com"
 
 
 def admit(claims: Claims) -> User:
@@ -33,7 +35,45 @@ def admit(claims: Claims) -> User:
             raise _turned_away(
                 f"Nobody here has this account, and {quoted(claims.email)} is not at a domain that may join."
             )
+        _require_managed(claims)
+        _require_newcomer(claims)
         return _bind(people.create_person(_free_name(claims.email), role), claims)
+
+
+def _require_managed(claims: Claims) -> None:
+    """Refuse an account that its domain doesn't manage. At Google, anyone can keep a personal one at a work address."""
+    domain = claims.email.partition("@")[2].lower()
+    if (claims.issuer == GOOGLE or claims.hosted_domain) and claims.hosted_domain.lower() != domain:
+        raise _turned_away(f"This account has an address at {domain}, but {domain} does not manage it.")
+
+
+def _require_newcomer(claims: Claims) -> None:
+    """Refuse an account that may be a known person's, who would get a second role or get past being disabled."""
+    for person in User.objects.prefetch_related("identities", "invitations"):
+        if not _may_be(person, claims):
+            continue
+        _require_enabled(person)
+        if person.open_link:
+            raise Forbidden(
+                f"{person.name} has been invited. If that is you, open your invitation link, and continue with "
+                "single sign-on there. If it isn't, or the link is lost, ask an admin for a new one."
+            )
+        raise _turned_away(f"{person.name} is here already, and has not linked this account.")
+
+
+def _may_be(person: User, claims: Claims) -> bool:
+    """Whether this person has had the address, or is named like it and is not known by another."""
+    if any(one.email.casefold() == claims.email.casefold() for one in person.identities.all()):
+        return True
+    if _reduce(person.name) != _reduce(claims.email):
+        return False
+    return not ways.has_sso(person) or not person.is_active
+
+
+def _reduce(name: str) -> str:
+    """The letters and digits of a name or an address, before any `+` or `@`."""
+    local = re.split(r"[+@]", unicodedata.normalize("NFKD", name))[0]
+    return "".join(filter(str.isalnum, local.casefold()))
 
 
 def accept_invitation(*, link_digest: str, claims: Claims) -> User:
@@ -84,8 +124,10 @@ def _find(claims: Claims) -> Identity | None:
 
 
 def _turned_away(reason: str) -> Forbidden:
-    linking = " If you have a password here, sign in with it and link this account at /account/."
-    return Forbidden(f"{reason} Ask an admin for an invitation link.{linking * ways.are_passwords_on()}")
+    advice = "Ask an admin for an invitation link."
+    if ways.are_passwords_on():
+        advice += " If you have a password here, sign in with it and link this account at /account/."
+    return Forbidden(f"{reason} {advice}")
 
 
 def _require_enabled(user: User) -> None:

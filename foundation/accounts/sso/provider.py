@@ -33,6 +33,8 @@ class Claims:
     subject: str
     email: str
     is_verified: bool
+    hosted_domain: str = ""
+    """Google's `hd`: the domain of the organisation that manages the account."""
 
 
 def check_provider() -> None:
@@ -73,7 +75,9 @@ def finish(request: HttpRequest) -> tuple[Claims, dict[str, Any]]:
             profile = client.userinfo(token=token)  # Some providers keep the address out of the ID token.
     email = profile.get("email")
     email = email if isinstance(email, str) and len(email) <= 254 and email.isprintable() else ""
-    claims = Claims(settings.OIDC_ISSUER, subject, email, profile.get("email_verified") is True)
+    is_verified = profile.get("email_verified") is True
+    hosted_domain = str(token["userinfo"].get("hd") or "")
+    claims = Claims(settings.OIDC_ISSUER, subject, email, is_verified, hosted_domain)
     return claims, begun["purpose"]
 
 

@@ -8,6 +8,7 @@ from django.test import Client
 from foundation.accounts import people
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Identity, User
+from foundation.accounts.sso import identities
 from foundation.accounts.sso.identities import link_identity
 from foundation.accounts.sso.provider import Claims
 from foundation.accounts.tokens import create_token
@@ -96,11 +97,51 @@ def test_nobody_else_joins(cli, idp, acme, arrive, claims):
     assert (page.status_code, "invitation link" in page.text, User.objects.count()) == (403, True, 0)
 
 
-def test_an_address_or_a_name_never_leads_to_an_existing_person(acme, arrive, invite):
-    invite("EVE", "admin")
-    invite("eve@acme.com", "admin")
+@pytest.mark.parametrize("name", ["EVE", "eve@acme.com", "e.ve"])
+def test_an_invited_viewer_is_led_to_the_invitation_and_stays_one_person(acme, arrive, invite, name):
+    link = invite(name, "viewer")
 
-    assert [who(arrive(sub=sub)) for sub in ("a", "A", "a")] == ["eve-2", "eve-3", "eve-2"]
+    page = arrive()
+
+    assert page.status_code == 403
+    assert "open your invitation link" in page.text
+    assert who(arrive(f"{link}sso/")) == name
+    assert list(User.objects.values_list("role", flat=True)) == ["viewer"]
+
+
+@pytest.mark.parametrize("email", ["eve@acme.com", "eve+again@acme.com"])
+def test_a_disabled_person_who_never_linked_an_account_stays_out(cli, acme, arrive, invite, email):
+    invite("eve")
+    cli("user", "change", "eve", "--disable")
+
+    assert "eve has been disabled" in arrive(email=email).text
+    assert User.objects.count() == 1
+
+
+def test_a_person_with_a_password_is_told_to_link_their_account(acme, arrive, member):
+    assert "link this account at /account/" in arrive(email="mel@acme.com").text
+    assert User.objects.count() == 1
+
+
+def test_a_new_account_at_a_known_address_is_nobody(acme, arrive, invite):
+    arrive(f"{invite('bob', 'viewer')}sso/")
+
+    assert who(arrive(sub="made again")) is None
+    assert User.objects.count() == 1
+
+
+def test_a_namesake_of_someone_with_another_account_joins(cli, acme, arrive):
+    cli("sso", "allow", "kiwi.com", "--role", "member")
+    arrive()
+
+    assert who(arrive(sub="other", email="eve@kiwi.com")) == "eve-2"
+
+
+@pytest.mark.parametrize(("hd", "name"), [(None, None), ("kiwi.com", None), ("acme.com", "eve")])
+def test_at_google_only_an_account_that_the_domain_manages_joins(idp, acme, arrive, monkeypatch, hd, name):
+    monkeypatch.setattr(identities, "GOOGLE", idp.url)
+
+    assert who(arrive(hd=hd)) == name
 
 
 def test_a_subject_means_nothing_at_another_issuer(idp, arrive, invite, settings):
