@@ -15,6 +15,7 @@ from hypothesis import settings as hypothesis_settings
 
 from alembic_site import cli as command_line
 from alembic_site.celery import app
+from alembic_site.cli import app as command_tree
 from distillation import crew
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.models import User
@@ -35,11 +36,14 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
-typer.main.get_command = cache(typer.main.get_command)  # Building it takes longer than most commands do.
+# Building the tree of commands takes longer than most commands do.
+command_tree.assemble = cache(command_tree.assemble)
+typer.main.get_command = cache(typer.main.get_command)
 
 
 def pytest_collection_finish():
     gc.freeze()  # As the command does, so that no collection walks all that was imported.
+    gc.set_threshold(20_000)
 
 
 @dataclass

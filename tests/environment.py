@@ -21,6 +21,9 @@ _AGENTS_PLACES = "CLAUDE|CODEX_|GEMINI_|COPILOT_|PI_CODING_|HERMES_|OPENCODE_|XD
 USER_ENVIRONMENT = dict(os.environ)
 SCRATCH = tempfile.mkdtemp(prefix="alembic-tests-")
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
+if not os.environ.get("PYTEST_XDIST_WORKER"):
+    os.environ["ALEMBIC_TEST_RUN_FOLDER"] = SCRATCH
+RUN_FOLDER = os.environ["ALEMBIC_TEST_RUN_FOLDER"]  # Shared by all the processes of one run.
 
 for name in [
     name
@@ -30,9 +33,9 @@ for name in [
     del os.environ[name], USER_ENVIRONMENT[name]
 for name in [name for name in os.environ if re.match(_AGENTS_PLACES, name)]:
     del os.environ[name]
-os.environ.pop(
-    "PYTHONDONTWRITEBYTECODE", None
-)  # Or each command that a test starts compiles the product again.
+# Or each process, and each command that a test starts, compiles the product again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 os.environ.update(
     HOME=SCRATCH,
     ALEMBIC_HOME=SCRATCH,
@@ -63,6 +66,13 @@ def pytest_addoption(parser):
         action="store_true",
         help="fail, not skip, where a service is absent, or sample data is missing from ../shared",
     )
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since a test of a whole installation spends much of its time waiting."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores + 1, 16)  # Each has one of Redis's 16 databases.
 
 
 def pytest_configure(config):

@@ -1,46 +1,60 @@
-"""The tests' databases. One is migrated, and all others are copies of it.
-
-A run notes which tests never reached a database, so that the run on PostgreSQL can leave them out.
-"""
+"""The tests' databases. One is migrated for the whole run, and all others are copies of it."""
 
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import psycopg
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.db.backends.signals import connection_created
+from filelock import FileLock
 
-from tests.environment import DATABASE_URL
+from tests.environment import DATABASE_URL, RUN_FOLDER
 
-_CACHE_KEY = "alembic/without-database"
-_without_database = []
+# The tests that concern SQL, locks, triggers or privacy, by the start of their path. They get the marker `sql`.
+SQL_TESTS = (
+    "tests/conversations/test_order",
+    "tests/employees/test_schedules",
+    "tests/foundation/test_accounts",
+    "tests/foundation/test_db",
+    "tests/foundation/test_jobs",
+    "tests/foundation/test_ledger",
+    "tests/memory/",
+    "tests/sessions/test_actions",
+    "tests/sessions/test_bad_input",
+    "tests/sessions/test_exactly_once",
+    "tests/sessions/test_mending",
+    "tests/sessions/test_pages",
+    "tests/sessions/test_standing_orders",
+    "tests/site/test_access",
+    "tests/site/test_backup",
+    "tests/site/test_capacity",
+    "tests/site/test_dashboard",
+    "tests/site/test_erasure",
+    "tests/site/test_forms",
+    "tests/site/test_installation",
+    "tests/site/test_operations",
+    "tests/site/test_released",
+    "tests/site/test_schema",
+    "tests/site/test_secret_scan",
+    "tests/spaces/",
+)
+_MIGRATED = Path(RUN_FOLDER, "migrated")
+_TEMPLATE = f'"{Path(RUN_FOLDER).name}"' if DATABASE_URL else str(Path(RUN_FOLDER, "template.sqlite3"))
 
 
-def pytest_addoption(parser):
-    parser.addoption(
-        "--database-tests", action="store_true", help="leave out what reached no database in the last run"
-    )
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(SQL_TESTS):
+            item.add_marker("sql")
 
 
-def pytest_collection_modifyitems(config, items):
-    if config.getoption("--database-tests"):
-        without = set(config.cache.get(_CACHE_KEY, []))
-        config.hook.pytest_deselected(items=[item for item in items if item.nodeid in without])
-        items[:] = [item for item in items if item.nodeid not in without]
-
-
-def pytest_runtest_logreport(report):
-    if report.when == "teardown" and ("database", False) in report.user_properties:
-        _without_database.append(report.nodeid)
-
-
-def pytest_sessionfinish(session):
-    config = session.config
-    if hasattr(config, "cache") and not (
-        hasattr(config, "workerinput") or config.getoption("--database-tests")
-    ):
-        config.cache.set(_CACHE_KEY, _without_database)
+def pytest_unconfigure(config):
+    if DATABASE_URL and _MIGRATED.exists() and not hasattr(config, "workerinput"):
+        administer(DATABASE_URL, f"DROP DATABASE {_TEMPLATE} WITH (FORCE)")
 
 
 def administer(url, statement):
@@ -54,24 +68,34 @@ def copy_sqlite(source, target):
         reading.backup(writing)
 
 
+def _copy_database(source, target):
+    if DATABASE_URL:
+        administer(DATABASE_URL, f"CREATE DATABASE {target} TEMPLATE {source}")
+    else:
+        copy_sqlite(source, target)
+
+
 @pytest.fixture(scope="session")
 def template(django_test_environment, django_db_blocker):
-    """The name of a database that is migrated and empty."""
-    with django_db_blocker.unblock():
-        name = connection.creation.create_test_db(verbosity=0, autoclobber=True, serialize=False)
-        connection.close()
-    template = f"{name}_template"
+    """The name of a database that is migrated and empty. The first process to ask makes it for all."""
+    name = connection.settings_dict["NAME"] = connection.settings_dict["TEST"]["NAME"]
+    with FileLock(Path(RUN_FOLDER, "template.lock")), django_db_blocker.unblock():
+        if _MIGRATED.exists():
+            _copy_database(_TEMPLATE, name)
+        else:
+            if DATABASE_URL:
+                _copy_database("template0", name)
+            call_command("migrate", verbosity=0, skip_checks=True)
+            connection.close()
+            _copy_database(name, _TEMPLATE)
+            _MIGRATED.touch()
+    yield _TEMPLATE
     if DATABASE_URL:
-        administer(DATABASE_URL, f"CREATE DATABASE {template} TEMPLATE {name}")
-    else:
-        copy_sqlite(name, template)
-    yield template
-    for database in (name, template) if DATABASE_URL else ():
-        administer(DATABASE_URL, f"DROP DATABASE {database} WITH (FORCE)")
+        administer(DATABASE_URL, f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture(autouse=True)
-def _database(request, template, django_db_blocker):
+def _database(template, django_db_blocker):
     """Real commits, since jobs, threads and triggers all depend on them. Each test starts with empty tables."""
     opened = []
 
@@ -93,6 +117,3 @@ def _database(request, template, django_db_blocker):
         if opened and not DATABASE_URL:
             copy_sqlite(template, connection.settings_dict["NAME"])
     connection_created.disconnect(note)
-    is_marked = request.node.get_closest_marker("postgresql") is not None
-    has_own = "installation" in request.fixturenames or "Installation" in request.function.__code__.co_names
-    request.node.user_properties.append(("database", bool(opened) or has_own or is_marked))
