@@ -33,7 +33,11 @@ def prepare(records: int) -> None:
         close_space(actor=COMMAND_LINE, name=agent, members=["mel"] * (agent in (LARGE, TYPICAL)))
     sessions = list(Session.objects.order_by("id"))
     for number, name in enumerate(PROJECTS):
-        placing.assign(sessions[number :: len(PROJECTS)], placing.ensure_project(name), Certainty.REMOTE)
+        placing.assign(
+            sessions[number :: len(PROJECTS)],
+            placing.ensure_project(name, sessions[0].agent),
+            Certainty.REMOTE,
+        )
     for agent in (TYPICAL, LARGE):
         hire(agent, stores=[store.value for store in Store])
 

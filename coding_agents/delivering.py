@@ -16,6 +16,7 @@ from foundation.core.text import shorten
 from foundation.core.validation import Filled, Strict, Text
 from foundation.db import any_of, exclusive
 from foundation.masking import mask
+from memory.access import closed_spaces
 from memory.core.closeness import bears_on, split_prompt
 from memory.core.honesty import claim_key
 from memory.core.projects import KnownFolders
@@ -23,6 +24,7 @@ from memory.core.records import Origin, Status, Store
 from memory.core.terms import StoreGroup, query_terms
 from memory.exposures import expose
 from memory.models import CodingSession, Exposure, Record, RecordQuerySet
+from memory.notes import list_events
 from memory.reading import find_matches, find_turned_down, list_records
 from memory.recall import Binding, find_unusable, vouched_records
 
@@ -123,7 +125,7 @@ def _find_bearing(binding: Binding, prompt: str) -> list[Record]:
 
 
 def _gist(record: Record) -> str:
-    """A person may reach both a record and the copy that was shared from it."""
+    """A record's claim, which a person may reach in several spaces."""
     return claim_key(record.text)
 
 
@@ -174,7 +176,7 @@ class _Context:
             record = readable.get(key)
             successor = record.find_successor() if record else None
             usable = successor and vouched_records(self.binding).filter(pk=successor.pk).first()
-            lines = [_describe_end(record, usable)]
+            lines = [_describe_end(record, usable, closed_spaces(self.binding.actor))]
             lines += [_render(usable, [])] if usable and _gist(usable) not in self._known else []
             if self._add(_NEWS, "\n".join(lines)):
                 self.session.told.append(key)
@@ -193,14 +195,17 @@ def _render(record: Record, terms: list[str]) -> str:
     return f"- [{' | '.join(labels)}] {render_text(memory, terms, _LENGTH)} id: {as_data(record.ident)}"
 
 
-def _describe_end(record: Record | None, successor: Record | None) -> str:
+def _describe_end(record: Record | None, successor: Record | None, closed: frozenset[str]) -> str:
     if record is None:
         return "- One of them has moved to a space that is closed to you."
     subject = f"- [{record.store} | {record.at:%Y-%m-%d} | withdrawn] id: {as_data(record.ident)}"
     if record.is_erased:
         return f"{subject} was erased. It should be neither used nor repeated."
     subject += f" {as_data(shorten(record.text, 200))}"
-    if (last := record.events.last()) is None or last.status in (Status.ACTIVE, Status.APPROVED):
+    if (last := next(reversed(list_events(record, closed)), None)) is None or last.status in (
+        Status.ACTIVE,
+        Status.APPROVED,
+    ):
         return f"{subject} is no longer among the records that this agent is given."
     what = {Status.PENDING: "sent back to review", Status.SUPERSEDED: "replaced"}.get(
         Status(last.status), last.status

@@ -101,7 +101,7 @@ def read_turns(agent: str, session: MaskedSession) -> SessionTurns:
             elif not record.is_withdrawn:
                 turns.append((as_turn(record), turn.actions))
     stored_session = storage.find_sessions(agent, [session.id]).get(session.id)
-    named = (stored_session and stored_session.repository) or find_project(session.repository.name)
+    named = (stored_session and stored_session.repository) or find_project(session.repository.name, agent)
     return SessionTurns(
         agent, session.id, select(turns), project=named.name if named else session.repository.name
     )

@@ -2,12 +2,16 @@
 
 from collections.abc import Collection, Sequence
 
-from django.db.models import Exists, OuterRef, Subquery
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from foundation.db import any_of
 from memory.core.quoting import quotes_of
-from memory.core.records import EDIT_UNDONE, EDITED, REPEATED, SHARED_PREFIX, Draft, Status, Store
+from memory.core.records import SHARED_PREFIX, Draft, EventKind, Status, Store
 from memory.models import Citation, Event, Record
+from memory.spaces.models import Share
+
+# A record that ended in one of these ways gave way to the same claim, so it outdates nothing.
+_SAME_CLAIM = (EventKind.EDITED, EventKind.EDIT_UNDONE, EventKind.REPEATED, EventKind.HANDED_OVER)
 
 
 def cite(keyed: Sequence[tuple[int, Draft]]) -> None:
@@ -40,11 +44,30 @@ def remove_evidence(record: Record, turns: Collection[int]) -> None:
 
 
 def follow_statuses(keys: Collection[int]) -> None:
-    """After these records got events. One that gave way to the same claim in other words outdates nothing."""
-    last = Event.objects.filter(record=OuterRef("record")).order_by("-number").values("number")[:1]
-    ending = Event.objects.filter(
-        record=OuterRef("record"), number=Subquery(last), status__in=(Status.RETRACTED, Status.SUPERSEDED)
-    )
+    """Mark the turns that these records cite as outdated or not, after the records got events.
+
+    The turns of a record that was handed over go by the record that stands in its place.
+    """
     cited = Citation.objects.filter(record__in=any_of(keys))
     if cited.exists():
-        cited.update(is_outdated=Exists(ending.exclude(reason__in=(EDITED, EDIT_UNDONE, REPEATED))))
+        cited.update(is_outdated=Exists(_list_endings().filter(record=OuterRef("record"))))
+    for original in _list_handed_over(keys):
+        is_outdated = _list_endings().filter(record=original.find_heir()).exists()
+        original.citations.update(is_outdated=is_outdated)
+
+
+def _list_endings() -> QuerySet[Event]:
+    """The latest events that retracted or replaced a claim."""
+    last = Event.objects.filter(record=OuterRef("record")).order_by("-number").values("number")[:1]
+    endings = Event.objects.filter(number=Subquery(last), status__in=(Status.RETRACTED, Status.SUPERSEDED))
+    return endings.exclude(kind__in=_SAME_CLAIM)
+
+
+def _list_handed_over(keys: Collection[int]) -> QuerySet[Record]:
+    """Those of the records that were handed over, and all that were handed over to one of them."""
+    handovers = Share.objects.filter(is_handover=True).values_list("original", flat=True)
+    found = set(handovers.filter(original__in=any_of(keys)))
+    heirs = set(keys)
+    while heirs := set(handovers.filter(copy__in=any_of(heirs))) - found:
+        found |= heirs
+    return Record.objects.filter(pk__in=found)

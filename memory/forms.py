@@ -108,6 +108,8 @@ class SupersedeForm(RecordForm):
 
     def __init__(self, *args: Any, old: Record, **kwargs: Any) -> None:
         initial = {TEXT_KEYS[old.store]: old.text, **old.data, "session": old.session}
+        initial.pop("rationale", None)  # It is the reason for the decision that is being given up.
+        initial.pop("alternatives", None)
         # The new record is the person's own, so the model's marks don't carry over.
         if old.is_interpretation:
             initial.pop("associations", None)

@@ -26,7 +26,7 @@ def propose(
     text = mask_after(text.strip(), background.typed)
     ident = f"proposed-{claim_key(text)}"
     with storage.writing_to(agent):
-        project = known_project.name if (known_project := find_project(project)) else project
+        project = known_project.name if (known_project := find_project(project, agent)) else project
         known = storage.find_claim(agent, claim_key(text), project)
         if (first := storage.find_stored(agent, [ident]).get(ident)) and first.claim is None:
             known = first  # Episodes and procedures are known only by their ids.

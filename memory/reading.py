@@ -5,16 +5,15 @@ from functools import lru_cache
 from typing import Any
 
 from django.db.models import BigIntegerField, Case, F, Q, QuerySet, Sum, When
-from more_itertools import unique_everseen
 
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.errors import NotFound
 from foundation.core.text import clean, quoted
 from foundation.db import any_of
 from foundation.paging import PAGE_SIZE, Page, paginate, read_offset
-from memory import access
+from memory import access, notes
 from memory.core.closeness import is_answer, names_any
-from memory.core.records import SHARED_PREFIX, WITHDRAWN, Origin, Status, Store
+from memory.core.records import WITHDRAWN, Origin, Status, Store
 from memory.core.terms import StoreGroup, content_terms, group_of
 from memory.index import SearchFilter
 from memory.models import Event, Record, RecordQuerySet, Session, Tally, TurnAction
@@ -78,14 +77,6 @@ def list_standing(actor: Actor, **filters: Any) -> RecordQuerySet:
     )
 
 
-def without_copies(records: Sequence[Record]) -> list[Record]:
-    """A member may reach both a record and the copy that was shared from it."""
-    shared = {record.text for record in records if record.ident.startswith(SHARED_PREFIX)}
-    return list(
-        unique_everseen(records, lambda one: (one.text, one.project) if one.text in shared else one.pk)
-    )
-
-
 def page_knowledge(cursor: str | None, *, actor: Actor, **filters: Any) -> Page[Record]:
     """Facts, decisions and procedures. Each store's newest come by its index, whatever chatter lies between."""
     heads = [
@@ -104,7 +95,7 @@ def find_answers(query: str, *, actor: Actor, agent: str = "", project: str = ""
         [agent] if agent else list_agents(actor),
     )
     found = find_matches(records, agents, query, 10, [StoreGroup.KNOWLEDGE])
-    return without_copies([one for one in found if is_answer(one.fit.cosine, one.fit.share)])[:MAX_ANSWERS]
+    return [one for one in found if is_answer(one.fit.cosine, one.fit.share)][:MAX_ANSWERS]
 
 
 def search_records(query: str, *, limit: int, actor: Actor = ANYONE, **filters: Any) -> list[Record]:
@@ -193,14 +184,16 @@ def find_relatives(record: Record, actor: Actor) -> dict[str, Record | Session |
 
 def find_original(record: Record) -> Record:
     """What it was first shared from, or itself. Whoever shows that must check who asks."""
-    while hasattr(record, "share"):
-        record = record.share.original
+    seen = set()  # A log may bring a circle.
+    while (share := record.share) and share.original_id not in seen:
+        seen.add(share.original_id)
+        record = share.original
     return record
 
 
 def list_history(record: Record, actor: Actor) -> list[tuple[Event, Record | None]]:
     """Each event, with the record that it put in this one's place."""
-    events = list(record.events.all())
+    events = notes.list_events(record, access.closed_spaces(actor))
     named = record.same_space.visible_to(actor).filter(ident__in=[e.successor for e in events if e.successor])
     successors = {one.ident: one for one in named}
     return [(event, successors.get(event.successor)) for event in events]
@@ -282,5 +275,5 @@ def has_brought(actor: Actor, subject: Record | Session) -> bool:
     """Whether this person wrote or shared the record, or imported the whole session."""
     if isinstance(subject, Session):
         return not subject.records.exclude(author=actor.name).exclude(data__has_key="supersedes").exists()
-    is_sharer = hasattr(subject, "share") and subject.share.author == actor.name
+    is_sharer = subject.share is not None and subject.share.author == actor.name
     return is_sharer or (subject.origin in (Origin.WRITTEN, Origin.IMPORTED) and subject.author == actor.name)

@@ -28,7 +28,8 @@ from memory.models import (
 )
 from memory.projects.models import Placement, project_key
 from memory.projects.placing import find_keys
-from memory.reading import count_records, find_matches, without_copies
+from memory.reading import count_records, find_matches
+from memory.spaces.models import Share
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class Narrowing:
             records = records.filter(
                 Exists(theirs)
                 | (Q(author__iexact=self.person) & ~Q(origin=Origin.DISTILLED))
-                | Q(share__author__iexact=self.person)
+                | Exists(Share.objects.filter(copy=OuterRef("pk"), is_copy=True, author__iexact=self.person))
             )
         if self.since:
             records = records.filter(at__gte=datetime.combine(self.since, time.min, UTC))
@@ -120,7 +121,7 @@ def recall(
         unwanted |= Q(origin=Origin.OBSERVED, recorded_at__gt=write_backs_until) if write_backs_until else Q()
         for record in _newest(binding, limit, unwanted):
             offered.setdefault(record.pk, Recalled(record, False))
-    return [offered[record.pk] for record in without_copies([one.record for one in offered.values()])]
+    return list(offered.values())
 
 
 def find_relevant(binding: Binding, query: str, limit: int, narrowing: Narrowing = ANY) -> list[Record]:
@@ -139,7 +140,7 @@ def find_relevant(binding: Binding, query: str, limit: int, narrowing: Narrowing
     facts = ranked(knowledge.exclude(is_unvouched), *NOT_TRANSCRIPT)
     unvouched = ranked(knowledge.filter(is_unvouched), *NOT_TRANSCRIPT)
     turns = ranked(usable.filter(store=Store.TRANSCRIPT), StoreGroup.TRANSCRIPT)
-    return _alternate(without_copies(facts), _alternate(turns, unvouched))
+    return _alternate(facts, _alternate(turns, unvouched))
 
 
 def _alternate(first: list[Record], second: list[Record]) -> list[Record]:

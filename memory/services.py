@@ -18,10 +18,11 @@ from memory import citations, storage
 from memory.access import require_writable
 from memory.core.parsing import parse_written
 from memory.core.quoting import as_fields
-from memory.core.records import Draft, Status, Store
+from memory.core.records import Draft, EventKind, Status, Store
 from memory.models import Record
 from memory.projects import placing
 from memory.reading import get_record
+from memory.spaces.sharing import require_not_handed_over
 
 
 def add_record(*, actor: Actor, store: Store, agent: str, record: object) -> Record:
@@ -103,7 +104,8 @@ def supersede_record(
         draft.data = {**draft.data, **as_fields(old.quotes if is_rewording else ())}
         if storage.find_stored(agent, [draft.ident]):
             raise Conflict(f"The id {quoted(draft.ident)} is taken. Give the new record another, or none.")
-        storage.add_event(old, Status.SUPERSEDED, actor.name, reason, successor=draft.ident, at=at)
+        kind = EventKind.EDITED if is_rewording else EventKind.PLAIN
+        storage.add_event(old, Status.SUPERSEDED, actor.name, reason, draft.ident, at, kind)
         [new] = storage.append([replace(draft, data={**draft.data, "supersedes": old.ident})])
         if draft.project is None:
             placing.inherit(new, old)
@@ -144,6 +146,7 @@ def _texts_in(value: object) -> Iterator[str]:
 
 def _get_current(agent: str, ident: str, actor: Actor) -> Record:
     record = get_record(agent, ident, actor)
+    require_not_handed_over(record, actor)
     if record.is_withdrawn:
         raise Conflict(f"Record {quoted(ident)} is already {record.status}, so no prompt holds it.")
     return record

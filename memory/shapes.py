@@ -1,5 +1,6 @@
 """The JSON that the API, the command line and the logs give for records."""
 
+from collections.abc import Collection
 from operator import itemgetter
 from typing import Any, Literal, NotRequired
 
@@ -8,15 +9,17 @@ from typing_extensions import TypedDict
 
 from foundation.accounts.actors import Actor
 from foundation.core.times import format_time
+from memory import notes
+from memory.access import closed_spaces
 from memory.core.actions import Deed
 from memory.core.quoting import Backing, ClaimQuote
-from memory.core.records import Origin, Status, Store
+from memory.core.records import EventKind, Origin, Status, Store
 from memory.exposures import count_uses
 from memory.lineage import list_outdated_by
 from memory.models import Erasure, Event, Record
 from memory.review.neighbours import find_conflicts
 from memory.services import warn_of_secrets
-from memory.spaces.sharing import list_copies
+from memory.spaces.sharing import find_shared
 
 
 class Reference(TypedDict):
@@ -48,6 +51,7 @@ class ErasureOut(TypedDict):
 
 class EventOut(ErasureOut):
     status: Status
+    kind: EventKind
     successor: NotRequired[str]
 
 
@@ -129,6 +133,8 @@ class RecordOut(_EveryRecord, total=False):
     comments: list[CommentOut]
     project_chosen: bool
     shared_from: SharedFrom
+    handed_over: SharedFrom
+    """The record in another space that took this one's place."""
     moves: list[MoveOut]
     uses: dict[str, int]
     # Of one that has just been written or withdrawn.
@@ -179,8 +185,9 @@ def action_out(turn: str, deed: Deed) -> ActionOut:
     }
 
 
-def whole_record_out(record: Record) -> dict[str, Any]:
-    """All that is stored, which is also the record's line in a log."""
+def whole_record_out(record: Record, closed: Collection[str]) -> dict[str, Any]:
+    """All that is stored, for a reader who can't read the `closed` spaces. It is also the record's line in a log."""
+    share, handover = record.share, record.handover
     remarks = {
         "actions": [
             action_out(record.ident, one.deed) for one in record.actions.all() if not record.is_erased
@@ -194,13 +201,14 @@ def whole_record_out(record: Record) -> dict[str, Any]:
             (reference_out(one.source) for one in record.bases.all()), key=itemgetter("agent", "id")
         ),
         "comments": [
-            {"author": c.author, "at": format_time(c.at), "text": c.text} for c in record.comments.all()
+            {"author": c.author, "at": format_time(c.at), "text": c.text}
+            for c in notes.list_comments(record, closed)
         ],
         "project_chosen": bool(
             record.session and hasattr(record, "placement") and not record.placement.session_id
         ),
-        "shared_from": hasattr(record, "share")
-        and {**reference_out(record.share.original), "author": record.share.author},
+        "shared_from": share and {**reference_out(share.original), "author": share.author},
+        "handed_over": handover and {**reference_out(handover.copy), "author": handover.author},
         "moves": [
             {"source": one.source, "target": one.target, "author": one.author, "at": format_time(one.at)}
             for one in record.moves.all()
@@ -210,7 +218,7 @@ def whole_record_out(record: Record) -> dict[str, Any]:
         **record_out(record),
         "recorded_at": format_time(record.recorded_at),
         **({"source_key": record.source_key} if record.source_key else {}),
-        "history": [_event_out(event) for event in record.events.all()],
+        "history": [_event_out(event) for event in notes.list_events(record, closed)],
         **{key: value for key, value in remarks.items() if value},
     }
 
@@ -227,7 +235,8 @@ def withdrawal_out(record: Record, actor: Actor) -> dict[str, Any]:
 
 def shown_record_out(record: Record, actor: Actor) -> dict[str, Any]:
     uses = count_uses(record)
-    return whole_record_out(record) | withdrawal_out(record, actor) | ({"uses": uses} if uses["all"] else {})
+    whole = whole_record_out(record, closed_spaces(actor))
+    return whole | withdrawal_out(record, actor) | ({"uses": uses} if uses["all"] else {})
 
 
 def retraction_out(record: Record, actor: Actor) -> dict[str, Any]:
@@ -237,7 +246,9 @@ def retraction_out(record: Record, actor: Actor) -> dict[str, Any]:
 
 
 def approval_out(record: Record, actor: Actor) -> dict[str, Any]:
-    copies = [reference_out(one) for one in list_copies(record, actor) if not one.is_withdrawn]
+    """A record that has just been judged. One that was also shared is shown with that verdict, and its heir."""
+    heir = find_shared(record, actor)
+    copies = [reference_out(heir)] if heir else []
     conflicts = [
         ConflictOut(**reference_out(one), text=one.text, at=format_time(one.at))
         for one in (find_conflicts(record, actor) if record.status == Status.APPROVED else ())
@@ -258,6 +269,7 @@ def _erasure_out(erasure: Erasure) -> dict[str, str]:
 def _event_out(event: Event) -> dict[str, str]:
     return {
         "status": event.status,
+        "kind": event.kind,
         "author": event.author,
         "at": format_time(event.at),
         "reason": event.reason,

@@ -20,10 +20,11 @@ from foundation.db import any_of
 from memory import citations, lineage
 from memory.access import memory_lock
 from memory.core.honesty import check_honesty, claim_key
-from memory.core.records import ERASED, FOLLOWED, INTERPRETATIONS, RESTORED, Draft, Origin, Status, Store
+from memory.core.records import ERASED, INTERPRETATIONS, REASONS, Draft, EventKind, Origin, Status, Store
 from memory.index import index_records
 from memory.models import CurrentStatus, Event, Record, Session, Tally
 from memory.projects import placing
+from memory.spaces.models import Move
 
 BATCH = 500
 MAX_REASON = 2000
@@ -111,6 +112,7 @@ def add_event(
     reason: str = "",
     successor: str = "",
     at: datetime | None = None,
+    kind: EventKind = EventKind.PLAIN,
 ) -> None:
     """Change a record's status, inside `writing_to`. The events of one action share their time, which undo goes by."""
     if len(reason) > MAX_REASON:
@@ -120,29 +122,13 @@ def add_event(
         number=number,
         status=status,
         author=author,
-        reason=clean(reason),
+        kind=kind,
+        reason=clean(reason) or REASONS.get(kind, ""),
         successor=successor,
         at=at or timezone.now(),
     )
     note_status(record, status)
     record.status, record.status_by = status, author
-    tell_copies(record, author, reason, at)
-
-
-def tell_copies(original: Record, author: str, reason: str, at: datetime | None) -> None:
-    """What was shared from a record is withdrawn with it, and comes back with it."""
-    for space, key in original.shares.values_list("copy__agent", "copy"):
-        with writing_to(space):
-            copy = Record.objects.with_status().get(pk=key)
-            if original.status not in lineage.SOUND and not copy.is_withdrawn:
-                status = Status.SUPERSEDED if original.status == Status.SUPERSEDED else Status.RETRACTED
-                add_event(copy, status, author, FOLLOWED, at=at)
-            elif (
-                reason == RESTORED
-                and copy.status == Status.SUPERSEDED
-                and copy.events.latest("number").reason == FOLLOWED
-            ):
-                add_event(copy, Status(original.status), author, RESTORED, at=at)
 
 
 def find_sessions(agent: str, idents: Iterable[str]) -> dict[str, Session]:
@@ -260,11 +246,16 @@ def find_free_id(agent: str, hoped: str) -> str:
 
 
 def find_taken_ids(agent: str, hoped: Iterable[str], prefixes: Iterable[str]) -> set[str]:
-    """Nothing if all of `hoped` are free. Otherwise every id with one of the prefixes."""
-    ids = Record.objects.filter(agent=agent).values_list("ident", flat=True)
-    if not ids.filter(ident__in=any_of(hoped)).exists():
+    """Nothing if all of `hoped` are free. Otherwise every id with one of the prefixes.
+
+    The ids of turns that have moved away stay taken, so that the parts of a session can be joined again.
+    """
+    moves = Move.objects.filter(source=agent, record__store=Store.TRANSCRIPT)
+    tables = [rows.values_list("ident", flat=True) for rows in (Record.objects.filter(agent=agent), moves)]
+    wanted = any_of(hoped)
+    if not any(ids.filter(ident__in=wanted).exists() for ids in tables):
         return set()
-    return {ident for prefix in prefixes for ident in ids.filter(ident__startswith=prefix)}
+    return {ident for prefix in prefixes for ids in tables for ident in ids.filter(ident__startswith=prefix)}
 
 
 def says_the_same(one: Draft | Record, other: Draft | Record) -> bool:
@@ -274,10 +265,10 @@ def says_the_same(one: Draft | Record, other: Draft | Record) -> bool:
 
 
 def list_same(record: Record, space: str) -> list[Record]:
-    """Another space's copies of it, and the records there that say the same in its project or everywhere."""
-    there = Record.objects.with_status().filter(agent=space)
-    same = there.filter(claim=record.claim).order_by("id") if record.claim else ()
-    return [
-        *there.filter(share__original=record),
-        *(one for one in same if one.project in ("", record.project)),
-    ]
+    """Another space's records that say the same as this one, in its project or everywhere."""
+    there = Record.objects.with_status().filter(agent=space, erasure=None).order_by("id")
+    if record.claim:
+        same = there.filter(claim=record.claim)
+    else:
+        same = there.filter(store=record.store, text=record.text, shared_from__original=record)
+    return [one for one in same if one.project in ("", record.project)]

@@ -9,7 +9,8 @@ from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of
 from foundation.web.responses import zip_response
-from memory import forms, lineage, logs, reading, services
+from memory import forms, lineage, logs, notes, reading, services
+from memory.access import closed_spaces
 from memory.actions import read_deeds
 from memory.core.quoting import QUOTE_KEYS
 from memory.core.records import Status, Store, parse_store
@@ -17,7 +18,7 @@ from memory.core.terms import best_passage, query_terms
 from memory.exposures import count_uses
 from memory.meaning.embedding import explain_index
 from memory.spaces.services import get_space
-from memory.spaces.sharing import list_copies, may_be_shared
+from memory.spaces.sharing import find_shared, may_be_shared
 
 
 @require_safe
@@ -69,12 +70,17 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "shown_apart": (*QUOTE_KEYS, "supersedes", "after", "backing", "cautions", "reworded"),
         "uses": count_uses(record),
         "history": reading.list_history(record, actor),
-        "replaced": reading.list_replaced_by(record, actor),
+        "replaced": [
+            (older, notes.list_events(older, closed_spaces(actor))[-1])
+            for older in reading.list_replaced_by(record, actor)
+        ],
         "withdrawn_bases": lineage.list_withdrawn_bases(record, actor)[:5],
         "page": paginate(lineage.list_outdated_by(record, actor), request.GET.get("cursor")),
         "space": get_space(record.agent, actor),
-        "copies": list_copies(record, actor),
-        "original": reading.list_records(actor=actor).filter(shares__copy=record).first(),
+        "heir": find_shared(record, actor),
+        "original": reading.list_records(actor=actor)
+        .filter(shares__copy=record, shares__is_copy=True)
+        .first(),
         "may_be_shared": may_be_shared(record) and record.status != Status.PENDING,
         "may_erase": actor.is_admin or (actor.is_member and reading.has_brought(actor, record)),
         **reading.find_relatives(record, actor),

@@ -34,7 +34,7 @@ def home(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     context = {
         "first_steps": _list_first_steps(actor),
-        "decisions": reading.without_copies(list(reading.list_standing(actor, store=Store.DECISION)[:8])),
+        "decisions": list(reading.list_standing(actor, store=Store.DECISION)[:8]),
         "conflicts": list_conflicts(actor, among=_COMPARED),
         "failed": list_recent_failures(actor, except_kind=schedules.KIND),
         "halted": [(schedule, describe_pause(schedule)) for schedule in schedules.list_halted()],

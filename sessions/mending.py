@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from foundation.db import save_changes
 from memory import storage
-from memory.core.records import ERASED, Origin, Status
+from memory.core.records import ERASED, EventKind, Origin, Status
 from memory.models import Record, Session
 from sessions.core.history import CORRECTED
 from sessions.core.masking import MaskedTurn
@@ -23,7 +23,7 @@ def find_withdrawn(agent: str, keys: Iterable[str]) -> set[str]:
     withdrawn = {
         record.source_key
         for record in storage.find_imported(agent, map(first_key, corrected))
-        if record.is_withdrawn and not record.events.filter(reason=MIXED).exists()
+        if record.is_withdrawn and not record.events.filter(kind=EventKind.SPLIT).exists()
     }
     return {key for key in corrected if first_key(key) in withdrawn}
 
@@ -59,9 +59,13 @@ def retitle(session: Session, retracted: Sequence[Record], *, has_grown: bool) -
 def reopen_claims(turn: Record, reason: str, author: str) -> None:
     """A claim that was taken for a person's word goes back to review, with a comment that says why."""
     if turn.data["role"] == "user" and reason not in (MIXED, COPY):
-        for claim in turn.same_space.filter(
+        quoting = turn.same_space.filter(
             citations__turn=turn, citations__is_quote=True, origin=Origin.DISTILLED
-        ):
+        )
+        for original in quoting:
+            claim = original
+            while (share := claim.handover) and share.is_copy:
+                claim = storage.find_stored(share.copy.agent, [share.copy.ident])[share.copy.ident]
             if not claim.is_withdrawn:
                 claim.comments.create(
                     author=author, text=f"A turn that this quotes has been retracted. {reason}"

@@ -14,7 +14,7 @@ from memory.access import closed_spaces, private_spaces, require_writable
 from memory.actions import add_actions, count_actions
 from memory.core.actions import Deed
 from memory.core.projects import Certainty, KnownFolders
-from memory.core.records import ERASED, Draft, Origin, Status, Store
+from memory.core.records import ERASED, Draft, EventKind, Origin, Status, Store
 from memory.erasure.tombstones import find_erased
 from memory.models import Record, Session
 from memory.projects import placing
@@ -22,6 +22,7 @@ from memory.spaces.moving import FORK_TITLE, Moved, find_moved
 from sessions import mending
 from sessions.core.locating import Locator
 from sessions.core.masking import MaskedSession, MaskedTurn
+from sessions.core.programs import MIXED
 from sessions.core.titles import choose_opening
 from sessions.destination import Destination, SessionPart
 from sessions.models import ReadFile
@@ -95,7 +96,7 @@ class Writer(Destination):
                 self._twins = Twins(self.agent)
 
     def _follow_moves(self, parts: Sequence[SessionPart], moved: Moved) -> list[SessionPart]:
-        """A moved session's new turns go to where it is now, if this person may write there. Returns the others."""
+        """A moved session's new turns follow it, unless more people could read them there. Returns the others."""
         by_space = map_reduce(parts, lambda part: moved.sessions.get(part.session.id, self.agent))
         staying = by_space.pop(self.agent, [])
         for space, same in by_space.items():
@@ -141,7 +142,10 @@ class Writer(Destination):
                     self._twins.add(part.session, turn)
                     if not self.write:
                         self._previewed.add(hash(turn.key))
-            if part.turns and part.turns[0].key in moved.turn_keys and not part.outcome.stored_title:
+            is_fork = (
+                part.turns and part.turns[0].key in moved.turn_keys and part.session.id not in moved.places
+            )
+            if is_fork and not part.outcome.stored_title:
                 part.session.title = FORK_TITLE
             if part.outcome.erased and not part.outcome.stored_title:  # A fork's copy of an erased opening.
                 part.session.title = part.outcome.stored_title = ERASED
@@ -157,9 +161,9 @@ class Writer(Destination):
                     part.outcome.retracted += 1
         records = storage.find_imported(self.agent, reasons) if self.write else []
         for record in records:
-            storage.add_event(
-                record, Status.RETRACTED, self.actor.name, reason := reasons[record.source_key or ""]
-            )
+            reason = reasons[record.source_key or ""]
+            kind = EventKind.SPLIT if reason == MIXED else EventKind.PLAIN
+            storage.add_event(record, Status.RETRACTED, self.actor.name, reason, kind=kind)
             mending.reopen_claims(record, reason, self.actor.name)
         return records
 

@@ -173,7 +173,7 @@ def retract(ident: Ident, agent: Agent, reason: Reason, as_json: Json = False) -
 def share(
     ident: Ident, agent: Agent, to: Annotated[str, typer.Option(metavar="SPACE")], as_json: Json = False
 ) -> None:
-    """Copy a written or approved record, with its quote, to another space."""
+    """Hand a written or approved record over to another space, with its quote."""
     copy = share_record(actor=COMMAND_LINE, agent=agent, ident=ident, to=to)
     emit(as_json, record_out(copy), describe_copy(copy))
 

@@ -16,8 +16,7 @@ from memory.core.records import DETAIL_KEYS, Status
 from memory.models import Session
 from memory.reading import get_record, list_replaced_by
 from memory.review import services
-from memory.shapes import approval_out, record_out, whole_record_out
-from memory.spaces.sharing import list_copies
+from memory.shapes import approval_out, record_out, shown_record_out
 
 commands = Group("Judge what models have distilled or proposed.")
 Idents = Annotated[list[str], typer.Argument(metavar="ID...")]
@@ -77,7 +76,7 @@ def approve(
     idents: Idents,
     agent: Agent,
     supersedes: Older = None,
-    share: Annotated[str, typer.Option(metavar="SPACE", help="Copy the claims and their quotes there.")] = "",
+    share: Annotated[str, typer.Option(metavar="SPACE", help="Hand them over, with their quotes.")] = "",
     project: Project = "",
     everywhere: Everywhere = False,
     as_json: Json = False,
@@ -92,15 +91,12 @@ def approve(
         share=share,
         project=name_choice(project, everywhere),
     )
-    copies = [one for record in judged for one in list_copies(record, COMMAND_LINE) if not one.is_withdrawn]
-    known = f"{share} had {len(judged) - len(copies)} of them already." * bool(
-        share and len(judged) > len(copies)
-    )
-    lines = [f"Approved {counted(len(judged), 'record')}.", *map(describe_copy, copies), known]
+    lines = [f"Approved {counted(len(judged), 'record')}."]
+    lines += [describe_copy(record.find_heir()) for record in judged if record.handover]
     lines += [
         f"Note that {older.ident}, which it replaces, is the newer of the two. `alembic review undo` takes this back."
         for record in judged
-        for older in (list_replaced_by(record, COMMAND_LINE) if supersedes else ())
+        for older in (list_replaced_by(record.find_heir(), COMMAND_LINE) if supersedes else ())
         if older.at > record.at
     ]
     shown = [approval_out(record, COMMAND_LINE) for record in judged]
@@ -192,7 +188,9 @@ def undo(
 def comment(ident: Ident, agent: Agent, text: Wording, as_json: Json = False) -> None:
     """Comment on a record."""
     services.add_comment(actor=COMMAND_LINE, agent=agent, ident=ident, text=text)
-    emit(as_json, whole_record_out(get_record(agent, ident, COMMAND_LINE)), "Added the comment.")
+    emit(
+        as_json, shown_record_out(get_record(agent, ident, COMMAND_LINE), COMMAND_LINE), "Added the comment."
+    )
 
 
 @commands.command()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from foundation.core.errors import Invalid, TooLarge
 from foundation.core.text import clean, printable, quoted
@@ -20,9 +20,11 @@ from memory.core.records import (
     INTERPRETATIONS,
     MAX_CHARACTERS,
     MAX_ID_LENGTH,
+    REASONS,
     TEXT_KEYS,
     WITHDRAWN,
     Draft,
+    EventKind,
     Origin,
     Status,
     Store,
@@ -89,12 +91,26 @@ SHAPES: dict[str, type[_Fields]] = {
 }
 
 
+# The logs of formats 1 and 2 tell the kinds of event only by their reasons.
+_KINDS_BY_REASON = {reason: kind for kind, reason in REASONS.items()} | {
+    "Its original was moved here.": EventKind.TAKEN_BACK
+}
+
+
 class LoggedEvent(Strict):
     status: Status
+    kind: EventKind = EventKind.PLAIN
     author: Author
     at: Time
     reason: Text = ""
     successor: Ident | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_kind(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "kind" not in given:
+            return given | {"kind": _KINDS_BY_REASON.get(str(given.get("reason")), EventKind.PLAIN)}
+        return given
 
 
 class LoggedSession(Strict):
@@ -168,6 +184,7 @@ class LoggedMove(Strict):
     target: Author
     author: Author
     at: Time
+    private_to: Annotated[list[Author], Field(max_length=10_000)] | None = None
 
 
 @dataclass(frozen=True)
@@ -183,6 +200,7 @@ class Logged:
     rests_on: list[LoggedReference]
     private_to: list[str] | None
     shared_from: LoggedShare | None
+    handed_over: LoggedShare | None
     moves: list[LoggedMove]
     needs_bases: bool
     """It is private only by what it rests on, so it is stored with that or not at all."""
@@ -223,6 +241,7 @@ class _Provenance(Strict):
     needs_bases: bool = False
     private_to: Annotated[list[Author], Field(max_length=10_000)] | None = None
     shared_from: LoggedShare | None = None
+    handed_over: LoggedShare | None = None
     moves: Annotated[list[LoggedMove], Field(max_length=1000)] = []
     erased: LoggedErasure | None = None
     history: Annotated[list[LoggedEvent], Field(max_length=1000)] = []
@@ -320,6 +339,7 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
         known.rests_on,
         known.private_to,
         known.shared_from,
+        known.handed_over,
         known.moves,
         known.needs_bases,
         [one.deed for one in known.actions],

@@ -1,6 +1,7 @@
 """Naming a project from a git remote, or from no more than a folder."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from pathlib import PurePosixPath
@@ -11,6 +12,7 @@ from foundation.core.text import clean, printable
 from foundation.masking import mask
 
 MAX_NAME = 200
+_BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
 # All before the last @ is a user and a password, whatever they hold. Without a scheme, no port can be given.
 _URL = re.compile(
     r"[a-z][\w+.-]*://(?:.*@)?(?P<host>\[[^]]*]|[^/:?#]*)(?::\w*)?(?P<path>/[^?#]*)?", re.I | re.S
@@ -62,13 +64,20 @@ def name_remote(url: str) -> str:
 
 
 def tidy_name(name: str) -> str:
-    return " ".join(printable(mask(clean(name[:2000]))[0]).split())[:MAX_NAME].strip()
+    """A project's name on one line, with no secret and no character that can't be seen."""
+    visible = "".join(one for one in clean(name[:2000]) if not _is_invisible(one))
+    tidy = " ".join(printable(mask(visible)[0]).split())[:MAX_NAME].strip()
+    return tidy if any(unicodedata.category(one)[0] in "LNPS" for one in tidy) else ""
+
+
+def _is_invisible(character: str) -> bool:
+    return unicodedata.category(character) == "Cf" or character in _BLANK_LETTERS
 
 
 def check_project(name: str, field: str = "project") -> str:
     """A name as a person or a client gives it, which may be a remote."""
     if len(name) > 2000 or not (tidy := read_name(name)) or len(name.strip()) > len(tidy) == MAX_NAME:
-        raise Invalid(f"A project's name has 1 to {MAX_NAME} characters.", field=field)
+        raise Invalid(f"A project's name has 1 to {MAX_NAME} characters that can be seen.", field=field)
     return tidy
 
 

@@ -14,14 +14,6 @@ MAX_CHARACTERS = 4_000_000
 MAX_ID_LENGTH = 255
 ERASED = "[erased]"
 SHARED_PREFIX = "shared-"
-# The reason of an event that gives a record back the status that it had. It is nobody's verdict.
-RESTORED = "What superseded it was undone."
-EDITED = "Edited in review."
-EDIT_UNDONE = "The edit was undone."
-REPEATED = "It says the same as another record."
-OVERTAKEN = "A newer record has overtaken it."
-# The reason of an event that a shared copy has because its original had it. That one's own reason stays private.
-FOLLOWED = "It was withdrawn in the space that it was shared from."
 
 
 class Store(StrEnum):
@@ -48,6 +40,40 @@ class Status(StrEnum):
     RETRACTED = "retracted"
     SUPERSEDED = "superseded"
 
+
+class EventKind(StrEnum):
+    """How an event came about, where its status doesn't say enough."""
+
+    PLAIN = "plain"
+    """Its reason, if it has one, is a person's."""
+    EDITED = "edited"
+    EDIT_UNDONE = "edit_undone"
+    REPEATED = "repeated"
+    OVERTAKEN = "overtaken"
+    UNDONE = "undone"
+    RESTORED = "restored"
+    """It gives a record back the status that it had, and is nobody's verdict."""
+    HANDED_OVER = "handed_over"
+    RECEIVED = "received"
+    """It gives a shared record the approval of its original."""
+    TAKEN_BACK = "taken_back"
+    """It withdraws a shared record, and is no verdict of the space that the record was shared to."""
+    SPLIT = "split"
+    """It withdraws a turn that mixed a program's words with a person's."""
+
+
+# What a record's history says of each kind of event.
+REASONS = {
+    EventKind.EDITED: "Edited in review.",
+    EventKind.EDIT_UNDONE: "The edit was undone.",
+    EventKind.REPEATED: "It says the same as another record.",
+    EventKind.OVERTAKEN: "A newer record has overtaken it.",
+    EventKind.UNDONE: "Undone.",
+    EventKind.RESTORED: "What superseded it was undone.",
+    EventKind.HANDED_OVER: "It was shared, and the shared record stands in its place.",
+    EventKind.TAKEN_BACK: "It was withdrawn in the space that it was shared from.",
+    EventKind.SPLIT: "A program added to what the person typed. Their own words are stored beside this.",
+}
 
 INTERPRETATIONS = (Origin.DISTILLED, Origin.PROPOSED)
 WITHDRAWN = (Status.REJECTED, Status.RETRACTED, Status.SUPERSEDED)

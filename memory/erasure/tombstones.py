@@ -80,7 +80,10 @@ def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason
     citations.follow_statuses(keys)
     queue.forget(keys)
     return keys + erase_records(
-        Record.objects.filter(share__original__in=among), job, is_named=False, reason=AS_A_COPY
+        Record.objects.filter(shared_from__original__in=among, shared_from__is_copy=True),
+        job,
+        is_named=False,
+        reason=AS_A_COPY,
     )
 
 

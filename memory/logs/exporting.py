@@ -6,6 +6,7 @@ from django.db.models import F
 from foundation.accounts.actors import Actor
 from foundation.files.exports import Output
 from memory import storage
+from memory.access import closed_spaces
 from memory.core.records import Store
 from memory.models import Record, Session
 from memory.shapes import whole_record_out
@@ -23,7 +24,8 @@ def _lines(store: Store, actor: Actor) -> Iterator[bytes]:
         Record.objects.visible_to(actor)
         .with_status()
         .filter(store=store)
-        .select_related("placement", "share__original")
+        .select_related("placement")
+        .prefetch_related("shared_from__original", "shares__copy")
         .prefetch_related("events", "actions", "comments", "evidence__turn", "bases__source", "moves")
         .order_by("id")
     )
@@ -35,8 +37,14 @@ def _lines(store: Store, actor: Actor) -> Iterator[bytes]:
         (row.pop("agent"), row.pop("ident")): row | {"repository": row["name"], "name": None} for row in rows
     }
     members = {space.name: space.members for space in list_spaces(actor) if space.is_private}
+    closed = closed_spaces(actor)
     for record in records.iterator(storage.BATCH):
-        line = whole_record_out(record)
+        line = whole_record_out(record, closed)
+        for move in line.get(
+            "moves", ()
+        ):  # Its comments are as private as the space that they were written in.
+            if move["source"] in members and move["source"] not in closed:
+                move["private_to"] = members[move["source"]]
         # A session's first turn carries its title, source and so on.
         if known := {
             key: value for key, value in facts.pop((record.agent, record.session), {}).items() if value

@@ -12,7 +12,6 @@ from foundation.accounts.models import Role
 from foundation.core.errors import AlembicError, Conflict, Invalid, Problem, problem
 from foundation.core.progress import Progress, no_progress
 from foundation.core.text import quoted
-from foundation.db import any_of
 from foundation.files.inputs import File, expand_zips
 from foundation.files.jsonl import parse_line, read_lines
 from foundation.files.problems import Problems
@@ -29,6 +28,8 @@ from memory.logs.exporting import LOG_NAMES
 from memory.models import Erasure, Event, Record
 from memory.reading import list_records
 from memory.spaces.moving import find_moved
+
+_ERASED_CONTENT = hash(ERASED)
 
 
 class LogReport(TypedDict):
@@ -61,12 +62,7 @@ def import_logs(
     for file, entry in sorted(last, key=lambda pair: pair[1].draft.recorded_at or pair[1].draft.at):
         run.take_with_bases(file, entry)
     lineage.restore_bases(run.bases)  # Last, since a write-back's log may come before those of its bases.
-    for original in (
-        Record.objects.visible_to(actor)
-        .with_status()
-        .filter(pk__in=any_of(run.changed), shares__isnull=False)
-    ):
-        storage.tell_copies(original, actor.name, "", None)
+    spaces.restore_handovers(run.shared, actor)
     return {"written": write, **run.counts, "problems": run.problems.listed()}  # type: ignore[typeddict-item]
 
 
@@ -78,7 +74,7 @@ class _Entry(Logged):
 class _Import:
     def __init__(self, actor: Actor, write: bool, on_space: Callable[[str], object]) -> None:
         self.actor, self.write, self.on_space = actor, write, on_space
-        self.changed: set[int] = set()
+        self.shared: list[Logged] = []
         self.counts = {"records": 0, "new": 0, "updated": 0}
         self.problems = Problems()
         self.bases: list[tuple[lineage.Name, lineage.Name]] = []
@@ -177,11 +173,12 @@ class _Import:
                     if later and self._is_first(entry):
                         events += later
                         self.counts["updated"] += 1
-                        self.changed.add(record.pk)
                 elif moved.covers(entry.draft.session, entry.draft.source_key):
                     raise Conflict("Its session has been moved out of this space, so it stays out.")
                 else:
                     self._check_new(entry, stored, owners, erased)
+                    for move in (one for one in entry.moves if one.private_to is not None):
+                        spaces.admit(self.actor, move.source, move.private_to, write=self.write)
                     new += [entry] if self._is_first(entry) else []
                 accepted.append(entry)
             except AlembicError as error:
@@ -201,6 +198,7 @@ class _Import:
             storage.describe_sessions(agent, facts)
             spaces.restore_links(added, self.actor)
             _restore_actions(agent, accepted, stored | {record.ident: record for record, _ in added}, erased)
+            self.shared += [entry for entry in accepted if entry.shared_from or entry.handed_over]
             for entry in accepted:
                 self.bases += [((agent, entry.draft.ident), (one.agent, one.id)) for one in entry.rests_on]
                 if entry.evidence or entry.comments:
@@ -233,7 +231,8 @@ class _Import:
         if has_quotes and entry.shared_from:
             original = spaces.find_original(entry, self.actor)
             logged = self._accepted.get(hash((entry.shared_from.agent, entry.shared_from.id)))
-            if _content(draft) != (_content(original) if original else logged):
+            is_gone = original.is_erased if original else logged == _ERASED_CONTENT
+            if not is_gone and _content(draft) != (_content(original) if original else logged):
                 raise Invalid("Its quote can't be checked without the record that it was shared from.")
         elif has_quotes:
             check_quotes(draft, lambda quote: self._find_quoted(draft.agent, quote, stored))
@@ -282,6 +281,8 @@ def _restore_actions(
 
 
 def _content(record: Draft | Record) -> int:
+    if record.text == ERASED:
+        return _ERASED_CONTENT
     return hash((record.store, record.text, record.at, *(one["quote"] for one in quotes_of(record.data))))
 
 

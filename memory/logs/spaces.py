@@ -6,9 +6,12 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import User
 from foundation.core.errors import Conflict
 from foundation.core.text import quoted
-from memory.access import private_spaces, require_writable
-from memory.core.parsing import Logged
+from memory import citations, storage
+from memory.access import is_within, private_spaces, require_writable
+from memory.core.parsing import Logged, LoggedShare
 from memory.core.projects import KnownFolders, Repository, tidy_name
+from memory.core.records import EventKind, Status
+from memory.lineage import SOUND
 from memory.models import Record
 from memory.projects import placing
 from memory.reading import list_records
@@ -31,21 +34,26 @@ def admit(actor: Actor, space: str, private_to: Sequence[str] | None, *, write: 
 
 
 def find_original(entry: Logged, actor: Actor) -> Record | None:
-    shared = entry.shared_from
-    return list_records(actor=actor, agent=shared.agent).filter(ident=shared.id).first() if shared else None
+    return _find_named(entry.shared_from, actor)
+
+
+def _find_named(name: LoggedShare | None, actor: Actor) -> Record | None:
+    return list_records(actor=actor, agent=name.agent).filter(ident=name.id).first() if name else None
 
 
 def restore_links(stored: Sequence[tuple[Record, Logged]], actor: Actor) -> None:
     """For one space's new records."""
     Move.objects.bulk_create(
-        Move(record=record, ident=record.ident, **dict(move))
+        Move(record=record, ident=record.ident, **move.model_dump(exclude={"private_to"}))
         for record, entry in stored
         for move in entry.moves
     )
     projects = {}
     for record, entry in stored:
         if entry.shared_from and (original := find_original(entry, actor)):
-            Share.objects.create(copy=record, original=original, author=entry.shared_from.author)
+            author = entry.shared_from.author
+            Share.objects.create(copy=record, original=original, author=author, is_handover=False)
+            record.citations.all().delete()  # Its original has them.
             if original.project == record.project:
                 placing.inherit(record, original)
         if facts := entry.session:
@@ -55,3 +63,35 @@ def restore_links(stored: Sequence[tuple[Record, Logged]], actor: Actor) -> None
             )
     if projects:
         placing.improve(stored[0][0].agent, projects)
+
+
+def restore_handovers(entries: Sequence[Logged], actor: Actor) -> None:
+    """Let originals give way to what was shared from them, once every log has been read."""
+    for entry in sorted(entries, key=lambda one: one.handed_over is None):
+        with storage.writing_to(entry.draft.agent):
+            record = list_records(actor=actor, agent=entry.draft.agent).get(ident=entry.draft.ident)
+            if entry.handed_over and (heir := _find_named(entry.handed_over, actor)):
+                _link(record, heir, entry.handed_over.author)
+            if (share := record.share) and (original := find_original(entry, actor)):
+                _settle_pair(original, record, share.author)
+
+
+def _link(original: Record, heir: Record, author: str) -> None:
+    if original.handover or not original.is_withdrawn or heir.find_heir() == original:
+        return
+    Share.objects.update_or_create(
+        original=original,
+        copy=heir,
+        defaults={"is_handover": True},
+        create_defaults={"author": author, "is_copy": False},
+    )
+    citations.follow_statuses([original.pk])
+
+
+def _settle_pair(original: Record, copy: Record, author: str) -> None:
+    """Hand over an original that still stands beside its copy, as it does in the logs of format 2."""
+    last = copy.events.last()
+    is_taken_back = copy.is_erased or (last is not None and last.kind == EventKind.TAKEN_BACK)
+    if original.status in SOUND and not is_taken_back and is_within(original.agent, [copy.agent]):
+        storage.add_event(original, Status.SUPERSEDED, author, kind=EventKind.HANDED_OVER)
+        _link(original, copy, author)

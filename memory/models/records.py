@@ -11,7 +11,7 @@ from django.db.models.lookups import In
 from django.urls import reverse
 from django.utils import timezone
 
-from memory.access import Guarded, is_made_from
+from memory.access import Guarded, is_made_from, is_within
 from memory.core.actions import Deed
 from memory.core.honesty import CONFIDENCE_CEILING
 from memory.core.quoting import CAUTIONS, Backing, ClaimQuote, backing_of, quotes_of
@@ -20,14 +20,15 @@ from memory.core.records import (
     ERASED,
     INTERPRETATIONS,
     MAX_ID_LENGTH,
-    RESTORED,
     TEXT_KEYS,
     WITHDRAWN,
+    EventKind,
     Origin,
     Status,
     Store,
 )
 from memory.projects.models import project_key, project_name
+from memory.spaces.models import Share
 
 IS_INTERPRETATION = Q(origin__in=[origin.value for origin in INTERPRETATIONS])
 MAY_HAVE_BASES = Q(origin__in=[Origin.OBSERVED.value, Origin.PROPOSED.value])
@@ -41,7 +42,7 @@ def _status_columns() -> dict[str, Any]:
         When(IS_INTERPRETATION, then=Value(Status.PENDING.value)), default=Value(Status.ACTIVE.value)
     )
     status = Coalesce(Subquery(events.values("status")[:1]), first, output_field=models.CharField())
-    decided = events.exclude(status=Status.SUPERSEDED).exclude(reason=RESTORED)[:1]
+    decided = events.exclude(status=Status.SUPERSEDED).exclude(kind=EventKind.RESTORED)[:1]
     bases = Basis.objects.in_force().withdrawn().filter(record=OuterRef("pk"))
     return {
         "status": status,
@@ -81,6 +82,10 @@ class RecordQuerySet(Guarded["Record"]):
         return self.exclude(
             MAY_HAVE_BASES, Exists(Basis.objects.in_force().filter(beyond(keys), record=OuterRef("pk")))
         )
+
+    def without_handed_over(self) -> Self:
+        """The records but for the originals of shared ones, which would show the same words twice."""
+        return self.exclude(Exists(Share.objects.filter(original=OuterRef("pk"), is_handover=True)))
 
     def with_status(self) -> Self:
         """A record never changes, so its status is that of its latest event."""
@@ -170,6 +175,24 @@ class Record(models.Model):
         return Record.objects.with_status().filter(agent=self.agent)
 
     @property
+    def share(self) -> Share | None:
+        """The share that made this record, if its words came from another space."""
+        return next((one for one in self.shared_from.all() if one.is_copy), None)
+
+    @property
+    def handover(self) -> Share | None:
+        """The share by which this record gave way to one in another space."""
+        return next((one for one in self.shares.all() if one.is_handover), None)
+
+    def find_heir(self) -> "Record":
+        """The record that this one was handed over to, through any number of shares, or else itself."""
+        record, seen = self, set()  # A log may bring a circle.
+        while (share := record.handover) and record.pk not in seen:
+            seen.add(record.pk)
+            record = Record.objects.with_status().get(pk=share.copy_id)
+        return record
+
+    @property
     def is_interpretation(self) -> bool:
         return self.origin in INTERPRETATIONS
 
@@ -221,13 +244,18 @@ class Record(models.Model):
         )
 
     def find_successor(self) -> "Record | None":
-        """What stands in its place now, through any number of replacements."""
+        """The record that stands in this one's place now, if all of this one's readers may read it."""
         record: Record | None = self
         seen = set()  # A log may bring a circle.
         while record and record.status == Status.SUPERSEDED and record.pk not in seen:
             seen.add(record.pk)
-            record = self.same_space.filter(ident=record.events.latest("number").successor).first()
-        return record if seen and record and not record.is_withdrawn else None
+            if record.handover:
+                record = record.find_heir()
+            else:
+                record = record.same_space.filter(ident=record.events.latest("number").successor).first()
+        if not seen or record is None or record.is_withdrawn:
+            return None
+        return record if record.agent == self.agent or is_within(self.agent, [record.agent]) else None
 
     @property
     def further_evidence(self) -> "models.QuerySet[Evidence]":
@@ -247,6 +275,7 @@ class Event(models.Model):
     status = models.CharField(max_length=10, db_index=True)
     author = models.CharField(max_length=64)
     at = models.DateTimeField(default=timezone.now)
+    kind = models.CharField(max_length=12, default=EventKind.PLAIN.value, db_default=EventKind.PLAIN.value)
     reason = models.TextField(blank=True)
     successor = models.CharField(max_length=MAX_ID_LENGTH, blank=True, db_index=True)
 
@@ -256,7 +285,7 @@ class Event(models.Model):
 
     @property
     def is_restoration(self) -> bool:
-        return self.reason == RESTORED
+        return self.kind == EventKind.RESTORED
 
 
 class CurrentStatus(models.Model):

@@ -12,7 +12,7 @@ from foundation.core.text import counted, printable
 from memory.core.records import Status, Store
 from memory.models import Event, Exposure, Record
 from memory.projects.models import Project
-from memory.reading import list_records, list_standing, without_copies
+from memory.reading import list_records, list_standing
 from memory.review.services import Conflicts, list_conflicts
 
 MAX_OF_A_KIND, MAX_USED, MAX_COMPARED = 200, 5, 20
@@ -48,7 +48,7 @@ def compile_guide(project: Project, actor: Actor) -> Guide:
     ):
         records = standing.filter(store=store)
         newest = list(records[:MAX_OF_A_KIND])
-        entries = [GuideEntry(one, _trace(one, replaced)) for one in without_copies(newest)]
+        entries = [GuideEntry(one, _trace(one, replaced)) for one in newest]
         parts.append(Part(title, entries, records.count() - len(newest)))
     shown = {entry.record.pk: entry.record for part in parts for entry in part.entries}
     given = Exposure.objects.filter(record__in=list(shown), coding_session__isnull=False).values_list(
@@ -61,8 +61,8 @@ def compile_guide(project: Project, actor: Actor) -> Guide:
 
 def _map_replacements(project: Project, actor: Actor) -> dict[tuple[str, str], list[Record]]:
     """By the space and the id of their successor. A claim that a reviewer only reworded never stood."""
-    old = list_records(actor=actor, project=project.name, status=Status.SUPERSEDED)[: 10 * MAX_OF_A_KIND]
-    records = {one.pk: one for one in old}
+    old = list_records(actor=actor, project=project.name, status=Status.SUPERSEDED).without_handed_over()
+    records = {one.pk: one for one in old[: 10 * MAX_OF_A_KIND]}
     events = Event.objects.filter(record__in=list(records)).values_list("record", "status", "successor")
     stood = {key for key, status, _ in events if status == Status.APPROVED}
     found = defaultdict(list)

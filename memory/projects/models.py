@@ -6,16 +6,25 @@ from foundation.db import Sql
 
 class Project(models.Model):
     name = models.CharField(max_length=200)
+    merged_into = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="+", help_text="Where its page's address now leads."
+    )
 
     def get_absolute_url(self) -> str:
         return reverse("project", args=[self.pk])
 
 
 class ProjectName(models.Model):
-    """Every name that a project has had, so that imports and bindings still find it after a rename or a merge."""
+    """Every name that a project has had, so that imports and bindings still find it after a rename or a merge.
 
-    key = models.CharField(max_length=600, unique=True, help_text="The name, with its case folded.")
+    Several projects have one key if it was given a new name that only some spaces know.
+    """
+
+    key = models.CharField(max_length=600, help_text="The name, with its case folded.")
     project = models.ForeignKey(Project, models.CASCADE, related_name="names")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["key", "project"], name="project_name_once")]
 
 
 class Placement(models.Model):
@@ -33,6 +42,9 @@ class Placement(models.Model):
         null=True,
         help_text="Whose project it follows, until a person chooses.",
     )
+    # What undoing the verdict that chose its project gives back.
+    followed_session = models.BooleanField(null=True, help_text="Null unless a verdict chose its project.")
+    former_project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="former_placements")
     # The record's own, so that a dry run can count a space's placements without reading its records.
     agent = models.CharField(max_length=64)
     store = models.CharField(max_length=10)

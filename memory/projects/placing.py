@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, partial
 
 from django.db import connection
-from django.db.models import Count, Q
+from django.db.models import Count, F, Q
 from more_itertools import map_reduce
 
 from foundation.accounts.actors import Actor
@@ -12,15 +12,40 @@ from foundation.core.errors import Conflict
 from foundation.core.text import quoted
 from foundation.db import any_of, exclusive
 from memory import lineage
-from memory.access import memory_lock, private_spaces
+from memory.access import is_within, memory_lock, private_spaces
 from memory.core.projects import Certainty, KnownFolders, Repository, read_name
 from memory.core.records import Draft, Store
 from memory.models import Basis, Record, Session
 from memory.projects.models import Placement, Project, ProjectName
 
 
-def find_project(name: str) -> Project | None:
-    return Project.objects.filter(names__key=read_name(name).casefold()).first()
+def find_project(name: str, space: str | None = None) -> Project | None:
+    """The project that has or had this name.
+
+    An old name leads to a project only for a space that knows the new one, since a name can be private.
+    """
+    key = read_name(name).casefold()
+    projects = list(Project.objects.filter(names__key=key).order_by("id"))
+    named = [one for one in projects if one.name.casefold() == key]
+    if len(projects) == len(named) or space is None:
+        return next(iter(named or projects), None)
+    own = [one for one in projects if space in list_spaces_in(one)]
+    known = [one for one in projects if is_known_to(space, one)]
+    return next(iter(own or named or known), None)
+
+
+def list_spaces_in(project: Project) -> set[str]:
+    """The spaces that have a session or a record in this project."""
+    sessions = project.sessions.order_by().values_list("agent", flat=True).distinct()
+    return {*sessions, *project.placement_set.order_by().values_list("agent", flat=True).distinct()}
+
+
+def is_known_to(space: str, project: Project) -> bool:
+    """Whether all who can read this space can see the project's name already."""
+    spaces = list_spaces_in(project)
+    if space in spaces or spaces - private_spaces():
+        return True
+    return any(is_within(space, [other]) for other in spaces)
 
 
 def find_keys(names: Iterable[str]) -> tuple[int, ...]:
@@ -40,14 +65,14 @@ def is_same_project(one: str, other: str) -> bool:
     )
 
 
-def ensure_project(name: str) -> Project | None:
-    """None for a blank name."""
+def ensure_project(name: str, space: str) -> Project | None:
+    """The project that this name means in this space, made if need be. None for a blank name."""
     if not name:
         return None
     with exclusive(
         "projects"
     ):  # Held to the caller's commit, so that no merge takes the project away meanwhile.
-        if (project := find_project(name)) is None:
+        if (project := find_project(name, space)) is None:
             project = Project.objects.create(name=name)
             project.names.create(key=read_name(name).casefold())
         return project
@@ -61,9 +86,9 @@ def place_drafts(keyed: Sequence[tuple[int, Draft]]) -> None:
         place = partial(Placement, record_id=key, agent=draft.agent, store=draft.store)
         if draft.session and draft.store == Store.TRANSCRIPT:
             if draft.project:
-                _claim_session(session_of(draft.agent, draft.session), project_of(draft.project))
+                _claim_session(session_of(draft.agent, draft.session), project_of(draft.project, draft.agent))
         elif draft.project or (draft.session and draft.project == ""):
-            rows.append(place(project=project_of(draft.project)))
+            rows.append(place(project=project_of(draft.project, draft.agent)))
         elif draft.session and (session := session_of(draft.agent, draft.session)):
             rows.append(place(project_id=session.repository_id, session=session))
     Placement.objects.bulk_create(rows)
@@ -84,19 +109,54 @@ def inherit(new: Record, old: Record) -> None:
     """For a record that is made from another: a reviewer's wording, a replacement or a shared copy."""
     if placement := Placement.objects.filter(record=old).first():
         placement.record, placement.agent = new, new.agent
+        placement.followed_session = placement.former_project = None
         placement.save()
         new.project = old.project
+
+
+def choose(record: Record, project: Project | None, *, is_verdict: bool) -> None:
+    """Give a record the project that a person chose. A verdict's choice can be undone."""
+    placement = Placement(record=record, project=project, agent=record.agent, store=record.store)
+    if is_verdict:
+        former = Placement.objects.filter(record=record).first() or Placement()
+        placement.followed_session = former.session_id is not None
+        placement.former_project = None if placement.followed_session else former.project
+    placement.save()
+    lineage.renew_bases(Record.objects.filter(pk=record.pk))
+
+
+def restore_project(record: Record) -> None:
+    """Give a record back the project that it had before its verdict, unless someone has chosen another since."""
+    placement = Placement.objects.filter(record=record).exclude(followed_session=None).first()
+    if placement is None:
+        return
+    placement.project = placement.former_project
+    if placement.followed_session:
+        placement.session = Session.objects.filter(agent=record.agent, ident=record.session).first()
+        placement.project = placement.session and placement.session.repository
+    placement.followed_session = placement.former_project = None
+    placement.save()
+    lineage.renew_bases(Record.objects.filter(pk=record.pk))
 
 
 def assign(
     sessions: Collection[Session], project: Project | None, certainty: Certainty, **facts: str
 ) -> None:
-    """What was made from the sessions goes with them, unless a person has chosen its project."""
+    """Give sessions a project. What was made from them follows, unless a person has chosen its project.
+
+    What was shared from them follows only better evidence, and only to a project that its space knows.
+    """
     changed = any_of(one.pk for one in sessions if one.repository_id != (project and project.pk))
     Session.objects.filter(pk__in=any_of(one.pk for one in sessions)).update(
         repository=project, certainty=certainty, **facts
     )
-    Placement.objects.filter(session__in=changed).update(project=project)
+    placements = Placement.objects.filter(session__in=changed)
+    is_shared = Q(record__shared_from__is_copy=True) | ~Q(agent=F("session__agent"))
+    placements.exclude(pk__in=placements.filter(is_shared, record__erasure=None)).update(project=project)
+    if project and certainty != Certainty.CHOSEN:
+        for space in set(placements.values_list("agent", flat=True)):
+            if is_known_to(space, project):
+                placements.filter(agent=space).update(project=project)
     if not Basis.objects.exists():
         return
     turns = Q(
@@ -117,7 +177,7 @@ def improve(agent: str, found: Mapping[str, Repository]) -> None:
         or (found[one.ident].name and one.repository_id is None and one.certainty == Certainty.GUESSED)
     ]
     for repository, same in map_reduce(better, lambda one: found[one.ident]).items():
-        assign(same, ensure_project(repository.name), repository.certainty, root=repository.root)
+        assign(same, ensure_project(repository.name, agent), repository.certainty, root=repository.root)
 
 
 def load_known(agent: str | None) -> KnownFolders:
@@ -130,7 +190,11 @@ def load_known(agent: str | None) -> KnownFolders:
             (folder, Repository(name or "", root, Certainty(certainty)))
             for _, folder, name, root, certainty in sorted(rows, key=lambda row: (row[0] == agent, str(row)))
         ),
-        dict(ProjectName.objects.values_list("key", "project__name")),
+        dict(
+            ProjectName.objects.filter(project__in=sessions.values("repository")).values_list(
+                "key", "project__name"
+            )
+        ),
     )
 
 
@@ -150,11 +214,15 @@ def guess_again(agent: str) -> None:
     }:
         found = guess(folder)
         assign(
-            list(guessed.filter(project=folder)), ensure_project(found.name), found.certainty, root=found.root
+            list(guessed.filter(project=folder)),
+            ensure_project(found.name, agent),
+            found.certainty,
+            root=found.root,
         )
 
 
 def forget_unused() -> None:
     """After an erasure, since a name may say much. One that a person renamed or merged is kept for imports."""
     with memory_lock():
-        Project.objects.alias(count=Count("names")).filter(count=1, sessions=None, placement=None).delete()
+        unused = Project.objects.filter(sessions=None, placement=None, former_placements=None)
+        unused.alias(count=Count("names")).filter(count=1).delete()

@@ -1,7 +1,7 @@
 """Listing, renaming and merging projects, and choosing a session's or a record's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from typing_extensions import TypedDict
@@ -11,13 +11,13 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.core.text import quoted, suggest
 from foundation.db import save_changes
-from memory import lineage, storage
-from memory.access import memory_lock
-from memory.core.projects import Certainty, check_project
+from memory import storage
+from memory.access import closed_spaces, memory_lock, private_spaces
+from memory.core.projects import Certainty, check_project, read_name
 from memory.core.records import Store
 from memory.models import Record, Session
 from memory.projects import placing
-from memory.projects.models import Placement, Project
+from memory.projects.models import Project
 from memory.reading import get_record
 
 
@@ -62,71 +62,110 @@ def describe_projects(projects: Sequence[Project], actor: Actor) -> list[Project
 
 
 def get_project(name: str, actor: Actor = ANYONE) -> Project:
-    project = list_projects(actor).filter(pk__in=placing.find_keys([name])).first()
-    if project is None:
+    """The project that has this name, or else one that had it, among those that this person can see."""
+    found = list(list_projects(actor).filter(pk__in=placing.find_keys([name])))
+    if not found:
         advice = suggest(name, list_names(actor)) or " `alembic project list` names them."
         raise NotFound(f"There is no project {quoted(name)}.{advice}")
-    return project
+    return min(found, key=lambda one: one.name.casefold() != read_name(name).casefold())
+
+
+def follow_merges(key: int, actor: Actor) -> Project:
+    """The project of this key or, if this person has nothing left in it, the one that it was merged into."""
+    seen = set()
+    project = Project.objects.filter(pk=key).first()
+    while project and project.pk not in seen:
+        if list_projects(actor).filter(pk=project.pk).exists():
+            return project
+        seen.add(project.pk)
+        project = project.merged_into
+    raise NotFound("There is no such project.")
 
 
 def rename_project(*, actor: Actor, name: str, to: str) -> Project:
+    """Rename a project. If it is private, the spaces that this person can't read keep the name that they know."""
     actor.require(Role.MEMBER, "rename projects")
     with memory_lock():
         project, to = get_project(name, actor), check_project(to, "to")
-        if (other := placing.find_project(to)) and other != project:
+        others = Project.objects.filter(names__key=to.casefold()).exclude(pk=project.pk)
+        visible = list_projects(actor)
+        if any(one.name.casefold() == to.casefold() or visible.contains(one) for one in others):
             raise Conflict(
                 f"The name {quoted(to)} is taken. If you see that project, you can merge them.", field="to"
             )
+        spaces = placing.list_spaces_in(project)
+        unread = spaces & closed_spaces(actor)
+        if unread and spaces <= private_spaces() and to.casefold() != project.name.casefold():
+            renamed = Project.objects.create(name=to)
+            _absorb(project, renamed, spaces - unread)
+            project = renamed
         project.names.get_or_create(key=to.casefold())
         save_changes(project, name=to)
     return project
 
 
 def merge_projects(*, actor: Actor, name: str, into: str) -> Project:
-    """Safe to repeat, since the first name then leads to the second project."""
+    """Merge two projects. It is safe to repeat, since the first name then leads to the second project."""
     actor.require(Role.MEMBER, "merge projects")
     with memory_lock():
         gone, kept = get_project(name, actor), get_project(into, actor)
-        public = list_projects(ANYONE).filter(pk__in=(gone.pk, kept.pk))
-        if gone in public and kept not in public:
+        if gone == kept:
+            return kept
+        spaces = placing.list_spaces_in(gone)
+        strangers = {space for space in spaces if not placing.is_known_to(space, kept)}
+        if strangers - closed_spaces(actor):
             raise Conflict(
-                f"The name {quoted(kept.name)} is known only in private spaces, and this would show it to everyone. "
+                f"The name {quoted(kept.name)} is known only in private spaces, and this would show it to others. "
                 f"Merge that project into {quoted(gone.name)} instead. You can rename the result.",
                 field="into",
             )
-        if gone != kept:
-            _absorb(gone, kept)
+        _absorb(gone, kept, spaces - strangers)
     return kept
 
 
-def _absorb(gone: Project, kept: Project) -> None:
-    gone.sessions.update(repository=kept)
-    gone.placement_set.update(project=kept)
-    gone.names.update(project=kept)
-    gone.delete()
+def _absorb(gone: Project, kept: Project, spaces: Collection[str]) -> None:
+    """Move what these spaces have from one project to another, which also gains its names."""
+    gone.sessions.filter(agent__in=spaces).update(repository=kept)
+    gone.placement_set.filter(agent__in=spaces).update(project=kept)
+    gone.former_placements.filter(agent__in=spaces).update(former_project=kept)
+    for key in gone.names.values_list("key", flat=True):
+        kept.names.get_or_create(key=key)
+    save_changes(gone, merged_into=kept)
+    if not placing.list_spaces_in(gone):
+        gone.former_placements.update(former_project=kept)
+        gone.names.all().delete()
+        save_changes(gone, name="")
 
 
 def set_session_project(*, actor: Actor, session: Session, project: str) -> None:
-    """A blank name makes it true everywhere. No later import changes what a person chose."""
+    """Set a session's project. A blank name makes it true everywhere, and no later import changes the choice."""
     actor.require(Role.MEMBER, "set a session's project")
     with storage.writing_to(session.agent):
         session.refresh_from_db()
-        placing.assign(
-            [session], placing.ensure_project(project and check_project(project)), Certainty.CHOSEN
-        )
+        placing.assign([session], _choose_project(project, session.agent, actor), Certainty.CHOSEN)
     session.refresh_from_db()
 
 
-def set_record_project(*, actor: Actor, agent: str, ident: str, project: str) -> Record:
-    """A blank name makes it true everywhere. The copies that were shared from it follow."""
+def set_record_project(
+    *, actor: Actor, agent: str, ident: str, project: str, is_verdict: bool = False
+) -> Record:
+    """Set a record's project. A blank name makes it true everywhere."""
     actor.require(Role.MEMBER, "set a record's project")
     with storage.writing_to(agent):
         record = get_record(agent, ident, actor)
         if record.session and record.store == Store.TRANSCRIPT:
             raise Invalid("A turn has its session's project. Set that instead.", field="project")
-        chosen = placing.ensure_project(project and check_project(project))
-        records = Record.objects.visible_to(actor).filter(Q(pk=record.pk) | Q(share__original=record))
-        for one in records:
-            Placement(record=one, project=chosen, agent=one.agent, store=one.store).save()
-        lineage.renew_bases(records)
+        placing.choose(record, _choose_project(project, agent, actor), is_verdict=is_verdict)
     return get_record(agent, ident, actor)
+
+
+def _choose_project(name: str, space: str, actor: Actor) -> Project | None:
+    """The project that a person chose for something in this space, unless that would show a private name."""
+    project = placing.ensure_project(name and check_project(name), space)
+    if project and list_projects(actor).contains(project) and not placing.is_known_to(space, project):
+        raise Conflict(
+            f"The name {quoted(project.name)} is known only in private spaces, and this would show it to all "
+            f"who can read {quoted(space)}. If they should know it, share one of its records there first.",
+            field="project",
+        )
+    return project

@@ -27,7 +27,9 @@ def project_list(request: HttpRequest) -> HttpResponse:
 @form_view
 def project_detail(request: HttpRequest, pk: int) -> HttpResponse:
     """Its one form renames the project."""
-    project = get_object_or_404(services.list_projects(actor := actor_of(request)), pk=pk)
+    project = services.follow_merges(pk, actor := actor_of(request))
+    if project.pk != pk:
+        return redirect(project)
     form = bind(forms.RenameForm, request, initial={"to": project.name})
     if form.is_valid():
         with refusals_on(form):
@@ -43,7 +45,7 @@ def project_detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_safe
 def download_guide(request: HttpRequest, pk: int) -> HttpResponse:
-    project = get_object_or_404(services.list_projects(actor_of(request)), pk=pk)
+    project = services.follow_merges(pk, actor_of(request))
     return download_response(export_guide(project).encode(), f"{project.name}.md")
 
 

@@ -11,7 +11,7 @@ from memory.core import records
 from memory.reading import get_record
 from memory.review import services
 from memory.review.neighbours import find_conflicts
-from memory.shapes import RecordOut, approval_out, record_out, warning_out, whole_record_out
+from memory.shapes import RecordOut, approval_out, record_out, shown_record_out, warning_out
 
 router = Router(tags=["review"])
 
@@ -31,7 +31,7 @@ class VerdictIn(Strict):
 
 class ApprovalIn(VerdictIn):
     supersedes: list[Text] = Field([], max_length=100)
-    share: Text = Field("", description="A space to copy the claims and their quotes to.")
+    share: Text = Field("", description="A space to hand the claims over to, with their quotes.")
     project: Text | None = Field(None, description="Another project for them. Blank means everywhere.")
 
 
@@ -147,4 +147,6 @@ def undo(request: HttpRequest, body: UndoIn) -> dict[str, Any]:
 @router.post("/review/comment", response={201: RecordOut})
 def comment(request: HttpRequest, body: Wording) -> Status[dict[str, Any]]:
     services.add_comment(actor=actor_of(request), agent=body.agent, ident=body.id, text=body.text)
-    return Status(201, whole_record_out(get_record(body.agent, body.id, actor_of(request))))
+    return Status(
+        201, shown_record_out(get_record(body.agent, body.id, actor_of(request)), actor_of(request))
+    )

@@ -12,7 +12,6 @@ from memory.core.terms import NOT_TRANSCRIPT
 from memory.lineage import SOUND
 from memory.models import Record, RecordQuerySet, Session
 from memory.reading import find_matches, find_relatives, list_agents, list_records, list_turns, sort_keys
-from memory.spaces.sharing import list_copies
 
 CONTEXT_TURNS = 2
 MAX_CONFLICTS = 5
@@ -31,8 +30,8 @@ def find_conflicts(record: Record, actor: Actor) -> list[Record]:
     standing = knowledge.in_status(*SOUND).exclude(origin=Origin.OBSERVED)
     found = find_matches(standing, spaces, record.text, 4 * MAX_CONFLICTS, NOT_TRANSCRIPT)
     close = [one for one in found if is_close(_subject(record, one), _subject(one, record), one.fit.cosine)]
-    copies = list_copies(record, actor) if close else []
-    return [one for one in close if one not in copies][:MAX_CONFLICTS]
+    heir = record.find_heir() if close else None
+    return [one for one in close if one != heir][:MAX_CONFLICTS]
 
 
 def _subject(record: Record, other: Record) -> str:
@@ -46,7 +45,7 @@ def _list_comparable(record: Record, actor: Actor) -> tuple[list[str], RecordQue
     private = private_spaces()
     spaces = [record.agent, *(set(list_agents(actor)) - private if record.agent in private else ())]
     knowledge = list_records(actor=actor, project=record.project).filter(agent__in=spaces)
-    return spaces, knowledge.exclude(store=Store.TRANSCRIPT).exclude(pk=record.pk)
+    return spaces, knowledge.exclude(store=Store.TRANSCRIPT).exclude(pk=record.pk).without_handed_over()
 
 
 def find_surroundings(turn: Record, reach: int = CONTEXT_TURNS) -> list[Record]:

@@ -11,27 +11,29 @@ from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.text import clean, quoted
-from memory import citations, services, storage
-from memory.access import is_within
+from memory import citations, notes, services, storage
+from memory.access import closed_spaces, is_within
 from memory.core.quoting import Backing
-from memory.core.records import EDITED, OVERTAKEN, REPEATED, Status, Store
+from memory.core.records import EventKind, Status, Store
 from memory.lineage import SOUND
 from memory.models import Comment, CurrentStatus, Event, Record, RecordQuerySet, Session
 from memory.projects import placing
 from memory.projects.services import set_record_project
 from memory.reading import get_record
 from memory.review import neighbours, undoing
-from memory.spaces.sharing import share_record
+from memory.spaces import sharing
 
 MAX_COMMENT = 5000
 _LAST = 2**62
 
 
 class AlreadyJudged(Conflict):
-    def __init__(self, record: Record) -> None:
-        event = undoing.deciding_event(record)
+    def __init__(self, record: Record, actor: Actor) -> None:
+        event = undoing.find_deciding(notes.list_events(record, closed_spaces(actor)))
         if event is None:
             super().__init__(f"No model wrote record {quoted(record.ident)}, so it needs no review.")
+        elif event.kind == EventKind.HANDED_OVER:
+            super().__init__(f"{quoted(record.text)} was already shared by {event.author}.")
         else:
             why = f" Their reason: {quoted(event.reason)}." if event.reason else ""
             super().__init__(f"{quoted(record.text)} was already {event.status} by {event.author}.{why}")
@@ -123,7 +125,7 @@ def judge(
 ) -> list[Record]:
     """Approve or reject all of the records, or none.
 
-    An approved one may take the place of older ones, get another `project`, and be copied to the space `share`.
+    An approved one may take the place of older ones, get another `project`, and be handed over to the space `share`.
     """
     actor.require(Role.MEMBER, "review")
     if supersedes and (verdict != Status.APPROVED or len(idents) != 1):
@@ -153,15 +155,34 @@ def _require_no_wider(record: Record) -> None:
 def _put_in_place(
     record: Record, actor: Actor, supersedes: Sequence[str], share: str, project: str | None, now: datetime
 ) -> None:
-    """An older record is looked for first in the space that this one is shared to."""
+    """Give an approved record its project, let it replace older ones, and hand it over."""
     subject: dict[str, Any] = {"actor": actor, "agent": record.agent, "ident": record.ident}
     if project is not None and project != record.project:
-        record.project = set_record_project(**subject, project=project).project
-    copy = share_record(**subject, to=share, at=now) if share else None
-    there = storage.find_stored(share, supersedes) if share else {}
-    for older in sorted(supersedes, key=lambda ident: ident not in there):
-        new = copy if copy and older in there else record
-        services.mark_superseded(actor=actor, agent=new.agent, ident=older, by=new.ident, at=now)
+        record.project = set_record_project(**subject, project=project, is_verdict=True).project
+    older = [_find_older(ident, record.agent, share, actor) for ident in supersedes]
+    for one in older:
+        if one.agent == record.agent:
+            services.mark_superseded(actor=actor, agent=one.agent, ident=one.ident, by=record.ident, at=now)
+    if not share:
+        return
+    heir = sharing.share_record(**subject, to=share, at=now)
+    for one in older:
+        if one.agent == share:
+            services.mark_superseded(actor=actor, agent=share, ident=one.ident, by=heir.ident, at=now)
+
+
+def _find_older(ident: str, space: str, share: str, actor: Actor) -> Record:
+    """The record that a claim is to replace. It is looked for first in the space that the claim is shared to."""
+    if share and storage.find_stored(share, [ident]):
+        return get_record(share, ident, actor)
+    older = get_record(space, ident, actor)
+    heir = sharing.find_shared(older, actor)
+    if heir and heir.agent not in (space, share):
+        raise Conflict(
+            f"Record {quoted(ident)} was shared to {quoted(heir.agent)}. "
+            "To replace it, share this one there too."
+        )
+    return heir or older
 
 
 def edit(
@@ -183,7 +204,6 @@ def edit(
             agent=agent,
             ident=ident,
             record={old.text_key: text, **kept},
-            reason=EDITED,
             at=now,
             is_rewording=True,
         )
@@ -203,12 +223,14 @@ def give_way(*, actor: Actor, agent: str, ident: str, to: Record, is_same: bool)
             raise Conflict(f"Record {quoted(other.ident)} is no fact, decision or procedure that stands.")
         if not is_same and other.at < record.at:
             raise Conflict(f"Record {quoted(other.ident)} is the older one, so it can't replace this claim.")
+        kind = EventKind.REPEATED if is_same else EventKind.OVERTAKEN
+        if is_same and other.agent != record.agent:
+            sharing.hand_over(record, other, actor.name, is_copy=False, kind=kind)
+            return record
         successor = other.ident if other.agent == record.agent else ""
-        storage.add_event(
-            record, Status.SUPERSEDED, actor.name, REPEATED if is_same else OVERTAKEN, successor
-        )
+        storage.add_event(record, Status.SUPERSEDED, actor.name, successor=successor, kind=kind)
         turns = storage.find_stored(agent, (quote["source"] for quote in record.quotes))
-        for quote in record.quotes if is_same and successor else ():
+        for quote in record.quotes if is_same else ():
             turn = turns.get(quote["source"])
             if turn and "action" not in quote and (start := turn.text.find(quote["quote"])) >= 0:
                 citations.add_evidence(other, turn, start, start + len(quote["quote"]), record.model)
@@ -248,5 +270,5 @@ def find_surroundings(turn: Record) -> list[Record]:
 def _get_pending(agent: str, ident: str, actor: Actor) -> Record:
     record = get_record(agent, ident, actor)
     if record.status != Status.PENDING:
-        raise AlreadyJudged(record)
+        raise AlreadyJudged(record, actor)
     return record

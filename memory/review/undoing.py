@@ -1,5 +1,6 @@
 """Undo reverses one verdict with all that it did to other records, or refuses. History keeps both."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -12,22 +13,16 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict
 from foundation.core.text import quoted
 from memory import citations, storage
-from memory.core.records import (
-    EDIT_UNDONE,
-    EDITED,
-    INTERPRETATIONS,
-    OVERTAKEN,
-    REPEATED,
-    RESTORED,
-    Status,
-    first_status,
-)
+from memory.access import closed_spaces
+from memory.core.records import INTERPRETATIONS, EventKind, Status, first_status
 from memory.models import Event, Record
+from memory.projects import placing
 from memory.reading import get_record, list_replaced_by
-from memory.spaces.sharing import list_copies
+from memory.spaces import sharing
+from memory.spaces.models import Share
 
-_IS_VERDICT = Q(status__in=(Status.APPROVED, Status.REJECTED)) | Q(
-    status=Status.SUPERSEDED, reason__in=(EDITED, REPEATED, OVERTAKEN)
+_IS_VERDICT = Q(status__in=(Status.APPROVED, Status.REJECTED), kind=EventKind.PLAIN) | Q(
+    kind__in=(EventKind.EDITED, EventKind.REPEATED, EventKind.OVERTAKEN)
 )
 _LOOKED_AT = 20
 
@@ -37,13 +32,14 @@ class _Effects:
     verdict: Event
     wording: Record | None
     """The reviewer's own record, if the verdict was an edit."""
+    share: Share | None
     replaced: list[Record]
 
 
-def deciding_event(record: Record) -> Event | None:
-    """The event that gave the record its status, leaving out what has been undone."""
+def find_deciding(events: Iterable[Event]) -> Event | None:
+    """The one of a record's events that gave it its status, leaving out what has been undone."""
     standing: list[Event] = []
-    for event in record.events.all():
+    for event in events:
         if event.status == Status.PENDING:
             standing.clear()
         elif event.is_restoration:
@@ -57,70 +53,108 @@ def undo_verdict(*, actor: Actor, agent: str, ident: str, number: int | None) ->
     actor.require(Role.MEMBER, "review")
     with storage.writing_to(agent):
         record, now = get_record(agent, ident, actor), timezone.now()
-        effects = _find_effects(record, number)
+        effects = _find_effects(record, number, actor)
         if effects.verdict.author != actor.name:
             actor.require(Role.ADMIN, f"undo {effects.verdict.author}'s verdict")
         if effects.wording:
-            storage.add_event(effects.wording, Status.RETRACTED, actor.name, EDIT_UNDONE, at=now)
-        if effects.verdict.reason == REPEATED:
+            storage.add_event(
+                effects.wording, Status.RETRACTED, actor.name, at=now, kind=EventKind.EDIT_UNDONE
+            )
+        if effects.share:
+            sharing.take_back(effects.share, actor.name, now)
+        if effects.verdict.kind == EventKind.REPEATED:
             for same in record.same_space.filter(ident=effects.verdict.successor):
                 citations.remove_evidence(same, list(record.citations.values_list("turn", flat=True)))
         for older in effects.replaced:
             *earlier, _ = older.events.all()
             status = Status(earlier[-1].status) if earlier else first_status(older.origin)
-            storage.add_event(older, status, actor.name, RESTORED, at=now)
-        storage.add_event(record, Status.PENDING, actor.name, "Undone.", at=now)
-    return record
+            storage.add_event(older, status, actor.name, at=now, kind=EventKind.RESTORED)
+        storage.add_event(record, Status.PENDING, actor.name, at=now, kind=EventKind.UNDONE)
+        placing.restore_project(record)
+    return get_record(agent, ident, actor)
 
 
 def find_last_verdict(actor: Actor) -> Event | None:
     """The latest of this person's verdicts that can be undone."""
     own = Event.objects.filter(_IS_VERDICT, author=actor.name, record__origin__in=INTERPRETATIONS)
-    current = (
-        own.filter(record__standing__status=F("status"))
-        .exclude(reason=RESTORED)
-        .exclude(Exists(Record.objects.hidden_from(actor).filter(pk=OuterRef("record"))))
+    is_shared = Exists(Share.objects.filter(original=OuterRef("record"), is_handover=True))
+    current = own.filter(Q(record__standing__status=F("status")) | is_shared).exclude(
+        Exists(Record.objects.hidden_from(actor).filter(pk=OuterRef("record")))
     )
     for verdict in current.select_related("record").order_by("-id")[:_LOOKED_AT]:
         try:
-            return _find_effects(verdict.record, verdict.number).verdict
+            return _find_effects(verdict.record, verdict.number, actor).verdict
         except Conflict:
             continue
     return None
 
 
-def _find_effects(record: Record, number: int | None) -> _Effects:
-    """Raises unless the record's verdict, the event of that number if one is given, can be reversed exactly."""
-    verdict, name = deciding_event(record), quoted(record.ident)
+def _find_verdict(record: Record, number: int | None, actor: Actor) -> Event:
+    """The verdict that gave the record its status, which must be the event of that number if one is given."""
+    events, name = list(record.events.all()), quoted(record.ident)
+    verdict = find_deciding(events)
+    if verdict and verdict.kind == EventKind.HANDED_OVER:
+        approval = find_deciding(events[: verdict.number])
+        if approval is None or approval.at != verdict.at:
+            sharing.require_not_handed_over(record, actor)
+        verdict = approval
     if verdict and number not in (None, verdict.number):
         raise Conflict(
             f"Record {name} has since been {verdict.status} by {verdict.author}, so nothing was undone."
         )
-    if (
-        verdict is None
-        or not record.is_interpretation
-        or not Event.objects.filter(_IS_VERDICT, pk=verdict.pk).exists()
-    ):
-        raise Conflict(f"Record {name} has no verdict to undo.")
-    if hasattr(record, "share"):
+    if record.shared_from.filter(is_handover=True, is_copy=False).exists():
+        raise Conflict(f"Someone has since shared the same as record {name}. Retract it instead.")
+    if verdict and record.is_interpretation and Event.objects.filter(_IS_VERDICT, pk=verdict.pk).exists():
+        return verdict
+    if record.share:
         raise Conflict(f"Record {name} was shared from another space. Undo it there, or retract it here.")
-    wording = record.same_space.filter(ident=verdict.successor).first() if verdict.reason == EDITED else None
-    if wording and (later := deciding_event(wording)):
+    raise Conflict(f"Record {name} has no verdict to undo.")
+
+
+def _check_share(share: Share, actor: Actor) -> None:
+    """Refuse to take back a shared record that others have since acted on."""
+    name, copy = quoted(share.original.ident), share.copy
+    if copy.agent in closed_spaces(actor):
+        raise Conflict(f"Record {name} was shared to a space that is closed to you.")
+    if not share.is_copy:
+        return
+    later = find_deciding(copy.events.all())
+    if later and later.kind != EventKind.RECEIVED:
         raise Conflict(
-            f"The edit of {name} has since been {later.status} by {later.author}, so it can't be undone."
+            f"What was shared of {name} has since been {later.status} by {later.author}, so it can't be undone."
         )
-    standing = [
-        wording or record,
-        *(copy for copy in list_copies(wording or record, COMMAND_LINE) if not copy.is_withdrawn),
-    ]
-    replaced = [older for one in standing for older in list_replaced_by(one, COMMAND_LINE) if older != record]
+    if copy.shared_from.filter(is_handover=True, is_copy=False).exists():
+        raise Conflict(
+            f"Someone has since shared the same as {name}, so it can't be undone. Retract it instead."
+        )
+
+
+def _find_effects(record: Record, number: int | None, actor: Actor) -> _Effects:
+    """All that the record's verdict did. Raises Conflict unless it can be reversed exactly."""
+    verdict, name = _find_verdict(record, number, actor), quoted(record.ident)
+    wording = None
+    if verdict.kind == EventKind.EDITED:
+        wording = record.same_space.filter(ident=verdict.successor).first()
+        if wording is None:
+            raise Conflict(f"The edit of {name} is now in another space, so it can't be undone.")
+        sharing.require_not_handed_over(wording, actor)
+        if later := find_deciding(wording.events.all()):
+            raise Conflict(
+                f"The edit of {name} has since been {later.status} by {later.author}, so it can't be undone."
+            )
+    replaced = [older for older in list_replaced_by(wording or record, COMMAND_LINE) if older != record]
+    if share := record.handover:
+        _check_share(share, actor)
+        for older in list_replaced_by(share.copy, COMMAND_LINE):
+            if share.is_copy or _is_part_of(older.events.latest("number"), verdict):
+                replaced.append(older)
     for older in replaced:
         if not _is_part_of(event := list(older.events.all())[-1], verdict):
             raise Conflict(
                 f"{event.author} has since put record {name} in the place of {quoted(older.ident)}, "
                 "so its verdict can't be undone. Retract it instead."
             )
-    return _Effects(verdict, wording, replaced)
+    return _Effects(verdict, wording, share, replaced)
 
 
 def _is_part_of(event: Event, verdict: Event) -> bool:

@@ -23,7 +23,7 @@ from memory.review import forms, services
 from memory.review.neighbours import find_conflicts, list_passages
 from memory.services import warn_of_secrets
 from memory.spaces.forms import ShareForm
-from memory.spaces.sharing import draft_copy, list_copies
+from memory.spaces.sharing import draft_copy
 
 
 @form_view
@@ -102,7 +102,7 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
                 share=share,
                 project=project,
             )
-            if not any(copy.agent == share and not copy.is_withdrawn for copy in list_copies(record, actor)):
+            if record.handover and not record.handover.is_copy:
                 return f"Approved{replaced}. {share} has the same already, so nothing was copied."
             return f"Approved, and shared to {share}{replaced}."
         case "reject":
@@ -120,10 +120,11 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
             services.give_way(**subject, ident=record.ident, to=other, is_same=is_same)
             return "Noted as the same." if is_same else "Noted as replaced by the newer record."
         case "undo":
+            was_copied = record.handover is not None and record.handover.is_copy
             services.undo(**subject, ident=record.ident, event=given["event"])
-            return "Undone." + " Its shared copy is retracted, and stays readable until you erase it." * bool(
-                list_copies(record, actor)
-            )
+            if was_copied:
+                return "Undone. What was shared is retracted, and stays readable until you erase it."
+            return "Undone."
         case "comment":
             services.add_comment(**subject, ident=record.ident, text=given["text"])
     return ""

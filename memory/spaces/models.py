@@ -38,11 +38,20 @@ class JobSpace(models.Model):
 
 
 class Share(models.Model):
-    """A record was copied to another space. The copy is withdrawn and erased with its original."""
+    """A record was handed over to another space, where `copy` stands in its place."""
 
-    copy = models.OneToOneField("memory.Record", models.DO_NOTHING, primary_key=True, related_name="share")
     original = models.ForeignKey("memory.Record", models.DO_NOTHING, related_name="shares")
-    author = models.CharField(max_length=64)
+    copy = models.ForeignKey("memory.Record", models.DO_NOTHING, related_name="shared_from")
+    author = models.CharField(max_length=64, blank=True, help_text="Blank if a move left the copy behind.")
+    is_copy = models.BooleanField(default=True, help_text="False if that space had the same claim already.")
+    is_handover = models.BooleanField(default=True, help_text="False once the share has been undone.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["original"], condition=models.Q(is_handover=True), name="handed_over_once"
+            )
+        ]
 
 
 class Move(models.Model):

@@ -4,40 +4,89 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from django.db.models import Exists, F, OuterRef, Subquery
+from django.db.models import Exists, F, OuterRef, Q, Subquery
 from django.db.models.functions import Substr
 from more_itertools import chunked
 
+from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import Conflict
 from foundation.core.text import quoted
 from foundation.db import any_of, save_changes
 from memory import index, lineage, storage
-from memory.access import private_spaces
+from memory.access import is_within, private_spaces
 from memory.actions import index_actions, unindex_actions
-from memory.core.records import Origin, Status, Store
+from memory.core.records import WITHDRAWN, Draft, EventKind, Origin, Status, Store
 from memory.meaning import queue
-from memory.models import Citation, Exposure, Record, RecordQuerySet, Session, Tally
+from memory.models import Citation, Event, Exposure, Record, RecordQuerySet, Session, Tally
 from memory.projects.models import Placement
-from memory.spaces.models import Move
+from memory.reading import list_replaced_by
+from memory.spaces import sharing
+from memory.spaces.models import Move, Share
 
 FORK_TITLE = "A fork of a session that was moved"
 
 
 def list_moving(session: Session) -> RecordQuerySet:
-    """Its turns, the claims that quote them, and people's wordings of those."""
+    """A session's turns, the claims that quote them, and reviewers' wordings of those.
+
+    A replacement is a record of its own, and a shared record belongs to the space that it was shared to.
+    """
     records = Record.objects.filter(agent=session.agent)
-    keys = dict(records.filter(session=session.ident).values_list("ident", "pk"))
-    written = records.filter(origin=Origin.WRITTEN, data__has_key="supersedes").order_by("id")
-    for key, ident, older in written.values_list("pk", "ident", "data__supersedes"):
-        if str(older) in keys:
-            keys[ident] = key
-    return Record.objects.filter(pk__in=any_of(keys.values())).order_by("id")
+    is_copy = Exists(Share.objects.filter(copy=OuterRef("pk"), is_copy=True))
+    own = records.filter(session=session.ident).exclude(is_copy)
+    edits = Event.objects.filter(record__in=own.exclude(store=Store.TRANSCRIPT), kind=EventKind.EDITED)
+    unquoted = records.filter(ident__in=edits.values("successor"), session="")  # As format 1 stored wordings.
+    keys = [*own.values_list("pk", flat=True), *unquoted.values_list("pk", flat=True)]
+    return Record.objects.filter(pk__in=any_of(keys)).order_by("id")
+
+
+def list_relied_on(session: Session, mover: str) -> list[Record]:
+    """Those of a session's records that other people have judged, worded or built on.
+
+    If a move would take them from any of their readers, they stay as if they had been shared.
+    """
+    claims = list_moving(session).exclude(store=Store.TRANSCRIPT).filter(erasure=None)
+    claims = claims.with_status().without_handed_over().exclude(status=Status.PENDING)
+    owners = {mover, session.author}
+    return [claim for claim in claims if _is_relied_on(claim, owners)]
+
+
+def _is_relied_on(claim: Record, owners: set[str]) -> bool:
+    if claim.events.exclude(author__in=owners).exists() or claim.shared_from.exists():
+        return True
+    if claim.origin == Origin.WRITTEN and claim.author not in owners:
+        return True
+    if claim.is_withdrawn:
+        return False
+    replaced = list_replaced_by(claim, COMMAND_LINE)
+    is_successor = any(older.session != claim.session or not older.session for older in replaced)
+    return is_successor or claim.further_evidence.exclude(turn__session=claim.session).exists()
 
 
 def move_session(session: Session, target: str, author: str) -> None:
-    """Inside `writing_to`. No copy stays behind, and what saw the records follows them."""
-    records, source = list_moving(session), session.agent
+    """Move a session inside `writing_to`. What saw its records follows them, and no verdict changes."""
+    source = session.agent
+    staying = [] if is_within(source, [target]) else list_relied_on(session, author)
+    records = list_moving(session).exclude(pk__in=[one.pk for one in staying])
+    Citation.objects.filter(record__in=staying, is_quote=True).delete()  # Their new originals will have them.
     taken = _check(session, records, target)
+    claims = records.exclude(store=Store.TRANSCRIPT).with_status().exclude(status__in=WITHDRAWN)
+    settled = {claim.pk: sharing.find_same(claim, target) for claim in claims}
+    _relocate(records, source, target, taken, author)
+    _retitle_forks(session, records)
+    _join(session, target)
+    if source in private_spaces():  # What people typed in those runs and chats was not part of the session.
+        Exposure.objects.filter(record__in=records, left_space=None).update(left_space=source)
+    lineage.renew_bases(records)
+    for claim in Record.objects.filter(pk__in=[key for key, same in settled.items() if same]):
+        if same := settled[claim.pk]:
+            sharing.hand_over(claim, same, author, is_copy=False)
+    for claim in staying:
+        _leave_behind(claim, target, author)
+
+
+def _relocate(records: RecordQuerySet, source: str, target: str, taken: set[str], author: str) -> None:
+    """Change the records' space, with their place in the index and the tallies."""
     stores: Counter[str] = Counter()
     for some in chunked(records.iterator(storage.BATCH), storage.BATCH):
         index.remove_records(some)
@@ -65,16 +114,44 @@ def move_session(session: Session, target: str, author: str) -> None:
         Tally.objects.filter(agent=source, store=store).update(count=F("count") - count)
     Tally.objects.filter(agent=source, count=0).delete()
     Placement.objects.filter(record__in=records).update(agent=target)
-    _retitle_forks(session, records)
-    save_changes(session, agent=target)
-    if source in private_spaces():  # What people typed in those runs and chats was not part of the session.
-        Exposure.objects.filter(record__in=records, left_space=None).update(left_space=source)
-    lineage.renew_bases(records)
-    copies = Record.objects.with_status().filter(agent=target, share__original__in=records)
-    for copy in copies.in_status(*lineage.SOUND):
-        storage.add_event(
-            copy, Status.SUPERSEDED, author, "Its original was moved here.", copy.share.original.ident
-        )
+
+
+def _join(session: Session, target: str) -> None:
+    """Move the session's row, or add it to that of the part of the session that is there already."""
+    other = storage.find_sessions(target, [session.ident]).get(session.ident)
+    if other is None:
+        save_changes(session, agent=target)
+        return
+    save_changes(
+        other,
+        turns=other.turns + session.turns,
+        distilled_turns=other.distilled_turns + session.distilled_turns,
+        started_at=min(other.started_at, session.started_at),
+        ended_at=max(other.ended_at, session.ended_at),
+    )
+    Placement.objects.filter(session=session).update(session=other)
+    session.delete()
+
+
+def _leave_behind(claim: Record, target: str, author: str) -> None:
+    """Make a claim that stays a shared record, by giving it an original beside its turns."""
+    if not claim.quotes:
+        return
+    draft = Draft(
+        agent=target,
+        ident=storage.find_free_id(target, claim.ident),
+        store=Store(claim.store),
+        origin=Origin(claim.origin),
+        at=claim.at,
+        text=claim.text,
+        author=claim.author,
+        data=claim.data,
+        confidence=claim.confidence,
+        session=claim.session,
+    )
+    [original] = storage.append([draft])
+    Share.objects.create(original=original, copy=claim, author="")
+    storage.add_event(original, Status.SUPERSEDED, author, kind=EventKind.HANDED_OVER)
 
 
 def _retitle_forks(session: Session, records: RecordQuerySet) -> None:
@@ -112,7 +189,7 @@ def _check(session: Session, records: RecordQuerySet, target: str) -> set[str]:
     same_id = records.filter(Exists(there.filter(ident=OuterRef("ident"))))
     same_turn = records.filter(Exists(there.filter(source_key=OuterRef("source_key"))))
     if (
-        storage.find_sessions(target, [session.ident])
+        _has_namesake(session, target)
         or same_id.filter(store=Store.TRANSCRIPT).exists()
         or same_turn.exists()
     ):
@@ -123,10 +200,22 @@ def _check(session: Session, records: RecordQuerySet, target: str) -> set[str]:
     return set(same_id.values_list("ident", flat=True))
 
 
+def _has_namesake(session: Session, target: str) -> bool:
+    """Whether the target has a session of this id, other than a part of this one that a move parted from it."""
+    other = storage.find_sessions(target, [session.ident]).get(session.ident)
+    if other is None:
+        return False
+    moves = Move.objects.filter(record__session=session.ident)
+    parted = Q(record__agent=target, source=session.agent) | Q(record__agent=session.agent, source=target)
+    return other.is_erased or session.is_erased or not moves.filter(parted).exists()
+
+
 @dataclass(frozen=True)
 class Moved:
+    places: dict[str, str] = field(default_factory=dict)
+    """The space that each session is in now, by its id."""
     sessions: dict[str, str] = field(default_factory=dict)
-    """The space that each is in now, by its id."""
+    """Those of `places` to which new turns follow, since that shows them to nobody else."""
     turn_keys: set[str | None] = field(default_factory=set)
 
     def covers(self, session: str, key: str | None) -> bool:
@@ -142,4 +231,7 @@ def find_moved(space: str, sessions: Iterable[str], turn_keys: Iterable[str] = (
     turns = Record.objects.filter(has_left, agent=OuterRef("agent"), session=OuterRef("ident"))
     gone = Session.objects.filter(Exists(turns), agent__in=others, ident__in=any_of(set(sessions)))
     keys = Record.objects.filter(has_left, agent__in=others, source_key__in=any_of(turn_keys))
-    return Moved(dict(gone.values_list("ident", "agent")), set(keys.values_list("source_key", flat=True)))
+    places = dict(gone.values_list("ident", "agent"))
+    narrower = {place for place in set(places.values()) if is_within(place, [space])}
+    followed = {ident: place for ident, place in places.items() if place in narrower}
+    return Moved(places, followed, set(keys.values_list("source_key", flat=True)))

@@ -1,4 +1,4 @@
-"""Copying one record to another space. It is the only way, besides moving a session, that private words get out."""
+"""Handing a record over to another space. Besides moving a session, it is the only way that private words get out."""
 
 import uuid
 from datetime import datetime
@@ -10,7 +10,8 @@ from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.text import quoted
 from memory import storage
-from memory.core.records import DETAIL_KEYS, FOLLOWED, SHARED_PREFIX, Draft, Origin, Status, Store
+from memory.access import closed_spaces, is_within, private_spaces
+from memory.core.records import DETAIL_KEYS, SHARED_PREFIX, Draft, EventKind, Origin, Status, Store
 from memory.lineage import SOUND
 from memory.models import Record
 from memory.projects import placing
@@ -38,37 +39,117 @@ def draft_copy(record: Record, space: str = "") -> Draft:
 
 
 def share_record(*, actor: Actor, agent: str, ident: str, to: str, at: datetime | None = None) -> Record:
-    """Returns the copy, or the record that says the same there already."""
+    """Hand a record over, and return the one that stands in its place: a copy, or one that said the same already."""
     actor.require(Role.MEMBER, "share records")
+    at = at or timezone.now()
     with storage.writing_to(require_destination(actor, to, "share")):
         record = get_record(agent, ident, actor)
-        if to == agent:
-            raise Invalid(f"The record is in {quoted(to)} already. Name another space.", field="share")
-        if not may_be_shared(record) or record.status not in SOUND:
-            raise Conflict("Only a record that a person wrote or approved, and that stands, can be shared.")
-        if known := _find_same(record, to):
-            return known
+        heir = record.find_heir()
+        if heir != record and heir.agent == to:
+            return _require_standing(heir)
+        _check_share(record, to, actor)
+        if same := find_same(record, to):
+            hand_over(record, _require_standing(same), actor.name, is_copy=False, at=at)
+            return same
         [copy] = storage.append([draft_copy(record, to)])
-        Share.objects.create(copy=copy, original=record, author=actor.name)
         placing.inherit(copy, record)
         if copy.is_interpretation:
-            storage.add_event(copy, Status.APPROVED, actor.name, at=at or timezone.now())
+            storage.add_event(copy, Status.APPROVED, actor.name, at=at, kind=EventKind.RECEIVED)
+        hand_over(record, copy, actor.name, is_copy=True, at=at)
     return copy
 
 
-def _find_same(record: Record, space: str) -> Record | None:
-    there = storage.list_same(record, space)
-    if standing := next((one for one in there if one.status in SOUND), None):
-        return standing
-    for one in there:
-        last = one.events.last()
-        if last and one.is_withdrawn and last.reason != FOLLOWED:
-            raise Conflict(
-                f"The same was {one.status} in {quoted(space)} by {last.author}, so it was not shared. "
-                "If it holds after all, edit it and share your own wording."
-            )
-    return None
+def _check_share(record: Record, to: str, actor: Actor) -> None:
+    require_not_handed_over(record, actor)
+    if to == record.agent:
+        raise Invalid(f"The record is in {quoted(to)} already. Name another space.", field="share")
+    if not may_be_shared(record) or record.status not in SOUND:
+        raise Conflict("Only a record that a person wrote or approved, and that stands, can be shared.")
+    if not is_within(record.agent, [to]):
+        raise Conflict(
+            f"Some who can read {quoted(record.agent)} can't read {quoted(to)}, so sharing would take the "
+            "record from them. Write a record of your own there instead.",
+            field="share",
+        )
 
 
-def list_copies(record: Record, actor: Actor) -> list[Record]:
-    return list(Record.objects.visible_to(actor).with_status().filter(share__original=record).order_by("id"))
+def _require_standing(same: Record) -> Record:
+    if same.status in SOUND:
+        return same
+    raise Conflict(
+        f"The same was {same.status} in {quoted(same.agent)} by {same.events.latest('number').author}, "
+        "so it was not shared. If it holds after all, write it there in your own words."
+    )
+
+
+def require_not_handed_over(record: Record, actor: Actor) -> None:
+    """Refuse an act on the original of a shared record, and name the record to act on."""
+    if not record.handover:
+        return
+    heir = record.find_heir()
+    if heir.agent in closed_spaces(actor):
+        raise Conflict(f"Record {quoted(record.ident)} was shared to a space that is closed to you.")
+    raise Conflict(
+        f"Record {quoted(record.ident)} was shared, and {quoted(heir.ident)} in {quoted(heir.agent)} "
+        f"has taken its place. That one is {heir.status}, and is the one to act on."
+    )
+
+
+def find_same(record: Record, space: str) -> Record | None:
+    """The record by which a space has settled this claim: one that stands, or else one that it withdrew."""
+    settled = []
+    for same in storage.list_same(record, space):
+        if same.status in SOUND:
+            return same
+        last = same.events.last()
+        if last and same.is_withdrawn and last.kind != EventKind.TAKEN_BACK and not same.handover:
+            settled.append(same)
+    return settled[0] if settled else None
+
+
+def hand_over(
+    record: Record,
+    heir: Record,
+    author: str,
+    *,
+    is_copy: bool,
+    at: datetime | None = None,
+    kind: EventKind = EventKind.HANDED_OVER,
+) -> None:
+    """Let a record in another space take this one's place, inside `writing_to`."""
+    Share.objects.create(original=record, copy=heir, author=author, is_copy=is_copy)
+    _pass_on_uses(record, heir, is_copy=is_copy)
+    storage.add_event(record, Status.SUPERSEDED, author, at=at, kind=kind)
+
+
+def _pass_on_uses(record: Record, heir: Record, *, is_copy: bool) -> None:
+    """Whoever was given the original has been given its heir, and is told when that is withdrawn.
+
+    A run or a chat may hold the original's quotes, so it is passed on only to a record that has the same.
+    """
+    record.exposures.exclude(coding_session=None).update(record=heir)
+    if not is_copy:
+        return
+    if record.agent in private_spaces():
+        record.exposures.filter(left_space=None).update(left_space=record.agent)
+    record.exposures.update(record=heir)
+    # A write-back in another space may be private only because it rests on the original.
+    bases = record.dependants.filter(record__agent=record.agent)
+    bases.update(source=heir)
+
+
+def take_back(share: Share, author: str, at: datetime) -> None:
+    """Undo a share, inside `writing_to`. The caller gives the original its status."""
+    if not share.is_copy:
+        share.delete()
+        return
+    share.is_handover = False
+    share.save()
+    storage.add_event(share.copy, Status.RETRACTED, author, at=at, kind=EventKind.TAKEN_BACK)
+
+
+def find_shared(record: Record, actor: Actor) -> Record | None:
+    """The record that this one was handed over to, if this person may read it."""
+    if not record.handover:
+        return None
+    return Record.objects.visible_to(actor).with_status().filter(pk=record.find_heir().pk).first()

@@ -6,12 +6,13 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from foundation.accounts.actors import Actor
-from memory.access import private_spaces
+from memory.access import closed_spaces, private_spaces
 from memory.core.actions import Deed
 from memory.core.records import Store
 from memory.core.terms import content_terms
 from memory.erasure.copies import CopiedSession
-from memory.models import Record, Session
+from memory.models import Comment, Record, Session
+from memory.notes import list_comments
 from memory.projects.services import list_names
 from memory.reading import find_relatives, list_records
 from memory.shapes import Reference
@@ -83,3 +84,8 @@ def space_of_source(record: Record, actor: Actor) -> str:
     """Blank if this person can't open the turn that it quotes."""
     source = find_relatives(record, actor)["source"]
     return source.agent if source else ""
+
+
+@register.filter
+def comments_for(record: Record, actor: Actor) -> list[Comment]:
+    return list_comments(record, closed_spaces(actor))

@@ -31,8 +31,12 @@ def move_sessions(*, actor: Actor, agent: str, idents: Iterable[str], to: str) -
         raise Invalid(f"That is the space that it is in. Name another than {quoted(to)}.", field="to")
     idents = [*dict.fromkeys(map(clean, idents))]
     with exclusive("distillation"), storage.writing_to(to):
-        done = {} if agent in closed_spaces(actor) else moving.find_moved(agent, idents).sessions
-        for session in (get_session(agent, ident, actor) for ident in idents if done.get(ident) != to):
+        places = {} if agent in closed_spaces(actor) else moving.find_moved(agent, idents).places
+        here = storage.find_sessions(agent, idents)  # A session that went on after a move has turns in both.
+        for ident in idents:
+            if places.get(ident) == to and ident not in here:
+                continue
+            session = get_session(agent, ident, actor)
             require_right(actor, session)
             moving.move_session(session, to, actor.name)
             batches = Batch.objects.filter(agent__in=[agent, ""], session=session.ident)

@@ -8,7 +8,7 @@ from foundation.web.requests import actor_of
 from memory.core.records import Store
 from memory.models import Session
 from memory.spaces.forms import SpaceField, SpacesForm
-from memory.spaces.moving import list_moving
+from memory.spaces.moving import list_moving, list_relied_on
 from operations.moving import services
 
 
@@ -28,4 +28,5 @@ def move_session(request: HttpRequest, pk: int) -> HttpResponse:
             messages.success(request, f"Moved to {form.cleaned_data['to']}.")
             return redirect(session)
     claims = list_moving(session).exclude(store=Store.TRANSCRIPT).count()
-    return render_form(request, "sessions/move.html", form, {"session": session, "claims": claims})
+    context = {"session": session, "claims": claims, "relied_on": list_relied_on(session, actor.name)}
+    return render_form(request, "sessions/move.html", form, context)

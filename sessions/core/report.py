@@ -155,7 +155,7 @@ class FileCount:
             self.is_complete = False
             self.warn(
                 f"It has {counted(moved, 'turn')} of a session that was moved out of this space. "
-                "New ones go to where it is now, if you may write there."
+                "New ones follow it if you may write there, and if nobody else could then read them."
             )
 
     def fail(self, reason: object, line: int | None = None) -> None:

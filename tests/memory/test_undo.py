@@ -94,7 +94,7 @@ def test_edit_undo_edit_links_each_wording_to_its_own_event(member, claims):
         "Second wording.",
     ]
     replaced = [member.get(one.get_absolute_url()).context["replaced"] for _, one in history if one]
-    assert replaced == [[], [claims[0]]]
+    assert [[older for older, _ in some] for some in replaced] == [[], [claims[0]]]
 
 
 def test_undo_moves_on_when_a_colleague_has_retracted_the_edit(cli, member, claims):

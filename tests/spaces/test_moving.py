@@ -134,8 +134,7 @@ def test_no_title_wording_or_report_stays_behind(cli, ali, api_as, distil, work)
     for name, lines in ((MARKER, claude_lines(*TURNS)), ("fork", fork)):
         api.post("/api/v1/imports/sessions", {"files": upload(f"{name}.jsonl", lines), "write": True})
         work()
-    wording = cli("review", "edit", distil("team")[0]["id"], "--agent", "team", "--text", MARKER)["id"]
-    cli("memory", "supersede", wording, "--agent", "team", "--record", {"fact": f"{MARKER}!"})
+    cli("review", "edit", distil("team")[0]["id"], "--agent", "team", "--text", MARKER)
 
     cli("session", "move", "s1", "--agent", "team", "--to", "vault")
 

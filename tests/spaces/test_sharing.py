@@ -56,25 +56,6 @@ def test_the_page_shows_the_words_and_can_replace_a_record_there(claim, ali, api
     assert facts(api, status="approved") == [(FACT, "approved")]
 
 
-def test_retraction_reaches_the_copy_without_its_reason(cli, claim, copy, api):
-    cli("memory", "retract", claim, "--agent", "vault", "--reason", MARKER)
-
-    record = api.read("/memory/record", agent="team", id=copy)
-    assert (record["status"], MARKER in str(record)) == ("retracted", False)
-
-
-def test_the_copy_comes_back_when_what_replaced_its_original_is_undone(
-    cli, claim, copy, api, history, distil
-):
-    cli("import", history("Now we release on Mondays.", session="s2"), "--agent", "vault", "--write")
-    newer = distil("vault", "Releases are on Mondays.", "Now we release on Mondays.")[0]["id"]
-
-    cli("review", "approve", newer, "--agent", "vault", "--replace", claim)
-    assert facts(api) == [(FACT, "superseded")]
-    cli("review", "undo", newer, "--agent", "vault")
-    assert facts(api) == [(FACT, "approved")]
-
-
 def test_erasing_the_session_reaches_the_copy_and_the_runs_that_saw_it(cli, copy, provider):
     hire(stores=["semantic"], agents=["team"])
     cli("employee", "run", "ana", "--goal", "When?", "--online")
@@ -96,7 +77,6 @@ def test_sharing_twice_adds_nothing_and_what_the_team_retracted_stays_out(cli, c
     cli("memory", "retract", copy, "--agent", "team", "--reason", "Wrong")
 
     assert "was retracted in 'team'" in cli.refusal(*share)
-    assert cli("memory", "show", claim, "--agent", "vault")["status"] == "approved"
 
 
 def test_a_refused_share_approves_nothing_and_turns_are_not_shared(cli, claim, ali):
