@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 from django.db import connection
-from django.db.models import F
+from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 from more_itertools import chunked
 
@@ -24,7 +24,7 @@ from memory.core.records import ERASED, INTERPRETATIONS, REASONS, Draft, EventKi
 from memory.index import index_records
 from memory.models import CurrentStatus, Event, Record, Session, Tally
 from memory.projects import placing
-from memory.spaces.models import Move
+from memory.spaces.models import Move, Share
 
 BATCH = 500
 MAX_REASON = 2000
@@ -226,7 +226,8 @@ def find_imported(agent: str, keys: Iterable[str]) -> list[Record]:
 
 def find_claim(agent: str, key: str, project: str = "", turn: Record | None = None) -> Record | None:
     """The first record that says the same in this project or everywhere, or that came from this turn."""
-    same = Record.objects.with_status().filter(agent=agent, claim=key).order_by("id")
+    handed_to_here = Share.objects.filter(original=OuterRef("pk"), is_handover=True, copy__agent=agent)
+    same = Record.objects.with_status().filter(~Exists(handed_to_here), agent=agent, claim=key).order_by("id")
     return next(
         (
             one

@@ -173,7 +173,7 @@ class _Import:
                     if later and self._is_first(entry):
                         events += later
                         self.counts["updated"] += 1
-                elif moved.covers(entry.draft.session, entry.draft.source_key):
+                elif moved.covers(entry.draft.session, entry.draft.source_key) and not entry.shared_from:
                     raise Conflict("Its session has been moved out of this space, so it stays out.")
                 else:
                     self._check_new(entry, stored, owners, erased)

@@ -133,7 +133,7 @@ def restore_project(record: Record) -> None:
     placement.project = placement.former_project
     if placement.followed_session:
         placement.session = Session.objects.filter(agent=record.agent, ident=record.session).first()
-        placement.project = placement.session and placement.session.repository
+        placement.project = placement.session.repository if placement.session else None
     placement.followed_session = placement.former_project = None
     placement.save()
     lineage.renew_bases(Record.objects.filter(pk=record.pk))
@@ -152,7 +152,7 @@ def assign(
     )
     placements = Placement.objects.filter(session__in=changed)
     is_shared = Q(record__shared_from__is_copy=True) | ~Q(agent=F("session__agent"))
-    placements.exclude(pk__in=placements.filter(is_shared, record__erasure=None)).update(project=project)
+    placements.exclude(pk__in=placements.filter(is_shared)).update(project=project)
     if project and certainty != Certainty.CHOSEN:
         for space in set(placements.values_list("agent", flat=True)):
             if is_known_to(space, project):
@@ -224,5 +224,8 @@ def guess_again(agent: str) -> None:
 def forget_unused() -> None:
     """After an erasure, since a name may say much. One that a person renamed or merged is kept for imports."""
     with memory_lock():
+        erased = Placement.objects.filter(record__erasure__isnull=False)
+        erased.filter(session__is_erased=True).update(project=None)
+        erased.exclude(former_project=None).update(former_project=None)
         unused = Project.objects.filter(sessions=None, placement=None, former_placements=None)
         unused.alias(count=Count("names")).filter(count=1).delete()

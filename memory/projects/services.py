@@ -130,7 +130,7 @@ def _absorb(gone: Project, kept: Project, spaces: Collection[str]) -> None:
     gone.former_placements.filter(agent__in=spaces).update(former_project=kept)
     for key in gone.names.values_list("key", flat=True):
         kept.names.get_or_create(key=key)
-    save_changes(gone, merged_into=kept)
+    save_changes(gone, merged_into_id=kept.pk)
     if not placing.list_spaces_in(gone):
         gone.former_placements.update(former_project=kept)
         gone.names.all().delete()

@@ -46,7 +46,7 @@ def list_relied_on(session: Session, mover: str) -> list[Record]:
     If a move would take them from any of their readers, they stay as if they had been shared.
     """
     claims = list_moving(session).exclude(store=Store.TRANSCRIPT).filter(erasure=None)
-    claims = claims.with_status().without_handed_over().exclude(status=Status.PENDING)
+    claims = claims.with_status().without_handed_over().exclude(standing__status=Status.PENDING)
     owners = {mover, session.author}
     return [claim for claim in claims if _is_relied_on(claim, owners)]
 
@@ -70,7 +70,7 @@ def move_session(session: Session, target: str, author: str) -> None:
     records = list_moving(session).exclude(pk__in=[one.pk for one in staying])
     Citation.objects.filter(record__in=staying, is_quote=True).delete()  # Their new originals will have them.
     taken = _check(session, records, target)
-    claims = records.exclude(store=Store.TRANSCRIPT).with_status().exclude(status__in=WITHDRAWN)
+    claims = records.exclude(store=Store.TRANSCRIPT).with_status().exclude(standing__status__in=WITHDRAWN)
     settled = {claim.pk: sharing.find_same(claim, target) for claim in claims}
     _relocate(records, source, target, taken, author)
     _retitle_forks(session, records)

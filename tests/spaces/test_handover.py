@@ -136,9 +136,9 @@ def test_sharing_takes_a_record_from_nobody(ali):
     assert standing(ali) == [FACT]
 
 
-def test_moving_there_and_back_changes_none_of_the_teams_records(copy, ali, api):
+def test_moving_there_and_back_changes_none_of_the_teams_records(cli, copy, api):
     for source, target in (("vault", "team"), ("team", "vault")):
-        move(ali, source, target)
+        cli("session", "move", "s1", "--space", source, "--to", target)
         assert standing(api) == [FACT]
 
 
@@ -238,10 +238,10 @@ def test_a_colleagues_import_from_a_folder_of_its_old_name_shows_no_private_name
     folder = write_files(tmp_path / "mel", {"a.jsonl": claude_lines("Hello", session="mel")})
 
     cli("import", folder, "--space", "team", "--write")
-    remember("The garden's rule.", agent="team", project="garden")
+    remember("A garden rule.", agent="team", project="garden")
 
     assert names(api) == ["garden"]
-    assert "The garden's rule." in hook(ali)
+    assert "A garden rule." in hook(ali)
 
 
 def test_a_private_rename_or_merge_does_not_reach_another_private_space(claim, ali, cli):
