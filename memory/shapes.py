@@ -205,7 +205,7 @@ def whole_record_out(record: Record, closed: Collection[str]) -> dict[str, Any]:
             for c in notes.list_comments(record, closed)
         ],
         "project_chosen": bool(
-            record.session and hasattr(record, "placement") and not record.placement.session_id
+            record.session and not share and hasattr(record, "placement") and not record.placement.session_id
         ),
         "shared_from": share and {**reference_out(share.original), "author": share.author},
         "handed_over": handover and {**reference_out(handover.copy), "author": handover.author},

@@ -320,7 +320,9 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
         source_key=known.source_key,
         recorded_at=known.recorded_at,
     )
-    if draft.session:  # It has its session's project, unless a person chose another.
+    if (
+        draft.session and not known.shared_from
+    ):  # It has its session's project, unless a person chose another.
         draft.project = (draft.project or "") if known.project_chosen else None
     history = _history(known, importer, now)
     if known.erased and not (draft.text == ERASED and history and history[-1].status in WITHDRAWN):

@@ -90,8 +90,13 @@ def _link(original: Record, heir: Record, author: str) -> None:
 
 def _settle_pair(original: Record, copy: Record, author: str) -> None:
     """Hand over an original that still stands beside its copy, as it does in the logs of format 2."""
+    if original.status not in SOUND or copy.is_erased or not is_within(original.agent, [copy.agent]):
+        return
     last = copy.events.last()
-    is_taken_back = copy.is_erased or (last is not None and last.kind == EventKind.TAKEN_BACK)
-    if original.status in SOUND and not is_taken_back and is_within(original.agent, [copy.agent]):
-        storage.add_event(original, Status.SUPERSEDED, author, kind=EventKind.HANDED_OVER)
-        _link(original, copy, author)
+    if last and last.kind == EventKind.TAKEN_BACK:
+        if last.successor != original.ident or original.agent == copy.agent:
+            return
+        # The original took its place when their session was moved here, and has left again.
+        storage.add_event(copy, Status(original.status), author, kind=EventKind.RESTORED)
+    storage.add_event(original, Status.SUPERSEDED, author, kind=EventKind.HANDED_OVER)
+    _link(original, copy, author)

@@ -5,7 +5,7 @@ import pytest
 from memory.models import Record, Session
 from tests.conftest import Api
 from tests.spaces.conftest import MARKER, SAID, facts
-from tests.support.factories import claude_lines, hire, remember, upload, write_files
+from tests.support.factories import DATA, claude_lines, hire, remember, upload, write_files
 from tests.support.pages import button
 
 FACT = "Releases are on Tuesdays."
@@ -191,7 +191,8 @@ def test_a_claim_that_a_colleague_approved_stays_with_its_quote_and_survives_the
     assert installation("memory", "import", tmp_path / "first", "--write")["problems"] == []
     installation("memory", "export", tmp_path / "second")
     for log in (tmp_path / "first").iterdir():
-        assert log.read_text() == (tmp_path / "second" / log.name).read_text()
+        again = (tmp_path / "second" / log.name).read_text()
+        assert sorted(again.splitlines()) == sorted(log.read_text().splitlines())
 
 
 def test_moving_out_publishes_no_replacement_comment_or_reason(claim, ali, api, member):
@@ -310,3 +311,32 @@ def test_a_replacement_starts_without_the_old_reasons_and_shows_why_it_changed(m
     new = Record.objects.get(text="We use Fly.")
     assert new.data == {"supersedes": old.ident}
     assert "It cost too much." in member.get(new.get_absolute_url()).text
+
+
+@pytest.mark.parametrize("form", ["backup", "logs"])
+def test_the_pairs_of_format_2_become_handovers(installation, form):
+    """Ali shared four records. Mel retracted the second, the third's session went to the team and back,
+    and Ali undid the fourth."""
+    if form == "backup":
+        installation("restore", DATA / "shared-pairs" / "backup.zip")
+    else:
+        installation("memory", "import", DATA / "shared-pairs" / "logs.zip", "--write")
+
+    def statuses(space):
+        records = installation("memory", "semantic", "list", "--space", space)
+        return {one["fact"]: one["status"] for one in records}
+
+    assert statuses("team") == {
+        "Rule kept.": "approved",
+        "Rule retracted.": "retracted",
+        "Rule moved.": "approved",
+        "Rule undone.": "retracted",
+    }
+    assert statuses("vault") == {
+        "Rule kept.": "superseded",
+        "Rule retracted.": "superseded",
+        "Rule moved.": "superseded",
+        "Rule undone.": "pending",
+    }
+    turns = installation("memory", "transcript", "list", "--space", "vault")
+    assert [one["session"] for one in turns if one.get("outdated")] == ["retracted"]

@@ -158,12 +158,12 @@ def test_work_across_two_spaces_at_once_does_not_deadlock(installation):
                     "/memory/semantic",
                     json={"agent": space, "record": {"id": number, "fact": f"{space} {number}"}},
                 )
-            api.post("/shares", json={"agent": own, "id": number, "to": "team"})
-            bodies = [{"agent": space, "id": number, "reason": "No"} for space in (own, "team")]
-            assert [
-                one.status_code
-                for one in pool.map(lambda body: api.post("/memory/retract", json=body), bodies)
-            ] == [200, 200]
+            requests = [
+                ("/shares", {"agent": own, "id": number, "to": "team"}),
+                ("/memory/retract", {"agent": "team", "id": number, "reason": "No"}),
+            ]
+            answers = pool.map(lambda request: api.post(request[0], json=request[1]), requests)
+            assert [one.status_code for one in answers] == [200, 200]
 
 
 def test_a_search_shows_a_shared_answer_once_and_links_only_a_turn_that_opens(cli, ali, claim, member):
