@@ -46,6 +46,11 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
+@pytest.fixture(scope="session")
+def django_db_setup(template):
+    """In the place of pytest-django's, which would migrate a second database for a test marked `django_db`."""
+
+
 @dataclass
 class Result:
     status: int

@@ -4,7 +4,6 @@ from foundation.accounts.models import User
 from foundation.db import any_of
 
 
-@pytest.mark.django_db
 @pytest.mark.parametrize("column", ["pk", "name"])
 def test_an_empty_list_of_values_matches_nothing_in_a_column_of_any_type(column):
     user = User.objects.create(name="ana")
