@@ -1,13 +1,15 @@
 from functools import partial
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote, urlencode
 
 import typer
 from django.conf import settings
 
-from alembic_site.cli.options import Folder, Group, Json, Limit, Project, Write, export
+from alembic_site.cli.options import Folder, Group, Json, Limit, Project, Server, Write, export
 from alembic_site.cli.output import emit, emit_import, fail, note, say, table
-from alembic_site.cli.projects import name_question
+from alembic_site.cli.projects import name_project, name_question
+from coding_agents.block import put_block
 from employees import runs, services, starters, transfer
 from employees.dryrun import DryRun, dry_run
 from employees.models import Run
@@ -16,6 +18,7 @@ from employees.transfer import Format
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.money import describe_ceiling, show_usd
 from foundation.core.text import counted
+from foundation.files.exports import Output, write_folder
 from foundation.files.inputs import walk
 from foundation.jobs.models import JobState
 from foundation.jobs.running import carry_out
@@ -184,6 +187,39 @@ def list_runs(slug: Slug, limit: Limit = 20, as_json: Json = False) -> None:
     ]
     text = table(("Run", "When", "State", "Cost", "Goal"), rows, "No runs. Turns with tools are chats.")
     emit(as_json, [whole_run_out(one) for one in found] if as_json else [], text)
+
+
+@commands.command()
+def memory(
+    slug: Slug,
+    to: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Such as AGENTS.md. Only the block is replaced.")
+    ] = None,
+    project: Project = "",
+    private: Annotated[
+        bool, typer.Option("--private", help="Also private spaces. Don't commit such a file.")
+    ] = False,
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Print an employee's approved memory as a marked block, or write it into a file."""
+    from coding_agents.serving import memory_block
+
+    name = name_project(project, has_store=not server)
+    if server:
+        from coding_agents.remote import Remote
+
+        query = urlencode({"project": name, "private": private})
+        block = Remote(server).call("GET", f"/employees/{quote(slug, safe='')}/memory-block?{query}")["block"]
+    else:
+        block = memory_block(COMMAND_LINE, slug, name, private)
+    if to:
+        target = to.expanduser().resolve()  # CLAUDE.md is often a link to AGENTS.md, and should stay one.
+        write_folder(
+            [Output(target.name, [put_block(target.read_bytes() if target.exists() else b"", block)])],
+            target.parent,
+        )
+    emit(as_json, {"block": block}, f"Wrote the block in {to}." if to else block)
 
 
 def _describe_dry_run(preview: DryRun) -> str:
