@@ -7,14 +7,16 @@ import shlex
 import sys
 import time
 import tomllib
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
-from foundation.core.errors import Invalid
+from foundation.core.errors import Conflict, Invalid
 from foundation.files.decoding import decode
 from foundation.laptop import connections_path, find_home
 
@@ -22,6 +24,8 @@ AGENTS = {"claude": "Claude Code", "codex": "Codex"}
 NAME = "alembic"
 SKILL = Path(__file__).with_name("plugin") / "skills" / "alembic-distill" / "SKILL.md"
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
+WRITE_ATTEMPTS = 5
+STALE_LOCK_SECONDS = 10
 _OUR_HOOK = re.compile(r"[^;&|]*?\balembic(?:-hermes|_site)?'? hook(?: --\w+ [^\s;&|]+)*")
 _PASSED_ON = ("HOME", "TOKEN", "DATABASE_URL", "EMBEDDING_MODEL")
 Settings = MutableMapping[str, Any]
@@ -30,29 +34,78 @@ Settings = MutableMapping[str, Any]
 @dataclass(frozen=True)
 class FileChange:
     path: Path
-    text: str | None
-    """None removes the file."""
+    revise: Callable[[bytes | None], bytes | None]
+    """Gives what the file should hold, from what it holds now. None stands for no file."""
     summary: str
     """Only our part, since the rest of the file may hold secrets."""
     is_secret: bool = False
 
+    def is_needed(self) -> bool:
+        saved = _read(self.path)
+        return self.revise(saved) != saved
+
     def write(self) -> None:
+        """Make the change to the file as it is now, since its agent may have written to it since the plan."""
         path = self.path.resolve()  # Settings are often links into a repository of dotfiles.
-        if path.exists() and not self.is_secret:
+        for folder in (path.parent, self.path.parent):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        with _lock(self.path):
+            if not any(self._try_writing(path) for _ in range(WRITE_ATTEMPTS)):
+                raise Conflict(f"{self.path} keeps changing. Close its coding agent, and run this again.")
+        if path.name == SKILL.name and not any(path.parent.iterdir()):
+            path.parent.rmdir()
+
+    def _try_writing(self, path: Path) -> bool:
+        """Return False, and leave the file alone, if a program that takes no lock changed it meanwhile."""
+        saved = _read(path)
+        if (revised := self.revise(saved)) == saved:
+            return True
+        mode = 0o600
+        if saved is not None and not self.is_secret:
+            mode = path.stat().st_mode & 0o777
             (kept := find_home() / "before-connect").mkdir(0o700, parents=True, exist_ok=True)
-            (kept / f"{time.strftime('%Y%m%dT%H%M%S')}-{path.name}").write_bytes(path.read_bytes())
-        if self.text is None:
-            path.unlink(missing_ok=True)
-            if path.name == SKILL.name and not any(path.parent.iterdir()):
-                path.parent.rmdir()
-            return
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            (kept / f"{time.strftime('%Y%m%dT%H%M%S')}-{path.name}").write_bytes(saved)
         draft = path.with_name(f".{path.name}.{os.getpid()}")
-        draft.touch(path.stat().st_mode & 0o777 if path.exists() and not self.is_secret else 0o600)
-        draft.write_bytes(
-            self.text.encode(errors="backslashreplace")
-        )  # Which is JSON's own way with half a character.
-        draft.replace(path)
+        try:
+            draft.touch(mode)
+            draft.write_bytes(revised or b"")
+            if _read(path) != saved:
+                return False
+            if revised is None:
+                path.unlink()
+            else:
+                draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        return True
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+@contextmanager
+def _lock(path: Path) -> Iterator[None]:
+    """Hold the lock that Claude Code takes to write its settings, which is a folder beside the file."""
+    lock, deadline = path.with_name(f"{path.name}.lock"), time.monotonic() + 2 * STALE_LOCK_SECONDS
+    while True:
+        with suppress(FileExistsError):
+            lock.mkdir()
+            break
+        if time.monotonic() > deadline:
+            raise Conflict(f"Another program holds {lock}. Close its coding agent, and run this again.")
+        with suppress(FileNotFoundError):
+            if time.time() - lock.stat().st_mtime > STALE_LOCK_SECONDS:  # Its holder has died.
+                lock.rmdir()
+        time.sleep(0.05)
+    try:
+        yield
+    finally:
+        with suppress(FileNotFoundError):
+            lock.rmdir()
 
 
 @dataclass(frozen=True)
@@ -93,35 +146,42 @@ def plan_changes(setup: Setup, connection: dict[str, Any] | None) -> list[FileCh
         text += f"\nThis person's server is {setup.server}\n"
     if connection and connection["space"]:
         text += f"\nTheir sessions go to the space `{connection['space']}`, so distil that unless they name another.\n"
-    is_skill_same = (skill.read_bytes() if skill.exists() else None) == (text.encode() if is_on else None)
+    hooks_summary = f"the hooks for {', '.join(EVENTS)}"
+    server_summary = f"the MCP server {NAME}"
+    if is_on:
+        hooks_summary += f": {setup.hook_line}"
+        server_summary += f": {shlex.join(setup.command('mcp'))}"
     verb = "set" if is_on else "remove"
     changes = [
-        _edit(
+        _plan_edit(
             folder / ("settings.json" if is_claude else "hooks.json"),
             lambda settings: _put_hooks(settings, setup.hook_line if is_on else None),
-            f"{verb} the hooks for {', '.join(EVENTS)}" + f": {setup.hook_line}" * is_on,
+            f"{verb} {hooks_summary}",
         ),
-        _edit(
+        _plan_edit(
             servers,
             lambda settings: _put(
                 settings, "mcpServers" if is_claude else "mcp_servers", server if is_on else None
             ),
-            f"{verb} the MCP server {NAME}" + f": {shlex.join(setup.command('mcp'))}" * is_on,
+            f"{verb} {server_summary}",
         ),
-        None if is_skill_same else FileChange(skill, text if is_on else None, f"{verb} the distilling skill"),
-        _edit(
+        FileChange(skill, lambda saved: text.encode() if is_on else None, f"{verb} the distilling skill"),
+        _plan_edit(
             connections_path(),
             lambda settings: _put_connection(settings, setup, connection),
             f"{'keep' if is_on else 'forget'} the token and the choice of projects, readable only by you",
         ),
     ]
-    return [change for change in changes if change]
+    return [change for change in changes if change.is_needed()]
 
 
-def _edit(path: Path, change: Callable[[Settings], None], summary: str) -> FileChange | None:
-    """None if it is as it should be. A file that can't be understood is never replaced."""
-    saved = path.read_bytes() if path.exists() else b""
-    old, is_toml = decode(saved), path.suffix == ".toml"
+def _plan_edit(path: Path, change: Callable[[Settings], None], summary: str) -> FileChange:
+    return FileChange(path, partial(_revise_settings, path, change), summary, path == connections_path())
+
+
+def _revise_settings(path: Path, change: Callable[[Settings], None], saved: bytes | None) -> bytes | None:
+    """Return a settings file with the change made. Raise Invalid if the file can't be understood."""
+    old, is_toml = decode(saved or b""), path.suffix == ".toml"
     try:
         before, after = (tomlkit.parse(old) if is_toml else json.loads(old.strip() or "{}") for _ in range(2))
         change(after)
@@ -130,15 +190,17 @@ def _edit(path: Path, change: Callable[[Settings], None], summary: str) -> FileC
             f"{path} is not valid, or not of the usual shape. Mend it; nothing was changed."
         ) from None
     if before == after:
-        return None
+        return saved
     new = tomlkit.dumps(after) if is_toml else json.dumps(after, indent=2, ensure_ascii=False) + "\n"
     if is_toml and tomllib.loads(new) != after.unwrap():
         raise Invalid(
             f"{path} can't be changed safely. Write its servers as [mcp_servers.NAME]; nothing was changed."
         )
-    is_empty = new.strip() in ("", "{}") and not path.is_symlink()
-    new = new.replace("\n", "\r\n") if b"\r\n" in saved else new
-    return FileChange(path, None if is_empty else new, summary, path == connections_path())
+    if new.strip() in ("", "{}") and not path.is_symlink():
+        return None
+    if saved and b"\r\n" in saved:
+        new = new.replace("\n", "\r\n")
+    return new.encode(errors="backslashreplace")  # Which is JSON's own way with half a character.
 
 
 def _put(settings: Settings, section: str, value: object, name: str = NAME) -> None:
