@@ -21,7 +21,7 @@ class ConsentForm(Form):
 
 class PriceForm(Form):
     model = forms.CharField(max_length=200)
-    input = forms.DecimalField(min_value=0)
+    input = forms.DecimalField(min_value=0, help_text="Dollars per million tokens.")
     output = forms.DecimalField(min_value=0)
     cache_read = forms.DecimalField(min_value=0, required=False, help_text="Default: 10% of input.")
     cache_write = forms.DecimalField(min_value=0, required=False, help_text="Default: 125% of input.")

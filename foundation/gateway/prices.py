@@ -3,15 +3,16 @@
 import json
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from pydantic import AfterValidator
 
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, NotFound
-from foundation.core.money import exact
+from foundation.core.money import exact, format_usd
 from foundation.core.text import clean, quoted, suggest
 from foundation.core.tokens import bound_tokens, estimate_tokens
 from foundation.core.validation import Dollars, ModelName, Strict
@@ -27,6 +28,8 @@ if TYPE_CHECKING:  # genai_prices is slow to import, so only the functions that 
 
 # Room for the role markers and template text that a provider wraps around a request.
 FRAMING_TOKENS = 100
+# Below any provider's price for a million tokens, and above any provider's price for one.
+LEAST_PRICE = Decimal("0.001")
 
 
 class Unpriced(Conflict):
@@ -38,14 +41,26 @@ class Unpriced(Conflict):
         )
 
 
+def _check_unit(price: Decimal) -> Decimal:
+    if 0 < price < LEAST_PRICE:
+        raise ValueError(
+            f"{format_usd(price)} looks like a price for one token. Give dollars per million tokens, "
+            f"which would be {format_usd(price * 1_000_000)}, or 0 for a model that is free"
+        )
+    return price
+
+
+PerMillionTokens = Annotated[Dollars, AfterValidator(_check_unit)]
+
+
 class PriceIn(Strict):
     """Dollars per million tokens. Cache prices default to Anthropic's usual shares of the input price."""
 
     model: ModelName
-    input: Dollars
-    output: Dollars
-    cache_read: Dollars | None = None
-    cache_write: Dollars | None = None
+    input: PerMillionTokens
+    output: PerMillionTokens
+    cache_read: PerMillionTokens | None = None
+    cache_write: PerMillionTokens | None = None
 
 
 @dataclass(frozen=True)

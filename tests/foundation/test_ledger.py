@@ -100,3 +100,19 @@ def test_a_paid_reply_outlasts_a_database_that_is_busy(cli, provider, monkeypatc
     monkeypatch.setattr(ledger, "settle", settle_at_last)
 
     assert (cli(*RUN)["response"], failures, len(provider.requests)) == ("Done.", [], 1)
+
+
+@pytest.mark.parametrize("field", ["input", "output", "cache_read", "cache_write"])
+def test_a_price_for_one_token_is_refused_with_the_price_for_a_million(cli, admin, api_as, field):
+    price = {"input": "0.15", "output": "0.6", field: "0.00000015"}
+    flags = [word for name, usd in price.items() for word in (f"--{name.replace('_', '-')}", usd)]
+
+    refusals = [
+        cli.refusal("price", "set", "local", *flags),
+        admin.post("/spend/prices/", {"model": "local", **price}).text,
+        api_as("admin").send("PUT", "/prices", {"model": "local", **price}).text,
+    ]
+
+    for refusal in refusals:
+        assert "per million tokens, which would be 0.15," in refusal
+    assert cli("price", "list") == []
