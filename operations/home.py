@@ -1,7 +1,9 @@
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render, resolve_url
+from django.utils import timezone
 from django.views.decorators.http import require_safe
+from more_itertools import take, unique_everseen
 
 from conversations.approvals import list_waiting
 from distillation.orders import list_orders
@@ -25,6 +27,7 @@ from memory.spaces.services import list_recent_visits
 from operations import demo
 
 _COMPARED = 10
+_FAILURES_READ, _FAILURES_SHOWN = 100, 3
 _INNER_PAGES = {"Import history": "sessions-import", "Budgets": "spend", "Standing orders": "standing-orders"}
 _ADMINS_PAGES = {"Webhooks": "webhooks"}
 
@@ -36,7 +39,7 @@ def home(request: HttpRequest) -> HttpResponse:
         "first_steps": _list_first_steps(actor),
         "decisions": list(reading.list_standing(actor, store=Store.DECISION)[:8]),
         "conflicts": list_conflicts(actor, among=_COMPARED),
-        "failed": list_recent_failures(actor, except_kind=schedules.KIND),
+        "failures": _summarise_failures(actor),
         "halted": [(schedule, describe_pause(schedule)) for schedule in schedules.list_halted()],
         "failing": schedules.list_failing(actor),
         "silent": list_failing_connectors() if actor.is_admin else (),
@@ -46,6 +49,14 @@ def home(request: HttpRequest) -> HttpResponse:
         "unresolved": list_calls().filter(state=CallState.UNKNOWN).count(),
     }
     return render(request, "home.html", context)
+
+
+def _summarise_failures(actor: Actor) -> dict[str, object]:
+    """Count the jobs that did not finish, and pick the latest of each cause. A schedule has a notice of its own."""
+    until = timezone.now()
+    jobs = list_recent_failures(actor).exclude(kind=schedules.KIND)
+    latest = unique_everseen(jobs[:_FAILURES_READ], key=lambda job: job.error)
+    return {"count": jobs.count(), "latest": take(_FAILURES_SHOWN, latest), "until": until.isoformat()}
 
 
 def _list_first_steps(actor: Actor) -> dict[str, bool]:

@@ -1,12 +1,13 @@
 from alembic_site.cli.options import Group, Json, Limit
 from alembic_site.cli.output import emit, table
 from foundation.accounts.actors import COMMAND_LINE
+from foundation.core.text import counted
 from foundation.jobs import services
 from foundation.jobs.models import fill_results
 from foundation.jobs.shapes import job_out
 from operations.sweeper import recover
 
-commands = Group("List and cancel jobs.")
+commands = Group("List and cancel jobs, and dismiss their failures.")
 
 
 @commands.command("list")
@@ -36,3 +37,10 @@ def list_(limit: Limit = 20, as_json: Json = False) -> None:
 def cancel(job: int, as_json: Json = False) -> None:
     """Cancel a job that is queued or running."""
     emit(as_json, job_out(services.cancel_job(actor=COMMAND_LINE, job_id=job)), f"Cancelled job {job}.")
+
+
+@commands.command()
+def dismiss(as_json: Json = False) -> None:
+    """Take the jobs that did not finish off everyone's Home page. They stay in the list."""
+    count = services.dismiss_failures(actor=COMMAND_LINE)
+    emit(as_json, {"dismissed": count}, f"Dismissed {counted(count, 'failure')}.")

@@ -3,7 +3,7 @@ from ninja import Query, Router
 
 from foundation.jobs import services
 from foundation.jobs.models import fill_results
-from foundation.jobs.shapes import JobOut, job_out
+from foundation.jobs.shapes import Dismissed, JobOut, job_out
 from foundation.paging import Listing
 from foundation.web.api import Paging
 from foundation.web.requests import actor_of
@@ -16,6 +16,12 @@ def list_jobs(request: HttpRequest, paging: Query[Paging]) -> Listing[JobOut]:
     page = paging.take(services.list_jobs(actor_of(request)))
     fill_results(page.rows)
     return page.listing(job_out)
+
+
+@router.post("/jobs/dismiss", response=Dismissed)
+def dismiss_failures(request: HttpRequest) -> Dismissed:
+    """Take the jobs that did not finish off your Home page. They stay in the list of jobs."""
+    return {"dismissed": services.dismiss_failures(actor=actor_of(request))}
 
 
 @router.get("/jobs/{job_id}", response=JobOut)

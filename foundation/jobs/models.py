@@ -156,6 +156,16 @@ class Job(models.Model):
         return f"{app}/_{action}_result.html"
 
 
+class Dismissal(models.Model):
+    """A person has seen that a job did not finish, and Home no longer tells them."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="+")
+    user = models.ForeignKey(
+        User, models.CASCADE, null=True, related_name="+", help_text="Null dismisses it for everyone."
+    )
+    at = models.DateTimeField(default=timezone.now, help_text="A later failure of the same job shows again.")
+
+
 class WorkerHeartbeat(models.Model):
     """When any worker last showed that it was alive. There is one row."""
 

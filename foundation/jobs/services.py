@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from foundation.accounts.actors import ANYONE, Actor
@@ -16,7 +16,7 @@ from foundation.core.errors import Conflict, Forbidden, NotFound
 from foundation.core.text import shorten
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload
-from foundation.jobs.models import OPEN_STATES, Job, JobState, WorkerHeartbeat
+from foundation.jobs.models import OPEN_STATES, Dismissal, Job, JobState, WorkerHeartbeat
 
 logger = logging.getLogger(__name__)
 MAX_ATTEMPTS = 3
@@ -57,11 +57,24 @@ def list_jobs(actor: Actor = ANYONE) -> QuerySet[Job]:
     return Job.objects.visible_to(actor).select_related("user").order_by("-id")
 
 
-def list_recent_failures(actor: Actor = ANYONE, except_kind: str = "") -> list[Job]:
+def list_recent_failures(actor: Actor = ANYONE) -> QuerySet[Job]:
+    """List the jobs that did not finish in the last day, except those that the person has dismissed."""
+    dismissed = Dismissal.objects.filter(
+        Q(user=None) | Q(user=actor.user_id), job=OuterRef("pk"), at__gte=OuterRef("ended_at")
+    )
     ended = list_jobs(actor).filter(
         state__in=(JobState.FAILED, JobState.STOPPED), ended_at__gt=timezone.now() - timedelta(days=1)
     )
-    return list(ended.exclude(kind=except_kind).defer("params", "result")[:3])
+    return ended.exclude(Exists(dismissed)).defer("params", "result")
+
+
+def dismiss_failures(*, actor: Actor, until: datetime | None = None) -> int:
+    """Take the failures up to a time off the person's Home, and count them. The command line does so for everyone."""
+    failures = list_recent_failures(actor).filter(ended_at__lte=until or timezone.now())
+    dismissals = [
+        Dismissal(job_id=key, user_id=actor.user_id) for key in failures.values_list("pk", flat=True)
+    ]
+    return len(Dismissal.objects.bulk_create(dismissals))
 
 
 def get_job(job_id: int, actor: Actor = ANYONE) -> Job:

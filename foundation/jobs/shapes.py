@@ -24,6 +24,10 @@ class JobOut(TypedDict):
     retry_at: str | None
 
 
+class Dismissed(TypedDict):
+    dismissed: int
+
+
 def job_out(job: Job) -> JobOut:
     return {
         "id": job.pk,

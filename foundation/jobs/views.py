@@ -1,5 +1,6 @@
 from contextlib import suppress
 
+from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -8,7 +9,13 @@ from django.views.decorators.vary import vary_on_headers
 
 from foundation.jobs import services
 from foundation.paging import paginate
+from foundation.web.forms import Form, require_valid
 from foundation.web.requests import actor_of, is_htmx, next_path
+
+
+class DismissalForm(Form):
+    until = forms.DateTimeField(required=False)
+    """When the page was drawn, so that a failure which it didn't show stays."""
 
 
 @require_safe
@@ -33,3 +40,9 @@ def cancel_job(request: HttpRequest, job_id: int) -> HttpResponse:
     if is_htmx(request):
         return HttpResponse(status=204)
     return redirect(next_path(request) or reverse("job", args=[job_id]))
+
+
+@require_POST
+def dismiss_failures(request: HttpRequest) -> HttpResponse:
+    services.dismiss_failures(actor=actor_of(request), **require_valid(DismissalForm(request.POST)))
+    return redirect("home")

@@ -6,13 +6,14 @@ from kombu import Connection
 
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs import running, services
-from foundation.jobs.models import Job
+from foundation.jobs.models import Job, JobState
 from foundation.jobs.running import Stopped, run_job
 from foundation.uploads.models import Chunk
 from foundation.uploads.models import Upload as StoredUpload
 from operations.sweeper import sweep
 from tests.support.factories import claude_lines, upload
 from tests.support.installation import wait_for
+from tests.support.pages import button
 
 
 @pytest.fixture
@@ -126,3 +127,38 @@ def test_a_lease_that_ran_out_while_nobody_could_write_is_not_taken(job):
     assert Job.objects.get().state == "running"
     sweep(timezone.now())
     assert Job.objects.get().state == "queued"
+
+
+def fail(error):
+    job = services.create_job(actor=COMMAND_LINE, kind="memory.import", title="Test", params={}, inline=True)
+    services.end_jobs(Job.objects.filter(pk=job.pk), JobState.FAILED, error=error)
+
+
+def test_home_has_one_notice_for_failures_and_each_person_dismisses_their_own(viewer, admin):
+    for error in ["The disk is full.", *["The key is wrong."] * 5]:
+        fail(error)
+    home = viewer.get("/")
+    assert "6 jobs</a> did not finish" in home.text
+    assert home.text.count("The key is wrong.") == 1
+    assert "The disk is full." in home.text
+
+    fail("This came after the page was drawn.")
+    after = button(home, "Dismiss").press()
+
+    assert "1 job</a> did not finish" in after.text
+    assert "The key is wrong." not in after.text
+    assert "The key is wrong." in admin.get("/").text
+    assert "The key is wrong." in viewer.get("/jobs/").text
+
+
+def test_the_api_dismisses_for_one_person_and_the_command_line_for_all(cli, api, member, admin):
+    fail("The key is wrong.")
+
+    assert api.send("POST", "/jobs/dismiss").json() == {"dismissed": 1}
+    assert "did not finish" not in member.get("/").text
+    assert "did not finish" in admin.get("/").text
+    assert cli("job", "dismiss") == {"dismissed": 1}
+    assert "did not finish" not in admin.get("/").text
+
+    services.end_jobs(Job.objects.all(), JobState.FAILED, error="It was tried again.")
+    assert "It was tried again." in member.get("/").text

@@ -35,6 +35,7 @@ ROUTES = {
         "POST /tools/{name}": {},
         "POST /hooks": {"event": "SessionStart", "session": "s"},
         "POST /tokens": {},
+        "POST /jobs/dismiss": {},
         "DELETE /tokens/{token_id}": {},
         "DELETE /spaces/{name}/members/{user}": {},
     },
@@ -116,7 +117,7 @@ ROUTES = {
 # For pages, the least role that may POST. Those that aren't listed take only GET, from anyone signed in.
 PAGES = {
     "viewer": """/sign-out/ /tokens/ /tokens/1/revoke/ /connect/ /employees/1/dry-run/
-        /employees/1/chat/dry-run/ /chats/1/dry-run/ /triage/ /notes/
+        /employees/1/chat/dry-run/ /chats/1/dry-run/ /triage/ /notes/ /jobs/dismiss/
         /spaces/1/remove/ /account/link/ /account/unlink/ /review/skill/""",
     "member": """/hire/ /employees/1/edit/ /employees/1/archive/ /employees/1/restore/
         /employees/1/run/ /employees/1/chat/ /chats/1/ /schedules/1/run/ /schedules/1/pause/
