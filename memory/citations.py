@@ -18,7 +18,8 @@ def cite(keyed: Sequence[tuple[int, Draft]]) -> None:
     """For records that have just been stored. A shared copy's turns are in another space."""
     rows = []
     for key, draft in keyed:
-        if "source" in draft.data and not draft.ident.startswith(SHARED_PREFIX):
+        is_copy = draft.ident.startswith(SHARED_PREFIX) and not draft.session
+        if "source" in draft.data and not is_copy:
             sources = [quote["source"] for quote in quotes_of(draft.data)]
             turns = Record.objects.filter(agent=draft.agent, ident__in=sources).values_list("pk", "store")
             rows += [

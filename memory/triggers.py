@@ -1,8 +1,8 @@
 """Memory is append-only because the database refuses anything else, but for a logged erasure or move.
 
 The triggers are installed after every migration rather than by one, since Django rebuilds a SQLite table
-to alter it, and its triggers go with the old copy. A migration that alters `memory_erasure` or `memory_move`,
-which the others name, must drop them first.
+to alter it, and its triggers go with the old copy. A migration that alters `memory_erasure`, `memory_move` or
+`memory_requote`, which the others name, must drop them first.
 """
 
 from django.db import connections, transaction
@@ -15,6 +15,8 @@ TABLES: dict[str, dict[tuple[str, ...], str]] = {
     "memory_record": {
         ("text", "data"): f"NEW.text = '{ERASED}' AND OLD.text <> '{ERASED}' "
         "AND EXISTS (SELECT 1 FROM memory_erasure WHERE record_id = OLD.id)",
+        ("claim",): f"NEW.claim IS NULL AND OLD.text = '{ERASED}'",
+        ("data", "session"): "EXISTS (SELECT 1 FROM memory_requote WHERE record_id = OLD.id AND is_open)",
         (
             "agent",
             "ident",
@@ -33,7 +35,7 @@ TABLES: dict[str, dict[tuple[str, ...], str]] = {
 
 def install_triggers(using: str = "default", **_: object) -> None:
     connection = connections[using]
-    if not set(TABLES) <= set(connection.introspection.table_names()):
+    if not {*TABLES, "memory_requote"} <= set(connection.introspection.table_names()):
         return
     statements, same = (
         (_postgresql, "IS NOT DISTINCT FROM") if connection.vendor == "postgresql" else (_sqlite, "IS")

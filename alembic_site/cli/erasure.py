@@ -1,11 +1,29 @@
+from typing import Annotated
+
+import typer
+
 from alembic_site.cli.output import emit, fail
 from foundation.accounts.actors import COMMAND_LINE
+from foundation.core.errors import Invalid
 from foundation.core.text import counted
 from foundation.jobs.models import Job
 from foundation.jobs.running import carry_out
 from foundation.jobs.services import get_job
+from memory.erasure.reach import SharedChoice
+from operations.erasure.choosing import read_choice
 
 _SHOWN = 20
+KeepShared = Annotated[
+    bool, typer.Option("--keep-shared", help="Leave the shared and approved records that it reaches.")
+]
+WithShared = Annotated[bool, typer.Option("--with-shared", help="Erase those too, for everyone.")]
+
+
+def choose_shared(keep_shared: bool, with_shared: bool) -> SharedChoice | None:
+    try:
+        return read_choice(keep_shared, with_shared)
+    except Invalid as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 def finish_erasure(job: Job, as_json: bool) -> None:
@@ -19,6 +37,8 @@ def finish_erasure(job: Job, as_json: bool) -> None:
             for one in report["sessions"]
         ),
     ]
+    for key, how in (("kept", "with its quotes"), ("requoted", "without its quotes of the erased text")):
+        lines += [f"Kept {one['agent']}'s record {one['id']}, {how}." for one in report.get(key, ())]
     for key, lead in (("copies", "Its text is still in"), ("mentions", "A rare word of it is in")):
         lines += [f"{lead} {one['agent']}'s record {one['id']}." for one in report[key][:_SHOWN]]
         if (more := report[f"{key}_total"] - _SHOWN) > 0:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from alembic_site.cli.erasure import finish_erasure
+from alembic_site.cli.erasure import KeepShared, WithShared, choose_shared, finish_erasure
 from alembic_site.cli.options import Agent, Folder, Group, Json, Limit, Project, Reason, Write, export
 from alembic_site.cli.output import emit, emit_import, note, progress_bar, table
 from alembic_site.cli.projects import name_question
@@ -188,11 +188,20 @@ def describe_copy(copy: Record) -> str:
 
 
 @commands.command()
-def erase(ident: Ident, agent: Agent, reason: Reason, as_json: Json = False) -> None:
+def erase(
+    ident: Ident,
+    agent: Agent,
+    reason: Reason,
+    keep_shared: KeepShared = False,
+    with_shared: WithShared = False,
+    as_json: Json = False,
+) -> None:
     """Remove a record's text for good, wherever it was copied."""
-    finish_erasure(
-        erase_record(actor=COMMAND_LINE, agent=agent, ident=ident, reason=reason, inline=True), as_json
+    shared = choose_shared(keep_shared, with_shared)
+    job = erase_record(
+        actor=COMMAND_LINE, agent=agent, ident=ident, reason=reason, shared=shared, inline=True
     )
+    finish_erasure(job, as_json)
 
 
 @commands.command()

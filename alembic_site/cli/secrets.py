@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from alembic_site.cli.erasure import finish_erasure
+from alembic_site.cli.erasure import KeepShared, WithShared, choose_shared, finish_erasure
 from alembic_site.cli.options import Agent, Group, Json, Reason
 from alembic_site.cli.output import emit, fail, progress_bar
 from foundation.accounts.actors import COMMAND_LINE
@@ -59,13 +59,18 @@ def erase(
     ] = None,
     every: Annotated[bool, typer.Option("--all", help="Every record that it lists.")] = False,
     agent: Agent = "",
+    keep_shared: KeepShared = False,
+    with_shared: WithShared = False,
     as_json: Json = False,
 ) -> None:
     """Erase records that a scan found, whole and for good."""
     if every == bool(idents):
         raise typer.BadParameter("Give either the records' ids or --all.")
+    shared = choose_shared(keep_shared, with_shared)
     chosen = services.choose_findings(services.get_scan(job, COMMAND_LINE), agent, idents or None)
     finish_erasure(
-        services.erase_findings(actor=COMMAND_LINE, job_id=job, chosen=chosen, reason=reason, inline=True),
+        services.erase_findings(
+            actor=COMMAND_LINE, job_id=job, chosen=chosen, reason=reason, shared=shared, inline=True
+        ),
         as_json,
     )

@@ -5,7 +5,7 @@ import typer
 
 from alembic_site.cli import distilling
 from alembic_site.cli.distilling import Model, Online, Retry
-from alembic_site.cli.erasure import finish_erasure
+from alembic_site.cli.erasure import KeepShared, WithShared, choose_shared, finish_erasure
 from alembic_site.cli.options import Agent, Group, Json, Limit, Project, Reason, Write
 from alembic_site.cli.output import emit, fail, table
 from alembic_site.cli.projects import name_project
@@ -130,8 +130,17 @@ def move(
 
 
 @commands.command()
-def erase(ident: Ident, agent: Agent, reason: Reason, as_json: Json = False) -> None:
+def erase(
+    ident: Ident,
+    agent: Agent,
+    reason: Reason,
+    keep_shared: KeepShared = False,
+    with_shared: WithShared = False,
+    as_json: Json = False,
+) -> None:
     """Remove a session's text for good, wherever it was copied."""
-    finish_erasure(
-        erase_session(actor=COMMAND_LINE, agent=agent, ident=ident, reason=reason, inline=True), as_json
+    shared = choose_shared(keep_shared, with_shared)
+    job = erase_session(
+        actor=COMMAND_LINE, agent=agent, ident=ident, reason=reason, shared=shared, inline=True
     )
+    finish_erasure(job, as_json)

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ahocorasick_rs import AhoCorasick
 from django.db.models import Case, F, JSONField, When
@@ -41,10 +41,12 @@ class Copies(TypedDict):
     mentions_total: int
 
 
-def find_copies(eraser: Eraser) -> Copies:
+def find_copies(eraser: Eraser, kept: Collection[int]) -> Copies:
+    """Return the records that still hold erased words, besides those that the person chose to keep."""
     copies, mentions = _search(eraser)
-    copies.update(_same_turns(eraser), _rewordings(eraser))
-    mentions -= copies
+    copies.update(_same_turns(eraser), _rewordings(eraser), eraser.spared)
+    copies.difference_update(kept)
+    mentions = mentions.difference(copies, kept)
     whole, partial = _describe(copies, eraser.job.actor), _describe(mentions, eraser.job.actor)
     confine(eraser.job, (agent for agent, *_ in whole + partial))
     turns = Counter(

@@ -14,10 +14,11 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
 from foundation.jobs.models import Job
 from memory import index, storage
-from memory.access import is_within
-from memory.core.records import ERASED, Origin, Original, searchable_texts
+from memory.access import memory_lock
+from memory.core.records import ERASED, Origin, Original, Status, searchable_texts
 from memory.core.terms import content_terms
-from memory.erasure.tombstones import AS_A_COPY, erase_records
+from memory.erasure.reach import find_reach
+from memory.erasure.tombstones import Purge, erase_derived
 from memory.exposures import list_exposures
 from memory.models import Record, Remnant, TurnAction
 from memory.reading import list_agents
@@ -40,6 +41,8 @@ class Eraser:
         """The runs and chats that are clean of all that is `gone` so far."""
         self.busy: set[Model] = set()
         """Those that were in a turn, and are left for the next pass."""
+        self.spared: set[int] = set()
+        """Approved proposals that repeat the text, which are reported and left."""
         self._unique: dict[str, bool] = {}
 
     def originals(self, keys: Collection[int]) -> Iterator[list[Original]]:
@@ -53,19 +56,21 @@ class Eraser:
         return set(filter(None, list_exposures(self.records).filter(**viewer).values_list("line", flat=True)))
 
     def erase_copies(self, records: list[Record]) -> None:
-        named = (
-            set(self.remnants.filter(is_named=True).values_list("record__agent", flat=True).distinct())
-            if records
-            else set()
-        )
-        for record in records:
-            reason = "" if is_within(record.agent, named) else AS_A_COPY
-            with storage.writing_to(record.agent):
-                self.gone.update(
-                    erase_records(
-                        Record.objects.filter(pk=record.pk), self.job, is_named=False, reason=reason
-                    )
-                )
+        """Erase write-backs and proposals that repeat the text. An approved one goes only if the person chose that."""
+        if not records:
+            return
+        spaces = set(self.remnants.filter(is_named=True).values_list("record__agent", flat=True).distinct())
+        with memory_lock():
+            found = Record.objects.with_status().filter(
+                pk__in=any_of(one.pk for one in records), erasure=None
+            )
+            shared = find_reach(found).shared + [one for one in found if one.status == Status.APPROVED]
+            going = [one for one in found if one not in shared]
+            if Purge(**self.job.params).with_shared:
+                going += shared
+            else:
+                self.spared.update(one.pk for one in shared)
+            self.gone.update(erase_derived(going, self.job, spaces))
 
     @cached_property
     def texts(self) -> set[str]:

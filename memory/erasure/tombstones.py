@@ -1,6 +1,6 @@
 """Giving records their tombstones, and keeping what has one from coming back."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,16 +8,17 @@ import orjson
 from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
+from more_itertools import map_reduce
 
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
 from memory import citations, lineage
-from memory.access import private_spaces
+from memory.access import is_within, private_spaces
 from memory.core.records import ERASED, Origin, Status, Store
 from memory.meaning import queue
-from memory.models import Basis, Citation, Comment, Erasure, Event, Record, Remnant, Session
+from memory.models import Basis, Comment, Erasure, Event, Record, Remnant, Session
 from memory.reading import list_agents
 
 # Each statement takes every record at once, so that a session of any size goes in one short transaction.
@@ -50,10 +51,13 @@ class Purge(Payload, extra="allow"):
 
     author: str = ""
     reason: str = ""
+    with_shared: bool = False
+    kept_keys: list[int] = []
+    """The shared and approved records that the person chose to keep."""
 
 
 def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason: str = "") -> list[int]:
-    """Inside `writing_to`. The text moves to remnants for `job`, which is a `Purge`. Shared copies go too."""
+    """Inside `writing_to`. The text moves to remnants for `job`, which is a `Purge`."""
     keys = list(records.filter(erasure=None).order_by().values_list("pk", flat=True))
     if not keys:
         return []
@@ -74,23 +78,23 @@ def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason
             [(ERASED, orjson.dumps(_what_stays(record)).decode(), record.pk) for record in others],
         )
     standing.update(text=ERASED)  # Turns, whose other fields hold no words.
+    if not is_named:  # Nobody judged the claim itself, so a later session may make it again.
+        Record.objects.filter(pk__in=among).exclude(claim=None).update(claim=None)
     Event.objects.filter(record__in=among).exclude(reason="").update(reason="")
     Comment.objects.filter(record__in=among).delete()
     lineage.mark_descendants(keys)
     citations.follow_statuses(keys)
     queue.forget(keys)
-    return keys + erase_records(
-        Record.objects.filter(shared_from__original__in=among, shared_from__is_copy=True),
-        job,
-        is_named=False,
-        reason=AS_A_COPY,
-    )
+    return keys
 
 
-def list_quoting(agent: str, records: QuerySet[Record]) -> QuerySet[Record]:
-    """The claims, and reviewers' wordings of them, that quote any of these."""
-    quoting = Citation.objects.filter(turn__in=records.order_by().values("pk"), is_quote=True)
-    return Record.objects.filter(agent=agent, pk__in=quoting.values("record"))
+def erase_derived(records: Iterable[Record], job: Job, spaces: Collection[str]) -> list[int]:
+    """Erase records that were made from those named in `spaces`, inside `writing_to`. Return their keys."""
+    keys = []
+    for space, same in map_reduce(records, lambda one: one.agent, lambda one: one.pk).items():
+        reason = "" if space in spaces or is_within(space, spaces) else AS_A_COPY
+        keys += erase_records(Record.objects.filter(pk__in=any_of(same)), job, is_named=False, reason=reason)
+    return keys
 
 
 def list_being_erased() -> QuerySet[Record]:

@@ -18,10 +18,10 @@ from foundation.files.problems import Problems
 from memory import citations, lineage, storage
 from memory.actions import add_actions, read_deeds
 from memory.core.actions import Deed
-from memory.core.honesty import check_quotes
+from memory.core.honesty import check_quotes, plain_claim
 from memory.core.parsing import Logged, LoggedEvent, parse_logged
 from memory.core.quoting import ClaimQuote, quotes_of
-from memory.core.records import ERASED, Draft, Store
+from memory.core.records import ERASED, Draft, Origin, Store
 from memory.erasure.tombstones import Erased, find_erased
 from memory.logs import spaces
 from memory.logs.exporting import LOG_NAMES
@@ -81,6 +81,8 @@ class _Import:
         # So that a preview, which stores nothing, judges each line as the real import will.
         self._quoted: dict[tuple[str, str], _Entry | None] = {}
         self._accepted: dict[int, int] = {}
+        self._claims: dict[int, int] = {}
+        self._erased_sessions: set[str] = set()
 
     def find_logs(self, files: Iterable[File]) -> list[tuple[Store, File]]:
         logs = []
@@ -230,21 +232,25 @@ class _Import:
         has_quotes = bool(draft.data.keys() & {"quote", "quotes"}) and draft.text != ERASED
         if has_quotes and entry.shared_from:
             original = spaces.find_original(entry, self.actor)
-            logged = self._accepted.get(hash((entry.shared_from.agent, entry.shared_from.id)))
+            logged = self._claims.get(hash((entry.shared_from.agent, entry.shared_from.id)))
             is_gone = original.is_erased if original else logged == _ERASED_CONTENT
-            if not is_gone and _content(draft) != (_content(original) if original else logged):
+            if not is_gone and _claim(draft) != (_claim(original) if original else logged):
                 raise Invalid("Its quote can't be checked without the record that it was shared from.")
         elif has_quotes:
             check_quotes(draft, lambda quote: self._find_quoted(draft.agent, quote, stored))
-        if erased.covers(draft.session, draft.source_key) and draft.text != ERASED:
+        was_kept = draft.session in self._erased_sessions and draft.origin != Origin.IMPORTED
+        if erased.covers(draft.session, draft.source_key) and draft.text != ERASED and not was_kept:
             raise Conflict("This turn or its session was erased, so it stays out.")
         if draft.source_key and (owner := owners.setdefault(draft.source_key, draft.ident)) != draft.ident:
             raise Conflict(f"This turn is already stored, with the id {quoted(owner)}.")
 
     def _find_quoted(self, agent: str, quote: ClaimQuote, stored: dict[str, Record]) -> str | None:
+        logged = self._quoted.get((agent, quote["source"]))
+        if logged and logged.erased:  # The claim was kept when its turn was erased.
+            return quote["quote"]
         if (turn := stored.get(quote["source"])) and turn.store == Store.TRANSCRIPT:
             text, deeds = turn.text, read_deeds([turn.pk] * ("action" in quote)).get(turn.pk, [])
-        elif logged := self._quoted.get((agent, quote["source"])):
+        elif logged:
             text, deeds = logged.draft.text, logged.actions
         else:
             return None
@@ -259,6 +265,10 @@ class _Import:
                 raise Conflict(f"An earlier line gives the id {quoted(draft.ident)} to a different record.")
             return False
         self._accepted[key] = content
+        if draft.store != Store.TRANSCRIPT:
+            self._claims[key] = _claim(draft)
+        if entry.erased and entry.session and entry.session.is_erased:
+            self._erased_sessions.add(draft.session)
         if draft.store == Store.TRANSCRIPT and (draft.agent, draft.ident) in self._quoted:
             self._quoted[draft.agent, draft.ident] = entry
         return True
@@ -284,6 +294,13 @@ def _content(record: Draft | Record) -> int:
     if record.text == ERASED:
         return _ERASED_CONTENT
     return hash((record.store, record.text, record.at, *(one["quote"] for one in quotes_of(record.data))))
+
+
+def _claim(record: Draft | Record) -> int:
+    """A digest of what a shared record has from its original, or from the one that it came to rest on."""
+    if record.text == ERASED:
+        return _ERASED_CONTENT
+    return hash((plain_claim(record.text), *(one["quote"] for one in quotes_of(record.data))))
 
 
 def _session_facts(entry: _Entry) -> dict[str, object]:

@@ -1,5 +1,5 @@
 from memory.meaning import models as meaning  # noqa: F401 (so that Django finds them)
-from memory.models.erasures import Erasure, Remnant
+from memory.models.erasures import Erasure, Remnant, Requote, Rewrite
 from memory.models.exposures import CodingSession, Exposure
 from memory.models.records import (
     IS_INTERPRETATION,
@@ -36,6 +36,8 @@ __all__ = [
     "Record",
     "RecordQuerySet",
     "Remnant",
+    "Requote",
+    "Rewrite",
     "Session",
     "SessionQuerySet",
     "Tally",

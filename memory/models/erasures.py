@@ -24,3 +24,21 @@ class Remnant(models.Model):
     text = models.TextField()
     data = models.JSONField()
     is_named = models.BooleanField(help_text="An admin chose it. The others went as copies.")
+
+
+class Requote(models.Model):
+    """A record that outlived an erasure, and lost its quotes of the erased text."""
+
+    record = models.ForeignKey(Record, models.DO_NOTHING, related_name="requotes")
+    job = models.ForeignKey(Job, models.PROTECT, related_name="+")
+    is_open = models.BooleanField(help_text="Only while it is will the database let the quotes change.")
+
+
+class Rewrite(models.Model):
+    """An erasure whose text is out of the tables, and may still lie in the free space of their files."""
+
+    job = models.OneToOneField(Job, models.PROTECT, primary_key=True, related_name="+")
+    tables = models.JSONField(help_text="Those that held the text.")
+    transaction = models.BigIntegerField(help_text="On PostgreSQL, one that began after the text had gone.")
+    due_at = models.DateTimeField()
+    obstacle = models.TextField(blank=True, help_text="Why the last attempt failed.")

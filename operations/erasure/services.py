@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Collection, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import DatabaseError, connection
@@ -21,18 +22,24 @@ from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.running import Lease, carry_out
 from foundation.jobs.services import create_job, get_job, queue_again, recover_jobs
 from memory import index, storage
-from memory.access import confine
+from memory.access import confine, memory_lock
 from memory.actions import unindex_actions
+from memory.core.records import Origin
 from memory.erasure.copies import Copies, find_copies
+from memory.erasure.reach import SharedChoice, decide_fates, find_reach
 from memory.erasure.recognising import Eraser
-from memory.erasure.tombstones import Purge, erase_records, list_quoting
-from memory.models import Record, Remnant, Session, TurnAction
+from memory.erasure.survivors import hand_back, requote
+from memory.erasure.tombstones import Purge, erase_derived, erase_records
+from memory.models import Record, RecordQuerySet, Remnant, Session, TurnAction
 from memory.projects.placing import forget_unused
 from memory.reading import get_record, has_brought
+from memory.shapes import Reference, reference_out
+from memory.spaces.models import Share
 from memory.storage import MAX_REASON
 from operations.erasure.chats import require_no_chat_using, scrub_conversations
+from operations.erasure.choosing import ChoiceNeeded
 from operations.erasure.runs import require_no_run_using, scrub_runs
-from operations.erasure.sessions import hide_session, hide_title, scrub_sessions
+from operations.erasure.sessions import hide_session, hide_title, read_details, scrub_sessions
 from sessions.services import get_session
 
 KIND = "erasure.purge"
@@ -46,25 +53,54 @@ class ErasureReport(Copies):
     """Those of `records` that went as copies: claims, write-backs and proposals."""
     runs: int
     chats: int
+    kept: list[Reference]
+    """Shared and approved records that the person chose to keep, with their quotes."""
+    requoted: list[Reference]
+    """They lost their quotes of the text, and stay on another session's, or as a colleague's own words."""
 
 
-def erase_record(*, actor: Actor, agent: str, ident: str, reason: str, inline: bool = False) -> Job:
-    reason = _check(actor, reason)
+@dataclass(frozen=True)
+class _Order:
+    """What a person asks of an erasure, besides which records it names."""
+
+    actor: Actor
+    reason: str
+    shared: SharedChoice | None
+    inline: bool
+
+
+def erase_record(
+    *,
+    actor: Actor,
+    agent: str,
+    ident: str,
+    reason: str,
+    shared: SharedChoice | None = None,
+    inline: bool = False,
+) -> Job:
+    order = _Order(actor, _check(actor, reason), shared, inline)
     with storage.writing_to(clean(agent)):
         record = get_record(agent, ident, actor)
         require_right(actor, record)
         hide_title(record)
-        title = f"Erase {record.agent}'s record {record.ident}"
-        return _hide(actor, [record.agent], title, Record.objects.filter(pk=record.pk), reason, inline)
+        return _hide(
+            order, [record.agent], f"Erase {record.agent}'s record {record.ident}", _named(actor, record)
+        )
 
 
-def erase_many(*, actor: Actor, records: Collection[Record], reason: str, inline: bool = False) -> Job:
-    """In one job, since each rewrites the database's files. Those that were erased or moved meanwhile are left out."""
+def erase_many(
+    *,
+    actor: Actor,
+    records: Collection[Record],
+    reason: str,
+    shared: SharedChoice | None = None,
+    inline: bool = False,
+) -> Job:
+    """Erase several records in one job. Those that were erased or moved meanwhile are left out."""
     actor.require(Role.ADMIN, "erase many records at once")
-    reason, spaces = _check(actor, reason), sorted({record.agent for record in records})
-    with ExitStack() as locks:
-        for space in spaces:
-            locks.enter_context(storage.writing_to(space))
+    order = _Order(actor, _check(actor, reason), shared, inline)
+    spaces = sorted({record.agent for record in records})
+    with memory_lock():
         chosen = Record.objects.visible_to(actor).filter(
             pk__in=any_of(record.pk for record in records), agent__in=spaces, erasure=None
         )
@@ -75,23 +111,54 @@ def erase_many(*, actor: Actor, records: Collection[Record], reason: str, inline
         if not keys:
             raise Conflict("Those records were erased or moved already, so nothing more was erased.")
         title = f"Erase {counted(len(keys), 'record')}"
-        return _hide(actor, spaces, title, Record.objects.filter(pk__in=any_of(keys)), reason, inline)
+        return _hide(order, spaces, title, Record.objects.filter(pk__in=any_of(keys)))
 
 
-def erase_session(*, actor: Actor, agent: str, ident: str, reason: str, inline: bool = False) -> Job:
-    reason = _check(actor, reason)
+def erase_session(
+    *,
+    actor: Actor,
+    agent: str,
+    ident: str,
+    reason: str,
+    shared: SharedChoice | None = None,
+    inline: bool = False,
+) -> Job:
+    order = _Order(actor, _check(actor, reason), shared, inline)
     with storage.writing_to(clean(agent)):
         session = get_session(agent, ident, actor)
         require_right(actor, session)
-        hide_session(session)
         title = f"Erase {session.agent}'s session {session.ident}"
-        return _hide(actor, [session.agent], title, session.records, reason, inline)
+        job = _hide(order, [session.agent], title, _named(actor, session), session)
+        hide_session(session)
+        return job
+
+
+def list_shared(actor: Actor, subject: Record | Session) -> list[Record]:
+    """Return the shared and approved records that erasing this would reach, whoever may read them."""
+    return find_reach(_named(actor, subject), subject if isinstance(subject, Session) else None).shared
 
 
 def require_right(actor: Actor, subject: Record | Session) -> None:
     actor.require(Role.MEMBER, "erase")
     if not has_brought(actor, subject):
         actor.require(Role.ADMIN, "erase what someone else brought")
+    if isinstance(subject, Record) and _is_also_a_colleagues(actor, subject):
+        actor.require(Role.ADMIN, "erase a record that a colleague wrote or shared too")
+
+
+def _is_also_a_colleagues(actor: Actor, record: Record) -> bool:
+    """Whether erasing the record, with the originals that were handed over to it, takes someone else's."""
+    originals = find_reach(_named(actor, record)).originals
+    if any(one.origin == Origin.WRITTEN and one.author != actor.name for one in (record, *originals)):
+        return True
+    return Share.objects.filter(original__in=originals).exclude(author__in=(actor.name, "")).exists()
+
+
+def _named(actor: Actor, subject: Record | Session) -> QuerySet[Record]:
+    if isinstance(subject, Record):
+        return Record.objects.filter(pk=subject.pk)
+    # A colleague's replacement of a turn is theirs.
+    return subject.records if actor.is_admin else subject.records.filter(author=actor.name)
 
 
 def _check(actor: Actor, reason: str) -> str:
@@ -102,21 +169,34 @@ def _check(actor: Actor, reason: str) -> str:
 
 
 def _hide(
-    actor: Actor, spaces: list[str], title: str, records: QuerySet[Record], reason: str, inline: bool
+    order: _Order, spaces: list[str], title: str, records: QuerySet[Record], session: Session | None = None
 ) -> Job:
-    """The only refusal comes before any work. Asking again takes up the job of an erasure that was cut short."""
+    """Give the records their tombstones, or refuse. Asking again takes up the job of an erasure that was cut short."""
+    actor, reach = order.actor, find_reach(records, session)
+    fates = decide_fates(reach, order.shared, actor)
     unfinished = Remnant.objects.filter(record__in=records.values("pk")).values_list("job", flat=True).first()
-    if unfinished and not records.filter(erasure=None).exists():
-        queue_again(Job.objects.filter(pk=unfinished), wake=not inline, inline=inline)
+    if unfinished and not (fates.erased or fates.requoted or records.filter(erasure=None).exists()):
+        cut_short = Job.objects.filter(pk=unfinished)
+        queue_again(cut_short, wake=not order.inline, inline=order.inline)
         return get_job(unfinished, actor)
+    if reach.shared and order.shared is None:
+        raise ChoiceNeeded(reach.shared, actor)
     require_no_run_using(records, actor)
     require_no_chat_using(records, actor)
-    params = Purge(author=actor.name, reason=reason)
-    job = create_job(actor=actor, kind=KIND, title=title, params=params, inline=inline)
+    params = Purge(
+        author=actor.name,
+        reason=order.reason,
+        with_shared=order.shared == SharedChoice.ERASE,
+        kept_keys=[one.pk for one in fates.kept],
+    )
+    job = create_job(actor=actor, kind=KIND, title=title, params=params, inline=order.inline)
     confine(job, spaces)
     erase_records(records, job, is_named=True)
-    for space in spaces:
-        erase_records(list_quoting(space, records.filter(agent=space)), job, is_named=False)
+    erase_derived(fates.erased, job, spaces)
+    for record, support in fates.requoted.items():
+        requote(record, support, read_details(record, support), job)
+    for original in fates.handed_back:
+        hand_back(original, actor.name)
     return job
 
 
@@ -143,7 +223,7 @@ def finish_abandoned_erasures() -> bool:
 def perform(lease: Lease, purge: Purge) -> Mapping[str, object]:
     eraser = Eraser(lease.job)
     if not (report := purge.model_extra):
-        report = dict(_scrub(eraser, lease))
+        report = dict(_scrub(eraser, lease, purge))
         lease.renew(params=report)
     for keys in chunked(eraser.gone, storage.BATCH):
         TurnAction.objects.filter(turn__in=keys).delete()
@@ -153,7 +233,7 @@ def perform(lease: Lease, purge: Purge) -> Mapping[str, object]:
     return report
 
 
-def _scrub(eraser: Eraser, lease: Lease) -> ErasureReport:
+def _scrub(eraser: Eraser, lease: Lease, purge: Purge) -> ErasureReport:
     done: set[int] = set()
     runs, chats = set[int](), set[int]()
     while done != eraser.gone or eraser.busy:  # Runs and chats read each other's write-backs.
@@ -178,8 +258,16 @@ def _scrub(eraser: Eraser, lease: Lease) -> ErasureReport:
         "derived": len(gone - eraser.named),
         "runs": Run.objects.visible_to(actor).filter(pk__in=any_of(runs)).count(),
         "chats": Conversation.objects.visible_to(actor).filter(pk__in=any_of(chats)).count(),
-        **find_copies(eraser),
+        "kept": _list_for_report(eraser.job, Record.objects.filter(pk__in=any_of(purge.kept_keys))),
+        "requoted": _list_for_report(eraser.job, Record.objects.filter(requotes__job=eraser.job)),
+        **find_copies(eraser, purge.kept_keys),
     }
+
+
+def _list_for_report(job: Job, records: RecordQuerySet) -> list[Reference]:
+    readable = list(records.visible_to(job.actor).order_by("id").only("agent", "ident"))
+    confine(job, (one.agent for one in readable))
+    return [reference_out(one) for one in readable]
 
 
 def _unindex(eraser: Eraser, lease: Lease, keys: set[int]) -> None:

@@ -1,5 +1,8 @@
 """Taking erased text out of sessions' titles, waiting uploads and what the distiller replied."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from django.db.models import Q
 
 from distillation.core.judging import ReplyOutcome
@@ -13,12 +16,16 @@ from memory import storage
 from memory.core.projects import Certainty
 from memory.core.records import ERASED, Store
 from memory.erasure.recognising import Eraser
+from memory.erasure.survivors import Support
 from memory.models import Record, Session
 from memory.projects import placing
+from memory.projects.models import Placement
 from sessions.core.titles import is_opening_of
 
 
 def hide_session(session: Session) -> None:
+    """Blank what is known of a session whose records have been erased. Those that outlive it keep their project."""
+    Placement.objects.filter(session=session, record__erasure=None).update(session=None)
     save_changes(session, title=ERASED, project="", model="", branch="", is_erased=True)
     placing.assign([session], None, Certainty.CHOSEN, root="")
 
@@ -28,6 +35,15 @@ def hide_title(record: Record) -> None:
     for session in storage.find_sessions(record.agent, [record.session]).values():
         if is_opening_of(session.title, record.text):
             save_changes(session, title=ERASED)
+
+
+def read_details(record: Record, support: Support) -> Mapping[str, Any]:
+    """Return the rationale, steps and tags that a model gave the claim in the session that also supports it."""
+    if support.original:
+        return support.original.data
+    turns = [as_turn(one.turn).digest for one in support.evidence]
+    claim = Claim.objects.filter(key=record.claim or "", turn__in=turns, reason="").first()
+    return claim.data if claim else {}
 
 
 def scrub_sessions(eraser: Eraser, keys: set[int]) -> None:

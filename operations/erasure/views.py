@@ -7,14 +7,27 @@ from django.shortcuts import get_object_or_404, redirect
 from foundation.jobs.models import Job
 from foundation.web.forms import Form, bind, form_view, refusals_on, render_form
 from foundation.web.requests import actor_of
+from memory.erasure.reach import SharedChoice
 from memory.models import Record, Session
 from memory.reading import get_record_by_key
 from operations.erasure import services
+from operations.erasure.choosing import list_readable
 
 
 class ErasureForm(Form):
     reason = forms.CharField(
         help_text="It stays on the tombstone with your name, so don't repeat the text in it."
+    )
+    shared = forms.TypedChoiceField(
+        label="What becomes of them?",
+        choices=[
+            (SharedChoice.KEEP.value, "Keep them, with their quotes"),
+            (SharedChoice.ERASE.value, "Erase them too, for everyone"),
+        ],
+        coerce=SharedChoice,
+        empty_value=None,
+        required=False,
+        widget=forms.RadioSelect,
     )
 
 
@@ -41,6 +54,12 @@ def _confirm(
             return redirect(
                 "job", erase(actor=actor, agent=subject.agent, ident=subject.ident, **form.cleaned_data).pk
             )
-    return render_form(
-        request, "erasure/confirm.html", form, {"subject": subject, "noun": noun, "text": text}
-    )
+    shared = services.list_shared(actor, subject)
+    context = {
+        "subject": subject,
+        "noun": noun,
+        "text": text,
+        "shared": list_readable(shared, actor),
+        "shared_total": len(shared),
+    }
+    return render_form(request, "erasure/confirm.html", form, context)

@@ -6,6 +6,7 @@ from foundation.paging import Listing
 from foundation.web.api import Paging
 from foundation.web.requests import actor_of
 from memory.shapes import Reference
+from operations.erasure.api import SharedChoiceIn
 from operations.secrets import services
 from operations.secrets.shapes import Finding, finding_out
 
@@ -17,7 +18,7 @@ class ScanIn(Schema):
     after: int = Field(0, ge=0, lt=2**63, description="The `next` of a scan that found more than it lists.")
 
 
-class FindingsToErase(Schema):
+class FindingsToErase(SharedChoiceIn):
     records: list[Reference]
     reason: str
 
@@ -42,6 +43,6 @@ def list_findings(request: HttpRequest, job_id: int, paging: Query[Paging]) -> L
 def erase_findings(request: HttpRequest, job_id: int, body: FindingsToErase) -> Status[JobOut]:
     """Erase these of its findings for good, in one job."""
     job = services.erase_findings(
-        actor=actor_of(request), job_id=job_id, chosen=body.records, reason=body.reason
+        actor=actor_of(request), job_id=job_id, chosen=body.records, reason=body.reason, shared=body.shared
     )
     return Status(202, job_out(job))

@@ -12,6 +12,7 @@ from foundation.db import any_of
 from foundation.jobs.models import Job, JobState
 from foundation.jobs.services import create_job, list_jobs
 from memory.access import confine
+from memory.erasure.reach import SharedChoice
 from memory.models import Record
 from memory.reading import list_agents
 from memory.shapes import Reference
@@ -72,7 +73,13 @@ def choose_findings(scan: Job, agent: str, idents: Sequence[str] | None) -> list
 
 
 def erase_findings(
-    *, actor: Actor, job_id: int, chosen: Sequence[Reference], reason: str, inline: bool = False
+    *,
+    actor: Actor,
+    job_id: int,
+    chosen: Sequence[Reference],
+    reason: str,
+    shared: SharedChoice | None = None,
+    inline: bool = False,
 ) -> Job:
     listed = {(one["agent"], one["id"]) for one in list_pointers(get_scan(job_id, actor))}
     if not chosen:
@@ -84,7 +91,7 @@ def erase_findings(
                 field="records",
             )
     records = list(_find_records(chosen, actor).only("agent"))
-    return erase_many(actor=actor, records=records, reason=reason, inline=inline)
+    return erase_many(actor=actor, records=records, reason=reason, shared=shared, inline=inline)
 
 
 def _find_records(references: Sequence[Reference], actor: Actor) -> QuerySet[Record]:

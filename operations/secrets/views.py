@@ -9,6 +9,7 @@ from foundation.web.requests import actor_of
 from memory.models import Record
 from memory.reading import list_agents
 from memory.shapes import Reference
+from operations.erasure.choosing import ChoiceNeeded
 from operations.erasure.views import ErasureForm
 from operations.secrets import services
 from operations.secrets.shapes import Finding, finding_out
@@ -40,18 +41,25 @@ def findings(request: HttpRequest, job_id: int) -> HttpResponse:
     actor = actor_of(request)
     scan = services.get_scan(job_id, actor)
     form, ticked = bind(ErasureForm, request), request.POST.getlist("records")
+    at_stake: dict[str, object] = {}
     if form.is_valid():
         with refusals_on(form):
             chosen = [
                 Reference(agent=agent, id=ident) for agent, _, ident in (one.partition(" ") for one in ticked)
             ]
-            erasure = services.erase_findings(actor=actor, job_id=job_id, chosen=chosen, **form.cleaned_data)
+            try:
+                erasure = services.erase_findings(
+                    actor=actor, job_id=job_id, chosen=chosen, **form.cleaned_data
+                )
+            except ChoiceNeeded as needed:
+                at_stake = {"shared": needed.records, "shared_total": needed.total}
+                raise
             return redirect("job", erasure.pk)
     records = services.list_findings(scan, actor)
     page = paginate(records, request.GET.get("cursor"), FINDINGS_SHOWN)
     rows = [_row(record, finding_out(record, actor)) for record in page.rows]
     context = {"scan": scan, "page": page, "rows": rows, "ticked": ticked, "left": records.count()}
-    return render_form(request, "secrets/findings.html", form, context)
+    return render_form(request, "secrets/findings.html", form, context | at_stake)
 
 
 def _row(record: Record, finding: Finding) -> dict[str, object]:

@@ -297,7 +297,7 @@ def test_erasing_any_quoted_turn_takes_the_claim_and_its_copies(cli, talk, when)
         cli("space", "create", "other")
         cli("memory", "share", wording["id"], *TEAM, "--to", "other")
 
-    cli("memory", "erase", "import-s1-2", *TEAM, "--reason", "Private")
+    cli("memory", "erase", "import-s1-2", *TEAM, "--reason", "Private", "--with-shared")
     cli.run(
         "distill", "submit", ident, *TEAM, "--model", "m", stdin=json.dumps({"records": [claim]}).encode()
     )
