@@ -23,6 +23,7 @@ from memory.erasure.tombstones import Purge
 from memory.logs import import_logs
 from operations.digest import write_digest
 from operations.doctor import trial
+from operations.erasure import files as erased_files
 from operations.erasure import services as erasure
 from operations.secrets import scanning
 from sessions import uploads
@@ -95,7 +96,14 @@ KINDS: list[JobKind[Any]] = [
         is_for_admins=True,
     ),
     JobKind("doctor.trial", trial.Trial, trial.perform),
-    JobKind("erasure.purge", Purge, erasure.perform, hidden_from=list_confined),
+    JobKind(
+        "erasure.purge",
+        Purge,
+        erasure.perform,
+        fill_results=erased_files.fill_results,
+        hidden_from=list_confined,
+    ),
+    JobKind("erasure.rewrite", Payload, erased_files.perform, is_for_admins=True),
     JobKind(
         "secrets.scan",
         scanning.Scan,

@@ -149,6 +149,7 @@ class Writer(Destination):
                 part.session.title = FORK_TITLE
             if part.outcome.erased and not part.outcome.stored_title:  # A fork's copy of an erased opening.
                 part.session.title = part.outcome.stored_title = ERASED
+                part.session.branch = part.session.branch and ERASED
         return new
 
     def _retract(self, parts: Sequence[SessionPart], known: dict[str, Any]) -> list[Record]:

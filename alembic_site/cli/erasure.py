@@ -43,6 +43,11 @@ def finish_erasure(job: Job, as_json: bool) -> None:
         lines += [f"{lead} {one['agent']}'s record {one['id']}." for one in report[key][:_SHOWN]]
         if (more := report[f"{key}_total"] - _SHOWN) > 0:
             lines.append(f"{lead} {counted(more, 'more record')}.")
+    if rewrite := report.get("rewrite"):
+        when = f"A worker rewrites them after {rewrite['due_at']}."
+        if rewrite["obstacle"]:
+            when = f"{rewrite['obstacle']} A worker, or else your next command, tries again."
+        lines.append(f"The text may still be in the free space of the database's files. {when}")
     emit(
         as_json,
         report,

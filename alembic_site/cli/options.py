@@ -12,7 +12,7 @@ from alembic_site.cli.output import emit, note
 from alembic_site.config import create_home
 from foundation.core.text import counted
 from foundation.files.exports import Output, write_folder
-from memory.models import Remnant
+from memory.models import Remnant, Rewrite
 from memory.repair import repair_index
 from operations.database import migrate_if_needed
 
@@ -40,12 +40,12 @@ def prepare() -> None:
     create_home()
     migrate_if_needed()
     repair_index()
-    if not Remnant.objects.exists():
+    if not (Remnant.objects.exists() or Rewrite.objects.exists()):
         return
     from operations.erasure.services import finish_abandoned_erasures  # It loads most of the product.
 
-    if finish_abandoned_erasures():
-        note("Warning: an erasure has not finished, so copies of its text remain. See `alembic job list`.")
+    if warning := finish_abandoned_erasures():
+        note(f"Warning: {warning}")
 
 
 class _Command(TyperCommand):

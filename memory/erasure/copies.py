@@ -88,7 +88,7 @@ def _search(eraser: Eraser) -> tuple[set[int], set[int]]:
     search, copies = AhoCorasick(words), set()
     holders: dict[int, set[int]] = defaultdict(set)
     for key, said in _every_record():
-        if any(is_one_record or _is_no_small_talk(text) for text in eraser.whole_texts_in(said)):
+        if any(is_one_record or is_no_small_talk(text) for text in eraser.whole_texts_in(said)):
             copies.add(key)
             continue
         for number, _, _ in search.find_matches_as_indexes(said.lower(), overlapping=True):
@@ -97,7 +97,7 @@ def _search(eraser: Eraser) -> tuple[set[int], set[int]]:
     return copies, {key for number, keys in holders.items() if len(keys) <= most[number] for key in keys}
 
 
-def _is_no_small_talk(text: str) -> bool:
+def is_no_small_talk(text: str) -> bool:
     return len(text.split(maxsplit=MIN_WORDS_IN_A_SESSION)) >= MIN_WORDS_IN_A_SESSION or bool(
         _TELLING_WORD.search(text)
     )

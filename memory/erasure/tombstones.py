@@ -54,6 +54,10 @@ class Purge(Payload, extra="allow"):
     with_shared: bool = False
     kept_keys: list[int] = []
     """The shared and approved records that the person chose to keep."""
+    typed_in: tuple[list[int], list[int]] | None = None
+    """The chats and the runs that hold the text without having seen its record, once they have been looked for."""
+    tables: list[str] = []
+    """Those whose files are to be rewritten."""
 
 
 def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason: str = "") -> list[int]:

@@ -1,7 +1,7 @@
 """Taking erased text out of the conversations that saw it."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +14,7 @@ from conversations.services import list_that_saw
 from employees.core.prompt import strike_lines
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.core.errors import Conflict
-from foundation.db import save_changes
+from foundation.db import any_of, save_changes
 from foundation.gateway.ledger import erase_replies, erase_thinking
 from foundation.gateway.messages import Block, TextBlock, ToolCall, ToolOutput, without_thinking
 from foundation.gateway.models import Call, CallState
@@ -33,8 +33,11 @@ def require_no_chat_using(records: QuerySet[Record], actor: Actor) -> None:
         )
 
 
-def scrub_conversations(eraser: Eraser) -> set[int]:
-    touched = list(list_that_saw(eraser.records, COMMAND_LINE))
+def scrub_conversations(eraser: Eraser, typed_in: Collection[int]) -> set[int]:
+    touched = [
+        *list_that_saw(eraser.records, COMMAND_LINE),
+        *Conversation.objects.filter(pk__in=any_of(typed_in)),
+    ]
     for conversation in set(touched) - eraser.scrubbed:
         if (size := _size_at_rest(conversation)) is not None:
             _scrub(conversation, eraser)

@@ -1,5 +1,6 @@
 """Taking erased text out of the runs that saw it."""
 
+from collections.abc import Collection
 from heapq import heappop, heappush
 
 from django.db import transaction
@@ -31,11 +32,12 @@ def require_no_run_using(records: QuerySet[Record], actor: Actor) -> None:
         )
 
 
-def scrub_runs(eraser: Eraser) -> set[int]:
+def scrub_runs(eraser: Eraser, typed_in: Collection[int]) -> set[int]:
     """Oldest first, since a reply that repeats the text was written back, and later runs saw that."""
     saw_it = list_exposures(eraser.records).values("run")
     wrote_it = Q(episode__remnant__job=eraser.job, episode__remnant__is_named=True)
     touched = set(Run.objects.filter(Q(pk__in=saw_it) | wrote_it).values_list("pk", flat=True))
+    touched.update(typed_in)
     waiting = sorted(key for key in touched if Run(pk=key) not in eraser.scrubbed)
     while waiting:
         run = Run.objects.select_related("job").get(pk=heappop(waiting))

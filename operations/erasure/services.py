@@ -1,50 +1,54 @@
 """An erasure hides its text at once. Its job then scrubs the copies, in short steps that are safe to repeat."""
 
-import time
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import DatabaseError, connection
-from django.db.models import Q, QuerySet
+from django.db import connection, transaction
+from django.db.models import Model, Q, QuerySet
 from django.utils import timezone
 from more_itertools import chunked
 
-from conversations.models import Conversation
+from conversations.models import Conversation, Message, Segment, Turn
+from distillation.models import Claim
 from employees.models import Run
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Conflict, Invalid
 from foundation.core.text import clean, counted
-from foundation.db import any_of
-from foundation.jobs.models import OPEN_STATES, Job, JobState
+from foundation.db import OUTAGES, any_of
+from foundation.gateway.models import Call
+from foundation.jobs.models import OPEN_STATES, Job, JobState, RememberedRequest
 from foundation.jobs.running import Lease, carry_out
-from foundation.jobs.services import create_job, get_job, queue_again, recover_jobs
+from foundation.jobs.services import create_job, get_job, is_worker_alive, queue_again, recover_jobs
+from foundation.uploads.models import Chunk, UploadedFile
 from memory import index, storage
-from memory.access import confine, memory_lock
+from memory.access import closed_spaces, confine, memory_lock
 from memory.actions import unindex_actions
-from memory.core.records import Origin
+from memory.core.records import Origin, Store
 from memory.erasure.copies import Copies, find_copies
 from memory.erasure.reach import SharedChoice, decide_fates, find_reach
 from memory.erasure.recognising import Eraser
 from memory.erasure.survivors import hand_back, requote
 from memory.erasure.tombstones import Purge, erase_derived, erase_records
-from memory.models import Record, RecordQuerySet, Remnant, Session, TurnAction
+from memory.meaning.models import Vector
+from memory.models import Comment, Event, Record, RecordQuerySet, Remnant, Rewrite, Session, TurnAction
+from memory.projects.models import Project, ProjectName
 from memory.projects.placing import forget_unused
 from memory.reading import get_record, has_brought
 from memory.shapes import Reference, reference_out
 from memory.spaces.models import Share
 from memory.storage import MAX_REASON
+from operations.erasure import files
 from operations.erasure.chats import require_no_chat_using, scrub_conversations
 from operations.erasure.choosing import ChoiceNeeded
 from operations.erasure.runs import require_no_run_using, scrub_runs
 from operations.erasure.sessions import hide_session, hide_title, read_details, scrub_sessions
+from operations.erasure.typed import find_typed
 from sessions.services import get_session
 
 KIND = "erasure.purge"
 RETRY_AFTER = timedelta(minutes=10)
-MAX_ATTEMPTS = 10
 
 
 class ErasureReport(Copies):
@@ -57,6 +61,8 @@ class ErasureReport(Copies):
     """Shared and approved records that the person chose to keep, with their quotes."""
     requoted: list[Reference]
     """They lost their quotes of the text, and stay on another session's, or as a colleague's own words."""
+    unsearched_spaces: int
+    """How many private spaces the person can't read, and so were not searched for other records."""
 
 
 @dataclass(frozen=True)
@@ -201,39 +207,89 @@ def _hide(
 
 
 def resume_erasures() -> None:
-    """No erasure is left half done. One that failed in a worker waits a while, since it may fail again."""
-    is_due = Q(ended_at__lt=timezone.now() - RETRY_AFTER, attempts__lt=MAX_ATTEMPTS)
-    was_cut_short = Q(inline=True) | Q(state=JobState.CANCELLED) | is_due
+    """Queue the erasures that were left half done, and the rewriting of files that is due.
+
+    One that failed in a worker waits a while, since it may fail again.
+    """
+    was_cut_short = (
+        Q(inline=True) | Q(state=JobState.CANCELLED) | Q(ended_at__lt=timezone.now() - RETRY_AFTER)
+    )
     ended = Job.objects.filter(was_cut_short, kind=KIND, state__in=(JobState.FAILED, JobState.CANCELLED))
     queue_again(ended, inline=False)
+    files.start_due_rewrite()
 
 
-def finish_abandoned_erasures() -> bool:
-    """Here and now, for an installation that runs no worker. Returns whether any erasure is still unfinished."""
-    if not Remnant.objects.exists():
-        return False
+def finish_abandoned_erasures() -> str:
+    """Finish erasures here and now, for an installation that runs no worker. Return a warning if one remains."""
     recover_jobs()
-    unfinished = Job.objects.filter(pk__in=Remnant.objects.values("job"), attempts__lt=MAX_ATTEMPTS)
-    for job in unfinished.exclude(state__in=OPEN_STATES):
+    unfinished = Job.objects.filter(
+        Q(pk__in=Remnant.objects.values("job")) | Q(pk__in=Rewrite.objects.values("job"))
+    )
+    for job in unfinished.exclude(state__in=(*OPEN_STATES, JobState.DONE)):
         queue_again(Job.objects.filter(pk=job.pk, state=job.state), wake=False, inline=True)
         carry_out(job.pk)
-    return Remnant.objects.exists()
+    if Remnant.objects.exists():
+        return "an erasure has not finished, so copies of its text remain. See `alembic job list`."
+    if is_worker_alive() or not unfinished.filter(state=JobState.DONE).exists():
+        return ""
+    obstacle = files.rewrite_files(patience=0)
+    return obstacle and f"erased text may still be in the database's files. {obstacle}"
 
 
 def perform(lease: Lease, purge: Purge) -> Mapping[str, object]:
-    eraser = Eraser(lease.job)
-    if not (report := purge.model_extra):
-        report = dict(_scrub(eraser, lease, purge))
-        lease.renew(params=report)
-    for keys in chunked(eraser.gone, storage.BATCH):
-        TurnAction.objects.filter(turn__in=keys).delete()
-        eraser.remnants.filter(pk__in=keys).delete()
-    forget_unused()
-    _rewrite_files(lease)
+    try:
+        report = _purge(lease, purge)
+    except OUTAGES as error:
+        if not files.is_disk_full(error):
+            raise
+        raise Conflict(
+            f"The text is hidden, but copies of it remain. {files.DISK_FULL} The erasure then goes on by itself."
+        ) from error
+    lease.renew(note="Rewriting the database's files.", done=0, total=0)
+    files.rewrite_or_postpone(lease.job)
     return report
 
 
-def _scrub(eraser: Eraser, lease: Lease, purge: Purge) -> ErasureReport:
+def _purge(lease: Lease, purge: Purge) -> Mapping[str, object]:
+    """Take the text out of every table, and note which tables' files are to be rewritten."""
+    eraser = Eraser(lease.job)
+    if not (report := purge.model_extra):
+        runs, chats = _scrub(eraser, lease, purge)
+        lease.renew(note="Looking for other records with the same words.")
+        report = dict(_make_report(eraser, purge, runs, chats))
+        purge.tables = _list_tables(eraser, has_runs=bool(runs), has_chats=bool(chats))
+        lease.renew(params=report | {"tables": purge.tables})
+    for keys in chunked(eraser.gone, storage.BATCH):
+        TurnAction.objects.filter(turn__in=keys).delete()
+    forget_unused()
+    with transaction.atomic():
+        eraser.remnants.delete()
+        # A job of an earlier release has no list.
+        files.note_rewrite(lease.job, purge.tables or connection.introspection.table_names())
+    return report
+
+
+def _list_tables(eraser: Eraser, *, has_runs: bool, has_chats: bool) -> list[str]:
+    """Return the tables that held the text, in rows that are gone by now or in older versions of their rows."""
+    models: list[type[Model]] = [Record, Remnant, Event, Comment, Vector, Project, ProjectName]
+    models += [Job, RememberedRequest, UploadedFile, Chunk]
+    if eraser.records.filter(store=Store.TRANSCRIPT).exists():
+        models += [Session, TurnAction]
+    if eraser.records.exclude(session="").exists():
+        models += [Claim, Call]
+    if has_runs:
+        models += [Run, Call]
+    if has_chats:
+        models += [Conversation, Turn, Message, Segment, Call]
+    return sorted({"memory_index", *(model._meta.db_table for model in models)})
+
+
+def _scrub(eraser: Eraser, lease: Lease, purge: Purge) -> tuple[set[int], set[int]]:
+    """Scrub the copies, and return the keys of the runs and of the chats that held any."""
+    if purge.typed_in is None:  # Kept, since a chat that is half scrubbed would not be found again.
+        purge.typed_in = find_typed(eraser)
+        lease.renew(params=purge.model_dump(mode="json"))
+    typed_chats, typed_runs = purge.typed_in
     done: set[int] = set()
     runs, chats = set[int](), set[int]()
     while done != eraser.gone or eraser.busy:  # Runs and chats read each other's write-backs.
@@ -248,10 +304,13 @@ def _scrub(eraser: Eraser, lease: Lease, purge: Purge) -> ErasureReport:
                 recover_jobs()
             lease.sleep(1, "Waiting for a turn that saw the text to end.")
         eraser.busy.clear()
-        runs |= scrub_runs(eraser)
-        chats |= scrub_conversations(eraser)
-    lease.renew(note="Looking for other records with the same words.")
-    actor = lease.job.actor
+        runs |= scrub_runs(eraser, typed_runs)
+        chats |= scrub_conversations(eraser, typed_chats)
+    return runs, chats
+
+
+def _make_report(eraser: Eraser, purge: Purge, runs: set[int], chats: set[int]) -> ErasureReport:
+    actor = eraser.job.actor
     gone = set(eraser.records.visible_to(actor).values_list("pk", flat=True))
     return {
         "records": len(gone),
@@ -260,6 +319,7 @@ def _scrub(eraser: Eraser, lease: Lease, purge: Purge) -> ErasureReport:
         "chats": Conversation.objects.visible_to(actor).filter(pk__in=any_of(chats)).count(),
         "kept": _list_for_report(eraser.job, Record.objects.filter(pk__in=any_of(purge.kept_keys))),
         "requoted": _list_for_report(eraser.job, Record.objects.filter(requotes__job=eraser.job)),
+        "unsearched_spaces": len(closed_spaces(actor)),
         **find_copies(eraser, purge.kept_keys),
     }
 
@@ -275,29 +335,3 @@ def _unindex(eraser: Eraser, lease: Lease, keys: set[int]) -> None:
         lease.report(number * storage.BATCH, len(keys), "Removing it from the search index.")
         index.remove_records(records)
         unindex_actions(record.pk for record in records)
-
-
-def _rewrite_files(lease: Lease) -> None:
-    """Deleted text would otherwise linger in the database's free space."""
-    lease.renew(note="Rewriting the database's files.", done=0, total=0)
-    index.compact()
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            cursor.execute("ANALYZE")  # Its statistics hold sample values.
-            cursor.execute("VACUUM FULL")
-            # It needs a privilege. The next one comes within minutes anyway.
-            with suppress(DatabaseError):
-                cursor.execute("CHECKPOINT")
-            return
-        cursor.execute("VACUUM")
-        cursor.execute("PRAGMA busy_timeout = 500")  # Writers wait while a checkpoint waits for readers.
-        try:
-            for _ in range(60):
-                if not cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                    return
-                time.sleep(1)
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout = {connection.settings_dict['OPTIONS']['timeout'] * 1000}")
-    raise Conflict(
-        "The text is erased, but a long read keeps it in the database's log. A worker will try again."
-    )

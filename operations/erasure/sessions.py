@@ -26,6 +26,11 @@ from sessions.core.titles import is_opening_of
 def hide_session(session: Session) -> None:
     """Blank what is known of a session whose records have been erased. Those that outlive it keep their project."""
     Placement.objects.filter(session=session, record__erasure=None).update(session=None)
+    for fork in _list_forks(session):
+        if fork.title and fork.title == session.title:
+            save_changes(fork, title=ERASED)
+        if fork.branch and fork.branch == session.branch:
+            save_changes(fork, branch=ERASED)
     save_changes(session, title=ERASED, project="", model="", branch="", is_erased=True)
     placing.assign([session], None, Certainty.CHOSEN, root="")
 
@@ -82,6 +87,26 @@ def _scrub_titles(eraser: Eraser) -> None:
     named = eraser.remnants.filter(is_named=True).values_list("record__agent", "record__session").distinct()
     for agent, ident in named:
         for session in storage.find_sessions(agent, [ident]).values():
-            said = session.records.values_list("text", flat=True)
-            if session.title == ERASED or eraser.taints(session.title, " ".join(said)):
-                save_changes(session, title=ERASED)
+            for one in (session, *_list_forks(session)):
+                _scrub_names(one, eraser)
+
+
+def _scrub_names(session: Session, eraser: Eraser) -> None:
+    """Erase a session's title or branch if it has a word of the erased text that its own turns don't."""
+    is_tainted = eraser.test_against(" ".join(session.records.values_list("text", flat=True)))
+    if is_tainted(session.title):
+        save_changes(session, title=ERASED)
+    if is_tainted(session.branch):
+        save_changes(session, branch=ERASED)
+
+
+def _list_forks(session: Session) -> list[Session]:
+    """Return the sessions of its space that were forked from this one, or from one of its forks."""
+    forks: list[Session] = []
+    parents = [session.ident]
+    while parents:
+        children = Session.objects.filter(agent=session.agent, parent__in=any_of(parents))
+        found = [one for one in children if one != session and one not in forks]
+        forks += found
+        parents = [one.ident for one in found]
+    return forks

@@ -156,7 +156,9 @@ def _mask_repeats(session: MaskedSession, told: list[tuple[str, str]]) -> None:
         session.masks[secrets[found[0]]] += 1
         return f"[redacted {secrets[found[0]]}]"
 
-    session.title = pattern.sub(hide, session.title)
+    session.title, session.branch, session.project = (
+        pattern.sub(hide, text) for text in (session.title, session.branch, session.project)
+    )
     for turn in session.turns:
         turn.text = pattern.sub(hide, turn.text)
         for deed in turn.actions:

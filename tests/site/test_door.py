@@ -42,6 +42,7 @@ MACHINERY = (
     "operations/erasure/runs.py",
     "operations/erasure/services.py",
     "operations/erasure/sessions.py",
+    "operations/erasure/typed.py",
 )
 PACKAGES = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["root_packages"]
 SOURCE = {

@@ -78,7 +78,11 @@ def test_erased_text_is_in_no_file_of_the_database_and_no_import_brings_it_back(
     assert files_holding(installation, "quokkazebra")
 
     job = finished(
-        api, api.post(f"/erasures/{noun}", json={"agent": "team", "id": ident, "reason": "A secret"})
+        api,
+        api.post(
+            f"/erasures/{noun}",
+            json={"agent": "team", "id": ident, "reason": "A secret", "with_shared": True},
+        ),
     )
 
     assert (job["state"], job["result"]["runs"]) == ("done", 3)
@@ -240,7 +244,7 @@ def test_an_erasure_refuses_before_any_work_while_a_turn_uses_the_text(api_as, p
 
 @pytest.mark.parametrize("resumed_by", ["a worker", "asking again", "any command"])
 @pytest.mark.parametrize(
-    "step", ["scrub_runs", "scrub_conversations", "scrub_sessions", "find_copies", "_rewrite_files"]
+    "step", ["scrub_runs", "scrub_conversations", "scrub_sessions", "find_copies", "forget_unused"]
 )
 def test_an_erasure_that_is_cut_short_at_any_step_goes_on(cli, provider, work, monkeypatch, step, resumed_by):
     remember(SECRET, id="a")

@@ -1,0 +1,49 @@
+"""Finding the chats and runs that hold erased text without having been shown its record."""
+
+from collections.abc import Callable
+
+from django.db.models import Q
+
+from conversations.models import Message, Turn
+from employees.models import Run
+from memory.core.terms import content_terms
+from memory.erasure.copies import is_no_small_talk
+from memory.erasure.recognising import Eraser
+
+MAX_COMPARED = 50
+"""With more erased texts than this, as in a long session, only whole ones are looked for."""
+MIN_TERMS, MIN_SHARE = 3, 0.75
+
+
+def find_typed(eraser: Eraser) -> tuple[list[int], list[int]]:
+    """Return the keys of the chats and of the runs in which the text was typed, or from which it was proposed.
+
+    A member's erasure looks through their own messages, and an admin's through all that they may read.
+    """
+    actor, repeats = eraser.job.actor, _make_test(eraser)
+    own = Q() if actor.is_admin else Q(job__user=actor.user_id)
+    turns, runs = Turn.objects.visible_to(actor).filter(own), Run.objects.visible_to(actor).filter(own)
+    chats = {key for key, text in turns.values_list("conversation", "text").iterator() if repeats(text)}
+    chats.update(
+        turns.filter(proposals__in=eraser.records.values("pk")).values_list("conversation", flat=True)
+    )
+    # A tool may have shown the quotes that a surviving record has lost.
+    shown = Message.objects.filter(records__requotes__job=eraser.job)
+    chats.update(shown.values_list("conversation", flat=True))
+    return sorted(chats), [key for key, goal in runs.values_list("pk", "goal").iterator() if repeats(goal)]
+
+
+def _make_test(eraser: Eraser) -> Callable[[str], bool]:
+    """Return a test of whether a message holds an erased text, whole or in nearly the same words."""
+    is_one_record = len(eraser.named) == 1
+    texts = {text for text in eraser.texts if is_one_record or is_no_small_talk(text)}
+    compared = [content_terms(text) for text in texts] if len(texts) <= MAX_COMPARED else []
+    compared = [terms for terms in compared if len(terms) >= MIN_TERMS]
+
+    def repeats(message: str) -> bool:
+        if eraser.whole_texts_in(message) & texts:
+            return True
+        typed = content_terms(message) if compared else set()
+        return any(len(terms & typed) >= MIN_SHARE * len(terms) for terms in compared)
+
+    return repeats
