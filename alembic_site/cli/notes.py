@@ -41,6 +41,11 @@ def notes(
         )
         masked = f" Masked {counted(saved['redacted'], 'secret')}." if saved["redacted"] else ""
         remarks.append(f"Saved {counted(saved['new'], 'new decision')} to {agent}'s memory.{masked}")
+        remarks += [
+            f"The decision at line {one['line']} was saved before as {one['id']} and then {one['status']}, "
+            "so it stays out."
+            for one in saved["left_out"]
+        ]
     emit(as_json, report, render_markdown(found))
     for remark in remarks:
         note(remark)

@@ -11,7 +11,7 @@ commands = Group()
 
 @commands.command()
 def triage(
-    file: Annotated[str, typer.Argument(metavar="FILE|-", help="Text, Markdown, JSON or JSON Lines.")],
+    file: Annotated[str, typer.Argument(metavar="FILE|-", help="Text, Markdown, CSV, JSON or JSON Lines.")],
     rules: Annotated[Path | None, typer.Option(metavar="FILE", help="More rules, in YAML.")] = None,
     as_json: Json = False,
 ) -> None:

@@ -1,19 +1,29 @@
 """Reading a meeting, which anyone may do, and saving its decisions, which members may."""
 
 import hashlib
+import re
 from collections.abc import Collection
 
 from typing_extensions import TypedDict
 
-from extractors.notes.core.notes import Decision, Notes, extract_notes
+from extractors.notes.core.notes import Decision, Notes, Quote, extract_notes
 from extractors.notes.core.source import read_meeting
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Invalid
 from foundation.core.text import quoted
 from foundation.masking import mask
+from memory.access import memory_lock, require_writable
 from memory.core.records import Store
+from memory.reading import list_records
 from memory.services import add_records
+
+
+class LeftOut(TypedDict):
+    id: str
+    line: int
+    status: str
+    """`retracted`, `superseded` or `erased`."""
 
 
 class Saved(TypedDict):
@@ -21,6 +31,8 @@ class Saved(TypedDict):
     records: list[str]
     new: int
     redacted: int
+    left_out: list[LeftOut]
+    """Decisions that were saved before and have since been withdrawn. They stay so."""
 
 
 def take_notes(source: bytes | str) -> Notes:
@@ -33,25 +45,60 @@ def save_decisions(*, actor: Actor, source: bytes | str, agent: str, chosen: Col
     if not chosen:
         raise Invalid("Choose at least one decision to save.", field="decisions")
     found = {decision["id"]: decision for decision in take_notes(source)["decisions"]}
-    records: dict[str, dict[str, str]] = {}
-    redacted = 0
-    for ident in dict.fromkeys(chosen):
+    for ident in chosen:
         if ident not in found:
             raise Invalid(
                 f"This text has no decision with the id {quoted(ident)}. Take its notes again, and choose from those.",
                 field="decisions",
             )
-        record, secrets = _as_record(found[ident])
-        records[record["id"]] = record
-        redacted += secrets
-    new = add_records(actor=actor, store=Store.DECISION, agent=agent, records=records.items())
-    return {"agent": agent, "records": list(records), "new": new, "redacted": redacted}
+    with memory_lock():
+        require_writable(actor, agent)
+        return _save(actor, agent, [found[ident] for ident in dict.fromkeys(chosen)])
+
+
+def _save(actor: Actor, space: str, decisions: list[Decision]) -> Saved:
+    earlier = list_records(actor=actor, agent=space, store=Store.DECISION).filter(ident__startswith="notes-")
+    known = {one.ident: one for one in earlier}
+    # Earlier releases hashed the line too.
+    known |= {
+        _make_id(_without_lines(one.data["rationale"])): one for one in earlier if "rationale" in one.data
+    }
+    saved = Saved(agent=space, records=[], new=0, redacted=0, left_out=[])
+    new: dict[str, dict[str, str]] = {}
+    for decision in decisions:
+        record, secrets = _as_record(decision)
+        stored = known.get(record["id"]) or known.get(_make_id(record["rationale"]))
+        if stored is None:
+            new.setdefault(record["id"], record)
+            saved["redacted"] += secrets
+        elif (heir := stored.find_heir()).is_withdrawn:
+            status = "erased" if heir.is_erased else heir.status
+            saved["left_out"].append({"id": stored.ident, "line": decision["line"], "status": status})
+            continue
+        saved["records"].append(stored.ident if stored else record["id"])
+    saved["records"] = list(dict.fromkeys(saved["records"]))
+    saved["new"] = add_records(actor=actor, store=Store.DECISION, agent=space, records=new.items())
+    return saved
 
 
 def _as_record(decision: Decision) -> tuple[dict[str, str], int]:
-    quote, secrets = mask(decision["quote"])
-    who = f"{mask(decision['speaker'])[0]} said in a meeting" if decision["speaker"] else "From a meeting"
-    rationale = f"{who}, at line {decision['line']}: \u201c{quote}\u201d"
-    # Hashed after masking, so that the id can't confirm a guess at a secret.
-    ident = f"notes-{hashlib.sha256(rationale.encode()).hexdigest()[:16]}"
-    return {"id": ident, "decision": mask(decision["text"])[0], "rationale": rationale}, len(secrets)
+    text, secrets = mask(decision["text"])
+    rationale = _cite(decision)
+    if decision["about"]:
+        rationale += f" That was in reply to this. {_cite(decision['about'])}"
+    return {"id": _make_id(_without_lines(rationale)), "decision": text, "rationale": rationale}, len(secrets)
+
+
+def _cite(said: Quote) -> str:
+    who = f"{mask(said['speaker'])[0]} said in a meeting" if said["speaker"] else "From a meeting"
+    return f"{who}, at line {said['line']}: \u201c{mask(said['quote'])[0]}\u201d"
+
+
+def _without_lines(rationale: str) -> str:
+    """Return who said what, which stays the same when lines are added above it."""
+    return re.sub(r"a meeting, at line \d+:", "a meeting:", rationale)
+
+
+def _make_id(rationale: str) -> str:
+    """Return a record's id. The rationale is masked already, so the id can't confirm a guess at a secret."""
+    return f"notes-{hashlib.sha256(rationale.encode()).hexdigest()[:16]}"

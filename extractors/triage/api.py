@@ -32,7 +32,7 @@ def triage(request: HttpRequest, given: TriageIn) -> Verdict | Listing[Verdict]:
 
 @router.post("/triage/file", response=Verdict | Listing[Verdict])
 def triage_file(request: HttpRequest, file: File[UploadedFile]) -> Verdict | Listing[Verdict]:
-    """Text, Markdown, JSON or JSON Lines."""
+    """Text, Markdown, CSV, JSON or JSON Lines."""
     return _answer(read_issues(file.read(MAX_BYTES + 1), file.name or ""))
 
 

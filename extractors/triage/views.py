@@ -47,7 +47,7 @@ def _read(request: HttpRequest, text: str) -> Issue | list[Issue]:
     """A file wins over the text, which may be left over from the last try."""
     files = request.FILES.getlist("files")
     if len(files) > 1:
-        raise Invalid("Choose one file. For many issues, use JSON Lines.", field="files")
+        raise Invalid("Choose one file. For many issues, use CSV or JSON Lines.", field="files")
     try:
         return (
             read_issues(files[0].read(MAX_BYTES + 1), files[0].name or "")

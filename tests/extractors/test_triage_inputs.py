@@ -94,3 +94,38 @@ def test_other_commands_do_not_load_the_rules():
     )
 
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+TABLE = 'ID,Summary,Status,Description\n12,Crash on save,Open,"It crashes,\nevery time."\n,,,\n13,Add dark mode,Open,\n'
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+@pytest.mark.parametrize("above", [None, "", "Exported issues\n\n"])
+def test_a_csv_gives_an_issue_for_each_row(cli, tmp_path, delimiter, above):
+    data = ((above or "") + TABLE).replace(",", delimiter).replace("\n", "\r\n").encode("utf-8-sig")
+    (path := tmp_path / "issues.csv").write_bytes(data)
+
+    verdicts = cli("triage", "-", stdin=data) if above is None else cli("triage", path)
+
+    assert [(one["number"], one["type"]) for one in verdicts] == [(12, "bug"), (13, "feature")]
+
+
+@pytest.mark.parametrize(
+    "text", [f"Import crashes on this file\n{TABLE}", "Title, when empty crashes\nAlways."]
+)
+def test_an_issue_that_only_mentions_columns_is_one_issue(cli, text):
+    assert cli("triage", "-", stdin=text.encode())["type"] == "bug"
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("1,Crash on save\n", "no column called Title"),
+        ("title,body\nCrash,It fails, always\n", "Line 2 has more cells"),
+        ('title,body\nA,b\nCrash,"It fails\nB,c\n', "Line 3 has a quote"),
+    ],
+)
+def test_a_csv_that_would_be_misread_is_refused(cli, tmp_path, text, named):
+    (path := tmp_path / "issues.csv").write_text(text)
+
+    assert named in cli.refusal("triage", path)

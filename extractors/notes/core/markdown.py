@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from extractors.notes.core.notes import Action, Notes, Quote
+from extractors.notes.core.notes import Action, Decision, Notes, Quote
 from extractors.notes.core.patterns import Pattern
 from foundation.core.text import printable
 
@@ -12,7 +12,7 @@ _ACTIVE = Pattern(r"[\\`*_\[\]<>|~$]|&(?=#?\w+;)|^[#+=-]|(?<=^\d)[.)]|(?<=^\d\d)
 def render_markdown(notes: Notes) -> str:
     sections = {
         "Participants": [f"- {_escape(name)}" for name in notes["participants"]],
-        "Decisions": [f"{number}. {_cite(one)}" for number, one in enumerate(notes["decisions"], 1)],
+        "Decisions": [f"{number}. {_decision(one)}" for number, one in enumerate(notes["decisions"], 1)],
         "Actions": [_action(one) for one in notes["actions"]],
         "Open questions": [f"- {_cite(one)}" for one in notes["questions"]],
     }
@@ -23,6 +23,11 @@ def render_markdown(notes: Notes) -> str:
 
 def _section(title: str, items: Sequence[str]) -> str:
     return f"## {title}\n\n" + ("\n".join(items) or "None found.")
+
+
+def _decision(decision: Decision) -> str:
+    about = f", in reply to {_cite(decision['about'])}" if decision["about"] else ""
+    return _cite(decision) + about
 
 
 def _action(action: Action) -> str:

@@ -15,6 +15,7 @@ from extractors.notes.core.pieces import Piece
 from extractors.notes.core.questions import Answers, is_raised, topic_of
 from extractors.notes.core.reversals import find_reversals
 from extractors.notes.core.sentences import MAX_SENTENCE, Sentence, read_sentences
+from extractors.notes.core.subjects import find_question, find_subject, says_nothing_alone
 from extractors.notes.core.transcript import read_transcript
 from foundation.core.text import counted
 
@@ -34,6 +35,8 @@ class Question(Quote):
 class Decision(Quote):
     id: str
     text: str
+    about: Quote | None
+    """The question or proposal, when the quote only points back at it. `text` then opens with that."""
 
 
 class Withdrawn(Quote):
@@ -76,10 +79,12 @@ def extract_notes(text: str) -> Notes:
     unnamed = _warn_of_speakers(pieces, is_summary=transcript.is_summary)
     actions, granted = _find_actions(sentences, judged, set(decided), people)
     answers = Answers(sentences, {*decided, *actions}, standing)
-    raised = (index for index in judged if index not in granted and is_raised(sentences[index]))
+    decisions, settled = _read_decisions(sentences, standing, set(decided))
+    closed = granted | settled
+    raised = (index for index in judged if index not in closed and is_raised(sentences[index]))
     return {
         "participants": people.names,
-        "decisions": list({one["id"]: one for one in (_decision(sentences[at]) for at in standing)}.values()),
+        "decisions": decisions,
         "actions": _once_each(actions, sentences),
         "questions": [
             {"text": sentences[at].text, **_quote(sentences[at])}
@@ -125,12 +130,31 @@ def _quote(sentence: Sentence) -> Quote:
     return {"quote": sentence.quote, "line": sentence.line, "speaker": sentence.speaker}
 
 
-def _decision(sentence: Sentence) -> Decision:
+def _read_decisions(
+    sentences: list[Sentence], standing: list[int], decided: set[int]
+) -> tuple[list[Decision], set[int | None]]:
+    """Return the decisions, and the places of the questions that they settle."""
+    decisions: dict[str, Decision] = {}
+    settled = set()
+    for index in standing:
+        subject = None
+        if says_nothing_alone(sentences[index]):
+            subject = find_subject(sentences, index, decided)
+            settled.add(subject)
+        else:
+            settled.add(find_question(sentences, index, decided))
+        decision = _decision(sentences[index], None if subject is None else sentences[subject])
+        decisions[decision["id"]] = decision
+    return list(decisions.values()), settled
+
+
+def _decision(sentence: Sentence, subject: Sentence | None) -> Decision:
     content = f"{sentence.speaker}\n{sentence.line}\n{sentence.quote}"
     return {
         "id": hashlib.sha256(content.encode()).hexdigest()[:12],
-        "text": sentence.text,
+        "text": f"{subject.text} {sentence.text}" if subject else sentence.text,
         **_quote(sentence),
+        "about": _quote(subject) if subject else None,
     }
 
 

@@ -96,16 +96,16 @@ class Answers:
 
     def exist_for(self, index: int) -> bool:
         question = self._sentences[index]
-        if question.kind == "question":
-            return False
-        if self._is_settled_later(index):
+        if question.kind == "question":  # Only a decision closes what the meeting itself called open.
+            return self._is_settled_later(index, look_ahead=0)
+        if self._is_settled_later(index, _LOOK_AHEAD):
             return True
         return question.is_question and self._is_answered_at_once(index)
 
-    def _is_settled_later(self, index: int) -> bool:
+    def _is_settled_later(self, index: int, look_ahead: int) -> bool:
         topic = self._topic(index)
         decided = {at for stem in topic if (at := self._last_decision.get(stem, 0)) > index}
-        near = range(index + 1, min(index + _LOOK_AHEAD, len(self._sentences)))
+        near = range(index + 1, min(index + look_ahead, len(self._sentences)))
         for at in (*decided, *near) if len(topic) > 1 else ():
             one = self._sentences[at]
             if one.is_question or one.kind in ("question", "asked"):

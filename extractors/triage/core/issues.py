@@ -1,9 +1,10 @@
-"""Issues from plain text, Markdown, GitHub's JSON or JSON Lines."""
+"""Issues from plain text, Markdown, CSV, GitHub's JSON or JSON Lines."""
 
 import re
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from extractors.triage.core.tables import Header, find_header, read_rows
 from foundation.core.errors import Invalid, TooLarge
 from foundation.core.text import clean, unify_line_ends
 from foundation.files.decoding import decode
@@ -33,7 +34,10 @@ class Issue:
 
 
 def read_issues(data: bytes, name: str = "") -> Issue | list[Issue]:
-    """A list for JSON Lines or an array. Where the name doesn't give the format, the content does."""
+    """Return one issue, or a list for CSV, JSON Lines or an array.
+
+    Where the name doesn't give the format, the content does.
+    """
     if len(data) > MAX_BYTES:
         raise TooLarge(f"The input is larger than {MAX_BYTES // 2**20} MB. Split it.")
     if data.startswith(_DOCUMENTS):
@@ -46,6 +50,16 @@ def read_issues(data: bytes, name: str = "") -> Issue | list[Issue]:
         return _read_lines(text)
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
         return _read_json(text)
+    lines = unify_line_ends(text)
+    if suffix in (".csv", ".tsv"):
+        return _read_table(lines, find_header(lines, within=20))
+    # An issue's text may hold a sample of CSV, so only its first line can make it a table.
+    if (
+        (header := find_header(lines.lstrip(), within=1))
+        and (len(header.columns) > 1 or header.width > 2)
+        and "\n" in lines.strip()
+    ):
+        return _read_table(lines.lstrip(), header)
     title, _, body = _without_preamble(text).partition("\n")
     return make_issue(title, body)
 
@@ -91,6 +105,21 @@ def _read_lines(text: str) -> list[Issue]:
             except Invalid as error:
                 raise type(error)(f"Line {number}: {error}") from None
             _check_count(len(issues))
+    return issues
+
+
+def _read_table(text: str, header: Header | None) -> list[Issue]:
+    if header is None:
+        raise Invalid(
+            "This table has no column called Title or Summary. Name its columns in a row above the issues."
+        )
+    issues = []
+    for line, fields in read_rows(text, header):
+        try:
+            issues.append(_from_json(fields))
+        except Invalid as error:
+            raise type(error)(f"Line {line}: {error}") from None
+        _check_count(len(issues))
     return issues
 
 
