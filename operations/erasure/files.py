@@ -16,6 +16,7 @@ from typing_extensions import TypedDict
 
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.errors import Conflict
+from foundation.core.text import shorten
 from foundation.core.times import format_time
 from foundation.db import OUTAGES, exclusive
 from foundation.jobs.kinds import Payload, Results
@@ -34,7 +35,7 @@ WAIT_SECONDS = 10.0
 
 DISK_FULL = "The disk is full. Free as much space as the database takes up."
 OLDER_TRANSACTION = "A transaction that is older than the erasure is still open on the database server."
-IN_USE = "A long read or write is holding the database."
+LONG_READ = "A long read keeps it in the database's log."
 
 # A rewrite keeps every row that some transaction may still see. One that writes counts in any database of the server.
 _IS_STILL_SEEN = """
@@ -111,7 +112,7 @@ def rewrite_files(*, patience: float) -> str:
             else _rewrite_sqlite(keys)
         )
     except OUTAGES as error:
-        obstacle = DISK_FULL if is_disk_full(error) else IN_USE
+        obstacle = DISK_FULL if is_disk_full(error) else f"The database said: {shorten(str(error), 200)}."
     # The sweeper sees for itself when an older transaction has ended.
     delay = timedelta(0) if obstacle == OLDER_TRANSACTION else GATHER_FOR
     with suppress(*OUTAGES):  # A full disk may refuse this too. The rows stay as they are, and due.
@@ -158,7 +159,7 @@ def _rewrite_sqlite(keys: list[int]) -> str:
     finally:
         is_log_empty = _empty_log()  # After a failure too, since the log may be what fills the disk.
     if not is_log_empty:
-        return IN_USE
+        return LONG_READ
     Rewrite.objects.filter(pk__in=keys).delete()
     return ""
 
@@ -186,7 +187,7 @@ def _rewrite_postgresql(keys: list[int], patience: float) -> str:
         and time.monotonic() < deadline
     ):
         time.sleep(0.1)
-    ready = [one for one in waiting if not _is_still_seen(one.transaction)]
+    ready = [one for one in waiting.all() if not _is_still_seen(one.transaction)]
     if ready:
         with connection.cursor() as cursor:
             # Every reader queues behind a rewrite that waits for its lock.

@@ -5,12 +5,14 @@ import json
 import pytest
 from django.apps import apps
 from django.db import DatabaseError
+from django.urls import reverse
 
 from memory.models import Erasure, Record, Session
 from tests.conftest import Api, signed_in
-from tests.support.factories import MODEL, claude_lines, hire, write_files
+from tests.support.factories import MODEL, claude_lines, hire, remember, write_files
 from tests.support.provider import Reply
 
+pytestmark = pytest.mark.sql
 FACT = "Releases are on Tuesdays."
 MINE = "We ship on Tuesdays, says the wombatlord."
 THEIRS = "Tuesday is our release day."
@@ -222,3 +224,17 @@ def test_what_outlives_an_erasure_travels_in_the_logs(cli, shared_twice, say, in
     assert report["problems"] == []
     assert standing(installation) == [(FACT, THEIRS)]
     assert standing(installation, "ops") == [(FACT, MINE)]
+
+
+def test_erasing_a_scans_findings_asks_too(cli, admin, work):
+    key = remember("The key is AKIAIOSFODNN7EXAMPLQ.", agent="ana", id="key")
+    cli("memory", "share", key.ident, "--space", "ana", "--to", "team")
+    scan = cli("secret", "scan")["job"]
+    form = {"records": ["ana key"], "reason": "Leak"}
+
+    assert "--with-shared" in cli.refusal("secret", "erase", scan, "key", "--reason", "Leak")
+    assert "It reaches 1 shared" in admin.post(reverse("secret-findings", args=[scan]), form).text
+    admin.post(reverse("secret-findings", args=[scan]), form | {"shared": "erase"})
+    work()
+
+    assert tables_holding("AKIA") == []

@@ -356,3 +356,67 @@ def test_a_chat_sends_nothing_until_it_is_scrubbed_and_a_busy_one_holds_up_no_ot
 
     assert (replies, tables_holding("quokka")) == (["It is quokkazebra.", "[erased]"], [])
     assert api.send("POST", "/employees/ana/chat", again).status_code == 202
+
+
+@pytest.mark.parametrize("is_fork_first", [True, False])
+@pytest.mark.parametrize(("noun", "ident"), [("memory", "import-s1-0"), ("session", "s1")])
+def test_a_forks_branch_does_not_keep_erased_text(cli, tmp_path, noun, ident, is_fork_first):
+    lines = [line | {"gitBranch": "fix/quokkazebra"} for line in claude_lines(SECRET, "Noted.")]
+    forked = {"sessionId": "fork", "forkedFrom": {"sessionId": "s1"}, "gitBranch": "fix/quokkazebra"}
+    fork = [line | forked for line in lines + claude_lines("Next", first=2)]
+    folder = write_files(tmp_path / "b", {"b.jsonl": fork})
+    cli("import", write_files(tmp_path / "a", {"a.jsonl": lines}), "--write")
+    if is_fork_first:
+        cli("import", folder, "--write")
+
+    cli(noun, "erase", ident, "--agent", "team", "--reason", "Private")
+    assert tables_holding("quokka") == []
+    cli("import", tmp_path, "--write")
+
+    assert Session.objects.count() == 2
+    assert tables_holding("quokka") == []
+
+
+def test_a_password_that_a_turn_gives_away_is_masked_in_the_branch_too(cli, tmp_path):
+    lines = [line | {"gitBranch": "try-quokka77Zebra"} for line in claude_lines("password: quokka77Zebra")]
+
+    cli("import", write_files(tmp_path, {"a.jsonl": lines}), "--write")
+
+    assert tables_holding("quokka") == []
+
+
+@pytest.mark.parametrize("typed", [SECRET, "remember that our vault phrase is quokkazebra, nothing else"])
+def test_a_chat_or_run_in_which_the_text_was_typed_before_it_became_a_record_is_scrubbed(
+    cli, provider, typed
+):
+    hire(stores=["episodic"])
+    provider.default = lambda request: Reply("I will remember quokkazebra.")
+    cli("chat", "ana", "--message", typed, "--online")
+    hire(stores=[])
+    cli("employee", "run", "ana", "--goal", typed, "--online")
+    provider.default = lambda request: Reply("It is downstairs.")
+    cli("chat", "ana", "--message", "Where is the vault?", "--online")
+    remember(SECRET, id="a", agent="team")
+
+    report = cli("memory", "erase", "a", "--agent", "team", "--reason", "Private")
+
+    assert report["chats"] == 1
+    assert tables_holding("quokka") == []
+    assert "Message" in tables_holding("downstairs")
+
+
+def test_a_members_erasure_leaves_what_colleagues_typed_and_says_what_it_could_not_search(
+    cli, api, member, provider, work
+):
+    hire(stores=[])
+    cli("chat", "ana", "--message", SECRET, "--online")
+    cli("space", "create", "vault", "--private")
+    remember(SECRET, agent="vault")
+    api.send("POST", "/memory/semantic", {"agent": "team", "record": {"id": "a", "fact": SECRET}})
+
+    erase(api, "record", "a")
+    job = work()
+
+    assert job.result["unsearched_spaces"] == 1
+    assert "private spaces were not searched" in member.get(f"/jobs/{job.pk}/").text
+    assert "Message" in tables_holding("quokka")
