@@ -94,6 +94,17 @@ def template(django_test_environment, django_db_blocker):
         administer(DATABASE_URL, f"DROP DATABASE {name} WITH (FORCE)")
 
 
+def empty_tables():
+    if DATABASE_URL:
+        tables = [*connection.introspection.django_table_names(), "memory_index"]
+        deletions = [f"DELETE FROM {table}" for table in tables]
+        with connection.cursor() as cursor:  # No trigger fires for a replica.
+            cursor.execute(";".join(["SET session_replication_role = replica", *deletions]))
+    connection.close()
+    if not DATABASE_URL:
+        copy_sqlite(_TEMPLATE, connection.settings_dict["NAME"])
+
+
 @pytest.fixture(autouse=True)
 def _database(template, django_db_blocker):
     """Real commits, since jobs, threads and triggers all depend on them. Each test starts with empty tables."""
@@ -105,15 +116,7 @@ def _database(template, django_db_blocker):
     connection_created.connect(note)
     with django_db_blocker.unblock():
         yield
-        if opened and DATABASE_URL:
-            tables = [*connection.introspection.django_table_names(), "memory_index"]
-            with connection.cursor() as cursor:  # No trigger fires for a replica.
-                cursor.execute(
-                    ";".join(
-                        ["SET session_replication_role = replica", *map("DELETE FROM {}".format, tables)]
-                    )
-                )
+        if opened:
+            empty_tables()
         connection.close()
-        if opened and not DATABASE_URL:
-            copy_sqlite(template, connection.settings_dict["NAME"])
     connection_created.disconnect(note)
