@@ -74,7 +74,7 @@ class Team(RuleBasedStateMachine):
         return self.clients[who].read(path, limit=200, **query)["items"]
 
     def claims(self, who, *statuses):
-        records = self.read(who, "/memory", store="semantic")
+        records = [one for one in self.read(who, "/memory") if one["store"] == "semantic"]
         return [one for one in records if one["status"] in statuses and "erased" not in one]
 
     def new_word(self):
