@@ -175,6 +175,13 @@ def installation(tmp_path, provider, template):
         yield made
 
 
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory, template):
+    """A server with no worker, for the tests of a module that leave its settings, data and process alone."""
+    with Installation(tmp_path_factory.mktemp("shared") / "home", template=template) as made:
+        yield made.serve("--no-worker")
+
+
 @pytest.fixture
 def embedding_model(settings):
     """The real one, which `make test` fetches."""

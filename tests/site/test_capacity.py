@@ -71,9 +71,8 @@ def test_stop_frees_the_worker_though_the_provider_sends_nothing(api, member, pr
 
 
 @pytest.mark.postgresql
-def test_more_clients_than_postgresql_has_connections_are_all_served(installation):
-    server = installation.serve("--no-worker")
-    api = server.api()
+def test_more_clients_than_postgresql_has_connections_are_all_served(shared_server):
+    installation, api = shared_server.installation, shared_server.api()
     [(most,)] = installation.execute("SHOW max_connections")
     clients = int(most) + 50
 
@@ -94,9 +93,8 @@ def test_more_clients_than_postgresql_has_connections_are_all_served(installatio
 
 
 @pytest.mark.postgresql
-def test_clients_that_hang_up_take_no_connection_with_them(installation):
-    server = installation.serve("--no-worker")
-    api = server.api()
+def test_clients_that_hang_up_take_no_connection_with_them(shared_server):
+    installation, api = shared_server.installation, shared_server.api()
     api.get("/spend")
     request = f"GET /api/v1/spend HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: {api.headers['Authorization']}\r\n\r\n"
 
@@ -110,6 +108,6 @@ def test_clients_that_hang_up_take_no_connection_with_them(installation):
         )
         for client in clients:
             client.close()
-        httpx2.get(f"{server.url}/healthz")  # By its answer, the server has seen them go.
+        httpx2.get(f"{shared_server.url}/healthz")  # By its answer, the server has seen them go.
 
     assert api.get("/spend").status_code == 200
