@@ -227,7 +227,8 @@ class _Run:
         """A refusal of one session's request is no obstacle to the other sessions."""
         self.counts["remaining"] += 1
         self.refused[session] = refusal
-        self.refused_in_a_row.add(session)
+        if session not in self.asked.refused_before:
+            self.refused_in_a_row.add(session)
         if len(self.refused_in_a_row) >= MAX_REFUSED_IN_A_ROW and not self.obstacle:
             self.obstacle = Conflict(f"{MAX_REFUSED_IN_A_ROW} sessions in a row were refused. {refusal}")
 

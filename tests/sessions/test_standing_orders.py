@@ -196,6 +196,10 @@ def test_many_refusals_in_a_row_pause_the_order_and_it_then_goes_past_them(cli, 
     assert [one["session"] for one in cli("review", "list")] == ["old"]
     assert len(cli(*AUTO)["refused"]) == 15
 
+    Call.objects.update(created_at=timezone.now() - timedelta(hours=25))
+    tick()
+    assert cli(*AUTO)["stopped"] is None
+
 
 def test_a_distillation_by_hand_also_goes_past_a_refused_session(cli, arrive, provider):
     arrive("a", "quokka", "z")
