@@ -1,13 +1,16 @@
 """What an erasure does to records that were shared, approved, reworded or said twice."""
 
 import json
+from importlib import import_module
 
 import pytest
 from django.apps import apps
-from django.db import DatabaseError
+from django.db import DatabaseError, connection
 from django.urls import reverse
 
+from memory.core.honesty import claim_key
 from memory.models import Erasure, Record, Session
+from memory.triggers import install_triggers
 from tests.conftest import Api, signed_in
 from tests.support.factories import MODEL, claude_lines, hire, remember, write_files
 from tests.support.provider import Reply
@@ -238,3 +241,20 @@ def test_erasing_a_scans_findings_asks_too(cli, admin, work):
     work()
 
     assert tables_holding("AKIA") == []
+
+
+def test_a_session_that_an_earlier_release_erased_no_longer_blocks_its_claims(cli, say):
+    say("team", "s1", MINE)
+    erase(cli, space="team")
+    free_claims = import_module("memory.migrations.0019_free_erased_claims").free_claims
+    with connection.schema_editor() as editor:
+        free_claims(apps, editor)  # For its lifting of the trigger, so that the tombstone can be as it was.
+        Record.objects.filter(origin="distilled").update(claim=claim_key(FACT))
+    install_triggers()
+    assert say("team", "s2", THEIRS) is None
+
+    with connection.schema_editor() as editor:
+        free_claims(apps, editor)
+    install_triggers()
+
+    assert say("team", "s3", THEIRS) is not None
