@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import migrations
 
 # A claim that went with its turn or its original no longer keeps a later session from making it.
@@ -12,7 +14,7 @@ FREE_CLAIMS = """
 """
 
 
-def free_claims(apps, editor):
+def free_claims(apps: Any, editor: Any) -> None:
     """The trigger that would refuse this is installed again after the migrations."""
     table = " ON memory_record" if editor.connection.vendor == "postgresql" else ""
     editor.execute(f"DROP TRIGGER IF EXISTS memory_record_no_update{table}")

@@ -48,7 +48,7 @@ def read_details(record: Record, support: Support) -> Mapping[str, Any]:
         return support.original.data
     turns = [as_turn(one.turn).digest for one in support.evidence]
     claim = Claim.objects.filter(key=record.claim or "", turn__in=turns, reason="").first()
-    return claim.data if claim else {}
+    return dict(claim.data) if claim else {}
 
 
 def scrub_sessions(eraser: Eraser, keys: set[int]) -> None:

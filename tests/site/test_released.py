@@ -144,7 +144,12 @@ def test_a_released_store_opens_and_its_waiting_jobs_of_every_kind_are_done(rele
         store.start("worker")
         wait_for(lambda: store.execute("SELECT DISTINCT state FROM jobs_job") == [("done",)])
 
-        assert waiting == set(load_kinds()) - {"doctor.trial", "secrets.scan", "webhooks.delivery"}
+        assert waiting == set(load_kinds()) - {
+            "doctor.trial",
+            "erasure.rewrite",
+            "secrets.scan",
+            "webhooks.delivery",
+        }
         shown = [run["request"], without_thoughts(turn["request"]), *plan["requests"]]
         assert sorted(map(_as_sent, provider.requests)) == sorted(map(_as_sent, shown))
         now = store("employee", "run", "ana", "--goal", "Vault?")["request"]

@@ -55,7 +55,7 @@ def _stems(sentence: Sentence) -> frozenset[str]:
 
 def _list_since_last_decision(sentences: list[Sentence], index: int, decided: set[int]) -> list[int]:
     """Return the places of the few sentences before this one, nearest first, back to another decision."""
-    places = []
+    places: list[int] = []
     for at in reversed(range(max(0, index - _LOOK_BACK), index)):
         if at in decided and not says_nothing_alone(sentences[at]):
             return places or [at]
