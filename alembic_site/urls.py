@@ -3,11 +3,14 @@ from django.urls import include, path
 from alembic_site import celery, errors  # noqa: F401 (pages wake workers through the Celery app)
 from alembic_site.api import api
 from coding_agents import views as coding_agents
+from foundation.accounts.sso import views as sso
+from foundation.accounts.views import people_list
 from operations import home
 from operations.budgets import views as budgets
 from operations.doctor.views import doctor
 from operations.erasure import views as erasure
 from operations.moving.views import move_session
+from operations.opening.views import ask_about_history
 from operations.secrets import views as secrets
 
 urlpatterns = [
@@ -23,6 +26,8 @@ urlpatterns = [
     path("spend/budgets/", budgets.set_budget, name="budget-set"),
     path("doctor/", doctor, name="doctor"),
     path("connect/", coding_agents.connect, name="connect"),
+    path("people/", ask_about_history(people_list), name="people"),
+    path("people/sso/", ask_about_history(sso.overview), name="sso"),
     path("api/v1/", api.urls),
     path("", include("conversations.urls")),
     path("", include("employees.urls")),

@@ -47,10 +47,11 @@ def capture(server: str, transcript: str, session: str) -> None:
     held_back = set()
     if paths:
         command = [sys.executable, "-P", "-m", "alembic_site", "import", *paths, "--write", "--json"]
-        command += [f"--space={chosen['space']}"]
-        done = subprocess.run(
-            command + [f"--server={server}"] * bool(server), capture_output=True, text=True, check=False
-        )
+        if chosen["space"]:
+            command.append(f"--space={chosen['space']}")
+        if server:
+            command.append(f"--server={server}")
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode:
             log_failure(f"A session was not captured: {done.stderr[-400:]}")
         if not done.stdout:

@@ -17,9 +17,19 @@ _MAX_TURN_BYTES = 3_000_000
 _FACTS = ("id", "source", "title", "project", "model", "parent")
 
 
+def ask_for_space(remote: Remote, named: str) -> tuple[str, bool]:
+    """The space that the server would store history in, and whether it is private."""
+    question: dict[str, object] = {"sessions": []}
+    if named:
+        question["agent"] = named
+    answer = remote.call("POST", "/capture/missing?details=true", question)
+    return named or answer["agent"], answer["private"]
+
+
 class Sender(Destination):
     def __init__(self, remote: Remote, *, agent: str, write: bool) -> None:
-        super().__init__(agent=agent, write=write)
+        """With no `agent`, the server names the sender's own private space."""
+        super().__init__(agent=agent or ask_for_space(remote, "")[0], write=write)
         self._remote = remote
         self._previewed: set[int] = set()
 

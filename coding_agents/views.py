@@ -9,8 +9,7 @@ from foundation.accounts.tokens import create_token, keep_usable
 from foundation.web.forms import Form, bind, form_view, render_form
 from foundation.web.requests import absolute_url, actor_of
 from foundation.web.sealed import read_secrets, redirect_with_secrets
-from memory.spaces.forms import DestinationForm
-from memory.spaces.services import list_destinations
+from memory.spaces.services import list_history_destinations
 
 _LABELS = {Scope.LAPTOP: "Connected laptop", Scope.AGENT: "Coding agent", Scope.CAPTURE: "Sending history"}
 
@@ -31,13 +30,12 @@ def connect(request: HttpRequest) -> HttpResponse:
             actor=actor, name=actor.name, label=_LABELS[scope], scope=scope, employee=slug
         )
         return redirect_with_secrets(request, f"{request.path}#{scope}", {scope: secret})
-    spaces = list_destinations(actor)
-    space = request.GET.get("agent") or (spaces[0].name if spaces else "")
+    spaces = list_history_destinations(actor)
+    chosen = [one for one in spaces if one.name == request.GET.get("agent")]
     context = {
         "employees": list(list_employees()),
-        "destination": DestinationForm({"agent": space}, actor=actor),
-        "space": next((one for one in spaces if one.name == space), None),
-        "has_own_space": any(one.is_own for one in spaces),
+        "spaces": spaces,
+        "space": next(iter(chosen or spaces), None),
         "address": absolute_url(request, "/").rstrip("/"),
         "tokens": keep_usable(read_secrets(request)),
         "agents": AGENTS,

@@ -10,11 +10,10 @@ from foundation.uploads.api import accept_import
 from foundation.web.api import Paging
 from foundation.web.requests import actor_of
 from memory import reading
-from memory.access import require_writable
-from memory.core.records import DEFAULT_AGENT
 from memory.projects.api import ProjectChoice
 from memory.projects.services import set_session_project
 from memory.shapes import ActionOut, RecordOut, action_out, record_out
+from memory.spaces.services import open_history_space
 from sessions import services
 from sessions.core.readers import parse_format
 from sessions.shapes import SessionOut, session_out
@@ -72,15 +71,18 @@ def set_project(request: HttpRequest, body: ProjectChoice) -> SessionOut:
 def import_sessions(
     request: HttpRequest,
     files: File[list[UploadedFile]],
-    agent: Form[str] = DEFAULT_AGENT,
+    agent: Form[str] = "",
     format: Form[str] = "",
     write: Form[bool] = False,
     model: Form[str] = "",
     actions: Form[bool] = True,
 ) -> Status[JobOut]:
-    """History files, or zips of them. With `model`, a preview also prices their distillation."""
+    """History files, or zips of them. With `model`, a preview also prices their distillation.
+
+    With no `agent` they go to your own private space, which is made if need be.
+    """
     options = {
-        "agent": require_writable(actor_of(request), agent),
+        "agent": open_history_space(actor_of(request), agent),
         "format": parse_format(format).name if format else None,
         "actions": actions,
     }

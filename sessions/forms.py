@@ -2,15 +2,28 @@ from typing import Any
 
 from django import forms
 
+from foundation.accounts.actors import Actor
 from foundation.uploads.forms import UploadForm
 from foundation.web.forms import Form, choices_with_any
 from memory.projects.forms import ProjectField, ProjectsForm
-from memory.spaces.forms import SpaceField, SpacesForm
+from memory.spaces.forms import SpaceField
+from memory.spaces.services import list_history_destinations
 from sessions.core.readers import FORMATS
 
 
-class ImportForm(UploadForm, SpacesForm):
-    agent = SpaceField(label="Into the space")
+class HistorySpaceForm(Form):
+    """The choice of a space for history. With none chosen, it is the person's own."""
+
+    agent = SpaceField(label="Into the space", required=False)
+
+    def __init__(self, *args: Any, actor: Actor, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.spaces = list_history_destinations(actor)
+        choices = [(one.name, f"{one.name}, for {one.readers}") for one in self.spaces]
+        self.fields["agent"].choices = choices  # type: ignore[attr-defined]
+
+
+class ImportForm(UploadForm, HistorySpaceForm):
     model = forms.CharField(
         required=False,
         max_length=200,

@@ -1,8 +1,9 @@
 """Finding sessions, and confirming a previewed import of them."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
-from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.files.uploadedfile import SimpleUploadedFile, UploadedFile
 from django.db.models import Q, QuerySet
 
 from foundation.accounts.actors import ANYONE, Actor
@@ -11,13 +12,12 @@ from foundation.core.errors import Invalid, NotFound
 from foundation.core.text import clean, quoted
 from foundation.jobs.models import Job
 from foundation.uploads.services import confirm_import, start_import
-from memory.access import require_writable
-from memory.core.records import DEFAULT_AGENT, Store
+from memory.core.records import Store
 from memory.core.terms import best_passage, content_terms, query_terms
 from memory.models import Session
 from memory.projects.placing import find_keys
 from memory.reading import search_records
-from memory.spaces.services import list_destinations
+from memory.spaces.services import open_history_space
 from sessions.core.readers import meeting
 
 KIND = "sessions.import"
@@ -89,14 +89,21 @@ def choose_sessions(agent: str, idents: Collection[str], actor: Actor = ANYONE) 
     return sorted(sessions, key=lambda session: (session.started_at, session.pk))
 
 
+def preview_upload(
+    *, actor: Actor, files: "Sequence[UploadedFile[bytes]]", agent: str, **options: Any
+) -> Job:
+    return start_import(
+        actor=actor, kind=KIND, files=files, agent=open_history_space(actor, agent), **options
+    )
+
+
 def preview_meeting(*, actor: Actor, text: str) -> Job:
     """It is confirmed as the preview of an upload is."""
     actor.require(Role.MEMBER, "import")
     if not text.strip():
         raise Invalid("There is no text to import. Paste a meeting, or choose its file.", field="text")
     file = SimpleUploadedFile(meeting.UNTITLED, clean(text).encode())
-    agent = next((space.name for space in list_destinations(actor)), DEFAULT_AGENT)
-    return start_import(actor=actor, kind=KIND, files=[file], agent=agent, format=meeting.FORMAT.name)
+    return preview_upload(actor=actor, files=[file], agent="", format=meeting.FORMAT.name)
 
 
 def confirm_sessions(
@@ -110,5 +117,5 @@ def confirm_sessions(
     if only is not None and not only:
         raise Invalid("Choose at least one session.")
     options = {"only": None if only is None else list(only), "skip": list(skip)}
-    target = {"agent": require_writable(actor, agent)} if agent else {}
+    target = {"agent": open_history_space(actor, agent)} if agent else {}
     return confirm_import(actor=actor, job_id=job_id, kind=KIND, **options, **target)

@@ -3,17 +3,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from foundation.accounts.models import Role
 from foundation.jobs.services import get_job
 from foundation.paging import paginate
 from foundation.uploads.services import preview_again
-from foundation.uploads.views import upload
-from foundation.web.forms import require_valid
+from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of
 from memory.actions import read_deeds
 from memory.models import Session
 from memory.reading import has_brought, list_agents, list_turns
-from memory.spaces.forms import DestinationForm
-from memory.spaces.services import get_space
+from memory.spaces.services import get_space, open_history_space
 from sessions import forms, services
 
 TURNS_PER_PAGE = 100
@@ -54,8 +53,15 @@ def session_detail(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "sessions/detail.html", context)
 
 
+@form_view
 def import_sessions(request: HttpRequest) -> HttpResponse:
-    return upload(request, "sessions", forms.ImportForm, actor=actor_of(request))
+    actor = actor_of(request)
+    actor.require(Role.MEMBER, "import")
+    form = bind(forms.ImportForm, request, actor=actor)
+    if form.is_valid():
+        with refusals_on(form):
+            return redirect("job", services.preview_upload(actor=actor, **form.cleaned_data).pk)
+    return render_form(request, "sessions/import.html", form)
 
 
 @require_POST
@@ -69,7 +75,8 @@ def confirm_sessions(request: HttpRequest, job_id: int) -> HttpResponse:
     actor, agent = actor_of(request), request.POST.get("agent", "").strip()
     preview = get_job(job_id, actor).result or {}
     if agent:
-        require_valid(DestinationForm(request.POST, actor=actor))
+        require_valid(forms.HistorySpaceForm(request.POST, actor=actor))
+        agent = open_history_space(actor, agent)
     listed, ticked = {one["id"] for one in preview.get("listing", ())}, set(request.POST.getlist("session"))
     if request.POST.get("counted_for", agent) != agent:  # What is new to one space may be known to another.
         unticked = listed - ticked | ({"others"} - set(request.POST))

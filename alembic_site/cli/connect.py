@@ -16,11 +16,12 @@ from coding_agents.connecting import AGENTS, Setup, are_hooks_off, plan_changes
 from coding_agents.delivering import HookEvent, deliver
 from coding_agents.serving import list_tools
 from foundation.accounts.actors import COMMAND_LINE
+from foundation.accounts.people import has_several_people
 from foundation.core.text import counted
 from foundation.core.validation import check_name
 from foundation.laptop import find_connection, read_failures
-from memory.access import private_spaces, require_writable
-from memory.core.records import DEFAULT_AGENT
+from memory.access import private_spaces
+from memory.spaces.services import name_history_space
 from operations.doctor.checks import Check, check
 from sessions.core.repositories import read_repository
 
@@ -58,7 +59,15 @@ def connect(
         ),
     ] = None,
     no_capture: Annotated[bool, typer.Option("--no-capture", help="Import none, and don't ask.")] = False,
-    space: Annotated[str, typer.Option("--space", "--agent", metavar="SPACE", help="Where they go.")] = "",
+    space: Annotated[
+        str,
+        typer.Option(
+            "--space",
+            "--agent",
+            metavar="SPACE",
+            help="Where they go. The default is that of `alembic import`.",
+        ),
+    ] = "",
     remove: Annotated[bool, typer.Option("--remove", help="Undo all of it.")] = False,
     write: Annotated[
         bool, typer.Option("--write", help="Change the files. Without this, only show how.")
@@ -71,30 +80,36 @@ def connect(
         may_ask = write and sys.stdin.isatty() and not as_json
         connection = _choose(setup, [] if no_capture else capture, space, may_ask=may_ask)
     changes = plan_changes(setup, connection)
+    projects = connection["projects"] if connection else []
+    destination = connection["space"] if connection and projects else ""
+    if projects and not setup.server:
+        destination = name_history_space(COMMAND_LINE, destination)
     if write and connection is not None:
-        checks = _test(setup, connection)  # A wrong address or token stops here, before anything is changed.
+        # A wrong address or token stops here, before anything is changed.
+        checks, destination = _test(setup, connection, destination)
     for change in changes if write else ():
         change.write()
     if checks:
         checks.append(_test_hook(setup))
-    projects = connection["projects"] if connection else []
     report = {
         "written": write,
         "changes": [{"path": str(change.path), "change": change.summary} for change in changes],
         "projects": projects,
-        "space": connection["space"] if connection and projects else None,
+        "space": destination or None,
         "checks": checks,
     }
     lines = [f"{change.path}\n  {change.summary}" for change in changes] or ["Nothing needs changing."]
     lines += [f"{'ok' if one['ok'] else 'FAILED':6} {one['name']}: {one['detail']}" for one in checks]
     if projects and not write:
-        lines.append(f"Sessions of {', '.join(projects)} would go to the space {report['space']}.")
-    if not write:
-        lines.append("This was a preview. Add --write to make these changes." * bool(changes))
-    elif not remove:
-        trust = " It runs new hooks only once you have trusted them, under /hooks." * (agent == "codex")
-        lines.append(f"Start a new session of {AGENTS[agent]}.{trust}")
-    emit(as_json, report, "\n".join(filter(None, lines)))
+        where = f"the space {destination}" if destination else "your own private space"
+        lines.append(f"Sessions of {', '.join(projects)} would go to {where}.")
+    if changes and not write:
+        lines.append("This was a preview. Add --write to make these changes.")
+    if write and not remove:
+        lines.append(f"Start a new session of {AGENTS[agent]}.")
+        if agent == CodingAgent.CODEX:
+            lines[-1] += " It runs new hooks only once you have trusted them, under /hooks."
+    emit(as_json, report, "\n".join(lines))
     if failed := [one for one in checks if not one["ok"]]:
         fail(failed[0]["detail"])
 
@@ -114,11 +129,9 @@ def _choose(setup: Setup, capture: list[str] | None, space: str, *, may_ask: boo
         answer = typer.prompt(question, default=", ".join(known["projects"]) or "none")
         capture = [name.strip() for name in answer.split(",") if name.strip() not in ("", "none")]
     projects = known["projects"] if capture is None else [_as_pattern(name) for name in capture]
-    if projects and not space:
-        usual = known["space"] or ("" if setup.server else DEFAULT_AGENT)
-        space = typer.prompt("Into which space?", default=usual or None) if may_ask else usual
-        if not space:
-            fail("Say with --space where the sessions go. Everyone who is signed in can read an open one.")
+    needs_space = projects and not setup.server and has_several_people()
+    if needs_space and may_ask and not space:
+        space = typer.prompt("Into which space?", default=known["space"] or None)
     return {
         "token": token,
         "projects": projects,
@@ -135,36 +148,39 @@ def _as_pattern(given: str) -> str:
     return found.name if found else str(folder.resolve())
 
 
-def _test(setup: Setup, connection: dict[str, Any]) -> list[Check]:
+def _test(setup: Setup, connection: dict[str, Any], space: str) -> tuple[list[Check], str]:
+    """The checks of a connection, and the space that its sessions will go to."""
     event = hook.describe({"hook_event_name": "SessionStart", "session_id": "trial"})
     event |= {"employee": setup.employee, "is_trial": True}
-    space, projects = connection["space"], connection["projects"]
+    projects, is_private = connection["projects"], False
     if setup.server:
         from coding_agents.remote import Remote
+        from coding_agents.sending import ask_for_space
 
         remote = Remote(setup.server, connection["token"])
         brief, tools = (
             remote.call("POST", "/hooks", event)["context"],
             len(remote.call("GET", "/tools")["items"]),
         )
-        question = {"agent": space, "sessions": []}
-        is_private = projects and remote.call("POST", "/capture/missing?details=true", question)["private"]
+        if projects:
+            space, is_private = ask_for_space(remote, space)
     else:
         brief, tools = (
             deliver(COMMAND_LINE, HookEvent(**event)),
             len(list_tools(COMMAND_LINE, setup.employee)),
         )
-        is_private = projects and require_writable(COMMAND_LINE, space) in private_spaces()
+        is_private = space in private_spaces()
     readers = "which is private" if is_private else "which everyone who is signed in can read"
     captured = f"Sessions of {', '.join(projects)} go to {space}, {readers}."
     records = counted(brief.count("\n- ["), "record")
-    return [
+    checks = [
         check("memory", "", f"A session in this folder would start with {records}."),
         check("tools", "", f"{counted(tools, 'tool')} can be reached."),
         check(
             "capture", "", captured if projects else "No session is captured. Choose projects with --capture."
         ),
     ]
+    return checks, space
 
 
 def _test_hook(setup: Setup) -> Check:

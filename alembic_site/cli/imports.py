@@ -8,17 +8,18 @@ import typer
 
 from alembic_site.cli import distilling
 from alembic_site.cli.distilling import Model, Online, Retry, describe_plan, describe_result
-from alembic_site.cli.options import Agent, Group, Json, Server, Write
+from alembic_site.cli.options import Group, Json, Server, Write
 from alembic_site.cli.output import describe_problem, emit, emit_import, fail, note, progress_bar, table
 from distillation.planning import choose_model
 from distillation.previews import ImportPlan
 from distillation.turns import read_turns
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.text import counted
+from foundation.core.validation import check_name
 from foundation.files.inputs import File, walk
 from foundation.gateway.prices import require_tariff
 from foundation.gateway.provider import check_provider
-from memory.core.records import DEFAULT_AGENT
+from memory.spaces.services import name_history_space
 from sessions.core import finding
 from sessions.core.masking import MaskedSession
 from sessions.core.projects import ProjectFilter
@@ -49,7 +50,15 @@ def import_(
         bool, typer.Option("--skills", help=f"Import skills, by default from {HERMES_SKILLS}.")
     ] = False,
     format: Annotated[str | None, typer.Option(help=f"Accept only one of: {', '.join(FORMATS)}.")] = None,
-    agent: Agent = DEFAULT_AGENT,
+    agent: Annotated[
+        str | None,
+        typer.Option(
+            "--agent",
+            "--space",
+            metavar="SPACE",
+            help="Which space. With --server, your own private one. Otherwise team, until there are several people.",
+        ),
+    ] = None,
     write: Write = False,
     follow_symlinks: Annotated[
         bool, typer.Option("--follow-symlinks", help="Follow symbolic links.")
@@ -98,9 +107,11 @@ def import_(
     selection = Selection(
         format, projects=ProjectFilter(project or (), exclude_project or ()), is_local=True, actions=actions
     )
-    new_destination, files = _destinations(server, agent, write), list_files(paths)
+    named = "" if agent is None else check_name(agent, field="agent")
+    space = named if server else name_history_space(COMMAND_LINE, named)
+    new_destination, files = _destinations(server, named, write), list_files(paths)
     if watch:
-        where = f"{agent} on {urlsplit(server).hostname}" if server else agent
+        where = f"{space or 'your private space'} on {urlsplit(server).hostname}" if server else space
         taken = selection.projects.describe()
         note(f"Watching {', '.join(map(str, paths))} for {taken}, to save for {where}. Ctrl+C stops it.")
         return _watch(
@@ -118,19 +129,19 @@ def import_(
 
     if distill:
         return _import_and_distill(load, choose_model(model), retry, as_json)
-    plan = None if write or server else ImportPlan.of(COMMAND_LINE, agent, model, range(_SHOWN_REQUESTS))
+    plan = None if write or server else ImportPlan.of(COMMAND_LINE, space, model, range(_SHOWN_REQUESTS))
     report = {**load(plan.add if plan else None), "distillation": plan and plan.out()}
     text = _describe(report) + (f"\n{describe_plan(plan.out())}" if plan else "")
     return emit_import(as_json, report, text, failed=_failed(report))
 
 
-def _destinations(server: str | None, agent: str, write: bool) -> Callable[[], Destination]:
-    if not server:
-        return partial(Writer, actor=COMMAND_LINE, agent=agent, write=write)
+def _destinations(server: str | None, named: str, write: bool) -> Callable[[], Destination]:
+    if not server:  # The default is asked for each time, since a second person may come during a watch.
+        return lambda: Writer(actor=COMMAND_LINE, agent=name_history_space(COMMAND_LINE, named), write=write)
     from coding_agents.remote import Remote  # The HTTP client is slow to import.
     from coding_agents.sending import Sender
 
-    return partial(Sender, Remote(server), agent=agent, write=write)
+    return partial(Sender, Remote(server), agent=named, write=write)
 
 
 def _watch(

@@ -11,6 +11,8 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.models import Role, Scope
 from foundation.accounts.shapes import new_token_out, person_out, token_out
 from foundation.accounts.tokens import create_token, list_tokens, revoke_token
+from foundation.core.text import counted
+from operations.opening.services import list_exposed
 
 users = Group("Add people and change their access.")
 tokens = Group("Create and revoke API tokens.")
@@ -19,7 +21,13 @@ tokens = Group("Create and revoke API tokens.")
 @users.command()
 def add(name: str, role: Annotated[Role, typer.Option(case_sensitive=False)], as_json: Json = False) -> None:
     """Add a person, and print the one-time link that sets their password."""
+    exposed = list_exposed().count()
     user, path = people.add_person(actor=COMMAND_LINE, name=name, role=role)
+    if exposed and people.has_several_people():
+        note(
+            f"{user.name} will be able to read {counted(exposed, 'session')} in open spaces. "
+            "Before you send the link, `alembic session move` can take them to a private space."
+        )
     emit(as_json, {**person_out(user), "link": link_to(path)}, link_to(path))
 
 

@@ -27,10 +27,6 @@ class SpacesForm(Form):
                 field.choices = [(one.name, f"{one.name}, for {one.readers}") for one in self.spaces]
 
 
-class DestinationForm(SpacesForm):
-    agent = SpaceField(label="Into the space")
-
-
 class ShareForm(SpacesForm):
     share = SpaceField(label="Share it to")
 

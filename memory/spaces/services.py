@@ -1,16 +1,17 @@
 """Creating spaces, and changing who is in them."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import count
+from itertools import chain, count
 
 from django.db.models import Sum
 from django.utils import timezone
 
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import RenewedLink, Role, User
-from foundation.accounts.people import get_person
+from foundation.accounts.people import get_person, has_several_people
 from foundation.core.errors import Conflict, Forbidden, Invalid, NotFound
 from foundation.core.text import quoted
 from foundation.core.validation import check_name
@@ -68,6 +69,15 @@ def list_destinations(actor: Actor) -> list[SpaceView]:
     return sorted(readable, key=lambda one: (not one.is_own, one.name != DEFAULT_AGENT))
 
 
+def list_history_destinations(actor: Actor) -> list[SpaceView]:
+    """The spaces that a page offers for history. The person's own comes first, even before it is made."""
+    spaces = list_destinations(actor)
+    if not actor.is_member:
+        return spaces
+    own = SpaceView(name_own_space(actor), True, [actor.name], 0, is_own=True)
+    return [own, *(one for one in spaces if one.name != own.name)]
+
+
 def get_space(name: str, actor: Actor = ANYONE) -> SpaceView:
     space = next((one for one in list_spaces(actor) if one.name == name), None)
     if space is None:
@@ -120,20 +130,61 @@ def create_space(*, actor: Actor, name: str, private: bool = False, members: Ite
     return get_space(name, actor)
 
 
+def name_own_space(actor: Actor) -> str:
+    """The name of this person's `NAME-private`, which may not be made yet.
+
+    No other private space will do, since one that has a single member today may be meant for a group.
+    """
+    stem = f"{actor.name[:50]}-private"
+    mine = Space.objects.filter(is_private=True, members=actor.user_id or 0, name__startswith=stem)
+    for space in mine.order_by("id"):
+        if re.fullmatch(r"(-\d+)?", space.name.removeprefix(stem)) and space.members.count() == 1:
+            return space.name
+    names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    return next(name for name in names if not _find_taken(name))
+
+
 def create_own_space(*, actor: Actor) -> SpaceView:
-    """Asking again gives the same one."""
+    """Make the person's own private space. Asking again gives the same one."""
     actor.require(Role.MEMBER, "create spaces")
     if actor.user_id is None:
         raise Invalid(
             "The command line is nobody's own. Use `alembic space create NAME --private --member USER`."
         )
     with memory_lock():
-        if own := next((one for one in list_spaces(actor) if one.is_own), None):
-            return own
-        names = (f"{actor.name[:50]}-private{f'-{n}' * (n > 1)}" for n in count(1))
-        return create_space(
-            actor=actor, name=next(name for name in names if not _find_taken(name)), private=True
+        name = name_own_space(actor)
+        if _find_taken(name) and not actor.is_borrowed:
+            return get_space(name, actor)
+        return create_space(actor=actor, name=name, private=True)
+
+
+def name_history_space(actor: Actor, named: str | None) -> str:
+    """The space that history would go to: the one that is named, or else the sender's own. Nothing is made."""
+    actor.require(Role.MEMBER, "import")
+    if actor.is_command_line:
+        if not named and has_several_people():
+            raise Invalid(
+                "Several people use this installation, so say with --space where the history goes. "
+                f"Everyone who is signed in can read an open space, such as {DEFAULT_AGENT}."
+            )
+        return require_writable(actor, named or DEFAULT_AGENT)
+    if actor.is_borrowed and not named:
+        raise Forbidden(
+            "History goes to your private space, which a token that someone else made can't open. "
+            "Make your own token, or name an open space."
         )
+    own = name_own_space(actor)
+    if named and (named != own or actor.is_borrowed):
+        return require_writable(actor, named)
+    return own
+
+
+def open_history_space(actor: Actor, named: str | None) -> str:
+    """The space that history goes to, as `name_history_space` has it. The sender's own is made if need be."""
+    space = name_history_space(actor, named)
+    if not actor.is_command_line and space == name_own_space(actor) and not _find_taken(space):
+        return create_own_space(actor=actor).name
+    return space
 
 
 def close_space(*, actor: Actor, name: str, members: Iterable[str] = ()) -> SpaceView:

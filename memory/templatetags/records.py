@@ -16,7 +16,6 @@ from memory.notes import list_comments
 from memory.projects.services import list_names
 from memory.reading import find_relatives, list_records
 from memory.shapes import Reference
-from memory.spaces.forms import DestinationForm
 
 register = template.Library()
 
@@ -55,11 +54,6 @@ def space_name(context: template.Context, name: str) -> SafeString:
         request.private_spaces = private_spaces()
     mark = ' <span class="badge private">private</span>' * (name in request.private_spaces)
     return format_html("{}" + mark, name)
-
-
-@register.simple_tag
-def destination_form(actor: Actor, chosen: str) -> DestinationForm:
-    return DestinationForm(initial={"agent": chosen}, actor=actor)
 
 
 @register.filter

@@ -7,14 +7,15 @@ from typing_extensions import TypedDict
 
 from foundation.core.validation import Filled, Strict, Text, Time
 from foundation.web.requests import actor_of
-from memory.access import private_spaces
 from memory.core.parsing import GivenActions, Ident
 from memory.core.records import MAX_CHARACTERS
+from memory.spaces.services import name_history_space
 from sessions.capture import services
 from sessions.core.history import MAX_ID_LENGTH
 
 router = Router(tags=["capture"])
 SessionId = Annotated[Ident, Field(max_length=MAX_ID_LENGTH)]
+SpaceName = Annotated[Text, Field(description="By default, your own private space.")]
 
 
 class KeysIn(Strict):
@@ -23,7 +24,7 @@ class KeysIn(Strict):
 
 
 class QuestionIn(Strict):
-    agent: Text
+    agent: SpaceName = ""
     sessions: list[KeysIn] = Field(max_length=5000)
 
 
@@ -61,13 +62,14 @@ class SessionIn(Strict):
 
 
 class TurnsIn(Strict):
-    agent: Text
+    agent: SpaceName = ""
     sessions: list[SessionIn] = Field(max_length=5000)
 
 
 class MissingOut(TypedDict):
     missing: list[str]
     unsure: NotRequired[dict[str, int]]
+    agent: NotRequired[str]
     private: NotRequired[bool]
     stored: NotRequired[dict[str, services.StoredTurn]]
 
@@ -81,18 +83,17 @@ class ReceivedOut(TypedDict):
 def find_missing(request: HttpRequest, body: QuestionIn, details: bool = False) -> MissingOut:
     """Which of these turns, by their source keys, the server lacks. `details` adds what else it could use."""
     keys = [(session.id, key) for session in body.sessions for key in session.keys]
-    missing = services.find_missing(actor=actor_of(request), agent=body.agent, keys=keys)
+    actor = actor_of(request)
+    space = name_history_space(actor, body.agent)
+    missing = services.find_missing(actor=actor, space=space, keys=keys)
     if not details:
         return {"missing": missing}
     return {
         "missing": missing,
-        "private": body.agent in private_spaces(),
-        "stored": services.describe_stored(
-            actor=actor_of(request), agent=body.agent, keys=(key for _, key in keys)
-        ),
-        "unsure": services.find_unsure(
-            actor=actor_of(request), agent=body.agent, idents=(one.id for one in body.sessions)
-        ),
+        "agent": space,
+        "private": services.is_private(actor=actor, space=space),
+        "stored": services.describe_stored(actor=actor, space=space, keys=(key for _, key in keys)),
+        "unsure": services.find_unsure(actor=actor, space=space, idents=(one.id for one in body.sessions)),
     }
 
 

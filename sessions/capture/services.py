@@ -6,11 +6,10 @@ from django.utils import timezone
 from typing_extensions import TypedDict
 
 from foundation.accounts.actors import Actor
-from foundation.accounts.models import Role
 from foundation.core.errors import Invalid
 from foundation.db import any_of
 from foundation.masking import mask
-from memory.access import closed_spaces, require_writable
+from memory.access import closed_spaces, private_spaces
 from memory.actions import count_actions
 from memory.core.parsing import GivenAction
 from memory.core.projects import Certainty, Repository
@@ -19,6 +18,7 @@ from memory.erasure.tombstones import find_erased
 from memory.models import Session
 from memory.projects import placing
 from memory.spaces.moving import find_moved
+from memory.spaces.services import name_history_space, name_own_space, open_history_space
 from memory.storage import find_by_source_key, find_turn_rows, writing_to
 from sessions.core.history import History, ReadTurn, as_id
 from sessions.core.locating import Locator
@@ -34,10 +34,15 @@ class StoredTurn(TypedDict):
     withdrawn: bool
 
 
-def describe_stored(*, actor: Actor, agent: str, keys: Iterable[str]) -> dict[str, StoredTurn]:
+def is_private(*, actor: Actor, space: str) -> bool:
+    """Whether the space is private, or is the sender's own and will be once it is made."""
+    return space in private_spaces() or space == name_own_space(actor)
+
+
+def describe_stored(*, actor: Actor, space: str, keys: Iterable[str]) -> dict[str, StoredTurn]:
     """Of the turns that are stored and not erased, what tells the sender whether it knows more."""
     rows = [
-        row for row in find_turn_rows(require_writable(actor, agent), keys).values() if row.text != ERASED
+        row for row in find_turn_rows(name_history_space(actor, space), keys).values() if row.text != ERASED
     ]
     counts = count_actions(row.pk for row in rows)
     return {
@@ -47,12 +52,11 @@ def describe_stored(*, actor: Actor, agent: str, keys: Iterable[str]) -> dict[st
     }
 
 
-def find_missing(*, actor: Actor, agent: str, keys: Sequence[tuple[str, str]]) -> list[str]:
+def find_missing(*, actor: Actor, space: str, keys: Sequence[tuple[str, str]]) -> list[str]:
     """`keys` are pairs of a session's id and a turn's key. Nothing of an erased session is ever asked for."""
-    actor.require(Role.MEMBER, "import")
     idents, turn_keys = [ident for ident, _ in keys], [key for _, key in keys]
-    known = find_by_source_key(require_writable(actor, agent), turn_keys, "ident")
-    erased, moved = find_erased(agent, idents, turn_keys), find_moved(agent, idents, turn_keys)
+    known = find_by_source_key(name_history_space(actor, space), turn_keys, "ident")
+    erased, moved = find_erased(space, idents, turn_keys), find_moved(space, idents, turn_keys)
     closed = closed_spaces(actor)
     return [
         key
@@ -66,15 +70,16 @@ def find_missing(*, actor: Actor, agent: str, keys: Sequence[tuple[str, str]]) -
     ]
 
 
-def find_unsure(*, actor: Actor, agent: str, idents: Iterable[str]) -> dict[str, int]:
+def find_unsure(*, actor: Actor, space: str, idents: Iterable[str]) -> dict[str, int]:
     """The stored sessions whose projects the sender may know better, each with how certain its project is."""
-    sessions = Session.objects.visible_to(actor).filter(agent=agent, ident__in=any_of(idents))
+    sessions = Session.objects.visible_to(actor).filter(agent=space, ident__in=any_of(idents))
     return dict(sessions.filter(certainty__lt=Certainty.REMOTE).values_list("ident", "certainty"))
 
 
 def receive(*, actor: Actor, agent: str, sessions: Sequence[dict[str, Any]]) -> tuple[list[int], int]:
     """How many turns of each session were new, and how many secrets the sender had missed."""
-    writer = Writer(actor=actor, agent=agent, write=True)
+    space = open_history_space(actor, agent)
+    writer = Writer(actor=actor, agent=space, write=True)
     ready, locator = [], Locator(writer.load_known(), on_disk=False)
     for sent in sessions:
         if any(mask(turn["key"])[1] for turn in sent["turns"]):
@@ -101,8 +106,8 @@ def receive(*, actor: Actor, agent: str, sessions: Sequence[dict[str, Any]]) -> 
         ready.append(session)
     outcomes = [writer.add(session) for session in ready]
     writer.flush()
-    with writing_to(agent):
-        placing.improve(agent, {session.id: session.repository for session in ready if not session.turns})
+    with writing_to(space):
+        placing.improve(space, {session.id: session.repository for session in ready if not session.turns})
     writer.settle_projects()
     return [outcome.new for outcome in outcomes], sum(session.masks.total() for session in ready)
 

@@ -5,7 +5,6 @@ from foundation.core.validation import Strict, Text
 from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing
 from foundation.web.requests import actor_of
-from memory.core.records import DEFAULT_AGENT
 from sessions.local import services
 
 router = Router(tags=["sessions"])
@@ -13,7 +12,7 @@ router = Router(tags=["sessions"])
 
 class HistoriesIn(Strict):
     formats: list[Text]
-    agent: Text = DEFAULT_AGENT
+    agent: Text = ""
     model: Text | None = None
 
 
@@ -25,7 +24,7 @@ def list_histories(request: HttpRequest) -> Listing[services.FoundHistory]:
 
 @router.post("/imports/histories", response={202: JobOut})
 def preview_histories(request: HttpRequest, body: HistoriesIn) -> Status[JobOut]:
-    """Preview some of them. Confirm the job as that of an upload."""
+    """Preview some of them, by default for your own private space. Confirm the job as that of an upload."""
     job = services.preview_histories(
         actor=actor_of(request), formats=body.formats, agent=body.agent, model=body.model or ""
     )

@@ -15,8 +15,7 @@ from foundation.core.times import format_time
 from foundation.files.inputs import File
 from foundation.jobs.models import Job
 from foundation.uploads.services import start_preview
-from memory.access import require_writable
-from memory.core.records import DEFAULT_AGENT
+from memory.spaces.services import open_history_space
 from sessions.core.finding import list_likely
 from sessions.core.places import find_places, list_history
 from sessions.core.readers import FORMATS, parse_format
@@ -62,9 +61,7 @@ def find_histories(*, actor: Actor) -> list[FoundHistory]:
     return found
 
 
-def preview_histories(
-    *, actor: Actor, formats: Collection[str], agent: str = DEFAULT_AGENT, model: str = ""
-) -> Job:
+def preview_histories(*, actor: Actor, formats: Collection[str], agent: str = "", model: str = "") -> Job:
     """It is confirmed as the preview of an upload is."""
     present = {one["format"] for one in find_histories(actor=actor)}
     if not (chosen := {known.name: known.label for known in map(parse_format, formats)}):
@@ -75,7 +72,7 @@ def preview_histories(
         actor=actor,
         kind=KIND,
         subject=f"{', '.join(chosen.values())} on this machine",
-        agent=require_writable(actor, agent),
+        agent=open_history_space(actor, agent),
         model=model,
         found=list(chosen),
     )

@@ -4,7 +4,7 @@ from django.views.decorators.http import require_POST
 
 from foundation.web.forms import require_valid
 from foundation.web.requests import actor_of
-from memory.spaces.forms import DestinationForm
+from sessions.forms import HistorySpaceForm
 from sessions.local import services
 
 
@@ -12,7 +12,7 @@ from sessions.local import services
 def preview_histories(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     services.require_disk(actor)
-    destination = require_valid(DestinationForm(request.POST, actor=actor))
+    destination = require_valid(HistorySpaceForm(request.POST, actor=actor))
     job = services.preview_histories(
         actor=actor, formats=request.POST.get("formats", "").split(), **destination
     )

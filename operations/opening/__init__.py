@@ -1,0 +1,1 @@
+"""Opening an installation that one person has used alone to a second."""
