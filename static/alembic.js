@@ -148,12 +148,17 @@ const PAUSE_MS = 1500;
 let typedAhead = null; // What is typed while the next card loads. No key acts on a card that nobody has seen.
 let pause = null;
 
+const findOpenBox = () => document.querySelector("#card details[open] textarea");
+
+function goOnTyping(box) {
+  box?.focus();
+  box?.setSelectionRange?.(box.value.length, box.value.length);
+}
+
 function press(key) {
   const control = document.querySelector(`[data-key="${CSS.escape(key.toLowerCase())}"]`);
   control?.click();
-  const box = control?.closest("details")?.querySelector("textarea, [data-focus]");
-  box?.focus();
-  box?.setSelectionRange?.(box.value.length, box.value.length);
+  goOnTyping(control?.closest("details")?.querySelector("textarea, [data-focus]"));
   return control;
 }
 
@@ -164,8 +169,9 @@ function pauseKeys(isPaused) {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && event.target.closest("#card details")) {
-    event.target.closest("details").open = false;
+  const opened = event.target.closest("#card details") ?? findOpenBox()?.closest("details");
+  if (event.key === "Escape" && opened) {
+    opened.open = false;
     event.target.blur();
   }
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
@@ -177,7 +183,9 @@ document.addEventListener("keydown", (event) => {
     return event.preventDefault();
   }
   if (event.target.matches("textarea, select, input:not([type=checkbox])") || event.repeat) return;
-  if (pause) pauseKeys(true);
+  // While a box is open, letters are meant for it, wherever the focus has gone.
+  if (findOpenBox() && /^\S$/u.test(event.key)) goOnTyping(findOpenBox());
+  else if (pause) pauseKeys(true);
   else if (press(event.key)) event.preventDefault();
 });
 
@@ -200,6 +208,12 @@ document.addEventListener("htmx:afterRequest", () => {
   typedAhead = null;
   if (card) card.inert = false;
   card?.loading?.focus(); // The request failed, so it is the same card.
+  if (card && "refused" in card.dataset && !card.loading) {
+    const box = card.querySelector("textarea[autofocus]");
+    if (!box) return pauseKeys(true);
+    box.value += typed.replace(/\n+$/, "");
+    return goOnTyping(box);
+  }
   if (!typed) return;
   // R, E or C opens its box, which takes the rest. Anything else may be the middle of a sentence.
   const opener = card?.querySelector(`details:not([open]):has(textarea) > [data-key="${CSS.escape(typed[0].toLowerCase())}"]`);

@@ -52,6 +52,7 @@ def review(request: HttpRequest) -> HttpResponse:
             context["may_be_secret"] = error.field == "anyway"
             stays = not isinstance(error, services.AlreadyJudged)
             context["typed" if stays else "unsaved"] = given
+            context["keeps_edit"] = stays and _holds_edit(judged, given)
         following = services.is_after(judged, actor) | (Q(pk=judged.pk) if stays else Q())
         record = pending.filter(following).first() or pending.first()
         context["ticked"] = given["supersedes"] if record == judged else ()
@@ -62,6 +63,13 @@ def review(request: HttpRequest) -> HttpResponse:
     if not is_htmx(request):
         filters.offer_choices(actor)
     return render(request, "review/_card.html" if is_htmx(request) else "review/one.html", context)
+
+
+def _holds_edit(record: Record, given: dict[str, Any]) -> bool:
+    """Whether the request carries an Edit box that the person has used."""
+    if given["action"] in ("approve", "share"):
+        return given["text"] not in ("", unify_line_ends(record.text).strip())
+    return bool(given["action"] == "edit")
 
 
 def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
@@ -84,13 +92,17 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
     replaced = f", in the place of {counted(len(older), 'older record')}" * bool(older)
     match given["action"]:
         case "approve":
+            if _holds_edit(record, given):
+                raise Invalid(
+                    "You have edited it, so nothing was approved. Save it in your words, or discard your changes."
+                )
             services.judge(
                 **subject, idents=[record.ident], verdict=Status.APPROVED, supersedes=older, project=project
             )
             return f"Approved{replaced}."
         case "share":
             require_valid(ShareForm(given, actor=actor))
-            if given["text"] and given["text"] != unify_line_ends(record.text).strip():
+            if _holds_edit(record, given):
                 raise Invalid(
                     "You have edited it, so nothing was shared. Save it in your words, and share that."
                 )

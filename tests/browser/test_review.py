@@ -129,3 +129,58 @@ def test_a_private_claim_is_shared_by_keyboard(open_dashboard, installation, pro
     expect(page.get_by_text("Approved, and shared to team.")).to_be_visible()
     [copy] = installation("memory", "semantic", "list", "--agent", "team")
     assert (copy["quote"], copy.get("project")) == (said, None)
+
+
+@pytest.mark.parametrize(
+    ("key", "refused"),
+    [("e", " The key is sk-ant-api03-" + "Zq8xW3" * 15), ("c", "x" * 20_000)],
+    ids=["edit", "comment"],
+)
+def test_a_correction_after_a_refusal_goes_into_the_box(open_dashboard, installation, key, refused):
+    page = open_dashboard("--demo", "--no-worker")
+    page.goto(f"{page.url}review/")
+    page.keyboard.press(key)
+    page.keyboard.insert_text(refused)
+    page.keyboard.press("Enter")
+    expect(page.locator("#card [role=alert]")).to_be_visible()
+    box = page.locator("#card details[open] textarea")
+    expect(box).to_be_focused()
+
+    page.keyboard.type(" a sad")
+    page.locator(".claim").click()
+    page.keyboard.type("a")
+
+    assert box.input_value().endswith(f"{refused} a sada")
+    assert verdicts(installation) == []
+
+
+def test_approve_discards_no_edit(open_dashboard, installation):
+    page = open_dashboard("--demo", "--no-worker")
+    page.goto(f"{page.url}review/")
+    claim = page.locator(".claim").inner_text()
+    page.keyboard.type("e Mostly.")
+    page.keyboard.press("Escape")
+    page.keyboard.type("cSure?")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Sure?")).to_be_visible()
+
+    page.keyboard.press("a")
+
+    expect(page.get_by_text("nothing was approved")).to_be_visible()
+    expect(page.get_by_label("In your own words")).to_have_value(f"{claim} Mostly.")
+    assert verdicts(installation) == []
+    page.get_by_role("link", name="Discard my changes").click()
+    expect(page.get_by_text("nothing was approved")).to_be_hidden()
+    page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_text("Approved.")).to_be_visible()
+
+
+def test_on_a_phone_the_claim_and_approve_are_on_the_first_screen(open_dashboard):
+    page = open_dashboard("--demo", "--no-worker")
+    page.set_viewport_size({"width": 375, "height": 667})
+    page.goto(f"{page.url}review/")
+
+    approve, claim = page.get_by_role("button", name="Approve"), page.locator(".claim").bounding_box()
+
+    expect(approve).to_be_in_viewport(ratio=1)
+    assert claim["y"] + claim["height"] <= approve.bounding_box()["y"]
