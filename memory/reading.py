@@ -78,9 +78,13 @@ def list_standing(actor: Actor, **filters: Any) -> RecordQuerySet:
 
 
 def page_knowledge(cursor: str | None, *, actor: Actor, **filters: Any) -> Page[Record]:
-    """Facts, decisions and procedures. Each store's newest come by its index, whatever chatter lies between."""
+    """Unerased facts, decisions and procedures. Each store's newest come by its index, past any chatter."""
     heads = [
-        paginate(list_records(actor=actor, store=store, **filters).only("at"), cursor, PAGE_SIZE + 1)
+        paginate(
+            list_records(actor=actor, store=store, **filters).filter(erasure=None).only("at"),
+            cursor,
+            PAGE_SIZE + 1,
+        )
         for store in KNOWLEDGE
     ]
     return paginate(
@@ -90,11 +94,10 @@ def page_knowledge(cursor: str | None, *, actor: Actor, **filters: Any) -> Page[
 
 def find_answers(query: str, *, actor: Actor, agent: str = "", project: str = "") -> list[Record]:
     """The few standing records that clearly bear on a question."""
-    records, agents = (
-        list_standing(actor, agent=agent, project=project),
-        [agent] if agent else list_agents(actor),
-    )
-    found = find_matches(records, agents, query, 10, [StoreGroup.KNOWLEDGE])
+    records = list_records(actor=actor, agent=agent, project=project).filter(store__in=KNOWLEDGE)
+    vouched = records.in_status(Status.ACTIVE, Status.APPROVED, Status.SUPERSEDED)
+    agents = [agent] if agent else list_agents(actor)
+    found = find_matches(vouched, agents, query, 10, [StoreGroup.KNOWLEDGE], as_current=True)
     return [one for one in found if is_answer(one.fit.cosine, one.fit.share)][:MAX_ANSWERS]
 
 
@@ -102,7 +105,7 @@ def search_records(query: str, *, limit: int, actor: Actor = ANYONE, **filters: 
     """Best first, with the filters of `list_records`.
 
     Withdrawn records, and write-backs that rest on one, are found only by asking for their status.
-    An outdated turn is found, and marked.
+    A replaced record is found as the one that stands in its place. An outdated turn is found, and marked.
     """
     return page_matches(query, None, limit, actor=actor, **filters).rows
 
@@ -120,16 +123,24 @@ def page_matches(
         access.closed_spaces(actor),
         placing.find_keys([filters["project"]]) if filters.get("project") else (),
     )
-    found, has_more = search_page(_filter_of(actor, state, **filters), agents, query, limit, groups, skipped)
+    scope, as_current = _filter_of(actor, state, **filters), filters.get("status") not in WITHDRAWN
+    found, has_more = search_page(scope, agents, query, limit, groups, skipped, as_current=as_current)
     return Page(found, str(skipped + limit) if has_more else None)
 
 
 @lru_cache(256)
 def _filter_of(actor: Actor, state: Hashable, **filters: Any) -> SearchFilter:
     """Kept, because writing a filter's SQL takes as long as the search. `state` keeps it from going stale."""
-    records = list_records(actor=actor, **filters)
-    current = records.in_status(*NOT_WITHDRAWN).filter(Q(store=Store.TRANSCRIPT) | Q(is_outdated=False))
-    return SearchFilter(records if filters.get("status") else current)
+    status = filters.pop("status", None)
+    if status in (*WITHDRAWN, Status.PENDING):
+        return SearchFilter(list_records(actor=actor, status=status, **filters))
+    wanted = [status] if status else NOT_WITHDRAWN
+    records = list_records(actor=actor, **filters).in_status(*wanted, Status.SUPERSEDED)
+    # A turn may be replaced to take words out of it, so those lead nowhere.
+    records = records.exclude(store=Store.TRANSCRIPT, status=Status.SUPERSEDED)
+    return SearchFilter(
+        records if status else records.filter(Q(store=Store.TRANSCRIPT) | Q(is_outdated=False))
+    )
 
 
 def find_matches(
@@ -138,9 +149,11 @@ def find_matches(
     query: str,
     limit: int,
     groups: Sequence[StoreGroup] = tuple(StoreGroup),
+    *,
+    as_current: bool = False,
 ) -> list[Record]:
     """The best of `records`, which are these agents'. Naming their groups saves reading the others."""
-    return search(SearchFilter(records), agents, query, limit, groups)
+    return search(SearchFilter(records), agents, query, limit, groups, as_current=as_current)
 
 
 def find_turned_down(records: QuerySet[Record], agents: Sequence[str], text: str) -> list[Record]:

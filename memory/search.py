@@ -17,7 +17,8 @@ from memory import index
 from memory.actions import attach_best_actions
 from memory.core import ranking
 from memory.core.dates import Period, find_dates, periods_of
-from memory.core.ranking import Candidate, Fit, Link, Term
+from memory.core.ranking import Candidate, Fit, Link, Replaced, Term
+from memory.core.records import Status
 from memory.core.terms import (
     MAX_INDEXED_CHARACTERS,
     StoreGroup,
@@ -59,10 +60,22 @@ class _Asked(NamedTuple):
 
 
 def search(
-    scope: SearchFilter, agents: Sequence[str], query: str, limit: int, groups: Sequence[StoreGroup]
+    scope: SearchFilter,
+    agents: Sequence[str],
+    query: str,
+    limit: int,
+    groups: Sequence[StoreGroup],
+    *,
+    as_current: bool = False,
 ) -> list[Record]:
-    """The best of the records in `scope`, which are among these agents' and in these groups."""
-    return _load(list(_rank(scope, agents, query, limit, groups).items())[:limit], query)
+    """The best of the records in `scope`, which are among these agents' and in these groups.
+
+    With `as_current`, a replaced record is given as the one that stands in its place, if that is in scope too.
+    """
+    ranked = _rank(scope, agents, query, limit, groups)
+    if as_current:
+        ranked = _follow_replacements(scope, ranked)
+    return _load(list(ranked.items())[:limit], query)
 
 
 def search_words(
@@ -80,6 +93,8 @@ def search_page(
     limit: int,
     groups: Sequence[StoreGroup],
     skipped: int,
+    *,
+    as_current: bool = False,
 ) -> tuple[list[Record], bool]:
     """`limit` results after the first `skipped`, and whether there may be more.
 
@@ -89,12 +104,42 @@ def search_page(
     size, has_more = limit, True
     while has_more and len(order) < skipped + limit:
         ranked = _rank(scope, agents, query, size, groups)
-        order |= islice(ranked.items(), size)
         has_more = len(ranked) > size or len(ranked) == size >= MIN_MATCHES
+        if as_current:
+            ranked = _follow_replacements(scope, ranked)
+        order |= islice(ranked.items(), size)
         size *= 10
     return _load(list(order.items())[skipped : skipped + limit], query), has_more or len(
         order
     ) > skipped + limit
+
+
+def _follow_replacements(scope: SearchFilter, ranked: dict[int, Fit]) -> dict[int, Fit]:
+    """The same ranking, with each replaced record's place taken by the record that stands now."""
+    statement = "SELECT record_id FROM memory_standing WHERE status = %s AND record_id"
+    keys = [key for (key,) in _select(statement, list(ranked), [Status.SUPERSEDED.value])]
+    if not keys:
+        return ranked
+    older = Record.objects.with_status().prefetch_related("events").in_bulk(keys)
+    successors = {key: new.pk for key, old in older.items() if (new := old.find_successor())}
+    admitted = {one.pk for one in _admit(scope, list(set(successors.values())))}
+    current: dict[int, Fit] = {}
+    for key, fit in ranked.items():
+        if key not in older:
+            current[key] = _combine(current.get(key), fit)
+        elif (successor := successors.get(key)) in admitted:
+            old = older[key]
+            end = list(old.events.all())[-1]
+            replaced = Replaced(key, old.ident, old.text, end.reason, end.author, end.at)
+            current[successor] = _combine(current.get(successor), fit._replace(replaced=(replaced,)))
+    return current
+
+
+def _combine(earlier: Fit | None, fit: Fit) -> Fit:
+    if earlier is None:
+        return fit
+    cosines = [one.cosine for one in (earlier, fit) if one.cosine is not None]
+    return Fit(max(cosines, default=None), max(earlier.share, fit.share), earlier.replaced + fit.replaced)
 
 
 def _rank(

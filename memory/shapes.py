@@ -13,6 +13,7 @@ from memory import notes
 from memory.access import closed_spaces
 from memory.core.actions import Deed
 from memory.core.quoting import Backing, ClaimQuote
+from memory.core.ranking import Replaced
 from memory.core.records import EventKind, Origin, Status, Store
 from memory.exposures import count_uses
 from memory.lineage import list_outdated_by
@@ -33,6 +34,14 @@ class SharedFrom(Reference):
 
 class ConflictOut(Reference):
     text: str
+    at: str
+
+
+class ReplacedOut(TypedDict):
+    id: str
+    text: str
+    reason: str
+    author: str
     at: str
 
 
@@ -118,6 +127,8 @@ class RecordOut(_EveryRecord, total=False):
     """Who handed in the reply. The model's name is their word."""
     reworded: bool
     current: Reference
+    replaced: list[ReplacedOut]
+    """In a search's results, the matching records in whose place this one stands, and why."""
     supersedes: str
     after: str
     actions: list[ActionOut]
@@ -152,6 +163,7 @@ def record_out(record: Record) -> dict[str, Any]:
         "project": record.project or None,
         "quotes": record.quotes or None,
         "backing": record.backing,
+        "replaced": [_replaced_out(one) for one in record.fit.replaced] or None,
         "current": reference_out(record.current) if record.is_outdated and record.current else None,
     }
     if record.status in (Status.APPROVED, Status.REJECTED):
@@ -171,6 +183,16 @@ def record_out(record: Record) -> dict[str, Any]:
         **({"erased": _erasure_out(record.erasure)} if record.is_erased else {}),
         **({"outdated": True} if record.is_outdated else {}),
         **({} if best is None else {"actions": [action_out(record.ident, deed) for deed in best]}),
+    }
+
+
+def _replaced_out(old: Replaced) -> ReplacedOut:
+    return {
+        "id": old.ident,
+        "text": old.text,
+        "reason": old.reason,
+        "author": old.author,
+        "at": format_time(old.at),
     }
 
 

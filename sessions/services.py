@@ -4,12 +4,13 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.core.files.uploadedfile import SimpleUploadedFile, UploadedFile
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Q, QuerySet, When
 
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.core.errors import Invalid, NotFound
 from foundation.core.text import clean, quoted
+from foundation.db import any_of
 from foundation.jobs.models import Job
 from foundation.uploads.services import confirm_import, start_import
 from memory.core.records import Store
@@ -28,10 +29,15 @@ _SNIPPET = 200
 def list_sessions(
     *, actor: Actor = ANYONE, q: str = "", agent: str = "", source: str = "", project: str = ""
 ) -> QuerySet[Session]:
-    """Newest first. A query finds titles, folders, ids, branches, people, and the best turns' sessions."""
+    """Sessions, newest first, or with a query best first.
+
+    Those whose title, folder, id, branch or person it names come first, and then the sessions of the best turns.
+    """
     given = {"agent": agent, "source": source}
-    sessions = Session.objects.visible_to(actor).filter(
-        **{key: clean(value) for key, value in given.items() if value}
+    sessions = (
+        Session.objects.visible_to(actor)
+        .exclude(is_example=True, is_erased=True)
+        .filter(**{key: clean(value) for key, value in given.items() if value})
     )
     if project:
         sessions = sessions.filter(repository__in=find_keys([project]))
@@ -45,11 +51,13 @@ def list_sessions(
             | Q(branch=query)
             | Q(author=query)
         )
-        holders = [
-            Q(agent=who, ident__in={t.session for t in turns if t.agent == who})
-            for who in {t.agent for t in turns}
-        ]
-        sessions = sessions.filter(Q(named, *holders, _connector=Q.OR))
+        holders = dict.fromkeys((turn.agent, turn.session) for turn in turns)
+        places = (
+            When(agent=space, ident=ident, then=place) for place, (space, ident) in enumerate(holders, 1)
+        )
+        found = sessions.filter(named | Q(ident__in=any_of(ident for _, ident in holders)))
+        ranked = found.annotate(place=Case(When(named, then=0), *places, default=-1)).filter(place__gte=0)
+        return ranked.select_related("repository").order_by("place", "-ended_at", "-id")
     return sessions.select_related("repository").order_by("-ended_at", "-id")
 
 

@@ -11,7 +11,7 @@ from alembic_site.cli.options import Agent, Folder, Group, Json, Limit, Project,
 from alembic_site.cli.output import emit, emit_import, note, progress_bar, table
 from alembic_site.cli.projects import name_question
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.text import counted, shorten
+from foundation.core.text import counted, printable, quoted, shorten
 from foundation.files.inputs import walk
 from foundation.files.jsonl import parse_json
 from memory import logs, reading, services
@@ -49,6 +49,11 @@ def emit_records(as_json: bool, records: Iterable[Record]) -> None:
     text = table(
         ("Id", "Date", "Store", "Origin", "Status", *["Project"] * has_projects, "Text"), rows, "No records."
     )
+    for record in found:
+        for old in record.fit.replaced:
+            text += f"\n{record.ident} replaced {quoted(old.text)}."
+            if old.reason:
+                text += f" Why: {shorten(printable(old.reason), 300)}"
     emit(as_json, [record_out(record) for record in found], text)
 
 
@@ -122,7 +127,7 @@ def search(
     limit: Limit = 10,
     as_json: Json = False,
 ) -> None:
-    """Search, best first. Withdrawn records are found only with --status."""
+    """Search, best first. A replaced record leads to the current one. Others that were withdrawn need --status."""
     if not as_json and (remark := explain_index()):
         note(remark)
     emit_records(

@@ -63,6 +63,18 @@ class Term(NamedTuple):
     """The candidates that hold it."""
 
 
+class Replaced(NamedTuple):
+    """A record that matched a query, and in whose place the result stands."""
+
+    key: int
+    ident: str
+    text: str
+    reason: str
+    """Why it was replaced, which may be blank."""
+    author: str
+    at: datetime
+
+
 class Fit(NamedTuple):
     """How well a record itself fits a query, whatever else was found."""
 
@@ -70,6 +82,8 @@ class Fit(NamedTuple):
     """None until it is embedded, or with no model."""
     share: float
     """Of the query's words that it holds, with rare ones counting more."""
+    replaced: tuple[Replaced, ...] = ()
+    """The older records through which it was found. The measures are then the best of theirs and its own."""
 
     @property
     def is_relevant(self) -> bool:
