@@ -78,6 +78,7 @@ for module in (
     "distillation.api",
     "memory.review.api",
     "operations.budgets.api",
+    "operations.demo.api",
     "operations.erasure.api",
     "operations.moving.api",
     "operations.secrets.api",

@@ -7,6 +7,7 @@ from foundation.accounts.sso import views as sso
 from foundation.accounts.views import people_list
 from operations import home
 from operations.budgets import views as budgets
+from operations.demo.views import examples
 from operations.doctor.views import doctor
 from operations.erasure import views as erasure
 from operations.moving.views import move_session
@@ -24,6 +25,7 @@ urlpatterns = [
     path("jump/", home.jump, name="jump"),
     path("spend/", budgets.spend_page, name="spend"),
     path("spend/budgets/", budgets.set_budget, name="budget-set"),
+    path("demo/", examples, name="demo"),
     path("doctor/", doctor, name="doctor"),
     path("connect/", coding_agents.connect, name="connect"),
     path("people/", ask_about_history(people_list), name="people"),

@@ -31,7 +31,7 @@ from memory.core.projects import check_project
 from memory.core.records import DEFAULT_AGENT, Origin, Store
 from memory.models import Record
 from memory.reading import list_agents
-from memory.recall import Binding, Recalled, RecordCounts, count_by_use, recall
+from memory.recall import EXAMPLE_PROJECT, Binding, Recalled, RecordCounts, count_by_use, recall
 from skills.services import load_bodies
 
 logger = logging.getLogger(__name__)
@@ -141,7 +141,9 @@ def open_binding(actor: Actor, project: str = "") -> Binding:
     reader = ANYONE if actor.is_command_line else actor
     names = {DEFAULT_AGENT, *list_agents(reader)} - closed_spaces(reader)
     spaces = sorted(names, key=lambda name: (name != DEFAULT_AGENT, name))
-    return Binding(tuple(spaces), tuple(Store), False, actor, (), project)
+    return Binding(
+        tuple(spaces), tuple(Store), False, actor, (), project, with_examples=project == EXAMPLE_PROJECT
+    )
 
 
 def dry_run(

@@ -26,10 +26,13 @@ from memory.models import (
     beyond,
     is_overtaken,
 )
-from memory.projects.models import Placement, project_key
+from memory.projects.models import Placement, Project, project_key
 from memory.projects.placing import find_keys
 from memory.reading import count_records, find_matches
 from memory.spaces.models import Share
+
+EXAMPLE_PROJECT = "example.invalid/harbour"
+"""The demo's project. No folder can have this name, and no remote can be at that host."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Binding:
     """With none, it binds every project."""
     asked_in: str = ""
     """The project of the question, which gets no other project's records."""
+    with_examples: bool = True
+    """Whether a question that names no project also gets the demo's made-up records."""
 
     @cached_property
     def spaces(self) -> tuple[str, ...]:
@@ -53,10 +58,16 @@ class Binding:
     @cached_property
     def project_keys(self) -> tuple[int, ...] | None:
         """None for every project."""
-        named = [
-            set(find_keys(names)) for names in (self.projects, [self.asked_in] * bool(self.asked_in)) if names
-        ]
-        return tuple(sorted(set.intersection(*named))) if named else None
+        named = [set(find_keys(self.projects))] if self.projects else []
+        if self.asked_in:
+            named.append(set(find_keys([self.asked_in])))
+        if named:
+            return tuple(sorted(set.intersection(*named)))
+        if self.with_examples or not Project.objects.filter(name=EXAMPLE_PROJECT).exists():
+            return None
+        return tuple(
+            Project.objects.exclude(name=EXAMPLE_PROJECT).order_by("pk").values_list("pk", flat=True)
+        )
 
 
 @dataclass(frozen=True)
@@ -128,16 +139,21 @@ def find_relevant(binding: Binding, query: str, limit: int, narrowing: Narrowing
     """Three kinds are ranked apart, or a large history or a long queue would crowd out the few reviewed facts.
 
     Those facts take every other place. Raw transcript and what nobody has vouched for share the rest.
+    A replaced fact is never given, but its words lead to the one that stands in its place.
     """
     usable, groups = narrowing.apply(usable_records(binding), binding), set(map(group_of, binding.stores))
     is_unvouched = Q(status=Status.PENDING) | Q(origin=Origin.OBSERVED)
 
-    def ranked(records: RecordQuerySet, *wanted: StoreGroup) -> list[Record]:
+    def ranked(records: RecordQuerySet, *wanted: StoreGroup, as_current: bool = False) -> list[Record]:
         bound = [group for group in wanted if group in groups]
-        return find_matches(records, binding.spaces, query, limit, bound) if bound else []
+        return (
+            find_matches(records, binding.spaces, query, limit, bound, as_current=as_current) if bound else []
+        )
 
     knowledge = usable.exclude(store=Store.TRANSCRIPT)
-    facts = ranked(knowledge.exclude(is_unvouched), *NOT_TRANSCRIPT)
+    with_replaced = narrowing.apply(usable_records(binding, also=[Status.SUPERSEDED]), binding)
+    vouched = with_replaced.exclude(store=Store.TRANSCRIPT).exclude(is_unvouched)
+    facts = ranked(vouched, *NOT_TRANSCRIPT, as_current=True)
     unvouched = ranked(knowledge.filter(is_unvouched), *NOT_TRANSCRIPT)
     turns = ranked(usable.filter(store=Store.TRANSCRIPT), StoreGroup.TRANSCRIPT)
     return _alternate(facts, _alternate(turns, unvouched))
@@ -194,8 +210,8 @@ def _bound(binding: Binding) -> RecordQuerySet:
     return records.in_projects(binding.project_keys).with_status()
 
 
-def usable_records(binding: Binding) -> RecordQuerySet:
-    records = _in_usable_status(binding)
+def usable_records(binding: Binding, *, also: Collection[Status] = ()) -> RecordQuerySet:
+    records = _in_usable_status(binding, also)
     return records.exclude(_rests_outside(binding)) if _may_hold_bases(binding) else records
 
 
@@ -223,9 +239,9 @@ def list_vouched(binding: Binding, limit: int) -> tuple[list[Record], int]:
     return list(records.order_by("-at", "-id")[:limit]), records.count()
 
 
-def _in_usable_status(binding: Binding) -> RecordQuerySet:
+def _in_usable_status(binding: Binding, also: Collection[Status] = ()) -> RecordQuerySet:
     pending = [Status.PENDING] if binding.include_pending else []
-    usable = _bound(binding).in_status(Status.ACTIVE, Status.APPROVED, *pending)
+    usable = _bound(binding).in_status(Status.ACTIVE, Status.APPROVED, *pending, *also)
     return usable.exclude(is_overtaken()) if Store.TRANSCRIPT in binding.stores else usable
 
 

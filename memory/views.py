@@ -17,6 +17,7 @@ from memory.core.records import Status, Store, parse_store
 from memory.core.terms import best_passage, query_terms
 from memory.exposures import count_uses
 from memory.meaning.embedding import explain_index
+from memory.recall import EXAMPLE_PROJECT
 from memory.spaces.services import get_space
 from memory.spaces.sharing import find_shared, may_be_shared
 
@@ -45,6 +46,7 @@ def record_list(request: HttpRequest) -> HttpResponse:
         "terms": terms,
         "is_knowledge": is_open and not query,
         "is_empty": not agents,
+        "has_examples": any(one.project == EXAMPLE_PROJECT and not one.is_erased for one in page.rows),
         "index_remark": explain_index() if query else "",
     }
     return render(request, "memory/list.html", context)

@@ -28,7 +28,8 @@ def session_list(request: HttpRequest) -> HttpResponse:
         services.list_sessions(actor=actor_of(request), **require_valid(form)), request.GET.get("cursor")
     )
     services.add_snippets(page.rows, form.cleaned_data["q"], actor_of(request))
-    return render(request, "sessions/list.html", {"form": form, "page": page})
+    context = {"form": form, "page": page, "has_examples": any(one.is_example for one in page.rows)}
+    return render(request, "sessions/list.html", context)
 
 
 @require_safe

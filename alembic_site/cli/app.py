@@ -10,6 +10,7 @@ from alembic_site.cli.options import Group
 # Each group's name, its module, and its name there. The commands of a group with no name stand at the top.
 _GROUPS = (
     ("", "server", "commands"),
+    ("demo", "server", "demo_commands"),
     ("", "doctor", "commands"),
     ("", "imports", "commands"),
     ("", "histories", "commands"),

@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from alembic_site.cli.options import Group, Json
-from alembic_site.cli.output import emit, progress_bar
+from alembic_site.cli.output import emit, fail, note, progress_bar
 from foundation.core.text import counted
 
 commands = Group()
+demo_commands = Group("Manage the examples that `alembic serve --demo` adds.")
 
 
 @commands.command()
@@ -23,9 +24,32 @@ def serve(
     from alembic_site import launcher
     from operations.demo import add_examples
 
-    if demo:
-        add_examples()
+    if demo and not add_examples():
+        note("Examples have been removed from this installation, so --demo adds none.")
     launcher.serve(host=host, port=port, with_worker=not no_worker)
+
+
+@demo_commands.command("remove")
+def remove_demo(as_json: Json = False) -> None:
+    """Remove the example records, sessions, employees and skills, for good."""
+    from foundation.accounts.actors import COMMAND_LINE
+    from foundation.jobs.running import carry_out
+    from foundation.jobs.services import get_job
+    from operations.demo.removing import remove_examples
+    from operations.demo.shapes import removal_out
+
+    examples, job = remove_examples(actor=COMMAND_LINE, inline=True)
+    if job:
+        carry_out(job.pk)
+        if error := get_job(job.pk, COMMAND_LINE).error:
+            fail(error)
+    counts = [
+        counted(len(examples.records), "record"),
+        counted(len(examples.sessions), "session"),
+        counted(len(examples.employees), "employee"),
+        counted(len(examples.skills), "skill"),
+    ]
+    emit(as_json, removal_out(examples, job), f"Removed the examples: {', '.join(counts)}.")
 
 
 @commands.command()

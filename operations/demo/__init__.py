@@ -17,32 +17,51 @@ from foundation.accounts.models import Role
 from foundation.files.inputs import File, walk
 from foundation.files.yamltext import parse_yaml
 from foundation.gateway.messages import Reply, TextBlock
+from memory.core.projects import Certainty, Repository
 from memory.core.records import Store
-from memory.reading import get_record
+from memory.reading import get_record, list_records
+from memory.recall import EXAMPLE_PROJECT
 from memory.services import add_record, mark_superseded
+from sessions.core.masking import MaskedSession
+from sessions.core.report import StoredCount
 from sessions.importing import import_sessions
 from sessions.services import get_session
 from sessions.storing import Writer
 from skills.transfer import import_skills
 
 AGENT = "example"
-_ACTOR = Actor("example data", Role.ADMIN)
+ACTOR = Actor("example data", Role.ADMIN)
 _HERE = Path(__file__).parent
 
 
-def add_examples() -> None:
-    """Safe to repeat. It replaces nothing that a team has made or changed."""
-    import_skills(actor=_ACTOR, files=walk(_HERE / "skills"), write=True, is_example=True)
-    import_employees(actor=_ACTOR, files=walk(_HERE / "employees"), write=True, is_example=True)
+class _ExampleWriter(Writer):
+    def add(self, session: MaskedSession) -> StoredCount:
+        session.repository = Repository(EXAMPLE_PROJECT, certainty=Certainty.CHOSEN)
+        return super().add(session)
+
+
+def add_examples() -> bool:
+    """Add the examples, unless they have been removed, and return whether they are there.
+
+    It is safe to repeat, and replaces nothing that a team has made or changed.
+    """
+    if list_records(actor=ACTOR, agent=AGENT).filter(author=ACTOR.name, erasure__isnull=False).exists():
+        return False
+    import_skills(actor=ACTOR, files=walk(_HERE / "skills"), write=True, is_example=True)
+    import_employees(actor=ACTOR, files=walk(_HERE / "employees"), write=True, is_example=True)
     history = parse_yaml((_HERE / "history.yaml").read_text(encoding="utf-8"))
     files = [_as_claude_code(session) for session in history["sessions"]]
-    import_sessions(files, Writer(actor=_ACTOR, agent=AGENT, write=True, is_example=True))
+    import_sessions(files, _ExampleWriter(actor=ACTOR, agent=AGENT, write=True, is_example=True))
+    stored = set(list_records(actor=ACTOR, agent=AGENT).values_list("ident", flat=True))
     for record in history["records"]:
-        add_record(actor=_ACTOR, store=Store(record["store"]), agent=AGENT, record=record)
-    if not get_record(AGENT, "example-any-day", _ACTOR).events.exists():
-        mark_superseded(actor=_ACTOR, agent=AGENT, ident="example-any-day", by="example-no-fridays")
+        if record["id"] not in stored:
+            placed = record | {"project": EXAMPLE_PROJECT}
+            add_record(actor=ACTOR, store=Store(record["store"]), agent=AGENT, record=placed)
+    if not get_record(AGENT, "example-any-day", ACTOR).events.exists():
+        mark_superseded(actor=ACTOR, agent=AGENT, ident="example-any-day", by="example-no-fridays")
     for ident, records in history["replies"].items():
-        _distill(load_session(get_session(AGENT, ident, _ACTOR), _ACTOR), json.dumps({"records": records}))
+        _distill(load_session(get_session(AGENT, ident, ACTOR), ACTOR), json.dumps({"records": records}))
+    return True
 
 
 def _distill(material: SessionTurns, reply: str) -> None:
@@ -51,7 +70,7 @@ def _distill(material: SessionTurns, reply: str) -> None:
     for part in planner.plan([material]):
         if batch := open_batch(part, planner):
             judge(batch, Reply([TextBlock(reply)]), part.spans, part.project)
-    collect(material, AGENT, _ACTOR)
+    collect(material, AGENT, ACTOR)
 
 
 def _as_claude_code(session: dict[str, Any]) -> File:

@@ -26,7 +26,7 @@ sessions:
 records:
   - {store: decision, id: example-any-day, at: "2026-01-12T10:00:00Z", decision: A change ships on the day that it is merged.}
   - {store: decision, id: example-no-fridays, at: "2026-02-10T10:00:00Z", decision: We don't release on Fridays., rationale: Weekend sailings are the busiest and nobody is on call., alternatives: [Release any day behind a flag]}
-  - {store: decision, id: example-refund-lock, at: "2026-02-11T10:00:00Z", decision: Refunds use a lock in Redis and no idempotency key., project: harbour}
+  - {store: decision, id: example-refund-lock, at: "2026-02-11T10:00:00Z", decision: Refunds use a lock in Redis and no idempotency key.}
   - {store: semantic, id: example-support-hours, at: "2026-02-12T10:00:00Z", fact: Support answers from 07:00 to 21:00 Lisbon time., concept: support}
   - {store: procedural, id: example-release-steps, at: "2026-02-15T10:00:00Z", procedure: Cut a release, steps: [Run the migrations on staging, Tag the commit, Deploy one region, Watch errors for an hour]}
 # What a model might have replied for each session. It goes through the real check, which drops the last claim.

@@ -82,6 +82,7 @@ ROUTES = {
     },
     "admin": {
         "POST /spaces/{name}/close": {},
+        "DELETE /demo": {},
         "POST /calls/{call_id}/resolve": {"billed": True},
         "PUT /prices": {"model": "m", "input": 0, "output": 0},
         "DELETE /prices": {},
@@ -132,7 +133,7 @@ PAGES = {
         /spaces/1/close/ /sessions/1/move/ /secrets/ /secrets/1/ /import/histories/
         /connectors/ /connectors/1/check/ /connectors/1/allow/ /connectors/1/remove/
         /spend/budgets/ /webhooks/ /webhooks/1/digest/ /webhooks/1/remove/ /webhooks/deliveries/1/retry/
-        /people/sso/ /people/sso/passwords/ /people/sso/domains/1/remove/ /people/1/unlink/""",
+        /people/sso/ /people/sso/passwords/ /people/sso/domains/1/remove/ /people/1/unlink/ /demo/""",
 }
 SCOPES = {
     "agent": {

@@ -26,7 +26,9 @@ class Named(Strict):
 
 def _list_bound(context: ToolContext) -> QuerySet[Skill]:
     every = skills.list_skills()
-    return every.filter(name__in=context.employee.definition.skills) if context.employee else every
+    if context.employee:
+        return every.filter(name__in=context.employee.definition.skills)
+    return every if context.binding.with_examples else every.filter(is_example=False)
 
 
 def skill_list(context: ToolContext, given: Nothing) -> str:

@@ -1,0 +1,20 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from foundation.web.forms import form_view
+from foundation.web.requests import actor_of
+from memory.recall import EXAMPLE_PROJECT
+from operations.demo.removing import find_examples, remove_examples
+
+
+@form_view
+def examples(request: HttpRequest) -> HttpResponse:
+    actor = actor_of(request)
+    if request.method == "POST":
+        remove_examples(actor=actor)
+        messages.success(request, "The examples are removed.")
+        return redirect("home")
+    return render(
+        request, "demo/examples.html", {"examples": find_examples(actor), "project": EXAMPLE_PROJECT}
+    )

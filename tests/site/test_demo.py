@@ -1,0 +1,120 @@
+"""The demo's examples reach no real agent, and one action removes them."""
+
+from importlib import import_module
+
+import pytest
+from django.apps import apps
+
+from memory.core.projects import Certainty
+from memory.models import Session
+from memory.projects import placing
+from memory.projects.models import Placement, Project
+from memory.recall import EXAMPLE_PROJECT
+from operations.demo import add_examples
+from tests.support.factories import hire, remember
+from tests.support.pages import button
+
+FRIDAYS = "release on Fridays"
+
+
+@pytest.fixture(autouse=True)
+def _examples():
+    add_examples()
+
+
+def brief(api, **place):
+    event = {"event": "SessionStart", "session": str(place), **place}
+    return api.send("POST", "/hooks", event).json()["context"]
+
+
+def call(api, tool, project="", **given):
+    return api.send("POST", f"/tools/{tool}?project={project}", {"input": given}).json()["text"]
+
+
+@pytest.mark.parametrize("project", ["github.com/acme/shop", "harbour", ""])
+def test_no_example_reaches_an_agent_outside_their_project(api, project):
+    remember("We release on Tuesdays.", "decision", "team")
+
+    given = brief(api, project=project, folder="/example/harbour")
+    found = call(api, "memory_search", project, query="When do we release?")
+
+    assert "Tuesdays" in given
+    assert "example" not in given
+    assert "Tuesdays" in found
+    assert "example" not in found
+    assert call(api, "skill_list", project) == "You have no skills."
+
+
+def test_an_agent_with_no_project_still_gets_every_real_one(api):
+    remember("We release on Tuesdays.", "decision", "team", project="shop")
+
+    assert "Tuesdays" in call(api, "memory_search", query="When do we release?")
+
+
+def test_the_examples_reach_their_own_project_and_their_own_employees(cli, api):
+    assert FRIDAYS in brief(api, project=EXAMPLE_PROJECT)
+    assert (
+        "example-no-fridays"
+        in cli("employee", "run", "example-support-writer", "--goal", "Friday?")["memory"]
+    )
+
+
+def test_the_migration_takes_stored_examples_out_of_real_projects(cli, api):
+    cli(
+        "memory",
+        "supersede",
+        "example-support-hours",
+        "--agent",
+        "example",
+        "--record",
+        {"fact": "Till 22:00."},
+    )
+    Placement.objects.filter(session=None).delete()
+    placing.assign(Session.objects.all(), placing.ensure_project("harbour"), Certainty.GUESSED)
+    Project.objects.filter(name=EXAMPLE_PROJECT).delete()
+    remember("The real harbour has two piers.", agent="example", project="harbour")
+    assert FRIDAYS in brief(api, project="shop")
+
+    import_module("sessions.migrations.0002_examples_in_their_own_project").place_examples(apps, None)
+
+    assert brief(api, project="till") == ""
+    [real] = [line for line in brief(api, project="harbour").splitlines() if line.startswith("- ")]
+    assert "two piers" in real
+    assert {one["name"]: one["sessions"] for one in cli("project", "list")} == {
+        "harbour": 0,
+        EXAMPLE_PROJECT: 3,
+    }
+    assert add_examples()
+
+
+@pytest.mark.parametrize("entrance", ["page", "api", "command"])
+def test_one_action_removes_them_for_good(cli, admin, api_as, work, entrance):
+    remember("Ours, in a space of the same name.", agent="example")
+    if entrance == "page":
+        assert 'href="/demo/"' in admin.get("/sessions/").text
+        button(admin.get("/demo/"), "Remove the examples").press()
+    elif entrance == "api":
+        assert api_as("admin").send("DELETE", "/demo").json()["sessions"] == 3
+    else:
+        assert cli("demo", "remove")["sessions"] == 3
+    assert work().state == "done"
+    assert not add_examples()
+
+    for listing in ("session", "employee", "skill", "project", "review", "schedule"):
+        assert cli(listing, "list") == [], listing
+    assert [one.text for one in admin.get("/memory/").context["page"].rows] == [
+        "Ours, in a space of the same name."
+    ]
+    assert "no examples" in cli.refusal("demo", "remove")
+
+
+def test_what_the_team_made_its_own_stays(cli, provider):
+    hire("ana", skills=["example-support-reply"])
+    cli("employee", "run", "example-release-manager", "--goal", "What blocks release 2.4?", "--online")
+
+    assert cli("demo", "remove")["skills"] == ["example-release-check"]
+
+    assert [one["id"] for one in cli("employee", "list")] == ["ana"]
+    assert [one["name"] for one in cli("skill", "list")] == ["example-support-reply"]
+    assert cli("employee", "show", "example-release-manager")["archived"] is True
+    assert "no examples" in cli.refusal("demo", "remove")
