@@ -95,7 +95,7 @@ def page_knowledge(cursor: str | None, *, actor: Actor, **filters: Any) -> Page[
 def find_answers(query: str, *, actor: Actor, agent: str = "", project: str = "") -> list[Record]:
     """The few standing records that clearly bear on a question."""
     records = list_records(actor=actor, agent=agent, project=project).filter(store__in=KNOWLEDGE)
-    vouched = records.in_status(Status.ACTIVE, Status.APPROVED, Status.SUPERSEDED)
+    vouched = records.in_status(Status.ACTIVE, Status.APPROVED, Status.SUPERSEDED).without_handed_over()
     agents = [agent] if agent else list_agents(actor)
     found = find_matches(vouched, agents, query, 10, [StoreGroup.KNOWLEDGE], as_current=True)
     return [one for one in found if is_answer(one.fit.cosine, one.fit.share)][:MAX_ANSWERS]
@@ -137,7 +137,7 @@ def _filter_of(actor: Actor, state: Hashable, **filters: Any) -> SearchFilter:
     wanted = [status] if status else NOT_WITHDRAWN
     records = list_records(actor=actor, **filters).in_status(*wanted, Status.SUPERSEDED)
     # A turn may be replaced to take words out of it, so those lead nowhere.
-    records = records.exclude(store=Store.TRANSCRIPT, status=Status.SUPERSEDED)
+    records = records.exclude(store=Store.TRANSCRIPT, status=Status.SUPERSEDED).without_handed_over()
     return SearchFilter(
         records if status else records.filter(Q(store=Store.TRANSCRIPT) | Q(is_outdated=False))
     )

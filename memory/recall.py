@@ -152,7 +152,7 @@ def find_relevant(binding: Binding, query: str, limit: int, narrowing: Narrowing
 
     knowledge = usable.exclude(store=Store.TRANSCRIPT)
     with_replaced = narrowing.apply(usable_records(binding, also=[Status.SUPERSEDED]), binding)
-    vouched = with_replaced.exclude(store=Store.TRANSCRIPT).exclude(is_unvouched)
+    vouched = with_replaced.exclude(store=Store.TRANSCRIPT).exclude(is_unvouched).without_handed_over()
     facts = ranked(vouched, *NOT_TRANSCRIPT, as_current=True)
     unvouched = ranked(knowledge.filter(is_unvouched), *NOT_TRANSCRIPT)
     turns = ranked(usable.filter(store=Store.TRANSCRIPT), StoreGroup.TRANSCRIPT)

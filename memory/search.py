@@ -13,7 +13,8 @@ from django.db import connection
 from more_itertools import chunked
 
 from foundation.core.text import clean
-from memory import index
+from memory import index, notes
+from memory.access import private_spaces
 from memory.actions import attach_best_actions
 from memory.core import ranking
 from memory.core.dates import Period, find_dates, periods_of
@@ -74,7 +75,7 @@ def search(
     """
     ranked = _rank(scope, agents, query, limit, groups)
     if as_current:
-        ranked = _follow_replacements(scope, ranked)
+        ranked = _follow_replacements(scope, ranked, limit)
     return _load(list(ranked.items())[:limit], query)
 
 
@@ -106,7 +107,7 @@ def search_page(
         ranked = _rank(scope, agents, query, size, groups)
         has_more = len(ranked) > size or len(ranked) == size >= MIN_MATCHES
         if as_current:
-            ranked = _follow_replacements(scope, ranked)
+            ranked = _follow_replacements(scope, ranked, size)
         order |= islice(ranked.items(), size)
         size *= 10
     return _load(list(order.items())[skipped : skipped + limit], query), has_more or len(
@@ -114,25 +115,26 @@ def search_page(
     ) > skipped + limit
 
 
-def _follow_replacements(scope: SearchFilter, ranked: dict[int, Fit]) -> dict[int, Fit]:
-    """The same ranking, with each replaced record's place taken by the record that stands now."""
+def _follow_replacements(scope: SearchFilter, ranked: dict[int, Fit], limit: int) -> dict[int, Fit]:
+    """The first `limit` of a ranking, with each replaced record's place taken by the record that stands now."""
     statement = "SELECT record_id FROM memory_standing WHERE status = %s AND record_id"
     keys = [key for (key,) in _select(statement, list(ranked), [Status.SUPERSEDED.value])]
-    if not keys:
-        return ranked
-    older = Record.objects.with_status().prefetch_related("events").in_bulk(keys)
-    successors = {key: new.pk for key, old in older.items() if (new := old.find_successor())}
-    admitted = {one.pk for one in _admit(scope, list(set(successors.values())))}
+    older = Record.objects.with_status().in_bulk(keys) if keys else {}
     current: dict[int, Fit] = {}
     for key, fit in ranked.items():
         if key not in older:
-            current[key] = _combine(current.get(key), fit)
-        elif (successor := successors.get(key)) in admitted:
-            old = older[key]
-            end = list(old.events.all())[-1]
-            replaced = Replaced(key, old.ident, old.text, end.reason, end.author, end.at)
-            current[successor] = _combine(current.get(successor), fit._replace(replaced=(replaced,)))
+            if key in current or len(current) < limit:
+                current[key] = _combine(current.get(key), fit)
+        elif len(current) < limit and (new := older[key].find_successor()) and _admit(scope, [new.pk]):
+            found = fit._replace(replaced=(_describe_replaced(older[key]),))
+            current[new.pk] = _combine(current.get(new.pk), found)
     return current
+
+
+def _describe_replaced(old: Record) -> Replaced:
+    """A replaced record and its end. A reason that was given in another private space is left out."""
+    end = notes.list_events(old, private_spaces() - {old.agent})[-1]
+    return Replaced(old.pk, old.ident, old.text, end.reason, end.author, end.at)
 
 
 def _combine(earlier: Fit | None, fit: Fit) -> Fit:

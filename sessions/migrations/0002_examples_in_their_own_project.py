@@ -36,9 +36,9 @@ def place_examples(apps: Apps, editor: object) -> None:
             record=record, defaults={"project": project, "agent": record.agent, "store": record.store}
         )
     left = projects.alias(count=Count("names")).filter(name="harbour", count=1, sessions=None, placement=None)
-    left.delete()
+    left.filter(former_placements=None).delete()
 
 
 class Migration(migrations.Migration):
-    dependencies = [("agent_sessions", "0001_initial"), ("memory", "0014_coding_sessions")]
+    dependencies = [("agent_sessions", "0001_initial"), ("memory", "0017_shares")]
     operations = [migrations.RunPython(place_examples, migrations.RunPython.noop)]

@@ -92,3 +92,14 @@ def test_the_sessions_search_puts_the_best_match_first(cli, api, viewer, tmp_pat
     assert len({one["id"] for one in first["items"] + rest["items"]}) == 15
     assert cli("session", "list", "--search", query)[0]["id"] == "s0"
     assert viewer.get("/sessions/", {"q": query}).context["page"].rows[0].ident == "s0"
+
+
+def test_a_shared_record_is_found_once_and_replaces_nothing(cli, api):
+    cli("space", "create", "diary", "--private", "--member", "mel")
+    remember(OLD, "decision", "diary", id="heroku")
+    api.send("POST", "/shares", {"agent": "diary", "id": "heroku", "to": "team"})
+
+    [found] = api.read("/memory/search", q=QUESTION)["items"]
+
+    assert found["agent"] == "team"
+    assert "replaced" not in found

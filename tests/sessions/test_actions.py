@@ -102,7 +102,10 @@ def test_they_can_be_left_out_and_added_later(cli, member, api, work, history):
     cli("import", history(), "--no-actions", "--write")
     member.post("/import/sessions/", {"files": upload("a.jsonl", LINES), "agent": "team", "no_actions": "on"})
     assert work().result["new_actions"] == 0
-    api.post("/api/v1/imports/sessions", {"files": upload("a.jsonl", LINES), "write": True, "actions": False})
+    api.post(
+        "/api/v1/imports/sessions",
+        {"files": upload("a.jsonl", LINES), "agent": "team", "write": True, "actions": False},
+    )
     assert (work().state, shown(cli)) == ("done", [])
 
     assert cli("import", history(), "--write")["new_actions"] == len(shown(cli)) == 3
@@ -170,7 +173,7 @@ def test_a_laptop_sends_those_that_the_server_lacks(cli, installation, history, 
     monkeypatch.setenv("ALEMBIC_TOKEN", server.api().headers["Authorization"].split()[1])
 
     def send(lines, *flags):
-        return cli("import", history(lines), "--server", server.url, *flags)["new_actions"]
+        return cli("import", history(lines), "--server", server.url, "--space", "team", *flags)["new_actions"]
 
     assert send([PROMPT, REPLY, *READ, MIGRATE[0]], "--write") == 2
     assert [send(LINES), send(LINES, "--write"), send(LINES, "--write")] == [1, 1, 0]

@@ -94,7 +94,10 @@ def test_a_log_that_starts_over_during_the_copy_loses_nothing(cli, folder, live,
 def test_it_can_be_uploaded_with_its_log(api, work, folder, live, is_zipped):
     files = {"h.zip": zipped(contents(folder))} if is_zipped else contents(folder)
 
-    api.post("/api/v1/imports/sessions", {"files": [upload(*file) for file in files.items()], "write": True})
+    api.post(
+        "/api/v1/imports/sessions",
+        {"files": [upload(*file) for file in files.items()], "agent": "team", "write": True},
+    )
 
     assert (work().result["problems"], len(said())) == ([], TURNS)
 

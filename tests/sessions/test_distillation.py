@@ -227,7 +227,7 @@ def test_our_own_output_and_withdrawn_turns_are_never_sent_or_counted_as_evidenc
 def test_the_page_and_the_api_send_only_what_their_dry_run_showed(
     cli, member, viewer, api, history, provider, work
 ):
-    cli("import", history(RULE), "--write")
+    cli("import", history(RULE), "--space", "team", "--write")
     address, choice = f"/distill/?model={MODEL}&agent=team", {"agent": "team", "model": MODEL}
     stale = member.get(address).context["plan"]["digest"]
     cli("import", history(RULE, "We agree on that."), "--write")

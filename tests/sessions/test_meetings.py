@@ -47,7 +47,10 @@ def test_what_a_model_wrote_is_not_stored_as_a_persons_words(cli, tmp_path):
 def test_the_api_imports_a_meeting(api, work):
     file = SimpleUploadedFile("sync.txt", TALK.encode())
 
-    assert api.post("/api/v1/imports/sessions", {"files": [file], "write": True}).status_code == 202
+    assert (
+        api.post("/api/v1/imports/sessions", {"files": [file], "agent": "team", "write": True}).status_code
+        == 202
+    )
     work()
 
     assert stored() == TURNS

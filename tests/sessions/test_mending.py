@@ -50,7 +50,7 @@ def test_a_laptop_mends_them_too(cli, installation, logs, monkeypatch, tmp_path)
     server = installation.serve("--no-worker")
     monkeypatch.setenv("ALEMBIC_TOKEN", server.api().headers["Authorization"].split()[1])
     for _ in range(2):
-        report = cli("import", CASES, "--server", server.url, "--write")
+        report = cli("import", CASES, "--server", server.url, "--space", "team", "--write")
 
     installation("memory", "export", tmp_path / "mended")
     cli("memory", "import", tmp_path / "mended", "--write")

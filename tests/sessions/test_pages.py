@@ -37,7 +37,7 @@ def test_the_api_does_the_same_and_a_skipped_session_can_come_later(api, work):
     api.send("POST", f"/jobs/{preview()[0]}/confirm")
 
     assert work().result["new"] == 2
-    assert [turn["text"] for turn in api.read("/sessions/turns", agent="team", id="s1")["items"]] == [
+    assert [turn["text"] for turn in api.read("/sessions/turns", agent="mel-private", id="s1")["items"]] == [
         "Kale <b>now</b>",
         "Yes",
     ]
@@ -91,7 +91,13 @@ def test_changing_the_agent_counts_again_and_keeps_what_was_unticked(cli, member
 
 
 def test_a_superseded_turn_keeps_its_place_and_a_long_one_says_that_it_is_cut(cli, api, viewer, tmp_path):
-    cli("import", write_files(tmp_path, {"a.jsonl": claude_lines("One", "Two", "Long " * 5000)}), "--write")
+    cli(
+        "import",
+        write_files(tmp_path, {"a.jsonl": claude_lines("One", "Two", "Long " * 5000)}),
+        "--space",
+        "team",
+        "--write",
+    )
     before, ident = Session.objects.get(), "import-s1-0"
     for text in ("Uno", "Eins"):
         ident = cli(

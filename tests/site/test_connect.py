@@ -55,7 +55,7 @@ def test_the_whole_circle_over_every_transport(installation, laptop, provider, t
     laptop.env["ALEMBIC_TOKEN"] = installation("token", "create", member, "--scope", "capture")["token"]
     history = write_files(tmp_path / "h", {"a.jsonl": claude_lines(f"{DECISION} Use {KEY}", "Noted.")})
     sent = [
-        laptop("import", history, "--server", server.url, *flags)
+        laptop("import", history, "--server", server.url, "--space", "team", *flags)
         for flags in ((), ("--write",), ("--write",))
     ]
     assert ([(one["new"], one["redacted"]) for one in sent], provider.requests) == (
@@ -133,6 +133,9 @@ def test_a_watch_follows_growing_files_and_rides_out_a_server_that_is_down(insta
         return [text for (text,) in installation.execute("SELECT text FROM memory_record ORDER BY id")]
 
     wait_for(lambda: stored() == ["A", "B"])
+    [space] = installation("space", "list")
+    assert space["private"]
+    assert space["name"] == f"{space['members'][0]}-private"
     server.stop()
     with (history / "p/a.jsonl").open("ab") as file:
         file.write(as_bytes(lines[2:]))

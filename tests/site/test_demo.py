@@ -70,7 +70,7 @@ def test_the_migration_takes_stored_examples_out_of_real_projects(cli, api):
         {"fact": "Till 22:00."},
     )
     Placement.objects.filter(session=None).delete()
-    placing.assign(Session.objects.all(), placing.ensure_project("harbour"), Certainty.GUESSED)
+    placing.assign(Session.objects.all(), placing.ensure_project("harbour", "example"), Certainty.GUESSED)
     Project.objects.filter(name=EXAMPLE_PROJECT).delete()
     remember("The real harbour has two piers.", agent="example", project="harbour")
     assert FRIDAYS in brief(api, project="shop")

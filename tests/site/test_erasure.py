@@ -55,7 +55,9 @@ def test_erased_text_is_in_no_file_of_the_database_and_no_import_brings_it_back(
         finished(
             api,
             api.post(
-                "/imports/sessions", files={"files": (history / "a.jsonl").open("rb")}, data={"write": write}
+                "/imports/sessions",
+                files={"files": (history / "a.jsonl").open("rb")},
+                data={"agent": "team", "write": write},
             ),
         )
     # The two sessions are sent at once, and either may arrive first.

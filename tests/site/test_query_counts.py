@@ -21,7 +21,7 @@ def test_no_pages_query_count_grows_with_its_rows(cli, admin, api_as, provider, 
             f"{n}.jsonl": claude_lines(*["Read", "Yes"] * employees, session=f"s{n}")
             for n in range(employees)
         }
-        cli("import", write_files(tmp_path / "h", histories), "--write")
+        cli("import", write_files(tmp_path / "h", histories), "--space", "team", "--write")
         for number in range(employees):
             hire(f"e{number}", stores=["semantic", "episodic"], agents=["team", f"e{number}"], skills=names)
             remember(f"Read note {number}", agent="team")

@@ -53,8 +53,8 @@ def test_only_an_admin_can_take_an_open_space_from_everyone(cli, api, api_as):
 
 
 def test_one_click_gives_a_space_that_import_and_connect_offer_first(member):
-    own = button(member.get("/import/sessions/"), "Make my private space")
-    page = own.press()
+    button(member.get("/spaces/"), "Make my private space").press()
+    page = member.get("/import/sessions/")
     member.post("/own-space/")
 
     assert button(page, "Preview").fields["agent"] == ["mel-private"]
@@ -110,7 +110,7 @@ def test_a_mistyped_space_is_refused_before_it_opens_anything(cli, secret, ali, 
     def send(space):
         return ali.send("POST", "/capture/missing", {"agent": space, "sessions": []}).status_code
 
-    assert [send(space) for space in ("vaul", "ali-private", "shop")] == [422, 422, 200]
+    assert [send(space) for space in ("vaul", "aly-private", "shop")] == [422, 422, 200]
     assert ali.send("POST", "/shares", {"agent": "vault", "id": "fact", "to": "teem"}).status_code == 422
     assert "Everyone who is signed in can read that space" in cli.run("import", history("Hello")).out
     assert ali.send("DELETE", "/spaces/vault/members/ali").status_code == 409
@@ -197,7 +197,7 @@ def test_the_block_for_agents_md_leaves_private_records_out_unless_asked(secret,
 
 
 def test_a_reply_paid_for_in_private_serves_no_open_space(claim, cli, api, history):
-    cli("import", history(f"{SAID} The client is {MARKER}.", "Noted."), "--write")
+    cli("import", history(f"{SAID} The client is {MARKER}.", "Noted."), "--space", "team", "--write")
 
     assert api.send("POST", "/distillations/dry-run", {"agent": "team", "model": MODEL}).json()["count"] == 1
 
@@ -205,7 +205,9 @@ def test_a_reply_paid_for_in_private_serves_no_open_space(claim, cli, api, histo
 def test_a_member_erases_what_they_brought_and_nothing_else(secret, api, api_as, work):
     for client, session in ((api, "mine"), (api_as("admin"), "theirs")):
         lines = claude_lines(f"The phrase is {MARKER}.", session=session)
-        client.post("/api/v1/imports/sessions", {"files": upload("a.jsonl", lines), "write": True})
+        client.post(
+            "/api/v1/imports/sessions", {"files": upload("a.jsonl", lines), "agent": "team", "write": True}
+        )
         work()
 
     def erase(ident):

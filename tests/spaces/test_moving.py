@@ -64,7 +64,8 @@ def test_an_outsiders_import_adds_nothing_to_it(cli, mistake, api, work):
     before = where()
 
     api.post(
-        "/api/v1/imports/sessions", {"files": upload("a.jsonl", claude_lines(*TURNS, "More")), "write": True}
+        "/api/v1/imports/sessions",
+        {"files": upload("a.jsonl", claude_lines(*TURNS, "More")), "agent": "team", "write": True},
     )
 
     assert (work().state, where()) == ("done", before)
@@ -87,7 +88,7 @@ def test_a_claim_whose_id_is_taken_gets_another_and_evidence_stays_private(
     cli, mistake, history, distil, api
 ):
     cli("import", history(f"Yes. {SAID}", session="s2"), "--agent", "vault", "--write")
-    cli("import", history(f"{MARKER}: {SAID}", session="s3"), "--write")
+    cli("import", history(f"{MARKER}: {SAID}", session="s3"), "--space", "team", "--write")
     distil("vault")
     distil("team")
     assert len(api.read("/memory/record", agent="team", id=mistake)["evidence"]) == 1
@@ -132,7 +133,10 @@ def test_no_title_wording_or_report_stays_behind(cli, ali, api_as, distil, work)
         "Go on", session="s2", first=2
     )
     for name, lines in ((MARKER, claude_lines(*TURNS)), ("fork", fork)):
-        api.post("/api/v1/imports/sessions", {"files": upload(f"{name}.jsonl", lines), "write": True})
+        api.post(
+            "/api/v1/imports/sessions",
+            {"files": upload(f"{name}.jsonl", lines), "agent": "team", "write": True},
+        )
         work()
     cli("review", "edit", distil("team")[0]["id"], "--agent", "team", "--text", MARKER)
 

@@ -140,7 +140,7 @@ def test_an_upload_goes_by_its_files_in_any_order_and_never_by_the_servers_disk(
     files["c.jsonl"] = codex("/u/shop/.claude/worktrees/2/build", "https://x:y@github.com/acme/shop.git")
 
     for name, lines in files.items():
-        api.post("/api/v1/imports/sessions", {"files": upload(name, lines), "write": True})
+        api.post("/api/v1/imports/sessions", {"files": upload(name, lines), "agent": "team", "write": True})
         work()
 
     assert projects(cli) == {SHOP: 3, "here": 1}
@@ -168,7 +168,14 @@ def test_the_laptop_sends_its_projects_and_mcp_takes_one_from_its_folder(install
     api, shop = installation.serve("--no-worker").api(), tmp_path / "shop"
     installation.env["ALEMBIC_TOKEN"] = api.headers["Authorization"].split()[1]
     server = ("--server", str(api.base_url).removesuffix("/api/v1/"))
-    send = ("import", write_files(tmp_path / "h", sessions_in(shop, "/srv/blog")), "--write", *server)
+    send = (
+        "import",
+        write_files(tmp_path / "h", sessions_in(shop, "/srv/blog")),
+        "--space",
+        "team",
+        "--write",
+        *server,
+    )
     installation(*send)
     repository(shop, f"https://{SHOP}")
     api.post(
