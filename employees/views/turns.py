@@ -80,7 +80,7 @@ def start_run(request: HttpRequest, slug: str) -> HttpResponse:
 def _explain(one: Recalled) -> str:
     if not one.matches:
         return "it is recent"
-    if is_answer(*one.record.fit):
+    if is_answer(one.record.fit.cosine, one.record.fit.share):
         return "it matches the goal"
     return "it is a weak match" + ", or was said near a better one" * (one.record.store == Store.TRANSCRIPT)
 

@@ -92,7 +92,7 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
     replaced = f", in the place of {counted(len(older), 'older record')}" * bool(older)
     match given["action"]:
         case "approve":
-            if _holds_edit(record, given):
+            if actor.is_member and _holds_edit(record, given):
                 raise Invalid(
                     "You have edited it, so nothing was approved. Save it in your words, or discard your changes."
                 )
