@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from employees.models import Employee
@@ -12,6 +11,8 @@ from foundation.accounts.models import Role
 from foundation.core.errors import NotFound
 from foundation.db import exclusive
 from foundation.jobs.models import Job
+from memory.access import memory_lock
+from memory.erasure.reach import SharedChoice
 from memory.models import Record, Session
 from memory.projects.models import Placement
 from memory.reading import list_records
@@ -56,12 +57,18 @@ def _list_records(actor: Actor, spaces: list[str], sessions: QuerySet[Session]) 
 def remove_examples(*, actor: Actor, inline: bool = False) -> tuple[Examples, Job | None]:
     """Remove all of the examples or none. Return them, and the job that finishes erasing their records."""
     actor.require(Role.ADMIN, "remove the examples")
-    with transaction.atomic():
+    with memory_lock():
         examples, job = find_examples(actor), None
         if not examples:
             raise NotFound("There are no examples to remove.")
         if examples.records:
-            job = erase_many(actor=actor, records=examples.records, reason="An example.", inline=inline)
+            job = erase_many(
+                actor=actor,
+                records=examples.records,
+                reason="An example.",
+                shared=SharedChoice.ERASE,
+                inline=inline,
+            )
         for session in examples.sessions:
             hide_session(session)
         # Or the tombstones would keep the examples' project in every list.

@@ -90,6 +90,7 @@ def test_the_migration_takes_stored_examples_out_of_real_projects(cli, api):
 @pytest.mark.parametrize("entrance", ["page", "api", "command"])
 def test_one_action_removes_them_for_good(cli, admin, api_as, work, entrance):
     remember("Ours, in a space of the same name.", agent="example")
+    cli("review", "approve", cli("review", "list")[0]["id"], "--agent", "example")
     if entrance == "page":
         assert 'href="/demo/"' in admin.get("/sessions/").text
         button(admin.get("/demo/"), "Remove the examples").press()
