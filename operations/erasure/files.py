@@ -33,7 +33,7 @@ GATHER_FOR = timedelta(minutes=15)
 WAIT_SECONDS = 10.0
 """The longest that a rewrite waits for a lock, a reader or an older transaction."""
 
-DISK_FULL = "The disk is full. Free as much space as the database takes up."
+DISK_FULL = "The disk is full. Free twice the space that the database takes up."
 OLDER_TRANSACTION = "A transaction that is older than the erasure is still open on the database server."
 LONG_READ = "A long read keeps it in the database's log."
 
