@@ -45,7 +45,7 @@ def hide_title(record: Record) -> None:
 def read_details(record: Record, support: Support) -> Mapping[str, Any]:
     """Return the rationale, steps and tags that a model gave the claim in the session that also supports it."""
     if support.original:
-        return support.original.data
+        return dict(support.original.data)
     turns = [as_turn(one.turn).digest for one in support.evidence]
     claim = Claim.objects.filter(key=record.claim or "", turn__in=turns, reason="").first()
     return dict(claim.data) if claim else {}
