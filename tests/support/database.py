@@ -32,6 +32,8 @@ SQL_TESTS = (
     "tests/site/test_backup",
     "tests/site/test_capacity",
     "tests/site/test_dashboard",
+    "tests/site/test_demo",
+    "tests/site/test_erasing",
     "tests/site/test_erasure",
     "tests/site/test_forms",
     "tests/site/test_installation",
