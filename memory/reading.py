@@ -137,7 +137,7 @@ def _filter_of(actor: Actor, state: Hashable, **filters: Any) -> SearchFilter:
     wanted = [status] if status else NOT_WITHDRAWN
     records = list_records(actor=actor, **filters).in_status(*wanted, Status.SUPERSEDED)
     # A turn may be replaced to take words out of it, so those lead nowhere.
-    records = records.exclude(store=Store.TRANSCRIPT, status=Status.SUPERSEDED).without_handed_over()
+    records = records.exclude(Q(store=Store.TRANSCRIPT, status=Status.SUPERSEDED)).without_handed_over()
     return SearchFilter(
         records if status else records.filter(Q(store=Store.TRANSCRIPT) | Q(is_outdated=False))
     )

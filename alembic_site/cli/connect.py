@@ -75,7 +75,8 @@ def connect(
     as_json: Json = False,
 ) -> None:
     """Set up a coding agent's hooks, MCP server and distilling skill."""
-    setup, connection, checks = Setup(agent, (server or "").rstrip("/"), employee), None, []
+    setup, connection = Setup(agent, (server or "").rstrip("/"), employee), None
+    checks: list[Check] = []
     if not remove:
         may_ask = write and sys.stdin.isatty() and not as_json
         connection = _choose(setup, [] if no_capture else capture, space, may_ask=may_ask)

@@ -41,7 +41,7 @@ def test_from_an_empty_store_to_a_paid_turn(open_dashboard, installation, provid
     page.get_by_label("Id", exact=True).fill("gardener")
     page.get_by_label("Identity").fill("You tend the garden.")
     page.get_by_label("Model", exact=True).fill(MODEL)
-    for choice in ("watering", "transcript", "episodic", "team"):
+    for choice in ("watering", "transcript", "episodic", "team", "ada-private"):
         page.get_by_role("checkbox", name=choice).check()
     page.get_by_role("button", name="Hire").click()
 

@@ -1,8 +1,10 @@
 """Tokens and links that an admin made for others."""
 
+from importlib import import_module
 from urllib.parse import urlsplit
 
 import pytest
+from django.apps import apps
 from django.test import Client
 
 from foundation.accounts.actors import Actor
@@ -69,3 +71,14 @@ def test_they_show_who_made_them(cli, leaver, api, admin, member):
     assert api.read("/tokens")["items"][0]["made_by"] == "lee"
     assert cli("token", "list")[0]["made_by"] == "lee"
     assert cli("user", "list")[1]["link_made_by"] == "lee"
+
+
+@pytest.mark.parametrize(("is_active", "status"), [(True, 200), (False, 401)])
+def test_the_migration_ends_what_an_admin_who_left_earlier_may_hold(leaver, api, is_active, status):
+    lent = leaver.send("POST", "/tokens", {"name": "mel"}).json()["token"]
+    User.objects.filter(name="lee").update(is_active=is_active)
+
+    import_module("foundation.accounts.migrations.0008_makers").end_what_disabled_admins_may_hold(apps, None)
+
+    assert status_of(lent) == status
+    assert status_of(api.token) == 200

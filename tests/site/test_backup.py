@@ -104,7 +104,8 @@ def test_a_store_of_the_first_format_gains_what_later_releases_keep(installation
     claims = [
         one for one in installation("memory", "semantic", "list", "--agent", "example") if "quote" in one
     ]
-    assert {one["project"] for one in claims} == {"example.invalid/harbour"}
+    decisions = installation("memory", "decision", "list", "--agent", "example")
+    assert {one["project"] for one in claims + decisions} == {"example.invalid/harbour"}
     assert not any(one["private"] for one in installation("space", "list"))
     assert "is used by ana" in installation.run("skill", "remove", "example-release-check").stderr
 

@@ -305,7 +305,7 @@ def test_only_chosen_projects_are_captured_and_what_missed_the_server_goes_later
 ):
     server = installation.serve("--no-worker")
     laptop.env["ALEMBIC_TOKEN"] = server.api().headers["Authorization"].split()[1]
-    laptop("connect", "claude", "--server", server.url, "--capture", "garden", "--space", "team", "--write")
+    space = laptop("connect", "claude", "--server", server.url, "--capture", "garden", "--write")["space"]
     files = {
         "a": claude_lines("First", session="a"),
         "b": claude_lines("Mine", session="b", cwd="/srv/diary"),
@@ -329,6 +329,22 @@ def test_only_chosen_projects_are_captured_and_what_missed_the_server_goes_later
 
     wait_for(lambda: not any(laptop.home.glob("to-capture/*/*")))
     assert installation.execute("SELECT text FROM memory_record") == [("First",)]
+    assert installation.execute("SELECT agent FROM memory_record") == [(space,)]
+    assert installation.execute("SELECT name FROM memory_space WHERE is_private") == [(space,)]
+
+
+def test_local_capture_waits_for_a_space_once_there_are_several_people(installation, tmp_path):
+    assert installation("connect", "claude", "--capture", "garden", "--write")["space"] == "team"
+    for name in ("ada", "bob"):
+        installation("user", "add", name, "--role", "member")
+    folder = write_files(tmp_path / "h", {"a.jsonl": claude_lines("First")})
+    log = installation.home / "hook.log"
+
+    installation.run("hook", stdin=event("Stop", transcript_path=str(folder / "a.jsonl")))
+
+    wait_for(lambda: log.exists() and "--space" in log.read_text())
+    assert installation("session", "list") == []
+    assert any(installation.home.glob("to-capture/*/*"))
 
 
 def test_the_mcp_address_refuses_another_sites_page_and_names_an_unknown_tool_as_the_protocol_says(

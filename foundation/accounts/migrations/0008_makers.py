@@ -1,3 +1,4 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
 from django.utils import timezone
 
@@ -6,7 +7,7 @@ MAKERS = models.JSONField(
 )
 
 
-def end_what_disabled_admins_may_hold(apps, schema_editor):
+def end_what_disabled_admins_may_hold(apps: Apps, editor: object) -> None:
     """Makers were not recorded, so any borrowed token or link may be that of an admin who is disabled."""
     if apps.get_model("accounts", "User").objects.filter(role="admin", is_active=False).exists():
         tokens = apps.get_model("accounts", "Token").objects.filter(is_borrowed=True, revoked_at=None)
