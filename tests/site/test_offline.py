@@ -52,7 +52,7 @@ def test_a_whole_offline_run_opens_no_outside_connection(
 ):
     installation.env["ALEMBIC_EMBEDDING_MODEL"] = embedding_model
     said = "We left Redis because it lost jobs."
-    history = write_files(tmp_path / "history", {"a.jsonl": claude_lines(said, "Noted.")})
+    history = write_files(tmp_path / "history", {"a.jsonl": claude_lines(said, "Noted.", cwd="/srv/shop")})
     server = installation.serve("--demo")
 
     installation("import", history, "--space", "team", "--write")
@@ -67,11 +67,13 @@ def test_a_whole_offline_run_opens_no_outside_connection(
     installation("index")
     found = api.get("/memory/search", params={"agent": "team", "q": "why not Redis?"}).json()
     installation("employee", "run", "example-release-manager", "--goal", "Plan")
-    installation("hook", stdin=json.dumps({"hook_event_name": "SessionStart", "session_id": "s"}))
+    event = {"hook_event_name": "SessionStart", "session_id": "s", "cwd": "/srv/shop"}
+    brief = installation("hook", stdin=json.dumps(event))
     installation("doctor")
     installation("backup", tmp_path / "backup")
 
     assert said in str(found)
+    assert said in str(brief)
     assert set(network_log.read_text().splitlines()) == {"imported onnxruntime"}
     assert provider.requests == []
 
