@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from foundation.db import any_of
 from memory.core.quoting import quotes_of
-from memory.core.records import SHARED_PREFIX, Draft, EventKind, Status, Store
+from memory.core.records import SHARED_PREFIX, Draft, EventKind, Origin, Status, Store
 from memory.models import Citation, Event, Record
 from memory.spaces.models import Share
 
@@ -53,8 +53,17 @@ def follow_statuses(keys: Collection[int]) -> None:
     if cited.exists():
         cited.update(is_outdated=Exists(_list_endings().filter(record=OuterRef("record"))))
     for original in _list_handed_over(keys):
-        is_outdated = _list_endings().filter(record=original.find_heir()).exists()
+        heir = original.find_heir()
+        is_outdated = _list_endings().filter(record=_find_wording(heir) or heir).exists()
         original.citations.update(is_outdated=is_outdated)
+
+
+def _find_wording(claim: Record) -> Record | None:
+    """A reviewer's wording that has taken the claim's place."""
+    last = claim.events.last()
+    if last is None or last.kind != EventKind.EDITED:
+        return None
+    return claim.same_space.filter(ident=last.successor).first()
 
 
 def _list_endings() -> QuerySet[Event]:
@@ -68,7 +77,9 @@ def _list_handed_over(keys: Collection[int]) -> QuerySet[Record]:
     """Those of the records that were handed over, and all that were handed over to one of them."""
     handovers = Share.objects.filter(is_handover=True).values_list("original", flat=True)
     found = set(handovers.filter(original__in=any_of(keys)))
-    heirs = set(keys)
+    wordings = Record.objects.filter(pk__in=any_of(keys), origin=Origin.WRITTEN).values("ident")
+    edits = Event.objects.filter(kind=EventKind.EDITED, successor__in=wordings)
+    heirs = {*keys, *edits.values_list("record", flat=True)}
     while heirs := set(handovers.filter(copy__in=any_of(heirs))) - found:
         found |= heirs
     return Record.objects.filter(pk__in=found)

@@ -111,7 +111,7 @@ def _find_verdict(record: Record, number: int | None, actor: Actor) -> Event:
     raise Conflict(f"Record {name} has no verdict to undo.")
 
 
-def _check_share(share: Share, actor: Actor) -> None:
+def _check_share(share: Share, verdict: Event, actor: Actor) -> None:
     """Refuse to take back a shared record that others have since acted on."""
     name, copy = quoted(share.original.ident), share.copy
     if copy.agent in closed_spaces(actor):
@@ -123,7 +123,7 @@ def _check_share(share: Share, actor: Actor) -> None:
         raise Conflict(
             f"What was shared of {name} has since been {later.status} by {later.author}, so it can't be undone."
         )
-    if copy.shared_from.filter(is_handover=True, is_copy=False).exists():
+    if copy.shared_from.filter(is_copy=False).exclude(original__events__at=verdict.at).exists():
         raise Conflict(
             f"Someone has since shared the same as {name}, so it can't be undone. Retract it instead."
         )
@@ -144,7 +144,7 @@ def _find_effects(record: Record, number: int | None, actor: Actor) -> _Effects:
             )
     replaced = [older for older in list_replaced_by(wording or record, COMMAND_LINE) if older != record]
     if share := record.handover:
-        _check_share(share, actor)
+        _check_share(share, verdict, actor)
         for older in list_replaced_by(share.copy, COMMAND_LINE):
             if share.is_copy or _is_part_of(older.events.latest("number"), verdict):
                 replaced.append(older)

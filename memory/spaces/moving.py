@@ -71,18 +71,28 @@ def move_session(session: Session, target: str, author: str) -> None:
     Citation.objects.filter(record__in=staying, is_quote=True).delete()  # Their new originals will have them.
     taken = _check(session, records, target)
     claims = records.exclude(store=Store.TRANSCRIPT).with_status().exclude(standing__status__in=WITHDRAWN)
-    settled = {claim.pk: sharing.find_same(claim, target) for claim in claims}
+    twins = [pair for claim in claims for pair in _pair_with_same(claim, target)]
     _relocate(records, source, target, taken, author)
     _retitle_forks(session, records)
     _join(session, target)
     if source in private_spaces():  # What people typed in those runs and chats was not part of the session.
         Exposure.objects.filter(record__in=records, left_space=None).update(left_space=source)
     lineage.renew_bases(records)
-    for claim in Record.objects.filter(pk__in=[key for key, same in settled.items() if same]):
-        if same := settled[claim.pk]:
-            sharing.hand_over(claim, same, author, is_copy=False)
+    for claim, same in dict(twins).items():
+        claim.refresh_from_db()
+        sharing.hand_over(claim, same, author, is_copy=False)
     for claim in staying:
         _leave_behind(claim, target, author)
+
+
+def _pair_with_same(claim: Record, target: str) -> list[tuple[Record, Record]]:
+    """The records that say the same once the claim has moved, each with the one that it gives way to."""
+    if settled := sharing.find_same(claim, target):
+        return [(claim, settled)]
+    waiting = sharing.list_waiting(claim, target)
+    if claim.status == Status.PENDING:
+        return [(claim, same) for same in waiting[:1]]
+    return [(same, claim) for same in waiting]
 
 
 def _relocate(records: RecordQuerySet, source: str, target: str, taken: set[str], author: str) -> None:

@@ -56,6 +56,8 @@ def share_record(*, actor: Actor, agent: str, ident: str, to: str, at: datetime 
         if copy.is_interpretation:
             storage.add_event(copy, Status.APPROVED, actor.name, at=at, kind=EventKind.RECEIVED)
         hand_over(record, copy, actor.name, is_copy=True, at=at)
+        for waiting in list_waiting(record, to):
+            hand_over(waiting, copy, actor.name, is_copy=False, at=at)
     return copy
 
 
@@ -107,6 +109,11 @@ def find_same(record: Record, space: str) -> Record | None:
     return settled[0] if settled else None
 
 
+def list_waiting(record: Record, space: str) -> list[Record]:
+    """A space's unreviewed claims that say the same as this record."""
+    return [same for same in storage.list_same(record, space) if same.status == Status.PENDING]
+
+
 def hand_over(
     record: Record,
     heir: Record,
@@ -116,7 +123,7 @@ def hand_over(
     at: datetime | None = None,
     kind: EventKind = EventKind.HANDED_OVER,
 ) -> None:
-    """Let a record in another space take this one's place, inside `writing_to`."""
+    """Let a record that says the same take this one's place, inside `writing_to`."""
     Share.objects.create(original=record, copy=heir, author=author, is_copy=is_copy)
     _pass_on_uses(record, heir, is_copy=is_copy)
     storage.add_event(record, Status.SUPERSEDED, author, at=at, kind=kind)
@@ -143,6 +150,9 @@ def take_back(share: Share, author: str, at: datetime) -> None:
     if not share.is_copy:
         share.delete()
         return
+    for joined in share.copy.shared_from.filter(is_copy=False):  # The claims that waited there.
+        joined.delete()
+        storage.add_event(joined.original, Status.PENDING, author, at=at, kind=EventKind.UNDONE)
     share.is_handover = False
     share.save()
     storage.add_event(share.copy, Status.RETRACTED, author, at=at, kind=EventKind.TAKEN_BACK)

@@ -208,7 +208,7 @@ def test_the_page_filters_and_shows_a_records_history(member):
     assert shown(q="frost") == {"Kale"}
     assert "It &lt;b&gt;dies&lt;/b&gt;." in member.get(gone.get_absolute_url()).text
     page = member.post(f"/memory/{kept.pk}/supersede/", {"fact": "Kale sweetens in frost."}, follow=True).text
-    assert "in the place of" in page
+    assert "It replaced" in page
 
 
 def test_the_form_adds_a_record_and_keeps_what_was_typed_when_it_is_refused(member):

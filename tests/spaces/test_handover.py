@@ -127,6 +127,22 @@ def test_sharing_what_the_team_has_already_leaves_one_record(claim, ali, api):
     assert FACT not in hook(ali)
 
 
+def test_the_same_claim_that_waits_in_the_team_gives_way_until_the_share_is_undone(
+    cli, claim, api, history, distil
+):
+    cli("import", history(f"Yes. {SAID}", session="s2"), "--space", "team", "--write")
+    waiting = distil("team")[0]["id"]
+    share = ("review", "approve", claim, "--space", "vault", "--share", "team")
+
+    cli(*share)
+    assert api.read("/review")["items"] == []
+    cli("review", "undo", claim, "--space", "vault")
+    assert [one["id"] for one in api.read("/review")["items"]] == [waiting]
+
+    post(api, "/memory/retract", agent="team", id=cli(*share)[0]["shared_as"][0]["id"], reason="No")
+    assert api.read("/memory/record", agent="team", id="import-s2-0")["outdated"]
+
+
 def test_sharing_takes_a_record_from_nobody(ali):
     record = remember(FACT, agent="team")
 

@@ -96,7 +96,8 @@ def test_a_claim_whose_id_is_taken_gets_another_and_evidence_stays_private(
     cli("session", "move", "s3", "--agent", "team", "--to", "vault")
     assert "evidence" not in api.read("/memory/record", agent="team", id=mistake)
     cli("session", "move", "s1", "--agent", "team", "--to", "vault")
-    assert {one["id"] for one in cli("review", "list", "--agent", "vault")} == {mistake, f"{mistake}-2"}
+    claims = {one["id"]: one["status"] for one in cli("memory", "semantic", "list", "--agent", "vault")}
+    assert claims == {mistake: "pending", f"{mistake}-2": "superseded"}
 
 
 def test_refusals_move_nothing(cli, mistake, ali, history):

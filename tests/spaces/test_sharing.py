@@ -60,7 +60,7 @@ def test_erasing_the_session_reaches_the_copy_and_the_runs_that_saw_it(cli, copy
     hire(stores=["semantic"], agents=["team"])
     cli("employee", "run", "ana", "--goal", "When?", "--online")
 
-    cli("session", "erase", "s1", "--agent", "vault", "--reason", "No")
+    cli("session", "erase", "s1", "--agent", "vault", "--reason", "No", "--with-shared")
 
     assert [
         one
@@ -123,7 +123,7 @@ def test_a_log_cannot_open_private_lines_or_invent_a_shared_quote(cli, copy, tmp
 
 
 def test_the_reason_for_a_private_erasure_stays_private(cli, copy, api):
-    cli("session", "erase", "s1", "--agent", "vault", "--reason", MARKER)
+    cli("session", "erase", "s1", "--agent", "vault", "--reason", MARKER, "--with-shared")
 
     assert (
         api.read("/memory/record", agent="team", id=copy)["erased"]["reason"]
