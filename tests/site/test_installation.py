@@ -28,7 +28,9 @@ def test_a_worker_imports_and_runs_a_turn_and_is_replaced_when_it_dies(installat
     api = server.api()
     files = {"files": ("a.jsonl", as_bytes(claude_lines("Which bed is driest?", "The east bed.")))}
     assert (
-        finished(api, api.post("/imports/sessions", files=files, data={"write": "true"}))["result"]["new"]
+        finished(api, api.post("/imports/sessions", files=files, data={"agent": "team", "write": "true"}))[
+            "result"
+        ]["new"]
         == 2
     )
 
