@@ -52,10 +52,11 @@ def describe_stored(*, actor: Actor, space: str, keys: Iterable[str]) -> dict[st
     }
 
 
-def find_missing(*, actor: Actor, space: str, keys: Sequence[tuple[str, str]]) -> list[str]:
+def find_missing(*, actor: Actor, agent: str, keys: Sequence[tuple[str, str]]) -> list[str]:
     """`keys` are pairs of a session's id and a turn's key. Nothing of an erased session is ever asked for."""
     idents, turn_keys = [ident for ident, _ in keys], [key for _, key in keys]
-    known = find_by_source_key(name_history_space(actor, space), turn_keys, "ident")
+    space = name_history_space(actor, agent)
+    known = find_by_source_key(space, turn_keys, "ident")
     erased, moved = find_erased(space, idents, turn_keys), find_moved(space, idents, turn_keys)
     closed = closed_spaces(actor)
     return [

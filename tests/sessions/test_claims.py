@@ -352,7 +352,9 @@ class TestOneCurrentAnswer:
 
         assert "Redis" not in prompt(cli)
         assert "We keep the order queue in Postgres" in prompt(cli)
-        [turn] = cli("memory", "search", "Redis", *TEAM)
+        found = {one["store"]: one for one in cli("memory", "search", "Redis", *TEAM)}
+        assert found["decision"]["id"] == new.ident
+        turn = found["transcript"]
         assert (turn["outdated"], turn["current"]["id"]) == (True, new.ident)
         assert "What holds now" in member.get("/memory/?q=Redis").text
         cli("review", "undo", new.ident, *TEAM)

@@ -230,7 +230,7 @@ def test_the_page_and_the_api_send_only_what_their_dry_run_showed(
     cli("import", history(RULE), "--space", "team", "--write")
     address, choice = f"/distill/?model={MODEL}&agent=team", {"agent": "team", "model": MODEL}
     stale = member.get(address).context["plan"]["digest"]
-    cli("import", history(RULE, "We agree on that."), "--write")
+    cli("import", history(RULE, "We agree on that."), "--space", "team", "--write")
 
     assert "have changed" in member.post(address, {"digest": stale}).text
     plan = api.send("POST", "/distillations", choice | {"digest": stale}).json()["dry_run"]

@@ -86,7 +86,10 @@ def test_search_puts_what_holds_first_and_marks_its_words(cli, viewer):
     )
 
     assert "The <mark>order</mark> <mark>queue</mark> runs on Postgres." in answer
-    assert ("Redis" in answer + rest, "too slow" in answer, "too slow" in rest) == (False, False, True)
+    assert answer.index("Postgres") < answer.index("Replaced") < answer.index("Redis")
+    assert "Redis" not in rest
+    assert "too slow" not in answer
+    assert "too slow" in rest
     assert "&lt;b&gt;<mark>order</mark>&lt;/b&gt;" in rest
 
 

@@ -83,7 +83,9 @@ def test_a_connector_over_http_gets_its_header(installation, cli, api_as, provid
     assert admin.send("POST", "/connectors", body).status_code == 409
     added = admin.send("POST", "/connectors", body | {"headers": {"Authorization": header}})
     hire(connectors=["other"])
-    provider.will(Reply("", tools=[("other__memory_search", {"query": "Friday"})]))
+    provider.will(
+        Reply("", tools=[("other__memory_search", {"query": "Friday", "project": "example.invalid/harbour"})])
+    )
 
     assert "Friday" in cli("chat", "ana", "--message", "Go", "--online")["tools"][0]["result"]
     assert header.split()[1] not in added.text
