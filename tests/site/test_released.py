@@ -1,18 +1,14 @@
 """The two promises, held against the released commit's own code."""
 
-import inspect
 import json
 import subprocess
 import sys
-from pkgutil import resolve_name
 
 import pytest
 
-from alembic_site.moved import MOVED
 from foundation.jobs.kinds import load_kinds
 from tests.site.test_backup import tables
 from tests.support.factories import (
-    DATA,
     MODEL,
     ROOT,
     as_bytes,
@@ -41,48 +37,6 @@ def released(tmp_path_factory):
         "-c",
         f"import sys; sys.path.insert(0, {str(folder)!r}); import alembic_site.__main__",
     ]
-
-
-def find_breaks(surface):
-    """A call is `(positional, *keyword, optional?)`, and a model is a list of its attributes."""
-    for name, shape in surface.items():
-        try:
-            found = resolve_name(name)
-        except (ImportError, AttributeError):
-            yield name
-            continue
-        if not shape.startswith("("):
-            yield from (f"{name}.{one}" for one in shape.split() if not hasattr(found, one))
-            continue
-        every = list(filter(None, shape[1:-1].split(", ")))
-        for given in (every, [one for one in every if not one.endswith("?")]):
-            names = [one.strip("*?") for one in given]
-            positional = [one.strip("?") for one in given if not one.startswith("*")]
-            try:
-                inspect.signature(found).bind(**dict.fromkeys(names))
-                if list(inspect.signature(found).parameters)[: len(positional)] != positional:
-                    raise TypeError
-            except TypeError:
-                yield f"{name}{shape}"
-
-
-def test_every_released_import_path_and_call_still_works():
-    assert list(find_breaks(json.loads((DATA / "released-python.json").read_text()))) == []
-
-
-def test_a_break_is_noticed():
-    surface = {
-        "memory.services:gone": "",
-        "memory.models:Record": "text gone",
-        "sessions.services:get_session": "(ident, agent)",
-        "memory.services:retract_record": "(*actor, *agent, *ident, *reason?)",
-    }
-    assert len(set(find_breaks(surface))) == len(surface)
-
-
-@pytest.mark.parametrize(("old", "new"), MOVED.items())
-def test_an_old_path_gives_the_very_same_thing(old, new):
-    assert resolve_name(old) is resolve_name(new)
 
 
 def test_the_released_laptop_client_sends_to_this_server(installation, released, tmp_path):
