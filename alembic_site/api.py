@@ -11,11 +11,11 @@ from ninja.operation import Operation
 from ninja.parser import Parser
 from ninja.security import HttpBearer
 
+from alembic_client.errors import AlembicError, Invalid
+from alembic_client.files.jsonl import parse_json
 from alembic_site.moved import MOVED, translate
 from foundation.accounts.actors import Actor
-from foundation.core.errors import AlembicError, Invalid
 from foundation.core.validation import describe
-from foundation.files.jsonl import parse_json
 from foundation.web.requests import actor_of
 from foundation.web.responses import error_response, refusal_response
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from foundation.core.errors import Invalid
+from alembic_client.errors import Invalid
+from alembic_client.laptop import find_home
+from alembic_client.text import quoted
 from foundation.core.money import MAX_USD
-from foundation.core.text import quoted
-from foundation.laptop import find_home
 
 
 def turn_off_telemetry() -> None:

@@ -8,11 +8,11 @@ from contextlib import nullcontext, suppress
 import uvicorn
 from django.conf import settings
 
+from alembic_client.errors import Conflict
 from alembic_site.addresses import remember_address
 from alembic_site.asgi import application
 from alembic_site.worker import Supervisor
 from foundation.accounts.people import issue_setup_link
-from foundation.core.errors import Conflict
 from foundation.db import release_connection
 from memory.meaning.embedding import start_embedding
 from operations.sweeper import start_sweeping

@@ -18,9 +18,9 @@ PROJECTS = [f"example.com/acme/repo{number}" for number in range(10)]
 
 def prepare(records: int) -> None:
     """Every space is private, and its sessions are spread evenly over ten projects."""
+    from alembic_client.projects import Certainty
     from foundation.accounts.actors import COMMAND_LINE
     from foundation.accounts.models import User
-    from memory.core.projects import Certainty
     from memory.core.records import Store
     from memory.models import Session
     from memory.projects import placing

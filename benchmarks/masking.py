@@ -35,7 +35,7 @@ FILLINGS, LABELS = 5, ("secrets", "harmless")
 def load_mask(commit: str | None) -> Mask:
     if not commit:
         return importlib.import_module("foundation.masking").mask
-    archive = subprocess.check_output(["git", "archive", commit, "foundation/masking"])
+    archive = subprocess.check_output(["git", "archive", commit, "client/alembic_client/masking"])
     with scratch() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder)
         foundation.__path__.insert(0, str(folder / "foundation"))

@@ -70,7 +70,7 @@ def ours(folder: Path) -> list[Answer]:
 
 def bm25(folder: Path) -> list[Answer]:
     """FTS5 alone, with Porter stems and without stop words."""
-    from memory.core.terms import content_terms
+    from alembic_client.terms import content_terms
 
     databases = {}
     for agent, records in read(folder, "records").items():
@@ -114,7 +114,7 @@ def main() -> None:
         summarise("Alembic", options.folder, answers)
         summarise("BM25", options.folder, bm25(options.folder))
         if options.mem0:
-            from memory.core.terms import STOP_WORDS
+            from alembic_client.terms import STOP_WORDS
 
             (home / "stop-words").write_text(STOP_WORDS)
             subprocess.run([options.mem0, "-m", "benchmarks.with_mem0", options.folder, home], check=True)

@@ -98,7 +98,7 @@ def fill_vectors() -> None:
     from django.db import connection, transaction
     from more_itertools import chunked
 
-    from memory.core.terms import term_prefix
+    from memory.core.groups import term_prefix
     from memory.meaning import queue
     from memory.meaning.encoder import fetch_encoder
     from memory.meaning.models import Embedding

@@ -4,10 +4,10 @@ import codecs
 import re
 from collections.abc import Sequence
 
+from alembic_client.errors import Conflict, Invalid
+from alembic_client.files.decoding import UNICODE, find_encoding
+from alembic_client.text import counted
 from employees.core.prompt import Memory, list_labels, render_text
-from foundation.core.errors import Conflict, Invalid
-from foundation.core.text import counted
-from foundation.files.decoding import UNICODE, find_encoding
 from memory.core.echoes import BLOCK_END, BLOCK_START
 
 MAX_BYTES = 16 * 1024

@@ -8,20 +8,21 @@ from django.db.models import Max
 from more_itertools import interleave_longest, unique_everseen
 from pydantic import Field
 
+from alembic_client.masking import mask
+from alembic_client.projects import KnownFolders
+from alembic_client.terms import query_terms
+from alembic_client.text import shorten
 from coding_agents.serving import choose_employee, choose_project
 from employees.core.prompt import as_data, list_labels, render_text
 from employees.dryrun import as_memory, binding_of, open_binding
 from foundation.accounts.actors import Actor
-from foundation.core.text import shorten
 from foundation.core.validation import Filled, Strict, Text
 from foundation.db import any_of, exclusive
-from foundation.masking import mask
 from memory.access import closed_spaces
 from memory.core.closeness import bears_on, split_prompt
+from memory.core.groups import StoreGroup
 from memory.core.honesty import claim_key
-from memory.core.projects import KnownFolders
 from memory.core.records import Origin, Status, Store
-from memory.core.terms import StoreGroup, query_terms
 from memory.exposures import expose
 from memory.models import CodingSession, Exposure, Record, RecordQuerySet
 from memory.notes import list_events

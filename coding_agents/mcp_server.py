@@ -19,12 +19,12 @@ from mcp.shared.exceptions import MCPError
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
+from alembic_client.errors import AlembicError, Forbidden
+from alembic_client.remote import Remote
+from alembic_client.text import quoted, storable
 from coding_agents import serving
-from coding_agents.remote import Remote
 from employees.tools.builtin import TOOLS
 from foundation.accounts.actors import Actor
-from foundation.core.errors import AlembicError, Forbidden
-from foundation.core.text import quoted, storable
 from foundation.db import OUTAGES, as_refusal
 from foundation.web.middleware import admit_token
 

@@ -4,6 +4,9 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
+from alembic_client.errors import Forbidden, Invalid
+from alembic_client.projects import check_project
+from alembic_client.text import clean
 from coding_agents.block import render_block
 from employees.dryrun import as_memory, binding_of
 from employees.models import Employee
@@ -11,9 +14,6 @@ from employees.services import get_employee, require_active
 from employees.tools.builtin import TOOLS
 from employees.tools.registry import call_tool
 from foundation.accounts.actors import ANYONE, Actor
-from foundation.core.errors import Forbidden, Invalid
-from foundation.core.text import clean
-from memory.core.projects import check_project
 from memory.exposures import expose
 from memory.models import CodingSession
 from memory.projects.placing import find_guess, find_project

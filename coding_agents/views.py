@@ -2,7 +2,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.cache import never_cache
 
-from coding_agents.connecting import AGENTS
+from alembic_client.settings import AGENTS
 from employees.services import get_employee, list_employees
 from foundation.accounts.models import Scope
 from foundation.accounts.tokens import create_token, keep_usable

@@ -6,10 +6,10 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from alembic_client.errors import Conflict, NotFound
 from conversations.models import Permit, PermitState, Turn
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, NotFound
 from foundation.jobs.models import OPEN_STATES
 from foundation.jobs.services import hasten_job
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from alembic_client.text import clean, diff_lines
 from conversations.core.context import TOOLS_NOTICE, clock
 from conversations.models import Conversation, Segment
 from conversations.tools import registry
@@ -16,7 +17,6 @@ from employees.core.prompt import memory_section, number_lines, playbook_section
 from employees.dryrun import compose_memory
 from employees.models import Employee
 from foundation.accounts.actors import Actor
-from foundation.core.text import clean, diff_lines
 from memory.exposures import expose
 from skills.services import load_bodies
 

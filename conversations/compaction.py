@@ -10,12 +10,12 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from alembic_client.errors import Conflict
 from conversations.builder import save_segment
 from conversations.core import summary
 from conversations.core.context import Entry
 from conversations.models import Conversation, Reason, Segment, Turn
 from conversations.state import State
-from foundation.core.errors import Conflict
 from foundation.db import save_changes
 from foundation.gateway.ledger import total_charged
 from foundation.gateway.messages import Reply, Request, describe_ending

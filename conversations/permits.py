@@ -6,13 +6,13 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from alembic_client.errors import AlembicError
 from conversations.models import Message, Permit, PermitState
 from employees.connectors.models import McpServer
 from employees.connectors.services import refresh
 from employees.connectors.tools import ConnectorTool
 from employees.tools.base import Tool
 from employees.tools.registry import ToolResult
-from foundation.core.errors import AlembicError
 from foundation.gateway.messages import ToolCall
 from foundation.jobs.running import Later, Lease
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
+from alembic_client.errors import Conflict
 from conversations import services, turns
 from conversations.shapes import preview_out
 from employees import runs
 from employees.core.definition import MAX_STEPS
 from employees.schedules import services as schedules
 from employees.schedules.declarations import find_ceiling
-from foundation.core.errors import Conflict
 from foundation.core.money import format_optional_usd, show_usd
 from foundation.jobs.kinds import Payload, Results
 from foundation.jobs.running import Lease

@@ -9,6 +9,10 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet, Sum
 
+from alembic_client.errors import Conflict, Invalid, NotFound
+from alembic_client.masking import mask
+from alembic_client.projects import check_project
+from alembic_client.text import clean, quoted, shorten
 from conversations import compaction
 from conversations.approvals import list_waiting
 from conversations.builder import save_segment
@@ -20,8 +24,6 @@ from employees.models import Employee
 from employees.services import get_employee, require_active
 from foundation.accounts.actors import ANYONE, COMMAND_LINE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Invalid, NotFound
-from foundation.core.text import clean, quoted, shorten
 from foundation.db import exclusive
 from foundation.gateway.ledger import total_charges
 from foundation.gateway.messages import Request, TextBlock
@@ -33,8 +35,6 @@ from foundation.gateway.stored import dump_blocks
 from foundation.jobs.idempotency import start_job_once
 from foundation.jobs.models import OPEN_STATES, Job
 from foundation.jobs.services import create_job, get_job
-from foundation.masking import mask
-from memory.core.projects import check_project
 from memory.erasure.tombstones import list_being_erased
 from memory.exposures import list_exposures
 from memory.models import Record

@@ -3,13 +3,13 @@ from typing import Any
 from django.db.models import Max
 from typing_extensions import TypedDict
 
+from alembic_client.times import format_time
 from conversations.builder import compare, find_drift
 from conversations.models import Conversation, Permit, PermitState, Segment, Turn
 from conversations.services import Preview, add_up
 from conversations.state import State
 from foundation.accounts.actors import Actor
 from foundation.core.money import format_optional_usd, format_usd
-from foundation.core.times import format_time
 from foundation.gateway import ledger
 from foundation.gateway.messages import ToolCall, ToolOutput
 from foundation.gateway.shapes import ChargesOut, UsageOut, charges_out, usage_out

@@ -8,6 +8,8 @@ from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
+from alembic_client.errors import AlembicError, Conflict
+from alembic_client.terms import content_terms
 from conversations import compaction, permits
 from conversations.approvals import go_on_if_decided
 from conversations.builder import episode_prefix
@@ -21,7 +23,6 @@ from employees.engine import TurnEngine
 from employees.tools.base import Tool
 from employees.tools.registry import ToolResult
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.errors import AlembicError, Conflict
 from foundation.db import any_of, save_changes
 from foundation.gateway.calls import StaleThinking, TooLong
 from foundation.gateway.messages import (
@@ -41,7 +42,6 @@ from foundation.jobs.running import Lease, NeedsPerson, NotYet, carry_out
 from foundation.jobs.services import recover_jobs, wake_job
 from memory.core.lineage import Background
 from memory.core.records import Store
-from memory.core.terms import content_terms
 from memory.exposures import expose
 from memory.models import Record
 

@@ -6,12 +6,12 @@ from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
+from alembic_client.errors import AlembicError
 from conversations import approvals, services
 from conversations.models import Conversation, Turn
 from conversations.shapes import compaction_out, status_out, steps_of
 from employees.core.definition import MAX_STEPS
 from employees.services import get_employee
-from foundation.core.errors import AlembicError
 from foundation.gateway.forms import ConsentForm
 from foundation.paging import paginate
 from foundation.web.forms import LongText, bind, form_view, refusals_on, render_form

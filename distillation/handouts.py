@@ -7,6 +7,8 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 from typing_extensions import TypedDict
 
+from alembic_client.errors import Conflict, Invalid, NotFound, TooLarge
+from alembic_client.text import quoted
 from distillation import paying
 from distillation.collecting import collect
 from distillation.core.judging import FAILURES, ReplyOutcome, judge_reply
@@ -17,8 +19,6 @@ from distillation.planning import HANDED_OUT_FOR, PlannedRequest, Planner
 from distillation.turns import SessionTurns, load_session, load_sessions
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Invalid, NotFound, TooLarge
-from foundation.core.text import quoted
 from foundation.core.validation import check_model
 from foundation.gateway.messages import Stop
 from memory.access import require_writable

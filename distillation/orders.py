@@ -6,6 +6,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from typing_extensions import TypedDict
 
+from alembic_client.errors import AlembicError, Invalid
+from alembic_client.text import counted
 from distillation.handouts import list_undistilled
 from distillation.models import Batch, StandingOrder
 from distillation.planning import HANDED_OUT_FOR, Planner
@@ -13,9 +15,7 @@ from distillation.services import KIND, Distillation
 from distillation.shapes import Obstacle
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import AlembicError, Invalid
 from foundation.core.money import format_usd
-from foundation.core.text import counted
 from foundation.core.validation import Dollars, ModelName, Strict
 from foundation.db import any_of, exclusive, save_changes
 from foundation.gateway.ledger import month_start, total_charged

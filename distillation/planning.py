@@ -14,13 +14,13 @@ from django.conf import settings
 from django.utils import timezone
 from more_itertools import flatten, map_reduce
 
+from alembic_client.errors import Invalid
 from distillation.core import first_edition
 from distillation.core.judging import FAILURES
 from distillation.core.requests import RequestLimits, build_request
 from distillation.core.spans import SentTurn, Span, pack, split_turn
 from distillation.models import Batch, SentSpan
 from distillation.turns import SessionTurns, in_groups
-from foundation.core.errors import Invalid
 from foundation.core.money import format_optional_usd
 from foundation.core.validation import check_model
 from foundation.db import any_of

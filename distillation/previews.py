@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from django.conf import settings
 
+from alembic_client.histories.masking import MaskedSession
 from distillation.planning import REQUESTS_PER_PAGE, PlannedRequest, Planner, choose_model
 from distillation.shapes import PlanOut, plan_out
 from distillation.turns import read_turns
 from foundation.accounts.actors import Actor
 from foundation.uploads.services import open_preview
 from memory.access import closed_spaces
-from sessions.core.masking import MaskedSession
 from sessions.services import KIND
 from sessions.uploads import SessionImport
 

@@ -1,12 +1,12 @@
 """A dropped claim, in a person's own words."""
 
+from alembic_client.errors import Conflict, NotFound
+from alembic_client.text import quoted
 from distillation.services import list_dropped
 from distillation.turns import load_session
 from distillation.writing import find_quoted_turns, find_quotes
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, NotFound
-from foundation.core.text import quoted
 from memory import storage
 from memory.access import require_writable
 from memory.core.parsing import parse_written

@@ -5,11 +5,11 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from alembic_client.errors import Conflict, Invalid
 from distillation import services
 from distillation.rescuing import rescue, rescued_id
 from distillation.skill_drafts import draft_skill, list_procedures
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Invalid
 from foundation.paging import paginate
 from foundation.web.forms import (
     Form,

@@ -9,6 +9,8 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 
+from alembic_client.errors import AlembicError, Conflict
+from alembic_client.text import counted, quoted
 from distillation import paying
 from distillation.collecting import collect
 from distillation.core.judging import FAILURES
@@ -20,8 +22,6 @@ from distillation.shapes import Distilled, Obstacle, PlanOut, RateOut, claim_out
 from distillation.turns import SessionTurns, load_sessions
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import AlembicError, Conflict
-from foundation.core.text import counted, quoted
 from foundation.db import any_of
 from foundation.gateway.calls import RequestRefused
 from foundation.gateway.ledger import OverBudget, OverOwnCap, total_charges

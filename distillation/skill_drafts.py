@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import yaml
 
+from alembic_client.errors import Invalid
+from alembic_client.text import quoted, shorten
 from foundation.accounts.actors import Actor
-from foundation.core.errors import Invalid
-from foundation.core.text import quoted, shorten
 from memory.core.records import Store
 from memory.lineage import SOUND
 from memory.models import Record, RecordQuerySet

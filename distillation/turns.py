@@ -8,6 +8,7 @@ from typing import TypeVar
 from django.db.models import prefetch_related_objects
 from more_itertools import chunked, map_reduce
 
+from alembic_client.histories.masking import MaskedSession
 from distillation.core.selecting import select
 from distillation.core.spans import SentTurn
 from foundation.accounts.actors import ANYONE, Actor
@@ -19,7 +20,6 @@ from memory.models import Record, Session
 from memory.projects.placing import find_project
 from memory.reading import read_sessions
 from memory.spaces.moving import find_moved
-from sessions.core.masking import MaskedSession
 
 T = TypeVar("T")
 

@@ -3,11 +3,11 @@ from decimal import Decimal
 from django.http import FileResponse, HttpRequest
 from ninja import File, Form, Query, Router, Status, UploadedFile
 
+from alembic_client.errors import Invalid
 from employees import runs, services, shapes, starters, transfer
 from employees.core.definition import Definition
 from employees.dryrun import dry_run
 from employees.shapes import DryRunOut, EmployeeOut, RunOut, VersionOut, WholeRunOut, employee_out
-from foundation.core.errors import Invalid
 from foundation.core.validation import Strict, Text
 from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing

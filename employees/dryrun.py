@@ -11,23 +11,23 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
+from alembic_client.errors import Invalid, TooLarge
+from alembic_client.masking import mask
+from alembic_client.projects import check_project
+from alembic_client.text import clean, unify_line_ends
 from employees.core.definition import MAX_GOAL_CHARACTERS, Definition
 from employees.core.prompt import Memory, Prompt, build_prompt, choose_model, dateline, fit_memories
 from employees.models import Employee
 from employees.services import require_active
 from foundation.accounts.actors import ANYONE, Actor
-from foundation.core.errors import Invalid, TooLarge
 from foundation.core.money import format_optional_usd
-from foundation.core.text import clean, unify_line_ends
 from foundation.gateway.facts import USUAL_WINDOW, ModelFacts, estimate_input, find_facts
 from foundation.gateway.ledger import Account
 from foundation.gateway.messages import DEFAULT_OUTPUT_TOKENS
 from foundation.gateway.offers import Offer
 from foundation.gateway.prices import find_tariff
 from foundation.gateway.provider import encode
-from foundation.masking import mask
 from memory.access import closed_spaces, private_spaces
-from memory.core.projects import check_project
 from memory.core.records import DEFAULT_AGENT, Origin, Store
 from memory.models import Record
 from memory.reading import list_agents

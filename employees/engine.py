@@ -10,6 +10,8 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
+from alembic_client.errors import Forbidden
+from alembic_client.text import shorten
 from employees.dryrun import account_of, binding_of
 from employees.models import Employee
 from employees.services import require_active
@@ -17,9 +19,7 @@ from employees.tools import Tool
 from employees.tools.registry import ToolResult, call_tool
 from employees.writeback import write_back
 from foundation.accounts.models import Role
-from foundation.core.errors import Forbidden
 from foundation.core.money import show_usd
-from foundation.core.text import shorten
 from foundation.gateway.calls import Dearer, make_call
 from foundation.gateway.ledger import total_charged
 from foundation.gateway.messages import Reply, Request, ToolCall

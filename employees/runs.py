@@ -5,6 +5,7 @@ import uuid
 from django.db import transaction
 from django.db.models import Prefetch, QuerySet
 
+from alembic_client.errors import Conflict, NotFound
 from employees.core.prompt import number_lines
 from employees.dryrun import RUN_ONLINE, DryRun, binding_of
 from employees.engine import TurnEngine
@@ -12,7 +13,6 @@ from employees.models import Run
 from employees.shapes import dry_run_out, run_out
 from foundation.accounts.actors import ANYONE, COMMAND_LINE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, NotFound
 from foundation.db import any_of, save_changes
 from foundation.gateway.ledger import list_calls
 from foundation.gateway.messages import Reply, Request, Stop, ToolCall, text_of

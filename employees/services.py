@@ -7,13 +7,13 @@ from typing import Literal
 
 from django.db.models import QuerySet
 
+from alembic_client.errors import Conflict, NotFound
+from alembic_client.text import clean, quoted, suggest
 from employees.core.definition import Definition, Limits, ScheduleDeclaration
 from employees.models import Employee, EmployeeVersion
 from employees.schedules.declarations import require_agreement, sync_schedules
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, NotFound
-from foundation.core.text import clean, quoted, suggest
 from foundation.db import exclusive
 from skills.services import list_skills, require_skills
 

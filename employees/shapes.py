@@ -4,11 +4,11 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
+from alembic_client.times import format_time
 from employees.core.definition import Definition
 from employees.dryrun import DryRun
 from employees.models import Employee, EmployeeVersion, Run
 from foundation.core.money import format_optional_usd, format_usd
-from foundation.core.times import format_time
 from foundation.gateway.shapes import UsageOut, usage_out
 
 EmployeeOut = dict[str, Any]

@@ -7,15 +7,15 @@ from typing import Any
 from django.conf import settings
 from typing_extensions import TypedDict
 
+from alembic_client.errors import NotFound
+from alembic_client.files.yamltext import parse_yaml
+from alembic_client.text import quoted
 from employees.core.definition import Definition
 from employees.models import Employee
 from employees.services import save_employee
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import NotFound
-from foundation.core.text import quoted
 from foundation.core.validation import validate
-from foundation.files.yamltext import parse_yaml
 
 USUAL_MODEL = "claude-sonnet-5-5"
 

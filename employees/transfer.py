@@ -7,6 +7,14 @@ from enum import StrEnum
 from django.conf import settings
 from typing_extensions import TypedDict
 
+from alembic_client.errors import AlembicError, Conflict, Invalid, Problem, problem
+from alembic_client.files.decoding import decode
+from alembic_client.files.exports import Output
+from alembic_client.files.inputs import PRUNED, File, expand_zips, walk
+from alembic_client.files.jsonl import parse_json
+from alembic_client.files.yamltext import dump_yaml, parse_yaml
+from alembic_client.progress import Progress, no_progress
+from alembic_client.text import quoted
 from employees.core.definition import Definition
 from employees.models import Employee, EmployeeVersion
 from employees.schedules.declarations import highest_monthly_cost
@@ -14,16 +22,8 @@ from employees.schedules.needs import list_missing
 from employees.services import keeping_old_limit, save_employee
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import AlembicError, Conflict, Invalid, Problem, problem
 from foundation.core.money import format_optional_usd
-from foundation.core.progress import Progress, no_progress
-from foundation.core.text import quoted
 from foundation.core.validation import validate
-from foundation.files.decoding import decode
-from foundation.files.exports import Output
-from foundation.files.inputs import PRUNED, File, expand_zips, walk
-from foundation.files.jsonl import parse_json
-from foundation.files.yamltext import dump_yaml, parse_yaml
 
 MAX_FILE_BYTES = 2**20
 SUFFIXES = (".json", ".yaml", ".yml")

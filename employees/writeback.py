@@ -4,7 +4,7 @@ import logging
 
 from django.utils import timezone
 
-from foundation.masking import mask_after
+from alembic_client.masking import mask_after
 from memory import storage
 from memory.access import closed_spaces
 from memory.core.echoes import SAID_LABEL

@@ -13,7 +13,7 @@ from django.core.exceptions import EmptyResultSet
 from django.db import InterfaceError, InternalError, OperationalError, connection, models, transaction
 from django.db.models.expressions import RawSQL
 
-from foundation.core.errors import AlembicError, TooLarge, Unavailable
+from alembic_client.errors import AlembicError, TooLarge, Unavailable
 
 logger = logging.getLogger(__name__)
 

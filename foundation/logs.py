@@ -5,8 +5,8 @@ import re
 import traceback
 from typing import Any
 
-from foundation.core.text import printable
-from foundation.masking import mask
+from alembic_client.masking import mask
+from alembic_client.text import printable
 
 
 class DiscreetFormatter(logging.Formatter):

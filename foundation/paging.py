@@ -11,8 +11,8 @@ from django.core.exceptions import ValidationError
 from django.db.models import Model, Q, QuerySet
 from typing_extensions import TypedDict
 
-from foundation.core.errors import Invalid
-from foundation.core.text import clean
+from alembic_client.errors import Invalid
+from alembic_client.text import clean
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.crypto import salted_hmac
 
-from foundation.core.errors import Conflict
+from alembic_client.errors import Conflict
 
 
 def lock(value: object) -> str:

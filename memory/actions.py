@@ -7,11 +7,12 @@ from django.db import connection
 from django.db.models import Count, Q, QuerySet
 from more_itertools import chunked
 
+from alembic_client.histories.actions import Deed, choose_best, entry_of
+from alembic_client.terms import index_terms, query_terms
 from foundation.db import any_of
 from memory import index
-from memory.core.actions import Deed, choose_best, entry_of
+from memory.core.groups import term_prefix
 from memory.core.records import ERASED, Store
-from memory.core.terms import index_terms, query_terms, term_prefix
 from memory.meaning import queue
 from memory.meaning.vectors import QueryVector
 from memory.models import Record, TurnAction

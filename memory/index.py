@@ -10,10 +10,11 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 from more_itertools import chunked
 
-from memory.core.actions import FIRST_ENTRY, MAX_PER_TURN, SHOWN_IN_RESULTS, record_of
+from alembic_client.histories.actions import FIRST_ENTRY, MAX_PER_TURN, SHOWN_IN_RESULTS, record_of
+from alembic_client.terms import index_terms
+from memory.core.groups import StoreGroup, term_prefix
 from memory.core.ranking import OPENING_LENGTH, Candidate
 from memory.core.records import ERASED, Draft, Original, searchable_texts
-from memory.core.terms import StoreGroup, index_terms, term_prefix
 from memory.models import Record
 
 _MAX_POSITION = 16_383  # PostgreSQL's.

@@ -2,9 +2,9 @@
 
 from django.utils import timezone
 
+from alembic_client.errors import Conflict, Invalid
+from alembic_client.masking import mask_after
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.errors import Conflict, Invalid
-from foundation.masking import mask_after
 from memory import storage
 from memory.core.honesty import CONFIDENCE, claim_key
 from memory.core.lineage import Background

@@ -6,15 +6,16 @@ from typing import Any
 
 from django.db.models import BigIntegerField, Case, F, Q, QuerySet, Sum, When
 
+from alembic_client.errors import NotFound
+from alembic_client.terms import content_terms
+from alembic_client.text import clean, quoted
 from foundation.accounts.actors import ANYONE, Actor
-from foundation.core.errors import NotFound
-from foundation.core.text import clean, quoted
 from foundation.db import any_of
 from foundation.paging import PAGE_SIZE, Page, paginate, read_offset
 from memory import access, notes
 from memory.core.closeness import is_answer, names_any
+from memory.core.groups import StoreGroup, group_of
 from memory.core.records import WITHDRAWN, Origin, Status, Store
-from memory.core.terms import StoreGroup, content_terms, group_of
 from memory.index import SearchFilter
 from memory.models import Event, Record, RecordQuerySet, Session, Tally, TurnAction
 from memory.projects import placing

@@ -12,8 +12,8 @@ from django.db.models.lookups import In
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.db import any_of
 from memory.access import closed_spaces
+from memory.core.groups import NOT_TRANSCRIPT, StoreGroup, group_of
 from memory.core.records import WITHDRAWN, Origin, Status, Store
-from memory.core.terms import NOT_TRANSCRIPT, StoreGroup, group_of
 from memory.models import (
     MAY_HAVE_BASES,
     Basis,

@@ -7,11 +7,11 @@ from django.db.models import IntegerField
 from django.db.models.expressions import RawSQL
 from more_itertools import chunked
 
-from foundation.core.text import counted
+from alembic_client.histories.actions import FIRST_ENTRY
+from alembic_client.text import counted
 from foundation.db import exclusive
 from memory import index, storage
 from memory.actions import index_actions, unindex_actions
-from memory.core.actions import FIRST_ENTRY
 from memory.core.records import ERASED
 from memory.models import Record, RecordQuerySet
 

@@ -12,22 +12,16 @@ from typing import Any, NamedTuple
 from django.db import connection
 from more_itertools import chunked
 
-from foundation.core.text import clean
+from alembic_client.terms import MAX_INDEXED_CHARACTERS, content_terms, query_terms
+from alembic_client.text import clean
 from memory import index, notes
 from memory.access import private_spaces
 from memory.actions import attach_best_actions
 from memory.core import ranking
 from memory.core.dates import Period, find_dates, periods_of
+from memory.core.groups import StoreGroup, group_of, term_prefix
 from memory.core.ranking import Candidate, Fit, Link, Replaced, Term
 from memory.core.records import Status
-from memory.core.terms import (
-    MAX_INDEXED_CHARACTERS,
-    StoreGroup,
-    content_terms,
-    group_of,
-    query_terms,
-    term_prefix,
-)
 from memory.index import CANDIDATE, SearchFilter
 from memory.meaning.vectors import QueryVector
 from memory.models import Record

@@ -7,13 +7,13 @@ from typing import IO
 
 from django.utils import timezone
 
+from alembic_client.errors import AlembicError, Conflict, Invalid
+from alembic_client.files.jsonl import parse_line, read_lines
+from alembic_client.masking import mask
+from alembic_client.text import clean, quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import AlembicError, Conflict, Invalid
-from foundation.core.text import clean, quoted
 from foundation.core.validation import check_name
-from foundation.files.jsonl import parse_line, read_lines
-from foundation.masking import mask
 from memory import citations, storage
 from memory.access import require_writable
 from memory.core.parsing import parse_written

@@ -7,11 +7,11 @@ from typing import Any, Literal, NotRequired
 from pydantic import with_config
 from typing_extensions import TypedDict
 
+from alembic_client.histories.actions import Deed
+from alembic_client.times import format_time
 from foundation.accounts.actors import Actor
-from foundation.core.times import format_time
 from memory import notes
 from memory.access import closed_spaces
-from memory.core.actions import Deed
 from memory.core.quoting import Backing, ClaimQuote
 from memory.core.ranking import Replaced
 from memory.core.records import EventKind, Origin, Status, Store

@@ -14,8 +14,8 @@ from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 from more_itertools import chunked
 
-from foundation.core.errors import Invalid
-from foundation.core.text import clean
+from alembic_client.errors import Invalid
+from alembic_client.text import clean
 from foundation.db import any_of
 from memory import citations, lineage
 from memory.access import memory_lock

@@ -3,8 +3,9 @@ from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
+from alembic_client.terms import best_passage, query_terms
+from alembic_client.text import counted
 from foundation.accounts.models import Role
-from foundation.core.text import counted
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of
@@ -14,7 +15,6 @@ from memory.access import closed_spaces
 from memory.actions import read_deeds
 from memory.core.quoting import QUOTE_KEYS
 from memory.core.records import Status, Store, parse_store
-from memory.core.terms import best_passage, query_terms
 from memory.exposures import count_uses
 from memory.meaning.embedding import explain_index
 from memory.recall import EXAMPLE_PROJECT

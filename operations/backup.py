@@ -22,9 +22,9 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 from more_itertools import chunked
 
+from alembic_client.errors import Conflict, Invalid, NotFound
 from distillation.models import StandingOrder
 from foundation.accounts.models import Invitation, SignInAttempt
-from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.gateway.ledger import park_abandoned_calls
 from foundation.jobs.models import OPEN_STATES, Job, JobState, WorkerHeartbeat
 from foundation.jobs.services import end_jobs

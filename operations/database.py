@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError, connection
 
-from foundation.core.errors import Conflict
+from alembic_client.errors import Conflict
 
 POOL_SIZE = 16
 

@@ -7,11 +7,11 @@ from django.conf import settings
 from django.db.models import Q
 from more_itertools import map_reduce
 
+from alembic_client.text import counted, shorten
 from employees.dryrun import open_binding
 from employees.webhooks.services import list_deliveries
 from foundation.accounts.actors import ANYONE, COMMAND_LINE
 from foundation.core.money import show_usd
-from foundation.core.text import counted, shorten
 from foundation.gateway.ledger import find_budget, list_calls, total_charges
 from foundation.jobs.models import JobState
 from foundation.jobs.services import list_jobs

@@ -5,6 +5,8 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 from more_itertools import take, unique_everseen
 
+from alembic_client.terms import query_terms
+from alembic_client.text import clean
 from conversations.approvals import list_waiting
 from distillation.orders import list_orders
 from employees import services as employees
@@ -12,14 +14,12 @@ from employees.connectors.services import list_failing_connectors
 from employees.schedules import services as schedules
 from employees.schedules.pauses import describe_pause
 from foundation.accounts.actors import COMMAND_LINE, Actor
-from foundation.core.text import clean
 from foundation.gateway.ledger import list_calls
 from foundation.gateway.models import CallState
 from foundation.jobs.services import list_recent_failures
 from foundation.web.requests import actor_of
 from memory import reading
 from memory.core.records import Origin, Status, Store
-from memory.core.terms import query_terms
 from memory.models import CodingSession, Session
 from memory.projects.services import list_projects
 from memory.review.services import list_conflicts

@@ -3,6 +3,7 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import File, Form, Query, Router, Status, UploadedFile
 
+from alembic_client.histories.readers import parse_format
 from foundation.core.validation import Strict, Text
 from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing
@@ -15,7 +16,6 @@ from memory.projects.services import set_session_project
 from memory.shapes import ActionOut, RecordOut, action_out, record_out
 from memory.spaces.services import open_history_space
 from sessions import services
-from sessions.core.readers import parse_format
 from sessions.shapes import SessionOut, session_out
 
 router = Router(tags=["sessions"])

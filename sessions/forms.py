@@ -2,13 +2,13 @@ from typing import Any
 
 from django import forms
 
+from alembic_client.histories.readers import FORMATS
 from foundation.accounts.actors import Actor
 from foundation.uploads.forms import UploadForm
 from foundation.web.forms import Form, choices_with_any
 from memory.projects.forms import ProjectField, ProjectsForm
 from memory.spaces.forms import SpaceField
 from memory.spaces.services import list_history_destinations
-from sessions.core.readers import FORMATS
 
 
 class HistorySpaceForm(Form):

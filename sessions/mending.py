@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from alembic_client.histories.history import CORRECTED
+from alembic_client.histories.masking import MaskedTurn
+from alembic_client.histories.programs import COPY, MIXED
+from alembic_client.histories.titles import OPENING_TURNS, choose_opening, is_opening_of, is_weak
 from foundation.db import save_changes
 from memory import storage
 from memory.core.records import ERASED, EventKind, Origin, Status
 from memory.models import Record, Session
-from sessions.core.history import CORRECTED
-from sessions.core.masking import MaskedTurn
-from sessions.core.programs import COPY, MIXED
-from sessions.core.titles import OPENING_TURNS, choose_opening, is_opening_of, is_weak
 
 
 def first_key(key: str) -> str:

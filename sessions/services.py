@@ -6,20 +6,20 @@ from typing import Any
 from django.core.files.uploadedfile import SimpleUploadedFile, UploadedFile
 from django.db.models import Case, Q, QuerySet, When
 
+from alembic_client.errors import Invalid, NotFound
+from alembic_client.histories.readers import meeting
+from alembic_client.terms import best_passage, content_terms, query_terms
+from alembic_client.text import clean, quoted
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Invalid, NotFound
-from foundation.core.text import clean, quoted
 from foundation.db import any_of
 from foundation.jobs.models import Job
 from foundation.uploads.services import confirm_import, start_import
 from memory.core.records import Store
-from memory.core.terms import best_passage, content_terms, query_terms
 from memory.models import Session
 from memory.projects.placing import find_keys
 from memory.reading import search_records
 from memory.spaces.services import open_history_space
-from sessions.core.readers import meeting
 
 KIND = "sessions.import"
 _SEARCHED_TURNS = 200

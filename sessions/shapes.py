@@ -2,7 +2,7 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from foundation.core.times import format_time
+from alembic_client.times import format_time
 from memory.models import Session
 
 

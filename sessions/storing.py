@@ -7,24 +7,24 @@ from typing import Any
 
 from more_itertools import map_reduce
 
+from alembic_client.histories.actions import Deed
+from alembic_client.histories.destination import Destination, SessionPart
+from alembic_client.histories.locating import Locator
+from alembic_client.histories.masking import MaskedSession, MaskedTurn
+from alembic_client.histories.programs import MIXED
+from alembic_client.histories.titles import choose_opening
+from alembic_client.projects import Certainty, KnownFolders
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory import storage
 from memory.access import closed_spaces, private_spaces, require_writable
 from memory.actions import add_actions, count_actions
-from memory.core.actions import Deed
-from memory.core.projects import Certainty, KnownFolders
 from memory.core.records import ERASED, Draft, EventKind, Origin, Status, Store
 from memory.erasure.tombstones import find_erased
 from memory.models import Record, Session
 from memory.projects import placing
 from memory.spaces.moving import FORK_TITLE, Moved, find_moved
 from sessions import mending
-from sessions.core.locating import Locator
-from sessions.core.masking import MaskedSession, MaskedTurn
-from sessions.core.programs import MIXED
-from sessions.core.titles import choose_opening
-from sessions.destination import Destination, SessionPart
 from sessions.models import ReadFile
 from sessions.twins import Twins
 

@@ -3,10 +3,10 @@
 from collections.abc import Container, Sequence
 from datetime import datetime
 
+from alembic_client.histories.destination import SessionPart
+from alembic_client.histories.masking import MaskedSession, MaskedTurn
 from memory import storage
 from memory.core.records import ERASED
-from sessions.core.masking import MaskedSession, MaskedTurn
-from sessions.destination import SessionPart
 
 
 class Twins:

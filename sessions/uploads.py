@@ -8,10 +8,12 @@ from django.db.models import F, QuerySet
 from django.db.models.fields.json import KT
 from more_itertools import map_reduce
 
+from alembic_client.files.inputs import File
+from alembic_client.histories.pipeline import OnSession, Selection, import_sessions
+from alembic_client.histories.report import SessionReport
+from alembic_client.progress import Progress, no_progress
 from foundation.accounts.actors import COMMAND_LINE, Actor
-from foundation.core.progress import Progress, no_progress
 from foundation.db import any_of
-from foundation.files.inputs import File
 from foundation.jobs.kinds import Payload, Results
 from foundation.jobs.models import Job
 from foundation.jobs.running import Lease
@@ -19,8 +21,6 @@ from foundation.uploads.storage import list_files
 from memory import access
 from memory.core.records import DEFAULT_AGENT, ERASED
 from memory.storage import find_sessions
-from sessions.core.report import SessionReport
-from sessions.importing import OnSession, Selection, import_sessions
 from sessions.local.services import list_found_files
 from sessions.storing import Writer
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from django.db.models import F, Q, QuerySet
 
+from alembic_client.errors import Conflict, Invalid, NotFound
+from alembic_client.text import clean, quoted, suggest
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Invalid, NotFound
-from foundation.core.text import clean, quoted, suggest
 from foundation.db import exclusive
 from skills.models import Skill, SkillFile, SkillVersion
 

@@ -7,15 +7,15 @@ from dataclasses import replace
 
 from typing_extensions import TypedDict
 
+from alembic_client.errors import Invalid, Problem, problem
+from alembic_client.files.exports import Output
+from alembic_client.files.inputs import File
+from alembic_client.progress import Progress, no_progress
+from alembic_client.text import quoted, storable
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Invalid, Problem, problem
-from foundation.core.progress import Progress, no_progress
-from foundation.core.text import quoted, storable
 from foundation.core.tokens import estimate_tokens
 from foundation.db import exclusive
-from foundation.files.exports import Output
-from foundation.files.inputs import File
 from skills.core.discovery import Discovery, FoundSkill, SupportFile
 from skills.models import Skill, SkillFile
 from skills.services import latest_versions

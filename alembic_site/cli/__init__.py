@@ -41,8 +41,8 @@ def run(arguments: Sequence[str]) -> None:
 def _errors_as_one_line() -> Iterator[None]:
     from django.db import Error as DatabaseError
 
+    from alembic_client.errors import AlembicError
     from alembic_site.cli.output import fail
-    from foundation.core.errors import AlembicError
 
     try:
         yield

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.histories.repositories import read_repository
 from alembic_site.cli.options import Group, Server
 from alembic_site.cli.projects import name_folder, name_project
 from foundation.accounts.actors import COMMAND_LINE
-from sessions.core.repositories import read_repository
 
 commands = Group()
 
@@ -22,8 +22,8 @@ def mcp(
     ] = "",
 ) -> None:
     """Serve the team's memory and skills to a coding agent over stdio."""
+    from alembic_client.remote import Remote
     from coding_agents import mcp_server
-    from coding_agents.remote import Remote
 
     has_store, here = not server, read_repository(str(Path.cwd()))
     name = (

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.errors import AlembicError, Conflict
+from alembic_client.text import exact_json, shorten
 from alembic_site.cli.employees import Slug
 from alembic_site.cli.options import Group, Json, Limit, Project
 from alembic_site.cli.output import emit, note, say, table
@@ -22,9 +24,7 @@ from conversations.shapes import (
     turn_out,
 )
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.errors import AlembicError, Conflict
 from foundation.core.money import describe_ceiling, show_usd
-from foundation.core.text import exact_json, shorten
 from foundation.gateway.shapes import describe_charges
 from foundation.jobs.running import carry_out
 

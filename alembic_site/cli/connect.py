@@ -9,21 +9,21 @@ from typing import Annotated, Any
 
 import typer
 
+from alembic_client import hook
+from alembic_client.histories.repositories import read_repository
+from alembic_client.laptop import find_connection, read_failures
+from alembic_client.settings import AGENTS, Setup, are_hooks_off, plan_changes
+from alembic_client.text import counted
 from alembic_site.cli.options import Group, Json, Server
 from alembic_site.cli.output import emit, fail
-from coding_agents import hook
-from coding_agents.connecting import AGENTS, Setup, are_hooks_off, plan_changes
 from coding_agents.delivering import HookEvent, deliver
 from coding_agents.serving import list_tools
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.people import has_several_people
-from foundation.core.text import counted
 from foundation.core.validation import check_name
-from foundation.laptop import find_connection, read_failures
 from memory.access import private_spaces
 from memory.spaces.services import name_history_space
 from operations.doctor.checks import Check, check
-from sessions.core.repositories import read_repository
 
 commands = Group()
 Employee = Annotated[str, typer.Option(metavar="ID", help="Read only what this employee binds.")]
@@ -155,8 +155,8 @@ def _test(setup: Setup, connection: dict[str, Any], space: str) -> tuple[list[Ch
     event |= {"employee": setup.employee, "is_trial": True}
     projects, is_private = connection["projects"], False
     if setup.server:
-        from coding_agents.remote import Remote
-        from coding_agents.sending import ask_for_space
+        from alembic_client.remote import Remote
+        from alembic_client.upload import ask_for_space
 
         remote = Remote(setup.server, connection["token"])
         brief, tools = (

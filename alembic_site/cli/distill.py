@@ -5,20 +5,20 @@ from typing import Annotated, Any
 
 import typer
 
+from alembic_client.files.decoding import decode
+from alembic_client.text import counted
 from alembic_site.cli.options import Agent, Group, Json, Server, read_input
 from alembic_site.cli.output import emit
 from distillation import handouts, orders
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.money import show_usd
-from foundation.core.text import counted
 from foundation.core.validation import validate
-from foundation.files.decoding import decode
 
 commands = Group("Distil with your own coding agent, or under a standing order.")
 
 
 def _ask(server: str, route: str, **body: str) -> Any:
-    from coding_agents.remote import Remote  # The HTTP client is slow to import.
+    from alembic_client.remote import Remote  # The HTTP client is slow to import.
 
     return Remote(server).call("POST", f"/distillations/{route}", body)
 

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
+from alembic_client.errors import AlembicError
+from alembic_client.text import counted
 from alembic_site.cli.output import table
 from distillation import services
 from distillation.shapes import PlanOut, describe_earlier
 from distillation.turns import SessionTurns
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.errors import AlembicError
 from foundation.core.money import describe_ceiling
-from foundation.core.text import counted
 from foundation.gateway.shapes import describe_charges
 from foundation.jobs.services import get_job
 

@@ -2,11 +2,11 @@ from typing import Annotated, Any
 
 import typer
 
+from alembic_client.errors import AlembicError, Conflict
 from alembic_site.cli.options import Group, Json
 from alembic_site.cli.output import emit, fail, note
 from alembic_site.config import create_home
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.errors import AlembicError, Conflict
 from foundation.core.money import describe_ceiling
 from foundation.gateway.shapes import describe_charges
 from foundation.jobs.running import carry_out

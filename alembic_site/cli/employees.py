@@ -6,6 +6,9 @@ from urllib.parse import quote, urlencode
 import typer
 from django.conf import settings
 
+from alembic_client.files.exports import Output, write_folder
+from alembic_client.files.inputs import walk
+from alembic_client.text import counted
 from alembic_site.cli.options import Folder, Group, Json, Limit, Project, Server, Write, export
 from alembic_site.cli.output import emit, emit_import, fail, note, say, table
 from alembic_site.cli.projects import name_project, name_question
@@ -17,9 +20,6 @@ from employees.shapes import dry_run_out, employee_out, run_out, whole_run_out
 from employees.transfer import Format
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.money import describe_ceiling, show_usd
-from foundation.core.text import counted
-from foundation.files.exports import Output, write_folder
-from foundation.files.inputs import walk
 from foundation.jobs.models import JobState
 from foundation.jobs.running import carry_out
 
@@ -207,7 +207,7 @@ def memory(
 
     name = name_project(project, has_store=not server)
     if server:
-        from coding_agents.remote import Remote
+        from alembic_client.remote import Remote
 
         query = urlencode({"project": name, "private": private})
         block = Remote(server).call("GET", f"/employees/{quote(slug, safe='')}/memory-block?{query}")["block"]

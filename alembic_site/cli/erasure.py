@@ -2,10 +2,10 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.errors import Invalid
+from alembic_client.text import counted
 from alembic_site.cli.output import emit, fail
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.errors import Invalid
-from foundation.core.text import counted
 from foundation.jobs.models import Job
 from foundation.jobs.running import carry_out
 from foundation.jobs.services import get_job

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from coding_agents import hook
-from foundation.laptop import log_failure
+from alembic_client import hook
+from alembic_client.laptop import log_failure
 
 PATIENCE_SECONDS = 1.8
 
@@ -43,8 +43,8 @@ def _ask_here(event: dict[str, Any]) -> str:
 
     gc.disable()
     django.setup()
+    from alembic_client.capture import start_detached
     from alembic_site.config import create_home
-    from coding_agents.capturing import start_detached
     from coding_agents.delivering import HookEvent, deliver
     from foundation.accounts.actors import COMMAND_LINE
     from foundation.core.validation import validate

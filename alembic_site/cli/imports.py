@@ -6,6 +6,15 @@ from urllib.parse import urlsplit
 
 import typer
 
+from alembic_client.files.inputs import File, walk
+from alembic_client.histories import discovery
+from alembic_client.histories.destination import Destination
+from alembic_client.histories.masking import MaskedSession
+from alembic_client.histories.pipeline import OnSession, Selection, import_sessions
+from alembic_client.histories.readers import FORMATS
+from alembic_client.histories.report import SessionReport
+from alembic_client.histories.selection import ProjectFilter
+from alembic_client.text import counted
 from alembic_site.cli import distilling
 from alembic_site.cli.distilling import Model, Online, Retry, describe_plan, describe_result
 from alembic_site.cli.options import Group, Json, Server, Write
@@ -14,19 +23,10 @@ from distillation.planning import choose_model
 from distillation.previews import ImportPlan
 from distillation.turns import read_turns
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.text import counted
 from foundation.core.validation import check_name
-from foundation.files.inputs import File, walk
 from foundation.gateway.prices import require_tariff
 from foundation.gateway.provider import check_provider
 from memory.spaces.services import name_history_space
-from sessions.core import finding
-from sessions.core.masking import MaskedSession
-from sessions.core.projects import ProjectFilter
-from sessions.core.readers import FORMATS
-from sessions.core.report import SessionReport
-from sessions.destination import Destination
-from sessions.importing import OnSession, Selection, import_sessions
 from sessions.storing import Writer
 from skills.core.discovery import list_folder
 from skills.transfer import import_skills
@@ -101,7 +101,7 @@ def import_(
         return [
             file
             for path in paths
-            for file in walk(path, follow_symlinks=follow_symlinks, prune=finding.is_closed)
+            for file in walk(path, follow_symlinks=follow_symlinks, prune=discovery.is_closed)
         ]
 
     selection = Selection(
@@ -116,7 +116,7 @@ def import_(
         note(f"Watching {', '.join(map(str, paths))} for {taken}, to save for {where}. Ctrl+C stops it.")
         return _watch(
             paths,
-            lambda present: finding.list_likely(list_files(present), format),
+            lambda present: discovery.list_likely(list_files(present), format),
             lambda files: import_sessions(files, new_destination(), selection),
             as_json,
         )
@@ -138,8 +138,8 @@ def import_(
 def _destinations(server: str | None, named: str, write: bool) -> Callable[[], Destination]:
     if not server:  # The default is asked for each time, since a second person may come during a watch.
         return lambda: Writer(actor=COMMAND_LINE, agent=name_history_space(COMMAND_LINE, named), write=write)
-    from coding_agents.remote import Remote  # The HTTP client is slow to import.
-    from coding_agents.sending import Sender
+    from alembic_client.remote import Remote  # The HTTP client is slow to import.
+    from alembic_client.upload import Sender
 
     return partial(Sender, Remote(server), agent=named, write=write)
 
@@ -150,7 +150,7 @@ def _watch(
     load: Callable[[list[File]], SessionReport],
     as_json: bool,
 ) -> None:
-    from coding_agents.watching import watch
+    from alembic_client.watch import watch
 
     told: set[str] = set()
     for news in watch(paths, list_files, load):

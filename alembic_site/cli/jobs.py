@@ -1,7 +1,7 @@
+from alembic_client.text import counted
 from alembic_site.cli.options import Group, Json, Limit
 from alembic_site.cli.output import emit, table
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.text import counted
 from foundation.jobs import services
 from foundation.jobs.models import fill_results
 from foundation.jobs.shapes import job_out

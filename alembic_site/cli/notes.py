@@ -2,12 +2,12 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.errors import Invalid
+from alembic_client.meetings.source import MAX_BYTES, MAX_MEGABYTES
+from alembic_client.text import counted, quoted
 from alembic_site.cli.options import Agent, Group, Json, read_input
 from alembic_site.cli.output import emit, note
-from extractors.notes.core.source import MAX_BYTES, MAX_MEGABYTES
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.errors import Invalid
-from foundation.core.text import counted, quoted
 from memory.core.records import DEFAULT_AGENT
 
 commands = Group()

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from alembic_client.files.exports import Output, write_folder
+from alembic_client.text import counted
 from alembic_site.cli.output import emit, note
 from alembic_site.config import create_home
-from foundation.core.text import counted
-from foundation.files.exports import Output, write_folder
 from memory.models import Remnant, Rewrite
 from memory.repair import repair_index
 from operations.database import migrate_if_needed

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
-from foundation.core.errors import Problem
-from foundation.core.progress import Progress, no_progress
-from foundation.core.text import counted, printable, shorten
+from alembic_client.errors import Problem
+from alembic_client.progress import Progress, no_progress
+from alembic_client.text import counted, printable, shorten
 
 
 def say(text: str = "", *, end: str = "\n") -> None:

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.text import counted
 from alembic_site.addresses import link_to
 from alembic_site.cli.options import Group, Json
 from alembic_site.cli.output import emit, note, table
@@ -11,7 +12,6 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.models import Role, Scope
 from foundation.accounts.shapes import new_token_out, person_out, token_out
 from foundation.accounts.tokens import create_token, list_tokens, revoke_token
-from foundation.core.text import counted
 from operations.opening.services import list_exposed
 
 users = Group("Add people and change their access.")

@@ -5,16 +5,16 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.histories.repositories import read_repository
+from alembic_client.projects import check_project
+from alembic_client.text import quoted
 from alembic_site.cli.options import Agent, Group, Json
 from alembic_site.cli.output import emit, note, table
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.text import quoted
-from memory.core.projects import check_project
 from memory.projects import placing, services
 from memory.projects.guide import export_guide
 from memory.projects.models import Project
 from memory.shapes import record_out
-from sessions.core.repositories import read_repository
 from sessions.services import get_session
 from sessions.shapes import session_out
 

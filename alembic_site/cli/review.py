@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.text import clean, counted, shorten
 from alembic_site.cli.memory import Ident, describe_copy, emit_written
 from alembic_site.cli.options import Agent, Group, Json, Limit, Project, Reason
 from alembic_site.cli.output import emit, table
@@ -11,7 +12,6 @@ from distillation.services import drop_rates, list_dropped
 from distillation.shapes import claim_out
 from distillation.skill_drafts import draft_skill
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.text import clean, counted, shorten
 from memory.core.records import DETAIL_KEYS, Status
 from memory.models import Session
 from memory.reading import get_record, list_replaced_by

@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.text import counted
 from alembic_site.cli.erasure import KeepShared, WithShared, choose_shared, finish_erasure
 from alembic_site.cli.options import Agent, Group, Json, Reason
 from alembic_site.cli.output import emit, fail, progress_bar
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.text import counted
 from foundation.jobs.running import carry_out
 from foundation.jobs.services import get_job
 from operations.secrets import services

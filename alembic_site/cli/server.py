@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.text import counted
 from alembic_site.cli.options import Group, Json
 from alembic_site.cli.output import emit, fail, note, progress_bar
-from foundation.core.text import counted
 
 commands = Group()
 demo_commands = Group("Manage the examples that `alembic serve --demo` adds.")

@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.text import counted, shorten
+from alembic_client.times import format_time
 from alembic_site.cli import distilling
 from alembic_site.cli.distilling import Model, Online, Retry
 from alembic_site.cli.erasure import KeepShared, WithShared, choose_shared, finish_erasure
@@ -13,8 +15,6 @@ from distillation.planning import choose_model, make_plan
 from distillation.shapes import plan_out
 from distillation.turns import load_sessions
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.text import counted, shorten
-from foundation.core.times import format_time
 from foundation.paging import read_offset
 from memory.actions import read_deeds
 from memory.reading import list_turns

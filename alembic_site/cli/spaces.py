@@ -2,10 +2,10 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.times import format_time
 from alembic_site.cli.options import Group, Json
 from alembic_site.cli.output import emit, table
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.times import format_time
 from memory.spaces import services
 from memory.spaces.shapes import space_out
 

@@ -2,7 +2,7 @@
 
 import re
 
-from memory.core.terms import content_terms
+from alembic_client.terms import content_terms
 
 _DOUBT = re.compile(
     r"\b(?:no(?! (?:problem|objection|worries))|nope|nah|(?<!why )not|never|cannot|dont|but|however|instead|rather|wait"

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
 
+from alembic_client.terms import content_terms
 from distillation.core.assent import has_doubt, is_answer, is_approved_plan, is_assent, is_pick
 from distillation.core.quotes import find_sentences, is_too_short, locate
 from distillation.core.spans import Span
 from distillation.core.specifics import find_unsupported
 from memory.core.quoting import Backing
-from memory.core.terms import content_terms
 
 _PLACES_OF_A_QUOTE = 3
 

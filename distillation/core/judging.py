@@ -6,19 +6,19 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+from alembic_client.errors import AlembicError
+from alembic_client.files.jsonl import parse_json
+from alembic_client.histories.calls import REFUSED
+from alembic_client.histories.history import as_list, as_object, as_text
+from alembic_client.masking import mask, mask_after
+from alembic_client.text import clean, printable, shorten
 from distillation.core.evidence import Found, find_backing, find_nearest, find_quote, list_readings
 from distillation.core.quotes import is_too_short
 from distillation.core.spans import Span
 from distillation.core.specifics import find_products, find_unsupported
-from foundation.core.errors import AlembicError
-from foundation.core.text import clean, printable, shorten
-from foundation.files.jsonl import parse_json
 from foundation.gateway.messages import Stop
-from foundation.masking import mask, mask_after
 from memory.core.honesty import imitates_mark
 from memory.core.quoting import MAX_QUOTES, Backing, find_cautions
-from sessions.core.calls import REFUSED
-from sessions.core.history import as_list, as_object, as_text
 
 MAX_RECORDS = 100
 MAX_CLAIM, MAX_QUOTE, MAX_TAGS, MAX_TAG = 1000, 5000, 8, 60

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from alembic_client.histories.actions import Deed
+from alembic_client.text import shorten
 from distillation.core.spans import SentTurn
-from foundation.core.text import shorten
 from memory.core import narration
-from memory.core.actions import Deed
 
 _MAX_ACTION, _MAX_OF_A_TURN = 400, 2500
 _LOOKING = re.compile(

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
 
+from alembic_client.histories.actions import Deed
 from distillation.core.assent import is_answer, is_assent, is_pick
-from memory.core.actions import Deed
 from memory.core.echoes import own_spans
 
 MAX_BYTES = 20_000

@@ -15,9 +15,9 @@ from string import Template
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
-from foundation.core.errors import Conflict
-from foundation.core.text import clean, shorten
-from foundation.masking import find_secrets, mask
+from alembic_client.errors import Conflict
+from alembic_client.masking import find_secrets, mask
+from alembic_client.text import clean, shorten
 
 if TYPE_CHECKING:
     from mcp import Client

@@ -10,13 +10,13 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from alembic_client.errors import Conflict, Forbidden, Invalid, NotFound
+from alembic_client.text import clean, quoted, suggest
 from employees.connectors.client import Address, fetch_first_tools, fetch_tools
 from employees.connectors.models import McpServer, fingerprint
 from employees.connectors.tools import keep_usable, open_address
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Forbidden, Invalid, NotFound
-from foundation.core.text import clean, quoted, suggest
 from foundation.core.validation import check_url
 from foundation.db import exclusive, release_connection
 from foundation.vault import lock

@@ -2,9 +2,9 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
+from alembic_client.times import format_time
 from employees.connectors.models import McpServer, fingerprint
 from employees.services import list_employees
-from foundation.core.times import format_time
 
 
 class ConnectorToolOut(TypedDict):

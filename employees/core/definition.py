@@ -12,11 +12,11 @@ from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
-from foundation.core.errors import Invalid
-from foundation.core.text import quoted, suggest
+from alembic_client.errors import Invalid
+from alembic_client.projects import check_project
+from alembic_client.text import quoted, suggest
 from foundation.core.validation import Dollars, Filled, ModelName, Strict, Text, check_name
 from foundation.gateway.messages import DEFAULT_OUTPUT_TOKENS, Effort
-from memory.core.projects import check_project
 from memory.core.records import Store, parse_store
 
 T = TypeVar("T", bound=Hashable)

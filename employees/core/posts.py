@@ -2,8 +2,8 @@
 
 import html
 
-from foundation.core.text import printable
-from foundation.masking import mask
+from alembic_client.masking import mask
+from alembic_client.text import printable
 
 MAX_CHARACTERS = 15_000
 _GAP = "\N{ZERO WIDTH SPACE}"

@@ -7,12 +7,12 @@ from operator import attrgetter
 from django.conf import settings
 from django.utils import timezone
 
+from alembic_client.errors import Conflict, Invalid
 from employees.core import cron
 from employees.core.definition import CEILING_FACTOR, Definition, ScheduleDeclaration
 from employees.core.prompt import build_prompt, choose_model
 from employees.models import Employee, Schedule
 from foundation.accounts.actors import Actor
-from foundation.core.errors import Conflict, Invalid
 from foundation.core.money import describe_ceiling, format_optional_usd
 from foundation.db import save_changes
 from foundation.gateway.facts import find_facts

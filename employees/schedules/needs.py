@@ -1,11 +1,11 @@
 """What a schedule names that is not there. Without it, a run would be paid for and couldn't do its job."""
 
+from alembic_client.errors import Conflict
+from alembic_client.text import quoted
 from employees.connectors.services import list_connectors
 from employees.core.definition import Definition, ScheduleDeclaration
 from employees.models import Schedule
 from employees.webhooks.services import is_registered
-from foundation.core.errors import Conflict
-from foundation.core.text import quoted
 
 
 def list_missing(definition: Definition, schedule: Schedule | ScheduleDeclaration) -> list[str]:

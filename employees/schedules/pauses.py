@@ -2,10 +2,10 @@
 
 from django.db.models import QuerySet
 
+from alembic_client.errors import AlembicError, Conflict
 from employees.dryrun import dry_run
 from employees.models import Schedule
 from foundation.accounts.actors import COMMAND_LINE, Actor
-from foundation.core.errors import AlembicError, Conflict
 from foundation.db import save_changes
 from foundation.gateway.ledger import OverBudget
 from foundation.jobs.models import Job, JobState

@@ -7,6 +7,7 @@ from decimal import Decimal
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, Subquery
 from django.utils import timezone
 
+from alembic_client.errors import Conflict, NotFound
 from employees import runs
 from employees.core import cron
 from employees.dryrun import DryRun, dry_run
@@ -20,7 +21,6 @@ from employees.webhooks.delivering import deliver_result
 from employees.webhooks.services import queue_result
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, NotFound
 from foundation.db import any_of, exclusive, save_changes
 from foundation.gateway.ledger import OverBudget, list_calls
 from foundation.gateway.models import CallState

@@ -3,6 +3,7 @@ from itertools import islice
 
 from typing_extensions import TypedDict
 
+from alembic_client.times import format_time
 from employees.core import cron
 from employees.core.definition import MAX_STEPS
 from employees.models import Firing, Schedule
@@ -10,7 +11,6 @@ from employees.schedules.declarations import find_ceiling
 from employees.schedules.needs import list_missing
 from employees.schedules.pauses import describe_pause, owner_of
 from foundation.core.money import format_optional_usd
-from foundation.core.times import format_time
 from foundation.gateway.ledger import add_up
 from foundation.gateway.shapes import ChargesOut, charges_out
 from memory.access import private_spaces

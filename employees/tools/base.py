@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from alembic_client.errors import Invalid
+from alembic_client.text import quoted, shorten
 from employees.dryrun import binding_of, open_binding
 from employees.models import Employee
 from foundation.accounts.actors import Actor
-from foundation.core.errors import Invalid
-from foundation.core.text import quoted, shorten
 from foundation.core.validation import describe, validate
 from foundation.gateway.messages import ToolSpec
 from memory.core.lineage import Background

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 
+from alembic_client.errors import AlembicError, NotFound
+from alembic_client.text import clean, quoted
 from employees.services import get_employee, require_active
 from employees.tools.base import Tool, ToolContext
 from employees.tools.builtin import TOOLS
 from foundation.accounts.actors import Actor
-from foundation.core.errors import AlembicError, NotFound
-from foundation.core.text import clean, quoted
 from memory.core.lineage import Background
 from memory.models import Record
 

@@ -8,6 +8,7 @@ from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from alembic_client.text import diff_lines
 from employees import forms, services, starters, transfer
 from employees.connectors.services import list_connectors, list_failing_connectors
 from employees.core.definition import Definition
@@ -16,7 +17,6 @@ from employees.schedules.views import present_schedules
 from employees.transfer import Format
 from foundation.accounts.models import Role
 from foundation.core.money import format_usd
-from foundation.core.text import diff_lines
 from foundation.gateway.listing import priced_models
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid

@@ -8,19 +8,19 @@ from django.views.decorators.http import require_POST, require_safe
 from django.views.decorators.vary import vary_on_headers
 from django_htmx.http import replace_url
 
+from alembic_client.errors import Conflict
+from alembic_client.masking import mask
+from alembic_client.terms import query_terms
+from alembic_client.text import diff_lines
 from employees import forms, runs, services
 from employees.dryrun import DryRun, dry_run
-from foundation.core.errors import Conflict
-from foundation.core.text import diff_lines
 from foundation.core.tokens import estimate_tokens
-from foundation.masking import mask
 from foundation.paging import paginate
 from foundation.web.forms import form_view, refusals_on, render_form, require_valid
 from foundation.web.once import changes_nothing
 from foundation.web.requests import actor_of, is_htmx
 from memory.core.closeness import is_answer
 from memory.core.records import Store
-from memory.core.terms import query_terms
 from memory.exposures import list_seen
 from memory.reading import get_record_by_key
 from memory.recall import Recalled

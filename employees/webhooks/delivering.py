@@ -7,13 +7,13 @@ from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 
+from alembic_client.errors import Conflict
+from alembic_client.text import counted
+from alembic_client.times import format_time
 from employees.core.posts import build_post
 from employees.webhooks.models import Delivery
 from employees.webhooks.services import get_webhook
 from foundation.accounts.actors import ANYONE, COMMAND_LINE
-from foundation.core.errors import Conflict
-from foundation.core.text import counted
-from foundation.core.times import format_time
 from foundation.db import release_connection, save_changes
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import JobState

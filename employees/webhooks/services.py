@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from alembic_client.errors import Conflict, NotFound
+from alembic_client.text import clean, quoted
 from employees.webhooks.models import Delivery, Webhook
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, NotFound
-from foundation.core.text import clean, quoted
 from foundation.core.validation import check_name, check_url
 from foundation.db import exclusive, save_changes
 from foundation.jobs.models import Job, JobState

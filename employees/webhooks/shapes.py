@@ -1,7 +1,7 @@
 from typing_extensions import TypedDict
 
+from alembic_client.times import format_time
 from employees.webhooks.models import Delivery, Webhook
-from foundation.core.times import format_time
 
 
 class WebhookOut(TypedDict):

@@ -1,10 +1,10 @@
 from django.http import HttpRequest
 from ninja import File, Router, UploadedFile
 
+from alembic_client.meetings.source import MAX_BYTES
 from extractors.notes import services
 from extractors.notes.core.markdown import render_markdown
 from extractors.notes.core.notes import Notes
-from extractors.notes.core.source import MAX_BYTES
 from foundation.core.validation import Strict, Text
 from foundation.web.requests import actor_of
 

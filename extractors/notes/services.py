@@ -6,13 +6,13 @@ from collections.abc import Collection
 
 from typing_extensions import TypedDict
 
+from alembic_client.errors import Invalid
+from alembic_client.masking import mask
+from alembic_client.meetings.source import read_meeting
+from alembic_client.text import quoted
 from extractors.notes.core.notes import Decision, Notes, Quote, extract_notes
-from extractors.notes.core.source import read_meeting
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Invalid
-from foundation.core.text import quoted
-from foundation.masking import mask
 from memory.access import memory_lock, require_writable
 from memory.core.records import Store
 from memory.reading import list_records

@@ -1,10 +1,10 @@
 from django.http import HttpRequest, HttpResponse
 
+from alembic_client.errors import Invalid
+from alembic_client.meetings.source import MAX_BYTES, MAX_MEGABYTES, read_meeting
 from extractors.notes import services
 from extractors.notes.core.markdown import render_markdown
-from extractors.notes.core.source import MAX_BYTES, MAX_MEGABYTES, read_meeting
 from extractors.notes.forms import MeetingForm, SaveForm
-from foundation.core.errors import Invalid
 from foundation.web.forms import bind, form_view, refusals_on, render_form
 from foundation.web.requests import actor_of
 

@@ -1,11 +1,11 @@
 from django.http import HttpRequest
 from ninja import File, Router, Schema, UploadedFile
 
+from alembic_client.errors import Invalid
+from alembic_client.text import clean
 from extractors.triage import services
 from extractors.triage.core.issues import MAX_BYTES, Issue, make_issue, read_issues
 from extractors.triage.core.verdict import Verdict
-from foundation.core.errors import Invalid
-from foundation.core.text import clean
 from foundation.paging import Listing
 
 router = Router(tags=["triage"])

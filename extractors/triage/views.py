@@ -1,11 +1,11 @@
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
+from alembic_client.errors import Invalid
 from extractors.triage import services
 from extractors.triage.core.issues import MAX_BYTES, Issue, read_issues
 from extractors.triage.core.report import LACKS, explain
 from extractors.triage.core.verdict import TriageEvidence, Verdict
-from foundation.core.errors import Invalid
 from foundation.web.forms import Form, LongText, bind, form_view, refusals_on, render_form
 from foundation.web.once import changes_nothing
 

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
+from alembic_client.errors import Forbidden
 from foundation.accounts.models import Role, Scope, User
-from foundation.core.errors import Forbidden
 
 
 @dataclass(frozen=True)

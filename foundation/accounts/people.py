@@ -10,13 +10,13 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from alembic_client.errors import Conflict, Forbidden, Invalid, NotFound
+from alembic_client.text import clean, quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Credential, Invitation, Role, Scope, Token, User
 from foundation.accounts.secrets import digest, new_secret
 from foundation.accounts.signin import forgive_attempts
 from foundation.accounts.ways import can_an_admin_sign_in, require_passwords
-from foundation.core.errors import Conflict, Forbidden, Invalid, NotFound
-from foundation.core.text import clean, quoted
 from foundation.core.validation import check_name
 from foundation.db import exclusive
 

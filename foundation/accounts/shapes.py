@@ -4,8 +4,8 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
+from alembic_client.times import format_optional_time, format_time
 from foundation.accounts.models import Token, User
-from foundation.core.times import format_optional_time, format_time
 
 
 class PersonOut(TypedDict):

@@ -5,10 +5,10 @@ from datetime import timedelta
 from django.contrib.auth import authenticate
 from django.utils import timezone
 
+from alembic_client.errors import Invalid, Throttled
 from foundation.accounts.models import SignInAttempt, User
 from foundation.accounts.secrets import digest
 from foundation.accounts.ways import require_passwords
-from foundation.core.errors import Invalid, Throttled
 from foundation.db import exclusive
 
 WINDOW_MINUTES = 15

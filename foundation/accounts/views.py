@@ -6,9 +6,9 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from alembic_client.errors import Conflict
 from foundation.accounts import forms, people, signin, tokens, ways
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import absolute_url, actor_of, next_path
 from foundation.web.responses import show_refusal

@@ -2,8 +2,8 @@
 
 from django.conf import settings
 
+from alembic_client.errors import Conflict, Forbidden
 from foundation.accounts.models import PasswordsOff, Role, User
-from foundation.core.errors import Conflict, Forbidden
 
 
 def is_sso_set_up() -> bool:

@@ -17,10 +17,10 @@ from pydantic import (
     ValidationError,
 )
 
-from foundation.core.errors import Invalid
+from alembic_client.errors import Invalid
+from alembic_client.text import clean, quoted
+from alembic_client.times import parse_time
 from foundation.core.money import MAX_USD, PLACES, format_usd
-from foundation.core.text import clean, quoted
-from foundation.core.times import parse_time
 
 M = TypeVar("M", bound=BaseModel)
 NAME = re.compile(r"[^\W_][\w.@+-]{0,63}")

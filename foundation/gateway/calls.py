@@ -8,10 +8,10 @@ from typing import Any
 
 from django.db import connection
 
+from alembic_client.errors import Conflict
+from alembic_client.text import printable, storable
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict
 from foundation.core.money import show_usd
-from foundation.core.text import printable, storable
 from foundation.db import OUTAGES, release_connection, save_changes
 from foundation.gateway import ledger
 from foundation.gateway.failures import Cause, MaybeBilled, NotBilled

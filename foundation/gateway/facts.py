@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
-from foundation.core.text import clean
+from alembic_client.text import clean
 from foundation.core.tokens import estimate_tokens
 from foundation.gateway.messages import (
     DEFAULT_OUTPUT_TOKENS,

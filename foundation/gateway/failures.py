@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
-from foundation.core.text import clean, shorten
+from alembic_client.text import clean, shorten
 
 _TOO_LONG = re.compile(
     r"(prompt|request|input) (is )?too (long|large)|exceed.{0,40}context|context.{0,20}(length|size)", re.I

@@ -10,9 +10,9 @@ from django.conf import settings
 from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 
+from alembic_client.errors import Conflict, Invalid, NotFound
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Invalid, NotFound
 from foundation.core.money import exact, show_usd
 from foundation.core.validation import Dollars, Strict
 from foundation.db import exclusive, save_changes

@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from alembic_client.errors import AlembicError, Conflict
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import AlembicError, Conflict
 from foundation.core.money import format_optional_usd
 from foundation.core.validation import Strict, Text, validate
 from foundation.db import any_of, exclusive

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from alembic_client.errors import AlembicError
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import AlembicError
 from foundation.gateway.calls import TooLong
 from foundation.gateway.facts import find_facts
 from foundation.gateway.ledger import Account, check_budget

@@ -9,11 +9,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import AfterValidator
 
+from alembic_client.errors import Conflict, NotFound
+from alembic_client.text import clean, quoted, suggest
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, NotFound
 from foundation.core.money import exact, format_usd
-from foundation.core.text import clean, quoted, suggest
 from foundation.core.tokens import bound_tokens, estimate_tokens
 from foundation.core.validation import Dollars, ModelName, Strict
 from foundation.db import exclusive

@@ -8,8 +8,8 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from foundation.core.errors import Conflict
-from foundation.core.modules import collect
+from alembic_client.errors import Conflict
+from alembic_client.modules import collect
 from foundation.gateway.line import Line
 from foundation.gateway.messages import Reply, Request
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
+from alembic_client.times import format_time
 from foundation.core.money import format_optional_usd, format_usd, show_usd
-from foundation.core.times import format_time
 from foundation.gateway.ledger import Charges
 from foundation.gateway.models import Call, Price
 

@@ -7,10 +7,10 @@ from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.expressions import Combinable
 from django.db.models.functions import TruncDate
 
-from foundation.core.errors import Invalid
+from alembic_client.errors import Invalid
+from alembic_client.text import quoted
+from alembic_client.times import parse_time
 from foundation.core.money import format_usd
-from foundation.core.text import quoted
-from foundation.core.times import parse_time
 from foundation.gateway import ledger
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.shapes import ShareOut, SpendOut, call_out

@@ -6,8 +6,8 @@ from itertools import pairwise, takewhile
 
 from django.utils import timezone
 
-from foundation.core.errors import Conflict
-from foundation.core.text import counted
+from alembic_client.errors import Conflict
+from alembic_client.text import counted
 from foundation.gateway.failures import Cause, NotBilled
 from foundation.gateway.models import CallState
 from foundation.jobs.running import Later, Lease

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from foundation.core.errors import Invalid
+from alembic_client.errors import Invalid
 from foundation.db import exclusive
 from foundation.jobs.models import Job, RememberedRequest
 

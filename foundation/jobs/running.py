@@ -11,9 +11,9 @@ from django.db import Error, connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from alembic_client.errors import AlembicError, Conflict, Forbidden
+from alembic_client.text import clean, shorten
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.errors import AlembicError, Conflict, Forbidden
-from foundation.core.text import clean, shorten
 from foundation.core.validation import validate
 from foundation.db import OUTAGES, release_connection
 from foundation.jobs.kinds import load_kinds

@@ -10,10 +10,10 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from alembic_client.errors import Conflict, Forbidden, NotFound
+from alembic_client.text import shorten
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Forbidden, NotFound
-from foundation.core.text import shorten
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import OPEN_STATES, Dismissal, Job, JobState, WorkerHeartbeat

@@ -2,7 +2,7 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from foundation.core.times import format_optional_time, format_time
+from alembic_client.times import format_optional_time, format_time
 from foundation.jobs.models import Job
 
 

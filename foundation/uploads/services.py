@@ -8,12 +8,12 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from alembic_client.errors import Conflict, Invalid, TooLarge
+from alembic_client.files.inputs import File
+from alembic_client.text import clean, counted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Invalid, TooLarge
-from foundation.core.text import clean, counted
 from foundation.db import exclusive
-from foundation.files.inputs import File
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.running import Lease, run_job

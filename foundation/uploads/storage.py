@@ -4,9 +4,9 @@ import io
 import zlib
 from typing import IO, Any
 
-from foundation.core.errors import Invalid
-from foundation.core.text import clean
-from foundation.files.inputs import File
+from alembic_client.errors import Invalid
+from alembic_client.files.inputs import File
+from alembic_client.text import clean
 from foundation.uploads.models import Chunk, Upload, UploadedFile
 
 CHUNK_BYTES = 2**20

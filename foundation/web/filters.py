@@ -19,7 +19,8 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.timesince import timesince
 from markdown_it import MarkdownIt
 
-from foundation.core import money, text
+from alembic_client import text
+from foundation.core import money
 
 register = template.Library()
 UNKNOWN = "\N{EN DASH}"

@@ -9,8 +9,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
-from foundation.core.errors import AlembicError, Invalid
-from foundation.core.text import unify_line_ends
+from alembic_client.errors import AlembicError, Invalid
+from alembic_client.text import unify_line_ends
 from foundation.core.validation import check_name
 
 form_view = require_http_methods(["GET", "HEAD", "POST"])

@@ -8,10 +8,10 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRefresh
 
+from alembic_client.errors import AlembicError, Forbidden
 from foundation.accounts.actors import Actor
 from foundation.accounts.scopes import scope_allows
 from foundation.accounts.tokens import authenticate_header
-from foundation.core.errors import AlembicError, Forbidden
 from foundation.db import OUTAGES, as_refusal
 from foundation.web.rates import REQUESTS
 from foundation.web.requests import came_from, is_api, is_htmx, is_page_form

@@ -19,7 +19,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.utils import timezone
 
-from foundation.core.errors import Conflict
+from alembic_client.errors import Conflict
 from foundation.db import OUTAGES, as_refusal, release_connection
 from foundation.jobs.models import RememberedRequest
 from foundation.web.requests import actor_of, is_page_form

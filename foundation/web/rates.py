@@ -6,7 +6,7 @@ from time import monotonic
 
 from django.conf import settings
 
-from foundation.core.errors import Throttled
+from alembic_client.errors import Throttled
 
 
 class TooManyRequests(Throttled):

@@ -8,8 +8,8 @@ from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.http import content_disposition_header
 
-from foundation.core.errors import AlembicError
-from foundation.files.exports import Output, write_zip
+from alembic_client.errors import AlembicError
+from alembic_client.files.exports import Output, write_zip
 from foundation.web.requests import is_api, is_htmx
 
 _HEADINGS = {403: "Not allowed", 404: "Not found", 500: "Something broke"}

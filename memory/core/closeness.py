@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from memory.core.terms import content_terms
+from alembic_client.terms import content_terms
 
 MIN_SHARED, MIN_SHARE = 2, 0.5
 CLOSE, SIMILAR, BEARING, UNRELATED = 0.55, 0.45, 0.4, 0.35

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from memory.core.terms import fold
+from alembic_client.terms import fold
 
 MAX_DATES = 4
 # People tell of a thing in the days after it, and a day starts earlier in some time zones.

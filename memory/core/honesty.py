@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from foundation.core.errors import Invalid
+from alembic_client.errors import Invalid
 from memory.core.quoting import ClaimQuote, quotes_of
 from memory.core.records import INTERPRETATIONS, Draft, Origin, Store
 

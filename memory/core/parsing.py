@@ -8,12 +8,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
-from foundation.core.errors import Invalid, TooLarge
-from foundation.core.text import clean, printable, quoted
+from alembic_client.errors import Invalid, TooLarge
+from alembic_client.histories.actions import (
+    MAX_DESCRIPTION,
+    MAX_ERROR,
+    MAX_INPUT,
+    MAX_PER_TURN,
+    MAX_TOOL,
+    Deed,
+)
+from alembic_client.projects import Certainty, check_project
+from alembic_client.text import clean, printable, quoted
 from foundation.core.validation import Filled, ModelName, Strict, Text, Time, check_name, validate
-from memory.core.actions import MAX_DESCRIPTION, MAX_ERROR, MAX_INPUT, MAX_PER_TURN, MAX_TOOL, Deed
 from memory.core.honesty import check_honesty
-from memory.core.projects import Certainty, check_project
 from memory.core.quoting import MAX_QUOTES, Backing, backing_of
 from memory.core.records import (
     ERASED,

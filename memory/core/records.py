@@ -6,8 +6,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from foundation.core.errors import Invalid
-from foundation.core.text import quoted
+from alembic_client.errors import Invalid
+from alembic_client.text import quoted
 
 DEFAULT_AGENT = "team"
 MAX_CHARACTERS = 4_000_000

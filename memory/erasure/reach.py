@@ -6,10 +6,10 @@ from enum import StrEnum
 
 from django.db.models import QuerySet
 
+from alembic_client.terms import content_terms
 from foundation.accounts.actors import Actor
 from foundation.db import any_of
 from memory.core.records import EventKind, Origin, Status, Store
-from memory.core.terms import content_terms
 from memory.erasure.survivors import Support, find_support
 from memory.lineage import SOUND
 from memory.models import Citation, Record, Session

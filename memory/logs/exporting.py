@@ -3,8 +3,8 @@ from collections.abc import Iterator
 import orjson
 from django.db.models import F
 
+from alembic_client.files.exports import Output
 from foundation.accounts.actors import Actor
-from foundation.files.exports import Output
 from memory import storage
 from memory.access import closed_spaces
 from memory.core.records import Store

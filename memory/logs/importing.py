@@ -7,17 +7,17 @@ from django.utils import timezone
 from more_itertools import chunked, map_reduce
 from typing_extensions import TypedDict
 
+from alembic_client.errors import AlembicError, Conflict, Invalid, Problem, problem
+from alembic_client.files.inputs import File, expand_zips
+from alembic_client.files.jsonl import parse_line, read_lines
+from alembic_client.files.problems import Problems
+from alembic_client.histories.actions import Deed
+from alembic_client.progress import Progress, no_progress
+from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import AlembicError, Conflict, Invalid, Problem, problem
-from foundation.core.progress import Progress, no_progress
-from foundation.core.text import quoted
-from foundation.files.inputs import File, expand_zips
-from foundation.files.jsonl import parse_line, read_lines
-from foundation.files.problems import Problems
 from memory import citations, lineage, storage
 from memory.actions import add_actions, read_deeds
-from memory.core.actions import Deed
 from memory.core.honesty import check_quotes, plain_claim
 from memory.core.parsing import Logged, LoggedEvent, parse_logged
 from memory.core.quoting import ClaimQuote, quotes_of

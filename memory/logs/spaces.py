@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from alembic_client.errors import Conflict
+from alembic_client.projects import KnownFolders, Repository, tidy_name
+from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import User
-from foundation.core.errors import Conflict
-from foundation.core.text import quoted
 from memory import citations, storage
 from memory.access import is_within, private_spaces, require_writable
 from memory.core.parsing import Logged, LoggedShare
-from memory.core.projects import KnownFolders, Repository, tidy_name
 from memory.core.records import EventKind, Status
 from memory.lineage import SOUND
 from memory.models import Record

@@ -15,13 +15,13 @@ from django.db.models import Q, Sum
 from django.utils import timezone
 from typing_extensions import TypedDict
 
-from foundation.core.errors import AlembicError
-from foundation.core.progress import Progress, no_progress
+from alembic_client.errors import AlembicError
+from alembic_client.progress import Progress, no_progress
 from foundation.db import any_of, release_connection
 from memory.access import memory_lock
+from memory.core.groups import term_prefix
 from memory.core.passages import split_passages
 from memory.core.records import searchable_texts
-from memory.core.terms import term_prefix
 from memory.meaning import queue
 from memory.meaning.encoder import Encoder, fetch_encoder, find_weights, is_off, load_encoder
 from memory.meaning.models import Embedding, Unembedded, Vector

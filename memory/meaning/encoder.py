@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import xxhash
 from django.conf import settings
 
-from foundation.core.errors import Conflict
-from foundation.core.text import shorten
+from alembic_client.errors import Conflict
+from alembic_client.text import shorten
 
 if TYPE_CHECKING:
     from numpy import ndarray

@@ -11,8 +11,8 @@ from django.db.models.lookups import In
 from django.urls import reverse
 from django.utils import timezone
 
+from alembic_client.histories.actions import Deed
 from memory.access import Guarded, is_made_from, is_within
-from memory.core.actions import Deed
 from memory.core.honesty import CONFIDENCE_CEILING
 from memory.core.quoting import CAUTIONS, Backing, ClaimQuote, backing_of, quotes_of
 from memory.core.ranking import Fit

@@ -7,10 +7,10 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
+from alembic_client.histories.actions import Deed
 from foundation.accounts.actors import Actor
 from foundation.db import any_of
 from memory.access import Guarded
-from memory.core.actions import Deed
 from memory.core.records import (
     MAX_ID_LENGTH,
     Store,

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from django.db.models import Count
 
+from alembic_client.text import counted, printable
 from foundation.accounts.actors import ANYONE, Actor
-from foundation.core.text import counted, printable
 from memory.core.records import Status, Store
 from memory.models import Event, Exposure, Record
 from memory.projects.models import Project

@@ -7,13 +7,13 @@ from django.db import connection
 from django.db.models import Count, F, Q
 from more_itertools import map_reduce
 
+from alembic_client.errors import Conflict
+from alembic_client.projects import Certainty, KnownFolders, Repository, read_name
+from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
-from foundation.core.errors import Conflict
-from foundation.core.text import quoted
 from foundation.db import any_of, exclusive
 from memory import lineage
 from memory.access import is_within, memory_lock, private_spaces
-from memory.core.projects import Certainty, KnownFolders, Repository, read_name
 from memory.core.records import Draft, Store
 from memory.models import Basis, Record, Session
 from memory.projects.models import Placement, Project, ProjectName

@@ -6,14 +6,14 @@ from collections.abc import Collection, Sequence
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from typing_extensions import TypedDict
 
+from alembic_client.errors import Conflict, Invalid, NotFound
+from alembic_client.projects import Certainty, check_project, read_name
+from alembic_client.text import quoted, suggest
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Invalid, NotFound
-from foundation.core.text import quoted, suggest
 from foundation.db import save_changes
 from memory import storage
 from memory.access import closed_spaces, memory_lock, private_spaces
-from memory.core.projects import Certainty, check_project, read_name
 from memory.core.records import Store
 from memory.models import Record, Session
 from memory.projects import placing

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from alembic_client.histories.actions import Deed
 from foundation.accounts.actors import ANYONE, Actor
 from memory.access import private_spaces
 from memory.actions import read_deeds
-from memory.core.actions import Deed
 from memory.core.closeness import is_close, is_similar
+from memory.core.groups import NOT_TRANSCRIPT
 from memory.core.records import Origin, Store
-from memory.core.terms import NOT_TRANSCRIPT
 from memory.lineage import SOUND
 from memory.models import Record, RecordQuerySet, Session
 from memory.reading import find_matches, find_relatives, list_agents, list_records, list_turns, sort_keys

@@ -7,10 +7,10 @@ from django.db.models import BigIntegerField, Case, Count, Exists, Min, OuterRef
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from alembic_client.errors import Conflict, Invalid
+from alembic_client.text import clean, quoted
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Invalid
-from foundation.core.text import clean, quoted
 from memory import citations, notes, services, storage
 from memory.access import closed_spaces, is_within
 from memory.core.quoting import Backing

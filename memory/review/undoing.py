@@ -8,10 +8,10 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
+from alembic_client.errors import Conflict
+from alembic_client.text import quoted
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict
-from foundation.core.text import quoted
 from memory import citations, storage
 from memory.access import closed_spaces
 from memory.core.records import INTERPRETATIONS, EventKind, Status, first_status

@@ -9,9 +9,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.vary import vary_on_headers
 
+from alembic_client.errors import Conflict, Invalid
+from alembic_client.text import counted, unify_line_ends
 from foundation.accounts.actors import Actor
-from foundation.core.errors import Conflict, Invalid
-from foundation.core.text import counted, unify_line_ends
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, require_valid
 from foundation.web.requests import actor_of, is_htmx

@@ -5,7 +5,7 @@ from ninja import Router, Status
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from foundation.core.times import format_time
+from alembic_client.times import format_time
 from foundation.core.validation import Strict, Text
 from foundation.paging import Listing
 from foundation.web.requests import actor_of

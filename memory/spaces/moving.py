@@ -8,9 +8,9 @@ from django.db.models import Exists, F, OuterRef, Q, Subquery
 from django.db.models.functions import Substr
 from more_itertools import chunked
 
+from alembic_client.errors import Conflict
+from alembic_client.text import quoted
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.errors import Conflict
-from foundation.core.text import quoted
 from foundation.db import any_of, save_changes
 from memory import index, lineage, storage
 from memory.access import is_within, private_spaces

@@ -5,10 +5,10 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from alembic_client.errors import Conflict, Invalid
+from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Invalid
-from foundation.core.text import quoted
 from memory import storage
 from memory.access import closed_spaces, is_within, private_spaces
 from memory.core.records import DETAIL_KEYS, SHARED_PREFIX, Draft, EventKind, Origin, Status, Store

@@ -5,11 +5,11 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from alembic_client.histories.actions import Deed
+from alembic_client.terms import content_terms
 from foundation.accounts.actors import Actor
 from memory.access import closed_spaces, private_spaces
-from memory.core.actions import Deed
 from memory.core.records import Store
-from memory.core.terms import content_terms
 from memory.erasure.copies import CopiedSession
 from memory.models import Comment, Record, Session
 from memory.notes import list_comments

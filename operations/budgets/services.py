@@ -4,14 +4,14 @@ from typing import Literal
 from django.db.models import Sum
 from typing_extensions import TypedDict
 
+from alembic_client.errors import Conflict, NotFound
+from alembic_client.text import quoted
 from distillation import orders
 from employees.dryrun import account_of
 from employees.services import get_employee, list_employees, save_employee
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, NotFound
 from foundation.core.money import exact, format_optional_usd, format_usd
-from foundation.core.text import quoted
 from foundation.core.validation import Dollars, Strict, Text
 from foundation.db import exclusive
 from foundation.gateway import ledger

@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
 
-from foundation.core.errors import Conflict, Invalid
+from alembic_client.errors import Conflict, Invalid
 from foundation.core.validation import validate
 from foundation.gateway.views import render_spend
 from foundation.web.requests import actor_of

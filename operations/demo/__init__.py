@@ -7,6 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from alembic_client.files.inputs import File, walk
+from alembic_client.files.yamltext import parse_yaml
+from alembic_client.histories.masking import MaskedSession
+from alembic_client.histories.pipeline import import_sessions
+from alembic_client.histories.report import StoredCount
+from alembic_client.projects import Certainty, Repository
 from distillation.collecting import collect
 from distillation.paying import judge, open_batch
 from distillation.planning import Planner
@@ -14,17 +20,11 @@ from distillation.turns import SessionTurns, load_session
 from employees.transfer import import_employees
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.files.inputs import File, walk
-from foundation.files.yamltext import parse_yaml
 from foundation.gateway.messages import Reply, TextBlock
-from memory.core.projects import Certainty, Repository
 from memory.core.records import Store
 from memory.reading import get_record, list_records
 from memory.recall import EXAMPLE_PROJECT
 from memory.services import add_record, mark_superseded
-from sessions.core.masking import MaskedSession
-from sessions.core.report import StoredCount
-from sessions.importing import import_sessions
 from sessions.services import get_session
 from sessions.storing import Writer
 from skills.transfer import import_skills

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
+from alembic_client.errors import NotFound
 from employees.models import Employee
 from employees.services import save_employee, set_archived
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import NotFound
 from foundation.db import exclusive
 from foundation.jobs.models import Job
 from memory.access import memory_lock

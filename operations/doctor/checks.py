@@ -9,18 +9,18 @@ from django.db import Error, connection
 from django.utils import timezone
 from typing_extensions import TypedDict
 
+from alembic_client.errors import AlembicError, Conflict
+from alembic_client.laptop import read_failures
+from alembic_client.text import counted, shorten
 from employees.services import list_employees
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.accounts.sso.provider import check_provider
 from foundation.accounts.ways import are_passwords_on, can_an_admin_sign_in, is_sso_set_up
-from foundation.core.errors import AlembicError, Conflict
-from foundation.core.text import counted, shorten
 from foundation.gateway.prices import find_tariff
 from foundation.gateway.provider import find_provider, list_providers
 from foundation.jobs.models import WorkerHeartbeat
 from foundation.jobs.services import is_worker_alive
-from foundation.laptop import read_failures
 from memory.meaning.embedding import explain_index
 from memory.repair import is_index_behind
 from operations.database import migrate_if_needed

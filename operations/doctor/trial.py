@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from decimal import ROUND_CEILING, Decimal
 
+from alembic_client.errors import AlembicError, Conflict, Invalid
+from alembic_client.text import counted
 from conversations.core import context, summary
 from conversations.core.context import Entry
 from distillation.core import requests as distilling
@@ -11,8 +13,6 @@ from distillation.core.judging import FAILURES, judge_reply
 from distillation.core.spans import SentTurn, split_turn
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import AlembicError, Conflict, Invalid
-from foundation.core.text import counted
 from foundation.core.validation import check_model
 from foundation.gateway.calls import Dearer, make_call
 from foundation.gateway.facts import USUAL_WINDOW, ModelFacts, find_facts

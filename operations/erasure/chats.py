@@ -8,12 +8,12 @@ from functools import partial
 from django.db import transaction
 from django.db.models import QuerySet
 
+from alembic_client.errors import Conflict
 from conversations.approvals import go_on_if_decided
 from conversations.models import Conversation, Message, PermitState, Turn
 from conversations.services import list_that_saw
 from employees.core.prompt import strike_lines
 from foundation.accounts.actors import COMMAND_LINE, Actor
-from foundation.core.errors import Conflict
 from foundation.db import any_of, save_changes
 from foundation.gateway.ledger import erase_replies, erase_thinking
 from foundation.gateway.messages import Block, TextBlock, ToolCall, ToolOutput, without_thinking

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from alembic_client.errors import Conflict, Invalid
+from alembic_client.text import counted, quoted, shorten
 from foundation.accounts.actors import Actor
-from foundation.core.errors import Conflict, Invalid
-from foundation.core.text import counted, quoted, shorten
 from foundation.db import any_of
 from memory.erasure.reach import SharedChoice
 from memory.models import Record

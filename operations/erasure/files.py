@@ -14,10 +14,10 @@ from django.db.models import Max
 from django.utils import timezone
 from typing_extensions import TypedDict
 
+from alembic_client.errors import Conflict
+from alembic_client.text import shorten
+from alembic_client.times import format_time
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.errors import Conflict
-from foundation.core.text import shorten
-from foundation.core.times import format_time
 from foundation.db import OUTAGES, exclusive
 from foundation.jobs.kinds import Payload, Results
 from foundation.jobs.models import OPEN_STATES, Job

@@ -6,10 +6,10 @@ from heapq import heappop, heappush
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from alembic_client.errors import Conflict
 from employees.core.prompt import strike_request
 from employees.models import Run
 from foundation.accounts.actors import Actor
-from foundation.core.errors import Conflict
 from foundation.gateway.ledger import erase_replies, erase_thinking
 from foundation.gateway.messages import text_of
 from foundation.gateway.models import CallState

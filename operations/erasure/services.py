@@ -9,13 +9,13 @@ from django.db.models import Model, Q, QuerySet
 from django.utils import timezone
 from more_itertools import chunked
 
+from alembic_client.errors import Conflict, Invalid
+from alembic_client.text import clean, counted
 from conversations.models import Conversation, Message, Segment, Turn
 from distillation.models import Claim
 from employees.models import Run
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Invalid
-from foundation.core.text import clean, counted
 from foundation.db import OUTAGES, any_of
 from foundation.gateway.models import Call
 from foundation.jobs.models import OPEN_STATES, Job, JobState, RememberedRequest

@@ -5,6 +5,8 @@ from typing import Any
 
 from django.db.models import Q
 
+from alembic_client.histories.titles import is_opening_of
+from alembic_client.projects import Certainty
 from distillation.core.judging import ReplyOutcome
 from distillation.models import Batch, Claim, SentSpan
 from distillation.turns import as_turn
@@ -13,14 +15,12 @@ from foundation.gateway.ledger import erase_replies
 from foundation.gateway.models import Call
 from foundation.uploads.services import discard_previews
 from memory import storage
-from memory.core.projects import Certainty
 from memory.core.records import ERASED, Store
 from memory.erasure.recognising import Eraser
 from memory.erasure.survivors import Support
 from memory.models import Record, Session
 from memory.projects import placing
 from memory.projects.models import Placement
-from sessions.core.titles import is_opening_of
 
 
 def hide_session(session: Session) -> None:

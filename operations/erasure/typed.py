@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from django.db.models import Q
 
+from alembic_client.terms import content_terms
 from conversations.models import Message, Turn
 from employees.models import Run
-from memory.core.terms import content_terms
 from memory.erasure.copies import is_no_small_talk
 from memory.erasure.recognising import Eraser
 

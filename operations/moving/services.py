@@ -1,10 +1,10 @@
 from collections.abc import Iterable
 
+from alembic_client.errors import Invalid
+from alembic_client.text import clean, quoted
 from distillation.models import Batch
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Invalid
-from foundation.core.text import clean, quoted
 from foundation.db import exclusive
 from foundation.jobs.models import Job
 from memory import storage

@@ -2,10 +2,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from more_itertools import map_reduce
 
+from alembic_client.errors import Conflict
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.accounts.people import has_several_people
-from foundation.core.errors import Conflict
 from memory.models import Session
 from memory.spaces.services import create_own_space
 from operations.moving.services import move_sessions

@@ -6,8 +6,8 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from foundation.core.errors import Conflict
-from foundation.core.text import counted
+from alembic_client.errors import Conflict
+from alembic_client.text import counted
 from foundation.web.requests import actor_of
 from memory.spaces.services import name_own_space
 from operations.opening import services

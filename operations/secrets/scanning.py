@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 from typing_extensions import TypedDict
 
+from alembic_client.masking import mask
+from alembic_client.progress import Progress, no_progress
+from alembic_client.text import counted
 from foundation.accounts.models import Role
-from foundation.core.progress import Progress, no_progress
-from foundation.core.text import counted
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload
 from foundation.jobs.running import Lease
-from foundation.masking import mask
 from memory.access import is_made_from, private_spaces
 from memory.models import Record
 from memory.reading import count_records

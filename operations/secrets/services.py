@@ -4,10 +4,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from more_itertools import map_reduce
 
+from alembic_client.errors import Conflict, Invalid, NotFound
+from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Conflict, Invalid, NotFound
-from foundation.core.text import quoted
 from foundation.db import any_of
 from foundation.jobs.models import Job, JobState
 from foundation.jobs.services import create_job, list_jobs

@@ -2,9 +2,9 @@
 
 from os.path import commonprefix
 
+from alembic_client.masking import mask, mask_after
+from alembic_client.times import format_time
 from foundation.accounts.actors import Actor
-from foundation.core.times import format_time
-from foundation.masking import mask, mask_after
 from memory.models import Record
 from operations.secrets.scanning import Pointer
 from operations.secrets.texts import read_texts

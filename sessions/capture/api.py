@@ -5,13 +5,13 @@ from ninja import Router
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from alembic_client.histories.history import MAX_ID_LENGTH
 from foundation.core.validation import Filled, Strict, Text, Time
 from foundation.web.requests import actor_of
 from memory.core.parsing import GivenActions, Ident
 from memory.core.records import MAX_CHARACTERS
 from memory.spaces.services import name_history_space
 from sessions.capture import services
-from sessions.core.history import MAX_ID_LENGTH
 
 router = Router(tags=["capture"])
 SessionId = Annotated[Ident, Field(max_length=MAX_ID_LENGTH)]

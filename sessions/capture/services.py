@@ -5,14 +5,19 @@ from typing import Any
 from django.utils import timezone
 from typing_extensions import TypedDict
 
+from alembic_client.errors import Invalid
+from alembic_client.histories.history import History, ReadTurn, as_id
+from alembic_client.histories.locating import Locator
+from alembic_client.histories.masking import mask_repository, mask_session
+from alembic_client.histories.programs import NOTICE, REASONS
+from alembic_client.histories.readers import parse_format
+from alembic_client.masking import mask
+from alembic_client.projects import Certainty, Repository
 from foundation.accounts.actors import Actor
-from foundation.core.errors import Invalid
 from foundation.db import any_of
-from foundation.masking import mask
 from memory.access import closed_spaces, private_spaces
 from memory.actions import count_actions
 from memory.core.parsing import GivenAction
-from memory.core.projects import Certainty, Repository
 from memory.core.records import ERASED
 from memory.erasure.tombstones import find_erased
 from memory.models import Session
@@ -20,11 +25,6 @@ from memory.projects import placing
 from memory.spaces.moving import find_moved
 from memory.spaces.services import name_history_space, name_own_space, open_history_space
 from memory.storage import find_by_source_key, find_turn_rows, writing_to
-from sessions.core.history import History, ReadTurn, as_id
-from sessions.core.locating import Locator
-from sessions.core.masking import mask_repository, mask_session
-from sessions.core.programs import NOTICE, REASONS
-from sessions.core.readers import parse_format
 from sessions.storing import Writer
 
 

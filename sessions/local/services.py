@@ -7,18 +7,18 @@ from datetime import UTC, datetime
 from django.conf import settings
 from typing_extensions import TypedDict
 
+from alembic_client.errors import Forbidden, Invalid, NotFound
+from alembic_client.files.inputs import File
+from alembic_client.histories.discovery import list_likely
+from alembic_client.histories.places import find_places, list_history
+from alembic_client.histories.readers import FORMATS, parse_format
+from alembic_client.text import clean
+from alembic_client.times import format_time
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.errors import Forbidden, Invalid, NotFound
-from foundation.core.text import clean
-from foundation.core.times import format_time
-from foundation.files.inputs import File
 from foundation.jobs.models import Job
 from foundation.uploads.services import start_preview
 from memory.spaces.services import open_history_space
-from sessions.core.finding import list_likely
-from sessions.core.places import find_places, list_history
-from sessions.core.readers import FORMATS, parse_format
 from sessions.services import KIND
 
 

@@ -1,8 +1,8 @@
 from django import template
 
+from alembic_client.histories.readers import FORMATS
 from foundation.accounts.actors import Actor
 from memory.spaces.services import SpaceView, list_history_destinations
-from sessions.core.readers import FORMATS
 
 register = template.Library()
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from foundation.core.errors import AlembicError, Problem, TooLarge, problem
-from foundation.core.text import quoted
-from foundation.files.decoding import decode
-from foundation.files.inputs import MAX_DEPTH, PRUNED, SYMLINK, File, expand_zips, walk
+from alembic_client.errors import AlembicError, Problem, TooLarge, problem
+from alembic_client.files.decoding import decode
+from alembic_client.files.inputs import MAX_DEPTH, PRUNED, SYMLINK, File, expand_zips, walk
+from alembic_client.text import quoted
 from skills.core.frontmatter import SkillText, parse_skill
 
 MAX_SKILL_BYTES = 2 * 2**20

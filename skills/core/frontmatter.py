@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from foundation.core.errors import Invalid, TooLarge
-from foundation.core.text import ODD_SPACES, clean, printable, quoted
-from foundation.files.yamltext import mend_spaces, parse_yaml
+from alembic_client.errors import Invalid, TooLarge
+from alembic_client.files.yamltext import mend_spaces, parse_yaml
+from alembic_client.text import ODD_SPACES, clean, printable, quoted
 
 MAX_HEADER_CHARACTERS = 64_000
 MAX_NAME_LENGTH = 200

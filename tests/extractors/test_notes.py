@@ -4,7 +4,7 @@ import time
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from extractors.notes.core.source import MAX_BYTES
+from alembic_client.meetings.source import MAX_BYTES
 
 ANA, RUI = "Ana Lima", "Rui Gonçalves-Sá (Acme)"
 TURNS = [

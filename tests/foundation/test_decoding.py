@@ -2,8 +2,8 @@ import io
 
 import pytest
 
-from foundation.core.errors import Invalid
-from foundation.files.decoding import as_utf8, decode
+from alembic_client.errors import Invalid
+from alembic_client.files.decoding import as_utf8, decode
 
 TEXTS = [
     "Não é possível gravar. O botão “Gravar” falha.\n",

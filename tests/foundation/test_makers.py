@@ -7,10 +7,10 @@ import pytest
 from django.apps import apps
 from django.test import Client
 
+from alembic_client.errors import Forbidden
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Token, User
 from foundation.accounts.tokens import create_token
-from foundation.core.errors import Forbidden
 from tests.conftest import Api
 
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from foundation.masking import mask
+from alembic_client.masking import mask
 from memory.models import Record, Session
 from tests.support.factories import claude_lines, write_files
 from tests.support.labelled_secrets import HOSTILE, read_examples

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.core.terms import best_passage, query_terms
+from alembic_client.terms import best_passage, query_terms
 from memory.reading import search_records
 from tests.support.factories import remember
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from django.db import connection
 
-from memory.core.actions import MAX_ERROR, MAX_INPUT
+from alembic_client.histories.actions import MAX_ERROR, MAX_INPUT
 from memory.index import key_table
 from memory.models import Record, Session, TurnAction
 from tests.site.test_erasure import files_holding

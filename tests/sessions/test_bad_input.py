@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from alembic_client.files.inputs import File
+from alembic_client.histories import entries
+from alembic_client.histories.pipeline import import_sessions
+from alembic_client.histories.reading import zstd
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.files.inputs import File
 from memory.models import Record
-from sessions.core import entries
-from sessions.core.reading import zstd
-from sessions.importing import import_sessions
 from sessions.storing import Writer
 from tests.support.factories import DATA, as_bytes, claude_lines, write_files, zipped
 

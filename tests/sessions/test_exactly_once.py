@@ -7,9 +7,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from alembic_client.histories import discovery, pipeline
 from memory.models import Record
-from sessions import importing
-from sessions.core import finding
 from tests.support.factories import DATA, START, as_bytes, claude_lines, remember, write_files
 from tests.support.installation import wait_for
 
@@ -215,7 +214,7 @@ def test_reading_on_a_second_core_gives_the_same_report_and_store(cli, monkeypat
         return report | {"agent": ""}, sorted(turns, key=str)
 
     alone = load("a")
-    monkeypatch.setattr(importing, "READ_AHEAD_FROM", 0)
+    monkeypatch.setattr(pipeline, "READ_AHEAD_FROM", 0)
 
     assert load("b") == alone
 
@@ -223,11 +222,11 @@ def test_reading_on_a_second_core_gives_the_same_report_and_store(cli, monkeypat
 def test_an_untouched_file_is_not_opened_and_a_changed_one_is_whatever_its_time_says(
     cli, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(finding, "_CLOCK_TICK_SECONDS", 0)
+    monkeypatch.setattr(discovery, "_CLOCK_TICK_SECONDS", 0)
     path = write_files(tmp_path / "h", {"a.jsonl": claude_lines("A")}) / "a.jsonl"
     cli("import", path.parent, "--write")
     with monkeypatch.context() as patch:
-        patch.setattr(finding, "_digest", None)
+        patch.setattr(discovery, "_digest", None)
         assert cli("import", path.parent, "--write")["known"] == 1
 
     before = path.stat()

@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
+from alembic_client.histories.calls import REFUSED
 from memory.models import Session
-from sessions.core.calls import REFUSED
 from tests.support.factories import DATA, claude_lines, shared_data, write_files
 from tests.support.histories import (
     copilot_events,

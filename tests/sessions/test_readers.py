@@ -5,8 +5,8 @@ from datetime import datetime
 
 import pytest
 
+from alembic_client.histories.reading import zstd
 from memory.models import Record, Session
-from sessions.core.reading import zstd
 from tests.support.factories import DATA, SAVED_AS, as_bytes, claude_lines, shared_data, write_files, zipped
 
 FOLDER = DATA / "session-cases"

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
+from alembic_client import settings
 from alembic_site.cli import connect
-from coding_agents import connecting
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_a_lock_whose_holder_died_is_taken_over(cli, saved):
 
 
 def test_a_file_that_never_holds_still_is_left_to_its_writer(cli, saved, monkeypatch):
-    read = connecting._read
+    read = settings._read
 
     def read_and_change(path):
         found = read(path)
@@ -71,7 +71,7 @@ def test_a_file_that_never_holds_still_is_left_to_its_writer(cli, saved, monkeyp
             saved.write_text(json.dumps({"numStartups": json.loads(found)["numStartups"] + 1}))
         return found
 
-    monkeypatch.setattr(connecting, "_read", read_and_change)
+    monkeypatch.setattr(settings, "_read", read_and_change)
 
     assert "keeps changing" in cli.refusal("connect", "claude", "--write")
     assert json.loads(saved.read_text()).keys() == {"numStartups"}

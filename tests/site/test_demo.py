@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from memory.core.projects import Certainty
+from alembic_client.projects import Certainty
 from memory.models import Session
 from memory.projects import placing
 from memory.projects.models import Placement, Project

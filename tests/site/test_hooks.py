@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 
-from coding_agents.connecting import Setup, plan_changes
+from alembic_client.settings import Setup, plan_changes
 from coding_agents.delivering import MAX_BYTES, HookEvent, deliver
 from distillation.core.spans import SentTurn, split_turn
 from foundation.accounts.actors import COMMAND_LINE

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from django.apps import apps
 
-from memory.core.projects import KnownFolders, Repository, name_remote
+from alembic_client.projects import KnownFolders, Repository, name_remote
 from tests.spaces.conftest import SAID
 from tests.support.factories import claude_lines, hire, remember, upload, write_files
 from tests.support.pages import button

@@ -3,11 +3,11 @@
 import sqlite3
 from datetime import timedelta
 
-from foundation.core.progress import no_progress
-from foundation.files.inputs import walk
+from alembic_client.files.inputs import walk
+from alembic_client.histories.discovery import find_sources
+from alembic_client.histories.reading import read_source
+from alembic_client.progress import no_progress
 from memory.models import Record
-from sessions.core.finding import find_sources
-from sessions.core.reading import read_source
 from tests.support.factories import DATA, START
 
 

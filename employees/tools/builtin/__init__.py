@@ -2,8 +2,8 @@
 
 from more_itertools import duplicates_everseen
 
+from alembic_client.modules import collect
 from employees.tools.base import Tool
-from foundation.core.modules import collect
 
 TOOLS: tuple[Tool, ...] = tuple(tool for tools in collect(__name__, "TOOLS") for tool in tools)
 if taken := list(duplicates_everseen(tool.name for tool in TOOLS)):

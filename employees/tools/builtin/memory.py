@@ -7,15 +7,15 @@ from typing import Annotated
 from more_itertools import unique_everseen
 from pydantic import Field
 
+from alembic_client.errors import Invalid, NotFound
+from alembic_client.terms import query_terms
+from alembic_client.text import quoted
 from employees.core.prompt import as_data, render_memory
 from employees.dryrun import as_memory
 from employees.tools.base import Tool, ToolContext
-from foundation.core.errors import Invalid, NotFound
-from foundation.core.text import quoted
 from foundation.core.validation import Filled, Strict, Text
 from memory.actions import read_deeds
 from memory.core.records import Store, parse_store
-from memory.core.terms import query_terms
 from memory.models import Record
 from memory.reading import find_original
 from memory.recall import Narrowing, find_relevant, find_unusable, find_usable

@@ -5,12 +5,12 @@ import json
 from django.db.models import QuerySet
 from pydantic import Field
 
+from alembic_client.errors import NotFound
+from alembic_client.files.decoding import decode
+from alembic_client.text import quoted
 from employees.core.prompt import as_data
 from employees.tools.base import Tool, ToolContext
-from foundation.core.errors import NotFound
-from foundation.core.text import quoted
 from foundation.core.validation import Strict, Text
-from foundation.files.decoding import decode
 from skills import services as skills
 from skills.models import Skill
 

@@ -3,9 +3,9 @@ from typing import Annotated
 from django.db import transaction
 from pydantic import Field
 
+from alembic_client.errors import Forbidden
 from employees.tools.base import Tool, ToolContext
 from foundation.accounts.models import Role
-from foundation.core.errors import Forbidden
 from foundation.core.validation import Filled, Strict, Text
 from memory.core.records import parse_store
 from memory.proposals import propose

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from alembic_client.meetings.deadlines import find_due
+from alembic_client.meetings.names import People, is_name, is_ordinary
+from alembic_client.meetings.patterns import Pattern, words
 from extractors.notes.core import doubts, narration, promises, verbs
-from extractors.notes.core.deadlines import find_due
 from extractors.notes.core.decisions import is_placeholder
-from extractors.notes.core.names import People, is_name, is_ordinary
-from extractors.notes.core.patterns import Pattern, words
 from extractors.notes.core.replies import FILLER
 from extractors.notes.core.sentences import Sentence
 

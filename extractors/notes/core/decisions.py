@@ -1,7 +1,7 @@
 """Sentences that say what was chosen."""
 
+from alembic_client.meetings.patterns import Pattern, any_of, words
 from extractors.notes.core import doubts, narration, replies
-from extractors.notes.core.patterns import Pattern, any_of, words
 from extractors.notes.core.sentences import Sentence
 
 _SO = any_of("have had all both just now finally also therefore unanimously officially already hereby")

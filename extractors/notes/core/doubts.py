@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from extractors.notes.core.patterns import Pattern, any_of, words
+from alembic_client.meetings.patterns import Pattern, any_of, words
 
 _FRAME_REACH = 14
 """In words. Captions run many statements into one sentence."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from alembic_client.meetings.patterns import Pattern
+from alembic_client.text import printable
 from extractors.notes.core.notes import Action, Decision, Notes, Quote
-from extractors.notes.core.patterns import Pattern
-from foundation.core.text import printable
 
 _ACTIVE = Pattern(r"[\\`*_\[\]<>|~$]|&(?=#?\w+;)|^[#+=-]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
 

@@ -1,7 +1,7 @@
 """Telling work for after the meeting from what a presenter or a chair is doing in it."""
 
+from alembic_client.meetings.patterns import Pattern, any_of, words
 from extractors.notes.core import verbs
-from extractors.notes.core.patterns import Pattern, any_of, words
 from extractors.notes.core.sentences import Sentence
 
 _LATER = words(r"""offline async\w* after(?:wards?|_(?:this|that_meeting|the_(?:call|meeting)|we_(?:finish|hang_up)))

@@ -4,20 +4,20 @@ import hashlib
 
 from typing_extensions import TypedDict
 
+from alembic_client.meetings.deadlines import find_due
+from alembic_client.meetings.minutes import list_present
+from alembic_client.meetings.names import People, is_generic
+from alembic_client.meetings.patterns import Pattern
+from alembic_client.meetings.pieces import Piece
+from alembic_client.meetings.transcript import read_transcript
+from alembic_client.text import counted
 from extractors.notes.core import narration, replies
 from extractors.notes.core.actions import Task, find_tasks, is_request
-from extractors.notes.core.deadlines import find_due
 from extractors.notes.core.decisions import is_decision
-from extractors.notes.core.minutes import list_present
-from extractors.notes.core.names import People, is_generic
-from extractors.notes.core.patterns import Pattern
-from extractors.notes.core.pieces import Piece
 from extractors.notes.core.questions import Answers, is_raised, topic_of
 from extractors.notes.core.reversals import find_reversals
 from extractors.notes.core.sentences import MAX_SENTENCE, Sentence, read_sentences
 from extractors.notes.core.subjects import find_question, find_subject, says_nothing_alone
-from extractors.notes.core.transcript import read_transcript
-from foundation.core.text import counted
 
 _ECHO = Pattern(r"^.{0,20}\bi(?:'ll| will| can) do (?:that|it|so)\W*$")
 

@@ -1,7 +1,7 @@
 """The phrases that promise, assign or ask for work."""
 
+from alembic_client.meetings.patterns import Pattern, any_of
 from extractors.notes.core import verbs
-from extractors.notes.core.patterns import Pattern, any_of
 
 _ADVERBS = any_of("""just also then definitely certainly quickly personally still now first really actually go_ahead_and
 make_sure_(?:to|i) be_sure_to (?:try|aim|plan)_(?:to|and) do_my_best_to go_and um uh like basically happily gladly

@@ -1,9 +1,9 @@
 """Questions that the meeting left open."""
 
+from alembic_client.meetings.names import is_ordinary
+from alembic_client.meetings.patterns import Pattern, any_of, words
 from extractors.notes.core import doubts, replies
 from extractors.notes.core.decisions import is_placeholder, is_unsettled
-from extractors.notes.core.names import is_ordinary
-from extractors.notes.core.patterns import Pattern, any_of, words
 from extractors.notes.core.replies import FILLER, UNSURE
 from extractors.notes.core.sentences import Sentence
 

@@ -1,6 +1,6 @@
 """What the next person says about a request, a proposal or a question."""
 
-from extractors.notes.core.patterns import Pattern, any_of, words
+from alembic_client.meetings.patterns import Pattern, any_of, words
 from extractors.notes.core.sentences import Sentence
 
 FILLER = r"(?:(?:ok|okay|so|well|and|also|then|now|right|um|uh|hm+|oh|ah|entao|e|bom|bem|olha|pois|agora)[,.]? ){0,3}"

@@ -2,8 +2,8 @@
 
 from bisect import bisect_left
 
+from alembic_client.meetings.patterns import Pattern, words
 from extractors.notes.core import doubts
-from extractors.notes.core.patterns import Pattern, words
 from extractors.notes.core.sentences import Sentence
 
 _UNDOES = words(r"""scratch_that strike_that (?:take|taking)_(?:that|it|this)_back changed?_(?:our|my)_minds?

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from extractors.notes.core.names import label_kind
-from extractors.notes.core.patterns import Pattern, any_of, fold, words
-from extractors.notes.core.pieces import Piece
+from alembic_client.meetings.names import label_kind
+from alembic_client.meetings.patterns import Pattern, any_of, fold, words
+from alembic_client.meetings.pieces import Piece
 
 MAX_SENTENCE = 1000
 """Longer ones aren't judged, which bounds the work of every pattern."""

@@ -1,6 +1,6 @@
 """What a decision is about, where it answers a question or only points back at something said."""
 
-from extractors.notes.core.patterns import Pattern, any_of, words
+from alembic_client.meetings.patterns import Pattern, any_of, words
 from extractors.notes.core.questions import is_raised, topic_of
 from extractors.notes.core.replies import UNSURE
 from extractors.notes.core.sentences import Sentence

@@ -1,6 +1,6 @@
 """The verbs of work, and the phrases that only look like it. All are written for folded text."""
 
-from extractors.notes.core.patterns import any_of
+from alembic_client.meetings.patterns import any_of
 
 WORK_EN = any_of("""add address analy[sz]e announce approve archive arrange ask assign audit benchmark book brief bring
 build buy call cancel change chase check circulate clean close collect compare compile complete configure confirm

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from alembic_client.errors import Invalid, TooLarge
+from alembic_client.files.decoding import decode
+from alembic_client.files.jsonl import parse_json
+from alembic_client.text import clean, unify_line_ends
 from extractors.triage.core.tables import Header, find_header, read_rows
-from foundation.core.errors import Invalid, TooLarge
-from foundation.core.text import clean, unify_line_ends
-from foundation.files.decoding import decode
-from foundation.files.jsonl import parse_json
 
 MAX_BYTES = 8 * 2**20
 MAX_ISSUE_CHARACTERS = 1_000_000

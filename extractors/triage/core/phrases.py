@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from alembic_client.text import quoted
 from extractors.triage.core.words import WORD, fold
-from foundation.core.text import quoted
 
 T = TypeVar("T")
 START = "^"

@@ -7,14 +7,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from alembic_client.errors import Invalid, TooLarge
+from alembic_client.files.decoding import decode
+from alembic_client.files.yamltext import parse_yaml
+from alembic_client.text import quoted, suggest
 from extractors.triage.core.passages import Place
 from extractors.triage.core.phrases import Phrases, spell_out
 from extractors.triage.core.words import WORD, fold
-from foundation.core.errors import Invalid, TooLarge
-from foundation.core.text import quoted, suggest
 from foundation.core.validation import Filled, Strict, validate
-from foundation.files.decoding import decode
-from foundation.files.yamltext import parse_yaml
 
 MAX_RULES_BYTES = 256 * 2**10
 Kind = Literal["bug", "feature", "question"]

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from foundation.core.errors import Invalid
+from alembic_client.errors import Invalid
 
 # What each field's column may be called, best first.
 _HEADINGS = {

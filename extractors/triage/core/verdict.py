@@ -6,12 +6,12 @@ from typing import Literal, get_args
 
 from typing_extensions import TypedDict
 
+from alembic_client.text import shorten
 from extractors.triage.core.cues import Cue, find_cues
 from extractors.triage.core.issues import Issue
 from extractors.triage.core.missing import find_missing
 from extractors.triage.core.passages import Place, plain_title, read_passages
 from extractors.triage.core.rules import Detail, Kind, Priority, Rules
-from foundation.core.text import shorten
 
 THRESHOLD = 1
 

@@ -13,10 +13,10 @@ from django.utils.encoding import iri_to_uri
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
+from alembic_client.errors import AlembicError, Forbidden
 from foundation.accounts import people
 from foundation.accounts.sso import CALLBACK_PATH, identities, provider
 from foundation.accounts.views import UNSENT
-from foundation.core.errors import AlembicError, Forbidden
 from foundation.web.requests import absolute_url, actor_of, next_path
 
 

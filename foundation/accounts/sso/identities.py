@@ -6,13 +6,13 @@ from itertools import count
 
 from django.db.models import QuerySet
 
+from alembic_client.errors import Conflict, Forbidden, NotFound
+from alembic_client.text import quoted
 from foundation.accounts import people, ways
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Identity, Invitation, Role, User
 from foundation.accounts.sso.policy import role_for_address
 from foundation.accounts.sso.provider import Claims
-from foundation.core.errors import Conflict, Forbidden, NotFound
-from foundation.core.text import quoted
 from foundation.db import exclusive, save_changes
 
 GOOGLE = "https://accounts.google.com"

@@ -4,11 +4,11 @@ import re
 
 from django.db.models import QuerySet
 
+from alembic_client.errors import Conflict, Invalid, NotFound
+from alembic_client.text import quoted
 from foundation.accounts import ways
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import AllowedDomain, PasswordsOff, Role
-from foundation.core.errors import Conflict, Invalid, NotFound
-from foundation.core.text import quoted
 from foundation.db import exclusive
 
 _DOMAIN = re.compile(

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from django.conf import settings
 from django.http import HttpRequest
 
+from alembic_client.errors import AlembicError, Conflict, Forbidden
+from alembic_client.text import clean, quoted
 from foundation.accounts.ways import require_sso
-from foundation.core.errors import AlembicError, Conflict, Forbidden
-from foundation.core.text import clean, quoted
 from foundation.db import release_connection
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from decimal import Decimal
 from importlib.util import find_spec
 from typing import Any
 
-from foundation.core.errors import Conflict
+from alembic_client.errors import Conflict
 from foundation.gateway.messages import Request
 from foundation.gateway.provider import Served
 from foundation.gateway.providers.anthropic import MessagesApi, encode_request

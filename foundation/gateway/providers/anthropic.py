@@ -9,8 +9,8 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-from foundation.core.errors import Conflict
-from foundation.core.text import quoted
+from alembic_client.errors import Conflict
+from alembic_client.text import quoted
 from foundation.gateway.failures import MaybeBilled, NotBilled, classify_break, classify_status
 from foundation.gateway.line import Line
 from foundation.gateway.messages import (

@@ -11,9 +11,9 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import urlsplit
 
-from foundation.core.errors import AlembicError, Conflict
-from foundation.core.text import storable
-from foundation.files.jsonl import parse_json
+from alembic_client.errors import AlembicError, Conflict
+from alembic_client.files.jsonl import parse_json
+from alembic_client.text import storable
 from foundation.gateway.failures import MaybeBilled, NotBilled, classify_break, classify_status
 from foundation.gateway.line import Line
 from foundation.gateway.messages import (

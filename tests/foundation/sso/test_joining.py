@@ -5,6 +5,7 @@ import pytest
 from django.contrib.sessions.models import Session
 from django.test import Client
 
+from alembic_client.errors import Forbidden
 from foundation.accounts import people
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Identity, User
@@ -12,7 +13,6 @@ from foundation.accounts.sso import identities
 from foundation.accounts.sso.identities import link_identity
 from foundation.accounts.sso.provider import Claims
 from foundation.accounts.tokens import create_token
-from foundation.core.errors import Forbidden
 from tests.support.identity import who
 from tests.support.pages import button
 

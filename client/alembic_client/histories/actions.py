@@ -1,0 +1,97 @@
+"""An action is something that the assistant did. It belongs to the latest turn before it."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from alembic_client.terms import content_terms
+from alembic_client.text import shorten
+
+MAX_TOOL, MAX_INPUT, MAX_DESCRIPTION, MAX_ERROR = 100, 2000, 200, 500
+MAX_PER_TURN = 2**13
+SHOWN_IN_RESULTS = 3
+_MEANING, _UNRELATED = 20, 0.2
+
+# Looking around and keeping lists, by each agent's names for them, in lower case and without underscores.
+_ROUTINE = frozenset(
+    """
+    read readfile readmanyfiles view viewimage notebookread ls list listdir listdirectory glob find grep rg
+    grepsearch searchfiles searchfilecontent todo todoread todowrite writetodos updatetodo updateplan updatetopic
+    taskcreate taskupdate tasklist taskget taskoutput taskstop bashoutput readbash killshell killbash writestdin
+    wait toolsearch enterplanmode reportintent askuserquestion requestuserinput askuser question clarify
+    """.split()  # noqa: SIM905
+)
+_LONG_PATH = re.compile(r"(?<![\w:/.])(?:/[\w.@+-]+){2,}?((?:/[\w.@+-]+){3})(?![\w/.@+-])")
+# In the search index, actions come after every record, and an action's key says whose it is.
+FIRST_ENTRY = 2**56
+
+
+def entry_of(turn: int, number: int) -> int:
+    return FIRST_ENTRY + turn * MAX_PER_TURN + number
+
+
+def record_of(entry: int) -> int:
+    return entry if entry < FIRST_ENTRY else (entry - FIRST_ENTRY) // MAX_PER_TURN
+
+
+@dataclass(slots=True)
+class Deed:
+    """What is kept of an action."""
+
+    tool: str
+    input: str = ""
+    description: str = ""
+    """The assistant's own word on what it is for."""
+    failed: bool = False
+    error: str = ""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Several times quicker to pickle than the default."""
+        return Deed, (self.tool, self.input, self.description, self.failed, self.error)
+
+    @property
+    def size(self) -> int:
+        return len(self.tool) + len(self.input) + len(self.description) + len(self.error)
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether anyone would search for it."""
+        return self.failed or (bool(self.input) and self.tool.lower().replace("_", "") not in _ROUTINE)
+
+    @property
+    def text(self) -> str:
+        """What a claim can quote."""
+        return f"{self.input}\n{self.error}".strip()
+
+    @property
+    def line(self) -> str:
+        """For a terminal."""
+        return (
+            shorten(f"{self.tool} {self.input}", 200) + f" [failed: {shorten(self.error, 200)}]" * self.failed
+        )
+
+    @property
+    def words(self) -> str:
+        """For search. The upper folders of a path are the same in every action, so they are left out."""
+        return _LONG_PATH.sub(r"\1", f"{self.description}\n{self.tool} {self.input}\n{self.error}").strip()
+
+
+def choose_best(
+    turns: Sequence[Sequence[Deed]], terms: Collection[str], cosines: Sequence[Mapping[int, float]]
+) -> list[list[int]]:
+    """For each turn's actions, the places of those that match best. A term counts for more where fewer hold it."""
+    held = [[content_terms(deed.words).intersection(terms) for deed in deeds] for deeds in turns]
+    counts = Counter(term for turn in held for found in turn for term in found)
+    size = sum(map(len, held))
+
+    def best(turn: list[set[str]], near: Mapping[int, float]) -> list[int]:
+        scores = [
+            math.fsum(math.log(1 + size / counts[term]) for term in found)
+            + _MEANING * max(near.get(place, 0) - _UNRELATED, 0)
+            for place, found in enumerate(turn)
+        ]
+        return sorted(filter(scores.__getitem__, range(len(turn))), key=lambda place: -scores[place])
+
+    return [best(turn, near)[:SHOWN_IN_RESULTS] for turn, near in zip(held, cosines, strict=True)]

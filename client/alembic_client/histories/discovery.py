@@ -1,0 +1,234 @@
+"""Which files may hold history, what format each is in, and the order in which to read them."""
+
+import hashlib
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import xxhash
+
+from alembic_client.errors import AlembicError, Invalid
+from alembic_client.files.inputs import LOG_ENDING, PRUNED, File, join_logs, zip_members
+from alembic_client.files.sqlite import is_database, open_database, open_log
+from alembic_client.histories import refusals
+from alembic_client.histories.belongings import leave_out_belongings
+from alembic_client.histories.databases import DatabaseFormat
+from alembic_client.histories.entries import read_entries
+from alembic_client.histories.history import Entry, HistoryFormat, as_time
+from alembic_client.histories.readers import FORMATS, Format, parse_format
+from alembic_client.histories.readers.meeting import FORMAT as MEETING
+from alembic_client.histories.reading import Source, open_unpacked, read_head, read_text
+from alembic_client.histories.report import FileCount
+from alembic_client.progress import Progress
+
+# Raise this when a reader learns to find more, so that files which are already imported are read again.
+READERS_VERSION = 3
+SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".gz", ".zip", ".db", ".vscdb")
+MAX_ZIP_DEPTH = 2
+_SNIFFED_ENTRIES = 1000
+_SNIFFED_BYTES = 100
+_CLOCK_TICK_SECONDS = 3
+_JSON = re.compile(rb"(?:\xef\xbb\xbf)?[\s\[]*\{")
+# What these tools keep beside their histories.
+_COMPANIONS = re.compile(
+    r"(users?|user_settings|projects|memories|shared_conversations|message_feedback|model_comparisons|group_chats"
+    r"|shopping|sora|export_manifest|sessions-index|logs|settings|auth|.*\.meta)\.json|session_index\.jsonl|thumbs\.db"
+)
+
+
+def find_sources(
+    files: Iterable[File], format: str | None, known: Mapping[str, Any], progress: Progress
+) -> tuple[list[FileCount], list[Source]]:
+    """A count for each file, and those that need reading, oldest first. `known` has earlier counts, by digest."""
+    given = _gather(files)
+    expected = parse_format(format).name if format else None
+    suffixes = _suffixes(expected)
+    candidates = [found for file in given for found in _expand(file, 0, suffixes, alone=len(given) == 1)]
+    if not candidates:
+        raise Invalid(
+            f"No meeting was found there: no {', '.join(MEETING.suffixes)} file. Check the path."
+            if expected == MEETING.name
+            else "No history was found there: no .jsonl, .json, .db, .zst or .zip file. Check the path. "
+            f"For a folder of meetings, ask for the format {MEETING.name}."
+        )
+    counts, sources = [], []
+    for done, file in enumerate(candidates):
+        progress(done, len(candidates), f"Looking at {file.name}")
+        count = FileCount(file.path)
+        try:
+            if file.skipped:
+                raise Invalid(file.skipped)
+            stamp = _stamp(file)
+            digest = stamp if stamp in known else _digest(file)
+            if (kept := known.get(digest)) and expected in (None, kept["format"]):
+                count = FileCount.recall(file.path, kept)
+                count.stamp = stamp * (stamp not in known)
+            elif source := _identify(file, count, expected):
+                if expected not in (None, source.format.name):
+                    raise Invalid(
+                        f"It is a history from {source.format.label}, not the format that was asked for."
+                    )
+                count.format, count.digest, count.stamp = source.format.name, digest, stamp
+                sources.append(source)
+        except (AlembicError, OSError) as error:
+            count.fail(error)
+        counts.append(count)
+    return counts, sorted(sources, key=lambda source: source.order)
+
+
+def is_closed(folder: str) -> bool:
+    return folder in (".git", "node_modules", "site-packages", "tool-results")
+
+
+def list_likely(files: Iterable[File], format: str | None = None) -> list[File]:
+    """Those that an import would try, without opening any."""
+    return [
+        file
+        for file in _gather(files)
+        if not (file.skipped or file.is_litter or _COMPANIONS.fullmatch(file.name.lower()))
+        and (_has_likely_name(file, _suffixes(format)) or len(file.parts) == 1)
+    ]
+
+
+def _gather(files: Iterable[File]) -> list[File]:
+    return join_logs(leave_out_belongings(list(files)))
+
+
+def _suffixes(format: str | None) -> tuple[str, ...]:
+    return (*MEETING.suffixes, ".zip") if format and parse_format(format) is MEETING else SUFFIXES
+
+
+def _has_likely_name(file: File, suffixes: tuple[str, ...]) -> bool:
+    return file.suffix in suffixes or file.name == refusals.AIDERS_FILE
+
+
+def _expand(file: File, depth: int, suffixes: tuple[str, ...], *, alone: bool = False) -> Iterator[File]:
+    """A file that was named is always tried. In a folder or a zip, only the likely ones are."""
+    was_named = len(file.parts) == 1
+    if file.is_litter or file.skipped == PRUNED:
+        return
+    if _COMPANIONS.fullmatch(file.name.lower()) and not (alone and was_named):
+        return
+    if file.skipped:
+        yield file
+    elif (file.suffix == ".zip" or was_named) and _is_zip(file):
+        try:
+            if depth >= MAX_ZIP_DEPTH:
+                raise Invalid(f"It is a zip inside {MAX_ZIP_DEPTH} others. Unpack the outer one first.")
+            found = [
+                inner
+                for member in _gather(zip_members(file))
+                for inner in _expand(member, depth + 1, suffixes)
+            ]
+            if was_named and not found:
+                raise Invalid("The zip holds no history: no conversations.json, .jsonl or .db file.")
+            yield from found
+        except AlembicError as error:
+            yield replace(file, skipped=str(error))
+    elif was_named or _has_likely_name(file, suffixes):
+        yield file
+
+
+def _is_zip(file: File) -> bool:
+    """A damaged one counts too. JSON that was saved under a zip's name doesn't."""
+    head = read_head(file)
+    return head == b"PK\x03\x04" or (file.suffix == ".zip" and b"{" not in head)
+
+
+def _stamp(file: File) -> str:
+    """What tells, without reading it, that a file on this machine is untouched. A coarse clock may miss a new one's."""
+    if file.log or not 0 < file.touched < time.time() - _CLOCK_TICK_SECONDS:
+        return ""
+    facts = repr((file.path, file.size, file.modified, file.touched)).encode()
+    return f"{READERS_VERSION}@{xxhash.xxh3_128_hexdigest(facts)}"
+
+
+def _digest(file: File) -> str:
+    """Of its bytes and its log's, so that it is known wherever it is copied to."""
+    digest = xxhash.xxh3_128()
+    for opener in (file.open, partial(open_log, file)) if file.log else (file.open,):
+        with opener() as stream:
+            hashlib.file_digest(stream, lambda: digest)  # type: ignore[call-overload]
+    return f"{READERS_VERSION}:{digest.hexdigest()}"
+
+
+def _identify(file: File, count: FileCount, expected: str | None) -> Source | None:
+    """Detect the format from the content. None for an empty file, which is normal."""
+    with open_unpacked(file) as stream:
+        opening = stream.read(_SNIFFED_BYTES)
+    refusals.check_opening(opening)
+    found: Format | None
+    first: Entry = {}
+    if is_database(opening):
+        found = _identify_database(file)
+    elif _is_meeting(file, opening, is_expected=expected == MEETING.name):
+        found = MEETING
+    else:
+        found, first = _identify_entries(file)
+    first_time = as_time(first.get("timestamp")) or datetime.min.replace(tzinfo=UTC)
+    order = first_time, "forkedFrom" in first, file.modified, file.path
+    return Source(file, found, order, count) if found else None
+
+
+def _is_meeting(file: File, opening: bytes, *, is_expected: bool) -> bool:
+    """A file that was both named and called a meeting is one. Any other has to look like one."""
+    if not opening.strip() or _JSON.match(opening) or not (is_expected or file.suffix in MEETING.suffixes):
+        return False
+    if (is_expected and len(file.parts) == 1) or MEETING.recognises(read_text(file, MEETING)):
+        return True
+    raise Invalid(
+        "Unknown format: this is no agent's history, and no speakers could be told in it. If it is a meeting, "
+        f"import it by itself with the format {MEETING.name}, or from the page for meeting notes."
+    )
+
+
+def _identify_database(file: File) -> Format:
+    with open_database(file, open_unpacked) as database:
+        for known in FORMATS.values():
+            if isinstance(known, DatabaseFormat) and known.recognises(database):
+                return known
+        refusals.check_tables(database.tables)
+        raise Invalid(
+            _unknown([])
+            if database.tables
+            else f"The database is empty. If {file.name}{LOG_ENDING} lies beside it, give the two together."
+        )
+
+
+def _identify_entries(file: File) -> tuple[Format | None, Entry]:
+    """The format, and the entry that tells when the session began."""
+    faults: list[str] = []
+    found, count = None, 0
+    formats = [known for known in FORMATS.values() if isinstance(known, HistoryFormat)]
+
+    def on_fault(error: AlembicError, line: int) -> None:
+        faults.append(f"Line {line}: {error}")
+        if len(faults) >= _SNIFFED_ENTRIES and found is None:
+            raise Invalid(_unknown(faults))
+
+    with open_unpacked(file) as stream:
+        try:
+            for entry in islice(read_entries(stream, on_fault), _SNIFFED_ENTRIES):
+                count += 1
+                refusals.check_entry(entry)
+                found = found or next((known for known in formats if known.recognises(entry)), None)
+                if found and (found.name != "claude" or "message" in entry):
+                    return found, entry
+        except AlembicError as error:
+            if found is None or isinstance(error, refusals.Refused):
+                raise
+    if found is None and (count or faults):
+        raise Invalid(_unknown([] if count else faults))
+    return found, {}
+
+
+def _unknown(faults: list[str]) -> str:
+    labels = [known.label for known in FORMATS.values() if known is not MEETING]
+    return " ".join(
+        [f"Unknown format: this is not a history from {', '.join(labels[:-1])} or {labels[-1]}.", *faults[:1]]
+    )

@@ -1,0 +1,191 @@
+"""From a session as it was read to one that is fit to store: masked, bounded and timed."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from itertools import pairwise
+
+from alembic_client.histories.actions import (
+    MAX_DESCRIPTION,
+    MAX_ERROR,
+    MAX_INPUT,
+    MAX_PER_TURN,
+    MAX_TOOL,
+    Deed,
+)
+from alembic_client.histories.history import History, fingerprint
+from alembic_client.histories.titles import choose_opening
+from alembic_client.masking import find_secrets, mask
+from alembic_client.projects import Repository, read_name
+from alembic_client.text import clean, shorten
+from memory.core.records import MAX_CHARACTERS
+
+_LONGEST_SECRET = 4000
+_BARE = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])(?!\S*://|[/~$.\[])\S{8,500}")
+_ASKS_FOR_ONE = re.compile(
+    r"\b(?:what is|what's|give me|paste|provide|tell me|enter|share|send me)\b[^.?]{0,80}"
+    r"\b(?:password|passphrase|token|api key|secret)\b(?! (?:name|file|path|manager|policy))[^.?]{0,60}[.?:]?\Z",
+    re.IGNORECASE,
+)
+STILL_OPEN_FOR = timedelta(minutes=10)
+# For a session that gives no time anywhere. The clock's would be a made-up fact.
+NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass(slots=True)
+class MaskedTurn:
+    key: str
+    role: str
+    text: str
+    at: datetime
+    at_inferred: bool
+    after: str = ""
+    """The key of the turn before it in the source."""
+    actions: list[Deed] = field(default_factory=list)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Several times quicker to pickle than the default."""
+        return MaskedTurn, (
+            self.key,
+            self.role,
+            self.text,
+            self.at,
+            self.at_inferred,
+            self.after,
+            self.actions,
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.text) + sum(deed.size for deed in self.actions)
+
+
+@dataclass
+class MaskedSession:
+    id: str
+    source: str
+    title: str = ""
+    project: str = ""
+    model: str = ""
+    parent: str = ""
+    turns: list[MaskedTurn] = field(default_factory=list)
+    masks: Counter[str] = field(default_factory=Counter)
+    held_back: int = 0
+    too_long: int = 0
+    repository: Repository = field(default_factory=Repository)
+    branch: str = ""
+    disowned: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def opening(self) -> str:
+        """What stands for a title where the source has none."""
+        return choose_opening((turn.role, turn.text) for turn in self.turns)
+
+
+def mask_session(history: History, source: str, now: datetime, *, actions: bool = True) -> MaskedSession:
+    ready = MaskedSession(_safe_id(history.id), source, parent=_safe_id(history.parent))
+    told: list[tuple[str, str]] = []
+
+    def masked(text: str) -> str:
+        safe, kinds = mask(text)
+        if kinds:
+            ready.masks.update(kinds)
+            told.extend(find_secrets(text))
+        return safe
+
+    def bounded(text: str, limit: int) -> str:
+        """Masked before it is cut, or a cut could leave half a secret that no rule knows."""
+        if not text:
+            return text
+        safe, kinds = mask(clean(text[: limit + _LONGEST_SECRET]))
+        if (
+            len(text) > limit + _LONGEST_SECRET
+        ):  # Masking may have drawn the first cut into the part that is kept.
+            safe = "".join(safe.rsplit(maxsplit=1)[:1])
+        kept = safe if len(safe) <= limit else safe[: limit - 1] + "…"
+        if kinds:
+            ready.masks.update(kinds[: kept.count("[redacted ")])
+            told.extend(find_secrets(text[: limit + _LONGEST_SECRET]))
+        return kept
+
+    def mask_deed(deed: Deed) -> Deed:
+        return Deed(
+            _safe_tool(deed.tool[:1000]),
+            bounded(deed.input, MAX_INPUT),
+            bounded(deed.description, MAX_DESCRIPTION),
+            deed.failed,
+            bounded(deed.error, MAX_ERROR),
+        )
+
+    def safe_key(key: str) -> str:
+        return key if ready.id == history.id else key.replace(history.id, ready.id)
+
+    ready.title, ready.project, ready.model, ready.branch = (
+        shorten(bounded(text, 1000), 300)
+        for text in (history.title, history.project, history.model, history.branch)
+    )
+    ready.disowned = {safe_key(key): reason for key, reason in history.disowned.items()}
+    previous = history.started_at or next((turn.at for turn in history.turns if turn.at), NO_TIME)
+    for turn in history.turns:
+        previous = turn.at or previous
+        if turn.open_since and abs(now - turn.open_since) < STILL_OPEN_FOR:
+            ready.held_back += 1
+        elif len(turn.text) > MAX_CHARACTERS or len(text := masked(turn.text)) > MAX_CHARACTERS:
+            ready.too_long += 1
+        else:
+            after = (ready.turns[-1].key if ready.turns else "") if turn.after is None else turn.after
+            deeds = list(map(mask_deed, turn.actions[: MAX_PER_TURN if actions else 0]))
+            ready.turns.append(
+                MaskedTurn(safe_key(turn.key), turn.role, text, previous, turn.at is None, after, deeds)
+            )
+    _mask_repeats(ready, told)
+    return ready
+
+
+def _mask_repeats(session: MaskedSession, told: list[tuple[str, str]]) -> None:
+    """A secret may be repeated, or be given as a bare answer, with nothing beside it to give it away."""
+    for question, answer in pairwise(session.turns):
+        if (
+            len(answer.text) < 200
+            and _BARE.fullmatch(answer.text)
+            and _ASKS_FOR_ONE.search(question.text[-200:])
+        ):
+            told.append(("password", answer.text))
+    # A plain word, as in "password: postgres", is no secret wherever else it stands.
+    secrets = {secret: kind for kind, secret in told[:1000] if _BARE.fullmatch(secret)}
+    if not secrets:
+        return
+    pattern = re.compile("|".join(map(re.escape, sorted(secrets, key=len, reverse=True))))
+
+    def hide(found: re.Match[str]) -> str:
+        session.masks[secrets[found[0]]] += 1
+        return f"[redacted {secrets[found[0]]}]"
+
+    session.title, session.branch, session.project = (
+        pattern.sub(hide, text) for text in (session.title, session.branch, session.project)
+    )
+    for turn in session.turns:
+        turn.text = pattern.sub(hide, turn.text)
+        for deed in turn.actions:
+            deed.input, deed.error = (
+                pattern.sub(hide, deed.input)[:MAX_INPUT],
+                pattern.sub(hide, deed.error)[:MAX_ERROR],
+            )
+            deed.description = pattern.sub(hide, deed.description)[:MAX_DESCRIPTION]
+
+
+def mask_repository(found: Repository) -> Repository:
+    return Repository(
+        read_name(found.name), shorten(mask(clean(found.root[:20_000]))[0], 300), found.certainty
+    )
+
+
+@lru_cache(1024)
+def _safe_tool(name: str) -> str:
+    return shorten(mask(clean(name))[0], MAX_TOOL)
+
+
+def _safe_id(ident: str) -> str:
+    return fingerprint(ident) if mask(ident)[1] else ident

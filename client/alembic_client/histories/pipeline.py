@@ -1,0 +1,120 @@
+"""An import from top to bottom: find, read, mask, locate, store, report."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import partial
+
+from alembic_client.ahead import can_run_ahead, run_ahead
+from alembic_client.files.inputs import File
+from alembic_client.histories.destination import Destination
+from alembic_client.histories.discovery import find_sources
+from alembic_client.histories.locating import Locator
+from alembic_client.histories.masking import MaskedSession, mask_session
+from alembic_client.histories.reading import Source, read_source
+from alembic_client.histories.report import FileCount, SessionReport, add_stored_facts, summarise
+from alembic_client.histories.selection import ProjectFilter
+from alembic_client.progress import Progress, no_progress
+
+READ_AHEAD_FROM = 32 * 2**20
+OnSession = Callable[[MaskedSession], None]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which of the files' sessions to take. `only` and `skip` hold their ids."""
+
+    format: str | None = None
+    only: Collection[str] | None = None
+    skip: Collection[str] = ()
+    projects: ProjectFilter = field(default_factory=ProjectFilter)
+    is_local: bool = False
+    """The sessions' folders may be on this machine, as an upload's never are."""
+    actions: bool = True
+
+    @property
+    def takes_whole_files(self) -> bool:
+        """What is remembered of a file holds only for the whole of it."""
+        return self.only is None and not self.skip and not self.projects
+
+    def names(self, ident: str) -> bool:
+        return ident not in self.skip and (self.only is None or ident in self.only)
+
+
+EVERYTHING = Selection()
+
+
+def import_sessions(
+    files: Iterable[File],
+    destination: Destination,
+    selection: Selection = EVERYTHING,
+    *,
+    progress: Progress = no_progress,
+    on_session: OnSession | None = None,
+) -> SessionReport:
+    """One session is held at a time. `on_session` hears each that is taken, even from a file that is known."""
+    known = destination.recall_files() if selection.takes_whole_files and not on_session else {}
+    counts, sources = find_sources(files, selection.format, known, progress)
+
+    locator, left_out = Locator(destination.load_known(), on_disk=selection.is_local), dict[str, str]()
+    read = partial(_read_and_mask, sources, selection.actions)
+    is_large = sum(source.file.size for source in sources) >= READ_AHEAD_FROM
+    for number, item in (
+        run_ahead(read, progress) if is_large and selection.is_local and can_run_ahead() else read(progress)
+    ):
+        source = sources[number]
+        if isinstance(item, FileCount):
+            source.count.take_remarks(item)
+            continue
+        session, folder, remote = item
+        session.repository = found = locator.locate(folder, remote)
+        names = found.name, locator.known.names.get(found.name.casefold(), "")
+        if selection.projects and not selection.projects.allows((folder, found.root), names):
+            left_out[session.id] = session.project or "no known folder"
+        elif selection.names(session.id):
+            source.count.add(session, destination.add(session))
+            if on_session and session.turns:
+                on_session(session)
+    destination.flush()
+    destination.settle_projects(
+        (one.id for count in counts if not count.digest for one in count.sessions), locator
+    )
+
+    for count in counts:
+        count.note_what_stayed_out()
+    if destination.write and selection.takes_whole_files and selection.actions:
+        destination.remember_files(
+            {
+                key: one.remember()
+                for one in counts
+                if one.is_complete
+                for key in (one.digest, one.stamp)
+                if key
+            }
+        )
+    add_stored_facts(counts, destination.find_titles)
+    return summarise(
+        counts,
+        agent=destination.agent,
+        written=destination.write,
+        private=destination.is_private,
+        left_out=list(left_out.values()),
+    )
+
+
+def _read_and_mask(
+    sources: Sequence[Source], actions: bool, progress: Progress
+) -> Iterator[tuple[int, tuple[MaskedSession, str, str] | FileCount]]:
+    """By each source's number, its sessions with their folders and remotes, and then what was amiss in it."""
+    done, total = 0, sum(source.file.size for source in sources)
+    for number, source in enumerate(sources):
+
+        def report(position: int, file: File = source.file, before: int = done) -> None:
+            progress(before + min(position, file.size), total, f"Reading {file.name}")
+
+        amiss = FileCount(source.file.path)
+        for history in read_source(replace(source, count=amiss), report):
+            session = mask_session(history, source.format.name, datetime.now(UTC), actions=actions)
+            yield number, (session, history.project, history.remote)
+        yield number, amiss
+        done += source.file.size

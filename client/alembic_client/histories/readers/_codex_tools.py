@@ -1,0 +1,50 @@
+"""Codex's tool calls and their outputs, which are text that has changed its shape from release to release."""
+
+import re
+from collections.abc import Iterator
+
+from alembic_client.histories.calls import REFUSED
+from alembic_client.histories.history import (
+    Entry,
+    as_list,
+    as_object,
+    as_text,
+    join_pieces,
+    parse_object,
+    text_pieces,
+)
+
+_OUTPUT_HEAD = re.compile(r"(?:Process exited with code|Exit code:) (-?\d+)")
+_FAILURE = re.compile(
+    r"Script failed|apply_patch verification failed|(?:\w+ )?failed (?:to|in|for) |unsupported call|execution error"
+)
+_REFUSAL = re.compile(r"[^\n]{0,200}(?:rejected|aborted) by (?:the )?user")
+_COMMAND_IN_SCRIPT = re.compile(r"""\b(?:cmd|command)"?\s*:\s*("(?:[^"\\]|\\.)*")""")
+
+
+def read_call(raw: Entry) -> tuple[str, object]:
+    tool = as_text(raw.get("name")) or raw["type"].removesuffix("_call")
+    arguments = raw.get("arguments") or raw.get("input") or raw.get("action")
+    if tool == "exec" and (commands := _COMMAND_IN_SCRIPT.findall(as_text(arguments))):
+        return tool, "\n".join(as_text(parse_object(f'{{"": {one}}}').get("", one)) for one in commands)
+    return tool, arguments
+
+
+def read_error(output: object) -> str | None:
+    """None for a success. Only the start is looked at, since the rest is whatever the command printed."""
+    text = "\n".join(text_pieces(output, "input_text", "text"))
+    if isinstance(output, dict) or text.startswith('{"output"'):
+        whole = parse_object(text or output)
+        has_failed = as_object(whole.get("metadata")).get("exit_code") or whole.get("success") is False
+        return as_text(whole.get("output") or whole.get("content")) if has_failed else None
+    head, has_output, rest = text[:20_000].partition("Output:\n")
+    if has_output and (code := _OUTPUT_HEAD.search(head, 0, 300)):
+        return f"Exit code {code[1]}\n{rest}" if code[1] != "0" else None
+    return REFUSED if _REFUSAL.match(head) else text if _FAILURE.match(head) else None
+
+
+def read_answers(questions: dict[str, str], output: object) -> Iterator[tuple[str, str]]:
+    answers = as_object(parse_object("".join(text_pieces(output, "input_text")) or output).get("answers"))
+    for ident, question in questions.items():
+        given = map(as_text, as_list(as_object(answers.get(ident)).get("answers")))
+        yield question, join_pieces(one.removeprefix("user_note:") for one in given)

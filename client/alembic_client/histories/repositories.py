@@ -1,0 +1,71 @@
+"""Finding the repository that a folder is in. Git is asked only to parse one file, so nothing configured there runs."""
+
+import os
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+from alembic_client.projects import Certainty, Repository, is_home, name_remote, tidy_name
+
+
+def read_repository(folder: str) -> Repository | None:
+    """The nearest at or above the folder, which need not exist any more."""
+    with suppress(OSError, ValueError):
+        start = Path(folder)
+        for place in (start, *start.parents) if start.is_absolute() else ():
+            # A home folder's repository is for its dotfiles.
+            if place != start and (is_home(str(place)) or place == Path.home()):
+                break
+            if common := _find_git_folder(place):
+                root = (
+                    common.parent
+                    if common.name in (".git", ".bare")
+                    else place
+                    if "modules" in common.parts
+                    else common
+                )
+                if name := name_remote(_read_remote(common / "config")):
+                    return Repository(name, root.as_posix(), Certainty.REMOTE)
+                return Repository(
+                    tidy_name(root.name.removesuffix(".git")), root.as_posix(), Certainty.FOLDER
+                )
+    return None
+
+
+def _find_git_folder(place: Path) -> Path | None:
+    """The one that all of a repository's worktrees share."""
+    own = place / ".git"
+    if own.is_file():
+        own = place / _first_line(own).removeprefix("gitdir:").strip()
+    if (own / "commondir").is_file():
+        own /= _first_line(own / "commondir")
+    elif own.parent.name == "worktrees":  # Git has pruned it.
+        own = own.parent.parent
+    return Path(os.path.normpath(own)) if (own / "config").is_file() else None
+
+
+def _first_line(path: Path) -> str:
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        return stream.readline(5000).strip()
+
+
+def _read_remote(config: Path) -> str:
+    """That named `origin`, or else the first."""
+    command = [
+        "git",
+        "config",
+        "--file",
+        str(config),
+        "--no-includes",
+        "--null",
+        "--get-regexp",
+        r"^remote\..*\.url$",
+    ]
+    try:
+        listed = subprocess.run(
+            command, cwd=config.anchor, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    remotes = [entry.partition("\n") for entry in listed.stdout.decode(errors="replace").split("\0")]
+    return min(remotes, key=lambda remote: remote[0] != "remote.origin.url")[2]

@@ -1,0 +1,1 @@
+"""Reading a meeting's transcript or minutes as turns."""
