@@ -14,7 +14,7 @@ from alembic_site.asgi import application
 from alembic_site.worker import Supervisor
 from foundation.accounts.people import issue_setup_link
 from foundation.db import release_connection
-from memory.meaning.embedding import start_embedding
+from memory.search.embedding import start_embedding
 from operations.sweeper import start_sweeping
 
 _EVERY_INTERFACE = ("0.0.0.0", "::")

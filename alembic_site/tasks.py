@@ -4,7 +4,7 @@ from celery import shared_task
 
 from employees.schedules.services import tick
 from foundation.jobs.kinds import load_kinds
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 
 
 @shared_task(name="employees.tick")

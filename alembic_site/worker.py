@@ -17,7 +17,7 @@ from celery.exceptions import SecurityWarning
 from alembic_site.celery import app
 from foundation.gateway.provider import list_providers
 from foundation.jobs import lanes
-from memory.meaning.embedding import start_embedding
+from memory.search.embedding import start_embedding
 from operations.database import pool_connections
 from operations.sweeper import start_sweeping
 

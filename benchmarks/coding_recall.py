@@ -15,7 +15,7 @@ from benchmarks.harness import ALEMBIC, embed, measure, report, scratch, start_d
 
 
 def score(name: str, questions: list[dict]) -> None:
-    from memory.reading import search_records
+    from memory.queries import search_records
 
     def is_hit(question: dict) -> bool:
         found = search_records(question["question"], agent="team", limit=10)

@@ -18,7 +18,7 @@ def main() -> None:
         start_django()
         from conversations import services
         from foundation.accounts.actors import COMMAND_LINE
-        from foundation.jobs.running import carry_out
+        from foundation.jobs.runner import carry_out
         from tests.support.factories import hire
         from tests.support.long_chat import check_long_chat
         from tests.support.provider import Provider, Reply

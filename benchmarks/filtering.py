@@ -23,7 +23,7 @@ def prepare(records: int) -> None:
     from foundation.accounts.models import User
     from memory.core.records import Store
     from memory.models import Session
-    from memory.projects import placing
+    from memory.projects import placements
     from memory.spaces.services import close_space
     from tests.support.factories import hire
 
@@ -33,9 +33,9 @@ def prepare(records: int) -> None:
         close_space(actor=COMMAND_LINE, name=agent, members=["mel"] * (agent in (LARGE, TYPICAL)))
     sessions = list(Session.objects.order_by("id"))
     for number, name in enumerate(PROJECTS):
-        placing.assign(
+        placements.assign(
             sessions[number :: len(PROJECTS)],
-            placing.ensure_project(name, sessions[0].agent),
+            placements.ensure_project(name, sessions[0].agent),
             Certainty.REMOTE,
         )
     for agent in (TYPICAL, LARGE):
@@ -49,7 +49,7 @@ def compare(records: int) -> dict[str, dict[str, float]]:
     from employees.services import get_employee
     from foundation.accounts.actors import COMMAND_LINE, Actor
     from foundation.accounts.models import User
-    from memory.reading import search_records
+    from memory.queries import search_records
 
     if not User.objects.exists():
         prepare(records)

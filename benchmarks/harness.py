@@ -83,7 +83,7 @@ def embed() -> None:
     """Turns recall by meaning on, and embeds what is stored."""
     from django.conf import settings
 
-    from memory.meaning.embedding import embed_all
+    from memory.search.embedding import embed_all
 
     settings.EMBEDDING_MODEL = MODEL
     embed_all()

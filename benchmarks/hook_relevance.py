@@ -25,7 +25,7 @@ def store(project: str, records: list[dict]) -> None:
 
 
 def ask(project: str, prompt: str) -> set[str]:
-    from coding_agents.delivering import HookEvent, deliver
+    from coding_agents.context import HookEvent, deliver
     from foundation.accounts.actors import COMMAND_LINE
 
     event = HookEvent(event="UserPromptSubmit", session="s", prompt=prompt, project=project, is_trial=True)

@@ -60,7 +60,7 @@ def load(folder: Path) -> None:
 
 
 def ours(folder: Path) -> list[Answer]:
-    from memory.reading import search_records
+    from memory.queries import search_records
 
     search_records("Loads the model, which is no part of a search.", limit=1)
     return ask(

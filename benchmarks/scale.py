@@ -98,12 +98,12 @@ def fill_vectors() -> None:
     from django.db import connection, transaction
     from more_itertools import chunked
 
-    from memory.core.groups import term_prefix
-    from memory.meaning import queue
-    from memory.meaning.encoder import fetch_encoder
-    from memory.meaning.models import Embedding
-    from memory.meaning.vectors import pack
     from memory.models import Record
+    from memory.search import queue
+    from memory.search.encoder import fetch_encoder
+    from memory.search.groups import term_prefix
+    from memory.search.models import Embedding
+    from memory.search.vectors import pack
 
     rng, noise, encoder = random.Random(3), numpy.random.default_rng(3), fetch_encoder()
     real = [encoder.encode(say(rng, 20)) for _ in range(500)]
@@ -139,7 +139,7 @@ def time_all(records: int, only_fill: bool) -> dict[str, dict[str, float]]:
     from employees.dryrun import dry_run
     from employees.services import get_employee
     from memory.core.records import Store
-    from memory.reading import count_records
+    from memory.queries import count_records
     from tests.support.factories import hire
 
     if not count_records():

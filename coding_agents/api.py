@@ -4,8 +4,8 @@ from django.http import HttpRequest
 from ninja import Router
 from typing_extensions import TypedDict
 
-from coding_agents import serving
-from coding_agents.delivering import HookEvent, deliver
+from coding_agents import tools
+from coding_agents.context import HookEvent, deliver
 from foundation.core.validation import Strict
 from foundation.paging import Listing
 from foundation.web.requests import actor_of
@@ -23,19 +23,19 @@ class BlockOut(TypedDict):
 
 @router.get("/employees/{id}/tools", response=Listing[dict[str, Any]])
 def list_tools(request: HttpRequest, id: str) -> Listing[dict[str, Any]]:
-    return {"items": serving.list_tools(actor_of(request), id), "next": None}
+    return {"items": tools.list_tools(actor_of(request), id), "next": None}
 
 
-@router.post("/employees/{id}/tools/{name}", response=serving.ResultOut)
+@router.post("/employees/{id}/tools/{name}", response=tools.ResultOut)
 def call_tool(
     request: HttpRequest, id: str, name: str, body: CallIn, project: str = "", folder: str = ""
-) -> serving.ResultOut:
-    return serving.run_tool(actor_of(request), id, name, body.input, project, folder)
+) -> tools.ResultOut:
+    return tools.run_tool(actor_of(request), id, name, body.input, project, folder)
 
 
 @router.get("/employees/{id}/memory-block", response=BlockOut)
 def show_memory_block(request: HttpRequest, id: str, project: str = "", private: bool = False) -> BlockOut:
-    return {"block": serving.memory_block(actor_of(request), id, project, private)}
+    return {"block": tools.memory_block(actor_of(request), id, project, private)}
 
 
 class ContextOut(TypedDict):
@@ -48,10 +48,10 @@ def list_own_tools(request: HttpRequest) -> Listing[dict[str, Any]]:
     return list_tools(request, "")
 
 
-@router.post("/tools/{name}", response=serving.ResultOut)
+@router.post("/tools/{name}", response=tools.ResultOut)
 def call_own_tool(
     request: HttpRequest, name: str, body: CallIn, project: str = "", folder: str = ""
-) -> serving.ResultOut:
+) -> tools.ResultOut:
     return call_tool(request, "", name, body, project, folder)
 
 

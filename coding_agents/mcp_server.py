@@ -22,7 +22,7 @@ from starlette.responses import JSONResponse
 from alembic_client.errors import AlembicError, Forbidden
 from alembic_client.remote import Remote
 from alembic_client.text import quoted, storable
-from coding_agents import serving
+from coding_agents import tools
 from employees.tools.builtin import TOOLS
 from foundation.accounts.actors import Actor
 from foundation.db import OUTAGES, as_refusal
@@ -41,12 +41,12 @@ INSTRUCTIONS = (
 @dataclass(frozen=True)
 class Backend:
     list_tools: Callable[[], list[dict[str, Any]]]
-    run_tool: Callable[[str, Any], serving.ResultOut]
+    run_tool: Callable[[str, Any], tools.ResultOut]
 
 
 def local(actor: Actor, slug: str, project: str = "") -> Backend:
     return Backend(
-        partial(serving.list_tools, actor, slug), partial(serving.run_tool, actor, slug, project=project)
+        partial(tools.list_tools, actor, slug), partial(tools.run_tool, actor, slug, project=project)
     )
 
 
@@ -127,7 +127,7 @@ def _admit(request: Request) -> Backend:
         if not (is_ours or origin in settings.CSRF_TRUSTED_ORIGINS):
             raise Forbidden("This address takes no request from another site's page.")
     actor = admit_token(request.headers.get("authorization", ""), "/mcp")
-    employee = serving.choose_employee(actor, request.query_params.get("employee", ""))
+    employee = tools.choose_employee(actor, request.query_params.get("employee", ""))
     return local(actor, employee.slug if employee else "", request.query_params.get("project", ""))
 
 

@@ -17,7 +17,7 @@ from employees.core.prompt import memory_section, number_lines, playbook_section
 from employees.dryrun import compose_memory
 from employees.models import Employee
 from foundation.accounts.actors import Actor
-from memory.exposures import expose
+from memory.provenance.exposures import expose
 from skills.services import load_bodies
 
 logger = logging.getLogger(__name__)

@@ -25,8 +25,8 @@ from foundation.jobs.idempotency import find_key
 from foundation.jobs.models import Job
 from memory.access import Guarded, has_seen
 from memory.core.records import WITHDRAWN
-from memory.exposures import list_private
 from memory.models import Exposure, Record
+from memory.provenance.exposures import list_private
 
 
 def has_exposure(exposures: models.QuerySet[Exposure]) -> Q:

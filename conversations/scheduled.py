@@ -11,11 +11,11 @@ from employees.schedules import services as schedules
 from employees.schedules.declarations import find_ceiling
 from foundation.core.money import format_optional_usd, show_usd
 from foundation.jobs.kinds import Payload, Results
-from foundation.jobs.running import Lease
+from foundation.jobs.runner import Lease
 from memory.access import closed_spaces, confine
 
 
-class ChatPerformance(schedules.Performance):
+class ChatPerformance(schedules.ScheduledRun):
     @property
     def is_begun(self) -> bool:
         return hasattr(self.job, "chat_turn")
@@ -50,7 +50,7 @@ def perform(lease: Lease, asked: schedules.ScheduledTurn) -> Mapping[str, object
     """A firing stays of the kind that it began as, whatever becomes of its schedule."""
     job = lease.job
     has_tools = hasattr(job, "chat_turn") or (job.firing.schedule.tools and not hasattr(job, "run"))
-    return schedules.perform(lease, asked, ChatPerformance if has_tools else schedules.Performance)
+    return schedules.perform(lease, asked, ChatPerformance if has_tools else schedules.ScheduledRun)
 
 
 def note_ending(job_id: int) -> None:

@@ -36,9 +36,9 @@ from foundation.jobs.idempotency import start_job_once
 from foundation.jobs.models import OPEN_STATES, Job
 from foundation.jobs.services import create_job, get_job
 from memory.erasure.tombstones import list_being_erased
-from memory.exposures import list_exposures
 from memory.models import Record
-from memory.projects.placing import is_same_project
+from memory.projects.placements import is_same_project
+from memory.provenance.exposures import list_exposures
 
 KIND = "conversations.turn"
 CHAT_ONLINE = "chat online"

@@ -14,7 +14,7 @@ from foundation.gateway import ledger
 from foundation.gateway.messages import ToolCall, ToolOutput
 from foundation.gateway.shapes import ChargesOut, UsageOut, charges_out, usage_out
 from memory.core.narration import is_narration
-from memory.reading import is_outdated
+from memory.queries import is_outdated
 
 
 class ConversationOut(TypedDict):

@@ -38,12 +38,12 @@ from foundation.gateway.messages import (
 from foundation.gateway.stored import dump_blocks
 from foundation.jobs.kinds import Payload, Results
 from foundation.jobs.models import OPEN_STATES, Job, JobState
-from foundation.jobs.running import Lease, NeedsPerson, NotYet, carry_out
+from foundation.jobs.runner import Lease, NeedsPerson, NotYet, carry_out
 from foundation.jobs.services import recover_jobs, wake_job
 from memory.core.lineage import Background
 from memory.core.records import Store
-from memory.exposures import expose
 from memory.models import Record
+from memory.provenance.exposures import expose
 
 logger = logging.getLogger(__name__)
 

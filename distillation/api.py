@@ -5,7 +5,7 @@ from django.http import HttpRequest
 from ninja import Field, Query, Router, Status
 
 from distillation import handouts, orders, services
-from distillation.planning import choose_model, make_plan
+from distillation.plan import choose_model, make_plan
 from distillation.previews import plan_upload
 from distillation.rescuing import rescue
 from distillation.shapes import ClaimOut, PlanOut, RateOut, claim_out, plan_out
@@ -17,7 +17,7 @@ from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing, read_offset
 from foundation.web.api import KEY, Paging, start_once
 from foundation.web.requests import actor_of
-from memory.reading import get_record
+from memory.queries import get_record
 from memory.shapes import RecordOut, record_out, warning_out
 from sessions.services import choose_sessions
 

@@ -9,13 +9,13 @@ from typing_extensions import TypedDict
 
 from alembic_client.errors import Conflict, Invalid, NotFound, TooLarge
 from alembic_client.text import quoted
-from distillation import paying
+from distillation import batches
 from distillation.collecting import collect
-from distillation.core.judging import FAILURES, ReplyOutcome, judge_reply
+from distillation.core.check import FAILURES, ReplyOutcome, judge_reply
 from distillation.core.requests import INSTRUCTIONS, write_transcript
 from distillation.core.spans import Span
 from distillation.models import Batch
-from distillation.planning import HANDED_OUT_FOR, PlannedRequest, Planner
+from distillation.plan import HANDED_OUT_FOR, PlannedRequest, Planner
 from distillation.turns import SessionTurns, load_session, load_sessions
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
@@ -66,7 +66,7 @@ def hand_out(*, actor: Actor, agent: str) -> Handout:
         for part in parts:
             if taken:
                 left += 1
-            elif batch := paying.open_batch(part, planner, timezone.now()):
+            elif batch := batches.open_batch(part, planner, timezone.now()):
                 taken = batch, part.spans, material
         if left >= COUNTED_REQUESTS:
             left += len(sessions) - place - 1
@@ -95,7 +95,7 @@ def _take_again(out: QuerySet[Batch], actor: Actor) -> Iterator[tuple[Batch, lis
 def _reopen(batch: Batch, actor: Actor) -> tuple[list[Span], SessionTurns]:
     """Without the turns that have been withdrawn since."""
     material = load_session(get_session(batch.agent, batch.session, actor), actor)
-    return paying.rebuild_spans(list(batch.spans.order_by("id")), material.turns), material
+    return batches.rebuild_spans(list(batch.spans.order_by("id")), material.turns), material
 
 
 def submit(*, actor: Actor, agent: str, ident: str, model: str, reply: str) -> Submitted:
@@ -115,7 +115,7 @@ def submit(*, actor: Actor, agent: str, ident: str, model: str, reply: str) -> S
         outcome, verdicts = judge_reply(reply, Stop.FINISHED, spans, material.project)
         if outcome in FAILURES:
             raise Invalid('The reply is not one JSON object of the form {"records": [...]}. Submit it again.')
-        paying.keep_verdicts(batch, outcome, verdicts)
+        batches.keep_verdicts(batch, outcome, verdicts)
         batch.refresh_from_db()
     if batch.outcome in ("", ReplyOutcome.ERASED):
         raise Conflict("That request's turns have been withdrawn, or given to another. Ask for the next one.")

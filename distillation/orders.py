@@ -10,7 +10,7 @@ from alembic_client.errors import AlembicError, Invalid
 from alembic_client.text import counted
 from distillation.handouts import list_undistilled
 from distillation.models import Batch, StandingOrder
-from distillation.planning import HANDED_OUT_FOR, Planner
+from distillation.plan import HANDED_OUT_FOR, Planner
 from distillation.services import KIND, Distillation
 from distillation.shapes import Obstacle
 from foundation.accounts.actors import COMMAND_LINE, Actor

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from django.conf import settings
 
 from alembic_client.histories.masking import MaskedSession
-from distillation.planning import REQUESTS_PER_PAGE, PlannedRequest, Planner, choose_model
+from distillation.plan import REQUESTS_PER_PAGE, PlannedRequest, Planner, choose_model
 from distillation.shapes import PlanOut, plan_out
 from distillation.turns import read_turns
 from foundation.accounts.actors import Actor

@@ -2,9 +2,9 @@
 
 from alembic_client.errors import Conflict, NotFound
 from alembic_client.text import quoted
+from distillation.claims import find_quoted_turns, find_quotes
 from distillation.services import list_dropped
 from distillation.turns import load_session
-from distillation.writing import find_quoted_turns, find_quotes
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory import storage

@@ -24,7 +24,7 @@ from foundation.web.forms import (
 from foundation.web.requests import actor_of
 from foundation.web.responses import download_response
 from memory.access import private_spaces
-from memory.reading import list_records
+from memory.queries import list_records
 from memory.services import warn_of_secrets
 
 MAX_OFFERED = 500

@@ -11,13 +11,13 @@ from django.db.models import Count, Q, QuerySet
 
 from alembic_client.errors import AlembicError, Conflict
 from alembic_client.text import counted, quoted
-from distillation import paying
+from distillation import batches
 from distillation.collecting import collect
-from distillation.core.judging import FAILURES
+from distillation.core.check import FAILURES
 from distillation.core.requests import RequestLimits
-from distillation.crew import Crew
 from distillation.models import Batch, Claim, StandingOrder
-from distillation.planning import Plan, PlannedRequest, Planner, call_of, make_plan
+from distillation.plan import Plan, PlannedRequest, Planner, call_of, make_plan
+from distillation.pool import CallPool
 from distillation.shapes import Distilled, Obstacle, PlanOut, RateOut, claim_out, plan_out
 from distillation.turns import SessionTurns, load_sessions
 from foundation.accounts.actors import ANYONE, Actor
@@ -28,10 +28,10 @@ from foundation.gateway.ledger import OverBudget, OverOwnCap, total_charges
 from foundation.gateway.models import CallState
 from foundation.gateway.offers import Offer
 from foundation.gateway.shapes import charges_out
-from foundation.jobs import running
+from foundation.jobs import runner
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
-from foundation.jobs.running import Later, Lease, NeedsPerson, Unfinished
+from foundation.jobs.runner import Later, Lease, NeedsPerson, Unfinished
 from foundation.jobs.services import create_job
 from memory.access import closed_spaces, confine
 from memory.models import Session
@@ -74,7 +74,7 @@ class StalePlan(Conflict):
 
 def offer_of(parts: Sequence[PlannedRequest]) -> Offer:
     """The budget need only hold the first request, since a job stops cleanly when it runs out."""
-    return Offer("distil", paying.ACCOUNT, parts[0].request if parts else None)
+    return Offer("distil", batches.ACCOUNT, parts[0].request if parts else None)
 
 
 def check_online(actor: Actor, parts: Sequence[PlannedRequest]) -> None:
@@ -131,7 +131,7 @@ def start_plan(
 
 def carry_out(job_id: int, materials: Iterable[SessionTurns] | None = None) -> None:
     """`materials` are for sessions that aren't stored, which no worker could read."""
-    running.carry_out(job_id, materials=materials)
+    runner.carry_out(job_id, materials=materials)
 
 
 def perform(lease: Lease, asked: Distillation, materials: Iterable[SessionTurns] | None = None) -> Distilled:
@@ -158,7 +158,7 @@ class _Run:
         self.refused_in_a_row: set[str] = set()
 
     def through(self, materials: Iterable[SessionTurns]) -> Distilled:
-        with Crew(self.lease) as crew:
+        with CallPool(self.lease) as crew:
             for material in materials:
                 confine(self.lease.job, [material.agent])
                 for part in self.planner.plan([material]):
@@ -182,7 +182,7 @@ class _Run:
             raise Unfinished(self.refused[news[0]], _describe_left_out(news), self._report())
         return self._report()
 
-    def _send(self, part: PlannedRequest, crew: Crew) -> None:
+    def _send(self, part: PlannedRequest, crew: CallPool) -> None:
         """Only what was shown is sent, though a session may have grown since."""
         agreed = self.order.monthly_usd if self.order else self.asked.agreed.get(part.digest)
         is_agreed = agreed is not None and (self.order or (part.max_cost_usd or 0) <= Decimal(agreed))
@@ -194,12 +194,12 @@ class _Run:
         if self.obstacle or not is_agreed:
             self.counts["remaining"] += 1
             return
-        total, account = len(self.asked.agreed), self.order.account if self.order else paying.ACCOUNT
+        total, account = len(self.asked.agreed), self.order.account if self.order else batches.ACCOUNT
         number = f"Request {self.counts['sent'] + len(self.sending) + 1:,}" + f" of {total:,}" * bool(total)
         self.lease.report(self.counts["sent"], total, number)
-        self.sending[crew.start(lambda lease: paying.pay_for(part, self.planner, lease, account))] = part
+        self.sending[crew.start(lambda lease: batches.pay_for(part, self.planner, lease, account))] = part
 
-    def _settle(self, crew: Crew) -> None:
+    def _settle(self, crew: CallPool) -> None:
         """Count the calls that have ended, and collect the sessions that wait for none."""
         while ended := next((one for one in self.sending if one.done()), None):
             part = self.sending.pop(ended)

@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from alembic_client.text import counted
 from distillation.models import Claim
-from distillation.planning import PlannedRequest, Planner
+from distillation.plan import PlannedRequest, Planner
 from foundation.core.money import format_optional_usd, format_usd
 from foundation.gateway.shapes import ChargesOut
 

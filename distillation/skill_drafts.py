@@ -12,9 +12,9 @@ from alembic_client.errors import Invalid
 from alembic_client.text import quoted, shorten
 from foundation.accounts.actors import Actor
 from memory.core.records import Store
-from memory.lineage import SOUND
 from memory.models import Record, RecordQuerySet
-from memory.reading import list_records
+from memory.provenance.lineage import SOUND
+from memory.queries import list_records
 
 MAX_PROCEDURES = 100
 

@@ -13,13 +13,13 @@ from distillation.core.selecting import select
 from distillation.core.spans import SentTurn
 from foundation.accounts.actors import ANYONE, Actor
 from memory import storage
-from memory.actions import read_deeds
+from memory.actions import read_actions
 from memory.core.records import Original
 from memory.erasure.tombstones import find_erased
 from memory.models import Record, Session
-from memory.projects.placing import find_project
-from memory.reading import read_sessions
-from memory.spaces.moving import find_moved
+from memory.projects.placements import find_project
+from memory.queries import read_sessions
+from memory.spaces.moves import find_moved
 
 T = TypeVar("T")
 
@@ -78,7 +78,7 @@ def _load(sessions: list[Session], actor: Actor) -> dict[str, list[SentTurn]]:
     erased = find_erased(
         sessions[0].agent, (one.ident for one in sessions), (row.source_key for row in rows if row.source_key)
     )
-    turns, deeds = defaultdict(list), read_deeds(row.pk for row in rows)
+    turns, deeds = defaultdict(list), read_actions(row.pk for row in rows)
     for row in rows:
         if not erased.covers(row.session, row.source_key):
             key = _key(row.source_key, row.session, row.ident)

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from distillation import orders, services
-from distillation.planning import choose_model, make_plan
+from distillation.plan import choose_model, make_plan
 from distillation.previews import plan_upload
 from distillation.shapes import describe_earlier, plan_out
 from distillation.turns import load_sessions
@@ -15,8 +15,8 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.money import MAX_USD
 from foundation.core.validation import validate
+from foundation.gateway.catalogue import priced_models
 from foundation.gateway.forms import ConsentForm
-from foundation.gateway.listing import priced_models
 from foundation.web.forms import Form, Rows, bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of
 from memory.models import Session

@@ -15,7 +15,7 @@ from foundation.uploads.api import accept_import
 from foundation.web.api import KEY, ZIP_REPLY, Paging, start_once
 from foundation.web.requests import actor_of
 from foundation.web.responses import zip_response
-from memory.reading import get_record
+from memory.queries import get_record
 
 router = Router(tags=["employees"])
 

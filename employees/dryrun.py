@@ -28,9 +28,9 @@ from foundation.gateway.offers import Offer
 from foundation.gateway.prices import find_tariff
 from foundation.gateway.provider import encode
 from memory.access import closed_spaces, private_spaces
-from memory.core.records import DEFAULT_AGENT, Origin, Store
+from memory.core.records import DEFAULT_SPACE, Origin, Store
 from memory.models import Record
-from memory.reading import list_agents
+from memory.queries import list_space_names
 from memory.recall import EXAMPLE_PROJECT, Binding, Recalled, RecordCounts, count_by_use, recall
 from skills.services import load_bodies
 
@@ -139,8 +139,8 @@ def binding_of(definition: Definition, actor: Actor = ANYONE, project: str = "")
 def open_binding(actor: Actor, project: str = "") -> Binding:
     """For a coding agent with no employee: all that its person may read, or on the data folder the open spaces."""
     reader = ANYONE if actor.is_command_line else actor
-    names = {DEFAULT_AGENT, *list_agents(reader)} - closed_spaces(reader)
-    spaces = sorted(names, key=lambda name: (name != DEFAULT_AGENT, name))
+    names = {DEFAULT_SPACE, *list_space_names(reader)} - closed_spaces(reader)
+    spaces = sorted(names, key=lambda name: (name != DEFAULT_SPACE, name))
     return Binding(
         tuple(spaces), tuple(Store), False, actor, (), project, with_examples=project == EXAMPLE_PROJECT
     )

@@ -20,12 +20,12 @@ from employees.tools.registry import ToolResult, call_tool
 from employees.writeback import write_back
 from foundation.accounts.models import Role
 from foundation.core.money import show_usd
-from foundation.gateway.calls import Dearer, make_call
+from foundation.gateway.calls import PriceRose, make_call
 from foundation.gateway.ledger import total_charged
 from foundation.gateway.messages import Reply, Request, ToolCall
 from foundation.gateway.models import CallState
 from foundation.jobs.models import Job
-from foundation.jobs.running import Lease
+from foundation.jobs.runner import Lease
 from memory.core.lineage import Background
 from memory.models import Record
 
@@ -94,11 +94,11 @@ class TurnEngine(ABC):
                 on_text=lambda text: self.lease.show("" if aside else text),
                 is_attended=self.purpose != "schedule",
             )
-        except Dearer:
+        except PriceRose:
             if self.max_steps == 1:
                 raise
             past = f"past the {show_usd(ceiling or '0')} agreed"
-            raise Dearer(f"The next step could take this turn {past}. Send a message to go on.") from None
+            raise PriceRose(f"The next step could take this turn {past}. Send a message to go on.") from None
 
     def _call_tools(self, asked: Sequence[ToolCall], *, allowed: bool) -> list[ToolResult]:
         if not allowed:

@@ -11,11 +11,11 @@ from employees.dryrun import DryRun
 from employees.models import Employee
 from employees.transfer import Format
 from foundation.core.validation import validate
+from foundation.gateway.catalogue import suggest_model
 from foundation.gateway.forms import ConsentForm
-from foundation.gateway.listing import suggest_model
 from foundation.gateway.messages import EFFORTS
 from foundation.web.forms import Form, LongText, clean_name
-from memory.core.records import DEFAULT_AGENT, Store
+from memory.core.records import DEFAULT_SPACE, Store
 from memory.projects.forms import ProjectForm
 
 # Where a refusal of a definition's key is shown.
@@ -139,7 +139,7 @@ class EmployeeForm(Form):
         self.fields["primary"].widget.attrs["placeholder"] = self.default_model or settings.FALLBACK_MODEL
         if self.default_model:
             self.fields["primary"].help_text += f" Left empty, it is {self.default_model}."
-        others = sorted({DEFAULT_AGENT, *agents, *self.initial.get("agents", ())} - {self.initial.get("id")})
+        others = sorted({DEFAULT_SPACE, *agents, *self.initial.get("agents", ())} - {self.initial.get("id")})
         self.fields["agents"].choices = [(agent, agent) for agent in others]  # type: ignore[attr-defined]
 
         named = sorted({*projects, *(self.initial.get("projects") or ())})

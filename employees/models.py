@@ -22,8 +22,8 @@ from foundation.gateway.provider import encode
 from foundation.gateway.stored import load_request
 from foundation.jobs.models import Job
 from memory.access import Guarded, has_seen
-from memory.exposures import list_private
 from memory.models import Exposure, Record
+from memory.provenance.exposures import list_private
 from skills.models import Skill
 
 

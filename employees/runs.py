@@ -21,12 +21,12 @@ from foundation.gateway.stored import dump_request, load_request
 from foundation.jobs.idempotency import start_job_once
 from foundation.jobs.kinds import Payload, Results
 from foundation.jobs.models import Job
-from foundation.jobs.running import Lease
+from foundation.jobs.runner import Lease
 from foundation.jobs.services import create_job, get_job
 from memory.core.lineage import Background
 from memory.core.records import Store
-from memory.exposures import expose
 from memory.models import Record
+from memory.provenance.exposures import expose
 from memory.recall import find_unusable
 
 KIND = "employees.turn"

@@ -10,10 +10,10 @@ from memory.access import closed_spaces
 from memory.core.echoes import SAID_LABEL
 from memory.core.lineage import Background
 from memory.core.records import Draft, Origin, Store
-from memory.lineage import note_bases
 from memory.models import Record
+from memory.provenance.lineage import note_bases
+from memory.provenance.traces import choose_project, choose_space
 from memory.recall import Binding
-from memory.traces import choose_project, choose_space
 
 logger = logging.getLogger(__name__)
 EXCERPT_CHARACTERS = 500

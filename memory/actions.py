@@ -7,15 +7,15 @@ from django.db import connection
 from django.db.models import Count, Q, QuerySet
 from more_itertools import chunked
 
-from alembic_client.histories.actions import Deed, choose_best, entry_of
+from alembic_client.histories.actions import Action, choose_best, entry_of
 from alembic_client.terms import index_terms, query_terms
 from foundation.db import any_of
 from memory import index
-from memory.core.groups import term_prefix
 from memory.core.records import ERASED, Store
-from memory.meaning import queue
-from memory.meaning.vectors import QueryVector
 from memory.models import Record, TurnAction
+from memory.search import queue
+from memory.search.groups import term_prefix
+from memory.search.vectors import QueryVector
 
 _DEED = ("tool", "input", "description", "failed", "error")
 _INSERT = f"""
@@ -30,7 +30,7 @@ def count_actions(turns: Iterable[int]) -> dict[int, tuple[int, int]]:
     return {turn: (size, failed) for turn, size, failed in counted.values_list("turn", "all", "failures")}
 
 
-def add_actions(agent: str, sessions: Iterable[Mapping[int, Sequence[Deed]]]) -> None:
+def add_actions(agent: str, sessions: Iterable[Mapping[int, Sequence[Action]]]) -> None:
     """Inside `writing_to`. Each session gives all the actions of some turns, by their keys.
 
     A source only grows: by further actions, and by the news that one has failed.
@@ -68,7 +68,7 @@ def add_actions(agent: str, sessions: Iterable[Mapping[int, Sequence[Deed]]]) ->
     index.add_entries(entries)
 
 
-def _note_failures(turn: int, deeds: Sequence[Deed]) -> None:
+def _note_failures(turn: int, deeds: Sequence[Action]) -> None:
     failures = [number for number, deed in enumerate(deeds) if deed.failed]
     for action in TurnAction.objects.filter(turn=turn, number__in=any_of(failures), failed=False):
         if action.tool == deeds[action.number].tool:
@@ -94,12 +94,12 @@ def unindex_actions(turns: Iterable[int]) -> None:
 def _entries(actions: QuerySet[TurnAction]) -> Iterator[tuple[int, str]]:
     rows: Any = actions.filter(is_indexed=True).values_list("turn", "number", "turn__agent", *_DEED)
     for turn, number, agent, *deed in rows.iterator(1000):
-        yield entry_of(turn, number), index_terms(term_prefix(agent, Store.TRANSCRIPT), Deed(*deed).words)
+        yield entry_of(turn, number), index_terms(term_prefix(agent, Store.TRANSCRIPT), Action(*deed).words)
 
 
-def read_deeds(turns: Iterable[int]) -> dict[int, list[Deed]]:
+def read_actions(turns: Iterable[int]) -> dict[int, list[Action]]:
     """For turns that the caller may read, and that are not erased."""
-    deeds: dict[int, list[Deed]] = {}
+    deeds: dict[int, list[Action]] = {}
     if keys := list(turns):
         among = any_of(keys)
         with connection.cursor() as cursor:  # By hand, since every search asks.
@@ -109,13 +109,13 @@ def read_deeds(turns: Iterable[int]) -> dict[int, list[Deed]]:
                 among.params,
             )
             for turn, tool, given, description, failed, error in cursor.fetchall():
-                deeds.setdefault(turn, []).append(Deed(tool, given, description, bool(failed), error))
+                deeds.setdefault(turn, []).append(Action(tool, given, description, bool(failed), error))
     return deeds
 
 
 def attach_best_actions(records: Sequence[Record], query: str) -> None:
     turns = [one for one in records if one.store == Store.TRANSCRIPT]
-    deeds = read_deeds(one.pk for one in turns if one.text != ERASED)
+    deeds = read_actions(one.pk for one in turns if one.text != ERASED)
     question = QueryVector.of(query) if deeds else None
     cosines: dict[int, dict[int, float]] = {key: {} for key in deeds}
     for near in question.measure(deeds) if question else ():

@@ -11,7 +11,7 @@ from foundation.uploads.api import accept_import
 from foundation.web.api import ZIP_REPLY, Paging
 from foundation.web.requests import actor_of
 from foundation.web.responses import zip_response
-from memory import logs, reading, services
+from memory import logs, queries, services
 from memory.core import records
 from memory.shapes import (
     RecordOut,
@@ -75,7 +75,7 @@ class AddedOut(TypedDict):
 # The fixed words come first, or `{store}` would take them.
 @router.get("/memory/search", response=Listing[RecordOut])
 def search_memory(request: HttpRequest, search: Query[Search]) -> Listing[dict[str, Any]]:
-    return reading.page_matches(
+    return queries.page_matches(
         search.q, actor=actor_of(request), **search.model_dump(exclude={"q"})
     ).listing(record_out)
 
@@ -83,7 +83,7 @@ def search_memory(request: HttpRequest, search: Query[Search]) -> Listing[dict[s
 @router.get("/memory/record", response=RecordOut)
 def show_record(request: HttpRequest, agent: str, id: str) -> dict[str, Any]:
     """One record with its history. The id is a parameter because it may hold any character."""
-    record = reading.get_record(agent, id, actor_of(request))
+    record = queries.get_record(agent, id, actor_of(request))
     return shown_record_out(record, actor_of(request))
 
 
@@ -114,7 +114,7 @@ def mark_superseded(request: HttpRequest, body: Succession) -> dict[str, Any]:
 def list_memory(
     request: HttpRequest, filters: Query[Filters], paging: Query[Paging]
 ) -> Listing[dict[str, Any]]:
-    return reading.page_records(
+    return queries.page_records(
         paging.cursor, paging.limit, actor=actor_of(request), **dict(filters)
     ).listing(record_out)
 
@@ -124,7 +124,7 @@ def list_store(
     request: HttpRequest, store: str, filters: Query[Filters], paging: Query[Paging]
 ) -> Listing[dict[str, Any]]:
     return paging.take(
-        reading.list_records(actor=actor_of(request), store=records.parse_store(store), **dict(filters))
+        queries.list_records(actor=actor_of(request), store=records.parse_store(store), **dict(filters))
     ).listing(record_out)
 
 

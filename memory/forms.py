@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 
 from foundation.web.forms import Form, LongText, choices_with_any
-from memory.core.records import DEFAULT_AGENT, TEXT_KEYS, Origin, Status, Store
+from memory.core.records import DEFAULT_SPACE, TEXT_KEYS, Origin, Status, Store
 from memory.models import Record
 from memory.projects.forms import ProjectField, ProjectsForm
 from memory.services import warn_of_secrets
@@ -91,7 +91,7 @@ class RecordForm(Form):
 
 
 class AddForm(RecordForm, SpacesForm):
-    agent = SpaceField(initial=DEFAULT_AGENT, label="Space")
+    agent = SpaceField(initial=DEFAULT_SPACE, label="Space")
     project = forms.CharField(
         required=False,
         widget=forms.TextInput({"list": "projects", "autocomplete": "off"}),

@@ -12,10 +12,10 @@ from more_itertools import chunked
 
 from alembic_client.histories.actions import FIRST_ENTRY, MAX_PER_TURN, SHOWN_IN_RESULTS, record_of
 from alembic_client.terms import index_terms
-from memory.core.groups import StoreGroup, term_prefix
-from memory.core.ranking import OPENING_LENGTH, Candidate
 from memory.core.records import ERASED, Draft, Original, searchable_texts
 from memory.models import Record
+from memory.search.groups import StoreGroup, term_prefix
+from memory.search.ranking import OPENING_LENGTH, Candidate
 
 _MAX_POSITION = 16_383  # PostgreSQL's.
 

@@ -12,7 +12,6 @@ from django.db.models.lookups import In
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.db import any_of
 from memory.access import closed_spaces
-from memory.core.groups import NOT_TRANSCRIPT, StoreGroup, group_of
 from memory.core.records import WITHDRAWN, Origin, Status, Store
 from memory.models import (
     MAY_HAVE_BASES,
@@ -27,8 +26,9 @@ from memory.models import (
     is_overtaken,
 )
 from memory.projects.models import Placement, Project, project_key
-from memory.projects.placing import find_keys
-from memory.reading import count_records, find_matches
+from memory.projects.placements import find_keys
+from memory.queries import count_records, find_matches
+from memory.search.groups import NOT_TRANSCRIPT, StoreGroup, group_of
 from memory.spaces.models import Share
 
 EXAMPLE_PROJECT = "example.invalid/harbour"

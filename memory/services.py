@@ -14,15 +14,16 @@ from alembic_client.text import clean, quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.validation import check_name
-from memory import citations, storage
+from memory import storage
 from memory.access import require_writable
 from memory.core.parsing import parse_written
 from memory.core.quoting import as_fields
 from memory.core.records import Draft, EventKind, Status, Store
 from memory.models import Record
-from memory.projects import placing
-from memory.reading import get_record
-from memory.spaces.sharing import require_not_handed_over
+from memory.projects import placements
+from memory.provenance import citations
+from memory.queries import get_record
+from memory.spaces.shares import require_not_handed_over
 
 
 def add_record(*, actor: Actor, store: Store, agent: str, record: object) -> Record:
@@ -108,7 +109,7 @@ def supersede_record(
         storage.add_event(old, Status.SUPERSEDED, actor.name, reason, draft.ident, at, kind)
         [new] = storage.append([replace(draft, data={**draft.data, "supersedes": old.ident})])
         if draft.project is None:
-            placing.inherit(new, old)
+            placements.inherit(new, old)
         for one in old.further_evidence if is_rewording else ():
             citations.add_evidence(new, one.turn, one.start, one.end, one.model)
         return new

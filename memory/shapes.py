@@ -7,20 +7,20 @@ from typing import Any, Literal, NotRequired
 from pydantic import with_config
 from typing_extensions import TypedDict
 
-from alembic_client.histories.actions import Deed
+from alembic_client.histories.actions import Action
 from alembic_client.times import format_time
 from foundation.accounts.actors import Actor
-from memory import notes
 from memory.access import closed_spaces
 from memory.core.quoting import Backing, ClaimQuote
-from memory.core.ranking import Replaced
 from memory.core.records import EventKind, Origin, Status, Store
-from memory.exposures import count_uses
-from memory.lineage import list_outdated_by
 from memory.models import Erasure, Event, Record
+from memory.provenance.exposures import count_uses
+from memory.provenance.lineage import list_outdated_by
 from memory.review.neighbours import find_conflicts
+from memory.search.ranking import Replaced
 from memory.services import warn_of_secrets
-from memory.spaces.sharing import find_shared
+from memory.spaces import notes
+from memory.spaces.shares import find_shared
 
 
 class Reference(TypedDict):
@@ -196,7 +196,7 @@ def _replaced_out(old: Replaced) -> ReplacedOut:
     }
 
 
-def action_out(turn: str, deed: Deed) -> ActionOut:
+def action_out(turn: str, deed: Action) -> ActionOut:
     return {
         "turn": turn,
         "tool": deed.tool,

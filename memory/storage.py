@@ -17,13 +17,13 @@ from more_itertools import chunked
 from alembic_client.errors import Invalid
 from alembic_client.text import clean
 from foundation.db import any_of
-from memory import citations, lineage
 from memory.access import memory_lock
 from memory.core.honesty import check_honesty, claim_key
 from memory.core.records import ERASED, INTERPRETATIONS, REASONS, Draft, EventKind, Origin, Status, Store
 from memory.index import index_records
 from memory.models import CurrentStatus, Event, Record, Session, Tally
-from memory.projects import placing
+from memory.projects import placements
+from memory.provenance import citations, lineage
 from memory.spaces.models import Move, Share
 
 BATCH = 500
@@ -58,7 +58,7 @@ def insert(drafts: Sequence[Draft]) -> list[int]:
             Tally.objects.create(agent=agent, store=store, count=added)
     _count_turns([draft for draft in drafts if draft.session and draft.store == Store.TRANSCRIPT])
     keyed = list(zip(keys, drafts, strict=True))
-    placing.place_drafts(keyed)
+    placements.place_drafts(keyed)
     citations.cite(keyed)
     return keys
 

@@ -10,33 +10,35 @@ from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of
 from foundation.web.responses import zip_response
-from memory import forms, lineage, logs, notes, reading, services
+from memory import forms, logs, queries, services
 from memory.access import closed_spaces
-from memory.actions import read_deeds
+from memory.actions import read_actions
 from memory.core.quoting import QUOTE_KEYS
 from memory.core.records import Status, Store, parse_store
-from memory.exposures import count_uses
-from memory.meaning.embedding import explain_index
+from memory.provenance import lineage
+from memory.provenance.exposures import count_uses
 from memory.recall import EXAMPLE_PROJECT
+from memory.search.embedding import explain_index
+from memory.spaces import notes
 from memory.spaces.services import get_space
-from memory.spaces.sharing import find_shared, may_be_shared
+from memory.spaces.shares import find_shared, may_be_shared
 
 
 @require_safe
 def record_list(request: HttpRequest) -> HttpResponse:
-    agents = reading.list_agents(actor := actor_of(request))
+    agents = queries.list_space_names(actor := actor_of(request))
     form = forms.RecordFilterForm(request.GET, actor=actor, agents=agents)
     filters = dict(require_valid(form))
     query, cursor, answers = filters.pop("q"), request.GET.get("cursor"), []
     scope = {key: filters[key] for key in ("agent", "project")}
     is_open = not any(value for key, value in filters.items() if key not in scope)
     if query:
-        page = reading.page_matches(query, cursor, actor=actor, **filters)
-        answers = reading.find_answers(query, actor=actor, **scope) if is_open else []
+        page = queries.page_matches(query, cursor, actor=actor, **filters)
+        answers = queries.find_answers(query, actor=actor, **scope) if is_open else []
     elif is_open:
-        page = reading.page_knowledge(cursor, actor=actor, **scope)
+        page = queries.page_knowledge(cursor, actor=actor, **scope)
     else:
-        page = reading.page_records(cursor, actor=actor, **filters)
+        page = queries.page_records(cursor, actor=actor, **filters)
     terms = query_terms(query)
     context = {
         "form": form,
@@ -55,7 +57,7 @@ def record_list(request: HttpRequest) -> HttpResponse:
 @form_view
 def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
     """Its one form retracts the record."""
-    record = reading.get_record_by_key(pk, actor := actor_of(request))
+    record = queries.get_record_by_key(pk, actor := actor_of(request))
     form = bind(forms.RetractForm, request)
     if form.is_valid():
         with refusals_on(form):
@@ -68,24 +70,24 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
             return redirect(record)
     context = {
         "record": record,
-        "actions": [] if record.is_erased else read_deeds([record.pk]).get(record.pk),
+        "actions": [] if record.is_erased else read_actions([record.pk]).get(record.pk),
         "shown_apart": (*QUOTE_KEYS, "supersedes", "after", "backing", "cautions", "reworded"),
         "uses": count_uses(record),
-        "history": reading.list_history(record, actor),
+        "history": queries.list_history(record, actor),
         "replaced": [
             (older, notes.list_events(older, closed_spaces(actor))[-1])
-            for older in reading.list_replaced_by(record, actor)
+            for older in queries.list_replaced_by(record, actor)
         ],
         "withdrawn_bases": lineage.list_withdrawn_bases(record, actor)[:5],
         "page": paginate(lineage.list_outdated_by(record, actor), request.GET.get("cursor")),
         "space": get_space(record.agent, actor),
         "heir": find_shared(record, actor),
-        "original": reading.list_records(actor=actor)
+        "original": queries.list_records(actor=actor)
         .filter(shares__copy=record, shares__is_copy=True)
         .first(),
         "may_be_shared": may_be_shared(record) and record.status != Status.PENDING,
-        "may_erase": actor.is_admin or (actor.is_member and reading.has_brought(actor, record)),
-        **reading.find_relatives(record, actor),
+        "may_erase": actor.is_admin or (actor.is_member and queries.has_brought(actor, record)),
+        **queries.find_relatives(record, actor),
     }
     return render_form(request, "memory/detail.html", form, context)
 
@@ -93,7 +95,7 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
 @require_safe
 def find_record(request: HttpRequest) -> HttpResponse:
     return redirect(
-        reading.get_record(request.GET.get("agent", ""), request.GET.get("id", ""), actor_of(request))
+        queries.get_record(request.GET.get("agent", ""), request.GET.get("id", ""), actor_of(request))
     )
 
 
@@ -115,7 +117,7 @@ def add_record(request: HttpRequest, store: str) -> HttpResponse:
 
 @form_view
 def supersede_record(request: HttpRequest, pk: int) -> HttpResponse:
-    old = reading.get_record_by_key(pk, actor := actor_of(request))
+    old = queries.get_record_by_key(pk, actor := actor_of(request))
     actor.require(Role.MEMBER, "supersede records")
     form = bind(forms.SupersedeForm, request, old=old)
     if form.is_valid():

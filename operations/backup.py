@@ -30,8 +30,8 @@ from foundation.jobs.models import OPEN_STATES, Job, JobState, WorkerHeartbeat
 from foundation.jobs.services import end_jobs
 from memory import index
 from memory.actions import index_actions
-from memory.meaning.models import Embedding
 from memory.models import Record
+from memory.search.models import Embedding
 from operations.database import alone, applied_migrations, migrate
 
 FORMAT = 1

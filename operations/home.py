@@ -18,7 +18,7 @@ from foundation.gateway.ledger import list_calls
 from foundation.gateway.models import CallState
 from foundation.jobs.services import list_recent_failures
 from foundation.web.requests import actor_of
-from memory import reading
+from memory import queries
 from memory.core.records import Origin, Status, Store
 from memory.models import CodingSession, Session
 from memory.projects.services import list_projects
@@ -37,7 +37,7 @@ def home(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     context = {
         "first_steps": _list_first_steps(actor),
-        "decisions": list(reading.list_standing(actor, store=Store.DECISION)[:8]),
+        "decisions": list(queries.list_standing(actor, store=Store.DECISION)[:8]),
         "conflicts": list_conflicts(actor, among=_COMPARED),
         "failures": _summarise_failures(actor),
         "halted": [(schedule, describe_pause(schedule)) for schedule in schedules.list_halted()],
@@ -61,7 +61,7 @@ def _summarise_failures(actor: Actor) -> dict[str, object]:
 
 def _list_first_steps(actor: Actor) -> dict[str, bool]:
     """Which are done. Empty once all are."""
-    claims = reading.list_records(actor=actor, origin=Origin.DISTILLED)
+    claims = queries.list_records(actor=actor, origin=Origin.DISTILLED)
     steps = {
         "import": Session.objects.visible_to(actor).filter(is_example=False).exists(),
         "distil": claims.exclude(agent=demo.AGENT).exists(),
@@ -92,7 +92,7 @@ def jump(request: HttpRequest) -> HttpResponse:
             if words.lower() in f"{one.slug} {one.name}".lower()
         ),
     ]
-    answers = reading.find_answers(words, actor=actor) if words else []
+    answers = queries.find_answers(words, actor=actor) if words else []
     return render(
         request, "_jump.html", {"places": places[:8], "answers": answers, "terms": query_terms(words)}
     )

@@ -4,8 +4,8 @@ from ninja import Router, Status
 from typing_extensions import TypedDict
 
 from foundation.jobs.services import is_worker_alive
-from memory.meaning.embedding import IndexOut, describe_index
-from memory.repair import is_index_behind
+from memory.search.embedding import IndexOut, describe_index
+from memory.search.repair import is_index_behind
 from operations.doctor.checks import broker_answers
 
 router = Router(tags=["operations"])

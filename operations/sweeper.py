@@ -13,7 +13,7 @@ from foundation.gateway.ledger import park_abandoned_calls
 from foundation.jobs.services import note_worker_alive, recover_jobs, wake_forgotten_jobs
 from foundation.uploads.services import delete_spent_uploads
 from foundation.web.once import forget_old_forms
-from memory.repair import repair_index
+from memory.search.repair import repair_index
 from operations.erasure.services import resume_erasures
 
 logger = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from foundation.paging import Listing
 from foundation.uploads.api import accept_import
 from foundation.web.api import Paging
 from foundation.web.requests import actor_of
-from memory import reading
+from memory import queries
 from memory.projects.api import ProjectChoice
 from memory.projects.services import set_session_project
 from memory.shapes import ActionOut, RecordOut, action_out, record_out
@@ -45,7 +45,7 @@ def list_sessions(
 @router.get("/sessions/turns", response=Listing[RecordOut])
 def list_turns(request: HttpRequest, agent: str, id: str, paging: Query[Paging]) -> Listing[dict[str, Any]]:
     """A session's transcript, from its start."""
-    return paging.take(reading.list_turns(services.get_session(agent, id, actor_of(request)))).listing(
+    return paging.take(queries.list_turns(services.get_session(agent, id, actor_of(request)))).listing(
         record_out
     )
 
@@ -53,7 +53,7 @@ def list_turns(request: HttpRequest, agent: str, id: str, paging: Query[Paging])
 @router.get("/sessions/actions", response=Listing[ActionOut])
 def list_actions(request: HttpRequest, agent: str, id: str, paging: Query[Paging]) -> Listing[ActionOut]:
     """What the assistant did in a session, turn by turn."""
-    actions = reading.list_actions(services.get_session(agent, id, actor := actor_of(request)), actor)
+    actions = queries.list_actions(services.get_session(agent, id, actor := actor_of(request)), actor)
     return paging.take(actions.select_related("turn").order_by("turn_id", "number")).listing(
         lambda action: action_out(action.turn.ident, action.deed)
     )

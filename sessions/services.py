@@ -17,8 +17,8 @@ from foundation.jobs.models import Job
 from foundation.uploads.services import confirm_import, start_import
 from memory.core.records import Store
 from memory.models import Session
-from memory.projects.placing import find_keys
-from memory.reading import search_records
+from memory.projects.placements import find_keys
+from memory.queries import search_records
 from memory.spaces.services import open_history_space
 
 KIND = "sessions.import"

@@ -16,17 +16,17 @@ from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload, Results
 from foundation.jobs.models import Job
-from foundation.jobs.running import Lease
+from foundation.jobs.runner import Lease
 from foundation.uploads.storage import list_files
 from memory import access
-from memory.core.records import DEFAULT_AGENT, ERASED
+from memory.core.records import DEFAULT_SPACE, ERASED
 from memory.storage import find_sessions
 from sessions.local.services import list_found_files
-from sessions.storing import Writer
+from sessions.writer import Writer
 
 
 class ImportOptions(Payload):
-    agent: str = DEFAULT_AGENT
+    agent: str = DEFAULT_SPACE
     format: str | None = None
     only: set[str] | None = None
     skip: set[str] = set()

@@ -9,9 +9,9 @@ from foundation.paging import paginate
 from foundation.uploads.services import preview_again
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of
-from memory.actions import read_deeds
+from memory.actions import read_actions
 from memory.models import Session
-from memory.reading import has_brought, list_agents, list_turns
+from memory.queries import has_brought, list_space_names, list_turns
 from memory.spaces.services import get_space, open_history_space
 from sessions import forms, services
 
@@ -22,7 +22,7 @@ LONGEST_SHOWN = 20_000
 @require_safe
 def session_list(request: HttpRequest) -> HttpResponse:
     form = forms.SessionFilterForm(
-        request.GET, actor=actor_of(request), agents=list_agents(actor_of(request))
+        request.GET, actor=actor_of(request), agents=list_space_names(actor_of(request))
     )
     page = paginate(
         services.list_sessions(actor=actor_of(request), **require_valid(form)), request.GET.get("cursor")
@@ -41,7 +41,7 @@ def session_detail(request: HttpRequest, pk: int) -> HttpResponse:
         skipped = keys.index(turn) // TURNS_PER_PAGE * TURNS_PER_PAGE if turn in keys else 0
         turns = turns.filter(pk__in=keys[skipped : skipped + TURNS_PER_PAGE + 1])
     page = paginate(turns, request.GET.get("cursor"), TURNS_PER_PAGE)
-    deeds = read_deeds(turn.pk for turn in page.rows if not turn.is_erased)
+    deeds = read_actions(turn.pk for turn in page.rows if not turn.is_erased)
     rows = [(turn, deeds.get(turn.pk, [])) for turn in page.rows]
     context = {"session": session, "page": page, "rows": rows, "skipped": skipped, "longest": LONGEST_SHOWN}
     space, actor = get_space(session.agent, actor_of(request)), actor_of(request)

@@ -16,11 +16,11 @@ from hypothesis import settings as hypothesis_settings
 from alembic_site import cli as command_line
 from alembic_site.celery import app
 from alembic_site.cli import app as command_tree
-from distillation import crew
+from distillation import pool
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.models import User
 from foundation.accounts.tokens import create_token
-from foundation.gateway import waiting
+from foundation.gateway import retries
 from foundation.jobs.models import Job
 from tests.support.installation import Installation
 from tests.support.outside import Desk, TeamChat
@@ -163,9 +163,9 @@ def provider(monkeypatch):
     with Provider() as server:
         monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
-        monkeypatch.setattr(waiting, "FIRST_SECONDS", 0.01)
-        monkeypatch.setattr(waiting, "ATTENDED_SECONDS", 2)
-        monkeypatch.setattr(crew, "GAP_SECONDS", 3)  # Scripted replies keep their order on a busy machine.
+        monkeypatch.setattr(retries, "FIRST_SECONDS", 0.01)
+        monkeypatch.setattr(retries, "ATTENDED_SECONDS", 2)
+        monkeypatch.setattr(pool, "GAP_SECONDS", 3)  # Scripted replies keep their order on a busy machine.
         yield server
 
 

@@ -26,7 +26,7 @@ from conversations.shapes import (
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.money import describe_ceiling, show_usd
 from foundation.gateway.shapes import describe_charges
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 
 chat_command = Group()
 commands = Group("List and read conversations. `alembic chat` holds one.")

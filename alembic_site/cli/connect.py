@@ -16,8 +16,8 @@ from alembic_client.settings import AGENTS, Setup, are_hooks_off, plan_changes
 from alembic_client.text import counted
 from alembic_site.cli.options import Group, Json, Server
 from alembic_site.cli.output import emit, fail
-from coding_agents.delivering import HookEvent, deliver
-from coding_agents.serving import list_tools
+from coding_agents.context import HookEvent, deliver
+from coding_agents.tools import list_tools
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.people import has_several_people
 from foundation.core.validation import check_name

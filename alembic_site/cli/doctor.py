@@ -9,7 +9,7 @@ from alembic_site.config import create_home
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.money import describe_ceiling
 from foundation.gateway.shapes import describe_charges
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 from foundation.jobs.services import get_job
 from operations.doctor import trial
 from operations.doctor.checks import check, run_checks

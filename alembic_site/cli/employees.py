@@ -12,7 +12,7 @@ from alembic_client.text import counted
 from alembic_site.cli.options import Folder, Group, Json, Limit, Project, Server, Write, export
 from alembic_site.cli.output import emit, emit_import, fail, note, say, table
 from alembic_site.cli.projects import name_project, name_question
-from coding_agents.block import put_block
+from coding_agents.agents_md import put_block
 from employees import runs, services, starters, transfer
 from employees.dryrun import DryRun, dry_run
 from employees.models import Run
@@ -21,7 +21,7 @@ from employees.transfer import Format
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.money import describe_ceiling, show_usd
 from foundation.jobs.models import JobState
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 
 commands = Group("Import, inspect and run employees.")
 Slug = Annotated[str, typer.Argument(metavar="ID")]
@@ -203,7 +203,7 @@ def memory(
     as_json: Json = False,
 ) -> None:
     """Print an employee's approved memory as a marked block, or write it into a file."""
-    from coding_agents.serving import memory_block
+    from coding_agents.tools import memory_block
 
     name = name_project(project, has_store=not server)
     if server:

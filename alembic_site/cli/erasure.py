@@ -7,7 +7,7 @@ from alembic_client.text import counted
 from alembic_site.cli.output import emit, fail
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs.models import Job
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 from foundation.jobs.services import get_job
 from memory.erasure.reach import SharedChoice
 from operations.erasure.choosing import read_choice

@@ -45,7 +45,7 @@ def _ask_here(event: dict[str, Any]) -> str:
     django.setup()
     from alembic_client.capture import start_detached
     from alembic_site.config import create_home
-    from coding_agents.delivering import HookEvent, deliver
+    from coding_agents.context import HookEvent, deliver
     from foundation.accounts.actors import COMMAND_LINE
     from foundation.core.validation import validate
     from operations.database import needs_migrating

@@ -19,7 +19,7 @@ from alembic_site.cli import distilling
 from alembic_site.cli.distilling import Model, Online, Retry, describe_plan, describe_result
 from alembic_site.cli.options import Group, Json, Server, Write
 from alembic_site.cli.output import describe_problem, emit, emit_import, fail, note, progress_bar, table
-from distillation.planning import choose_model
+from distillation.plan import choose_model
 from distillation.previews import ImportPlan
 from distillation.turns import read_turns
 from foundation.accounts.actors import COMMAND_LINE
@@ -27,7 +27,7 @@ from foundation.core.validation import check_name
 from foundation.gateway.prices import require_tariff
 from foundation.gateway.provider import check_provider
 from memory.spaces.services import name_history_space
-from sessions.storing import Writer
+from sessions.writer import Writer
 from skills.core.discovery import list_folder
 from skills.transfer import import_skills
 

@@ -14,12 +14,12 @@ from alembic_site.cli.options import Agent, Folder, Group, Json, Limit, Project,
 from alembic_site.cli.output import emit, emit_import, note, progress_bar, table
 from alembic_site.cli.projects import name_question
 from foundation.accounts.actors import COMMAND_LINE
-from memory import logs, reading, services
+from memory import logs, queries, services
 from memory.core.records import Origin, Status, Store, searchable_texts
-from memory.meaning.embedding import explain_index
 from memory.models import Record
+from memory.search.embedding import explain_index
 from memory.shapes import record_out, retraction_out, shown_record_out, warning_out
-from memory.spaces.sharing import share_record
+from memory.spaces.shares import share_record
 from operations.erasure.services import erase_record
 
 commands = Group("Add, find, retract, export and import records.")
@@ -99,7 +99,7 @@ def _store_commands(store: Store) -> Group:
         """List records, newest first."""
         emit_records(
             as_json,
-            reading.list_records(
+            queries.list_records(
                 actor=COMMAND_LINE,
                 agent=agent,
                 store=store,
@@ -132,7 +132,7 @@ def search(
         note(remark)
     emit_records(
         as_json,
-        reading.search_records(
+        queries.search_records(
             query,
             actor=COMMAND_LINE,
             agent=agent,
@@ -147,7 +147,7 @@ def search(
 @commands.command()
 def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
     """Show a record with its history."""
-    found = reading.get_record(agent, ident, COMMAND_LINE)
+    found = queries.get_record(agent, ident, COMMAND_LINE)
     record = shown_record_out(found, COMMAND_LINE)
     fields = [
         f"{key}: {'; '.join(map(str, value)) if isinstance(value, list) else value}"

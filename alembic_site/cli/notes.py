@@ -8,7 +8,7 @@ from alembic_client.text import counted, quoted
 from alembic_site.cli.options import Agent, Group, Json, read_input
 from alembic_site.cli.output import emit, note
 from foundation.accounts.actors import COMMAND_LINE
-from memory.core.records import DEFAULT_AGENT
+from memory.core.records import DEFAULT_SPACE
 
 commands = Group()
 
@@ -22,7 +22,7 @@ def notes(
     save: Annotated[
         str | None, typer.Option(metavar="1,3|all", help="Save these decisions, by number or id, to memory.")
     ] = None,
-    agent: Agent = DEFAULT_AGENT,
+    agent: Agent = DEFAULT_SPACE,
     as_json: Json = False,
 ) -> None:
     """Find a meeting's participants, decisions, actions and open questions. Offline and free."""

@@ -13,7 +13,7 @@ from alembic_client.text import counted
 from alembic_site.cli.output import emit, note
 from alembic_site.config import create_home
 from memory.models import Remnant, Rewrite
-from memory.repair import repair_index
+from memory.search.repair import repair_index
 from operations.database import migrate_if_needed
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]

@@ -11,7 +11,7 @@ from alembic_client.text import quoted
 from alembic_site.cli.options import Agent, Group, Json
 from alembic_site.cli.output import emit, note, table
 from foundation.accounts.actors import COMMAND_LINE
-from memory.projects import placing, services
+from memory.projects import placements, services
 from memory.projects.guide import export_guide
 from memory.projects.models import Project
 from memory.shapes import record_out
@@ -29,7 +29,7 @@ def name_project(given: str, *, has_store: bool = True) -> str:
         return ""
     folder = Path(os.path.expanduser(given))  # noqa: PTH111 (it leaves an unknown ~name alone)
     is_path = bool(re.match(r"[/~]|\.\.?([/\\]|$)|[a-zA-Z]:[/\\]", given))
-    if not is_path and ((has_store and placing.find_project(given)) or not os.path.isdir(folder)):  # noqa: PTH112
+    if not is_path and ((has_store and placements.find_project(given)) or not os.path.isdir(folder)):  # noqa: PTH112
         return check_project(given)
     place = given if re.match("[a-zA-Z]:", given) else str(folder.absolute())
     return name_folder(place, has_store=has_store) or check_project(Path(os.path.normpath(place)).name)
@@ -39,17 +39,17 @@ def name_folder(folder: str, *, has_store: bool = True) -> str:
     """Blank if it is in no repository, and no session ran there."""
     found = read_repository(folder := os.path.normpath(folder))
     if has_store and not (
-        found and placing.find_project(found.name)
+        found and placements.find_project(found.name)
     ):  # Its sessions may have a guessed name.
-        earlier = placing.load_known(None).find(found.root if found else folder)
-        if earlier and placing.find_project(earlier.name) and (not found or earlier.root == found.root):
+        earlier = placements.load_known(None).find(found.root if found else folder)
+        if earlier and placements.find_project(earlier.name) and (not found or earlier.root == found.root):
             found = earlier
     return found.name if found else ""
 
 
 def name_question(given: str) -> str:
     """`name_project`, with a word of warning, since a mistyped name would only give fewer results."""
-    if (name := name_project(given)) and not placing.find_project(name):
+    if (name := name_project(given)) and not placements.find_project(name):
         note(f"Nothing is stored for the project {quoted(name)}, so only what is true everywhere is used.")
     return name
 

@@ -14,7 +14,7 @@ from distillation.skill_drafts import draft_skill
 from foundation.accounts.actors import COMMAND_LINE
 from memory.core.records import DETAIL_KEYS, Status
 from memory.models import Session
-from memory.reading import get_record, list_replaced_by
+from memory.queries import get_record, list_replaced_by
 from memory.review import services
 from memory.shapes import approval_out, record_out, shown_record_out
 

@@ -10,7 +10,7 @@ from employees.schedules.shapes import firing_out, schedule_out
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.gateway.shapes import describe_charges
 from foundation.jobs.models import JobState
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 from foundation.jobs.services import get_job
 
 commands = Group("List, pause and run employees' schedules. A worker fires them.")

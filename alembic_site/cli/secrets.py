@@ -7,7 +7,7 @@ from alembic_site.cli.erasure import KeepShared, WithShared, choose_shared, fini
 from alembic_site.cli.options import Agent, Group, Json, Reason
 from alembic_site.cli.output import emit, fail, progress_bar
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 from foundation.jobs.services import get_job
 from operations.secrets import services
 from operations.secrets.shapes import finding_out

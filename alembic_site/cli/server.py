@@ -33,7 +33,7 @@ def serve(
 def remove_demo(as_json: Json = False) -> None:
     """Remove the example records, sessions, employees and skills, for good."""
     from foundation.accounts.actors import COMMAND_LINE
-    from foundation.jobs.running import carry_out
+    from foundation.jobs.runner import carry_out
     from foundation.jobs.services import get_job
     from operations.demo.removing import remove_examples
     from operations.demo.shapes import removal_out
@@ -84,7 +84,7 @@ def restore(file: Path, as_json: Json = False) -> None:
 @commands.command()
 def index(as_json: Json = False) -> None:
     """Fetch the embedding model if it is missing, and embed all that waits. A server does this by itself."""
-    from memory.meaning.embedding import embed_all, explain_index
+    from memory.search.embedding import embed_all, explain_index
 
     with progress_bar() as progress:
         state = embed_all(progress)

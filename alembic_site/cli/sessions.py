@@ -11,13 +11,13 @@ from alembic_site.cli.erasure import KeepShared, WithShared, choose_shared, fini
 from alembic_site.cli.options import Agent, Group, Json, Limit, Project, Reason, Write
 from alembic_site.cli.output import emit, fail, table
 from alembic_site.cli.projects import name_project
-from distillation.planning import choose_model, make_plan
+from distillation.plan import choose_model, make_plan
 from distillation.shapes import plan_out
 from distillation.turns import load_sessions
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.paging import read_offset
-from memory.actions import read_deeds
-from memory.reading import list_turns
+from memory.actions import read_actions
+from memory.queries import list_turns
 from memory.shapes import action_out, record_out
 from memory.spaces.services import get_space
 from operations.erasure.services import erase_session
@@ -65,7 +65,7 @@ def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
     """Print a session's transcript, with what the assistant did."""
     session = services.get_session(agent, ident, COMMAND_LINE)
     turns = list(list_turns(session))
-    deeds = read_deeds(turn.pk for turn in turns if not turn.is_erased)
+    deeds = read_actions(turn.pk for turn in turns if not turn.is_erased)
     lines, actions = [session.title], []
     for turn in turns:
         remark = f", {turn.status}" * turn.is_withdrawn

@@ -7,7 +7,7 @@ from alembic_site.cli.output import emit, note, table
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.money import show_usd
 from foundation.core.validation import validate
-from foundation.gateway import ledger, listing
+from foundation.gateway import catalogue, ledger
 from foundation.gateway.prices import PriceIn, doubt_name, list_prices, remove_price, set_price
 from foundation.gateway.shapes import call_out, price_out
 from foundation.gateway.spend import summarise_spend
@@ -154,9 +154,9 @@ def list_models(
     as_json: Json = False,
 ) -> None:
     """List models, with their windows and their prices per million tokens."""
-    for problem in listing.refresh_models(actor=COMMAND_LINE) if online else ():
+    for problem in catalogue.refresh_models(actor=COMMAND_LINE) if online else ():
         note(problem)
-    found = [listing.model_out(name) for name in listing.list_models()]
+    found = [catalogue.model_out(name) for name in catalogue.list_models()]
     rows = [
         (
             one["name"],

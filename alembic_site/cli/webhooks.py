@@ -8,7 +8,7 @@ from alembic_site.cli.output import emit, fail, table
 from employees.webhooks import services
 from employees.webhooks.shapes import DeliveryOut, delivery_out, describe_saved, webhook_out
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 from foundation.jobs.services import get_job
 from operations.digest import write_digest
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from alembic_client.histories.actions import Deed
+from alembic_client.histories.actions import Action
 from alembic_client.text import shorten
 from distillation.core.spans import SentTurn
 from memory.core import narration
@@ -17,7 +17,7 @@ _LOOKING = re.compile(
 _EDITING = re.compile(r"edit|write|patch|replace|create", re.IGNORECASE)
 
 
-def select(turns: Sequence[tuple[SentTurn, Sequence[Deed]]]) -> list[SentTurn]:
+def select(turns: Sequence[tuple[SentTurn, Sequence[Action]]]) -> list[SentTurn]:
     """Each turn with its useful actions, and with bare narration marked."""
     chosen, seen, since_failure = [], set[tuple[str, bool]](), 99
     for place, (turn, deeds) in enumerate(turns):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
 
-from alembic_client.histories.actions import Deed
+from alembic_client.histories.actions import Action
 from distillation.core.assent import is_answer, is_assent, is_pick
 from memory.core.echoes import own_spans
 
@@ -20,7 +20,7 @@ class SentTurn:
     key: str
     role: str
     text: str
-    actions: tuple[tuple[int, Deed], ...] = ()
+    actions: tuple[tuple[int, Action], ...] = ()
     """The useful ones, each with its number. They are sent with the turn's end."""
     is_narration: bool = False
     """Its text only announces its actions, and is not sent."""
@@ -48,7 +48,7 @@ class Span:
         return self.turn.text[self.start : self.end]
 
     @property
-    def actions(self) -> tuple[tuple[int, Deed], ...]:
+    def actions(self) -> tuple[tuple[int, Action], ...]:
         return self.turn.actions if self.end == len(self.turn.text) and not self.is_context else ()
 
     @property

@@ -9,7 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from alembic_client.errors import Invalid
-from alembic_client.histories.actions import Deed
+from alembic_client.histories.actions import Action
 from alembic_client.terms import best_passage, query_terms
 from employees.core.definition import ModelPreferences
 from foundation.core.tokens import estimate_tokens
@@ -52,7 +52,7 @@ class Memory:
     data: Mapping[str, Any]
     reviewer: str | None = None
     project: str = ""
-    actions: Sequence[Deed] = ()
+    actions: Sequence[Action] = ()
 
 
 @dataclass(frozen=True)

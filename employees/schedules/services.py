@@ -26,10 +26,10 @@ from foundation.gateway.ledger import OverBudget, list_calls
 from foundation.gateway.models import CallState
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import OPEN_STATES, Job, JobState
-from foundation.jobs.running import Lease
+from foundation.jobs.runner import Lease
 from foundation.jobs.services import create_job
 from memory.access import closed_spaces, confine, private_spaces
-from memory.reading import count_records
+from memory.queries import count_records
 
 KIND = "employees.scheduled"
 
@@ -148,7 +148,7 @@ def set_paused(*, actor: Actor, schedule_id: int, paused: bool) -> Schedule:
     return schedule
 
 
-class Performance:
+class ScheduledRun:
     """A firing as a run: one step, with no tools. `conversations.scheduled` has the kind with tools."""
 
     def __init__(self, job: Job) -> None:
@@ -176,7 +176,7 @@ class Performance:
 
 
 def perform(
-    lease: Lease, asked: ScheduledTurn, kind: type[Performance] = Performance
+    lease: Lease, asked: ScheduledTurn, kind: type[ScheduledRun] = ScheduledRun
 ) -> Mapping[str, object]:
     performance, schedule = kind(lease.job), lease.job.firing.schedule
     try:

@@ -17,7 +17,7 @@ from employees.schedules.views import present_schedules
 from employees.transfer import Format
 from foundation.accounts.models import Role
 from foundation.core.money import format_usd
-from foundation.gateway.listing import priced_models
+from foundation.gateway.catalogue import priced_models
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of

@@ -21,8 +21,8 @@ from foundation.web.once import changes_nothing
 from foundation.web.requests import actor_of, is_htmx
 from memory.core.closeness import is_answer
 from memory.core.records import Store
-from memory.exposures import list_seen
-from memory.reading import get_record_by_key
+from memory.provenance.exposures import list_seen
+from memory.queries import get_record_by_key
 from memory.recall import Recalled
 
 MAX_QUERY = 4000

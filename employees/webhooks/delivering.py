@@ -17,10 +17,10 @@ from foundation.accounts.actors import ANYONE, COMMAND_LINE
 from foundation.db import release_connection, save_changes
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import JobState
-from foundation.jobs.running import Later, Lease, carry_out
+from foundation.jobs.runner import Later, Lease, carry_out
 from foundation.jobs.services import get_job, list_jobs
 from foundation.vault import unlock
-from memory.exposures import is_withdrawn_since
+from memory.provenance.exposures import is_withdrawn_since
 
 WAITS = (1, 2, 30, 300, 1800, 7200, 21_600)
 """Seconds after each failed try."""

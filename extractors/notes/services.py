@@ -15,7 +15,7 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory.access import memory_lock, require_writable
 from memory.core.records import Store
-from memory.reading import list_records
+from memory.queries import list_records
 from memory.services import add_records
 
 

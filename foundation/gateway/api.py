@@ -2,7 +2,7 @@ from django.http import HttpRequest
 from ninja import Query, Router, Status
 from typing_extensions import TypedDict
 
-from foundation.gateway import ledger, listing, prices, spend
+from foundation.gateway import catalogue, ledger, prices, spend
 from foundation.gateway.shapes import CallOut, NewPriceOut, PriceOut, SpendOut, call_out, price_out
 from foundation.paging import Listing
 from foundation.web.api import Paging
@@ -48,12 +48,12 @@ class RefreshOut(TypedDict):
     problems: list[str]
 
 
-@router.get("/models", response=Listing[listing.ModelOut])
-def list_models(request: HttpRequest) -> Listing[listing.ModelOut]:
-    return {"items": [listing.model_out(name) for name in listing.list_models()], "next": None}
+@router.get("/models", response=Listing[catalogue.ModelOut])
+def list_models(request: HttpRequest) -> Listing[catalogue.ModelOut]:
+    return {"items": [catalogue.model_out(name) for name in catalogue.list_models()], "next": None}
 
 
 @router.post("/models/refresh", response=RefreshOut)
 def refresh_models(request: HttpRequest) -> RefreshOut:
     """Ask each provider that is set up for its list of models, which is free."""
-    return {"problems": listing.refresh_models(actor=actor_of(request))}
+    return {"problems": catalogue.refresh_models(actor=actor_of(request))}

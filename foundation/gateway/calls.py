@@ -14,20 +14,20 @@ from foundation.accounts.models import Role
 from foundation.core.money import show_usd
 from foundation.db import OUTAGES, release_connection, save_changes
 from foundation.gateway import ledger
+from foundation.gateway.connection import Connection
 from foundation.gateway.failures import Cause, MaybeBilled, NotBilled
 from foundation.gateway.ledger import Account
-from foundation.gateway.line import Line
 from foundation.gateway.messages import Reply, Request
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import Tariff, require_tariff
 from foundation.gateway.provider import address, check_provider
-from foundation.gateway.waiting import wait_to_retry
-from foundation.jobs.running import Lease, NeedsPerson, Stopped
+from foundation.gateway.retries import wait_to_retry
+from foundation.jobs.runner import Lease, NeedsPerson, Stopped
 
 SETTLE_WITHIN_SECONDS = 900
 
 
-class Dearer(Conflict):
+class PriceRose(Conflict):
     """The call could cost more than was agreed."""
 
 
@@ -86,7 +86,9 @@ def make_call(
     tariff = require_tariff(request.model)
     amount = tariff.highest_cost(request)
     if agreed_usd is not None and amount > agreed_usd:
-        raise Dearer("The model's price has risen since the dry run, so nothing was sent. Preview it again.")
+        raise PriceRose(
+            "The model's price has risen since the dry run, so nothing was sent. Preview it again."
+        )
     while True:
         lease.renew()
         if lease.job.user:  # A long job stops paying once its person may no longer spend.
@@ -116,7 +118,7 @@ def _send(
 
     provider, addressed = address(request)
     this_call = Call.objects.filter(pk=call.pk)
-    line = Line(keep_id)
+    line = Connection(keep_id)
     lease.interrupt = line.cut
     release_connection()
     try:

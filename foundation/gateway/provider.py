@@ -10,7 +10,7 @@ from typing import Any
 
 from alembic_client.errors import Conflict
 from alembic_client.modules import collect
-from foundation.gateway.line import Line
+from foundation.gateway.connection import Connection
 from foundation.gateway.messages import Reply, Request
 
 Json = Mapping[str, Any]
@@ -51,7 +51,7 @@ class Provider(ABC):
         """The body, which the dry run shows. The same request must give the same bytes."""
 
     @abstractmethod
-    def send(self, request: Request, on_text: OnText, line: Line) -> Json:
+    def send(self, request: Request, on_text: OnText, line: Connection) -> Json:
         """Send exactly once, and return the whole reply as JSON, or raise NotBilled or MaybeBilled.
 
         `on_text` hears every event, with "" for those that bring no text, and may raise to stop the call.

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from foundation.accounts.models import Role
 from foundation.core.validation import validate
-from foundation.gateway import forms, ledger, listing, prices, spend
+from foundation.gateway import catalogue, forms, ledger, prices, spend
 from foundation.gateway.shapes import ShareOut, price_out
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
@@ -92,9 +92,11 @@ def remove_price(request: HttpRequest) -> HttpResponse:
 @form_view
 def model_list(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
-        for problem in (problems := listing.refresh_models(actor=actor_of(request))):
+        for problem in (problems := catalogue.refresh_models(actor=actor_of(request))):
             messages.warning(request, problem)
         if not problems:
             messages.success(request, "Read the providers' lists.")
         return redirect("models")
-    return render(request, "gateway/models.html", {"models": map(listing.model_out, listing.list_models())})
+    return render(
+        request, "gateway/models.html", {"models": map(catalogue.model_out, catalogue.list_models())}
+    )

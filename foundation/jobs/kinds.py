@@ -14,7 +14,7 @@ from foundation.accounts.actors import Actor
 
 if TYPE_CHECKING:
     from foundation.jobs.lanes import Lane
-    from foundation.jobs.running import Lease
+    from foundation.jobs.runner import Lease
 
 Results = Mapping[int, Mapping[str, Any]]
 """By their jobs' keys."""

@@ -3,7 +3,7 @@
 import threading
 
 from foundation.jobs.kinds import load_kinds
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 from foundation.jobs.services import wake_next
 
 TURNS = 64

@@ -16,7 +16,7 @@ from foundation.accounts.models import Role
 from foundation.db import exclusive
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import OPEN_STATES, Job, JobState
-from foundation.jobs.running import Lease, run_job
+from foundation.jobs.runner import Lease, run_job
 from foundation.jobs.services import create_job, get_job
 from foundation.uploads import storage
 from foundation.uploads.models import Upload

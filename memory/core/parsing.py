@@ -15,7 +15,7 @@ from alembic_client.histories.actions import (
     MAX_INPUT,
     MAX_PER_TURN,
     MAX_TOOL,
-    Deed,
+    Action,
 )
 from alembic_client.projects import Certainty, check_project
 from alembic_client.text import clean, printable, quoted
@@ -143,8 +143,8 @@ class GivenAction(Strict):
     error: Annotated[Text, Field(max_length=MAX_ERROR)] = ""
 
     @property
-    def deed(self) -> Deed:
-        return Deed(self.tool, self.input, self.description, self.failed, self.error)
+    def deed(self) -> Action:
+        return Action(self.tool, self.input, self.description, self.failed, self.error)
 
 
 GivenActions = Annotated[list[GivenAction], Field(max_length=MAX_PER_TURN)]
@@ -211,7 +211,7 @@ class Logged:
     moves: list[LoggedMove]
     needs_bases: bool
     """It is private only by what it rests on, so it is stored with that or not at all."""
-    actions: list[Deed]
+    actions: list[Action]
 
 
 class _Provenance(Strict):

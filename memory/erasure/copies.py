@@ -14,9 +14,9 @@ from foundation.db import any_of
 from memory import storage
 from memory.access import confine
 from memory.core.records import ERASED, Store, searchable_texts
-from memory.erasure.recognising import Eraser
+from memory.erasure.eraser import Eraser
 from memory.models import Event, Record, TurnAction
-from memory.reading import list_agents
+from memory.queries import list_space_names
 from memory.shapes import Reference
 
 MAX_LISTED = 200
@@ -73,7 +73,7 @@ def _describe(keys: set[int], actor: Actor) -> list[tuple[str, str, str, str]]:
 
 def _same_turns(eraser: Eraser) -> list[int]:
     keys = eraser.remnants.filter(is_named=True).values("record__source_key")
-    same = Record.objects.filter(agent__in=list_agents(COMMAND_LINE), source_key__in=keys, erasure=None)
+    same = Record.objects.filter(agent__in=list_space_names(COMMAND_LINE), source_key__in=keys, erasure=None)
     return list(same.values_list("pk", flat=True))
 
 

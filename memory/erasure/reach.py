@@ -11,8 +11,8 @@ from foundation.accounts.actors import Actor
 from foundation.db import any_of
 from memory.core.records import EventKind, Origin, Status, Store
 from memory.erasure.survivors import Support, find_support
-from memory.lineage import SOUND
 from memory.models import Citation, Record, Session
+from memory.provenance.lineage import SOUND
 from memory.spaces.models import Share
 
 

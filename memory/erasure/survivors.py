@@ -8,8 +8,8 @@ from foundation.jobs.models import Job
 from memory import index, storage
 from memory.core.quoting import MAX_QUOTES, QUOTE_KEYS, ClaimQuote, as_fields
 from memory.core.records import DETAIL_KEYS, WITHDRAWN, EventKind, Origin, Status, Store
-from memory.meaning import queue
 from memory.models import Evidence, Record, Requote
+from memory.search import queue
 from memory.spaces.models import Share
 
 

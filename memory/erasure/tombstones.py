@@ -14,12 +14,12 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
-from memory import citations, lineage
 from memory.access import is_within, private_spaces
 from memory.core.records import ERASED, Origin, Status, Store
-from memory.meaning import queue
 from memory.models import Basis, Comment, Erasure, Event, Record, Remnant, Session
-from memory.reading import list_agents
+from memory.provenance import citations, lineage
+from memory.queries import list_space_names
+from memory.search import queue
 
 # Each statement takes every record at once, so that a session of any size goes in one short transaction.
 _KEEP_REMNANTS = """
@@ -131,7 +131,7 @@ def find_erased(agent: str, sessions: Iterable[str], turn_keys: Iterable[str]) -
     """Which of these sessions' ids and turns' source keys were erased, under this agent or any other."""
     if not Erasure.objects.exists():
         return Erased(set(), set())
-    agents = list_agents(COMMAND_LINE)
+    agents = list_space_names(COMMAND_LINE)
     erased = Session.objects.filter(agent__in=agents, ident__in=any_of(set(sessions)), is_erased=True)
     turns = Record.objects.filter(agent__in=agents, source_key__in=any_of(turn_keys), erasure__isnull=False)
     if (

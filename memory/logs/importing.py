@@ -11,13 +11,13 @@ from alembic_client.errors import AlembicError, Conflict, Invalid, Problem, prob
 from alembic_client.files.inputs import File, expand_zips
 from alembic_client.files.jsonl import parse_line, read_lines
 from alembic_client.files.problems import Problems
-from alembic_client.histories.actions import Deed
+from alembic_client.histories.actions import Action
 from alembic_client.progress import Progress, no_progress
 from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from memory import citations, lineage, storage
-from memory.actions import add_actions, read_deeds
+from memory import storage
+from memory.actions import add_actions, read_actions
 from memory.core.honesty import check_quotes, plain_claim
 from memory.core.parsing import Logged, LoggedEvent, parse_logged
 from memory.core.quoting import ClaimQuote, quotes_of
@@ -26,8 +26,9 @@ from memory.erasure.tombstones import Erased, find_erased
 from memory.logs import spaces
 from memory.logs.exporting import LOG_NAMES
 from memory.models import Erasure, Event, Record
-from memory.reading import list_records
-from memory.spaces.moving import find_moved
+from memory.provenance import citations, lineage
+from memory.queries import list_records
+from memory.spaces.moves import find_moved
 
 _ERASED_CONTENT = hash(ERASED)
 
@@ -249,7 +250,7 @@ class _Import:
         if logged and logged.erased:  # The claim was kept when its turn was erased.
             return quote["quote"]
         if (turn := stored.get(quote["source"])) and turn.store == Store.TRANSCRIPT:
-            text, deeds = turn.text, read_deeds([turn.pk] * ("action" in quote)).get(turn.pk, [])
+            text, deeds = turn.text, read_actions([turn.pk] * ("action" in quote)).get(turn.pk, [])
         elif logged:
             text, deeds = logged.draft.text, logged.actions
         else:
@@ -277,7 +278,7 @@ class _Import:
 def _restore_actions(
     agent: str, entries: Sequence[_Entry], stored: dict[str, Record], erased: Erased
 ) -> None:
-    sessions: dict[str, dict[int, list[Deed]]] = {}
+    sessions: dict[str, dict[int, list[Action]]] = {}
     for entry in entries:
         turn = stored.get(entry.draft.ident)
         if (

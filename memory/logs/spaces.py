@@ -7,14 +7,15 @@ from alembic_client.projects import KnownFolders, Repository, tidy_name
 from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import User
-from memory import citations, storage
+from memory import storage
 from memory.access import is_within, private_spaces, require_writable
 from memory.core.parsing import Logged, LoggedShare
 from memory.core.records import EventKind, Status
-from memory.lineage import SOUND
 from memory.models import Record
-from memory.projects import placing
-from memory.reading import list_records
+from memory.projects import placements
+from memory.provenance import citations
+from memory.provenance.lineage import SOUND
+from memory.queries import list_records
 from memory.spaces.models import Move, Share
 from memory.spaces.services import create_space, list_spaces
 
@@ -55,14 +56,14 @@ def restore_links(stored: Sequence[tuple[Record, Logged]], actor: Actor) -> None
             Share.objects.create(copy=record, original=original, author=author, is_handover=False)
             record.citations.all().delete()  # Its original has them.
             if original.project == record.project:
-                placing.inherit(record, original)
+                placements.inherit(record, original)
         if facts := entry.session:
             named = Repository(tidy_name(facts.repository), facts.root, facts.certainty)
             projects[record.session] = (
                 named if named.name or named.certainty else KnownFolders().guess(facts.project)
             )
     if projects:
-        placing.improve(stored[0][0].agent, projects)
+        placements.improve(stored[0][0].agent, projects)
 
 
 def restore_handovers(entries: Sequence[Logged], actor: Actor) -> None:

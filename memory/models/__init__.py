@@ -1,4 +1,3 @@
-from memory.meaning import models as meaning  # noqa: F401 (so that Django finds them)
 from memory.models.erasures import Erasure, Remnant, Requote, Rewrite
 from memory.models.exposures import CodingSession, Exposure
 from memory.models.records import (
@@ -18,6 +17,7 @@ from memory.models.records import (
     is_overtaken,
 )
 from memory.models.sessions import ActionQuerySet, Session, SessionQuerySet, TurnAction
+from memory.search import models as meaning  # noqa: F401 (so that Django finds them)
 
 __all__ = [
     "IS_INTERPRETATION",

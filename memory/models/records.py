@@ -11,11 +11,10 @@ from django.db.models.lookups import In
 from django.urls import reverse
 from django.utils import timezone
 
-from alembic_client.histories.actions import Deed
+from alembic_client.histories.actions import Action
 from memory.access import Guarded, is_made_from, is_within
 from memory.core.honesty import CONFIDENCE_CEILING
 from memory.core.quoting import CAUTIONS, Backing, ClaimQuote, backing_of, quotes_of
-from memory.core.ranking import Fit
 from memory.core.records import (
     ERASED,
     INTERPRETATIONS,
@@ -28,6 +27,7 @@ from memory.core.records import (
     Store,
 )
 from memory.projects.models import project_key, project_name
+from memory.search.ranking import Fit
 from memory.spaces.models import Share
 
 IS_INTERPRETATION = Q(origin__in=[origin.value for origin in INTERPRETATIONS])
@@ -128,7 +128,7 @@ class Record(models.Model):
     """Its name. Blank where the record is true everywhere."""
     is_outdated = False
     """A write-back, or an unreviewed proposal, that rests on a withdrawn record. Or a turn that one quotes."""
-    best_actions: Sequence[Deed] | None = None
+    best_actions: Sequence[Action] | None = None
     """Of a turn that a search found, those that match best."""
     fit = Fit(None, 0)
     """How well it fits the query that found it."""

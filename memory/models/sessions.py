@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
-from alembic_client.histories.actions import Deed
+from alembic_client.histories.actions import Action
 from foundation.accounts.actors import Actor
 from foundation.db import any_of
 from memory.access import Guarded
@@ -48,8 +48,8 @@ class TurnAction(models.Model):
         constraints = [models.UniqueConstraint(fields=["turn", "number"], name="action_place")]
 
     @property
-    def deed(self) -> Deed:
-        return Deed(self.tool, self.input, self.description, self.failed, self.error)
+    def deed(self) -> Action:
+        return Action(self.tool, self.input, self.description, self.failed, self.error)
 
 
 class SessionQuerySet(Guarded["Session"]):

@@ -12,7 +12,7 @@ from foundation.accounts.actors import ANYONE, Actor
 from memory.core.records import Status, Store
 from memory.models import Event, Exposure, Record
 from memory.projects.models import Project
-from memory.reading import list_records, list_standing
+from memory.queries import list_records, list_standing
 from memory.review.services import Conflicts, list_conflicts
 
 MAX_OF_A_KIND, MAX_USED, MAX_COMPARED = 200, 5, 20

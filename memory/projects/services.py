@@ -16,9 +16,9 @@ from memory import storage
 from memory.access import closed_spaces, memory_lock, private_spaces
 from memory.core.records import Store
 from memory.models import Record, Session
-from memory.projects import placing
+from memory.projects import placements
 from memory.projects.models import Project
-from memory.reading import get_record
+from memory.queries import get_record
 
 
 class ProjectOut(TypedDict):
@@ -63,7 +63,7 @@ def describe_projects(projects: Sequence[Project], actor: Actor) -> list[Project
 
 def get_project(name: str, actor: Actor = ANYONE) -> Project:
     """The project that has this name, or else one that had it, among those that this person can see."""
-    found = list(list_projects(actor).filter(pk__in=placing.find_keys([name])))
+    found = list(list_projects(actor).filter(pk__in=placements.find_keys([name])))
     if not found:
         advice = suggest(name, list_names(actor)) or " `alembic project list` names them."
         raise NotFound(f"There is no project {quoted(name)}.{advice}")
@@ -93,7 +93,7 @@ def rename_project(*, actor: Actor, name: str, to: str) -> Project:
             raise Conflict(
                 f"The name {quoted(to)} is taken. If you see that project, you can merge them.", field="to"
             )
-        spaces = placing.list_spaces_in(project)
+        spaces = placements.list_spaces_in(project)
         unread = spaces & closed_spaces(actor)
         if unread and spaces <= private_spaces() and to.casefold() != project.name.casefold():
             renamed = Project.objects.create(name=to)
@@ -111,8 +111,8 @@ def merge_projects(*, actor: Actor, name: str, into: str) -> Project:
         gone, kept = get_project(name, actor), get_project(into, actor)
         if gone == kept:
             return kept
-        spaces = placing.list_spaces_in(gone)
-        strangers = {space for space in spaces if not placing.is_known_to(space, kept)}
+        spaces = placements.list_spaces_in(gone)
+        strangers = {space for space in spaces if not placements.is_known_to(space, kept)}
         if strangers - closed_spaces(actor):
             raise Conflict(
                 f"The name {quoted(kept.name)} is known only in private spaces, and this would show it to others. "
@@ -131,7 +131,7 @@ def _absorb(gone: Project, kept: Project, spaces: Collection[str]) -> None:
     for key in gone.names.values_list("key", flat=True):
         kept.names.get_or_create(key=key)
     save_changes(gone, merged_into_id=kept.pk)
-    if not placing.list_spaces_in(gone):
+    if not placements.list_spaces_in(gone):
         gone.former_placements.update(former_project=kept)
         gone.names.all().delete()
         save_changes(gone, name="")
@@ -142,7 +142,7 @@ def set_session_project(*, actor: Actor, session: Session, project: str) -> None
     actor.require(Role.MEMBER, "set a session's project")
     with storage.writing_to(session.agent):
         session.refresh_from_db()
-        placing.assign([session], _choose_project(project, session.agent, actor), Certainty.CHOSEN)
+        placements.assign([session], _choose_project(project, session.agent, actor), Certainty.CHOSEN)
     session.refresh_from_db()
 
 
@@ -155,14 +155,14 @@ def set_record_project(
         record = get_record(agent, ident, actor)
         if record.session and record.store == Store.TRANSCRIPT:
             raise Invalid("A turn has its session's project. Set that instead.", field="project")
-        placing.choose(record, _choose_project(project, agent, actor), is_verdict=is_verdict)
+        placements.choose(record, _choose_project(project, agent, actor), is_verdict=is_verdict)
     return get_record(agent, ident, actor)
 
 
 def _choose_project(name: str, space: str, actor: Actor) -> Project | None:
     """The project that a person chose for something in this space, unless that would show a private name."""
-    project = placing.ensure_project(name and check_project(name), space)
-    if project and list_projects(actor).contains(project) and not placing.is_known_to(space, project):
+    project = placements.ensure_project(name and check_project(name), space)
+    if project and list_projects(actor).contains(project) and not placements.is_known_to(space, project):
         raise Conflict(
             f"The name {quoted(project.name)} is known only in private spaces, and this would show it to all "
             f"who can read {quoted(space)}. If they should know it, share one of its records there first.",

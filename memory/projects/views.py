@@ -10,7 +10,7 @@ from foundation.web.responses import download_response
 from memory.models import Session
 from memory.projects import forms, services
 from memory.projects.guide import compile_guide, export_guide
-from memory.reading import get_record_by_key
+from memory.queries import get_record_by_key
 
 
 @require_safe

@@ -8,7 +8,7 @@ from foundation.paging import Listing, Page
 from foundation.web.api import Paging
 from foundation.web.requests import actor_of
 from memory.core import records
-from memory.reading import get_record
+from memory.queries import get_record
 from memory.review import services
 from memory.review.neighbours import find_conflicts
 from memory.shapes import RecordOut, approval_out, record_out, shown_record_out, warning_out

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from alembic_client.histories.actions import Deed
+from alembic_client.histories.actions import Action
 from foundation.accounts.actors import ANYONE, Actor
 from memory.access import private_spaces
-from memory.actions import read_deeds
+from memory.actions import read_actions
 from memory.core.closeness import is_close, is_similar
-from memory.core.groups import NOT_TRANSCRIPT
 from memory.core.records import Origin, Store
-from memory.lineage import SOUND
 from memory.models import Record, RecordQuerySet, Session
-from memory.reading import find_matches, find_relatives, list_agents, list_records, list_turns, sort_keys
+from memory.provenance.lineage import SOUND
+from memory.queries import find_matches, find_relatives, list_records, list_space_names, list_turns, sort_keys
+from memory.search.groups import NOT_TRANSCRIPT
 
 CONTEXT_TURNS = 2
 MAX_CONFLICTS = 5
@@ -43,7 +43,7 @@ def _subject(record: Record, other: Record) -> str:
 def _list_comparable(record: Record, actor: Actor) -> tuple[list[str], RecordQuerySet]:
     """A private record is also compared with the open spaces, to which it may be shared."""
     private = private_spaces()
-    spaces = [record.agent, *(set(list_agents(actor)) - private if record.agent in private else ())]
+    spaces = [record.agent, *(set(list_space_names(actor)) - private if record.agent in private else ())]
     knowledge = list_records(actor=actor, project=record.project).filter(agent__in=spaces)
     return spaces, knowledge.exclude(store=Store.TRANSCRIPT).exclude(pk=record.pk).without_handed_over()
 
@@ -67,7 +67,7 @@ class NearTurn:
     follows_gap: bool
     places: list[tuple[int, int]] = field(default_factory=list)
     """Of the quotes in its text."""
-    actions: list[Deed] = field(default_factory=list)
+    actions: list[Action] = field(default_factory=list)
     """Those that are quoted."""
 
 
@@ -90,7 +90,7 @@ def list_passages(record: Record, actor: Actor) -> list[NearTurn]:
         passage = NearTurn(turn, last is not None and order[turn.pk] > last + 1)
         for quote in (one for one in record.quotes if one["source"] == turn.ident):
             if "action" in quote:
-                passage.actions += read_deeds([turn.pk]).get(turn.pk, [])[quote["action"] :][:1]
+                passage.actions += read_actions([turn.pk]).get(turn.pk, [])[quote["action"] :][:1]
             elif (start := turn.text.find(quote["quote"], quote.get("position", 0))) >= 0:
                 passage.places.append((start, start + len(quote["quote"])))
         passages.append(passage)

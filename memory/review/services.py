@@ -11,17 +11,18 @@ from alembic_client.errors import Conflict, Invalid
 from alembic_client.text import clean, quoted
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
-from memory import citations, notes, services, storage
+from memory import services, storage
 from memory.access import closed_spaces, is_within
 from memory.core.quoting import Backing
 from memory.core.records import EventKind, Status, Store
-from memory.lineage import SOUND
 from memory.models import Comment, CurrentStatus, Event, Record, RecordQuerySet, Session
-from memory.projects import placing
+from memory.projects import placements
 from memory.projects.services import set_record_project
-from memory.reading import get_record
-from memory.review import neighbours, undoing
-from memory.spaces import sharing
+from memory.provenance import citations
+from memory.provenance.lineage import SOUND
+from memory.queries import get_record
+from memory.review import neighbours, undo
+from memory.spaces import notes, shares
 
 MAX_COMMENT = 5000
 _LAST = 2**62
@@ -29,7 +30,7 @@ _LAST = 2**62
 
 class AlreadyJudged(Conflict):
     def __init__(self, record: Record, actor: Actor) -> None:
-        event = undoing.find_deciding(notes.list_events(record, closed_spaces(actor)))
+        event = undo.find_deciding(notes.list_events(record, closed_spaces(actor)))
         if event is None:
             super().__init__(f"No model wrote record {quoted(record.ident)}, so it needs no review.")
         elif event.kind == EventKind.HANDED_OVER:
@@ -60,7 +61,9 @@ def list_pending(
         in_folder = Session.objects.visible_to(actor).filter(
             agent=OuterRef("agent"), ident=OuterRef("session"), project=clean(project)
         )
-        pending = pending.filter(Q(placement__project__in=placing.find_keys([project])) | Exists(in_folder))
+        pending = pending.filter(
+            Q(placement__project__in=placements.find_keys([project])) | Exists(in_folder)
+        )
     return in_queue_order(pending, actor)
 
 
@@ -165,7 +168,7 @@ def _put_in_place(
             services.mark_superseded(actor=actor, agent=one.agent, ident=one.ident, by=record.ident, at=now)
     if not share:
         return
-    heir = sharing.share_record(**subject, to=share, at=now)
+    heir = shares.share_record(**subject, to=share, at=now)
     for one in older:
         if one.agent == share:
             services.mark_superseded(actor=actor, agent=share, ident=one.ident, by=heir.ident, at=now)
@@ -176,7 +179,7 @@ def _find_older(ident: str, space: str, share: str, actor: Actor) -> Record:
     if share and storage.find_stored(share, [ident]):
         return get_record(share, ident, actor)
     older = get_record(space, ident, actor)
-    heir = sharing.find_shared(older, actor)
+    heir = shares.find_shared(older, actor)
     if heir and heir.agent not in (space, share):
         raise Conflict(
             f"Record {quoted(ident)} was shared to {quoted(heir.agent)}. "
@@ -225,7 +228,7 @@ def give_way(*, actor: Actor, agent: str, ident: str, to: Record, is_same: bool)
             raise Conflict(f"Record {quoted(other.ident)} is the older one, so it can't replace this claim.")
         kind = EventKind.REPEATED if is_same else EventKind.OVERTAKEN
         if is_same and other.agent != record.agent:
-            sharing.hand_over(record, other, actor.name, is_copy=False, kind=kind)
+            shares.hand_over(record, other, actor.name, is_copy=False, kind=kind)
             return record
         successor = other.ident if other.agent == record.agent else ""
         storage.add_event(record, Status.SUPERSEDED, actor.name, successor=successor, kind=kind)
@@ -239,11 +242,11 @@ def give_way(*, actor: Actor, agent: str, ident: str, to: Record, is_same: bool)
 
 def undo(*, actor: Actor, agent: str, ident: str, event: int | None = None) -> Record:
     """Put a record back in the queue. `event` is the verdict's place in its history, so that no later one is undone."""
-    return undoing.undo_verdict(actor=actor, agent=agent, ident=ident, number=event)
+    return undo.undo_verdict(actor=actor, agent=agent, ident=ident, number=event)
 
 
 def find_last_verdict(actor: Actor) -> Event | None:
-    return undoing.find_last_verdict(actor)
+    return undo.find_last_verdict(actor)
 
 
 def add_comment(*, actor: Actor, agent: str, ident: str, text: str) -> Comment:

@@ -16,14 +16,14 @@ from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, require_valid
 from foundation.web.requests import actor_of, is_htmx
 from memory.access import private_spaces
-from memory.core.records import DEFAULT_AGENT, Status
+from memory.core.records import DEFAULT_SPACE, Status
 from memory.models import Record, Session
-from memory.reading import find_relatives, get_record_by_key, list_history
+from memory.queries import find_relatives, get_record_by_key, list_history
 from memory.review import forms, services
 from memory.review.neighbours import find_conflicts, list_passages
 from memory.services import warn_of_secrets
 from memory.spaces.forms import ShareForm
-from memory.spaces.sharing import draft_copy
+from memory.spaces.shares import draft_copy
 
 
 @form_view
@@ -153,7 +153,7 @@ def _present(record: Record, actor: Actor) -> dict[str, Any]:
     }
     if actor.is_member and record.agent in private_spaces():
         context |= {
-            "share_form": ShareForm(actor=actor, besides=record.agent, initial={"share": DEFAULT_AGENT}),
+            "share_form": ShareForm(actor=actor, besides=record.agent, initial={"share": DEFAULT_SPACE}),
             "copy": draft_copy(record),
         }
     return context

@@ -12,7 +12,7 @@ from foundation.web.requests import actor_of
 from memory.shapes import RecordOut, record_out
 from memory.spaces import services
 from memory.spaces.shapes import SpaceOut, space_out
-from memory.spaces.sharing import share_record
+from memory.spaces.shares import share_record
 
 router = Router(tags=["spaces"])
 

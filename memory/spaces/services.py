@@ -17,7 +17,7 @@ from foundation.accounts.people import get_person, has_several_people
 from foundation.core.validation import check_name
 from foundation.db import save_changes
 from memory.access import closed_spaces, memory_lock, require_writable
-from memory.core.records import DEFAULT_AGENT
+from memory.core.records import DEFAULT_SPACE
 from memory.models import Tally
 from memory.spaces.models import Space, SpaceEvent
 
@@ -63,10 +63,10 @@ def list_spaces(actor: Actor = ANYONE) -> list[SpaceView]:
 def list_destinations(actor: Actor) -> list[SpaceView]:
     """What a page offers to write to. The default space is there before its first record."""
     spaces = list_spaces(actor)
-    if DEFAULT_AGENT not in {*closed_spaces(actor), *(one.name for one in spaces)}:
-        spaces.append(SpaceView(DEFAULT_AGENT, False, [], 0))
+    if DEFAULT_SPACE not in {*closed_spaces(actor), *(one.name for one in spaces)}:
+        spaces.append(SpaceView(DEFAULT_SPACE, False, [], 0))
     readable = (one for one in spaces if one.is_readable)
-    return sorted(readable, key=lambda one: (not one.is_own, one.name != DEFAULT_AGENT))
+    return sorted(readable, key=lambda one: (not one.is_own, one.name != DEFAULT_SPACE))
 
 
 def list_history_destinations(actor: Actor) -> list[SpaceView]:
@@ -104,7 +104,7 @@ def list_recent_visits(actor: Actor) -> list[SpaceEvent]:
 def require_destination(actor: Actor, name: str, field: str) -> str:
     """For sharing and moving, where a mistyped name would make an open space. The command line may still make one."""
     taken = _find_taken(require_writable(actor, name, field))
-    if name != (taken or DEFAULT_AGENT) and (taken or not actor.is_command_line):
+    if name != (taken or DEFAULT_SPACE) and (taken or not actor.is_command_line):
         advice = f"Did you mean {quoted(taken)}?" if taken else "Create it first."
         raise Invalid(f"There is no space {quoted(name)}. {advice}", field=field)
     return name
@@ -117,8 +117,8 @@ def create_space(*, actor: Actor, name: str, private: bool = False, members: Ite
         raise Forbidden("A token that someone else made opens no private space. Make your own.")
     with memory_lock():
         taken = _find_taken(check_name(name, field="name"))
-        if not taken and name.casefold() == DEFAULT_AGENT and (private or name != DEFAULT_AGENT):
-            actor.require(Role.ADMIN, f"take the default space's name, {DEFAULT_AGENT}", field="name")
+        if not taken and name.casefold() == DEFAULT_SPACE and (private or name != DEFAULT_SPACE):
+            actor.require(Role.ADMIN, f"take the default space's name, {DEFAULT_SPACE}", field="name")
         if taken and (private or taken != name or Space.objects.filter(name=name).exists()):
             advice = " An admin can make it private, with `alembic space close`." * private
             raise Conflict(
@@ -165,9 +165,9 @@ def name_history_space(actor: Actor, named: str | None) -> str:
         if not named and has_several_people():
             raise Invalid(
                 "Several people use this installation, so say with --space where the history goes. "
-                f"Everyone who is signed in can read an open space, such as {DEFAULT_AGENT}."
+                f"Everyone who is signed in can read an open space, such as {DEFAULT_SPACE}."
             )
-        return require_writable(actor, named or DEFAULT_AGENT)
+        return require_writable(actor, named or DEFAULT_SPACE)
     if actor.is_borrowed and not named:
         raise Forbidden(
             "History goes to your private space, which a token that someone else made can't open. "

@@ -6,8 +6,8 @@ from django.views.decorators.http import require_POST, require_safe
 from foundation.accounts.models import Role
 from foundation.web.forms import bind, form_view, refusals_on, render_form
 from foundation.web.requests import actor_of, next_path
-from memory.reading import get_record_by_key
-from memory.spaces import forms, services, sharing
+from memory.queries import get_record_by_key
+from memory.spaces import forms, services, shares
 
 
 @form_view
@@ -68,11 +68,11 @@ def share_record(request: HttpRequest, pk: int) -> HttpResponse:
     form = bind(forms.ShareForm, request, actor=actor, besides=record.agent)
     if form.is_valid():
         with refusals_on(form):
-            copy = sharing.share_record(
+            copy = shares.share_record(
                 actor=actor, agent=record.agent, ident=record.ident, to=form.cleaned_data["share"]
             )
             messages.success(request, f"This is how it stands in {copy.agent}.")
             return redirect(copy)
     return render_form(
-        request, "spaces/share.html", form, {"record": record, "copy": sharing.draft_copy(record)}
+        request, "spaces/share.html", form, {"record": record, "copy": shares.draft_copy(record)}
     )

@@ -5,17 +5,17 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from alembic_client.histories.actions import Deed
+from alembic_client.histories.actions import Action
 from alembic_client.terms import content_terms
 from foundation.accounts.actors import Actor
 from memory.access import closed_spaces, private_spaces
 from memory.core.records import Store
 from memory.erasure.copies import CopiedSession
 from memory.models import Comment, Record, Session
-from memory.notes import list_comments
 from memory.projects.services import list_names
-from memory.reading import find_relatives, list_records
+from memory.queries import find_relatives, list_records
 from memory.shapes import Reference
+from memory.spaces.notes import list_comments
 
 register = template.Library()
 
@@ -57,7 +57,7 @@ def space_name(context: template.Context, name: str) -> SafeString:
 
 
 @register.filter
-def failures(deeds: list[Deed]) -> int:
+def failures(deeds: list[Action]) -> int:
     return sum(deed.failed for deed in deeds)
 
 

@@ -13,20 +13,20 @@ from alembic_client.histories.masking import MaskedSession
 from alembic_client.histories.pipeline import import_sessions
 from alembic_client.histories.report import StoredCount
 from alembic_client.projects import Certainty, Repository
+from distillation.batches import judge, open_batch
 from distillation.collecting import collect
-from distillation.paying import judge, open_batch
-from distillation.planning import Planner
+from distillation.plan import Planner
 from distillation.turns import SessionTurns, load_session
 from employees.transfer import import_employees
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.gateway.messages import Reply, TextBlock
 from memory.core.records import Store
-from memory.reading import get_record, list_records
+from memory.queries import get_record, list_records
 from memory.recall import EXAMPLE_PROJECT
 from memory.services import add_record, mark_superseded
 from sessions.services import get_session
-from sessions.storing import Writer
+from sessions.writer import Writer
 from skills.transfer import import_skills
 
 AGENT = "example"

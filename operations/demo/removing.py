@@ -15,7 +15,7 @@ from memory.access import memory_lock
 from memory.erasure.reach import SharedChoice
 from memory.models import Record, Session
 from memory.projects.models import Placement
-from memory.reading import list_records
+from memory.queries import list_records
 from memory.recall import EXAMPLE_PROJECT
 from operations.demo import ACTOR, AGENT
 from operations.erasure.services import erase_many

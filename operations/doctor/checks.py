@@ -21,8 +21,8 @@ from foundation.gateway.prices import find_tariff
 from foundation.gateway.provider import find_provider, list_providers
 from foundation.jobs.models import WorkerHeartbeat
 from foundation.jobs.services import is_worker_alive
-from memory.meaning.embedding import explain_index
-from memory.repair import is_index_behind
+from memory.search.embedding import explain_index
+from memory.search.repair import is_index_behind
 from operations.database import migrate_if_needed
 
 

@@ -9,15 +9,15 @@ from alembic_client.text import counted
 from conversations.core import context, summary
 from conversations.core.context import Entry
 from distillation.core import requests as distilling
-from distillation.core.judging import FAILURES, judge_reply
+from distillation.core.check import FAILURES, judge_reply
 from distillation.core.spans import SentTurn, split_turn
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.validation import check_model
-from foundation.gateway.calls import Dearer, make_call
+from foundation.gateway.calls import PriceRose, make_call
+from foundation.gateway.catalogue import refresh_provider, suggest_model
 from foundation.gateway.facts import USUAL_WINDOW, ModelFacts, find_facts
 from foundation.gateway.ledger import Account, total_charged, total_charges
-from foundation.gateway.listing import refresh_provider, suggest_model
 from foundation.gateway.messages import (
     Block,
     Reply,
@@ -37,7 +37,7 @@ from foundation.gateway.provider import find_provider, list_providers
 from foundation.gateway.shapes import charges_out
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
-from foundation.jobs.running import Lease
+from foundation.jobs.runner import Lease
 from foundation.jobs.services import create_job
 from operations.doctor.checks import check, models_in_use
 
@@ -220,7 +220,7 @@ class _Attempt:
                 agreed_usd=left,
                 on_text=self._hear,
             )
-        except Dearer:
+        except PriceRose:
             raise Conflict("The trial has reached its highest cost, so this was not tried.") from None
         self.has_answered = True
         if reply.stop_reason == Stop.REFUSED:

@@ -5,8 +5,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from foundation.core.money import format_usd
+from foundation.gateway.catalogue import priced_models
 from foundation.gateway.forms import ConsentForm
-from foundation.gateway.listing import priced_models
 from foundation.web.forms import form_view, refusals_on, render_form
 from foundation.web.requests import actor_of
 from operations.doctor import trial

@@ -21,7 +21,7 @@ from foundation.gateway.models import Call, CallState
 from foundation.gateway.stored import dump_blocks
 from foundation.jobs.models import JobState
 from memory.core.records import ERASED
-from memory.erasure.recognising import Eraser
+from memory.erasure.eraser import Eraser
 from memory.models import Record
 
 

@@ -21,7 +21,7 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import OUTAGES, exclusive
 from foundation.jobs.kinds import Payload, Results
 from foundation.jobs.models import OPEN_STATES, Job
-from foundation.jobs.running import Lease
+from foundation.jobs.runner import Lease
 from foundation.jobs.services import create_job, is_worker_alive, list_jobs
 from memory import index
 from memory.models import Rewrite

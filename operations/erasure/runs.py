@@ -16,9 +16,9 @@ from foundation.gateway.models import CallState
 from foundation.gateway.stored import dump_request, load_request
 from foundation.jobs.models import JobState
 from memory.core.records import ERASED
-from memory.erasure.recognising import Eraser
-from memory.exposures import list_exposures
+from memory.erasure.eraser import Eraser
 from memory.models import Record
+from memory.provenance.exposures import list_exposures
 
 
 def require_no_run_using(records: QuerySet[Record], actor: Actor) -> None:

@@ -19,7 +19,7 @@ from foundation.accounts.models import Role
 from foundation.db import OUTAGES, any_of
 from foundation.gateway.models import Call
 from foundation.jobs.models import OPEN_STATES, Job, JobState, RememberedRequest
-from foundation.jobs.running import Lease, carry_out
+from foundation.jobs.runner import Lease, carry_out
 from foundation.jobs.services import create_job, get_job, is_worker_alive, queue_again, recover_jobs
 from foundation.uploads.models import Chunk, UploadedFile
 from memory import index, storage
@@ -27,15 +27,15 @@ from memory.access import closed_spaces, confine, memory_lock
 from memory.actions import unindex_actions
 from memory.core.records import Origin, Store
 from memory.erasure.copies import Copies, find_copies
+from memory.erasure.eraser import Eraser
 from memory.erasure.reach import SharedChoice, decide_fates, find_reach
-from memory.erasure.recognising import Eraser
 from memory.erasure.survivors import hand_back, requote
 from memory.erasure.tombstones import Purge, erase_derived, erase_records
-from memory.meaning.models import Vector
 from memory.models import Comment, Event, Record, RecordQuerySet, Remnant, Rewrite, Session, TurnAction
 from memory.projects.models import Project, ProjectName
-from memory.projects.placing import forget_unused
-from memory.reading import get_record, has_brought
+from memory.projects.placements import forget_unused
+from memory.queries import get_record, has_brought
+from memory.search.models import Vector
 from memory.shapes import Reference, reference_out
 from memory.spaces.models import Share
 from memory.storage import MAX_REASON

@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from alembic_client.histories.titles import is_opening_of
 from alembic_client.projects import Certainty
-from distillation.core.judging import ReplyOutcome
+from distillation.core.check import ReplyOutcome
 from distillation.models import Batch, Claim, SentSpan
 from distillation.turns import as_turn
 from foundation.db import any_of, exclusive, save_changes
@@ -16,10 +16,10 @@ from foundation.gateway.models import Call
 from foundation.uploads.services import discard_previews
 from memory import storage
 from memory.core.records import ERASED, Store
-from memory.erasure.recognising import Eraser
+from memory.erasure.eraser import Eraser
 from memory.erasure.survivors import Support
 from memory.models import Record, Session
-from memory.projects import placing
+from memory.projects import placements
 from memory.projects.models import Placement
 
 
@@ -32,7 +32,7 @@ def hide_session(session: Session) -> None:
         if fork.branch and fork.branch == session.branch:
             save_changes(fork, branch=ERASED)
     save_changes(session, title=ERASED, project="", model="", branch="", is_erased=True)
-    placing.assign([session], None, Certainty.CHOSEN, root="")
+    placements.assign([session], None, Certainty.CHOSEN, root="")
 
 
 def hide_title(record: Record) -> None:

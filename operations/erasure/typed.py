@@ -8,7 +8,7 @@ from alembic_client.terms import content_terms
 from conversations.models import Message, Turn
 from employees.models import Run
 from memory.erasure.copies import is_no_small_talk
-from memory.erasure.recognising import Eraser
+from memory.erasure.eraser import Eraser
 
 MAX_COMPARED = 50
 """With more erased texts than this, as in a long session, only whole ones are looked for."""

@@ -9,7 +9,7 @@ from foundation.web.forms import Form, bind, form_view, refusals_on, render_form
 from foundation.web.requests import actor_of
 from memory.erasure.reach import SharedChoice
 from memory.models import Record, Session
-from memory.reading import get_record_by_key
+from memory.queries import get_record_by_key
 from operations.erasure import services
 from operations.erasure.choosing import list_readable
 

@@ -10,8 +10,8 @@ from foundation.jobs.models import Job
 from memory import storage
 from memory.access import closed_spaces, confine, private_spaces
 from memory.models import Session
-from memory.reading import has_brought
-from memory.spaces import moving
+from memory.queries import has_brought
+from memory.spaces import moves
 from memory.spaces.services import require_destination
 from sessions.models import ReadFile
 from sessions.services import KIND, get_session
@@ -31,14 +31,14 @@ def move_sessions(*, actor: Actor, agent: str, idents: Iterable[str], to: str) -
         raise Invalid(f"That is the space that it is in. Name another than {quoted(to)}.", field="to")
     idents = [*dict.fromkeys(map(clean, idents))]
     with exclusive("distillation"), storage.writing_to(to):
-        places = {} if agent in closed_spaces(actor) else moving.find_moved(agent, idents).places
+        places = {} if agent in closed_spaces(actor) else moves.find_moved(agent, idents).places
         here = storage.find_sessions(agent, idents)  # A session that went on after a move has turns in both.
         for ident in idents:
             if places.get(ident) == to and ident not in here:
                 continue
             session = get_session(agent, ident, actor)
             require_right(actor, session)
-            moving.move_session(session, to, actor.name)
+            moves.move_session(session, to, actor.name)
             batches = Batch.objects.filter(agent__in=[agent, ""], session=session.ident)
             for job in {*_list_imports(agent, session.ident), *(one.job for one in batches if one.job)}:
                 confine(job, [to])

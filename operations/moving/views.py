@@ -8,7 +8,7 @@ from foundation.web.requests import actor_of
 from memory.core.records import Store
 from memory.models import Session
 from memory.spaces.forms import SpaceField, SpacesForm
-from memory.spaces.moving import list_moving, list_relied_on
+from memory.spaces.moves import list_moving, list_relied_on
 from operations.moving import services
 
 

@@ -12,10 +12,10 @@ from alembic_client.text import counted
 from foundation.accounts.models import Role
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload
-from foundation.jobs.running import Lease
+from foundation.jobs.runner import Lease
 from memory.access import is_made_from, private_spaces
 from memory.models import Record
-from memory.reading import count_records
+from memory.queries import count_records
 from memory.shapes import Reference
 from operations.secrets.texts import read_texts
 

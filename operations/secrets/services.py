@@ -14,7 +14,7 @@ from foundation.jobs.services import create_job, list_jobs
 from memory.access import confine
 from memory.erasure.reach import SharedChoice
 from memory.models import Record
-from memory.reading import list_agents
+from memory.queries import list_space_names
 from memory.shapes import Reference
 from operations.erasure.services import erase_many
 from operations.secrets.scanning import Pointer, Scan
@@ -25,7 +25,7 @@ KIND = "secrets.scan"
 def start_scan(*, actor: Actor, agent: str = "", after: int = 0, inline: bool = False) -> Job:
     """Even its count of records tells of a space, so it is confined to all that this admin may read."""
     actor.require(Role.ADMIN, "scan for secrets")
-    spaces = list_agents(actor)
+    spaces = list_space_names(actor)
     if agent and agent not in spaces:
         raise Invalid(f"You can read no records in {quoted(agent)}. Check the space's name.", field="agent")
     title = f"Scan {agent or 'every space'} for secrets"

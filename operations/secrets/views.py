@@ -7,7 +7,7 @@ from foundation.paging import paginate
 from foundation.web.forms import Form, bind, form_view, refusals_on, render_form
 from foundation.web.requests import actor_of
 from memory.models import Record
-from memory.reading import list_agents
+from memory.queries import list_space_names
 from memory.shapes import Reference
 from operations.erasure.choosing import ChoiceNeeded
 from operations.erasure.views import ErasureForm
@@ -28,7 +28,10 @@ def scans(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     recent = services.list_scans(actor)[:SCANS_SHOWN]
     form = bind(ScanForm, request)
-    form.fields["agent"].widget.choices = [("", "Every space"), *((one, one) for one in list_agents(actor))]
+    form.fields["agent"].widget.choices = [
+        ("", "Every space"),
+        *((one, one) for one in list_space_names(actor)),
+    ]
     if form.is_valid():
         with refusals_on(form):
             agent, after = form.cleaned_data["agent"], form.cleaned_data["after"] or 0

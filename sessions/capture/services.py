@@ -21,11 +21,11 @@ from memory.core.parsing import GivenAction
 from memory.core.records import ERASED
 from memory.erasure.tombstones import find_erased
 from memory.models import Session
-from memory.projects import placing
-from memory.spaces.moving import find_moved
+from memory.projects import placements
+from memory.spaces.moves import find_moved
 from memory.spaces.services import name_history_space, name_own_space, open_history_space
 from memory.storage import find_by_source_key, find_turn_rows, writing_to
-from sessions.storing import Writer
+from sessions.writer import Writer
 
 
 class StoredTurn(TypedDict):
@@ -108,7 +108,7 @@ def receive(*, actor: Actor, agent: str, sessions: Sequence[dict[str, Any]]) -> 
     outcomes = [writer.add(session) for session in ready]
     writer.flush()
     with writing_to(space):
-        placing.improve(space, {session.id: session.repository for session in ready if not session.turns})
+        placements.improve(space, {session.id: session.repository for session in ready if not session.turns})
     writer.settle_projects()
     return [outcome.new for outcome in outcomes], sum(session.masks.total() for session in ready)
 

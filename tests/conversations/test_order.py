@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from foundation.jobs.models import Job
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 from tests.conversations.conftest import is_summary, measured
 from tests.support.factories import employee_file, hire
 from tests.support.installation import finished, wait_for

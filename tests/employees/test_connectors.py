@@ -15,7 +15,7 @@ from employees.connectors.models import McpServer
 from employees.connectors.services import set_allowed
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs.models import Job
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 from tests.support.factories import hire, remember
 from tests.support.provider import Reply, system_of
 

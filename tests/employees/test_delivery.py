@@ -11,7 +11,7 @@ from employees.webhooks import delivering
 from employees.webhooks.models import Delivery, Webhook
 from employees.webhooks.services import start_due_digests
 from foundation.jobs.models import Job
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 from tests.support.factories import employee_file, hire, propose, remember, write_files
 from tests.support.provider import Reply, system_of
 

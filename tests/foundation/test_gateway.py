@@ -12,7 +12,7 @@ from employees.dryrun import dry_run
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.gateway.models import Call
 from foundation.jobs.models import Job
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 from memory.models import Record
 from operations.sweeper import sweep
 from tests.support.factories import hire

@@ -5,9 +5,9 @@ from django.utils import timezone
 from kombu import Connection
 
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.jobs import running, services
+from foundation.jobs import runner, services
 from foundation.jobs.models import Job, JobState
-from foundation.jobs.running import Stopped, run_job
+from foundation.jobs.runner import Stopped, run_job
 from foundation.uploads.models import Chunk
 from foundation.uploads.models import Upload as StoredUpload
 from operations.sweeper import sweep
@@ -22,7 +22,7 @@ def job():
 
 
 def test_progress_is_saved_and_a_cancelled_job_stops_at_its_next_report(job, api, monkeypatch):
-    monkeypatch.setattr(running, "REPORT_EVERY_SECONDS", 0.001)
+    monkeypatch.setattr(runner, "REPORT_EVERY_SECONDS", 0.001)
     seen = []
 
     def work(lease):
@@ -53,7 +53,7 @@ def test_a_worker_that_lost_its_lease_cannot_write_over_the_next(job):
 
 
 def test_the_heartbeat_keeps_the_lease_of_silent_work(job, monkeypatch):
-    monkeypatch.setattr(running, "HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr(runner, "HEARTBEAT_SECONDS", 0.01)
 
     run_job(
         job.pk,

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from foundation.accounts.actors import COMMAND_LINE
 from memory.core.records import Status
-from memory.reading import list_records, page_records
+from memory.queries import list_records, page_records
 from memory.review.services import judge, measure_backlog, undo
 from tests.support.factories import START, propose, remember
 

@@ -3,8 +3,8 @@ from datetime import timedelta
 
 import pytest
 
-from memory.meaning import embedding
-from memory.meaning.models import Embedding, Vector
+from memory.search import embedding
+from memory.search.models import Embedding, Vector
 from tests.support.factories import START, claude_call, claude_lines, propose, remember, write_files
 from tests.support.installation import wait_for
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from benchmarks import recall as benchmark
 from foundation.accounts.actors import COMMAND_LINE
 from memory import storage
-from memory.core.dates import NamedDate, find_dates, periods_of
-from memory.core.ranking import ALWAYS_KEPT_TERMS, rarest
 from memory.core.records import Draft, Origin, Store
-from memory.reading import search_records
+from memory.queries import search_records
 from memory.recall import Binding, find_relevant
-from memory.search import MIN_MATCHES
+from memory.search.dates import NamedDate, find_dates, periods_of
+from memory.search.matches import MIN_MATCHES
+from memory.search.ranking import ALWAYS_KEPT_TERMS, rarest
 from memory.services import add_records, retract_record
 from tests.support.factories import START, propose, remember, shared_data
 

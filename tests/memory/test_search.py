@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alembic_client.terms import best_passage, query_terms
-from memory.reading import search_records
+from memory.queries import search_records
 from tests.support.factories import remember
 
 

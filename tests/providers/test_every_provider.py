@@ -11,7 +11,7 @@ from django.apps import apps
 
 from foundation.gateway.models import Call
 from foundation.jobs.models import Job
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 from memory.models import Record
 from tests.providers.conftest import MODELS
 from tests.support.factories import claude_lines, employee_file, hire, remember, write_files

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from foundation.gateway.listing import priced_models
+from foundation.gateway.catalogue import priced_models
 from tests.providers.conftest import MODELS
 from tests.support.factories import hire, skill_text, write_files
 from tests.support.provider import Reply

@@ -6,11 +6,11 @@ from django.db.models import F
 from django.utils import timezone
 
 from employees.schedules.services import tick
-from foundation.gateway import waiting
+from foundation.gateway import retries
 from foundation.gateway.models import Call
 from foundation.jobs import services
 from foundation.jobs.models import Job
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 from operations.sweeper import sweep
 from tests.providers.conftest import MODELS
 from tests.support.factories import MODEL, claude_lines, hire, remember, write_files
@@ -73,7 +73,7 @@ def test_a_distillation_gives_its_worker_back_for_as_long_as_the_provider_asks(
 
 
 def test_background_work_backs_off_for_six_hours_and_then_says_so(distillation, provider, monkeypatch):
-    monkeypatch.setattr(waiting, "FIRST_SECONDS", 10)
+    monkeypatch.setattr(retries, "FIRST_SECONDS", 10)
     provider.default, waits = lambda request: Reply(status=529), []
 
     carry_out(distillation)

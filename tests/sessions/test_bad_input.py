@@ -13,7 +13,7 @@ from alembic_client.histories.pipeline import import_sessions
 from alembic_client.histories.reading import zstd
 from foundation.accounts.actors import COMMAND_LINE
 from memory.models import Record
-from sessions.storing import Writer
+from sessions.writer import Writer
 from tests.support.factories import DATA, as_bytes, claude_lines, write_files, zipped
 
 FOLDER = DATA / "session-cases"

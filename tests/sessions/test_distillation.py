@@ -9,7 +9,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from distillation import paying
+from distillation import batches
 from distillation.services import carry_out
 from foundation.gateway.models import Call
 from foundation.jobs.models import Job
@@ -90,7 +90,7 @@ def test_nothing_is_paid_for_twice(cli, history, provider):
 
 def test_a_run_after_a_crash_uses_the_reply_that_was_paid_for(cli, history, provider, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(paying, "judge", lambda *_: 1 / 0)
+        patch.setattr(batches, "judge", lambda *_: 1 / 0)
         assert cli.run("import", history(RULE), *FLAGS, "--write").status == 1
 
     result = cli("import", history(RULE), *FLAGS, "--write")["distilled"]

@@ -4,7 +4,7 @@ import pytest
 
 from alembic_client.histories.programs import REASONS
 from memory.models import Record, Session
-from memory.reading import list_turns
+from memory.queries import list_turns
 from tests.support.factories import DATA, MODEL, claude_lines, write_files
 
 CASES = DATA / "field-cases"

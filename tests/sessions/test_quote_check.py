@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from distillation.core.judging import judge_reply
+from distillation.core.check import judge_reply
 from distillation.core.spans import MAX_BYTES, SentTurn, Span, pack, split_turn
 from distillation.core.specifics import find_unsupported
 from memory.models import Record

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from distillation import crew
+from distillation import pool
 from distillation.models import Batch, StandingOrder
 from foundation.accounts.models import User
 from foundation.gateway.models import Call
@@ -91,9 +91,9 @@ def test_it_stops_when_its_person_may_no_longer_spend(cli, api, arrive, provider
 
 
 def test_several_requests_go_at_once_and_fewer_once_the_provider_is_busy(cli, arrive, provider, monkeypatch):
-    monkeypatch.setattr(crew, "GAP_SECONDS", 0.01)
+    monkeypatch.setattr(pool, "GAP_SECONDS", 0.01)
     arrive(*"abcde")
-    together = threading.Barrier(crew.MAX_AT_ONCE, timeout=30)
+    together = threading.Barrier(pool.MAX_AT_ONCE, timeout=30)
     provider.will(Reply('{"records": []}'))
     provider.default = lambda request: (together.wait(), honest(request))[1]
 

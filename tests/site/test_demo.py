@@ -7,7 +7,7 @@ from django.apps import apps
 
 from alembic_client.projects import Certainty
 from memory.models import Session
-from memory.projects import placing
+from memory.projects import placements
 from memory.projects.models import Placement, Project
 from memory.recall import EXAMPLE_PROJECT
 from operations.demo import add_examples
@@ -70,7 +70,9 @@ def test_the_migration_takes_stored_examples_out_of_real_projects(cli, api):
         {"fact": "Till 22:00."},
     )
     Placement.objects.filter(session=None).delete()
-    placing.assign(Session.objects.all(), placing.ensure_project("harbour", "example"), Certainty.GUESSED)
+    placements.assign(
+        Session.objects.all(), placements.ensure_project("harbour", "example"), Certainty.GUESSED
+    )
     Project.objects.filter(name=EXAMPLE_PROJECT).delete()
     remember("The real harbour has two piers.", agent="example", project="harbour")
     assert FRIDAYS in brief(api, project="shop")

@@ -24,18 +24,18 @@ GUARDED = {
 DOOR = {"visible_to", "hidden_from", "bound_to", "create", "bulk_create", "none"}
 # What keeps the tables, and shows nobody what it reads.
 MACHINERY = (
-    "foundation/jobs/running.py",
+    "foundation/jobs/runner.py",
     "foundation/jobs/services.py",
     "foundation/gateway/ledger.py",
     "memory/actions.py",
-    "memory/citations.py",
+    "memory/provenance/citations.py",
     "memory/erasure/",
-    "memory/meaning/",
-    "memory/lineage.py",
-    "memory/projects/placing.py",
-    "memory/repair.py",
-    "memory/spaces/moving.py",
-    "memory/search.py",
+    "memory/search/",
+    "memory/provenance/lineage.py",
+    "memory/projects/placements.py",
+    "memory/search/repair.py",
+    "memory/spaces/moves.py",
+    "memory/search/matches.py",
     "memory/storage.py",
     "operations/backup.py",
     "operations/erasure/chats.py",
@@ -123,7 +123,7 @@ def test_every_read_says_who_asks():
         ("employees/tools/builtin/mine.py", "usable_records(Binding(agents, stores))"),
         ("skills/views.py", "from memory.models import Record as Row"),
         ("employees/runs.py", "Record.objects.visible_to(actor)"),
-        ("sessions/storing.py", "cursor.execute('SELECT text FROM memory_record')"),
+        ("sessions/writer.py", "cursor.execute('SELECT text FROM memory_record')"),
     ],
 )
 def test_a_way_around_is_noticed(path, source):

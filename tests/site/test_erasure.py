@@ -11,7 +11,7 @@ from distillation import services as distilling
 from employees.models import Run
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs.models import Job
-from foundation.jobs.running import carry_out as purge
+from foundation.jobs.runner import carry_out as purge
 from foundation.jobs.services import create_job
 from memory.models import Erasure, Record, Session
 from operations.erasure import services as erasure_services

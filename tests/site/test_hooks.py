@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 from alembic_client.settings import Setup, plan_changes
-from coding_agents.delivering import MAX_BYTES, HookEvent, deliver
+from coding_agents.context import MAX_BYTES, HookEvent, deliver
 from distillation.core.spans import SentTurn, split_turn
 from foundation.accounts.actors import COMMAND_LINE
 from tests.support.factories import claude_lines, hire, propose, remember, write_files

@@ -5,7 +5,7 @@ from foundation.accounts.actors import ANYONE
 from foundation.jobs.models import Job
 from memory.core.records import Store
 from memory.models import Record
-from memory.reading import list_records
+from memory.queries import list_records
 from memory.recall import Binding, recall
 from tests.conftest import Api
 from tests.spaces.conftest import MARKER, SAID, facts

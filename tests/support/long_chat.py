@@ -6,7 +6,7 @@ from itertools import pairwise
 from conversations import services
 from conversations.shapes import turn_out
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.jobs.running import carry_out
+from foundation.jobs.runner import carry_out
 from tests.conversations.conftest import measured
 from tests.support.factories import hire, remember
 from tests.support.provider import Reply, system_of

@@ -37,7 +37,7 @@ def record_of(entry: int) -> int:
 
 
 @dataclass(slots=True)
-class Deed:
+class Action:
     """What is kept of an action."""
 
     tool: str
@@ -49,7 +49,7 @@ class Deed:
 
     def __reduce__(self) -> tuple[object, ...]:
         """Several times quicker to pickle than the default."""
-        return Deed, (self.tool, self.input, self.description, self.failed, self.error)
+        return Action, (self.tool, self.input, self.description, self.failed, self.error)
 
     @property
     def size(self) -> int:
@@ -79,7 +79,7 @@ class Deed:
 
 
 def choose_best(
-    turns: Sequence[Sequence[Deed]], terms: Collection[str], cosines: Sequence[Mapping[int, float]]
+    turns: Sequence[Sequence[Action]], terms: Collection[str], cosines: Sequence[Mapping[int, float]]
 ) -> list[list[int]]:
     """For each turn's actions, the places of those that match best. A term counts for more where fewer hold it."""
     held = [[content_terms(deed.words).intersection(terms) for deed in deeds] for deeds in turns]

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import orjson
 
-from alembic_client.histories.actions import Deed
+from alembic_client.histories.actions import Action
 
 REFUSED = "The person refused it."
 
@@ -28,15 +28,15 @@ _MAX_COMMAND = 20_000
 _MAX_VALUE = 200
 
 
-def read_call(tool: str, arguments: object) -> Deed:
+def read_call(tool: str, arguments: object) -> Action:
     """`arguments` is an object, or that as JSON, or the tool's one input as text."""
     if isinstance(arguments, str) and arguments.startswith("{"):
         with suppress(orjson.JSONDecodeError):
             arguments = orjson.loads(arguments)
     if not isinstance(arguments, dict):
-        return Deed(tool, _without_files(_as_line(arguments)))
+        return Action(tool, _without_files(_as_line(arguments)))
     description = arguments.get("description") or arguments.get("justification")
-    return Deed(
+    return Action(
         tool, _without_files(_find_input(arguments)), description if isinstance(description, str) else ""
     )
 

@@ -13,7 +13,7 @@ from typing import Any
 from alembic_client.errors import AlembicError
 from alembic_client.files.inputs import File
 from alembic_client.files.jsonl import parse_json
-from alembic_client.histories.actions import Deed
+from alembic_client.histories.actions import Action
 from alembic_client.histories.calls import read_call
 from alembic_client.histories.programs import find_program
 from alembic_client.text import clean
@@ -37,7 +37,7 @@ class ReadTurn:
     at: datetime | None
     open_since: datetime | None = None
     """For a last message that may still be growing, when it was last written to."""
-    actions: list[Deed] = field(default_factory=list)
+    actions: list[Action] = field(default_factory=list)
     after: str | None = None
     """The key of the turn before it, where that isn't the one before it in the list. Blank for a first turn."""
 
@@ -64,8 +64,8 @@ class History:
     branch: str = ""
     disowned: dict[str, str] = field(default_factory=dict)
     """By key, what looks like a turn and is none, and why. If it was once stored, it is retracted."""
-    _early: list[Deed] = field(default_factory=list)
-    _calls: dict[str, Deed] = field(default_factory=dict)
+    _early: list[Action] = field(default_factory=list)
+    _calls: dict[str, Action] = field(default_factory=dict)
 
     def add(self, key: str, role: str, text: str, at: datetime | None) -> None:
         if text and role in ("user", "assistant"):
@@ -98,7 +98,7 @@ class History:
         self._calls.pop(call_id, None)
         self.act(call_id, tool, arguments)
 
-    def find_call(self, call_id: str) -> Deed | None:
+    def find_call(self, call_id: str) -> Action | None:
         return self._calls.get(call_id)
 
     def fail(self, call_id: str, error: str) -> None:

@@ -13,7 +13,7 @@ from alembic_client.histories.actions import (
     MAX_INPUT,
     MAX_PER_TURN,
     MAX_TOOL,
-    Deed,
+    Action,
 )
 from alembic_client.histories.history import History, fingerprint
 from alembic_client.histories.titles import choose_opening
@@ -43,7 +43,7 @@ class MaskedTurn:
     at_inferred: bool
     after: str = ""
     """The key of the turn before it in the source."""
-    actions: list[Deed] = field(default_factory=list)
+    actions: list[Action] = field(default_factory=list)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Several times quicker to pickle than the default."""
@@ -110,8 +110,8 @@ def mask_session(history: History, source: str, now: datetime, *, actions: bool 
             told.extend(find_secrets(text[: limit + _LONGEST_SECRET]))
         return kept
 
-    def mask_deed(deed: Deed) -> Deed:
-        return Deed(
+    def mask_deed(deed: Action) -> Action:
+        return Action(
             _safe_tool(deed.tool[:1000]),
             bounded(deed.input, MAX_INPUT),
             bounded(deed.description, MAX_DESCRIPTION),

@@ -14,10 +14,10 @@ from employees.core.prompt import as_data, render_memory
 from employees.dryrun import as_memory
 from employees.tools.base import Tool, ToolContext
 from foundation.core.validation import Filled, Strict, Text
-from memory.actions import read_deeds
+from memory.actions import read_actions
 from memory.core.records import Store, parse_store
 from memory.models import Record
-from memory.reading import find_original
+from memory.queries import find_original
 from memory.recall import Narrowing, find_relevant, find_unusable, find_usable
 from memory.review.neighbours import find_surroundings
 
@@ -89,7 +89,7 @@ def memory_source(context: ToolContext, given: Identified) -> str:
         )
         closed, deeds = (
             find_unusable(binding, [one.pk for one in around]),
-            read_deeds(one.pk for one in around),
+            read_actions(one.pk for one in around),
         )
         for turn in (one for one in around if one.pk not in closed):
             turn.best_actions = sorted(deeds.get(turn.pk, ()), key=lambda deed: not deed.is_telling)[

@@ -8,8 +8,8 @@ from employees.tools.base import Tool, ToolContext
 from foundation.accounts.models import Role
 from foundation.core.validation import Filled, Strict, Text
 from memory.core.records import parse_store
-from memory.proposals import propose
-from memory.traces import choose_project, choose_proposal_space
+from memory.provenance.traces import choose_project, choose_proposal_space
+from memory.review.proposals import propose
 
 
 class Proposal(Strict):

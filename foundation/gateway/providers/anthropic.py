@@ -11,8 +11,8 @@ from typing import Any
 
 from alembic_client.errors import Conflict
 from alembic_client.text import quoted
+from foundation.gateway.connection import Connection
 from foundation.gateway.failures import MaybeBilled, NotBilled, classify_break, classify_status
-from foundation.gateway.line import Line
 from foundation.gateway.messages import (
     EFFORTS,
     Block,
@@ -67,7 +67,7 @@ class MessagesApi(Provider):
     def encode(self, request: Request) -> dict[str, Any]:
         return encode_request(request)
 
-    def send(self, request: Request, on_text: OnText, line: Line) -> Json:
+    def send(self, request: Request, on_text: OnText, line: Connection) -> Json:
         options = {name: value for name, value in self.encode(request).items() if name != "stream"}
         if version := options.pop("anthropic_version", None):
             options["extra_body"] = {"anthropic_version": version}
@@ -105,7 +105,7 @@ class MessagesApi(Provider):
         )
 
     def list_models(self) -> list[Served]:
-        with self._client(Line(), set()) as client:
+        with self._client(Connection(), set()) as client:
             return [
                 _served(model.to_dict(warnings=False))
                 for model in islice(client.models.list(limit=1000), 5000)
@@ -124,7 +124,7 @@ class MessagesApi(Provider):
         return Decimal(1), REGIONAL if read_generation(model)[1] >= (4, 6) else Decimal(1)
 
     @contextmanager
-    def _client(self, line: Line, events: set[str]) -> Iterator[Any]:
+    def _client(self, line: Connection, events: set[str]) -> Iterator[Any]:
         import anthropic
 
         try:

@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 from alembic_client.errors import AlembicError, Conflict
 from alembic_client.files.jsonl import parse_json
 from alembic_client.text import storable
+from foundation.gateway.connection import Connection
 from foundation.gateway.failures import MaybeBilled, NotBilled, classify_break, classify_status
-from foundation.gateway.line import Line
 from foundation.gateway.messages import (
     Block,
     Reply,
@@ -77,7 +77,7 @@ class ChatCompletions(Provider):
         }
         return {name: value for name, value in body.items() if value is not None}
 
-    def send(self, request: Request, on_text: OnText, line: Line) -> Json:
+    def send(self, request: Request, on_text: OnText, line: Connection) -> Json:
         """The reply is put together from its chunks. Reasoning is left out, since no server needs it back."""
         reply: dict[str, Any] = {}
         try:
@@ -113,7 +113,7 @@ class ChatCompletions(Provider):
         )
 
     def list_models(self) -> list[Served]:
-        with _client(Line(), {}) as client:
+        with _client(Connection(), {}) as client:
             models = [model.to_dict(warnings=False) for model in client.models.list().data]
         # Each server has its own word for the window: vLLM, OpenRouter and llama.cpp, in this order.
         return [
@@ -213,7 +213,7 @@ def _decode_usage(usage: Json) -> Usage | None:
 
 
 @contextmanager
-def _client(line: Line, reply: Json) -> Iterator[Any]:
+def _client(line: Connection, reply: Json) -> Iterator[Any]:
     import openai
 
     key = read_secret("OPENAI_API_KEY")

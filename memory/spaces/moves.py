@@ -12,15 +12,16 @@ from alembic_client.errors import Conflict
 from alembic_client.text import quoted
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of, save_changes
-from memory import index, lineage, storage
+from memory import index, storage
 from memory.access import is_within, private_spaces
 from memory.actions import index_actions, unindex_actions
 from memory.core.records import WITHDRAWN, Draft, EventKind, Origin, Status, Store
-from memory.meaning import queue
 from memory.models import Citation, Event, Exposure, Record, RecordQuerySet, Session, Tally
 from memory.projects.models import Placement
-from memory.reading import list_replaced_by
-from memory.spaces import sharing
+from memory.provenance import lineage
+from memory.queries import list_replaced_by
+from memory.search import queue
+from memory.spaces import shares
 from memory.spaces.models import Move, Share
 
 FORK_TITLE = "A fork of a session that was moved"
@@ -80,16 +81,16 @@ def move_session(session: Session, target: str, author: str) -> None:
     lineage.renew_bases(records)
     for claim, same in dict(twins).items():
         claim.refresh_from_db()
-        sharing.hand_over(claim, same, author, is_copy=False)
+        shares.hand_over(claim, same, author, is_copy=False)
     for claim in staying:
         _leave_behind(claim, target, author)
 
 
 def _pair_with_same(claim: Record, target: str) -> list[tuple[Record, Record]]:
     """The records that say the same once the claim has moved, each with the one that it gives way to."""
-    if settled := sharing.find_same(claim, target):
+    if settled := shares.find_same(claim, target):
         return [(claim, settled)]
-    waiting = sharing.list_waiting(claim, target)
+    waiting = shares.list_waiting(claim, target)
     if claim.status == Status.PENDING:
         return [(claim, same) for same in waiting[:1]]
     return [(same, claim) for same in waiting]

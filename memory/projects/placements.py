@@ -12,11 +12,11 @@ from alembic_client.projects import Certainty, KnownFolders, Repository, read_na
 from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
 from foundation.db import any_of, exclusive
-from memory import lineage
 from memory.access import is_within, memory_lock, private_spaces
 from memory.core.records import Draft, Store
 from memory.models import Basis, Record, Session
 from memory.projects.models import Placement, Project, ProjectName
+from memory.provenance import lineage
 
 
 def find_project(name: str, space: str | None = None) -> Project | None:

@@ -16,7 +16,7 @@ from more_itertools import flatten, map_reduce
 
 from alembic_client.errors import Invalid
 from distillation.core import first_edition
-from distillation.core.judging import FAILURES
+from distillation.core.check import FAILURES
 from distillation.core.requests import RequestLimits, build_request
 from distillation.core.spans import SentTurn, Span, pack, split_turn
 from distillation.models import Batch, SentSpan

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from distillation.core.check import CheckedClaim, ReplyOutcome, judge_reply
 from distillation.core.evidence import Found
-from distillation.core.judging import CheckedClaim, ReplyOutcome, judge_reply
 from distillation.core.spans import SentTurn, Span
 from distillation.models import Batch, Claim, SentSpan
-from distillation.planning import PlannedRequest, Planner, call_of
+from distillation.plan import PlannedRequest, Planner, call_of
 from distillation.turns import SessionTurns, is_still_usable
 from foundation.db import exclusive
 from foundation.gateway import calls
@@ -15,7 +15,7 @@ from foundation.gateway.ledger import Account, erase_replies
 from foundation.gateway.messages import Reply
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import Unpriced
-from foundation.jobs.running import Lease
+from foundation.jobs.runner import Lease
 from memory.access import require_writable
 from memory.core.honesty import claim_key
 from memory.core.records import ERASED

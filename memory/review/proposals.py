@@ -9,9 +9,9 @@ from memory import storage
 from memory.core.honesty import CONFIDENCE, claim_key
 from memory.core.lineage import Background
 from memory.core.records import Draft, Origin, Store
-from memory.lineage import note_bases
 from memory.models import Record
-from memory.projects.placing import find_project
+from memory.projects.placements import find_project
+from memory.provenance.lineage import note_bases
 from memory.review.services import list_pending
 
 MAX_WAITING = 500

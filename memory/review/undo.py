@@ -12,13 +12,14 @@ from alembic_client.errors import Conflict
 from alembic_client.text import quoted
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
-from memory import citations, storage
+from memory import storage
 from memory.access import closed_spaces
 from memory.core.records import INTERPRETATIONS, EventKind, Status, first_status
 from memory.models import Event, Record
-from memory.projects import placing
-from memory.reading import get_record, list_replaced_by
-from memory.spaces import sharing
+from memory.projects import placements
+from memory.provenance import citations
+from memory.queries import get_record, list_replaced_by
+from memory.spaces import shares
 from memory.spaces.models import Share
 
 _IS_VERDICT = Q(status__in=(Status.APPROVED, Status.REJECTED), kind=EventKind.PLAIN) | Q(
@@ -61,7 +62,7 @@ def undo_verdict(*, actor: Actor, agent: str, ident: str, number: int | None) ->
                 effects.wording, Status.RETRACTED, actor.name, at=now, kind=EventKind.EDIT_UNDONE
             )
         if effects.share:
-            sharing.take_back(effects.share, actor.name, now)
+            shares.take_back(effects.share, actor.name, now)
         if effects.verdict.kind == EventKind.REPEATED:
             for same in record.same_space.filter(ident=effects.verdict.successor):
                 citations.remove_evidence(same, list(record.citations.values_list("turn", flat=True)))
@@ -70,7 +71,7 @@ def undo_verdict(*, actor: Actor, agent: str, ident: str, number: int | None) ->
             status = Status(earlier[-1].status) if earlier else first_status(older.origin)
             storage.add_event(older, status, actor.name, at=now, kind=EventKind.RESTORED)
         storage.add_event(record, Status.PENDING, actor.name, at=now, kind=EventKind.UNDONE)
-        placing.restore_project(record)
+        placements.restore_project(record)
     return get_record(agent, ident, actor)
 
 
@@ -96,7 +97,7 @@ def _find_verdict(record: Record, number: int | None, actor: Actor) -> Event:
     if verdict and verdict.kind == EventKind.HANDED_OVER:
         approval = find_deciding(events[: verdict.number])
         if approval is None or approval.at != verdict.at:
-            sharing.require_not_handed_over(record, actor)
+            shares.require_not_handed_over(record, actor)
         verdict = approval
     if verdict and number not in (None, verdict.number):
         raise Conflict(
@@ -137,7 +138,7 @@ def _find_effects(record: Record, number: int | None, actor: Actor) -> _Effects:
         wording = record.same_space.filter(ident=verdict.successor).first()
         if wording is None:
             raise Conflict(f"The edit of {name} is now in another space, so it can't be undone.")
-        sharing.require_not_handed_over(wording, actor)
+        shares.require_not_handed_over(wording, actor)
         if later := find_deciding(wording.events.all()):
             raise Conflict(
                 f"The edit of {name} has since been {later.status} by {later.author}, so it can't be undone."

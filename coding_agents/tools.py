@@ -7,16 +7,16 @@ from typing_extensions import TypedDict
 from alembic_client.errors import Forbidden, Invalid
 from alembic_client.projects import check_project
 from alembic_client.text import clean
-from coding_agents.block import render_block
+from coding_agents.agents_md import render_block
 from employees.dryrun import as_memory, binding_of
 from employees.models import Employee
 from employees.services import get_employee, require_active
 from employees.tools.builtin import TOOLS
 from employees.tools.registry import call_tool
 from foundation.accounts.actors import ANYONE, Actor
-from memory.exposures import expose
 from memory.models import CodingSession
-from memory.projects.placing import find_guess, find_project
+from memory.projects.placements import find_guess, find_project
+from memory.provenance.exposures import expose
 from memory.recall import list_vouched
 
 MAX_BLOCK_RECORDS = 300

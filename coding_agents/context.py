@@ -12,7 +12,7 @@ from alembic_client.masking import mask
 from alembic_client.projects import KnownFolders
 from alembic_client.terms import query_terms
 from alembic_client.text import shorten
-from coding_agents.serving import choose_employee, choose_project
+from coding_agents.tools import choose_employee, choose_project
 from employees.core.prompt import as_data, list_labels, render_text
 from employees.dryrun import as_memory, binding_of, open_binding
 from foundation.accounts.actors import Actor
@@ -20,14 +20,14 @@ from foundation.core.validation import Filled, Strict, Text
 from foundation.db import any_of, exclusive
 from memory.access import closed_spaces
 from memory.core.closeness import bears_on, split_prompt
-from memory.core.groups import StoreGroup
 from memory.core.honesty import claim_key
 from memory.core.records import Origin, Status, Store
-from memory.exposures import expose
 from memory.models import CodingSession, Exposure, Record, RecordQuerySet
-from memory.notes import list_events
-from memory.reading import find_matches, find_turned_down, list_records
+from memory.provenance.exposures import expose
+from memory.queries import find_matches, find_turned_down, list_records
 from memory.recall import Binding, find_unusable, vouched_records
+from memory.search.groups import StoreGroup
+from memory.spaces.notes import list_events
 
 # Claude Code takes 10,000 characters, and Codex 10,000 bytes.
 MAX_BYTES, BRIEF_BYTES = 9000, 5000

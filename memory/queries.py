@@ -12,14 +12,15 @@ from alembic_client.text import clean, quoted
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.db import any_of
 from foundation.paging import PAGE_SIZE, Page, paginate, read_offset
-from memory import access, notes
+from memory import access
 from memory.core.closeness import is_answer, names_any
-from memory.core.groups import StoreGroup, group_of
 from memory.core.records import WITHDRAWN, Origin, Status, Store
 from memory.index import SearchFilter
 from memory.models import Event, Record, RecordQuerySet, Session, Tally, TurnAction
-from memory.projects import placing
-from memory.search import search, search_page, search_words
+from memory.projects import placements
+from memory.search.groups import StoreGroup, group_of
+from memory.search.matches import search, search_page, search_words
+from memory.spaces import notes
 
 NOT_WITHDRAWN = (Status.ACTIVE, Status.APPROVED, Status.PENDING)
 KNOWLEDGE = (Store.DECISION, Store.SEMANTIC, Store.PROCEDURAL)
@@ -38,7 +39,7 @@ def list_records(
     project: str | None = None,
 ) -> RecordQuerySet:
     """Newest first. A project has its own records, and those that are true everywhere."""
-    projects = placing.find_keys([project]) if project else None
+    projects = placements.find_keys([project]) if project else None
     given = {"agent": agent, "store": store, "origin": origin, "session": session}
     records = (
         Record.objects.visible_to(actor)
@@ -97,7 +98,7 @@ def find_answers(query: str, *, actor: Actor, agent: str = "", project: str = ""
     """The few standing records that clearly bear on a question."""
     records = list_records(actor=actor, agent=agent, project=project).filter(store__in=KNOWLEDGE)
     vouched = records.in_status(Status.ACTIVE, Status.APPROVED, Status.SUPERSEDED).without_handed_over()
-    agents = [agent] if agent else list_agents(actor)
+    agents = [agent] if agent else list_space_names(actor)
     found = find_matches(vouched, agents, query, 10, [StoreGroup.KNOWLEDGE], as_current=True)
     return [one for one in found if is_answer(one.fit.cosine, one.fit.share)][:MAX_ANSWERS]
 
@@ -117,12 +118,12 @@ def page_matches(
     """A page of `search_records`."""
     agent, store, skipped = filters.get("agent"), filters.get("store"), read_offset(cursor)
     agents, groups = (
-        [clean(agent)] if agent else list_agents(actor),
+        [clean(agent)] if agent else list_space_names(actor),
         [group_of(store)] if store else list(StoreGroup),
     )
     state = (
         access.closed_spaces(actor),
-        placing.find_keys([filters["project"]]) if filters.get("project") else (),
+        placements.find_keys([filters["project"]]) if filters.get("project") else (),
     )
     scope, as_current = _filter_of(actor, state, **filters), filters.get("status") not in WITHDRAWN
     found, has_more = search_page(scope, agents, query, limit, groups, skipped, as_current=as_current)
@@ -255,7 +256,7 @@ def list_actions(session: Session, actor: Actor) -> QuerySet[TurnAction]:
     return TurnAction.objects.visible_to(actor).filter(turn__agent=session.agent, turn__session=session.ident)
 
 
-def list_agents(actor: Actor = ANYONE) -> list[str]:
+def list_space_names(actor: Actor = ANYONE) -> list[str]:
     return sorted(set(Tally.objects.values_list("agent", flat=True)) - access.closed_spaces(actor))
 
 

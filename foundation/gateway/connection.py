@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _ID_HEADERS = ("request-id", "x-request-id", "x-amzn-requestid")
 
 
-class Line:
+class Connection:
     """Another thread can cut it, since nothing else ends a read from a provider that is silent."""
 
     def __init__(self, on_request_id: Callable[[str], None] = lambda ident: None) -> None:

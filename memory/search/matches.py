@@ -14,17 +14,18 @@ from more_itertools import chunked
 
 from alembic_client.terms import MAX_INDEXED_CHARACTERS, content_terms, query_terms
 from alembic_client.text import clean
-from memory import index, notes
+from memory import index
 from memory.access import private_spaces
 from memory.actions import attach_best_actions
-from memory.core import ranking
-from memory.core.dates import Period, find_dates, periods_of
-from memory.core.groups import StoreGroup, group_of, term_prefix
-from memory.core.ranking import Candidate, Fit, Link, Replaced, Term
 from memory.core.records import Status
 from memory.index import CANDIDATE, SearchFilter
-from memory.meaning.vectors import QueryVector
 from memory.models import Record
+from memory.search import ranking
+from memory.search.dates import Period, find_dates, periods_of
+from memory.search.groups import StoreGroup, group_of, term_prefix
+from memory.search.ranking import Candidate, Fit, Link, Replaced, Term
+from memory.search.vectors import QueryVector
+from memory.spaces import notes
 
 MIN_MATCHES = 60
 MIN_LENDERS = 20

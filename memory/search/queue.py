@@ -9,8 +9,8 @@ from django.db.models import Max
 from foundation.db import any_of, save_changes
 from memory.access import memory_lock
 from memory.core.records import ERASED
-from memory.meaning.models import Embedding, Unembedded, Vector
 from memory.models import Record, TurnAction
+from memory.search.models import Embedding, Unembedded, Vector
 
 _AT_ONCE = 20_000
 _QUEUE = f"""

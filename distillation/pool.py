@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 from django.db import connection
 
 from foundation.db import release_connection
-from foundation.jobs.running import Lease, Stopped
+from foundation.jobs.runner import Lease, Stopped
 
 T = TypeVar("T")
 MAX_AT_ONCE = 4
@@ -16,11 +16,11 @@ MAX_AT_ONCE = 4
 FIRST_GAP_SECONDS, GAP_SECONDS = 3.0, 0.15
 
 
-class Crew:
+class CallPool:
     def __init__(self, lease: Lease) -> None:
         self.lease, self.most, self._gap = lease, MAX_AT_ONCE, FIRST_GAP_SECONDS
         self.is_stopping = threading.Event()
-        self._running: dict[Future[object], _Strand] = {}
+        self._running: dict[Future[object], CallLease] = {}
         self._pool = ThreadPoolExecutor(MAX_AT_ONCE, f"job-{lease.job.pk}")
 
     def __enter__(self) -> Self:
@@ -53,7 +53,7 @@ class Crew:
         wait(calls, return_when=FIRST_COMPLETED)
 
     def start(self, work: Callable[[Lease], T]) -> Future[T]:
-        strand = _Strand(self)
+        strand = CallLease(self)
 
         def run() -> T:
             try:
@@ -72,10 +72,10 @@ class Crew:
             strand.interrupt()
 
 
-class _Strand(Lease):
+class CallLease(Lease):
     """The job's lease, for one call."""
 
-    def __init__(self, crew: Crew) -> None:
+    def __init__(self, crew: CallPool) -> None:
         super().__init__(crew.lease.job)
         self.crew, self.has_waited = crew, False
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from more_itertools import map_reduce
 
-from alembic_client.histories.actions import Deed
+from alembic_client.histories.actions import Action
 from alembic_client.histories.destination import Destination, SessionPart
 from alembic_client.histories.locating import Locator
 from alembic_client.histories.masking import MaskedSession, MaskedTurn
@@ -22,11 +22,11 @@ from memory.actions import add_actions, count_actions
 from memory.core.records import ERASED, Draft, EventKind, Origin, Status, Store
 from memory.erasure.tombstones import find_erased
 from memory.models import Record, Session
-from memory.projects import placing
-from memory.spaces.moving import FORK_TITLE, Moved, find_moved
-from sessions import mending
+from memory.projects import placements
+from memory.spaces.moves import FORK_TITLE, Moved, find_moved
+from sessions import reimport
+from sessions.forks import Twins
 from sessions.models import ReadFile
-from sessions.twins import Twins
 
 
 class Writer(Destination):
@@ -53,7 +53,7 @@ class Writer(Destination):
         return {ident: session.title for ident, session in storage.find_sessions(self.agent, idents).items()}
 
     def load_known(self) -> KnownFolders:
-        return placing.load_known(self.agent)
+        return placements.load_known(self.agent)
 
     def settle_projects(self, unread: Iterable[str] = (), locator: Locator | None = None) -> None:
         if not self.write:
@@ -67,8 +67,8 @@ class Writer(Destination):
         )
         found = {one.ident: places[one.project] for one in unsure if one.project in places}
         with storage.writing_to(self.agent):
-            placing.improve(self.agent, found)
-            placing.guess_again(self.agent)
+            placements.improve(self.agent, found)
+            placements.guess_again(self.agent)
 
     def _store(self, parts: Sequence[SessionPart]) -> None:
         with storage.writing_to(self.agent) if self.write else nullcontext():
@@ -88,11 +88,11 @@ class Writer(Destination):
             self._add_actions(staying, known, keys, {turn.key for turns in new.values() for turn in turns})
             if self.write:
                 for session in stored.values():
-                    mending.retitle(session, retracted, has_grown=session.ident in new)
+                    reimport.retitle(session, retracted, has_grown=session.ident in new)
                 storage.describe_sessions(
                     self.agent, {p.session.id: self._facts(p.session, stored, new) for p in staying}
                 )
-                placing.improve(self.agent, {part.session.id: part.session.repository for part in staying})
+                placements.improve(self.agent, {part.session.id: part.session.repository for part in staying})
                 self._twins = Twins(self.agent)
 
     def _follow_moves(self, parts: Sequence[SessionPart], moved: Moved) -> list[SessionPart]:
@@ -111,11 +111,11 @@ class Writer(Destination):
     ) -> dict[str, list[MaskedTurn]]:
         keys = [turn.key for part in parts for turn in part.turns]
         erased = find_erased(
-            self.agent, (p.session.id for p in parts), {*keys, *map(mending.first_key, keys)}
+            self.agent, (p.session.id for p in parts), {*keys, *map(reimport.first_key, keys)}
         )
         texts, withdrawn = (
             {key: row.text for key, row in known.items()},
-            mending.find_withdrawn(self.agent, keys),
+            reimport.find_withdrawn(self.agent, keys),
         )
         self._twins.look_up(parts, known)
         new = defaultdict(list)
@@ -125,7 +125,7 @@ class Writer(Destination):
             for turn in part.turns:
                 is_erased = (
                     erased.covers(part.session.id, turn.key)
-                    or mending.first_key(turn.key) in erased.turn_keys
+                    or reimport.first_key(turn.key) in erased.turn_keys
                 )
                 if is_erased and texts.get(turn.key, ERASED) == ERASED:
                     part.outcome.erased += 1
@@ -165,7 +165,7 @@ class Writer(Destination):
             reason = reasons[record.source_key or ""]
             kind = EventKind.SPLIT if reason == MIXED else EventKind.PLAIN
             storage.add_event(record, Status.RETRACTED, self.actor.name, reason, kind=kind)
-            mending.reopen_claims(record, reason, self.actor.name)
+            reimport.reopen_claims(record, reason, self.actor.name)
         return records
 
     def _insert(self, new: dict[str, list[MaskedTurn]], stored: dict[str, Session]) -> dict[str, int]:
@@ -186,7 +186,7 @@ class Writer(Destination):
         sizes = {key: counts.get(pk, 0) for key, pk in keys.items()} | dict.fromkeys(new, 0)
         keys |= inserted
         owners: dict[str, str] = {}
-        sessions: dict[str, dict[int, list[Deed]]] = defaultdict(dict)
+        sessions: dict[str, dict[int, list[Action]]] = defaultdict(dict)
         for part in parts:
             for turn in part.turns:
                 if turn.actions and turn.key in sizes and len(turn.actions) >= sizes[turn.key]:
@@ -215,7 +215,7 @@ class Writer(Destination):
         self, session: str, turns: Iterable[tuple[int, MaskedTurn]], stored: Session | None
     ) -> Iterable[Draft]:
         named = {record_id(session, number): turn for number, turn in turns}
-        late = mending.find_late(stored, named) if stored else {}
+        late = reimport.find_late(stored, named) if stored else {}
         for ident, turn in named.items():
             data: dict[str, object] = {"role": turn.role}
             if turn.at_inferred:

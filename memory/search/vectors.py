@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from django.db import connection
 
 from foundation.db import any_of
-from memory.meaning.encoder import Encoder, is_off, load_encoder
+from memory.search.encoder import Encoder, is_off, load_encoder
 
 if TYPE_CHECKING:
     from numpy import ndarray

@@ -19,9 +19,9 @@ from memory.access import memory_lock
 from memory.core.records import ERASED, Origin, Original, Status, searchable_texts
 from memory.erasure.reach import find_reach
 from memory.erasure.tombstones import Purge, erase_derived
-from memory.exposures import list_exposures
 from memory.models import Record, Remnant, TurnAction
-from memory.reading import list_agents
+from memory.provenance.exposures import list_exposures
+from memory.queries import list_space_names
 
 MIN_LITERAL = 12
 OPENING = 32
@@ -129,6 +129,6 @@ class Eraser:
                 data__has_key="supersedes"
             )
             self._unique[word] = not index.rank(
-                sources, agents=list_agents(COMMAND_LINE), terms=[max(terms, key=len)], limit=1
+                sources, agents=list_space_names(COMMAND_LINE), terms=[max(terms, key=len)], limit=1
             )
         return self._unique.get(word, False)

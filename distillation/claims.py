@@ -6,17 +6,18 @@ from typing import Any
 
 from more_itertools import chunked
 
-from distillation.core.judging import FAILURES
+from distillation.core.check import FAILURES
 from distillation.core.spans import split_turn
 from distillation.models import Batch, Claim, SentSpan
-from distillation.planning import ranges_of
+from distillation.plan import ranges_of
 from distillation.turns import SessionTurns, as_turn, find_stored_turns
-from memory import citations, storage
-from memory.actions import read_deeds
+from memory import storage
+from memory.actions import read_actions
 from memory.core.honesty import CONFIDENCE, plain_claim
 from memory.core.quoting import ClaimQuote, as_fields, backing_of
 from memory.core.records import DETAIL_KEYS, ERASED, Draft, Origin, Store
 from memory.models import Record
+from memory.provenance import citations
 
 CLAIMS_AT_ONCE = 50
 
@@ -63,7 +64,7 @@ def find_quotes(claim: Claim, turns: Mapping[str, Record]) -> list[ClaimQuote]:
             quotes += [quote | {"position": place["position"]}] * (place["quote"] in turn.text)
         elif any(
             place["quote"] in one.text
-            for one in read_deeds([turn.pk]).get(turn.pk, [])[place["action"] :][:1]
+            for one in read_actions([turn.pk]).get(turn.pk, [])[place["action"] :][:1]
         ):
             quotes.append(quote | {"speaker": "assistant", "action": place["action"]})
     return quotes

@@ -19,14 +19,14 @@ from alembic_client.errors import AlembicError
 from alembic_client.progress import Progress, no_progress
 from foundation.db import any_of, release_connection
 from memory.access import memory_lock
-from memory.core.groups import term_prefix
-from memory.core.passages import split_passages
 from memory.core.records import searchable_texts
-from memory.meaning import queue
-from memory.meaning.encoder import Encoder, fetch_encoder, find_weights, is_off, load_encoder
-from memory.meaning.models import Embedding, Unembedded, Vector
-from memory.meaning.vectors import pack
 from memory.models import Record, Tally, TurnAction
+from memory.search import queue
+from memory.search.encoder import Encoder, fetch_encoder, find_weights, is_off, load_encoder
+from memory.search.groups import term_prefix
+from memory.search.models import Embedding, Unembedded, Vector
+from memory.search.passages import split_passages
+from memory.search.vectors import pack
 
 logger = logging.getLogger(__name__)
 LOOK_EVERY_SECONDS, FETCH_AGAIN_SECONDS, STEP_SECONDS = 2, 3600, 1.0

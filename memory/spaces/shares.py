@@ -12,10 +12,10 @@ from foundation.accounts.models import Role
 from memory import storage
 from memory.access import closed_spaces, is_within, private_spaces
 from memory.core.records import DETAIL_KEYS, SHARED_PREFIX, Draft, EventKind, Origin, Status, Store
-from memory.lineage import SOUND
 from memory.models import Record
-from memory.projects import placing
-from memory.reading import get_record
+from memory.projects import placements
+from memory.provenance.lineage import SOUND
+from memory.queries import get_record
 from memory.spaces.models import Share
 from memory.spaces.services import require_destination
 
@@ -52,7 +52,7 @@ def share_record(*, actor: Actor, agent: str, ident: str, to: str, at: datetime 
             hand_over(record, _require_standing(same), actor.name, is_copy=False, at=at)
             return same
         [copy] = storage.append([draft_copy(record, to)])
-        placing.inherit(copy, record)
+        placements.inherit(copy, record)
         if copy.is_interpretation:
             storage.add_event(copy, Status.APPROVED, actor.name, at=at, kind=EventKind.RECEIVED)
         hand_over(record, copy, actor.name, is_copy=True, at=at)

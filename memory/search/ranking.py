@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from alembic_client.terms import content_terms
-from memory.core.dates import Period
+from memory.search.dates import Period
 
 # What a turn lends to those so many places after it. An answer follows its question, so later ones get more.
 LENT = {-2: 0.2, -1: 0.25, 1: 0.5, 2: 0.3}

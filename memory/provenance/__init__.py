@@ -1,0 +1,1 @@
+"""Where a record came from, what rests on it, and who was shown it."""

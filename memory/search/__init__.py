@@ -1,0 +1,1 @@
+"""Ranking records by their words and by their meaning."""
