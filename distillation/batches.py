@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from alembic_client.names import ERASED
 from distillation.core.check import CheckedClaim, ReplyOutcome, judge_reply
 from distillation.core.evidence import Found
 from distillation.core.spans import SentTurn, Span
@@ -18,7 +19,6 @@ from foundation.gateway.prices import Unpriced
 from foundation.jobs.runner import Lease
 from memory.access import require_writable
 from memory.core.honesty import claim_key
-from memory.core.records import ERASED
 
 ACCOUNT = Account("distillation")
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from more_itertools import chunked
 
+from alembic_client.names import ERASED
 from distillation.core.check import FAILURES
 from distillation.core.spans import split_turn
 from distillation.models import Batch, Claim, SentSpan
@@ -15,7 +16,7 @@ from memory import storage
 from memory.actions import read_actions
 from memory.core.honesty import CONFIDENCE, plain_claim
 from memory.core.quoting import ClaimQuote, as_fields, backing_of
-from memory.core.records import DETAIL_KEYS, ERASED, Draft, Origin, Store
+from memory.core.records import DETAIL_KEYS, Draft, Origin, Store
 from memory.models import Record
 from memory.provenance import citations
 

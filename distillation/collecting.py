@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from distillation import batches
+from distillation.batches import recover
 from distillation.claims import note_progress, write_claims
 from distillation.models import Batch, Claim
 from distillation.plan import find_batches
@@ -23,7 +23,7 @@ def collect(material: SessionTurns, model: str | None, actor: Actor, *, write: b
     found = find_batches(model, material.turns, material.agent)
     for batch, spans in found.items():
         if not batch.outcome:
-            batches.recover(batch, spans, material)
+            recover(batch, spans, material)
     claims = list(
         Claim.objects.visible_to(actor).filter(batch__in=list(found)).select_related("batch").order_by("id")
     )

@@ -1,6 +1,7 @@
 """A dropped claim, in a person's own words."""
 
 from alembic_client.errors import Conflict, NotFound
+from alembic_client.names import ERASED
 from alembic_client.text import quoted
 from distillation.claims import find_quoted_turns, find_quotes
 from distillation.services import list_dropped
@@ -11,7 +12,7 @@ from memory import storage
 from memory.access import require_writable
 from memory.core.parsing import parse_written
 from memory.core.quoting import as_fields
-from memory.core.records import ERASED, TEXT_KEYS, Store
+from memory.core.records import TEXT_KEYS, Store
 from memory.models import Record
 from sessions.services import get_session
 

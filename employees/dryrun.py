@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from alembic_client.errors import Invalid, TooLarge
 from alembic_client.masking import mask
+from alembic_client.names import DEFAULT_SPACE
 from alembic_client.projects import check_project
 from alembic_client.text import clean, unify_line_ends
 from employees.core.definition import MAX_GOAL_CHARACTERS, Definition
@@ -28,7 +29,7 @@ from foundation.gateway.offers import Offer
 from foundation.gateway.prices import find_tariff
 from foundation.gateway.provider import encode
 from memory.access import closed_spaces, private_spaces
-from memory.core.records import DEFAULT_SPACE, Origin, Store
+from memory.core.records import Origin, Store
 from memory.models import Record
 from memory.queries import list_space_names
 from memory.recall import EXAMPLE_PROJECT, Binding, Recalled, RecordCounts, count_by_use, recall

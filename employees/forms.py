@@ -6,6 +6,7 @@ from django.conf import settings
 from django.core import signing
 from pydantic.alias_generators import to_snake
 
+from alembic_client.names import DEFAULT_SPACE
 from employees.core.definition import MAX_STEPS, Definition, Limits, ScheduleDeclaration
 from employees.dryrun import DryRun
 from employees.models import Employee
@@ -15,7 +16,7 @@ from foundation.gateway.catalogue import suggest_model
 from foundation.gateway.forms import ConsentForm
 from foundation.gateway.messages import EFFORTS
 from foundation.web.forms import Form, LongText, clean_name
-from memory.core.records import DEFAULT_SPACE, Store
+from memory.core.records import Store
 from memory.projects.forms import ProjectForm
 
 # Where a refusal of a definition's key is shown.

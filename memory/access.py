@@ -9,9 +9,9 @@ from django.db import connection
 from django.db.models import BooleanField, Count, Model, Q, QuerySet
 
 from alembic_client.errors import Forbidden, Invalid
+from alembic_client.names import check_name
 from alembic_client.text import quoted
 from foundation.accounts.actors import ANYONE, Actor
-from foundation.core.validation import check_name
 from foundation.db import Sql, any_of, exclusive
 from foundation.jobs.models import Job
 from memory.spaces.models import JobSpace, Space

@@ -8,10 +8,11 @@ from django.db.models import Count, Q, QuerySet
 from more_itertools import chunked
 
 from alembic_client.histories.actions import Action, choose_best, entry_of
+from alembic_client.names import ERASED
 from alembic_client.terms import index_terms, query_terms
 from foundation.db import any_of
 from memory import index
-from memory.core.records import ERASED, Store
+from memory.core.records import Store
 from memory.models import Record, TurnAction
 from memory.search import queue
 from memory.search.groups import term_prefix

@@ -3,8 +3,9 @@ from typing import Any
 
 from django import forms
 
+from alembic_client.names import DEFAULT_SPACE
 from foundation.web.forms import Form, LongText, choices_with_any
-from memory.core.records import DEFAULT_SPACE, TEXT_KEYS, Origin, Status, Store
+from memory.core.records import TEXT_KEYS, Origin, Status, Store
 from memory.models import Record
 from memory.projects.forms import ProjectField, ProjectsForm
 from memory.services import warn_of_secrets

@@ -11,8 +11,9 @@ from django.db.models.expressions import RawSQL
 from more_itertools import chunked
 
 from alembic_client.histories.actions import FIRST_ENTRY, MAX_PER_TURN, SHOWN_IN_RESULTS, record_of
+from alembic_client.names import ERASED
 from alembic_client.terms import index_terms
-from memory.core.records import ERASED, Draft, Original, searchable_texts
+from memory.core.records import Draft, Original, searchable_texts
 from memory.models import Record
 from memory.search.groups import StoreGroup, term_prefix
 from memory.search.ranking import OPENING_LENGTH, Candidate

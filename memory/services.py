@@ -10,10 +10,10 @@ from django.utils import timezone
 from alembic_client.errors import AlembicError, Conflict, Invalid
 from alembic_client.files.jsonl import parse_line, read_lines
 from alembic_client.masking import mask
+from alembic_client.names import check_name
 from alembic_client.text import clean, quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.validation import check_name
 from memory import storage
 from memory.access import require_writable
 from memory.core.parsing import parse_written

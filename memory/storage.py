@@ -15,11 +15,12 @@ from django.utils import timezone
 from more_itertools import chunked
 
 from alembic_client.errors import Invalid
+from alembic_client.names import ERASED
 from alembic_client.text import clean
 from foundation.db import any_of
 from memory.access import memory_lock
 from memory.core.honesty import check_honesty, claim_key
-from memory.core.records import ERASED, INTERPRETATIONS, REASONS, Draft, EventKind, Origin, Status, Store
+from memory.core.records import INTERPRETATIONS, REASONS, Draft, EventKind, Origin, Status, Store
 from memory.index import index_records
 from memory.models import CurrentStatus, Event, Record, Session, Tally
 from memory.projects import placements

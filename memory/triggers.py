@@ -7,7 +7,7 @@ to alter it, and its triggers go with the old copy. A migration that alters `mem
 
 from django.db import connections, transaction
 
-from memory.core.records import ERASED
+from alembic_client.names import ERASED
 
 REFUSAL = "Memory is append-only"
 # For each table, the sets of columns that may change together, and when each may.

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from alembic_client.histories.destination import SessionPart
 from alembic_client.histories.masking import MaskedSession, MaskedTurn
+from alembic_client.names import ERASED
 from memory import storage
-from memory.core.records import ERASED
 
 
 class Twins:

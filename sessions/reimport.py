@@ -6,9 +6,10 @@ from alembic_client.histories.history import CORRECTED
 from alembic_client.histories.masking import MaskedTurn
 from alembic_client.histories.programs import COPY, MIXED
 from alembic_client.histories.titles import OPENING_TURNS, choose_opening, is_opening_of, is_weak
+from alembic_client.names import ERASED
 from foundation.db import save_changes
 from memory import storage
-from memory.core.records import ERASED, EventKind, Origin, Status
+from memory.core.records import EventKind, Origin, Status
 from memory.models import Record, Session
 
 

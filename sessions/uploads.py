@@ -11,6 +11,7 @@ from more_itertools import map_reduce
 from alembic_client.files.inputs import File
 from alembic_client.histories.pipeline import OnSession, Selection, import_sessions
 from alembic_client.histories.report import SessionReport
+from alembic_client.names import DEFAULT_SPACE, ERASED
 from alembic_client.progress import Progress, no_progress
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.db import any_of
@@ -19,7 +20,6 @@ from foundation.jobs.models import Job
 from foundation.jobs.runner import Lease
 from foundation.uploads.storage import list_files
 from memory import access
-from memory.core.records import DEFAULT_SPACE, ERASED
 from memory.storage import find_sessions
 from sessions.local.services import list_found_files
 from sessions.writer import Writer

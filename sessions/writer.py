@@ -13,13 +13,14 @@ from alembic_client.histories.locating import Locator
 from alembic_client.histories.masking import MaskedSession, MaskedTurn
 from alembic_client.histories.programs import MIXED
 from alembic_client.histories.titles import choose_opening
+from alembic_client.names import ERASED
 from alembic_client.projects import Certainty, KnownFolders
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory import storage
 from memory.access import closed_spaces, private_spaces, require_writable
 from memory.actions import add_actions, count_actions
-from memory.core.records import ERASED, Draft, EventKind, Origin, Status, Store
+from memory.core.records import Draft, EventKind, Origin, Status, Store
 from memory.erasure.tombstones import find_erased
 from memory.models import Record, Session
 from memory.projects import placements

@@ -12,6 +12,7 @@ import typer
 from alembic_client import hook
 from alembic_client.histories.repositories import read_repository
 from alembic_client.laptop import find_connection, read_failures
+from alembic_client.names import check_name
 from alembic_client.settings import AGENTS, Setup, are_hooks_off, plan_changes
 from alembic_client.text import counted
 from alembic_site.cli.options import Group, Json, Server
@@ -20,7 +21,6 @@ from coding_agents.context import HookEvent, deliver
 from coding_agents.tools import list_tools
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.people import has_several_people
-from foundation.core.validation import check_name
 from memory.access import private_spaces
 from memory.spaces.services import name_history_space
 from operations.doctor.checks import Check, check

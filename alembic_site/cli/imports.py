@@ -14,6 +14,7 @@ from alembic_client.histories.pipeline import OnSession, Selection, import_sessi
 from alembic_client.histories.readers import FORMATS
 from alembic_client.histories.report import SessionReport
 from alembic_client.histories.selection import ProjectFilter
+from alembic_client.names import check_name
 from alembic_client.text import counted
 from alembic_site.cli import distilling
 from alembic_site.cli.distilling import Model, Online, Retry, describe_plan, describe_result
@@ -23,7 +24,6 @@ from distillation.plan import choose_model
 from distillation.previews import ImportPlan
 from distillation.turns import read_turns
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.core.validation import check_name
 from foundation.gateway.prices import require_tariff
 from foundation.gateway.provider import check_provider
 from memory.spaces.services import name_history_space

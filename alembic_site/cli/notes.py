@@ -4,11 +4,11 @@ import typer
 
 from alembic_client.errors import Invalid
 from alembic_client.meetings.source import MAX_BYTES, MAX_MEGABYTES
+from alembic_client.names import DEFAULT_SPACE
 from alembic_client.text import counted, quoted
 from alembic_site.cli.options import Agent, Group, Json, read_input
 from alembic_site.cli.output import emit, note
 from foundation.accounts.actors import COMMAND_LINE
-from memory.core.records import DEFAULT_SPACE
 
 commands = Group()
 

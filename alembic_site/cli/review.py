@@ -16,6 +16,7 @@ from memory.core.records import DETAIL_KEYS, Status
 from memory.models import Session
 from memory.queries import get_record, list_replaced_by
 from memory.review import services
+from memory.review.undo import undo_verdict
 from memory.shapes import approval_out, record_out, shown_record_out
 
 commands = Group("Judge what models have distilled or proposed.")
@@ -179,7 +180,7 @@ def undo(
     """Put a judged record back in the queue."""
     emit(
         as_json,
-        record_out(services.undo(actor=COMMAND_LINE, agent=agent, ident=ident, event=event)),
+        record_out(undo_verdict(actor=COMMAND_LINE, agent=agent, ident=ident, event=event)),
         f"{ident} is pending again.",
     )
 

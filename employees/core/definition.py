@@ -13,9 +13,10 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_v
 from pydantic.alias_generators import to_camel
 
 from alembic_client.errors import Invalid
+from alembic_client.names import check_name
 from alembic_client.projects import check_project
 from alembic_client.text import quoted, suggest
-from foundation.core.validation import Dollars, Filled, ModelName, Strict, Text, check_name
+from foundation.core.validation import Dollars, Filled, ModelName, Strict, Text
 from foundation.gateway.messages import DEFAULT_OUTPUT_TOKENS, Effort
 from memory.core.records import Store, parse_store
 

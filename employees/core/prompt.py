@@ -10,12 +10,13 @@ from zoneinfo import ZoneInfo
 
 from alembic_client.errors import Invalid
 from alembic_client.histories.actions import Action
+from alembic_client.names import ERASED
 from alembic_client.terms import best_passage, query_terms
 from employees.core.definition import ModelPreferences
 from foundation.core.tokens import estimate_tokens
 from foundation.gateway.messages import Request, Said, TextBlock, text_of
 from memory.core.quoting import backing_of
-from memory.core.records import DETAIL_KEYS, ERASED, Origin, Status, Store
+from memory.core.records import DETAIL_KEYS, Origin, Status, Store
 
 NO_TOOLS = (
     "In this turn you have no tools. You cannot read files, browse, run commands or reach any other system. "

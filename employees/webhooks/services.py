@@ -6,11 +6,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from alembic_client.errors import Conflict, NotFound
+from alembic_client.names import check_name
 from alembic_client.text import clean, quoted
 from employees.webhooks.models import Delivery, Webhook
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
-from foundation.core.validation import check_name, check_url
+from foundation.core.validation import check_url
 from foundation.db import exclusive, save_changes
 from foundation.jobs.models import Job, JobState
 from foundation.jobs.services import create_job, get_job, list_jobs, queue_again

@@ -11,13 +11,13 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from alembic_client.errors import Conflict, Forbidden, Invalid, NotFound
+from alembic_client.names import check_name
 from alembic_client.text import clean, quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Credential, Invitation, Role, Scope, Token, User
 from foundation.accounts.secrets import digest, new_secret
 from foundation.accounts.signin import forgive_attempts
 from foundation.accounts.ways import can_an_admin_sign_in, require_passwords
-from foundation.core.validation import check_name
 from foundation.db import exclusive
 
 LINK_LIFETIME = timedelta(days=7)

@@ -6,12 +6,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from alembic_client.errors import Conflict, Invalid, NotFound, Unauthenticated
+from alembic_client.names import check_name
 from alembic_client.text import clean, shorten
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Scope, Token
 from foundation.accounts.people import get_person, require_present_admin
 from foundation.accounts.secrets import digest, new_secret
-from foundation.core.validation import check_name
 from foundation.db import exclusive
 
 

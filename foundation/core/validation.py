@@ -23,19 +23,7 @@ from alembic_client.times import parse_time
 from foundation.core.money import MAX_USD, PLACES, format_usd
 
 M = TypeVar("M", bound=BaseModel)
-NAME = re.compile(r"[^\W_][\w.@+-]{0,63}")
 _MODEL = re.compile(r"[^\s\x00-\x1f\x7f-\x9f]{1,200}")
-
-
-def check_name(name: str, *, field: str) -> str:
-    """The rule for names of agents and people, which stand in addresses, prompts and file names."""
-    if not NAME.fullmatch(name):
-        raise Invalid(
-            f"{quoted(name)} is not a usable {field}. Use up to 64 letters, digits and . _ - @ +, "
-            "starting with a letter or digit.",
-            field=field,
-        )
-    return name
 
 
 def _clean(value: object) -> object:

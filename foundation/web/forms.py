@@ -10,8 +10,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
 
 from alembic_client.errors import AlembicError, Invalid
+from alembic_client.names import check_name
 from alembic_client.text import unify_line_ends
-from foundation.core.validation import check_name
 
 form_view = require_http_methods(["GET", "HEAD", "POST"])
 

@@ -17,15 +17,14 @@ from alembic_client.histories.actions import (
     MAX_TOOL,
     Action,
 )
+from alembic_client.names import ERASED, MAX_CHARACTERS, check_name
 from alembic_client.projects import Certainty, check_project
 from alembic_client.text import clean, printable, quoted
-from foundation.core.validation import Filled, ModelName, Strict, Text, Time, check_name, validate
+from foundation.core.validation import Filled, ModelName, Strict, Text, Time, validate
 from memory.core.honesty import check_honesty
 from memory.core.quoting import MAX_QUOTES, Backing, backing_of
 from memory.core.records import (
-    ERASED,
     INTERPRETATIONS,
-    MAX_CHARACTERS,
     MAX_ID_LENGTH,
     REASONS,
     TEXT_KEYS,

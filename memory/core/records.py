@@ -9,10 +9,7 @@ from typing import Any, NamedTuple
 from alembic_client.errors import Invalid
 from alembic_client.text import quoted
 
-DEFAULT_SPACE = "team"
-MAX_CHARACTERS = 4_000_000
 MAX_ID_LENGTH = 255
-ERASED = "[erased]"
 SHARED_PREFIX = "shared-"
 
 

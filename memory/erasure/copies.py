@@ -9,11 +9,12 @@ from ahocorasick_rs import AhoCorasick
 from django.db.models import Case, F, JSONField, When
 from typing_extensions import TypedDict
 
+from alembic_client.names import ERASED
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.db import any_of
 from memory import storage
 from memory.access import confine
-from memory.core.records import ERASED, Store, searchable_texts
+from memory.core.records import Store, searchable_texts
 from memory.erasure.eraser import Eraser
 from memory.models import Event, Record, TurnAction
 from memory.queries import list_space_names

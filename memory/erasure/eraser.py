@@ -10,13 +10,14 @@ from ahocorasick_rs import AhoCorasick
 from django.db.models import Model
 from more_itertools import chunked
 
+from alembic_client.names import ERASED
 from alembic_client.terms import content_terms
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
 from foundation.jobs.models import Job
 from memory import index, storage
 from memory.access import memory_lock
-from memory.core.records import ERASED, Origin, Original, Status, searchable_texts
+from memory.core.records import Origin, Original, Status, searchable_texts
 from memory.erasure.reach import find_reach
 from memory.erasure.tombstones import Purge, erase_derived
 from memory.models import Record, Remnant, TurnAction

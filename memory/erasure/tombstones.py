@@ -10,12 +10,13 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from more_itertools import map_reduce
 
+from alembic_client.names import ERASED
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
 from memory.access import is_within, private_spaces
-from memory.core.records import ERASED, Origin, Status, Store
+from memory.core.records import Origin, Status, Store
 from memory.models import Basis, Comment, Erasure, Event, Record, Remnant, Session
 from memory.provenance import citations, lineage
 from memory.queries import list_space_names

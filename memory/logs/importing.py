@@ -12,6 +12,7 @@ from alembic_client.files.inputs import File, expand_zips
 from alembic_client.files.jsonl import parse_line, read_lines
 from alembic_client.files.problems import Problems
 from alembic_client.histories.actions import Action
+from alembic_client.names import ERASED
 from alembic_client.progress import Progress, no_progress
 from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
@@ -21,7 +22,7 @@ from memory.actions import add_actions, read_actions
 from memory.core.honesty import check_quotes, plain_claim
 from memory.core.parsing import Logged, LoggedEvent, parse_logged
 from memory.core.quoting import ClaimQuote, quotes_of
-from memory.core.records import ERASED, Draft, Origin, Store
+from memory.core.records import Draft, Origin, Store
 from memory.erasure.tombstones import Erased, find_erased
 from memory.logs import spaces
 from memory.logs.exporting import LOG_NAMES

@@ -12,11 +12,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from alembic_client.histories.actions import Action
+from alembic_client.names import ERASED
 from memory.access import Guarded, is_made_from, is_within
 from memory.core.honesty import CONFIDENCE_CEILING
 from memory.core.quoting import CAUTIONS, Backing, ClaimQuote, backing_of, quotes_of
 from memory.core.records import (
-    ERASED,
     INTERPRETATIONS,
     MAX_ID_LENGTH,
     TEXT_KEYS,

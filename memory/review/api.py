@@ -10,7 +10,8 @@ from foundation.web.requests import actor_of
 from memory.core import records
 from memory.queries import get_record
 from memory.review import services
-from memory.review.neighbours import find_conflicts
+from memory.review.neighbours import find_conflicts, find_similar
+from memory.review.undo import undo_verdict
 from memory.shapes import RecordOut, approval_out, record_out, shown_record_out, warning_out
 
 router = Router(tags=["review"])
@@ -67,7 +68,7 @@ def list_pending(
 @router.get("/review/similar", response=Listing[RecordOut])
 def list_similar(request: HttpRequest, agent: str, id: str) -> Listing[dict[str, Any]]:
     actor = actor_of(request)
-    return Page(services.find_similar(get_record(agent, id, actor), actor=actor)).listing(record_out)
+    return Page(find_similar(get_record(agent, id, actor), actor=actor)).listing(record_out)
 
 
 @router.post("/review/approve", response=Listing[RecordOut])
@@ -140,7 +141,7 @@ def _give_way(request: HttpRequest, body: OtherIn, *, is_same: bool) -> dict[str
 def undo(request: HttpRequest, body: UndoIn) -> dict[str, Any]:
     """`event` is the verdict's place in the record's `history`, from 0. With it, a later verdict is never undone."""
     return record_out(
-        services.undo(actor=actor_of(request), agent=body.agent, ident=body.id, event=body.event)
+        undo_verdict(actor=actor_of(request), agent=body.agent, ident=body.id, event=body.event)
     )
 
 

@@ -15,7 +15,7 @@ from memory import services, storage
 from memory.access import closed_spaces, is_within
 from memory.core.quoting import Backing
 from memory.core.records import EventKind, Status, Store
-from memory.models import Comment, CurrentStatus, Event, Record, RecordQuerySet, Session
+from memory.models import Comment, CurrentStatus, Record, RecordQuerySet, Session
 from memory.projects import placements
 from memory.projects.services import set_record_project
 from memory.provenance import citations
@@ -240,15 +240,6 @@ def give_way(*, actor: Actor, agent: str, ident: str, to: Record, is_same: bool)
     return record
 
 
-def undo(*, actor: Actor, agent: str, ident: str, event: int | None = None) -> Record:
-    """Put a record back in the queue. `event` is the verdict's place in its history, so that no later one is undone."""
-    return undo.undo_verdict(actor=actor, agent=agent, ident=ident, number=event)
-
-
-def find_last_verdict(actor: Actor) -> Event | None:
-    return undo.find_last_verdict(actor)
-
-
 def add_comment(*, actor: Actor, agent: str, ident: str, text: str) -> Comment:
     actor.require(Role.MEMBER, "comment")
     if not 0 < len(text := clean(text).strip()) <= MAX_COMMENT:
@@ -260,14 +251,6 @@ def add_comment(*, actor: Actor, agent: str, ident: str, text: str) -> Comment:
         last = record.comments.last()
         is_repeat = last is not None and (last.author, last.text) == (actor.name, text)
         return last if last and is_repeat else record.comments.create(author=actor.name, text=text)
-
-
-def find_similar(record: Record, limit: int = 5, actor: Actor = ANYONE) -> list[Record]:
-    return neighbours.find_similar(record, limit, actor)
-
-
-def find_surroundings(turn: Record) -> list[Record]:
-    return neighbours.find_surroundings(turn)
 
 
 def _get_pending(agent: str, ident: str, actor: Actor) -> Record:

@@ -50,11 +50,12 @@ def find_deciding(events: Iterable[Event]) -> Event | None:
     return standing[-1] if standing else None
 
 
-def undo_verdict(*, actor: Actor, agent: str, ident: str, number: int | None) -> Record:
+def undo_verdict(*, actor: Actor, agent: str, ident: str, event: int | None = None) -> Record:
+    """Put a record back in the queue. `event` is the verdict's place in its history, so that no later one is undone."""
     actor.require(Role.MEMBER, "review")
     with storage.writing_to(agent):
         record, now = get_record(agent, ident, actor), timezone.now()
-        effects = _find_effects(record, number, actor)
+        effects = _find_effects(record, event, actor)
         if effects.verdict.author != actor.name:
             actor.require(Role.ADMIN, f"undo {effects.verdict.author}'s verdict")
         if effects.wording:

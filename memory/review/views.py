@@ -10,17 +10,19 @@ from django.shortcuts import redirect, render
 from django.views.decorators.vary import vary_on_headers
 
 from alembic_client.errors import Conflict, Invalid
+from alembic_client.names import DEFAULT_SPACE
 from alembic_client.text import counted, unify_line_ends
 from foundation.accounts.actors import Actor
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, require_valid
 from foundation.web.requests import actor_of, is_htmx
 from memory.access import private_spaces
-from memory.core.records import DEFAULT_SPACE, Status
+from memory.core.records import Status
 from memory.models import Record, Session
 from memory.queries import find_relatives, get_record_by_key, list_history
 from memory.review import forms, services
-from memory.review.neighbours import find_conflicts, list_passages
+from memory.review.neighbours import find_conflicts, find_similar, list_passages
+from memory.review.undo import find_last_verdict, undo_verdict
 from memory.services import warn_of_secrets
 from memory.spaces.forms import ShareForm
 from memory.spaces.shares import draft_copy
@@ -59,7 +61,7 @@ def review(request: HttpRequest) -> HttpResponse:
     if record:
         count, later = pending.count(), pending.filter(services.is_after(record, actor)).count()
         context |= _present(record, actor) | {"place": count - later, "count": count}
-    context["last"] = services.find_last_verdict(actor)
+    context["last"] = find_last_verdict(actor)
     if not is_htmx(request):
         filters.offer_choices(actor)
     return render(request, "review/_card.html" if is_htmx(request) else "review/one.html", context)
@@ -133,7 +135,7 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
             return "Noted as the same." if is_same else "Noted as replaced by the newer record."
         case "undo":
             was_copied = record.handover is not None and record.handover.is_copy
-            services.undo(**subject, ident=record.ident, event=given["event"])
+            undo_verdict(**subject, ident=record.ident, event=given["event"])
             if was_copied:
                 return "Undone. What was shared is retracted, and stays readable until you erase it."
             return "Undone."
@@ -147,7 +149,7 @@ def _present(record: Record, actor: Actor) -> dict[str, Any]:
     context: dict[str, Any] = {
         "record": record,
         "conflicts": conflicts,
-        "similar": [one for one in services.find_similar(record, actor=actor) if one not in conflicts],
+        "similar": [one for one in find_similar(record, actor=actor) if one not in conflicts],
         "passages": list_passages(record, actor),
         **find_relatives(record, actor),
     }

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from django.db import connection
 from django.db.models import Max
 
+from alembic_client.names import ERASED
 from foundation.db import any_of, save_changes
 from memory.access import memory_lock
-from memory.core.records import ERASED
 from memory.models import Record, TurnAction
 from memory.search.models import Embedding, Unembedded, Vector
 

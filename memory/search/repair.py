@@ -8,11 +8,11 @@ from django.db.models.expressions import RawSQL
 from more_itertools import chunked
 
 from alembic_client.histories.actions import FIRST_ENTRY
+from alembic_client.names import ERASED
 from alembic_client.text import counted
 from foundation.db import exclusive
 from memory import index, storage
 from memory.actions import index_actions, unindex_actions
-from memory.core.records import ERASED
 from memory.models import Record, RecordQuerySet
 
 logger = logging.getLogger(__name__)

@@ -10,14 +10,13 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from alembic_client.errors import Conflict, Forbidden, Invalid, NotFound
+from alembic_client.names import DEFAULT_SPACE, check_name
 from alembic_client.text import quoted
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import RenewedLink, Role, User
 from foundation.accounts.people import get_person, has_several_people
-from foundation.core.validation import check_name
 from foundation.db import save_changes
 from memory.access import closed_spaces, memory_lock, require_writable
-from memory.core.records import DEFAULT_SPACE
 from memory.models import Tally
 from memory.spaces.models import Space, SpaceEvent
 

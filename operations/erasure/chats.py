@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from alembic_client.errors import Conflict
+from alembic_client.names import ERASED
 from conversations.approvals import go_on_if_decided
 from conversations.models import Conversation, Message, PermitState, Turn
 from conversations.services import list_that_saw
@@ -20,7 +21,6 @@ from foundation.gateway.messages import Block, TextBlock, ToolCall, ToolOutput, 
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.stored import dump_blocks
 from foundation.jobs.models import JobState
-from memory.core.records import ERASED
 from memory.erasure.eraser import Eraser
 from memory.models import Record
 

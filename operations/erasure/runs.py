@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from alembic_client.errors import Conflict
+from alembic_client.names import ERASED
 from employees.core.prompt import strike_request
 from employees.models import Run
 from foundation.accounts.actors import Actor
@@ -15,7 +16,6 @@ from foundation.gateway.messages import text_of
 from foundation.gateway.models import CallState
 from foundation.gateway.stored import dump_request, load_request
 from foundation.jobs.models import JobState
-from memory.core.records import ERASED
 from memory.erasure.eraser import Eraser
 from memory.models import Record
 from memory.provenance.exposures import list_exposures

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Q
 
 from alembic_client.histories.titles import is_opening_of
+from alembic_client.names import ERASED
 from alembic_client.projects import Certainty
 from distillation.core.check import ReplyOutcome
 from distillation.models import Batch, Claim, SentSpan
@@ -15,7 +16,7 @@ from foundation.gateway.ledger import erase_replies
 from foundation.gateway.models import Call
 from foundation.uploads.services import discard_previews
 from memory import storage
-from memory.core.records import ERASED, Store
+from memory.core.records import Store
 from memory.erasure.eraser import Eraser
 from memory.erasure.survivors import Support
 from memory.models import Record, Session

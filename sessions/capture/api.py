@@ -6,10 +6,10 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from alembic_client.histories.history import MAX_ID_LENGTH
+from alembic_client.names import MAX_CHARACTERS
 from foundation.core.validation import Filled, Strict, Text, Time
 from foundation.web.requests import actor_of
 from memory.core.parsing import GivenActions, Ident
-from memory.core.records import MAX_CHARACTERS
 from memory.spaces.services import name_history_space
 from sessions.capture import services
 

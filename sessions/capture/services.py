@@ -12,13 +12,13 @@ from alembic_client.histories.masking import mask_repository, mask_session
 from alembic_client.histories.programs import NOTICE, REASONS
 from alembic_client.histories.readers import parse_format
 from alembic_client.masking import mask
+from alembic_client.names import ERASED
 from alembic_client.projects import Certainty, Repository
 from foundation.accounts.actors import Actor
 from foundation.db import any_of
 from memory.access import closed_spaces, private_spaces
 from memory.actions import count_actions
 from memory.core.parsing import GivenAction
-from memory.core.records import ERASED
 from memory.erasure.tombstones import find_erased
 from memory.models import Session
 from memory.projects import placements

@@ -8,8 +8,8 @@ from typing import Any
 from alembic_client.histories.locating import Locator
 from alembic_client.histories.masking import MaskedSession, MaskedTurn
 from alembic_client.histories.report import StoredCount
+from alembic_client.names import check_name
 from alembic_client.projects import KnownFolders
-from foundation.core.validation import check_name
 
 # Small enough that no other writer waits long for SQLite's one lock.
 BATCH_TURNS = 2000

@@ -18,9 +18,9 @@ from alembic_client.histories.actions import (
 from alembic_client.histories.history import History, fingerprint
 from alembic_client.histories.titles import choose_opening
 from alembic_client.masking import find_secrets, mask
+from alembic_client.names import MAX_CHARACTERS
 from alembic_client.projects import Repository, read_name
 from alembic_client.text import clean, shorten
-from memory.core.records import MAX_CHARACTERS
 
 _LONGEST_SECRET = 4000
 _BARE = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])(?!\S*://|[/~$.\[])\S{8,500}")

@@ -10,9 +10,9 @@ from typing_extensions import TypedDict
 from alembic_client.errors import Problem, problem
 from alembic_client.files.problems import MAX_PER_FILE
 from alembic_client.histories.masking import MaskedSession
+from alembic_client.names import ERASED, MAX_CHARACTERS
 from alembic_client.text import counted, quoted
 from alembic_client.times import format_time
-from memory.core.records import ERASED, MAX_CHARACTERS
 
 MAX_LISTED_SESSIONS = 5000
 MAX_LISTED_PROJECTS = 20

@@ -1,0 +1,22 @@
+"""The names and limits that a laptop and a server must agree on."""
+
+import re
+
+from alembic_client.errors import Invalid
+from alembic_client.text import quoted
+
+DEFAULT_SPACE = "team"
+ERASED = "[erased]"
+MAX_CHARACTERS = 4_000_000
+NAME = re.compile(r"[^\W_][\w.@+-]{0,63}")
+
+
+def check_name(name: str, *, field: str) -> str:
+    """The rule for names of spaces, employees and people, which stand in addresses, prompts and file names."""
+    if not NAME.fullmatch(name):
+        raise Invalid(
+            f"{quoted(name)} is not a usable {field}. Use up to 64 letters, digits and . _ - @ +, "
+            "starting with a letter or digit.",
+            field=field,
+        )
+    return name
