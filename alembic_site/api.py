@@ -13,7 +13,6 @@ from ninja.security import HttpBearer
 
 from alembic_client.errors import AlembicError, Invalid
 from alembic_client.files.jsonl import parse_json
-from alembic_site.moved import MOVED, translate
 from foundation.accounts.actors import Actor
 from foundation.core.validation import describe
 from foundation.web.requests import actor_of
@@ -33,10 +32,18 @@ class ObjectParser(Parser):
         return body
 
 
+# Generated clients name their methods by the operations' ids, so these don't follow the names of modules.
+_OPERATION_PREFIXES = {
+    "coding_agents.api": "employees_tools_api",
+    "distillation.api": "sessions_distill_api",
+    "operations.erasure.api": "alembic_site_erasure_api",
+    "operations.readiness": "alembic_site_readiness",
+}
+
+
 class Api(NinjaAPI):
     def get_openapi_operation_id(self, operation: Operation) -> str:
-        """Generated clients name their methods by these, so they stay as they were when a route's code moves."""
-        module = translate(operation.view_func.__module__, {new: old for old, new in MOVED.items()})
+        module = _OPERATION_PREFIXES.get(operation.view_func.__module__, operation.view_func.__module__)
         return f"{module}.{operation.view_func.__name__}".replace(".", "_")
 
     def get_openapi_schema(self, **options: Any) -> OpenAPISchema:

@@ -35,7 +35,7 @@ def prepare(records: int) -> None:
     for number, name in enumerate(PROJECTS):
         placements.assign(
             sessions[number :: len(PROJECTS)],
-            placements.ensure_project(name, sessions[0].agent),
+            placements.ensure_project(name, sessions[0].space),
             Certainty.REMOTE,
         )
     for agent in (TYPICAL, LARGE):
@@ -61,7 +61,7 @@ def compare(records: int) -> dict[str, dict[str, float]]:
     ]
     actions: dict[str, Callable[[str, str, Actor, str], Any]] = {
         "search": lambda agent, text, actor, project: search_records(
-            text, limit=10, actor=actor, agent=agent, project=project
+            text, limit=10, actor=actor, space=agent, project=project
         ),
         "dry run": lambda agent, text, actor, project: (
             dry_run(get_employee(agent), text, actor, project).records

@@ -21,7 +21,7 @@ def store(project: str, records: list[dict]) -> None:
     for one in records:
         fields = {key: value for key, value in one.items() if key not in ("store", "text")}
         fields |= {TEXT_KEYS[one["store"]]: one["text"], "project": project}
-        add_record(actor=COMMAND_LINE, store=Store(one["store"]), agent=project, record=fields)
+        add_record(actor=COMMAND_LINE, store=Store(one["store"]), space=project, record=fields)
 
 
 def ask(project: str, prompt: str) -> set[str]:

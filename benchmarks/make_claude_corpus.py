@@ -78,7 +78,7 @@ class Log:
     """The lines of one transcript file."""
 
     def __init__(self, corpus, session, cwd, clock, agent=None):
-        self.c, self.session, self.cwd, self.clock, self.agent = corpus, session, cwd, clock, agent
+        self.c, self.session, self.cwd, self.clock, self.space = corpus, session, cwd, clock, agent
         self.parent, self.lines, self.bytes = None, [], 0
 
     def stamp(self):
@@ -96,7 +96,7 @@ class Log:
     def add(self, kind, **fields):
         record = {
             "parentUuid": self.parent,
-            "isSidechain": bool(self.agent),
+            "isSidechain": bool(self.space),
             "userType": "external",
             "cwd": self.cwd,
             "sessionId": self.session,
@@ -107,8 +107,8 @@ class Log:
             "uuid": self.c.uid(),
             "timestamp": self.stamp(),
         }
-        if self.agent:
-            record["agentId"] = self.agent
+        if self.space:
+            record["agentId"] = self.space
         self.parent = record["uuid"]
         return self.raw(record)
 
@@ -116,7 +116,7 @@ class Log:
         return self.add("user", message={"role": "user", "content": content}, **fields)
 
     def count(self, role, *texts):
-        if not self.agent:
+        if not self.space:
             self.c.stats["turns"] += 1
             self.c.stats[role + "_turns"] += 1
             self.c.stats["prose_bytes"] += len("\n\n".join(texts).encode())
@@ -200,7 +200,7 @@ class Log:
         c, r = self.c, self.c.rng
         prompt, roll = c.prose(c.size(3.2, 0.9, 1200)), r.random()
         self.clock += timedelta(seconds=r.randint(10, 900))
-        if not self.agent:
+        if not self.space:
             self.raw(
                 {
                     "type": "file-history-snapshot",
@@ -294,7 +294,7 @@ def write_session(c, root, budget):
         elif roll < 0.23:  # a subagent, filed under its parent's session id
             sub = Log(c, log.session, cwd, log.clock, agent=f"a{r.getrandbits(64):016x}")
             sub.exchange()
-            sub.save(folder / log.session / "subagents" / f"agent-{sub.agent}.jsonl")
+            sub.save(folder / log.session / "subagents" / f"agent-{sub.space}.jsonl")
             c.stats["subagent_files"] += 1
             budget -= sub.bytes
     log.raw({"type": "summary", "summary": c.prose(5), "leafUuid": log.parent})

@@ -55,7 +55,7 @@ def load(folder: Path) -> None:
 
     for agent, records in read(folder, "records").items():
         add_records(
-            actor=COMMAND_LINE, store=Store.TRANSCRIPT, agent=agent, records=(("", one) for one in records)
+            actor=COMMAND_LINE, store=Store.TRANSCRIPT, space=agent, records=(("", one) for one in records)
         )
 
 

@@ -80,7 +80,7 @@ def fill(records: int) -> None:
         data = {"quote": turn.text, "source": turn.ident, "associations": ["distilled:model"]}
         kind = (Store.SEMANTIC, Origin.DISTILLED)
         return Draft(
-            turn.agent, f"f{turn.ident}", *kind, turn.at, say(rng, 10), "ada", data, 0.4, turn.session
+            turn.space, f"f{turn.ident}", *kind, turn.at, say(rng, 10), "ada", data, 0.4, turn.session
         )
 
     for numbers in chunked(range(records // (TURNS + 1)), 200):
@@ -108,7 +108,7 @@ def fill_vectors() -> None:
     rng, noise, encoder = random.Random(3), numpy.random.default_rng(3), fetch_encoder()
     real = [encoder.encode(say(rng, 20)) for _ in range(500)]
     queue.start_with(encoder.digest)
-    for some in chunked(list(Record.objects.order_by("pk").values_list("pk", "agent", "store")), 10_000):
+    for some in chunked(list(Record.objects.order_by("pk").values_list("pk", "space", "store")), 10_000):
         blends = (rng.choice(real) + rng.choice(real) + noise.normal(0, 0.02, len(real[0])) for _ in some)
         rows = [
             (key, term_prefix(*shelf), *pack(one).values())

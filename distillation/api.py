@@ -113,7 +113,7 @@ class SkillIn(InSpace):
 @router.post("/distillations/next", response=handouts.Handout)
 def hand_out(request: HttpRequest, body: InSpace) -> handouts.Handout:
     """One request, for a model of your own. `id` is null when none is left."""
-    return handouts.hand_out(actor=actor_of(request), agent=body.agent)
+    return handouts.hand_out(actor=actor_of(request), space=body.agent)
 
 
 @router.post("/distillations/submit", response=handouts.Submitted)
@@ -121,7 +121,7 @@ def submit(request: HttpRequest, body: ReplyIn) -> handouts.Submitted:
     """Safe to repeat."""
     reply = body.reply if isinstance(body.reply, str) else json.dumps(body.reply)
     return handouts.submit(
-        actor=actor_of(request), agent=body.agent, ident=body.id, model=body.model, reply=reply
+        actor=actor_of(request), space=body.agent, ident=body.id, model=body.model, reply=reply
     )
 
 
@@ -134,17 +134,17 @@ def list_orders(request: HttpRequest) -> Listing[orders.OrderOut]:
 def set_order(request: HttpRequest, body: OrderIn) -> orders.OrderOut:
     """Spends money: the space's quiet sessions are distilled from now on, up to the cap each month."""
     terms = orders.Terms(model=body.model, monthly_usd=body.monthly_usd)
-    return orders.order_out(orders.set_order(actor=actor_of(request), agent=body.agent, terms=terms))
+    return orders.order_out(orders.set_order(actor=actor_of(request), space=body.agent, terms=terms))
 
 
 @router.delete("/distillations/orders/{agent}", response=orders.OrderOut)
 def end_order(request: HttpRequest, agent: str) -> orders.OrderOut:
-    return orders.order_out(orders.set_order(actor=actor_of(request), agent=agent, terms=None))
+    return orders.order_out(orders.set_order(actor=actor_of(request), space=agent, terms=None))
 
 
 @router.post("/review/rescue", response={201: RecordOut})
 def rescue_claim(request: HttpRequest, body: RescueIn) -> Status[dict[str, Any]]:
-    record = rescue(actor=actor_of(request), agent=body.agent, claim_id=body.claim, text=body.text)
+    record = rescue(actor=actor_of(request), space=body.agent, claim_id=body.claim, text=body.text)
     return Status(201, record_out(record) | warning_out(body.text))
 
 

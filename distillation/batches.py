@@ -27,7 +27,7 @@ def pay_for(part: PlannedRequest, planner: Planner, lease: Lease, account: Accou
     """False if it was not sent after all."""
     if part.max_cost_usd is None:
         raise Unpriced(planner.model)
-    require_writable(lease.job.actor, part.agent)
+    require_writable(lease.job.actor, part.space)
     if batch := open_batch(part, planner):
         reply = calls.make_call(
             lease=lease,
@@ -46,9 +46,9 @@ def open_batch(part: PlannedRequest, planner: Planner, handed_out_at: datetime |
     """Take the part's spans for this job, or None if another job has just done so, or a turn has been withdrawn."""
     wanted = {(span.turn.digest, span.start) for span in part.spans if not span.is_context}
     with exclusive("distillation"):
-        if not is_still_usable(part.agent, part.session, (span.turn for span in part.spans)):
+        if not is_still_usable(part.space, part.session, (span.turn for span in part.spans)):
             return None
-        found = planner.find_batches([span.turn for span in part.spans], part.agent)
+        found = planner.find_batches([span.turn for span in part.spans], part.space)
         rivals = [
             batch
             for batch, spans in found.items()
@@ -62,7 +62,7 @@ def open_batch(part: PlannedRequest, planner: Planner, handed_out_at: datetime |
         batch = Batch.objects.create(
             job_id=planner.job_id,
             model=planner.model,
-            agent=part.agent,
+            space=part.space,
             session=part.session,
             handed_out_at=handed_out_at,
         )

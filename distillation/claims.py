@@ -27,7 +27,7 @@ def write_claims(material: SessionTurns, claims: Iterable[Claim], author: str) -
     """Safe to repeat. Counts the claims that were `new`, and those that became more `evidence`."""
     counts: Counter[str] = Counter()
     for some in chunked(claims, CLAIMS_AT_ONCE):
-        with storage.writing_to(material.agent):
+        with storage.writing_to(material.space):
             turns = find_quoted_turns(material, some)
             counts.update(
                 filter(None, (_write(claim, turns, author) for claim in some if claim.text != ERASED))
@@ -42,14 +42,14 @@ def note_progress(material: SessionTurns, batches: Mapping[Batch, list[SentSpan]
     )
     done = sum(not any(split_turn(turn, sent=read.get(turn.digest, ()))) for turn in material.turns)
     if read or done == len(material.turns):
-        storage.note_distilled(material.agent, material.session, done + material.withdrawn)
+        storage.note_distilled(material.space, material.session, done + material.withdrawn)
 
 
 def find_quoted_turns(material: SessionTurns, claims: Sequence[Claim]) -> dict[str, Record]:
     """By their digests, those that are stored and stand."""
     digests = {place["turn"] for claim in claims for place in claim.places}
     stored = find_stored_turns(
-        material.agent, [turn.key for turn in material.turns if turn.digest in digests]
+        material.space, [turn.key for turn in material.turns if turn.digest in digests]
     )
     return {as_turn(record).digest: record for record in stored.values() if not record.is_withdrawn}
 
@@ -77,7 +77,7 @@ def _write(claim: Claim, turns: Mapping[str, Record], author: str) -> str:
         return ""
     quoted = [turns[place["turn"]] for place in claim.places]
     first = quoted[0]
-    known = storage.find_claim(first.agent, claim.key, first.project, first)
+    known = storage.find_claim(first.space, claim.key, first.project, first)
     if known is None:
         storage.append([_draft(claim, quotes, quoted, author)])
         return "new"
@@ -111,8 +111,8 @@ def _draft(claim: Claim, quotes: list[ClaimQuote], turns: list[Record], author: 
     if claim.batch.submitter:
         data["submitted_by"] = claim.batch.submitter
     return Draft(
-        agent=turns[0].agent,
-        ident=storage.find_free_id(turns[0].agent, f"distilled-{claim.key}"),
+        space=turns[0].space,
+        ident=storage.find_free_id(turns[0].space, f"distilled-{claim.key}"),
         store=Store(claim.kind),
         origin=Origin.DISTILLED,
         at=max(turn.at for turn in turns),

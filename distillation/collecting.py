@@ -20,7 +20,7 @@ class Collected:
 
 def collect(material: SessionTurns, model: str | None, actor: Actor, *, write: bool = True) -> Collected:
     """Safe to repeat. With no model, every model's replies count."""
-    found = find_batches(model, material.turns, material.agent)
+    found = find_batches(model, material.turns, material.space)
     for batch, spans in found.items():
         if not batch.outcome:
             recover(batch, spans, material)

@@ -48,16 +48,16 @@ class Submitted(TypedDict):
     """Why each dropped claim was dropped."""
 
 
-def list_undistilled(agent: str, actor: Actor) -> QuerySet[Session]:
+def list_undistilled(space: str, actor: Actor) -> QuerySet[Session]:
     """Newest first, since those matter most."""
-    sessions = Session.objects.visible_to(actor).filter(agent=agent, is_erased=False)
+    sessions = Session.objects.visible_to(actor).filter(space=space, is_erased=False)
     return sessions.filter(distilled_turns__lt=F("turns")).order_by("-ended_at", "-id")
 
 
-def hand_out(*, actor: Actor, agent: str) -> Handout:
+def hand_out(*, actor: Actor, space: str) -> Handout:
     """Fresh work first. Then what was handed out and has not come back, so that a loop always ends with all done."""
     actor.require(Role.MEMBER, "distil")
-    sessions = list(list_undistilled(require_writable(actor, agent), actor))
+    sessions = list(list_undistilled(require_writable(actor, space), actor))
     planner, taken, left = Planner("", retry=True, trusts_any_model=True), None, 0
     for place, material in enumerate(load_sessions(sessions, actor)):
         parts: list[PlannedRequest] = list(planner.plan([material]))
@@ -72,7 +72,7 @@ def hand_out(*, actor: Actor, agent: str) -> Handout:
             left += len(sessions) - place - 1
             break
     out = (
-        Batch.objects.filter(agent=agent, outcome="", spans__isnull=False)
+        Batch.objects.filter(space=space, outcome="", spans__isnull=False)
         .exclude(handed_out_at=None)
         .distinct()
     )
@@ -94,19 +94,19 @@ def _take_again(out: QuerySet[Batch], actor: Actor) -> Iterator[tuple[Batch, lis
 
 def _reopen(batch: Batch, actor: Actor) -> tuple[list[Span], SessionTurns]:
     """Without the turns that have been withdrawn since."""
-    material = load_session(get_session(batch.agent, batch.session, actor), actor)
+    material = load_session(get_session(batch.space, batch.session, actor), actor)
     return batches.rebuild_spans(list(batch.spans.order_by("id")), material.turns), material
 
 
-def submit(*, actor: Actor, agent: str, ident: str, model: str, reply: str) -> Submitted:
+def submit(*, actor: Actor, space: str, ident: str, model: str, reply: str) -> Submitted:
     """A second reply to one request adds nothing. A malformed one is refused, and may be sent again."""
     actor.require(Role.MEMBER, "distil")
     if len(reply) > MAX_REPLY:
         raise TooLarge(f"A reply can be at most {MAX_REPLY:,} characters long.")
-    handed = Batch.objects.filter(agent=require_writable(actor, agent)).exclude(handed_out_at=None)
+    handed = Batch.objects.filter(space=require_writable(actor, space)).exclude(handed_out_at=None)
     if not (batch := handed.filter(pk=int(ident)).first() if re.fullmatch(r"[0-9]{1,15}", ident) else None):
         raise NotFound(
-            f"No request {quoted(ident)} was handed out for {quoted(agent)}. Ask for the next one."
+            f"No request {quoted(ident)} was handed out for {quoted(space)}. Ask for the next one."
         )
     spans, material = _reopen(batch, actor)
     is_repeat = bool(batch.outcome)

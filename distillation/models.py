@@ -19,8 +19,11 @@ class Batch(models.Model):
 
     job = models.ForeignKey(Job, models.PROTECT, null=True, help_text="Null where no call is paid for.")
     model = models.CharField(max_length=200)
-    agent = models.CharField(
-        max_length=64, blank=True, help_text="Blank on older ones, which go by their session."
+    space = models.CharField(
+        db_column="agent",
+        max_length=64,
+        blank=True,
+        help_text="Blank on older ones, which go by their session.",
     )
     session = models.CharField(max_length=255)
     outcome = models.CharField(max_length=10, blank=True, help_text="Blank until its reply has been judged.")
@@ -54,9 +57,9 @@ class SentSpan(models.Model):
 
 class ClaimQuerySet(Guarded["Claim"]):
     def made_from(self, spaces: Collection[str]) -> models.Q:
-        sessions = Session.objects.filter(agent__in=any_of(spaces)).values("ident")
-        return models.Q(batch__agent__in=any_of(spaces)) | models.Q(
-            batch__agent="", batch__session__in=sessions
+        sessions = Session.objects.filter(space__in=any_of(spaces)).values("ident")
+        return models.Q(batch__space__in=any_of(spaces)) | models.Q(
+            batch__space="", batch__session__in=sessions
         )
 
 
@@ -91,7 +94,7 @@ class Claim(models.Model):
 class StandingOrder(models.Model):
     """An agreement to distil a space's sessions as they go quiet. It stays when it is off, and so does its spending."""
 
-    agent = models.CharField(max_length=64, unique=True)
+    space = models.CharField(db_column="agent", max_length=64, unique=True)
     is_on = models.BooleanField()
     model = models.CharField(max_length=200)
     monthly_usd = models.DecimalField(max_digits=20, decimal_places=PLACES)

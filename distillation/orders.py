@@ -59,7 +59,7 @@ class OrderOut(TypedDict):
 
 def order_out(order: StandingOrder) -> OrderOut:
     return {
-        "agent": order.agent,
+        "agent": order.space,
         "on": order.is_on,
         "model": order.model,
         "monthly_usd": format_usd(order.monthly_usd),
@@ -83,7 +83,7 @@ def _list_refusals(order: StandingOrder) -> list[RefusalOut]:
 
 
 def _list_refused_sessions(order: StandingOrder) -> QuerySet[Session]:
-    return list_undistilled(order.agent, COMMAND_LINE).filter(pk__in=any_of(map(int, order.refused)))
+    return list_undistilled(order.space, COMMAND_LINE).filter(pk__in=any_of(map(int, order.refused)))
 
 
 def _list_refused_calls(order: StandingOrder) -> QuerySet[Call]:
@@ -92,21 +92,21 @@ def _list_refused_calls(order: StandingOrder) -> QuerySet[Call]:
 
 def list_orders(actor: Actor) -> list[StandingOrder]:
     """Those that are on."""
-    orders = StandingOrder.objects.filter(is_on=True).exclude(agent__in=any_of(closed_spaces(actor)))
-    return list(orders.select_related("user").order_by("agent"))
+    orders = StandingOrder.objects.filter(is_on=True).exclude(space__in=any_of(closed_spaces(actor)))
+    return list(orders.select_related("user").order_by("space"))
 
 
-def set_order(*, actor: Actor, agent: str, terms: Terms | None) -> StandingOrder:
+def set_order(*, actor: Actor, space: str, terms: Terms | None) -> StandingOrder:
     """None turns it off. A job that is under way waits for the calls that it has made, and makes no more."""
     actor.require(Role.MEMBER, "distil")
-    require_writable(actor, agent)
+    require_writable(actor, space)
     if terms:
         require_tariff(terms.model)
     with exclusive("orders"):
-        order = StandingOrder.objects.filter(agent=agent).first()
+        order = StandingOrder.objects.filter(space=space).first()
         if not (terms or order):
-            raise Invalid(f"{agent} has no standing order, so there is nothing to turn off.")
-        order = order or StandingOrder(agent=agent)
+            raise Invalid(f"{space} has no standing order, so there is nothing to turn off.")
+        order = order or StandingOrder(space=space)
         vars(order).update(
             dict(terms or {}), is_on=bool(terms), user_id=actor.user_id, is_borrowed=actor.is_borrowed
         )
@@ -129,9 +129,9 @@ def start_due_orders() -> None:
 
 
 def _choose_sessions(order: StandingOrder) -> list[tuple[int, int]]:
-    quiet = list_undistilled(order.agent, COMMAND_LINE).filter(ended_at__lt=timezone.now() - QUIET_FOR)
+    quiet = list_undistilled(order.space, COMMAND_LINE).filter(ended_at__lt=timezone.now() - QUIET_FOR)
     out = Batch.objects.filter(
-        agent=order.agent, outcome="", handed_out_at__gt=timezone.now() - HANDED_OUT_FOR
+        space=order.space, outcome="", handed_out_at__gt=timezone.now() - HANDED_OUT_FOR
     )
     quiet = quiet.exclude(ident__in=out.values("session"))
     fresh = quiet.exclude(pk__in=any_of(map(int, order.refused)))
@@ -150,7 +150,7 @@ def _list_due_again(order: StandingOrder) -> list[int]:
 def _start(order: StandingOrder) -> None:
     try:
         order.actor.require(Role.MEMBER, "distil")
-        require_writable(order.actor, order.agent)
+        require_writable(order.actor, order.space)
     except AlembicError:
         note = (
             f"{order.actor.name} agreed to it, and may no longer distil there. Someone else can agree to it."
@@ -171,7 +171,7 @@ def _start(order: StandingOrder) -> None:
     )
     title = f"Distil {counted(len(chosen), 'quiet session')} with {order.model}"
     job = create_job(actor=order.actor, kind=KIND, title=title, params=params)
-    confine(job, [order.agent])
+    confine(job, [order.space])
     return save_changes(order, job_id=job.pk, stopped_until=None, note="")
 
 
@@ -189,7 +189,7 @@ def _note_ending(order: StandingOrder) -> None:
     if asked.terms != order.terms:
         return save_changes(order, job_id=None)
     report = job.result or {}
-    unfinished = dict(list_undistilled(order.agent, COMMAND_LINE).values_list("ident", "pk"))
+    unfinished = dict(list_undistilled(order.space, COMMAND_LINE).values_list("ident", "pk"))
     refused = {
         str(unfinished[ident]): call
         for ident, call in report.get("refused", {}).items()

@@ -44,7 +44,7 @@ class PlannedRequest:
     spans: list[Span]
     request: Request
     max_cost_usd: Decimal | None
-    agent: str = ""
+    space: str = ""
     project: str = ""
 
     @property
@@ -65,7 +65,7 @@ def choose_model(model: str | None) -> str:
     return check_model(model)
 
 
-def find_batches(model: str | None, turns: Iterable[SentTurn], agent: str) -> dict[Batch, list[SentSpan]]:
+def find_batches(model: str | None, turns: Iterable[SentTurn], space: str) -> dict[Batch, list[SentSpan]]:
     """A reply serves every space that has its turns, unless it was paid for in a private one. None is any model."""
     spans = defaultdict(list)
     for span in SentSpan.objects.filter(turn__in=any_of(turn.digest for turn in turns)).order_by("id"):
@@ -74,7 +74,7 @@ def find_batches(model: str | None, turns: Iterable[SentTurn], agent: str) -> di
     batches = Batch.objects.filter(
         pk__in=any_of(spans), **({} if model is None else {"model": model, "submitter": ""})
     ).select_related("job")
-    batches = batches.exclude(agent__in=any_of(private_spaces() - {agent}))
+    batches = batches.exclude(space__in=any_of(private_spaces() - {space}))
     batches = batches.only(
         "model", "session", "outcome", "handed_out_at", "submitter", "job__state"
     ).order_by("id")
@@ -133,9 +133,9 @@ class Planner:
 
     def plan(self, materials: Iterable[SessionTurns]) -> Iterator[PlannedRequest]:
         for group in in_groups(materials, lambda material: len(material.turns)):
-            by_space = map_reduce(group, lambda one: one.agent, lambda one: one.turns)
+            by_space = map_reduce(group, lambda one: one.space, lambda one: one.turns)
             covered = {
-                agent: self._find_covered(list(flatten(same)), agent) for agent, same in by_space.items()
+                space: self._find_covered(list(flatten(same)), space) for space, same in by_space.items()
             }
             for material in group:
                 self.sessions += 1
@@ -144,14 +144,14 @@ class Planner:
                         material, turns=[SentTurn(t.key, t.role, t.text) for t in material.turns], project=""
                     )
                 # A private space's replies serve no other, so its turns don't count as another's.
-                own = material.agent * (material.agent in self._private)
+                own = material.space * (material.space in self._private)
                 turns = [turn for turn in material.turns if hash(own + turn.digest) not in self._planned]
                 self._planned.update(hash(own + turn.digest) for turn in turns)
                 size, in_order = self.limits.max_bytes, () if self.limits.is_first_edition else material.turns
                 spans = (
                     span
                     for turn in turns
-                    for span in split_turn(turn, size, covered[material.agent].get(turn.digest, ()))
+                    for span in split_turn(turn, size, covered[material.space].get(turn.digest, ()))
                 )
                 for some in pack(spans, size, in_order):
                     if not any(
@@ -159,10 +159,10 @@ class Planner:
                     ):
                         yield self._price(material, some)
 
-    def _find_covered(self, turns: list[SentTurn], agent: str) -> Mapping[str, list[range]]:
+    def _find_covered(self, turns: list[SentTurn], space: str) -> Mapping[str, list[range]]:
         taken = {
             batch: spans
-            for batch, spans in self.find_batches(turns, agent).items()
+            for batch, spans in self.find_batches(turns, space).items()
             if not self.is_void(batch)
         }
         self.earlier.update(_fate(batch) for batch in taken if batch.pk not in self._counted)
@@ -178,8 +178,8 @@ class Planner:
         }
         return ranges_of(taken.values())
 
-    def find_batches(self, turns: Iterable[SentTurn], agent: str) -> dict[Batch, list[SentSpan]]:
-        return find_batches(None if self.trusts_any_model else self.model, turns, agent)
+    def find_batches(self, turns: Iterable[SentTurn], space: str) -> dict[Batch, list[SentSpan]]:
+        return find_batches(None if self.trusts_any_model else self.model, turns, space)
 
     def _price(self, material: SessionTurns, spans: list[Span]) -> PlannedRequest:
         request = replace(
@@ -190,7 +190,7 @@ class Planner:
         request = first_edition.rewrite(request) if self.limits.is_first_edition else request
         self.likely_cost_usd += self._tariff.likely_cost(request, self._facts) if self._tariff else 0
         cost = self._tariff.highest_cost(request) if self._tariff else None
-        part = PlannedRequest(material.session, spans, request, cost, material.agent, material.project)
+        part = PlannedRequest(material.session, spans, request, cost, material.space, material.project)
         self.count += 1
         self._digest.update(f"{part.digest} {cost}".encode())
         if self.max_cost_usd is not None and cost is not None:

@@ -21,23 +21,23 @@ class ImportPlan:
     """It hears an import's sessions one at a time, and keeps only the requests whose numbers are `shown`."""
 
     actor: Actor
-    agent: str
+    space: str
     planner: Planner
     shown: range
     parts: list[PlannedRequest] = field(default_factory=list)
 
     @classmethod
-    def of(cls, actor: Actor, agent: str, model: str | None, shown: range = range(0)) -> "ImportPlan | None":
+    def of(cls, actor: Actor, space: str, model: str | None, shown: range = range(0)) -> "ImportPlan | None":
         """None where no model is known."""
         return (
-            cls(actor, agent, Planner(choose_model(model)), shown)
+            cls(actor, space, Planner(choose_model(model)), shown)
             if model or settings.FALLBACK_MODEL
             else None
         )
 
     def add(self, session: MaskedSession) -> None:
-        material = read_turns(self.agent, session)
-        for part in self.planner.plan([material] * (material.agent not in closed_spaces(self.actor))):
+        material = read_turns(self.space, session)
+        for part in self.planner.plan([material] * (material.space not in closed_spaces(self.actor))):
             if self.planner.count - 1 in self.shown:
                 self.parts.append(part)
 

@@ -21,24 +21,24 @@ def rescued_id(claim_id: int) -> str:
     return f"rescued-{claim_id}"
 
 
-def rescue(*, actor: Actor, agent: str, claim_id: int, text: str) -> Record:
+def rescue(*, actor: Actor, space: str, claim_id: int, text: str) -> Record:
     """It is written by this person, with its session's project and date, and the passages that the claim shows."""
     actor.require(Role.MEMBER, "review")
-    with storage.writing_to(agent):
-        dropped = list_dropped(actor=actor).filter(batch__agent__in=[require_writable(actor, agent), ""])
+    with storage.writing_to(space):
+        dropped = list_dropped(actor=actor).filter(batch__space__in=[require_writable(actor, space), ""])
         if (claim := dropped.filter(pk=claim_id).first()) is None:
             raise NotFound(
-                f"The space {quoted(agent)} has no dropped claim {claim_id}. See `alembic review dropped`."
+                f"The space {quoted(space)} has no dropped claim {claim_id}. See `alembic review dropped`."
             )
         if claim.text == ERASED:
             raise Conflict(
                 "That claim was erased with a turn that it may repeat. Add a record of your own instead."
             )
-        session = get_session(agent, claim.batch.session, actor)
+        session = get_session(space, claim.batch.session, actor)
         store = Store(claim.kind) if claim.kind in (Store.DECISION, Store.PROCEDURAL) else Store.SEMANTIC
         fields = {"id": rescued_id(claim.pk), TEXT_KEYS[store]: text}
-        draft = parse_written(fields, store=store, agent=agent, author=actor.name, now=session.ended_at)
-        if stored := storage.find_stored(agent, [draft.ident]).get(draft.ident):
+        draft = parse_written(fields, store=store, space=space, author=actor.name, now=session.ended_at)
+        if stored := storage.find_stored(space, [draft.ident]).get(draft.ident):
             if stored.text != draft.text:
                 raise Conflict(f"{stored.author} has rescued that claim already, as {quoted(stored.text)}.")
             return stored

@@ -46,7 +46,7 @@ def dropped(request: HttpRequest) -> HttpResponse:
         try:
             if (warning := warn_of_secrets(given["text"])) and not given["anyway"]:
                 raise Invalid(f"{warning} Take it out, or tick the box under it.", field="anyway")
-            rescue(actor=actor, agent=given["agent"], claim_id=given["claim"], text=given["text"])
+            rescue(actor=actor, space=given["agent"], claim_id=given["claim"], text=given["text"])
             messages.success(request, "Saved in your own words.")
             return redirect(request.get_full_path())
         except (Conflict, Invalid) as error:
@@ -55,7 +55,7 @@ def dropped(request: HttpRequest) -> HttpResponse:
     saved = {
         one.ident: one
         for one in list_records(actor=actor).filter(
-            agent__in={claim.batch.agent for claim in page.rows},
+            space__in={claim.batch.space for claim in page.rows},
             ident__in=[rescued_id(claim.pk) for claim in page.rows],
         )
     }
@@ -81,7 +81,7 @@ def skill_draft(request: HttpRequest) -> HttpResponse:
             text = draft_skill(form.cleaned_data["name"], form.cleaned_data["description"], chosen)
             if "download" in request.POST:
                 return download_response(text.encode(), "SKILL.md")
-            is_private = not private_spaces().isdisjoint(one.agent for one in chosen)
+            is_private = not private_spaces().isdisjoint(one.space for one in chosen)
             return render(
                 request,
                 "distillation/skill.html",

@@ -125,7 +125,7 @@ def start_plan(
     title = f"Distil {counted(planner.sessions, 'session')} with {planner.model}"
     with transaction.atomic():
         job = create_job(actor=actor, kind=KIND, title=title, params=params, inline=inline)
-        confine(job, (session.agent for session in chosen))
+        confine(job, (session.space for session in chosen))
     return job
 
 
@@ -160,7 +160,7 @@ class _Run:
     def through(self, materials: Iterable[SessionTurns]) -> Distilled:
         with CallPool(self.lease) as crew:
             for material in materials:
-                confine(self.lease.job, [material.agent])
+                confine(self.lease.job, [material.space])
                 for part in self.planner.plan([material]):
                     self._send(part, crew)
                 self.unsettled.append(material)
@@ -218,8 +218,8 @@ class _Run:
                 self.counts["remaining"] += 1
                 if not isinstance(self.obstacle, NeedsPerson):
                     self.obstacle = error
-        busy = {(part.agent, part.session) for part in self.sending.values()}
-        for material in [one for one in self.unsettled if (one.agent, one.session) not in busy]:
+        busy = {(part.space, part.session) for part in self.sending.values()}
+        for material in [one for one in self.unsettled if (one.space, one.session) not in busy]:
             self.unsettled.remove(material)
             self._collect(material)
 
@@ -303,7 +303,7 @@ def drop_rates(actor: Actor = ANYONE) -> list[RateOut]:
     rows = (
         Batch.objects.exclude(Q(outcome="") | Q(model=""))
         .exclude(pk__in=Claim.objects.hidden_from(actor).values("batch"))
-        .exclude(agent__in=any_of(closed_spaces(actor)))
+        .exclude(space__in=any_of(closed_spaces(actor)))
         .annotate(is_submitted=~Q(submitter=""))
         .values("model", "is_submitted")
         .order_by("model")

@@ -108,7 +108,7 @@ def describe_earlier(plan: PlanOut) -> list[str]:
 def claim_out(claim: Claim) -> ClaimOut:
     return {
         "id": claim.pk,
-        "agent": claim.batch.agent,
+        "agent": claim.batch.space,
         "others": claim.data.get("others", []),
         "passages": [place["quote"] for place in claim.places],
         "kind": claim.kind,

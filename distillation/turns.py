@@ -30,7 +30,7 @@ TURNS_AT_ONCE = 2000
 class SessionTurns:
     """A session's usable turns, stored or not."""
 
-    agent: str
+    space: str
     session: str
     turns: list[SentTurn]
     withdrawn: int = 0
@@ -65,18 +65,18 @@ def load_session(session: Session, actor: Actor = ANYONE) -> SessionTurns:
 def load_sessions(sessions: Iterable[Session], actor: Actor) -> Iterator[SessionTurns]:
     for group in in_groups(sessions, lambda session: session.turns):
         prefetch_related_objects(group, "repository")
-        turns = {agent: _load(own, actor) for agent, own in map_reduce(group, lambda one: one.agent).items()}
+        turns = {space: _load(own, actor) for space, own in map_reduce(group, lambda one: one.space).items()}
         for one in group:
-            usable = turns[one.agent][one.ident]
+            usable = turns[one.space][one.ident]
             yield SessionTurns(
-                one.agent, one.ident, usable, max(one.turns - len(usable), 0), one.project_name
+                one.space, one.ident, usable, max(one.turns - len(usable), 0), one.project_name
             )
 
 
 def _load(sessions: list[Session], actor: Actor) -> dict[str, list[SentTurn]]:
     rows = read_sessions(sessions, actor)
     erased = find_erased(
-        sessions[0].agent, (one.ident for one in sessions), (row.source_key for row in rows if row.source_key)
+        sessions[0].space, (one.ident for one in sessions), (row.source_key for row in rows if row.source_key)
     )
     turns, deeds = defaultdict(list), read_actions(row.pk for row in rows)
     for row in rows:
@@ -86,13 +86,13 @@ def _load(sessions: list[Session], actor: Actor) -> dict[str, list[SentTurn]]:
     return {one.ident: select(turns[one.ident]) for one in sessions}
 
 
-def read_turns(agent: str, session: MaskedSession) -> SessionTurns:
+def read_turns(space: str, session: MaskedSession) -> SessionTurns:
     """From a file. Where a turn is stored, the store's word on its text and status wins."""
-    turns, agent = [], find_moved(agent, [session.id]).sessions.get(session.id, agent)
+    turns, space = [], find_moved(space, [session.id]).sessions.get(session.id, space)
     for some in chunked(session.turns, storage.BATCH):
         keys = [turn.key for turn in some]
-        stored, erased = find_stored_turns(agent, keys), find_erased(agent, [session.id], keys)
-        moved = find_moved(agent, (), keys).turn_keys
+        stored, erased = find_stored_turns(space, keys), find_erased(space, [session.id], keys)
+        moved = find_moved(space, (), keys).turn_keys
         for turn in (
             turn for turn in some if not erased.covers(session.id, turn.key) and turn.key not in moved
         ):
@@ -100,27 +100,27 @@ def read_turns(agent: str, session: MaskedSession) -> SessionTurns:
                 turns.append((SentTurn(turn.key, turn.role, turn.text), turn.actions))
             elif not record.is_withdrawn:
                 turns.append((as_turn(record), turn.actions))
-    stored_session = storage.find_sessions(agent, [session.id]).get(session.id)
-    named = (stored_session and stored_session.repository) or find_project(session.repository.name, agent)
+    stored_session = storage.find_sessions(space, [session.id]).get(session.id)
+    named = (stored_session and stored_session.repository) or find_project(session.repository.name, space)
     return SessionTurns(
-        agent, session.id, select(turns), project=named.name if named else session.repository.name
+        space, session.id, select(turns), project=named.name if named else session.repository.name
     )
 
 
-def find_stored_turns(agent: str, keys: Sequence[str]) -> dict[str, Record]:
+def find_stored_turns(space: str, keys: Sequence[str]) -> dict[str, Record]:
     """By the keys of `SentTurn`."""
-    imported = storage.find_imported(agent, keys)
+    imported = storage.find_imported(space, keys)
     idents = [key.partition("\n")[2] for key in keys if "\n" in key]
-    written = storage.find_stored(agent, idents).values() if idents else ()
+    written = storage.find_stored(space, idents).values() if idents else ()
     return {_key(one.source_key, one.session, one.ident): one for one in (*imported, *written)}
 
 
-def is_still_usable(agent: str, session: str, turns: Iterable[SentTurn]) -> bool:
+def is_still_usable(space: str, session: str, turns: Iterable[SentTurn]) -> bool:
     """A job holds its turns for as long as it runs, and a turn may be withdrawn, erased or moved meanwhile."""
     keys = [turn.key for turn in turns]
-    erased = find_erased(agent, [session], keys)
+    erased = find_erased(space, [session], keys)
     return not (
         any(erased.covers(session, key) for key in keys)
-        or find_moved(agent, [session]).sessions
-        or any(record.is_withdrawn for record in find_stored_turns(agent, keys).values())
+        or find_moved(space, [session]).sessions
+        or any(record.is_withdrawn for record in find_stored_turns(space, keys).values())
     )

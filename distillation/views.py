@@ -46,7 +46,7 @@ class PlanForm(RequestPageForm):
     def sessions(self, actor: Actor) -> list[Session]:
         given = self.cleaned_data
         chosen = given["session"] or list_sessions(
-            actor=actor, q=given["q"], agent=given["agent"], source=given["source"], project=given["project"]
+            actor=actor, q=given["q"], space=given["agent"], source=given["source"], project=given["project"]
         )
         return list(chosen.order_by("started_at", "id"))
 
@@ -108,15 +108,15 @@ class OrderForm(SpacesForm):
 def standing_orders(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     if "off" in request.POST:
-        orders.set_order(actor=actor, agent=request.POST["off"], terms=None)
+        orders.set_order(actor=actor, space=request.POST["off"], terms=None)
         return redirect("standing-orders")
     if request.method == "POST":
         actor.require(Role.MEMBER, "distil")
     form = bind(OrderForm, request, actor=actor)
     if form.is_valid():
         with refusals_on(form):
-            agent = form.cleaned_data.pop("agent")
-            orders.set_order(actor=actor, agent=agent, terms=validate(orders.Terms, form.cleaned_data))
+            space = form.cleaned_data.pop("agent")
+            orders.set_order(actor=actor, space=space, terms=validate(orders.Terms, form.cleaned_data))
             return redirect("standing-orders")
     context = {"orders": list(map(orders.order_out, orders.list_orders(actor))), "models": priced_models()}
     return render_form(request, "distillation/orders.html", form, context)

@@ -101,12 +101,12 @@ class DryRun:
 
     @property
     def private_spaces(self) -> list[str]:
-        return sorted(private_spaces() & {record.agent for record in self.records})
+        return sorted(private_spaces() & {record.space for record in self.records})
 
     @property
     def digest(self) -> str:
         """Of all that a person agrees to: the request, the records in it and its highest cost."""
-        records = [(record.agent, record.ident) for record in self.records]
+        records = [(record.space, record.ident) for record in self.records]
         agreed = [{"model": self.model} | self.body, records, format_optional_usd(self.max_cost_usd)]
         agreed += [self.project] if self.project else []
         return hashlib.sha256(json.dumps(agreed, sort_keys=True).encode()).hexdigest()
@@ -120,7 +120,7 @@ class DryRun:
                 f"Effort: {self.prompt.request.effort or 'the default'}\n"
                 f"Highest cost in dollars: {format_optional_usd(self.max_cost_usd) or 'unknown'}",
                 *(section.text for section in self.prompt.sections if section.text),
-                "Records:\n" + "\n".join(f"{record.agent} {record.ident}" for record in self.records),
+                "Records:\n" + "\n".join(f"{record.space} {record.ident}" for record in self.records),
             ]
         )
 

@@ -121,7 +121,7 @@ class EmployeeForm(Form):
         self,
         *args: Any,
         employee: Employee | None,
-        agents: list[str],
+        spaces: list[str],
         projects: list[str],
         is_admin: bool,
         **kwargs: Any,
@@ -140,8 +140,8 @@ class EmployeeForm(Form):
         self.fields["primary"].widget.attrs["placeholder"] = self.default_model or settings.FALLBACK_MODEL
         if self.default_model:
             self.fields["primary"].help_text += f" Left empty, it is {self.default_model}."
-        others = sorted({DEFAULT_SPACE, *agents, *self.initial.get("agents", ())} - {self.initial.get("id")})
-        self.fields["agents"].choices = [(agent, agent) for agent in others]  # type: ignore[attr-defined]
+        others = sorted({DEFAULT_SPACE, *spaces, *self.initial.get("agents", ())} - {self.initial.get("id")})
+        self.fields["agents"].choices = [(space, space) for space in others]  # type: ignore[attr-defined]
 
         named = sorted({*projects, *(self.initial.get("projects") or ())})
         self.fields["projects"].choices = [(name, name) for name in named]  # type: ignore[attr-defined]
@@ -172,7 +172,7 @@ class EmployeeForm(Form):
 
     def to_definition(self) -> Definition:
         given, before = self.cleaned_data, self.before
-        agents = [given["id"]] * given["own_memory"] + given["agents"]
+        spaces = [given["id"]] * given["own_memory"] + given["agents"]
         # A file can say more about a connector than its name, and the form must not lose that.
         declared = {connector.name: connector for connector in before.connectors} if before else {}
         names = [name.strip() for name in given["connectors"].split("\n") if name.strip()]
@@ -191,7 +191,7 @@ class EmployeeForm(Form):
             "skills": _in_order(given["skills"], before.skills if before else []),
             "memory": {
                 "stores": _in_order(given["stores"], before.memory.stores if before else []),
-                "agents": _in_order(agents, before.memory.agents if before else []),
+                "agents": _in_order(spaces, before.memory.agents if before else []),
                 "includePending": given["include_pending"],
                 "projects": _in_order(given["projects"], (before and before.memory.projects) or []) or None,
             },

@@ -27,7 +27,7 @@ def write_back(
     goal, reply = mask_after(goal, background.typed), mask_after(reply.strip(), background.typed)
     excerpt = reply[:EXCERPT_CHARACTERS] + ("…" if len(reply) > EXCERPT_CHARACTERS else "")
     draft = Draft(
-        agent=(space := choose_space(employee, background)),
+        space=(space := choose_space(employee, background)),
         ident=ident,
         store=Store.EPISODIC,
         origin=Origin.OBSERVED,

@@ -116,7 +116,7 @@ def list_confined(actor: Actor) -> QuerySet[JobSpace]:
 
 def is_made_from(spaces: Collection[str]) -> Q:
     """Of a record."""
-    return Q(Sql(_MADE_FROM, BooleanField(), spaces=any_of(spaces), agent="agent", origin="origin", id="id"))
+    return Q(Sql(_MADE_FROM, BooleanField(), spaces=any_of(spaces), agent="space", origin="origin", id="id"))
 
 
 def has_seen(spaces: Collection[str], viewers: str, key: str) -> Q:
@@ -133,8 +133,8 @@ class Guarded(QuerySet[M]):
 
     def bound_to(self, spaces: Collection[str]) -> Self:
         """The door for a binding, which has asked `closed_spaces` once and checks its write-backs' bases itself."""
-        return self.filter(agent__in=spaces)
+        return self.filter(space__in=spaces)
 
     def made_from(self, spaces: Collection[str]) -> Q:
         """The rows that are in these spaces, or were made from text that is."""
-        return Q(agent__in=any_of(spaces))
+        return Q(space__in=any_of(spaces))

@@ -31,14 +31,14 @@ def count_actions(turns: Iterable[int]) -> dict[int, tuple[int, int]]:
     return {turn: (size, failed) for turn, size, failed in counted.values_list("turn", "all", "failures")}
 
 
-def add_actions(agent: str, sessions: Iterable[Mapping[int, Sequence[Action]]]) -> None:
+def add_actions(space: str, sessions: Iterable[Mapping[int, Sequence[Action]]]) -> None:
     """Inside `writing_to`. Each session gives all the actions of some turns, by their keys.
 
     A source only grows: by further actions, and by the news that one has failed.
     """
     sessions, rows, entries = list(sessions), [], []
     stored = count_actions(turn for turns in sessions for turn in turns)
-    prefix = term_prefix(agent, Store.TRANSCRIPT)
+    prefix = term_prefix(space, Store.TRANSCRIPT)
     for turns in sessions:
         seen: set[str] = set()
         for turn, deeds in turns.items():
@@ -93,9 +93,9 @@ def unindex_actions(turns: Iterable[int]) -> None:
 
 
 def _entries(actions: QuerySet[TurnAction]) -> Iterator[tuple[int, str]]:
-    rows: Any = actions.filter(is_indexed=True).values_list("turn", "number", "turn__agent", *_DEED)
-    for turn, number, agent, *deed in rows.iterator(1000):
-        yield entry_of(turn, number), index_terms(term_prefix(agent, Store.TRANSCRIPT), Action(*deed).words)
+    rows: Any = actions.filter(is_indexed=True).values_list("turn", "number", "turn__space", *_DEED)
+    for turn, number, space, *deed in rows.iterator(1000):
+        yield entry_of(turn, number), index_terms(term_prefix(space, Store.TRANSCRIPT), Action(*deed).words)
 
 
 def read_actions(turns: Iterable[int]) -> dict[int, list[Action]]:

@@ -9,7 +9,7 @@ from foundation.jobs.shapes import JobOut
 from foundation.paging import MAX_PAGE_SIZE, Listing
 from foundation.uploads.api import accept_import
 from foundation.web.api import ZIP_REPLY, Paging
-from foundation.web.requests import actor_of
+from foundation.web.requests import actor_of, as_arguments
 from foundation.web.responses import zip_response
 from memory import logs, queries, services
 from memory.core import records
@@ -76,7 +76,7 @@ class AddedOut(TypedDict):
 @router.get("/memory/search", response=Listing[RecordOut])
 def search_memory(request: HttpRequest, search: Query[Search]) -> Listing[dict[str, Any]]:
     return queries.page_matches(
-        search.q, actor=actor_of(request), **search.model_dump(exclude={"q"})
+        search.q, actor=actor_of(request), **as_arguments(search.model_dump(exclude={"q"}))
     ).listing(record_out)
 
 
@@ -90,14 +90,14 @@ def show_record(request: HttpRequest, agent: str, id: str) -> dict[str, Any]:
 @router.post("/memory/retract", response=RecordOut)
 def retract_record(request: HttpRequest, body: Retraction) -> dict[str, Any]:
     actor = actor_of(request)
-    record = services.retract_record(actor=actor, agent=body.agent, ident=body.id, reason=body.reason)
+    record = services.retract_record(actor=actor, space=body.agent, ident=body.id, reason=body.reason)
     return retraction_out(record, actor)
 
 
 @router.post("/memory/supersede", response={201: RecordOut})
 def supersede_record(request: HttpRequest, body: Replacement) -> Status[dict[str, Any]]:
     new = services.supersede_record(
-        actor=actor_of(request), agent=body.agent, ident=body.id, record=body.record, reason=body.reason
+        actor=actor_of(request), space=body.agent, ident=body.id, record=body.record, reason=body.reason
     )
     return Status(201, record_out(new) | warning_out(body.record))
 
@@ -106,7 +106,7 @@ def supersede_record(request: HttpRequest, body: Replacement) -> Status[dict[str
 def mark_superseded(request: HttpRequest, body: Succession) -> dict[str, Any]:
     actor = actor_of(request)
     return record_out(
-        services.mark_superseded(actor=actor, agent=body.agent, ident=body.id, by=body.by, reason=body.reason)
+        services.mark_superseded(actor=actor, space=body.agent, ident=body.id, by=body.by, reason=body.reason)
     )
 
 
@@ -115,7 +115,7 @@ def list_memory(
     request: HttpRequest, filters: Query[Filters], paging: Query[Paging]
 ) -> Listing[dict[str, Any]]:
     return queries.page_records(
-        paging.cursor, paging.limit, actor=actor_of(request), **dict(filters)
+        paging.cursor, paging.limit, actor=actor_of(request), **as_arguments(filters)
     ).listing(record_out)
 
 
@@ -124,13 +124,17 @@ def list_store(
     request: HttpRequest, store: str, filters: Query[Filters], paging: Query[Paging]
 ) -> Listing[dict[str, Any]]:
     return paging.take(
-        queries.list_records(actor=actor_of(request), store=records.parse_store(store), **dict(filters))
+        queries.list_records(
+            actor=actor_of(request), store=records.parse_store(store), **as_arguments(filters)
+        )
     ).listing(record_out)
 
 
 @router.post("/memory/{store}", response={201: RecordOut})
 def add_record(request: HttpRequest, store: str, body: RecordIn) -> Status[dict[str, Any]]:
-    record = services.add_record(actor=actor_of(request), store=records.parse_store(store), **dict(body))
+    record = services.add_record(
+        actor=actor_of(request), store=records.parse_store(store), **as_arguments(body)
+    )
     return Status(201, record_out(record) | warning_out(body.record))
 
 
@@ -140,7 +144,7 @@ def add_records(request: HttpRequest, store: str, body: RecordsIn) -> Status[Add
     new = services.add_records(
         actor=actor_of(request),
         store=records.parse_store(store),
-        agent=body.agent,
+        space=body.agent,
         records=[(f"Record {number}", record) for number, record in enumerate(body.records, 1)],
     )
     return Status(201, {"new": new, **warning_out(body.records)})  # type: ignore[typeddict-item]

@@ -27,9 +27,9 @@ class RecordFilterForm(ProjectsForm):
     status = _choice("status", Status)
     session = forms.CharField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, *args: Any, agents: Iterable[str], **kwargs: Any) -> None:
+    def __init__(self, *args: Any, spaces: Iterable[str], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        names = sorted({*agents, self.data.get("agent", "")} - {""})
+        names = sorted({*spaces, self.data.get("agent", "")} - {""})
         self.fields["agent"].widget.choices = choices_with_any("space", names)
 
 

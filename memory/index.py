@@ -101,7 +101,11 @@ def rebuild(every_record: QuerySet[Record]) -> None:
             cursor.execute("TRUNCATE memory_index")
         else:
             cursor.execute("INSERT INTO memory_index (memory_index) VALUES ('delete-all')")
+    # By its column, since the migration `0004_standings_and_shelves` calls this with a model that has no `space`.
+    every_record = every_record.annotate(its_space=RawSQL("memory_record.agent", ()))
     for records in chunked(every_record.order_by("pk").iterator(1000), 1000):
+        for record in records:
+            record.space = vars(record)["its_space"]
         index_records((record.pk, record) for record in records)
 
 
@@ -140,9 +144,9 @@ def compact() -> None:
             cursor.execute("INSERT INTO memory_index (memory_index) VALUES ('optimize')")
 
 
-def rank(records: QuerySet[Record], *, agents: Sequence[str], terms: Sequence[str], limit: int) -> list[int]:
+def rank(records: QuerySet[Record], *, spaces: Sequence[str], terms: Sequence[str], limit: int) -> list[int]:
     """The primary keys of those of `records` that hold any of the terms, best first."""
-    scoped = [term_prefix(agent, group) + term for agent in agents for group in StoreGroup for term in terms]
+    scoped = [term_prefix(space, group) + term for space in spaces for group in StoreGroup for term in terms]
     return [found.pk for found in match(SearchFilter(records), scoped, limit)]
 
 
@@ -207,7 +211,7 @@ def _any(terms: Sequence[str]) -> str:
 
 def _terms_of(record: Draft | Record | Original) -> str:
     text = " ".join(searchable_texts(record.text, record.data))
-    return index_terms(term_prefix(record.agent, record.store), text)
+    return index_terms(term_prefix(record.space, record.store), text)
 
 
 def _tsvector(terms: str) -> str:

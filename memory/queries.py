@@ -31,7 +31,7 @@ _COMMON = (None, "", Status.ACTIVE)
 def list_records(
     *,
     actor: Actor = ANYONE,
-    agent: str | None = None,
+    space: str | None = None,
     store: Store | None = None,
     origin: Origin | None = None,
     status: Status | None = None,
@@ -40,7 +40,7 @@ def list_records(
 ) -> RecordQuerySet:
     """Newest first. A project has its own records, and those that are true everywhere."""
     projects = placements.find_keys([project]) if project else None
-    given = {"agent": agent, "store": store, "origin": origin, "session": session}
+    given = {"space": space, "store": store, "origin": origin, "session": session}
     records = (
         Record.objects.visible_to(actor)
         .with_status()
@@ -60,9 +60,9 @@ def page_records(
     """A page of `list_records`."""
     records = list_records(actor=actor, **filters)
     is_narrow = filters.get("store") or filters.get("session") or filters.get("status") not in _COMMON
-    if filters.get("agent") and not is_narrow:
+    if filters.get("space") and not is_narrow:
         # The index has an agent's records in order only within each store. Sorting them all would read them all.
-        stores = Tally.objects.filter(agent=clean(filters["agent"])).values_list("store", flat=True)
+        stores = Tally.objects.filter(space=clean(filters["space"])).values_list("store", flat=True)
         heads = [paginate(records.filter(store=store).only("at"), cursor, limit + 1) for store in stores]
         records = list_records(actor=actor).filter(
             pk__in=[record.pk for head in heads for record in head.rows]
@@ -94,12 +94,12 @@ def page_knowledge(cursor: str | None, *, actor: Actor, **filters: Any) -> Page[
     )
 
 
-def find_answers(query: str, *, actor: Actor, agent: str = "", project: str = "") -> list[Record]:
+def find_answers(query: str, *, actor: Actor, space: str = "", project: str = "") -> list[Record]:
     """The few standing records that clearly bear on a question."""
-    records = list_records(actor=actor, agent=agent, project=project).filter(store__in=KNOWLEDGE)
+    records = list_records(actor=actor, space=space, project=project).filter(store__in=KNOWLEDGE)
     vouched = records.in_status(Status.ACTIVE, Status.APPROVED, Status.SUPERSEDED).without_handed_over()
-    agents = [agent] if agent else list_space_names(actor)
-    found = find_matches(vouched, agents, query, 10, [StoreGroup.KNOWLEDGE], as_current=True)
+    spaces = [space] if space else list_space_names(actor)
+    found = find_matches(vouched, spaces, query, 10, [StoreGroup.KNOWLEDGE], as_current=True)
     return [one for one in found if is_answer(one.fit.cosine, one.fit.share)][:MAX_ANSWERS]
 
 
@@ -116,9 +116,9 @@ def page_matches(
     query: str, cursor: str | None, limit: int = PAGE_SIZE, *, actor: Actor = ANYONE, **filters: Any
 ) -> Page[Record]:
     """A page of `search_records`."""
-    agent, store, skipped = filters.get("agent"), filters.get("store"), read_offset(cursor)
-    agents, groups = (
-        [clean(agent)] if agent else list_space_names(actor),
+    space, store, skipped = filters.get("space"), filters.get("store"), read_offset(cursor)
+    spaces, groups = (
+        [clean(space)] if space else list_space_names(actor),
         [group_of(store)] if store else list(StoreGroup),
     )
     state = (
@@ -126,7 +126,7 @@ def page_matches(
         placements.find_keys([filters["project"]]) if filters.get("project") else (),
     )
     scope, as_current = _filter_of(actor, state, **filters), filters.get("status") not in WITHDRAWN
-    found, has_more = search_page(scope, agents, query, limit, groups, skipped, as_current=as_current)
+    found, has_more = search_page(scope, spaces, query, limit, groups, skipped, as_current=as_current)
     return Page(found, str(skipped + limit) if has_more else None)
 
 
@@ -147,7 +147,7 @@ def _filter_of(actor: Actor, state: Hashable, **filters: Any) -> SearchFilter:
 
 def find_matches(
     records: QuerySet[Record],
-    agents: Sequence[str],
+    spaces: Sequence[str],
     query: str,
     limit: int,
     groups: Sequence[StoreGroup] = tuple(StoreGroup),
@@ -155,24 +155,24 @@ def find_matches(
     as_current: bool = False,
 ) -> list[Record]:
     """The best of `records`, which are these agents'. Naming their groups saves reading the others."""
-    return search(SearchFilter(records), agents, query, limit, groups, as_current=as_current)
+    return search(SearchFilter(records), spaces, query, limit, groups, as_current=as_current)
 
 
-def find_turned_down(records: QuerySet[Record], agents: Sequence[str], text: str) -> list[Record]:
+def find_turned_down(records: QuerySet[Record], spaces: Sequence[str], text: str) -> list[Record]:
     """Of `records`, the decisions that turned down something which the text names."""
     decisions = SearchFilter(records.filter(store=Store.DECISION))
-    found = search_words(decisions, agents, text, 40, [StoreGroup.KNOWLEDGE])
+    found = search_words(decisions, spaces, text, 40, [StoreGroup.KNOWLEDGE])
     asked = content_terms(text)
     return [one for one in found if names_any(asked, one.data.get("alternatives", ()))]
 
 
-def get_record(agent: str, ident: str, actor: Actor = ANYONE) -> Record:
+def get_record(space: str, ident: str, actor: Actor = ANYONE) -> Record:
     record = (
-        Record.objects.visible_to(actor).with_status().filter(agent=clean(agent), ident=clean(ident)).first()
+        Record.objects.visible_to(actor).with_status().filter(space=clean(space), ident=clean(ident)).first()
     )
     if record is None:
         raise NotFound(
-            f"The space {quoted(agent)} has no record {quoted(ident)}. Check the id and the space."
+            f"The space {quoted(space)} has no record {quoted(ident)}. Check the id and the space."
         )
     return record
 
@@ -192,7 +192,7 @@ def find_relatives(record: Record, actor: Actor) -> dict[str, Record | Session |
     """The turn that this record quotes, and its session. A shared record has them only for its original's readers."""
     record = find_original(record)
     return {
-        "session": Session.objects.visible_to(actor).filter(agent=record.agent, ident=record.session).first(),
+        "session": Session.objects.visible_to(actor).filter(space=record.space, ident=record.session).first(),
         "source": record.same_space.visible_to(actor).filter(ident=record.data.get("source", "")).first(),
     }
 
@@ -234,7 +234,7 @@ def find_places(turns: QuerySet[Record]) -> dict[int, int]:
     That is the turn that it supersedes, or for one that a later import found, the turn that was said before it.
     """
     moved = turns.filter(data__has_any_keys=["supersedes", "after"]).order_by("id")
-    if not (rows := list(moved.values_list("pk", "agent", "data"))):
+    if not (rows := list(moved.values_list("pk", "space", "data"))):
         return {}
     anchors = {key: data.get("supersedes", data.get("after")) for key, _, data in rows}
     stored = Record.objects.bound_to([rows[0][1]]).filter(ident__in=any_of(anchors.values()))
@@ -253,17 +253,17 @@ def sort_keys(turns: QuerySet[Record]) -> list[int]:
 
 
 def list_actions(session: Session, actor: Actor) -> QuerySet[TurnAction]:
-    return TurnAction.objects.visible_to(actor).filter(turn__agent=session.agent, turn__session=session.ident)
+    return TurnAction.objects.visible_to(actor).filter(turn__space=session.space, turn__session=session.ident)
 
 
 def list_space_names(actor: Actor = ANYONE) -> list[str]:
-    return sorted(set(Tally.objects.values_list("agent", flat=True)) - access.closed_spaces(actor))
+    return sorted(set(Tally.objects.values_list("space", flat=True)) - access.closed_spaces(actor))
 
 
 def count_records(actor: Actor = ANYONE, **scope: object) -> int:
     count: int = (
         Tally.objects.filter(**scope)
-        .exclude(agent__in=any_of(access.closed_spaces(actor)))
+        .exclude(space__in=any_of(access.closed_spaces(actor)))
         .aggregate(count=Sum("count"))["count"]
         or 0
     )
@@ -274,7 +274,7 @@ def read_sessions(sessions: Sequence[Session], actor: Actor) -> list[Any]:
     """One agent's turns that are not withdrawn, in their order. As plain rows, since there may be many."""
     # The store is checked below, so that the database goes by the index of sessions and not of all the agent's turns.
     records = Record.objects.visible_to(actor).filter(
-        agent=sessions[0].agent, session__in=any_of(one.ident for one in sessions)
+        space=sessions[0].space, session__in=any_of(one.ident for one in sessions)
     )
     stored = records.values_list(
         "pk", "store", "standing__status", "source_key", "session", "ident", "data", "text", named=True

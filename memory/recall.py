@@ -37,7 +37,7 @@ EXAMPLE_PROJECT = "example.invalid/harbour"
 
 @dataclass(frozen=True)
 class Binding:
-    agents: tuple[str, ...] = ()
+    bound_spaces: tuple[str, ...] = ()
     stores: tuple[Store, ...] = ()
     include_pending: bool = False
     actor: Actor = ANYONE
@@ -51,9 +51,9 @@ class Binding:
 
     @cached_property
     def spaces(self) -> tuple[str, ...]:
-        """Those of `agents` that the person may read. A binding is made for one question, and not kept."""
+        """Those of `bound_spaces` that the person may read. A binding is made for one question, and not kept."""
         closed = closed_spaces(self.actor)
-        return tuple(agent for agent in self.agents if agent not in closed)
+        return tuple(space for space in self.bound_spaces if space not in closed)
 
     @cached_property
     def project_keys(self) -> tuple[int, ...] | None:
@@ -98,7 +98,7 @@ class Narrowing:
     def apply(self, records: RecordQuerySet, binding: Binding) -> RecordQuerySet:
         if self.person:
             theirs = _sessions(binding).filter(
-                agent=OuterRef("agent"), ident=OuterRef("session"), author__iexact=self.person
+                space=OuterRef("space"), ident=OuterRef("session"), author__iexact=self.person
             )
             records = records.filter(
                 Exists(theirs)
@@ -165,7 +165,7 @@ def _alternate(first: list[Record], second: list[Record]) -> list[Record]:
 
 def count_by_use(binding: Binding) -> RecordCounts:
     elsewhere = _count_elsewhere(binding)
-    bound = count_records(binding.actor, agent__in=binding.spaces, store__in=binding.stores) - elsewhere
+    bound = count_records(binding.actor, space__in=binding.spaces, store__in=binding.stores) - elsewhere
     unreviewed = 0 if binding.include_pending else _bound(binding).in_status(Status.PENDING).count()
     withdrawn = _bound(binding).in_status(*WITHDRAWN).count()
     if Store.TRANSCRIPT in binding.stores:
@@ -174,7 +174,7 @@ def count_by_use(binding: Binding) -> RecordCounts:
     outdated = overreaching = 0
     if _may_hold_bases(binding):
         bound_bases = _barring(binding).filter(
-            record__agent__in=binding.spaces, record__store__in=set(binding.stores) - {Store.TRANSCRIPT}
+            record__space__in=binding.spaces, record__store__in=set(binding.stores) - {Store.TRANSCRIPT}
         )
         if (keys := binding.project_keys) is not None:
             bound_bases = bound_bases.filter(In(project_key("record__"), [0, *keys]))
@@ -193,7 +193,7 @@ def _count_elsewhere(binding: Binding) -> int:
     """Turns are counted by their sessions, so that none has to be read."""
     if (keys := binding.project_keys) is None:
         return 0
-    placed = Placement.objects.filter(agent__in=binding.spaces, store__in=binding.stores)
+    placed = Placement.objects.filter(space__in=binding.spaces, store__in=binding.stores)
     count = placed.exclude(project=None).exclude(project__in=keys).count()
     if Store.TRANSCRIPT in binding.stores:
         sessions = _sessions(binding).exclude(repository=None).exclude(repository__in=keys)
@@ -215,10 +215,10 @@ def usable_records(binding: Binding, *, also: Collection[Status] = ()) -> Record
     return records.exclude(_rests_outside(binding)) if _may_hold_bases(binding) else records
 
 
-def find_usable(binding: Binding, ident: str, agent: str | None = None) -> list[Record]:
+def find_usable(binding: Binding, ident: str, space: str | None = None) -> list[Record]:
     """The records with this id: one at most for each agent."""
     return list(
-        usable_records(binding).filter(ident=ident, **({"agent": agent} if agent else {})).order_by("id")
+        usable_records(binding).filter(ident=ident, **({"space": space} if space else {})).order_by("id")
     )
 
 
@@ -255,7 +255,7 @@ def _refused(binding: Binding) -> list[Status]:
 
 def _barring(binding: Binding) -> BasisQuerySet:
     """A write-back may repeat what its turn saw, so a binding that can't use all of that can't use it."""
-    is_bound = Q(source__agent__in=binding.spaces, source__store__in=binding.stores)
+    is_bound = Q(source__space__in=binding.spaces, source__store__in=binding.stores)
     if binding.project_keys is not None:
         is_bound &= ~beyond(binding.project_keys)
     return Basis.objects.in_force().filter(~is_bound | Q(source__standing__status__in=_refused(binding)))
@@ -268,14 +268,14 @@ def _rests_outside(binding: Binding) -> Q:
 def _newest(binding: Binding, limit: int, unwanted_episodes: Q) -> list[Record]:
     # One short walk down the index for each store. Sorting them together would read every record.
     heads, usable = Q(), _in_usable_status(binding)
-    for agent, store in product(binding.spaces, binding.stores):
-        one = usable.filter(agent=agent, store=store)
+    for space, store in product(binding.spaces, binding.stores):
+        one = usable.filter(space=space, store=store)
         if store == Store.EPISODIC:
             one = one.exclude(unwanted_episodes)
         if _may_hold_bases(replace(binding, stores=(store,))):
             one = one.exclude(_rests_outside(binding))
         if store == Store.TRANSCRIPT and binding.project_keys is not None:
-            heads |= Q(pk__in=any_of(_newest_turns(binding, agent, limit)))
+            heads |= Q(pk__in=any_of(_newest_turns(binding, space, limit)))
         else:
             heads |= Q(pk__in=one.order_by("-at", "-id").values("pk")[:limit])
     records = usable.filter(heads)
@@ -285,19 +285,19 @@ def _newest(binding: Binding, limit: int, unwanted_episodes: Q) -> list[Record]:
     return list(records.order_by(knowledge_first, "-at", "-id")[:limit])
 
 
-def _newest_turns(binding: Binding, agent: str, limit: int) -> list[int]:
+def _newest_turns(binding: Binding, space: str, limit: int) -> list[int]:
     """By their sessions, since the index of turns may hold a million of other projects' before the first of these."""
     in_project = Q(repository=None) | Q(repository__in=binding.project_keys or ())
     newest = (
         _sessions(binding)
-        .filter(in_project, agent=agent)
+        .filter(in_project, space=space)
         .order_by("-ended_at")
         .values_list("ident", flat=True)
     )
     keys: list[int] = []
     for ident in ["", *newest[:limit]]:
         rows = (
-            Record.objects.bound_to([agent]).filter(session=ident).order_by("-id").values_list("pk", "store")
+            Record.objects.bound_to([space]).filter(session=ident).order_by("-id").values_list("pk", "store")
         )
         keys += [key for key, store in rows[:limit] if store == Store.TRANSCRIPT]
         if ident and len(keys) >= limit:

@@ -26,33 +26,33 @@ from memory.queries import get_record
 from memory.spaces.shares import require_not_handed_over
 
 
-def add_record(*, actor: Actor, store: Store, agent: str, record: object) -> Record:
+def add_record(*, actor: Actor, store: Store, space: str, record: object) -> Record:
     """Adding the same record under the same id again changes nothing, so a script can be run twice."""
     actor.require(Role.MEMBER, "write to memory")
-    draft = parse_written(record, store=store, agent=agent, author=actor.name, now=timezone.now())
-    with storage.writing_to(agent):
-        require_writable(actor, agent)
-        if stored := storage.find_stored(agent, [draft.ident]).get(draft.ident):
+    draft = parse_written(record, store=store, space=space, author=actor.name, now=timezone.now())
+    with storage.writing_to(space):
+        require_writable(actor, space)
+        if stored := storage.find_stored(space, [draft.ident]).get(draft.ident):
             _require_same(stored, draft, _has_time(record))
             return stored
         return storage.append([draft])[0]
 
 
-def add_records(*, actor: Actor, store: Store, agent: str, records: Iterable[tuple[str, object]]) -> int:
+def add_records(*, actor: Actor, store: Store, space: str, records: Iterable[tuple[str, object]]) -> int:
     """Add all of the records or none, and return how many were new. Each comes with its place, for errors."""
     actor.require(Role.MEMBER, "write to memory")
-    check_name(agent, field="agent")
+    check_name(space, field="agent")
     now = timezone.now()
     drafts = []
     for place, record in records:
         try:
-            draft = parse_written(record, store=store, agent=agent, author=actor.name, now=now)
+            draft = parse_written(record, store=store, space=space, author=actor.name, now=now)
         except AlembicError as error:
             raise _at(place, error) from None
         drafts.append((place, draft, _has_time(record)))
-    with storage.writing_to(agent):
-        require_writable(actor, agent)
-        stored = storage.find_stored(agent, (draft.ident for _, draft, _ in drafts))
+    with storage.writing_to(space):
+        require_writable(actor, space)
+        stored = storage.find_stored(space, (draft.ident for _, draft, _ in drafts))
         new: dict[str, Draft] = {}
         for place, draft, has_time in drafts:
             try:
@@ -71,12 +71,12 @@ def read_records(stream: IO[bytes]) -> Iterable[tuple[str, object]]:
             raise _at(f"Line {number}", error) from None
 
 
-def retract_record(*, actor: Actor, agent: str, ident: str, reason: str) -> Record:
+def retract_record(*, actor: Actor, space: str, ident: str, reason: str) -> Record:
     actor.require(Role.MEMBER, "retract records")
     if not clean(reason).strip():
         raise Invalid("Give a reason, so that the record's history says why.", field="reason")
-    with storage.writing_to(agent):
-        record = _get_current(agent, ident, actor)
+    with storage.writing_to(space):
+        record = _get_current(space, ident, actor)
         storage.add_event(record, Status.RETRACTED, actor.name, reason)
     return record
 
@@ -84,7 +84,7 @@ def retract_record(*, actor: Actor, agent: str, ident: str, reason: str) -> Reco
 def supersede_record(
     *,
     actor: Actor,
-    agent: str,
+    space: str,
     ident: str,
     record: object,
     reason: str = "",
@@ -96,14 +96,14 @@ def supersede_record(
     A rewording of a claim keeps its quotes, its session and its time.
     """
     actor.require(Role.MEMBER, "supersede records")
-    with storage.writing_to(agent):
-        old = _get_current(agent, ident, actor)
+    with storage.writing_to(space):
+        old = _get_current(space, ident, actor)
         stays_put = old.store == Store.TRANSCRIPT or (is_rewording and bool(old.quotes))
         now = old.at if stays_put else timezone.now()
-        draft = parse_written(record, store=Store(old.store), agent=agent, author=actor.name, now=now)
+        draft = parse_written(record, store=Store(old.store), space=space, author=actor.name, now=now)
         draft.session = draft.session or (old.session if stays_put else "")
         draft.data = {**draft.data, **as_fields(old.quotes if is_rewording else ())}
-        if storage.find_stored(agent, [draft.ident]):
+        if storage.find_stored(space, [draft.ident]):
             raise Conflict(f"The id {quoted(draft.ident)} is taken. Give the new record another, or none.")
         kind = EventKind.EDITED if is_rewording else EventKind.PLAIN
         storage.add_event(old, Status.SUPERSEDED, actor.name, reason, draft.ident, at, kind)
@@ -116,12 +116,12 @@ def supersede_record(
 
 
 def mark_superseded(
-    *, actor: Actor, agent: str, ident: str, by: str, reason: str = "", at: datetime | None = None
+    *, actor: Actor, space: str, ident: str, by: str, reason: str = "", at: datetime | None = None
 ) -> Record:
     """Let a record that is already stored take another's place. Returns the one that goes."""
     actor.require(Role.MEMBER, "supersede records")
-    with storage.writing_to(agent):
-        old, new = _get_current(agent, ident, actor), _get_current(agent, by, actor)
+    with storage.writing_to(space):
+        old, new = _get_current(space, ident, actor), _get_current(space, by, actor)
         if old == new or new.status == Status.PENDING:
             raise Conflict("A record can be superseded only by another, and not by one that awaits review.")
         storage.add_event(old, Status.SUPERSEDED, actor.name, reason, successor=new.ident, at=at)
@@ -145,8 +145,8 @@ def _texts_in(value: object) -> Iterator[str]:
             yield from _texts_in(item)
 
 
-def _get_current(agent: str, ident: str, actor: Actor) -> Record:
-    record = get_record(agent, ident, actor)
+def _get_current(space: str, ident: str, actor: Actor) -> Record:
+    record = get_record(space, ident, actor)
     require_not_handed_over(record, actor)
     if record.is_withdrawn:
         raise Conflict(f"Record {quoted(ident)} is already {record.status}, so no prompt holds it.")
@@ -160,7 +160,7 @@ def _has_time(record: object) -> bool:
 def _require_same(stored: Record | Draft, draft: Draft, has_time: bool) -> None:
     if not storage.says_the_same(stored, draft) or (has_time and stored.at != draft.at):
         raise Conflict(
-            f"{draft.agent} already has a different record with the id {quoted(draft.ident)}. "
+            f"{draft.space} already has a different record with the id {quoted(draft.ident)}. "
             "Memory is append-only: supersede that one, or use another id.",
             field="id",
         )

@@ -172,7 +172,7 @@ def record_out(record: Record) -> dict[str, Any]:
     return {
         "id": record.ident,
         "store": record.store,
-        "agent": record.agent,
+        "agent": record.space,
         "at": format_time(record.at),
         "origin": record.origin,
         "status": record.status,
@@ -217,7 +217,7 @@ def whole_record_out(record: Record, closed: Collection[str]) -> dict[str, Any]:
         "evidence": [
             {"source": one.turn.ident, "quote": one.quote, "position": one.start, "model": one.model}
             for one in record.evidence.all()
-            if one.turn.agent == record.agent and not one.turn.is_erased
+            if one.turn.space == record.space and not one.turn.is_erased
         ],
         "rests_on": sorted(
             (reference_out(one.source) for one in record.bases.all()), key=itemgetter("agent", "id")
@@ -246,12 +246,12 @@ def whole_record_out(record: Record, closed: Collection[str]) -> dict[str, Any]:
 
 
 def reference_out(record: Record) -> Reference:
-    return {"agent": record.agent, "id": record.ident}
+    return {"agent": record.space, "id": record.ident}
 
 
 def withdrawal_out(record: Record, actor: Actor) -> dict[str, Any]:
     """The write-backs that stay out with it, if there are any."""
-    outdated = [reference_out(one) for one in list_outdated_by(record, actor).only("agent", "ident")]
+    outdated = [reference_out(one) for one in list_outdated_by(record, actor).only("space", "ident")]
     return {"write_backs": outdated} if outdated else {}
 
 

@@ -29,13 +29,13 @@ from memory.spaces.models import Move, Share
 
 BATCH = 500
 MAX_REASON = 2000
-_PLAIN = ("agent", "ident", "store", "origin", "text", "confidence", "session", "source_key", "author")
-_COLUMNS = (*_PLAIN, "data", "at", "recorded_at", "claim")
-_plain_columns = attrgetter(*_PLAIN)
+_PLAIN = ("ident", "store", "origin", "text", "confidence", "session", "source_key", "author")
+_COLUMNS = ("agent", *_PLAIN, "data", "at", "recorded_at", "claim")
+_plain_columns = attrgetter("space", *_PLAIN)
 SESSION_FACTS = ("source", "title", "project", "model", "parent", "branch", "is_example", "is_erased")
 
 
-def writing_to(agent: str) -> AbstractContextManager[None]:
+def writing_to(space: str) -> AbstractContextManager[None]:
     """A transaction in which nobody else adds to this space. Look for known ids inside it."""
     return memory_lock()
 
@@ -54,9 +54,9 @@ def insert(drafts: Sequence[Draft]) -> list[int]:
     keys = [key for some in chunked(drafts, BATCH) for key in _insert_rows(some)]
     index_records(zip(keys, drafts, strict=True))
     _queue([key for key, draft in zip(keys, drafts, strict=True) if draft.origin in INTERPRETATIONS])
-    for (agent, store), added in Counter((draft.agent, draft.store) for draft in drafts).items():
-        if not Tally.objects.filter(agent=agent, store=store).update(count=F("count") + added):
-            Tally.objects.create(agent=agent, store=store, count=added)
+    for (space, store), added in Counter((draft.space, draft.store) for draft in drafts).items():
+        if not Tally.objects.filter(space=space, store=store).update(count=F("count") + added):
+            Tally.objects.create(space=space, store=store, count=added)
     _count_turns([draft for draft in drafts if draft.session and draft.store == Store.TRANSCRIPT])
     keyed = list(zip(keys, drafts, strict=True))
     placements.place_drafts(keyed)
@@ -132,18 +132,18 @@ def add_event(
     record.status, record.status_by = status, author
 
 
-def find_sessions(agent: str, idents: Iterable[str]) -> dict[str, Session]:
-    return {one.ident: one for one in Session.objects.filter(agent=agent, ident__in=any_of(idents))}
+def find_sessions(space: str, idents: Iterable[str]) -> dict[str, Session]:
+    return {one.ident: one for one in Session.objects.filter(space=space, ident__in=any_of(idents))}
 
 
-def has_forks(agent: str) -> bool:
-    return Session.objects.filter(agent=agent).exclude(parent="").exists()
+def has_forks(space: str) -> bool:
+    return Session.objects.filter(space=space).exclude(parent="").exists()
 
 
-def describe_sessions(agent: str, facts: Mapping[str, Mapping[str, object]]) -> None:
+def describe_sessions(space: str, facts: Mapping[str, Mapping[str, object]]) -> None:
     """Note the title, source and so on of sessions that have turns, by their ids. What was erased stays so."""
     changed = []
-    for ident, session in find_sessions(agent, facts).items():
+    for ident, session in find_sessions(space, facts).items():
         news = {
             key: value
             for key, value in facts[ident].items()
@@ -155,18 +155,18 @@ def describe_sessions(agent: str, facts: Mapping[str, Mapping[str, object]]) -> 
     _save_sessions(changed, SESSION_FACTS)
 
 
-def note_distilled(agent: str, ident: str, turns: int) -> None:
-    Session.objects.filter(agent=agent, ident=ident, distilled_turns__lt=turns).update(distilled_turns=turns)
+def note_distilled(space: str, ident: str, turns: int) -> None:
+    Session.objects.filter(space=space, ident=ident, distilled_turns__lt=turns).update(distilled_turns=turns)
 
 
 def _count_turns(turns: Sequence[Draft]) -> None:
-    for agent in {turn.agent for turn in turns}:
-        own = [turn for turn in turns if turn.agent == agent]
-        sessions = find_sessions(agent, (turn.session for turn in own))
+    for space in {turn.space for turn in turns}:
+        own = [turn for turn in turns if turn.space == space]
+        sessions = find_sessions(space, (turn.session for turn in own))
         for turn in own:
             if turn.session not in sessions:
                 sessions[turn.session] = Session(
-                    agent=agent, ident=turn.session, author=turn.author, started_at=turn.at, ended_at=turn.at
+                    space=space, ident=turn.session, author=turn.author, started_at=turn.at, ended_at=turn.at
                 )
             session = sessions[turn.session]
             session.turns += 1
@@ -185,28 +185,28 @@ def _save_sessions(sessions: Iterable[Session], fields: Sequence[str]) -> None:
     ]
     with connection.cursor() as cursor:
         cursor.executemany(
-            f"INSERT INTO memory_session ({', '.join(one.attname for one in columns)}) "
+            f"INSERT INTO memory_session ({', '.join(str(one.column) for one in columns)}) "
             f"VALUES ({', '.join(['%s'] * len(columns))}) ON CONFLICT (agent, ident) "
             f"DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in fields)}",
             rows,
         )
 
 
-def find_stored(agent: str, idents: Iterable[str]) -> dict[str, Record]:
+def find_stored(space: str, idents: Iterable[str]) -> dict[str, Record]:
     return {
-        one.ident: one for one in Record.objects.with_status().filter(agent=agent, ident__in=any_of(idents))
+        one.ident: one for one in Record.objects.with_status().filter(space=space, ident__in=any_of(idents))
     }
 
 
-def find_by_source_key(agent: str, keys: Iterable[str], column: str) -> dict[str, str]:
+def find_by_source_key(space: str, keys: Iterable[str], column: str) -> dict[str, str]:
     """One column of each of these turns that is stored."""
-    rows = Record.objects.filter(agent=agent, source_key__in=any_of(keys)).values_list("source_key", column)
+    rows = Record.objects.filter(space=space, source_key__in=any_of(keys)).values_list("source_key", column)
     return dict(rows)
 
 
-def find_turn_rows(agent: str, keys: Iterable[str]) -> dict[str, Any]:
+def find_turn_rows(space: str, keys: Iterable[str]) -> dict[str, Any]:
     """What an import needs of each of these turns that is stored. `verdict` is None until it has an event."""
-    rows = Record.objects.filter(agent=agent, source_key__in=any_of(keys)).annotate(
+    rows = Record.objects.filter(space=space, source_key__in=any_of(keys)).annotate(
         verdict=F("standing__status")
     )
     return {
@@ -215,20 +215,20 @@ def find_turn_rows(agent: str, keys: Iterable[str]) -> dict[str, Any]:
     }
 
 
-def find_said_at(agent: str, times: Iterable[datetime]) -> list[tuple[datetime, str, str]]:
+def find_said_at(space: str, times: Iterable[datetime]) -> list[tuple[datetime, str, str]]:
     """The time, text and session of the turns at these times."""
-    turns = Record.objects.filter(agent=agent, store=Store.TRANSCRIPT, at__in=list(times))
+    turns = Record.objects.filter(space=space, store=Store.TRANSCRIPT, at__in=list(times))
     return list(turns.values_list("at", "text", "session"))
 
 
-def find_imported(agent: str, keys: Iterable[str]) -> list[Record]:
-    return list(Record.objects.with_status().filter(agent=agent, source_key__in=any_of(keys)))
+def find_imported(space: str, keys: Iterable[str]) -> list[Record]:
+    return list(Record.objects.with_status().filter(space=space, source_key__in=any_of(keys)))
 
 
-def find_claim(agent: str, key: str, project: str = "", turn: Record | None = None) -> Record | None:
+def find_claim(space: str, key: str, project: str = "", turn: Record | None = None) -> Record | None:
     """The first record that says the same in this project or everywhere, or that came from this turn."""
-    handed_to_here = Share.objects.filter(original=OuterRef("pk"), is_handover=True, copy__agent=agent)
-    same = Record.objects.with_status().filter(~Exists(handed_to_here), agent=agent, claim=key).order_by("id")
+    handed_to_here = Share.objects.filter(original=OuterRef("pk"), is_handover=True, copy__space=space)
+    same = Record.objects.with_status().filter(~Exists(handed_to_here), space=space, claim=key).order_by("id")
     return next(
         (
             one
@@ -241,19 +241,19 @@ def find_claim(agent: str, key: str, project: str = "", turn: Record | None = No
     )
 
 
-def find_free_id(agent: str, hoped: str) -> str:
+def find_free_id(space: str, hoped: str) -> str:
     """The same words may be a claim in several projects."""
-    taken = find_taken_ids(agent, [hoped], [hoped])
+    taken = find_taken_ids(space, [hoped], [hoped])
     return next(ident for ident in chain([hoped], (f"{hoped}-{n}" for n in count(2))) if ident not in taken)
 
 
-def find_taken_ids(agent: str, hoped: Iterable[str], prefixes: Iterable[str]) -> set[str]:
+def find_taken_ids(space: str, hoped: Iterable[str], prefixes: Iterable[str]) -> set[str]:
     """Nothing if all of `hoped` are free. Otherwise every id with one of the prefixes.
 
     The ids of turns that have moved away stay taken, so that the parts of a session can be joined again.
     """
-    moves = Move.objects.filter(source=agent, record__store=Store.TRANSCRIPT)
-    tables = [rows.values_list("ident", flat=True) for rows in (Record.objects.filter(agent=agent), moves)]
+    moves = Move.objects.filter(source=space, record__store=Store.TRANSCRIPT)
+    tables = [rows.values_list("ident", flat=True) for rows in (Record.objects.filter(space=space), moves)]
     wanted = any_of(hoped)
     if not any(ids.filter(ident__in=wanted).exists() for ids in tables):
         return set()
@@ -268,7 +268,7 @@ def says_the_same(one: Draft | Record, other: Draft | Record) -> bool:
 
 def list_same(record: Record, space: str) -> list[Record]:
     """Another space's records that say the same as this one, in its project or everywhere."""
-    there = Record.objects.with_status().filter(agent=space, erasure=None).order_by("id")
+    there = Record.objects.with_status().filter(space=space, erasure=None).order_by("id")
     if record.claim:
         same = there.filter(claim=record.claim)
     else:

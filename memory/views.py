@@ -8,7 +8,7 @@ from alembic_client.text import counted
 from foundation.accounts.models import Role
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
-from foundation.web.requests import actor_of
+from foundation.web.requests import actor_of, as_arguments
 from foundation.web.responses import zip_response
 from memory import forms, logs, queries, services
 from memory.access import closed_spaces
@@ -26,11 +26,11 @@ from memory.spaces.shares import find_shared, may_be_shared
 
 @require_safe
 def record_list(request: HttpRequest) -> HttpResponse:
-    agents = queries.list_space_names(actor := actor_of(request))
-    form = forms.RecordFilterForm(request.GET, actor=actor, agents=agents)
-    filters = dict(require_valid(form))
+    spaces = queries.list_space_names(actor := actor_of(request))
+    form = forms.RecordFilterForm(request.GET, actor=actor, spaces=spaces)
+    filters = as_arguments(require_valid(form))
     query, cursor, answers = filters.pop("q"), request.GET.get("cursor"), []
-    scope = {key: filters[key] for key in ("agent", "project")}
+    scope = {key: filters[key] for key in ("space", "project")}
     is_open = not any(value for key, value in filters.items() if key not in scope)
     if query:
         page = queries.page_matches(query, cursor, actor=actor, **filters)
@@ -47,7 +47,7 @@ def record_list(request: HttpRequest) -> HttpResponse:
         "rows": [(one, best_passage(one.text, terms, 240)) for one in page.rows if one not in answers],
         "terms": terms,
         "is_knowledge": is_open and not query,
-        "is_empty": not agents,
+        "is_empty": not spaces,
         "has_examples": any(one.project == EXAMPLE_PROJECT and not one.is_erased for one in page.rows),
         "index_remark": explain_index() if query else "",
     }
@@ -61,7 +61,7 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
     form = bind(forms.RetractForm, request)
     if form.is_valid():
         with refusals_on(form):
-            services.retract_record(actor=actor, agent=record.agent, ident=record.ident, **form.cleaned_data)
+            services.retract_record(actor=actor, space=record.space, ident=record.ident, **form.cleaned_data)
             in_chats = record.exposures.filter(run=None, coding_session=None).exists()
             but = " A chat that saw it keeps what was already said there, until that is erased." * in_chats
             kept_out = lineage.list_outdated_by(record, actor).count()
@@ -80,7 +80,7 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
         ],
         "withdrawn_bases": lineage.list_withdrawn_bases(record, actor)[:5],
         "page": paginate(lineage.list_outdated_by(record, actor), request.GET.get("cursor")),
-        "space": get_space(record.agent, actor),
+        "space": get_space(record.space, actor),
         "heir": find_shared(record, actor),
         "original": queries.list_records(actor=actor)
         .filter(shares__copy=record, shares__is_copy=True)
@@ -107,9 +107,9 @@ def add_record(request: HttpRequest, store: str) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             record = services.add_record(
-                actor=actor, store=chosen, agent=form.cleaned_data["agent"], record=form.record
+                actor=actor, store=chosen, space=form.cleaned_data["agent"], record=form.record
             )
-            messages.success(request, f"Added to the {chosen} store of {record.agent}.")
+            messages.success(request, f"Added to the {chosen} store of {record.space}.")
             return redirect(record)
     context = {"store": chosen, "stores": list(Store)}
     return render_form(request, "memory/add.html", form, context)
@@ -124,7 +124,7 @@ def supersede_record(request: HttpRequest, pk: int) -> HttpResponse:
         with refusals_on(form):
             new = services.supersede_record(
                 actor=actor,
-                agent=old.agent,
+                space=old.space,
                 ident=old.ident,
                 record=form.record,
                 reason=form.cleaned_data["reason"],

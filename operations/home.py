@@ -64,8 +64,8 @@ def _list_first_steps(actor: Actor) -> dict[str, bool]:
     claims = queries.list_records(actor=actor, origin=Origin.DISTILLED)
     steps = {
         "import": Session.objects.visible_to(actor).filter(is_example=False).exists(),
-        "distil": claims.exclude(agent=demo.AGENT).exists(),
-        "review": claims.exclude(agent=demo.AGENT).in_status(Status.APPROVED).exists(),
+        "distil": claims.exclude(space=demo.AGENT).exists(),
+        "review": claims.exclude(space=demo.AGENT).in_status(Status.APPROVED).exists(),
         "connect": CodingSession.objects.filter(person__in=[actor.name, COMMAND_LINE.name]).exists(),
     }
     return {} if all(steps.values()) else steps

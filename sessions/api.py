@@ -9,7 +9,7 @@ from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing
 from foundation.uploads.api import accept_import
 from foundation.web.api import Paging
-from foundation.web.requests import actor_of
+from foundation.web.requests import actor_of, as_arguments
 from memory import queries
 from memory.projects.api import ProjectChoice
 from memory.projects.services import set_session_project
@@ -37,7 +37,7 @@ def list_sessions(
     project: str = "",
 ) -> Listing[SessionOut]:
     actor = actor_of(request)
-    page = paging.take(services.list_sessions(actor=actor, q=q, agent=agent, source=source, project=project))
+    page = paging.take(services.list_sessions(actor=actor, q=q, space=agent, source=source, project=project))
     services.add_snippets(page.rows, q, actor)
     return page.listing(session_out)
 
@@ -93,5 +93,5 @@ def import_sessions(
 def confirm_sessions(request: HttpRequest, job_id: int, body: ChoiceIn) -> Status[JobOut]:
     """Import some of the sessions that a preview listed, or import them into another space."""
     return Status(
-        202, job_out(services.confirm_sessions(actor=actor_of(request), job_id=job_id, **dict(body)))
+        202, job_out(services.confirm_sessions(actor=actor_of(request), job_id=job_id, **as_arguments(body)))
     )

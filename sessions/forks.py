@@ -10,19 +10,19 @@ from memory import storage
 
 
 class Twins:
-    def __init__(self, agent: str) -> None:
-        self.agent = agent
+    def __init__(self, space: str) -> None:
+        self.space = space
         self._said: dict[int, tuple[str, bool]] = {}
         """By the hash of a time and a text, their session, and whether that is a fork."""
 
     def look_up(self, parts: Sequence[SessionPart], known: Container[str]) -> None:
-        if not (any(part.session.parent for part in parts) or storage.has_forks(self.agent)):
+        if not (any(part.session.parent for part in parts) or storage.has_forks(self.space)):
             return
         times = {
             turn.at for part in parts for turn in part.turns if _may_be_one(turn) and turn.key not in known
         }
-        rows = storage.find_said_at(self.agent, times)
-        sessions = storage.find_sessions(self.agent, {ident for *_, ident in rows})
+        rows = storage.find_said_at(self.space, times)
+        sessions = storage.find_sessions(self.space, {ident for *_, ident in rows})
         for at, text, ident in rows:
             if ident in sessions:
                 self._said[_key(at, text)] = ident, bool(sessions[ident].parent)

@@ -53,10 +53,10 @@ class SessionFilterForm(ProjectsForm):
         choices=[("", "Any source"), *((name, known.label) for name, known in FORMATS.items())],
     )
 
-    def __init__(self, *args: Any, agents: list[str], **kwargs: Any) -> None:
+    def __init__(self, *args: Any, spaces: list[str], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["agent"].widget.choices = choices_with_any(
-            "space", sorted({*agents, self.data.get("agent", "")} - {""})
+            "space", sorted({*spaces, self.data.get("agent", "")} - {""})
         )
 
 

@@ -18,12 +18,12 @@ def first_key(key: str) -> str:
     return key.partition(CORRECTED)[0]
 
 
-def find_withdrawn(agent: str, keys: Iterable[str]) -> set[str]:
+def find_withdrawn(space: str, keys: Iterable[str]) -> set[str]:
     """Those whose words a person withdrew under their first key, and which must not come back under another."""
     corrected = [key for key in keys if CORRECTED in key]
     withdrawn = {
         record.source_key
-        for record in storage.find_imported(agent, map(first_key, corrected))
+        for record in storage.find_imported(space, map(first_key, corrected))
         if record.is_withdrawn and not record.events.filter(kind=EventKind.SPLIT).exists()
     }
     return {key for key in corrected if first_key(key) in withdrawn}
@@ -35,7 +35,7 @@ def find_late(session: Session, new: Mapping[str, MaskedTurn]) -> dict[str, str]
         return {}
     imported = session.records.filter(origin=Origin.IMPORTED)
     last = imported.exclude(data__has_key="after").values_list("source_key", flat=True).last()
-    rows = storage.find_turn_rows(session.agent, (turn.after for turn in new.values()))
+    rows = storage.find_turn_rows(session.space, (turn.after for turn in new.values()))
     idents = {key: row.ident for key, row in rows.items() if row.session == session.ident}
     late = {}
     for ident, turn in new.items():
@@ -66,7 +66,7 @@ def reopen_claims(turn: Record, reason: str, author: str) -> None:
         for original in quoting:
             claim = original
             while (share := claim.handover) and share.is_copy:
-                claim = storage.find_stored(share.copy.agent, [share.copy.ident])[share.copy.ident]
+                claim = storage.find_stored(share.copy.space, [share.copy.ident])[share.copy.ident]
             if not claim.is_withdrawn:
                 claim.comments.create(
                     author=author, text=f"A turn that this quotes has been retracted. {reason}"

@@ -27,13 +27,13 @@ _SNIPPET = 200
 
 
 def list_sessions(
-    *, actor: Actor = ANYONE, q: str = "", agent: str = "", source: str = "", project: str = ""
+    *, actor: Actor = ANYONE, q: str = "", space: str = "", source: str = "", project: str = ""
 ) -> QuerySet[Session]:
     """Sessions, newest first, or with a query best first.
 
     Those whose title, folder, id, branch or person it names come first, and then the sessions of the best turns.
     """
-    given = {"agent": agent, "source": source}
+    given = {"space": space, "source": source}
     sessions = (
         Session.objects.visible_to(actor)
         .exclude(is_example=True, is_erased=True)
@@ -42,7 +42,7 @@ def list_sessions(
     if project:
         sessions = sessions.filter(repository__in=find_keys([project]))
     if query := clean(q).strip():
-        turns = search_records(query, actor=actor, limit=_SEARCHED_TURNS, agent=agent, store=Store.TRANSCRIPT)
+        turns = search_records(query, actor=actor, limit=_SEARCHED_TURNS, space=space, store=Store.TRANSCRIPT)
         named = (
             Q(title__icontains=query[:300])
             | Q(project__icontains=query[:300])
@@ -51,9 +51,9 @@ def list_sessions(
             | Q(branch=query)
             | Q(author=query)
         )
-        holders = dict.fromkeys((turn.agent, turn.session) for turn in turns)
+        holders = dict.fromkeys((turn.space, turn.session) for turn in turns)
         places = (
-            When(agent=space, ident=ident, then=place) for place, (space, ident) in enumerate(holders, 1)
+            When(space=holder, ident=ident, then=place) for place, (holder, ident) in enumerate(holders, 1)
         )
         found = sessions.filter(named | Q(ident__in=any_of(ident for _, ident in holders)))
         ranked = found.annotate(place=Case(When(named, then=0), *places, default=-1)).filter(place__gte=0)
@@ -65,43 +65,43 @@ def add_snippets(sessions: Sequence[Session], q: str, actor: Actor) -> None:
     """Give each of these sessions, which `q` found, the passage that matches best."""
     if not ((query := clean(q).strip()) and sessions):
         return
-    wanted, terms = {(one.agent, one.ident): one for one in sessions}, query_terms(query)
-    agent = sessions[0].agent if len({one.agent for one in sessions}) == 1 else ""
+    wanted, terms = {(one.space, one.ident): one for one in sessions}, query_terms(query)
+    space = sessions[0].space if len({one.space for one in sessions}) == 1 else ""
     for turn in search_records(
-        query, actor=actor, limit=_SEARCHED_TURNS, agent=agent, store=Store.TRANSCRIPT
+        query, actor=actor, limit=_SEARCHED_TURNS, space=space, store=Store.TRANSCRIPT
     ):
         texts = [turn.text, *(deed.words for deed in turn.best_actions or ())]
         best = max(texts, key=lambda text: len(content_terms(text[:20_000]).intersection(terms)))
         if content_terms(best[:20_000]).intersection(terms) and (
-            session := wanted.pop((turn.agent, turn.session), None)
+            session := wanted.pop((turn.space, turn.session), None)
         ):
             session.snippet = " ".join(best_passage(best, terms, _SNIPPET).split())
 
 
-def get_session(agent: str, ident: str, actor: Actor = ANYONE) -> Session:
-    session = Session.objects.visible_to(actor).filter(agent=clean(agent), ident=clean(ident)).first()
+def get_session(space: str, ident: str, actor: Actor = ANYONE) -> Session:
+    session = Session.objects.visible_to(actor).filter(space=clean(space), ident=clean(ident)).first()
     if session is None:
         raise NotFound(
-            f"The space {quoted(agent)} has no session {quoted(ident)}. Check the id and the space."
+            f"The space {quoted(space)} has no session {quoted(ident)}. Check the id and the space."
         )
     return session
 
 
-def choose_sessions(agent: str, idents: Collection[str], actor: Actor = ANYONE) -> list[Session]:
+def choose_sessions(space: str, idents: Collection[str], actor: Actor = ANYONE) -> list[Session]:
     """The named sessions, or with no names all of the agent's, oldest first."""
-    sessions = [get_session(agent, ident, actor) for ident in set(idents)] or list(
-        Session.objects.visible_to(actor).filter(agent=clean(agent))
+    sessions = [get_session(space, ident, actor) for ident in set(idents)] or list(
+        Session.objects.visible_to(actor).filter(space=clean(space))
     )
     if not sessions:
-        raise NotFound(f"The space {quoted(agent)} has no sessions. Import some first.")
+        raise NotFound(f"The space {quoted(space)} has no sessions. Import some first.")
     return sorted(sessions, key=lambda session: (session.started_at, session.pk))
 
 
 def preview_upload(
-    *, actor: Actor, files: "Sequence[UploadedFile[bytes]]", agent: str, **options: Any
+    *, actor: Actor, files: "Sequence[UploadedFile[bytes]]", space: str, **options: Any
 ) -> Job:
     return start_import(
-        actor=actor, kind=KIND, files=files, agent=open_history_space(actor, agent), **options
+        actor=actor, kind=KIND, files=files, agent=open_history_space(actor, space), **options
     )
 
 
@@ -111,19 +111,19 @@ def preview_meeting(*, actor: Actor, text: str) -> Job:
     if not text.strip():
         raise Invalid("There is no text to import. Paste a meeting, or choose its file.", field="text")
     file = SimpleUploadedFile(meeting.UNTITLED, clean(text).encode())
-    return preview_upload(actor=actor, files=[file], agent="", format=meeting.FORMAT.name)
+    return preview_upload(actor=actor, files=[file], space="", format=meeting.FORMAT.name)
 
 
 def confirm_sessions(
     *,
     actor: Actor,
     job_id: int,
-    agent: str | None,
+    space: str | None,
     only: Collection[str] | None = None,
     skip: Collection[str] = (),
 ) -> Job:
     if only is not None and not only:
         raise Invalid("Choose at least one session.")
     options = {"only": None if only is None else list(only), "skip": list(skip)}
-    target = {"agent": open_history_space(actor, agent)} if agent else {}
+    target = {"agent": open_history_space(actor, space)} if space else {}
     return confirm_import(actor=actor, job_id=job_id, kind=KIND, **options, **target)

@@ -31,7 +31,7 @@ class SessionOut(TypedDict):
 def session_out(session: Session) -> SessionOut:
     return {
         "id": session.ident,
-        "agent": session.agent,
+        "agent": session.space,
         "title": session.title,
         "source": session.source,
         "project": session.project,

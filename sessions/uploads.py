@@ -50,7 +50,7 @@ class SessionImport(Payload):
         on_session: OnSession | None,
         progress: Progress = no_progress,
     ) -> SessionReport:
-        writer = Writer(actor=actor, agent=self.options.agent, write=self.write)
+        writer = Writer(actor=actor, space=self.options.agent, write=self.write)
         selection = Selection(
             self.options.format, self.options.only, self.options.skip, actions=self.options.actions
         )
@@ -77,8 +77,8 @@ def name_previewed(upload: SessionImport, report: SessionReport) -> dict[str, li
 def fill_titles(results: Results) -> Results:
     written = [(key, report) for key, report in results.items() if report["written"]]
     whole = {}
-    for agent, reports in map_reduce(written, lambda pair: pair[1]["agent"]).items():
-        stored = find_sessions(agent, {one["id"] for _, report in reports for one in report["listing"]})
+    for space, reports in map_reduce(written, lambda pair: pair[1]["agent"]).items():
+        stored = find_sessions(space, {one["id"] for _, report in reports for one in report["listing"]})
         titles = {ident: {"title": session.title} for ident, session in stored.items()}
         for key, report in reports:
             whole[key] = {**report, "listing": [one | titles.get(one["id"], {}) for one in report["listing"]]}

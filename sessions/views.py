@@ -8,7 +8,7 @@ from foundation.jobs.services import get_job
 from foundation.paging import paginate
 from foundation.uploads.services import preview_again
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
-from foundation.web.requests import actor_of
+from foundation.web.requests import actor_of, as_arguments
 from memory.actions import read_actions
 from memory.models import Session
 from memory.queries import has_brought, list_space_names, list_turns
@@ -22,10 +22,11 @@ LONGEST_SHOWN = 20_000
 @require_safe
 def session_list(request: HttpRequest) -> HttpResponse:
     form = forms.SessionFilterForm(
-        request.GET, actor=actor_of(request), agents=list_space_names(actor_of(request))
+        request.GET, actor=actor_of(request), spaces=list_space_names(actor_of(request))
     )
     page = paginate(
-        services.list_sessions(actor=actor_of(request), **require_valid(form)), request.GET.get("cursor")
+        services.list_sessions(actor=actor_of(request), **as_arguments(require_valid(form))),
+        request.GET.get("cursor"),
     )
     services.add_snippets(page.rows, form.cleaned_data["q"], actor_of(request))
     context = {"form": form, "page": page, "has_examples": any(one.is_example for one in page.rows)}
@@ -44,7 +45,7 @@ def session_detail(request: HttpRequest, pk: int) -> HttpResponse:
     deeds = read_actions(turn.pk for turn in page.rows if not turn.is_erased)
     rows = [(turn, deeds.get(turn.pk, [])) for turn in page.rows]
     context = {"session": session, "page": page, "rows": rows, "skipped": skipped, "longest": LONGEST_SHOWN}
-    space, actor = get_space(session.agent, actor_of(request)), actor_of(request)
+    space, actor = get_space(session.space, actor_of(request)), actor_of(request)
     is_theirs = actor.is_admin or (actor.is_member and has_brought(actor, session))
     context |= {
         "space": space,
@@ -61,7 +62,7 @@ def import_sessions(request: HttpRequest) -> HttpResponse:
     form = bind(forms.ImportForm, request, actor=actor)
     if form.is_valid():
         with refusals_on(form):
-            return redirect("job", services.preview_upload(actor=actor, **form.cleaned_data).pk)
+            return redirect("job", services.preview_upload(actor=actor, **as_arguments(form.cleaned_data)).pk)
     return render_form(request, "sessions/import.html", form)
 
 
@@ -73,17 +74,17 @@ def import_meeting(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def confirm_sessions(request: HttpRequest, job_id: int) -> HttpResponse:
-    actor, agent = actor_of(request), request.POST.get("agent", "").strip()
+    actor, space = actor_of(request), request.POST.get("agent", "").strip()
     preview = get_job(job_id, actor).result or {}
-    if agent:
+    if space:
         require_valid(forms.HistorySpaceForm(request.POST, actor=actor))
-        agent = open_history_space(actor, agent)
+        space = open_history_space(actor, space)
     listed, ticked = {one["id"] for one in preview.get("listing", ())}, set(request.POST.getlist("session"))
-    if request.POST.get("counted_for", agent) != agent:  # What is new to one space may be known to another.
+    if request.POST.get("counted_for", space) != space:  # What is new to one space may be known to another.
         unticked = listed - ticked | ({"others"} - set(request.POST))
-        job = preview_again(actor=actor, job_id=job_id, kind=services.KIND, unticked=unticked, agent=agent)
+        job = preview_again(actor=actor, job_id=job_id, kind=services.KIND, unticked=unticked, space=space)
         messages.info(
-            request, f"Nothing has been imported yet. This is the preview again, counted for {agent}."
+            request, f"Nothing has been imported yet. This is the preview again, counted for {space}."
         )
         return redirect("job", job.pk)
     # A very long preview lists only some, and has one box for all the others.
@@ -91,7 +92,7 @@ def confirm_sessions(request: HttpRequest, job_id: int) -> HttpResponse:
     job = services.confirm_sessions(
         actor=actor,
         job_id=job_id,
-        agent=agent,
+        space=space,
         only=None if takes_others and (ticked or "others" in request.POST or not listed) else ticked,
         skip=listed - ticked,
     )

@@ -33,33 +33,33 @@ from sessions.models import ReadFile
 class Writer(Destination):
     """This installation's own database."""
 
-    def __init__(self, *, actor: Actor, agent: str, write: bool, is_example: bool = False) -> None:
+    def __init__(self, *, actor: Actor, space: str, write: bool, is_example: bool = False) -> None:
         actor.require(Role.MEMBER, "import")
-        super().__init__(agent=agent, write=write)
-        require_writable(actor, agent)
-        self.actor, self.is_example, self.is_private = actor, is_example, agent in private_spaces()
+        super().__init__(space=space, write=write)
+        require_writable(actor, space)
+        self.actor, self.is_example, self.is_private = actor, is_example, space in private_spaces()
         self._previewed: set[int] = set()
-        self._twins = Twins(agent)
+        self._twins = Twins(space)
 
     def recall_files(self) -> dict[str, Any]:
-        return dict(ReadFile.objects.filter(agent=self.agent).values_list("digest", "outcome"))
+        return dict(ReadFile.objects.filter(space=self.space).values_list("digest", "outcome"))
 
     def remember_files(self, outcomes: Mapping[str, Any]) -> None:
         rows = [
-            ReadFile(agent=self.agent, digest=digest, outcome=outcome) for digest, outcome in outcomes.items()
+            ReadFile(space=self.space, digest=digest, outcome=outcome) for digest, outcome in outcomes.items()
         ]
         ReadFile.objects.bulk_create(rows, ignore_conflicts=True)
 
     def find_titles(self, idents: Iterable[str]) -> dict[str, str]:
-        return {ident: session.title for ident, session in storage.find_sessions(self.agent, idents).items()}
+        return {ident: session.title for ident, session in storage.find_sessions(self.space, idents).items()}
 
     def load_known(self) -> KnownFolders:
-        return placements.load_known(self.agent)
+        return placements.load_known(self.space)
 
     def settle_projects(self, unread: Iterable[str] = (), locator: Locator | None = None) -> None:
         if not self.write:
             return
-        stored = storage.find_sessions(self.agent, unread).values()
+        stored = storage.find_sessions(self.space, unread).values()
         unsure = [one for one in stored if one.certainty < Certainty.REMOTE]
         places = (
             {folder: locator.locate(folder) for folder in dict.fromkeys(one.project for one in unsure)}
@@ -67,20 +67,20 @@ class Writer(Destination):
             else {}
         )
         found = {one.ident: places[one.project] for one in unsure if one.project in places}
-        with storage.writing_to(self.agent):
-            placements.improve(self.agent, found)
-            placements.guess_again(self.agent)
+        with storage.writing_to(self.space):
+            placements.improve(self.space, found)
+            placements.guess_again(self.space)
 
     def _store(self, parts: Sequence[SessionPart]) -> None:
-        with storage.writing_to(self.agent) if self.write else nullcontext():
-            require_writable(self.actor, self.agent)
+        with storage.writing_to(self.space) if self.write else nullcontext():
+            require_writable(self.actor, self.space)
             moved = find_moved(
-                self.agent, (p.session.id for p in parts), (t.key for p in parts for t in p.turns)
+                self.space, (p.session.id for p in parts), (t.key for p in parts for t in p.turns)
             )
             staying = self._follow_moves(parts, moved)
-            stored = storage.find_sessions(self.agent, (part.session.id for part in staying))
+            stored = storage.find_sessions(self.space, (part.session.id for part in staying))
             known = storage.find_turn_rows(
-                self.agent,
+                self.space,
                 (key for part in staying for key in (*part.disowned, *(t.key for t in part.turns))),
             )
             new = self._sift(staying, stored, known, moved)
@@ -91,18 +91,18 @@ class Writer(Destination):
                 for session in stored.values():
                     reimport.retitle(session, retracted, has_grown=session.ident in new)
                 storage.describe_sessions(
-                    self.agent, {p.session.id: self._facts(p.session, stored, new) for p in staying}
+                    self.space, {p.session.id: self._facts(p.session, stored, new) for p in staying}
                 )
-                placements.improve(self.agent, {part.session.id: part.session.repository for part in staying})
-                self._twins = Twins(self.agent)
+                placements.improve(self.space, {part.session.id: part.session.repository for part in staying})
+                self._twins = Twins(self.space)
 
     def _follow_moves(self, parts: Sequence[SessionPart], moved: Moved) -> list[SessionPart]:
         """A moved session's new turns follow it, unless more people could read them there. Returns the others."""
-        by_space = map_reduce(parts, lambda part: moved.sessions.get(part.session.id, self.agent))
-        staying = by_space.pop(self.agent, [])
+        by_space = map_reduce(parts, lambda part: moved.sessions.get(part.session.id, self.space))
+        staying = by_space.pop(self.space, [])
         for space, same in by_space.items():
             if space not in closed_spaces(self.actor):
-                Writer(actor=self.actor, agent=space, write=self.write)._store(same)
+                Writer(actor=self.actor, space=space, write=self.write)._store(same)
             for part in same:
                 part.outcome.moved += len(part.turns)
         return staying
@@ -112,11 +112,11 @@ class Writer(Destination):
     ) -> dict[str, list[MaskedTurn]]:
         keys = [turn.key for part in parts for turn in part.turns]
         erased = find_erased(
-            self.agent, (p.session.id for p in parts), {*keys, *map(reimport.first_key, keys)}
+            self.space, (p.session.id for p in parts), {*keys, *map(reimport.first_key, keys)}
         )
         texts, withdrawn = (
             {key: row.text for key, row in known.items()},
-            reimport.find_withdrawn(self.agent, keys),
+            reimport.find_withdrawn(self.space, keys),
         )
         self._twins.look_up(parts, known)
         new = defaultdict(list)
@@ -161,7 +161,7 @@ class Writer(Destination):
                 if key in known and not known[key].verdict and key not in reasons:
                     reasons[key] = reason
                     part.outcome.retracted += 1
-        records = storage.find_imported(self.agent, reasons) if self.write else []
+        records = storage.find_imported(self.space, reasons) if self.write else []
         for record in records:
             reason = reasons[record.source_key or ""]
             kind = EventKind.SPLIT if reason == MIXED else EventKind.PLAIN
@@ -197,7 +197,7 @@ class Writer(Destination):
                         # A fork may bring a turn of this batch again.
                         sessions[owners.setdefault(turn.key, part.session.id)][keys[turn.key]] = turn.actions
         if sessions:
-            add_actions(self.agent, sessions.values())
+            add_actions(self.space, sessions.values())
 
     def _number(
         self, new: dict[str, list[MaskedTurn]], stored: dict[str, Session]
@@ -207,7 +207,7 @@ class Writer(Destination):
         hoped = (
             record_id(ident, firsts[ident] + n) for ident, turns in new.items() for n in range(len(turns))
         )
-        taken = storage.find_taken_ids(self.agent, hoped, (record_id(ident, 0)[:-1] for ident in new))
+        taken = storage.find_taken_ids(self.space, hoped, (record_id(ident, 0)[:-1] for ident in new))
         for ident, turns in new.items():
             reach = range(firsts[ident], firsts[ident] + len(turns) + len(taken))
             yield ident, zip([n for n in reach if record_id(ident, n) not in taken], turns, strict=False)
@@ -224,7 +224,7 @@ class Writer(Destination):
             if ident in late:
                 data["after"] = late[ident]
             yield Draft(
-                agent=self.agent,
+                space=self.space,
                 ident=ident,
                 store=Store.TRANSCRIPT,
                 origin=Origin.IMPORTED,

@@ -50,7 +50,7 @@ def import_(
         bool, typer.Option("--skills", help=f"Import skills, by default from {HERMES_SKILLS}.")
     ] = False,
     format: Annotated[str | None, typer.Option(help=f"Accept only one of: {', '.join(FORMATS)}.")] = None,
-    agent: Annotated[
+    space: Annotated[
         str | None,
         typer.Option(
             "--agent",
@@ -107,7 +107,7 @@ def import_(
     selection = Selection(
         format, projects=ProjectFilter(project or (), exclude_project or ()), is_local=True, actions=actions
     )
-    named = "" if agent is None else check_name(agent, field="agent")
+    named = "" if space is None else check_name(space, field="agent")
     space = named if server else name_history_space(COMMAND_LINE, named)
     new_destination, files = _destinations(server, named, write), list_files(paths)
     if watch:
@@ -137,11 +137,11 @@ def import_(
 
 def _destinations(server: str | None, named: str, write: bool) -> Callable[[], Destination]:
     if not server:  # The default is asked for each time, since a second person may come during a watch.
-        return lambda: Writer(actor=COMMAND_LINE, agent=name_history_space(COMMAND_LINE, named), write=write)
+        return lambda: Writer(actor=COMMAND_LINE, space=name_history_space(COMMAND_LINE, named), write=write)
     from alembic_client.remote import Remote  # The HTTP client is slow to import.
     from alembic_client.upload import Sender
 
-    return partial(Sender, Remote(server), agent=named, write=write)
+    return partial(Sender, Remote(server), space=named, write=write)
 
 
 def _watch(

@@ -69,7 +69,7 @@ def _store_commands(store: Store) -> Group:
 
     @group.command()
     def add(
-        agent: Agent,
+        space: Agent,
         record: Annotated[
             str, typer.Option(help="The record as JSON, or - for JSON Lines on standard input.")
         ],
@@ -78,18 +78,18 @@ def _store_commands(store: Store) -> Group:
         """Add a record, or many: all of them or none."""
         if record == "-":
             records = list(services.read_records(sys.stdin.buffer))
-            new = services.add_records(actor=COMMAND_LINE, store=store, agent=agent, records=records)
+            new = services.add_records(actor=COMMAND_LINE, store=store, space=space, records=records)
             emit_written(
                 as_json, {"new": new}, f"Added {counted(new, 'record')}.", [one for _, one in records]
             )
         else:
             given = parse_json(os.fsencode(record))
-            added = services.add_record(actor=COMMAND_LINE, store=store, agent=agent, record=given)
+            added = services.add_record(actor=COMMAND_LINE, store=store, space=space, record=given)
             emit_written(as_json, record_out(added), f"Added {added.ident}.", given)
 
     @group.command("list")
     def list_(
-        agent: Agent,
+        space: Agent,
         limit: Limit = 20,
         origin: Annotated[Origin | None, typer.Option(case_sensitive=False)] = None,
         status: AnyStatus = None,
@@ -101,7 +101,7 @@ def _store_commands(store: Store) -> Group:
             as_json,
             queries.list_records(
                 actor=COMMAND_LINE,
-                agent=agent,
+                space=space,
                 store=store,
                 origin=origin,
                 status=status,
@@ -120,7 +120,7 @@ for _store in Store:
 @commands.command(context_settings={"ignore_unknown_options": True})
 def search(
     query: str,
-    agent: Agent,
+    space: Agent,
     store: Annotated[Store | None, typer.Option(case_sensitive=False)] = None,
     status: AnyStatus = None,
     project: Project = "",
@@ -135,7 +135,7 @@ def search(
         queries.search_records(
             query,
             actor=COMMAND_LINE,
-            agent=agent,
+            space=space,
             store=store,
             status=status,
             project=name_question(project),
@@ -145,9 +145,9 @@ def search(
 
 
 @commands.command()
-def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
+def show(ident: Ident, space: Agent, as_json: Json = False) -> None:
     """Show a record with its history."""
-    found = queries.get_record(agent, ident, COMMAND_LINE)
+    found = queries.get_record(space, ident, COMMAND_LINE)
     record = shown_record_out(found, COMMAND_LINE)
     fields = [
         f"{key}: {'; '.join(map(str, value)) if isinstance(value, list) else value}"
@@ -162,9 +162,9 @@ def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
 
 
 @commands.command()
-def retract(ident: Ident, agent: Agent, reason: Reason, as_json: Json = False) -> None:
+def retract(ident: Ident, space: Agent, reason: Reason, as_json: Json = False) -> None:
     """Keep a record out of every new prompt. It stays in the history."""
-    record = services.retract_record(actor=COMMAND_LINE, agent=agent, ident=ident, reason=reason)
+    record = services.retract_record(actor=COMMAND_LINE, space=space, ident=ident, reason=reason)
     retracted = retraction_out(record, COMMAND_LINE)
     seen = (
         f" It was seen by these runs: {', '.join(map(str, retracted['runs']))}." if retracted["runs"] else ""
@@ -176,10 +176,10 @@ def retract(ident: Ident, agent: Agent, reason: Reason, as_json: Json = False) -
 
 @commands.command()
 def share(
-    ident: Ident, agent: Agent, to: Annotated[str, typer.Option(metavar="SPACE")], as_json: Json = False
+    ident: Ident, space: Agent, to: Annotated[str, typer.Option(metavar="SPACE")], as_json: Json = False
 ) -> None:
     """Hand a written or approved record over to another space, with its quote."""
-    copy = share_record(actor=COMMAND_LINE, agent=agent, ident=ident, to=to)
+    copy = share_record(actor=COMMAND_LINE, space=space, ident=ident, to=to)
     emit(as_json, record_out(copy), describe_copy(copy))
 
 
@@ -189,13 +189,13 @@ def describe_copy(copy: Record) -> str:
         *(one["quote"] for one in copy.quotes),
         *filter(None, [copy.project]),
     ]
-    return "\n  ".join([f"{copy.agent} has it as {copy.ident}, with these words:", *words])
+    return "\n  ".join([f"{copy.space} has it as {copy.ident}, with these words:", *words])
 
 
 @commands.command()
 def erase(
     ident: Ident,
-    agent: Agent,
+    space: Agent,
     reason: Reason,
     keep_shared: KeepShared = False,
     with_shared: WithShared = False,
@@ -204,7 +204,7 @@ def erase(
     """Remove a record's text for good, wherever it was copied."""
     shared = choose_shared(keep_shared, with_shared)
     job = erase_record(
-        actor=COMMAND_LINE, agent=agent, ident=ident, reason=reason, shared=shared, inline=True
+        actor=COMMAND_LINE, space=space, ident=ident, reason=reason, shared=shared, inline=True
     )
     finish_erasure(job, as_json)
 
@@ -212,7 +212,7 @@ def erase(
 @commands.command()
 def supersede(
     ident: Ident,
-    agent: Agent,
+    space: Agent,
     record: Annotated[str, typer.Option(help="The new record as JSON.")] = "",
     by: Annotated[str, typer.Option(metavar="ID", help="Or a record that is stored already.")] = "",
     reason: Reason = "",
@@ -222,10 +222,10 @@ def supersede(
     if bool(record) == bool(by):
         raise typer.BadParameter("Give either --record or --by.")
     if by:
-        old = services.mark_superseded(actor=COMMAND_LINE, agent=agent, ident=ident, by=by, reason=reason)
+        old = services.mark_superseded(actor=COMMAND_LINE, space=space, ident=ident, by=by, reason=reason)
         return emit(as_json, record_out(old), f"{by} now stands in the place of {ident}.")
     given = parse_json(os.fsencode(record))
-    new = services.supersede_record(actor=COMMAND_LINE, agent=agent, ident=ident, record=given, reason=reason)
+    new = services.supersede_record(actor=COMMAND_LINE, space=space, ident=ident, record=given, reason=reason)
     return emit_written(as_json, record_out(new), f"{new.ident} now stands in the place of {ident}.", given)
 
 

@@ -22,7 +22,7 @@ def notes(
     save: Annotated[
         str | None, typer.Option(metavar="1,3|all", help="Save these decisions, by number or id, to memory.")
     ] = None,
-    agent: Agent = DEFAULT_SPACE,
+    space: Agent = DEFAULT_SPACE,
     as_json: Json = False,
 ) -> None:
     """Find a meeting's participants, decisions, actions and open questions. Offline and free."""
@@ -37,10 +37,10 @@ def notes(
     if save is not None:
         chosen = _choose(save, [decision["id"] for decision in found["decisions"]])
         report["saved"] = saved = services.save_decisions(
-            actor=COMMAND_LINE, source=data, agent=agent, chosen=chosen
+            actor=COMMAND_LINE, source=data, space=space, chosen=chosen
         )
         masked = f" Masked {counted(saved['redacted'], 'secret')}." if saved["redacted"] else ""
-        remarks.append(f"Saved {counted(saved['new'], 'new decision')} to {agent}'s memory.{masked}")
+        remarks.append(f"Saved {counted(saved['new'], 'new decision')} to {space}'s memory.{masked}")
         remarks += [
             f"The decision at line {one['line']} was saved before as {one['id']} and then {one['status']}, "
             "so it stays out."

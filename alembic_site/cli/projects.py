@@ -96,7 +96,7 @@ def merge(name: Name, into: Annotated[str, typer.Option(metavar="NAME")], as_jso
 
 @commands.command("set")
 def set_(
-    agent: Agent,
+    space: Agent,
     project: Annotated[str, typer.Argument(metavar="[P]", help="A project's name, or a folder of it.")] = "",
     everywhere: Everywhere = False,
     session: Annotated[str, typer.Option(metavar="ID")] = "",
@@ -111,10 +111,10 @@ def set_(
         return emit(
             as_json,
             record_out(
-                services.set_record_project(actor=COMMAND_LINE, agent=agent, ident=record, project=name)
+                services.set_record_project(actor=COMMAND_LINE, space=space, ident=record, project=name)
             ),
             text,
         )
-    chosen = get_session(agent, session, COMMAND_LINE)
+    chosen = get_session(space, session, COMMAND_LINE)
     services.set_session_project(actor=COMMAND_LINE, session=chosen, project=name)
     return emit(as_json, session_out(chosen), text)

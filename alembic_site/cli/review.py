@@ -43,7 +43,7 @@ def _join(value: str | list[str]) -> str:
 
 @commands.command("list")
 def list_(
-    agent: Agent = "",
+    space: Agent = "",
     session: Filter = "",
     project: Filter = "",
     model: Filter = "",
@@ -52,11 +52,11 @@ def list_(
 ) -> None:
     """List the pending records, session by session."""
     pending = services.list_pending(
-        actor=COMMAND_LINE, agent=agent, session=session, project=_as_filter(project), model=model
+        actor=COMMAND_LINE, space=space, session=session, project=_as_filter(project), model=model
     )[: limit or None]
     entries = [
         "  ".join(
-            [record.ident, record.agent, f"{record.at:%Y-%m-%d}", record.store, record.origin, record.project]
+            [record.ident, record.space, f"{record.at:%Y-%m-%d}", record.store, record.origin, record.project]
         ).rstrip()
         + f"\n  {shorten(record.text, 1000)}"
         + "".join(f"\n  {key}: {_join(record.data[key])}" for key in DETAIL_KEYS if record.data.get(key))
@@ -75,7 +75,7 @@ def list_(
 @commands.command()
 def approve(
     idents: Idents,
-    agent: Agent,
+    space: Agent,
     supersedes: Older = None,
     share: Annotated[str, typer.Option(metavar="SPACE", help="Hand them over, with their quotes.")] = "",
     project: Project = "",
@@ -85,7 +85,7 @@ def approve(
     """Let records into prompts. They stay marked as a model's."""
     judged = services.judge(
         actor=COMMAND_LINE,
-        agent=agent,
+        space=space,
         idents=idents,
         verdict=Status.APPROVED,
         supersedes=supersedes or (),
@@ -110,60 +110,60 @@ def approve(
 
 
 @commands.command()
-def reject(idents: Idents, agent: Agent, reason: Reason = "", as_json: Json = False) -> None:
+def reject(idents: Idents, space: Agent, reason: Reason = "", as_json: Json = False) -> None:
     """Keep records out, also when they are distilled again."""
     judged = services.judge(
-        actor=COMMAND_LINE, agent=agent, idents=idents, verdict=Status.REJECTED, reason=reason
+        actor=COMMAND_LINE, space=space, idents=idents, verdict=Status.REJECTED, reason=reason
     )
     emit(as_json, [record_out(record) for record in judged], f"Rejected {counted(len(judged), 'record')}.")
 
 
 @commands.command()
-def edit(ident: Ident, agent: Agent, text: Wording, supersedes: Older = None, as_json: Json = False) -> None:
+def edit(ident: Ident, space: Agent, text: Wording, supersedes: Older = None, as_json: Json = False) -> None:
     """Replace a pending record with your own wording."""
-    new = services.edit(actor=COMMAND_LINE, agent=agent, ident=ident, text=text, supersedes=supersedes or ())
+    new = services.edit(actor=COMMAND_LINE, space=space, ident=ident, text=text, supersedes=supersedes or ())
     emit_written(as_json, record_out(new), f"{new.ident} now stands in the place of {ident}.", text)
 
 
 @commands.command()
 def same(
-    ident: Ident, other: Other, agent: Agent, other_space: OtherSpace = "", as_json: Json = False
+    ident: Ident, other: Other, space: Agent, other_space: OtherSpace = "", as_json: Json = False
 ) -> None:
     """Say that a claim repeats a record that stands. It becomes more evidence on that one."""
-    to = get_record(other_space or agent, other, COMMAND_LINE)
-    record = services.give_way(actor=COMMAND_LINE, agent=agent, ident=ident, to=to, is_same=True)
+    to = get_record(other_space or space, other, COMMAND_LINE)
+    record = services.give_way(actor=COMMAND_LINE, space=space, ident=ident, to=to, is_same=True)
     emit(as_json, record_out(record), f"{other} stands for {ident} too.")
 
 
 @commands.command()
 def overtaken(
-    ident: Ident, other: Other, agent: Agent, other_space: OtherSpace = "", as_json: Json = False
+    ident: Ident, other: Other, space: Agent, other_space: OtherSpace = "", as_json: Json = False
 ) -> None:
     """Say that a newer record replaces a claim. The turns that the claim quotes then stay out of prompts."""
-    to = get_record(other_space or agent, other, COMMAND_LINE)
-    record = services.give_way(actor=COMMAND_LINE, agent=agent, ident=ident, to=to, is_same=False)
+    to = get_record(other_space or space, other, COMMAND_LINE)
+    record = services.give_way(actor=COMMAND_LINE, space=space, ident=ident, to=to, is_same=False)
     emit(as_json, record_out(record), f"{other} now stands in the place of {ident}.")
 
 
 @commands.command()
 def rescue(
     claim: Annotated[int, typer.Argument(metavar="CLAIM", min=0, max=2**62)],
-    agent: Agent,
+    space: Agent,
     text: Wording,
     as_json: Json = False,
 ) -> None:
     """Save a dropped claim in your own words."""
-    record = rescuing.rescue(actor=COMMAND_LINE, agent=agent, claim_id=claim, text=text)
+    record = rescuing.rescue(actor=COMMAND_LINE, space=space, claim_id=claim, text=text)
     emit_written(as_json, record_out(record), f"Saved as {record.ident}.", text)
 
 
 @commands.command("draft-skill")
 def draft_a_skill(
-    idents: Idents, agent: Agent, name: Wording, description: Wording = "", as_json: Json = False
+    idents: Idents, space: Agent, name: Wording, description: Wording = "", as_json: Json = False
 ) -> None:
     """Print a SKILL.md made of approved procedures. Nothing is stored."""
     text = draft_skill(
-        name, description, [get_record(agent, one, COMMAND_LINE) for one in dict.fromkeys(idents)]
+        name, description, [get_record(space, one, COMMAND_LINE) for one in dict.fromkeys(idents)]
     )
     emit(as_json, {"skill": text}, text.rstrip())
 
@@ -171,7 +171,7 @@ def draft_a_skill(
 @commands.command()
 def undo(
     ident: Ident,
-    agent: Agent,
+    space: Agent,
     event: Annotated[
         int | None, typer.Option(help="Undo only this entry of its history, counted from 0.")
     ] = None,
@@ -180,25 +180,25 @@ def undo(
     """Put a judged record back in the queue."""
     emit(
         as_json,
-        record_out(undo_verdict(actor=COMMAND_LINE, agent=agent, ident=ident, event=event)),
+        record_out(undo_verdict(actor=COMMAND_LINE, space=space, ident=ident, event=event)),
         f"{ident} is pending again.",
     )
 
 
 @commands.command()
-def comment(ident: Ident, agent: Agent, text: Wording, as_json: Json = False) -> None:
+def comment(ident: Ident, space: Agent, text: Wording, as_json: Json = False) -> None:
     """Comment on a record."""
-    services.add_comment(actor=COMMAND_LINE, agent=agent, ident=ident, text=text)
+    services.add_comment(actor=COMMAND_LINE, space=space, ident=ident, text=text)
     emit(
-        as_json, shown_record_out(get_record(agent, ident, COMMAND_LINE), COMMAND_LINE), "Added the comment."
+        as_json, shown_record_out(get_record(space, ident, COMMAND_LINE), COMMAND_LINE), "Added the comment."
     )
 
 
 @commands.command()
-def dropped(agent: Agent = "", model: Filter = "", limit: Limit = 20, as_json: Json = False) -> None:
+def dropped(space: Agent = "", model: Filter = "", limit: Limit = 20, as_json: Json = False) -> None:
     """Show the claims that failed the check, and the rate for each model."""
     listed = list_dropped(model, COMMAND_LINE).filter(
-        **({"batch__agent__in": [clean(agent), ""]} if agent else {})
+        **({"batch__space__in": [clean(space), ""]} if space else {})
     )
     rates, claims = drop_rates(COMMAND_LINE), [claim_out(claim) for claim in listed[: limit or None]]
     rows = [

@@ -18,12 +18,12 @@ ScanId = Annotated[int, typer.Argument(metavar="SCAN", min=1, max=2**63 - 1, hel
 
 @commands.command()
 def scan(
-    agent: Agent = "",
+    space: Agent = "",
     after: Annotated[int, typer.Option(min=0, max=2**63 - 1, help="The `next` of an earlier scan.")] = 0,
     as_json: Json = False,
 ) -> None:
     """Search stored records with today's masking rules. It changes none of them."""
-    job = services.start_scan(actor=COMMAND_LINE, agent=agent, after=after, inline=True)
+    job = services.start_scan(actor=COMMAND_LINE, space=space, after=after, inline=True)
     with progress_bar() as progress:
         carry_out(job.pk, progress=progress)
     if error := get_job(job.pk, COMMAND_LINE).error:
@@ -58,7 +58,7 @@ def erase(
         list[str] | None, typer.Argument(metavar="[ID]...", help="Records that it lists.")
     ] = None,
     every: Annotated[bool, typer.Option("--all", help="Every record that it lists.")] = False,
-    agent: Agent = "",
+    space: Agent = "",
     keep_shared: KeepShared = False,
     with_shared: WithShared = False,
     as_json: Json = False,
@@ -67,7 +67,7 @@ def erase(
     if every == bool(idents):
         raise typer.BadParameter("Give either the records' ids or --all.")
     shared = choose_shared(keep_shared, with_shared)
-    chosen = services.choose_findings(services.get_scan(job, COMMAND_LINE), agent, idents or None)
+    chosen = services.choose_findings(services.get_scan(job, COMMAND_LINE), space, idents or None)
     finish_erasure(
         services.erase_findings(
             actor=COMMAND_LINE, job_id=job, chosen=chosen, reason=reason, shared=shared, inline=True

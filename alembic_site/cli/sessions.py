@@ -31,7 +31,7 @@ Ident = Annotated[str, typer.Argument(metavar="ID")]
 
 @commands.command("list")
 def list_(
-    agent: Agent = "",
+    space: Agent = "",
     search: Annotated[
         str, typer.Option(help="Words of a title, a folder or a turn, or a branch or person.")
     ] = "",
@@ -42,13 +42,13 @@ def list_(
 ) -> None:
     """List sessions, newest first."""
     found = services.list_sessions(
-        actor=COMMAND_LINE, q=search, agent=agent, source=source, project=name_project(project)
+        actor=COMMAND_LINE, q=search, space=space, source=source, project=name_project(project)
     )
     sessions = list(found[: limit or None])
     services.add_snippets(sessions, search, COMMAND_LINE)
     rows = [
         (
-            *(one.ident, one.agent, f"{one.ended_at:%Y-%m-%d}", one.source, one.turns, one.author),
+            *(one.ident, one.space, f"{one.ended_at:%Y-%m-%d}", one.source, one.turns, one.author),
             " ".join(filter(None, [one.project_name.rpartition("/")[2], one.branch])),
             one.distilled,
             f"{shorten(one.title, 40)}: {one.snippet}" if one.snippet else one.title,
@@ -61,9 +61,9 @@ def list_(
 
 
 @commands.command()
-def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
+def show(ident: Ident, space: Agent, as_json: Json = False) -> None:
     """Print a session's transcript, with what the assistant did."""
-    session = services.get_session(agent, ident, COMMAND_LINE)
+    session = services.get_session(space, ident, COMMAND_LINE)
     turns = list(list_turns(session))
     deeds = read_actions(turn.pk for turn in turns if not turn.is_erased)
     lines, actions = [session.title], []
@@ -78,7 +78,7 @@ def show(ident: Ident, agent: Agent, as_json: Json = False) -> None:
 
 @commands.command()
 def distill(
-    agent: Agent,
+    space: Agent,
     idents: Annotated[
         list[str] | None, typer.Argument(metavar="[ID...]", help="Default: all of the space's.")
     ] = None,
@@ -94,7 +94,7 @@ def distill(
 ) -> None:
     """Show the exact requests and their cost, or with --online send them."""
     materials = partial(
-        load_sessions, services.choose_sessions(agent, idents or (), COMMAND_LINE), COMMAND_LINE
+        load_sessions, services.choose_sessions(space, idents or (), COMMAND_LINE), COMMAND_LINE
     )
     if not online:
         made = make_plan(
@@ -118,12 +118,12 @@ def distill(
 @commands.command()
 def move(
     idents: Annotated[list[str], typer.Argument(metavar="ID...")],
-    agent: Agent,
+    space: Agent,
     to: Annotated[str, typer.Option(metavar="SPACE", help="Whoever can read it can then read them whole.")],
     as_json: Json = False,
 ) -> None:
     """Move sessions to another space, with their claims. Their later turns follow them."""
-    moved = move_sessions(actor=COMMAND_LINE, agent=agent, idents=idents, to=to)
+    moved = move_sessions(actor=COMMAND_LINE, space=space, idents=idents, to=to)
     readers = get_space(to, COMMAND_LINE).readers
     text = f"Moved {counted(len(moved), 'session')} to {to}, which can be read by {readers}."
     emit(as_json, [session_out(one) for one in moved], text)
@@ -132,7 +132,7 @@ def move(
 @commands.command()
 def erase(
     ident: Ident,
-    agent: Agent,
+    space: Agent,
     reason: Reason,
     keep_shared: KeepShared = False,
     with_shared: WithShared = False,
@@ -141,6 +141,6 @@ def erase(
     """Remove a session's text for good, wherever it was copied."""
     shared = choose_shared(keep_shared, with_shared)
     job = erase_session(
-        actor=COMMAND_LINE, agent=agent, ident=ident, reason=reason, shared=shared, inline=True
+        actor=COMMAND_LINE, space=space, ident=ident, reason=reason, shared=shared, inline=True
     )
     finish_erasure(job, as_json)

@@ -27,9 +27,9 @@ def ask_for_space(remote: Remote, named: str) -> tuple[str, bool]:
 
 
 class Sender(Destination):
-    def __init__(self, remote: Remote, *, agent: str, write: bool) -> None:
+    def __init__(self, remote: Remote, *, space: str, write: bool) -> None:
         """With no `agent`, the server names the sender's own private space."""
-        super().__init__(agent=agent or ask_for_space(remote, "")[0], write=write)
+        super().__init__(space=space or ask_for_space(remote, "")[0], write=write)
         self._remote = remote
         self._previewed: set[int] = set()
 
@@ -39,7 +39,7 @@ class Sender(Destination):
             for part in parts
         ]
         answer = self._remote.call(
-            "POST", "/capture/missing?details=true", {"agent": self.agent, "sessions": asked}
+            "POST", "/capture/missing?details=true", {"agent": self.space, "sessions": asked}
         )
         self.is_private, missing = answer.get("private", False), set(answer["missing"])
         # An older server knows no projects, or no actions.
@@ -65,7 +65,7 @@ class Sender(Destination):
                 sending.append((part, facts | {"turns": turns}))
         if sending and self.write:
             answer = self._remote.call(
-                "POST", "/capture/turns", {"agent": self.agent, "sessions": [body for _, body in sending]}
+                "POST", "/capture/turns", {"agent": self.space, "sessions": [body for _, body in sending]}
             )
             for (part, _), new in zip(sending, answer["new"], strict=True):
                 part.outcome.new += new

@@ -204,7 +204,7 @@ def _keep_dry_run(preview: DryRun, job: Job) -> dict[str, object]:
     bound = preview.employee.definition.memory.agents
     confine(job, set(bound) - closed_spaces(job.actor))
     shown = dry_run_out(preview)
-    shown["left_out"]["unbound"] -= count_records(job.actor, agent__in=any_of(private_spaces() - set(bound)))
+    shown["left_out"]["unbound"] -= count_records(job.actor, space__in=any_of(private_spaces() - set(bound)))
     return {key: value for key, value in shown.items() if key != "request"}
 
 

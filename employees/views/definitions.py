@@ -81,7 +81,7 @@ def edit_employee(request: HttpRequest, slug: str | None = None) -> HttpResponse
         forms.EmployeeForm,
         request,
         employee=employee,
-        agents=[one.name for one in list_destinations(actor)],
+        spaces=[one.name for one in list_destinations(actor)],
         projects=list_names(actor),
         is_admin=actor.is_admin,
     )

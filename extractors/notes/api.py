@@ -39,5 +39,5 @@ def take_notes_as_markdown(request: HttpRequest, body: MeetingIn) -> dict[str, s
 def save_decisions(request: HttpRequest, body: DecisionsIn) -> services.Saved:
     """`decisions` holds the ids that `POST /notes` gave for the same text."""
     return services.save_decisions(
-        actor=actor_of(request), source=body.text, agent=body.agent, chosen=body.decisions
+        actor=actor_of(request), source=body.text, space=body.agent, chosen=body.decisions
     )

@@ -39,7 +39,7 @@ def take_notes(source: bytes | str) -> Notes:
     return extract_notes(read_meeting(source))
 
 
-def save_decisions(*, actor: Actor, source: bytes | str, agent: str, chosen: Collection[str]) -> Saved:
+def save_decisions(*, actor: Actor, source: bytes | str, space: str, chosen: Collection[str]) -> Saved:
     """The meeting is read again, and `chosen` holds only ids, so nobody can save a quote that isn't in it."""
     actor.require(Role.MEMBER, "save decisions to memory")
     if not chosen:
@@ -52,12 +52,12 @@ def save_decisions(*, actor: Actor, source: bytes | str, agent: str, chosen: Col
                 field="decisions",
             )
     with memory_lock():
-        require_writable(actor, agent)
-        return _save(actor, agent, [found[ident] for ident in dict.fromkeys(chosen)])
+        require_writable(actor, space)
+        return _save(actor, space, [found[ident] for ident in dict.fromkeys(chosen)])
 
 
 def _save(actor: Actor, space: str, decisions: list[Decision]) -> Saved:
-    earlier = list_records(actor=actor, agent=space, store=Store.DECISION).filter(ident__startswith="notes-")
+    earlier = list_records(actor=actor, space=space, store=Store.DECISION).filter(ident__startswith="notes-")
     known = {one.ident: one for one in earlier}
     # Earlier releases hashed the line too.
     known |= {
@@ -77,7 +77,7 @@ def _save(actor: Actor, space: str, decisions: list[Decision]) -> Saved:
             continue
         saved["records"].append(stored.ident if stored else record["id"])
     saved["records"] = list(dict.fromkeys(saved["records"]))
-    saved["new"] = add_records(actor=actor, store=Store.DECISION, agent=space, records=new.items())
+    saved["new"] = add_records(actor=actor, store=Store.DECISION, space=space, records=new.items())
     return saved
 
 

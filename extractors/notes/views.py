@@ -49,7 +49,7 @@ def _save(request: HttpRequest, meeting: MeetingForm) -> dict[str, object]:
             context["saved"] = services.save_decisions(
                 actor=actor_of(request),
                 source=form.cleaned_data["text"],
-                agent=form.cleaned_data["agent"],
+                space=form.cleaned_data["agent"],
                 chosen=chosen,
             )
     meeting.http_status = form.http_status

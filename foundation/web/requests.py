@@ -1,3 +1,5 @@
+from collections.abc import Iterable, Mapping
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -46,3 +48,8 @@ def _on_this_site(target: str) -> str:
 
 def absolute_url(request: HttpRequest, path: str) -> str:
     return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+
+
+def as_arguments(given: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A form's or a body's values, under the names that services take. Forms and JSON call a space `agent`."""
+    return {"space" if key == "agent" else key: value for key, value in dict(given).items()}

@@ -24,7 +24,7 @@ class Background(NamedTuple):
 
 class Ancestor(NamedTuple):
     key: int
-    agent: str
+    space: str
     store: str
     is_sound: bool
     """Active or approved."""
@@ -33,7 +33,7 @@ class Ancestor(NamedTuple):
 
 def one_of_each_kind(ancestors: Collection[Ancestor]) -> set[int]:
     """A binding tells records apart only by their space, store and project."""
-    return set({(one.agent, one.store, one.project): one.key for one in sorted(ancestors)}.values())
+    return set({(one.space, one.store, one.project): one.key for one in sorted(ancestors)}.values())
 
 
 def choose_bases(seen: Collection[Ancestor], inherited: Collection[Ancestor]) -> set[int]:

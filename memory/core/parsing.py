@@ -269,15 +269,15 @@ _KEPT_KEYS = {
 }
 
 
-def parse_written(value: object, *, store: Store, agent: str, author: str, now: datetime) -> Draft:
+def parse_written(value: object, *, store: Store, space: str, author: str, now: datetime) -> Draft:
     record = _as_record(value, store)
     for key in ("origin", "status"):
         if key in record:
             raise Invalid(f"The system sets '{key}'. Leave it out of the record.", field=key)
-    if record.pop("agent", agent) != agent:
-        raise Invalid(f"The record names another space than {quoted(agent)}. Leave its 'agent' out.")
+    if record.pop("agent", space) != space:
+        raise Invalid(f"The record names another space than {quoted(space)}. Leave its 'agent' out.")
     fields = {"id": uuid.uuid4().hex[:12], "at": now, **_fields(record, store)}
-    return _draft(fields, store=store, agent=agent, origin=Origin.WRITTEN, author=author)
+    return _draft(fields, store=store, space=space, origin=Origin.WRITTEN, author=author)
 
 
 def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -> Logged:
@@ -320,7 +320,7 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
     draft = _draft(
         fields,
         store=store,
-        agent=known.agent,
+        space=known.agent,
         origin=known.origin,
         author=known.author or importer,
         source_key=known.source_key,
@@ -367,9 +367,9 @@ def _fields(record: dict[str, Any], store: Store) -> dict[str, Any]:
     return {key: value for key, value in validate(SHAPES[store], record) if value is not None}
 
 
-def _draft(fields: dict[str, Any], *, store: Store, agent: str, **provenance: Any) -> Draft:
+def _draft(fields: dict[str, Any], *, store: Store, space: str, **provenance: Any) -> Draft:
     draft = Draft(
-        agent=check_name(agent, field="agent"),
+        space=check_name(space, field="agent"),
         ident=fields.pop("id"),
         store=store,
         at=fields.pop("at"),

@@ -91,7 +91,7 @@ DETAIL_KEYS = ("context", "concept", "steps", "rationale", "alternatives")
 class Draft:
     """A record that is about to be stored."""
 
-    agent: str
+    space: str
     ident: str
     store: Store
     origin: Origin
@@ -111,7 +111,7 @@ class Original(NamedTuple):
     """An erased record as it was, for as long as its erasure is under way."""
 
     pk: int
-    agent: str
+    space: str
     ident: str
     store: str
     session: str

@@ -49,32 +49,32 @@ def find_copies(eraser: Eraser, kept: Collection[int]) -> Copies:
     copies.difference_update(kept)
     mentions = mentions.difference(copies, kept)
     whole, partial = _describe(copies, eraser.job.actor), _describe(mentions, eraser.job.actor)
-    confine(eraser.job, (agent for agent, *_ in whole + partial))
+    confine(eraser.job, (space for space, *_ in whole + partial))
     turns = Counter(
-        (agent, session) for agent, _, store, session in whole if session and store == Store.TRANSCRIPT
+        (space, session) for space, _, store, session in whole if session and store == Store.TRANSCRIPT
     )
     whole.sort(key=lambda row: turns[row[0], row[3]])  # So that a copied session crowds out nothing.
     return {
-        "copies": [{"agent": agent, "id": ident} for agent, ident, *_ in whole[:MAX_LISTED]],
+        "copies": [{"agent": space, "id": ident} for space, ident, *_ in whole[:MAX_LISTED]],
         "copies_total": len(whole),
         "sessions": [
-            {"agent": agent, "id": ident, "turns": count}
-            for (agent, ident), count in turns.most_common(MAX_LISTED)
+            {"agent": space, "id": ident, "turns": count}
+            for (space, ident), count in turns.most_common(MAX_LISTED)
             if count > 1
         ],
-        "mentions": [{"agent": agent, "id": ident} for agent, ident, *_ in partial[:MAX_LISTED]],
+        "mentions": [{"agent": space, "id": ident} for space, ident, *_ in partial[:MAX_LISTED]],
         "mentions_total": len(partial),
     }
 
 
 def _describe(keys: set[int], actor: Actor) -> list[tuple[str, str, str, str]]:
     standing = Record.objects.visible_to(actor).filter(pk__in=any_of(keys), erasure=None).order_by("id")
-    return list(standing.values_list("agent", "ident", "store", "session"))
+    return list(standing.values_list("space", "ident", "store", "session"))
 
 
 def _same_turns(eraser: Eraser) -> list[int]:
     keys = eraser.remnants.filter(is_named=True).values("record__source_key")
-    same = Record.objects.filter(agent__in=list_space_names(COMMAND_LINE), source_key__in=keys, erasure=None)
+    same = Record.objects.filter(space__in=list_space_names(COMMAND_LINE), source_key__in=keys, erasure=None)
     return list(same.values_list("pk", flat=True))
 
 
@@ -123,5 +123,5 @@ def _every_record() -> Iterator[tuple[int, str]]:
 
 def _rewordings(eraser: Eraser) -> Iterator[int]:
     replaced = Event.objects.filter(record__remnant__job=eraser.job).exclude(successor="")
-    for agent, ident in replaced.values_list("record__agent", "successor"):
-        yield from (one.pk for one in storage.find_stored(agent, [ident]).values() if eraser.taints(one.text))
+    for space, ident in replaced.values_list("record__space", "successor"):
+        yield from (one.pk for one in storage.find_stored(space, [ident]).values() if eraser.taints(one.text))

@@ -60,7 +60,7 @@ class Eraser:
         """Erase write-backs and proposals that repeat the text. An approved one goes only if the person chose that."""
         if not records:
             return
-        spaces = set(self.remnants.filter(is_named=True).values_list("record__agent", flat=True).distinct())
+        spaces = set(self.remnants.filter(is_named=True).values_list("record__space", flat=True).distinct())
         with memory_lock():
             found = Record.objects.with_status().filter(
                 pk__in=any_of(one.pk for one in records), erasure=None
@@ -130,6 +130,6 @@ class Eraser:
                 data__has_key="supersedes"
             )
             self._unique[word] = not index.rank(
-                sources, agents=list_space_names(COMMAND_LINE), terms=[max(terms, key=len)], limit=1
+                sources, spaces=list_space_names(COMMAND_LINE), terms=[max(terms, key=len)], limit=1
             )
         return self._unique.get(word, False)

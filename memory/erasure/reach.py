@@ -110,10 +110,10 @@ def _find_rescued(named: QuerySet[Record], session: Session | None) -> Iterator[
     """Yield the keys of the rescued claims that come from the named turns, which they may not quote."""
     rescued = Record.objects.filter(origin=Origin.WRITTEN, data__has_key="reworded")
     if session:
-        yield from rescued.filter(agent=session.agent, session=session.ident).values_list("pk", flat=True)
+        yield from rescued.filter(space=session.space, session=session.ident).values_list("pk", flat=True)
         return
     for turn in named.filter(store=Store.TRANSCRIPT).exclude(session="").iterator(20):
-        for claim in rescued.filter(agent=turn.agent, session=turn.session):
+        for claim in rescued.filter(space=turn.space, session=turn.session):
             terms = content_terms(claim.text)
             if terms and len(terms & content_terms(turn.text)) * 2 >= len(terms):
                 yield claim.pk
@@ -141,10 +141,10 @@ def _follow_to_copies(keys: Collection[int]) -> set[int]:
     found: set[int] = set()
     while keys:
         shares = Share.objects.filter(original__in=any_of(keys), is_copy=True)
-        copies = list(shares.values_list("copy", "copy__agent", "copy__ident"))
+        copies = list(shares.values_list("copy", "copy__space", "copy__ident"))
         fresh = {key for key, _, _ in copies}
         for _, space, ident in copies:
-            wordings = Record.objects.filter(agent=space, origin=Origin.WRITTEN, data__has_key="quote")
+            wordings = Record.objects.filter(space=space, origin=Origin.WRITTEN, data__has_key="quote")
             fresh.update(wordings.filter(data__supersedes=ident).values_list("pk", flat=True))
         keys = fresh - found
         found.update(keys)

@@ -96,7 +96,7 @@ def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason
 def erase_derived(records: Iterable[Record], job: Job, spaces: Collection[str]) -> list[int]:
     """Erase records that were made from those named in `spaces`, inside `writing_to`. Return their keys."""
     keys = []
-    for space, same in map_reduce(records, lambda one: one.agent, lambda one: one.pk).items():
+    for space, same in map_reduce(records, lambda one: one.space, lambda one: one.pk).items():
         reason = "" if space in spaces or is_within(space, spaces) else AS_A_COPY
         keys += erase_records(Record.objects.filter(pk__in=any_of(same)), job, is_named=False, reason=reason)
     return keys
@@ -128,23 +128,23 @@ class Erased:
         return session in self.sessions or key in self.turn_keys
 
 
-def find_erased(agent: str, sessions: Iterable[str], turn_keys: Iterable[str]) -> Erased:
+def find_erased(space: str, sessions: Iterable[str], turn_keys: Iterable[str]) -> Erased:
     """Which of these sessions' ids and turns' source keys were erased, under this agent or any other."""
     if not Erasure.objects.exists():
         return Erased(set(), set())
-    agents = list_space_names(COMMAND_LINE)
-    erased = Session.objects.filter(agent__in=agents, ident__in=any_of(set(sessions)), is_erased=True)
-    turns = Record.objects.filter(agent__in=agents, source_key__in=any_of(turn_keys), erasure__isnull=False)
+    spaces = list_space_names(COMMAND_LINE)
+    erased = Session.objects.filter(space__in=spaces, ident__in=any_of(set(sessions)), is_erased=True)
+    turns = Record.objects.filter(space__in=spaces, source_key__in=any_of(turn_keys), erasure__isnull=False)
     if (
-        agent in private_spaces()
+        space in private_spaces()
     ):  # What was erased from elsewhere may have been erased so as to be only here.
-        standing = Session.objects.filter(agent=agent, is_erased=False).values("ident")
+        standing = Session.objects.filter(space=space, is_erased=False).values("ident")
         erased = erased.exclude(ident__in=standing)
         turns = turns.exclude(
-            Exists(Record.objects.filter(agent=agent, source_key=OuterRef("source_key"), erasure=None))
+            Exists(Record.objects.filter(space=space, source_key=OuterRef("source_key"), erasure=None))
         )
     # An id that a person made up says nothing about another agent's session of that id.
     return Erased(
-        {one.ident for one in erased if one.source or one.agent == agent},
+        {one.ident for one in erased if one.source or one.space == space},
         set(turns.values_list("source_key", flat=True)),
     )

@@ -31,10 +31,10 @@ def _lines(store: Store, actor: Actor) -> Iterator[bytes]:
     )
     sessions = Session.objects.visible_to(actor)[: None if store == Store.TRANSCRIPT else 0]
     rows = sessions.values(
-        "agent", "ident", *storage.SESSION_FACTS, "root", "certainty", name=F("repository__name")
+        "space", "ident", *storage.SESSION_FACTS, "root", "certainty", name=F("repository__name")
     )
     facts = {
-        (row.pop("agent"), row.pop("ident")): row | {"repository": row["name"], "name": None} for row in rows
+        (row.pop("space"), row.pop("ident")): row | {"repository": row["name"], "name": None} for row in rows
     }
     members = {space.name: space.members for space in list_spaces(actor) if space.is_private}
     closed = closed_spaces(actor)
@@ -47,11 +47,11 @@ def _lines(store: Store, actor: Actor) -> Iterator[bytes]:
                 move["private_to"] = members[move["source"]]
         # A session's first turn carries its title, source and so on.
         if known := {
-            key: value for key, value in facts.pop((record.agent, record.session), {}).items() if value
+            key: value for key, value in facts.pop((record.space, record.session), {}).items() if value
         }:
             line["session_facts"] = known
-        if record.agent in members:  # On every line, so that none can be imported into an open space.
-            line["private_to"] = members[record.agent]
-        if any(one["agent"] in members and one["agent"] != record.agent for one in line.get("rests_on", ())):
+        if record.space in members:  # On every line, so that none can be imported into an open space.
+            line["private_to"] = members[record.space]
+        if any(one["agent"] in members and one["agent"] != record.space for one in line.get("rests_on", ())):
             line["needs_bases"] = True
         yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)

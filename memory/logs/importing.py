@@ -128,47 +128,47 @@ class _Import:
 
     def take(self, file: File, batch: Sequence[_Entry]) -> None:
         own = (entry for entry in batch if not entry.shared_from)
-        groups = map_reduce(own, lambda entry: (entry.draft.agent, entry.private_to is None))
+        groups = map_reduce(own, lambda entry: (entry.draft.space, entry.private_to is None))
         for entries in [
             *groups.values(),
             *([entry] for entry in batch if entry.shared_from),
         ]:  # Originals first.
-            agent = entries[0].draft.agent
-            with storage.writing_to(agent) if self.write else nullcontext():
+            space = entries[0].draft.space
+            with storage.writing_to(space) if self.write else nullcontext():
                 try:
-                    spaces.admit(self.actor, agent, entries[0].private_to, write=self.write)
+                    spaces.admit(self.actor, space, entries[0].private_to, write=self.write)
                 except AlembicError as error:
                     self.problems.add(problem(file.path, error, entries[0].line))
                     continue
-                self.on_space(agent)
-                self._take_for(agent, file, entries)
+                self.on_space(space)
+                self._take_for(space, file, entries)
 
     def take_with_bases(self, file: File, entry: _Entry) -> None:
         names = [(one.agent, one.id) for one in entry.rests_on]
-        with storage.writing_to(entry.draft.agent) if self.write else nullcontext():
+        with storage.writing_to(entry.draft.space) if self.write else nullcontext():
             if all(
                 hash(name) in self._accepted
-                or list_records(actor=self.actor, agent=name[0]).filter(ident=name[1]).exists()
+                or list_records(actor=self.actor, space=name[0]).filter(ident=name[1]).exists()
                 for name in names
             ):
                 self.take(file, [entry])
                 lineage.restore_bases(
-                    [((entry.draft.agent, entry.draft.ident), name) for name in names] * self.write
+                    [((entry.draft.space, entry.draft.ident), name) for name in names] * self.write
                 )
             else:
                 self.problems.add(
                     problem(file.path, "It rests on private records that are not here.", entry.line)
                 )
 
-    def _take_for(self, agent: str, file: File, entries: Sequence[_Entry]) -> None:
+    def _take_for(self, space: str, file: File, entries: Sequence[_Entry]) -> None:
         drafts = [entry.draft for entry in entries]
         stored = storage.find_stored(
-            agent, [d.ident for d in drafts] + [one["source"] for d in drafts for one in quotes_of(d.data)]
+            space, [d.ident for d in drafts] + [one["source"] for d in drafts for one in quotes_of(d.data)]
         )
         prefetch_related_objects(list(stored.values()), "events")
-        owners = storage.find_by_source_key(agent, (d.source_key for d in drafts if d.source_key), "ident")
-        erased = find_erased(agent, (d.session for d in drafts), (d.source_key or "" for d in drafts))
-        moved = find_moved(agent, (d.session for d in drafts), (d.source_key or "" for d in drafts))
+        owners = storage.find_by_source_key(space, (d.source_key for d in drafts if d.source_key), "ident")
+        erased = find_erased(space, (d.session for d in drafts), (d.source_key or "" for d in drafts))
+        moved = find_moved(space, (d.session for d in drafts), (d.source_key or "" for d in drafts))
         accepted, new, events = [], [], []
         for entry in entries:
             try:
@@ -199,18 +199,18 @@ class _Import:
             for last in {event.record_id: event for event in events}.values():
                 storage.note_status(last.record, last.status)
             facts = {entry.draft.session: _session_facts(entry) for entry in new if entry.session}
-            storage.describe_sessions(agent, facts)
+            storage.describe_sessions(space, facts)
             spaces.restore_links(added, self.actor)
-            _restore_actions(agent, accepted, stored | {record.ident: record for record, _ in added}, erased)
+            _restore_actions(space, accepted, stored | {record.ident: record for record, _ in added}, erased)
             self.shared += [entry for entry in accepted if entry.shared_from or entry.handed_over]
             for entry in accepted:
-                self.bases += [((agent, entry.draft.ident), (one.agent, one.id)) for one in entry.rests_on]
+                self.bases += [((space, entry.draft.ident), (one.agent, one.id)) for one in entry.rests_on]
                 if entry.evidence or entry.comments:
                     self._add_remarks(file, entry)
 
     def _add_remarks(self, file: File, entry: _Entry) -> None:
         stored = storage.find_stored(
-            entry.draft.agent, [entry.draft.ident, *(one.source for one in entry.evidence)]
+            entry.draft.space, [entry.draft.ident, *(one.source for one in entry.evidence)]
         )
         record = stored[entry.draft.ident]
         for comment in () if record.is_erased else entry.comments:
@@ -239,15 +239,15 @@ class _Import:
             if not is_gone and _claim(draft) != (_claim(original) if original else logged):
                 raise Invalid("Its quote can't be checked without the record that it was shared from.")
         elif has_quotes:
-            check_quotes(draft, lambda quote: self._find_quoted(draft.agent, quote, stored))
+            check_quotes(draft, lambda quote: self._find_quoted(draft.space, quote, stored))
         was_kept = draft.session in self._erased_sessions and draft.origin != Origin.IMPORTED
         if erased.covers(draft.session, draft.source_key) and draft.text != ERASED and not was_kept:
             raise Conflict("This turn or its session was erased, so it stays out.")
         if draft.source_key and (owner := owners.setdefault(draft.source_key, draft.ident)) != draft.ident:
             raise Conflict(f"This turn is already stored, with the id {quoted(owner)}.")
 
-    def _find_quoted(self, agent: str, quote: ClaimQuote, stored: dict[str, Record]) -> str | None:
-        logged = self._quoted.get((agent, quote["source"]))
+    def _find_quoted(self, space: str, quote: ClaimQuote, stored: dict[str, Record]) -> str | None:
+        logged = self._quoted.get((space, quote["source"]))
         if logged and logged.erased:  # The claim was kept when its turn was erased.
             return quote["quote"]
         if (turn := stored.get(quote["source"])) and turn.store == Store.TRANSCRIPT:
@@ -261,7 +261,7 @@ class _Import:
     def _is_first(self, entry: _Entry) -> bool:
         """False for a line that repeats an earlier one of these logs."""
         draft = entry.draft
-        key, content = hash((draft.agent, draft.ident)), _content(draft)
+        key, content = hash((draft.space, draft.ident)), _content(draft)
         if key in self._accepted:
             if self._accepted[key] != content:
                 raise Conflict(f"An earlier line gives the id {quoted(draft.ident)} to a different record.")
@@ -271,13 +271,13 @@ class _Import:
             self._claims[key] = _claim(draft)
         if entry.erased and entry.session and entry.session.is_erased:
             self._erased_sessions.add(draft.session)
-        if draft.store == Store.TRANSCRIPT and (draft.agent, draft.ident) in self._quoted:
-            self._quoted[draft.agent, draft.ident] = entry
+        if draft.store == Store.TRANSCRIPT and (draft.space, draft.ident) in self._quoted:
+            self._quoted[draft.space, draft.ident] = entry
         return True
 
 
 def _restore_actions(
-    agent: str, entries: Sequence[_Entry], stored: dict[str, Record], erased: Erased
+    space: str, entries: Sequence[_Entry], stored: dict[str, Record], erased: Erased
 ) -> None:
     sessions: dict[str, dict[int, list[Action]]] = {}
     for entry in entries:
@@ -289,7 +289,7 @@ def _restore_actions(
             and not erased.covers(turn.session, turn.source_key)
         ):
             sessions.setdefault(turn.session, {})[turn.pk] = entry.actions
-    add_actions(agent, sessions.values())
+    add_actions(space, sessions.values())
 
 
 def _content(record: Draft | Record) -> int:

@@ -39,7 +39,7 @@ def find_original(entry: Logged, actor: Actor) -> Record | None:
 
 
 def _find_named(name: LoggedShare | None, actor: Actor) -> Record | None:
-    return list_records(actor=actor, agent=name.agent).filter(ident=name.id).first() if name else None
+    return list_records(actor=actor, space=name.agent).filter(ident=name.id).first() if name else None
 
 
 def restore_links(stored: Sequence[tuple[Record, Logged]], actor: Actor) -> None:
@@ -63,14 +63,14 @@ def restore_links(stored: Sequence[tuple[Record, Logged]], actor: Actor) -> None
                 named if named.name or named.certainty else KnownFolders().guess(facts.project)
             )
     if projects:
-        placements.improve(stored[0][0].agent, projects)
+        placements.improve(stored[0][0].space, projects)
 
 
 def restore_handovers(entries: Sequence[Logged], actor: Actor) -> None:
     """Let originals give way to what was shared from them, once every log has been read."""
     for entry in sorted(entries, key=lambda one: one.handed_over is None):
-        with storage.writing_to(entry.draft.agent):
-            record = list_records(actor=actor, agent=entry.draft.agent).get(ident=entry.draft.ident)
+        with storage.writing_to(entry.draft.space):
+            record = list_records(actor=actor, space=entry.draft.space).get(ident=entry.draft.ident)
             if entry.handed_over and (heir := _find_named(entry.handed_over, actor)):
                 _link(record, heir, entry.handed_over.author)
             if (share := record.share) and (original := find_original(entry, actor)):
@@ -91,11 +91,11 @@ def _link(original: Record, heir: Record, author: str) -> None:
 
 def _settle_pair(original: Record, copy: Record, author: str) -> None:
     """Hand over an original that still stands beside its copy, as it does in the logs of format 2."""
-    if original.status not in SOUND or copy.is_erased or not is_within(original.agent, [copy.agent]):
+    if original.status not in SOUND or copy.is_erased or not is_within(original.space, [copy.space]):
         return
     last = copy.events.last()
     if last and last.kind == EventKind.TAKEN_BACK:
-        if last.successor != original.ident or original.agent == copy.agent:
+        if last.successor != original.ident or original.space == copy.space:
             return
         # The original took its place when their session was moved here, and has left again.
         storage.add_event(copy, Status(original.status), author, kind=EventKind.RESTORED)

@@ -104,7 +104,7 @@ def _any_but(field: str, values: Iterable[str], common: str) -> Q:
 
 
 class Record(models.Model):
-    agent = models.CharField(max_length=64)
+    space = models.CharField(db_column="agent", max_length=64)
     ident = models.CharField(max_length=MAX_ID_LENGTH, help_text="The `id` that users see.")
     store = models.CharField(max_length=10)
     origin = models.CharField(max_length=10)
@@ -137,8 +137,8 @@ class Record(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["agent", "ident"], name="record_id_per_agent"),
-            models.UniqueConstraint(fields=["agent", "source_key"], name="turn_is_imported_once"),
+            models.UniqueConstraint(fields=["space", "ident"], name="record_id_per_agent"),
+            models.UniqueConstraint(fields=["space", "source_key"], name="turn_is_imported_once"),
             models.CheckConstraint(condition=Q(store__in=[s.value for s in Store]), name="record_store"),
             models.CheckConstraint(condition=Q(origin__in=[o.value for o in Origin]), name="record_origin"),
             models.CheckConstraint(
@@ -148,9 +148,9 @@ class Record(models.Model):
             ),
         ]
         indexes = [
-            models.Index(fields=["agent", "store", "at", "id"], name="record_newest_in_store"),
+            models.Index(fields=["space", "store", "at", "id"], name="record_newest_in_store"),
             models.Index(fields=["at", "id"], name="record_newest"),
-            models.Index(fields=["agent", "session", "id"], name="record_in_session"),
+            models.Index(fields=["space", "session", "id"], name="record_in_session"),
             # These two leave out imported turns, which are most records, so an import doesn't pay for them.
             models.Index(
                 fields=["origin", "at", "id"],
@@ -172,7 +172,7 @@ class Record(models.Model):
 
     @property
     def same_space(self) -> RecordQuerySet:
-        return Record.objects.with_status().filter(agent=self.agent)
+        return Record.objects.with_status().filter(space=self.space)
 
     @property
     def share(self) -> Share | None:
@@ -255,12 +255,12 @@ class Record(models.Model):
                 record = record.same_space.filter(ident=record.events.latest("number").successor).first()
         if not seen or record is None or record.is_withdrawn:
             return None
-        return record if record.agent == self.agent or is_within(self.agent, [record.agent]) else None
+        return record if record.space == self.space or is_within(self.space, [record.space]) else None
 
     @property
     def further_evidence(self) -> "models.QuerySet[Evidence]":
         """Not the turns that have since moved to another space."""
-        return self.evidence.filter(turn__erasure=None, turn__agent=self.agent).select_related("turn")
+        return self.evidence.filter(turn__erasure=None, turn__space=self.space).select_related("turn")
 
     @property
     def details(self) -> list[tuple[str, Any]]:
@@ -374,9 +374,9 @@ class Comment(models.Model):
 class Tally(models.Model):
     """How many records a store holds, so that no page has to count a million rows."""
 
-    agent = models.CharField(max_length=64)
+    space = models.CharField(db_column="agent", max_length=64)
     store = models.CharField(max_length=10)
     count = models.BigIntegerField(default=0)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "store"], name="tally_per_store")]
+        constraints = [models.UniqueConstraint(fields=["space", "store"], name="tally_per_store")]

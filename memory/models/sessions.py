@@ -21,7 +21,7 @@ from memory.projects.models import Project
 
 class ActionQuerySet(Guarded["TurnAction"]):
     def made_from(self, spaces: Collection[str]) -> Q:
-        return Q(turn__agent__in=any_of(spaces))
+        return Q(turn__space__in=any_of(spaces))
 
     def visible_to(self, actor: Actor) -> Self:
         """Those of an erased turn stay until its erasure's job has looked for their words."""
@@ -59,7 +59,7 @@ class SessionQuerySet(Guarded["Session"]):
 class Session(models.Model):
     """What is known of the transcript records that share a `session`."""
 
-    agent = models.CharField(max_length=64)
+    space = models.CharField(db_column="agent", max_length=64)
     ident = models.CharField(max_length=MAX_ID_LENGTH)
     turns = models.PositiveIntegerField(default=0)
     started_at = models.DateTimeField()
@@ -87,7 +87,7 @@ class Session(models.Model):
     objects = SessionQuerySet.as_manager()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "ident"], name="session_id_per_agent")]
+        constraints = [models.UniqueConstraint(fields=["space", "ident"], name="session_id_per_agent")]
         indexes = [models.Index(fields=["ended_at", "id"], name="session_newest")]
 
     def get_absolute_url(self) -> str:
@@ -105,6 +105,6 @@ class Session(models.Model):
     def records(self) -> RecordQuerySet:
         return (
             Record.objects.with_status()
-            .filter(agent=self.agent, session=self.ident, store=Store.TRANSCRIPT)
+            .filter(space=self.space, session=self.ident, store=Store.TRANSCRIPT)
             .order_by("id")
         )

@@ -60,6 +60,6 @@ def set_record_project(request: HttpRequest, body: ProjectChoice) -> dict[str, A
     """Set a record's project. A blank name makes it true everywhere."""
     return record_out(
         services.set_record_project(
-            actor=actor_of(request), agent=body.agent, ident=body.id, project=body.project
+            actor=actor_of(request), space=body.agent, ident=body.id, project=body.project
         )
     )

@@ -68,14 +68,14 @@ def _map_replacements(project: Project, actor: Actor) -> dict[tuple[str, str], l
     found = defaultdict(list)
     for key, successor in {key: successor for key, _, successor in events}.items():
         if key in stood or not records[key].is_interpretation:
-            found[records[key].agent, successor].append(records[key])
+            found[records[key].space, successor].append(records[key])
     return found
 
 
 def _trace(record: Record, replaced: dict[tuple[str, str], list[Record]]) -> list[Record]:
     line = [record]
     for one in line:  # It grows as it is read.
-        line += [old for old in replaced.get((one.agent, one.ident), ()) if old not in line]
+        line += [old for old in replaced.get((one.space, one.ident), ()) if old not in line]
     return line[1:]
 
 

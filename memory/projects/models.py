@@ -46,19 +46,19 @@ class Placement(models.Model):
     followed_session = models.BooleanField(null=True, help_text="Null unless a verdict chose its project.")
     former_project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="former_placements")
     # The record's own, so that a dry run can count a space's placements without reading its records.
-    agent = models.CharField(max_length=64)
+    space = models.CharField(db_column="agent", max_length=64)
     store = models.CharField(max_length=10)
 
     class Meta:
-        indexes = [models.Index(fields=["agent", "store", "project"], name="placement_by_space")]
+        indexes = [models.Index(fields=["space", "store", "project"], name="placement_by_space")]
 
 
 _PROJECT = """COALESCE(
     CASE WHEN {store} || '' = 'transcript' AND {session} <> '' THEN (
-        SELECT repository_id FROM memory_session AS its WHERE its.agent = {agent} AND its.ident = {session}
+        SELECT repository_id FROM memory_session AS its WHERE its.agent = {space} AND its.ident = {session}
     ) ELSE (SELECT project_id FROM memory_placement WHERE record_id = {id}) END, 0
 )"""
-_COLUMNS = ("id", "agent", "store", "session")
+_COLUMNS = ("id", "space", "store", "session")
 
 
 def project_key(path: str = "") -> Sql:

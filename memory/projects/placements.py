@@ -36,8 +36,8 @@ def find_project(name: str, space: str | None = None) -> Project | None:
 
 def list_spaces_in(project: Project) -> set[str]:
     """The spaces that have a session or a record in this project."""
-    sessions = project.sessions.order_by().values_list("agent", flat=True).distinct()
-    return {*sessions, *project.placement_set.order_by().values_list("agent", flat=True).distinct()}
+    sessions = project.sessions.order_by().values_list("space", flat=True).distinct()
+    return {*sessions, *project.placement_set.order_by().values_list("space", flat=True).distinct()}
 
 
 def is_known_to(space: str, project: Project) -> bool:
@@ -81,15 +81,15 @@ def ensure_project(name: str, space: str) -> Project | None:
 def place_drafts(keyed: Sequence[tuple[int, Draft]]) -> None:
     """For records that have just been stored."""
     project_of, rows = cache(ensure_project), []
-    session_of = cache(lambda agent, ident: Session.objects.filter(agent=agent, ident=ident).first())
+    session_of = cache(lambda space, ident: Session.objects.filter(space=space, ident=ident).first())
     for key, draft in keyed:
-        place = partial(Placement, record_id=key, agent=draft.agent, store=draft.store)
+        place = partial(Placement, record_id=key, space=draft.space, store=draft.store)
         if draft.session and draft.store == Store.TRANSCRIPT:
             if draft.project:
-                _claim_session(session_of(draft.agent, draft.session), project_of(draft.project, draft.agent))
+                _claim_session(session_of(draft.space, draft.session), project_of(draft.project, draft.space))
         elif draft.project or (draft.session and draft.project == ""):
-            rows.append(place(project=project_of(draft.project, draft.agent)))
-        elif draft.session and (session := session_of(draft.agent, draft.session)):
+            rows.append(place(project=project_of(draft.project, draft.space)))
+        elif draft.session and (session := session_of(draft.space, draft.session)):
             rows.append(place(project_id=session.repository_id, session=session))
     Placement.objects.bulk_create(rows)
 
@@ -108,7 +108,7 @@ def _claim_session(session: Session | None, project: Project | None) -> None:
 def inherit(new: Record, old: Record) -> None:
     """For a record that is made from another: a reviewer's wording, a replacement or a shared copy."""
     if placement := Placement.objects.filter(record=old).first():
-        placement.record, placement.agent = new, new.agent
+        placement.record, placement.space = new, new.space
         placement.followed_session = placement.former_project = None
         placement.save()
         new.project = old.project
@@ -116,7 +116,7 @@ def inherit(new: Record, old: Record) -> None:
 
 def choose(record: Record, project: Project | None, *, is_verdict: bool) -> None:
     """Give a record the project that a person chose. A verdict's choice can be undone."""
-    placement = Placement(record=record, project=project, agent=record.agent, store=record.store)
+    placement = Placement(record=record, project=project, space=record.space, store=record.store)
     if is_verdict:
         former = Placement.objects.filter(record=record).first() or Placement()
         placement.followed_session = former.session_id is not None
@@ -132,7 +132,7 @@ def restore_project(record: Record) -> None:
         return
     placement.project = placement.former_project
     if placement.followed_session:
-        placement.session = Session.objects.filter(agent=record.agent, ident=record.session).first()
+        placement.session = Session.objects.filter(space=record.space, ident=record.session).first()
         placement.project = placement.session.repository if placement.session else None
     placement.followed_session = placement.former_project = None
     placement.save()
@@ -151,25 +151,25 @@ def assign(
         repository=project, certainty=certainty, **facts
     )
     placements = Placement.objects.filter(session__in=changed)
-    is_shared = Q(record__shared_from__is_copy=True) | ~Q(agent=F("session__agent"))
+    is_shared = Q(record__shared_from__is_copy=True) | ~Q(space=F("session__space"))
     placements.exclude(pk__in=placements.filter(is_shared)).update(project=project)
     if project and certainty != Certainty.CHOSEN:
-        for space in set(placements.values_list("agent", flat=True)):
+        for space in set(placements.values_list("space", flat=True)):
             if is_known_to(space, project):
-                placements.filter(agent=space).update(project=project)
+                placements.filter(space=space).update(project=project)
     if not Basis.objects.exists():
         return
     turns = Q(
-        agent__in={one.agent for one in sessions},
+        space__in={one.space for one in sessions},
         session__in=Session.objects.filter(pk__in=changed).values("ident"),
     )
     lineage.renew_bases(Record.objects.filter(turns))
     lineage.renew_bases(Record.objects.filter(placement__session__in=changed))
 
 
-def improve(agent: str, found: Mapping[str, Repository]) -> None:
+def improve(space: str, found: Mapping[str, Repository]) -> None:
     """Give these sessions, by their ids, the projects that are more certain than those they have."""
-    sessions = Session.objects.filter(agent=agent, ident__in=any_of(found), is_erased=False)
+    sessions = Session.objects.filter(space=space, ident__in=any_of(found), is_erased=False)
     better = [
         one
         for one in sessions
@@ -177,18 +177,18 @@ def improve(agent: str, found: Mapping[str, Repository]) -> None:
         or (found[one.ident].name and one.repository_id is None and one.certainty == Certainty.GUESSED)
     ]
     for repository, same in map_reduce(better, lambda one: found[one.ident]).items():
-        assign(same, ensure_project(repository.name, agent), repository.certainty, root=repository.root)
+        assign(same, ensure_project(repository.name, space), repository.certainty, root=repository.root)
 
 
-def load_known(agent: str | None) -> KnownFolders:
+def load_known(space: str | None) -> KnownFolders:
     """From the open spaces' sessions and then this one's, which has the last word. With None, from all."""
-    closed = private_spaces() - {agent} if agent else ()
-    sessions = Session.objects.exclude(agent__in=any_of(closed)).exclude(project="")
-    rows = sessions.values_list("agent", "project", "repository__name", "root", "certainty").distinct()
+    closed = private_spaces() - {space} if space else ()
+    sessions = Session.objects.exclude(space__in=any_of(closed)).exclude(project="")
+    rows = sessions.values_list("space", "project", "repository__name", "root", "certainty").distinct()
     return KnownFolders(
         (
             (folder, Repository(name or "", root, Certainty(certainty)))
-            for _, folder, name, root, certainty in sorted(rows, key=lambda row: (row[0] == agent, str(row)))
+            for _, folder, name, root, certainty in sorted(rows, key=lambda row: (row[0] == space, str(row)))
         ),
         dict(
             ProjectName.objects.filter(project__in=sessions.values("repository")).values_list(
@@ -204,10 +204,10 @@ def find_guess(root: str, actor: Actor) -> str:
     return (root and sessions.values_list("repository__name", flat=True).first()) or ""
 
 
-def guess_again(agent: str) -> None:
+def guess_again(space: str) -> None:
     """So that the order in which sessions arrive doesn't matter."""
-    guess = cache(load_known(agent).guess)
-    guessed = Session.objects.filter(agent=agent, certainty=Certainty.GUESSED).exclude(project="")
+    guess = cache(load_known(space).guess)
+    guessed = Session.objects.filter(space=space, certainty=Certainty.GUESSED).exclude(project="")
     rows = guessed.values_list("project", "repository__name").distinct()
     for folder in {
         folder for folder, name in rows if guess(folder).name.casefold() != (name or "").casefold()
@@ -215,7 +215,7 @@ def guess_again(agent: str) -> None:
         found = guess(folder)
         assign(
             list(guessed.filter(project=folder)),
-            ensure_project(found.name, agent),
+            ensure_project(found.name, space),
             found.certainty,
             root=found.root,
         )

@@ -125,9 +125,9 @@ def merge_projects(*, actor: Actor, name: str, into: str) -> Project:
 
 def _absorb(gone: Project, kept: Project, spaces: Collection[str]) -> None:
     """Move what these spaces have from one project to another, which also gains its names."""
-    gone.sessions.filter(agent__in=spaces).update(repository=kept)
-    gone.placement_set.filter(agent__in=spaces).update(project=kept)
-    gone.former_placements.filter(agent__in=spaces).update(former_project=kept)
+    gone.sessions.filter(space__in=spaces).update(repository=kept)
+    gone.placement_set.filter(space__in=spaces).update(project=kept)
+    gone.former_placements.filter(space__in=spaces).update(former_project=kept)
     for key in gone.names.values_list("key", flat=True):
         kept.names.get_or_create(key=key)
     save_changes(gone, merged_into_id=kept.pk)
@@ -140,23 +140,23 @@ def _absorb(gone: Project, kept: Project, spaces: Collection[str]) -> None:
 def set_session_project(*, actor: Actor, session: Session, project: str) -> None:
     """Set a session's project. A blank name makes it true everywhere, and no later import changes the choice."""
     actor.require(Role.MEMBER, "set a session's project")
-    with storage.writing_to(session.agent):
+    with storage.writing_to(session.space):
         session.refresh_from_db()
-        placements.assign([session], _choose_project(project, session.agent, actor), Certainty.CHOSEN)
+        placements.assign([session], _choose_project(project, session.space, actor), Certainty.CHOSEN)
     session.refresh_from_db()
 
 
 def set_record_project(
-    *, actor: Actor, agent: str, ident: str, project: str, is_verdict: bool = False
+    *, actor: Actor, space: str, ident: str, project: str, is_verdict: bool = False
 ) -> Record:
     """Set a record's project. A blank name makes it true everywhere."""
     actor.require(Role.MEMBER, "set a record's project")
-    with storage.writing_to(agent):
-        record = get_record(agent, ident, actor)
+    with storage.writing_to(space):
+        record = get_record(space, ident, actor)
         if record.session and record.store == Store.TRANSCRIPT:
             raise Invalid("A turn has its session's project. Set that instead.", field="project")
-        placements.choose(record, _choose_project(project, agent, actor), is_verdict=is_verdict)
-    return get_record(agent, ident, actor)
+        placements.choose(record, _choose_project(project, space, actor), is_verdict=is_verdict)
+    return get_record(space, ident, actor)
 
 
 def _choose_project(name: str, space: str, actor: Actor) -> Project | None:

@@ -73,7 +73,7 @@ def set_session_project(request: HttpRequest, pk: int) -> HttpResponse:
 def set_record_project(request: HttpRequest, pk: int) -> HttpResponse:
     old, project = get_record_by_key(pk, actor_of(request)), request.POST.get("project", "").strip()
     record = services.set_record_project(
-        actor=actor_of(request), agent=old.agent, ident=old.ident, project=project
+        actor=actor_of(request), space=old.space, ident=old.ident, project=project
     )
     messages.success(request, _describe(record.project))
     return redirect(record)

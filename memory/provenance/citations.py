@@ -21,7 +21,7 @@ def cite(keyed: Sequence[tuple[int, Draft]]) -> None:
         is_copy = draft.ident.startswith(SHARED_PREFIX) and not draft.session
         if "source" in draft.data and not is_copy:
             sources = [quote["source"] for quote in quotes_of(draft.data)]
-            turns = Record.objects.filter(agent=draft.agent, ident__in=sources).values_list("pk", "store")
+            turns = Record.objects.filter(space=draft.space, ident__in=sources).values_list("pk", "store")
             rows += [
                 Citation(record_id=key, turn_id=pk, is_quote=True)
                 for pk, store in turns

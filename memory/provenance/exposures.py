@@ -47,6 +47,6 @@ def list_private(exposures: QuerySet[Exposure]) -> list[str]:
     """The private spaces that a run or a chat drew on, whose common members alone may read it."""
     if not (private := private_spaces()):
         return []
-    names = set(flatten(exposures.order_by().values_list("record__agent", "left_space").distinct()))
+    names = set(flatten(exposures.order_by().values_list("record__space", "left_space").distinct()))
     bases = Basis.objects.in_force().filter(record__in=exposures.values("record"))
-    return sorted(private & (names | set(bases.values_list("source__agent", flat=True))))
+    return sorted(private & (names | set(bases.values_list("source__space", flat=True))))

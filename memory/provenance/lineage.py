@@ -42,11 +42,11 @@ def note_bases(record: Record, seen: Collection[int]) -> None:
 
 def _ancestors(keys: Any) -> list[Ancestor]:
     rows = Record.objects.filter(pk__in=keys).values_list(
-        "pk", "agent", "store", "standing__status", project_key()
+        "pk", "space", "store", "standing__status", project_key()
     )
     return [
-        Ancestor(pk, agent, store, status in (None, *SOUND), project)
-        for pk, agent, store, status, project in rows
+        Ancestor(pk, space, store, status in (None, *SOUND), project)
+        for pk, space, store, status, project in rows
     ]
 
 
@@ -72,9 +72,9 @@ def restore_bases(pairs: Sequence[tuple[Name, Name]]) -> None:
     for some in chunked(pairs, 5000):
         names = {name for pair in some for name in pair}
         records = Record.objects.filter(
-            agent__in={agent for agent, _ in names}, ident__in=any_of(i for _, i in names)
+            space__in={space for space, _ in names}, ident__in=any_of(i for _, i in names)
         )
-        keys = {(agent, ident): key for agent, ident, key in records.values_list("agent", "ident", "pk")}
+        keys = {(space, ident): key for space, ident, key in records.values_list("space", "ident", "pk")}
         rows = [
             Basis(record_id=keys[one], source_id=keys[basis])
             for one, basis in some

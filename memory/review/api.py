@@ -6,7 +6,7 @@ from ninja import Field, Query, Router, Schema, Status
 from foundation.core.validation import Strict, Text
 from foundation.paging import Listing, Page
 from foundation.web.api import Paging
-from foundation.web.requests import actor_of
+from foundation.web.requests import actor_of, as_arguments
 from memory.core import records
 from memory.queries import get_record
 from memory.review import services
@@ -62,7 +62,9 @@ class UndoIn(Subject):
 def list_pending(
     request: HttpRequest, filters: Query[QueueFilters], paging: Query[Paging]
 ) -> Listing[dict[str, Any]]:
-    return paging.take(services.list_pending(actor=actor_of(request), **dict(filters))).listing(record_out)
+    return paging.take(services.list_pending(actor=actor_of(request), **as_arguments(filters))).listing(
+        record_out
+    )
 
 
 @router.get("/review/similar", response=Listing[RecordOut])
@@ -94,7 +96,7 @@ def _judge(
 ) -> Listing[dict[str, Any]]:
     judged = services.judge(
         actor=actor_of(request),
-        agent=body.agent,
+        space=body.agent,
         idents=body.ids,
         verdict=verdict,
         reason=body.reason,
@@ -106,7 +108,7 @@ def _judge(
 @router.post("/review/edit", response={201: RecordOut})
 def edit(request: HttpRequest, body: EditIn) -> Status[dict[str, Any]]:
     new = services.edit(
-        actor=actor_of(request), agent=body.agent, ident=body.id, text=body.text, supersedes=body.supersedes
+        actor=actor_of(request), space=body.agent, ident=body.id, text=body.text, supersedes=body.supersedes
     )
     return Status(201, record_out(new) | warning_out(body.text))
 
@@ -133,7 +135,7 @@ def mark_overtaken(request: HttpRequest, body: OtherIn) -> dict[str, Any]:
 def _give_way(request: HttpRequest, body: OtherIn, *, is_same: bool) -> dict[str, Any]:
     other = get_record(body.other_agent or body.agent, body.other, actor := actor_of(request))
     return record_out(
-        services.give_way(actor=actor, agent=body.agent, ident=body.id, to=other, is_same=is_same)
+        services.give_way(actor=actor, space=body.agent, ident=body.id, to=other, is_same=is_same)
     )
 
 
@@ -141,13 +143,13 @@ def _give_way(request: HttpRequest, body: OtherIn, *, is_same: bool) -> dict[str
 def undo(request: HttpRequest, body: UndoIn) -> dict[str, Any]:
     """`event` is the verdict's place in the record's `history`, from 0. With it, a later verdict is never undone."""
     return record_out(
-        undo_verdict(actor=actor_of(request), agent=body.agent, ident=body.id, event=body.event)
+        undo_verdict(actor=actor_of(request), space=body.agent, ident=body.id, event=body.event)
     )
 
 
 @router.post("/review/comment", response={201: RecordOut})
 def comment(request: HttpRequest, body: Wording) -> Status[dict[str, Any]]:
-    services.add_comment(actor=actor_of(request), agent=body.agent, ident=body.id, text=body.text)
+    services.add_comment(actor=actor_of(request), space=body.agent, ident=body.id, text=body.text)
     return Status(
         201, shown_record_out(get_record(body.agent, body.id, actor_of(request)), actor_of(request))
     )

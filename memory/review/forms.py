@@ -29,7 +29,7 @@ class QueueForm(Form):
             for tag in listed or ()
         )
         values = {
-            "agent": set(pending.order_by().values_list("agent", flat=True).distinct()),
+            "agent": set(pending.order_by().values_list("space", flat=True).distinct()),
             "project": set(pending.order_by().values_list("placement__project__name", flat=True).distinct())
             - {None},
             "session": set(),

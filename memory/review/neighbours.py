@@ -43,8 +43,8 @@ def _subject(record: Record, other: Record) -> str:
 def _list_comparable(record: Record, actor: Actor) -> tuple[list[str], RecordQuerySet]:
     """A private record is also compared with the open spaces, to which it may be shared."""
     private = private_spaces()
-    spaces = [record.agent, *(set(list_space_names(actor)) - private if record.agent in private else ())]
-    knowledge = list_records(actor=actor, project=record.project).filter(agent__in=spaces)
+    spaces = [record.space, *(set(list_space_names(actor)) - private if record.space in private else ())]
+    knowledge = list_records(actor=actor, project=record.project).filter(space__in=spaces)
     return spaces, knowledge.exclude(store=Store.TRANSCRIPT).exclude(pk=record.pk).without_handed_over()
 
 

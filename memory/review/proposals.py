@@ -18,28 +18,28 @@ MAX_WAITING = 500
 
 
 def propose(
-    *, agent: str, store: Store, text: str, author: str, background: Background, project: str = ""
+    *, space: str, store: Store, text: str, author: str, background: Background, project: str = ""
 ) -> tuple[Record, bool]:
     """The record and whether it is new. What is known already, or was rejected, is not proposed again."""
     if store == Store.TRANSCRIPT:
         raise Invalid("A transcript can't be proposed. Use semantic, decision, procedural or episodic.")
     text = mask_after(text.strip(), background.typed)
     ident = f"proposed-{claim_key(text)}"
-    with storage.writing_to(agent):
-        project = known_project.name if (known_project := find_project(project, agent)) else project
-        known = storage.find_claim(agent, claim_key(text), project)
-        if (first := storage.find_stored(agent, [ident]).get(ident)) and first.claim is None:
+    with storage.writing_to(space):
+        project = known_project.name if (known_project := find_project(project, space)) else project
+        known = storage.find_claim(space, claim_key(text), project)
+        if (first := storage.find_stored(space, [ident]).get(ident)) and first.claim is None:
             known = first  # Episodes and procedures are known only by their ids.
         if known:
             return known, False
         if (
-            list_pending(actor=COMMAND_LINE, agent=agent).filter(origin=Origin.PROPOSED).count()
+            list_pending(actor=COMMAND_LINE, space=space).filter(origin=Origin.PROPOSED).count()
             >= MAX_WAITING
         ):
             raise Conflict(f"{MAX_WAITING} proposals are waiting for review already. Nothing was added.")
         draft = Draft(
-            agent,
-            storage.find_free_id(agent, ident),
+            space,
+            storage.find_free_id(space, ident),
             store,
             Origin.PROPOSED,
             timezone.now(),

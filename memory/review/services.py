@@ -47,11 +47,11 @@ class Backlog:
 
 
 def list_pending(
-    *, actor: Actor = ANYONE, agent: str = "", session: str = "", project: str = "", model: str = ""
+    *, actor: Actor = ANYONE, space: str = "", session: str = "", project: str = "", model: str = ""
 ) -> RecordQuerySet:
     """In the queue's order. `project` is a project's name, or a session's folder."""
     given = {
-        "agent": agent,
+        "space": space,
         "session": session,
         "data__associations__icontains": model and f'"distilled:{model[:300]}"',
     }
@@ -59,7 +59,7 @@ def list_pending(
     pending = pending.filter(**{key: clean(value) for key, value in given.items() if value})
     if project:
         in_folder = Session.objects.visible_to(actor).filter(
-            agent=OuterRef("agent"), ident=OuterRef("session"), project=clean(project)
+            space=OuterRef("space"), ident=OuterRef("session"), project=clean(project)
         )
         pending = pending.filter(
             Q(placement__project__in=placements.find_keys([project])) | Exists(in_folder)
@@ -69,7 +69,7 @@ def list_pending(
 
 def in_queue_order(records: RecordQuerySet, actor: Actor) -> RecordQuerySet:
     """Session by session, and in each what a person said first. Proposals come last."""
-    session = Session.objects.visible_to(actor).filter(agent=OuterRef("agent"), ident=OuterRef("session"))
+    session = Session.objects.visible_to(actor).filter(space=OuterRef("space"), ident=OuterRef("session"))
     backed = [When(data__backing=backing.value, then=rank) for rank, backing in enumerate(Backing)]
     return records.annotate(
         group=Coalesce(Subquery(session.values("pk")), _LAST, output_field=BigIntegerField()),
@@ -118,7 +118,7 @@ def list_conflicts(actor: Actor, *, among: int, project: str = "") -> Conflicts:
 def judge(
     *,
     actor: Actor,
-    agent: str,
+    space: str,
     idents: Sequence[str],
     verdict: Status,
     reason: str = "",
@@ -135,8 +135,8 @@ def judge(
         raise Invalid("Only one approved record at a time can supersede others.")
     if verdict != Status.APPROVED and (share or project is not None):
         raise Invalid("Only an approved record is shared, or given a project.")
-    with storage.writing_to(agent):
-        records = [_get_pending(agent, ident, actor) for ident in dict.fromkeys(idents)]
+    with storage.writing_to(space):
+        records = [_get_pending(space, ident, actor) for ident in dict.fromkeys(idents)]
         now = timezone.now()
         for record in records:
             if verdict == Status.APPROVED:
@@ -148,9 +148,9 @@ def judge(
 
 def _require_no_wider(record: Record) -> None:
     """Approval frees a proposal from its bases, which may be all that keeps it private."""
-    if not is_within(record.agent, record.bases.values_list("source__agent", flat=True)):
+    if not is_within(record.space, record.bases.values_list("source__space", flat=True)):
         raise Conflict(
-            f"It drew on a private space, and approving would show it to all who can read {record.agent}. "
+            f"It drew on a private space, and approving would show it to all who can read {record.space}. "
             "Reject it, or edit it into words that they may read."
         )
 
@@ -159,19 +159,19 @@ def _put_in_place(
     record: Record, actor: Actor, supersedes: Sequence[str], share: str, project: str | None, now: datetime
 ) -> None:
     """Give an approved record its project, let it replace older ones, and hand it over."""
-    subject: dict[str, Any] = {"actor": actor, "agent": record.agent, "ident": record.ident}
+    subject: dict[str, Any] = {"actor": actor, "space": record.space, "ident": record.ident}
     if project is not None and project != record.project:
         record.project = set_record_project(**subject, project=project, is_verdict=True).project
-    older = [_find_older(ident, record.agent, share, actor) for ident in supersedes]
+    older = [_find_older(ident, record.space, share, actor) for ident in supersedes]
     for one in older:
-        if one.agent == record.agent:
-            services.mark_superseded(actor=actor, agent=one.agent, ident=one.ident, by=record.ident, at=now)
+        if one.space == record.space:
+            services.mark_superseded(actor=actor, space=one.space, ident=one.ident, by=record.ident, at=now)
     if not share:
         return
     heir = shares.share_record(**subject, to=share, at=now)
     for one in older:
-        if one.agent == share:
-            services.mark_superseded(actor=actor, agent=share, ident=one.ident, by=heir.ident, at=now)
+        if one.space == share:
+            services.mark_superseded(actor=actor, space=share, ident=one.ident, by=heir.ident, at=now)
 
 
 def _find_older(ident: str, space: str, share: str, actor: Actor) -> Record:
@@ -180,9 +180,9 @@ def _find_older(ident: str, space: str, share: str, actor: Actor) -> Record:
         return get_record(share, ident, actor)
     older = get_record(space, ident, actor)
     heir = shares.find_shared(older, actor)
-    if heir and heir.agent not in (space, share):
+    if heir and heir.space not in (space, share):
         raise Conflict(
-            f"Record {quoted(ident)} was shared to {quoted(heir.agent)}. "
+            f"Record {quoted(ident)} was shared to {quoted(heir.space)}. "
             "To replace it, share this one there too."
         )
     return heir or older
@@ -191,7 +191,7 @@ def _find_older(ident: str, space: str, share: str, actor: Actor) -> Record:
 def edit(
     *,
     actor: Actor,
-    agent: str,
+    space: str,
     ident: str,
     text: str,
     supersedes: Sequence[str] = (),
@@ -199,12 +199,12 @@ def edit(
 ) -> Record:
     """The reviewer's own wording, as a new record that takes the place of the model's, and maybe of older ones."""
     actor.require(Role.MEMBER, "review")
-    with storage.writing_to(agent):
-        old, now = _get_pending(agent, ident, actor), timezone.now()
+    with storage.writing_to(space):
+        old, now = _get_pending(space, ident, actor), timezone.now()
         kept = {key: old.data[key] for key in ("rationale", "alternatives", "steps") if old.data.get(key)}
         new = services.supersede_record(
             actor=actor,
-            agent=agent,
+            space=space,
             ident=ident,
             record={old.text_key: text, **kept},
             at=now,
@@ -214,25 +214,25 @@ def edit(
     return new
 
 
-def give_way(*, actor: Actor, agent: str, ident: str, to: Record, is_same: bool) -> Record:
+def give_way(*, actor: Actor, space: str, ident: str, to: Record, is_same: bool) -> Record:
     """The claim leaves the queue for a record that stands: one that says the same, or a newer one.
 
     The same gains the claim's quotes as evidence, if the two are in one space.
     """
     actor.require(Role.MEMBER, "review")
-    with storage.writing_to(agent):
-        record, other = _get_pending(agent, ident, actor), get_record(to.agent, to.ident, actor)
+    with storage.writing_to(space):
+        record, other = _get_pending(space, ident, actor), get_record(to.space, to.ident, actor)
         if other.status not in SOUND or other.store == Store.TRANSCRIPT:
             raise Conflict(f"Record {quoted(other.ident)} is no fact, decision or procedure that stands.")
         if not is_same and other.at < record.at:
             raise Conflict(f"Record {quoted(other.ident)} is the older one, so it can't replace this claim.")
         kind = EventKind.REPEATED if is_same else EventKind.OVERTAKEN
-        if is_same and other.agent != record.agent:
+        if is_same and other.space != record.space:
             shares.hand_over(record, other, actor.name, is_copy=False, kind=kind)
             return record
-        successor = other.ident if other.agent == record.agent else ""
+        successor = other.ident if other.space == record.space else ""
         storage.add_event(record, Status.SUPERSEDED, actor.name, successor=successor, kind=kind)
-        turns = storage.find_stored(agent, (quote["source"] for quote in record.quotes))
+        turns = storage.find_stored(space, (quote["source"] for quote in record.quotes))
         for quote in record.quotes if is_same else ():
             turn = turns.get(quote["source"])
             if turn and "action" not in quote and (start := turn.text.find(quote["quote"])) >= 0:
@@ -240,12 +240,12 @@ def give_way(*, actor: Actor, agent: str, ident: str, to: Record, is_same: bool)
     return record
 
 
-def add_comment(*, actor: Actor, agent: str, ident: str, text: str) -> Comment:
+def add_comment(*, actor: Actor, space: str, ident: str, text: str) -> Comment:
     actor.require(Role.MEMBER, "comment")
     if not 0 < len(text := clean(text).strip()) <= MAX_COMMENT:
         raise Invalid(f"A comment has 1 to {MAX_COMMENT:,} characters.", field="comment")
-    with storage.writing_to(agent):
-        record = get_record(agent, ident, actor)
+    with storage.writing_to(space):
+        record = get_record(space, ident, actor)
         if record.is_erased:
             raise Conflict("This record has been erased, so it takes no comment.")
         last = record.comments.last()
@@ -253,8 +253,8 @@ def add_comment(*, actor: Actor, agent: str, ident: str, text: str) -> Comment:
         return last if last and is_repeat else record.comments.create(author=actor.name, text=text)
 
 
-def _get_pending(agent: str, ident: str, actor: Actor) -> Record:
-    record = get_record(agent, ident, actor)
+def _get_pending(space: str, ident: str, actor: Actor) -> Record:
+    record = get_record(space, ident, actor)
     if record.status != Status.PENDING:
         raise AlreadyJudged(record, actor)
     return record

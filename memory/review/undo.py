@@ -50,11 +50,11 @@ def find_deciding(events: Iterable[Event]) -> Event | None:
     return standing[-1] if standing else None
 
 
-def undo_verdict(*, actor: Actor, agent: str, ident: str, event: int | None = None) -> Record:
+def undo_verdict(*, actor: Actor, space: str, ident: str, event: int | None = None) -> Record:
     """Put a record back in the queue. `event` is the verdict's place in its history, so that no later one is undone."""
     actor.require(Role.MEMBER, "review")
-    with storage.writing_to(agent):
-        record, now = get_record(agent, ident, actor), timezone.now()
+    with storage.writing_to(space):
+        record, now = get_record(space, ident, actor), timezone.now()
         effects = _find_effects(record, event, actor)
         if effects.verdict.author != actor.name:
             actor.require(Role.ADMIN, f"undo {effects.verdict.author}'s verdict")
@@ -73,7 +73,7 @@ def undo_verdict(*, actor: Actor, agent: str, ident: str, event: int | None = No
             storage.add_event(older, status, actor.name, at=now, kind=EventKind.RESTORED)
         storage.add_event(record, Status.PENDING, actor.name, at=now, kind=EventKind.UNDONE)
         placements.restore_project(record)
-    return get_record(agent, ident, actor)
+    return get_record(space, ident, actor)
 
 
 def find_last_verdict(actor: Actor) -> Event | None:
@@ -116,7 +116,7 @@ def _find_verdict(record: Record, number: int | None, actor: Actor) -> Event:
 def _check_share(share: Share, verdict: Event, actor: Actor) -> None:
     """Refuse to take back a shared record that others have since acted on."""
     name, copy = quoted(share.original.ident), share.copy
-    if copy.agent in closed_spaces(actor):
+    if copy.space in closed_spaces(actor):
         raise Conflict(f"Record {name} was shared to a space that is closed to you.")
     if not share.is_copy:
         return

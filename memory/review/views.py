@@ -15,7 +15,7 @@ from alembic_client.text import counted, unify_line_ends
 from foundation.accounts.actors import Actor
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, require_valid
-from foundation.web.requests import actor_of, is_htmx
+from foundation.web.requests import actor_of, as_arguments, is_htmx
 from memory.access import private_spaces
 from memory.core.records import Status
 from memory.models import Record, Session
@@ -33,7 +33,7 @@ from memory.spaces.shares import draft_copy
 def review(request: HttpRequest) -> HttpResponse:
     """One record at a time. Each action answers with the next."""
     actor, filters = actor_of(request), forms.QueueForm(request.GET)
-    pending = services.list_pending(actor=actor, **require_valid(filters))
+    pending = services.list_pending(actor=actor, **as_arguments(require_valid(filters)))
     context: dict[str, Any] = {"form": filters}
     asked = request.GET.get("record", "")
     record = (
@@ -47,7 +47,7 @@ def review(request: HttpRequest) -> HttpResponse:
         stays = given["action"] in ("undo", "comment")
         try:
             context["news"] = _act(actor, judged, given)
-            if given["action"] == "edit" and judged.agent in private_spaces():
+            if given["action"] == "edit" and judged.space in private_spaces():
                 context["wording"] = list_history(judged, actor)[-1][1]
         except (Conflict, Invalid) as error:
             context["refusal"] = str(error)
@@ -75,10 +75,10 @@ def _holds_edit(record: Record, given: dict[str, Any]) -> bool:
 
 
 def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
-    subject: dict[str, Any] = {"actor": actor, "agent": record.agent}
+    subject: dict[str, Any] = {"actor": actor, "space": record.space}
     share = given["share"] if given["action"] == "share" else ""
     older = [one.ident for one in given["supersedes"]]
-    beyond = {one.agent for one in given["supersedes"]} - {record.agent, share}
+    beyond = {one.space for one in given["supersedes"]} - {record.space, share}
     if beyond and given["action"] in ("approve", "share", "edit"):
         raise Invalid(
             f"A ticked record is in {min(beyond)}. Share this one there to replace it, or untick it."
@@ -153,9 +153,9 @@ def _present(record: Record, actor: Actor) -> dict[str, Any]:
         "passages": list_passages(record, actor),
         **find_relatives(record, actor),
     }
-    if actor.is_member and record.agent in private_spaces():
+    if actor.is_member and record.space in private_spaces():
         context |= {
-            "share_form": ShareForm(actor=actor, besides=record.agent, initial={"share": DEFAULT_SPACE}),
+            "share_form": ShareForm(actor=actor, besides=record.space, initial={"share": DEFAULT_SPACE}),
             "copy": draft_copy(record),
         }
     return context
@@ -175,7 +175,7 @@ def review_list(request: HttpRequest) -> HttpResponse:
                 continue
             try:
                 services.judge(
-                    actor=actor, agent=record.agent, idents=[record.ident], verdict=verdict, reason=reason
+                    actor=actor, space=record.space, idents=[record.ident], verdict=verdict, reason=reason
                 )
                 judged += 1
             except Conflict as error:
@@ -188,7 +188,9 @@ def review_list(request: HttpRequest) -> HttpResponse:
         messages.success(request, f"You {given['verdict']} {counted(judged, 'record')}.")
         return redirect(request.get_full_path())
     filters = forms.QueueForm(request.GET)
-    page = paginate(services.list_pending(actor=actor, **require_valid(filters)), request.GET.get("cursor"))
+    page = paginate(
+        services.list_pending(actor=actor, **as_arguments(require_valid(filters))), request.GET.get("cursor")
+    )
     filters.offer_choices(actor)
     sessions = Session.objects.visible_to(actor).in_bulk({vars(one)["group"] for one in page.rows})
     groups = [(sessions.get(key), list(same)) for key, same in groupby(page.rows, attrgetter("group"))]

@@ -96,7 +96,7 @@ def _step(encoder: Encoder) -> int:
     had = _list_vectors(keys)
     for key in keys:
         shelf, passages = (
-            term_prefix(records[key].agent, records[key].store),
+            term_prefix(records[key].space, records[key].store),
             list(_list_passages(records[key])),
         )
         release_connection()
@@ -112,8 +112,8 @@ def _step(encoder: Encoder) -> int:
             changed = {key for key, _ in had ^ _list_vectors(keys)}
             same = [
                 key
-                for key, agent in waiting.values_list("record", "record__agent")
-                if agent == records[key].agent and key not in changed
+                for key, space in waiting.values_list("record", "record__space")
+                if space == records[key].space and key not in changed
             ]
             Vector.objects.bulk_create(vector for key in same for vector in made[key])
             grown = TurnAction.objects.filter(pk__gt=state.last_action).values("turn")

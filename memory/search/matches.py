@@ -57,7 +57,7 @@ class _Asked(NamedTuple):
 
 def search(
     scope: SearchFilter,
-    agents: Sequence[str],
+    spaces: Sequence[str],
     query: str,
     limit: int,
     groups: Sequence[StoreGroup],
@@ -68,23 +68,23 @@ def search(
 
     With `as_current`, a replaced record is given as the one that stands in its place, if that is in scope too.
     """
-    ranked = _rank(scope, agents, query, limit, groups)
+    ranked = _rank(scope, spaces, query, limit, groups)
     if as_current:
         ranked = _follow_replacements(scope, ranked, limit)
     return _load(list(ranked.items())[:limit], query)
 
 
 def search_words(
-    scope: SearchFilter, agents: Sequence[str], query: str, limit: int, groups: Sequence[StoreGroup]
+    scope: SearchFilter, spaces: Sequence[str], query: str, limit: int, groups: Sequence[StoreGroup]
 ) -> list[Record]:
     """Those that hold any of the query's rarer words, with no floor, for a caller that judges them itself."""
-    asked = _choose_terms(agents, groups, query_terms(clean(query)))
+    asked = _choose_terms(spaces, groups, query_terms(clean(query)))
     return _load([(one.pk, Fit(None, 0)) for one in index.match(scope, _prefixed(asked), limit)], query)
 
 
 def search_page(
     scope: SearchFilter,
-    agents: Sequence[str],
+    spaces: Sequence[str],
     query: str,
     limit: int,
     groups: Sequence[StoreGroup],
@@ -99,7 +99,7 @@ def search_page(
     order: dict[int, Fit] = {}
     size, has_more = limit, True
     while has_more and len(order) < skipped + limit:
-        ranked = _rank(scope, agents, query, size, groups)
+        ranked = _rank(scope, spaces, query, size, groups)
         has_more = len(ranked) > size or len(ranked) == size >= MIN_MATCHES
         if as_current:
             ranked = _follow_replacements(scope, ranked, size)
@@ -128,7 +128,7 @@ def _follow_replacements(scope: SearchFilter, ranked: dict[int, Fit], limit: int
 
 def _describe_replaced(old: Record) -> Replaced:
     """A replaced record and its end. A reason that was given in another private space is left out."""
-    end = notes.list_events(old, private_spaces() - {old.agent})[-1]
+    end = notes.list_events(old, private_spaces() - {old.space})[-1]
     return Replaced(old.pk, old.ident, old.text, end.reason, end.author, end.at)
 
 
@@ -140,12 +140,12 @@ def _combine(earlier: Fit | None, fit: Fit) -> Fit:
 
 
 def _rank(
-    scope: SearchFilter, agents: Sequence[str], query: str, limit: int, groups: Sequence[StoreGroup]
+    scope: SearchFilter, spaces: Sequence[str], query: str, limit: int, groups: Sequence[StoreGroup]
 ) -> dict[int, Fit]:
     """By their keys, best first."""
     query = clean(query)[:MAX_INDEXED_CHARACTERS]
     terms, dates = query_terms(query), find_dates(query)
-    asked, pool = _choose_terms(agents, groups, terms), max(limit, MIN_MATCHES)
+    asked, pool = _choose_terms(spaces, groups, terms), max(limit, MIN_MATCHES)
     weight = _weigh(query, asked)
     # The databases judge rarity over all agents' records, so a name in half of one agent's seems rare to them.
     used = [one for one in asked if not one.is_common]
@@ -163,7 +163,7 @@ def _rank(
             candidates |= {one.pk: one for one in _all_within(scope, period, limit)}
 
     question, cosines = QueryVector.of(ranking.without_speakers(query, matches)), dict[int, float]()
-    alike = _find_alike(scope, question, agents, groups, max(limit, MIN_ALIKE), cosines) if question else []
+    alike = _find_alike(scope, question, spaces, groups, max(limit, MIN_ALIKE), cosines) if question else []
     candidates = {one.pk: one for one in alike} | candidates
     lenders = list(
         {one.pk: 0 for one in matches[: max(limit, MIN_LENDERS)] + alike[:ALIKE_LENDERS] if one.session}
@@ -188,13 +188,13 @@ def _rank(
 def _find_alike(
     scope: SearchFilter,
     question: QueryVector,
-    agents: Sequence[str],
+    spaces: Sequence[str],
     groups: Sequence[StoreGroup],
     limit: int,
     cosines: dict[int, float],
 ) -> list[Candidate]:
     """The nearest in meaning that the filter lets through, best first. `cosines` gains all that were measured."""
-    shelves, count = [term_prefix(agent, group) for agent in agents for group in groups], limit * MEASURED
+    shelves, count = [term_prefix(space, group) for space in spaces for group in groups], limit * MEASURED
     found: list[Candidate] = []
     tried: set[int] = set()
     while True:
@@ -212,10 +212,10 @@ def _find_alike(
         count = min(count * 6, MAX_MEASURED)
 
 
-def _choose_terms(agents: Sequence[str], groups: Sequence[StoreGroup], terms: Sequence[str]) -> list[_Asked]:
+def _choose_terms(spaces: Sequence[str], groups: Sequence[StoreGroup], terms: Sequence[str]) -> list[_Asked]:
     asked = []
-    for group, sizes in _measure(agents, groups).items():
-        prefixes, size = [term_prefix(agent, group) for agent in sizes], sizes.total()
+    for group, sizes in _measure(spaces, groups).items():
+        prefixes, size = [term_prefix(space, group) for space in sizes], sizes.total()
         enough = ranking.enough_to_count(len(terms), size)
         counts = index.count(prefixes, terms, enough)
         for term in ranking.rarest(counts):
@@ -240,13 +240,13 @@ def _prefixed(asked: Sequence[_Asked]) -> list[str]:
     return [term for one in asked for term in one.prefixed]
 
 
-def _measure(agents: Sequence[str], groups: Sequence[StoreGroup]) -> dict[StoreGroup, Counter[str]]:
+def _measure(spaces: Sequence[str], groups: Sequence[StoreGroup]) -> dict[StoreGroup, Counter[str]]:
     """How many records each agent has in each group that isn't empty."""
     sizes: dict[StoreGroup, Counter[str]] = {}
     statement = "SELECT agent, store, count FROM memory_tally WHERE agent"
-    for agent, store, count in sorted(_select(statement, list(agents))):
+    for space, store, count in sorted(_select(statement, list(spaces))):
         if (group := group_of(store)) in groups:
-            sizes.setdefault(group, Counter())[agent] += count
+            sizes.setdefault(group, Counter())[space] += count
     return sizes
 
 

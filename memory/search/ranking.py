@@ -39,7 +39,7 @@ _LABEL = re.compile(r"([^\W\d_]+(?:[ .'-]{1,2}[^\W\d_]+){0,2}): ")
 
 class Candidate(NamedTuple):
     pk: int
-    agent: str
+    space: str
     session: str
     """Empty for all but the turns of a transcript. A fact stands alone, wherever it was said."""
     at: datetime
@@ -139,12 +139,12 @@ def order(
 
     lent = {pk: SESSION * own[pk] + SESSION_MEANING * max(alike[pk], 0) for pk in own}
     sessions: dict[tuple[str, str], float] = {}
-    for pk, agent, session, *_ in candidates:
-        if session and lent[pk] > sessions.get((agent, session), 0):
-            sessions[agent, session] = lent[pk]
+    for pk, space, session, *_ in candidates:
+        if session and lent[pk] > sessions.get((space, session), 0):
+            sessions[space, session] = lent[pk]
     wanted, widened = frozenset(names), [period.widened() for period in periods]
-    for pk, agent, session, at, opening, _, actions in candidates:
-        scores[pk] += sessions.get((agent, session), lent[pk])
+    for pk, space, session, at, opening, _, actions in candidates:
+        scores[pk] += sessions.get((space, session), lent[pk])
         # "Thanks!" is seldom what is wanted, though BM25 favours the short.
         scores[pk] += SUBSTANCE * (math.sqrt(len(opening) / OPENING_LENGTH) if session and not actions else 1)
         if periods and is_within(at, widened):

@@ -80,4 +80,4 @@ def remove_member(request: HttpRequest, name: str, user: str) -> SpaceOut:
 @router.post("/shares", response=RecordOut)
 def share(request: HttpRequest, body: ShareIn) -> dict[str, Any]:
     """Copy a written or approved record to another space. Gives the record that stands there."""
-    return record_out(share_record(actor=actor_of(request), agent=body.agent, ident=body.id, to=body.to))
+    return record_out(share_record(actor=actor_of(request), space=body.agent, ident=body.id, to=body.to))

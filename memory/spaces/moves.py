@@ -32,7 +32,7 @@ def list_moving(session: Session) -> RecordQuerySet:
 
     A replacement is a record of its own, and a shared record belongs to the space that it was shared to.
     """
-    records = Record.objects.filter(agent=session.agent)
+    records = Record.objects.filter(space=session.space)
     is_copy = Exists(Share.objects.filter(copy=OuterRef("pk"), is_copy=True))
     own = records.filter(session=session.ident).exclude(is_copy)
     edits = Event.objects.filter(record__in=own.exclude(store=Store.TRANSCRIPT), kind=EventKind.EDITED)
@@ -66,7 +66,7 @@ def _is_relied_on(claim: Record, owners: set[str]) -> bool:
 
 def move_session(session: Session, target: str, author: str) -> None:
     """Move a session inside `writing_to`. What saw its records follows them, and no verdict changes."""
-    source = session.agent
+    source = session.space
     staying = [] if is_within(source, [target]) else list_relied_on(session, author)
     records = list_moving(session).exclude(pk__in=[one.pk for one in staying])
     Citation.objects.filter(record__in=staying, is_quote=True).delete()  # Their new originals will have them.
@@ -111,27 +111,27 @@ def _relocate(records: RecordQuerySet, source: str, target: str, taken: set[str]
         )
         latest = Move.objects.filter(record=OuterRef("pk")).order_by("-id").values("ident")[:1]
         Record.objects.filter(pk__in=any_of(one.pk for one in some)).update(
-            agent=target, ident=Subquery(latest)
+            space=target, ident=Subquery(latest)
         )
         queue.forget(one.pk for one in some)
         for one in some:
-            one.agent = target
+            one.space = target
             stores[one.store] += 1
         index.index_records((one.pk, one) for one in some)
         index_actions(Record.objects.filter(pk__in=any_of(one.pk for one in some)))
     for store, count in stores.items():
-        Tally.objects.get_or_create(agent=target, store=store)
-        Tally.objects.filter(agent=target, store=store).update(count=F("count") + count)
-        Tally.objects.filter(agent=source, store=store).update(count=F("count") - count)
-    Tally.objects.filter(agent=source, count=0).delete()
-    Placement.objects.filter(record__in=records).update(agent=target)
+        Tally.objects.get_or_create(space=target, store=store)
+        Tally.objects.filter(space=target, store=store).update(count=F("count") + count)
+        Tally.objects.filter(space=source, store=store).update(count=F("count") - count)
+    Tally.objects.filter(space=source, count=0).delete()
+    Placement.objects.filter(record__in=records).update(space=target)
 
 
 def _join(session: Session, target: str) -> None:
     """Move the session's row, or add it to that of the part of the session that is there already."""
     other = storage.find_sessions(target, [session.ident]).get(session.ident)
     if other is None:
-        save_changes(session, agent=target)
+        save_changes(session, space=target)
         return
     save_changes(
         other,
@@ -149,7 +149,7 @@ def _leave_behind(claim: Record, target: str, author: str) -> None:
     if not claim.quotes:
         return
     draft = Draft(
-        agent=target,
+        space=target,
         ident=storage.find_free_id(target, claim.ident),
         store=Store(claim.store),
         origin=Origin(claim.origin),
@@ -171,10 +171,10 @@ def _retitle_forks(session: Session, records: RecordQuerySet) -> None:
         " ".join(text.split()) for text in records.values_list(Substr("text", 1, 400), flat=True)[:50]
     ]
     for other in (
-        Session.objects.filter(agent=session.agent)
+        Session.objects.filter(space=session.space)
         .exclude(pk=session.pk)
         .exclude(title="")
-        .only("title", "agent", "ident")
+        .only("title", "space", "ident")
     ):
         title = other.title.removesuffix("…")
         if other.title == session.title or any(text.startswith(title) for text in openings):
@@ -196,7 +196,7 @@ def _check(session: Session, records: RecordQuerySet, target: str) -> set[str]:
             raise Conflict(
                 f"Record {quoted(ident)} quotes both this session and another. Erase it, and then move this."
             )
-    there = Record.objects.filter(agent=target)
+    there = Record.objects.filter(space=target)
     same_id = records.filter(Exists(there.filter(ident=OuterRef("ident"))))
     same_turn = records.filter(Exists(there.filter(source_key=OuterRef("source_key"))))
     if (
@@ -217,7 +217,7 @@ def _has_namesake(session: Session, target: str) -> bool:
     if other is None:
         return False
     moves = Move.objects.filter(record__session=session.ident)
-    parted = Q(record__agent=target, source=session.agent) | Q(record__agent=session.agent, source=target)
+    parted = Q(record__space=target, source=session.space) | Q(record__space=session.space, source=target)
     return other.is_erased or session.is_erased or not moves.filter(parted).exists()
 
 
@@ -237,12 +237,12 @@ def find_moved(space: str, sessions: Iterable[str], turn_keys: Iterable[str] = (
     """Which of these sessions' ids and turns' source keys have left this space, and not come back."""
     if not Move.objects.filter(source=space).exists():
         return Moved()
-    others = list(Tally.objects.exclude(agent=space).values_list("agent", flat=True).distinct())
+    others = list(Tally.objects.exclude(space=space).values_list("space", flat=True).distinct())
     has_left = Exists(Move.objects.filter(record=OuterRef("pk"), source=space))
-    turns = Record.objects.filter(has_left, agent=OuterRef("agent"), session=OuterRef("ident"))
-    gone = Session.objects.filter(Exists(turns), agent__in=others, ident__in=any_of(set(sessions)))
-    keys = Record.objects.filter(has_left, agent__in=others, source_key__in=any_of(turn_keys))
-    places = dict(gone.values_list("ident", "agent"))
+    turns = Record.objects.filter(has_left, space=OuterRef("space"), session=OuterRef("ident"))
+    gone = Session.objects.filter(Exists(turns), space__in=others, ident__in=any_of(set(sessions)))
+    keys = Record.objects.filter(has_left, space__in=others, source_key__in=any_of(turn_keys))
+    places = dict(gone.values_list("ident", "space"))
     narrower = {place for place in set(places.values()) if is_within(place, [space])}
     followed = {ident: place for ident, place in places.items() if place in narrower}
     return Moved(places, followed, set(keys.values_list("source_key", flat=True)))

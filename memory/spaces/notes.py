@@ -23,4 +23,4 @@ def list_events(record: Record, closed: Collection[str]) -> list[Event]:
 
 def _find_space(record: Record, at: datetime) -> str:
     """The space that the record was in at that time."""
-    return next((move.source for move in record.moves.all() if move.at > at), record.agent)
+    return next((move.source for move in record.moves.all() if move.at > at), record.space)

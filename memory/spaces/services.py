@@ -48,7 +48,7 @@ class SpaceView:
 def list_spaces(actor: Actor = ANYONE) -> list[SpaceView]:
     """The person's own first. An admin also sees that the others exist."""
     closed = closed_spaces(actor)
-    sizes = dict(Tally.objects.values_list("agent").annotate(Sum("count")))
+    sizes = dict(Tally.objects.values_list("space").annotate(Sum("count")))
     views = {name: SpaceView(name, False, [], size) for name, size in sizes.items()}
     for space in Space.objects.prefetch_related("members"):
         members = sorted(user.name for user in space.members.all())
@@ -250,5 +250,5 @@ def _admit(actor: Actor, space: Space, names: Iterable[str]) -> None:
 
 def _find_taken(name: str) -> str | None:
     """In any letter case."""
-    names = {*Space.objects.values_list("name", flat=True), *Tally.objects.values_list("agent", flat=True)}
+    names = {*Space.objects.values_list("name", flat=True), *Tally.objects.values_list("space", flat=True)}
     return name if name in names else next((one for one in names if one.casefold() == name.casefold()), None)

@@ -38,14 +38,14 @@ def draft_copy(record: Record, space: str = "") -> Draft:
     return Draft(space, ident, *kind, record.at, record.text, record.author, data, record.confidence)
 
 
-def share_record(*, actor: Actor, agent: str, ident: str, to: str, at: datetime | None = None) -> Record:
+def share_record(*, actor: Actor, space: str, ident: str, to: str, at: datetime | None = None) -> Record:
     """Hand a record over, and return the one that stands in its place: a copy, or one that said the same already."""
     actor.require(Role.MEMBER, "share records")
     at = at or timezone.now()
     with storage.writing_to(require_destination(actor, to, "share")):
-        record = get_record(agent, ident, actor)
+        record = get_record(space, ident, actor)
         heir = record.find_heir()
-        if heir != record and heir.agent == to:
+        if heir != record and heir.space == to:
             return _require_standing(heir)
         _check_share(record, to, actor)
         if same := find_same(record, to):
@@ -63,13 +63,13 @@ def share_record(*, actor: Actor, agent: str, ident: str, to: str, at: datetime 
 
 def _check_share(record: Record, to: str, actor: Actor) -> None:
     require_not_handed_over(record, actor)
-    if to == record.agent:
+    if to == record.space:
         raise Invalid(f"The record is in {quoted(to)} already. Name another space.", field="share")
     if not may_be_shared(record) or record.status not in SOUND:
         raise Conflict("Only a record that a person wrote or approved, and that stands, can be shared.")
-    if not is_within(record.agent, [to]):
+    if not is_within(record.space, [to]):
         raise Conflict(
-            f"Some who can read {quoted(record.agent)} can't read {quoted(to)}, so sharing would take the "
+            f"Some who can read {quoted(record.space)} can't read {quoted(to)}, so sharing would take the "
             "record from them. Write a record of your own there instead.",
             field="share",
         )
@@ -79,7 +79,7 @@ def _require_standing(same: Record) -> Record:
     if same.status in SOUND:
         return same
     raise Conflict(
-        f"The same was {same.status} in {quoted(same.agent)} by {same.events.latest('number').author}, "
+        f"The same was {same.status} in {quoted(same.space)} by {same.events.latest('number').author}, "
         "so it was not shared. If it holds after all, write it there in your own words."
     )
 
@@ -89,10 +89,10 @@ def require_not_handed_over(record: Record, actor: Actor) -> None:
     if not record.handover:
         return
     heir = record.find_heir()
-    if heir.agent in closed_spaces(actor):
+    if heir.space in closed_spaces(actor):
         raise Conflict(f"Record {quoted(record.ident)} was shared to a space that is closed to you.")
     raise Conflict(
-        f"Record {quoted(record.ident)} was shared, and {quoted(heir.ident)} in {quoted(heir.agent)} "
+        f"Record {quoted(record.ident)} was shared, and {quoted(heir.ident)} in {quoted(heir.space)} "
         f"has taken its place. That one is {heir.status}, and is the one to act on."
     )
 
@@ -137,11 +137,11 @@ def _pass_on_uses(record: Record, heir: Record, *, is_copy: bool) -> None:
     record.exposures.exclude(coding_session=None).update(record=heir)
     if not is_copy:
         return
-    if record.agent in private_spaces():
-        record.exposures.filter(left_space=None).update(left_space=record.agent)
+    if record.space in private_spaces():
+        record.exposures.filter(left_space=None).update(left_space=record.space)
     record.exposures.update(record=heir)
     # A write-back in another space may be private only because it rests on the original.
-    bases = record.dependants.filter(record__agent=record.agent)
+    bases = record.dependants.filter(record__space=record.space)
     bases.update(source=heir)
 
 

@@ -65,13 +65,13 @@ def close_space(request: HttpRequest, name: str) -> HttpResponse:
 def share_record(request: HttpRequest, pk: int) -> HttpResponse:
     record = get_record_by_key(pk, actor := actor_of(request))
     actor.require(Role.MEMBER, "share records")
-    form = bind(forms.ShareForm, request, actor=actor, besides=record.agent)
+    form = bind(forms.ShareForm, request, actor=actor, besides=record.space)
     if form.is_valid():
         with refusals_on(form):
             copy = shares.share_record(
-                actor=actor, agent=record.agent, ident=record.ident, to=form.cleaned_data["share"]
+                actor=actor, space=record.space, ident=record.ident, to=form.cleaned_data["share"]
             )
-            messages.success(request, f"This is how it stands in {copy.agent}.")
+            messages.success(request, f"This is how it stands in {copy.space}.")
             return redirect(copy)
     return render_form(
         request, "spaces/share.html", form, {"record": record, "copy": shares.draft_copy(record)}

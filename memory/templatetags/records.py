@@ -24,21 +24,21 @@ register = template.Library()
 def sessions_left(actor: Actor, listed: list[CopiedSession]) -> list[tuple[Session, int]]:
     """Of an erasure's report, those that haven't been erased since."""
     sessions = Session.objects.visible_to(actor)
-    found = ((sessions.filter(agent=one["agent"], ident=one["id"]).first(), one["turns"]) for one in listed)
+    found = ((sessions.filter(space=one["agent"], ident=one["id"]).first(), one["turns"]) for one in listed)
     return [(session, turns) for session, turns in found if session and not session.is_erased]
 
 
 @register.simple_tag
 def records_left(actor: Actor, listed: list[Reference], sessions: list[tuple[Session, int]]) -> list[Record]:
     """The same for records, without the turns of `sessions`."""
-    covered = {(session.agent, session.ident, Store.TRANSCRIPT) for session, _ in sessions}
+    covered = {(session.space, session.ident, Store.TRANSCRIPT) for session, _ in sessions}
     return [
         record
-        for agent in sorted({one["agent"] for one in listed})
-        for record in list_records(actor=actor, agent=agent)
-        .filter(ident__in=[one["id"] for one in listed if one["agent"] == agent])
+        for space in sorted({one["agent"] for one in listed})
+        for record in list_records(actor=actor, space=space)
+        .filter(ident__in=[one["id"] for one in listed if one["agent"] == space])
         .order_by("id")
-        if not record.is_erased and (agent, record.session, record.store) not in covered
+        if not record.is_erased and (space, record.session, record.store) not in covered
     ]
 
 
@@ -77,7 +77,7 @@ def with_marks(text: str, terms: Collection[str]) -> SafeString:
 def space_of_source(record: Record, actor: Actor) -> str:
     """Blank if this person can't open the turn that it quotes."""
     source = find_relatives(record, actor)["source"]
-    return source.agent if source else ""
+    return source.space if source else ""
 
 
 @register.filter

@@ -53,7 +53,7 @@ def list_budgets(actor: Actor) -> list[BudgetOut]:
             for one in list_employees()
         ),
         *(
-            row("order", one.agent, one.monthly_usd, ledger.total_charged(one.account.calls_this_month()))
+            row("order", one.space, one.monthly_usd, ledger.total_charged(one.account.calls_this_month()))
             for one in orders.list_orders(actor)
         ),
     ]
@@ -86,10 +86,10 @@ def _set_budget(actor: Actor, change: BudgetChange) -> None:
         limits = employee.definition.limits.model_copy(update={"monthly_budget_usd": change.monthly_usd})
         changed = employee.definition.model_copy(update={"limits": limits})
         save_employee(actor=actor, definition=changed, based_on=employee.version)
-    elif order := next((one for one in orders.list_orders(actor) if one.agent == change.name), None):
+    elif order := next((one for one in orders.list_orders(actor) if one.space == change.name), None):
         usd = change.monthly_usd
         terms = None if usd is None else orders.Terms(model=order.model, monthly_usd=usd)
-        orders.set_order(actor=actor, agent=order.agent, terms=terms)
+        orders.set_order(actor=actor, space=order.space, terms=terms)
     else:
         raise NotFound(
             f"The space {quoted(change.name)} has no standing order. `alembic distill auto` makes one."

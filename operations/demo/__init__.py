@@ -45,20 +45,20 @@ def add_examples() -> bool:
 
     It is safe to repeat, and replaces nothing that a team has made or changed.
     """
-    if list_records(actor=ACTOR, agent=AGENT).filter(author=ACTOR.name, erasure__isnull=False).exists():
+    if list_records(actor=ACTOR, space=AGENT).filter(author=ACTOR.name, erasure__isnull=False).exists():
         return False
     import_skills(actor=ACTOR, files=walk(_HERE / "skills"), write=True, is_example=True)
     import_employees(actor=ACTOR, files=walk(_HERE / "employees"), write=True, is_example=True)
     history = parse_yaml((_HERE / "history.yaml").read_text(encoding="utf-8"))
     files = [_as_claude_code(session) for session in history["sessions"]]
-    import_sessions(files, _ExampleWriter(actor=ACTOR, agent=AGENT, write=True, is_example=True))
-    stored = set(list_records(actor=ACTOR, agent=AGENT).values_list("ident", flat=True))
+    import_sessions(files, _ExampleWriter(actor=ACTOR, space=AGENT, write=True, is_example=True))
+    stored = set(list_records(actor=ACTOR, space=AGENT).values_list("ident", flat=True))
     for record in history["records"]:
         if record["id"] not in stored:
             placed = record | {"project": EXAMPLE_PROJECT}
-            add_record(actor=ACTOR, store=Store(record["store"]), agent=AGENT, record=placed)
+            add_record(actor=ACTOR, store=Store(record["store"]), space=AGENT, record=placed)
     if not get_record(AGENT, "example-any-day", ACTOR).events.exists():
-        mark_superseded(actor=ACTOR, agent=AGENT, ident="example-any-day", by="example-no-fridays")
+        mark_superseded(actor=ACTOR, space=AGENT, ident="example-any-day", by="example-no-fridays")
     for ident, records in history["replies"].items():
         _distill(load_session(get_session(AGENT, ident, ACTOR), ACTOR), json.dumps({"records": records}))
     return True

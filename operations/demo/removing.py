@@ -48,9 +48,9 @@ def find_examples(actor: Actor) -> Examples:
 
 
 def _list_records(actor: Actor, spaces: list[str], sessions: QuerySet[Session]) -> QuerySet[Record]:
-    is_example = Q(agent__in=spaces) & (Q(project=EXAMPLE_PROJECT) | Q(author=ACTOR.name))
+    is_example = Q(space__in=spaces) & (Q(project=EXAMPLE_PROJECT) | Q(author=ACTOR.name))
     for session in sessions:
-        is_example |= Q(agent=session.agent, session=session.ident)
+        is_example |= Q(space=session.space, session=session.ident)
     return list_records(actor=actor).filter(is_example, erasure=None)
 
 

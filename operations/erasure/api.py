@@ -27,7 +27,7 @@ class ErasureIn(SharedChoiceIn, Retraction):
 @router.post("/erasures/record", response={202: JobOut})
 def erase_record(request: HttpRequest, body: ErasureIn) -> Status[JobOut]:
     job = services.erase_record(
-        actor=actor_of(request), agent=body.agent, ident=body.id, reason=body.reason, shared=body.shared
+        actor=actor_of(request), space=body.agent, ident=body.id, reason=body.reason, shared=body.shared
     )
     return Status(202, job_out(job))
 
@@ -35,6 +35,6 @@ def erase_record(request: HttpRequest, body: ErasureIn) -> Status[JobOut]:
 @router.post("/erasures/session", response={202: JobOut})
 def erase_session(request: HttpRequest, body: ErasureIn) -> Status[JobOut]:
     job = services.erase_session(
-        actor=actor_of(request), agent=body.agent, ident=body.id, reason=body.reason, shared=body.shared
+        actor=actor_of(request), space=body.agent, ident=body.id, reason=body.reason, shared=body.shared
     )
     return Status(202, job_out(job))

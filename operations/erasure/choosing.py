@@ -19,7 +19,7 @@ class ChoiceNeeded(Conflict):
         self.total = len(records)
         self.records = list_readable(records, actor)
         names = [
-            f"{one.agent}'s {one.ident}, {quoted(shorten(one.text, 60))}" for one in self.records[:_NAMED]
+            f"{one.space}'s {one.ident}, {quoted(shorten(one.text, 60))}" for one in self.records[:_NAMED]
         ]
         if more := self.total - len(names):
             names.append(f"{more:,} not named here")
@@ -32,7 +32,7 @@ class ChoiceNeeded(Conflict):
         self.reasons = {"shared": "Choose what becomes of the records listed above. Nothing was erased."}
 
     def details(self) -> dict[str, object]:
-        listed = [{"agent": one.agent, "id": one.ident, "text": one.text} for one in self.records]
+        listed = [{"agent": one.space, "id": one.ident, "text": one.text} for one in self.records]
         return {"shared": listed, "shared_total": self.total}
 
 

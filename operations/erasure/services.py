@@ -78,19 +78,19 @@ class _Order:
 def erase_record(
     *,
     actor: Actor,
-    agent: str,
+    space: str,
     ident: str,
     reason: str,
     shared: SharedChoice | None = None,
     inline: bool = False,
 ) -> Job:
     order = _Order(actor, _check(actor, reason), shared, inline)
-    with storage.writing_to(clean(agent)):
-        record = get_record(agent, ident, actor)
+    with storage.writing_to(clean(space)):
+        record = get_record(space, ident, actor)
         require_right(actor, record)
         hide_title(record)
         return _hide(
-            order, [record.agent], f"Erase {record.agent}'s record {record.ident}", _named(actor, record)
+            order, [record.space], f"Erase {record.space}'s record {record.ident}", _named(actor, record)
         )
 
 
@@ -105,10 +105,10 @@ def erase_many(
     """Erase several records in one job. Those that were erased or moved meanwhile are left out."""
     actor.require(Role.ADMIN, "erase many records at once")
     order = _Order(actor, _check(actor, reason), shared, inline)
-    spaces = sorted({record.agent for record in records})
+    spaces = sorted({record.space for record in records})
     with memory_lock():
         chosen = Record.objects.visible_to(actor).filter(
-            pk__in=any_of(record.pk for record in records), agent__in=spaces, erasure=None
+            pk__in=any_of(record.pk for record in records), space__in=spaces, erasure=None
         )
         keys = []
         for record in chosen.iterator(20):
@@ -123,18 +123,18 @@ def erase_many(
 def erase_session(
     *,
     actor: Actor,
-    agent: str,
+    space: str,
     ident: str,
     reason: str,
     shared: SharedChoice | None = None,
     inline: bool = False,
 ) -> Job:
     order = _Order(actor, _check(actor, reason), shared, inline)
-    with storage.writing_to(clean(agent)):
-        session = get_session(agent, ident, actor)
+    with storage.writing_to(clean(space)):
+        session = get_session(space, ident, actor)
         require_right(actor, session)
-        title = f"Erase {session.agent}'s session {session.ident}"
-        job = _hide(order, [session.agent], title, _named(actor, session), session)
+        title = f"Erase {session.space}'s session {session.ident}"
+        job = _hide(order, [session.space], title, _named(actor, session), session)
         hide_session(session)
         return job
 
@@ -325,8 +325,8 @@ def _make_report(eraser: Eraser, purge: Purge, runs: set[int], chats: set[int]) 
 
 
 def _list_for_report(job: Job, records: RecordQuerySet) -> list[Reference]:
-    readable = list(records.visible_to(job.actor).order_by("id").only("agent", "ident"))
-    confine(job, (one.agent for one in readable))
+    readable = list(records.visible_to(job.actor).order_by("id").only("space", "ident"))
+    confine(job, (one.space for one in readable))
     return [reference_out(one) for one in readable]
 
 

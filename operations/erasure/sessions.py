@@ -38,7 +38,7 @@ def hide_session(session: Session) -> None:
 
 def hide_title(record: Record) -> None:
     """A session with no title of its own is named by its opening words."""
-    for session in storage.find_sessions(record.agent, [record.session]).values():
+    for session in storage.find_sessions(record.space, [record.session]).values():
         if is_opening_of(session.title, record.text):
             save_changes(session, title=ERASED)
 
@@ -85,9 +85,9 @@ def scrub_sessions(eraser: Eraser, keys: set[int]) -> None:
 
 
 def _scrub_titles(eraser: Eraser) -> None:
-    named = eraser.remnants.filter(is_named=True).values_list("record__agent", "record__session").distinct()
-    for agent, ident in named:
-        for session in storage.find_sessions(agent, [ident]).values():
+    named = eraser.remnants.filter(is_named=True).values_list("record__space", "record__session").distinct()
+    for space, ident in named:
+        for session in storage.find_sessions(space, [ident]).values():
             for one in (session, *_list_forks(session)):
                 _scrub_names(one, eraser)
 
@@ -106,7 +106,7 @@ def _list_forks(session: Session) -> list[Session]:
     forks: list[Session] = []
     parents = [session.ident]
     while parents:
-        children = Session.objects.filter(agent=session.agent, parent__in=any_of(parents))
+        children = Session.objects.filter(space=session.space, parent__in=any_of(parents))
         found = [one for one in children if one != session and one not in forks]
         forks += found
         parents = [one.ident for one in found]

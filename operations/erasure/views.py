@@ -52,7 +52,7 @@ def _confirm(
     if form.is_valid():
         with refusals_on(form):
             return redirect(
-                "job", erase(actor=actor, agent=subject.agent, ident=subject.ident, **form.cleaned_data).pk
+                "job", erase(actor=actor, space=subject.space, ident=subject.ident, **form.cleaned_data).pk
             )
     shared = services.list_shared(actor, subject)
     context = {

@@ -20,30 +20,30 @@ from sessions.services import KIND, get_session
 def require_right(actor: Actor, session: Session) -> None:
     """To take a session out of an open space takes it from everyone."""
     actor.require(Role.MEMBER, "move sessions")
-    if session.agent not in private_spaces() and not has_brought(actor, session):
+    if session.space not in private_spaces() and not has_brought(actor, session):
         actor.require(Role.ADMIN, "move a session that someone else brought to an open space")
 
 
-def move_sessions(*, actor: Actor, agent: str, idents: Iterable[str], to: str) -> list[Session]:
+def move_sessions(*, actor: Actor, space: str, idents: Iterable[str], to: str) -> list[Session]:
     """All of them or none. Those that have been moved there already are left, so asking twice does no harm."""
     actor.require(Role.MEMBER, "move sessions")
-    if require_destination(actor, to, "to") == (agent := clean(agent)):
+    if require_destination(actor, to, "to") == (space := clean(space)):
         raise Invalid(f"That is the space that it is in. Name another than {quoted(to)}.", field="to")
     idents = [*dict.fromkeys(map(clean, idents))]
     with exclusive("distillation"), storage.writing_to(to):
-        places = {} if agent in closed_spaces(actor) else moves.find_moved(agent, idents).places
-        here = storage.find_sessions(agent, idents)  # A session that went on after a move has turns in both.
+        places = {} if space in closed_spaces(actor) else moves.find_moved(space, idents).places
+        here = storage.find_sessions(space, idents)  # A session that went on after a move has turns in both.
         for ident in idents:
             if places.get(ident) == to and ident not in here:
                 continue
-            session = get_session(agent, ident, actor)
+            session = get_session(space, ident, actor)
             require_right(actor, session)
             moves.move_session(session, to, actor.name)
-            batches = Batch.objects.filter(agent__in=[agent, ""], session=session.ident)
-            for job in {*_list_imports(agent, session.ident), *(one.job for one in batches if one.job)}:
+            batches = Batch.objects.filter(space__in=[space, ""], session=session.ident)
+            for job in {*_list_imports(space, session.ident), *(one.job for one in batches if one.job)}:
                 confine(job, [to])
-            batches.update(agent=to)
-        ReadFile.objects.filter(agent=agent).delete()  # They would count its turns as still there.
+            batches.update(space=to)
+        ReadFile.objects.filter(space=space).delete()  # They would count its turns as still there.
     return [get_session(to, ident, actor) for ident in idents]
 
 

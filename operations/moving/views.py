@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from foundation.web.forms import bind, form_view, refusals_on, render_form
-from foundation.web.requests import actor_of
+from foundation.web.requests import actor_of, as_arguments
 from memory.core.records import Store
 from memory.models import Session
 from memory.spaces.forms import SpaceField, SpacesForm
@@ -21,10 +21,10 @@ class MoveForm(SpacesForm):
 def move_session(request: HttpRequest, pk: int) -> HttpResponse:
     session = get_object_or_404(Session.objects.visible_to(actor := actor_of(request)), pk=pk)
     services.require_right(actor, session)
-    form = bind(MoveForm, request, actor=actor, besides=session.agent, initial={"agent": session.agent})
+    form = bind(MoveForm, request, actor=actor, besides=session.space, initial={"agent": session.space})
     if form.is_valid():
         with refusals_on(form):
-            services.move_sessions(actor=actor, idents=[session.ident], **form.cleaned_data)
+            services.move_sessions(actor=actor, idents=[session.ident], **as_arguments(form.cleaned_data))
             messages.success(request, f"Moved to {form.cleaned_data['to']}.")
             return redirect(session)
     claims = list_moving(session).exclude(store=Store.TRANSCRIPT).count()

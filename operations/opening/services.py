@@ -26,9 +26,9 @@ def make_history_private(*, actor: Actor) -> tuple[int, str]:
             "Someone else has been let in since you opened the page, so nothing was moved. "
             "Move your sessions from their own pages, or with `alembic session move`."
         )
-    exposed = list(list_exposed().values_list("agent", "ident"))
+    exposed = list(list_exposed().values_list("space", "ident"))
     own = create_own_space(actor=actor).name
     with transaction.atomic():
         for space, idents in map_reduce(exposed, lambda row: row[0], lambda row: row[1]).items():
-            move_sessions(actor=actor, agent=space, idents=idents, to=own)
+            move_sessions(actor=actor, space=space, idents=idents, to=own)
     return len(exposed), own

@@ -39,7 +39,7 @@ def ask_about_history(view: View) -> View:
 def _ask(request: HttpRequest, refusal: str = "") -> HttpResponse:
     context = {
         "refusal": refusal,
-        "spaces": services.list_exposed().values_list("agent").annotate(Count("pk")).order_by("agent"),
+        "spaces": services.list_exposed().values_list("space").annotate(Count("pk")).order_by("space"),
         "own": name_own_space(actor_of(request)),
         "sent": {name: value for name, value in request.POST.items() if name not in _OWN_FIELDS},
     }

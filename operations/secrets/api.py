@@ -27,7 +27,7 @@ class FindingsToErase(SharedChoiceIn):
 def start_scan(request: HttpRequest, body: ScanIn) -> Status[JobOut]:
     """Look for secrets in stored records, with today's masking rules."""
     return Status(
-        202, job_out(services.start_scan(actor=actor_of(request), agent=body.agent, after=body.after))
+        202, job_out(services.start_scan(actor=actor_of(request), space=body.agent, after=body.after))
     )
 
 

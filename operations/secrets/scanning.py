@@ -48,15 +48,15 @@ def perform(lease: Lease, scan: Scan, progress: Progress = no_progress) -> ScanR
     records = Record.objects.visible_to(actor)
     if others := private_spaces() - set(scan.spaces):  # The job is confined to the spaces of its start.
         records = records.exclude(is_made_from(others))
-    total, last_listed = count_records(actor, agent__in=any_of(_chosen(scan))), 0
+    total, last_listed = count_records(actor, space__in=any_of(_chosen(scan))), 0
     report = ScanReport(records=0, found=0, findings=[], next=None)
     for keys in _batches(records, scan):
         for tell in (lease.report, progress):
             tell(report["records"], total, f"Found {counted(report['found'], 'record')} so far.")
         kinds = _find_kinds(records.filter(pk__in=any_of(keys)))
         listed = records.filter(pk__in=sorted(kinds)[: MAX_LISTED - len(report["findings"])]).order_by("pk")
-        for last_listed, agent, ident in listed.values_list("pk", "agent", "ident"):
-            report["findings"].append({"agent": agent, "id": ident, "kinds": sorted(kinds[last_listed])})
+        for last_listed, space, ident in listed.values_list("pk", "space", "ident"):
+            report["findings"].append({"agent": space, "id": ident, "kinds": sorted(kinds[last_listed])})
         report["records"] += len(keys)
         report["found"] += len(kinds)
     report["next"] = last_listed if report["found"] > MAX_LISTED else None
@@ -70,9 +70,9 @@ def _chosen(scan: Scan) -> set[str]:
 def _batches(records: QuerySet[Record], scan: Scan) -> Iterator[list[int]]:
     """The space is checked here, so that the database walks the primary key and sorts nothing."""
     spaces, last = _chosen(scan), scan.after
-    while rows := list(records.filter(pk__gt=last).order_by("pk").values_list("pk", "agent")[:BATCH]):
+    while rows := list(records.filter(pk__gt=last).order_by("pk").values_list("pk", "space")[:BATCH]):
         last = rows[-1][0]
-        yield [key for key, agent in rows if agent in spaces]
+        yield [key for key, space in rows if space in spaces]
 
 
 def _find_kinds(records: QuerySet[Record]) -> dict[int, set[str]]:

@@ -22,15 +22,15 @@ from operations.secrets.scanning import Pointer, Scan
 KIND = "secrets.scan"
 
 
-def start_scan(*, actor: Actor, agent: str = "", after: int = 0, inline: bool = False) -> Job:
+def start_scan(*, actor: Actor, space: str = "", after: int = 0, inline: bool = False) -> Job:
     """Even its count of records tells of a space, so it is confined to all that this admin may read."""
     actor.require(Role.ADMIN, "scan for secrets")
     spaces = list_space_names(actor)
-    if agent and agent not in spaces:
-        raise Invalid(f"You can read no records in {quoted(agent)}. Check the space's name.", field="agent")
-    title = f"Scan {agent or 'every space'} for secrets"
+    if space and space not in spaces:
+        raise Invalid(f"You can read no records in {quoted(space)}. Check the space's name.", field="agent")
+    title = f"Scan {space or 'every space'} for secrets"
     with transaction.atomic():
-        scan = Scan(spaces=spaces, agent=agent, after=after)
+        scan = Scan(spaces=spaces, agent=space, after=after)
         job = create_job(actor=actor, kind=KIND, title=title, params=scan, inline=inline)
         confine(job, spaces)
     return job
@@ -60,9 +60,9 @@ def list_pointers(scan: Job) -> list[Pointer]:
     return list(scan.result["findings"]) if scan.result else []
 
 
-def choose_findings(scan: Job, agent: str, idents: Sequence[str] | None) -> list[Pointer]:
+def choose_findings(scan: Job, space: str, idents: Sequence[str] | None) -> list[Pointer]:
     """By id alone, or all of them for None. `agent` narrows the choice to one space."""
-    listed = [one for one in list_pointers(scan) if agent in ("", one["agent"])]
+    listed = [one for one in list_pointers(scan) if space in ("", one["agent"])]
     by_id = map_reduce(listed, lambda one: one["id"])
     for ident in idents or ():
         if ident not in by_id:
@@ -90,7 +90,7 @@ def erase_findings(
                 f"Scan {job_id} lists no record {quoted(one['id'])} in {quoted(one['agent'])}. Nothing was erased.",
                 field="records",
             )
-    records = list(_find_records(chosen, actor).only("agent"))
+    records = list(_find_records(chosen, actor).only("space"))
     return erase_many(actor=actor, records=records, reason=reason, shared=shared, inline=inline)
 
 
@@ -98,7 +98,7 @@ def _find_records(references: Sequence[Reference], actor: Actor) -> QuerySet[Rec
     records = Record.objects.visible_to(actor)
     keys = [
         key
-        for agent, idents in map_reduce(references, lambda one: one["agent"], lambda one: one["id"]).items()
-        for key in records.filter(agent=agent, ident__in=any_of(idents)).values_list("pk", flat=True)
+        for space, idents in map_reduce(references, lambda one: one["agent"], lambda one: one["id"]).items()
+        for key in records.filter(space=space, ident__in=any_of(idents)).values_list("pk", flat=True)
     ]
     return records.filter(pk__in=any_of(keys))

@@ -22,7 +22,7 @@ def finding_out(record: Record, actor: Actor) -> Finding:
     texts = [text for _, text in read_texts(Record.objects.visible_to(actor).filter(pk=record.pk))]
     kinds = {text: found for text in texts if (found := mask(text)[1])}
     return {
-        "agent": record.agent,
+        "agent": record.space,
         "id": record.ident,
         "kinds": sorted({kind for found in kinds.values() for kind in found}),
         "store": record.store,

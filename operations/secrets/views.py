@@ -34,8 +34,8 @@ def scans(request: HttpRequest) -> HttpResponse:
     ]
     if form.is_valid():
         with refusals_on(form):
-            agent, after = form.cleaned_data["agent"], form.cleaned_data["after"] or 0
-            return redirect("job", services.start_scan(actor=actor, agent=agent, after=after).pk)
+            space, after = form.cleaned_data["agent"], form.cleaned_data["after"] or 0
+            return redirect("job", services.start_scan(actor=actor, space=space, after=after).pk)
     return render_form(request, "secrets/scans.html", form, {"scans": recent})
 
 
@@ -48,7 +48,7 @@ def findings(request: HttpRequest, job_id: int) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             chosen = [
-                Reference(agent=agent, id=ident) for agent, _, ident in (one.partition(" ") for one in ticked)
+                Reference(agent=space, id=ident) for space, _, ident in (one.partition(" ") for one in ticked)
             ]
             try:
                 erasure = services.erase_findings(
@@ -68,7 +68,7 @@ def findings(request: HttpRequest, job_id: int) -> HttpResponse:
 def _row(record: Record, finding: Finding) -> dict[str, object]:
     return {
         "record": record,
-        "key": f"{record.agent} {record.ident}",
+        "key": f"{record.space} {record.ident}",
         "kinds": finding["kinds"],
         "excerpts": [MARK.split(excerpt) for excerpt in finding["excerpts"]],
     }

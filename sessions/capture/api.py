@@ -101,5 +101,5 @@ def find_missing(request: HttpRequest, body: QuestionIn, details: bool = False) 
 def receive_turns(request: HttpRequest, body: TurnsIn) -> ReceivedOut:
     """Safe to repeat. `new` counts the turns that were stored, for each session."""
     sessions = [session.model_dump() for session in body.sessions]
-    new, redacted = services.receive(actor=actor_of(request), agent=body.agent, sessions=sessions)
+    new, redacted = services.receive(actor=actor_of(request), space=body.agent, sessions=sessions)
     return {"new": new, "redacted": redacted}

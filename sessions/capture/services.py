@@ -73,14 +73,14 @@ def find_missing(*, actor: Actor, agent: str, keys: Sequence[tuple[str, str]]) -
 
 def find_unsure(*, actor: Actor, space: str, idents: Iterable[str]) -> dict[str, int]:
     """The stored sessions whose projects the sender may know better, each with how certain its project is."""
-    sessions = Session.objects.visible_to(actor).filter(agent=space, ident__in=any_of(idents))
+    sessions = Session.objects.visible_to(actor).filter(space=space, ident__in=any_of(idents))
     return dict(sessions.filter(certainty__lt=Certainty.REMOTE).values_list("ident", "certainty"))
 
 
-def receive(*, actor: Actor, agent: str, sessions: Sequence[dict[str, Any]]) -> tuple[list[int], int]:
+def receive(*, actor: Actor, space: str, sessions: Sequence[dict[str, Any]]) -> tuple[list[int], int]:
     """How many turns of each session were new, and how many secrets the sender had missed."""
-    space = open_history_space(actor, agent)
-    writer = Writer(actor=actor, agent=space, write=True)
+    space = open_history_space(actor, space)
+    writer = Writer(actor=actor, space=space, write=True)
     ready, locator = [], Locator(writer.load_known(), on_disk=False)
     for sent in sessions:
         if any(mask(turn["key"])[1] for turn in sent["turns"]):

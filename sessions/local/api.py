@@ -26,6 +26,6 @@ def list_histories(request: HttpRequest) -> Listing[services.FoundHistory]:
 def preview_histories(request: HttpRequest, body: HistoriesIn) -> Status[JobOut]:
     """Preview some of them, by default for your own private space. Confirm the job as that of an upload."""
     job = services.preview_histories(
-        actor=actor_of(request), formats=body.formats, agent=body.agent, model=body.model or ""
+        actor=actor_of(request), formats=body.formats, space=body.agent, model=body.model or ""
     )
     return Status(202, job_out(job))

@@ -61,7 +61,7 @@ def find_histories(*, actor: Actor) -> list[FoundHistory]:
     return found
 
 
-def preview_histories(*, actor: Actor, formats: Collection[str], agent: str = "", model: str = "") -> Job:
+def preview_histories(*, actor: Actor, formats: Collection[str], space: str = "", model: str = "") -> Job:
     """It is confirmed as the preview of an upload is."""
     present = {one["format"] for one in find_histories(actor=actor)}
     if not (chosen := {known.name: known.label for known in map(parse_format, formats)}):
@@ -72,7 +72,7 @@ def preview_histories(*, actor: Actor, formats: Collection[str], agent: str = ""
         actor=actor,
         kind=KIND,
         subject=f"{', '.join(chosen.values())} on this machine",
-        agent=open_history_space(actor, agent),
+        space=open_history_space(actor, space),
         model=model,
         found=list(chosen),
     )

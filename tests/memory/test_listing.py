@@ -29,8 +29,8 @@ def test_an_agents_pages_merge_its_stores_in_order():
 def test_lists_by_status_follow_verdicts_and_their_undoing():
     records = [propose(f"Fact {n}.", ident=f"p{n}") for n in range(8)]
 
-    judge(actor=COMMAND_LINE, agent="ana", idents=["p0", "p1"], verdict=Status.REJECTED)
-    undo(actor=COMMAND_LINE, agent="ana", ident="p1")
+    judge(actor=COMMAND_LINE, space="ana", idents=["p0", "p1"], verdict=Status.REJECTED)
+    undo(actor=COMMAND_LINE, space="ana", ident="p1")
 
     assert walk(status=Status.PENDING) == records[:0:-1]
     assert walk(status=Status.REJECTED) == records[:1]

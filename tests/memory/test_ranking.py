@@ -22,7 +22,7 @@ def say(session, *texts, at=START, agent="ana", first=0):
         ("", {"id": f"{session}{n}", "text": text, "role": "user", "session": session, "at": at.isoformat()})
         for n, text in enumerate(texts, first)
     ]
-    add_records(actor=COMMAND_LINE, store=Store.TRANSCRIPT, agent=agent, records=records)
+    add_records(actor=COMMAND_LINE, store=Store.TRANSCRIPT, space=agent, records=records)
 
 
 def note(text, session):
@@ -49,7 +49,7 @@ def test_an_answer_is_found_by_its_question_even_when_sessions_interleave():
 
 def test_a_withdrawn_turn_is_no_neighbour_and_lends_nothing():
     say("a", "Which broker do we use?", "Kafka.", "Redis.")
-    retract_record(actor=COMMAND_LINE, agent="ana", ident="a1", reason="Wrong.")
+    retract_record(actor=COMMAND_LINE, space="ana", ident="a1", reason="Wrong.")
 
     assert find("which broker") == ["a0", "a2"]
     assert find("about kafka") == []

@@ -37,7 +37,7 @@ ODD_VALUES = st.sampled_from(
 
 def load(name, data, write=False):
     file = File(name, (name,), len(data), partial(io.BytesIO, data))
-    return import_sessions([file], Writer(actor=COMMAND_LINE, agent="team", write=write))
+    return import_sessions([file], Writer(actor=COMMAND_LINE, space="team", write=write))
 
 
 def test_a_bad_line_costs_that_line_and_a_bad_file_that_file(cli, tmp_path):

@@ -209,7 +209,7 @@ def test_reading_on_a_second_core_gives_the_same_report_and_store(cli, monkeypat
     def load(space):
         report = cli("import", DATA / "session-cases", DATA / "field-cases", "--agent", space, "--write")
         turns = (
-            Record.objects.filter(agent=space).order_by("id").values_list("ident", "text", "actions__input")
+            Record.objects.filter(space=space).order_by("id").values_list("ident", "text", "actions__input")
         )
         return report | {"agent": ""}, sorted(turns, key=str)
 

@@ -85,7 +85,7 @@ def test_the_api_does_the_same(api_as, home, work):
     api.send("POST", f"/imports/sessions/{job['id']}/confirm", {"skip": ["s1"]})
     work()
 
-    assert set(Session.objects.values_list("agent", "source")) == {("garden", "hermes")}
+    assert set(Session.objects.values_list("space", "source")) == {("garden", "hermes")}
     refused = [api.send("POST", "/imports/histories", {"formats": one}) for one in (["pi"], ["/etc"], [])]
     assert [one.status_code for one in refused] == [404, 422, 422]
 

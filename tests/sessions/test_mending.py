@@ -22,7 +22,7 @@ def standing(space):
             one.title,
             [(turn.data["role"], turn.text) for turn in list_turns(one) if not turn.is_withdrawn],
         )
-        for one in Session.objects.filter(agent=space).exclude(
+        for one in Session.objects.filter(space=space).exclude(
             title="Till software"
         )  # It keeps its older text.
     }
@@ -37,7 +37,7 @@ def test_they_come_to_read_as_a_first_import_does_and_keep_their_ids_and_texts(c
     preview, written, again = (cli("import", CASES, *flags) for flags in ((), ("--write",), ("--write",)))
 
     assert standing("team") == standing("fresh")
-    assert before <= set(Record.objects.filter(agent="team").values_list("ident", "text"))
+    assert before <= set(Record.objects.filter(space="team").values_list("ident", "text"))
     retracted = [one for one in Record.objects.with_status() if one.is_withdrawn]
     assert all(one.events.get().reason in REASONS for one in retracted)
     counts = [(one["new"], one["new_actions"], one["retracted"]) for one in (preview, written, again)]

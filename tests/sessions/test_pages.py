@@ -22,7 +22,7 @@ def test_a_worker_previews_and_only_the_chosen_sessions_go_to_the_chosen_space(c
     member.post(f"/import/sessions/{preview.pk}/confirm/", {"session": ["s1"], "agent": "garden"})
     work()
 
-    assert list(Session.objects.values_list("agent", "ident")) == [("garden", "s1")]
+    assert list(Session.objects.values_list("space", "ident")) == [("garden", "s1")]
     assert "Private" not in str(list(Job.objects.values()))
 
 

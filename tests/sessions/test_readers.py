@@ -49,7 +49,7 @@ def test_the_real_samples_match_the_second_opinion(cli):
         report = cli("import", folder / name, "--agent", f"a{number}", "--write")
 
         # Nor did it look into tool calls, for answers, refusals and plans.
-        said = Record.objects.filter(agent=f"a{number}").exclude(
+        said = Record.objects.filter(space=f"a{number}").exclude(
             source_key__regex=r":(question|answer|reason|plan)(\W|$)"
         )
         roles = Counter(record.data["role"] for record in said)

@@ -58,7 +58,7 @@ def copy(cli, ali, say):
     claim = say("vault", "s1", MINE, ali)
     approval = {"agent": "vault", "ids": [claim], "share": "team"}
     assert ali.send("POST", "/review/approve", approval).status_code == 200
-    return Record.objects.get(agent="team").ident
+    return Record.objects.get(space="team").ident
 
 
 def erase(cli, *flags, space="vault", session="s1"):

@@ -43,7 +43,7 @@ def move(client, source, target):
 
 
 def page_of(ident, space):
-    return Record.objects.get(ident=ident, agent=space).get_absolute_url()
+    return Record.objects.get(ident=ident, space=space).get_absolute_url()
 
 
 def test_what_a_colleague_retracts_is_withdrawn_from_its_author_too(copy, claim, ali, api):

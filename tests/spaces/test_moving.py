@@ -11,7 +11,7 @@ TURNS = (f"{SAID} The client is {MARKER}.", "Noted.")
 
 
 def where():
-    return sorted(Record.objects.values_list("agent", "ident"))
+    return sorted(Record.objects.values_list("space", "ident"))
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_importing_again_brings_nothing_back_and_new_turns_follow(cli, mistake, 
         *(("vault", f"import-s1-{n}") for n in range(3)),
     ]
     assert "moved out of this space" in report["problems"][0]["reason"]
-    assert MARKER not in Session.objects.get(agent="team").title
+    assert MARKER not in Session.objects.get(space="team").title
 
 
 def test_an_outsiders_import_adds_nothing_to_it(cli, mistake, api, work):

@@ -107,7 +107,7 @@ def planted(cli, ali, provider, work):
     work()
     assert {job["state"] for job in cli("job", "list", "--limit", 0)} == {"done"}
     assert set(
-        Record.objects.filter(origin__in=["observed", "proposed"]).values_list("agent", flat=True)
+        Record.objects.filter(origin__in=["observed", "proposed"]).values_list("space", flat=True)
     ) == {"vault"}
     provider.requests.clear()
 
@@ -154,7 +154,7 @@ def sweep(api, pages):
             for query in QUERIES if not re.search(r"/\d+\b", path) else [{}]:
                 yield pattern, read(client.get(path, query, follow=True))
     for tool in TOOLS:
-        for value in ("vault phrase", "fact", Record.objects.get(agent="team", origin="distilled").ident):
+        for value in ("vault phrase", "fact", Record.objects.get(space="team", origin="distilled").ident):
             given = dict.fromkeys(tool.definition["input_schema"].get("required", ()), value)
             yield tool.name, api.send("POST", f"/employees/ana/tools/{tool.name}", {"input": given}).text
     for path in ("/employees/ana/dry-run/", "/employees/ana/chat/dry-run/", f"/chats/{chat}/dry-run/"):
@@ -186,7 +186,7 @@ def test_nobody_else_sees_it_anywhere(planted, provider, work, caplog, role):
     api, pages, before = (
         Api("outsider", role),
         signed_in("outsider", role),
-        Record.objects.filter(agent="vault").count(),
+        Record.objects.filter(space="vault").count(),
     )
     provider.default = lambda request: Reply("Done.")
 
@@ -197,4 +197,4 @@ def test_nobody_else_sees_it_anywhere(planted, provider, work, caplog, role):
     assert {place for place, text in answers if MARKER in text} == set()
     assert any(SAID in text for _, text in answers)  # The shared quote.
     assert MARKER not in json.dumps(provider.requests) + caplog.text
-    assert Record.objects.filter(agent="vault").count() == before
+    assert Record.objects.filter(space="vault").count() == before

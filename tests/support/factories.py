@@ -35,7 +35,7 @@ def shared_data(name):
 def remember(text, store="semantic", agent="ana", **fields):
     role = {"role": "user"} if store == "transcript" else {}
     return add_record(
-        actor=COMMAND_LINE, store=Store(store), agent=agent, record={TEXT_KEYS[store]: text, **role, **fields}
+        actor=COMMAND_LINE, store=Store(store), space=agent, record={TEXT_KEYS[store]: text, **role, **fields}
     )
 
 

@@ -27,8 +27,8 @@ class SessionPart:
 class Destination(ABC):
     """Takes sessions in source order, and passes their turns on in batches. A preview only counts them."""
 
-    def __init__(self, *, agent: str, write: bool) -> None:
-        self.agent, self.write = check_name(agent, field="agent"), write
+    def __init__(self, *, space: str, write: bool) -> None:
+        self.space, self.write = check_name(space, field="agent"), write
         self._parts: list[SessionPart] = []
         self._turns = self._characters = 0
         self.is_private: bool | None = None

@@ -95,7 +95,7 @@ def import_sessions(
     add_stored_facts(counts, destination.find_titles)
     return summarise(
         counts,
-        agent=destination.agent,
+        space=destination.space,
         written=destination.write,
         private=destination.is_private,
         left_out=list(left_out.values()),

@@ -207,7 +207,7 @@ def add_stored_facts(files: list[FileCount], find_titles: Callable[[Iterable[str
 
 
 def summarise(
-    files: list[FileCount], *, agent: str, written: bool, private: bool | None, left_out: list[str]
+    files: list[FileCount], *, space: str, written: bool, private: bool | None, left_out: list[str]
 ) -> SessionReport:
     """`left_out` has the project of each session that a filter kept out."""
     listing: dict[str, ListedSession] = {}
@@ -232,7 +232,7 @@ def summarise(
     masks = sum((file.masks for file in files), Counter[str]())
     return {
         "written": written,
-        "agent": agent,
+        "agent": space,
         "private": private,
         "sessions": len({one.id for file in files for one in file.sessions}),
         "turns": sum(row["turns"] for row in rows),

@@ -78,7 +78,7 @@ def memory_source(context: ToolContext, given: Identified) -> str:
         if not is_turn:
             lines.append(_show(context, record, [], SOURCE_CHARACTERS))
         quotes = {one["source"]: one["quote"] for one in record.quotes}
-        space = find_original(record).agent
+        space = find_original(record).space
         turns = (
             [record] if is_turn else [one for source in quotes for one in find_usable(binding, source, space)]
         )

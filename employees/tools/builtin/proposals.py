@@ -25,11 +25,11 @@ def memory_propose(context: ToolContext, given: Proposal) -> str:
         raise Forbidden(
             f"The {store} store is not bound to you. Yours are: {', '.join(binding.stores) or 'none'}."
         )
-    agent = choose_proposal_space(binding, slug, context.background)
+    space = choose_proposal_space(binding, slug, context.background)
     author = f"{slug} ({context.actor.name})"[:64]
     with transaction.atomic():
         record, is_new = propose(
-            agent=agent,
+            space=space,
             store=store,
             text=given.text,
             author=author,
