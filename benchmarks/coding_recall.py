@@ -18,7 +18,7 @@ def score(name: str, questions: list[dict]) -> None:
     from memory.queries import search_records
 
     def is_hit(question: dict) -> bool:
-        found = search_records(question["question"], agent="team", limit=10)
+        found = search_records(question["question"], space="team", limit=10)
         texts = [
             text
             for one in found

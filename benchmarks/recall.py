@@ -64,7 +64,7 @@ def ours(folder: Path) -> list[Answer]:
 
     search_records("Loads the model, which is no part of a search.", limit=1)
     return ask(
-        folder, lambda agent, query: [one.ident for one in search_records(query, agent=agent, limit=TOP)]
+        folder, lambda agent, query: [one.ident for one in search_records(query, space=agent, limit=TOP)]
     )
 
 

@@ -96,7 +96,10 @@ def _restore(archive: zipfile.ZipFile) -> dict[str, int]:
     if manifest["format"] > FORMAT or made_under - applied_migrations():
         raise Conflict("This backup was made by a newer release of Alembic. Upgrade Alembic to restore it.")
     is_older = made_under != applied_migrations()
-    _load(archive, _models(_schema_as_of(made_under) if is_older else apps), manifest["rows"])
+    models = _models(_schema_as_of(made_under) if is_older else apps)
+    if connection.vendor == "postgresql":  # A migration that adds a foreign key leaves it immediate.
+        connection.cursor().execute("SET CONSTRAINTS ALL DEFERRED")
+    _load(archive, models, manifest["rows"])
     connection.check_constraints()
     if is_older:
         if connection.vendor == "postgresql":  # It alters no table that has checks waiting.

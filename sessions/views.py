@@ -82,7 +82,7 @@ def confirm_sessions(request: HttpRequest, job_id: int) -> HttpResponse:
     listed, ticked = {one["id"] for one in preview.get("listing", ())}, set(request.POST.getlist("session"))
     if request.POST.get("counted_for", space) != space:  # What is new to one space may be known to another.
         unticked = listed - ticked | ({"others"} - set(request.POST))
-        job = preview_again(actor=actor, job_id=job_id, kind=services.KIND, unticked=unticked, space=space)
+        job = preview_again(actor=actor, job_id=job_id, kind=services.KIND, unticked=unticked, agent=space)
         messages.info(
             request, f"Nothing has been imported yet. This is the preview again, counted for {space}."
         )

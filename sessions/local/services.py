@@ -72,7 +72,7 @@ def preview_histories(*, actor: Actor, formats: Collection[str], space: str = ""
         actor=actor,
         kind=KIND,
         subject=f"{', '.join(chosen.values())} on this machine",
-        space=open_history_space(actor, space),
+        agent=open_history_space(actor, space),
         model=model,
         found=list(chosen),
     )

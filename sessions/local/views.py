@@ -3,7 +3,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from foundation.web.forms import require_valid
-from foundation.web.requests import actor_of
+from foundation.web.requests import as_arguments, actor_of
 from sessions.forms import HistorySpaceForm
 from sessions.local import services
 
@@ -14,6 +14,6 @@ def preview_histories(request: HttpRequest) -> HttpResponse:
     services.require_disk(actor)
     destination = require_valid(HistorySpaceForm(request.POST, actor=actor))
     job = services.preview_histories(
-        actor=actor, formats=request.POST.get("formats", "").split(), **destination
+        actor=actor, formats=request.POST.get("formats", "").split(), **as_arguments(destination)
     )
     return redirect("job", job.pk)

@@ -22,8 +22,8 @@ def test_an_agents_pages_merge_its_stores_in_order():
         remember("Text.", store="semantic" if n % 4 else "transcript", at=at.isoformat())
     remember("Not hers.", agent="bob")
 
-    assert walk(agent="ana") == list(list_records(agent="ana"))
-    assert len(walk(agent="ana")) == 14
+    assert walk(space="ana") == list(list_records(space="ana"))
+    assert len(walk(space="ana")) == 14
 
 
 def test_lists_by_status_follow_verdicts_and_their_undoing():

@@ -33,7 +33,7 @@ def note(text, session):
 
 
 def find(query, limit=10):
-    return [record.ident for record in search_records(query, agent="ana", limit=limit)]
+    return [record.ident for record in search_records(query, space="ana", limit=limit)]
 
 
 def test_an_answer_is_found_by_its_question_even_when_sessions_interleave():

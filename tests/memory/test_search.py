@@ -55,7 +55,7 @@ def test_any_query_is_safe():
 
     @given(st.text() | st.text("\"'*():^&|!\\%_-. ANDORNEAR"))
     def check(query):
-        assert [record.text for record in search_records(f"{query} zyzzyva", agent="ana", limit=5)] == [
+        assert [record.text for record in search_records(f"{query} zyzzyva", space="ana", limit=5)] == [
             "zyzzyva"
         ]
 
@@ -65,7 +65,7 @@ def test_any_query_is_safe():
 def test_a_huge_record_is_stored_and_found():
     remember("needle " + " ".join(f"地{chr(0x4E00 + n % 20000)}w{n}" for n in range(200_000)), id="huge")
 
-    assert [record.ident for record in search_records("needle", agent="ana", limit=5)] == ["huge"]
+    assert [record.ident for record in search_records("needle", space="ana", limit=5)] == ["huge"]
 
 
 def test_a_passage_is_the_part_that_matches():

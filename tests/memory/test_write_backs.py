@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from django.apps import apps
+from django.db.migrations.loader import MigrationLoader
 from django.db import connection
 from hypothesis import given
 from hypothesis import strategies as st
@@ -157,9 +158,9 @@ def test_the_migration_finds_the_same_bases_for_stored_write_backs(cli, say):
     live = set(Basis.objects.values_list("record", "source"))
     Basis.objects.all().delete()
 
-    then = SimpleNamespace(
-        get_model=lambda app, name: Exposure if name == "Sighting" else apps.get_model(app, name)
-    )
+    former = MigrationLoader(None).project_state(("memory", "0019_free_erased_claims")).apps
+    renamed = {"Sighting": Exposure, "Record": former.get_model("memory", "Record")}
+    then = SimpleNamespace(get_model=lambda app, name: renamed.get(name) or apps.get_model(app, name))
     import_module("conversations.migrations.0002_bases_of_write_backs").fill_bases(then, None)
 
     assert (len(live) > 4, set(Basis.objects.values_list("record", "source"))) == (True, live)
