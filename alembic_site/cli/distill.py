@@ -27,7 +27,7 @@ def _ask(server: str, route: str, **body: str) -> Any:
 def next_(space: Agent, server: Server = None, as_json: Json = False) -> None:
     """Hand out one request, for a model of your own to answer. It needs no key and costs nothing here."""
     given = (
-        _ask(server, "next", space=space) if server else handouts.hand_out(actor=COMMAND_LINE, space=space)
+        _ask(server, "next", agent=space) if server else handouts.hand_out(actor=COMMAND_LINE, space=space)
     )
     if given["id"] is None:
         return emit(as_json, given, f"Nothing is left to distil in {space}.")
@@ -53,7 +53,7 @@ def submit(
     """Check the reply on standard input, and put the claims that pass up for review."""
     reply = decode(read_input("-", 4 * handouts.MAX_REPLY))
     if server:
-        result = _ask(server, "submit", space=space, id=ident, model=model, reply=reply)
+        result = _ask(server, "submit", agent=space, id=ident, model=model, reply=reply)
     else:
         result = handouts.submit(actor=COMMAND_LINE, space=space, ident=ident, model=model, reply=reply)
     kept = f"Kept {counted(result['kept'], 'claim')} ({result['new']} new for review) and dropped {result['dropped']}."

@@ -3,7 +3,8 @@ from datetime import timedelta
 from foundation.accounts.actors import COMMAND_LINE
 from memory.core.records import Status
 from memory.queries import list_records, page_records
-from memory.review.services import judge, measure_backlog, undo
+from memory.review.services import judge, measure_backlog
+from memory.review.undo import undo_verdict
 from tests.support.factories import START, propose, remember
 
 
@@ -30,7 +31,7 @@ def test_lists_by_status_follow_verdicts_and_their_undoing():
     records = [propose(f"Fact {n}.", ident=f"p{n}") for n in range(8)]
 
     judge(actor=COMMAND_LINE, space="ana", idents=["p0", "p1"], verdict=Status.REJECTED)
-    undo(actor=COMMAND_LINE, space="ana", ident="p1")
+    undo_verdict(actor=COMMAND_LINE, space="ana", ident="p1")
 
     assert walk(status=Status.PENDING) == records[:0:-1]
     assert walk(status=Status.REJECTED) == records[:1]

@@ -164,7 +164,7 @@ def test_the_database_refuses_changes_even_after_a_migration_rebuilds_its_tables
 
 def test_the_database_refuses_a_confident_interpretation():
     fields = {
-        "agent": "ana",
+        "space": "ana",
         "ident": "a",
         "store": "semantic",
         "origin": "distilled",

@@ -143,7 +143,7 @@ def test_a_file_that_grows_line_by_line_ends_as_the_whole_does(cli, tmp_path, li
         cli("import", write_files(tmp_path, {"a.jsonl": lines[:end]}), "--write", "--agent", "grown")
     cli("import", tmp_path, "--write", "--agent", "whole")
 
-    assert said(agent="grown") == said(agent="whole") != []
+    assert said(space="grown") == said(space="whole") != []
 
 
 @pytest.mark.parametrize(("folder", "turns"), [("copilot-cli", 14), ("pi", 12)])

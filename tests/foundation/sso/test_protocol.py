@@ -153,8 +153,8 @@ def test_signing_in_leads_to_the_page_that_was_asked_for_if_it_is_ours(idp, clie
     assert client.get(idp.approve(client.get("/sso/start/", {"next": asked}))).url == end
 
 
-@pytest.mark.parametrize(("subjects", "names"), [("aa", ["eve", "eve"]), ("ab", ["eve", "eve-2"])])
-def test_two_callbacks_at_once_make_one_person_for_each_identity(idp, subjects, names):
+@pytest.mark.parametrize(("subjects", "names"), [("aa", ["eve", "eve"]), ("ab", [None, "eve"])])
+def test_two_callbacks_at_once_make_one_person_for_an_address(idp, subjects, names):
     one, other = Client(), Client()
     first = idp.approve(one.get("/sso/start/"), subjects[0])
     second = idp.approve(other.get("/sso/start/"), subjects[1])
@@ -163,7 +163,8 @@ def test_two_callbacks_at_once_make_one_person_for_each_identity(idp, subjects, 
     with in_background(one.get, first) as background:
         page = other.get(second)
 
-    assert (sorted([who(page), who(background.result())]), User.objects.count()) == (names, len(set(names)))
+    assert sorted([who(page), who(background.result())], key=str) == names
+    assert User.objects.count() == 1
 
 
 def test_one_callback_sent_twice_at_once_leaves_the_browser_signed_in(idp, client):
