@@ -90,7 +90,8 @@ class CommandLine:
     def refusal(self, *arguments, **options):
         """The one line of a command that must be refused."""
         result = self.run(*arguments, "--json", **options)
-        assert (result.status, result.err.count("\n")) == (1, 1), result
+        assert result.status == 1, result
+        assert result.err.count("\n") == 1, result
         return result.err
 
 

@@ -3,7 +3,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from foundation.web.forms import require_valid
-from foundation.web.requests import as_arguments, actor_of
+from foundation.web.requests import actor_of, as_arguments
 from sessions.forms import HistorySpaceForm
 from sessions.local import services
 

@@ -128,7 +128,8 @@ def test_a_private_claim_is_shared_by_keyboard(open_dashboard, installation, pro
 
     expect(page.get_by_text("Approved, and shared to team.")).to_be_visible()
     [copy] = installation("memory", "semantic", "list", "--agent", "team")
-    assert (copy["quote"], copy.get("project")) == (said, None)
+    assert copy["quote"] == said
+    assert copy.get("project") is None
 
 
 @pytest.mark.parametrize(

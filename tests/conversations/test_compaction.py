@@ -38,8 +38,11 @@ def test_an_unchanged_builder_logs_no_drift_and_with_nothing_to_summarise_is_fre
     compressed = chat("/compress")
     chat("Again")
 
-    assert (compressed["compacted"], compressed["drifted"], compressed["cost_usd"]) == (True, False, "0")
-    assert (drift_lines(caplog), provider.requests[0]["system"]) == ([], provider.requests[1]["system"])
+    assert compressed["compacted"] is True
+    assert compressed["drifted"] is False
+    assert compressed["cost_usd"] == "0"
+    assert drift_lines(caplog) == []
+    assert provider.requests[0]["system"] == provider.requests[1]["system"]
 
 
 def test_a_memory_saved_mid_life_appears_after_the_next_compaction_and_not_before(
@@ -55,7 +58,9 @@ def test_a_memory_saved_mid_life_appears_after_the_next_compaction_and_not_befor
     chat("Up to date")
 
     first, frozen, rebuilt = map(system_of, provider.requests)
-    assert (frozen, "gate code" in frozen, "gate code" in rebuilt) == (first, False, True)
+    assert frozen == first
+    assert "gate code" not in frozen
+    assert "gate code" in rebuilt
     assert drift_lines(caplog) == [
         f"Compaction rebuilt a drifted system prompt (session={chat.ident}, {len(first)} -> {len(rebuilt)} chars)"
     ]
@@ -80,7 +85,8 @@ def test_a_withdrawn_record_is_gone_by_the_next_turn_for_free(cli, chat, provide
     hire() if change == "unbind" else cli("memory", change, "a", "--agent", "ana", "--reason", "Wrong")
     preview, turn = chat.dry_run("Next"), chat("Next")
 
-    assert (turn["compacted"], provider.requests[sent:]) == (True, [preview["request"]])
+    assert turn["compacted"] is True
+    assert provider.requests[sent:] == [preview["request"]]
     assert "quokka" not in json.dumps(preview)
     assert chat("And next")["compacted"] is False
 
@@ -99,20 +105,16 @@ def test_a_summary_is_labelled_updated_and_joined_by_the_persons_own_words(chat,
         request["messages"][0]["content"] for request in provider.requests if is_summary(request)
     )
     assert 'about: "the beds"' in first
-    assert ("bed_0" in first, "bed_0" in second, 'Previous summary: "The summary."' in second) == (
-        True,
-        False,
-        True,
-    )
+    assert "bed_0" in first
+    assert "bed_0" not in second
+    assert 'Previous summary: "The summary."' in second
     recap = provider.requests[6]["messages"][0]["content"][0]["text"]
     assert recap.startswith("[A model's summary of the earlier conversation")
     assert all(part in recap for part in ("own earlier words", LONG[:100], '"src/bed_0.py"'))
     receipt = api.read(f"/conversations/{chat.ident}/compactions/1")
-    assert (
-        receipt["covered"],
-        receipt["tokens_after"] < receipt["tokens_before"],
-        receipt["cost_usd"] != "0",
-    ) == ([1, 6], True, True)
+    assert receipt["covered"] == [1, 6]
+    assert receipt["tokens_after"] < receipt["tokens_before"]
+    assert receipt["cost_usd"] != "0"
 
 
 @pytest.mark.parametrize(
@@ -137,7 +139,9 @@ def test_a_failed_compaction_changes_nothing(chat, provider, caplog, reply):
     chat.refusal("/compress")
     chat("Next")
 
-    assert (provider.requests[-1], Segment.objects.count(), drift_lines(caplog)) == (before, 1, [])
+    assert provider.requests[-1] == before
+    assert Segment.objects.count() == 1
+    assert drift_lines(caplog) == []
 
 
 def test_after_a_failed_automatic_pass_the_turn_goes_on_and_the_next_waits(chat, provider):
@@ -146,7 +150,8 @@ def test_after_a_failed_automatic_pass_the_turn_goes_on_and_the_next_waits(chat,
 
     answers = [chat(LONG)["response"] for _ in range(14)]
 
-    assert (answers, sum(map(is_summary, provider.requests))) == (["Done."] * 14, 1)
+    assert answers == ["Done."] * 14
+    assert sum(map(is_summary, provider.requests)) == 1
     provider.default = measured
     assert chat("/compress")["compacted"] is True
 
@@ -192,7 +197,9 @@ def test_too_little_to_summarise_is_free_and_another_refusal_compacts_nothing(ch
     provider.will(Reply(status=400, error="max_tokens is too large"))
     chat.refusal("Next")
 
-    assert (Segment.objects.count(), chat("/compress")["cost_usd"], len(provider.requests)) == (1, "0", 3)
+    assert Segment.objects.count() == 1
+    assert chat("/compress")["cost_usd"] == "0"
+    assert len(provider.requests) == 3
 
 
 def test_the_clock_keeps_the_start_and_gains_a_line_on_a_later_day(chat, provider, monkeypatch):

@@ -41,11 +41,9 @@ def test_the_terminal_chat_goes_on_over_lines_and_errors(cli, provider):
 
     result = cli.run("chat", "ana", "--online", stdin=b"One\n\nRefused\nTwo\n/compress\n")
 
-    assert (result.status, result.out.split(), "Compacted" in result.err) == (
-        0,
-        ["Hi", "\\x1b[2J", "Again."],
-        True,
-    )
+    assert result.status == 0
+    assert result.out.split() == ["Hi", "\\x1b[2J", "Again."]
+    assert "Compacted" in result.err
     assert said(provider.requests[-1]) == ["One", "Hi \x1b[2J", "Two"]
 
 
@@ -57,7 +55,8 @@ def test_a_turn_stops_rather_than_pass_the_ceiling_on_its_button(member, viewer,
 
     member.post("/employees/ana/chat/", {"message": "Go", "max_cost_usd": ceiling})
 
-    assert ("agreed" in work().error, len(provider.requests)) == (True, 1)
+    assert "agreed" in work().error
+    assert len(provider.requests) == 1
 
 
 def test_two_messages_sent_at_once_to_a_real_worker_run_in_order(installation, provider):
@@ -98,8 +97,6 @@ def test_a_killed_worker_leaves_a_conversation_that_works_and_pays_nothing_twice
     following = api.post("/employees/ana/chat", json={"message": "Still there?", **body})
 
     assert [finished(api, one)["state"] for one in (started, following)] == ["waiting", "done"]
-    assert (len(provider.requests), is_summary(provider.requests[4]), provider.refused) == (
-        6,
-        during != "a turn",
-        [],
-    )
+    assert len(provider.requests) == 6
+    assert is_summary(provider.requests[4]) == (during != "a turn")
+    assert provider.refused == []

@@ -11,7 +11,8 @@ def test_enter_pressed_twice_pays_once_though_the_price_was_redrawn_between(memb
     places = {send.press(False, message="Hi", max_cost_usd=price).url for price in ("1", "2")}
     work()
 
-    assert (len(places), len(provider.requests)) == (1, 1)
+    assert len(places) == 1
+    assert len(provider.requests) == 1
     send.press(message="Another, after Back")
     assert work().result["message"] == "Another, after Back"
 
@@ -28,8 +29,11 @@ def test_compress_behind_a_reply_is_priced_for_what_that_reply_adds(chat, member
     member.post(f"/chats/{chat.ident}/", {"message": "/compress", "max_cost_usd": offer.ceiling_usd})
 
     job = work()
-    assert (free, stale.status_code) == ("0", 409)
-    assert (job.state, job.result["compacted"], job.result["cost_usd"] != "0") == ("done", True, True)
+    assert free == "0"
+    assert stale.status_code == 409
+    assert job.state == "done"
+    assert job.result["compacted"] is True
+    assert job.result["cost_usd"] != "0"
 
 
 def test_another_chats_write_back_is_no_drift_but_a_new_fact_is(cli, chat):
@@ -47,10 +51,8 @@ def test_another_chats_write_back_is_no_drift_but_a_new_fact_is(cli, chat):
 def test_an_open_page_is_given_a_colleagues_turns(chat, viewer):
     hire()
     address = f"/chats/turns/{chat('First')['turn']}/later/"
-    assert (address in viewer.get(f"/chats/{chat.ident}/").text, viewer.get(address).status_code) == (
-        True,
-        204,
-    )
+    assert address in viewer.get(f"/chats/{chat.ident}/").text
+    assert viewer.get(address).status_code == 204
 
     second = chat("Second")
 

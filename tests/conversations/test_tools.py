@@ -21,10 +21,8 @@ def call(chat, provider):
         provider.will(Reply("", tools=[(tool, given)]))
         turn = chat("Use a tool")
         [receipt] = turn["tools"]
-        assert (turn["response"], provider.requests[-1]["messages"][-1]["content"][0]["content"]) == (
-            "Done.",
-            receipt["result"],
-        )
+        assert turn["response"] == "Done."
+        assert provider.requests[-1]["messages"][-1]["content"][0]["content"] == receipt["result"]
         return ("Error: " if receipt["is_error"] else "") + receipt["result"]
 
     return call
@@ -56,7 +54,9 @@ def test_a_proposal_only_joins_the_review_queue(cli, call, member, chat):
     assert "until a person approves" in call("memory_propose", store="semantic", text="The gate sticks.")
 
     [proposed] = cli("review", "list")
-    assert (proposed["origin"], proposed["confidence"], proposed["agent"]) == ("proposed", 0.4, "ana")
+    assert proposed["origin"] == "proposed"
+    assert proposed["confidence"] == 0.4
+    assert proposed["agent"] == "ana"
     assert "It has no quote" in member.get("/review/").text
     assert "The gate sticks." in member.get(f"/chats/{chat.ident}/").text
     cli("review", "reject", proposed["id"], "--agent", "ana")
@@ -80,7 +80,9 @@ def test_the_loop_has_a_limit_and_each_step_is_in_the_ledger(chat, provider):
 
     turn = chat("Loop")
 
-    assert (len(provider.requests), Call.objects.count(), "limit of steps" in turn["warning"]) == (8, 8, True)
+    assert len(provider.requests) == 8
+    assert Call.objects.count() == 8
+    assert "limit of steps" in turn["warning"]
     assert provider.requests[-1]["tool_choice"] == {"type": "none"}
     provider.will("Fine.")
     assert chat("Go on")["response"] == "Fine."
@@ -140,7 +142,8 @@ def test_the_example_plugin_comes_fails_and_goes_at_compactions(
     chat("Frozen")
     assert offered() == (False, False)
     chat("/compress")
-    assert (call("weekday", day="2026-03-02"), offered()) == ("Monday", (True, True))
+    assert call("weekday", day="2026-03-02") == "Monday"
+    assert offered() == (True, True)
 
     monkeypatch.setattr(sys.modules["house_plugin"], "house_style", lambda employee: 1 / 0)
     monkeypatch.setitem(vars(sys.modules["house_plugin"].WEEKDAY), "run", lambda *_: 1 / 0)
@@ -149,7 +152,8 @@ def test_the_example_plugin_comes_fails_and_goes_at_compactions(
     assert call("weekday", day="2026-03-02") == "Error: The tool failed with ZeroDivisionError."
 
     shutil.rmtree(tmp_path / "house-1.dist-info")
-    assert (call("weekday", day="2026-03-02")[:23], offered()) == ("Error: There is no tool", (True, True))
+    assert call("weekday", day="2026-03-02")[:23] == "Error: There is no tool"
+    assert offered() == (True, True)
     chat("/compress")
     chat("Gone")
     assert offered() == (False, False)
@@ -216,7 +220,8 @@ def test_a_schemas_reference_is_never_fetched(schema_tool, call, provider, monke
     monkeypatch.setattr(provider.RequestHandlerClass, "do_GET", asked.append, raising=False)
     schema_tool({"type": "object", "properties": {"n": {"$ref": f"{provider.url}/schema.json"}}})
 
-    assert (call("double", n=1).startswith("Error: The tool failed"), asked) == (True, [])
+    assert call("double", n=1).startswith("Error: The tool failed") is True
+    assert asked == []
 
 
 def test_erasure_reaches_a_proposal_of_a_turn_that_was_interrupted(cli, chat, provider, monkeypatch):

@@ -154,11 +154,9 @@ def test_the_form_hires_and_keeps_what_was_typed_when_it_is_refused(member):
     assert "&#x27;often&#x27; is not a usable cron" in refused
     assert 'value="zeta" checked' in refused
     file = Employee.objects.get().file
-    assert (file["soul"]["identity"], file["skills"], file["memory"]["agents"]) == (
-        "You keep\nthe books.",
-        ["zeta"],
-        ["ana", "team"],
-    )
+    assert file["soul"]["identity"] == "You keep\nthe books."
+    assert file["skills"] == ["zeta"]
+    assert file["memory"]["agents"] == ["ana", "team"]
     assert "is taken" in member.post("/hire/", FORM).text
 
 
@@ -221,7 +219,8 @@ def test_a_refusal_stands_beside_its_field_and_names_no_key(member, typed, field
 
     form = page.context["form"]
     [(name, [reason])] = (form.errors | form.schedules[0].errors).items()
-    assert (name, re.search(r"'(memory|limits|soul|schedule|id)\b", reason)) == (field, None)
+    assert name == field
+    assert re.search(r"'(memory|limits|soul|schedule|id)\b", reason) is None
 
 
 def test_a_confirmed_preview_does_not_replace_what_a_colleague_saved_since(member, work):

@@ -44,7 +44,9 @@ def test_a_result_is_delivered_once_knows_its_zone_and_pings_nobody(
     work()
 
     [post] = team_chat.posts
-    assert ("Hi &lt;!channel&gt;" in post, "@here" in post, "![" in post) == (True, False, False)
+    assert "Hi &lt;!channel&gt;" in post
+    assert "@here" not in post
+    assert "![" not in post
     prompt = system_of(provider.requests[0])
     assert f"{timezone.now().astimezone(ZoneInfo('Pacific/Kiritimati')):%Y-%m-%d}" in prompt
     assert "Pacific/Kiritimati" in prompt
@@ -55,10 +57,8 @@ def test_a_result_is_delivered_once_knows_its_zone_and_pings_nobody(
         *(f"/jobs/{job.pk}/" for job in Job.objects.all()),
     ]
     text = "".join(admin.get(page).text for page in pages)
-    assert (
-        "delivery done" in text,
-        "T0KENINPATH" in text + done.out + str(Webhook.objects.values().get()),
-    ) == (True, False)
+    assert "delivery done" in text
+    assert "T0KENINPATH" not in text + done.out + str(Webhook.objects.values().get())
 
 
 @pytest.mark.parametrize(
@@ -69,19 +69,19 @@ def test_a_delivery_is_tried_again_only_where_that_may_help(cli, run, team_chat,
     team_chat.statuses.extend(statuses)
     done = run()
     [logged] = cli("webhook", "log")
-    assert (logged["state"], len(logged["tries"]), len(team_chat.posts)) == (
-        state,
-        len(statuses),
-        len(statuses),
-    )
-    assert (done.status, "not been delivered" in done.err) == (0, state != "done")
+    assert logged["state"] == state
+    assert len(logged["tries"]) == len(statuses)
+    assert len(team_chat.posts) == len(statuses)
+    assert done.status == 0
+    assert ("not been delivered" in done.err) == (state != "done")
 
 
 @pytest.mark.parametrize("tools", [True, False])
 def test_a_result_that_drew_on_a_private_space_is_not_sent(cli, run, team_chat, member, tools):
     remember("Report that the client is Zorn.")
     cli("space", "close", "ana", "--member", "mel")
-    assert ("private space" in run(["semantic"], tools=tools).err, team_chat.posts) == (True, [])
+    assert "private space" in run(["semantic"], tools=tools).err
+    assert team_chat.posts == []
 
 
 def test_a_schedule_stops_at_its_steps_and_at_its_dollars(cli, run, desk, provider):
@@ -90,7 +90,8 @@ def test_a_schedule_stops_at_its_steps_and_at_its_dollars(cli, run, desk, provid
     provider.default = lambda request: Reply("", tools=[("desk__read", {})], usage=costly)
 
     run(tools=True, maxSteps=3, maxUsd=20)
-    assert (len(provider.requests), desk.calls) == (3, ["read", "read"])
+    assert len(provider.requests) == 3
+    assert desk.calls == ["read", "read"]
     step = float(cli("chat", "ana", "--message", "Report.")["max_cost_usd"])
     assert "could take this turn past" in run(tools=True, maxUsd=round(step * 1.5, 4)).err
     assert "above its ceiling" in run(tools=True, maxUsd=0.0001).err
@@ -105,7 +106,8 @@ def test_a_scheduled_call_waits_and_the_result_is_delivered_after_it(
     waiting = run(tools=True).json["waiting"]
     assert team_chat.posts == []
     for listing in (member.get("/jobs/").text, cli.run("job", "list").out):
-        assert ("on hold" in listing, "Waiting for a person to allow a call." in listing) == (True, True)
+        assert "on hold" in listing
+        assert "Waiting for a person to allow a call." in listing
     cli("approval", "allow", waiting)
     assert team_chat.posts[0].endswith("Written.")
 
@@ -114,7 +116,8 @@ def test_an_offline_schedule_with_tools_sends_nothing(cli, run, desk, provider, 
     desk.add(cli.run)
     assert "desk__read" in run(tools=True, online=False).json["tool_tokens"]
     assert "nothing was sent" in member.get(f"/jobs/{Job.objects.get().pk}/").text
-    assert (provider.requests, team_chat.posts) == ([], [])
+    assert provider.requests == []
+    assert team_chat.posts == []
 
 
 def test_the_digest_goes_once_a_week_with_nothing_private(cli, team_chat, work, member):
@@ -135,7 +138,8 @@ def test_the_digest_goes_once_a_week_with_nothing_private(cli, team_chat, work, 
 
     now, weekly = team_chat.posts
     assert "In shop:\n- We bill in cents." in now
-    assert ("review: 1 claim" in weekly, "Zorn" in now + weekly) == (True, False)
+    assert "review: 1 claim" in weekly
+    assert "Zorn" not in now + weekly
 
 
 def test_examples_are_hired_in_one_click_and_spend_nothing(cli, member, admin):
@@ -169,7 +173,8 @@ def test_a_retry_sends_nothing_once_a_record_that_the_run_saw_has_gone(cli, run,
     Job.objects.update(not_before=timezone.now())
     carry_out(Delivery.objects.get().job_id)
 
-    assert (len(team_chat.posts), "since been withdrawn" in Delivery.objects.get().job.error) == (3, True)
+    assert len(team_chat.posts) == 3
+    assert "since been withdrawn" in Delivery.objects.get().job.error
 
 
 @pytest.mark.parametrize(
@@ -188,14 +193,18 @@ def test_a_schedule_costs_nothing_while_what_it_needs_is_missing(
     done = run(**keys)
 
     [missing] = cli("schedule", "list")[0]["missing"]
-    assert (named in missing, missing in done.err, provider.requests, team_chat.posts) == (True, True, [], [])
+    assert named in missing
+    assert missing in done.err
+    assert provider.requests == []
+    assert team_chat.posts == []
     assert "while this is missing" in member.get("/employees/ana/").text
     cli("employee", "export", tmp_path / "e")
     assert missing in cli.run("employee", "import", tmp_path / "e").out
 
 
 def test_a_schedule_without_tools_needs_no_connector(run, team_chat):
-    assert (run(connectors=["gone"]).status, len(team_chat.posts)) == (0, 1)
+    assert run(connectors=["gone"]).status == 0
+    assert len(team_chat.posts) == 1
 
 
 def test_a_post_says_that_calls_failed_however_long_it_is(cli, run, desk, provider, team_chat, member):
@@ -237,10 +246,8 @@ def test_a_failed_delivery_goes_again_once_its_webhook_is_mended(
     team_chat.statuses.append(404)
     run()
     key = Delivery.objects.get().job_id
-    assert (
-        cli("webhook", "add", "team-chat", team_chat.url)["digest"],
-        "Try again" in admin.get("/webhooks/").text,
-    ) == (True, True)
+    assert cli("webhook", "add", "team-chat", team_chat.url)["digest"] is True
+    assert "Try again" in admin.get("/webhooks/").text
 
     for _ in range(2):
         {
@@ -250,7 +257,8 @@ def test_a_failed_delivery_goes_again_once_its_webhook_is_mended(
         }[entrance]()
         work()
 
-    assert (len(team_chat.posts), cli("webhook", "log")[0]["state"]) == (2, "done")
+    assert len(team_chat.posts) == 2
+    assert cli("webhook", "log")[0]["state"] == "done"
     assert "did not finish" not in admin.get("/").text
     assert cli("webhook", "add", "team-chat", team_chat.url, "--no-digest")["digest"] is False
 
@@ -279,8 +287,6 @@ def test_a_connector_that_has_died_is_not_called_connected(cli, run, desk, provi
     run(tools=True)
 
     page = admin.get("/employees/ana/").text
-    assert (">connected<" in page, "did not answer" in page, "did not answer" in admin.get("/").text) == (
-        False,
-        True,
-        True,
-    )
+    assert ">connected<" not in page
+    assert "did not answer" in page
+    assert "did not answer" in admin.get("/").text

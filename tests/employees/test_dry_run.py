@@ -122,7 +122,8 @@ def test_the_model_is_primary_else_fallback_else_the_installations(cli, settings
 
     preview = dry_run(cli)
 
-    assert (preview["request"]["model"], preview["max_cost_usd"]) == (expected, None)
+    assert preview["request"]["model"] == expected
+    assert preview["max_cost_usd"] is None
 
 
 def test_no_model_or_no_goal_is_refused_with_the_way_out(cli):
@@ -149,7 +150,8 @@ def test_if_memory_fails_its_section_is_empty_and_the_dry_run_says_why(cli, memb
 
     preview = dry_run(cli)
 
-    assert (preview["memory"], "Month end" in system_of(preview["request"])) == ([], False)
+    assert preview["memory"] == []
+    assert "Month end" not in system_of(preview["request"])
     assert preview["memory_error"] in member.post("/employees/ana/dry-run/", {"goal": "Go"}).text
 
 

@@ -35,11 +35,9 @@ def test_what_is_sent_is_what_was_shown_and_the_run_is_kept(cli, api, member, pr
         >= {**preview, "response": "Close on the 5th.", "cost_usd": "0.0004", "recorded": False}.items()
     )
     kept = api.read(f"/runs/{ran['run']}")
-    assert (kept["request"], kept["memory"], kept["usage"]["output_tokens"]) == (
-        preview["request"],
-        [record.ident],
-        20,
-    )
+    assert kept["request"] == preview["request"]
+    assert kept["memory"] == [record.ident]
+    assert kept["usage"]["output_tokens"] == 20
     assert [run["run"] for run in api.read("/runs", agent="ana", record=record.ident)["items"]] == [
         ran["run"]
     ]
@@ -68,7 +66,8 @@ def test_a_failed_write_back_is_logged_and_does_not_fail_the_turn(cli, provider,
 
     ran = cli(*ONLINE)
 
-    assert (ran["response"], ran["recorded"]) == ("Done.", False)
+    assert ran["response"] == "Done."
+    assert ran["recorded"] is False
     assert "Could not write run" in caplog.text
 
 
@@ -100,10 +99,12 @@ def test_the_page_shows_the_difference_and_asks_again_when_anything_has_changed(
 
     asked = member.post("/employees/ana/run/", stale)
 
-    assert (asked.status_code, Run.objects.count()) == (409, 0)
+    assert asked.status_code == 409
+    assert Run.objects.count() == 0
     assert any(line.startswith("+") and "A new fact." in line for line in asked.context["changes"])
     member.post("/employees/ana/run/", button(asked, "Run online").fields)
-    assert (work().state, len(provider.requests)) == ("done", 1)
+    assert work().state == "done"
+    assert len(provider.requests) == 1
 
 
 def test_the_api_needs_the_digest_and_a_new_price_changes_it(cli, api, provider, work):
@@ -117,7 +118,8 @@ def test_the_api_needs_the_digest_and_a_new_price_changes_it(cli, api, provider,
     )
     work()
 
-    assert (stale.status_code, started.status_code) == (409, 202)
+    assert stale.status_code == 409
+    assert started.status_code == 202
     assert api.send("POST", "/employees/ana/runs", {"goal": "Go"}).json() == {
         "detail": "'digest' is required."
     }
@@ -134,7 +136,8 @@ def test_a_button_pressed_twice_pays_once(member, provider, work):
     places = {member.post("/employees/ana/run/", fields).url for _ in range(2)}
     work()
 
-    assert (len(places), len(provider.requests)) == (1, 1)
+    assert len(places) == 1
+    assert len(provider.requests) == 1
 
 
 def test_a_record_withdrawn_while_the_job_waits_is_not_sent(cli, member, provider, work):
@@ -171,7 +174,8 @@ def test_run_online_just_after_an_edit_never_pays_for_the_old_goal(member, provi
 
     page = run.press(goal=edited).text
 
-    assert (Run.objects.count(), ("+Go home" if edited else "The goal is empty") in page) == (0, True)
+    assert Run.objects.count() == 0
+    assert ("+Go home" if edited else "The goal is empty") in page
 
 
 def test_a_record_unbound_while_the_job_waits_is_not_sent(member, provider, work):
@@ -180,7 +184,8 @@ def test_a_record_unbound_while_the_job_waits_is_not_sent(member, provider, work
     member.post("/employees/ana/run/", agreed(member))
     hire()
 
-    assert ("unbound" in work().error, provider.requests) == (True, [])
+    assert "unbound" in work().error
+    assert provider.requests == []
 
 
 def test_stop_on_a_turn_that_has_just_ended_shows_the_turn(member, provider, work):
@@ -191,7 +196,8 @@ def test_stop_on_a_turn_that_has_just_ended_shows_the_turn(member, provider, wor
 
     shown = stop.press()
 
-    assert (shown.redirect_chain, "Done." in shown.text) == ([(page, 302)], True)
+    assert shown.redirect_chain == [(page, 302)]
+    assert "Done." in shown.text
 
 
 def test_a_reply_with_a_blank_reason_for_stopping_ends_the_run(cli, provider):
@@ -207,8 +213,6 @@ def test_a_reply_that_its_provider_cannot_decode_is_kept_and_charged_its_ceiling
 
     run = cli("employee", "run", "ana", "--goal", "Go", "--online")
 
-    assert (run["warning"], run["estimated_usd"]) == (
-        "The reply stopped early (unreadable).",
-        run["max_cost_usd"],
-    )
+    assert run["warning"] == "The reply stopped early (unreadable)."
+    assert run["estimated_usd"] == run["max_cost_usd"]
     assert Call.objects.get().response["content"][-1]["text"] == "Done."

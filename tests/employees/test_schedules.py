@@ -64,12 +64,14 @@ def test_a_schedule_is_a_dry_run_unless_it_says_online(fire, provider, member, c
     tick()
     assert not Firing.objects.exists()
     job = fire()
-    assert (provider.requests, "This was a dry run" in member.get(f"/jobs/{job.pk}/").text) == ([], True)
+    assert provider.requests == []
+    assert "This was a dry run" in member.get(f"/jobs/{job.pk}/").text
 
     hire(stores=["episodic"], schedule=[ONLINE])
     preview = cli("employee", "run", "ana", "--goal", "Report.")
 
-    assert (fire().result["recorded"], provider.requests) == (True, [preview["request"]])
+    assert fire().result["recorded"] is True
+    assert provider.requests == [preview["request"]]
     assert [run["cost_usd"] for run in cli("schedule", "runs", Schedule.objects.get().pk)] == ["0.0004", "0"]
 
 
@@ -80,7 +82,8 @@ def test_a_due_time_fires_once_with_many_schedulers_and_downtime_gives_one_catch
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: (tick(), connection.close()), range(8)))
 
-    assert (Firing.objects.count(), Schedule.objects.get().next_at > timezone.now()) == (1, True)
+    assert Firing.objects.count() == 1
+    assert Schedule.objects.get().next_at > timezone.now()
 
 
 def test_runs_never_overlap(api, work):
@@ -100,13 +103,15 @@ def test_repeated_failures_pause_it_and_the_home_page_says_so(fire, provider, me
     provider.will(Reply(status=400), "Fine.", Reply(status=400), Reply(status=500), Reply(status=400))
     for _ in range(7):
         fire()
-    assert (len(provider.requests), "It failed 3 times in a row" in member.get("/").text) == (5, True)
+    assert len(provider.requests) == 5
+    assert "It failed 3 times in a row" in member.get("/").text
     resume = f"/schedules/{Schedule.objects.get().pk}/resume/"
 
     assert viewer.post(resume).status_code == 403
     member.post(resume)
 
-    assert (fire().state, "is paused" in member.get("/").text) == ("done", False)
+    assert fire().state == "done"
+    assert "is paused" not in member.get("/").text
 
 
 def test_a_spent_budget_pauses_it_at_once(fire, provider, member):
@@ -115,11 +120,9 @@ def test_a_spent_budget_pauses_it_at_once(fire, provider, member):
     fire()
     fire()
 
-    assert (Firing.objects.count(), provider.requests, "Its budget is spent" in member.get("/").text) == (
-        1,
-        [],
-        True,
-    )
+    assert Firing.objects.count() == 1
+    assert provider.requests == []
+    assert "Its budget is spent" in member.get("/").text
 
 
 @pytest.mark.parametrize("how", ["paused", "archived", "removed"])
@@ -165,7 +168,8 @@ def test_switching_online_shows_the_highest_monthly_cost_first(cli, member, api,
     }
 
     asked = member.post("/hire/", form)
-    assert ("a month" in asked.text, Employee.objects.count()) == (True, 0)
+    assert "a month" in asked.text
+    assert Employee.objects.count() == 0
     assert member.post("/hire/", form | {"max_monthly_usd": asked.context["monthly_cost"]}).status_code == 302
     assert api.send("PUT", f"/employees/ana?max_monthly_usd={cost}", file).status_code == 200
 
@@ -200,7 +204,9 @@ def test_serve_fires_schedules_with_no_extra_step(installation, provider, tmp_pa
     installation.start("worker")
 
     wait_for(lambda: installation.execute("SELECT 1 FROM jobs_job WHERE state = 'done'"))
-    assert (len(provider.requests), server.stop(), "Traceback" in server.log) == (1, 0, False)
+    assert len(provider.requests) == 1
+    assert server.stop() == 0
+    assert "Traceback" not in server.log
 
 
 def test_a_failed_schedule_stays_on_home_until_it_works_again(fire, provider, member, cli):
@@ -233,17 +239,16 @@ def test_a_pause_says_when_its_cause_is_gone_and_waits_for_a_person(
     reason = {"budget": "budget is spent", "key": "is no API key", "owner": "mel, who has been disabled"}[
         cause
     ]
-    assert (reason in admin.get("/").text, "You are a viewer" in admin.get("/employees/ana/").text) == (
-        True,
-        False,
-    )
+    assert reason in admin.get("/").text
+    assert "You are a viewer" not in admin.get("/employees/ana/").text
 
     settings.MONTHLY_BUDGET_USD = Decimal(25)
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
     cli("user", "change", "mel", "--enable")
     fire()
 
-    assert (reason in admin.get("/").text, provider.requests) == (False, [])
+    assert reason not in admin.get("/").text
+    assert provider.requests == []
     assert "what stopped it is gone" in cli("schedule", "list")[0]["paused"]
 
 

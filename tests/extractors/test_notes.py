@@ -133,7 +133,9 @@ def test_a_member_saves_ticked_decisions_once(cli, member):
 
     [record] = cli("memory", "decision", "list", "--agent", "ops")
     said = "We decided to use the key [redacted Anthropic key] for now."
-    assert (record["origin"], record["author"], record["decision"]) == ("written", "mel", said)
+    assert record["origin"] == "written"
+    assert record["author"] == "mel"
+    assert record["decision"] == said
     assert record["rationale"] == f"Ana said in a meeting, at line 2: “{said}”"
     assert cli("notes", "-", "--save", "all", "--agent", "ops", stdin=text.encode())["saved"]["new"] == 1
     assert "no decision '3'" in cli.refusal("notes", "-", "--save", "3", stdin=text.encode())

@@ -75,7 +75,8 @@ def test_a_bold_name_and_its_time_may_share_the_line_with_the_words():
         "Group: Harbour Bakers\n\n**ana** 0:12 Hello.\nI'll email the mill.\n**Rui** 0:20 Good."
     )
 
-    assert (notes["participants"], notes["actions"][0]["owner"]) == (["ana", "Rui"], "ana")
+    assert notes["participants"] == ["ana", "Rui"]
+    assert notes["actions"][0]["owner"] == "ana"
 
 
 @pytest.mark.parametrize(("reply", "count"), [("Yeah, sounds good.", 1), ("Sounds good, but not yet.", 0)])
@@ -88,7 +89,8 @@ def test_nicknames_absences_and_bold_labels():
 
     notes = take_notes(text)
 
-    assert (notes["participants"], texts(notes["decisions"])) == (['Ana "Nita" Lima'], ["Sell it"])
+    assert notes["participants"] == ['Ana "Nita" Lima']
+    assert texts(notes["decisions"]) == ["Sell it"]
 
 
 def test_minutes_give_those_present_and_only_new_work():
@@ -164,7 +166,8 @@ def test_a_decision_stands_until_it_is_taken_back(later, stands):
 
     notes = take_notes(f"Ana: {first}\nRui: Good.\nAna: {later}")
 
-    assert (first in texts(notes["decisions"]), first in texts(notes["withdrawn"])) == (stands, not stands)
+    assert (first in texts(notes["decisions"])) == stands
+    assert (first in texts(notes["withdrawn"])) == (not stands)
 
 
 def test_what_was_taken_back_is_shown_with_the_words_that_ended_it(cli, member):

@@ -150,16 +150,15 @@ def test_decisions_are_found_and_are_no_actions(read):
 def test_a_choice_stands_when_nobody_objects(read):
     notes = read("Let's go with option A. Does anyone object?\nRui Costa: No.")
 
-    assert ([one["quote"] for one in notes["decisions"]], notes["questions"]) == (
-        ["Let's go with option A."],
-        [],
-    )
+    assert [one["quote"] for one in notes["decisions"]] == ["Let's go with option A."]
+    assert notes["questions"] == []
 
 
 def test_a_request_that_gets_a_yes_is_not_open(read):
     notes = read("Rui, você pode falar com o jurídico?\nRui Costa: Posso sim, falo com eles amanhã.")
 
-    assert ([one["owner"] for one in notes["actions"]], notes["questions"]) == (["Rui Costa"], [])
+    assert [one["owner"] for one in notes["actions"]] == ["Rui Costa"]
+    assert notes["questions"] == []
 
 
 def test_doubts_reports_and_answered_questions_give_nothing(read):

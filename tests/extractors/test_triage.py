@@ -101,7 +101,8 @@ def test_priority_and_labels_have_evidence(triage, text, priority, labels, words
     verdict = triage(text)
     evidence = verdict["evidence"]
 
-    assert (verdict["priority"], verdict["labels"]) == (priority, labels)
+    assert verdict["priority"] == priority
+    assert verdict["labels"] == labels
     assert next((one["words"] for one in evidence if one["about"] == "priority"), None) == words
     assert [one["value"] for one in evidence if one["about"] == "label"] == labels
 

@@ -18,7 +18,8 @@ LINES = f"{json.dumps(BUG)}\n\n{json.dumps(FEATURE)}\n"
 def test_one_issue_is_read_as_windows_saves_it(cli, text, encoding):
     verdict = cli("triage", "-", stdin=text.replace("\n", "\r\n").encode(encoding))
 
-    assert (verdict["title"], verdict["type"]) == ("Não funciona", "bug")
+    assert verdict["title"] == "Não funciona"
+    assert verdict["type"] == "bug"
 
 
 @pytest.mark.parametrize("text", [LINES, json.dumps([BUG, FEATURE], indent=2)])

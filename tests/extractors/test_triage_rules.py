@@ -21,7 +21,8 @@ def test_a_file_replaces_and_disables_built_in_rules(cli, tmp_path):
 
     verdict = cli("triage", "-", "--rules", path, stdin=b"Crash test dummies")
 
-    assert (verdict["scores"], verdict["labels"]) == ({"bug": 0, "feature": 7, "question": 0}, [])
+    assert verdict["scores"] == {"bug": 0, "feature": 7, "question": 0}
+    assert verdict["labels"] == []
 
 
 def test_a_tie_is_unclear_and_shows_both_sides(cli, tmp_path):
@@ -31,7 +32,8 @@ def test_a_tie_is_unclear_and_shows_both_sides(cli, tmp_path):
 
     verdict = cli("triage", "-", "--rules", path, stdin=b"Red and blue")
 
-    assert (verdict["type"], [one["words"] for one in verdict["evidence"]]) == ("unclear", ["Red", "blue"])
+    assert verdict["type"] == "unclear"
+    assert [one["words"] for one in verdict["evidence"]] == ["Red", "blue"]
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,8 @@ def test_a_change_of_access_reaches_sessions_and_tokens_at_once(admin, member, a
     assert api.send("POST", "/memory/semantic", {"agent": "a", "record": {"fact": "x"}}).status_code == 403
 
     admin.post("/people/mel/access/", {"role": "viewer"})
-    assert (member.get("/").status_code, api.get("/api/v1/me").status_code) == (302, 401)
+    assert member.get("/").status_code == 302
+    assert api.get("/api/v1/me").status_code == 401
 
 
 def test_the_last_admin_cannot_be_removed(admin):
@@ -97,12 +98,11 @@ def test_a_link_and_a_token_are_made_once_and_shown_only_to_the_browser_that_ask
 
     [secret] = pages[0].context["secrets"].values()
     address = pages[0].redirect_chain[0][0]
-    assert (links[0], Client().get(links[0][0]).status_code) == (links[1], 200)
-    assert (Token.objects.count(), secret in pages[1].text, secret in admin.get(address).text) == (
-        1,
-        True,
-        True,
-    )
+    assert links[0] == links[1]
+    assert Client().get(links[0][0]).status_code == 200
+    assert Token.objects.count() == 1
+    assert secret in pages[1].text
+    assert secret in admin.get(address).text
     assert Client().get("/api/v1/me", headers={"Authorization": f"Bearer {secret}"}).json()["name"] == "ada"
     assert "/join/" not in admin.get("/people/").text
     assert secret not in admin.get("/tokens/").text + signed_in("ada", "admin").get(address).text
@@ -115,14 +115,16 @@ def test_reloading_a_new_link_does_not_kill_it(cli, admin):
 
     first, second = (re.search(r"/join/[\w-]+/", renew.press().text)[0] for _ in range(2))
 
-    assert (first, Client().get(first).status_code) == (second, 200)
+    assert first == second
+    assert Client().get(first).status_code == 200
 
 
 def test_disabling_ends_sign_ins_and_tokens_for_good(cli, member, api):
     cli("user", "change", "mel", "--disable")
     cli("user", "change", "mel", "--enable")
 
-    assert (member.get("/").status_code, api.get("/api/v1/me").status_code) == (302, 401)
+    assert member.get("/").status_code == 302
+    assert api.get("/api/v1/me").status_code == 401
     assert signed_in("mel", "member").get("/").status_code == 200
 
 
@@ -133,8 +135,10 @@ def test_an_older_tab_neither_enables_a_person_nor_leads_to_an_error_page(cli, a
     saved, linked = button(page, "Save", 1).press(role="viewer"), button(page, "New link", 1).press()
     admin.post("/people/mel/access/", {"role": "member", "active": "on"})
 
-    assert (saved.status_code, "has changed since" in saved.text) == (200, True)
-    assert (linked.status_code, "mel is disabled" in linked.text) == (200, True)
+    assert saved.status_code == 200
+    assert "has changed since" in saved.text
+    assert linked.status_code == 200
+    assert "mel is disabled" in linked.text
     assert User.objects.values_list("role", "is_active").get(name="mel") == ("member", False)
     button(admin.get("/people/"), "Save", 1).press(active="on")
     assert User.objects.get(name="mel").is_active
@@ -169,11 +173,9 @@ def test_signing_in_after_a_post_leads_to_a_page(cli, client, headers, end):
 
     page = client.post(sign_in, {"name": "eve", "password": PASSWORD}, follow=True)
 
-    assert (page.status_code, page.redirect_chain[-1][0], "not carried out" in page.text) == (
-        200,
-        end,
-        bool(headers),
-    )
+    assert page.status_code == 200
+    assert page.redirect_chain[-1][0] == end
+    assert ("not carried out" in page.text) == bool(headers)
 
 
 def test_a_second_tab_signs_in_after_the_first(cli):

@@ -62,7 +62,8 @@ def test_a_call_is_settled_from_reported_usage_with_cache_reads_and_writes_apart
 
     ran = cli(*ONLINE)
 
-    assert (ran["usage"], ran["cost_usd"]) == (usage, cost)
+    assert ran["usage"] == usage
+    assert ran["cost_usd"] == cost
     assert cli("spend").items() >= {"spent_usd": cost, "reserved_usd": "0"}.items()
 
 
@@ -132,7 +133,8 @@ def test_a_rejected_call_costs_nothing(cli, provider, status, is_repeated):
     provider.default = lambda request: Reply(status=status)
 
     assert "Nothing was billed" in cli.refusal(*ONLINE)
-    assert (len(provider.requests) > 1, cli("spend")["remaining_usd"]) == (is_repeated, "25")
+    assert (len(provider.requests) > 1) == is_repeated
+    assert cli("spend")["remaining_usd"] == "25"
 
 
 def test_a_provider_that_cannot_be_reached_costs_nothing(cli, provider, monkeypatch):
@@ -159,7 +161,9 @@ def test_a_call_that_may_have_been_billed_keeps_its_reservation_and_is_not_repea
     work()
 
     spend = cli("spend")
-    assert (len(provider.requests), Job.objects.get().state, Record.objects.count()) == (1, "waiting", 0)
+    assert len(provider.requests) == 1
+    assert Job.objects.get().state == "waiting"
+    assert Record.objects.count() == 0
     assert spend["reserved_usd"] == spend["unresolved"][0]["reserved_usd"] != "0"
 
 
@@ -175,7 +179,8 @@ def test_an_admin_resolves_such_a_call(cli, admin, member, provider, billed):
     admin.post(f"/spend/calls/{call.pk}/resolve/", {"billed": billed})
 
     spend = cli("spend")
-    assert (spend["reserved_usd"], spend["unresolved"]) == ("0", [])
+    assert spend["reserved_usd"] == "0"
+    assert spend["unresolved"] == []
     assert Decimal(spend["spent_usd"]) == (call.reserved_usd if billed == "yes" else 0)
 
 
@@ -189,7 +194,8 @@ def test_a_job_that_is_run_again_reuses_its_stored_reply(provider, work):
     carry_out(job.pk)  # A repeated message.
 
     assert Job.objects.values_list("state", "attempts").get() == ("done", 2)
-    assert (len(provider.requests), Record.objects.count()) == (1, 1)
+    assert len(provider.requests) == 1
+    assert Record.objects.count() == 1
 
 
 def test_the_spend_page_charts_by_day_employee_and_purpose(cli, viewer, provider):

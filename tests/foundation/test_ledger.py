@@ -38,7 +38,8 @@ def test_a_billed_call_takes_its_true_amount(cli, admin, call):
 @pytest.mark.parametrize("way", ["command", "api", "page"])
 def test_an_estimate_is_marked_and_corrected_by_a_new_entry(cli, admin, api_as, call, way):
     ceiling = cli("spend", "resolve", call.pk, "--billed")["cost_usd"]
-    assert (totals(cli), "is estimated" in admin.get("/spend/").text) == ((ceiling, ceiling, "0"), True)
+    assert totals(cli) == (ceiling, ceiling, "0")
+    assert "is estimated" in admin.get("/spend/").text
     assert ">estimate<" in admin.get("/runs/").text
 
     for usd in ("0.03", "0.02"):
@@ -52,7 +53,8 @@ def test_an_estimate_is_marked_and_corrected_by_a_new_entry(cli, admin, api_as, 
     entries = cli("spend", "calls")
     assert totals(cli) == ("0.02", "0", "0")
     assert [(one["corrects"], one["estimated"]) for one in entries] == [(call.pk, False)] * 2 + [(None, True)]
-    assert (entries[0]["cost_usd"], entries[2]["cost_usd"]) == ("-0.01", ceiling)
+    assert entries[0]["cost_usd"] == "-0.01"
+    assert entries[2]["cost_usd"] == ceiling
     assert cli("spend")["by_employee"] == [{"name": "ana", "cost_usd": "0.02", "calls": 1}]
     assert cli("employee", "runs", "ana")[0].items() >= {"cost_usd": "0.02", "estimated_usd": "0"}.items()
     assert "already" in cli.refusal("spend", "resolve", call.pk, "--billed", "--usd", "0.02")
@@ -64,7 +66,8 @@ def test_a_correction_counts_against_the_month_of_its_call(cli, call):
 
     cli("spend", "resolve", call.pk, "--billed", "--usd", 0)
 
-    assert (cli("spend")["remaining_usd"], cli("spend", "--month", "2026-01")["spent_usd"]) == ("25", "0")
+    assert cli("spend")["remaining_usd"] == "25"
+    assert cli("spend", "--month", "2026-01")["spent_usd"] == "0"
 
 
 @pytest.mark.parametrize(
@@ -81,7 +84,8 @@ def test_a_price_applies_in_any_letter_case_and_an_unknown_name_is_doubted(cli):
     assert cli("price", "set", "Claude-Haiku-5-5", "--input", 1, "--output", 1)["warning"] is None
     cli("price", "set", "CLAUDE-haiku-5-5", "--input", 0, "--output", 0)
 
-    assert (cli(*RUN[:-1])["max_cost_usd"], len(cli("price", "list"))) == ("0", 1)
+    assert cli(*RUN[:-1])["max_cost_usd"] == "0"
+    assert len(cli("price", "list")) == 1
     assert (
         "Did you mean 'claude-haiku-5-5'"
         in cli("price", "set", "claude-haiku-5.5", "--input", 1, "--output", 1)["warning"]
@@ -99,7 +103,9 @@ def test_a_paid_reply_outlasts_a_database_that_is_busy(cli, provider, monkeypatc
 
     monkeypatch.setattr(ledger, "settle", settle_at_last)
 
-    assert (cli(*RUN)["response"], failures, len(provider.requests)) == ("Done.", [], 1)
+    assert cli(*RUN)["response"] == "Done."
+    assert failures == []
+    assert len(provider.requests) == 1
 
 
 @pytest.mark.parametrize("field", ["input", "output", "cache_read", "cache_write"])

@@ -142,7 +142,8 @@ def test_every_field_is_masked_before_it_is_stored_and_the_report_counts(cli, tm
 
     result = cli.run("import", write_files(tmp_path, {"a.jsonl": lines}), "--write", "--json")
 
-    assert (result.json["redacted"], result.json["masks"]) == (5, {"GitHub token": 5})
+    assert result.json["redacted"] == 5
+    assert result.json["masks"] == {"GitHub token": 5}
     assert "ghp_" not in result.out + str(list(Record.objects.values())) + str(list(Session.objects.values()))
 
 

@@ -11,7 +11,8 @@ HEADER = "---\nname: label-check\ndescription: Check a label.\n---\nRead it.\n"
 def read_skill(cli, tmp_path, text):
     report = cli("import", "--skills", write_files(tmp_path, {"label-check/SKILL.md": text}), "--write")
     skill = cli("skill", "show", "label-check")
-    assert (skill["description"], skill["body"]) == ("Check a label.", "Read it.")
+    assert skill["description"] == "Check a label."
+    assert skill["body"] == "Read it."
     return str(report["warnings"])
 
 

@@ -82,7 +82,9 @@ def test_a_log_cannot_smuggle_interpretation_in_as_fact(cli, tmp_path, change, n
     result = cli.run("memory", "import", tmp_path, *flags, "--json")
 
     [problem] = result.json["problems"]
-    assert (result.status, result.json["new"], problem["line"]) == (1, 2, 2)
+    assert result.status == 1
+    assert result.json["new"] == 2
+    assert problem["line"] == 2
     assert named in problem["reason"]
     assert set(Record.objects.values_list("ident", flat=True)) == ({"t", "c"} if flags else set())
 
@@ -112,7 +114,8 @@ def test_a_log_is_read_however_it_was_saved(cli, tmp_path, save):
 def test_the_dashboard_previews_confirms_and_exports(member, work):
     member.post("/import/memory/", {"files": [upload("transcript.jsonl", [TURN])]})
     preview = work()
-    assert (preview.result["new"], Record.objects.count()) == (1, 0)
+    assert preview.result["new"] == 1
+    assert Record.objects.count() == 0
     assert "Nothing has been saved" in member.get(f"/jobs/{preview.pk}/").text
 
     member.post(f"/jobs/{preview.pk}/confirm/")

@@ -22,7 +22,8 @@ def search(cli, query, *flags, space="ana"):
 def test_a_paraphrase_is_found_once_it_is_embedded_and_an_unrelated_question_finds_nothing(cli, member):
     for fact in (CENTS, "We never deploy on Fridays.", "The oven is cleaned by the night shift."):
         remember(fact)
-    assert (search(cli, MONEY), search(cli, "cents")) == ([], [CENTS])
+    assert search(cli, MONEY) == []
+    assert search(cli, "cents") == [CENTS]
     assert "until they are embedded: 3" in member.get("/memory/?q=cents").text
 
     assert [cli("index")[key] for key in ("indexed", "left")] == [3, 0]
@@ -36,7 +37,8 @@ def test_a_paraphrase_is_found_once_it_is_embedded_and_an_unrelated_question_fin
 def test_without_the_model_search_goes_by_words_and_says_so(cli, settings, member, tmp_path):
     remember(CENTS)
     settings.EMBEDDING_MODEL = "OFF"
-    assert (cli("index")["model"], search(cli, "cents")) == (None, [CENTS])
+    assert cli("index")["model"] is None
+    assert search(cli, "cents") == [CENTS]
     assert "by words alone" in member.get("/memory/?q=cents").text
 
     settings.EMBEDDING_MODEL = str(
@@ -57,11 +59,13 @@ def test_vectors_obey_spaces_projects_withdrawal_moving_and_erasure(cli, api, tm
     cli("space", "create", "diary", "--private")
     cli("session", "move", "s1", "--agent", "ana", "--to", "diary")
     cli("index")
-    assert (search(cli, MONEY), search(cli, MONEY, space="diary")) == ([], [CENTS])
+    assert search(cli, MONEY) == []
+    assert search(cli, MONEY, space="diary") == [CENTS]
     assert api.read("/memory/search", q=MONEY)["items"] == []
 
     cli("session", "erase", "s1", "--agent", "diary", "--reason", "Private")
-    assert (cli("index")["left"], list(Vector.objects.values_list("record", flat=True))) == (0, [gone.pk])
+    assert cli("index")["left"] == 0
+    assert list(Vector.objects.values_list("record", flat=True)) == [gone.pk]
 
 
 def test_a_projects_record_is_found_behind_hundreds_of_anothers_that_are_nearer(cli):
@@ -93,7 +97,8 @@ def test_reviewed_memory_goes_first_and_then_the_newest_turns_and_later_actions(
     cli("import", write_files(tmp_path / "h", {"a.jsonl": lines}), "--agent", "ana", "--write")
     cli("index")
     [found] = cli("memory", "search", "saving a copy of postgres data", "--agent", "ana", "--limit", "1")
-    assert (found["actions"][0]["input"], Vector.objects.count()) == ("pg_dump shop", 5)
+    assert found["actions"][0]["input"] == "pg_dump shop"
+    assert Vector.objects.count() == 5
 
 
 def test_another_model_makes_every_vector_anew(cli, settings, embedding_model, tmp_path):
@@ -106,7 +111,8 @@ def test_another_model_makes_every_vector_anew(cli, settings, embedding_model, t
 
     assert search(cli, MONEY) == []
     cli("index")
-    assert (Vector.objects.get().pk > first, search(cli, MONEY)) == (True, [CENTS])
+    assert Vector.objects.get().pk > first
+    assert search(cli, MONEY) == [CENTS]
 
 
 def test_review_shows_a_reworded_repeat_of_a_rejected_claim_and_nothing_unrelated(cli, api):
@@ -148,7 +154,8 @@ def test_the_tools_search_narrows_and_a_source_comes_with_its_surroundings(cli, 
         return api.send("POST", f"/tools/{tool}", {"input": given}).json()["text"]
 
     for narrowing in ({"store": "semantic"}, {"person": "MEL"}, {"since": "2026-03-03"}):
-        assert ("rounded" in (text := ask(query="cents", **narrowing)), "floats" in text) == (True, False)
+        assert "rounded" in (text := ask(query="cents", **narrowing))
+        assert "floats" not in text
     assert "rounded" not in ask(query="cents", until="2026-03-02")
     assert "YYYY-MM-DD" in ask(query="cents", since="Monday")
     assert all(words in ask("memory_source", id="import-s1-1") for words in ("Is it safe?", "make prices"))

@@ -77,7 +77,8 @@ def test_a_speaker_named_in_the_query_comes_first():
     say("a", "Rui: Eva likes the blue logo.")
     say("b", "Eva: Rui likes the blue logo.")
 
-    assert (find("Rui on the logo"), find("Eva on the logo")) == (["a0", "b0"], ["b0", "a0"])
+    assert find("Rui on the logo") == ["a0", "b0"]
+    assert find("Eva on the logo") == ["b0", "a0"]
 
 
 @pytest.mark.parametrize(
@@ -154,7 +155,8 @@ def test_a_long_query_keeps_its_rarest_terms():
 
     kept = rarest(counts)
 
-    assert (kept[:2], len(kept)) == (["rare", "common29"], ALWAYS_KEPT_TERMS)
+    assert kept[:2] == ["rare", "common29"]
+    assert len(kept) == ALWAYS_KEPT_TERMS
 
 
 def test_a_word_in_most_records_still_finds_them():

@@ -92,7 +92,8 @@ def test_lines_on_standard_input_are_added_once_however_they_were_saved(cli, sav
     lines = save('{"id": "a", "fact": "Café\u2028um"}\n{"id": "b", "fact": "Nul\\u0000 \\ud800"}\n')
     command = ("memory", "semantic", "add", "--agent", "ana", "--record", "-")
 
-    assert (cli(*command, stdin=lines), cli(*command, stdin=lines)) == ({"new": 2}, {"new": 0})
+    assert cli(*command, stdin=lines) == {"new": 2}
+    assert cli(*command, stdin=lines) == {"new": 0}
     assert set(Record.objects.values_list("text", flat=True)) == {"Café\u2028um", "Nul \ufffd"}
 
 
@@ -113,11 +114,9 @@ def test_retracting_and_superseding_add_events_and_change_no_record(cli):
     cli("memory", "retract", "b", "--agent", "ana", "--reason", "It never was.")
 
     old, retracted = (cli("memory", "show", ident, "--agent", "ana") for ident in "ab")
-    assert (old["fact"], old["status"], old["history"][0]["successor"]) == (
-        "Standup is at nine.",
-        "superseded",
-        new["id"],
-    )
+    assert old["fact"] == "Standup is at nine."
+    assert old["status"] == "superseded"
+    assert old["history"][0]["successor"] == new["id"]
     assert retracted["history"][0].items() >= {"reason": "It never was.", "author": "command line"}.items()
     assert [r["id"] for r in cli("memory", "search", "standup lunch", "--agent", "ana")] == [new["id"]]
     assert "already retracted" in cli.refusal("memory", "retract", "b", "--agent", "ana", "--reason", "Again")

@@ -131,12 +131,12 @@ def test_filters_and_bulk_verdicts(cli, member, api, queue):
         assert member.get("/review/list/", filters).status_code == 200
         return len(api.read("/review", **filters)["items"])
 
-    assert [count(session="example-refunds"), count(project="/example/harbour"), count(model="example")] == [
-        2,
-        5,
-        5,
-    ]
-    assert [count(agent="team"), count(project="/other"), count(model="exam")] == [0, 0, 0]
+    assert count(session="example-refunds") == 2
+    assert count(project="/example/harbour") == 5
+    assert count(model="example") == 5
+    assert count(agent="team") == 0
+    assert count(project="/other") == 0
+    assert count(model="exam") == 0
     ticked = list(Record.objects.filter(origin="distilled").values_list("pk", flat=True))
     cli("review", "approve", queue[0]["id"], *AGENT)
 

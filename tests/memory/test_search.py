@@ -74,7 +74,8 @@ def test_a_passage_is_the_part_that_matches():
     passage = best_passage(text, query_terms("boiler"), 200)
 
     assert "The boiler code is 4417." in passage
-    assert (passage[0], passage[-1]) == ("…", "…")
+    assert passage[0] == "…"
+    assert passage[-1] == "…"
     assert len(passage) <= 202
 
 
@@ -89,7 +90,5 @@ def test_search_pages_through_every_match_once(api, viewer):
     second = viewer.get("/memory/", {"q": "kale bed", "cursor": 50})
 
     assert sorted(found, key=int) == [record["id"] for record in records]
-    assert ([r.ident for r in second.context["page"].rows], "cursor=100" in second.text) == (
-        found[50:100],
-        True,
-    )
+    assert [r.ident for r in second.context["page"].rows] == found[50:100]
+    assert "cursor=100" in second.text

@@ -38,7 +38,8 @@ def test_undoing_a_supersede_leaves_a_colleagues_approval_theirs(cli, admin, mem
 
     assert cli("memory", "show", "a", *ANA)["reviewed_by"] == "ada"
     assert "approved by ada" in str(cli("employee", "run", "ana", "--goal", "Deploy")["request"])
-    assert ("Undo your" in page.text, act(member, "undo", claims[0]).status_code) == (False, 403)
+    assert "Undo your" not in page.text
+    assert act(member, "undo", claims[0]).status_code == 403
     assert "already approved by ada" in act(member, "reject", claims[0]).text
     undo(admin).press()
     assert standing() == {}
@@ -123,11 +124,9 @@ def test_an_edit_supersedes_what_was_ticked_and_undo_brings_that_back(member):
 def test_a_bulk_verdict_with_nothing_ticked_stays_on_the_list(member):
     page = button(member.get("/review/list/"), "Reject ticked").press(reason="Out of date")
 
-    assert (page.status_code, "Nothing was ticked" in page.text, 'value="Out of date"' in page.text) == (
-        200,
-        True,
-        True,
-    )
+    assert page.status_code == 200
+    assert "Nothing was ticked" in page.text
+    assert 'value="Out of date"' in page.text
 
 
 def test_a_verdict_from_before_events_shared_their_time_is_undone_whole(cli, claims):

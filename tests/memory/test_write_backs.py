@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 from django.apps import apps
-from django.db.migrations.loader import MigrationLoader
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -62,7 +62,8 @@ def test_write_backs_and_their_descendants_go_out_with_a_withdrawn_record(cli, a
     assert not reaches(cli, api)
     assert cli("memory", "search", "refunds", "--agent", "ana") == []
     preview = cli("employee", "run", "ana", "--goal", "Greet")
-    assert ("Hello there" in str(preview), preview["left_out"]["withdrawn"]) == (True, 5)
+    assert "Hello there" in str(preview)
+    assert preview["left_out"]["withdrawn"] == 5
     assert [one.get("outdated") for one in cli("memory", "episodic", "list", "--agent", "ana")] == [
         True
     ] * 4 + [None]
@@ -82,7 +83,8 @@ def test_they_stay_out_while_what_they_saw_is_unbound(cli, api, say, binding):
     hire(**binding)
     hire("bob", **binding)
 
-    assert (reaches(cli, api), reaches(cli, api, "bob")) == (False, False)
+    assert reaches(cli, api) is False
+    assert reaches(cli, api, "bob") is False
     assert cli("employee", "run", "ana", "--goal", "Go")["left_out"] == {
         "unbound": 4,
         "unreviewed": 0,
@@ -163,7 +165,8 @@ def test_the_migration_finds_the_same_bases_for_stored_write_backs(cli, say):
     then = SimpleNamespace(get_model=lambda app, name: renamed.get(name) or apps.get_model(app, name))
     import_module("conversations.migrations.0002_bases_of_write_backs").fill_bases(then, None)
 
-    assert (len(live) > 4, set(Basis.objects.values_list("record", "source"))) == (True, live)
+    assert len(live) > 4
+    assert set(Basis.objects.values_list("record", "source")) == live
 
 
 @given(
@@ -196,7 +199,9 @@ def test_a_key_that_was_typed_or_repeated_is_masked_in_the_write_back(say):
     say(f"Use {KEY} and password=Xk29fjs8Qp", f"So it is Xk29fjs8Qp. {'.' * 460} {KEY}")
 
     text = Record.objects.get().text
-    assert ("sk-ant" in text, "Xk29" in text, text.count("[redacted")) == (False, False, 4)
+    assert "sk-ant" not in text
+    assert "Xk29" not in text
+    assert text.count("[redacted") == 4
 
 
 def test_a_secret_from_earlier_in_a_chat_is_masked_too(cli, provider):
@@ -222,7 +227,8 @@ def test_a_write_back_that_was_stored_unmasked_is_masked_in_prompts(cli, tmp_pat
 
     preview = cli("employee", "run", "ana", "--goal", "Go")
 
-    assert (preview["memory"], "sk-ant" in str(preview)) == (["old"], False)
+    assert preview["memory"] == ["old"]
+    assert "sk-ant" not in str(preview)
 
 
 def test_a_proposal_is_masked_and_goes_out_with_what_its_turn_saw_until_it_is_approved(cli, api, provider):
@@ -236,7 +242,9 @@ def test_a_proposal_is_masked_and_goes_out_with_what_its_turn_saw_until_it_is_ap
     cli("memory", "retract", "fact", *TEAM, "--reason", "Wrong")
 
     [proposal] = cli("review", "list")
-    assert ("Xk29" in proposal["fact"], proposal["outdated"], reaches(cli, api)) == (False, True, False)
+    assert "Xk29" not in proposal["fact"]
+    assert proposal["outdated"] is True
+    assert reaches(cli, api) is False
     assert cli("conversation", "show", chat)["write_backs_outdated"]
     cli("review", "approve", proposal["id"], "--agent", "ana")
     cli("employee", "run", "ana", "--goal", "Refunds?", "--online")

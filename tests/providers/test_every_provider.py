@@ -40,17 +40,13 @@ def test_a_run_sends_its_dry_run_streams_and_is_charged_its_usage(cli, provider,
     done = cli.run(*RUN, "--online")
 
     [call], [run] = cli("spend", "calls"), cli("employee", "runs", "ana")
-    assert (provider.requests, done.out.strip(), run["request"]) == (
-        [shown["request"]],
-        "Olá.",
-        shown["request"],
-    )
-    assert (call["cost_usd"], call["model"], call["request_id"], run["recorded"]) == (
-        "0.0027",
-        model,
-        "req_1",
-        True,
-    )
+    assert provider.requests == [shown["request"]]
+    assert done.out.strip() == "Olá."
+    assert run["request"] == shown["request"]
+    assert call["cost_usd"] == "0.0027"
+    assert call["model"] == model
+    assert call["request_id"] == "req_1"
+    assert run["recorded"] is True
     assert 0 < Decimal(shown["likely_cost_usd"]) < Decimal(shown["max_cost_usd"])
 
 
@@ -65,11 +61,10 @@ def test_a_chat_calls_tools_and_goes_on_across_a_compaction(chat, provider, mode
 
     compacted = chat("/compress")
 
-    assert (provider.requests[sent], ["The vault is blue." in one["result"] for one in turn["tools"]]) == (
-        shown["request"],
-        [True, False],
-    )
-    assert (compacted["drifted"], compacted["cost_usd"] != "0") == (False, True)
+    assert provider.requests[sent] == shown["request"]
+    assert ["The vault is blue." in one["result"] for one in turn["tools"]] == [True, False]
+    assert compacted["drifted"] is False
+    assert compacted["cost_usd"] != "0"
     assert [chat("Next")["response"], chat("And next")["response"]] == ["Done."] * 2
     assert "The summary." in json.dumps(provider.requests[-1])
 
@@ -88,7 +83,8 @@ def test_a_distillation_sends_its_dry_run_and_has_room_to_think(cli, provider, m
     plan = cli(*command)
     provider.will(Reply(CLAIMS, thinks_for=12_000 if model == MODELS["local"] else 20_000))
 
-    assert (cli(*command, "--online", "--write")["new"], provider.requests) == (1, plan["requests"])
+    assert cli(*command, "--online", "--write")["new"] == 1
+    assert provider.requests == plan["requests"]
     assert 0 < Decimal(plan["likely_cost_usd"]) < Decimal(plan["max_cost_usd"])
 
 
@@ -104,10 +100,8 @@ def test_a_refused_turn_stays_out_of_the_chat_and_of_memory(cli, chat, provider,
         True,
         True,
     ]
-    assert (chat("Something else")["response"], "worm" in json.dumps(provider.requests[-1])) == (
-        "Done.",
-        False,
-    )
+    assert chat("Something else")["response"] == "Done."
+    assert "worm" not in json.dumps(provider.requests[-1])
     assert Record.objects.count() == 2
 
 
@@ -120,11 +114,9 @@ def test_stop_ends_a_silent_call_and_keeps_its_id_for_the_admin(cli, api, admin,
         api.send("POST", f"/jobs/{job}/cancel")
 
     [call] = cli("spend")["unresolved"]
-    assert (call["request_id"], "req_1" in admin.get("/spend/").text, "req_1" in cli.run("spend").out) == (
-        "req_1",
-        True,
-        True,
-    )
+    assert call["request_id"] == "req_1"
+    assert "req_1" in admin.get("/spend/").text
+    assert "req_1" in cli.run("spend").out
 
 
 @pytest.mark.parametrize(
@@ -149,8 +141,10 @@ def test_a_call_that_may_have_been_billed_is_never_sent_again(cli, provider, mod
 
     refusal = cli.refusal(*RUN, "--online")
 
-    assert ("may have been billed" in refusal, "req_1" in refusal) == (True, fault.fault != "drop")
-    assert (len(provider.requests), Call.objects.get().state) == (1, "unknown")
+    assert "may have been billed" in refusal
+    assert ("req_1" in refusal) == (fault.fault != "drop")
+    assert len(provider.requests) == 1
+    assert Call.objects.get().state == "unknown"
 
 
 def test_a_request_that_is_too_long_compacts_the_chat(chat, provider, model):
@@ -171,7 +165,8 @@ def test_a_chat_survives_a_change_of_provider(chat, provider, model, earlier):
 
     turns = [chat("Before"), chat("/compress"), chat("After")]
 
-    assert ([turn["state"] for turn in turns], Call.objects.latest("id").model) == (["done"] * 3, model)
+    assert [turn["state"] for turn in turns] == ["done"] * 3
+    assert Call.objects.latest("id").model == model
 
 
 def test_erasure_leaves_nothing_in_a_reply_or_its_thinking(cli, chat, provider, model):
@@ -189,7 +184,9 @@ def test_erasure_leaves_nothing_in_a_reply_or_its_thinking(cli, chat, provider, 
     assert (signed in stored()) == ("claude" in model)
     cli("memory", "erase", "a", "--agent", "ana", "--reason", "A secret")
 
-    assert (signed in stored(), "quokkazebra" in stored(), chat("Next")["state"]) == (False, False, "done")
+    assert signed not in stored()
+    assert "quokkazebra" not in stored()
+    assert chat("Next")["state"] == "done"
     assert cli("employee", "runs", "ana")[0]["response"] == "I won't say."
 
 
@@ -209,7 +206,9 @@ def test_the_doctor_tries_it_within_the_price_that_it_shows(cli, provider, model
         "compaction",
         "distillation",
     ]
-    assert (provider.refused, Call.objects.count(), Record.objects.count()) == ([], 7, 0)
+    assert provider.refused == []
+    assert Call.objects.count() == 7
+    assert Record.objects.count() == 0
     assert (
         sum(call.reserved_usd for call in Call.objects.all())
         < Decimal(re.search(r"at most \$([\d.]+)", done.err)[1])
@@ -222,10 +221,8 @@ def test_a_missing_extra_says_what_to_install(cli, monkeypatch, name, module):
     hire(model=MODELS[name])
     monkeypatch.setitem(sys.modules, module, None)
 
-    assert (
-        cli(*RUN)["max_cost_usd"] is None,
-        f"install '.[{name}]'" in cli.refusal(*RUN, "--online"),
-    ) == (False, True)
+    assert (cli(*RUN)["max_cost_usd"] is None) is False
+    assert f"install '.[{name}]'" in cli.refusal(*RUN, "--online")
 
 
 @pytest.mark.parametrize(
@@ -253,7 +250,8 @@ def test_missing_credentials_are_named_and_hold_no_money(installation, provider,
     refusal = installation.run(*RUN, "--online").stderr
 
     assert re.search(f"{unset.split()[0]}|credentials", refusal)
-    assert (installation("spend")["reserved_usd"], provider.requests) == ("0", [])
+    assert installation("spend")["reserved_usd"] == "0"
+    assert provider.requests == []
 
 
 def test_an_erasure_reaches_the_reason_for_a_refusal(cli, chat, provider, model):

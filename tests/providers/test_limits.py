@@ -42,7 +42,8 @@ def test_distillation_fits_a_small_window_and_pays_for_nothing_twice(cli, provid
     command = ("session", "distill", "--agent", "team", "--model", MODELS["local"])
     provider.default = lambda request: Reply('{"records": []}')
 
-    assert (cli(*command, "--online", "--write")["sent"], provider.refused) == (3, [])
+    assert cli(*command, "--online", "--write")["sent"] == 3
+    assert provider.refused == []
     assert sum(request["messages"][-1]["content"].count("Long") for request in provider.requests) == 1100
     window(100_000)
     assert cli(*command)["requests"] == []
@@ -54,7 +55,8 @@ def test_an_unchanged_file_keeps_the_limit_that_was_once_the_default(api):
 
     saved = api.send("PUT", "/employees/ana", employee_file(schedule=schedule)).json()
 
-    assert (saved["version"], saved["limits"]["maxOutputTokens"]) == (1, 4096)
+    assert saved["version"] == 1
+    assert saved["limits"]["maxOutputTokens"] == 4096
 
 
 def test_a_chat_takes_the_price_that_its_dry_run_gave(api):

@@ -22,7 +22,8 @@ def test_a_region_costs_a_tenth_more_and_the_ceiling_covers_it(cli, provider, pl
 
     run = cli(*RUN, "--online")
 
-    assert (run["cost_usd"], Decimal(run["max_cost_usd"]) > Decimal(cost)) == (cost, True)
+    assert run["cost_usd"] == cost
+    assert Decimal(run["max_cost_usd"]) > Decimal(cost)
 
 
 @pytest.mark.parametrize("name", ["vertex:claude-sonnet-5-5", "bedrock:us.anthropic.claude-sonnet-5-5"])
@@ -42,7 +43,8 @@ def test_a_refusal_before_any_output_is_free_in_most_categories(cli, provider, t
     hire()
     provider.will(Reply(text, "refusal", refusal={"category": category}))
 
-    assert (cli(*RUN, "--online")["cost_usd"], cli("spend")["spent_usd"]) == (cost, cost)
+    assert cli(*RUN, "--online")["cost_usd"] == cost
+    assert cli("spend")["spent_usd"] == cost
 
 
 def test_a_cost_that_the_server_states_is_the_one_charged(cli, provider):
@@ -86,7 +88,8 @@ def test_a_prompt_that_cannot_fit_is_said_to_be_too_large_and_is_not_sent(
         member.post("/employees/ana/dry-run/", {"goal": "Go"}).text,
     ]
 
-    assert (["too large" in one and "200,000" in one for one in said], provider.requests) == ([True] * 6, [])
+    assert ["too large" in one and "200,000" in one for one in said] == [True] * 6
+    assert provider.requests == []
     hire(skills=["big"])
     assert cli(*RUN)["too_large"] is None
 
@@ -114,8 +117,10 @@ def test_the_providers_own_list_gives_windows_efforts_and_what_is_retired(cli, a
         ["low"],
         False,
     ]
-    assert (listed["claude-haiku-5-5"]["input"], "claude-opus-5-5" in listed) == ("0.1", False)
-    assert (cli(*RUN)["request"]["max_tokens"], "500,000" in admin.get("/spend/models/").text) == (9000, True)
+    assert listed["claude-haiku-5-5"]["input"] == "0.1"
+    assert "claude-opus-5-5" not in listed
+    assert cli(*RUN)["request"]["max_tokens"] == 9000
+    assert "500,000" in admin.get("/spend/models/").text
 
 
 def test_a_small_local_window_bounds_the_reply_and_the_chat(cli, chat, provider):
@@ -132,10 +137,8 @@ def test_a_small_local_window_bounds_the_reply_and_the_chat(cli, chat, provider)
 def test_suggestions_are_the_newest_of_each_line():
     suggested = [name for name in priced_models() if name.startswith("claude")]
 
-    assert (len({name.split("-")[1] for name in suggested}), "claude-sonnet-5-5" in suggested) == (
-        len(suggested),
-        True,
-    )
+    assert len({name.split("-")[1] for name in suggested}) == len(suggested)
+    assert "claude-sonnet-5-5" in suggested
 
 
 def test_an_auth_token_serves_as_the_key(cli, provider, monkeypatch):
@@ -144,4 +147,5 @@ def test_an_auth_token_serves_as_the_key(cli, provider, monkeypatch):
     hire()
     provider.will(Reply(status=401, error="a-token is wrong"))
 
-    assert ("a-token" in cli.refusal(*RUN, "--online"), provider.secrets) == (False, {"Bearer a-token"})
+    assert "a-token" not in cli.refusal(*RUN, "--online")
+    assert provider.secrets == {"Bearer a-token"}

@@ -60,16 +60,17 @@ def test_a_distillation_gives_its_worker_back_for_as_long_as_the_provider_asks(
     carry_out(distillation)  # A stray message.
 
     job = api.read(f"/jobs/{distillation}")
-    assert (job["state"], bool(job["retry_at"]), len(provider.requests), woken) == ("queued", True, 2, [])
+    assert job["state"] == "queued"
+    assert bool(job["retry_at"]) is True
+    assert len(provider.requests) == 2
+    assert woken == []
     assert "It is on hold until" in member.get(f"/jobs/{distillation}/").text
     skip_ahead(seconds=11)
     sweep()
     carry_out(woken.pop().pk)
     result = api.read(f"/jobs/{distillation}")["result"]
-    assert ([result[key] for key in ("sent", "new", "kept", "remaining")], Job.objects.get().attempts) == (
-        [3, 3, 3, 0],
-        1,
-    )
+    assert [result[key] for key in ("sent", "new", "kept", "remaining")] == [3, 3, 3, 0]
+    assert Job.objects.get().attempts == 1
 
 
 def test_background_work_backs_off_for_six_hours_and_then_says_so(distillation, provider, monkeypatch):
@@ -83,9 +84,11 @@ def test_background_work_backs_off_for_six_hours_and_then_says_so(distillation, 
         Job.objects.update(not_before=None)
         carry_out(distillation)
 
-    assert (waits[:6] == sorted(waits[:6]), max(waits) <= timedelta(minutes=10)) == (True, True)
+    assert waits[:6] == sorted(waits[:6])
+    assert max(waits) <= timedelta(minutes=10)
     assert timedelta(hours=5.5) < sum(waits, timedelta()) < timedelta(hours=6)
-    assert (job.state, "in 6 hours. Nothing was billed" in job.error) == ("stopped", True)
+    assert job.state == "stopped"
+    assert "in 6 hours. Nothing was billed" in job.error
 
 
 def test_a_schedule_that_waited_checks_its_records_again(cli, api, provider, skip_ahead):
@@ -98,7 +101,8 @@ def test_a_schedule_that_waited_checks_its_records_again(cli, api, provider, ski
 
     carry_out(job)
 
-    assert ("was withdrawn" in Job.objects.get().error, len(provider.requests)) == (True, 1)
+    assert "was withdrawn" in Job.objects.get().error
+    assert len(provider.requests) == 1
 
 
 def test_a_chat_gives_up_sooner_and_says_when_to_come_back(chat, provider):
@@ -119,7 +123,9 @@ def test_a_spend_limit_is_not_busy(cli, provider, name, code):
 
     refusal = cli.refusal(*RUN)
 
-    assert ("spend limit" in refusal, "busy" in refusal, len(provider.requests)) == (True, False, 1)
+    assert "spend limit" in refusal
+    assert "busy" not in refusal
+    assert len(provider.requests) == 1
 
 
 def test_a_live_job_outlasts_the_machines_sleep(api, provider, skip_ahead):
@@ -132,11 +138,9 @@ def test_a_live_job_outlasts_the_machines_sleep(api, provider, skip_ahead):
         sweep()
         gate.set()
 
-    assert (Job.objects.get().state, Job.objects.get().attempts, Call.objects.get().state) == (
-        "done",
-        1,
-        "settled",
-    )
+    assert Job.objects.get().state == "done"
+    assert Job.objects.get().attempts == 1
+    assert Call.objects.get().state == "settled"
 
 
 def test_sleep_does_not_use_up_the_patience(distillation, provider, skip_ahead):
@@ -146,7 +150,8 @@ def test_sleep_does_not_use_up_the_patience(distillation, provider, skip_ahead):
 
     carry_out(distillation)
 
-    assert (Job.objects.get().state, Job.objects.get().result["new"]) == ("done", 3)
+    assert Job.objects.get().state == "done"
+    assert Job.objects.get().result["new"] == 3
 
 
 def test_a_waiting_distillation_sends_what_it_showed_though_the_model_list_changes(
@@ -160,7 +165,8 @@ def test_a_waiting_distillation_sends_what_it_showed_though_the_model_list_chang
 
     carry_out(distillation)
 
-    assert (Job.objects.get().result["new"], Job.objects.get().result["remaining"]) == (3, 0)
+    assert Job.objects.get().result["new"] == 3
+    assert Job.objects.get().result["remaining"] == 0
 
 
 @pytest.mark.parametrize("change", ["paused", "offline", "removed"])
@@ -179,4 +185,5 @@ def test_a_waiting_schedule_that_is_no_longer_wanted_spends_nothing(cli, provide
 
     carry_out(Job.objects.get().pk)
 
-    assert (Job.objects.get().state, len(provider.requests)) == ("failed", 1)
+    assert Job.objects.get().state == "failed"
+    assert len(provider.requests) == 1

@@ -61,10 +61,8 @@ def test_thinking_that_the_provider_refuses_all_the_same_is_dropped(chat, provid
     chat("One")
     provider.will(Reply(status=400, error="messages.1.content.0: Invalid `signature` in `thinking` block"))
 
-    assert (chat("Two")["response"], [thoughts(request) for request in provider.requests]) == (
-        "Done.",
-        [0, 1, 0],
-    )
+    assert chat("Two")["response"] == "Done."
+    assert [thoughts(request) for request in provider.requests] == [0, 1, 0]
     provider.will(*[Reply(status=400, error="Invalid `signature` in `thinking` block")] * 2)
     assert "Invalid `signature`" in chat.refusal("Three")
 
@@ -73,7 +71,8 @@ def test_a_reply_of_nothing_but_thinking_is_not_sent_back(chat, provider):
     hire()
     provider.will(Reply(thinks_for=20_000))
 
-    assert ("cut off" in chat("One")["warning"], chat("Two")["response"]) == (True, "Done.")
+    assert "cut off" in chat("One")["warning"]
+    assert chat("Two")["response"] == "Done."
 
 
 def test_the_default_leaves_room_to_think_and_an_old_limit_gets_a_warning(cli, provider):
@@ -82,7 +81,9 @@ def test_the_default_leaves_room_to_think_and_an_old_limit_gets_a_warning(cli, p
     run = cli(*RUN, "--online")
     hire(limits={"maxOutputTokens": 4096})
 
-    assert (run["response"], run["warnings"], run["request"]["max_tokens"]) == ("Here.", [], 16_000)
+    assert run["response"] == "Here."
+    assert run["warnings"] == []
+    assert run["request"]["max_tokens"] == 16_000
     assert "may be cut or empty" in cli(*RUN)["warnings"][0]
 
 
@@ -106,7 +107,8 @@ def test_no_effort_goes_to_a_model_that_refuses_it(cli, chat, provider, name):
     for _ in range(6):
         chat("Filler words here. " * 100)
 
-    assert (chat("/compress")["cost_usd"] != "0", "effort" in json.dumps(provider.requests)) == (True, False)
+    assert chat("/compress")["cost_usd"] != "0"
+    assert "effort" not in json.dumps(provider.requests)
     assert "doesn't take the effort" in cli(*RUN, "--online")["warnings"][0]
 
 
@@ -117,7 +119,8 @@ def test_a_summary_asks_for_low_effort_whatever_the_employees(chat, provider):
 
     request = chat.dry_run("/compress")["request"]
 
-    assert (request["output_config"], request["max_tokens"]) == ({"effort": "low"}, 16_000)
+    assert request["output_config"] == {"effort": "low"}
+    assert request["max_tokens"] == 16_000
 
 
 def test_an_unknown_effort_is_refused(api):
@@ -132,4 +135,5 @@ def test_malformed_arguments_are_an_error_that_the_model_sees(chat, provider):
 
     [receipt] = chat("Look")["tools"]
 
-    assert (receipt["is_error"], receipt["input"]) == (True, {"malformed_arguments": '{"query": "cut'})
+    assert receipt["is_error"] is True
+    assert receipt["input"] == {"malformed_arguments": '{"query": "cut'}

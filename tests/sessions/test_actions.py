@@ -106,7 +106,8 @@ def test_they_can_be_left_out_and_added_later(cli, member, api, work, history):
         "/api/v1/imports/sessions",
         {"files": upload("a.jsonl", LINES), "agent": "team", "write": True, "actions": False},
     )
-    assert (work().state, shown(cli)) == ("done", [])
+    assert work().state == "done"
+    assert shown(cli) == []
 
     assert cli("import", history(), "--write")["new_actions"] == len(shown(cli)) == 3
 
@@ -116,18 +117,18 @@ def test_a_secret_at_the_cut_leaves_no_half(cli, history):
     cli("import", history([PROMPT, *claude_call(0, "Bash", {"command": command}, "no " * 10**5)]), "--write")
 
     [action] = shown(cli)
-    assert (len(action["input"]), len(action["error"]), "ghp_" in action["input"]) == (
-        MAX_INPUT,
-        MAX_ERROR,
-        False,
-    )
+    assert len(action["input"]) == MAX_INPUT
+    assert len(action["error"]) == MAX_ERROR
+    assert "ghp_" not in action["input"]
 
 
 def test_the_page_folds_them_and_the_api_lists_them(cli, api, member, history):
     cli("import", history([*LINES, *claude_call(3, "Bash", {"command": "<script>x</script>"})]), "--write")
 
     page = member.get(Session.objects.get().get_absolute_url()).text
-    assert ("3 actions" in page, "1 failed" in page, "<script>x" in page) == (True, True, False)
+    assert "3 actions" in page
+    assert "1 failed" in page
+    assert "<script>x" not in page
     first = api.read("/sessions/actions", agent="team", id="s1", limit=3)
     rest = api.read("/sessions/actions", agent="team", id="s1", cursor=first["next"])
     assert first["items"] + rest["items"] == shown(cli)
@@ -139,8 +140,10 @@ def test_they_move_with_their_session_and_are_as_private(cli, api, history):
     before = entries()
     cli("session", "move", "s1", "--agent", "team", "--to", "diary")
 
-    assert (found(cli, "seedctl"), found(cli, "seedctl", "diary")) == ([], [("import-s1-1", [FAILED])])
-    assert (api.read("/memory/search", q="seedctl")["items"], entries()) == ([], before)
+    assert found(cli, "seedctl") == []
+    assert found(cli, "seedctl", "diary") == [("import-s1-1", [FAILED])]
+    assert api.read("/memory/search", q="seedctl")["items"] == []
+    assert entries() == before
     assert api.get("/api/v1/sessions/actions?agent=diary&id=s1").status_code == 404
 
 
@@ -152,7 +155,8 @@ def test_they_are_erased_with_their_turn_and_stay_so(installation, history, noun
     installation(noun, "erase", ident, "--agent", "team", "--reason", "Private")
     report = installation("import", history([*LINES, *claude_lines("More", first=3)]), "--write")
 
-    assert (report["new_actions"], files_holding(installation, "quokkazebra")) == (0, [])
+    assert report["new_actions"] == 0
+    assert files_holding(installation, "quokkazebra") == []
 
 
 def test_they_travel_in_logs_and_backups(cli, installation, history, tmp_path):
@@ -160,12 +164,14 @@ def test_they_travel_in_logs_and_backups(cli, installation, history, tmp_path):
     cli("memory", "export", tmp_path / "logs")
     for _ in range(2):
         assert installation("memory", "import", tmp_path / "logs", "--write")["problems"] == []
-    assert (shown(installation), found(installation, "seedctl")) == (shown(cli), found(cli, "seedctl"))
+    assert shown(installation) == shown(cli)
+    assert found(installation, "seedctl") == found(cli, "seedctl")
 
     installation("backup", tmp_path / "b.zip")
     with type(installation)(tmp_path / "other") as other:
         other("restore", tmp_path / "b.zip")
-        assert (shown(other), found(other, "seedctl")) == (shown(cli), found(cli, "seedctl"))
+        assert shown(other) == shown(cli)
+        assert found(other, "seedctl") == found(cli, "seedctl")
 
 
 def test_a_laptop_sends_those_that_the_server_lacks(cli, installation, history, monkeypatch):
@@ -176,8 +182,12 @@ def test_a_laptop_sends_those_that_the_server_lacks(cli, installation, history, 
         return cli("import", history(lines), "--server", server.url, "--space", "team", *flags)["new_actions"]
 
     assert send([PROMPT, REPLY, *READ, MIGRATE[0]], "--write") == 2
-    assert [send(LINES), send(LINES, "--write"), send(LINES, "--write")] == [1, 1, 0]
-    assert (shown(installation)[1], TurnAction.objects.count(), Record.objects.count()) == (FAILED, 0, 0)
+    assert send(LINES) == 1
+    assert send(LINES, "--write") == 1
+    assert send(LINES, "--write") == 0
+    assert shown(installation)[1] == FAILED
+    assert TurnAction.objects.count() == 0
+    assert Record.objects.count() == 0
 
 
 def test_a_session_says_what_it_is_about_and_whose_it_is(cli, history):
@@ -207,4 +217,5 @@ def test_a_secret_is_masked_wherever_its_session_repeats_it(cli, history, said):
     cli("import", history(lines), "--write")
 
     session = cli("session", "show", "s1", "--agent", "team")
-    assert ("Vv83" in str(session), session["actions"][0]["input"]) == (False, "./in.sh [redacted password]")
+    assert "Vv83" not in str(session)
+    assert session["actions"][0]["input"] == "./in.sh [redacted password]"

@@ -68,7 +68,8 @@ def test_a_bad_conversation_costs_only_itself_and_a_cut_array_keeps_its_start():
         "conversations.json", f'[\n{CONVERSATION},\n{{"a": nope}},\n{other},\n{other[:200]}'.encode()
     )
 
-    assert (report["sessions"], [problem["line"] for problem in report["problems"]]) == (2, [3, None])
+    assert report["sessions"] == 2
+    assert [problem["line"] for problem in report["problems"]] == [3, None]
 
 
 def test_messages_that_give_no_turn_get_a_warning():

@@ -49,16 +49,16 @@ def test_a_proposal_and_its_acceptance_make_a_decision_with_its_reason(cli, talk
     result = submit(cli, DECISION | {"rationale": "Redis lost 12 jobs.", "alternatives": ["Redis"]})
 
     [claim] = cli("review", "list")
-    assert (result["kept"], Call.objects.count(), Session.objects.get().distilled) == (1, 0, "yes")
+    assert result["kept"] == 1
+    assert Call.objects.count() == 0
+    assert Session.objects.get().distilled == "yes"
     assert [(one["quote"], one["source"], one["speaker"]) for one in claim["quotes"]] == [
         (PROPOSAL.partition(",")[0], "import-s1-1", "assistant"),
         ("yes", "import-s1-2", "user"),
     ]
-    assert (claim["quote"], claim["backing"], claim["rationale"]) == (
-        PROPOSAL.partition(",")[0],
-        "agreed",
-        "Redis lost 12 jobs.",
-    )
+    assert claim["quote"] == PROPOSAL.partition(",")[0]
+    assert claim["backing"] == "agreed"
+    assert claim["rationale"] == "Redis lost 12 jobs."
     page = member.get("/review/").text
     assert "<strong><mark>Postgres</mark></strong>" in page
     assert "my-model, by the word of command line" in page
@@ -188,7 +188,8 @@ def test_a_request_has_the_project_and_the_useful_actions_and_a_fix_can_quote_th
     submit(cli, fix | {"quotes": ["libseed.so: cannot open", "sudo ldconfig /opt/seed"]}, ident=given["id"])
 
     [claim] = cli("review", "list")
-    assert ([one["action"] for one in claim["quotes"]], claim["backing"]) == ([2, 3], "assistant")
+    assert [one["action"] for one in claim["quotes"]] == [2, 3]
+    assert claim["backing"] == "assistant"
     assert "approved" in cli.refusal("review", "draft-skill", claim["id"], *TEAM, "--name", "seeds")
     cli("review", "approve", claim["id"], *TEAM)
     skill = cli("review", "draft-skill", claim["id"], *TEAM, "--name", "seeds")["skill"]
@@ -231,7 +232,9 @@ def test_work_is_offered_again_and_a_second_or_malformed_reply_adds_nothing(cli,
     talk(ASKED, PROPOSAL, "yes")
     talk("Later.", session="s2", start=START + timedelta(days=1))
     first, second, again = (cli("distill", "next", *TEAM) for _ in range(3))
-    assert (first["left"], again, first["id"] != second["id"]) == (1, first, True)
+    assert first["left"] == 1
+    assert again == first
+    assert first["id"] != second["id"]
 
     assert "not one JSON" in cli.refusal(
         "distill", "submit", second["id"], *TEAM, "--model", "m", stdin=b"Sure!"
@@ -245,7 +248,8 @@ def test_work_is_offered_again_and_a_second_or_malformed_reply_adds_nothing(cli,
     ]
     submit(cli, ident=first["id"])
 
-    assert ([one["new"] for one in results], len(cli("review", "list"))) == ([1, 0], 1)
+    assert [one["new"] for one in results] == [1, 0]
+    assert len(cli("review", "list")) == 1
     assert cli("distill", "next", *TEAM) == {"id": None, "instructions": "", "transcript": "", "left": 0}
 
 
@@ -254,7 +258,8 @@ def test_what_a_paid_model_has_read_is_not_handed_out(cli, talk, provider):
     provider.will(json.dumps({"records": [DECISION]}))
     cli("session", "distill", *TEAM, "--model", MODEL, "--online")
 
-    assert (cli("distill", "next", *TEAM)["id"], len(cli("review", "list"))) == (None, 1)
+    assert cli("distill", "next", *TEAM)["id"] is None
+    assert len(cli("review", "list")) == 1
 
 
 def test_only_a_member_of_a_private_space_gets_its_requests(cli, talk):
@@ -355,7 +360,8 @@ class TestOneCurrentAnswer:
         found = {one["store"]: one for one in cli("memory", "search", "Redis", *TEAM)}
         assert found["decision"]["id"] == new.ident
         turn = found["transcript"]
-        assert (turn["outdated"], turn["current"]["id"]) == (True, new.ident)
+        assert turn["outdated"] is True
+        assert turn["current"]["id"] == new.ident
         assert "What holds now" in member.get("/memory/?q=Redis").text
         cli("review", "undo", new.ident, *TEAM)
         assert "We keep the order queue in Redis" in prompt(cli)
@@ -367,7 +373,8 @@ class TestOneCurrentAnswer:
 
         member.post("/review/", {"action": "overtaken", "record": old.pk, "other": new.pk})
 
-        assert (cli("review", "list"), "Redis" in prompt(cli)) == ([], False)
+        assert cli("review", "list") == []
+        assert "Redis" not in prompt(cli)
 
     def test_the_same_becomes_evidence_and_an_edit_outdates_nothing(self, cli, claims):
         old, new = claims
@@ -380,7 +387,8 @@ class TestOneCurrentAnswer:
         assert prompt(cli).count("We keep the order queue") == 2
         cli("review", "undo", new.ident, *TEAM)
         cli("memory", "retract", wording, *TEAM, "--reason", "Wrong")
-        assert ("in Redis" in prompt(cli), "in Postgres" in prompt(cli)) == (False, True)
+        assert "in Redis" not in prompt(cli)
+        assert "in Postgres" in prompt(cli)
 
     def test_bulk_approval_leaves_a_conflict_and_the_command_names_it(self, cli, member, claims):
         old, new = claims
@@ -389,7 +397,8 @@ class TestOneCurrentAnswer:
 
         [approved] = cli("review", "approve", new.ident, *TEAM)
 
-        assert (approved["status"], [one["id"] for one in approved["conflicts"]]) == ("approved", [old.ident])
+        assert approved["status"] == "approved"
+        assert [one["id"] for one in approved["conflicts"]] == [old.ident]
 
 
 def test_the_queue_groups_a_sessions_claims_with_what_a_person_said_first(cli, api, talk):

@@ -44,13 +44,15 @@ def test_it_is_read_with_its_log_while_locked_and_nothing_is_left_behind(
 
     assert cli("import", folder / "state.db", "--write")["new"] == TURNS
 
-    assert (contents(folder), contents(scratch)) == (before, {})
+    assert contents(folder) == before
+    assert contents(scratch) == {}
 
 
 def test_no_file_appears_beside_a_closed_one(cli, folder):
     write_database(folder / "state.db", "hermes")
 
-    assert (cli("import", folder)["new"], list(contents(folder))) == (TURNS, ["state.db"])
+    assert cli("import", folder)["new"] == TURNS
+    assert list(contents(folder)) == ["state.db"]
 
 
 def test_growth_in_the_log_alone_is_a_change(cli, folder, live):
@@ -99,7 +101,8 @@ def test_it_can_be_uploaded_with_its_log(api, work, folder, live, is_zipped):
         {"files": [upload(*file) for file in files.items()], "agent": "team", "write": True},
     )
 
-    assert (work().result["problems"], len(said())) == ([], TURNS)
+    assert work().result["problems"] == []
+    assert len(said()) == TURNS
 
 
 def test_uploaded_logs_are_not_guessed_to_their_databases(api, work, folder, live):
@@ -129,7 +132,8 @@ def test_an_agents_own_folder_gives_only_its_history(cli, folder, name, database
 
     report = cli("import", folder)
 
-    assert ([one["format"] for one in report["files"]], report["problems"]) == ([name], [])
+    assert [one["format"] for one in report["files"]] == [name]
+    assert report["problems"] == []
 
 
 def test_a_bad_row_costs_only_itself(cli, folder):
@@ -139,7 +143,8 @@ def test_a_bad_row_costs_only_itself(cli, folder):
 
     report = cli("import", folder, "--write")
 
-    assert (report["new"], len(report["problems"])) == (14, 1)
+    assert report["new"] == 14
+    assert len(report["problems"]) == 1
     assert "is not a JSON object" in report["problems"][0]["reason"]
 
 

@@ -52,7 +52,8 @@ def test_distill_needs_online_a_model_and_a_price_before_it_does_anything(cli, h
     assert "no known price" in cli.refusal(
         "import", folder, "--distill", "--online", "--model", "local", "--write"
     )
-    assert (Record.objects.count(), provider.requests) == (0, [])
+    assert Record.objects.count() == 0
+    assert provider.requests == []
 
 
 def test_the_free_preview_shows_the_exact_requests_and_their_highest_cost(cli, history, provider):
@@ -62,7 +63,8 @@ def test_the_free_preview_shows_the_exact_requests_and_their_highest_cost(cli, h
     assert provider.requests == []
     cli("import", folder, *FLAGS, "--write")
 
-    assert (plan["requests"], plan["count"]) == (provider.requests, 3)
+    assert plan["requests"] == provider.requests
+    assert plan["count"] == 3
     assert Decimal(plan["max_cost_usd"]) == sum(call.reserved_usd for call in Call.objects.all())
     assert plan["requests"][0]["output_config"]["format"]["type"] == "json_schema"
 
@@ -71,7 +73,9 @@ def test_nothing_is_paid_for_twice(cli, history, provider):
     folder = history(RULE, "Noted.")
 
     look = cli("import", folder, *FLAGS)["distilled"]
-    assert (look["kept"], look["cost_usd"], Record.objects.count()) == (1, "0.0004", 0)
+    assert look["kept"] == 1
+    assert look["cost_usd"] == "0.0004"
+    assert Record.objects.count() == 0
     later = [
         cli("import", folder, *FLAGS, "--write", "--agent", agent)["distilled"]
         for agent in ("team", "team", "other")
@@ -85,7 +89,8 @@ def test_nothing_is_paid_for_twice(cli, history, provider):
         ("0", 0),
     ]
     cli("import", history(RULE, "Noted.", "We review every change."), *FLAGS, "--write")
-    assert (len(provider.requests), sent(provider).count(RULE)) == (2, 1)
+    assert len(provider.requests) == 2
+    assert sent(provider).count(RULE) == 1
 
 
 def test_a_run_after_a_crash_uses_the_reply_that_was_paid_for(cli, history, provider, monkeypatch):
@@ -95,7 +100,9 @@ def test_a_run_after_a_crash_uses_the_reply_that_was_paid_for(cli, history, prov
 
     result = cli("import", history(RULE), *FLAGS, "--write")["distilled"]
 
-    assert (result["new"], result["cost_usd"], len(provider.requests)) == (1, "0", 1)
+    assert result["new"] == 1
+    assert result["cost_usd"] == "0"
+    assert len(provider.requests) == 1
 
 
 def test_a_call_that_may_have_been_billed_is_passed_over_until_it_is_resolved(cli, history, provider):
@@ -105,7 +112,9 @@ def test_a_call_that_may_have_been_billed_is_passed_over_until_it_is_resolved(cl
     assert "may have been billed" in cli.refusal("import", folder, *FLAGS, "--write")
 
     result = cli("import", folder, *FLAGS, "--write")["distilled"]
-    assert (result["new"], len(result["failures"]), len(provider.requests)) == (1, 1, 2)
+    assert result["new"] == 1
+    assert len(result["failures"]) == 1
+    assert len(provider.requests) == 2
     cli("spend", "resolve", Call.objects.get(state="unknown").pk, "--not-billed")
 
     assert cli("import", folder, *FLAGS, "--write")["distilled"]["new"] == 1
@@ -119,8 +128,11 @@ def test_when_the_budget_runs_out_the_job_stops_cleanly_and_goes_on_later(cli, h
     )
 
     stopped = cli.run("import", folder, *FLAGS, "--write", "--json")
-    assert (stopped.status, "monthly budget" in stopped.err, Job.objects.get().state) == (1, True, "stopped")
-    assert (stopped.json["distilled"]["new"], stopped.json["distilled"]["remaining"]) == (1, 2)
+    assert stopped.status == 1
+    assert "monthly budget" in stopped.err
+    assert Job.objects.get().state == "stopped"
+    assert stopped.json["distilled"]["new"] == 1
+    assert stopped.json["distilled"]["remaining"] == 2
     settings.MONTHLY_BUDGET_USD = Decimal(25)
 
     assert cli("import", folder, *FLAGS, "--write")["distilled"]["new"] == 2
@@ -150,7 +162,9 @@ def test_an_unusable_reply_gives_no_record_is_reported_and_is_retried_only_on_re
 
     for _ in range(2):
         result = cli("import", history(RULE), *FLAGS, "--write")["distilled"]
-        assert (result["outcomes"], len(result["failures"]), result["kept"]) == ({outcome: 1}, 1, 0)
+        assert result["outcomes"] == {outcome: 1}
+        assert len(result["failures"]) == 1
+        assert result["kept"] == 0
 
     assert len(provider.requests) == 1
     assert cli("import", history(RULE), *FLAGS, "--write", "--retry")["distilled"]["outcomes"] == {
@@ -172,7 +186,8 @@ def test_dropped_claims_stay_outside_memory_with_a_rate_for_the_model(cli, viewe
     cli("import", history(RULE), *FLAGS, "--write")
 
     report = cli("review", "dropped")
-    assert (report["rates"][0]["drop_rate"], report["dropped"][0]["detail"]) == (0.5, "14:30")
+    assert report["rates"][0]["drop_rate"] == 0.5
+    assert report["dropped"][0]["detail"] == "14:30"
     assert "Deploy at 14:30." in viewer.get("/review/dropped/").text
     assert not Record.objects.filter(text__contains="14:30").exists()
 
@@ -190,8 +205,11 @@ def test_the_same_claim_is_more_evidence_and_a_rejected_one_stays_rejected(
     ]
 
     shown = cli("memory", "show", claim["id"], "--agent", "team")
-    assert (result["new"], result["evidence"], cli("review", "list")) == (0, 1, [])
-    assert (shown["status"], shown["evidence"][0]["source"]) == ("rejected", "import-s2-0")
+    assert result["new"] == 0
+    assert result["evidence"] == 1
+    assert cli("review", "list") == []
+    assert shown["status"] == "rejected"
+    assert shown["evidence"][0]["source"] == "import-s2-0"
     cli("memory", "export", tmp_path / "logs")
     installation("memory", "import", tmp_path / "logs", "--write")
     assert installation("memory", "show", claim["id"], "--agent", "team") == shown
@@ -221,7 +239,8 @@ def test_our_own_output_and_withdrawn_turns_are_never_sent_or_counted_as_evidenc
         "--write",
     )
 
-    assert (fact.evidence.count(), cli("review", "list")) == (0, [])
+    assert fact.evidence.count() == 0
+    assert cli("review", "list") == []
 
 
 def test_the_page_and_the_api_send_only_what_their_dry_run_showed(
@@ -253,7 +272,8 @@ def test_two_jobs_over_the_same_sessions_pay_once(cli, api, history, provider):
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda job: (carry_out(job), connection.close()), jobs))
 
-    assert (len(provider.requests), len(cli("review", "list"))) == (6, 6)
+    assert len(provider.requests) == 6
+    assert len(cli("review", "list")) == 6
 
 
 def test_an_uploads_preview_shows_its_uploader_the_requests_that_are_later_sent(
@@ -270,12 +290,15 @@ def test_an_uploads_preview_shows_its_uploader_the_requests_that_are_later_sent(
 
     assert all(part in member.get(f"/jobs/{job.pk}/").text for part in ("23 requests", page))
     assert member.get(page, {"first": 20}).text.count("The exact request") == 3
-    assert (admin.get(page).status_code, job.result["distillation"]["requests"]) == (403, [])
+    assert admin.get(page).status_code == 403
+    assert job.result["distillation"]["requests"] == []
     api.send("POST", f"/jobs/{job.pk}/confirm")
     work()
     cli("session", "distill", "--agent", "team", "--model", MODEL, "--online")
     shown = first["items"] + rest["items"]
-    assert (len(shown), rest["next"], member.get(page).status_code) == (23, None, 409)
+    assert len(shown) == 23
+    assert rest["next"] is None
+    assert member.get(page).status_code == 409
     assert all(request in provider.requests for request in shown)
 
 
@@ -291,7 +314,8 @@ def test_a_dry_run_totals_every_request_and_pages_them(cli, api, member, history
     whole, first = cli(*command), api.send("POST", "/distillations/dry-run", choice).json()
     rest = api.send("POST", f"/distillations/dry-run?cursor={first['next']}", choice).json()
 
-    assert (len(first["requests"]), rest["next"]) == (50, None)
+    assert len(first["requests"]) == 50
+    assert rest["next"] is None
     assert first["requests"] + rest["requests"] == whole["requests"]
     assert {(one["count"], one["digest"], one["max_cost_usd"]) for one in (first, rest)} == {
         (55, whole["digest"], whole["max_cost_usd"])
@@ -299,7 +323,8 @@ def test_a_dry_run_totals_every_request_and_pages_them(cli, api, member, history
     assert cli(*command, "--limit", 50, "--cursor", 50) == rest
     with CaptureQueriesContext(connection) as queries:
         page = member.get("/distill/", {"model": MODEL, "first": 40})
-    assert (page.text.count("The exact request"), len(queries) < 30) == (15, True)
+    assert page.text.count("The exact request") == 15
+    assert len(queries) < 30
 
 
 def test_a_later_dry_run_does_not_load_the_earlier_jobs_list_of_requests(cli, history):
@@ -327,8 +352,11 @@ def test_after_a_failed_call_nothing_says_that_the_model_has_read_the_turns(
 
     page = member.get("/distill/", {"model": MODEL}).text
 
-    assert (said in page, "has read" in page, "paid for again" in page) == (True, False, False)
-    assert (cli(*command)[key], said in cli.run(*command).out) == (1, True)
+    assert said in page
+    assert "has read" not in page
+    assert "paid for again" not in page
+    assert cli(*command)[key] == 1
+    assert said in cli.run(*command).out
 
 
 def test_a_secret_in_a_turn_that_a_person_wrote_is_not_distilled_into_memory(cli, provider):
@@ -343,11 +371,9 @@ def test_a_secret_in_a_turn_that_a_person_wrote_is_not_distilled_into_memory(cli
 
     result = cli("session", "distill", "--agent", "team", "--model", MODEL, "--online", "--write")
 
-    assert (result["kept"], result["claims"][0]["reason"], "Xk29" in str(result)) == (
-        0,
-        "holds a secret",
-        False,
-    )
+    assert result["kept"] == 0
+    assert result["claims"][0]["reason"] == "holds a secret"
+    assert "Xk29" not in str(result)
 
 
 def test_distil_just_after_changing_the_model_never_pays_for_the_old_one(
@@ -357,7 +383,8 @@ def test_distil_just_after_changing_the_model_never_pays_for_the_old_one(
     page = button(member.get("/distill/?agent=team"), "Show the requests").press(model=MODEL)
 
     asked = button(page, "Distil online").press(model="claude-haiku-5-5")
-    assert ("nothing was sent" in asked.text, Job.objects.count()) == (True, 0)
+    assert "nothing was sent" in asked.text
+    assert Job.objects.count() == 0
     button(asked, "Distil online").press()
     work()
 

@@ -73,7 +73,8 @@ def test_a_grown_then_moved_then_shortened_file_only_ever_appends(load):
         load(lines[2:])["new"],
     ]
 
-    assert (news, stored()) == ([2, 2, 0, 0], numbered("s1", "A", "B", "C", "D"))
+    assert news == [2, 2, 0, 0]
+    assert stored() == numbered("s1", "A", "B", "C", "D")
 
 
 def test_a_reply_that_may_be_unfinished_is_held_back_by_its_own_time(load):

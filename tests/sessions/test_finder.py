@@ -34,7 +34,8 @@ def test_the_command_lists_them_with_sizes_and_imports_nothing(cli, home):
     found = cli("histories")
 
     assert [one["format"] for one in found] == ["claude", "copilot", "pi", "hermes", "opencode"]
-    assert (found[0]["files"], found[0]["bytes"]) == (1, len(as_bytes(CLAUDE)))
+    assert found[0]["files"] == 1
+    assert found[0]["bytes"] == len(as_bytes(CLAUDE))
     assert f"alembic import {home}/.claude/projects\n" in cli.run("histories").out
     assert said() == []
 
@@ -68,7 +69,8 @@ def test_with_none_the_command_says_what_to_do(cli, home, monkeypatch):
 def test_one_click_previews_and_the_import_takes_only_what_was_shown(admin, home, work):
     button(admin.get("/import/sessions/"), "Preview").press()
     preview = work()
-    assert (preview.result["sessions"], said()) == (1, [])
+    assert preview.result["sessions"] == 1
+    assert said() == []
     write_files(home, {".claude/projects/p/b.jsonl": claude_lines("Begun since", session="s2")})
 
     button(admin.get(f"/jobs/{preview.pk}/"), "Import").press()
@@ -101,7 +103,8 @@ def test_nobody_else_sees_or_reads_the_disk(request, api_as, home, settings, rol
         api.send("POST", "/imports/histories", {"formats": ["claude"]}),
     ]
 
-    assert ([one.status_code for one in answers], Job.objects.count()) == ([403] * 3, 0)
+    assert [one.status_code for one in answers] == [403] * 3
+    assert Job.objects.count() == 0
     assert str(home) not in client.get("/import/sessions/").text
 
 
@@ -113,7 +116,8 @@ def test_an_admin_who_became_a_member_cannot_confirm(api_as, home, work):
 
     api.send("POST", f"/jobs/{job['id']}/confirm")
 
-    assert (work().state, said()) == ("failed", [])
+    assert work().state == "failed"
+    assert said() == []
 
 
 def test_a_teams_server_points_to_the_other_ways(cli, home, settings):

@@ -22,7 +22,9 @@ def test_a_meeting_is_imported_once_with_its_speakers(cli, tmp_path):
     cli("import", folder / "sync 2026-03-04.txt", "--write")
     session = Session.objects.get()
 
-    assert (session.source, session.title, session.started_at.day) == ("meeting", "sync 2026-03-04", 4)
+    assert session.source == "meeting"
+    assert session.title == "sync 2026-03-04"
+    assert session.started_at.day == 4
     assert cli("import", folder / "copy.md", "--write")["new"] == 0
     assert stored() == TURNS
 

@@ -58,7 +58,8 @@ def test_a_laptop_mends_them_too(cli, installation, logs, monkeypatch, tmp_path)
     assert [told[1] for told in dict(sorted(standing("team").items())).values()] == [
         told[1] for told in dict(sorted(standing("fresh").items())).values()
     ]
-    assert (report["new"], report["retracted"]) == (0, 0)
+    assert report["new"] == 0
+    assert report["retracted"] == 0
 
 
 @pytest.mark.parametrize("verb", ["retract", "erase"])
@@ -83,7 +84,8 @@ def test_distillation_pays_only_for_what_is_new(cli, provider, logs):
     cli("import", CASES, "--write")
 
     plan = str(cli(*asked))
-    assert ("Ninety minutes" in plan, "slots are in place" in plan) == (True, False)
+    assert "Ninety minutes" in plan
+    assert "slots are in place" not in plan
     assert Session.objects.get(ident=ident).distilled == "partly"
 
 
@@ -122,4 +124,5 @@ def test_a_claim_that_took_a_programs_words_for_a_persons_goes_back_to_review(cl
     cli("import", CASES, "--write")
 
     shown = cli("memory", "show", claim["id"], "--agent", "team")
-    assert (shown["status"], "No person said it" in shown["comments"][0]["text"]) == ("pending", True)
+    assert shown["status"] == "pending"
+    assert "No person said it" in shown["comments"][0]["text"]

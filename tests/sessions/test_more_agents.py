@@ -106,7 +106,8 @@ def test_copilot_gives_what_was_said_and_done_and_a_fork_adds_only_its_own(cli, 
     ]
     assert said(session="c2") == ["> And wheat?"]
     session = Session.objects.get(ident="c1")
-    assert (session.model, session.project_name) == ("baker-1", "github.com/acme/bakery")
+    assert session.model == "baker-1"
+    assert session.project_name == "github.com/acme/bakery"
     assert read_first(tmp_path).branch == "ovens"
     assert deeds(tmp_path)[1:3] == [
         ("bash", "cat x", "No such file\n<shellId: 0 completed with exit code 1>"),
@@ -150,7 +151,8 @@ def test_a_file_that_grows_line_by_line_ends_as_the_whole_does(cli, tmp_path, li
 def test_the_real_samples_are_read(cli, folder, turns):
     report = cli("import", shared_data("session-samples") / folder)
 
-    assert (report["turns"], report["problems"]) == (turns, [])
+    assert report["turns"] == turns
+    assert report["problems"] == []
 
 
 def test_hermes_gives_each_turn_once_through_a_compaction_and_a_branch(cli, tmp_path):
@@ -177,12 +179,10 @@ def test_hermes_gives_each_turn_once_through_a_compaction_and_a_branch(cli, tmp_
         "> Forget this.",
         "Forgotten.",
     ]
-    assert (branch.title, branch.parent, branch.project, branch.model) == (
-        "wheat",
-        HERMES_SESSION,
-        "/srv/bakery",
-        "baker-1",
-    )
+    assert branch.title == "wheat"
+    assert branch.parent == HERMES_SESSION
+    assert branch.project == "/srv/bakery"
+    assert branch.model == "baker-1"
     assert deeds(path) == [
         ("terminal", "cat missing.conf", "Exit code 1\ncat: missing.conf: No such file or directory"),
         ("read_file", "nothing.txt", "File not found: nothing.txt"),
@@ -270,7 +270,9 @@ def test_opencode_gives_each_turn_once_through_a_compaction_and_a_fork(cli, tmp_
         "Wheat needs 220.",
     ]
     session = Session.objects.get(ident=OPENCODE_SESSION)
-    assert (session.title, session.project, session.model) == ("Oven settings", "/srv/bakery", "baker-1")
+    assert session.title == "Oven settings"
+    assert session.project == "/srv/bakery"
+    assert session.model == "baker-1"
     assert deeds(path) == [
         ("bash", "cat missing.conf", "Exit code 1\ncat: missing.conf: No such file or directory"),
         ("read", "/srv/bakery/nothing.txt", "File not found: /srv/bakery/nothing.txt"),
@@ -354,7 +356,8 @@ def test_a_history_that_is_not_read_is_named_and_costs_only_itself(cli, tmp_path
 
     report = cli("import", tmp_path)
 
-    assert (report["sessions"], [words in one["reason"] for one in report["problems"]]) == (1, [True])
+    assert report["sessions"] == 1
+    assert [words in one["reason"] for one in report["problems"]] == [True]
 
 
 @pytest.mark.parametrize(("table", "words"), [("cursorDiskKV", "from Cursor"), ("recipes", "Unknown format")])

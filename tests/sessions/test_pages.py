@@ -16,7 +16,9 @@ def test_a_worker_previews_and_only_the_chosen_sessions_go_to_the_chosen_space(c
     member.post("/import/sessions/", {"files": upload("h.zip", zipped(HISTORY)), "agent": "team"})
     preview = work()
     page = member.get(f"/jobs/{preview.pk}/").text
-    assert ("Kale &lt;b&gt;" in page, "h.zip/p/c.jsonl" in page, Record.objects.count()) == (True, True, 0)
+    assert "Kale &lt;b&gt;" in page
+    assert "h.zip/p/c.jsonl" in page
+    assert Record.objects.count() == 0
 
     assert member.post(f"/import/sessions/{preview.pk}/confirm/", {"agent": "garden"}).status_code == 422
     member.post(f"/import/sessions/{preview.pk}/confirm/", {"session": ["s1"], "agent": "garden"})
@@ -75,8 +77,10 @@ def test_a_preview_is_its_uploaders_alone(member, admin, api_as, work):
     ]
 
     assert {response.status_code for response in refusals} == {403}
-    assert (other.read("/jobs")["items"], "diary" in admin.get("/jobs/").text) == ([], False)
-    assert (Job.objects.count(), "Private" in member.get(f"/jobs/{job}/").text) == (1, True)
+    assert other.read("/jobs")["items"] == []
+    assert "diary" not in admin.get("/jobs/").text
+    assert Job.objects.count() == 1
+    assert "Private" in member.get(f"/jobs/{job}/").text
 
 
 def test_changing_the_agent_counts_again_and_keeps_what_was_unticked(cli, member, work, tmp_path):
@@ -86,7 +90,9 @@ def test_changing_the_agent_counts_again_and_keeps_what_was_unticked(cli, member
     button(member.get(f"/jobs/{work().pk}/"), "Import").press(agent="garden", session="s1")
     again = work()
 
-    assert (again.result["written"], again.result["agent"], again.result["new"]) == (False, "garden", 0)
+    assert again.result["written"] is False
+    assert again.result["agent"] == "garden"
+    assert again.result["new"] == 0
     assert button(member.get(f"/jobs/{again.pk}/"), "Import").fields["session"] == ["s1"]
 
 
@@ -112,7 +118,5 @@ def test_a_superseded_turn_keeps_its_place_and_a_long_one_says_that_it_is_cut(cl
     assert [turn.text[:4] for turn in page.context["page"].rows] == ["One", "Uno", "Eins", "Two", "Long"]
     assert turns == cli("session", "show", "s1", "--agent", "team")["transcript"]
     assert request["messages"][0]["content"].index("Eins") < request["messages"][0]["content"].index("Two")
-    assert (Session.objects.get().ended_at, "first 20,000 of its 24,999" in page.text) == (
-        before.ended_at,
-        True,
-    )
+    assert Session.objects.get().ended_at == before.ended_at
+    assert "first 20,000 of its 24,999" in page.text

@@ -42,7 +42,9 @@ def judge(one, said=SAID):
 def test_whitespace_unicode_form_and_quotation_marks_may_differ_and_the_sources_text_is_kept(quote, stored):
     verdict = judge(record(quote=quote))
 
-    assert (verdict.reason, verdict.quote, verdict.source.start) == ("", stored, SAID.index(stored))
+    assert verdict.reason == ""
+    assert verdict.quote == stored
+    assert verdict.source.start == SAID.index(stored)
 
 
 @pytest.mark.parametrize(
@@ -196,7 +198,8 @@ def test_no_reply_whatever_stores_a_quote_that_is_not_in_its_source(cli, provide
 
     result = cli("import", tmp_path, "--distill", "--online", "--model", MODEL, "--write")["distilled"]
 
-    assert (result["new"] > 2, result["dropped"] > 100) == (True, True)
+    assert result["new"] > 2
+    assert result["dropped"] > 100
     for kept in Record.objects.filter(origin="distilled"):
         assert Record.objects.get(ident=kept.data["source"]).text.startswith(
             kept.data["quote"], kept.data["position"]

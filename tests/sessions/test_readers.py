@@ -58,7 +58,8 @@ def test_the_real_samples_match_the_second_opinion(cli):
             "user": roles["user"],
             "assistant": roles["assistant"],
         } == expected, name
-        assert (report["errors"], report["redacted"]) == (0, 0), name
+        assert report["errors"] == 0, name
+        assert report["redacted"] == 0, name
 
 
 def test_a_missing_time_is_the_previous_turns_or_the_sessions_and_is_marked(cli):
@@ -108,7 +109,8 @@ def test_a_rollout_is_read_however_it_is_packed(cli, tmp_path, name, content):
 def test_a_chatgpt_export_is_read_in_each_container(cli, tmp_path, files):
     report = cli("import", write_files(tmp_path, files), "--write")
 
-    assert (texts(), report["problems"]) == (["Name a climber.", "Clematis."], [])
+    assert texts() == ["Name a climber.", "Clematis."]
+    assert report["problems"] == []
 
 
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
@@ -120,10 +122,8 @@ def test_a_history_is_the_same_however_it_was_saved(cli, tmp_path, save, case):
 
     report = cli("import", tmp_path, "--write")
 
-    assert (texts(), report["problems"]) == (
-        [turn["text"] for turn in CASES[case]["sessions"][0]["turns"]],
-        [],
-    )
+    assert texts() == [turn["text"] for turn in CASES[case]["sessions"][0]["turns"]]
+    assert report["problems"] == []
 
 
 def test_claude_ai_gives_the_latest_branch_without_attachments(cli, tmp_path):
@@ -151,10 +151,8 @@ def test_claude_ai_gives_the_latest_branch_without_attachments(cli, tmp_path):
 
     cli("import", tmp_path, "--write")
 
-    assert (texts(), Session.objects.values_list("title", "source").get()) == (
-        ["Hi", "New"],
-        ("Greeting", "claude-ai"),
-    )
+    assert texts() == ["Hi", "New"]
+    assert Session.objects.values_list("title", "source").get() == ("Greeting", "claude-ai")
 
 
 def test_gemini_is_replayed_as_a_log_of_changes(cli, tmp_path):

@@ -55,7 +55,8 @@ def test_it_stops_at_its_cap_says_so_and_goes_on_when_that_is_raised(cli, arrive
 
     tick()
 
-    assert (len(provider.requests), "monthly cap" in cli(*AUTO)["stopped"]) == (1, True)
+    assert len(provider.requests) == 1
+    assert "monthly cap" in cli(*AUTO)["stopped"]
     assert "monthly cap" in member.get("/").text
     cli(*AUTO, "--off")
     cli(*AUTO, "--model", MODEL, "--monthly-usd", ceiling)
@@ -63,7 +64,9 @@ def test_it_stops_at_its_cap_says_so_and_goes_on_when_that_is_raised(cli, arrive
     assert len(provider.requests) == 1
     member.post("/distill/orders/", {"agent": "team", "model": MODEL, "monthly_usd": "1"})
     tick()
-    assert (len(provider.requests), len(cli("review", "list")), cli(*AUTO)["stopped"]) == (3, 3, None)
+    assert len(provider.requests) == 3
+    assert len(cli("review", "list")) == 3
+    assert cli(*AUTO)["stopped"] is None
 
 
 def test_a_useless_reply_is_paid_for_once_and_an_order_that_is_off_sends_nothing(cli, arrive, provider, tick):
@@ -71,7 +74,8 @@ def test_a_useless_reply_is_paid_for_once_and_an_order_that_is_off_sends_nothing
     provider.will("Not JSON")
     cli(*AUTO, "--model", MODEL, "--monthly-usd", "1")
     tick()
-    assert (len(provider.requests), len(cli("job", "list"))) == (1, 1)
+    assert len(provider.requests) == 1
+    assert len(cli("job", "list")) == 1
 
     arrive("b")
     sweep()
@@ -87,7 +91,8 @@ def test_it_stops_when_its_person_may_no_longer_spend(cli, api, arrive, provider
 
     tick()
 
-    assert (provider.requests, "may no longer" in cli(*AUTO)["stopped"]) == ([], True)
+    assert provider.requests == []
+    assert "may no longer" in cli(*AUTO)["stopped"]
 
 
 def test_several_requests_go_at_once_and_fewer_once_the_provider_is_busy(cli, arrive, provider, monkeypatch):
@@ -99,13 +104,16 @@ def test_several_requests_go_at_once_and_fewer_once_the_provider_is_busy(cli, ar
 
     result = cli("session", "distill", "--agent", "team", "--model", MODEL, "--online", "--write")
 
-    assert (result["sent"], result["new"], together.broken) == (5, 4, False)
+    assert result["sent"] == 5
+    assert result["new"] == 4
+    assert together.broken is False
 
     arrive(*"fghijk")
     provider.default = honest
     provider.will(*[Reply(status=429)] * 3)
     result = cli("session", "distill", "--agent", "team", "--model", MODEL, "--online", "--write")
-    assert (result["sent"], Call.objects.filter(state="settled").count()) == (6, 11)
+    assert result["sent"] == 6
+    assert Call.objects.filter(state="settled").count() == 11
 
 
 def test_it_leaves_what_an_agent_has_taken_until_that_is_overdue(cli, arrive, provider, tick):

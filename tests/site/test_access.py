@@ -26,7 +26,8 @@ def test_every_page_and_route_is_closed_to_strangers(client):
         for method in METHODS:
             response = client.generic(method, path)
             if path.startswith("/api/"):
-                assert (response.status_code, list(response.json())) == (401, ["detail"]), (method, path)
+                assert response.status_code == 401, (method, path)
+                assert list(response.json()) == ["detail"], (method, path)
             else:
                 assert response.get("Location") == f"/sign-in/?next={path}", (method, path)
 

@@ -85,7 +85,8 @@ def test_an_earlier_releases_store_is_migrated_and_read_whole(installation, prov
         "Hi",
         "--online",
     )
-    assert (resumed["response"], provider.refused) == ("Done.", [])
+    assert resumed["response"] == "Done."
+    assert provider.refused == []
     with pytest.raises(Exception, match="append-only"):
         installation.execute("DELETE FROM memory_record")
 
@@ -94,7 +95,8 @@ def test_a_store_of_the_first_format_gains_what_later_releases_keep(installation
     installation("restore", DATA / "stores" / "format-1.zip")
 
     preview = installation("employee", "run", "ana", "--goal", "Refunds?")
-    assert (preview["memory"], preview["left_out"]["withdrawn"]) == ([], 4)
+    assert preview["memory"] == []
+    assert preview["left_out"]["withdrawn"] == 4
     assert {one["user"]: bool(one["revoked_at"]) for one in installation("token", "list")} == {
         "eve": True,
         "mel": False,
@@ -125,10 +127,8 @@ def test_a_backup_of_a_running_sqlite_server_restores_here_and_repeats_no_call(
     installation("restore", tmp_path / "b.zip")
 
     assert installation("employee", "run", "example-release-manager", "--goal", "zzz") == expected
-    assert (
-        [job["state"] for job in installation("job", "list")],
-        len(installation("spend")["unresolved"]),
-    ) == (["cancelled"], 1)
+    assert [job["state"] for job in installation("job", "list")] == ["cancelled"]
+    assert len(installation("spend")["unresolved"]) == 1
     assert "not empty" in installation.run("restore", tmp_path / "b.zip").stderr
     assert (tmp_path / "b.zip").stat().st_mode & 0o077 == 0
 
@@ -184,7 +184,8 @@ def test_a_restore_that_is_killed_leaves_an_empty_store_that_can_be_restored(ins
         [sys.executable, "-c", script, "restore", STORES[0]], env=environment, check=False
     )
 
-    assert (killed.returncode, installation.execute("SELECT count(*) FROM memory_record")) == (9, [(0,)])
+    assert killed.returncode == 9
+    assert installation.execute("SELECT count(*) FROM memory_record") == [(0,)]
     installation("restore", STORES[0])
     assert installation("memory", "search", "idempotency", "--agent", "example")
 
@@ -199,7 +200,8 @@ def test_an_index_that_is_behind_is_noticed_and_repaired(cli, api, caplog):
 
     assert api.get("/api/v1/ready").json()["index"] is False
     assert {one["id"] for one in cli("memory", "search", "kale", "--agent", "ana")} == {"lost", "later"}
-    assert (api.get("/api/v1/ready").json()["index"], "Adding 1 record" in caplog.text) == (True, True)
+    assert api.get("/api/v1/ready").json()["index"] is True
+    assert "Adding 1 record" in caplog.text
 
 
 def test_a_damaged_backup_restores_nothing(installation, tmp_path):

@@ -62,11 +62,9 @@ def test_stop_frees_the_worker_though_the_provider_sends_nothing(api, member, pr
             never.set()
 
     status = api.read(f"/conversations/{job['conversation']}")
-    assert (Call.objects.get().state, status["cost_usd"], status["reserved_usd"] != "0") == (
-        "unknown",
-        "0",
-        True,
-    )
+    assert Call.objects.get().state == "unknown"
+    assert status["cost_usd"] == "0"
+    assert status["reserved_usd"] != "0"
     assert "Reserved</a>" in member.get(f"/chats/{job['conversation']}/").text
 
 

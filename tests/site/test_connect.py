@@ -58,10 +58,8 @@ def test_the_whole_circle_over_every_transport(installation, laptop, provider, t
         laptop("import", history, "--server", server.url, "--space", "team", *flags)
         for flags in ((), ("--write",), ("--write",))
     ]
-    assert ([(one["new"], one["redacted"]) for one in sent], provider.requests) == (
-        [(2, 1), (2, 1), (0, 1)],
-        [],
-    )
+    assert [(one["new"], one["redacted"]) for one in sent] == [(2, 1), (2, 1), (0, 1)]
+    assert provider.requests == []
 
     provider.will(
         json.dumps(
@@ -114,7 +112,8 @@ def test_the_whole_circle_over_every_transport(installation, laptop, provider, t
         ).status_code
         for slug, secret in (("ana", "wrong"), ("ana", laptop.env["ALEMBIC_TOKEN"]), ("bob", token))
     ]
-    assert (refusals, "Traceback" in server.log) == ([401, 403, 403], False)
+    assert refusals == [401, 403, 403]
+    assert "Traceback" not in server.log
 
 
 def test_a_watch_follows_growing_files_and_rides_out_a_server_that_is_down(installation, laptop, tmp_path):
@@ -218,9 +217,13 @@ def test_the_memory_block_replaces_only_itself(cli, tmp_path, encoding):
 
     block = cli("employee", "memory", "ana", "--to", link)["block"]
 
-    assert ("First" in first, first.count("<!--"), " @" in first) == (True, 2, False)
+    assert "First" in first
+    assert first.count("<!--") == 2
+    assert " @" not in first
     assert file.read_bytes() == f"# Café\n\n{block}\nAfter.".replace("\n", "\r\n").encode(encoding)
-    assert (block.count("\n- ["), "Second" in block, link.is_symlink()) == (1, True, True)
+    assert block.count("\n- [") == 1
+    assert "Second" in block
+    assert link.is_symlink() is True
 
 
 def test_a_damaged_block_leaves_the_file_alone(cli, tmp_path):
@@ -246,7 +249,9 @@ def test_an_import_says_what_its_filter_left_out(cli, tmp_path):
 
     report = cli("import", tmp_path, "--project", "~/work")
 
-    assert (report["sessions"], report["left_out"], report["left_out_projects"]) == (0, 1, ["/srv/garden"])
+    assert report["sessions"] == 0
+    assert report["left_out"] == 1
+    assert report["left_out_projects"] == ["/srv/garden"]
     assert (
         "Left out by project: 1 session, in /srv/garden." in cli.run("import", tmp_path, "--project", "x").out
     )

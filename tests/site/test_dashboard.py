@@ -138,7 +138,8 @@ def test_a_projects_page_tells_what_replaced_what_and_what_agents_were_given(sho
     page = viewer.get(shop).text
 
     assert in_order(page, QUEUE, "is in Redis", "is a file", "signs commits", "Tag it", "1 time")
-    assert ("till is blue" in page, "Quokka" in page) == (False, False)
+    assert "till is blue" not in page
+    assert "Quokka" not in page
     assert "Quokka" in signed_in("ali", "member").get(shop).text
 
 
@@ -153,7 +154,8 @@ def test_the_markdown_is_the_same_at_every_entrance_and_holds_nothing_private_or
         == api.read("/projects/guide", name="shop")["markdown"]
     )
     assert in_order(text, QUEUE, r"Why: Jobs were \*lost\*.", "is in Redis", "Step 1: Tag it")
-    assert ("Quokka" in text, "is a file" in text) == (False, False)
+    assert "Quokka" not in text
+    assert "is a file" not in text
 
 
 def test_jump_offers_projects_employees_and_answers_that_may_be_read(shop, viewer):
@@ -195,7 +197,8 @@ def test_a_dry_run_does_not_call_a_neighbouring_turn_a_match(viewer):
 
     page = viewer.get("/employees/ana/dry-run/?goal=invoices+close").text
 
-    assert (page.count("it matches the goal"), page.count("was said near a better one")) == (1, 1)
+    assert page.count("it matches the goal") == 1
+    assert page.count("was said near a better one") == 1
 
 
 def test_a_stale_page_does_not_put_an_old_budget_back(cli, admin):
@@ -206,7 +209,8 @@ def test_a_stale_page_does_not_put_an_old_budget_back(cli, admin):
     old = admin.get("/spend/").text
     cli("spend", "budget", "3")
 
-    assert ("changed it since" in (new := press(old, "25")), "left of $3.00" in new) == (True, True)
+    assert "changed it since" in (new := press(old, "25"))
+    assert "left of $3.00" in new
     assert ["left of $7.00" in (page := press(new, "7")) and "is saved" in page for _ in range(2)] == [
         True,
         True,
@@ -217,10 +221,8 @@ def test_jumping_offers_pages_that_the_sidebar_lacks(admin, viewer):
     def offers(person, words, path):
         return f'href="{path}"' in person.get(reverse("jump"), {"q": words}).text
 
-    assert (offers(viewer, "budget", "/spend/"), offers(viewer, "import", reverse("sessions-import"))) == (
-        True,
-        True,
-    )
+    assert offers(viewer, "budget", "/spend/") is True
+    assert offers(viewer, "import", reverse("sessions-import")) is True
     assert [offers(one, "webhook", "/webhooks/") for one in (admin, viewer)] == [True, False]
 
 

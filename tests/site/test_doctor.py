@@ -35,7 +35,9 @@ def test_each_fault_is_named_with_its_cure_and_nothing_is_sent(cli, api_as, prov
     assert {name: cures[name] in detail for name, detail in to_mend(done.json).items()} == dict.fromkeys(
         cures, True
     )
-    assert (done.status, api_as("admin").read("/doctor"), provider.requests) == (1, done.json, [])
+    assert done.status == 1
+    assert api_as("admin").read("/doctor") == done.json
+    assert provider.requests == []
 
 
 def test_a_database_and_a_broker_that_are_down_are_reported(installation):
@@ -46,10 +48,8 @@ def test_a_database_and_a_broker_that_are_down_are_reported(installation):
 
     done = installation.run("doctor", "--json")
 
-    assert (list(to_mend(json.loads(done.stdout))), "hunter2" in done.stdout + done.stderr) == (
-        ["database", "broker"],
-        False,
-    )
+    assert list(to_mend(json.loads(done.stdout))) == ["database", "broker"]
+    assert "hunter2" not in done.stdout + done.stderr
 
 
 def test_a_wrong_key_costs_one_call_and_says_what_to_check(cli, provider):
@@ -57,10 +57,8 @@ def test_a_wrong_key_costs_one_call_and_says_what_to_check(cli, provider):
 
     faults = to_mend(cli.run("doctor", "--online", "--json").json)
 
-    assert ("Check ANTHROPIC_API_KEY" in faults["streamed reply"], "Not tried" in faults["distillation"]) == (
-        True,
-        True,
-    )
+    assert "Check ANTHROPIC_API_KEY" in faults["streamed reply"]
+    assert "Not tried" in faults["distillation"]
     assert [request["model"] for request in provider.requests] == ["claude-haiku-5-5"]
 
 
@@ -68,17 +66,14 @@ def test_an_admin_sees_the_price_and_tries_the_provider_from_the_page(admin, mem
     page = admin.get("/doctor/")
     changed = button(page, "Try it").press(model="claude-opus-5-5")
     cheaper = button(page, "Try it").press(max_cost_usd="0.00001")
-    assert ("claude-opus-5-5" in changed.text, "above the one agreed" in cheaper.text, work()) == (
-        True,
-        True,
-        None,
-    )
+    assert "claude-opus-5-5" in changed.text
+    assert "above the one agreed" in cheaper.text
+    assert work() is None
 
     button(page, "Try it").press()
 
     result = admin.get(f"/jobs/{work().pk}/").text
-    assert ("The model called no tool" in result, "went on for two turns" in result) == (True, True)
-    assert ({call.purpose for call in Call.objects.all()}, member.get("/doctor/").status_code) == (
-        {"doctor"},
-        403,
-    )
+    assert "The model called no tool" in result
+    assert "went on for two turns" in result
+    assert {call.purpose for call in Call.objects.all()} == {"doctor"}
+    assert member.get("/doctor/").status_code == 403

@@ -87,7 +87,8 @@ def test_erased_text_is_in_no_file_of_the_database_and_no_import_brings_it_back(
         ),
     )
 
-    assert (job["state"], job["result"]["runs"]) == ("done", 3)
+    assert job["state"] == "done"
+    assert job["result"]["runs"] == 3
     assert files_holding(installation, "quokkazebra") == []
     assert files_holding(installation, "Kale stays.")
     assert [run["response"] for run in installation("employee", "runs", "ana")] == [
@@ -184,8 +185,10 @@ def test_what_was_erased_stays_out_under_every_agent_and_by_every_way_in(
     )
 
     assert "was erased" in cli.refusal("memory", "import", tmp_path / "logs", "--write")
-    assert (report["new"], asked.json()["missing"]) == (new, [])
-    assert (tables_holding("quokka"), "quokka" in str(report) + str(provider.requests)) == ([], False)
+    assert report["new"] == new
+    assert asked.json()["missing"] == []
+    assert tables_holding("quokka") == []
+    assert "quokka" not in str(report) + str(provider.requests)
 
 
 @pytest.mark.parametrize("is_purged_first", [True, False])
@@ -210,7 +213,9 @@ def test_erasing_during_a_distillation_leaves_nothing_and_sends_no_more(
         gate.set()
     purge(erasure)
 
-    assert (plan["count"], len(provider.requests), tables_holding("quokka")) == (2, 1, [])
+    assert plan["count"] == 2
+    assert len(provider.requests) == 1
+    assert tables_holding("quokka") == []
     assert api.read("/spend")["spent_usd"] == "0.0004"
 
 
@@ -220,7 +225,8 @@ def test_an_erasure_hides_at_once_with_no_worker_and_cannot_be_cancelled(cli, ad
 
     job = erase(api, "session", "s1").json()
 
-    assert (job["state"], tables_holding("quokka")) == ("queued", ["Remnant"])
+    assert job["state"] == "queued"
+    assert tables_holding("quokka") == ["Remnant"]
     assert cli("memory", "search", "quokkazebra", "--agent", "team") == []
     assert api.send("POST", f"/jobs/{job['id']}/cancel").status_code == 409
 
@@ -237,11 +243,9 @@ def test_an_erasure_refuses_before_any_work_while_a_turn_uses_the_text(api_as, p
         refusal = erase(api, "record", "a", "ana")
         gate.set()
 
-    assert (refusal.status_code, "Nothing was erased" in refusal.text, Erasure.objects.count()) == (
-        409,
-        True,
-        0,
-    )
+    assert refusal.status_code == 409
+    assert "Nothing was erased" in refusal.text
+    assert Erasure.objects.count() == 0
 
 
 @pytest.mark.parametrize("resumed_by", ["a worker", "asking again", "any command"])
@@ -262,7 +266,9 @@ def test_an_erasure_that_is_cut_short_at_any_step_goes_on(cli, provider, work, m
     if resumed_by == "a worker":
         sweep()
         report = work().result
-        assert (report["records"], report["runs"], report["chats"]) == (3, 1, 1)
+        assert report["records"] == 3
+        assert report["runs"] == 1
+        assert report["chats"] == 1
     else:
         cli(*command if resumed_by == "asking again" else ("employee", "list"))
 
@@ -282,7 +288,8 @@ def test_the_list_of_copies_is_whole_and_holds_no_small_talk(cli, admin, tmp_pat
     report = cli("session", "erase", "s1", "--agent", "team", "--reason", "Private")
 
     assert [one["id"] for one in report["copies"] if one["agent"] == "bob"] == ["whole"]
-    assert (report["copies_total"], report["sessions"]) == (33, [{"agent": "twin", "id": "s1", "turns": 32}])
+    assert report["copies_total"] == 33
+    assert report["sessions"] == [{"agent": "twin", "id": "s1", "turns": 32}]
     assert report["mentions"] == [{"agent": "bob", "id": "word"}]
     page = f"/jobs/{Job.objects.last().pk}/"
     assert all(
@@ -311,7 +318,8 @@ def test_an_erasure_that_an_earlier_release_queued_still_ends(admin, work):
     report = {"records": 1, "runs": 0, "copies": []}
     job = create_job(actor=COMMAND_LINE, kind="erasure.purge", title="Erasure", params=report)
 
-    assert (work().result, "Erased 1 record" in admin.get(f"/jobs/{job.pk}/").text) == (report, True)
+    assert work().result == report
+    assert "Erased 1 record" in admin.get(f"/jobs/{job.pk}/").text
 
 
 def test_an_erasure_follows_the_text_through_runs_that_saw_only_a_write_back(cli, provider):
@@ -326,7 +334,8 @@ def test_an_erasure_follows_the_text_through_runs_that_saw_only_a_write_back(cli
     report = cli("memory", "erase", "a", "--agent", "ana", "--reason", "Private")
 
     assert ["a" in idents for idents in seen] == [False, False]
-    assert (report["runs"], tables_holding("quokka")) == (3, [])
+    assert report["runs"] == 3
+    assert tables_holding("quokka") == []
 
 
 def test_a_key_is_listed_however_far_it_has_spread(cli):
@@ -356,7 +365,8 @@ def test_a_chat_sends_nothing_until_it_is_scrubbed_and_a_busy_one_holds_up_no_ot
         ]
         Job.objects.filter(pk=busy["job"]).update(state="done")
 
-    assert (replies, tables_holding("quokka")) == (["It is quokkazebra.", "[erased]"], [])
+    assert replies == ["It is quokkazebra.", "[erased]"]
+    assert tables_holding("quokka") == []
     assert api.send("POST", "/employees/ana/chat", again).status_code == 202
 
 

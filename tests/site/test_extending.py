@@ -49,9 +49,8 @@ def test_a_reader_a_tool_and_a_provider_are_one_file_each(installation, provider
         run = installation("employee", "run", "bob", "--goal", "Why not Redis?", "--online")
     [receipt] = installation("chat", "ana", "--message", "Quote it", "--online")["tools"]
 
-    assert (run["request"], run["memory"]) == (server.asked, ["import-s-0"])
-    assert (run["response"], run["cost_usd"], receipt["result"]) == (
-        "It lost jobs.",
-        "0.001",
-        "It has no quote.",
-    )
+    assert run["request"] == server.asked
+    assert run["memory"] == ["import-s-0"]
+    assert run["response"] == "It lost jobs."
+    assert run["cost_usd"] == "0.001"
+    assert receipt["result"] == "It has no quote."

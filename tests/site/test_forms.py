@@ -45,11 +45,9 @@ def test_a_late_repeat_says_that_it_did_nothing_and_old_ones_are_forgotten(membe
     again = send.press(files=upload("a.jsonl", claude_lines("Hi")))
     sweep()
 
-    assert (
-        "not carried out again" in again.text,
-        Job.objects.count(),
-        RememberedRequest.objects.count(),
-    ) == (True, 1, 0)
+    assert "not carried out again" in again.text
+    assert Job.objects.count() == 1
+    assert RememberedRequest.objects.count() == 0
 
 
 def test_a_changed_file_of_the_same_name_and_size_is_another_sending(member, work):
@@ -70,7 +68,8 @@ def test_a_refused_button_leads_back_to_its_page_and_can_be_pressed_again(cli, m
     work()
     second.press()
 
-    assert (refused.redirect_chain, "running already" in refused.text) == ([("/employees/ana/", 302)], True)
+    assert refused.redirect_chain == [("/employees/ana/", 302)]
+    assert "running already" in refused.text
     assert Job.objects.count() == 2
 
 
@@ -79,14 +78,16 @@ def test_a_form_that_was_cut_off_is_not_carried_out_again(member):
     add.press(fact="Kale.")
     RememberedRequest.objects.update(reply={}, at=timezone.now() - timedelta(minutes=2))
 
-    assert ("whether it took effect" in add.press(fact="Kale.").text, Record.objects.count()) == (True, 1)
+    assert "whether it took effect" in add.press(fact="Kale.").text
+    assert Record.objects.count() == 1
 
 
 def test_a_person_is_warned_before_a_secret_is_stored_and_a_script_when_it_is(cli, member, api):
     warned = button(member.get("/memory/add/procedural/"), "Add to memory").press(
         procedure="Log in", steps=KEY
     )
-    assert ("looks like a secret" in warned.text, Record.objects.count()) == (True, 0)
+    assert "looks like a secret" in warned.text
+    assert Record.objects.count() == 0
     button(warned, "Add to memory").press(anyway="on")
     assert Record.objects.get().data == {"steps": [KEY]}
 

@@ -73,10 +73,8 @@ def test_with_the_model_a_prompt_need_share_no_word(cli, ask):
     decide("Prices are stored as whole cents, never floats.")
     cli("index")
 
-    assert (ask("add a dark mode toggle"), "whole cents" in ask("make the money field a decimal type")) == (
-        "",
-        True,
-    )
+    assert ask("add a dark mode toggle") == ""
+    assert "whole cents" in ask("make the money field a decimal type")
 
 
 @pytest.mark.parametrize("has_model", [False, True])
@@ -104,7 +102,8 @@ def test_one_request_among_several_gets_its_record(cli, ask):
         "The README still names the old staging host, which went away in the spring. Give the footer a dark theme. "
     )
 
-    assert (ask(others), "whole cents" in ask(others + "Store each price as a decimal number.")) == ("", True)
+    assert ask(others) == ""
+    assert "whole cents" in ask(others + "Store each price as a decimal number.")
 
 
 def test_an_answer_that_comes_too_late_counts_as_not_given(ask):
@@ -154,7 +153,8 @@ def test_an_employee_narrows_it(ask):
     decide()
     hire(stores=["semantic"], agents=["team"])
 
-    assert (ask(employee="ana"), QUEUE in ask()) == ("", True)
+    assert ask(employee="ana") == ""
+    assert QUEUE in ask()
 
 
 @pytest.fixture
@@ -187,7 +187,8 @@ def test_the_command_answers_from_the_data_folder_and_from_a_server_without_djan
         # On a busy machine it may give up, as it should.
         output = wait_for(way)
         answer = json.loads(output)["hookSpecificOutput"]
-        assert (answer["hookEventName"], QUEUE in answer["additionalContext"]) == ("UserPromptSubmit", True)
+        assert answer["hookEventName"] == "UserPromptSubmit"
+        assert QUEUE in answer["additionalContext"]
 
 
 def test_any_failure_is_silent_and_the_doctor_tells_of_it(laptop):
@@ -205,15 +206,14 @@ def test_any_failure_is_silent_and_the_doctor_tells_of_it(laptop):
             sent = b"".join(iter(lambda: connection.recv(9999), b"")).decode()
 
     assert {(run.returncode, run.stdout, run.stderr) for run in runs} == {(0, "", "")}
-    assert ("[redacted" in sent, key in sent) == (True, False)
+    assert "[redacted" in sent
+    assert key not in sent
     [told] = [
         one for one in json.loads(laptop.run("doctor", "--json").stdout)["checks"] if one["name"] == "hook"
     ]
-    assert (told["ok"], "4 times" in told["detail"], "no answer within" in told["detail"]) == (
-        False,
-        True,
-        True,
-    )
+    assert told["ok"] is False
+    assert "4 times" in told["detail"]
+    assert "no answer within" in told["detail"]
 
 
 OWN = {
@@ -242,12 +242,15 @@ def test_connecting_merges_keeps_the_token_apart_and_can_be_undone(installation,
     before, command = files_of(laptop), ("connect", agent, "--server", server.url)
 
     preview = laptop.run(*command).stdout
-    assert (files_of(laptop), token in preview, "their-secret" in preview) == (before, False, False)
+    assert files_of(laptop) == before
+    assert token not in preview
+    assert "their-secret" not in preview
     report = laptop(*command, "--write")
     del laptop.env["ALEMBIC_TOKEN"]
 
     after = files_of(laptop)
-    assert (report["projects"], all(one["ok"] for one in report["checks"])) == ([], True)
+    assert report["projects"] == []
+    assert all(one["ok"] for one in report["checks"]) is True
     assert [name for name, text in after.items() if token in text] == ["data/connections.json"]
     assert (laptop.home / "connections.json").stat().st_mode & 0o077 == 0
     assert laptop(*command, "--write")["changes"] == []
@@ -288,7 +291,9 @@ def test_connecting_keeps_any_layout_of_toml_and_its_line_ends(cli, tmp_path, mo
     (_, connected), (again, _), (_, removed) = apply(connection), apply(connection), apply(None)
 
     assert connected["mcp_servers"].pop("alembic")["args"][-1] == "mcp"
-    assert (connected, again, removed) == (tomllib.loads(text), 0, tomllib.loads(text))
+    assert connected == tomllib.loads(text)
+    assert again == 0
+    assert removed == tomllib.loads(text)
 
 
 def test_settings_that_cannot_be_read_are_left_alone(laptop):
@@ -296,7 +301,8 @@ def test_settings_that_cannot_be_read_are_left_alone(laptop):
 
     done = laptop.run("connect", "claude", "--write")
 
-    assert (done.returncode, "nothing was changed" in done.stderr) == (1, True)
+    assert done.returncode == 1
+    assert "nothing was changed" in done.stderr
     assert not (laptop.home.parent / ".claude").exists()
 
 
@@ -364,7 +370,8 @@ def test_the_mcp_address_refuses_another_sites_page_and_names_an_unknown_tool_as
     assert post("tools/list", "https://evil.example").status_code == 403
     assert post("tools/call", name="nothing").json()["error"]["code"] == -32602
     proposing = post("tools/list").json()["result"]["tools"][-1]
-    assert (proposing["name"], proposing["annotations"]["destructiveHint"]) == ("memory_propose", False)
+    assert proposing["name"] == "memory_propose"
+    assert proposing["annotations"]["destructiveHint"] is False
 
 
 def test_the_block_leaves_room_in_what_codex_reads(cli):
@@ -377,7 +384,9 @@ def test_the_block_leaves_room_in_what_codex_reads(cli):
 
     block = cli("employee", "memory", "ana")["block"]
 
-    assert (len(block.encode()) <= 16 * 1024, "Fact 399" in block, block.count("written")) == (True, True, 1)
+    assert len(block.encode()) <= 16 * 1024
+    assert "Fact 399" in block
+    assert block.count("written") == 1
     assert f"Left out: {400 - block.count('Fact ')} older" in block
 
 

@@ -37,7 +37,8 @@ def test_a_worker_imports_and_runs_a_turn_and_is_replaced_when_it_dies(installat
     os.kill(server.worker, signal.SIGKILL)
     job = finished(api, start_turn(api))
 
-    assert (job["state"], job["result"]["recorded"]) == ("done", True)
+    assert job["state"] == "done"
+    assert job["result"]["recorded"] is True
     assert "The east bed." in provider.requests[0]["system"]
     assert "Traceback" not in server.log
 
@@ -53,7 +54,8 @@ def test_a_worker_killed_during_a_call_never_sends_it_again(installation, provid
     installation.execute("UPDATE jobs_job SET lease_until = created_at")  # Rather than wait for the lease.
 
     assert finished(api, started)["state"] == "waiting"
-    assert (len(provider.requests), len(installation("spend")["unresolved"])) == (1, 1)
+    assert len(provider.requests) == 1
+    assert len(installation("spend")["unresolved"]) == 1
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -78,7 +80,9 @@ def test_the_secret_key_is_kept_and_the_setup_link_is_printed_only_without_an_ad
 
     second = installation.serve("--no-worker")
 
-    assert (second.setup_link, key.read_text(), key.stat().st_mode & 0o077) == (None, secret, 0)
+    assert second.setup_link is None
+    assert key.read_text() == secret
+    assert (key.stat().st_mode & 0o077) == 0
     assert second.url.startswith("http://127.0.0.1:")
     assert "URLconf" not in httpx2.get(f"{second.url}/nowhere/").text
     assert httpx2.get(f"{second.url}/sign-in/", headers={"Host": "other.example"}).status_code == 400
@@ -101,7 +105,8 @@ def test_an_oversized_body_is_refused(installation):
         api.post("/imports/sessions", files={"files": ("a.jsonl", b"x" * 3 * 2**20)}),
         api.post("/memory/semantic", content=iter([b"x" * 2**20] * 9)),
     ):
-        assert (response.status_code, "MB" in response.json()["detail"]) == (413, True)
+        assert response.status_code == 413
+        assert "MB" in response.json()["detail"]
 
 
 def test_the_demo_is_marked_and_safe_to_repeat(installation):
@@ -150,7 +155,9 @@ def test_a_wrong_setting_is_one_line_with_its_name(installation, name, value):
 
     done = installation.run("spend")
 
-    assert (done.returncode, done.stderr.count("\n"), done.stderr.split()[0]) == (1, 1, name)
+    assert done.returncode == 1
+    assert done.stderr.count("\n") == 1
+    assert done.stderr.split()[0] == name
     assert "hunter2" not in done.stderr
 
 
@@ -158,7 +165,9 @@ def test_a_busy_port_is_one_line_and_wrong_usage_is_status_2(installation):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = installation.run("serve", "--port", taken.getsockname()[1])
 
-    assert (done.returncode, done.stderr.count("\n"), "--port" in done.stderr) == (1, 1, True)
+    assert done.returncode == 1
+    assert done.stderr.count("\n") == 1
+    assert "--port" in done.stderr
     assert [
         installation.run(*words.split()).returncode for words in ("import", "memory dreams list", "nonsense")
     ] == [2, 2, 2]

@@ -30,10 +30,8 @@ def test_a_jobs_result_points_at_its_text_and_is_read_with_it(cli, api, provider
     imported, *turns = (job["result"] for job in api.read("/jobs")["items"])
 
     assert "quokkas" not in str(list(Job.objects.values()))
-    assert ([turn["response"] for turn in turns], imported["listing"][0]["title"]) == (
-        ["Seven quokkas."] * 3,
-        "Feed quokkas",
-    )
+    assert [turn["response"] for turn in turns] == ["Seven quokkas."] * 3
+    assert imported["listing"][0]["title"] == "Feed quokkas"
 
 
 def test_a_scripts_key_starts_one_run_and_one_turn(provider):
@@ -51,12 +49,10 @@ def test_a_scripts_key_starts_one_run_and_one_turn(provider):
     }
 
     assert [run.key for run in started] == [key]
-    assert (len(started), turn.key, Job.objects.count(), services.list_conversations().count()) == (
-        1,
-        key,
-        2,
-        1,
-    )
+    assert len(started) == 1
+    assert turn.key == key
+    assert Job.objects.count() == 2
+    assert services.list_conversations().count() == 1
 
 
 def test_a_job_with_a_wrong_payload_fails_and_says_why(work):

@@ -26,7 +26,8 @@ def test_the_deployment_check_is_clean_with_a_servers_settings(installation):
         check=False,
     )
 
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0
+    assert done.stderr == ""
 
 
 def test_readiness_reports_database_broker_and_worker(installation):
@@ -35,10 +36,8 @@ def test_readiness_reports_database_broker_and_worker(installation):
 
     installation.start("worker")
 
-    assert (before.status_code, before.json()) == (
-        503,
-        {"database": True, "broker": True, "worker": False, "index": True},
-    )
+    assert before.status_code == 503
+    assert before.json() == {"database": True, "broker": True, "worker": False, "index": True}
     assert wait_for(lambda: api.get("/ready").status_code == 200)
 
 
@@ -50,7 +49,8 @@ def test_a_database_that_is_down_is_a_503_that_says_so(api, monkeypatch):
 
     response = api.get("/api/v1/ready")
 
-    assert (response.status_code, response.json()["database"]) == (503, False)
+    assert response.status_code == 503
+    assert response.json()["database"] is False
 
 
 def test_too_many_requests_are_refused_for_that_person_only(api_as, settings, monkeypatch):
@@ -61,10 +61,8 @@ def test_too_many_requests_are_refused_for_that_person_only(api_as, settings, mo
 
     responses = [busy.get("/api/v1/me") for _ in range(4)]
 
-    assert ([one.status_code for one in responses], responses[-1]["Retry-After"]) == (
-        [200, 200, 200, 429],
-        "20",
-    )
+    assert [one.status_code for one in responses] == [200, 200, 200, 429]
+    assert responses[-1]["Retry-After"] == "20"
     assert api_as("viewer").get("/api/v1/me").status_code == 200
 
 
@@ -74,7 +72,8 @@ def test_mcp_has_the_same_limit_on_requests(installation):
 
     response = server.api().post(f"{server.url}/mcp?employee=ana", json={})
 
-    assert (response.status_code, "Retry-After" in response.headers) == (429, True)
+    assert response.status_code == 429
+    assert "Retry-After" in response.headers
 
 
 def test_the_log_names_an_error_and_its_place_but_never_quotes_it():
@@ -119,5 +118,6 @@ def test_a_request_that_spends_is_carried_out_once_for_its_key(cli, api, provide
         return response
 
     assert send(route, body).json() == send(route, body).json()
-    assert (Job.objects.count(), len(provider.requests)) == (1, 1)
+    assert Job.objects.count() == 1
+    assert len(provider.requests) == 1
     assert send("/employees/ana/chat", {"message": "Other"}).status_code == 422

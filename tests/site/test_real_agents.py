@@ -141,7 +141,8 @@ def test_an_approved_record_reaches_the_request_and_the_session_comes_back(
         run(CODING_AGENTS, "-p", PROMPT)
 
     request = next(one for one in reversed(model.requests) if PROMPT in one)
-    assert (request.count(CLAIM), "alembic-distill" in request) == (1, True)
+    assert request.count(CLAIM) == 1
+    assert "alembic-distill" in request
     statement = "SELECT text FROM memory_record WHERE author = 'bo' ORDER BY id"
     wait_for(lambda: len(installation.execute(statement)) > 1)
     assert installation.execute(statement) == [(PROMPT,), (REPLY,)]

@@ -48,7 +48,8 @@ def test_the_released_laptop_client_sends_to_this_server(installation, released,
         sent = [laptop("import", history, "--server", server.url, "--write")["new"] for _ in range(2)]
 
     turns = installation("session", "show", "s1", "--agent", "team")["transcript"]
-    assert (sent, [turn["text"] for turn in turns]) == ([2, 0], ["We left Redis.", "Noted."])
+    assert sent == [2, 0]
+    assert [turn["text"] for turn in turns] == ["We left Redis.", "Noted."]
 
 
 def test_a_released_store_opens_and_its_waiting_jobs_of_every_kind_are_done(released, provider, tmp_path):
@@ -111,7 +112,9 @@ def test_a_released_store_opens_and_its_waiting_jobs_of_every_kind_are_done(rele
         assert [one["id"] for one in store("employee", "list")] == ["ana", "bob"]
         assert [one["title"] for one in store("session", "list")] == ["A later one.", "We left Redis."]
         report = store("memory", "erase", "fact", "--agent", "ana", "--reason", "Secret")
-        assert (report["runs"], report["chats"], report["derived"]) == (1, 1, 1)
+        assert report["runs"] == 1
+        assert report["chats"] == 1
+        assert report["derived"] == 1
         store("backup", tmp_path / "b.zip")
         assert "quokkazebra" not in str(tables(tmp_path / "b.zip"))
 

@@ -248,7 +248,5 @@ def test_every_page_needs_its_role(cli, provider):
                 )
                 assert refused == (ROLES.index(role) < ROLES.index(least[path])), (role, path)
             else:
-                assert (client.post(address).status_code, client.get(address).status_code != 403) == (
-                    405,
-                    True,
-                ), (role, path)
+                assert client.post(address).status_code == 405, (role, path)
+                assert client.get(address).status_code != 403, (role, path)

@@ -34,7 +34,9 @@ def scan(api, work, **body):
 def test_a_scan_shows_each_finding_masked_and_stores_only_pointers(cli):
     report = cli("secret", "scan")
 
-    assert (report["records"], report["found"], report["next"]) == (4, 2, None)
+    assert report["records"] == 4
+    assert report["found"] == 2
+    assert report["next"] is None
     assert [one["excerpts"] for one in report["findings"]] == [
         [SAID.replace(SECRET, "[redacted password]")],
         ["mysql -uroot -p[redacted password] shop"],
@@ -58,7 +60,8 @@ def test_findings_of_several_spaces_are_erased_by_one_job_and_only_once(cli):
 
     assert Job.objects.filter(kind="erasure.purge").count() == 1
     assert SECRET not in str(list(Record.objects.values()))
-    assert (cli("secret", "show", job)["findings"], cli("secret", "scan")["found"]) == ([], 0)
+    assert cli("secret", "show", job)["findings"] == []
+    assert cli("secret", "scan")["found"] == 0
 
 
 def test_an_id_that_two_spaces_have_needs_its_space(cli):
@@ -78,8 +81,10 @@ def test_a_scan_that_finds_more_than_it_lists_says_where_to_go_on(cli, monkeypat
     first = cli("secret", "scan")
     second = cli("secret", "scan", "--after", first["next"])
 
-    assert (first["found"], found(first)) == (2, [("team", "turn")])
-    assert (found(second), second["next"]) == ([("ops", "how")], None)
+    assert first["found"] == 2
+    assert found(first) == [("team", "turn")]
+    assert found(second) == [("ops", "how")]
+    assert second["next"] is None
 
 
 def test_the_api_pages_findings_and_erases_only_what_the_scan_listed(api_as, work):
@@ -98,8 +103,12 @@ def test_the_api_pages_findings_and_erases_only_what_the_scan_listed(api_as, wor
 
     assert [one["id"] for one in first["items"] + second["items"]] == ["turn", "how"]
     assert SECRET not in json.dumps([first, second])
-    assert [erase("turn", "plain"), erase(), erase("turn"), erase("turn")] == [422, 422, 202, 409]
-    assert (work().result["records"], Erasure.objects.get().record.ident) == (1, "turn")
+    assert erase("turn", "plain") == 422
+    assert erase() == 422
+    assert erase("turn") == 202
+    assert erase("turn") == 409
+    assert work().result["records"] == 1
+    assert Erasure.objects.get().record.ident == "turn"
 
 
 def test_a_scan_is_for_admins_and_as_private_as_what_it_read(cli, api_as, work):
@@ -109,7 +118,9 @@ def test_a_scan_is_for_admins_and_as_private_as_what_it_read(cli, api_as, work):
 
     (open_scan, outside), (private_scan, inside) = scan(ada, work), scan(ali, work)
 
-    assert (outside["records"], outside["found"], inside["found"]) == (4, 2, 3)
+    assert outside["records"] == 4
+    assert outside["found"] == 2
+    assert inside["found"] == 3
     assert [job["id"] for job in ada.read("/jobs")["items"]] == [open_scan]
     assert mel.read("/jobs")["items"] == []
     assert ada.get(f"/api/v1/secret-scans/{private_scan}/findings").status_code == 404
@@ -146,5 +157,6 @@ def test_on_the_page_a_double_click_and_a_stale_form_do_no_harm(admin, work):
     assert Erasure.objects.count() == 1
     staler.press(records=["team turn", "ops how"], reason="Leak")
 
-    assert (work().result["records"], Job.objects.filter(kind="erasure.purge").count()) == (1, 2)
+    assert work().result["records"] == 1
+    assert Job.objects.filter(kind="erasure.purge").count() == 2
     assert "Nothing is left" in admin.get(address).text

@@ -41,11 +41,9 @@ def test_the_manuals_monday_job_runs_from_start_to_end(installation, provider, t
 
     assert wait_for(lambda: team_chat.posts)[0].endswith("One commit goes against whole cents.")
     commits, decisions = (str(one) for one in provider.requests[1]["messages"][-1]["content"])
-    assert ("Store prices as floats" in commits, "whole cents" in decisions, provider.refused) == (
-        True,
-        True,
-        [],
-    )
+    assert "Store prices as floats" in commits
+    assert "whole cents" in decisions
+    assert provider.refused == []
     [run] = api.get("/schedules/1/runs").json()["items"]
     assert len(api.get(f"/conversations/{run['conversation']}/turns").json()["items"][0]["tools"]) == 2
 
@@ -73,7 +71,8 @@ def test_a_wait_survives_a_restart_and_a_call_is_not_repeated_after_a_kill(
     installation.execute("UPDATE jobs_job SET lease_until = '2020-01-01 00:00:00' WHERE state = 'running'")
 
     result = wait_for(lambda: api.get(f"/jobs/{turn['job']}").json()["result"])
-    assert ("was not repeated" in result["tools"][0]["result"], desk.calls) == (True, ["hang"])
+    assert "was not repeated" in result["tools"][0]["result"]
+    assert desk.calls == ["hang"]
 
 
 def test_a_connector_over_http_gets_its_header(installation, cli, api_as, provider):
@@ -116,10 +115,8 @@ def test_the_makers_filesystem_and_everything_servers(cli, provider, tmp_path):
     assert not note.exists()
     echo, image, _ = (one["result"] for one in cli("approval", "allow", waiting)["tools"])
 
-    assert (echo, "[image left out" in image, note.read_text(), provider.refused) == (
-        "Echo: Hi",
-        True,
-        "x",
-        [],
-    )
+    assert echo == "Echo: Hi"
+    assert "[image left out" in image
+    assert note.read_text() == "x"
+    assert provider.refused == []
     assert [len(one["tools"]) for one in cli("connector", "list")] == [13, 14]

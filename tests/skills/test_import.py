@@ -20,7 +20,9 @@ def test_each_case_gives_its_expected_result(cli, case):
 
     expected = CASES[case]
     if expected.get("error"):
-        assert (result.status, result.json["skills"], len(result.json["problems"])) == (1, [], 1)
+        assert result.status == 1
+        assert result.json["skills"] == []
+        assert len(result.json["problems"]) == 1
     else:
         assert [(s["name"], s["description"]) for s in result.json["skills"]] == [
             (expected["name"], expected["description"])
@@ -34,7 +36,8 @@ def test_every_real_sample_loads_and_survives_an_export(cli, tmp_path):
 
     again = cli("import", "--skills", tmp_path)
 
-    assert (len(report["skills"]), report["problems"]) == (42, [])
+    assert len(report["skills"]) == 42
+    assert report["problems"] == []
     assert [skill["change"] for skill in again["skills"]] == ["unchanged"] * 42
 
 
@@ -65,8 +68,11 @@ def test_a_preview_writes_nothing_and_only_a_change_makes_a_version(cli, tmp_pat
         cli("import", "--skills", write_files(tmp_path, change), "--write")
 
     latest, first = cli("skill", "show", "audit"), cli("skill", "show", "audit", "--version", 1)
-    assert (latest["version"], latest["body"], latest["category"]) == (3, "Second.", "money")
-    assert (first["body"], first["files"]) == ("First.", [{"path": "scripts/a.sh", "size": 2}])
+    assert latest["version"] == 3
+    assert latest["body"] == "Second."
+    assert latest["category"] == "money"
+    assert first["body"] == "First."
+    assert first["files"] == [{"path": "scripts/a.sh", "size": 2}]
 
 
 def test_every_skipped_candidate_is_named_and_hides_no_other(cli, tmp_path):
@@ -133,10 +139,8 @@ def test_a_zip_is_previewed_then_imported_in_the_dashboard(member, work):
     assert skill.category == "money"
     assert "{{ secret }} &lt;script&gt;" in page
     assert '<img src="http' not in page
-    assert (download["Content-Type"], download["Content-Disposition"][:10]) == (
-        "application/octet-stream",
-        "attachment",
-    )
+    assert download["Content-Type"] == "application/octet-stream"
+    assert download["Content-Disposition"][:10] == "attachment"
 
 
 def test_no_listing_loads_a_body(cli, member, api, tmp_path):

@@ -31,7 +31,8 @@ def test_a_bare_skill_md_keeps_the_support_files(cli, member, work, stored):
     work()
 
     skill = cli("skill", "show", "sow")
-    assert (skill["body"], skill["files"]) == ("Later.", [{"path": "references/a b.md", "size": 4}])
+    assert skill["body"] == "Later."
+    assert skill["files"] == [{"path": "references/a b.md", "size": 4}]
 
 
 def test_a_folder_that_lacks_a_support_file_says_so_first(member, work, stored):
@@ -53,7 +54,8 @@ def test_a_preview_does_not_overwrite_what_a_colleague_imported_since(cli, membe
     confirm.press()
 
     assert "since your preview" in member.get(f"/jobs/{work().pk}/").text
-    assert (cli("skill", "show", "sow")["body"], len(cli("skill", "list"))) == ("Theirs.", 2)
+    assert cli("skill", "show", "sow")["body"] == "Theirs."
+    assert len(cli("skill", "list")) == 2
 
 
 def test_a_version_has_its_own_links_and_token_count(cli, viewer, stored):
@@ -64,11 +66,10 @@ def test_a_version_has_its_own_links_and_token_count(cli, viewer, stored):
     page = viewer.get(f"{address}versions/1/").text
 
     assert viewer.get(re.search(r'href="([^"]+)"[^>]*>the list', page)[1]).content == b"Kale"
-    assert ("gone.md" in page.partition("as it was written")[0], 'href="https://example.com/"' in page) == (
-        False,
-        True,
-    )
-    assert ("about 28<" in page, cli("skill", "show", "sow", "--version", 1)["tokens"]) == (True, 28)
+    assert "gone.md" not in page.partition("as it was written")[0]
+    assert 'href="https://example.com/"' in page
+    assert "about 28<" in page
+    assert cli("skill", "show", "sow", "--version", 1)["tokens"] == 28
 
 
 @pytest.mark.parametrize("way", ["command", "api", "page"])
@@ -82,7 +83,9 @@ def test_a_skill_can_be_removed_once_no_employee_uses_it(cli, api, member, store
     }[way]
     hire(skills=["sow"])
 
-    assert ("ana" in remove(), Skill.objects.count()) == (True, 1)
+    assert "ana" in remove()
+    assert Skill.objects.count() == 1
     hire()
     remove()
-    assert (cli("skill", "list"), SkillFile.objects.count()) == ([], 0)
+    assert cli("skill", "list") == []
+    assert SkillFile.objects.count() == 0

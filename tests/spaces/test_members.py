@@ -63,10 +63,8 @@ def test_one_click_gives_a_space_that_import_and_connect_offer_first(member):
 
 
 def test_an_admin_sees_that_it_exists_and_is_seen_joining(secret, ali, admin, api, api_as):
-    assert (api.read("/spaces")["items"], api_as("admin").read("/spaces")["items"][0]["records"]) == (
-        [],
-        None,
-    )
+    assert api.read("/spaces")["items"] == []
+    assert api_as("admin").read("/spaces")["items"][0]["records"] is None
     assert api.send("PUT", "/spaces/vault/members/mel").status_code == 404
 
     joined = button(admin.get("/spaces/vault/"), "Join").press()
@@ -85,14 +83,13 @@ def test_a_token_that_an_admin_made_for_a_member_opens_nothing_private(secret, a
         client.defaults["HTTP_AUTHORIZATION"] = (
             "Bearer " + client.send("POST", "/tokens", {"name": "ali"}).json()["token"]
         )
-        assert (client.read("/me")["name"], facts(client, "vault")) == ("ali", [])
+        assert client.read("/me")["name"] == "ali"
+        assert facts(client, "vault") == []
 
 
 def test_a_script_that_names_nobody_reads_the_open_spaces(secret):
-    assert (
-        list(list_records()),
-        recall(Binding(("vault",), (Store.SEMANTIC,), actor=ANYONE), "phrase", 5),
-    ) == ([], [])
+    assert list(list_records()) == []
+    assert recall(Binding(("vault",), (Store.SEMANTIC,), actor=ANYONE), "phrase", 5) == []
 
 
 def test_nobody_writes_where_they_cannot_read_or_beside_it_by_a_slip(secret, cli, api, history):
@@ -125,7 +122,8 @@ def test_a_job_of_a_borrowed_token_reads_nothing_private(secret, api_as, provide
 
     say(client, work)
 
-    assert (len(provider.requests), MARKER in str(provider.requests)) == (2, False)
+    assert len(provider.requests) == 2
+    assert MARKER not in str(provider.requests)
 
 
 def test_a_proposal_goes_where_no_reader_lacks_a_space_that_it_may_have_read(secret, cli, ali, api):
@@ -145,11 +143,9 @@ def test_losing_membership_closes_a_chat_and_stops_its_waiting_turn(secret, cli,
     cli("space", "remove", "vault", "ali")
 
     assert "may no longer do it" in work().error
-    assert (
-        len(provider.requests),
-        say(ali, work, conversation=chat),
-        ali.read("/conversations")["items"],
-    ) == (1, 404, [])
+    assert len(provider.requests) == 1
+    assert say(ali, work, conversation=chat) == 404
+    assert ali.read("/conversations")["items"] == []
 
 
 def test_losing_membership_in_the_middle_of_a_turn_sends_no_further_step(
@@ -164,7 +160,9 @@ def test_losing_membership_in_the_middle_of_a_turn_sends_no_further_step(
 
     say(ali, work)
 
-    assert (Job.objects.get().state, len(provider.requests), Record.objects.count()) == ("failed", 1, 1)
+    assert Job.objects.get().state == "failed"
+    assert len(provider.requests) == 1
+    assert Record.objects.count() == 1
 
 
 def test_a_members_message_does_not_close_a_colleagues_chat(secret, ali, api, provider, work):
@@ -215,5 +213,6 @@ def test_a_member_erases_what_they_brought_and_nothing_else(secret, api, api_as,
             "POST", "/erasures/session", {"agent": "team", "id": ident, "reason": "Oops"}
         ).status_code
 
-    assert (erase("theirs"), erase("mine")) == (403, 202)
+    assert erase("theirs") == 403
+    assert erase("mine") == 202
     assert work().result["copies"] == [{"agent": "team", "id": "import-theirs-0"}]  # Not the vault's.

@@ -68,7 +68,8 @@ def test_an_outsiders_import_adds_nothing_to_it(cli, mistake, api, work):
         {"files": upload("a.jsonl", claude_lines(*TURNS, "More")), "agent": "team", "write": True},
     )
 
-    assert (work().state, where()) == ("done", before)
+    assert work().state == "done"
+    assert where() == before
 
 
 def test_opening_a_session_does_not_open_the_runs_that_saw_it_in_private(cli, claim, ali, api, provider):
@@ -78,7 +79,8 @@ def test_opening_a_session_does_not_open_the_runs_that_saw_it_in_private(cli, cl
 
     button(ali.page.get(f"/sessions/{Session.objects.get().pk}/move/"), "Move").press()
 
-    assert (len(api.read("/sessions")["items"]), api.read("/runs")["items"]) == (1, [])
+    assert len(api.read("/sessions")["items"]) == 1
+    assert api.read("/runs")["items"] == []
     assert sorted(status for _, status in facts(api)) == ["approved", "superseded"]
     cli("session", "move", "s1", "--agent", "team", "--to", "vault")
     assert api.read("/sessions")["items"] == []

@@ -158,10 +158,8 @@ def test_importing_the_same_file_again_betters_a_project_but_not_a_persons_choic
     cli("import", *folders, "--write")
 
     assert projects(cli) == {SHOP: 1, "mine": 1}
-    assert (wording["project"], cli("memory", "show", wording["id"], "--agent", "team")["project"]) == (
-        "shop",
-        SHOP,
-    )
+    assert wording["project"] == "shop"
+    assert cli("memory", "show", wording["id"], "--agent", "team")["project"] == SHOP
 
 
 def test_the_laptop_sends_its_projects_and_mcp_takes_one_from_its_folder(installation, tmp_path):
@@ -210,7 +208,8 @@ def test_the_laptop_sends_its_projects_and_mcp_takes_one_from_its_folder(install
                     flush=True,
                 )
                 answer = process.stdout.readline()
-        assert ("Hello 0" in answer, "Hello 1" in answer) == (True, False)
+        assert "Hello 0" in answer
+        assert "Hello 1" not in answer
         if not flags:
             installation(*send)
     assert projects(installation) == {SHOP: 1, "blog": 1}
@@ -245,7 +244,8 @@ def test_a_question_in_one_project_gets_no_others_records(two, cli, api):
     assert "blog" not in cli("employee", "memory", "ana", "--project", "shop")["block"]
     assert "for the blog" not in str(cli("chat", "ana", "--message", "Hi", "--project", "shop"))
     left_out = api.send("POST", "/employees/ana/dry-run", {"goal": "x", "project": "shop"}).json()["left_out"]
-    assert (left_out.pop("other_projects"), set(left_out.values())) == (2, {0})
+    assert left_out.pop("other_projects") == 2
+    assert set(left_out.values()) == {0}
 
 
 def test_where_projects_mix_each_record_shows_its_own(two, cli, api):
@@ -262,7 +262,8 @@ def test_where_projects_mix_each_record_shows_its_own(two, cli, api):
 
 def test_a_binding_narrows_and_outlives_a_rename_and_a_merge(two, cli, history):
     hire(stores=["semantic"], agents=["team"], memory={"projects": ["shop"]})
-    assert (seen(cli), seen(cli, "--project", "blog")) == (["all", "shop"], ["all"])
+    assert seen(cli) == ["all", "shop"]
+    assert seen(cli, "--project", "blog") == ["all"]
 
     cli("project", "rename", "shop", "--to", f"https://{SHOP}.git")
     assert "is taken" in cli.refusal("project", "rename", "blog", "--to", "Shop")
@@ -270,7 +271,8 @@ def test_a_binding_narrows_and_outlives_a_rename_and_a_merge(two, cli, history):
         cli("project", "merge", "blog", "--into", SHOP)
     cli("import", history("Later", session="later", cwd="/srv/blog"), "--write")
 
-    assert (seen(cli), projects(cli)) == (["all", "blog", "shop"], {SHOP: 3})
+    assert seen(cli) == ["all", "blog", "shop"]
+    assert projects(cli) == {SHOP: 3}
 
 
 def test_a_merge_never_gives_an_open_project_a_private_name(cli, viewer):
@@ -282,7 +284,8 @@ def test_a_merge_never_gives_an_open_project_a_private_name(cli, viewer):
     assert "only in private spaces" in cli.refusal("project", "merge", "shop", "--into", "zebrafish")
     cli("project", "merge", "zebrafish", "--into", "shop")
 
-    assert (list(projects(cli)), "zebrafish" in viewer.get("/projects/").text) == (["shop"], False)
+    assert list(projects(cli)) == ["shop"]
+    assert "zebrafish" not in viewer.get("/projects/").text
 
 
 def test_write_backs_and_proposals_stay_in_their_project(two, cli, provider):

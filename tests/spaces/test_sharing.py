@@ -43,7 +43,9 @@ def test_the_page_shows_the_words_and_can_replace_a_record_there(claim, ali, api
     old = remember("Releases are on Fridays.", agent="team")
     page = ali.page.get("/review/")
     shown = page.text.partition("Approve and share")[2].partition("</dl>")[0]
-    assert (FACT in shown, SAID in shown, MARKER in shown) == (True, True, False)
+    assert FACT in shown
+    assert SAID in shown
+    assert MARKER not in shown
 
     assert "Share this one there" in button(page, "Approve").press(supersedes=old.pk).text
     assert "You have no space" in button(page, "Approve and share").press(share="Team").text
@@ -119,7 +121,8 @@ def test_a_log_cannot_open_private_lines_or_invent_a_shared_quote(cli, copy, tmp
         for one in cli.run("memory", "import", tmp_path / "logs", "--write", "--json").json["problems"]
     ]
 
-    assert ["open here" in reasons[0], "can't be checked" in reasons[1]] == [True, True]
+    assert "open here" in reasons[0]
+    assert "can't be checked" in reasons[1]
 
 
 def test_the_reason_for_a_private_erasure_stays_private(cli, copy, api):
@@ -134,7 +137,8 @@ def test_the_reason_for_a_private_erasure_stays_private(cli, copy, api):
 def test_an_edit_in_the_box_is_not_passed_over_by_sharing(claim, ali, api):
     refused = button(ali.page.get("/review/"), "Approve and share").press(text="Other words.")
 
-    assert ("You have edited it" in refused.text, facts(api)) == (True, [])
+    assert "You have edited it" in refused.text
+    assert facts(api) == []
     assert "Share your wording" in button(refused, "Save in my words").press().text
 
 
@@ -172,5 +176,6 @@ def test_a_search_shows_a_shared_answer_once_and_links_only_a_turn_that_opens(cl
     for client, links in ((ali.page, 1), (member, 0)):
         page = client.get("/memory/", {"q": "releases Tuesdays"}).text
         turns = re.findall(r'href="([^"]+)">Open its turn', page)
-        assert (page.count('class="entry"'), len(turns)) == (1, links)
+        assert page.count('class="entry"') == 1
+        assert len(turns) == links
         assert [client.get(html.unescape(one), follow=True).status_code for one in turns] == [200] * links

@@ -46,7 +46,8 @@ class IdentityProvider:
         address = leaving["Refresh"].removeprefix("0; url=")
         asked, code, now = dict(parse_qsl(urlsplit(address).query)), secrets.token_hex(), int(time.time())
         assert address.startswith(f"{self.url}/authorize?")
-        assert (asked["response_type"], asked["code_challenge_method"]) == ("code", "S256")
+        assert asked["response_type"] == "code"
+        assert asked["code_challenge_method"] == "S256"
         usual = {"iss": self.metadata["issuer"], "aud": CLIENT_ID, "iat": now, "exp": now + 60}
         usual |= {"nonce": asked["nonce"], "sub": sub, "email": email, "email_verified": True}
         self.codes[code] = asked, {key: value for key, value in (usual | claims).items() if value is not None}

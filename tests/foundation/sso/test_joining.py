@@ -27,7 +27,9 @@ def test_an_invitation_binds_any_account_to_its_person_once(cli, idp, admin, arr
 
     page = client.get(idp.approve(leaving, email_verified=False))
 
-    assert (who(page), who(arrive()), Client().get(link).status_code) == ("bob", "bob", 404)
+    assert who(page) == "bob"
+    assert who(arrive()) == "bob"
+    assert Client().get(link).status_code == 404
     assert cli("user", "list")[1] == {"name": "bob", "role": "viewer", "active": True, "joined": True}
     assert ">invited<" not in admin.get("/people/").text
 
@@ -37,14 +39,16 @@ def test_the_first_admin_can_come_by_single_sign_on(arrive):
 
     assert who(arrive(f"{first}sso/")) == "eve"
 
-    assert (User.objects.get().role, Client().post(f"{second}sso/").status_code) == ("admin", 404)
+    assert User.objects.get().role == "admin"
+    assert Client().post(f"{second}sso/").status_code == 404
 
 
 def test_a_link_that_ends_while_its_holder_is_at_the_provider_binds_nothing(cli, idp, invite, client):
     callback = idp.approve(client.post(f"{invite('bob')}sso/"))
     cli("user", "change", "bob", "--disable")
 
-    assert (client.get(callback).status_code, Identity.objects.count()) == (404, 0)
+    assert client.get(callback).status_code == 404
+    assert Identity.objects.count() == 0
 
 
 def test_an_account_belongs_to_one_person(acme, arrive, invite, member):
@@ -52,7 +56,8 @@ def test_an_account_belongs_to_one_person(acme, arrive, invite, member):
     link = invite("bob")
 
     for page in (arrive(f"{link}sso/"), arrive(LINK, member)):
-        assert (page.status_code, "is linked to eve" in page.text) == (409, True)
+        assert page.status_code == 409
+        assert "is linked to eve" in page.text
     assert who(arrive(f"{link}sso/", sub="bob-1")) == "bob"
 
 
@@ -61,17 +66,21 @@ def test_a_new_link_replaces_the_account_and_signs_its_holder_out(cli, acme, arr
 
     right = arrive(urlsplit(cli("user", "link", "bob")["link"]).path + "sso/", sub="right")
 
-    assert (who(right), who(wrong), who(arrive(sub="wrong"))) == ("bob", None, None)
+    assert who(right) == "bob"
+    assert who(wrong) is None
+    assert who(arrive(sub="wrong")) is None
 
 
 def test_a_verified_address_at_a_listed_domain_joins_with_its_role(cli, admin, arrive):
     assert "Ask an admin for an invitation" in arrive().text
     button(admin.get("/people/sso/"), "Allow the domain").press(domain="@Acme.com", role="member")
 
-    assert (who(arrive(email="Eve@ACME.com")), User.objects.get(name="eve").role) == ("eve", "member")
+    assert who(arrive(email="Eve@ACME.com")) == "eve"
+    assert User.objects.get(name="eve").role == "member"
 
     button(admin.get("/people/sso/"), "Remove").press()
-    assert (who(arrive(email="renamed@other.example")), who(arrive(sub="new"))) == ("eve", None)
+    assert who(arrive(email="renamed@other.example")) == "eve"
+    assert who(arrive(sub="new")) is None
     assert cli("sso", "identities")[0]["email"] == "renamed@other.example"
 
 
@@ -94,7 +103,9 @@ def test_nobody_else_joins(cli, idp, acme, arrive, claims):
 
     page = arrive(**claims)
 
-    assert (page.status_code, "invitation link" in page.text, User.objects.count()) == (403, True, 0)
+    assert page.status_code == 403
+    assert "invitation link" in page.text
+    assert User.objects.count() == 0
 
 
 @pytest.mark.parametrize("name", ["EVE", "eve@acme.com", "e.ve"])
@@ -161,24 +172,30 @@ def test_any_address_gives_a_usable_name(acme, arrive, local, name):
 def test_a_disabled_person_stays_out_even_once_unlinked(cli, acme, arrive):
     earlier = arrive()
     cli("user", "change", "eve", "--disable")
-    assert ("eve has been disabled" in arrive().text, who(earlier)) == (True, None)
+    assert "eve has been disabled" in arrive().text
+    assert who(earlier) is None
     cli("user", "change", "eve", "--enable")
-    assert (who(arrive()), who(earlier)) == ("eve", None)
+    assert who(arrive()) == "eve"
+    assert who(earlier) is None
 
     cli("sso", "unlink", "eve")
     cli("user", "change", "eve", "--disable")
 
-    assert (who(arrive()), User.objects.count()) == (None, 1)
+    assert who(arrive()) is None
+    assert User.objects.count() == 1
 
 
 def test_a_person_links_and_unlinks_their_own_account(idp, acme, arrive, member):
     member.get(idp.approve(button(member.get("/account/"), "Link my account").press()))
     elsewhere = arrive()
-    assert (who(elsewhere), "Unlink it first" in arrive(LINK, member, sub="other").text) == ("mel", True)
+    assert who(elsewhere) == "mel"
+    assert "Unlink it first" in arrive(LINK, member, sub="other").text
 
     page = button(member.get("/account/"), "Unlink").press()
 
-    assert (who(page), who(elsewhere), "has been unlinked" in arrive().text) == ("mel", None, True)
+    assert who(page) == "mel"
+    assert who(elsewhere) is None
+    assert "has been unlinked" in arrive().text
     arrive(LINK, member)
     assert who(arrive()) == "mel"
 
@@ -186,7 +203,8 @@ def test_a_person_links_and_unlinks_their_own_account(idp, acme, arrive, member)
 def test_nobody_unlinks_their_only_way_in(acme, arrive):
     page = button(arrive().client.get("/account/"), "Unlink").press()
 
-    assert ("could no longer sign in" in page.text, who(arrive())) == (True, "eve")
+    assert "could no longer sign in" in page.text
+    assert who(arrive()) == "eve"
 
 
 def test_another_site_cannot_start_a_link(idp, arrive, invite, member):
@@ -194,7 +212,8 @@ def test_another_site_cannot_start_a_link(idp, arrive, invite, member):
     strict.cookies = member.cookies
 
     for path in (LINK, f"{invite('bob')}sso/"):
-        assert (strict.get(path).url, strict.post(path).status_code) == ("/", 403)
+        assert strict.get(path).url == "/"
+        assert strict.post(path).status_code == 403
     assert arrive(client=member).status_code == 403
     assert Identity.objects.count() == 0
 
@@ -203,7 +222,8 @@ def test_a_link_ends_with_the_sign_in_that_began_it(cli, idp, member):
     callback = idp.approve(member.post(LINK))
     cli("user", "change", "mel", "--disable")
 
-    assert (member.get(callback).status_code, Identity.objects.count()) == (403, 0)
+    assert member.get(callback).status_code == 403
+    assert Identity.objects.count() == 0
 
 
 def test_a_borrowed_token_neither_links_nor_unlinks(idp, arrive, admin, member, api):

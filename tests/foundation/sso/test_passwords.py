@@ -44,7 +44,9 @@ def test_with_passwords_off_none_is_asked_for_checked_or_set(root, arrive, api_a
     renewed = urlsplit(api_as("admin").send("POST", "/users/bob/link").json()["link"]).path
     refused = with_password("bob")
 
-    assert (refused.status_code, "turned off" in refused.text, who(refused)) == (403, True, None)
+    assert refused.status_code == 403
+    assert "turned off" in refused.text
+    assert who(refused) is None
     for path in ("/sign-in/", invite("cat"), renewed):
         assert 'type="password"' not in client.get(path).text
         assert client.post(path, {"name": "cat", **NEW_PASSWORD}).status_code == 403
@@ -57,15 +59,14 @@ def test_a_link_from_the_command_line_signs_in_once_without_the_provider(cli, ro
 
     assert who(button(client.get(link), "Sign in this once").press(**NEW_PASSWORD)) == "root"
 
-    assert (Client().post(link).status_code, User.objects.get(name="root").has_usable_password()) == (
-        404,
-        False,
-    )
+    assert Client().post(link).status_code == 404
+    assert User.objects.get(name="root").has_usable_password() is False
 
 
 def test_the_command_line_turns_passwords_on_even_without_the_settings(cli, root, idp, settings):
     settings.OIDC_ISSUER = ""
-    assert (who(with_password("bob")), cli("sso", "show")["passwords_off_by"]) == ("bob", "root")
+    assert who(with_password("bob")) == "bob"
+    assert cli("sso", "show")["passwords_off_by"] == "root"
     assert "single sign-on" not in Client().get("/sign-in/").text
 
     cli("sso", "passwords", "on")

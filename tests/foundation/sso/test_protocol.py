@@ -31,7 +31,9 @@ pytestmark = pytest.mark.usefixtures("acme")
 def test_a_token_that_is_not_for_this_sign_in_is_refused(arrive, claims, named):
     page = arrive(**claims)
 
-    assert (page.status_code, who(page), User.objects.count()) == (403, None, 0)
+    assert page.status_code == 403
+    assert who(page) is None
+    assert User.objects.count() == 0
     assert named in page.context["message"].partition("(")[2]
 
 
@@ -49,7 +51,8 @@ def test_a_token_signed_with_another_key_is_refused_until_the_provider_lists_tha
 
 @pytest.mark.parametrize("sub", ["", 7, ["a"], "a\x00b", "x" * 256])
 def test_a_subject_that_cannot_be_stored_whole_is_refused(arrive, sub):
-    assert (arrive(sub=sub).status_code in (403, 409), User.objects.count()) == (True, 0)
+    assert arrive(sub=sub).status_code in (403, 409)
+    assert User.objects.count() == 0
 
 
 @pytest.mark.parametrize("path", [DISCOVERY, "/token", "/jwks", "/userinfo"])
@@ -60,7 +63,9 @@ def test_a_broken_answer_gives_a_page_that_names_the_provider(idp, client, path,
 
     page = client.get(callback)
 
-    assert (page.status_code in (403, 409), "identity provider" in page.text, who(page)) == (True, True, None)
+    assert page.status_code in (403, 409)
+    assert "identity provider" in page.text
+    assert who(page) is None
 
 
 def test_claims_beside_a_missing_id_token_are_not_believed(idp, arrive):
@@ -83,7 +88,8 @@ def test_a_provider_that_is_down_is_named_at_the_start_and_by_the_doctor(idp, cl
     def checked():
         return cli.run("doctor", "--json").json["checks"][-1]
 
-    assert (checked()["name"], checked()["ok"]) == ("sign-on", True)
+    assert checked()["name"] == "sign-on"
+    assert checked()["ok"] is True
     idp.stop()
 
     assert "could not be reached" in client.get("/sso/start/").text
@@ -122,7 +128,9 @@ def test_an_address_may_come_from_the_userinfo_of_the_same_subject(idp, arrive):
 def test_a_denial_is_explained_without_the_words_in_its_address(idp, client):
     page = client.get("/sso/callback/", {"error": "access_denied", "error_description": "Call 555"})
 
-    assert (page.status_code, "(access_denied)" in page.text, "Call 555" in page.text) == (403, True, False)
+    assert page.status_code == 403
+    assert "(access_denied)" in page.text
+    assert "Call 555" not in page.text
 
 
 def test_a_callback_works_once_for_an_hour_in_the_browser_that_began_it(idp, client, monkeypatch):
@@ -133,8 +141,10 @@ def test_a_callback_works_once_for_an_hour_in_the_browser_that_began_it(idp, cli
     monkeypatch.setattr(time, "time", lambda: now + 3601)
 
     for page in (elsewhere, again, client.get(second), client.get("/sso/callback/")):
-        assert (page.status_code, "Start again" in page.text) == (409, True)
-    assert (who(elsewhere), who(again)) == (None, "eve")
+        assert page.status_code == 409
+        assert "Start again" in page.text
+    assert who(elsewhere) is None
+    assert who(again) == "eve"
 
 
 def test_neither_a_code_nor_the_secret_is_shown_or_logged(idp, client, settings, caplog):
@@ -144,7 +154,8 @@ def test_neither_a_code_nor_the_secret_is_shown_or_logged(idp, client, settings,
     settings.OIDC_CLIENT_SECRET = "wrong_quokka"
     pages += client.get(callback).text
 
-    assert ("invalid_client" in caplog.text, "ALEMBIC_OIDC_CLIENT_SECRET" in pages) == (True, True)
+    assert "invalid_client" in caplog.text
+    assert "ALEMBIC_OIDC_CLIENT_SECRET" in pages
     assert [word for word in (code, "quokka") if word in pages + caplog.text] == []
 
 
@@ -181,7 +192,8 @@ def test_one_callback_sent_twice_at_once_leaves_the_browser_signed_in(idp, clien
         page = client.get(callback)
         done.set()
 
-    assert (who(page), late.result().status_code) == ("eve", 409)
+    assert who(page) == "eve"
+    assert late.result().status_code == 409
     assert "alembic_session" not in late.result().cookies
 
 
@@ -209,7 +221,9 @@ def test_a_wrong_setting_stops_start_up_with_its_name(installation, given, named
 
     done = installation.run("sso", "show")
 
-    assert (done.returncode, named in done.stderr, done.stderr.count("\n")) == (1, True, 1)
+    assert done.returncode == 1
+    assert named in done.stderr
+    assert done.stderr.count("\n") == 1
 
 
 def test_commands_do_not_import_authlib(installation):
@@ -217,4 +231,5 @@ def test_commands_do_not_import_authlib(installation):
 
     done = subprocess.run(command, env=installation.env, capture_output=True, text=True, check=True)
 
-    assert ("sso.provider" in done.stderr, "authlib" in done.stderr) == (True, False)
+    assert "sso.provider" in done.stderr
+    assert "authlib" not in done.stderr
