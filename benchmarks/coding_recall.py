@@ -15,10 +15,11 @@ from benchmarks.harness import ALEMBIC, embed, measure, report, scratch, start_d
 
 
 def score(name: str, questions: list[dict]) -> None:
+    from foundation.accounts.actors import COMMAND_LINE
     from memory.queries import search_records
 
     def is_hit(question: dict) -> bool:
-        found = search_records(question["question"], space="team", limit=10)
+        found = search_records(question["question"], actor=COMMAND_LINE, space="team", limit=10)
         texts = [
             text
             for one in found

@@ -40,7 +40,7 @@ def main() -> None:
                 )
                 carry_out(turn.job_id)
                 seconds.append(time.thread_time() - started)
-                conversation = services.get_conversation(conversation.ident)
+                conversation = services.get_conversation(conversation.ident, actor=COMMAND_LINE)
                 provider.requests.clear()
         early, late = statistics.mean(seconds[100:300]), statistics.mean(seconds[-200:])
         compactions = conversation.latest_segment().number

@@ -126,13 +126,14 @@ def fill(records: int) -> None:
     """With the labelled texts: one in a hundred is a secret, and each of the others has a look-alike."""
     start_django()
     from memory import storage
+    from memory.access import memory_lock
     from memory.core.records import Draft, Origin, Store
 
     secrets, harmless = (cycle(one.text for one in read_examples(f"tuning-{label}")) for label in LABELS)
     now, kind = datetime.now(UTC), (Store.TRANSCRIPT, Origin.IMPORTED)
     for numbers in chunked(range(records), 5000):
         texts = ((n, next(harmless if n % 100 else secrets)) for n in numbers)
-        with storage.writing_to("team"):
+        with memory_lock():
             storage.insert(
                 [Draft("team", f"t{n}", *kind, now, text, "ada", {"role": "user"}) for n, text in texts]
             )

@@ -60,11 +60,15 @@ def load(folder: Path) -> None:
 
 
 def ours(folder: Path) -> list[Answer]:
+    from foundation.accounts.actors import COMMAND_LINE
     from memory.queries import search_records
 
-    search_records("Loads the model, which is no part of a search.", limit=1)
+    search_records("Loads the model, which is no part of a search.", actor=COMMAND_LINE, limit=1)
     return ask(
-        folder, lambda agent, query: [one.ident for one in search_records(query, space=agent, limit=TOP)]
+        folder,
+        lambda agent, query: [
+            one.ident for one in search_records(query, actor=COMMAND_LINE, space=agent, limit=TOP)
+        ],
     )
 
 

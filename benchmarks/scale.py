@@ -138,11 +138,12 @@ def time_all(records: int, only_fill: bool) -> dict[str, dict[str, float]]:
 
     from employees.dryrun import dry_run
     from employees.services import get_employee
+    from foundation.accounts.actors import COMMAND_LINE
     from memory.core.records import Store
     from memory.queries import count_records
     from tests.support.factories import hire
 
-    if not count_records():
+    if not count_records(actor=COMMAND_LINE):
         fill(records)
         fill_vectors()
         for agent in (TYPICAL, LARGE):

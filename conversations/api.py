@@ -57,7 +57,7 @@ def list_conversations(
     request: HttpRequest, paging: Query[Paging], employee: str = ""
 ) -> Listing[ConversationOut]:
     return paging.take(
-        services.list_conversations(get_employee(employee) if employee else None, actor_of(request))
+        services.list_conversations(get_employee(employee) if employee else None, actor=actor_of(request))
     ).listing(shapes.conversation_out)
 
 

@@ -22,7 +22,7 @@ from employees.core.definition import CEILING_FACTOR, MAX_STEPS
 from employees.dryrun import account_of, check_goal
 from employees.models import Employee
 from employees.services import get_employee, require_active
-from foundation.accounts.actors import ANYONE, COMMAND_LINE, Actor
+from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.db import exclusive
 from foundation.gateway.ledger import total_charges
@@ -79,15 +79,15 @@ def compress_topic(text: str) -> str | None:
     return (command[1] or "") if command else None
 
 
-def list_conversations(employee: Employee | None = None, actor: Actor = ANYONE) -> QuerySet[Conversation]:
+def list_conversations(employee: Employee | None = None, *, actor: Actor) -> QuerySet[Conversation]:
     conversations = (
         Conversation.objects.visible_to(actor).select_related("employee").order_by("-updated_at", "-id")
     )
     return conversations.filter(employee=employee) if employee else conversations
 
 
-def get_conversation(ident: str, employee: Employee | None = None, actor: Actor = ANYONE) -> Conversation:
-    conversation = list_conversations(employee, actor).filter(ident=clean(ident)).first()
+def get_conversation(ident: str, employee: Employee | None = None, *, actor: Actor) -> Conversation:
+    conversation = list_conversations(employee, actor=actor).filter(ident=clean(ident)).first()
     if conversation is None:
         whose = f" with {employee.slug}" if employee else ""
         raise NotFound(
@@ -96,7 +96,7 @@ def get_conversation(ident: str, employee: Employee | None = None, actor: Actor 
     return conversation
 
 
-def list_that_saw(records: QuerySet[Record], actor: Actor = ANYONE) -> QuerySet[Conversation]:
+def list_that_saw(records: QuerySet[Record], actor: Actor) -> QuerySet[Conversation]:
     """In a prompt or a tool's result, or as a write-back of their own."""
     wrote = Q(
         pk__in=Turn.objects.visible_to(actor)
@@ -133,10 +133,12 @@ def new_conversation(employee: Employee, project: str = "", zone: str = "UTC") -
     )
 
 
-def open_conversation(slug: str, ident: str | None, actor: Actor = ANYONE, project: str = "") -> Conversation:
+def open_conversation(slug: str, ident: str | None, actor: Actor, project: str = "") -> Conversation:
     """This employee's conversation of that id, or a new one."""
     employee = get_employee(slug)
-    conversation = get_conversation(ident, employee, actor) if ident else new_conversation(employee, project)
+    conversation = (
+        get_conversation(ident, employee, actor=actor) if ident else new_conversation(employee, project)
+    )
     if project and not is_same_project(project, conversation.project):
         raise Conflict(
             "A chat keeps the project that it began in. Leave the project out, or start a new chat."
@@ -167,7 +169,7 @@ def add_up(conversation: Conversation) -> Totals:
     return Totals(**vars(total_charges(made)), cache_share=(sums["read"] or 0) / whole if whole else None)
 
 
-def preview(conversation: Conversation, text: str, actor: Actor = ANYONE) -> Preview:
+def preview(conversation: Conversation, text: str, actor: Actor) -> Preview:
     require_active(conversation.employee)
     text, state = check_goal(text, "message"), State.load(conversation, actor)
     topic = compress_topic(text)

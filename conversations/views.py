@@ -65,7 +65,7 @@ def chat(request: HttpRequest, slug: str | None = None, ident: str | None = None
         } | _status(request, conversation)
     else:
         context["projects"] = ProjectForm(request.GET, actor=actor_of(request))
-        context["earlier"] = services.list_conversations(conversation.employee, actor_of(request))[:10]
+        context["earlier"] = services.list_conversations(conversation.employee, actor=actor_of(request))[:10]
     return render_form(request, "conversations/chat.html", form, context)
 
 

@@ -77,7 +77,7 @@ def list_upload_requests(
 
 @router.get("/distillations/dropped", response=Listing[ClaimOut])
 def list_dropped(request: HttpRequest, paging: Query[Paging], model: str = "") -> Listing[ClaimOut]:
-    return paging.take(services.list_dropped(model, actor_of(request))).listing(claim_out)
+    return paging.take(services.list_dropped(model, actor=actor_of(request))).listing(claim_out)
 
 
 @router.get("/distillations/rates", response=Listing[RateOut])

@@ -13,6 +13,7 @@ from distillation.models import Batch, Claim, SentSpan
 from distillation.plan import ranges_of
 from distillation.turns import SessionTurns, as_turn, find_stored_turns
 from memory import storage
+from memory.access import memory_lock
 from memory.actions import read_actions
 from memory.core.honesty import CONFIDENCE, plain_claim
 from memory.core.quoting import ClaimQuote, as_fields, backing_of
@@ -27,7 +28,7 @@ def write_claims(material: SessionTurns, claims: Iterable[Claim], author: str) -
     """Safe to repeat. Counts the claims that were `new`, and those that became more `evidence`."""
     counts: Counter[str] = Counter()
     for some in chunked(claims, CLAIMS_AT_ONCE):
-        with storage.writing_to(material.space):
+        with memory_lock():
             turns = find_quoted_turns(material, some)
             counts.update(
                 filter(None, (_write(claim, turns, author) for claim in some if claim.text != ERASED))

@@ -9,7 +9,7 @@ from distillation.turns import load_session
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory import storage
-from memory.access import require_writable
+from memory.access import memory_lock, require_writable
 from memory.core.parsing import parse_written
 from memory.core.quoting import as_fields
 from memory.core.records import TEXT_KEYS, Store
@@ -24,7 +24,7 @@ def rescued_id(claim_id: int) -> str:
 def rescue(*, actor: Actor, space: str, claim_id: int, text: str) -> Record:
     """It is written by this person, with its session's project and date, and the passages that the claim shows."""
     actor.require(Role.MEMBER, "review")
-    with storage.writing_to(space):
+    with memory_lock():
         dropped = list_dropped(actor=actor).filter(batch__space__in=[require_writable(actor, space), ""])
         if (claim := dropped.filter(pk=claim_id).first()) is None:
             raise NotFound(

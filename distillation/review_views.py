@@ -51,7 +51,9 @@ def dropped(request: HttpRequest) -> HttpResponse:
             return redirect(request.get_full_path())
         except (Conflict, Invalid) as error:
             refused = given | {"error": error}
-    page = paginate(services.list_dropped(request.GET.get("model", ""), actor), request.GET.get("cursor"))
+    page = paginate(
+        services.list_dropped(request.GET.get("model", ""), actor=actor), request.GET.get("cursor")
+    )
     saved = {
         one.ident: one
         for one in list_records(actor=actor).filter(

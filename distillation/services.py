@@ -20,7 +20,7 @@ from distillation.plan import Plan, PlannedRequest, Planner, call_of, make_plan
 from distillation.pool import CallPool
 from distillation.shapes import Distilled, Obstacle, PlanOut, RateOut, claim_out, plan_out
 from distillation.turns import SessionTurns, load_sessions
-from foundation.accounts.actors import ANYONE, Actor
+from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.db import any_of
 from foundation.gateway.calls import RequestRefused
@@ -288,18 +288,18 @@ def _list_claims(actor: Actor) -> QuerySet[Claim]:
     return Claim.objects.visible_to(actor).select_related("batch").order_by("id")
 
 
-def with_claims(result: dict[str, Any], actor: Actor = ANYONE) -> dict[str, Any]:
+def with_claims(result: dict[str, Any], actor: Actor) -> dict[str, Any]:
     """A job's result holds only its claims' keys, so that an erasure has one place to reach."""
     claims = _list_claims(actor).filter(pk__in=result["claims"])
     return result | {"claims": [claim_out(claim) for claim in claims]}
 
 
-def list_dropped(model: str = "", actor: Actor = ANYONE) -> QuerySet[Claim]:
+def list_dropped(model: str = "", *, actor: Actor) -> QuerySet[Claim]:
     dropped = _list_claims(actor).exclude(reason="").order_by("-id")
     return dropped.filter(batch__model=model) if model else dropped
 
 
-def drop_rates(actor: Actor = ANYONE) -> list[RateOut]:
+def drop_rates(actor: Actor) -> list[RateOut]:
     rows = (
         Batch.objects.exclude(Q(outcome="") | Q(model=""))
         .exclude(pk__in=Claim.objects.hidden_from(actor).values("batch"))

@@ -11,7 +11,7 @@ from more_itertools import chunked, map_reduce
 from alembic_client.histories.masking import MaskedSession
 from distillation.core.selecting import select
 from distillation.core.spans import SentTurn
-from foundation.accounts.actors import ANYONE, Actor
+from foundation.accounts.actors import Actor
 from memory import storage
 from memory.actions import read_actions
 from memory.core.records import Original
@@ -58,13 +58,13 @@ def in_groups(sessions: Iterable[T], count_turns: Callable[[T], int]) -> Iterato
         yield group
 
 
-def load_session(session: Session, actor: Actor = ANYONE) -> SessionTurns:
+def load_session(session: Session, actor: Actor) -> SessionTurns:
     return next(load_sessions([session], actor))
 
 
 def load_sessions(sessions: Iterable[Session], actor: Actor) -> Iterator[SessionTurns]:
     for group in in_groups(sessions, lambda session: session.turns):
-        prefetch_related_objects(group, "repository")
+        prefetch_related_objects(group, "project")
         turns = {space: _load(own, actor) for space, own in map_reduce(group, lambda one: one.space).items()}
         for one in group:
             usable = turns[one.space][one.ident]
@@ -101,7 +101,7 @@ def read_turns(space: str, session: MaskedSession) -> SessionTurns:
             elif not record.is_withdrawn:
                 turns.append((as_turn(record), turn.actions))
     stored_session = storage.find_sessions(space, [session.id]).get(session.id)
-    named = (stored_session and stored_session.repository) or find_project(session.repository.name, space)
+    named = (stored_session and stored_session.project) or find_project(session.repository.name, space)
     return SessionTurns(
         space, session.id, select(turns), project=named.name if named else session.repository.name
     )

@@ -129,11 +129,11 @@ def account_of(employee: Employee, purpose: str = "turn") -> Account:
     return Account(purpose, employee.slug, employee.definition.limits.monthly_budget_usd)
 
 
-def binding_of(definition: Definition, actor: Actor = ANYONE, project: str = "") -> Binding:
+def binding_of(definition: Definition, actor: Actor, project: str = "") -> Binding:
     memory = definition.memory
     projects = tuple(memory.projects or ())
     return Binding(
-        tuple(memory.agents), tuple(memory.stores), memory.include_pending, actor, projects, project
+        actor, tuple(memory.agents), tuple(memory.stores), memory.include_pending, projects, project
     )
 
 
@@ -143,13 +143,11 @@ def open_binding(actor: Actor, project: str = "") -> Binding:
     names = {DEFAULT_SPACE, *list_space_names(reader)} - closed_spaces(reader)
     spaces = sorted(names, key=lambda name: (name != DEFAULT_SPACE, name))
     return Binding(
-        tuple(spaces), tuple(Store), False, actor, (), project, with_examples=project == EXAMPLE_PROJECT
+        actor, tuple(spaces), tuple(Store), False, (), project, with_examples=project == EXAMPLE_PROJECT
     )
 
 
-def dry_run(
-    employee: Employee, goal: str, actor: Actor = ANYONE, project: str = "", zone: str = "UTC"
-) -> DryRun:
+def dry_run(employee: Employee, goal: str, actor: Actor, project: str = "", zone: str = "UTC") -> DryRun:
     require_active(employee)
     goal, project = check_goal(goal), project and check_project(project)
     definition = employee.definition

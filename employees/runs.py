@@ -11,7 +11,7 @@ from employees.dryrun import RUN_ONLINE, DryRun, binding_of
 from employees.engine import TurnEngine
 from employees.models import Run
 from employees.shapes import dry_run_out, run_out
-from foundation.accounts.actors import ANYONE, COMMAND_LINE, Actor
+from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.db import any_of, save_changes
 from foundation.gateway.ledger import list_calls
@@ -45,9 +45,7 @@ class Stale(Conflict):
         return {"dry_run": dry_run_out(self.fresh)}
 
 
-def list_runs(
-    *, actor: Actor = ANYONE, employee: str | None = None, record: Record | None = None
-) -> QuerySet[Run]:
+def list_runs(*, actor: Actor, employee: str | None = None, record: Record | None = None) -> QuerySet[Run]:
     runs = Run.objects.visible_to(actor).select_related("employee", "job__user").order_by("-id")
     runs = runs.prefetch_related(Prefetch("job__calls", list_calls())).defer("request")
     if record:
@@ -55,7 +53,7 @@ def list_runs(
     return runs.filter(employee__slug=employee) if employee else runs
 
 
-def get_run(run_id: int, actor: Actor = ANYONE) -> Run:
+def get_run(run_id: int, actor: Actor) -> Run:
     run = list_runs(actor=actor).defer(None).filter(pk=run_id).first()
     if run is None:
         raise NotFound(f"There is no run {run_id}.")

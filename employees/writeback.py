@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from alembic_client.masking import mask_after
 from memory import storage
-from memory.access import closed_spaces
+from memory.access import closed_spaces, memory_lock
 from memory.core.echoes import SAID_LABEL
 from memory.core.lineage import Background
 from memory.core.records import Draft, Origin, Store
@@ -38,7 +38,7 @@ def write_back(
         project=choose_project(binding, background.seen),
     )
     try:
-        with storage.writing_to(space):
+        with memory_lock():
             if space in closed_spaces(binding.actor):
                 return None
             if (record := storage.find_stored(space, [ident]).get(ident)) is None:

@@ -32,7 +32,7 @@ def count_actions(turns: Iterable[int]) -> dict[int, tuple[int, int]]:
 
 
 def add_actions(space: str, sessions: Iterable[Mapping[int, Sequence[Action]]]) -> None:
-    """Inside `writing_to`. Each session gives all the actions of some turns, by their keys.
+    """Inside `memory_lock`. Each session gives all the actions of some turns, by their keys.
 
     A source only grows: by further actions, and by the news that one has failed.
     """

@@ -9,7 +9,7 @@ from django.db.models import BigIntegerField, Case, F, Q, QuerySet, Sum, When
 from alembic_client.errors import NotFound
 from alembic_client.terms import content_terms
 from alembic_client.text import clean, quoted
-from foundation.accounts.actors import ANYONE, Actor
+from foundation.accounts.actors import Actor
 from foundation.db import any_of
 from foundation.paging import PAGE_SIZE, Page, paginate, read_offset
 from memory import access
@@ -30,7 +30,7 @@ _COMMON = (None, "", Status.ACTIVE)
 
 def list_records(
     *,
-    actor: Actor = ANYONE,
+    actor: Actor,
     space: str | None = None,
     store: Store | None = None,
     origin: Origin | None = None,
@@ -55,7 +55,7 @@ def list_records(
 
 
 def page_records(
-    cursor: str | None = None, limit: int = PAGE_SIZE, *, actor: Actor = ANYONE, **filters: Any
+    cursor: str | None = None, limit: int = PAGE_SIZE, *, actor: Actor, **filters: Any
 ) -> Page[Record]:
     """A page of `list_records`."""
     records = list_records(actor=actor, **filters)
@@ -103,7 +103,7 @@ def find_answers(query: str, *, actor: Actor, space: str = "", project: str = ""
     return [one for one in found if is_answer(one.fit.cosine, one.fit.share)][:MAX_ANSWERS]
 
 
-def search_records(query: str, *, limit: int, actor: Actor = ANYONE, **filters: Any) -> list[Record]:
+def search_records(query: str, *, limit: int, actor: Actor, **filters: Any) -> list[Record]:
     """Best first, with the filters of `list_records`.
 
     Withdrawn records, and write-backs that rest on one, are found only by asking for their status.
@@ -113,7 +113,7 @@ def search_records(query: str, *, limit: int, actor: Actor = ANYONE, **filters: 
 
 
 def page_matches(
-    query: str, cursor: str | None, limit: int = PAGE_SIZE, *, actor: Actor = ANYONE, **filters: Any
+    query: str, cursor: str | None, limit: int = PAGE_SIZE, *, actor: Actor, **filters: Any
 ) -> Page[Record]:
     """A page of `search_records`."""
     space, store, skipped = filters.get("space"), filters.get("store"), read_offset(cursor)
@@ -166,7 +166,7 @@ def find_turned_down(records: QuerySet[Record], spaces: Sequence[str], text: str
     return [one for one in found if names_any(asked, one.data.get("alternatives", ()))]
 
 
-def get_record(space: str, ident: str, actor: Actor = ANYONE) -> Record:
+def get_record(space: str, ident: str, actor: Actor) -> Record:
     record = (
         Record.objects.visible_to(actor).with_status().filter(space=clean(space), ident=clean(ident)).first()
     )
@@ -177,7 +177,7 @@ def get_record(space: str, ident: str, actor: Actor = ANYONE) -> Record:
     return record
 
 
-def get_record_by_key(pk: int, actor: Actor = ANYONE) -> Record:
+def get_record_by_key(pk: int, actor: Actor) -> Record:
     record = Record.objects.visible_to(actor).with_status().filter(pk=pk).first()
     if record is None:
         raise NotFound("There is no such record.")
@@ -256,11 +256,11 @@ def list_actions(session: Session, actor: Actor) -> QuerySet[TurnAction]:
     return TurnAction.objects.visible_to(actor).filter(turn__space=session.space, turn__session=session.ident)
 
 
-def list_space_names(actor: Actor = ANYONE) -> list[str]:
+def list_space_names(actor: Actor) -> list[str]:
     return sorted(set(Tally.objects.values_list("space", flat=True)) - access.closed_spaces(actor))
 
 
-def count_records(actor: Actor = ANYONE, **scope: object) -> int:
+def count_records(actor: Actor, **scope: object) -> int:
     count: int = (
         Tally.objects.filter(**scope)
         .exclude(space__in=any_of(access.closed_spaces(actor)))

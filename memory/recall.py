@@ -9,7 +9,7 @@ from itertools import chain, product, zip_longest
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Sum, When
 from django.db.models.lookups import In
 
-from foundation.accounts.actors import ANYONE, Actor
+from foundation.accounts.actors import Actor
 from foundation.db import any_of
 from memory.access import closed_spaces
 from memory.core.records import WITHDRAWN, Origin, Status, Store
@@ -37,11 +37,11 @@ EXAMPLE_PROJECT = "example.invalid/harbour"
 
 @dataclass(frozen=True)
 class Binding:
+    actor: Actor
+    """Through an employee, a person reaches only what both the binding and they may read."""
     bound_spaces: tuple[str, ...] = ()
     stores: tuple[Store, ...] = ()
     include_pending: bool = False
-    actor: Actor = ANYONE
-    """Through an employee, a person reaches only what both the binding and they may read."""
     projects: tuple[str, ...] = ()
     """With none, it binds every project."""
     asked_in: str = ""
@@ -196,7 +196,7 @@ def _count_elsewhere(binding: Binding) -> int:
     placed = Placement.objects.filter(space__in=binding.spaces, store__in=binding.stores)
     count = placed.exclude(project=None).exclude(project__in=keys).count()
     if Store.TRANSCRIPT in binding.stores:
-        sessions = _sessions(binding).exclude(repository=None).exclude(repository__in=keys)
+        sessions = _sessions(binding).exclude(project=None).exclude(project__in=keys)
         count += sessions.aggregate(turns=Sum("turns"))["turns"] or 0
     return count
 
@@ -287,7 +287,7 @@ def _newest(binding: Binding, limit: int, unwanted_episodes: Q) -> list[Record]:
 
 def _newest_turns(binding: Binding, space: str, limit: int) -> list[int]:
     """By their sessions, since the index of turns may hold a million of other projects' before the first of these."""
-    in_project = Q(repository=None) | Q(repository__in=binding.project_keys or ())
+    in_project = Q(project=None) | Q(project__in=binding.project_keys or ())
     newest = (
         _sessions(binding)
         .filter(in_project, space=space)

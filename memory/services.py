@@ -15,7 +15,7 @@ from alembic_client.text import clean, quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory import storage
-from memory.access import require_writable
+from memory.access import memory_lock, require_writable
 from memory.core.parsing import parse_written
 from memory.core.quoting import as_fields
 from memory.core.records import Draft, EventKind, Status, Store
@@ -30,7 +30,7 @@ def add_record(*, actor: Actor, store: Store, space: str, record: object) -> Rec
     """Adding the same record under the same id again changes nothing, so a script can be run twice."""
     actor.require(Role.MEMBER, "write to memory")
     draft = parse_written(record, store=store, space=space, author=actor.name, now=timezone.now())
-    with storage.writing_to(space):
+    with memory_lock():
         require_writable(actor, space)
         if stored := storage.find_stored(space, [draft.ident]).get(draft.ident):
             _require_same(stored, draft, _has_time(record))
@@ -50,7 +50,7 @@ def add_records(*, actor: Actor, store: Store, space: str, records: Iterable[tup
         except AlembicError as error:
             raise _at(place, error) from None
         drafts.append((place, draft, _has_time(record)))
-    with storage.writing_to(space):
+    with memory_lock():
         require_writable(actor, space)
         stored = storage.find_stored(space, (draft.ident for _, draft, _ in drafts))
         new: dict[str, Draft] = {}
@@ -75,7 +75,7 @@ def retract_record(*, actor: Actor, space: str, ident: str, reason: str) -> Reco
     actor.require(Role.MEMBER, "retract records")
     if not clean(reason).strip():
         raise Invalid("Give a reason, so that the record's history says why.", field="reason")
-    with storage.writing_to(space):
+    with memory_lock():
         record = _get_current(space, ident, actor)
         storage.add_event(record, Status.RETRACTED, actor.name, reason)
     return record
@@ -96,7 +96,7 @@ def supersede_record(
     A rewording of a claim keeps its quotes, its session and its time.
     """
     actor.require(Role.MEMBER, "supersede records")
-    with storage.writing_to(space):
+    with memory_lock():
         old = _get_current(space, ident, actor)
         stays_put = old.store == Store.TRANSCRIPT or (is_rewording and bool(old.quotes))
         now = old.at if stays_put else timezone.now()
@@ -120,7 +120,7 @@ def mark_superseded(
 ) -> Record:
     """Let a record that is already stored take another's place. Returns the one that goes."""
     actor.require(Role.MEMBER, "supersede records")
-    with storage.writing_to(space):
+    with memory_lock():
         old, new = _get_current(space, ident, actor), _get_current(space, by, actor)
         if old == new or new.status == Status.PENDING:
             raise Conflict("A record can be superseded only by another, and not by one that awaits review.")

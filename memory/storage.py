@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from datetime import datetime
 from itertools import chain, count
 from operator import attrgetter
@@ -18,7 +17,6 @@ from alembic_client.errors import Invalid
 from alembic_client.names import ERASED
 from alembic_client.text import clean
 from foundation.db import any_of
-from memory.access import memory_lock
 from memory.core.honesty import check_honesty, claim_key
 from memory.core.records import INTERPRETATIONS, REASONS, Draft, EventKind, Origin, Status, Store
 from memory.index import index_records
@@ -32,16 +30,11 @@ MAX_REASON = 2000
 _PLAIN = ("ident", "store", "origin", "text", "confidence", "session", "source_key", "author")
 _COLUMNS = ("agent", *_PLAIN, "data", "at", "recorded_at", "claim")
 _plain_columns = attrgetter("space", *_PLAIN)
-SESSION_FACTS = ("source", "title", "project", "model", "parent", "branch", "is_example", "is_erased")
-
-
-def writing_to(space: str) -> AbstractContextManager[None]:
-    """A transaction in which nobody else adds to this space. Look for known ids inside it."""
-    return memory_lock()
+SESSION_FACTS = ("source", "title", "folder", "model", "parent", "branch", "is_example", "is_erased")
 
 
 def append(drafts: Sequence[Draft]) -> list[Record]:
-    """Store new records, inside `writing_to`, and return them."""
+    """Store new records, inside `memory_lock`, and return them."""
     keys = insert(drafts)
     stored = Record.objects.with_status().in_bulk(keys)
     return [stored[key] for key in keys]
@@ -115,7 +108,7 @@ def add_event(
     at: datetime | None = None,
     kind: EventKind = EventKind.PLAIN,
 ) -> None:
-    """Change a record's status, inside `writing_to`. The events of one action share their time, which undo goes by."""
+    """Change a record's status, inside `memory_lock`. The events of one action share their time, which undo goes by."""
     if len(reason) > MAX_REASON:
         raise Invalid(f"A reason can be at most {MAX_REASON:,} characters long.", field="reason")
     number = Event.objects.filter(record=record).count()
@@ -178,6 +171,7 @@ def _count_turns(turns: Sequence[Draft]) -> None:
 def _save_sessions(sessions: Iterable[Session], fields: Sequence[str]) -> None:
     """By hand, because Django takes longer to write an upsert than the database takes over it."""
     columns = [one for one in Session._meta.concrete_fields if not one.primary_key]
+    changed = [one.column for one in columns if one.name in fields]
     as_time = connection.ops.adapt_datetimefield_value
     rows = [
         [as_time(value) if isinstance(value, datetime) else value for value in values]
@@ -187,7 +181,7 @@ def _save_sessions(sessions: Iterable[Session], fields: Sequence[str]) -> None:
         cursor.executemany(
             f"INSERT INTO memory_session ({', '.join(str(one.column) for one in columns)}) "
             f"VALUES ({', '.join(['%s'] * len(columns))}) ON CONFLICT (agent, ident) "
-            f"DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in fields)}",
+            f"DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in changed)}",
             rows,
         )
 

@@ -10,7 +10,7 @@ from alembic_client.errors import Invalid, NotFound
 from alembic_client.histories.readers import meeting
 from alembic_client.terms import best_passage, content_terms, query_terms
 from alembic_client.text import clean, quoted
-from foundation.accounts.actors import ANYONE, Actor
+from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.db import any_of
 from foundation.jobs.models import Job
@@ -27,7 +27,7 @@ _SNIPPET = 200
 
 
 def list_sessions(
-    *, actor: Actor = ANYONE, q: str = "", space: str = "", source: str = "", project: str = ""
+    *, actor: Actor, q: str = "", space: str = "", source: str = "", project: str = ""
 ) -> QuerySet[Session]:
     """Sessions, newest first, or with a query best first.
 
@@ -40,13 +40,13 @@ def list_sessions(
         .filter(**{key: clean(value) for key, value in given.items() if value})
     )
     if project:
-        sessions = sessions.filter(repository__in=find_keys([project]))
+        sessions = sessions.filter(project__in=find_keys([project]))
     if query := clean(q).strip():
         turns = search_records(query, actor=actor, limit=_SEARCHED_TURNS, space=space, store=Store.TRANSCRIPT)
         named = (
             Q(title__icontains=query[:300])
-            | Q(project__icontains=query[:300])
-            | Q(repository__name__icontains=query[:300])
+            | Q(folder__icontains=query[:300])
+            | Q(project__name__icontains=query[:300])
             | Q(ident=query)
             | Q(branch=query)
             | Q(author=query)
@@ -57,8 +57,8 @@ def list_sessions(
         )
         found = sessions.filter(named | Q(ident__in=any_of(ident for _, ident in holders)))
         ranked = found.annotate(place=Case(When(named, then=0), *places, default=-1)).filter(place__gte=0)
-        return ranked.select_related("repository").order_by("place", "-ended_at", "-id")
-    return sessions.select_related("repository").order_by("-ended_at", "-id")
+        return ranked.select_related("project").order_by("place", "-ended_at", "-id")
+    return sessions.select_related("project").order_by("-ended_at", "-id")
 
 
 def add_snippets(sessions: Sequence[Session], q: str, actor: Actor) -> None:
@@ -78,7 +78,7 @@ def add_snippets(sessions: Sequence[Session], q: str, actor: Actor) -> None:
             session.snippet = " ".join(best_passage(best, terms, _SNIPPET).split())
 
 
-def get_session(space: str, ident: str, actor: Actor = ANYONE) -> Session:
+def get_session(space: str, ident: str, actor: Actor) -> Session:
     session = Session.objects.visible_to(actor).filter(space=clean(space), ident=clean(ident)).first()
     if session is None:
         raise NotFound(
@@ -87,7 +87,7 @@ def get_session(space: str, ident: str, actor: Actor = ANYONE) -> Session:
     return session
 
 
-def choose_sessions(space: str, idents: Collection[str], actor: Actor = ANYONE) -> list[Session]:
+def choose_sessions(space: str, idents: Collection[str], actor: Actor) -> list[Session]:
     """The named sessions, or with no names all of the agent's, oldest first."""
     sessions = [get_session(space, ident, actor) for ident in set(idents)] or list(
         Session.objects.visible_to(actor).filter(space=clean(space))

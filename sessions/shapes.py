@@ -34,7 +34,7 @@ def session_out(session: Session) -> SessionOut:
         "agent": session.space,
         "title": session.title,
         "source": session.source,
-        "project": session.project,
+        "project": session.folder,
         "project_name": session.project_name or None,
         "branch": session.branch,
         "author": session.author,

@@ -18,7 +18,7 @@ from alembic_client.projects import Certainty, KnownFolders
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory import storage
-from memory.access import closed_spaces, private_spaces, require_writable
+from memory.access import closed_spaces, memory_lock, private_spaces, require_writable
 from memory.actions import add_actions, count_actions
 from memory.core.records import Draft, EventKind, Origin, Status, Store
 from memory.erasure.tombstones import find_erased
@@ -62,17 +62,17 @@ class Writer(Destination):
         stored = storage.find_sessions(self.space, unread).values()
         unsure = [one for one in stored if one.certainty < Certainty.REMOTE]
         places = (
-            {folder: locator.locate(folder) for folder in dict.fromkeys(one.project for one in unsure)}
+            {folder: locator.locate(folder) for folder in dict.fromkeys(one.folder for one in unsure)}
             if locator
             else {}
         )
-        found = {one.ident: places[one.project] for one in unsure if one.project in places}
-        with storage.writing_to(self.space):
+        found = {one.ident: places[one.folder] for one in unsure if one.folder in places}
+        with memory_lock():
             placements.improve(self.space, found)
             placements.guess_again(self.space)
 
     def _store(self, parts: Sequence[SessionPart]) -> None:
-        with storage.writing_to(self.space) if self.write else nullcontext():
+        with memory_lock() if self.write else nullcontext():
             require_writable(self.actor, self.space)
             moved = find_moved(
                 self.space, (p.session.id for p in parts), (t.key for p in parts for t in p.turns)
@@ -245,7 +245,7 @@ class Writer(Destination):
         return {
             "source": session.source,
             "title": session.title or choose_opening((turn.role, turn.text) for turn in own),
-            "project": session.project,
+            "folder": session.project,
             "model": session.model,
             "parent": session.parent,
             "branch": session.branch,

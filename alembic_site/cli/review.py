@@ -33,7 +33,7 @@ Wording = Annotated[str, typer.Option()]
 
 def _as_filter(project: str) -> str:
     """A session's own folder selects just that folder, as it always has."""
-    is_folder = project and Session.objects.visible_to(COMMAND_LINE).filter(project=clean(project)).exists()
+    is_folder = project and Session.objects.visible_to(COMMAND_LINE).filter(folder=clean(project)).exists()
     return project if is_folder else name_project(project)
 
 
@@ -197,7 +197,7 @@ def comment(ident: Ident, space: Agent, text: Wording, as_json: Json = False) ->
 @commands.command()
 def dropped(space: Agent = "", model: Filter = "", limit: Limit = 20, as_json: Json = False) -> None:
     """Show the claims that failed the check, and the rate for each model."""
-    listed = list_dropped(model, COMMAND_LINE).filter(
+    listed = list_dropped(model, actor=COMMAND_LINE).filter(
         **({"batch__space__in": [clean(space), ""]} if space else {})
     )
     rates, claims = drop_rates(COMMAND_LINE), [claim_out(claim) for claim in listed[: limit or None]]

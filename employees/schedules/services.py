@@ -19,7 +19,7 @@ from employees.services import require_active
 from employees.shapes import dry_run_out
 from employees.webhooks.delivering import deliver_result
 from employees.webhooks.services import queue_result
-from foundation.accounts.actors import ANYONE, Actor
+from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.db import any_of, exclusive, save_changes
 from foundation.gateway.ledger import OverBudget, list_calls
@@ -52,7 +52,7 @@ def list_halted() -> QuerySet[Schedule]:
     return list_schedules().filter(employee__is_archived=False, paused_by="").exclude(pause_reason="")
 
 
-def list_failing(actor: Actor = ANYONE) -> QuerySet[Schedule]:
+def list_failing(actor: Actor) -> QuerySet[Schedule]:
     """Those that still fire, though their last run failed. Each has that run's `job` and `error`."""
     jobs = Job.objects.visible_to(actor).filter(
         firing__schedule=OuterRef("pk"), created_at__gte=OuterRef("resumed_at")
@@ -74,7 +74,7 @@ def get_schedule(schedule_id: int) -> Schedule:
     return schedule
 
 
-def list_firings(actor: Actor = ANYONE) -> QuerySet[Firing]:
+def list_firings(actor: Actor) -> QuerySet[Firing]:
     firings = (
         Firing.objects.select_related(
             "job__user", "job__run", "job__chat_turn__conversation", "job__passed_on__job"

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from alembic_client.errors import Conflict, Forbidden, NotFound
 from alembic_client.text import shorten
-from foundation.accounts.actors import ANYONE, Actor
+from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload
@@ -53,11 +53,11 @@ def create_job(
     return job
 
 
-def list_jobs(actor: Actor = ANYONE) -> QuerySet[Job]:
+def list_jobs(actor: Actor) -> QuerySet[Job]:
     return Job.objects.visible_to(actor).select_related("user").order_by("-id")
 
 
-def list_recent_failures(actor: Actor = ANYONE) -> QuerySet[Job]:
+def list_recent_failures(actor: Actor) -> QuerySet[Job]:
     """List the jobs that did not finish in the last day, except those that the person has dismissed."""
     dismissed = Dismissal.objects.filter(
         Q(user=None) | Q(user=actor.user_id), job=OuterRef("pk"), at__gte=OuterRef("ended_at")
@@ -77,7 +77,7 @@ def dismiss_failures(*, actor: Actor, until: datetime | None = None) -> int:
     return len(Dismissal.objects.bulk_create(dismissals))
 
 
-def get_job(job_id: int, actor: Actor = ANYONE) -> Job:
+def get_job(job_id: int, actor: Actor) -> Job:
     job = list_jobs(actor).filter(pk=job_id).first()
     if job is None and Job.objects.filter(pk=job_id, is_private=True).exists():
         raise Forbidden(f"Job {job_id} is the preview of someone else's upload. Only they can open it.")

@@ -49,7 +49,7 @@ def find_support(record: Record, turns: Collection[int], reached: Collection[int
 
 
 def requote(record: Record, support: Support, details: Mapping[str, Any], job: Job) -> None:
-    """Put the support's quotes in place of the record's, inside `writing_to`.
+    """Put the support's quotes in place of the record's, inside `memory_lock`.
 
     `details` are the rationale, steps and tags that a model read in the supporting session.
     """
@@ -91,7 +91,7 @@ def _with_details(record: Record, details: Mapping[str, Any], session: str) -> d
 
 
 def hand_back(original: Record, author: str) -> None:
-    """Let an original stand again in its own space, inside `writing_to`, since the team's record was erased."""
+    """Let an original stand again in its own space, inside `memory_lock`, since the team's record was erased."""
     Share.objects.filter(original=original, is_handover=True).delete()
     status = Status.APPROVED if original.is_interpretation else Status.ACTIVE
     storage.add_event(original, status, author, "The shared record was erased.", kind=EventKind.RESTORED)

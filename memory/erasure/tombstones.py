@@ -62,7 +62,7 @@ class Purge(Payload, extra="allow"):
 
 
 def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason: str = "") -> list[int]:
-    """Inside `writing_to`. The text moves to remnants for `job`, which is a `Purge`."""
+    """Inside `memory_lock`. The text moves to remnants for `job`, which is a `Purge`."""
     keys = list(records.filter(erasure=None).order_by().values_list("pk", flat=True))
     if not keys:
         return []
@@ -94,7 +94,7 @@ def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason
 
 
 def erase_derived(records: Iterable[Record], job: Job, spaces: Collection[str]) -> list[int]:
-    """Erase records that were made from those named in `spaces`, inside `writing_to`. Return their keys."""
+    """Erase records that were made from those named in `spaces`, inside `memory_lock`. Return their keys."""
     keys = []
     for space, same in map_reduce(records, lambda one: one.space, lambda one: one.pk).items():
         reason = "" if space in spaces or is_within(space, spaces) else AS_A_COPY

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
 import orjson
-from django.db.models import F
 
 from alembic_client.files.exports import Output
 from foundation.accounts.actors import Actor
@@ -29,13 +28,10 @@ def _lines(store: Store, actor: Actor) -> Iterator[bytes]:
         .prefetch_related("events", "actions", "comments", "evidence__turn", "bases__source", "moves")
         .order_by("id")
     )
-    sessions = Session.objects.visible_to(actor)[: None if store == Store.TRANSCRIPT else 0]
-    rows = sessions.values(
-        "space", "ident", *storage.SESSION_FACTS, "root", "certainty", name=F("repository__name")
-    )
-    facts = {
-        (row.pop("space"), row.pop("ident")): row | {"repository": row["name"], "name": None} for row in rows
-    }
+    sessions = Session.objects.visible_to(actor).select_related("project")[
+        : None if store == Store.TRANSCRIPT else 0
+    ]
+    facts = {(one.space, one.ident): _describe_session(one) for one in sessions}
     members = {space.name: space.members for space in list_spaces(actor) if space.is_private}
     closed = closed_spaces(actor)
     for record in records.iterator(storage.BATCH):
@@ -55,3 +51,10 @@ def _lines(store: Store, actor: Actor) -> Iterator[bytes]:
         if any(one["agent"] in members and one["agent"] != record.space for one in line.get("rests_on", ())):
             line["needs_bases"] = True
         yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _describe_session(session: Session) -> dict[str, object]:
+    """What is known of a session. A log calls its folder `project`, and its project `repository`."""
+    names = (*storage.SESSION_FACTS, "root", "certainty")
+    facts = {"project" if name == "folder" else name: getattr(session, name) for name in names}
+    return facts | {"repository": session.project_name}

@@ -18,6 +18,7 @@ from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory import storage
+from memory.access import memory_lock
 from memory.actions import add_actions, read_actions
 from memory.core.honesty import check_quotes, plain_claim
 from memory.core.parsing import Logged, LoggedEvent, parse_logged
@@ -134,7 +135,7 @@ class _Import:
             *([entry] for entry in batch if entry.shared_from),
         ]:  # Originals first.
             space = entries[0].draft.space
-            with storage.writing_to(space) if self.write else nullcontext():
+            with memory_lock() if self.write else nullcontext():
                 try:
                     spaces.admit(self.actor, space, entries[0].private_to, write=self.write)
                 except AlembicError as error:
@@ -145,7 +146,7 @@ class _Import:
 
     def take_with_bases(self, file: File, entry: _Entry) -> None:
         names = [(one.agent, one.id) for one in entry.rests_on]
-        with storage.writing_to(entry.draft.space) if self.write else nullcontext():
+        with memory_lock() if self.write else nullcontext():
             if all(
                 hash(name) in self._accepted
                 or list_records(actor=self.actor, space=name[0]).filter(ident=name[1]).exists()
@@ -307,6 +308,7 @@ def _claim(record: Draft | Record) -> int:
 
 def _session_facts(entry: _Entry) -> dict[str, object]:
     facts = {key: value for key, value in entry.session or () if key in storage.SESSION_FACTS}
+    facts["folder"] = entry.session.project if entry.session else ""
     return facts if entry.erased else facts | {"is_erased": False}
 
 

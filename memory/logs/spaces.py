@@ -8,7 +8,7 @@ from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import User
 from memory import storage
-from memory.access import is_within, private_spaces, require_writable
+from memory.access import is_within, memory_lock, private_spaces, require_writable
 from memory.core.parsing import Logged, LoggedShare
 from memory.core.records import EventKind, Status
 from memory.models import Record
@@ -69,7 +69,7 @@ def restore_links(stored: Sequence[tuple[Record, Logged]], actor: Actor) -> None
 def restore_handovers(entries: Sequence[Logged], actor: Actor) -> None:
     """Let originals give way to what was shared from them, once every log has been read."""
     for entry in sorted(entries, key=lambda one: one.handed_over is None):
-        with storage.writing_to(entry.draft.space):
+        with memory_lock():
             record = list_records(actor=actor, space=entry.draft.space).get(ident=entry.draft.ident)
             if entry.handed_over and (heir := _find_named(entry.handed_over, actor)):
                 _link(record, heir, entry.handed_over.author)

@@ -67,9 +67,9 @@ class Session(models.Model):
 
     source = models.CharField(max_length=30, blank=True, help_text="The format that it was imported from.")
     title = models.TextField(blank=True)
-    project = models.TextField(blank=True, help_text="The folder that it ran in.")
-    repository = models.ForeignKey(
-        Project, models.PROTECT, null=True, related_name="sessions", help_text="Its project."
+    folder = models.TextField(blank=True, db_column="project", help_text="The folder that it ran in.")
+    project = models.ForeignKey(
+        Project, models.PROTECT, null=True, related_name="sessions", db_column="repository_id"
     )
     root = models.TextField(blank=True, help_text="The repository's main folder.")
     certainty = models.PositiveSmallIntegerField(default=0, help_text="How its project is known.")
@@ -99,7 +99,7 @@ class Session(models.Model):
 
     @property
     def project_name(self) -> str:
-        return self.repository.name if self.repository else ""
+        return self.project.name if self.project else ""
 
     @property
     def records(self) -> RecordQuerySet:

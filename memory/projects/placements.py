@@ -90,15 +90,15 @@ def place_drafts(keyed: Sequence[tuple[int, Draft]]) -> None:
         elif draft.project or (draft.session and draft.project == ""):
             rows.append(place(project=project_of(draft.project, draft.space)))
         elif draft.session and (session := session_of(draft.space, draft.session)):
-            rows.append(place(project_id=session.repository_id, session=session))
+            rows.append(place(project_id=session.project_id, session=session))
     Placement.objects.bulk_create(rows)
 
 
 def _claim_session(session: Session | None, project: Project | None) -> None:
-    if session and session.repository is None:
+    if session and session.project is None:
         assign([session], project, Certainty.CHOSEN)
-        session.repository = project
-    elif session and session.repository != project:
+        session.project = project
+    elif session and session.project != project:
         raise Conflict(
             f"A turn has its session's project, which is {quoted(session.project_name)}. Leave 'project' out.",
             field="project",
@@ -133,7 +133,7 @@ def restore_project(record: Record) -> None:
     placement.project = placement.former_project
     if placement.followed_session:
         placement.session = Session.objects.filter(space=record.space, ident=record.session).first()
-        placement.project = placement.session.repository if placement.session else None
+        placement.project = placement.session.project if placement.session else None
     placement.followed_session = placement.former_project = None
     placement.save()
     lineage.renew_bases(Record.objects.filter(pk=record.pk))
@@ -146,9 +146,9 @@ def assign(
 
     What was shared from them follows only better evidence, and only to a project that its space knows.
     """
-    changed = any_of(one.pk for one in sessions if one.repository_id != (project and project.pk))
+    changed = any_of(one.pk for one in sessions if one.project_id != (project and project.pk))
     Session.objects.filter(pk__in=any_of(one.pk for one in sessions)).update(
-        repository=project, certainty=certainty, **facts
+        project=project, certainty=certainty, **facts
     )
     placements = Placement.objects.filter(session__in=changed)
     is_shared = Q(record__shared_from__is_copy=True) | ~Q(space=F("session__space"))
@@ -174,7 +174,7 @@ def improve(space: str, found: Mapping[str, Repository]) -> None:
         one
         for one in sessions
         if found[one.ident].certainty > one.certainty
-        or (found[one.ident].name and one.repository_id is None and one.certainty == Certainty.GUESSED)
+        or (found[one.ident].name and one.project_id is None and one.certainty == Certainty.GUESSED)
     ]
     for repository, same in map_reduce(better, lambda one: found[one.ident]).items():
         assign(same, ensure_project(repository.name, space), repository.certainty, root=repository.root)
@@ -183,15 +183,15 @@ def improve(space: str, found: Mapping[str, Repository]) -> None:
 def load_known(space: str | None) -> KnownFolders:
     """From the open spaces' sessions and then this one's, which has the last word. With None, from all."""
     closed = private_spaces() - {space} if space else ()
-    sessions = Session.objects.exclude(space__in=any_of(closed)).exclude(project="")
-    rows = sessions.values_list("space", "project", "repository__name", "root", "certainty").distinct()
+    sessions = Session.objects.exclude(space__in=any_of(closed)).exclude(folder="")
+    rows = sessions.values_list("space", "folder", "project__name", "root", "certainty").distinct()
     return KnownFolders(
         (
             (folder, Repository(name or "", root, Certainty(certainty)))
             for _, folder, name, root, certainty in sorted(rows, key=lambda row: (row[0] == space, str(row)))
         ),
         dict(
-            ProjectName.objects.filter(project__in=sessions.values("repository")).values_list(
+            ProjectName.objects.filter(project__in=sessions.values("project")).values_list(
                 "key", "project__name"
             )
         ),
@@ -201,20 +201,20 @@ def load_known(space: str | None) -> KnownFolders:
 def find_guess(root: str, actor: Actor) -> str:
     """The guessed project of the sessions that ran in this repository's folder, which may not be its true name."""
     sessions = Session.objects.visible_to(actor).filter(root=root, certainty=Certainty.GUESSED)
-    return (root and sessions.values_list("repository__name", flat=True).first()) or ""
+    return (root and sessions.values_list("project__name", flat=True).first()) or ""
 
 
 def guess_again(space: str) -> None:
     """So that the order in which sessions arrive doesn't matter."""
     guess = cache(load_known(space).guess)
-    guessed = Session.objects.filter(space=space, certainty=Certainty.GUESSED).exclude(project="")
-    rows = guessed.values_list("project", "repository__name").distinct()
+    guessed = Session.objects.filter(space=space, certainty=Certainty.GUESSED).exclude(folder="")
+    rows = guessed.values_list("folder", "project__name").distinct()
     for folder in {
         folder for folder, name in rows if guess(folder).name.casefold() != (name or "").casefold()
     }:
         found = guess(folder)
         assign(
-            list(guessed.filter(project=folder)),
+            list(guessed.filter(folder=folder)),
             ensure_project(found.name, space),
             found.certainty,
             root=found.root,

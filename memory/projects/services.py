@@ -9,10 +9,9 @@ from typing_extensions import TypedDict
 from alembic_client.errors import Conflict, Invalid, NotFound
 from alembic_client.projects import Certainty, check_project, read_name
 from alembic_client.text import quoted, suggest
-from foundation.accounts.actors import ANYONE, Actor
+from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.db import save_changes
-from memory import storage
 from memory.access import closed_spaces, memory_lock, private_spaces
 from memory.core.records import Store
 from memory.models import Record, Session
@@ -27,9 +26,9 @@ class ProjectOut(TypedDict):
     sessions: int
 
 
-def list_projects(actor: Actor = ANYONE) -> QuerySet[Project]:
+def list_projects(actor: Actor) -> QuerySet[Project]:
     """Those in which this person can read something. A name from a private space is private too."""
-    sessions = Session.objects.visible_to(actor).filter(repository=OuterRef("pk"))
+    sessions = Session.objects.visible_to(actor).filter(project=OuterRef("pk"))
     records = Record.objects.visible_to(actor).filter(placement__project=OuterRef("pk"))
     return Project.objects.filter(Q(Exists(sessions)) | Q(Exists(records))).order_by("name")
 
@@ -40,14 +39,12 @@ def list_names(actor: Actor) -> list[str]:
 
 def count_guessed(actor: Actor) -> int:
     """The sessions whose project is known only from their folder."""
-    return (
-        Session.objects.visible_to(actor).filter(certainty=Certainty.GUESSED).exclude(repository=None).count()
-    )
+    return Session.objects.visible_to(actor).filter(certainty=Certainty.GUESSED).exclude(project=None).count()
 
 
 def describe_projects(projects: Sequence[Project], actor: Actor) -> list[ProjectOut]:
-    sessions = Session.objects.visible_to(actor).filter(repository__in=projects)
-    rows = sessions.values_list("repository", "project").annotate(count=Count("pk"))
+    sessions = Session.objects.visible_to(actor).filter(project__in=projects)
+    rows = sessions.values_list("project", "folder").annotate(count=Count("pk"))
     counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for project, folder, count in rows:
         counts[project][folder] = count
@@ -61,7 +58,7 @@ def describe_projects(projects: Sequence[Project], actor: Actor) -> list[Project
     ]
 
 
-def get_project(name: str, actor: Actor = ANYONE) -> Project:
+def get_project(name: str, actor: Actor) -> Project:
     """The project that has this name, or else one that had it, among those that this person can see."""
     found = list(list_projects(actor).filter(pk__in=placements.find_keys([name])))
     if not found:
@@ -125,7 +122,7 @@ def merge_projects(*, actor: Actor, name: str, into: str) -> Project:
 
 def _absorb(gone: Project, kept: Project, spaces: Collection[str]) -> None:
     """Move what these spaces have from one project to another, which also gains its names."""
-    gone.sessions.filter(space__in=spaces).update(repository=kept)
+    gone.sessions.filter(space__in=spaces).update(project=kept)
     gone.placement_set.filter(space__in=spaces).update(project=kept)
     gone.former_placements.filter(space__in=spaces).update(former_project=kept)
     for key in gone.names.values_list("key", flat=True):
@@ -140,7 +137,7 @@ def _absorb(gone: Project, kept: Project, spaces: Collection[str]) -> None:
 def set_session_project(*, actor: Actor, session: Session, project: str) -> None:
     """Set a session's project. A blank name makes it true everywhere, and no later import changes the choice."""
     actor.require(Role.MEMBER, "set a session's project")
-    with storage.writing_to(session.space):
+    with memory_lock():
         session.refresh_from_db()
         placements.assign([session], _choose_project(project, session.space, actor), Certainty.CHOSEN)
     session.refresh_from_db()
@@ -151,7 +148,7 @@ def set_record_project(
 ) -> Record:
     """Set a record's project. A blank name makes it true everywhere."""
     actor.require(Role.MEMBER, "set a record's project")
-    with storage.writing_to(space):
+    with memory_lock():
         record = get_record(space, ident, actor)
         if record.session and record.store == Store.TRANSCRIPT:
             raise Invalid("A turn has its session's project. Set that instead.", field="project")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from alembic_client.histories.actions import Action
-from foundation.accounts.actors import ANYONE, Actor
+from foundation.accounts.actors import Actor
 from memory.access import private_spaces
 from memory.actions import read_actions
 from memory.core.closeness import is_close, is_similar
@@ -17,7 +17,7 @@ CONTEXT_TURNS = 2
 MAX_CONFLICTS = 5
 
 
-def find_similar(record: Record, limit: int = 5, actor: Actor = ANYONE) -> list[Record]:
+def find_similar(record: Record, limit: int = 5, *, actor: Actor) -> list[Record]:
     """Rejected and superseded ones too: that the team has said no before is worth knowing."""
     spaces, knowledge = _list_comparable(record, actor)
     found = find_matches(knowledge, spaces, record.text, limit, NOT_TRANSCRIPT)

@@ -6,6 +6,7 @@ from alembic_client.errors import Conflict, Invalid
 from alembic_client.masking import mask_after
 from foundation.accounts.actors import COMMAND_LINE
 from memory import storage
+from memory.access import memory_lock
 from memory.core.honesty import CONFIDENCE, claim_key
 from memory.core.lineage import Background
 from memory.core.records import Draft, Origin, Store
@@ -25,7 +26,7 @@ def propose(
         raise Invalid("A transcript can't be proposed. Use semantic, decision, procedural or episodic.")
     text = mask_after(text.strip(), background.typed)
     ident = f"proposed-{claim_key(text)}"
-    with storage.writing_to(space):
+    with memory_lock():
         project = known_project.name if (known_project := find_project(project, space)) else project
         known = storage.find_claim(space, claim_key(text), project)
         if (first := storage.find_stored(space, [ident]).get(ident)) and first.claim is None:

@@ -9,10 +9,10 @@ from django.utils import timezone
 
 from alembic_client.errors import Conflict, Invalid
 from alembic_client.text import clean, quoted
-from foundation.accounts.actors import ANYONE, Actor
+from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory import services, storage
-from memory.access import closed_spaces, is_within
+from memory.access import closed_spaces, is_within, memory_lock
 from memory.core.quoting import Backing
 from memory.core.records import EventKind, Status, Store
 from memory.models import Comment, CurrentStatus, Record, RecordQuerySet, Session
@@ -47,7 +47,7 @@ class Backlog:
 
 
 def list_pending(
-    *, actor: Actor = ANYONE, space: str = "", session: str = "", project: str = "", model: str = ""
+    *, actor: Actor, space: str = "", session: str = "", project: str = "", model: str = ""
 ) -> RecordQuerySet:
     """In the queue's order. `project` is a project's name, or a session's folder."""
     given = {
@@ -59,7 +59,7 @@ def list_pending(
     pending = pending.filter(**{key: clean(value) for key, value in given.items() if value})
     if project:
         in_folder = Session.objects.visible_to(actor).filter(
-            space=OuterRef("space"), ident=OuterRef("session"), project=clean(project)
+            space=OuterRef("space"), ident=OuterRef("session"), folder=clean(project)
         )
         pending = pending.filter(
             Q(placement__project__in=placements.find_keys([project])) | Exists(in_folder)
@@ -84,7 +84,7 @@ def is_after(record: Record, actor: Actor) -> Q:
     return Q(group__gt=group) | Q(group=group, rank__gt=rank) | Q(group=group, rank=rank, pk__gt=record.pk)
 
 
-def measure_backlog(actor: Actor = ANYONE) -> Backlog:
+def measure_backlog(actor: Actor) -> Backlog:
     pending = CurrentStatus.objects.filter(status=Status.PENDING).exclude(
         Exists(Record.objects.hidden_from(actor).filter(pk=OuterRef("record")))
     )
@@ -135,7 +135,7 @@ def judge(
         raise Invalid("Only one approved record at a time can supersede others.")
     if verdict != Status.APPROVED and (share or project is not None):
         raise Invalid("Only an approved record is shared, or given a project.")
-    with storage.writing_to(space):
+    with memory_lock():
         records = [_get_pending(space, ident, actor) for ident in dict.fromkeys(idents)]
         now = timezone.now()
         for record in records:
@@ -199,7 +199,7 @@ def edit(
 ) -> Record:
     """The reviewer's own wording, as a new record that takes the place of the model's, and maybe of older ones."""
     actor.require(Role.MEMBER, "review")
-    with storage.writing_to(space):
+    with memory_lock():
         old, now = _get_pending(space, ident, actor), timezone.now()
         kept = {key: old.data[key] for key in ("rationale", "alternatives", "steps") if old.data.get(key)}
         new = services.supersede_record(
@@ -220,7 +220,7 @@ def give_way(*, actor: Actor, space: str, ident: str, to: Record, is_same: bool)
     The same gains the claim's quotes as evidence, if the two are in one space.
     """
     actor.require(Role.MEMBER, "review")
-    with storage.writing_to(space):
+    with memory_lock():
         record, other = _get_pending(space, ident, actor), get_record(to.space, to.ident, actor)
         if other.status not in SOUND or other.store == Store.TRANSCRIPT:
             raise Conflict(f"Record {quoted(other.ident)} is no fact, decision or procedure that stands.")
@@ -244,7 +244,7 @@ def add_comment(*, actor: Actor, space: str, ident: str, text: str) -> Comment:
     actor.require(Role.MEMBER, "comment")
     if not 0 < len(text := clean(text).strip()) <= MAX_COMMENT:
         raise Invalid(f"A comment has 1 to {MAX_COMMENT:,} characters.", field="comment")
-    with storage.writing_to(space):
+    with memory_lock():
         record = get_record(space, ident, actor)
         if record.is_erased:
             raise Conflict("This record has been erased, so it takes no comment.")

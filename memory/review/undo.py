@@ -13,7 +13,7 @@ from alembic_client.text import quoted
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from memory import storage
-from memory.access import closed_spaces
+from memory.access import closed_spaces, memory_lock
 from memory.core.records import INTERPRETATIONS, EventKind, Status, first_status
 from memory.models import Event, Record
 from memory.projects import placements
@@ -53,7 +53,7 @@ def find_deciding(events: Iterable[Event]) -> Event | None:
 def undo_verdict(*, actor: Actor, space: str, ident: str, event: int | None = None) -> Record:
     """Put a record back in the queue. `event` is the verdict's place in its history, so that no later one is undone."""
     actor.require(Role.MEMBER, "review")
-    with storage.writing_to(space):
+    with memory_lock():
         record, now = get_record(space, ident, actor), timezone.now()
         effects = _find_effects(record, event, actor)
         if effects.verdict.author != actor.name:

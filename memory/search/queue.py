@@ -54,7 +54,7 @@ def take_in_news() -> None:
 
 
 def forget(records: Iterable[int]) -> None:
-    """Inside `writing_to`, once these have been erased, moved or changed. Those that stand are embedded again."""
+    """Inside `memory_lock`, once these have been erased, moved or changed. Those that stand are embedded again."""
     if (keys := list(records)) and Embedding.objects.exists():
         among = any_of(keys)
         Vector.objects.filter(record__in=among).delete()

@@ -65,7 +65,7 @@ def _is_relied_on(claim: Record, owners: set[str]) -> bool:
 
 
 def move_session(session: Session, target: str, author: str) -> None:
-    """Move a session inside `writing_to`. What saw its records follows them, and no verdict changes."""
+    """Move a session inside `memory_lock`. What saw its records follows them, and no verdict changes."""
     source = session.space
     staying = [] if is_within(source, [target]) else list_relied_on(session, author)
     records = list_moving(session).exclude(pk__in=[one.pk for one in staying])

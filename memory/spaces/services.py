@@ -12,7 +12,7 @@ from django.utils import timezone
 from alembic_client.errors import Conflict, Forbidden, Invalid, NotFound
 from alembic_client.names import DEFAULT_SPACE, check_name
 from alembic_client.text import quoted
-from foundation.accounts.actors import ANYONE, Actor
+from foundation.accounts.actors import Actor
 from foundation.accounts.models import RenewedLink, Role, User
 from foundation.accounts.people import get_person, has_several_people
 from foundation.db import save_changes
@@ -45,7 +45,7 @@ class SpaceView:
         return "you alone" if self.is_own else f"only {', '.join(self.members) or 'an admin who joins'}"
 
 
-def list_spaces(actor: Actor = ANYONE) -> list[SpaceView]:
+def list_spaces(actor: Actor) -> list[SpaceView]:
     """The person's own first. An admin also sees that the others exist."""
     closed = closed_spaces(actor)
     sizes = dict(Tally.objects.values_list("space").annotate(Sum("count")))
@@ -77,7 +77,7 @@ def list_history_destinations(actor: Actor) -> list[SpaceView]:
     return [own, *(one for one in spaces if one.name != own.name)]
 
 
-def get_space(name: str, actor: Actor = ANYONE) -> SpaceView:
+def get_space(name: str, actor: Actor) -> SpaceView:
     space = next((one for one in list_spaces(actor) if one.name == name), None)
     if space is None:
         raise NotFound(f"There is no space {quoted(name)}. `alembic space list` names them.")

@@ -10,7 +10,7 @@ from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory import storage
-from memory.access import closed_spaces, is_within, private_spaces
+from memory.access import closed_spaces, is_within, memory_lock, private_spaces
 from memory.core.records import DETAIL_KEYS, SHARED_PREFIX, Draft, EventKind, Origin, Status, Store
 from memory.models import Record
 from memory.projects import placements
@@ -42,7 +42,8 @@ def share_record(*, actor: Actor, space: str, ident: str, to: str, at: datetime 
     """Hand a record over, and return the one that stands in its place: a copy, or one that said the same already."""
     actor.require(Role.MEMBER, "share records")
     at = at or timezone.now()
-    with storage.writing_to(require_destination(actor, to, "share")):
+    with memory_lock():
+        require_destination(actor, to, "share")
         record = get_record(space, ident, actor)
         heir = record.find_heir()
         if heir != record and heir.space == to:
@@ -123,7 +124,7 @@ def hand_over(
     at: datetime | None = None,
     kind: EventKind = EventKind.HANDED_OVER,
 ) -> None:
-    """Let a record that says the same take this one's place, inside `writing_to`."""
+    """Let a record that says the same take this one's place, inside `memory_lock`."""
     Share.objects.create(original=record, copy=heir, author=author, is_copy=is_copy)
     _pass_on_uses(record, heir, is_copy=is_copy)
     storage.add_event(record, Status.SUPERSEDED, author, at=at, kind=kind)
@@ -146,7 +147,7 @@ def _pass_on_uses(record: Record, heir: Record, *, is_copy: bool) -> None:
 
 
 def take_back(share: Share, author: str, at: datetime) -> None:
-    """Undo a share, inside `writing_to`. The caller gives the original its status."""
+    """Undo a share, inside `memory_lock`. The caller gives the original its status."""
     if not share.is_copy:
         share.delete()
         return

@@ -85,7 +85,7 @@ def erase_record(
     inline: bool = False,
 ) -> Job:
     order = _Order(actor, _check(actor, reason), shared, inline)
-    with storage.writing_to(clean(space)):
+    with memory_lock():
         record = get_record(space, ident, actor)
         require_right(actor, record)
         hide_title(record)
@@ -130,7 +130,7 @@ def erase_session(
     inline: bool = False,
 ) -> Job:
     order = _Order(actor, _check(actor, reason), shared, inline)
-    with storage.writing_to(clean(space)):
+    with memory_lock():
         session = get_session(space, ident, actor)
         require_right(actor, session)
         title = f"Erase {session.space}'s session {session.ident}"

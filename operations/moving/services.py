@@ -8,7 +8,7 @@ from foundation.accounts.models import Role
 from foundation.db import exclusive
 from foundation.jobs.models import Job
 from memory import storage
-from memory.access import closed_spaces, confine, private_spaces
+from memory.access import closed_spaces, confine, memory_lock, private_spaces
 from memory.models import Session
 from memory.queries import has_brought
 from memory.spaces import moves
@@ -30,7 +30,7 @@ def move_sessions(*, actor: Actor, space: str, idents: Iterable[str], to: str) -
     if require_destination(actor, to, "to") == (space := clean(space)):
         raise Invalid(f"That is the space that it is in. Name another than {quoted(to)}.", field="to")
     idents = [*dict.fromkeys(map(clean, idents))]
-    with exclusive("distillation"), storage.writing_to(to):
+    with exclusive("distillation"), memory_lock():
         places = {} if space in closed_spaces(actor) else moves.find_moved(space, idents).places
         here = storage.find_sessions(space, idents)  # A session that went on after a move has turns in both.
         for ident in idents:

@@ -16,7 +16,7 @@ from alembic_client.names import ERASED
 from alembic_client.projects import Certainty, Repository
 from foundation.accounts.actors import Actor
 from foundation.db import any_of
-from memory.access import closed_spaces, private_spaces
+from memory.access import closed_spaces, memory_lock, private_spaces
 from memory.actions import count_actions
 from memory.core.parsing import GivenAction
 from memory.erasure.tombstones import find_erased
@@ -24,7 +24,7 @@ from memory.models import Session
 from memory.projects import placements
 from memory.spaces.moves import find_moved
 from memory.spaces.services import name_history_space, name_own_space, open_history_space
-from memory.storage import find_by_source_key, find_turn_rows, writing_to
+from memory.storage import find_by_source_key, find_turn_rows
 from sessions.writer import Writer
 
 
@@ -107,7 +107,7 @@ def receive(*, actor: Actor, space: str, sessions: Sequence[dict[str, Any]]) -> 
         ready.append(session)
     outcomes = [writer.add(session) for session in ready]
     writer.flush()
-    with writing_to(space):
+    with memory_lock():
         placements.improve(space, {session.id: session.repository for session in ready if not session.turns})
     writer.settle_projects()
     return [outcome.new for outcome in outcomes], sum(session.masks.total() for session in ready)

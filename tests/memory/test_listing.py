@@ -9,10 +9,10 @@ from tests.support.factories import START, propose, remember
 
 
 def walk(**filters):
-    page = page_records(None, 3, **filters)
+    page = page_records(None, 3, actor=COMMAND_LINE, **filters)
     records = list(page.rows)
     while page.next:
-        page = page_records(page.next, 3, **filters)
+        page = page_records(page.next, 3, actor=COMMAND_LINE, **filters)
         records += page.rows
     return records
 
@@ -23,7 +23,7 @@ def test_an_agents_pages_merge_its_stores_in_order():
         remember("Text.", store="semantic" if n % 4 else "transcript", at=at.isoformat())
     remember("Not hers.", agent="bob")
 
-    assert walk(space="ana") == list(list_records(space="ana"))
+    assert walk(space="ana") == list(list_records(actor=COMMAND_LINE, space="ana"))
     assert len(walk(space="ana")) == 14
 
 
@@ -35,4 +35,4 @@ def test_lists_by_status_follow_verdicts_and_their_undoing():
 
     assert walk(status=Status.PENDING) == records[:0:-1]
     assert walk(status=Status.REJECTED) == records[:1]
-    assert measure_backlog().count == 7
+    assert measure_backlog(actor=COMMAND_LINE).count == 7

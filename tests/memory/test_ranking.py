@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from benchmarks import recall as benchmark
 from foundation.accounts.actors import COMMAND_LINE
 from memory import storage
+from memory.access import memory_lock
 from memory.core.records import Draft, Origin, Store
 from memory.queries import search_records
 from memory.recall import Binding, find_relevant
@@ -26,14 +27,14 @@ def say(session, *texts, at=START, agent="ana", first=0):
 
 
 def note(text, session):
-    with storage.writing_to("ana"):
+    with memory_lock():
         storage.insert(
             [Draft("ana", "fact", Store.SEMANTIC, Origin.WRITTEN, START, text, "ana", session=session)]
         )
 
 
 def find(query, limit=10):
-    return [record.ident for record in search_records(query, space="ana", limit=limit)]
+    return [record.ident for record in search_records(query, actor=COMMAND_LINE, space="ana", limit=limit)]
 
 
 def test_an_answer_is_found_by_its_question_even_when_sessions_interleave():
@@ -59,9 +60,10 @@ def test_an_unbound_store_gives_no_neighbours():
     note("The broker is Redis.", session="a")
     say("a", "Which broker?", "Redis.")
 
-    assert [one.ident for one in find_relevant(Binding(("ana",), (Store.SEMANTIC,)), "the broker", 5)] == [
-        "fact"
-    ]
+    assert [
+        one.ident
+        for one in find_relevant(Binding(COMMAND_LINE, ("ana",), (Store.SEMANTIC,)), "the broker", 5)
+    ] == ["fact"]
 
 
 def test_a_match_counts_for_more_in_a_session_on_the_subject():
@@ -171,12 +173,14 @@ def test_nothing_crowds_out_a_reviewed_fact():
     say("a", *[f"Refunds, refunds. {words}"] * 50)
     for n in range(20):
         propose("Refunds, refunds.", ident=f"pending{n}")
-        with storage.writing_to("ana"):
+        with memory_lock():
             storage.insert(
                 [Draft("ana", f"run{n}", Store.EPISODIC, Origin.OBSERVED, START, f"Refunds. {words}", "ana")]
             )
 
-    found = find_relevant(Binding(("ana",), tuple(Store), include_pending=True), f"refunds {words}", 5)
+    found = find_relevant(
+        Binding(COMMAND_LINE, ("ana",), tuple(Store), include_pending=True), f"refunds {words}", 5
+    )
 
     assert found[0].ident == "fact"
     assert {record.origin for record in found} > {Origin.WRITTEN}

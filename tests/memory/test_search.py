@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alembic_client.terms import best_passage, query_terms
+from foundation.accounts.actors import COMMAND_LINE
 from memory.queries import search_records
 from tests.support.factories import remember
 
@@ -55,9 +56,10 @@ def test_any_query_is_safe():
 
     @given(st.text() | st.text("\"'*():^&|!\\%_-. ANDORNEAR"))
     def check(query):
-        assert [record.text for record in search_records(f"{query} zyzzyva", space="ana", limit=5)] == [
-            "zyzzyva"
-        ]
+        assert [
+            record.text
+            for record in search_records(f"{query} zyzzyva", actor=COMMAND_LINE, space="ana", limit=5)
+        ] == ["zyzzyva"]
 
     check()
 
@@ -65,7 +67,9 @@ def test_any_query_is_safe():
 def test_a_huge_record_is_stored_and_found():
     remember("needle " + " ".join(f"地{chr(0x4E00 + n % 20000)}w{n}" for n in range(200_000)), id="huge")
 
-    assert [record.ident for record in search_records("needle", space="ana", limit=5)] == ["huge"]
+    assert [
+        record.ident for record in search_records("needle", actor=COMMAND_LINE, space="ana", limit=5)
+    ] == ["huge"]
 
 
 def test_a_passage_is_the_part_that_matches():

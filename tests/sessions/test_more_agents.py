@@ -124,7 +124,7 @@ def test_pi_gives_what_was_said_and_done_and_a_fork_adds_only_its_own(cli, tmp_p
 
     assert said(session="p1") == ["> How hot is it?", "I will look.", "> /skill:proof the rye"]
     assert said(session="p2") == ["> And wheat?"]
-    assert list(Session.objects.order_by("id").values_list("title", "model", "project", "parent")) == [
+    assert list(Session.objects.order_by("id").values_list("title", "model", "folder", "parent")) == [
         ("Ovens", "baker-1", "/srv/bakery", parent) for parent in ("", "p1")
     ]
     assert deeds(tmp_path) == [("bash", "cat x", "No x")]
@@ -271,7 +271,7 @@ def test_opencode_gives_each_turn_once_through_a_compaction_and_a_fork(cli, tmp_
     ]
     session = Session.objects.get(ident=OPENCODE_SESSION)
     assert session.title == "Oven settings"
-    assert session.project == "/srv/bakery"
+    assert session.folder == "/srv/bakery"
     assert session.model == "baker-1"
     assert deeds(path) == [
         ("bash", "cat missing.conf", "Exit code 1\ncat: missing.conf: No such file or directory"),

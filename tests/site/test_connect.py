@@ -184,7 +184,7 @@ def test_projects_can_be_included_or_left_out(cli, tmp_path, flags, taken):
 
     cli("import", tmp_path, "--write", *flags)
 
-    assert set(Session.objects.values_list("project", flat=True)) == taken
+    assert set(Session.objects.values_list("folder", flat=True)) == taken
     assert cli("import", tmp_path, "--write")["new"] == 3 - len(taken)
 
 

@@ -132,7 +132,7 @@ def test_a_way_around_is_noticed(path, source):
 
 def test_a_read_that_names_nobody_is_noticed():
     sources = {
-        "a.py": "def read(key, actor: Actor = ANYONE): ...",
+        "a.py": "def read(key, actor: Actor): ...",
         "b.py": "a.read(1)\na.read(1, me)\nread(1, actor=me)",
     }
     assert list(reads_that_name_nobody(sources)) == ["b.py:1 read needs `actor`"]

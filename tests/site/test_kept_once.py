@@ -52,7 +52,7 @@ def test_a_scripts_key_starts_one_run_and_one_turn(provider):
     assert len(started) == 1
     assert turn.key == key
     assert Job.objects.count() == 2
-    assert services.list_conversations().count() == 1
+    assert services.list_conversations(actor=COMMAND_LINE).count() == 1
 
 
 def test_a_job_with_a_wrong_payload_fails_and_says_why(work):

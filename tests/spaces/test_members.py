@@ -88,8 +88,8 @@ def test_a_token_that_an_admin_made_for_a_member_opens_nothing_private(secret, a
 
 
 def test_a_script_that_names_nobody_reads_the_open_spaces(secret):
-    assert list(list_records()) == []
-    assert recall(Binding(("vault",), (Store.SEMANTIC,), actor=ANYONE), "phrase", 5) == []
+    assert list(list_records(actor=ANYONE)) == []
+    assert recall(Binding(ANYONE, ("vault",), (Store.SEMANTIC,), actor=ANYONE), "phrase", 5) == []
 
 
 def test_nobody_writes_where_they_cannot_read_or_beside_it_by_a_slip(secret, cli, api, history):

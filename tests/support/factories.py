@@ -13,6 +13,7 @@ from employees.core.definition import Definition
 from employees.services import save_employee
 from foundation.accounts.actors import COMMAND_LINE
 from memory import storage
+from memory.access import memory_lock
 from memory.core.records import TEXT_KEYS, Draft, Origin, Store
 from memory.services import add_record
 from tests import environment
@@ -41,7 +42,7 @@ def remember(text, store="semantic", agent="ana", **fields):
 
 def propose(text, agent="ana", ident="proposal"):
     draft = Draft(agent, ident, Store.SEMANTIC, Origin.PROPOSED, START, text, agent, confidence=0.4)
-    with storage.writing_to(agent):
+    with memory_lock():
         return storage.append([draft])[0]
 
 

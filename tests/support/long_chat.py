@@ -25,7 +25,9 @@ def check_long_chat(provider, turns):
             provider.will(Reply("Looking.", tools=[("skill_list", {})]))
         text = f"Turn {number}. {FILLER}"
         carry_out(services.send(actor=COMMAND_LINE, conversation=conversation, text=text, inline=True).job_id)
-        conversation = services.get_conversation(conversation.ident)  # Loaded anew, as after a restart.
+        conversation = services.get_conversation(
+            conversation.ident, actor=COMMAND_LINE
+        )  # Loaded anew, as after a restart.
         request = provider.requests[-1]
         segment = conversation.latest_segment().number
         seen.append((segment, system_of(request), request["tools"], len(json.dumps(request))))
