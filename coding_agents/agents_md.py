@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from alembic_client.errors import Conflict, Invalid
 from alembic_client.files.decoding import UNICODE, find_encoding
 from alembic_client.text import counted
-from employees.core.prompt import Memory, list_labels, render_text
 from memory.core.echoes import BLOCK_END, BLOCK_START
+from memory.core.rendering import Memory, list_labels, render_text
 
 MAX_BYTES = 16 * 1024
 """Codex reads 32 KiB of AGENTS.md in all, and the team's own text needs room too."""

@@ -13,8 +13,7 @@ from alembic_client.projects import KnownFolders
 from alembic_client.terms import query_terms
 from alembic_client.text import shorten
 from coding_agents.tools import choose_employee, choose_project
-from employees.core.prompt import as_data, list_labels, render_text
-from employees.dryrun import as_memory, binding_of, open_binding
+from employees.dryrun import binding_of
 from foundation.accounts.actors import Actor
 from foundation.core.validation import Filled, Strict, Text
 from foundation.db import any_of, exclusive
@@ -22,7 +21,9 @@ from memory.access import closed_spaces
 from memory.core.closeness import bears_on, split_prompt
 from memory.core.honesty import claim_key
 from memory.core.records import Origin, Status, Store
+from memory.core.rendering import as_data, list_labels, render_text
 from memory.models import CodingSession, Exposure, Record, RecordQuerySet
+from memory.prompts import as_memory, open_binding
 from memory.provenance.exposures import expose
 from memory.queries import find_matches, find_turned_down, list_records
 from memory.recall import Binding, find_unusable, vouched_records

@@ -8,7 +8,7 @@ from alembic_client.errors import Forbidden, Invalid
 from alembic_client.projects import check_project
 from alembic_client.text import clean
 from coding_agents.agents_md import render_block
-from employees.dryrun import as_memory, binding_of
+from employees.dryrun import binding_of
 from employees.models import Employee
 from employees.services import get_employee, require_active
 from employees.tools.builtin import TOOLS
@@ -16,6 +16,7 @@ from employees.tools.registry import call_tool
 from foundation.accounts.actors import ANYONE, Actor
 from memory.models import CodingSession
 from memory.projects.placements import find_guess, find_project
+from memory.prompts import as_memory
 from memory.provenance.exposures import expose
 from memory.recall import list_vouched
 

@@ -5,10 +5,10 @@ from django.db.models import Q
 from alembic_client.terms import best_passage, query_terms
 from conversations.models import Conversation
 from employees.connectors.tools import list_connector_tools
-from employees.core.prompt import as_data
 from employees.tools import Tool, ToolContext
 from employees.tools.builtin.memory import Query
 from employees.tools.registry import load_tools
+from memory.core.rendering import as_data
 
 _CANDIDATES, _RESULTS = 1000, 8
 

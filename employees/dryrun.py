@@ -12,15 +12,13 @@ from django.conf import settings
 from django.utils import timezone
 
 from alembic_client.errors import Invalid, TooLarge
-from alembic_client.masking import mask
-from alembic_client.names import DEFAULT_SPACE
 from alembic_client.projects import check_project
 from alembic_client.text import clean, unify_line_ends
 from employees.core.definition import MAX_GOAL_CHARACTERS, Definition
-from employees.core.prompt import Memory, Prompt, build_prompt, choose_model, dateline, fit_memories
+from employees.core.prompt import Prompt, build_prompt, choose_model, dateline, fit_memories
 from employees.models import Employee
 from employees.services import require_active
-from foundation.accounts.actors import ANYONE, Actor
+from foundation.accounts.actors import Actor
 from foundation.core.money import format_optional_usd
 from foundation.gateway.facts import USUAL_WINDOW, ModelFacts, estimate_input, find_facts
 from foundation.gateway.ledger import Account
@@ -28,11 +26,10 @@ from foundation.gateway.messages import DEFAULT_OUTPUT_TOKENS
 from foundation.gateway.offers import Offer
 from foundation.gateway.prices import find_tariff
 from foundation.gateway.provider import encode
-from memory.access import closed_spaces, private_spaces
-from memory.core.records import Origin, Store
+from memory.access import private_spaces
 from memory.models import Record
-from memory.queries import list_space_names
-from memory.recall import EXAMPLE_PROJECT, Binding, Recalled, RecordCounts, count_by_use, recall
+from memory.prompts import as_memory
+from memory.recall import Binding, Recalled, RecordCounts, count_by_use, recall
 from skills.services import load_bodies
 
 logger = logging.getLogger(__name__)
@@ -137,16 +134,6 @@ def binding_of(definition: Definition, actor: Actor, project: str = "") -> Bindi
     )
 
 
-def open_binding(actor: Actor, project: str = "") -> Binding:
-    """For a coding agent with no employee: all that its person may read, or on the data folder the open spaces."""
-    reader = ANYONE if actor.is_command_line else actor
-    names = {DEFAULT_SPACE, *list_space_names(reader)} - closed_spaces(reader)
-    spaces = sorted(names, key=lambda name: (name != DEFAULT_SPACE, name))
-    return Binding(
-        actor, tuple(spaces), tuple(Store), False, (), project, with_examples=project == EXAMPLE_PROJECT
-    )
-
-
 def dry_run(employee: Employee, goal: str, actor: Actor, project: str = "", zone: str = "UTC") -> DryRun:
     require_active(employee)
     goal, project = check_goal(goal), project and check_project(project)
@@ -232,19 +219,3 @@ def compose_memory(
         return ComposedMemory(
             error=f"Memory could not be read ({type(error).__name__}), so its section is empty."
         )
-
-
-def as_memory(record: Record) -> Memory:
-    # A store may hold write-backs from before they were masked, and no record can be changed.
-    text = mask(record.text)[0] if record.origin == Origin.OBSERVED else record.text
-    return Memory(
-        record.store,
-        record.origin,
-        record.status,
-        record.at,
-        text,
-        record.data,
-        record.status_by,
-        record.project,
-        record.best_actions or (),
-    )

@@ -8,7 +8,6 @@ from django.db.models import Q
 from more_itertools import map_reduce
 
 from alembic_client.text import counted, shorten
-from employees.dryrun import open_binding
 from employees.webhooks.services import list_deliveries
 from foundation.accounts.actors import ANYONE, COMMAND_LINE
 from foundation.core.money import show_usd
@@ -17,6 +16,7 @@ from foundation.jobs.models import JobState
 from foundation.jobs.services import list_jobs
 from memory.core.records import Status, Store
 from memory.models import Event, Record
+from memory.prompts import open_binding
 from memory.recall import vouched_records
 from memory.review.services import list_conflicts, measure_backlog
 

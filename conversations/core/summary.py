@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from conversations.core.context import Entry
-from employees.core.prompt import as_data
 from foundation.gateway.messages import Request, Said, TextBlock, ToolCall, ToolOutput
 from memory.core.echoes import SUMMARY_LABEL
+from memory.core.rendering import as_data
 
 LARGE_WINDOW = 512_000
 MAX_OWN_WORDS = 24_000

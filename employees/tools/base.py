@@ -9,13 +9,14 @@ from pydantic import BaseModel
 
 from alembic_client.errors import Invalid
 from alembic_client.text import quoted, shorten
-from employees.dryrun import binding_of, open_binding
+from employees.dryrun import binding_of
 from employees.models import Employee
 from foundation.accounts.actors import Actor
 from foundation.core.validation import describe, validate
 from foundation.gateway.messages import ToolSpec
 from memory.core.lineage import Background
 from memory.models import Record
+from memory.prompts import open_binding
 from memory.recall import Binding
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from employees import dryrun
-from employees.core.prompt import Memory, render_memory
 from foundation.core.tokens import estimate_tokens
+from memory.core.rendering import Memory, render_memory
 from tests.support.factories import START, hire, propose, remember, skill_text, write_files
 from tests.support.provider import system_of
 

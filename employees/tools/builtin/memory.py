@@ -10,13 +10,13 @@ from pydantic import Field
 from alembic_client.errors import Invalid, NotFound
 from alembic_client.terms import query_terms
 from alembic_client.text import quoted
-from employees.core.prompt import as_data, render_memory
-from employees.dryrun import as_memory
 from employees.tools.base import Tool, ToolContext
 from foundation.core.validation import Filled, Strict, Text
 from memory.actions import read_actions
 from memory.core.records import Store, parse_store
+from memory.core.rendering import as_data, render_memory
 from memory.models import Record
+from memory.prompts import as_memory
 from memory.queries import find_original
 from memory.recall import Narrowing, find_relevant, find_unusable, find_usable
 from memory.review.neighbours import find_surroundings

@@ -8,9 +8,9 @@ from pydantic import Field
 from alembic_client.errors import NotFound
 from alembic_client.files.decoding import decode
 from alembic_client.text import quoted
-from employees.core.prompt import as_data
 from employees.tools.base import Tool, ToolContext
 from foundation.core.validation import Strict, Text
+from memory.core.rendering import as_data
 from skills import services as skills
 from skills.models import Skill
 

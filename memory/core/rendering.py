@@ -1,0 +1,78 @@
+"""A record as a model reads it: labels, and then text that can only be taken for data."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from alembic_client.histories.actions import Action
+from alembic_client.terms import best_passage
+from memory.core.quoting import backing_of
+from memory.core.records import DETAIL_KEYS, Origin, Status, Store
+
+EXCERPT_CHARACTERS = 900
+_ORIGINS: dict[str, str] = {
+    Origin.WRITTEN: "written",
+    Origin.IMPORTED: "imported",
+    Origin.OBSERVED: "observed",
+    Origin.DISTILLED: "distilled, a model's interpretation",
+    Origin.PROPOSED: "proposed, a model's interpretation",
+}
+# JSON leaves these bare, but a reader may take them for line breaks or let them reorder the line.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+@dataclass(frozen=True)
+class Memory:
+    """A record, as far as a prompt needs it."""
+
+    store: str
+    origin: str
+    status: str
+    at: datetime
+    text: str
+    data: Mapping[str, Any]
+    reviewer: str | None = None
+    project: str = ""
+    actions: Sequence[Action] = ()
+
+
+def render_memory(memory: Memory, terms: list[str], length: int = EXCERPT_CHARACTERS) -> str:
+    """Render a record as one line, so that its text can't start a heading or imitate a label."""
+    return f"- [{' | '.join(list_labels(memory))}] {render_text(memory, terms, length)}"
+
+
+def list_labels(memory: Memory) -> list[str]:
+    label = [memory.store, f"{memory.at:%Y-%m-%d}", _ORIGINS[memory.origin]]
+    if memory.store == Store.TRANSCRIPT:
+        label.append(f"said by the {memory.data['role']}")
+    if backing := backing_of(memory.data):
+        label.insert(2, backing.label)
+    if memory.status == Status.PENDING:
+        label.append("unreviewed")
+    if memory.status == Status.APPROVED:
+        label.append("approved by " + re.sub(r"[^\w .@+-]", "_", memory.reviewer or "a person"))
+    return label
+
+
+def render_text(memory: Memory, terms: list[str], length: int) -> str:
+    parts = [as_data(best_passage(memory.text, terms, length))]
+    for key in DETAIL_KEYS:
+        if value := memory.data.get(key):
+            text = value if isinstance(value, str) else "; ".join(value)
+            parts.append(f"{key}: {as_data(best_passage(text, terms, length))}")
+    action_length = min(length // 3, 300)
+    for action in memory.actions:
+        used = best_passage(f"{action.tool} {action.input}".strip(), terms, action_length)
+        parts.append(f"then the assistant used: {as_data(used)}")
+        if action.failed:
+            parts.append(f"which failed: {as_data(best_passage(action.error, terms, action_length))}")
+    if memory.project:
+        parts.append(f"project: {as_data(memory.project)}")
+    return " ".join(parts)
+
+
+def as_data(text: str) -> str:
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
