@@ -43,7 +43,11 @@ def memory_lock() -> AbstractContextManager[None]:
 
 
 def closed_spaces(actor: Actor) -> frozenset[str]:
-    """The one rule: the private spaces of which this person is no member. Never kept, so a change holds at once."""
+    """Return the spaces that this person can't read.
+
+    They are the private spaces of which this person is no member, and this is the only rule of access.
+    The answer is never cached, so a change holds at once.
+    """
     own = 0 if actor.is_borrowed or not actor.is_active else actor.user_id or 0
     people = [*actor.company] if actor.is_command_line else [*{own, *actor.company}]
     if not people:
@@ -58,7 +62,10 @@ def private_spaces() -> frozenset[str]:
 
 
 def require_writable(actor: Actor, space: str, field: str = "agent") -> str:
-    """Nobody writes where they can't read. Nor does a slip of the fingers send private text to an open space."""
+    """Return the space's name if this person may write to it.
+
+    Nobody writes where they can't read. Nor does a slip of the fingers send private text to an open space.
+    """
     check_name(space, field=field)
     if space in (closed := closed_spaces(actor)):
         advice = (
@@ -88,7 +95,7 @@ def _exists(space: str) -> bool:
 
 
 def find_narrowest(spaces: Iterable[str]) -> str | None:
-    """The private one that has the fewest members."""
+    """Return whichever of these spaces is private and has the fewest members."""
     private = Space.objects.filter(name__in=any_of(spaces), is_private=True).alias(size=Count("members"))
     return private.order_by("size", "name").values_list("name", flat=True).first()
 
@@ -109,18 +116,21 @@ def confine(job: Job, spaces: Iterable[str]) -> None:
 
 
 def list_confined(actor: Actor) -> QuerySet[JobSpace]:
-    """For the table of jobs."""
+    """Return the rows that tie a job to a space which this person can't read, for the table of jobs."""
     closed = closed_spaces(actor)
     return JobSpace.objects.filter(space__in=any_of(closed)) if closed else JobSpace.objects.none()
 
 
 def is_made_from(spaces: Collection[str]) -> Q:
-    """Of a record."""
+    """Return the condition that a record was made from text in these spaces."""
     return Q(Sql(_MADE_FROM, BooleanField(), spaces=any_of(spaces), agent="space", origin="origin", id="id"))
 
 
 def has_seen(spaces: Collection[str], viewers: str, key: str) -> Q:
-    """Of a run or a chat. `viewers` is SQL that picks its exposures, with `{key}` for that field."""
+    """Return the condition that a run or a chat was shown a record from these spaces.
+
+    `viewers` is SQL that picks its exposures, with `{key}` for that field.
+    """
     return Q(Sql(_SAW.replace("VIEWERS", viewers), BooleanField(), spaces=any_of(spaces), key=key))
 
 
@@ -132,7 +142,10 @@ class Guarded(QuerySet[M]):
         return self.filter(self.made_from(spaces)) if (spaces := closed_spaces(actor)) else self.none()
 
     def bound_to(self, spaces: Collection[str]) -> Self:
-        """The door for a binding, which has asked `closed_spaces` once and checks its write-backs' bases itself."""
+        """Return the records that a binding may read.
+
+        A binding has asked `closed_spaces` once and checks its write-backs' bases itself.
+        """
         return self.filter(space__in=spaces)
 
     def made_from(self, spaces: Collection[str]) -> Q:

@@ -18,21 +18,23 @@ from memory.search import queue
 from memory.search.groups import term_prefix
 from memory.search.vectors import QueryVector
 
-_DEED = ("tool", "input", "description", "failed", "error")
+_ACTION_FIELDS = ("tool", "input", "description", "failed", "error")
 _INSERT = f"""
-    INSERT INTO memory_action (turn_id, number, {", ".join(_DEED)}, is_indexed) VALUES ({", ".join(["%s"] * 8)})
+    INSERT INTO memory_action (turn_id, number, {", ".join(_ACTION_FIELDS)}, is_indexed) VALUES ({", ".join(["%s"] * 8)})
 """
 
 
 def count_actions(turns: Iterable[int]) -> dict[int, tuple[int, int]]:
-    """How many each turn has, and how many of them failed."""
+    """Return how many actions each turn has, and how many of them failed."""
     rows = TurnAction.objects.filter(turn__in=any_of(turns)).order_by().values("turn")
     counted = rows.annotate(all=Count("pk"), failures=Count("pk", filter=Q(failed=True)))
     return {turn: (size, failed) for turn, size, failed in counted.values_list("turn", "all", "failures")}
 
 
 def add_actions(space: str, sessions: Iterable[Mapping[int, Sequence[Action]]]) -> None:
-    """Inside `memory_lock`. Each session gives all the actions of some turns, by their keys.
+    """Store and index the actions that are new.
+
+    Call this inside `memory_lock`. Each session gives all the actions of some turns, by their keys.
 
     A source only grows: by further actions, and by the news that one has failed.
     """
@@ -41,12 +43,12 @@ def add_actions(space: str, sessions: Iterable[Mapping[int, Sequence[Action]]]) 
     prefix = term_prefix(space, Store.TRANSCRIPT)
     for turns in sessions:
         seen: set[str] = set()
-        for turn, deeds in turns.items():
+        for turn, actions in turns.items():
             known, failed = stored.get(turn, (0, 0))
-            if known and sum(deed.failed for deed in deeds[:known]) > failed:
-                _note_failures(turn, deeds)
-            for number, deed in enumerate(deeds):
-                words = deed.words if deed.is_telling else ""
+            if known and sum(action.failed for action in actions[:known]) > failed:
+                _note_failures(turn, actions)
+            for number, action in enumerate(actions):
+                words = action.words if action.is_telling else ""
                 is_indexed = bool(words) and words not in seen
                 seen.add(words)
                 if number >= known:
@@ -54,11 +56,11 @@ def add_actions(space: str, sessions: Iterable[Mapping[int, Sequence[Action]]]) 
                         (
                             turn,
                             number,
-                            deed.tool,
-                            deed.input,
-                            deed.description,
-                            deed.failed,
-                            deed.error,
+                            action.tool,
+                            action.input,
+                            action.description,
+                            action.failed,
+                            action.error,
                             is_indexed,
                         )
                     )
@@ -69,13 +71,13 @@ def add_actions(space: str, sessions: Iterable[Mapping[int, Sequence[Action]]]) 
     index.add_entries(entries)
 
 
-def _note_failures(turn: int, deeds: Sequence[Action]) -> None:
-    failures = [number for number, deed in enumerate(deeds) if deed.failed]
-    for action in TurnAction.objects.filter(turn=turn, number__in=any_of(failures), failed=False):
-        if action.tool == deeds[action.number].tool:
-            one = TurnAction.objects.filter(pk=action.pk)
+def _note_failures(turn: int, actions: Sequence[Action]) -> None:
+    failures = [number for number, action in enumerate(actions) if action.failed]
+    for row in TurnAction.objects.filter(turn=turn, number__in=any_of(failures), failed=False):
+        if row.tool == actions[row.number].tool:
+            one = TurnAction.objects.filter(pk=row.pk)
             index.remove_entries(_entries(one))
-            one.update(failed=True, error=deeds[action.number].error, is_indexed=True)
+            one.update(failed=True, error=actions[row.number].error, is_indexed=True)
             index.add_entries(_entries(one))
     queue.forget([turn])
 
@@ -88,41 +90,44 @@ def index_actions(turns: QuerySet[Record]) -> None:
 
 
 def unindex_actions(turns: Iterable[int]) -> None:
-    """Safe to repeat."""
+    """Remove these turns' actions from the search index. It is safe to repeat."""
     index.remove_entries(_entries(TurnAction.objects.filter(turn__in=any_of(turns))))
 
 
 def _entries(actions: QuerySet[TurnAction]) -> Iterator[tuple[int, str]]:
-    rows: Any = actions.filter(is_indexed=True).values_list("turn", "number", "turn__space", *_DEED)
-    for turn, number, space, *deed in rows.iterator(1000):
-        yield entry_of(turn, number), index_terms(term_prefix(space, Store.TRANSCRIPT), Action(*deed).words)
+    rows: Any = actions.filter(is_indexed=True).values_list("turn", "number", "turn__space", *_ACTION_FIELDS)
+    for turn, number, space, *fields in rows.iterator(1000):
+        yield entry_of(turn, number), index_terms(term_prefix(space, Store.TRANSCRIPT), Action(*fields).words)
 
 
 def read_actions(turns: Iterable[int]) -> dict[int, list[Action]]:
-    """For turns that the caller may read, and that are not erased."""
-    deeds: dict[int, list[Action]] = {}
+    """Return each turn's actions, by its key.
+
+    Pass only turns that the caller may read, and that are not erased.
+    """
+    actions: dict[int, list[Action]] = {}
     if keys := list(turns):
         among = any_of(keys)
         with connection.cursor() as cursor:  # By hand, since every search asks.
             cursor.execute(
-                f"SELECT turn_id, {', '.join(_DEED)} FROM memory_action WHERE turn_id IN ({among.sql}) "
+                f"SELECT turn_id, {', '.join(_ACTION_FIELDS)} FROM memory_action WHERE turn_id IN ({among.sql}) "
                 "ORDER BY turn_id, number",
                 among.params,
             )
             for turn, tool, given, description, failed, error in cursor.fetchall():
-                deeds.setdefault(turn, []).append(Action(tool, given, description, bool(failed), error))
-    return deeds
+                actions.setdefault(turn, []).append(Action(tool, given, description, bool(failed), error))
+    return actions
 
 
 def attach_best_actions(records: Sequence[Record], query: str) -> None:
     turns = [one for one in records if one.store == Store.TRANSCRIPT]
-    deeds = read_actions(one.pk for one in turns if one.text != ERASED)
-    question = QueryVector.of(query) if deeds else None
-    cosines: dict[int, dict[int, float]] = {key: {} for key in deeds}
-    for near in question.measure(deeds) if question else ():
+    actions = read_actions(one.pk for one in turns if one.text != ERASED)
+    question = QueryVector.of(query) if actions else None
+    cosines: dict[int, dict[int, float]] = {key: {} for key in actions}
+    for near in question.measure(actions) if question else ():
         if near.action is not None:
             cosines[near.record][near.action] = near.cosine
-    chosen = choose_best(list(deeds.values()), query_terms(query), list(cosines.values()))
-    best = dict(zip(deeds, chosen, strict=True))
+    chosen = choose_best(list(actions.values()), query_terms(query), list(cosines.values()))
+    best = dict(zip(actions, chosen, strict=True))
     for turn in turns:
-        turn.best_actions = [deeds[turn.pk][place] for place in best.get(turn.pk, ())]
+        turn.best_actions = [actions[turn.pk][place] for place in best.get(turn.pk, ())]

@@ -87,7 +87,7 @@ def index_records(records: Iterable[tuple[int, Draft | Record]]) -> None:
 
 
 def add_entries(entries: Iterable[tuple[int, str]]) -> None:
-    """Each is a record's or an action's key, and its terms."""
+    """Add entries to the search index. Each is a record's or an action's key, and its terms."""
     rows = list(entries)
     if connection.vendor == "postgresql":
         rows = [(pk, _tsvector(terms)) for pk, terms in rows]
@@ -119,7 +119,7 @@ def remove_records(records: Sequence[Original | Record]) -> None:
 
 
 def remove_entries(entries: Iterable[tuple[int, str]]) -> None:
-    """Safe to repeat."""
+    """Remove entries from the search index. It is safe to repeat."""
     rows = list(entries)
     keys = [key for key, _ in rows]
     if connection.vendor == "postgresql":
@@ -138,7 +138,10 @@ def remove_entries(entries: Iterable[tuple[int, str]]) -> None:
 
 
 def compact() -> None:
-    """FTS5 keeps a removed record's terms until its segments are merged."""
+    """Purge the terms of removed records from the index.
+
+    FTS5 keeps a removed record's terms until its segments are merged.
+    """
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             cursor.execute("INSERT INTO memory_index (memory_index) VALUES ('optimize')")
@@ -188,7 +191,7 @@ def count(prefixes: Sequence[str], terms: Sequence[str], enough: int) -> dict[st
 
 
 def find_holders(groups: Sequence[Sequence[str]], keys: list[int]) -> list[set[int]]:
-    """For each group of prefixed terms, the records that hold one of them in one of these entries."""
+    """Return, for each group of prefixed terms, the records that hold one of them in one of these entries."""
     queries = list(map(_any, groups))
     holders: list[set[int]] = [set() for _ in groups]
     if groups and keys:

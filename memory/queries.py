@@ -38,7 +38,10 @@ def list_records(
     session: str | None = None,
     project: str | None = None,
 ) -> RecordQuerySet:
-    """Newest first. A project has its own records, and those that are true everywhere."""
+    """Return the records that this person may read, newest first.
+
+    A project has its own records, and those that are true everywhere.
+    """
     projects = placements.find_keys([project]) if project else None
     given = {"space": space, "store": store, "origin": origin, "session": session}
     records = (
@@ -70,7 +73,7 @@ def page_records(
     return paginate(records, cursor, limit)
 
 
-def list_standing(actor: Actor, **filters: Any) -> RecordQuerySet:
+def list_current(actor: Actor, **filters: Any) -> RecordQuerySet:
     """What a person wrote or approved, and still holds. Newest first."""
     return (
         list_records(actor=actor, **filters)
@@ -95,7 +98,7 @@ def page_knowledge(cursor: str | None, *, actor: Actor, **filters: Any) -> Page[
 
 
 def find_answers(query: str, *, actor: Actor, space: str = "", project: str = "") -> list[Record]:
-    """The few standing records that clearly bear on a question."""
+    """Return the few current records that clearly bear on a question."""
     records = list_records(actor=actor, space=space, project=project).filter(store__in=KNOWLEDGE)
     vouched = records.in_status(Status.ACTIVE, Status.APPROVED, Status.SUPERSEDED).without_handed_over()
     spaces = [space] if space else list_space_names(actor)
@@ -104,7 +107,7 @@ def find_answers(query: str, *, actor: Actor, space: str = "", project: str = ""
 
 
 def search_records(query: str, *, limit: int, actor: Actor, **filters: Any) -> list[Record]:
-    """Best first, with the filters of `list_records`.
+    """Return the records that match a query, best first, with the filters of `list_records`.
 
     Withdrawn records, and write-backs that rest on one, are found only by asking for their status.
     A replaced record is found as the one that stands in its place. An outdated turn is found, and marked.
@@ -132,7 +135,10 @@ def page_matches(
 
 @lru_cache(256)
 def _filter_of(actor: Actor, state: Hashable, **filters: Any) -> SearchFilter:
-    """Kept, because writing a filter's SQL takes as long as the search. `state` keeps it from going stale."""
+    """Return a search's filter.
+
+    It is cached, because writing its SQL takes as long as the search. `state` keeps it from going stale.
+    """
     status = filters.pop("status", None)
     if status in (*WITHDRAWN, Status.PENDING):
         return SearchFilter(list_records(actor=actor, status=status, **filters))
@@ -154,12 +160,15 @@ def find_matches(
     *,
     as_current: bool = False,
 ) -> list[Record]:
-    """The best of `records`, which are these agents'. Naming their groups saves reading the others."""
+    """Return the best matches among `records`, which are in these spaces.
+
+    Naming their groups saves reading the others.
+    """
     return search(SearchFilter(records), spaces, query, limit, groups, as_current=as_current)
 
 
 def find_turned_down(records: QuerySet[Record], spaces: Sequence[str], text: str) -> list[Record]:
-    """Of `records`, the decisions that turned down something which the text names."""
+    """Return the decisions among `records` that turned down something which the text names."""
     decisions = SearchFilter(records.filter(store=Store.DECISION))
     found = search_words(decisions, spaces, text, 40, [StoreGroup.KNOWLEDGE])
     asked = content_terms(text)
@@ -198,7 +207,10 @@ def find_relatives(record: Record, actor: Actor) -> dict[str, Record | Session |
 
 
 def find_original(record: Record) -> Record:
-    """What it was first shared from, or itself. Whoever shows that must check who asks."""
+    """Return the record that this one was first shared from, or else the record itself.
+
+    Whoever shows that must check who asks.
+    """
     seen = set()  # A log may bring a circle.
     while (share := record.share) and share.original_id not in seen:
         seen.add(share.original_id)
@@ -207,7 +219,7 @@ def find_original(record: Record) -> Record:
 
 
 def list_history(record: Record, actor: Actor) -> list[tuple[Event, Record | None]]:
-    """Each event, with the record that it put in this one's place."""
+    """Return each of a record's events, with the record that the event put in its place."""
     events = notes.list_events(record, access.closed_spaces(actor))
     named = record.same_space.visible_to(actor).filter(ident__in=[e.successor for e in events if e.successor])
     successors = {one.ident: one for one in named}
@@ -222,14 +234,16 @@ def list_replaced_by(record: Record, actor: Actor) -> list[Record]:
 
 
 def list_turns(session: Session) -> RecordQuerySet:
-    """In the order that they were said, with each replacement after the turn that it supersedes."""
+    """Return a session's turns in the order that they were said, with each replacement after the turn that it
+    supersedes.
+    """
     moved = [When(pk=key, then=place) for key, place in find_places(session.records).items()]
     place = Case(*moved, default=F("id"), output_field=BigIntegerField())
     return session.records.annotate(place=place).order_by("place", "id") if moved else session.records
 
 
 def find_places(turns: QuerySet[Record]) -> dict[int, int]:
-    """For each of one agent's turns that was stored out of its order, the key of the one that it stands behind.
+    """Map each of one space's turns that was stored out of its order to the key of the turn that it follows.
 
     That is the turn that it supersedes, or for one that a later import found, the turn that was said before it.
     """
@@ -247,7 +261,7 @@ def find_places(turns: QuerySet[Record]) -> dict[int, int]:
 
 
 def sort_keys(turns: QuerySet[Record]) -> list[int]:
-    """Of one session's turns, in the order that they were said."""
+    """Return the keys of one session's turns, in the order that they were said."""
     places = find_places(turns)
     return sorted(turns.values_list("pk", flat=True), key=lambda key: (places.get(key, key), key))
 
@@ -271,7 +285,10 @@ def count_records(actor: Actor, **scope: object) -> int:
 
 
 def read_sessions(sessions: Sequence[Session], actor: Actor) -> list[Any]:
-    """One agent's turns that are not withdrawn, in their order. As plain rows, since there may be many."""
+    """Return the turns of one space's sessions that are not withdrawn, in their order.
+
+    They are plain rows, since there may be many.
+    """
     # The store is checked below, so that the database goes by the index of sessions and not of all the agent's turns.
     records = Record.objects.visible_to(actor).filter(
         space=sessions[0].space, session__in=any_of(one.ident for one in sessions)

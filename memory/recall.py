@@ -51,13 +51,16 @@ class Binding:
 
     @cached_property
     def spaces(self) -> tuple[str, ...]:
-        """Those of `bound_spaces` that the person may read. A binding is made for one question, and not kept."""
+        """Return the spaces among `bound_spaces` that the person may read.
+
+        A binding is made for one question, and not kept.
+        """
         closed = closed_spaces(self.actor)
         return tuple(space for space in self.bound_spaces if space not in closed)
 
     @cached_property
     def project_keys(self) -> tuple[int, ...] | None:
-        """None for every project."""
+        """Return the keys of the bound projects, or None for every project."""
         named = [set(find_keys(self.projects))] if self.projects else []
         if self.asked_in:
             named.append(set(find_keys([self.asked_in])))
@@ -136,7 +139,9 @@ def recall(
 
 
 def find_relevant(binding: Binding, query: str, limit: int, narrowing: Narrowing = ANY) -> list[Record]:
-    """Three kinds are ranked apart, or a large history or a long queue would crowd out the few reviewed facts.
+    """Return the usable records that match a goal.
+
+    Three kinds are ranked apart, or a large history or a long queue would crowd out the few reviewed facts.
 
     Those facts take every other place. Raw transcript and what nobody has vouched for share the rest.
     A replaced fact is never given, but its words lead to the one that stands in its place.
@@ -190,7 +195,10 @@ def count_by_use(binding: Binding) -> RecordCounts:
 
 
 def _count_elsewhere(binding: Binding) -> int:
-    """Turns are counted by their sessions, so that none has to be read."""
+    """Count the bound records that belong to other projects.
+
+    Turns are counted by their sessions, so that none has to be read.
+    """
     if (keys := binding.project_keys) is None:
         return 0
     placed = Placement.objects.filter(space__in=binding.spaces, store__in=binding.stores)
@@ -223,7 +231,7 @@ def find_usable(binding: Binding, ident: str, space: str | None = None) -> list[
 
 
 def find_unusable(binding: Binding, keys: Collection[int]) -> set[int]:
-    """Of records that were shown earlier, those that have since been withdrawn or unbound."""
+    """Return the keys of the records, shown earlier, that have since been withdrawn or unbound."""
     return set(keys) - set(usable_records(binding).filter(pk__in=keys).values_list("pk", flat=True))
 
 
@@ -234,7 +242,7 @@ def vouched_records(binding: Binding) -> RecordQuerySet:
 
 
 def list_vouched(binding: Binding, limit: int) -> tuple[list[Record], int]:
-    """The newest, and how many there are."""
+    """Return the newest records that a person wrote or approved, and how many there are."""
     records = vouched_records(replace(binding, stores=tuple(set(binding.stores) - {Store.TRANSCRIPT})))
     return list(records.order_by("-at", "-id")[:limit]), records.count()
 
@@ -254,7 +262,10 @@ def _refused(binding: Binding) -> list[Status]:
 
 
 def _barring(binding: Binding) -> BasisQuerySet:
-    """A write-back may repeat what its turn saw, so a binding that can't use all of that can't use it."""
+    """Return the bases that keep a write-back out of this binding.
+
+    A write-back may repeat what its turn saw, so a binding that can't use all of that can't use it.
+    """
     is_bound = Q(source__space__in=binding.spaces, source__store__in=binding.stores)
     if binding.project_keys is not None:
         is_bound &= ~beyond(binding.project_keys)
@@ -286,7 +297,11 @@ def _newest(binding: Binding, limit: int, unwanted_episodes: Q) -> list[Record]:
 
 
 def _newest_turns(binding: Binding, space: str, limit: int) -> list[int]:
-    """By their sessions, since the index of turns may hold a million of other projects' before the first of these."""
+    """Return the keys of the newest turns in the bound projects.
+
+    They are found by their sessions, since the index of turns may hold a million of other projects' before
+    the first of these.
+    """
     in_project = Q(project=None) | Q(project__in=binding.project_keys or ())
     newest = (
         _sessions(binding)

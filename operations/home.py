@@ -37,7 +37,7 @@ def home(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     context = {
         "first_steps": _list_first_steps(actor),
-        "decisions": list(queries.list_standing(actor, store=Store.DECISION)[:8]),
+        "decisions": list(queries.list_current(actor, store=Store.DECISION)[:8]),
         "conflicts": list_conflicts(actor, among=_COMPARED),
         "failures": _summarise_failures(actor),
         "halted": [(schedule, describe_pause(schedule)) for schedule in schedules.list_halted()],

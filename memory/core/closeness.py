@@ -28,14 +28,14 @@ def _count_shared(one: str, other: str, common: set[str] = _COMMON) -> tuple[int
 
 
 def is_close(one: str, other: str, cosine: float | None = None) -> bool:
-    """On the same subject, so that a person should say which of them holds."""
+    """Return whether two texts are on the same subject, so that a person should say which of them holds."""
     shared, *sizes = _count_shared(one, other)
     by_words = shared >= max(MIN_SHARE * min(sizes), MIN_SHARED if min(sizes) > MIN_SHARED else 1)
     return by_words or (cosine or 0) >= CLOSE
 
 
 def is_similar(one: str, other: str, cosine: float | None) -> bool:
-    """Worth a reviewer's glance."""
+    """Return whether two texts are alike enough to be worth a reviewer's glance."""
     if cosine is None:
         return _count_shared(one, other)[0] >= MIN_SHARED or is_close(one, other)
     return cosine >= SIMILAR or (cosine >= UNRELATED and is_close(one, other))
@@ -53,12 +53,15 @@ def split_prompt(prompt: str) -> list[str]:
 
 
 def names_any(asked: set[str], alternatives: Iterable[str]) -> bool:
-    """Whoever names what a decision turned down may be about to go against it. No vector shows that for a name."""
+    """Return whether the question names any of a decision's alternatives.
+
+    Whoever names what a decision turned down may be about to go against it. No vector shows that for a name.
+    """
     return any(terms and terms <= asked for terms in (content_terms(one) - _EVERYDAY for one in alternatives))
 
 
 def bears_on(prompt: str, record: str, cosine: float | None) -> bool:
-    """Clearly enough to be put before an agent that didn't ask."""
+    """Return whether a record bears on a prompt clearly enough to be put before an agent that didn't ask."""
     shared, asked, said = _count_shared(prompt, record, _EVERYDAY)
     if cosine is None:
         return shared >= MIN_SHARED and (shared >= asked * MIN_SHARE or shared * 3 >= said)
@@ -69,5 +72,8 @@ def bears_on(prompt: str, record: str, cosine: float | None) -> bool:
 
 
 def is_answer(cosine: float | None, share: float) -> bool:
-    """Near enough to a question to stand above the other results. `share` is of the question's words."""
+    """Return whether a record is near enough to a question to stand above the other results.
+
+    `share` is of the question's words.
+    """
     return share >= MIN_SHARE or (cosine or 0) >= BEARING

@@ -32,12 +32,18 @@ class Ancestor(NamedTuple):
 
 
 def one_of_each_kind(ancestors: Collection[Ancestor]) -> set[int]:
-    """A binding tells records apart only by their space, store and project."""
+    """Return the key of one ancestor of each kind.
+
+    A binding tells records apart only by their space, store and project.
+    """
     return set({(one.space, one.store, one.project): one.key for one in sorted(ancestors)}.values())
 
 
 def choose_bases(seen: Collection[Ancestor], inherited: Collection[Ancestor]) -> set[int]:
-    """`inherited` are the bases of those that the turn saw."""
+    """Return the keys of the records to keep as a write-back's bases.
+
+    `inherited` are the bases of the records that its turn saw.
+    """
     every = sorted({*seen, *inherited})
     return {
         *(one.key for one in set(seen) - set(inherited)),

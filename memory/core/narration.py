@@ -12,7 +12,7 @@ _REASONING = re.compile(r"\b(?:because|since|instead|rather than|so that|porque)
 
 
 def is_narration(text: str) -> bool:
-    """Each sentence only says what comes next, or is an exclamation."""
+    """Return whether each sentence of the text only says what comes next, or is an exclamation."""
     if len(text) > 250 or _REASONING.search(text):
         return False
     sentences = re.split(r"(?<=[.!])\s+|\n+", text.strip())

@@ -331,11 +331,13 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
     ):  # It has its session's project, unless a person chose another.
         draft.project = (draft.project or "") if known.project_chosen else None
     history = _history(known, importer, now)
-    if known.erased and not (draft.text == ERASED and history and history[-1].status in WITHDRAWN):
+    is_withdrawn = bool(history) and history[-1].status in WITHDRAWN
+    if known.erased and not (draft.text == ERASED and is_withdrawn):
         raise Invalid(f"An erased record is withdrawn, and its text is '{ERASED}'.")
     if known.rests_on and known.origin not in (Origin.OBSERVED, Origin.PROPOSED):
         raise Invalid("Only an observed or a proposed record rests on others.")
-    if (known.actions or known.after is not None) and (known.origin != Origin.IMPORTED or not draft.session):
+    is_imported_turn = known.origin == Origin.IMPORTED and bool(draft.session)
+    if (known.actions or known.after is not None) and not is_imported_turn:
         raise Invalid("Only a turn of an imported session has 'actions' or 'after'.")
     return Logged(
         draft,

@@ -58,7 +58,10 @@ _SIGNS = {
 
 
 def quotes_of(data: Mapping[str, Any]) -> list[ClaimQuote]:
-    """A record with one quote from a turn's text keeps only `quote` and the keys beside it."""
+    """Return the quotes in a record's data.
+
+    A record with one quote from a turn's text keeps only `quote` and the keys beside it.
+    """
     if "quotes" in data:
         return list(data["quotes"])
     if "quote" not in data or "source" not in data:
@@ -79,7 +82,7 @@ def as_fields(quotes: Sequence[ClaimQuote]) -> dict[str, Any]:
 
 
 def backing_of(data: Mapping[str, Any]) -> Backing | None:
-    """None for a person's own words, and for a record with no speaker."""
+    """Return what backs a record's claim, or None for a person's own words or a record with no speaker."""
     if "backing" in data:
         return Backing(data["backing"])
     if "speaker" not in data or "supersedes" in data or "reworded" in data:

@@ -252,15 +252,18 @@ class _Import:
         if logged and logged.erased:  # The claim was kept when its turn was erased.
             return quote["quote"]
         if (turn := stored.get(quote["source"])) and turn.store == Store.TRANSCRIPT:
-            text, deeds = turn.text, read_actions([turn.pk] * ("action" in quote)).get(turn.pk, [])
+            text = turn.text
+            actions = read_actions([turn.pk]).get(turn.pk, []) if "action" in quote else []
         elif logged:
-            text, deeds = logged.draft.text, logged.actions
+            text, actions = logged.draft.text, logged.actions
         else:
             return None
-        return "".join(deed.text for deed in deeds[quote["action"] :][:1]) if "action" in quote else text
+        if "action" in quote:
+            return "".join(action.text for action in actions[quote["action"] :][:1])
+        return text
 
     def _is_first(self, entry: _Entry) -> bool:
-        """False for a line that repeats an earlier one of these logs."""
+        """Note an entry, and return False if it repeats an earlier line of these logs."""
         draft = entry.draft
         key, content = hash((draft.space, draft.ident)), _content(draft)
         if key in self._accepted:
@@ -283,12 +286,9 @@ def _restore_actions(
     sessions: dict[str, dict[int, list[Action]]] = {}
     for entry in entries:
         turn = stored.get(entry.draft.ident)
-        if (
-            entry.actions
-            and turn
-            and turn.text != ERASED
-            and not erased.covers(turn.session, turn.source_key)
-        ):
+        if not entry.actions or not turn:
+            continue
+        if turn.text != ERASED and not erased.covers(turn.session, turn.source_key):
             sessions.setdefault(turn.session, {})[turn.pk] = entry.actions
     add_actions(space, sessions.values())
 

@@ -21,7 +21,10 @@ from memory.spaces.services import create_space, list_spaces
 
 
 def admit(actor: Actor, space: str, private_to: Sequence[str] | None, *, write: bool) -> None:
-    """A private space is made again, with those of its members who are known here."""
+    """Check that this person may import into a log's space.
+
+    A private space is made again, with those of its members who are known here.
+    """
     require_writable(actor, space)
     if private_to is None or space in private_spaces():
         return
@@ -43,7 +46,7 @@ def _find_named(name: LoggedShare | None, actor: Actor) -> Record | None:
 
 
 def restore_links(stored: Sequence[tuple[Record, Logged]], actor: Actor) -> None:
-    """For one space's new records."""
+    """Restore the moves, projects and other links of one space's new records."""
     Move.objects.bulk_create(
         Move(record=record, ident=record.ident, **move.model_dump(exclude={"private_to"}))
         for record, entry in stored

@@ -168,8 +168,6 @@ class Record(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("record", args=[self.pk])
 
-    sighting_set = property(lambda self: self.exposures.exclude(run=None), doc="A released name.")
-
     @property
     def same_space(self) -> RecordQuerySet:
         return Record.objects.with_status().filter(space=self.space)

@@ -39,7 +39,7 @@ def list_projects(request: HttpRequest, paging: Query[Paging]) -> Listing[Projec
 
 @router.get("/projects/guide", response=dict[str, str])
 def show_guide(request: HttpRequest, name: str) -> dict[str, str]:
-    """Under `markdown`: the project's decisions, conventions and procedures, from the open spaces."""
+    """Get the project's decisions, conventions and procedures from the open spaces, under `markdown`."""
     return {"markdown": export_guide(services.get_project(name, actor_of(request)))}
 
 

@@ -18,7 +18,7 @@ class ProjectField(forms.CharField):
 
 
 class ProjectsForm(Form):
-    """It fills each `ProjectField` with the projects that this person can see."""
+    """A form that fills each `ProjectField` with the projects that this person can see."""
 
     def __init__(self, *args: Any, actor: Actor, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -12,7 +12,7 @@ from foundation.accounts.actors import ANYONE, Actor
 from memory.core.records import Status, Store
 from memory.models import Event, Exposure, Record
 from memory.projects.models import Project
-from memory.queries import list_records, list_standing
+from memory.queries import list_current, list_records
 from memory.review.services import Conflicts, list_conflicts
 
 MAX_OF_A_KIND, MAX_USED, MAX_COMPARED = 200, 5, 20
@@ -38,15 +38,15 @@ class Guide:
 
 
 def compile_guide(project: Project, actor: Actor) -> Guide:
-    """With what is true everywhere, since that holds here too."""
-    standing, parts = list_standing(actor, project=project.name), []
+    """Build a project's guide. It includes what is true everywhere, since that holds here too."""
+    current, parts = list_current(actor, project=project.name), []
     replaced = _map_replacements(project, actor)
     for title, store in (
         ("Decisions", Store.DECISION),
         ("Conventions and facts", Store.SEMANTIC),
         ("Procedures", Store.PROCEDURAL),
     ):
-        records = standing.filter(store=store)
+        records = current.filter(store=store)
         newest = list(records[:MAX_OF_A_KIND])
         entries = [GuideEntry(one, _trace(one, replaced)) for one in newest]
         parts.append(Part(title, entries, records.count() - len(newest)))
@@ -60,7 +60,10 @@ def compile_guide(project: Project, actor: Actor) -> Guide:
 
 
 def _map_replacements(project: Project, actor: Actor) -> dict[tuple[str, str], list[Record]]:
-    """By the space and the id of their successor. A claim that a reviewer only reworded never stood."""
+    """Return the superseded records, by the space and the id of their successor.
+
+    A claim that a reviewer only reworded never stood.
+    """
     old = list_records(actor=actor, project=project.name, status=Status.SUPERSEDED).without_handed_over()
     records = {one.pk: one for one in old[: 10 * MAX_OF_A_KIND]}
     events = Event.objects.filter(record__in=list(records)).values_list("record", "status", "successor")
@@ -80,7 +83,7 @@ def _trace(record: Record, replaced: dict[tuple[str, str], list[Record]]) -> lis
 
 
 def export_guide(project: Project) -> str:
-    """Markdown is for passing on, so it holds only the open spaces."""
+    """Return a project's guide as Markdown. Markdown is for passing on, so it holds only the open spaces."""
     guide = compile_guide(project, ANYONE)
     lines = [
         f"# {_plain(project.name)}",
@@ -93,8 +96,8 @@ def export_guide(project: Project) -> str:
     if guide.conflicts.found:
         lines += ["", "## Open conflicts", ""]
         lines += [
-            f"- An unreviewed claim says: {_plain(claim.text)} It may conflict with: {_plain(standing[0].text)}"
-            for claim, standing in guide.conflicts.found
+            f"- An unreviewed claim says: {_plain(claim.text)} It may conflict with: {_plain(current[0].text)}"
+            for claim, current in guide.conflicts.found
         ]
         lines += ["", guide.conflicts.remark] if guide.conflicts.remark else []
     if guide.most_used:

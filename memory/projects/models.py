@@ -62,7 +62,7 @@ _COLUMNS = ("id", "space", "store", "session")
 
 
 def project_key(path: str = "") -> Sql:
-    """Of the record at `path`, or 0 if it has no project."""
+    """Return SQL for the project key of the record at `path`, which is 0 if it has no project."""
     return Sql(_PROJECT, models.BigIntegerField(), **{column: path + column for column in _COLUMNS})
 
 

@@ -49,7 +49,10 @@ def is_known_to(space: str, project: Project) -> bool:
 
 
 def find_keys(names: Iterable[str]) -> tuple[int, ...]:
-    """Of those that are projects. A name that nothing has yet is no fault."""
+    """Return the keys of the projects with these names.
+
+    An unknown name is ignored. A name that nothing has yet is no fault.
+    """
     keys = any_of(read_name(name).casefold() for name in names)
     with connection.cursor() as cursor:  # By hand, since every search asks.
         cursor.execute(
@@ -79,7 +82,7 @@ def ensure_project(name: str, space: str) -> Project | None:
 
 
 def place_drafts(keyed: Sequence[tuple[int, Draft]]) -> None:
-    """For records that have just been stored."""
+    """Give records that have just been stored their projects."""
     project_of, rows = cache(ensure_project), []
     session_of = cache(lambda space, ident: Session.objects.filter(space=space, ident=ident).first())
     for key, draft in keyed:
@@ -106,7 +109,9 @@ def _claim_session(session: Session | None, project: Project | None) -> None:
 
 
 def inherit(new: Record, old: Record) -> None:
-    """For a record that is made from another: a reviewer's wording, a replacement or a shared copy."""
+    """Give a record the project of the one that it is made from, as a reviewer's wording, a replacement or a
+    shared copy.
+    """
     if placement := Placement.objects.filter(record=old).first():
         placement.record, placement.space = new, new.space
         placement.followed_session = placement.former_project = None
@@ -170,18 +175,25 @@ def assign(
 def improve(space: str, found: Mapping[str, Repository]) -> None:
     """Give these sessions, by their ids, the projects that are more certain than those they have."""
     sessions = Session.objects.filter(space=space, ident__in=any_of(found), is_erased=False)
-    better = [
-        one
-        for one in sessions
-        if found[one.ident].certainty > one.certainty
-        or (found[one.ident].name and one.project_id is None and one.certainty == Certainty.GUESSED)
-    ]
+
+    def is_improved(session: Session) -> bool:
+        repository = found[session.ident]
+        if repository.certainty > session.certainty:
+            return True
+        has_empty_guess = session.project_id is None and session.certainty == Certainty.GUESSED
+        return has_empty_guess and bool(repository.name)
+
+    better = [one for one in sessions if is_improved(one)]
     for repository, same in map_reduce(better, lambda one: found[one.ident]).items():
         assign(same, ensure_project(repository.name, space), repository.certainty, root=repository.root)
 
 
 def load_known(space: str | None) -> KnownFolders:
-    """From the open spaces' sessions and then this one's, which has the last word. With None, from all."""
+    """Load the folders' projects from the open spaces' sessions, and then from this space's, which take
+    precedence.
+
+    With None, load them from all spaces.
+    """
     closed = private_spaces() - {space} if space else ()
     sessions = Session.objects.exclude(space__in=any_of(closed)).exclude(folder="")
     rows = sessions.values_list("space", "folder", "project__name", "root", "certainty").distinct()
@@ -205,7 +217,7 @@ def find_guess(root: str, actor: Actor) -> str:
 
 
 def guess_again(space: str) -> None:
-    """So that the order in which sessions arrive doesn't matter."""
+    """Guess the projects of a space's sessions again, so that the order in which they arrive doesn't matter."""
     guess = cache(load_known(space).guess)
     guessed = Session.objects.filter(space=space, certainty=Certainty.GUESSED).exclude(folder="")
     rows = guessed.values_list("folder", "project__name").distinct()
@@ -222,7 +234,10 @@ def guess_again(space: str) -> None:
 
 
 def forget_unused() -> None:
-    """After an erasure, since a name may say much. One that a person renamed or merged is kept for imports."""
+    """Delete the projects that an erasure has left unused, since a name may say much.
+
+    A project that a person renamed or merged is kept for imports.
+    """
     with memory_lock():
         erased = Placement.objects.filter(record__erasure__isnull=False)
         erased.filter(session__is_erased=True).update(project=None)

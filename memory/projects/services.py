@@ -27,7 +27,10 @@ class ProjectOut(TypedDict):
 
 
 def list_projects(actor: Actor) -> QuerySet[Project]:
-    """Those in which this person can read something. A name from a private space is private too."""
+    """Return the projects in which this person can read something.
+
+    A name from a private space is private too.
+    """
     sessions = Session.objects.visible_to(actor).filter(project=OuterRef("pk"))
     records = Record.objects.visible_to(actor).filter(placement__project=OuterRef("pk"))
     return Project.objects.filter(Q(Exists(sessions)) | Q(Exists(records))).order_by("name")

@@ -26,7 +26,7 @@ def project_list(request: HttpRequest) -> HttpResponse:
 
 @form_view
 def project_detail(request: HttpRequest, pk: int) -> HttpResponse:
-    """Its one form renames the project."""
+    """Show a project's page, whose one form renames the project."""
     project = services.follow_merges(pk, actor := actor_of(request))
     if project.pk != pk:
         return redirect(project)

@@ -14,14 +14,17 @@ from memory.models import Basis, Exposure, Record
 
 
 def expose(records: Iterable[int], lines: Iterable[int] = (), **viewer: Model) -> None:
-    """`viewer` is one of `run`, `segment`, `message` and `coding_session`."""
+    """Note that these records were shown to a model.
+
+    `viewer` is one of `run`, `segment`, `message` and `coding_session`.
+    """
     Exposure.objects.bulk_create(
         Exposure(record_id=key, line=line, **viewer) for key, line in zip_longest(records, lines)
     )
 
 
 def count_uses(record: Record) -> dict[str, int]:
-    """How often it was given to a model: in all, and to coding agents."""
+    """Count how often a record was given to a model: in all, and to coding agents."""
     return record.exposures.aggregate(all=Count("pk"), coding_agents=Count("coding_session"))
 
 
@@ -30,7 +33,7 @@ def list_exposures(records: QuerySet[Record]) -> QuerySet[Exposure]:
 
 
 def list_seen(actor: Actor, **viewer: Model) -> QuerySet[Record]:
-    """In the order that they were shown."""
+    """Return the records that were shown to a viewer, in the order that they were shown."""
     shown = {f"exposures__{name}": one for name, one in viewer.items()}
     return Record.objects.visible_to(actor).with_status().filter(**shown).order_by("exposures__id")
 

@@ -31,7 +31,7 @@ _MARK_DESCENDANTS = """
 
 
 def note_bases(record: Record, seen: Collection[int]) -> None:
-    """For a new write-back or proposal, with the keys of the records that its turn saw."""
+    """Store what a new write-back or proposal rests on, given the keys of the records that its turn saw."""
     if not seen:
         return
     with memory_lock():
@@ -51,7 +51,10 @@ def _ancestors(keys: Any) -> list[Ancestor]:
 
 
 def renew_bases(changed: QuerySet[Record]) -> None:
-    """Once these have another space or project, they no longer stand for the ancestors that they were like."""
+    """Choose bases again for the descendants of records that changed space or project.
+
+    Such records no longer stand for the ancestors that they were like.
+    """
     with memory_lock():
         descendants: set[int] = set()
         found = set(
@@ -68,7 +71,10 @@ def renew_bases(changed: QuerySet[Record]) -> None:
 
 
 def restore_bases(pairs: Sequence[tuple[Name, Name]]) -> None:
-    """From a log: write-backs, each with one of its bases. Records that aren't stored are passed over."""
+    """Store the bases from a log.
+
+    Each pair is a write-back and one of its bases. Records that aren't stored are passed over.
+    """
     for some in chunked(pairs, 5000):
         names = {name for pair in some for name in pair}
         records = Record.objects.filter(
@@ -88,7 +94,9 @@ def restore_bases(pairs: Sequence[tuple[Name, Name]]) -> None:
 
 
 def mark_descendants(keys: Collection[int]) -> None:
-    """Call this when a record stops being sound. It becomes a basis of all that descend from it.
+    """Mark the records that rest on these.
+
+    Call this when a record stops being sound. It becomes a basis of all that descend from it.
 
     Records that go together and for good, as in an erasure, may be given together. One then stands for them all.
     """

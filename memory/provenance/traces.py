@@ -11,12 +11,18 @@ from memory.spaces.services import create_own_space
 
 
 def choose_space(usual: str, background: Background) -> str:
-    """The usual one, unless that is open and the turn saw private text. Its bases hide it from a wider one."""
+    """Return the space for a write-back.
+
+    It is the usual one, unless that is open and the turn saw private text. Its bases hide it from a wider one.
+    """
     return find_narrowest([usual]) or find_narrowest(background.spaces) or usual
 
 
 def choose_proposal_space(binding: Binding, employee: str, background: Background) -> str:
-    """A coding agent's earlier searches are not known here, so it may have read any private space in its reach."""
+    """Return the space for a coding agent's proposal.
+
+    A coding agent's earlier searches are not known here, so it may have read any private space in its reach.
+    """
     reached = {*background.spaces, *private_spaces().intersection(binding.spaces)}
     if not reached:
         return employee if employee in binding.spaces else binding.spaces[0]
@@ -26,7 +32,7 @@ def choose_proposal_space(binding: Binding, employee: str, background: Backgroun
 
 
 def choose_project(binding: Binding, seen: Collection[int]) -> str:
-    """That of the question, or else the only one that was bound or seen."""
+    """Return the question's project, or else the only project that was bound or seen."""
     records = Record.objects.visible_to(binding.actor).with_status().filter(pk__in=any_of(seen))
     projects = (
         binding.projects if len(binding.projects) == 1 else {one.project for one in records.only("pk")} - {""}

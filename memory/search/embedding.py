@@ -68,11 +68,13 @@ def explain_index() -> str:
     if obstacle := _find_obstacle():
         return obstacle
     left = queue.count_left()
-    return f"Records that are found only by their words until they are embedded: {left:,}." * (left > 0)
+    if left > 0:
+        return f"Records that are found only by their words until they are embedded: {left:,}."
+    return ""
 
 
 def embed_all(progress: Progress = no_progress) -> IndexOut:
-    """Here and now, beside any other process that does the same."""
+    """Embed all waiting records in this process, beside any other process that does the same."""
     if not is_off():
         encoder, done = fetch_encoder(), 0
         queue.start_with(encoder.digest)
@@ -83,7 +85,7 @@ def embed_all(progress: Progress = no_progress) -> IndexOut:
 
 
 def _step(encoder: Encoder) -> int:
-    """Returns how many records it has dealt with."""
+    """Embed the next few waiting records, and return how many were dealt with."""
     queue.take_in_news()
     keys = list(
         Unembedded.objects.order_by("-rank", "-at").values_list("record", flat=True)[:_RECORDS_IN_A_STEP]
@@ -95,13 +97,13 @@ def _step(encoder: Encoder) -> int:
     made: dict[int, list[Vector]] = {}
     had = _list_vectors(keys)
     for key in keys:
-        shelf, passages = (
+        partition, passages = (
             term_prefix(records[key].space, records[key].store),
             list(_list_passages(records[key])),
         )
         release_connection()
         made[key] = [
-            Vector(record_id=key, action=action, shelf=shelf, **pack(encoder.encode(text)))
+            Vector(record_id=key, action=action, shelf=partition, **pack(encoder.encode(text)))
             for action, text in passages
         ]
         if time.monotonic() > deadline:
@@ -126,7 +128,7 @@ def _list_vectors(keys: list[int]) -> set[tuple[int, int]]:
 
 
 def _list_passages(record: Record) -> Iterator[tuple[int | None, str]]:
-    """Those that have no vector yet, each with its action's number."""
+    """Yield a record's passages that have no vector yet, each with its action's number."""
     done = set(Vector.objects.filter(record=record).values_list("action", flat=True))
     if None not in done:
         yield from ((None, one) for one in split_passages(list(searchable_texts(record.text, record.data))))
@@ -136,7 +138,10 @@ def _list_passages(record: Record) -> Iterator[tuple[int | None, str]]:
 
 
 def start_embedding() -> None:
-    """In the background of a server or a worker. Each fetches the model, and one at a time embeds."""
+    """Start embedding in the background of a server or a worker.
+
+    Each process fetches the model, and one at a time embeds.
+    """
     if not is_off():
         threading.Thread(target=_keep_up, name="embedder", daemon=True).start()
 

@@ -24,5 +24,8 @@ def group_of(store: str) -> StoreGroup:
 
 @lru_cache(1024)
 def term_prefix(space: str, store: str) -> str:
-    """Terms carry their agent and group, so a search reads only that part of the index."""
+    """Return the prefix of a store's terms in a space.
+
+    Terms carry their agent and group, so a search reads only that part of the index.
+    """
     return hashlib.blake2s(f"{group_of(store)} {space}".encode(), digest_size=3).hexdigest()

@@ -2,7 +2,7 @@ from django.db import models
 
 
 class Embedding(models.Model):
-    """Its one row says which model made the vectors, and how far they have got."""
+    """The single row that says which model made the vectors, and how far embedding has got."""
 
     model = models.CharField(max_length=32, help_text="A digest of its file.")
     epoch = models.CharField(max_length=32, help_text="Changes whenever all vectors are made anew.")
@@ -33,5 +33,5 @@ class Vector(models.Model):
     numbers = models.BinaryField(help_text="A signed byte for each.")
 
     class Meta:
-        # With the signs in it, a shelf is read from the index alone.
+        # With the signs in it, a partition is read from the index alone.
         indexes = [models.Index(fields=["shelf", "id", "signs"], name="vector_on_shelf")]

@@ -25,7 +25,10 @@ _QUEUE = f"""
 
 
 def start_with(model: str) -> None:
-    """Another model's vectors can't be compared with this one's, so they all go."""
+    """Note which model embeds from now on.
+
+    Another model's vectors can't be compared with this one's, so they all go.
+    """
     if not Embedding.objects.filter(model=model).exists():
         with memory_lock():
             if not Embedding.objects.filter(model=model).exists():
@@ -35,7 +38,10 @@ def start_with(model: str) -> None:
 
 
 def take_in_news() -> None:
-    """In short steps. Under the lock, no earlier key can still be on its way."""
+    """Queue new records and actions for embedding, in short steps.
+
+    Under the lock, no earlier key can still be on its way.
+    """
     for rows, mark, among in (
         (Record.objects, "last_record", "BETWEEN %s AND %s"),
         (
@@ -54,7 +60,10 @@ def take_in_news() -> None:
 
 
 def forget(records: Iterable[int]) -> None:
-    """Inside `memory_lock`, once these have been erased, moved or changed. Those that stand are embedded again."""
+    """Delete the vectors of records that were erased, moved or changed.
+
+    Call this inside `memory_lock`. The records that remain are embedded again.
+    """
     if (keys := list(records)) and Embedding.objects.exists():
         among = any_of(keys)
         Vector.objects.filter(record__in=among).delete()

@@ -93,7 +93,10 @@ class Fit(NamedTuple):
 def measure_fits(
     keys: Iterable[int], terms: Sequence[Term], weight: float, cosines: Mapping[int, float]
 ) -> dict[int, Fit]:
-    """`weight` is the sum of the rarities of all the query's words, those that no record holds too."""
+    """Return how well each record fits the query, by its key.
+
+    `weight` is the sum of the rarities of all the query's words, those that no record holds too.
+    """
     held = dict.fromkeys(keys, 0.0)
     for term in terms:
         for pk in term.holders:
@@ -104,7 +107,10 @@ def measure_fits(
 def above_floor(
     candidates: Collection[Candidate], fits: Mapping[int, Fit], periods: Sequence[Period]
 ) -> set[int]:
-    """A turn may say little by itself, so turns pass or fail together."""
+    """Return the keys of the candidates that are relevant enough to show.
+
+    A turn may say little by itself, so turns pass or fail together.
+    """
     passed = [
         one for one in candidates if fits[one.pk].is_relevant or (periods and is_within(one.at, periods))
     ]
@@ -120,7 +126,10 @@ def order(
     periods: Sequence[Period],
     cosines: Mapping[int, float],
 ) -> list[int]:
-    """Primary keys, best first. Of equals, the one that was stored last. Any of `names` may be a speaker's."""
+    """Return the candidates' primary keys, best first.
+
+    Of equals, the one that was stored last. Any of `names` may be a speaker's.
+    """
     best = max((one.text_score for one in candidates), default=0) or 1
     own = {one.pk: one.text_score / best for one in candidates}
     mean = math.fsum(cosines.values()) / len(cosines) if cosines else 0
@@ -184,7 +193,7 @@ def enough_to_count(terms: int, size: int) -> int:
 
 
 def rarest(counts: Mapping[str, int]) -> list[str]:
-    """By how many records hold each term: the rarest, and more while they cost little."""
+    """Return the rarest terms, and more while they cost little. `counts` says how many records hold each."""
     kept: list[str] = []
     postings = 0
     for term in sorted(filter(counts.__getitem__, counts), key=counts.__getitem__):
@@ -196,7 +205,10 @@ def rarest(counts: Mapping[str, int]) -> list[str]:
 
 
 def without_speakers(query: str, candidates: Iterable[Candidate]) -> str:
-    """Where turns open with a name, the name would count for more in a vector than what was said."""
+    """Return the query without the names of speakers.
+
+    Where turns open with a name, the name would count for more in a vector than what was said.
+    """
     names = {label[1] for one in candidates if one.session and (label := _LABEL.match(one.opening))}
     words = [word for word in query.split() if re.split(r"\W", word)[0] not in names]
     return " ".join(words) if names and words else query

@@ -19,7 +19,10 @@ logger = logging.getLogger(__name__)
 
 
 def is_index_behind() -> bool:
-    """Counting is quick enough for every command's start. Only if the counts differ are the records compared."""
+    """Return whether the search index is out of step with the records.
+
+    Counting is quick enough for every command's start. Only if the counts differ are the records compared.
+    """
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT (SELECT coalesce(sum(count), 0) FROM memory_tally) - (SELECT count(*) FROM memory_erasure)"

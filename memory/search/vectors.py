@@ -1,7 +1,8 @@
 """Finding the vectors that are nearest to a question.
 
 The database holds them, so they are erased and backed up as text is, and it needs no extension. Each process keeps
-only their signs, in a FAISS index for each shelf that it has searched. The nearest by signs are then measured in full.
+only their signs, in a FAISS index for each partition that it has searched. The nearest by signs are then
+measured in full.
 """
 
 import threading
@@ -36,22 +37,22 @@ def pack(vector: "ndarray") -> dict[str, bytes]:
 
 
 @dataclass
-class _Shelf:
+class _Partition:
     """A deleted vector's signs stay here until the process ends. They lead to no row."""
 
     index: Any
     keys: "array[int]" = field(default_factory=lambda: array("q"))
     checked_at: int = 0
-    """The highest key of any shelf when this one was last brought up to date."""
+    """The highest key of any partition when this one was last brought up to date."""
 
 
-_shelves: dict[tuple[str, str], _Shelf] = {}
+_partitions: dict[tuple[str, str], _Partition] = {}
 _lock = threading.Lock()
 
 
 @lru_cache(16)
 def _encode(encoder: Encoder, text: str) -> "ndarray":
-    """A prompt asks one question of several kinds of record."""
+    """Return a text's vector, which is cached. A prompt asks one question of several kinds of record."""
     return encoder.encode(text)
 
 
@@ -61,7 +62,7 @@ class QueryVector:
 
     @classmethod
     def of(cls, text: str) -> "QueryVector | None":
-        """None where search must go by words."""
+        """Return a query's vector, or None where search must go by words."""
         if is_off():
             return None
         with connection.cursor() as cursor:
@@ -70,23 +71,25 @@ class QueryVector:
         encoder = load_encoder() if last_key else None
         return cls(_encode(encoder, text), epoch, last_key) if encoder and encoder.digest == model else None
 
-    def find_nearest(self, shelves: Sequence[str], count: int) -> tuple[list[Near], bool]:
-        """So many, best first, and whether there are more."""
+    def find_nearest(self, partitions: Sequence[str], count: int) -> tuple[list[Near], bool]:
+        """Return the `count` nearest vectors, best first, and whether there are more."""
         import numpy
 
         signs, found, size = numpy.packbits(self._vector > 0)[None], list[tuple[int, int]](), 0
         with _lock:
-            for shelf in (self._load(name, signs.shape[1]) for name in shelves):
-                if shelf.keys:
-                    distances, places = shelf.index.search(signs, min(count, len(shelf.keys)))
+            for partition in (self._load(name, signs.shape[1]) for name in partitions):
+                if partition.keys:
+                    distances, places = partition.index.search(signs, min(count, len(partition.keys)))
                     found += zip(
-                        distances[0].tolist(), map(shelf.keys.__getitem__, places[0].tolist()), strict=True
+                        distances[0].tolist(),
+                        map(partition.keys.__getitem__, places[0].tolist()),
+                        strict=True,
                     )
-                    size += len(shelf.keys)
+                    size += len(partition.keys)
         return self._measure("id", (key for _, key in sorted(found)[:count])), size > count
 
     def measure(self, records: Iterable[int]) -> list[Near]:
-        """All of these records' vectors, best first."""
+        """Measure all of these records' vectors against the query, and return them best first."""
         return self._measure("record_id", records)
 
     def _measure(self, column: str, keys: Iterable[int]) -> list[Near]:
@@ -109,27 +112,27 @@ class QueryVector:
             for at, cosine in zip(order.tolist(), cosines[order].tolist(), strict=True)
         ]
 
-    def _load(self, name: str, width: int) -> _Shelf:
+    def _load(self, name: str, width: int) -> _Partition:
         import faiss
         import numpy
 
         faiss.omp_set_num_threads(1)
-        if (self._epoch, name) not in _shelves:
-            for stale in [key for key in _shelves if key[0] != self._epoch]:
-                del _shelves[stale]
-            _shelves[self._epoch, name] = _Shelf(faiss.IndexBinaryFlat(width * 8))
-        shelf = _shelves[self._epoch, name]
-        while shelf.checked_at < self._last_key:
+        if (self._epoch, name) not in _partitions:
+            for stale in [key for key in _partitions if key[0] != self._epoch]:
+                del _partitions[stale]
+            _partitions[self._epoch, name] = _Partition(faiss.IndexBinaryFlat(width * 8))
+        partition = _partitions[self._epoch, name]
+        while partition.checked_at < self._last_key:
             with connection.cursor() as cursor:
                 cursor.execute(
                     "SELECT id, signs FROM memory_vector WHERE shelf = %s AND id > %s AND id <= %s "
                     "ORDER BY id LIMIT %s",
-                    [name, shelf.checked_at, self._last_key, _LOADED_AT_ONCE],
+                    [name, partition.checked_at, self._last_key, _LOADED_AT_ONCE],
                 )
                 rows = cursor.fetchall()
-            shelf.keys.extend([key for key, _ in rows])
-            shelf.index.add(
+            partition.keys.extend([key for key, _ in rows])
+            partition.index.add(
                 numpy.frombuffer(b"".join([signs for _, signs in rows]), numpy.uint8).reshape(-1, width)
             )
-            shelf.checked_at = rows[-1][0] if len(rows) == _LOADED_AT_ONCE else self._last_key
-        return shelf
+            partition.checked_at = rows[-1][0] if len(rows) == _LOADED_AT_ONCE else self._last_key
+        return partition

@@ -39,7 +39,10 @@ class ChangeOut(TypedDict):
 
 @router.get("/spaces", response=Listing[SpaceOut])
 def list_spaces(request: HttpRequest) -> Listing[SpaceOut]:
-    """An admin also gets the private ones that they haven't joined, with null for `records`."""
+    """List the spaces that you can read.
+
+    An admin also gets the private ones that they haven't joined, with null for `records`.
+    """
     return {"items": [space_out(one) for one in services.list_spaces(actor_of(request))], "next": None}
 
 

@@ -16,7 +16,7 @@ class SpaceField(forms.ChoiceField):
 
 
 class SpacesForm(Form):
-    """It fills each `SpaceField` with where this person may write, their own space first."""
+    """A form that fills each `SpaceField` with the spaces where this person may write, their own first."""
 
     def __init__(self, *args: Any, actor: Actor, besides: str = "", **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -46,7 +46,10 @@ class SpaceView:
 
 
 def list_spaces(actor: Actor) -> list[SpaceView]:
-    """The person's own first. An admin also sees that the others exist."""
+    """Return the spaces that this person can see, their own first.
+
+    An admin also sees that the others exist.
+    """
     closed = closed_spaces(actor)
     sizes = dict(Tally.objects.values_list("space").annotate(Sum("count")))
     views = {name: SpaceView(name, False, [], size) for name, size in sizes.items()}
@@ -85,7 +88,7 @@ def get_space(name: str, actor: Actor) -> SpaceView:
 
 
 def list_changes(name: str, actor: Actor) -> list[tuple[datetime, str]]:
-    """Every way by which someone came to read it, newest first."""
+    """Return every way by which someone came to read a space, newest first."""
     if not get_space(name, actor).is_readable or not (space := Space.objects.filter(name=name).first()):
         return []
     events = list(space.events.order_by("id").values_list("at", "text"))
@@ -101,7 +104,10 @@ def list_recent_visits(actor: Actor) -> list[SpaceEvent]:
 
 
 def require_destination(actor: Actor, name: str, field: str) -> str:
-    """For sharing and moving, where a mistyped name would make an open space. The command line may still make one."""
+    """Return the name of the space to share or move to.
+
+    It must exist, or a mistyped name would make an open space. The command line may still make one.
+    """
     taken = _find_taken(require_writable(actor, name, field))
     if name != (taken or DEFAULT_SPACE) and (taken or not actor.is_command_line):
         advice = f"Did you mean {quoted(taken)}?" if taken else "Create it first."
@@ -110,22 +116,26 @@ def require_destination(actor: Actor, name: str, field: str) -> str:
 
 
 def create_space(*, actor: Actor, name: str, private: bool = False, members: Iterable[str] = ()) -> SpaceView:
-    """The person who creates a private space is its first member."""
+    """Create a space. The person who creates a private space is its first member."""
     actor.require(Role.MEMBER, "create spaces")
     if private and actor.is_borrowed:
         raise Forbidden("A token that someone else made opens no private space. Make your own.")
     with memory_lock():
         taken = _find_taken(check_name(name, field="name"))
-        if not taken and name.casefold() == DEFAULT_SPACE and (private or name != DEFAULT_SPACE):
+        displaces_default = name.casefold() == DEFAULT_SPACE and (private or name != DEFAULT_SPACE)
+        if not taken and displaces_default:
             actor.require(Role.ADMIN, f"take the default space's name, {DEFAULT_SPACE}", field="name")
-        if taken and (private or taken != name or Space.objects.filter(name=name).exists()):
-            advice = " An admin can make it private, with `alembic space close`." * private
+        only_declares_it = taken == name and not private
+        if taken and (not only_declares_it or Space.objects.filter(name=name).exists()):
+            advice = " An admin can make it private, with `alembic space close`." if private else ""
             raise Conflict(
                 f"The space {quoted(taken)} exists already. Choose another name.{advice}", field="name"
             )
         space = Space.objects.create(name=name, is_private=private, creator=actor.name)
         space.events.create(text=f"{actor.name} created it, {'private' if private else 'open'}.")
-        _admit(actor, space, [*[actor.name] * bool(private and actor.user_id), *members])
+        if private and actor.user_id:
+            members = [actor.name, *members]
+        _admit(actor, space, members)
     return get_space(name, actor)
 
 
@@ -200,7 +210,7 @@ def close_space(*, actor: Actor, name: str, members: Iterable[str] = ()) -> Spac
 
 
 def add_member(*, actor: Actor, name: str, user: str) -> SpaceView:
-    """Its members add others. An admin can add anyone, which is how they join."""
+    """Add a person to a space. Its members add others. An admin can add anyone, which is how they join."""
     actor.require(Role.MEMBER, "add people to a space")
     with memory_lock():
         get_space(name, actor)
@@ -209,7 +219,10 @@ def add_member(*, actor: Actor, name: str, user: str) -> SpaceView:
 
 
 def remove_member(*, actor: Actor, name: str, user: str) -> SpaceView:
-    """Anyone may leave. Others are removed by the space's creator or by an admin."""
+    """Remove a person from a space.
+
+    Anyone may leave. Others are removed by the space's creator or by an admin.
+    """
     with memory_lock():
         before, is_leaving = get_space(name, actor), user.casefold() == actor.name.casefold()
         if not is_leaving:
@@ -249,6 +262,6 @@ def _admit(actor: Actor, space: Space, names: Iterable[str]) -> None:
 
 
 def _find_taken(name: str) -> str | None:
-    """In any letter case."""
+    """Return the name of the existing space that matches this one in any letter case, or None."""
     names = {*Space.objects.values_list("name", flat=True), *Tally.objects.values_list("space", flat=True)}
     return name if name in names else next((one for one in names if one.casefold() == name.casefold()), None)

@@ -22,7 +22,7 @@ register = template.Library()
 
 @register.simple_tag
 def sessions_left(actor: Actor, listed: list[CopiedSession]) -> list[tuple[Session, int]]:
-    """Of an erasure's report, those that haven't been erased since."""
+    """Return the sessions in an erasure's report that haven't been erased since."""
     sessions = Session.objects.visible_to(actor)
     found = ((sessions.filter(space=one["agent"], ident=one["id"]).first(), one["turns"]) for one in listed)
     return [(session, turns) for session, turns in found if session and not session.is_erased]
@@ -30,7 +30,9 @@ def sessions_left(actor: Actor, listed: list[CopiedSession]) -> list[tuple[Sessi
 
 @register.simple_tag
 def records_left(actor: Actor, listed: list[Reference], sessions: list[tuple[Session, int]]) -> list[Record]:
-    """The same for records, without the turns of `sessions`."""
+    """Return the records in an erasure's report that haven't been erased since, without the turns of
+    `sessions`.
+    """
     covered = {(session.space, session.ident, Store.TRANSCRIPT) for session, _ in sessions}
     return [
         record
@@ -49,21 +51,22 @@ def project_names(actor: Actor) -> list[str]:
 
 @register.simple_tag(takes_context=True)
 def space_name(context: template.Context, name: str) -> SafeString:
-    """With a mark if it is private. The page asks which are only once."""
+    """Render a space's name, with a mark if it is private. A page looks up the private spaces only once."""
     if not hasattr(request := context["request"], "private_spaces"):
         request.private_spaces = private_spaces()
-    mark = ' <span class="badge private">private</span>' * (name in request.private_spaces)
-    return format_html("{}" + mark, name)
+    if name in request.private_spaces:
+        return format_html('{} <span class="badge private">private</span>', name)
+    return format_html("{}", name)
 
 
 @register.filter
-def failures(deeds: list[Action]) -> int:
-    return sum(deed.failed for deed in deeds)
+def failures(actions: list[Action]) -> int:
+    return sum(action.failed for action in actions)
 
 
 @register.filter
 def with_marks(text: str, terms: Collection[str]) -> SafeString:
-    """The words that match a search are marked."""
+    """Render a text with the words that match a search marked."""
     wanted = set(terms or ())
     parts = re.split(r"(\w+)", text) if wanted else [text]
     return format_html_join(
@@ -75,7 +78,7 @@ def with_marks(text: str, terms: Collection[str]) -> SafeString:
 
 @register.filter
 def space_of_source(record: Record, actor: Actor) -> str:
-    """Blank if this person can't open the turn that it quotes."""
+    """Return the space of the turn that a record quotes, or "" if this person can't open that turn."""
     source = find_relatives(record, actor)["source"]
     return source.space if source else ""
 
