@@ -7,7 +7,7 @@ from ninja import Field, Query, Router, Status
 from distillation import handouts, orders, services
 from distillation.plan import choose_model, make_plan
 from distillation.previews import plan_upload
-from distillation.rescuing import rescue
+from distillation.rescue import rescue
 from distillation.shapes import ClaimOut, PlanOut, RateOut, claim_out, plan_out
 from distillation.skill_drafts import MAX_PROCEDURES, draft_skill
 from distillation.turns import load_sessions
@@ -40,11 +40,11 @@ class DistillationIn(PlanIn):
 @router.post("/distillations/dry-run", response=PlanOut)
 def plan_distillation(request: HttpRequest, body: PlanIn, paging: Query[Paging]) -> PlanOut:
     """The totals and the digest cover every request. `requests` is a page of them, and `next` the following cursor."""
-    materials = load_sessions(
+    transcripts = load_sessions(
         choose_sessions(body.agent, body.sessions, actor_of(request)), actor_of(request)
     )
     first = read_offset(paging.cursor)
-    plan = make_plan(materials, choose_model(body.model), retry=body.retry, first=first, limit=paging.limit)
+    plan = make_plan(transcripts, choose_model(body.model), retry=body.retry, first=first, limit=paging.limit)
     return plan_out(plan.planner, plan.parts, plan.later)
 
 
@@ -118,7 +118,7 @@ def hand_out(request: HttpRequest, body: InSpace) -> handouts.Handout:
 
 @router.post("/distillations/submit", response=handouts.Submitted)
 def submit(request: HttpRequest, body: ReplyIn) -> handouts.Submitted:
-    """Safe to repeat."""
+    """Hand in the reply to a request. It is safe to repeat."""
     reply = body.reply if isinstance(body.reply, str) else json.dumps(body.reply)
     return handouts.submit(
         actor=actor_of(request), space=body.agent, ident=body.id, model=body.model, reply=reply

@@ -24,7 +24,7 @@ ACCOUNT = Account("distillation")
 
 
 def pay_for(part: PlannedRequest, planner: Planner, lease: Lease, account: Account = ACCOUNT) -> bool:
-    """False if it was not sent after all."""
+    """Send one request and check its reply. Return False if it was not sent after all."""
     if part.max_cost_usd is None:
         raise Unpriced(planner.model)
     require_writable(lease.job.actor, part.space)
@@ -78,7 +78,7 @@ def judge(batch: Batch, reply: Reply, spans: Sequence[Span], project: str = "") 
 
 
 def keep_verdicts(batch: Batch, outcome: ReplyOutcome, verdicts: Sequence[CheckedClaim]) -> None:
-    """Only a batch's first reply counts."""
+    """Store the checked claims of a batch's reply. Only its first reply counts."""
     batch.outcome = outcome
     with exclusive("distillation"):
         waiting = Batch.objects.filter(pk=batch.pk, outcome="")
@@ -108,12 +108,12 @@ def _place(found: Found) -> dict[str, object]:
 
 
 def rebuild_spans(spans: Sequence[SentSpan], turns: Sequence[SentTurn]) -> list[Span]:
-    """Those whose turns are still usable."""
+    """Rebuild a batch's spans, leaving out those whose turns are no longer usable."""
     by_digest = {turn.digest: turn for turn in turns}
     return [Span(by_digest[s.turn], s.start, s.end, s.is_context) for s in spans if s.turn in by_digest]
 
 
-def recover(batch: Batch, spans: Sequence[SentSpan], material: SessionTurns) -> None:
+def recover(batch: Batch, spans: Sequence[SentSpan], transcript: SessionTurns) -> None:
     """Judge a reply that was paid for by a process that died before it could."""
     if (call := call_of(batch)) is None or call.state != CallState.SETTLED:
         return
@@ -121,4 +121,4 @@ def recover(batch: Batch, spans: Sequence[SentSpan], material: SessionTurns) -> 
         batch.outcome = ReplyOutcome.LOST
         batch.save(update_fields=["outcome"])
     else:
-        judge(batch, reply, rebuild_spans(spans, material.turns), material.project)
+        judge(batch, reply, rebuild_spans(spans, transcript.turns), transcript.project)

@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from more_itertools import chunked
 
 from alembic_client.names import ERASED
+from distillation.batches import recover
 from distillation.core.check import FAILURES
 from distillation.core.spans import split_turn
 from distillation.models import Batch, Claim, SentSpan
-from distillation.plan import ranges_of
+from distillation.plan import find_batches, ranges_of
 from distillation.turns import SessionTurns, as_turn, find_stored_turns
+from foundation.accounts.actors import Actor
 from memory import storage
 from memory.access import memory_lock
 from memory.actions import read_actions
@@ -24,50 +27,79 @@ from memory.provenance import citations
 CLAIMS_AT_ONCE = 50
 
 
-def write_claims(material: SessionTurns, claims: Iterable[Claim], author: str) -> Counter[str]:
-    """Safe to repeat. Counts the claims that were `new`, and those that became more `evidence`."""
+@dataclass(frozen=True)
+class Collected:
+    batches: list[Batch]
+    claims: list[Claim]
+    written: Counter[str]
+
+
+def collect(transcript: SessionTurns, model: str | None, actor: Actor, *, write: bool = True) -> Collected:
+    """Put the claims of a session's replies into review.
+
+    It is safe to repeat. With no model, every model's replies count.
+    """
+    found = find_batches(model, transcript.turns, transcript.space)
+    for batch, spans in found.items():
+        if not batch.outcome:
+            recover(batch, spans, transcript)
+    claims = list(
+        Claim.objects.visible_to(actor).filter(batch__in=list(found)).select_related("batch").order_by("id")
+    )
+    if not write:
+        return Collected(list(found), claims, Counter())
+    written = write_claims(transcript, (one for one in claims if not one.reason), actor.name)
+    note_progress(transcript, found)
+    return Collected(list(found), claims, written)
+
+
+def write_claims(transcript: SessionTurns, claims: Iterable[Claim], author: str) -> Counter[str]:
+    """Store claims as pending records, and count those that were `new` or became more `evidence`.
+
+    It is safe to repeat.
+    """
     counts: Counter[str] = Counter()
     for some in chunked(claims, CLAIMS_AT_ONCE):
         with memory_lock():
-            turns = find_quoted_turns(material, some)
+            turns = find_quoted_turns(transcript, some)
             counts.update(
                 filter(None, (_write(claim, turns, author) for claim in some if claim.text != ERASED))
             )
     return counts
 
 
-def note_progress(material: SessionTurns, batches: Mapping[Batch, list[SentSpan]]) -> None:
+def note_progress(transcript: SessionTurns, batches: Mapping[Batch, list[SentSpan]]) -> None:
     """Tell the session how many of its turns have had a usable reply, or need none."""
     read = ranges_of(
         spans for batch, spans in batches.items() if batch.outcome and batch.outcome not in FAILURES
     )
-    done = sum(not any(split_turn(turn, sent=read.get(turn.digest, ()))) for turn in material.turns)
-    if read or done == len(material.turns):
-        storage.note_distilled(material.space, material.session, done + material.withdrawn)
+    done = sum(not any(split_turn(turn, sent=read.get(turn.digest, ()))) for turn in transcript.turns)
+    if read or done == len(transcript.turns):
+        storage.note_distilled(transcript.space, transcript.session, done + transcript.withdrawn)
 
 
-def find_quoted_turns(material: SessionTurns, claims: Sequence[Claim]) -> dict[str, Record]:
-    """By their digests, those that are stored and stand."""
+def find_quoted_turns(transcript: SessionTurns, claims: Sequence[Claim]) -> dict[str, Record]:
+    """Return the stored turns that these claims quote, by digest, except those that are withdrawn."""
     digests = {place["turn"] for claim in claims for place in claim.places}
     stored = find_stored_turns(
-        material.space, [turn.key for turn in material.turns if turn.digest in digests]
+        transcript.space, [turn.key for turn in transcript.turns if turn.digest in digests]
     )
     return {as_turn(record).digest: record for record in stored.values() if not record.is_withdrawn}
 
 
 def find_quotes(claim: Claim, turns: Mapping[str, Record]) -> list[ClaimQuote]:
-    """Those of its quotes that stand in this space's turns and actions."""
+    """Return the claim's quotes that are found in these turns and their actions."""
     quotes: list[ClaimQuote] = []
     for place in claim.places:
         if (turn := turns.get(place["turn"])) is None:
             continue
         quote = ClaimQuote(quote=place["quote"], source=turn.ident, speaker=turn.data["role"])
         if "action" not in place:
-            quotes += [quote | {"position": place["position"]}] * (place["quote"] in turn.text)
-        elif any(
-            place["quote"] in one.text
-            for one in read_actions([turn.pk]).get(turn.pk, [])[place["action"] :][:1]
-        ):
+            if place["quote"] in turn.text:
+                quotes.append(quote | {"position": place["position"]})
+            continue
+        actions = read_actions([turn.pk]).get(turn.pk, [])
+        if place["action"] < len(actions) and place["quote"] in actions[place["action"]].text:
             quotes.append(quote | {"speaker": "assistant", "action": place["action"]})
     return quotes
 
@@ -89,7 +121,7 @@ def _write(claim: Claim, turns: Mapping[str, Record], author: str) -> str:
         for quote, turn in zip(quotes, quoted, strict=True)
         if "position" in quote and not known.is_erased and not _is_echo(turn, known)
     ]
-    return "evidence" * any(added)
+    return "evidence" if any(added) else ""
 
 
 def _is_echo(turn: Record, known: Record) -> bool:

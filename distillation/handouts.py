@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from alembic_client.errors import Conflict, Invalid, NotFound, TooLarge
 from alembic_client.text import quoted
 from distillation import batches
-from distillation.collecting import collect
+from distillation.claims import collect
 from distillation.core.check import FAILURES, ReplyOutcome, judge_reply
 from distillation.core.requests import INSTRUCTIONS, write_transcript
 from distillation.core.spans import Span
@@ -49,7 +49,7 @@ class Submitted(TypedDict):
 
 
 def list_undistilled(space: str, actor: Actor) -> QuerySet[Session]:
-    """Newest first, since those matter most."""
+    """List the sessions that have turns left to distil, newest first, since those matter most."""
     sessions = Session.objects.visible_to(actor).filter(space=space, is_erased=False)
     return sessions.filter(distilled_turns__lt=F("turns")).order_by("-ended_at", "-id")
 
@@ -59,15 +59,15 @@ def hand_out(*, actor: Actor, space: str) -> Handout:
     actor.require(Role.MEMBER, "distil")
     sessions = list(list_undistilled(require_writable(actor, space), actor))
     planner, taken, left = Planner("", retry=True, trusts_any_model=True), None, 0
-    for place, material in enumerate(load_sessions(sessions, actor)):
-        parts: list[PlannedRequest] = list(planner.plan([material]))
+    for place, transcript in enumerate(load_sessions(sessions, actor)):
+        parts: list[PlannedRequest] = list(planner.plan([transcript]))
         if not parts:
-            collect(material, None, actor)
+            collect(transcript, None, actor)
         for part in parts:
             if taken:
                 left += 1
             elif batch := batches.open_batch(part, planner, timezone.now()):
-                taken = batch, part.spans, material
+                taken = batch, part.spans, transcript
         if left >= COUNTED_REQUESTS:
             left += len(sessions) - place - 1
             break
@@ -78,24 +78,24 @@ def hand_out(*, actor: Actor, space: str) -> Handout:
     )
     if not (taken := taken or next(_take_again(out, actor), None)):
         return {"id": None, "instructions": "", "transcript": "", "left": 0}
-    batch, spans, material = taken
+    batch, spans, transcript = taken
     left += out.filter(handed_out_at__gte=timezone.now() - HANDED_OUT_FOR).exclude(pk=batch.pk).count()
-    transcript = write_transcript(spans, material.project)
-    return {"id": str(batch.pk), "instructions": INSTRUCTIONS, "transcript": transcript, "left": left}
+    text = write_transcript(spans, transcript.project)
+    return {"id": str(batch.pk), "instructions": INSTRUCTIONS, "transcript": text, "left": left}
 
 
 def _take_again(out: QuerySet[Batch], actor: Actor) -> Iterator[tuple[Batch, list[Span], SessionTurns]]:
     for batch in out.order_by("handed_out_at"):
-        spans, material = _reopen(batch, actor)
+        spans, transcript = _reopen(batch, actor)
         if spans:
             Batch.objects.filter(pk=batch.pk).update(handed_out_at=timezone.now())
-            yield batch, spans, material
+            yield batch, spans, transcript
 
 
 def _reopen(batch: Batch, actor: Actor) -> tuple[list[Span], SessionTurns]:
-    """Without the turns that have been withdrawn since."""
-    material = load_session(get_session(batch.space, batch.session, actor), actor)
-    return batches.rebuild_spans(list(batch.spans.order_by("id")), material.turns), material
+    """Load a batch's spans and session again, without the turns that have been withdrawn since."""
+    transcript = load_session(get_session(batch.space, batch.session, actor), actor)
+    return batches.rebuild_spans(list(batch.spans.order_by("id")), transcript.turns), transcript
 
 
 def submit(*, actor: Actor, space: str, ident: str, model: str, reply: str) -> Submitted:
@@ -108,24 +108,24 @@ def submit(*, actor: Actor, space: str, ident: str, model: str, reply: str) -> S
         raise NotFound(
             f"No request {quoted(ident)} was handed out for {quoted(space)}. Ask for the next one."
         )
-    spans, material = _reopen(batch, actor)
+    spans, transcript = _reopen(batch, actor)
     is_repeat = bool(batch.outcome)
     if spans and not is_repeat:
         batch.model, batch.submitter = check_model(model.strip()), actor.name
-        outcome, verdicts = judge_reply(reply, Stop.FINISHED, spans, material.project)
+        outcome, verdicts = judge_reply(reply, Stop.FINISHED, spans, transcript.project)
         if outcome in FAILURES:
             raise Invalid('The reply is not one JSON object of the form {"records": [...]}. Submit it again.')
         batches.keep_verdicts(batch, outcome, verdicts)
         batch.refresh_from_db()
     if batch.outcome in ("", ReplyOutcome.ERASED):
         raise Conflict("That request's turns have been withdrawn, or given to another. Ask for the next one.")
-    harvest = collect(material, None, actor)
-    claims = [claim for claim in harvest.claims if claim.batch_id == batch.pk]
+    collected = collect(transcript, None, actor)
+    claims = [claim for claim in collected.claims if claim.batch_id == batch.pk]
     reasons = [f"{claim.reason}: {claim.detail or claim.quote}" for claim in claims if claim.reason]
     return {
         "kept": len(claims) - len(reasons),
         "dropped": len(reasons),
         "is_repeat": is_repeat,
-        "new": harvest.written["new"],
+        "new": collected.written["new"],
         "reasons": reasons,
     }

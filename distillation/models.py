@@ -11,7 +11,6 @@ from foundation.db import any_of
 from foundation.gateway.ledger import Account
 from foundation.jobs.models import Job
 from memory.access import Guarded
-from memory.models import Session
 
 
 class Batch(models.Model):
@@ -19,12 +18,7 @@ class Batch(models.Model):
 
     job = models.ForeignKey(Job, models.PROTECT, null=True, help_text="Null where no call is paid for.")
     model = models.CharField(max_length=200)
-    space = models.CharField(
-        db_column="agent",
-        max_length=64,
-        blank=True,
-        help_text="Blank on older ones, which go by their session.",
-    )
+    space = models.CharField(db_column="agent", max_length=64)
     session = models.CharField(max_length=255)
     outcome = models.CharField(max_length=10, blank=True, help_text="Blank until its reply has been judged.")
     handed_out_at = models.DateTimeField(null=True, help_text="When a coding agent last took it.")
@@ -57,10 +51,7 @@ class SentSpan(models.Model):
 
 class ClaimQuerySet(Guarded["Claim"]):
     def made_from(self, spaces: Collection[str]) -> models.Q:
-        sessions = Session.objects.filter(space__in=any_of(spaces)).values("ident")
-        return models.Q(batch__space__in=any_of(spaces)) | models.Q(
-            batch__space="", batch__session__in=sessions
-        )
+        return models.Q(batch__space__in=any_of(spaces))
 
 
 class Claim(models.Model):
@@ -86,9 +77,8 @@ class Claim(models.Model):
 
     @property
     def places(self) -> list[dict[str, Any]]:
-        """Its quotes, each with its turn's digest. For a dropped one, the passages nearest to them."""
-        first = [{"turn": self.turn, "position": self.start, "quote": self.quote}] if self.turn else []
-        return list(self.data.get("quotes", first))
+        """The claim's quotes, each with its turn's digest. A dropped claim has the passages nearest to them."""
+        return list(self.data.get("quotes", []))
 
 
 class StandingOrder(models.Model):

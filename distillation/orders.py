@@ -91,13 +91,16 @@ def _list_refused_calls(order: StandingOrder) -> QuerySet[Call]:
 
 
 def list_orders(actor: Actor) -> list[StandingOrder]:
-    """Those that are on."""
+    """List the standing orders that are on."""
     orders = StandingOrder.objects.filter(is_on=True).exclude(space__in=any_of(closed_spaces(actor)))
     return list(orders.select_related("user").order_by("space"))
 
 
 def set_order(*, actor: Actor, space: str, terms: Terms | None) -> StandingOrder:
-    """None turns it off. A job that is under way waits for the calls that it has made, and makes no more."""
+    """Set a space's standing order, or with None turn it off.
+
+    A job that is under way waits for the calls that it has made, and makes no more.
+    """
     actor.require(Role.MEMBER, "distil")
     require_writable(actor, space)
     if terms:
@@ -117,7 +120,7 @@ def set_order(*, actor: Actor, space: str, terms: Terms | None) -> StandingOrder
 
 
 def start_due_orders() -> None:
-    """Any number of sweepers may call this."""
+    """Start a job for each standing order that has quiet sessions. Any number of sweepers may call this."""
     due = StandingOrder.objects.filter(
         Q(stopped_until=None) | Q(stopped_until__lte=timezone.now()), is_on=True
     )

@@ -15,7 +15,6 @@ from django.utils import timezone
 from more_itertools import flatten, map_reduce
 
 from alembic_client.errors import Invalid
-from distillation.core import first_edition
 from distillation.core.check import FAILURES
 from distillation.core.requests import RequestLimits, build_request
 from distillation.core.spans import SentTurn, Span, pack, split_turn
@@ -38,7 +37,7 @@ HANDED_OUT_FOR = timedelta(minutes=30)
 
 @dataclass(frozen=True)
 class PlannedRequest:
-    """One request."""
+    """A request that a distillation would send, with its highest cost."""
 
     session: str
     spans: list[Span]
@@ -49,7 +48,7 @@ class PlannedRequest:
 
     @property
     def body(self) -> dict[str, Any]:
-        """What goes to the provider."""
+        """The request as it goes to the provider."""
         return encode(self.request)
 
     @cached_property
@@ -66,14 +65,17 @@ def choose_model(model: str | None) -> str:
 
 
 def find_batches(model: str | None, turns: Iterable[SentTurn], space: str) -> dict[Batch, list[SentSpan]]:
-    """A reply serves every space that has its turns, unless it was paid for in a private one. None is any model."""
+    """Find the batches that hold these turns, from one model or with None from any.
+
+    A reply serves every space that has its turns, unless it was paid for in a private one.
+    """
     spans = defaultdict(list)
     for span in SentSpan.objects.filter(turn__in=any_of(turn.digest for turn in turns)).order_by("id"):
         spans[span.batch_id].append(span)
     # Of its job only the state: the rest lists every request, and there would be a copy of that for each.
-    batches = Batch.objects.filter(
-        pk__in=any_of(spans), **({} if model is None else {"model": model, "submitter": ""})
-    ).select_related("job")
+    batches = Batch.objects.filter(pk__in=any_of(spans)).select_related("job")
+    if model is not None:
+        batches = batches.filter(model=model, submitter="")
     batches = batches.exclude(space__in=any_of(private_spaces() - {space}))
     batches = batches.only(
         "model", "session", "outcome", "handed_out_at", "submitter", "job__state"
@@ -82,7 +84,7 @@ def find_batches(model: str | None, turns: Iterable[SentTurn], space: str) -> di
 
 
 def ranges_of(batches: Iterable[list[SentSpan]]) -> Mapping[str, list[range]]:
-    """What these batches have taken of each turn, by its digest."""
+    """Return the ranges that these batches have taken of each turn, by its digest."""
     spans = (span for span in flatten(batches) if not span.is_context)
     return map_reduce(spans, lambda span: span.turn, lambda span: range(span.start, span.end))
 
@@ -93,7 +95,7 @@ def call_of(batch: Batch) -> Call | None:
 
 @dataclass
 class Planner:
-    """Takes one session at a time, so that a preview of any size holds little."""
+    """The planner of a distillation's requests. It takes one session at a time, so a preview holds little."""
 
     model: str
     retry: bool = False
@@ -131,33 +133,29 @@ class Planner:
     def paid_before(self) -> int:
         return self.earlier["answered"] + self.earlier["unusable"]
 
-    def plan(self, materials: Iterable[SessionTurns]) -> Iterator[PlannedRequest]:
-        for group in in_groups(materials, lambda material: len(material.turns)):
+    def plan(self, transcripts: Iterable[SessionTurns]) -> Iterator[PlannedRequest]:
+        for group in in_groups(transcripts, lambda transcript: len(transcript.turns)):
             by_space = map_reduce(group, lambda one: one.space, lambda one: one.turns)
             covered = {
                 space: self._find_covered(list(flatten(same)), space) for space, same in by_space.items()
             }
-            for material in group:
+            for transcript in group:
                 self.sessions += 1
-                if self.limits.is_first_edition:
-                    material = replace(
-                        material, turns=[SentTurn(t.key, t.role, t.text) for t in material.turns], project=""
-                    )
                 # A private space's replies serve no other, so its turns don't count as another's.
-                own = material.space * (material.space in self._private)
-                turns = [turn for turn in material.turns if hash(own + turn.digest) not in self._planned]
+                own = transcript.space if transcript.space in self._private else ""
+                turns = [turn for turn in transcript.turns if hash(own + turn.digest) not in self._planned]
                 self._planned.update(hash(own + turn.digest) for turn in turns)
-                size, in_order = self.limits.max_bytes, () if self.limits.is_first_edition else material.turns
+                size = self.limits.max_bytes
                 spans = (
                     span
                     for turn in turns
-                    for span in split_turn(turn, size, covered[material.space].get(turn.digest, ()))
+                    for span in split_turn(turn, size, covered[transcript.space].get(turn.digest, ()))
                 )
-                for some in pack(spans, size, in_order):
+                for some in pack(spans, size, transcript.turns):
                     if not any(
                         (span.turn.digest, span.start) in self._sent for span in some if not span.is_context
                     ):
-                        yield self._price(material, some)
+                        yield self._price(transcript, some)
 
     def _find_covered(self, turns: list[SentTurn], space: str) -> Mapping[str, list[range]]:
         taken = {
@@ -181,16 +179,15 @@ class Planner:
     def find_batches(self, turns: Iterable[SentTurn], space: str) -> dict[Batch, list[SentSpan]]:
         return find_batches(None if self.trusts_any_model else self.model, turns, space)
 
-    def _price(self, material: SessionTurns, spans: list[Span]) -> PlannedRequest:
+    def _price(self, transcript: SessionTurns, spans: list[Span]) -> PlannedRequest:
         request = replace(
-            build_request(spans, self.model, material.project),
+            build_request(spans, self.model, transcript.project),
             max_tokens=self.limits.max_tokens,
             effort=self.limits.effort,
         )
-        request = first_edition.rewrite(request) if self.limits.is_first_edition else request
         self.likely_cost_usd += self._tariff.likely_cost(request, self._facts) if self._tariff else 0
         cost = self._tariff.highest_cost(request) if self._tariff else None
-        part = PlannedRequest(material.session, spans, request, cost, material.space, material.project)
+        part = PlannedRequest(transcript.session, spans, request, cost, transcript.space, transcript.project)
         self.count += 1
         self._digest.update(f"{part.digest} {cost}".encode())
         if self.max_cost_usd is not None and cost is not None:
@@ -198,7 +195,7 @@ class Planner:
         return part
 
     def is_void(self, batch: Batch) -> bool:
-        """Whether its turns may be sent again: nothing was billed for them, or a person asked for that."""
+        """Tell whether a batch's turns may be sent again: nothing was billed, or a person asked for that."""
         is_ours = self.job_id is not None and batch.job_id == self.job_id
         if batch.handed_out_at:
             is_overdue = batch.handed_out_at < timezone.now() - HANDED_OUT_FOR
@@ -232,7 +229,7 @@ class Plan:
 
 
 def make_plan(
-    materials: Iterable[SessionTurns],
+    transcripts: Iterable[SessionTurns],
     model: str,
     *,
     retry: bool = False,
@@ -240,7 +237,7 @@ def make_plan(
     limit: int = REQUESTS_PER_PAGE,
 ) -> Plan:
     planner, parts, prices = Planner(model, retry), [], {}
-    for number, part in enumerate(planner.plan(materials)):
+    for number, part in enumerate(planner.plan(transcripts)):
         prices[part.digest] = format_optional_usd(part.max_cost_usd)
         if first <= number < first + limit:
             parts.append(part)

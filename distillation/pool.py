@@ -53,39 +53,39 @@ class CallPool:
         wait(calls, return_when=FIRST_COMPLETED)
 
     def start(self, work: Callable[[Lease], T]) -> Future[T]:
-        strand = CallLease(self)
+        call_lease = CallLease(self)
 
         def run() -> T:
             try:
-                return work(strand)
+                return work(call_lease)
             finally:
                 connection.close()
 
         future = self._pool.submit(run)
-        self._running[future] = strand  # type: ignore[index]
+        self._running[future] = call_lease  # type: ignore[index]
         return future
 
     def _interrupt(self) -> None:
         self.is_stopping.set()
-        for strand in list(self._running.values()):
-            strand.lost = True
-            strand.interrupt()
+        for call_lease in list(self._running.values()):
+            call_lease.lost = True
+            call_lease.interrupt()
 
 
 class CallLease(Lease):
     """The job's lease, for one call."""
 
-    def __init__(self, crew: CallPool) -> None:
-        super().__init__(crew.lease.job)
-        self.crew, self.has_waited = crew, False
+    def __init__(self, pool: CallPool) -> None:
+        super().__init__(pool.lease.job)
+        self.pool, self.has_waited = pool, False
 
     def renew(self, **fields: object) -> None:
-        if self.crew.is_stopping.is_set():
+        if self.pool.is_stopping.is_set():
             raise Stopped
         super().renew(**fields)
 
     def sleep(self, seconds: float, note: str) -> None:
         """The provider is busy, so it takes fewer at once than we sent."""
         if not self.has_waited:
-            self.has_waited, self.crew.most = True, max(self.crew.most - 1, 1)
+            self.has_waited, self.pool.most = True, max(self.pool.most - 1, 1)
         super().sleep(seconds, note)

@@ -18,7 +18,10 @@ from sessions.uploads import SessionImport
 
 @dataclass
 class ImportPlan:
-    """It hears an import's sessions one at a time, and keeps only the requests whose numbers are `shown`."""
+    """The plan for distilling an import.
+
+    It takes one session at a time, and keeps only the requests whose numbers are `shown`.
+    """
 
     actor: Actor
     space: str
@@ -28,7 +31,7 @@ class ImportPlan:
 
     @classmethod
     def of(cls, actor: Actor, space: str, model: str | None, shown: range = range(0)) -> "ImportPlan | None":
-        """None where no model is known."""
+        """Start a plan, or return None where no model is known."""
         return (
             cls(actor, space, Planner(choose_model(model)), shown)
             if model or settings.FALLBACK_MODEL
@@ -36,8 +39,10 @@ class ImportPlan:
         )
 
     def add(self, session: MaskedSession) -> None:
-        material = read_turns(self.space, session)
-        for part in self.planner.plan([material] * (material.space not in closed_spaces(self.actor))):
+        transcript = read_turns(self.space, session)
+        if transcript.space in closed_spaces(self.actor):
+            return
+        for part in self.planner.plan([transcript]):
             if self.planner.count - 1 in self.shown:
                 self.parts.append(part)
 

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 
 from alembic_client.errors import Conflict, Invalid
 from distillation import services
-from distillation.rescuing import rescue, rescued_id
+from distillation.rescue import rescue, rescued_id
 from distillation.skill_drafts import draft_skill, list_procedures
 from foundation.accounts.models import Role
 from foundation.paging import paginate

@@ -12,7 +12,7 @@ from django.db.models import Count, Q, QuerySet
 from alembic_client.errors import AlembicError, Conflict
 from alembic_client.text import counted, quoted
 from distillation import batches
-from distillation.collecting import collect
+from distillation.claims import collect
 from distillation.core.check import FAILURES
 from distillation.core.requests import RequestLimits
 from distillation.models import Batch, Claim, StandingOrder
@@ -28,7 +28,6 @@ from foundation.gateway.ledger import OverBudget, OverOwnCap, total_charges
 from foundation.gateway.models import CallState
 from foundation.gateway.offers import Offer
 from foundation.gateway.shapes import charges_out
-from foundation.jobs import runner
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
 from foundation.jobs.runner import Later, Lease, NeedsPerson, Unfinished
@@ -49,7 +48,7 @@ class Distillation(Payload):
     sessions: list[int]
     agreed: dict[str, str | None]
     """The highest cost of each request that was shown, by its digest."""
-    limits: RequestLimits = RequestLimits()
+    limits: RequestLimits
     counted: dict[str, int] = {}
     """What was sent and written before the job last waited for its provider."""
     order: int | None = None
@@ -73,7 +72,10 @@ class StalePlan(Conflict):
 
 
 def offer_of(parts: Sequence[PlannedRequest]) -> Offer:
-    """The budget need only hold the first request, since a job stops cleanly when it runs out."""
+    """Return the offer of a plan's first request.
+
+    The budget need hold no more, since a job stops cleanly when it runs out.
+    """
     return Offer("distil", batches.ACCOUNT, parts[0].request if parts else None)
 
 
@@ -84,7 +86,7 @@ def check_online(actor: Actor, parts: Sequence[PlannedRequest]) -> None:
 def start_distillation(
     *,
     actor: Actor,
-    materials: Iterable[SessionTurns],
+    transcripts: Iterable[SessionTurns],
     model: str,
     digest: str | None,
     sessions: Iterable[Session] = (),
@@ -92,9 +94,12 @@ def start_distillation(
     retry: bool = False,
     inline: bool = False,
 ) -> Job:
-    """`digest` is that of the dry run that was agreed to. A worker reads `sessions` again for itself."""
+    """Plan a distillation and make its job.
+
+    `digest` is that of the dry run that was agreed to. A worker reads `sessions` again for itself.
+    """
     actor.require(Role.MEMBER, "distil")
-    plan = make_plan(materials, model, retry=retry)
+    plan = make_plan(transcripts, model, retry=retry)
     return start_plan(actor=actor, plan=plan, digest=digest, sessions=sessions, write=write, inline=inline)
 
 
@@ -107,7 +112,7 @@ def start_plan(
     write: bool = True,
     inline: bool = False,
 ) -> Job:
-    """`start_distillation`, for a plan that was made just now."""
+    """Make the job for a plan that was made just now."""
     actor.require(Role.MEMBER, "distil")
     planner = plan.planner
     if digest not in (None, planner.digest):
@@ -129,17 +134,17 @@ def start_plan(
     return job
 
 
-def carry_out(job_id: int, materials: Iterable[SessionTurns] | None = None) -> None:
-    """`materials` are for sessions that aren't stored, which no worker could read."""
-    runner.carry_out(job_id, materials=materials)
-
-
-def perform(lease: Lease, asked: Distillation, materials: Iterable[SessionTurns] | None = None) -> Distilled:
+def perform(
+    lease: Lease, asked: Distillation, transcripts: Iterable[SessionTurns] | None = None
+) -> Distilled:
+    """Carry out a distillation. A command gives `transcripts` for sessions that aren't stored."""
     lease.job.actor.require(Role.MEMBER, "distil")
-    if materials is None:
+    if transcripts is None:
         sessions = Session.objects.visible_to(lease.job.actor).in_bulk(asked.sessions)
-        materials = load_sessions((sessions[pk] for pk in asked.sessions if pk in sessions), lease.job.actor)
-    return _Run(lease, asked).through(materials)
+        transcripts = load_sessions(
+            (sessions[pk] for pk in asked.sessions if pk in sessions), lease.job.actor
+        )
+    return _Run(lease, asked).through(transcripts)
 
 
 class _Run:
@@ -157,49 +162,62 @@ class _Run:
         self.refused: dict[str, RequestRefused] = {}
         self.refused_in_a_row: set[str] = set()
 
-    def through(self, materials: Iterable[SessionTurns]) -> Distilled:
-        with CallPool(self.lease) as crew:
-            for material in materials:
-                confine(self.lease.job, [material.space])
-                for part in self.planner.plan([material]):
-                    self._send(part, crew)
-                self.unsettled.append(material)
-                self._settle(crew)
+    def through(self, transcripts: Iterable[SessionTurns]) -> Distilled:
+        with CallPool(self.lease) as pool:
+            for transcript in transcripts:
+                confine(self.lease.job, [transcript.space])
+                for part in self.planner.plan([transcript]):
+                    self._send(part, pool)
+                self.unsettled.append(transcript)
+                self._settle(pool)
                 if isinstance(self.obstacle, Later) or (self.obstacle and self.order):
                     break
             while self.sending:
-                crew.wait_for_any(self.sending)
-                self._settle(crew)
+                pool.wait_for_any(self.sending)
+                self._settle(pool)
         if isinstance(self.obstacle, Later):
             self.asked.counted = {name: self.counts[name] for name in ("sent", "new", "evidence")}
             self.lease.renew(params=self.asked.model_dump())
             raise self.obstacle
         if self.obstacle:
-            kept = "The replies that came before it are kept. " * bool(self.counts["sent"])
-            when = "once the call is resolved" if isinstance(self.obstacle, NeedsPerson) else "to go on"
-            raise Unfinished(self.obstacle, f"{kept}Run it again {when}." * (not self.order), self._report())
+            raise Unfinished(self.obstacle, self._advise(), self._report())
         if news := [session for session in self.refused if session not in self.asked.refused_before]:
             raise Unfinished(self.refused[news[0]], _describe_left_out(news), self._report())
         return self._report()
 
-    def _send(self, part: PlannedRequest, crew: CallPool) -> None:
-        """Only what was shown is sent, though a session may have grown since."""
-        agreed = self.order.monthly_usd if self.order else self.asked.agreed.get(part.digest)
-        is_agreed = agreed is not None and (self.order or (part.max_cost_usd or 0) <= Decimal(agreed))
+    def _advise(self) -> str:
+        """Say how to go on after an obstacle. A standing order goes on by itself."""
+        if self.order:
+            return ""
+        when = "once the call is resolved" if isinstance(self.obstacle, NeedsPerson) else "to go on"
+        kept = "The replies that came before it are kept. " if self.counts["sent"] else ""
+        return f"{kept}Run it again {when}."
+
+    def _is_agreed(self, part: PlannedRequest) -> bool:
+        if self.order:
+            return True
+        agreed = self.asked.agreed.get(part.digest)
+        return agreed is not None and (part.max_cost_usd or 0) <= Decimal(agreed)
+
+    def _send(self, part: PlannedRequest, pool: CallPool) -> None:
+        """Send a request if it was agreed to. A session may have grown since its dry run."""
+        is_agreed = self._is_agreed(part)
         if self.obstacle is None and is_agreed:
-            crew.wait_for_room()
-            self._settle(crew)
+            pool.wait_for_room()
+            self._settle(pool)
         if self.order and StandingOrder.objects.get(pk=self.order.pk).terms != self.asked.terms:
             self.obstacle = self.obstacle or Conflict("Its standing order was changed.")
         if self.obstacle or not is_agreed:
             self.counts["remaining"] += 1
             return
         total, account = len(self.asked.agreed), self.order.account if self.order else batches.ACCOUNT
-        number = f"Request {self.counts['sent'] + len(self.sending) + 1:,}" + f" of {total:,}" * bool(total)
+        number = f"Request {self.counts['sent'] + len(self.sending) + 1:,}"
+        if total:
+            number += f" of {total:,}"
         self.lease.report(self.counts["sent"], total, number)
-        self.sending[crew.start(lambda lease: batches.pay_for(part, self.planner, lease, account))] = part
+        self.sending[pool.start(lambda lease: batches.pay_for(part, self.planner, lease, account))] = part
 
-    def _settle(self, crew: CallPool) -> None:
+    def _settle(self, pool: CallPool) -> None:
         """Count the calls that have ended, and collect the sessions that wait for none."""
         while ended := next((one for one in self.sending if one.done()), None):
             part = self.sending.pop(ended)
@@ -212,16 +230,16 @@ class _Run:
                 # The others' reservations may have been in its way, so it gets one more try, alone.
                 if isinstance(error, OverBudget) and part.digest not in self.tried_alone:
                     self.tried_alone.add(part.digest)
-                    crew.most = 1
-                    self._send(part, crew)
+                    pool.most = 1
+                    self._send(part, pool)
                     continue
                 self.counts["remaining"] += 1
                 if not isinstance(self.obstacle, NeedsPerson):
                     self.obstacle = error
         busy = {(part.space, part.session) for part in self.sending.values()}
-        for material in [one for one in self.unsettled if (one.space, one.session) not in busy]:
-            self.unsettled.remove(material)
-            self._collect(material)
+        for transcript in [one for one in self.unsettled if (one.space, one.session) not in busy]:
+            self.unsettled.remove(transcript)
+            self._collect(transcript)
 
     def _note_refusal(self, session: str, refusal: RequestRefused) -> None:
         """A refusal of one session's request is no obstacle to the other sessions."""
@@ -232,14 +250,14 @@ class _Run:
         if len(self.refused_in_a_row) >= MAX_REFUSED_IN_A_ROW and not self.obstacle:
             self.obstacle = Conflict(f"{MAX_REFUSED_IN_A_ROW} sessions in a row were refused. {refusal}")
 
-    def _collect(self, material: SessionTurns) -> None:
+    def _collect(self, transcript: SessionTurns) -> None:
         model = None if self.order else self.planner.model
-        harvest = collect(material, model, self.lease.job.actor, write=self.asked.write)
-        self.counts += harvest.written
-        unseen = [claim for claim in harvest.claims if claim.batch_id not in self.batches]
+        collected = collect(transcript, model, self.lease.job.actor, write=self.asked.write)
+        self.counts += collected.written
+        unseen = [claim for claim in collected.claims if claim.batch_id not in self.batches]
         self.counts.update("dropped" if claim.reason else "kept" for claim in unseen)
         self.listed += unseen[: MAX_LISTED_CLAIMS - len(self.listed)]
-        self.batches |= {batch.pk: batch for batch in harvest.batches}
+        self.batches |= {batch.pk: batch for batch in collected.batches}
 
     def _report(self) -> Distilled:
         failures = [
@@ -289,7 +307,7 @@ def _list_claims(actor: Actor) -> QuerySet[Claim]:
 
 
 def with_claims(result: dict[str, Any], actor: Actor) -> dict[str, Any]:
-    """A job's result holds only its claims' keys, so that an erasure has one place to reach."""
+    """Fill in a result's claims. A job stores only their keys, so that an erasure has one place to reach."""
     claims = _list_claims(actor).filter(pk__in=result["claims"])
     return result | {"claims": [claim_out(claim) for claim in claims]}
 
@@ -302,7 +320,6 @@ def list_dropped(model: str = "", *, actor: Actor) -> QuerySet[Claim]:
 def drop_rates(actor: Actor) -> list[RateOut]:
     rows = (
         Batch.objects.exclude(Q(outcome="") | Q(model=""))
-        .exclude(pk__in=Claim.objects.hidden_from(actor).values("batch"))
         .exclude(space__in=any_of(closed_spaces(actor)))
         .annotate(is_submitted=~Q(submitter=""))
         .values("model", "is_submitted")

@@ -92,7 +92,7 @@ def plan_out(planner: Planner, parts: Sequence[PlannedRequest], later: int | Non
 
 
 def describe_earlier(plan: PlanOut) -> list[str]:
-    """Why some turns are not in a plan's requests."""
+    """Say why some turns are not in a plan's requests."""
     reasons = (
         (plan["paid_before"] - plan["unusable"], "won't be paid for again."),
         (plan["unusable"], "gave no usable reply. To send those turns again, ask to pay again."),

@@ -78,16 +78,16 @@ def _load(sessions: list[Session], actor: Actor) -> dict[str, list[SentTurn]]:
     erased = find_erased(
         sessions[0].space, (one.ident for one in sessions), (row.source_key for row in rows if row.source_key)
     )
-    turns, deeds = defaultdict(list), read_actions(row.pk for row in rows)
+    turns, actions = defaultdict(list), read_actions(row.pk for row in rows)
     for row in rows:
         if not erased.covers(row.session, row.source_key):
             key = _key(row.source_key, row.session, row.ident)
-            turns[row.session].append((SentTurn(key, row.data["role"], row.text), deeds.get(row.pk, [])))
+            turns[row.session].append((SentTurn(key, row.data["role"], row.text), actions.get(row.pk, [])))
     return {one.ident: select(turns[one.ident]) for one in sessions}
 
 
 def read_turns(space: str, session: MaskedSession) -> SessionTurns:
-    """From a file. Where a turn is stored, the store's word on its text and status wins."""
+    """Return the usable turns of a session from a file. Where a turn is stored, the store's text and status win."""
     turns, space = [], find_moved(space, [session.id]).sessions.get(session.id, space)
     for some in chunked(session.turns, storage.BATCH):
         keys = [turn.key for turn in some]
@@ -108,7 +108,7 @@ def read_turns(space: str, session: MaskedSession) -> SessionTurns:
 
 
 def find_stored_turns(space: str, keys: Sequence[str]) -> dict[str, Record]:
-    """By the keys of `SentTurn`."""
+    """Return the stored turns that have these `SentTurn` keys, by key."""
     imported = storage.find_imported(space, keys)
     idents = [key.partition("\n")[2] for key in keys if "\n" in key]
     written = storage.find_stored(space, idents).values() if idents else ()
@@ -116,7 +116,7 @@ def find_stored_turns(space: str, keys: Sequence[str]) -> dict[str, Record]:
 
 
 def is_still_usable(space: str, session: str, turns: Iterable[SentTurn]) -> bool:
-    """A job holds its turns for as long as it runs, and a turn may be withdrawn, erased or moved meanwhile."""
+    """Tell whether none of these turns has been withdrawn, erased or moved since a job loaded them."""
     keys = [turn.key for turn in turns]
     erased = find_erased(space, [session], keys)
     return not (

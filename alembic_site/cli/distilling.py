@@ -15,6 +15,7 @@ from distillation.turns import SessionTurns
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.money import describe_ceiling
 from foundation.gateway.shapes import describe_charges
+from foundation.jobs.runner import carry_out
 from foundation.jobs.services import get_job
 
 Model = Annotated[str | None, typer.Option(help="The distilling model. Default: ALEMBIC_FALLBACK_MODEL.")]
@@ -23,7 +24,7 @@ Retry = Annotated[bool, typer.Option("--retry", help="Pay again where an earlier
 
 
 def distill(
-    materials: Callable[[], Iterable[SessionTurns]], *, model: str, write: bool, retry: bool
+    transcripts: Callable[[], Iterable[SessionTurns]], *, model: str, write: bool, retry: bool
 ) -> tuple[dict[str, Any] | None, str]:
     """The result as far as it got, and what stopped it, if anything did.
 
@@ -32,7 +33,7 @@ def distill(
     try:
         job = services.start_distillation(
             actor=COMMAND_LINE,
-            materials=materials(),
+            transcripts=transcripts(),
             model=model,
             digest=None,
             write=write,
@@ -41,7 +42,7 @@ def distill(
         )
     except AlembicError as error:
         return None, str(error)
-    services.carry_out(job.pk, materials())
+    carry_out(job.pk, transcripts=transcripts())
     job = get_job(job.pk, COMMAND_LINE)
     return services.with_claims(job.result, COMMAND_LINE) if job.result else None, job.error
 

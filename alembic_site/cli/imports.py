@@ -177,8 +177,8 @@ def _import_and_distill(
     require_tariff(model)
     read: list[MaskedSession] = []
     report = load(read.append)
-    materials = [read_turns(report["agent"], session) for session in read]
-    result, error = distilling.distill(lambda: materials, model=model, write=report["written"], retry=retry)
+    transcripts = [read_turns(report["agent"], session) for session in read]
+    result, error = distilling.distill(lambda: transcripts, model=model, write=report["written"], retry=retry)
     text = _describe(report) + (f"\n\n{describe_result(result)}" if result else "")
     emit_import(as_json, {**report, "distilled": result}, text, failed=_failed(report))
     if error:

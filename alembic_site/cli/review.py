@@ -7,7 +7,7 @@ from alembic_site.cli.memory import Ident, describe_copy, emit_written
 from alembic_site.cli.options import Agent, Group, Json, Limit, Project, Reason
 from alembic_site.cli.output import emit, table
 from alembic_site.cli.projects import Everywhere, name_choice, name_project
-from distillation import rescuing
+from distillation.rescue import rescue as rescue_claim
 from distillation.services import drop_rates, list_dropped
 from distillation.shapes import claim_out
 from distillation.skill_drafts import draft_skill
@@ -153,7 +153,7 @@ def rescue(
     as_json: Json = False,
 ) -> None:
     """Save a dropped claim in your own words."""
-    record = rescuing.rescue(actor=COMMAND_LINE, space=space, claim_id=claim, text=text)
+    record = rescue_claim(actor=COMMAND_LINE, space=space, claim_id=claim, text=text)
     emit_written(as_json, record_out(record), f"Saved as {record.ident}.", text)
 
 
@@ -197,9 +197,9 @@ def comment(ident: Ident, space: Agent, text: Wording, as_json: Json = False) ->
 @commands.command()
 def dropped(space: Agent = "", model: Filter = "", limit: Limit = 20, as_json: Json = False) -> None:
     """Show the claims that failed the check, and the rate for each model."""
-    listed = list_dropped(model, actor=COMMAND_LINE).filter(
-        **({"batch__space__in": [clean(space), ""]} if space else {})
-    )
+    listed = list_dropped(model, actor=COMMAND_LINE)
+    if space:
+        listed = listed.filter(batch__space=clean(space))
     rates, claims = drop_rates(COMMAND_LINE), [claim_out(claim) for claim in listed[: limit or None]]
     rows = [
         (r["model"], r["replies"], r["unusable"], r["kept"], r["dropped"], f"{r['drop_rate'] or 0:.0%}")

@@ -93,19 +93,19 @@ def distill(
     as_json: Json = False,
 ) -> None:
     """Show the exact requests and their cost, or with --online send them."""
-    materials = partial(
+    transcripts = partial(
         load_sessions, services.choose_sessions(space, idents or (), COMMAND_LINE), COMMAND_LINE
     )
     if not online:
         made = make_plan(
-            materials(), choose_model(model), retry=retry, first=read_offset(cursor), limit=limit or 2**31
+            transcripts(), choose_model(model), retry=retry, first=read_offset(cursor), limit=limit or 2**31
         )
         plan = plan_out(made.planner, made.parts, made.later)
         more = f" --cursor {made.later} shows later requests." * bool(made.later)
         return emit(
             as_json, plan, f"{distilling.describe_plan(plan, whole=not as_json)} Add --online to do so.{more}"
         )
-    result, error = distilling.distill(materials, model=choose_model(model), write=write, retry=retry)
+    result, error = distilling.distill(transcripts, model=choose_model(model), write=write, retry=retry)
     if result:
         emit(
             as_json,

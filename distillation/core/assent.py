@@ -40,7 +40,7 @@ def is_assent(text: str) -> bool:
 
 
 def is_pick(text: str, proposal: str) -> bool:
-    """It names one of the options, and says nothing else."""
+    """Tell whether a turn names one of the proposal's options, and says nothing else."""
     if len(text.split(maxsplit=_MAX_PICK)) > _MAX_PICK or "?" in text or has_doubt(text):
         return False
     named = content_terms(text) - _FILLER
@@ -48,7 +48,7 @@ def is_pick(text: str, proposal: str) -> bool:
 
 
 def is_answer(key: str) -> bool:
-    """To a question that the assistant put with its tool for that."""
+    """Tell whether a turn answers a question that the assistant put with its tool for asking."""
     return ":answer:" in key
 
 

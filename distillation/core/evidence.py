@@ -43,7 +43,9 @@ class Found:
 def _list_texts(spans: Sequence[Span]) -> Iterator[Found]:
     for place, span in enumerate(spans):
         yield Found(span, place, span.turn.text, span.start, span.end)
-        yield from (Found(span, place, deed.text, 0, len(deed.text), number) for number, deed in span.actions)
+        yield from (
+            Found(span, place, action.text, 0, len(action.text), number) for number, action in span.actions
+        )
 
 
 def find_quote(quote: str, spans: Sequence[Span]) -> list[Found]:
@@ -73,7 +75,7 @@ def list_readings(
 
 
 def _answers(answer: Found, proposal: Found, spans: Sequence[Span]) -> bool:
-    """Whether this is the person's first turn after the assistant's last."""
+    """Tell whether the answer is the person's first turn after the proposal."""
     between = spans[proposal.place + 1 : answer.place]
     is_next = proposal.place < answer.place and all(one.turn is proposal.span.turn for one in between)
     return answer.is_persons and not proposal.is_persons and is_next
@@ -94,19 +96,20 @@ def find_backing(claim: str, quotes: Sequence[Found], spans: Sequence[Span], pro
 
     agreed = plans + [one for one in others if is_approved_plan(one.span.turn.key) and one.action is None]
     for answer, proposal in product(own, others):
+        if not _answers(answer, proposal, spans):
+            continue
         is_chosen = is_answer(answer.span.turn.key) or is_pick(answer.whole, proposal.whole)
-        if _answers(answer, proposal, spans) and (
-            is_assent(answer.whole) or (is_chosen and held([answer]) and not has_doubt(answer.whole))
-        ):
+        is_firm_choice = is_chosen and held([answer]) and not has_doubt(answer.whole)
+        if is_assent(answer.whole) or is_firm_choice:
             agreed += [answer, proposal]
-    is_reply = {one: any(_answers(one, proposal, spans) for proposal in others) for one in own}
-    stated = [
-        one
-        for one in own
-        if one not in agreed
-        and not one.sentences.rstrip().endswith("?")
-        and not (is_reply[one] and has_doubt(one.whole) and not has_doubt(claim))
-    ]
+
+    def is_statement(one: Found) -> bool:
+        is_question = one.sentences.rstrip().endswith("?")
+        is_reply = any(_answers(one, proposal, spans) for proposal in others)
+        is_doubtful_reply = is_reply and has_doubt(one.whole) and not has_doubt(claim)
+        return not (is_question or is_doubtful_reply)
+
+    stated = [one for one in own if one not in agreed and is_statement(one)]
     has_specifics = find_unsupported(claim, "\n".join([project, *(one.whole for one in own)])) is None
     is_agreed = bool(agreed) and 3 * len(held(agreed)) >= len(held(quotes))
     is_said = bool(held(stated)) and 2 * len(held(stated)) >= len(held(quotes)) and has_specifics

@@ -53,7 +53,7 @@ def _fold(text: str, marks: re.Pattern[str]) -> tuple[str, list[int], list[int]]
 
 
 def locate(quote: str, text: str) -> tuple[int, int] | None:
-    """Where the quote stands in `text`, as its start and end."""
+    """Return the start and end of a quote in `text`."""
     for marks in _MARKS_OF_MARKDOWN:
         if place := _locate(quote, text, marks):
             return place if marks is _MARKS_OF_MARKDOWN[0] else _with_marks(text, *place)
@@ -85,7 +85,7 @@ def _locate(quote: str, text: str, marks: re.Pattern[str]) -> tuple[int, int] | 
 
 
 def _with_marks(text: str, start: int, end: int) -> tuple[int, int]:
-    """With the marks that open and close it, so that it still renders."""
+    """Widen a passage to the marks that open and close it, so that it still renders."""
     return len(text[:start].rstrip("`*_~[")), end + len(re.split(r"[^`*_~]", text[end : end + 9])[0])
 
 

@@ -83,32 +83,36 @@ SCHEMA = schema_of(_RECORD)
 
 @dataclass(frozen=True)
 class RequestLimits:
-    """What suits a model. The defaults are those of a job from before requests were fitted to theirs."""
+    """The size and effort of a request that suit a model."""
 
-    max_tokens: int = MAX_OUTPUT_TOKENS
-    effort: str | None = None
-    max_bytes: int = MAX_BYTES
-    is_first_edition: bool = True
+    max_tokens: int
+    effort: str | None
+    max_bytes: int
 
     @classmethod
     def within(cls, window: int | None, max_tokens: int, effort: str | None) -> "RequestLimits":
         room = (window - max_tokens) * _BYTES_PER_TOKEN - len(INSTRUCTIONS) if window else MAX_BYTES
-        return cls(max_tokens, effort, max(min(room, MAX_BYTES), _MIN_BYTES), is_first_edition=False)
+        return cls(max_tokens, effort, max(min(room, MAX_BYTES), _MIN_BYTES))
 
 
 def write_transcript(spans: Sequence[Span], project: str = "") -> str:
     # The tags' names depend on the text, so no text can close its own turn or open another's.
-    texts = (text for span in spans for text in (span.text, *(deed.text for _, deed in span.actions)))
+    texts = (text for span in spans for text in (span.text, *(action.text for _, action in span.actions)))
     code = hashlib.sha256("".join(texts).encode()).hexdigest()[:8]
     lines = [f"Project: {json.dumps(project, ensure_ascii=False)}"] if project else []
     for span in spans:
         marks = f'speaker="{"person" if span.turn.role == "user" else "assistant"}"'
-        marks += " context" * span.is_context + " approved-by-the-person" * is_approved_plan(span.turn.key)
+        if span.is_context:
+            marks += " context"
+        if is_approved_plan(span.turn.key):
+            marks += " approved-by-the-person"
         if not span.turn.is_narration:
             lines.append(f"<turn-{code} {marks}>\n{span.text}\n</turn-{code}>")
-        for _, deed in span.actions:
-            marks = f"tool={json.dumps(deed.tool)}" + " failed" * deed.failed
-            lines.append(f"<action-{code} {marks}>\n{deed.text}\n</action-{code}>")
+        for _, action in span.actions:
+            marks = f"tool={json.dumps(action.tool)}"
+            if action.failed:
+                marks += " failed"
+            lines.append(f"<action-{code} {marks}>\n{action.text}\n</action-{code}>")
     return "\n".join(lines)
 
 

@@ -18,22 +18,22 @@ _EDITING = re.compile(r"edit|write|patch|replace|create", re.IGNORECASE)
 
 
 def select(turns: Sequence[tuple[SentTurn, Sequence[Action]]]) -> list[SentTurn]:
-    """Each turn with its useful actions, and with bare narration marked."""
+    """Give each turn its useful actions, and mark the turns that are bare narration."""
     chosen, seen, since_failure = [], set[tuple[str, bool]](), 99
-    for place, (turn, deeds) in enumerate(turns):
+    for place, (turn, actions) in enumerate(turns):
         useful, room = [], _MAX_OF_A_TURN
-        for number, deed in enumerate(deeds):
-            since_failure = 0 if deed.failed else since_failure + 1
+        for number, action in enumerate(actions):
+            since_failure = 0 if action.failed else since_failure + 1
             # A change to a file says something only as the mending of a failure.
-            is_news = not _EDITING.search(deed.tool) or 0 < since_failure <= 3
-            is_work = replace(deed, failed=False).is_telling and not _LOOKING.match(deed.input)
-            if is_news and is_work and (deed.input, deed.failed) not in seen:
-                shown = replace(deed, input=deed.input[:_MAX_ACTION], tool=shorten(deed.tool, 40))
+            is_news = not _EDITING.search(action.tool) or 0 < since_failure <= 3
+            is_work = replace(action, failed=False).is_telling and not _LOOKING.match(action.input)
+            if is_news and is_work and (action.input, action.failed) not in seen:
+                shown = replace(action, input=action.input[:_MAX_ACTION], tool=shorten(action.tool, 40))
                 if (room := room - len(shown.text.encode())) > 0:
-                    seen -= {(deed.input, False)}  # Its next success is news again.
-                    seen.add((deed.input, deed.failed))
+                    seen -= {(action.input, False)}  # Its next success is news again.
+                    seen.add((action.input, action.failed))
                     useful.append((number, shown))
-        is_answered = any(later.role == "user" for later, _ in turns[place + 1 : place + 2]) and not deeds
+        is_answered = any(later.role == "user" for later, _ in turns[place + 1 : place + 2]) and not actions
         is_narration = turn.role == "assistant" and not is_answered and narration.is_narration(turn.text)
         chosen.append(
             replace(turn, actions=tuple(useful), is_narration=is_narration)

@@ -27,12 +27,12 @@ class SentTurn:
 
     @cached_property
     def digest(self) -> str:
-        """The same before and after the turn is stored, and under any agent, so it is paid for once."""
+        """The turn's digest, which is the same stored or not, and in any space, so that it is paid for once."""
         return hashlib.sha256(f"{self.key}\n{self.role}\n{self.text}".encode()).hexdigest()[:32]
 
     @cached_property
     def action_bytes(self) -> int:
-        return sum(len(deed.text.encode()) + _TAG_BYTES for _, deed in self.actions)
+        return sum(len(action.text.encode()) + _TAG_BYTES for _, action in self.actions)
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,8 @@ def pack(
         question, group = asked.get(span.turn.key) if span.start == 0 else None, [span]
         is_here = bool(question and batch and batch[-1].turn is question)
         is_full = bool(batch) and size + span.size > max_bytes
-        if is_here and is_full and len(batch) > 1 and batch[-1].size + span.size <= max_bytes:
+        last_can_move = len(batch) > 1 and batch[-1].size + span.size <= max_bytes
+        if is_here and is_full and last_can_move:
             group.insert(0, batch.pop())
         elif question and (is_full if is_here else _leans_on(span, question)):
             group[:0] = _ending(question, min(max_bytes // 4, max_bytes - span.size))

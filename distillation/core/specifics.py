@@ -83,7 +83,7 @@ def find_products(claim: str, texts: Iterable[str]) -> list[str]:
 
 
 def _plain(text: str) -> str:
-    """Without accents, invisible characters or other forms of digits, any of which could hide a specific."""
+    """Strip a text of accents, invisible characters and other forms of digits, which could hide a specific."""
     if text.isascii():
         return text
     spaced = "".join(f" {c} " if unicodedata.category(c) == "No" else c for c in text.replace("\u2212", "-"))
@@ -101,7 +101,10 @@ def _has_date(turn: str, date: re.Match[str], known: dict[str, str]) -> bool:
 
 
 def _holds(text: str, code: str) -> bool:
-    """As a whole name: `user_id` is not in `user_ids`, nor `--force` in `--force-with-lease`."""
+    """Tell whether a text holds a whole name.
+
+    `user_id` is not in `user_ids`, nor `--force` in `--force-with-lease`.
+    """
     end = r"(?![a-z0-9_]|-[a-z0-9])" if "-" in code else r"(?![a-z0-9_])"
     return re.search(rf"(?<![a-z0-9_]){re.escape(code)}{end}", text) is not None
 
@@ -120,7 +123,7 @@ def _is_supported(token: str, turn: str) -> bool:
 
 
 def _numbers(text: str, *, in_turn: bool = False) -> dict[str, str]:
-    """Each number in one spelling, with the spelling that the text has. A turn also gives each one bare."""
+    """Map each number's one spelling to the spelling that the text has. A turn also gives each one bare."""
     found = {}
     for number in _NUMBER.finditer(text):
         digits = (

@@ -14,7 +14,7 @@ from alembic_client.histories.pipeline import import_sessions
 from alembic_client.histories.report import StoredCount
 from alembic_client.projects import Certainty, Repository
 from distillation.batches import judge, open_batch
-from distillation.collecting import collect
+from distillation.claims import collect
 from distillation.plan import Planner
 from distillation.turns import SessionTurns, load_session
 from employees.transfer import import_employees
@@ -64,13 +64,13 @@ def add_examples() -> bool:
     return True
 
 
-def _distill(material: SessionTurns, reply: str) -> None:
+def _distill(transcript: SessionTurns, reply: str) -> None:
     """No model is called. The bundled reply passes through the same check as a real one."""
     planner = Planner(AGENT)
-    for part in planner.plan([material]):
+    for part in planner.plan([transcript]):
         if batch := open_batch(part, planner):
             judge(batch, Reply([TextBlock(reply)]), part.spans, part.project)
-    collect(material, AGENT, ACTOR)
+    collect(transcript, AGENT, ACTOR)
 
 
 def _as_claude_code(session: dict[str, Any]) -> File:

@@ -39,7 +39,7 @@ def move_sessions(*, actor: Actor, space: str, idents: Iterable[str], to: str) -
             session = get_session(space, ident, actor)
             require_right(actor, session)
             moves.move_session(session, to, actor.name)
-            batches = Batch.objects.filter(space__in=[space, ""], session=session.ident)
+            batches = Batch.objects.filter(space=space, session=session.ident)
             for job in {*_list_imports(space, session.ident), *(one.job for one in batches if one.job)}:
                 confine(job, [to])
             batches.update(space=to)

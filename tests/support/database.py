@@ -16,6 +16,8 @@ from tests.environment import DATABASE_URL, RUN_FOLDER
 # The tests that concern SQL, locks, triggers or privacy, by the start of their path. They get the marker `sql`.
 SQL_TESTS = (
     "tests/conversations/test_order",
+    "tests/distillation/test_exactly_once",
+    "tests/distillation/test_standing_orders",
     "tests/employees/test_schedules",
     "tests/foundation/test_accounts",
     "tests/foundation/test_db",
@@ -24,10 +26,8 @@ SQL_TESTS = (
     "tests/memory/",
     "tests/sessions/test_actions",
     "tests/sessions/test_bad_input",
-    "tests/sessions/test_exactly_once",
     "tests/sessions/test_mending",
     "tests/sessions/test_pages",
-    "tests/sessions/test_standing_orders",
     "tests/site/test_access",
     "tests/site/test_backup",
     "tests/site/test_capacity",

@@ -10,9 +10,9 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from distillation import batches
-from distillation.services import carry_out
 from foundation.gateway.models import Call
 from foundation.jobs.models import Job
+from foundation.jobs.runner import carry_out
 from memory.models import Record
 from tests.support.factories import MODEL, claude_lines, hire, remember, upload, write_files
 from tests.support.pages import button

@@ -9,7 +9,7 @@ from distillation.models import Batch, StandingOrder
 from foundation.accounts.models import User
 from foundation.gateway.models import Call
 from operations.sweeper import sweep
-from tests.sessions.test_distillation import honest
+from tests.distillation.test_distillation import honest
 from tests.support.factories import MODEL, claude_lines, write_files
 from tests.support.installation import wait_for
 from tests.support.provider import Reply

@@ -22,10 +22,10 @@ def rescued_id(claim_id: int) -> str:
 
 
 def rescue(*, actor: Actor, space: str, claim_id: int, text: str) -> Record:
-    """It is written by this person, with its session's project and date, and the passages that the claim shows."""
+    """Store a dropped claim in a person's words, with its session's project and date, and its passages."""
     actor.require(Role.MEMBER, "review")
     with memory_lock():
-        dropped = list_dropped(actor=actor).filter(batch__space__in=[require_writable(actor, space), ""])
+        dropped = list_dropped(actor=actor).filter(batch__space=require_writable(actor, space))
         if (claim := dropped.filter(pk=claim_id).first()) is None:
             raise NotFound(
                 f"The space {quoted(space)} has no dropped claim {claim_id}. See `alembic review dropped`."
