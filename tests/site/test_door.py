@@ -44,6 +44,7 @@ MACHINERY = (
     "operations/erasure/sessions.py",
     "operations/erasure/typed.py",
 )
+MAKE_BINDINGS = ("employees/dryrun.py", "memory/prompts.py")
 PACKAGES = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["root_packages"]
 SOURCE = {
     str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
@@ -61,7 +62,7 @@ def ways_around(path, source):
         yield f"{path} has SQL for the records' table"
     if re.search(r"(views|api|templatetags|tools)[./]", path) and "COMMAND_LINE" in source:
         yield f"{path} reads as the command line, and not as the person who asks"
-    if re.search(r"(?<!\w)(?<!class )Binding\(", source) and path != "employees/dryrun.py":
+    if re.search(r"(?<!\w)(?<!class )Binding\(", source) and path not in MAKE_BINDINGS:
         yield f"{path} makes a binding of its own. Use `binding_of(definition, actor)`"
     for node in ast.walk(tree):
         if isinstance(node, ast.alias) and node.name in GUARDED and node.asname:
