@@ -14,6 +14,7 @@ from memory.erasure.survivors import Support, find_support
 from memory.models import Citation, Record, Session
 from memory.provenance.lineage import SOUND
 from memory.spaces.models import Share
+from memory.spaces.shares import list_handovers
 
 
 class SharedChoice(StrEnum):
@@ -67,7 +68,7 @@ def find_reach(named: QuerySet[Record], session: Session | None = None) -> Reach
     for copy in _load(copies):
         (reach.unvouched if _was_taken_back(copy) else reach.shared).append(copy)
     for claim in _load(quoting - others - copies):
-        has_copy = _handovers().filter(original=claim, is_copy=True, copy__erasure=None).exists()
+        has_copy = list_handovers().filter(original=claim, is_copy=True, copy__erasure=None).exists()
         if not has_copy and (support := find_support(claim, reach.turns, quoting | others)):
             reach.supported[claim] = support
         elif _is_vouched_for(claim):
@@ -92,7 +93,9 @@ def decide_fates(reach: Reach, choice: SharedChoice | None, actor: Actor) -> Fat
         else:
             fates.erased.append(record)
     standing = [one.pk for one in fates.erased if one.status in SOUND]
-    for original in _load(_handovers().filter(copy__in=any_of(standing)).values_list("original", flat=True)):
+    for original in _load(
+        list_handovers().filter(copy__in=any_of(standing)).values_list("original", flat=True)
+    ):
         if original.pk not in reached or original in fates.requoted:
             fates.handed_back.append(original)
         elif original in reach.unvouched and (support := find_support(original, reach.turns, reached)):
@@ -119,10 +122,6 @@ def _find_rescued(named: QuerySet[Record], session: Session | None) -> Iterator[
                 yield claim.pk
 
 
-def _handovers() -> QuerySet[Share]:
-    return Share.objects.filter(is_handover=True)
-
-
 def _was_taken_back(copy: Record) -> bool:
     last = copy.events.last()
     return last is not None and last.kind == EventKind.TAKEN_BACK
@@ -131,7 +130,7 @@ def _was_taken_back(copy: Record) -> bool:
 def _follow_to_originals(keys: Collection[int]) -> set[int]:
     found: set[int] = set()
     while keys:
-        keys = set(_handovers().filter(copy__in=any_of(keys)).values_list("original", flat=True)) - found
+        keys = set(list_handovers().filter(copy__in=any_of(keys)).values_list("original", flat=True)) - found
         found.update(keys)
     return found
 

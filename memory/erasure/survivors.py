@@ -11,6 +11,7 @@ from memory.core.records import DETAIL_KEYS, WITHDRAWN, EventKind, Origin, Statu
 from memory.models import Evidence, Record, Requote
 from memory.search import queue
 from memory.spaces.models import Share
+from memory.spaces.shares import list_handovers
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def find_support(record: Record, turns: Collection[int], reached: Collection[int
     if evidence:
         same = [one for one in evidence if one.turn.session == evidence[0].turn.session]
         return Support(evidence=same[:MAX_QUOTES])
-    shares = Share.objects.filter(copy=record, is_handover=True, original__erasure=None)
+    shares = list_handovers().filter(copy=record, original__erasure=None)
     for share in shares.order_by("original"):
         if share.original_id not in reached and share.original.quotes:
             return Support(original=share.original)
@@ -59,6 +60,8 @@ def requote(record: Record, support: Support, details: Mapping[str, Any], job: J
     }
     if record.origin == Origin.DISTILLED:
         data = _with_details(record, details, session)
+    else:  # A reviewer words only the text. The rest is what a model read in the erased session.
+        data = {key: value for key, value in data.items() if key not in DETAIL_KEYS}
     data |= as_fields(support.quotes)
     index.remove_records([record])
     entry = Requote.objects.create(record=record, job=job, is_open=True)

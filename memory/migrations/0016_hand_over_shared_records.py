@@ -45,7 +45,9 @@ def hand_over(apps: Apps, _: BaseDatabaseSchemaEditor) -> None:
     handovers = apps.get_model("memory", "Handover").objects
     spaces = apps.get_model("memory", "Space").objects.filter(is_private=True)
     members = {space.name: set(space.members.values_list("pk", flat=True)) for space in spaces}
-    for share in apps.get_model("memory", "Share").objects.select_related("copy", "original").order_by("pk"):
+    shares = apps.get_model("memory", "Share").objects.select_related("copy", "original").order_by("pk")
+    # Of several copies the team's becomes the heir, and the others stand as their own spaces' records.
+    for share in sorted(shares, key=lambda one: (one.copy.agent != "team", one.copy.agent in members)):
         original, copy = share.original, share.copy
         keeps_readers = copy.agent not in members or (
             original.agent in members and members[original.agent] <= members[copy.agent]

@@ -226,6 +226,7 @@ def give_way(*, actor: Actor, space: str, ident: str, to: Record, is_same: bool)
             raise Conflict(f"Record {quoted(other.ident)} is no fact, decision or procedure that stands.")
         if not is_same and other.at < record.at:
             raise Conflict(f"Record {quoted(other.ident)} is the older one, so it can't replace this claim.")
+        shares.require_same_readers(record, other.space)
         kind = EventKind.REPEATED if is_same else EventKind.OVERTAKEN
         if is_same and other.space != record.space:
             shares.hand_over(record, other, actor.name, is_copy=False, kind=kind)

@@ -104,7 +104,7 @@ def _find_verdict(record: Record, number: int | None, actor: Actor) -> Event:
         raise Conflict(
             f"Record {name} has since been {verdict.status} by {verdict.author}, so nothing was undone."
         )
-    if record.shared_from.filter(is_handover=True, is_copy=False).exists():
+    if shares.list_handovers().filter(copy=record, is_copy=False).exists():
         raise Conflict(f"Someone has since shared the same as record {name}. Retract it instead.")
     if verdict and record.is_interpretation and Event.objects.filter(_IS_VERDICT, pk=verdict.pk).exists():
         return verdict
@@ -125,7 +125,8 @@ def _check_share(share: Share, verdict: Event, actor: Actor) -> None:
         raise Conflict(
             f"What was shared of {name} has since been {later.status} by {later.author}, so it can't be undone."
         )
-    if copy.shared_from.filter(is_copy=False).exclude(original__events__at=verdict.at).exists():
+    joined = shares.list_handovers().filter(copy=copy, is_copy=False)
+    if joined.exclude(original__events__at=verdict.at).exists():
         raise Conflict(
             f"Someone has since shared the same as {name}, so it can't be undone. Retract it instead."
         )

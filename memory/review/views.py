@@ -90,6 +90,8 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
         raise Conflict(
             "A record on the same subject has come since you opened this. Look at it, and choose again."
         )
+    if is_checked and given["shown_project"] != record.project:
+        raise Conflict("Its project has changed since you opened this. Look at it, and choose again.")
     project = None if given["project"] == given["shown_project"] else given["project"]
     replaced = f", in the place of {counted(len(older), 'older record')}" * bool(older)
     match given["action"]:

@@ -17,7 +17,7 @@ from alembic_client.text import clean
 from memory import index
 from memory.access import private_spaces
 from memory.actions import attach_best_actions
-from memory.core.records import Status
+from memory.core.records import EventKind, Status
 from memory.index import CANDIDATE, SearchFilter
 from memory.models import Record
 from memory.search import ranking
@@ -121,15 +121,21 @@ def _follow_replacements(scope: SearchFilter, ranked: dict[int, Fit], limit: int
             if key in current or len(current) < limit:
                 current[key] = _combine(current.get(key), fit)
         elif len(current) < limit and (new := older[key].find_successor()) and _admit(scope, [new.pk]):
-            found = fit._replace(replaced=(_describe_replaced(older[key]),))
+            found = fit._replace(replaced=_describe_replaced(older[key]))
             current[new.pk] = _combine(current.get(new.pk), found)
     return current
 
 
-def _describe_replaced(old: Record) -> Replaced:
-    """A replaced record and its end. A reason that was given in another private space is left out."""
-    end = notes.list_events(old, private_spaces() - {old.space})[-1]
-    return Replaced(old.pk, old.ident, old.text, end.reason, end.author, end.at)
+def _describe_replaced(old: Record) -> tuple[Replaced, ...]:
+    """A replaced record and its end, or nothing for a claim that never stood or was only shared.
+
+    A reason that was given in another private space is left out.
+    """
+    *earlier, end = notes.list_events(old, private_spaces() - {old.space})
+    has_stood = not old.is_interpretation or any(one.status == Status.APPROVED for one in earlier[-1:])
+    if end.kind != EventKind.PLAIN or not has_stood:
+        return ()
+    return (Replaced(old.pk, old.ident, old.text, end.reason, end.author, end.at),)
 
 
 def _combine(earlier: Fit | None, fit: Fit) -> Fit:

@@ -11,6 +11,7 @@ from more_itertools import chunked
 from alembic_client.errors import Conflict
 from alembic_client.text import quoted
 from foundation.accounts.actors import COMMAND_LINE
+from foundation.accounts.people import has_several_people
 from foundation.db import any_of, save_changes
 from memory import index, storage
 from memory.access import is_within, private_spaces
@@ -49,6 +50,8 @@ def list_relied_on(session: Session, mover: str) -> list[Record]:
     claims = list_moving(session).exclude(store=Store.TRANSCRIPT).filter(erasure=None)
     claims = claims.with_status().without_handed_over().exclude(standing__status=Status.PENDING)
     owners = {mover, session.author}
+    if not has_several_people():
+        owners.add(COMMAND_LINE.name)
     return [claim for claim in claims if _is_relied_on(claim, owners)]
 
 

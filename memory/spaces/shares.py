@@ -3,6 +3,7 @@
 import uuid
 from datetime import datetime
 
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from alembic_client.errors import Conflict, Invalid
@@ -12,7 +13,7 @@ from foundation.accounts.models import Role
 from memory import storage
 from memory.access import closed_spaces, is_within, memory_lock, private_spaces
 from memory.core.records import DETAIL_KEYS, SHARED_PREFIX, Draft, EventKind, Origin, Status, Store
-from memory.models import Record
+from memory.models import Event, Record
 from memory.projects import placements
 from memory.provenance.lineage import SOUND
 from memory.queries import get_record
@@ -68,10 +69,15 @@ def _check_share(record: Record, to: str, actor: Actor) -> None:
         raise Invalid(f"The record is in {quoted(to)} already. Name another space.", field="share")
     if not may_be_shared(record) or record.status not in SOUND:
         raise Conflict("Only a record that a person wrote or approved, and that stands, can be shared.")
+    require_same_readers(record, to)
+
+
+def require_same_readers(record: Record, to: str) -> None:
+    """Refuse to let a record give way to one that some of its readers can't read."""
     if not is_within(record.space, [to]):
         raise Conflict(
-            f"Some who can read {quoted(record.space)} can't read {quoted(to)}, so sharing would take the "
-            "record from them. Write a record of your own there instead.",
+            f"Some who can read {quoted(record.space)} can't read {quoted(to)}, so this would take the "
+            "record from them.",
             field="share",
         )
 
@@ -151,12 +157,18 @@ def take_back(share: Share, author: str, at: datetime) -> None:
     if not share.is_copy:
         share.delete()
         return
-    for joined in share.copy.shared_from.filter(is_copy=False):  # The claims that waited there.
+    for joined in share.copy.shared_from.filter(is_copy=False):  # The claims that repeated it.
         joined.delete()
         storage.add_event(joined.original, Status.PENDING, author, at=at, kind=EventKind.UNDONE)
     share.is_handover = False
     share.save()
     storage.add_event(share.copy, Status.RETRACTED, author, at=at, kind=EventKind.TAKEN_BACK)
+
+
+def list_handovers() -> QuerySet[Share]:
+    """The shares in force, without the claims that a reviewer only marked as the same, which shares nothing."""
+    last = Event.objects.filter(record=OuterRef("original")).order_by("-number").values("kind")[:1]
+    return Share.objects.filter(is_handover=True).alias(kind=Subquery(last)).exclude(kind=EventKind.REPEATED)
 
 
 def find_shared(record: Record, actor: Actor) -> Record | None:

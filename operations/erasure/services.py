@@ -23,7 +23,7 @@ from foundation.jobs.runner import Lease, carry_out
 from foundation.jobs.services import create_job, get_job, is_worker_alive, queue_again, recover_jobs
 from foundation.uploads.models import Chunk, UploadedFile
 from memory import index, storage
-from memory.access import closed_spaces, confine, memory_lock
+from memory.access import closed_spaces, confine, memory_lock, private_spaces
 from memory.actions import unindex_actions
 from memory.core.records import Origin, Store
 from memory.erasure.copies import Copies, find_copies
@@ -146,10 +146,18 @@ def list_shared(actor: Actor, subject: Record | Session) -> list[Record]:
 
 def require_right(actor: Actor, subject: Record | Session) -> None:
     actor.require(Role.MEMBER, "erase")
-    if not has_brought(actor, subject):
+    if not (has_brought(actor, subject) or _is_own_claim(actor, subject)):
         actor.require(Role.ADMIN, "erase what someone else brought")
     if isinstance(subject, Record) and _is_also_a_colleagues(actor, subject):
         actor.require(Role.ADMIN, "erase a record that a colleague wrote or shared too")
+
+
+def _is_own_claim(actor: Actor, subject: Record | Session) -> bool:
+    """Whether it is a claim in a private space, from a session that this person brought."""
+    if not isinstance(subject, Record) or subject.origin != Origin.DISTILLED:
+        return False
+    sessions = Session.objects.filter(space=subject.space, ident=subject.session, author=actor.name)
+    return subject.space in private_spaces() and sessions.exists()
 
 
 def _is_also_a_colleagues(actor: Actor, record: Record) -> bool:

@@ -1,5 +1,6 @@
 """Finding the chats and runs that hold erased text without having been shown its record."""
 
+import re
 from collections.abc import Callable
 
 from django.db.models import Q
@@ -43,7 +44,12 @@ def _make_test(eraser: Eraser) -> Callable[[str], bool]:
     def repeats(message: str) -> bool:
         if eraser.whole_texts_in(message) & texts:
             return True
-        typed = content_terms(message) if compared else set()
-        return any(len(terms & typed) >= MIN_SHARE * len(terms) for terms in compared)
+        sentences = map(content_terms, re.split(r"(?<=[.?!])\s+|\n", message) if compared else ())
+        return any(_says_the_same(typed, terms) for typed in sentences for terms in compared)
 
     return repeats
+
+
+def _says_the_same(typed: set[str], erased: set[str]) -> bool:
+    """Whether a sentence has all of an erased text's terms, or most of them and little else."""
+    return erased <= typed or len(erased & typed) >= MIN_SHARE * max(len(erased), len(typed))

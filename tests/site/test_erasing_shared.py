@@ -258,3 +258,54 @@ def test_a_session_that_an_earlier_release_erased_no_longer_blocks_its_claims(cl
     install_triggers()
 
     assert say("team", "s3", THEIRS) is not None
+
+
+def mark_same(person, space, claim, other_space, other):
+    body = {"agent": space, "id": claim, "other_agent": other_space, "other": other}
+    return person.send("POST", "/review/same", body)
+
+
+def test_marking_a_private_claim_as_the_same_never_shares_its_quote(cli, ali, say, api):
+    theirs = say("team", "s2", THEIRS)
+    cli("review", "approve", theirs, "--space", "team")
+    assert mark_same(ali, "vault", say("vault", "s1", MINE, ali), "team", theirs).status_code == 200
+
+    cli("session", "erase", "s2", "--space", "team", "--reason", "Leaving", "--with-shared")
+
+    assert "wombatlord" not in str(api.read("/memory"))
+    assert "wombatlord" in str(ali.read("/memory/semantic", agent="vault"))
+
+
+def test_the_teams_claim_gives_way_to_no_private_record(ali, say, api):
+    theirs, mine = say("team", "s2", THEIRS), remember("Tuesdays it is.", agent="vault")
+
+    assert mark_same(ali, "team", theirs, "vault", mine.ident).status_code == 409
+    assert len(api.read("/review")["items"]) == 1
+
+
+def test_a_colleagues_wording_loses_the_rationale_that_came_from_the_erased_session(ali, say, api, work):
+    claim = say("team", "s1", MINE, ali, kind="decision", rationale="says the wombatlord")
+    api.send("POST", "/review/edit", {"agent": "team", "id": claim, "text": "We release every Tuesday."})
+
+    ali.send("POST", "/erasures/session", {"agent": "team", "id": "s1", "reason": "No", "with_shared": True})
+
+    assert work().state == "done"
+    assert tables_holding("wombatlord") == []
+    assert "We release every Tuesday." in str(api.read("/memory"))
+
+
+def test_a_member_erases_a_claim_from_their_own_private_session(ali, say):
+    body = {"agent": "vault", "id": say("vault", "s1", MINE, ali), "reason": "Wrong"}
+
+    assert ali.send("POST", "/erasures/record", body).status_code == 202
+
+
+def test_a_chat_that_only_shares_some_words_with_an_erased_record_stays_whole(cli, provider):
+    hire()
+    provider.will(Reply("Index the staging database, and rotate each password."))
+    message = "Draft a plan: the staging database is slow, rotate each password, and tell Kim about invoices."
+    cli("chat", "ana", "--message", message, "--online")
+    record = remember("The staging database password is hunter2.", agent="team")
+
+    assert cli("memory", "erase", record.ident, "--space", "team", "--reason", "Secret")["chats"] == 0
+    assert "Message" in tables_holding("Index the staging database")

@@ -356,3 +356,17 @@ def test_the_pairs_of_format_2_become_handovers(installation, form):
     }
     turns = installation("memory", "transcript", "list", "--space", "vault")
     assert [one["session"] for one in turns if one.get("outdated")] == ["retracted"]
+
+
+def test_a_stale_page_shares_under_no_project_that_it_did_not_show(cli, claim, ali, api):
+    page = ali.page.get("/review/")
+    cli("project", "set", MARKER, "--session", "s1", "--space", "vault")
+
+    assert "Its project has changed" in button(page, "Approve and share").press().text
+    assert facts(api) == []
+
+
+def test_a_search_does_not_show_the_wording_that_a_reviewer_edited_out(cli, open_claim, api):
+    cli("review", "edit", open_claim, "--space", "team", "--text", "We release weekly.")
+
+    assert FACT not in str(api.read("/memory/search", q="releases Tuesdays"))
