@@ -111,7 +111,7 @@ def supersede_record(
         if draft.project is None:
             placements.inherit(new, old)
         for one in old.further_evidence if is_rewording else ():
-            citations.add_evidence(new, one.turn, one.start, one.end, one.model)
+            citations.add_evidence(new, one.turn, one.start or 0, one.end or 0, one.model or "")
         return new
 
 

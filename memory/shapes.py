@@ -216,8 +216,7 @@ def whole_record_out(record: Record, closed: Collection[str]) -> dict[str, Any]:
         ],
         "evidence": [
             {"source": one.turn.ident, "quote": one.quote, "position": one.start, "model": one.model}
-            for one in record.evidence.all()
-            if one.turn.space == record.space and not one.turn.is_erased
+            for one in record.further_evidence
         ],
         "rests_on": sorted(
             (reference_out(one.source) for one in record.bases.all()), key=itemgetter("agent", "id")

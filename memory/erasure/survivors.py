@@ -8,7 +8,7 @@ from foundation.jobs.models import Job
 from memory import index, storage
 from memory.core.quoting import MAX_QUOTES, QUOTE_KEYS, ClaimQuote, as_fields
 from memory.core.records import DETAIL_KEYS, WITHDRAWN, EventKind, Origin, Status, Store
-from memory.models import Evidence, Record, Requote
+from memory.models import Citation, Record, Requote
 from memory.search import queue
 from memory.spaces.models import Share
 from memory.spaces.shares import list_handovers
@@ -18,7 +18,7 @@ from memory.spaces.shares import list_handovers
 class Support:
     """What a record rests on in place of its erased quotes. It is empty for a person's own words."""
 
-    evidence: list[Evidence] = field(default_factory=list)
+    evidence: list[Citation] = field(default_factory=list)
     """Turns of one other session in its space."""
     original: Record | None = None
     """Or a claim that someone else handed over to it."""
@@ -29,7 +29,7 @@ class Support:
             return self.original.quotes
         return [
             ClaimQuote(
-                quote=one.quote, source=one.turn.ident, speaker=one.turn.data["role"], position=one.start
+                quote=one.quote, source=one.turn.ident, speaker=one.turn.data["role"], position=one.start or 0
             )
             for one in self.evidence
         ]
@@ -37,8 +37,10 @@ class Support:
 
 def find_support(record: Record, turns: Collection[int], reached: Collection[int]) -> Support | None:
     """Return what another session gives the record, leaving out the turns and records that the erasure reaches."""
-    further = record.further_evidence.exclude(turn__standing__status__in=WITHDRAWN)
-    evidence = [one for one in further if one.turn_id not in turns and one.turn.session != record.session]
+    others = record.citations.exclude(turn__standing__status__in=WITHDRAWN).exclude(
+        turn__session=record.session
+    )
+    evidence = [one for one in record.further_evidence if one.turn_id not in turns and one in others]
     if evidence:
         same = [one for one in evidence if one.turn.session == evidence[0].turn.session]
         return Support(evidence=same[:MAX_QUOTES])
@@ -72,8 +74,7 @@ def requote(record: Record, support: Support, details: Mapping[str, Any], job: J
     queue.forget([record.pk])
     turns = [one.turn_id for one in support.evidence]
     record.citations.filter(is_quote=True).delete()
-    record.citations.filter(turn__in=turns).update(is_quote=True)
-    record.evidence.filter(turn__in=turns).delete()
+    record.citations.filter(turn__in=turns).update(is_quote=True, start=None, end=None, model=None)
     Share.objects.filter(copy=record, is_handover=False).delete()
     Share.objects.filter(copy=record).update(is_copy=False)
     if support.original:

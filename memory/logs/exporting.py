@@ -25,7 +25,7 @@ def _lines(store: Store, actor: Actor) -> Iterator[bytes]:
         .filter(store=store)
         .select_related("placement")
         .prefetch_related("shared_from__original", "shares__copy")
-        .prefetch_related("events", "actions", "comments", "evidence__turn", "bases__source", "moves")
+        .prefetch_related("events", "actions", "comments", "citations__turn", "bases__source", "moves")
         .order_by("id")
     )
     sessions = Session.objects.visible_to(actor).select_related("project")[

@@ -57,7 +57,7 @@ def restore_links(stored: Sequence[tuple[Record, Logged]], actor: Actor) -> None
         if entry.shared_from and (original := find_original(entry, actor)):
             author = entry.shared_from.author
             Share.objects.create(copy=record, original=original, author=author, is_handover=False)
-            record.citations.all().delete()  # Its original has them.
+            record.citations.filter(is_quote=True).delete()  # Its original has them.
             if original.project == record.project:
                 placements.inherit(record, original)
         if facts := entry.session:

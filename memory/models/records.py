@@ -36,12 +36,10 @@ MAY_HAVE_BASES = Q(origin__in=[Origin.OBSERVED.value, Origin.PROPOSED.value])
 
 @cache
 def _status_columns() -> dict[str, Any]:
-    """Kept, because building them takes longer than most queries that use them."""
+    """The columns that `with_status` adds. They are kept, since building them takes longer than most queries."""
     events = Event.objects.filter(record=OuterRef("pk")).order_by("-number")
-    first = Case(
-        When(IS_INTERPRETATION, then=Value(Status.PENDING.value)), default=Value(Status.ACTIVE.value)
-    )
-    status = Coalesce(Subquery(events.values("status")[:1]), first, output_field=models.CharField())
+    current = CurrentStatus.objects.filter(record=OuterRef("pk")).values("status")
+    status = Coalesce(Subquery(current), Value(Status.ACTIVE.value), output_field=models.CharField())
     decided = events.exclude(status=Status.SUPERSEDED).exclude(kind=EventKind.RESTORED)[:1]
     bases = Basis.objects.in_force().withdrawn().filter(record=OuterRef("pk"))
     return {
@@ -55,12 +53,12 @@ def _status_columns() -> dict[str, Any]:
 
 
 def is_overtaken() -> Exists:
-    """Of a turn, that a record which quotes it was retracted or replaced."""
+    """The condition that a record which quotes a turn was retracted or replaced."""
     return Exists(Citation.objects.filter(turn=OuterRef("pk"), is_outdated=True))
 
 
 def beyond(projects: Collection[int]) -> Q:
-    """Of a basis, that its source is in another project than these."""
+    """The condition that a basis has its source in another project than these."""
     return ~Q(In(project_key("source__"), [0, *projects]))
 
 
@@ -70,13 +68,13 @@ class RecordQuerySet(Guarded["Record"]):
         return is_made_from(spaces)
 
     def in_projects(self, keys: Collection[int] | None) -> Self:
-        """Those that are true everywhere or in one of these projects. None asks for all."""
+        """The records that are true everywhere or in one of these projects. None asks for all."""
         if keys is None:
             return self
         return self.filter(In(project_key(), [0, *keys]))
 
     def resting_within(self, keys: Collection[int] | None) -> Self:
-        """Without the write-backs that may repeat another project's records."""
+        """The records without the write-backs that may repeat another project's records."""
         if keys is None:
             return self
         return self.exclude(
@@ -88,7 +86,7 @@ class RecordQuerySet(Guarded["Record"]):
         return self.exclude(Exists(Share.objects.filter(original=OuterRef("pk"), is_handover=True)))
 
     def with_status(self) -> Self:
-        """A record never changes, so its status is that of its latest event."""
+        """The records with their status, who decided it, their project and whether they are outdated."""
         return self.annotate(**_status_columns())
 
     def in_status(self, *statuses: Status) -> Self:
@@ -99,7 +97,7 @@ class RecordQuerySet(Guarded["Record"]):
 
 
 def _any_but(field: str, values: Iterable[str], common: str) -> Q:
-    """As ORs, which is the one form from which SQLite sees that a partial index serves `field = value`."""
+    """The condition that a field has any value but the common one. Only with ORs does SQLite use the partial index."""
     return Q(*((field, str(value)) for value in values if value != common), _connector=Q.OR)
 
 
@@ -198,10 +196,12 @@ class Record(models.Model):
     def provenance(self) -> str:
         """Whose words these are, to stand beside them."""
         if self.is_interpretation:
-            return "a model's wording" + f", approved by {self.status_by}" * (self.status == Status.APPROVED)
-        return (
-            f"said by the {self.data['role']}" if self.data.get("role") else f"{self.origin} by {self.author}"
-        )
+            if self.status == Status.APPROVED:
+                return f"a model's wording, approved by {self.status_by}"
+            return "a model's wording"
+        if self.data.get("role"):
+            return f"said by the {self.data['role']}"
+        return f"{self.origin} by {self.author}"
 
     @property
     def is_withdrawn(self) -> bool:
@@ -256,9 +256,10 @@ class Record(models.Model):
         return record if record.space == self.space or is_within(self.space, [record.space]) else None
 
     @property
-    def further_evidence(self) -> "models.QuerySet[Evidence]":
-        """Not the turns that have since moved to another space."""
-        return self.evidence.filter(turn__erasure=None, turn__space=self.space).select_related("turn")
+    def further_evidence(self) -> "list[Citation]":
+        """The passages of other turns that say the same, without those that were erased or have moved away."""
+        evidence = (one for one in self.citations.all() if one.start is not None)
+        return [one for one in evidence if one.turn.space == self.space and not one.turn.is_erased]
 
     @property
     def details(self) -> list[tuple[str, Any]]:
@@ -274,6 +275,9 @@ class Event(models.Model):
     author = models.CharField(max_length=64)
     at = models.DateTimeField(default=timezone.now)
     kind = models.CharField(max_length=12, default=EventKind.PLAIN.value, db_default=EventKind.PLAIN.value)
+    verdict_at = models.DateTimeField(
+        null=True, help_text="That of the verdict it is part of, if not its own."
+    )
     reason = models.TextField(blank=True)
     successor = models.CharField(max_length=MAX_ID_LENGTH, blank=True, db_index=True)
 
@@ -287,7 +291,7 @@ class Event(models.Model):
 
 
 class CurrentStatus(models.Model):
-    """The present status of each record that has events or needs review, so that no list replays every history."""
+    """The status of each record that has events or needs review. It is read only here, and events are its history."""
 
     record = models.OneToOneField(Record, models.DO_NOTHING, primary_key=True, related_name="standing")
     status = models.CharField(max_length=10)
@@ -328,35 +332,29 @@ class Basis(models.Model):
         constraints = [models.UniqueConstraint(fields=["record", "source"], name="basis_once")]
 
 
-class Evidence(models.Model):
-    """Another turn that says what a record says. It points into the turn, and holds no text of its own."""
-
-    record = models.ForeignKey(Record, models.DO_NOTHING, related_name="evidence", db_index=False)
-    turn = models.ForeignKey(Record, models.DO_NOTHING, related_name="+")
-    start = models.PositiveIntegerField()
-    end = models.PositiveIntegerField()
-    model = models.CharField(max_length=200)
-
-    class Meta:
-        ordering = ["id"]
-        constraints = [models.UniqueConstraint(fields=["record", "turn"], name="turn_is_evidence_once")]
-
-    @property
-    def quote(self) -> str:
-        return self.turn.text[self.start : self.end]
-
-
 class Citation(models.Model):
-    """A record quotes a turn or one of its actions, or has it as evidence."""
+    """A record rests on a turn: it quotes the turn or one of its actions, or has a passage of it as evidence.
+
+    A quote's words are part of the record, so that they can be shared without their turn.
+    Evidence has no words of its own.
+    """
 
     record = models.ForeignKey(Record, models.DO_NOTHING, related_name="citations", db_index=False)
     turn = models.ForeignKey(Record, models.DO_NOTHING, related_name="cited_by")
     is_quote = models.BooleanField(help_text="The record holds words of the turn, so it is erased with it.")
     is_outdated = models.BooleanField(default=False, help_text="The record was retracted or replaced.")
+    start = models.PositiveIntegerField(null=True, help_text="Of evidence, where it starts in the turn.")
+    end = models.PositiveIntegerField(null=True)
+    model = models.CharField(max_length=200, null=True, help_text="The model that found the evidence.")  # noqa: DJ001
 
     class Meta:
+        ordering = ["id"]
         constraints = [models.UniqueConstraint(fields=["record", "turn"], name="turn_is_cited_once")]
         indexes = [models.Index(fields=["turn"], name="citation_outdated", condition=Q(is_outdated=True))]
+
+    @property
+    def quote(self) -> str:
+        return self.turn.text[self.start : self.end]
 
 
 class Comment(models.Model):

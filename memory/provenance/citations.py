@@ -15,7 +15,7 @@ _SAME_CLAIM = (EventKind.EDITED, EventKind.EDIT_UNDONE, EventKind.REPEATED, Even
 
 
 def cite(keyed: Sequence[tuple[int, Draft]]) -> None:
-    """For records that have just been stored. A shared copy's turns are in another space."""
+    """Link records that have just been stored to the turns that they quote. A shared copy's turns are in another space."""
     rows = []
     for key, draft in keyed:
         is_copy = draft.ident.startswith(SHARED_PREFIX) and not draft.session
@@ -31,16 +31,15 @@ def cite(keyed: Sequence[tuple[int, Draft]]) -> None:
 
 
 def add_evidence(record: Record, turn: Record, start: int, end: int, model: str) -> bool:
-    """False if the record has that turn already."""
-    if not record.citations.get_or_create(turn=turn, defaults={"is_quote": False})[1]:
+    """Give a record a passage of a turn as evidence. Returns False if it cites that turn already."""
+    passage = {"is_quote": False, "start": start, "end": end, "model": model}
+    if not record.citations.get_or_create(turn=turn, defaults=passage)[1]:
         return False
-    record.evidence.get_or_create(turn=turn, defaults={"start": start, "end": end, "model": model})
     follow_statuses([record.pk])
     return True
 
 
 def remove_evidence(record: Record, turns: Collection[int]) -> None:
-    record.evidence.filter(turn__in=turns).delete()
     record.citations.filter(turn__in=turns, is_quote=False).delete()
 
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
 
-from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
@@ -161,9 +159,5 @@ def _find_effects(record: Record, number: int | None, actor: Actor) -> _Effects:
 
 
 def _is_part_of(event: Event, verdict: Event) -> bool:
-    """One action's events share their time. Those stored before this migration each have their own, moments apart."""
-    if event.at == verdict.at:
-        return True
-    is_close = event.author == verdict.author and timedelta(0) < event.at - verdict.at < timedelta(seconds=1)
-    migrations = MigrationRecorder.Migration.objects.filter(app="memory", name="0005_bases_and_remnants")
-    return is_close and migrations.filter(applied__gt=event.at).exists()
+    """Whether an event was made by a verdict, whose events share their time."""
+    return (event.verdict_at or event.at) == verdict.at

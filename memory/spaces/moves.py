@@ -64,7 +64,7 @@ def _is_relied_on(claim: Record, owners: set[str]) -> bool:
         return False
     replaced = list_replaced_by(claim, COMMAND_LINE)
     is_successor = any(older.session != claim.session or not older.session for older in replaced)
-    return is_successor or claim.further_evidence.exclude(turn__session=claim.session).exists()
+    return is_successor or any(one.turn.session != claim.session for one in claim.further_evidence)
 
 
 def move_session(session: Session, target: str, author: str) -> None:

@@ -1,11 +1,16 @@
 """Undo reverses exactly the action that its button named, or refuses."""
 
 from datetime import timedelta
+from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
+from django.apps import apps
+from django.db import connection
 
 from memory import storage
 from memory.models import Record
+from memory.triggers import install_triggers
 from tests.support.factories import START, hire, propose, remember
 from tests.support.pages import button
 
@@ -135,6 +140,11 @@ def test_a_verdict_from_before_events_shared_their_time_is_undone_whole(cli, cla
     storage.add_event(
         older, "superseded", "command line", successor="a", at=START + timedelta(milliseconds=9)
     )
+    migration = import_module("memory.migrations.0023_fill_citations_and_verdicts")
+    migration.tie_to_verdicts(
+        apps, SimpleNamespace(connection=connection, execute=connection.cursor().execute)
+    )
+    install_triggers()
 
     cli("review", "undo", "a", *ANA)
 
