@@ -154,7 +154,7 @@ def add_records(request: HttpRequest, store: str, body: RecordsIn) -> Status[Add
 def import_logs(
     request: HttpRequest, files: File[list[UploadedFile]], write: Form[bool] = False
 ) -> Status[JobOut]:
-    """Any of the five logs, or a zip of them."""
+    """Import any of the five logs, or a zip of them."""
     return accept_import(request, "memory.import", files, write=write)
 
 

@@ -78,7 +78,7 @@ class RecordForm(Form):
         self.fields = own | self.fields
 
     def clean(self) -> None:
-        """Memory can't be edited, so the warning comes before the record is stored."""
+        """Warn of a secret before the record is stored, since memory can't be edited."""
         if warning := warn_of_secrets([self.cleaned_data.get(key) for key in self._keys]):
             self.fields["anyway"] = forms.BooleanField(
                 required=False, label="It is no secret: store it as it is"

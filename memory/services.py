@@ -27,7 +27,7 @@ from memory.spaces.shares import require_not_handed_over
 
 
 def add_record(*, actor: Actor, store: Store, space: str, record: object) -> Record:
-    """Adding the same record under the same id again changes nothing, so a script can be run twice."""
+    """Add a record. Adding the same one under the same id again changes nothing, so a script can run twice."""
     actor.require(Role.MEMBER, "write to memory")
     draft = parse_written(record, store=store, space=space, author=actor.name, now=timezone.now())
     with memory_lock():
@@ -63,7 +63,7 @@ def add_records(*, actor: Actor, store: Store, space: str, records: Iterable[tup
 
 
 def read_records(stream: IO[bytes]) -> Iterable[tuple[str, object]]:
-    """JSON Lines, for `add_records`."""
+    """Read records from JSON Lines, for `add_records`."""
     for number, line in read_lines(stream):
         try:
             yield f"Line {number}", parse_line(line)
@@ -129,7 +129,7 @@ def mark_superseded(
 
 
 def warn_of_secrets(value: object) -> str:
-    """What a person writes is stored as it is, so they are told if it looks like a secret. "" if it doesn't."""
+    """Return a warning if what a person wrote looks like a secret, or else "". It is stored as it is."""
     kinds = ", ".join(dict.fromkeys(kind for text in _texts_in(value) for kind in mask(text)[1]))
     return kinds and (
         f"This looks like a secret ({kinds}). In memory, everyone in its space can read it, "

@@ -98,7 +98,7 @@ class _EveryRecord(TypedDict):
 
 @with_config(extra="allow")
 class RecordOut(_EveryRecord, total=False):
-    """Its main text is `episode`, `fact`, `procedure`, `decision` or `text`, by its store."""
+    """A record. Its main text is `episode`, `fact`, `procedure`, `decision` or `text`, by its store."""
 
     episode: str
     fact: str
@@ -249,7 +249,7 @@ def reference_out(record: Record) -> Reference:
 
 
 def withdrawal_out(record: Record, actor: Actor) -> dict[str, Any]:
-    """The write-backs that stay out with it, if there are any."""
+    """The write-backs that stay out with a withdrawn record, if there are any."""
     outdated = [reference_out(one) for one in list_outdated_by(record, actor).only("space", "ident")]
     return {"write_backs": outdated} if outdated else {}
 
@@ -261,7 +261,7 @@ def shown_record_out(record: Record, actor: Actor) -> dict[str, Any]:
 
 
 def retraction_out(record: Record, actor: Actor) -> dict[str, Any]:
-    """With the runs that saw it, whose replies may rest on it."""
+    """A retracted record, with the runs that saw it, whose replies may rest on it."""
     runs = list(record.runs.visible_to(actor).order_by("id").values_list("id", flat=True))
     return record_out(record) | {"runs": runs} | withdrawal_out(record, actor)
 

@@ -41,7 +41,7 @@ def append(drafts: Sequence[Draft]) -> list[Record]:
 
 
 def insert(drafts: Sequence[Draft]) -> list[int]:
-    """`append` for many, which returns only their primary keys."""
+    """Store many new records inside `memory_lock`, and return only their primary keys."""
     for draft in drafts:
         check_honesty(draft)
     keys = [key for some in chunked(drafts, BATCH) for key in _insert_rows(some)]
@@ -58,7 +58,7 @@ def insert(drafts: Sequence[Draft]) -> list[int]:
 
 
 def _insert_rows(drafts: Sequence[Draft]) -> list[int]:
-    """By hand, because `bulk_create` spends several times longer on a row than the database does."""
+    """Insert the rows by hand, since `bulk_create` spends longer on a row than the database does."""
     as_time, now = connection.ops.adapt_datetimefield_value, timezone.now()
     stamp = as_time(now)
     rows = [
@@ -89,7 +89,7 @@ def _queue(keys: Sequence[int]) -> None:
 
 
 def note_status(record: Record, status: str) -> None:
-    """Whoever adds events calls this with the last one's status, in the same transaction."""
+    """Note a record's status. Whoever adds events calls this with the last one's, in the same transaction."""
     if not CurrentStatus.objects.filter(record=record).update(status=status):
         CurrentStatus.objects.create(
             record_id=record.pk, status=status, at=record.at, recorded_at=record.recorded_at
@@ -169,7 +169,7 @@ def _count_turns(turns: Sequence[Draft]) -> None:
 
 
 def _save_sessions(sessions: Iterable[Session], fields: Sequence[str]) -> None:
-    """By hand, because Django takes longer to write an upsert than the database takes over it."""
+    """Upsert sessions by hand, since Django takes longer to write the statement than the database to run it."""
     columns = [one for one in Session._meta.concrete_fields if not one.primary_key]
     changed = [one.column for one in columns if one.name in fields]
     as_time = connection.ops.adapt_datetimefield_value
@@ -236,13 +236,13 @@ def find_claim(space: str, key: str, project: str = "", turn: Record | None = No
 
 
 def find_free_id(space: str, hoped: str) -> str:
-    """The same words may be a claim in several projects."""
+    """Return this id, or a numbered form of it if it is taken. The same words may be a claim in several projects."""
     taken = find_taken_ids(space, [hoped], [hoped])
     return next(ident for ident in chain([hoped], (f"{hoped}-{n}" for n in count(2))) if ident not in taken)
 
 
 def find_taken_ids(space: str, hoped: Iterable[str], prefixes: Iterable[str]) -> set[str]:
-    """Nothing if all of `hoped` are free. Otherwise every id with one of the prefixes.
+    """Return every taken id with one of the prefixes, or nothing if all of `hoped` are free.
 
     The ids of turns that have moved away stay taken, so that the parts of a session can be joined again.
     """

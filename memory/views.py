@@ -5,6 +5,7 @@ from django.views.decorators.http import require_safe
 
 from alembic_client.terms import best_passage, query_terms
 from alembic_client.text import counted
+from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
@@ -15,6 +16,7 @@ from memory.access import closed_spaces
 from memory.actions import read_actions
 from memory.core.quoting import QUOTE_KEYS
 from memory.core.records import Status, Store, parse_store
+from memory.models import Record
 from memory.provenance import lineage
 from memory.provenance.exposures import count_uses
 from memory.recall import EXAMPLE_PROJECT
@@ -56,17 +58,13 @@ def record_list(request: HttpRequest) -> HttpResponse:
 
 @form_view
 def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
-    """Its one form retracts the record."""
+    """Show a record. Its one form retracts the record."""
     record = queries.get_record_by_key(pk, actor := actor_of(request))
     form = bind(forms.RetractForm, request)
     if form.is_valid():
         with refusals_on(form):
             services.retract_record(actor=actor, space=record.space, ident=record.ident, **form.cleaned_data)
-            in_chats = record.exposures.filter(run=None, coding_session=None).exists()
-            but = " A chat that saw it keeps what was already said there, until that is erased." * in_chats
-            kept_out = lineage.list_outdated_by(record, actor).count()
-            along = f", or the {counted(kept_out, 'write-back')} that may repeat it" * bool(kept_out)
-            messages.success(request, f"Retracted. No new prompt will hold it{along}.{but}")
+            messages.success(request, _describe_retraction(record, actor))
             return redirect(record)
     context = {
         "record": record,
@@ -90,6 +88,15 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
         **queries.find_relatives(record, actor),
     }
     return render_form(request, "memory/detail.html", form, context)
+
+
+def _describe_retraction(record: Record, actor: Actor) -> str:
+    message = "Retracted. No new prompt will hold it"
+    if kept_out := lineage.list_outdated_by(record, actor).count():
+        message += f", or the {counted(kept_out, 'write-back')} that may repeat it"
+    if record.exposures.filter(run=None, coding_session=None).exists():
+        message += ". A chat that saw it keeps what was already said there, until that is erased"
+    return f"{message}."
 
 
 @require_safe

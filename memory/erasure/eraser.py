@@ -29,7 +29,7 @@ OPENING = 32
 
 
 class Eraser:
-    """All that it knows is in the remnants, so another can go on where this one was killed."""
+    """The finder of an erasure's copies. It keeps all in the remnants, so another can go on if it is killed."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -81,7 +81,10 @@ class Eraser:
 
     @cached_property
     def words(self) -> set[str]:
-        """Also of their actions. Those are no `texts`, since anyone may have run the same command."""
+        """The words of the erased texts and of their actions.
+
+        Actions are no `texts`, since anyone may run a command.
+        """
         actions = TurnAction.objects.filter(turn__remnant__job=self.job, turn__remnant__is_named=True)
         done = chain.from_iterable(
             actions.values_list("input", "description", "error").iterator(storage.BATCH)
@@ -111,7 +114,7 @@ class Eraser:
         return self.test_against(context)(text)
 
     def test_against(self, context: str) -> Callable[[str], bool]:
-        """`taints`, for many texts with one context."""
+        """Return a test like `taints`, for many texts with one context."""
         known = content_terms(context)
         return lambda text: bool((content_terms(text) & self._terms) - known or self.whole_texts_in(text))
 

@@ -48,7 +48,7 @@ AS_A_COPY = "It was a copy of text that was erased."
 
 
 class Purge(Payload, extra="allow"):
-    """Once the copies are scrubbed, the report stands in the place of the author and the reason."""
+    """An erasure's job. Once the copies are scrubbed, its report takes the place of the author and the reason."""
 
     author: str = ""
     reason: str = ""
@@ -62,7 +62,7 @@ class Purge(Payload, extra="allow"):
 
 
 def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason: str = "") -> list[int]:
-    """Inside `memory_lock`. The text moves to remnants for `job`, which is a `Purge`."""
+    """Give records their tombstones, inside `memory_lock`. Their text moves to remnants for `job`."""
     keys = list(records.filter(erasure=None).order_by().values_list("pk", flat=True))
     if not keys:
         return []
@@ -103,7 +103,7 @@ def erase_derived(records: Iterable[Record], job: Job, spaces: Collection[str]) 
 
 
 def list_being_erased() -> QuerySet[Record]:
-    """Those whose erasure's job hasn't ended, and the write-backs that may repeat them."""
+    """The records whose erasure's job hasn't ended, and the write-backs that may repeat them."""
     if not (remnants := Remnant.objects.values("record")).exists():
         return Record.objects.none()
     return Record.objects.filter(
@@ -129,7 +129,7 @@ class Erased:
 
 
 def find_erased(space: str, sessions: Iterable[str], turn_keys: Iterable[str]) -> Erased:
-    """Which of these sessions' ids and turns' source keys were erased, under this agent or any other."""
+    """Find which of these sessions' ids and turns' source keys were erased, in this space or any other."""
     if not Erasure.objects.exists():
         return Erased(set(), set())
     spaces = list_space_names(COMMAND_LINE)

@@ -64,7 +64,7 @@ def beyond(projects: Collection[int]) -> Q:
 
 class RecordQuerySet(Guarded["Record"]):
     def made_from(self, spaces: Collection[str]) -> Q:
-        """A write-back has a basis in every space that its ancestors are in."""
+        """The condition that a record is in these spaces, or is a write-back with a basis in one."""
         return is_made_from(spaces)
 
     def in_projects(self, keys: Collection[int] | None) -> Self:
@@ -308,7 +308,7 @@ class CurrentStatus(models.Model):
 
 class BasisQuerySet(models.QuerySet["Basis"]):
     def in_force(self) -> Self:
-        """Once a person has approved a proposal, it stands on their word."""
+        """The bases that still count. Once a person has approved a proposal, it stands on their word."""
         return self.filter(
             ~Exists(CurrentStatus.objects.filter(record=OuterRef("record"), status=Status.APPROVED))
         )

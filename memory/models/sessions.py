@@ -24,7 +24,7 @@ class ActionQuerySet(Guarded["TurnAction"]):
         return Q(turn__space__in=any_of(spaces))
 
     def visible_to(self, actor: Actor) -> Self:
-        """Those of an erased turn stay until its erasure's job has looked for their words."""
+        """The actions that a person may read. Those of an erased turn are hidden until its job deletes them."""
         return super().visible_to(actor).filter(turn__erasure=None)
 
 

@@ -75,7 +75,10 @@ def list_similar(request: HttpRequest, agent: str, id: str) -> Listing[dict[str,
 
 @router.post("/review/approve", response=Listing[RecordOut])
 def approve(request: HttpRequest, body: ApprovalIn) -> Listing[dict[str, Any]]:
-    """All or none. A 409 says who has judged one of them already. `conflicts` names records on the same subject."""
+    """Approve all of the records or none.
+
+    A 409 says who has judged one already. `conflicts` names records on the same subject.
+    """
     return _judge(
         request,
         body,
@@ -141,7 +144,10 @@ def _give_way(request: HttpRequest, body: OtherIn, *, is_same: bool) -> dict[str
 
 @router.post("/review/undo", response=RecordOut)
 def undo(request: HttpRequest, body: UndoIn) -> dict[str, Any]:
-    """`event` is the verdict's place in the record's `history`, from 0. With it, a later verdict is never undone."""
+    """Undo a verdict.
+
+    `event` is its place in the record's `history`, from 0. With it, a later verdict is never undone.
+    """
     return record_out(
         undo_verdict(actor=actor_of(request), space=body.agent, ident=body.id, event=body.event)
     )

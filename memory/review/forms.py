@@ -16,7 +16,7 @@ class QueueForm(Form):
     model = forms.CharField(required=False, widget=forms.Select)
 
     def offer_choices(self, actor: Actor) -> None:
-        """Only the values that something in the queue has."""
+        """Offer in each filter only the values that something in the queue has."""
         pending = list_pending(actor=actor).order_by()
         sessions = (
             Session.objects.visible_to(actor)

@@ -18,14 +18,14 @@ MAX_CONFLICTS = 5
 
 
 def find_similar(record: Record, limit: int = 5, *, actor: Actor) -> list[Record]:
-    """Rejected and superseded ones too: that the team has said no before is worth knowing."""
+    """The records that are like this one. Withdrawn ones count, since an earlier no is worth knowing."""
     spaces, knowledge = _list_comparable(record, actor)
     found = find_matches(knowledge, spaces, record.text, limit, NOT_TRANSCRIPT)
     return [one for one in found if is_similar(record.text, one.text, one.fit.cosine)]
 
 
 def find_conflicts(record: Record, actor: Actor) -> list[Record]:
-    """Those that stand, in its project, on the same subject. A person should say which holds."""
+    """The current records of this one's project and subject. A person should say which holds."""
     spaces, knowledge = _list_comparable(record, actor)
     standing = knowledge.in_status(*SOUND).exclude(origin=Origin.OBSERVED)
     found = find_matches(standing, spaces, record.text, 4 * MAX_CONFLICTS, NOT_TRANSCRIPT)
@@ -35,13 +35,13 @@ def find_conflicts(record: Record, actor: Actor) -> list[Record]:
 
 
 def _subject(record: Record, other: Record) -> str:
-    """A procedure's title, such as "Cut a release", is too short to compare with anything but another title."""
+    """The text by which a record is compared. A procedure's title alone is too short, but for another title."""
     steps = () if other.store == record.store else record.data.get("steps", ())
     return "\n".join([record.text, *steps])
 
 
 def _list_comparable(record: Record, actor: Actor) -> tuple[list[str], RecordQuerySet]:
-    """A private record is also compared with the open spaces, to which it may be shared."""
+    """The spaces and records to compare with. A private record is also compared with the open spaces."""
     private = private_spaces()
     spaces = [record.space, *(set(list_space_names(actor)) - private if record.space in private else ())]
     knowledge = list_records(actor=actor, project=record.project).filter(space__in=spaces)

@@ -49,7 +49,7 @@ class Backlog:
 def list_pending(
     *, actor: Actor, space: str = "", session: str = "", project: str = "", model: str = ""
 ) -> RecordQuerySet:
-    """In the queue's order. `project` is a project's name, or a session's folder."""
+    """The pending records, in the queue's order. `project` is a project's name, or a session's folder."""
     given = {
         "space": space,
         "session": session,
@@ -68,7 +68,7 @@ def list_pending(
 
 
 def in_queue_order(records: RecordQuerySet, actor: Actor) -> RecordQuerySet:
-    """Session by session, and in each what a person said first. Proposals come last."""
+    """Order records session by session, with what a person said first. Proposals come last."""
     session = Session.objects.visible_to(actor).filter(space=OuterRef("space"), ident=OuterRef("session"))
     backed = [When(data__backing=backing.value, then=rank) for rank, backing in enumerate(Backing)]
     return records.annotate(
@@ -78,7 +78,7 @@ def in_queue_order(records: RecordQuerySet, actor: Actor) -> RecordQuerySet:
 
 
 def is_after(record: Record, actor: Actor) -> Q:
-    """Of records `in_queue_order`, that they come after this one, whether or not it is still in the queue."""
+    """The condition that a record comes after this one in the queue, whether or not this one is still there."""
     this = in_queue_order(Record.objects.visible_to(actor).filter(pk=record.pk), actor)
     group, rank = this.values_list("group", "rank").get()  # type: ignore[misc]
     return Q(group__gt=group) | Q(group=group, rank__gt=rank) | Q(group=group, rank=rank, pk__gt=record.pk)
@@ -103,16 +103,13 @@ class Conflicts(NamedTuple):
 
 
 def list_conflicts(actor: Actor, *, among: int, project: str = "") -> Conflicts:
-    """Of the first so many claims in the queue, those on the same subject as a record that stands."""
+    """The claims among the queue's first that are on the same subject as a current record."""
     claims = list(list_pending(actor=actor, project=project)[: among + 1])
-    return Conflicts(
-        [
-            Clash(claim, found)
-            for claim in claims[:among]
-            if (found := neighbours.find_conflicts(claim, actor))
-        ],
-        f"Only the first {among} claims in the queue were checked for conflicts." * (len(claims) > among),
-    )
+    clashes = [Clash(claim, neighbours.find_conflicts(claim, actor)) for claim in claims[:among]]
+    remark = ""
+    if len(claims) > among:
+        remark = f"Only the first {among} claims in the queue were checked for conflicts."
+    return Conflicts([clash for clash in clashes if clash.standing], remark)
 
 
 def judge(
@@ -147,7 +144,7 @@ def judge(
 
 
 def _require_no_wider(record: Record) -> None:
-    """Approval frees a proposal from its bases, which may be all that keeps it private."""
+    """Refuse to approve a proposal whose bases are all that keeps it private."""
     if not is_within(record.space, record.bases.values_list("source__space", flat=True)):
         raise Conflict(
             f"It drew on a private space, and approving would show it to all who can read {record.space}. "

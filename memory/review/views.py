@@ -31,7 +31,7 @@ from memory.spaces.shares import draft_copy
 @form_view
 @vary_on_headers("HX-Request")
 def review(request: HttpRequest) -> HttpResponse:
-    """One record at a time. Each action answers with the next."""
+    """Show one pending record at a time. Each action answers with the next."""
     actor, filters = actor_of(request), forms.QueueForm(request.GET)
     pending = services.list_pending(actor=actor, **as_arguments(require_valid(filters)))
     context: dict[str, Any] = {"form": filters}
@@ -93,7 +93,7 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
     if is_checked and given["shown_project"] != record.project:
         raise Conflict("Its project has changed since you opened this. Look at it, and choose again.")
     project = None if given["project"] == given["shown_project"] else given["project"]
-    replaced = f", in the place of {counted(len(older), 'older record')}" * bool(older)
+    replaced = f", in the place of {counted(len(older), 'older record')}" if older else ""
     match given["action"]:
         case "approve":
             if actor.is_member and _holds_edit(record, given):
@@ -202,5 +202,5 @@ def review_list(request: HttpRequest) -> HttpResponse:
 
 
 def backlog(request: HttpRequest) -> dict[str, object]:
-    """A context processor. A template calls the function, so only pages that show the count pay for it."""
+    """Give templates the queue's length, as a function, so that only pages that show it pay for it."""
     return {"measure_backlog": lambda: services.measure_backlog(actor_of(request))}

@@ -64,7 +64,7 @@ def search(
     *,
     as_current: bool = False,
 ) -> list[Record]:
-    """The best of the records in `scope`, which are among these agents' and in these groups.
+    """The best of the records in `scope`, which are in these spaces and groups.
 
     With `as_current`, a replaced record is given as the one that stands in its place, if that is in scope too.
     """
@@ -77,7 +77,7 @@ def search(
 def search_words(
     scope: SearchFilter, spaces: Sequence[str], query: str, limit: int, groups: Sequence[StoreGroup]
 ) -> list[Record]:
-    """Those that hold any of the query's rarer words, with no floor, for a caller that judges them itself."""
+    """The records that hold any of the query's rarer words, with no floor, for a caller that judges them itself."""
     asked = _choose_terms(spaces, groups, query_terms(clean(query)))
     return _load([(one.pk, Fit(None, 0)) for one in index.match(scope, _prefixed(asked), limit)], query)
 
@@ -148,7 +148,7 @@ def _combine(earlier: Fit | None, fit: Fit) -> Fit:
 def _rank(
     scope: SearchFilter, spaces: Sequence[str], query: str, limit: int, groups: Sequence[StoreGroup]
 ) -> dict[int, Fit]:
-    """By their keys, best first."""
+    """Rank the records that match, and return their fits by their keys, best first."""
     query = clean(query)[:MAX_INDEXED_CHARACTERS]
     terms, dates = query_terms(query), find_dates(query)
     asked, pool = _choose_terms(spaces, groups, terms), max(limit, MIN_MATCHES)
@@ -235,7 +235,7 @@ def _choose_terms(spaces: Sequence[str], groups: Sequence[StoreGroup], terms: Se
 
 
 def _weigh(query: str, asked: Sequence[_Asked]) -> float:
-    """Of all the query's words. One that is in no record counts as the rarest that is."""
+    """The weight of all the query's words. One that is in no record counts as the rarest that is."""
     rarities = {one.term: one.rarity for one in asked}
     rarest = max(rarities.values(), default=0)
     words = content_terms(query) - {one.term for one in asked if one.is_common}
@@ -247,7 +247,7 @@ def _prefixed(asked: Sequence[_Asked]) -> list[str]:
 
 
 def _measure(spaces: Sequence[str], groups: Sequence[StoreGroup]) -> dict[StoreGroup, Counter[str]]:
-    """How many records each agent has in each group that isn't empty."""
+    """Count the records that each space has in each group that isn't empty."""
     sizes: dict[StoreGroup, Counter[str]] = {}
     statement = "SELECT agent, store, count FROM memory_tally WHERE agent"
     for space, store, count in sorted(_select(statement, list(spaces))):
@@ -272,7 +272,7 @@ def _admit(scope: SearchFilter, keys: list[int]) -> list[Candidate]:
 
 
 def _all_within(scope: SearchFilter, period: Period, limit: int) -> list[Candidate]:
-    """For "what happened on 3 March 2026?", whose words no record of that day need hold."""
+    """The records of the dates that a query names, whose words no record of those days need hold."""
     records = scope.records.filter(at__range=_bounds(period)).order_by("-at", "-id")
     return _admit(scope, list(records.values_list("pk", flat=True)[:limit]))
 
@@ -291,7 +291,7 @@ def _select(statement: str, keys: Sequence[int | str], parameters: Sequence[Any]
 
 
 def _among(keys: Sequence[int | str]) -> tuple[str, Any]:
-    """The keys go as one parameter, so any number fit and the statement is prepared once."""
+    """SQL for a list of keys as one parameter, so that any number fit and the statement is prepared once."""
     if connection.vendor == "postgresql":
         return "= ANY(%s)", keys
     return "IN (SELECT value FROM json_each(%s))", json.dumps(keys)
@@ -313,5 +313,5 @@ def _load(ranked: list[tuple[int, Fit]], query: str) -> list[Record]:
 
 @cache
 def _every_record(vendor: str) -> tuple[str, Sequence[Any]]:
-    """Kept, because Django takes longer to write this SQL than the database takes over a whole search."""
+    """SQL for all records. It is kept, since Django takes longer to write it than a whole search takes."""
     return Record.objects.with_status().query.sql_with_params()

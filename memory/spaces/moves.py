@@ -169,7 +169,7 @@ def _leave_behind(claim: Record, target: str, author: str) -> None:
 
 
 def _retitle_forks(session: Session, records: RecordQuerySet) -> None:
-    """A fork is named after turns that it copied, and that are stored under this session."""
+    """Rename the forks that are named after turns of this session, which they copied."""
     openings = [
         " ".join(text.split()) for text in records.values_list(Substr("text", 1, 400), flat=True)[:50]
     ]
@@ -187,7 +187,7 @@ def _retitle_forks(session: Session, records: RecordQuerySet) -> None:
 
 
 def _check(session: Session, records: RecordQuerySet, target: str) -> set[str]:
-    """The ids of its claims that are taken there."""
+    """Refuse a move that can't be made, and return the ids of its claims that are taken in the target."""
     if records.filter(remnant__isnull=False).exists():
         raise Conflict("Some of this session is being erased. Move it once that job has ended.")
     quotes = Citation.objects.filter(is_quote=True, record__erasure=None)

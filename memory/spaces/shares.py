@@ -24,7 +24,7 @@ _SHARED_KEYS = (*DETAIL_KEYS, "quote", "speaker", "source", "quotes", "backing",
 
 
 def may_be_shared(record: Record) -> bool:
-    """A turn goes with its whole session or not at all, and nobody has vouched for a write-back."""
+    """Whether a record can be shared. A turn goes with its session, and nobody has vouched for a write-back."""
     return record.store != Store.TRANSCRIPT and record.origin != Origin.OBSERVED and not record.is_withdrawn
 
 
@@ -137,7 +137,7 @@ def hand_over(
 
 
 def _pass_on_uses(record: Record, heir: Record, *, is_copy: bool) -> None:
-    """Whoever was given the original has been given its heir, and is told when that is withdrawn.
+    """Pass an original's uses to its heir, so that whoever was given it hears when that is withdrawn.
 
     A run or a chat may hold the original's quotes, so it is passed on only to a record that has the same.
     """

@@ -149,7 +149,7 @@ def _measure(tables: Collection[str]) -> int:
 
 
 def _rewrite_sqlite(keys: list[int]) -> str:
-    """SQLite has one file, and rewrites it whole."""
+    """Rewrite SQLite's one file whole."""
     if not keys:
         return ""
     try:

@@ -22,7 +22,7 @@ from memory.provenance.exposures import list_exposures
 
 
 def require_no_run_using(records: QuerySet[Record], actor: Actor) -> None:
-    """The job waits for one that this person can't see."""
+    """Refuse while a run that holds the records is under way. The job waits for one that this person can't see."""
     running = Run.objects.visible_to(actor).filter(
         job__state=JobState.RUNNING, records__in=records.values("pk")
     )
@@ -33,7 +33,7 @@ def require_no_run_using(records: QuerySet[Record], actor: Actor) -> None:
 
 
 def scrub_runs(eraser: Eraser, typed_in: Collection[int]) -> set[int]:
-    """Oldest first, since a reply that repeats the text was written back, and later runs saw that."""
+    """Scrub the runs, oldest first, since a reply that repeats the text was written back for later runs to see."""
     saw_it = list_exposures(eraser.records).values("run")
     wrote_it = Q(episode__remnant__job=eraser.job, episode__remnant__is_named=True)
     touched = set(Run.objects.filter(Q(pk__in=saw_it) | wrote_it).values_list("pk", flat=True))

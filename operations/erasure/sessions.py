@@ -37,7 +37,7 @@ def hide_session(session: Session) -> None:
 
 
 def hide_title(record: Record) -> None:
-    """A session with no title of its own is named by its opening words."""
+    """Blank a session's title if it is the opening of this record."""
     for session in storage.find_sessions(record.space, [record.session]).values():
         if is_opening_of(session.title, record.text):
             save_changes(session, title=ERASED)
@@ -53,7 +53,7 @@ def read_details(record: Record, support: Support) -> Mapping[str, Any]:
 
 
 def scrub_sessions(eraser: Eraser, keys: set[int]) -> None:
-    """`keys` are those of the erased records that no earlier pass has seen."""
+    """Scrub what distilling kept of erased turns. `keys` are the erased records that no earlier pass has seen."""
     if keys & eraser.named:
         # An upload is the original itself, and can't be searched for the text.
         discard_previews(None if eraser.job.actor.is_admin else eraser.job.user_id)

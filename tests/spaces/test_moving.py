@@ -122,9 +122,9 @@ def test_the_database_changes_a_records_space_only_by_its_latest_move(cli, mista
     remember("Never moved.", id="still")
 
     for ident, change in (
-        (mistake, {"agent": "vault"}),
+        (mistake, {"space": "vault"}),
         (mistake, {"ident": "x"}),
-        ("still", {"agent": "vault"}),
+        ("still", {"space": "vault"}),
     ):
         with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
             Record.objects.filter(ident=ident).update(**change)
