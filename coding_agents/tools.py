@@ -52,7 +52,7 @@ def choose_project(actor: Actor, project: str, folder: str) -> str:
 
 def list_tools(actor: Actor, slug: str) -> list[dict[str, Any]]:
     choose_employee(actor, slug)
-    return [tool.definition for tool in TOOLS]
+    return [tool.definition | {"read_only": tool.is_read_only} for tool in TOOLS]
 
 
 def run_tool(

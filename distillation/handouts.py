@@ -8,6 +8,7 @@ from django.utils import timezone
 from typing_extensions import TypedDict
 
 from alembic_client.errors import Conflict, Invalid, NotFound, TooLarge
+from alembic_client.names import MAX_REPLY
 from alembic_client.text import quoted
 from distillation import batches
 from distillation.claims import collect
@@ -25,7 +26,6 @@ from memory.access import require_writable
 from memory.models import Session
 from sessions.services import get_session
 
-MAX_REPLY = 1_000_000
 COUNTED_REQUESTS = 200
 """Past so many, each further session counts as one request, so that a large history is not read for every one."""
 

@@ -1,26 +1,27 @@
-"""The `alembic` command. Its modules are thin callers of the same services as the pages and the API."""
+"""The server's `alembic` command. Its modules are thin callers of the same services as the pages and the API."""
 
 import gc
 import os
-import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from alembic_client.cli import errors_as_one_line, prepare_process
+from alembic_client.hook import is_hook_call, run_hook
+from alembic_site.cli.hook import ask_data_folder
+
+if TYPE_CHECKING:
+    from alembic_client.store import DataFolder
 
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "alembic_site.settings"
-    if (
-        sys.argv[1:2] == ["hook"] and "--help" not in sys.argv
-    ):  # It runs before every prompt, and must never fail.
-        from alembic_site.cli.hook import run_hook
-
-        run_hook(sys.argv[2:])
+    if is_hook_call(sys.argv[1:]):
+        run_hook(sys.argv[2:], ask_data_folder)
     import django
 
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # As Ctrl+C, which ends a job in good order.
+    prepare_process()
     gc.disable()  # Start-up makes many objects and no garbage.
     with _errors_as_one_line():
         django.setup()
@@ -34,21 +35,23 @@ def run(arguments: Sequence[str]) -> None:
     from alembic_site.cli.app import assemble  # Models can be imported only once Django is set up.
 
     with _errors_as_one_line():
-        assemble(*arguments[:1])(args=arguments, prog_name="alembic")
+        assemble(*arguments[:1])(args=arguments, prog_name="alembic", obj=_open_data_folder)
+
+
+def _open_data_folder() -> "DataFolder":
+    from alembic_site.cli.folder import LocalFolder  # Only the client's commands need it.
+
+    return LocalFolder()
 
 
 @contextmanager
 def _errors_as_one_line() -> Iterator[None]:
     from django.db import Error as DatabaseError
 
-    from alembic_client.errors import AlembicError
-    from alembic_site.cli.output import fail
+    from alembic_client.cli.output import fail
 
     try:
-        yield
-    except AlembicError as error:
-        fail(str(error))
+        with errors_as_one_line():
+            yield
     except DatabaseError as error:
         fail(f"The database failed: {str(error).strip()}. Check ALEMBIC_HOME or ALEMBIC_DATABASE_URL.")
-    except OSError as error:
-        fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")

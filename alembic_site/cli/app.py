@@ -1,18 +1,15 @@
 """The tree of commands."""
 
 from importlib import import_module
-from typing import Annotated
 
 import typer
 
-from alembic_site.cli.options import Group
+from alembic_client.cli.app import TOP_MODULES, make_root
 
 # Each group's name, its module, and its name there. The commands of a group with no name stand at the top.
 _GROUPS = (
     ("", "server", "commands"),
     ("demo", "server", "demo_commands"),
-    ("", "doctor", "commands"),
-    ("", "imports", "commands"),
     ("", "histories", "commands"),
     ("employee", "employees", "commands"),
     ("", "chat", "chat_command"),
@@ -20,8 +17,6 @@ _GROUPS = (
     ("approval", "chat", "approval_commands"),
     ("connector", "connectors", "commands"),
     ("webhook", "webhooks", "commands"),
-    ("", "agents", "commands"),
-    ("", "connect", "commands"),
     ("memory", "memory", "commands"),
     ("distill", "distill", "commands"),
     ("review", "review", "commands"),
@@ -41,31 +36,21 @@ _GROUPS = (
     ("token", "people", "tokens"),
     ("sso", "sso", "commands"),
 )
-_MODULES = {name: module for name, module, _ in _GROUPS if name} | {"import": "imports", "mcp": "agents"}
+_TREE = (
+    *((name, f"alembic_site.cli.{module}", attribute) for name, module, attribute in _GROUPS),
+    *(("", module, "commands") for module in TOP_MODULES),
+)
+_MODULES = {name: module for name, module, _ in _TREE if name}
+_MODULES |= {"import": "alembic_client.cli.imports", "mcp": "alembic_client.cli.agents"}
 
 
-def assemble(first_word: str = "") -> Group:
-    """Loading every module would take as long as many commands do, so a known first word loads only its own."""
-    app = Group(
+def assemble(first_word: str = "") -> typer.Typer:
+    """Build the tree. A known first word loads only its own module, since loading all of them is slow."""
+    app = make_root(
         "Turn a team's agent history into memory for AI employees. "
         "Imports write nothing without --write. Nothing reaches a model without --online."
     )
-    app.callback()(_root)
-    for name, module, attribute in _GROUPS:
+    for name, module, attribute in _TREE:
         if _MODULES.get(first_word, module) == module:
-            app.add_typer(getattr(import_module(f"alembic_site.cli.{module}"), attribute), name=name or None)
+            app.add_typer(getattr(import_module(module), attribute), name=name or None)
     return app
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(version("alembic-hermes"))
-        raise typer.Exit
-
-
-def _root(
-    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
-) -> None:
-    pass

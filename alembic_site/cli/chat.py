@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.cli.options import Json, Project
+from alembic_client.cli.output import emit, note, say, table
 from alembic_client.errors import AlembicError, Conflict
 from alembic_client.text import exact_json, shorten
 from alembic_site.cli.employees import Slug
-from alembic_site.cli.options import Group, Json, Limit, Project
-from alembic_site.cli.output import emit, note, say, table
+from alembic_site.cli.options import Group, Limit
 from alembic_site.cli.projects import name_question
 from conversations import approvals, services
 from conversations.builder import find_drift

@@ -2,8 +2,9 @@ from typing import Annotated
 
 import typer
 
-from alembic_site.cli.options import Group, Json
-from alembic_site.cli.output import emit, table
+from alembic_client.cli.options import Json
+from alembic_client.cli.output import emit, table
+from alembic_site.cli.options import Group
 from employees.connectors import services
 from employees.connectors.client import Address
 from employees.connectors.shapes import ConnectorOut, connector_out

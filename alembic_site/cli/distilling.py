@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
+from alembic_client.cli.output import table
 from alembic_client.errors import AlembicError
 from alembic_client.text import counted
-from alembic_site.cli.output import table
 from distillation import services
 from distillation.shapes import PlanOut, describe_earlier
 from distillation.turns import SessionTurns
@@ -17,10 +15,6 @@ from foundation.core.money import describe_ceiling
 from foundation.gateway.shapes import describe_charges
 from foundation.jobs.runner import carry_out
 from foundation.jobs.services import get_job
-
-Model = Annotated[str | None, typer.Option(help="The distilling model. Default: ALEMBIC_FALLBACK_MODEL.")]
-Online = Annotated[bool, typer.Option("--online", help="Send the requests, and pay for them.")]
-Retry = Annotated[bool, typer.Option("--retry", help="Pay again where an earlier reply was of no use.")]
 
 
 def distill(

@@ -1,18 +1,17 @@
 from functools import partial
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import quote, urlencode
 
 import typer
 from django.conf import settings
 
-from alembic_client.files.exports import Output, write_folder
+from alembic_client.cli import agents
+from alembic_client.cli.options import Json, Project, Write
+from alembic_client.cli.output import emit, emit_import, fail, note, say, table
 from alembic_client.files.inputs import walk
 from alembic_client.text import counted
-from alembic_site.cli.options import Folder, Group, Json, Limit, Project, Server, Write, export
-from alembic_site.cli.output import emit, emit_import, fail, note, say, table
-from alembic_site.cli.projects import name_project, name_question
-from coding_agents.agents_md import put_block
+from alembic_site.cli.options import Folder, Group, Limit, export
+from alembic_site.cli.projects import name_question
 from employees import runs, services, starters, transfer
 from employees.dryrun import DryRun, dry_run
 from employees.models import Run
@@ -24,6 +23,7 @@ from foundation.jobs.models import JobState
 from foundation.jobs.runner import carry_out
 
 commands = Group("Import, inspect and run employees.")
+commands.add_typer(agents.employee_commands)
 Slug = Annotated[str, typer.Argument(metavar="ID")]
 NO_TOOLS = "A turn is one model call with no tools: the employee can't read files, browse or run anything."
 
@@ -187,39 +187,6 @@ def list_runs(slug: Slug, limit: Limit = 20, as_json: Json = False) -> None:
     ]
     text = table(("Run", "When", "State", "Cost", "Goal"), rows, "No runs. Turns with tools are chats.")
     emit(as_json, [whole_run_out(one) for one in found] if as_json else [], text)
-
-
-@commands.command()
-def memory(
-    slug: Slug,
-    to: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Such as AGENTS.md. Only the block is replaced.")
-    ] = None,
-    project: Project = "",
-    private: Annotated[
-        bool, typer.Option("--private", help="Also private spaces. Don't commit such a file.")
-    ] = False,
-    server: Server = None,
-    as_json: Json = False,
-) -> None:
-    """Print an employee's approved memory as a marked block, or write it into a file."""
-    from coding_agents.tools import memory_block
-
-    name = name_project(project, has_store=not server)
-    if server:
-        from alembic_client.remote import Remote
-
-        query = urlencode({"project": name, "private": private})
-        block = Remote(server).call("GET", f"/employees/{quote(slug, safe='')}/memory-block?{query}")["block"]
-    else:
-        block = memory_block(COMMAND_LINE, slug, name, private)
-    if to:
-        target = to.expanduser().resolve()  # CLAUDE.md is often a link to AGENTS.md, and should stay one.
-        write_folder(
-            [Output(target.name, [put_block(target.read_bytes() if target.exists() else b"", block)])],
-            target.parent,
-        )
-    emit(as_json, {"block": block}, f"Wrote the block in {to}." if to else block)
 
 
 def _describe_dry_run(preview: DryRun) -> str:

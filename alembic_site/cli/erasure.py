@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.cli.output import emit, fail
 from alembic_client.errors import Invalid
 from alembic_client.text import counted
-from alembic_site.cli.output import emit, fail
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs.models import Job
 from foundation.jobs.runner import carry_out

@@ -1,7 +1,8 @@
 from django.template.defaultfilters import filesizeformat
 
-from alembic_site.cli.options import Group, Json
-from alembic_site.cli.output import emit, table
+from alembic_client.cli.options import Json
+from alembic_client.cli.output import emit, table
+from alembic_site.cli.options import Group
 from foundation.accounts.actors import COMMAND_LINE
 from sessions.local.services import find_histories
 

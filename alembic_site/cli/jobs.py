@@ -1,6 +1,7 @@
+from alembic_client.cli.options import Json
+from alembic_client.cli.output import emit, table
 from alembic_client.text import counted
-from alembic_site.cli.options import Group, Json, Limit
-from alembic_site.cli.output import emit, table
+from alembic_site.cli.options import Group, Limit
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs import services
 from foundation.jobs.models import fill_results

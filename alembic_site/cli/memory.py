@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.cli.options import Agent, Json, Project, Write
+from alembic_client.cli.output import emit, emit_import, note, progress_bar, table
 from alembic_client.files.inputs import walk
 from alembic_client.files.jsonl import parse_json
 from alembic_client.text import counted, printable, quoted, shorten
 from alembic_site.cli.erasure import KeepShared, WithShared, choose_shared, finish_erasure
-from alembic_site.cli.options import Agent, Folder, Group, Json, Limit, Project, Reason, Write, export
-from alembic_site.cli.output import emit, emit_import, note, progress_bar, table
+from alembic_site.cli.options import Folder, Group, Limit, Reason, export
 from alembic_site.cli.projects import name_question
 from foundation.accounts.actors import COMMAND_LINE
 from memory import logs, queries, services

@@ -2,12 +2,13 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.cli.options import Agent, Json, read_input
+from alembic_client.cli.output import emit, note
 from alembic_client.errors import Invalid
 from alembic_client.meetings.source import MAX_BYTES, MAX_MEGABYTES
 from alembic_client.names import DEFAULT_SPACE
 from alembic_client.text import counted, quoted
-from alembic_site.cli.options import Agent, Group, Json, read_input
-from alembic_site.cli.output import emit, note
+from alembic_site.cli.options import Group
 from foundation.accounts.actors import COMMAND_LINE
 
 commands = Group()

@@ -2,10 +2,11 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.cli.options import Json
+from alembic_client.cli.output import emit, note, table
 from alembic_client.text import counted
 from alembic_site.addresses import link_to
-from alembic_site.cli.options import Group, Json
-from alembic_site.cli.output import emit, note, table
+from alembic_site.cli.options import Group
 from employees.services import get_employee
 from foundation.accounts import people
 from foundation.accounts.actors import COMMAND_LINE

@@ -1,15 +1,15 @@
 import os
-import re
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from alembic_client.cli.options import Agent, Json
+from alembic_client.cli.output import emit, note, table
+from alembic_client.histories import repositories
 from alembic_client.histories.repositories import read_repository
 from alembic_client.projects import check_project
 from alembic_client.text import quoted
-from alembic_site.cli.options import Agent, Group, Json
-from alembic_site.cli.output import emit, note, table
+from alembic_site.cli.options import Group
 from foundation.accounts.actors import COMMAND_LINE
 from memory.projects import placements, services
 from memory.projects.guide import export_guide
@@ -23,24 +23,17 @@ Name = Annotated[str, typer.Argument(metavar="NAME")]
 Everywhere = Annotated[bool, typer.Option("--everywhere", help="No project: it is true in all of them.")]
 
 
-def name_project(given: str, *, has_store: bool = True) -> str:
-    """From a name or a folder. A laptop that talks to a server has no store to ask."""
-    if not given:
-        return ""
-    folder = Path(os.path.expanduser(given))  # noqa: PTH111 (it leaves an unknown ~name alone)
-    is_path = bool(re.match(r"[/~]|\.\.?([/\\]|$)|[a-zA-Z]:[/\\]", given))
-    if not is_path and ((has_store and placements.find_project(given)) or not os.path.isdir(folder)):  # noqa: PTH112
+def name_project(given: str) -> str:
+    """Return the project that a name or a folder stands for. A stored name comes before a folder's."""
+    if given and not repositories.is_path(given) and placements.find_project(given):
         return check_project(given)
-    place = given if re.match("[a-zA-Z]:", given) else str(folder.absolute())
-    return name_folder(place, has_store=has_store) or check_project(Path(os.path.normpath(place)).name)
+    return repositories.name_project(given, name_folder)
 
 
-def name_folder(folder: str, *, has_store: bool = True) -> str:
+def name_folder(folder: str) -> str:
     """Blank if it is in no repository, and no session ran there."""
     found = read_repository(folder := os.path.normpath(folder))
-    if has_store and not (
-        found and placements.find_project(found.name)
-    ):  # Its sessions may have a guessed name.
+    if not (found and placements.find_project(found.name)):  # Its sessions may have a guessed name.
         earlier = placements.load_known(None).find(found.root if found else folder)
         if earlier and placements.find_project(earlier.name) and (not found or earlier.root == found.root):
             found = earlier

@@ -2,10 +2,11 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.cli.options import Agent, Json, Project
+from alembic_client.cli.output import emit, table
 from alembic_client.text import clean, counted, shorten
 from alembic_site.cli.memory import Ident, describe_copy, emit_written
-from alembic_site.cli.options import Agent, Group, Json, Limit, Project, Reason
-from alembic_site.cli.output import emit, table
+from alembic_site.cli.options import Group, Limit, Reason
 from alembic_site.cli.projects import Everywhere, name_choice, name_project
 from distillation.rescue import rescue as rescue_claim
 from distillation.services import drop_rates, list_dropped

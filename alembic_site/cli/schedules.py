@@ -2,9 +2,10 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.cli.options import Json
+from alembic_client.cli.output import emit, fail, note, table
 from alembic_site.cli.chat import report_turn
-from alembic_site.cli.options import Group, Json, Limit
-from alembic_site.cli.output import emit, fail, note, table
+from alembic_site.cli.options import Group, Limit
 from employees.schedules import services
 from employees.schedules.shapes import firing_out, schedule_out
 from foundation.accounts.actors import COMMAND_LINE

@@ -2,10 +2,11 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.cli.options import Agent, Json
+from alembic_client.cli.output import emit, fail, progress_bar
 from alembic_client.text import counted
 from alembic_site.cli.erasure import KeepShared, WithShared, choose_shared, finish_erasure
-from alembic_site.cli.options import Agent, Group, Json, Reason
-from alembic_site.cli.output import emit, fail, progress_bar
+from alembic_site.cli.options import Group, Reason
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs.runner import carry_out
 from foundation.jobs.services import get_job

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.cli.options import Json
+from alembic_client.cli.output import emit, fail, note, progress_bar
 from alembic_client.text import counted
-from alembic_site.cli.options import Group, Json
-from alembic_site.cli.output import emit, fail, note, progress_bar
+from alembic_site.cli.options import Group
 
 commands = Group()
 demo_commands = Group("Manage the examples that `alembic serve --demo` adds.")

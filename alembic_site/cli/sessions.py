@@ -3,13 +3,13 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.cli.options import Agent, Json, Model, Online, Project, Retry, Write
+from alembic_client.cli.output import emit, fail, table
 from alembic_client.text import counted, shorten
 from alembic_client.times import format_time
 from alembic_site.cli import distilling
-from alembic_site.cli.distilling import Model, Online, Retry
 from alembic_site.cli.erasure import KeepShared, WithShared, choose_shared, finish_erasure
-from alembic_site.cli.options import Agent, Group, Json, Limit, Project, Reason, Write
-from alembic_site.cli.output import emit, fail, table
+from alembic_site.cli.options import Group, Limit, Reason
 from alembic_site.cli.projects import name_project
 from distillation.plan import choose_model, make_plan
 from distillation.shapes import plan_out

@@ -2,8 +2,9 @@ from typing import Annotated
 
 import typer
 
-from alembic_site.cli.options import Folder, Group, Json, export
-from alembic_site.cli.output import emit, table
+from alembic_client.cli.options import Json
+from alembic_client.cli.output import emit, table
+from alembic_site.cli.options import Folder, Group, export
 from foundation.accounts.actors import COMMAND_LINE
 from skills import services, transfer
 from skills.shapes import skill_out, whole_skill_out

@@ -2,9 +2,10 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.cli.options import Json
+from alembic_client.cli.output import emit, table
 from alembic_client.times import format_time
-from alembic_site.cli.options import Group, Json
-from alembic_site.cli.output import emit, table
+from alembic_site.cli.options import Group
 from foundation.accounts.actors import COMMAND_LINE
 from memory.spaces import services
 from memory.spaces.shapes import space_out

@@ -2,8 +2,9 @@ from typing import Annotated
 
 import typer
 
-from alembic_site.cli.options import Group, Json, Limit, prepare
-from alembic_site.cli.output import emit, note, table
+from alembic_client.cli.options import Json
+from alembic_client.cli.output import emit, note, table
+from alembic_site.cli.options import Group, Limit, prepare
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.money import show_usd
 from foundation.core.validation import validate

@@ -3,9 +3,10 @@ from typing import Annotated
 
 import typer
 
+from alembic_client.cli.options import Json
+from alembic_client.cli.output import emit, table
 from alembic_site.addresses import link_to
-from alembic_site.cli.options import Group, Json
-from alembic_site.cli.output import emit, table
+from alembic_site.cli.options import Group
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.models import Role
 from foundation.accounts.sso import CALLBACK_PATH, identities, policy

@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
-from alembic_site.cli.options import Group, Json, read_input
-from alembic_site.cli.output import emit
+from alembic_client.cli.options import Json, read_input
+from alembic_client.cli.output import emit
+from alembic_site.cli.options import Group
 
 commands = Group()
 

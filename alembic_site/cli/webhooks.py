@@ -3,8 +3,9 @@ from typing import Annotated
 import typer
 from django.utils import timezone
 
-from alembic_site.cli.options import Group, Json, Limit
-from alembic_site.cli.output import emit, fail, table
+from alembic_client.cli.options import Json
+from alembic_client.cli.output import emit, fail, table
+from alembic_site.cli.options import Group, Limit
 from employees.webhooks import services
 from employees.webhooks.shapes import DeliveryOut, delivery_out, describe_saved, webhook_out
 from foundation.accounts.actors import COMMAND_LINE

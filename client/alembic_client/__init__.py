@@ -1,1 +1,3 @@
 """All that a laptop runs, with no Django: readers, masking, the hook, capture and the commands for a server."""
+
+__version__ = "0.1.0"

@@ -2,28 +2,63 @@
 
 import json
 import os
+import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from getopt import gnu_getopt
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
-from alembic_client.laptop import find_agent, find_connection
+from alembic_client.laptop import find_agent, find_connected_server, find_connection, log_failure
 
 MAX_EVENT_BYTES = 8 * 2**20
 MAX_PROMPT = 4000
 _LONGEST_SECRET = 4000
+PATIENCE_SECONDS = 1.8
+Ask = Callable[[dict[str, Any]], str]
+"""Answers an event from the data folder, where the server is installed."""
 
 
-def respond(
-    arguments: Sequence[str], stdin: IO[bytes], deadline: float, ask_here: Callable[[dict[str, Any]], str]
-) -> str:
+def is_hook_call(arguments: Sequence[str]) -> bool:
+    return list(arguments[:1]) == ["hook"] and "--help" not in arguments
+
+
+def run_hook(arguments: Sequence[str], ask_here: Ask | None = None) -> NoReturn:
+    """Answer the event on standard input. Whatever happens, end with 0 in time, and only log a failure."""
+    deadline, ending = time.monotonic() + PATIENCE_SECONDS, threading.Lock()
+
+    def end(output: str = "", failure: str = "") -> NoReturn:
+        ending.acquire()
+        with suppress(Exception):
+            if failure:
+                log_failure(failure)
+            sys.stdout.write(output)
+            sys.stdout.flush()
+        os._exit(0)
+
+    threading.Timer(
+        PATIENCE_SECONDS, end, ["", f"There was no answer within {PATIENCE_SECONDS} seconds."]
+    ).start()
+    try:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        end(respond(arguments, sys.stdin.buffer, deadline, ask_here))
+    except BaseException as error:
+        end(failure=f"{type(error).__name__}: {error}")
+
+
+def respond(arguments: Sequence[str], stdin: IO[bytes], deadline: float, ask_here: Ask | None) -> str:
     """What to print. `deadline` is by the monotonic clock."""
-    pairs, rest = gnu_getopt(list(arguments), "", ["employee=", "server=", "json"])
+    pairs, rest = gnu_getopt(list(arguments), "", ["employee=", "server=", "home=", "json"])
     if rest:
         raise ValueError(f"alembic hook takes only --employee and --server, and not {rest[0]!r}.")
     options, given = dict(pairs), json.loads(stdin.read(MAX_EVENT_BYTES))
     server = options.get("--server") or os.environ.get("CLAUDE_PLUGIN_OPTION_SERVER", "")
     name, transcript = given["hook_event_name"], given.get("transcript_path") or ""
+    if "--home" in options:
+        os.environ["ALEMBIC_HOME"] = options["--home"]
+    if not (server or ask_here):
+        server = find_connected_server(find_agent(transcript))
     if name in ("Stop", "SessionEnd") and find_connection(server, find_agent(transcript))["projects"]:
         from alembic_client.capture import capture_later
 
@@ -32,7 +67,7 @@ def respond(
         return ""
     event = describe(given) | {"employee": options.get("--employee", "")}
     event["seconds"] = max(deadline - time.monotonic(), 0)
-    if server:
+    if server or ask_here is None:
         context = ask_server(server, find_connection(server)["token"], event)
     else:
         context = ask_here(event | {"seconds": None})

@@ -56,3 +56,21 @@ def read_failures(within_seconds: float) -> list[str]:
 def find_agent(transcript: str) -> str:
     """Codex names its files so, or names none."""
     return "codex" if not transcript or Path(transcript).name.startswith("rollout-") else "claude"
+
+
+def find_connected_server(agent: str = "") -> str:
+    """Return the server that this agent is connected to, or else the only one that any agent is."""
+    connections = {server: known for server, known in read_connections().items() if server}
+    servers = [server for server, known in connections.items() if agent in known["agents"]] or list(
+        connections
+    )
+    if len(servers) == 1:
+        return servers[0]
+    from alembic_client.errors import Invalid  # Too slow for a hook that has no need of it.
+
+    if not servers:
+        raise Invalid(
+            "This machine is connected to no server. Give --server URL, or run the line on the server's Connect "
+            "page. To work on a data folder here, install alembic-hermes in place of the client."
+        )
+    raise Invalid(f"This machine is connected to {' and '.join(servers)}. Choose one with --server.")

@@ -7,6 +7,7 @@ from alembic_client.text import quoted
 
 DEFAULT_SPACE = "team"
 ERASED = "[erased]"
+MAX_REPLY = 1_000_000
 MAX_CHARACTERS = 4_000_000
 NAME = re.compile(r"[^\W_][\w.@+-]{0,63}")
 

@@ -12,7 +12,11 @@ from alembic_client.text import shorten
 
 
 class Unreachable(Conflict):
-    """Worth trying again later."""
+    """The server gave no answer, which is worth trying again later."""
+
+
+class Refused(AlembicError):
+    """The server understood the request, and said no."""
 
 
 class Remote:
@@ -48,7 +52,7 @@ class Remote:
             answer = response.json()
             if response.is_success:
                 return answer
-            raise AlembicError(f"{self.address} refused: {shorten(str(answer['detail']), 500)}")
+            raise Refused(f"{self.address} refused: {shorten(str(answer['detail']), 500)}")
         except (ValueError, LookupError, TypeError):
             raise Invalid(
                 f"{self.address} answered {response.status_code}, and not as Alembic does. Check --server."

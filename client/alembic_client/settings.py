@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import sys
 import time
 import tomllib
@@ -26,7 +27,10 @@ SKILL = Path(__file__).with_name("plugin") / "skills" / "alembic-distill" / "SKI
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
 WRITE_ATTEMPTS = 5
 STALE_LOCK_SECONDS = 10
-_OUR_HOOK = re.compile(r"[^;&|]*?\balembic(?:-hermes|_site)?'? hook(?: --\w+ [^\s;&|]+)*")
+_WORD = r"""(?:'[^']*'|"[^"]*"|[^\s;&|'"])+"""
+_OUR_HOOK = re.compile(
+    rf"""[^;&|]*?\balembic(?:-hermes|_site|_client)?(?i:\.exe)?['"]? hook(?: --\w+ {_WORD})*"""
+)
 _PASSED_ON = ("HOME", "TOKEN", "DATABASE_URL", "EMBEDDING_MODEL")
 Settings = MutableMapping[str, Any]
 
@@ -115,11 +119,15 @@ class Setup:
     employee: str = ""
 
     def command(self, verb: str) -> list[str]:
-        """By its full path, since an agent's PATH may not be the shell's."""
-        options = {"--server": self.server, "--employee": self.employee}
-        program = Path(sys.executable).with_name("alembic-hermes")
-        start = [str(program)] if program.exists() else [sys.executable, "-P", "-m", "alembic_site"]
-        return [*start, verb, *(word for pair in options.items() if pair[1] for word in pair)]
+        """Return one of our commands by its full path, since an agent's PATH may not be the shell's."""
+        program = Path(sys.executable).with_name("alembic-hermes.exe" if is_windows() else "alembic-hermes")
+        module = "alembic_client" if self.server else "alembic_site"
+        words = [str(program), verb] if program.exists() else [sys.executable, "-P", "-m", module, verb]
+        if self.server:
+            words += ["--server", self.server]
+        if self.employee:
+            words += ["--employee", self.employee]
+        return words
 
     @property
     def environment(self) -> dict[str, str]:
@@ -127,12 +135,26 @@ class Setup:
 
     @property
     def hook_line(self) -> str:
-        variables = [f"{name}={shlex.quote(value)}" for name, value in self.environment.items()]
-        return " ".join([*variables, shlex.join(self.command("hook"))])
+        words = self.command("hook")
+        if self.environment:  # Shells have no common way to set a variable for one command.
+            words += ["--home", str(find_home())]
+        return join_words(words)
+
+
+def is_windows() -> bool:
+    return sys.platform == "win32"
+
+
+def join_words(words: list[str]) -> str:
+    """Return a command line. On Windows, an agent may give it to cmd.exe or to Git's bash, so it suits both."""
+    if not is_windows():
+        return shlex.join(words)
+    slashed = [word.replace("\\", "/") for word in words]
+    return " ".join(word if re.fullmatch(r"[\w./:@+-]+", word) else f'"{word}"' for word in slashed)
 
 
 def plan_changes(setup: Setup, connection: dict[str, Any] | None) -> list[FileChange]:
-    """`connection` has the token and what to capture. None plans the removal. Nothing is written."""
+    """Return the changes that connect an agent, or that disconnect it if `connection` is None."""
     is_on, is_claude = connection is not None, setup.agent == "claude"
     variable, folder = _find_variable(setup.agent), _find_folder(setup.agent)
     program, *arguments = setup.command("mcp")
@@ -150,11 +172,11 @@ def plan_changes(setup: Setup, connection: dict[str, Any] | None) -> list[FileCh
     server_summary = f"the MCP server {NAME}"
     if is_on:
         hooks_summary += f": {setup.hook_line}"
-        server_summary += f": {shlex.join(setup.command('mcp'))}"
+        server_summary += f": {join_words(setup.command('mcp'))}"
     verb = "set" if is_on else "remove"
     changes = [
         _plan_edit(
-            folder / ("settings.json" if is_claude else "hooks.json"),
+            _find_hooks_file(setup.agent),
             lambda settings: _put_hooks(settings, setup.hook_line if is_on else None),
             f"{verb} {hooks_summary}",
         ),
@@ -224,14 +246,20 @@ def _put_hooks(settings: Settings, line: str | None) -> None:
         for group in groups:
             hooks = group.get("hooks", [])
             others = [hook for hook in hooks if not _OUR_HOOK.fullmatch(hook.get("command", ""))]
-            kept += [group] if others == hooks else [group | {"hooks": others}] * bool(others)
+            if others == hooks:
+                kept.append(group)
+            elif others:
+                kept.append(group | {"hooks": others})
         ours = {"hooks": [{"type": "command", "command": line, "timeout": 3}]}
-        if not (line and ours in groups and len(groups) == len(kept) + 1) and (line or kept != groups):
-            _put(settings, "hooks", kept + [ours] * bool(line), event)
+        is_in_place = ours in groups and len(groups) == len(kept) + 1
+        if line and not is_in_place:
+            _put(settings, "hooks", [*kept, ours], event)
+        elif not line and kept != groups:
+            _put(settings, "hooks", kept, event)
 
 
 def _put_connection(settings: Settings, setup: Setup, connection: dict[str, Any] | None) -> None:
-    """An agent has one server. A server's token stays for as long as any agent uses it."""
+    """Record an agent's one server. A server's token stays for as long as any agent uses it."""
     for server, known in list(settings.items()):
         known["agents"].pop(setup.agent, None)
         if not known["agents"]:
@@ -242,13 +270,28 @@ def _put_connection(settings: Settings, setup: Setup, connection: dict[str, Any]
         settings[setup.server] = {"token": connection["token"], "agents": agents}
 
 
-def are_hooks_off(agent: str) -> bool:
-    path = _find_folder(agent) / "settings.json"
-    return (
-        agent == "claude"
-        and path.exists()
-        and bool(json.loads(decode(path.read_bytes())).get("disableAllHooks"))
-    )
+def find_hook_problem(agent: str) -> str:
+    """Return why a connected agent won't run our hooks, or "" if it will."""
+    path, advice = _find_hooks_file(agent), f"Run `alembic connect {agent} --write` again."
+    try:
+        settings = json.loads(decode(_read(path) or b"{}"))
+        if agent == "claude" and settings.get("disableAllHooks"):
+            return "disableAllHooks is set in settings.json, so Claude Code will never run it."
+        for event in EVENTS:
+            groups = settings.get("hooks", {}).get(event, [])
+            lines = [hook.get("command", "") for group in groups for hook in group.get("hooks", [])]
+            if not (ours := [line for line in lines if _OUR_HOOK.fullmatch(line)]):
+                return f"{path} lacks the hook for {event}. {advice}"
+            program = next(word for word in shlex.split(ours[0]) if not re.match(r"\w+=", word))
+            if not shutil.which(program):
+                return f"The hook for {event} runs {program}, which is not there. {advice}"
+    except (ValueError, TypeError, AttributeError, Invalid):
+        return f"{path} is not valid, or not of the usual shape. Mend it."
+    return ""
+
+
+def _find_hooks_file(agent: str) -> Path:
+    return _find_folder(agent) / ("settings.json" if agent == "claude" else "hooks.json")
 
 
 def _find_variable(agent: str) -> str:

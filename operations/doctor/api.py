@@ -2,6 +2,7 @@ from django.http import HttpRequest
 from ninja import Router, Status
 from typing_extensions import TypedDict
 
+from alembic_client.checks import Check
 from foundation.accounts.models import Role
 from foundation.core.money import format_usd
 from foundation.core.validation import Dollars, Strict, Text
@@ -9,7 +10,7 @@ from foundation.jobs.shapes import JobOut, job_out
 from foundation.web.api import KEY, start_once
 from foundation.web.requests import actor_of
 from operations.doctor import trial
-from operations.doctor.checks import Check, run_checks
+from operations.doctor.checks import run_checks
 
 router = Router(tags=["operations"])
 

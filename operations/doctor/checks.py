@@ -7,11 +7,10 @@ from importlib.metadata import version
 from django.conf import settings
 from django.db import Error, connection
 from django.utils import timezone
-from typing_extensions import TypedDict
 
+from alembic_client.checks import Check, check, check_hook_log
 from alembic_client.errors import AlembicError, Conflict
-from alembic_client.laptop import read_failures
-from alembic_client.text import counted, shorten
+from alembic_client.text import shorten
 from employees.services import list_employees
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
@@ -24,16 +23,6 @@ from foundation.jobs.services import is_worker_alive
 from memory.search.embedding import explain_index
 from memory.search.repair import is_index_behind
 from operations.database import migrate_if_needed
-
-
-class Check(TypedDict):
-    name: str
-    ok: bool
-    detail: str
-
-
-def check(name: str, problem: str, well: str) -> Check:
-    return {"name": name, "ok": not problem, "detail": problem or well}
 
 
 def run_checks(*, actor: Actor) -> list[Check]:
@@ -53,7 +42,7 @@ def run_checks(*, actor: Actor) -> list[Check]:
         check("worker", no_worker * (not is_worker_alive()), "A worker is running."),
         check("indexes", behind * is_index_behind(), "The search index holds every record."),
         check("meaning", "", explain_index() or "Search goes by meaning and by words."),
-        _check_hook(),
+        check_hook_log(),
         _check_keys(used),
         _check_prices(used),
         *([_check_sso()] if is_sso_set_up() else []),
@@ -102,12 +91,6 @@ def _check_database() -> Check:
     except AlembicError as error:
         return check("database", str(error), "")
     return check("database", "", f"{connection.display_name} takes writes, and its tables are up to date.")
-
-
-def _check_hook() -> Check:
-    failures = read_failures(24 * 3600)
-    problem = f"It failed {counted(len(failures), 'time')} here in the last day. The latest: {''.join(failures[-1:])}"
-    return check("hook", problem * bool(failures), "No coding agent's hook has failed here in the last day.")
 
 
 def _check_sso() -> Check:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from decimal import ROUND_CEILING, Decimal
 
+from alembic_client.checks import check
 from alembic_client.errors import AlembicError, Conflict, Invalid
 from alembic_client.text import counted
 from conversations.core import context, summary
@@ -39,7 +40,7 @@ from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
 from foundation.jobs.runner import Lease
 from foundation.jobs.services import create_job
-from operations.doctor.checks import check, models_in_use
+from operations.doctor.checks import models_in_use
 
 KIND = "doctor.trial"
 ACCOUNT = Account("doctor")

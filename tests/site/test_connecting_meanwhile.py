@@ -8,7 +8,8 @@ import time
 import pytest
 
 from alembic_client import settings
-from alembic_site.cli import connect
+from alembic_client.cli import connect
+from alembic_site.cli.folder import LocalFolder
 
 
 @pytest.fixture
@@ -26,7 +27,7 @@ def test_what_is_saved_while_the_connection_is_tested_is_kept(cli, saved, monkey
         saved.with_name("settings.json").write_text('{"model": "opus"}')
         return []
 
-    monkeypatch.setattr(connect, "list_tools", save)
+    monkeypatch.setattr(LocalFolder, "list_tools", save)
 
     cli("connect", "claude", "--write")
 

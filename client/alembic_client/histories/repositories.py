@@ -1,11 +1,13 @@
 """Finding the repository that a folder is in. Git is asked only to parse one file, so nothing configured there runs."""
 
 import os
+import re
 import subprocess
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from alembic_client.projects import Certainty, Repository, is_home, name_remote, tidy_name
+from alembic_client.projects import Certainty, Repository, check_project, is_home, name_remote, tidy_name
 
 
 def read_repository(folder: str) -> Repository | None:
@@ -69,3 +71,25 @@ def _read_remote(config: Path) -> str:
         return ""
     remotes = [entry.partition("\n") for entry in listed.stdout.decode(errors="replace").split("\0")]
     return min(remotes, key=lambda remote: remote[0] != "remote.origin.url")[2]
+
+
+def name_folder(folder: str) -> str:
+    """Return the name of the folder's repository, or "" if it is in none."""
+    found = read_repository(os.path.normpath(folder))
+    return found.name if found else ""
+
+
+def is_path(given: str) -> bool:
+    """Say whether a project was given as a path, in the form of any system."""
+    return bool(re.match(r"[/~]|\.\.?([/\\]|$)|[a-zA-Z]:[/\\]|\\\\", given))
+
+
+def name_project(given: str, name_folder: Callable[[str], str]) -> str:
+    """Return the project that a person means by a name or a folder."""
+    if not given:
+        return ""
+    folder = Path(os.path.expanduser(given))  # noqa: PTH111 (it leaves an unknown ~name alone)
+    if not (is_path(given) or os.path.isdir(folder)):  # noqa: PTH112
+        return check_project(given)
+    place = given if re.match("[a-zA-Z]:", given) else str(folder.absolute())
+    return name_folder(place) or check_project(Path(os.path.normpath(place)).name)

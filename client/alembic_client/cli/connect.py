@@ -10,23 +10,17 @@ from typing import Annotated, Any
 import typer
 
 from alembic_client import hook
-from alembic_client.histories.repositories import read_repository
-from alembic_client.laptop import find_connection, read_failures
+from alembic_client.checks import Check, check
+from alembic_client.cli.options import Employee, Group, Json, Server, find_data_folder
+from alembic_client.cli.output import emit, fail
+from alembic_client.histories.repositories import is_path, read_repository
+from alembic_client.laptop import find_connected_server, find_connection, find_home, read_failures
 from alembic_client.names import check_name
-from alembic_client.settings import AGENTS, Setup, are_hooks_off, plan_changes
+from alembic_client.settings import AGENTS, Setup, find_hook_problem, plan_changes
+from alembic_client.store import DataFolder, ServerStore, Store
 from alembic_client.text import counted
-from alembic_site.cli.options import Group, Json, Server
-from alembic_site.cli.output import emit, fail
-from coding_agents.context import HookEvent, deliver
-from coding_agents.tools import list_tools
-from foundation.accounts.actors import COMMAND_LINE
-from foundation.accounts.people import has_several_people
-from memory.access import private_spaces
-from memory.spaces.services import name_history_space
-from operations.doctor.checks import Check, check
 
 commands = Group()
-Employee = Annotated[str, typer.Option(metavar="ID", help="Read only what this employee binds.")]
 
 
 class CodingAgent(StrEnum):
@@ -35,11 +29,16 @@ class CodingAgent(StrEnum):
 
 
 @commands.command("hook")
-def hook_(employee: Employee = "", server: Server = None, as_json: Json = False) -> None:
+def hook_(
+    employee: Employee = "",
+    server: Server = None,
+    home: Annotated[str, typer.Option(metavar="DIR", help="In place of ALEMBIC_HOME.")] = "",
+    as_json: Json = False,
+) -> None:
     """Answer a coding agent's hook event on standard input. It always exits with 0."""
     # For a script that calls this in its own process. The command itself never gets as far as this.
     done = subprocess.run(
-        Setup("", server or "", employee).command("hook"),
+        [*Setup("", server or "", employee).command("hook"), f"--home={home or find_home()}"],
         input=sys.stdin.buffer.read(),
         stdout=subprocess.PIPE,
         check=False,
@@ -49,6 +48,7 @@ def hook_(employee: Employee = "", server: Server = None, as_json: Json = False)
 
 @commands.command()
 def connect(
+    context: typer.Context,
     agent: Annotated[CodingAgent, typer.Argument(metavar="claude|codex", case_sensitive=False)],
     server: Server = None,
     employee: Employee = "",
@@ -75,19 +75,25 @@ def connect(
     as_json: Json = False,
 ) -> None:
     """Set up a coding agent's hooks, MCP server and distilling skill."""
+    folder = None if server or remove else find_data_folder(context)
+    if folder:
+        folder.prepare()
+    elif not (server or remove):
+        server = find_connected_server(agent)
     setup, connection = Setup(agent, (server or "").rstrip("/"), employee), None
     checks: list[Check] = []
     if not remove:
         may_ask = write and sys.stdin.isatty() and not as_json
-        connection = _choose(setup, [] if no_capture else capture, space, may_ask=may_ask)
+        connection = _choose(setup, folder, [] if no_capture else capture, space, may_ask=may_ask)
     changes = plan_changes(setup, connection)
     projects = connection["projects"] if connection else []
     destination = connection["space"] if connection and projects else ""
-    if projects and not setup.server:
-        destination = name_history_space(COMMAND_LINE, destination)
+    if projects and folder:
+        destination = folder.find_history_space(destination)[0]
     if write and connection is not None:
         # A wrong address or token stops here, before anything is changed.
-        checks, destination = _test(setup, connection, destination)
+        store = folder or ServerStore(setup.server, connection["token"])
+        checks, destination = _test(store, employee, projects, destination)
     for change in changes if write else ():
         change.write()
     if checks:
@@ -115,8 +121,10 @@ def connect(
         fail(failed[0]["detail"])
 
 
-def _choose(setup: Setup, capture: list[str] | None, space: str, *, may_ask: bool) -> dict[str, Any]:
-    """What isn't given is asked for, or else stays as it was. At first, nothing is captured."""
+def _choose(
+    setup: Setup, folder: DataFolder | None, capture: list[str] | None, space: str, *, may_ask: bool
+) -> dict[str, Any]:
+    """Return the token, projects and space. What isn't given is asked for, or else stays as it was."""
     known = find_connection(setup.server, setup.agent)
     token = known["token"] if setup.server else ""
     if setup.server and may_ask and not token:
@@ -130,7 +138,7 @@ def _choose(setup: Setup, capture: list[str] | None, space: str, *, may_ask: boo
         answer = typer.prompt(question, default=", ".join(known["projects"]) or "none")
         capture = [name.strip() for name in answer.split(",") if name.strip() not in ("", "none")]
     projects = known["projects"] if capture is None else [_as_pattern(name) for name in capture]
-    needs_space = projects and not setup.server and has_several_people()
+    needs_space = projects and folder and folder.has_several_people()
     if needs_space and may_ask and not space:
         space = typer.prompt("Into which space?", default=known["space"] or None)
     return {
@@ -141,36 +149,21 @@ def _choose(setup: Setup, capture: list[str] | None, space: str, *, may_ask: boo
 
 
 def _as_pattern(given: str) -> str:
-    """A folder stands for its repository, or else for all that is under it."""
+    """Return what to capture. A folder stands for its repository, or else for all that is under it."""
     folder = Path(given).expanduser()
-    if not (given.startswith((".", "~", "/")) and folder.is_dir()):
+    if not ((is_path(given) or given.startswith(".")) and folder.is_dir()):
         return given
     found = read_repository(str(folder.resolve()))
     return found.name if found else str(folder.resolve())
 
 
-def _test(setup: Setup, connection: dict[str, Any], space: str) -> tuple[list[Check], str]:
-    """The checks of a connection, and the space that its sessions will go to."""
+def _test(store: Store, employee: str, projects: list[str], space: str) -> tuple[list[Check], str]:
+    """Return the checks of a connection, and the space that its sessions will go to."""
     event = hook.describe({"hook_event_name": "SessionStart", "session_id": "trial"})
-    event |= {"employee": setup.employee, "is_trial": True}
-    projects, is_private = connection["projects"], False
-    if setup.server:
-        from alembic_client.remote import Remote
-        from alembic_client.upload import ask_for_space
-
-        remote = Remote(setup.server, connection["token"])
-        brief, tools = (
-            remote.call("POST", "/hooks", event)["context"],
-            len(remote.call("GET", "/tools")["items"]),
-        )
-        if projects:
-            space, is_private = ask_for_space(remote, space)
-    else:
-        brief, tools = (
-            deliver(COMMAND_LINE, HookEvent(**event)),
-            len(list_tools(COMMAND_LINE, setup.employee)),
-        )
-        is_private = space in private_spaces()
+    brief = store.answer_hook(event | {"employee": employee, "is_trial": True})
+    tools, is_private = len(store.list_tools(employee)), False
+    if projects:
+        space, is_private = store.find_history_space(space)
     readers = "which is private" if is_private else "which everyone who is signed in can read"
     captured = f"Sessions of {', '.join(projects)} go to {space}, {readers}."
     records = counted(brief.count("\n- ["), "record")
@@ -185,15 +178,12 @@ def _test(setup: Setup, connection: dict[str, Any], space: str) -> tuple[list[Ch
 
 
 def _test_hook(setup: Setup) -> Check:
-    """The very line that the agent will run."""
-    before, event = (
-        read_failures(60),
-        {"hook_event_name": "UserPromptSubmit", "session_id": "trial", "prompt": ""},
-    )
+    """Run the very line that the agent will run."""
+    before = read_failures(60)
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "trial", "prompt": ""}
     done = subprocess.run(
         setup.hook_line, shell=True, input=json.dumps(event), capture_output=True, text=True, check=False
     )
     problem = done.stderr.strip() or " ".join(read_failures(60)[len(before) :])
-    if are_hooks_off(setup.agent):
-        problem = "disableAllHooks is set in settings.json, so Claude Code will never run it."
+    problem = find_hook_problem(setup.agent) or problem
     return check("hook", problem and f"The hook failed: {problem}", "It runs, and answers in time.")

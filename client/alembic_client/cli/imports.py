@@ -1,40 +1,37 @@
+"""`alembic import`: histories, meetings and skills."""
+
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 import typer
 
+from alembic_client.cli.options import (
+    Group,
+    Json,
+    Model,
+    Online,
+    Retry,
+    Server,
+    Write,
+    find_data_folder,
+    open_store,
+)
+from alembic_client.cli.output import describe_problem, emit, emit_import, fail, note, progress_bar, table
 from alembic_client.files.inputs import File, walk
 from alembic_client.histories import discovery
-from alembic_client.histories.destination import Destination
-from alembic_client.histories.masking import MaskedSession
 from alembic_client.histories.pipeline import OnSession, Selection, import_sessions
 from alembic_client.histories.readers import FORMATS
 from alembic_client.histories.report import SessionReport
 from alembic_client.histories.selection import ProjectFilter
+from alembic_client.installing import describe_server_only
 from alembic_client.names import check_name
 from alembic_client.text import counted
-from alembic_site.cli import distilling
-from alembic_site.cli.distilling import Model, Online, Retry, describe_plan, describe_result
-from alembic_site.cli.options import Group, Json, Server, Write
-from alembic_site.cli.output import describe_problem, emit, emit_import, fail, note, progress_bar, table
-from distillation.plan import choose_model
-from distillation.previews import ImportPlan
-from distillation.turns import read_turns
-from foundation.accounts.actors import COMMAND_LINE
-from foundation.gateway.prices import require_tariff
-from foundation.gateway.provider import check_provider
-from memory.spaces.services import name_history_space
-from sessions.writer import Writer
-from skills.core.discovery import list_folder
-from skills.transfer import import_skills
 
 commands = Group()
 HERMES_SKILLS = Path("~/.hermes/skills")
 _SHOWN_SESSIONS = 20
-_SHOWN_REQUESTS = 1000
 _READERS: dict[bool | None, str] = {
     True: " That space is private.",
     False: " Everyone who is signed in can read that space.",
@@ -43,6 +40,7 @@ _READERS: dict[bool | None, str] = {
 
 @commands.command("import")
 def import_(
+    context: typer.Context,
     paths: Annotated[
         list[Path] | None, typer.Argument(metavar="PATH...", help="Files, folders or zips.")
     ] = None,
@@ -90,8 +88,12 @@ def import_(
         raise typer.BadParameter("--server and --watch only import history, without --distill or --skills.")
     if watch and not write:
         fail("--watch needs --write. Leave both out for a preview.")
-    if skills:
-        return _import_skills(paths or [HERMES_SKILLS], write, follow_symlinks, as_json)
+    folder = None if server else find_data_folder(context)
+    if (skills or distill) and not folder:
+        fail(describe_server_only("--skills" if skills else "--distill"))
+    if skills and folder:
+        folder.prepare()
+        return _emit_skills(folder.import_skills(paths or [HERMES_SKILLS], write, follow_symlinks), as_json)
     if not paths:
         raise typer.BadParameter("Name a file or a folder of history to import.", param_hint="PATH")
     if format and format.lower() not in FORMATS:
@@ -108,40 +110,42 @@ def import_(
         format, projects=ProjectFilter(project or (), exclude_project or ()), is_local=True, actions=actions
     )
     named = "" if space is None else check_name(space, field="agent")
-    space = named if server else name_history_space(COMMAND_LINE, named)
-    new_destination, files = _destinations(server, named, write), list_files(paths)
+    store, files = open_store(context, server), list_files(paths)
     if watch:
-        where = f"{space or 'your private space'} on {urlsplit(server).hostname}" if server else space
+        if folder:
+            where = folder.find_history_space(named)[0]
+        else:
+            where = f"{named or 'your private space'} on {urlsplit(store.address).hostname}"
         taken = selection.projects.describe()
         note(f"Watching {', '.join(map(str, paths))} for {taken}, to save for {where}. Ctrl+C stops it.")
         return _watch(
             paths,
             lambda present: discovery.list_likely(list_files(present), format),
-            lambda files: import_sessions(files, new_destination(), selection),
+            # The default space is asked for each time, since a second person may come during a watch.
+            lambda files: import_sessions(files, store.open_destination(named, write), selection),
             as_json,
         )
 
     def load(on_session: OnSession | None) -> SessionReport:
         with progress_bar() as progress:
             return import_sessions(
-                files, new_destination(), selection, progress=progress, on_session=on_session
+                files,
+                store.open_destination(named, write),
+                selection,
+                progress=progress,
+                on_session=on_session,
             )
 
-    if distill:
-        return _import_and_distill(load, choose_model(model), retry, as_json)
-    plan = None if write or server else ImportPlan.of(COMMAND_LINE, space, model, range(_SHOWN_REQUESTS))
-    report = {**load(plan.add if plan else None), "distillation": plan and plan.out()}
-    text = _describe(report) + (f"\n{describe_plan(plan.out())}" if plan else "")
-    return emit_import(as_json, report, text, failed=_failed(report))
-
-
-def _destinations(server: str | None, named: str, write: bool) -> Callable[[], Destination]:
-    if not server:  # The default is asked for each time, since a second person may come during a watch.
-        return lambda: Writer(actor=COMMAND_LINE, space=name_history_space(COMMAND_LINE, named), write=write)
-    from alembic_client.remote import Remote  # The HTTP client is slow to import.
-    from alembic_client.upload import Sender
-
-    return partial(Sender, Remote(server), space=named, write=write)
+    distilling = error = ""
+    if folder and distill:
+        report, distilling, error = folder.import_and_distill(load, model, retry)
+    elif folder and not write:
+        report, distilling = folder.preview_import(load, named, model)
+    else:
+        report = {**load(None), "distillation": None}
+    failed = bool(report["errors"]) and not report["sessions"]
+    emit_import(as_json, report, f"{_describe(report)}\n{distilling}", failed=failed)
+    return fail(error) if error else None
 
 
 def _watch(
@@ -170,54 +174,33 @@ def _watch(
             )
 
 
-def _import_and_distill(
-    load: Callable[[OnSession], SessionReport], model: str, retry: bool, as_json: bool
-) -> None:
-    check_provider(model)
-    require_tariff(model)
-    read: list[MaskedSession] = []
-    report = load(read.append)
-    transcripts = [read_turns(report["agent"], session) for session in read]
-    result, error = distilling.distill(lambda: transcripts, model=model, write=report["written"], retry=retry)
-    text = _describe(report) + (f"\n\n{describe_result(result)}" if result else "")
-    emit_import(as_json, {**report, "distilled": result}, text, failed=_failed(report))
-    if error:
-        fail(error)
-
-
-def _failed(report: Mapping[str, Any]) -> bool:
-    return bool(report["errors"]) and not report["sessions"]
-
-
 def _describe(report: Mapping[str, Any]) -> str:
     shown = sorted(report["listing"], key=lambda one: not one["new"])[:_SHOWN_SESSIONS]
     rows = [(one["at"][:10], one["source"], one["turns"], one["new"], one["title"]) for one in shown]
-    more = f"\n… and {report['sessions'] - len(shown):,} more." if report["sessions"] > len(shown) else ""
-    masks = ", ".join(f"{kind} ({count})" for kind, count in report["masks"].items())
-    projects = ", ".join(report["left_out_projects"])
-    left_out = f"\nLeft out by project: {counted(report['left_out'], 'session')}, in {projects}." * bool(
-        projects
-    )
-    retracted = (
-        f"\nThis import {'retracted' if report['written'] else 'will retract'} "
-        f"{counted(report['retracted'], 'stored turn')} that a program wrote or copied."
-    )
-    return (
-        f"{table(('Date', 'Source', 'Turns', 'New', 'Title'), rows)}{more}\n\n"
-        f"Read {counted(report['turns'], 'turn')} in {counted(report['sessions'], 'session')}: "
-        f"{report['new']:,} {'saved' if report['written'] else 'new'} for {report['agent']}, {report['known']:,} known."
+    lines = [table(("Date", "Source", "Turns", "New", "Title"), rows)]
+    if report["sessions"] > len(shown):
+        lines.append(f"… and {report['sessions'] - len(shown):,} more.")
+    written = report["written"]
+    lines.append(
+        f"\nRead {counted(report['turns'], 'turn')} in {counted(report['sessions'], 'session')}: "
+        f"{report['new']:,} {'saved' if written else 'new'} for {report['agent']}, {report['known']:,} known."
         + _READERS.get(report["private"], "")
-        + f"\n{'Saved' if report['written'] else 'Found'} {counted(report['new_actions'], 'new action')}."
-        * bool(report["new_actions"])
-        + retracted * bool(report["retracted"])
-        + (f"\nMasked {counted(report['redacted'], 'secret')}: {masks}." if masks else "")
-        + left_out
     )
+    if report["new_actions"]:
+        lines.append(f"{'Saved' if written else 'Found'} {counted(report['new_actions'], 'new action')}.")
+    if report["retracted"]:
+        lines.append(
+            f"This import {'retracted' if written else 'will retract'} "
+            f"{counted(report['retracted'], 'stored turn')} that a program wrote or copied."
+        )
+    if masks := ", ".join(f"{kind} ({count})" for kind, count in report["masks"].items()):
+        lines.append(f"Masked {counted(report['redacted'], 'secret')}: {masks}.")
+    if projects := ", ".join(report["left_out_projects"]):
+        lines.append(f"Left out by project: {counted(report['left_out'], 'session')}, in {projects}.")
+    return "\n".join(lines)
 
 
-def _import_skills(paths: list[Path], write: bool, follow_symlinks: bool, as_json: bool) -> None:
-    files = [file for path in paths for file in list_folder(path, follow_symlinks=follow_symlinks)]
-    report = import_skills(actor=COMMAND_LINE, files=files, write=write)
+def _emit_skills(report: Mapping[str, Any], as_json: bool) -> None:
     rows = [(skill["change"], skill["name"], skill["description"]) for skill in report["skills"]]
     totals = f"Found {counted(len(rows), 'skill')}: {report['new']} new, {report['updated']} updated."
     text = f"{table(('Change', 'Name', 'Description'), rows)}\n\n{totals}" + "".join(

@@ -1,0 +1,3 @@
+from alembic_client.cli import main
+
+main()

@@ -1,0 +1,48 @@
+"""`alembic distill`, with a coding agent's own model."""
+
+import shlex
+from typing import Annotated
+
+import typer
+
+from alembic_client.cli.options import Agent, Group, Json, Server, open_store, read_input
+from alembic_client.cli.output import emit
+from alembic_client.files.decoding import decode
+from alembic_client.names import MAX_REPLY
+from alembic_client.text import counted
+
+commands = Group("Distil with your own coding agent.")
+
+
+@commands.command("next")
+def next_(context: typer.Context, space: Agent, server: Server = None, as_json: Json = False) -> None:
+    """Hand out one request, for a model of your own to answer. It needs no key and costs nothing here."""
+    given = open_store(context, server).hand_out(space)
+    if given["id"] is None:
+        return emit(as_json, given, f"Nothing is left to distil in {space}.")
+    where = shlex.join(["--space", space, *(["--server", server] if server else [])])
+    text = (
+        f"{given['instructions']}\n\n{given['transcript']}\n\n"
+        f"Send the reply on standard input to: alembic distill submit {given['id']} {where} --model YOUR_MODEL\n"
+        f"Then ask for the next request. There are {given['left']:,} more."
+    )
+    return emit(as_json, given, text)
+
+
+@commands.command()
+def submit(
+    context: typer.Context,
+    ident: Annotated[str, typer.Argument(metavar="ID")],
+    space: Agent,
+    model: Annotated[
+        str, typer.Option(metavar="NAME", help="The model that replied. It is shown as your word.")
+    ],
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Check the reply on standard input, and put the claims that pass up for review."""
+    reply = decode(read_input("-", 4 * MAX_REPLY))
+    result = open_store(context, server).submit(space, ident, model, reply)
+    kept = f"Kept {counted(result['kept'], 'claim')} ({result['new']} new for review) and dropped {result['dropped']}."
+    repeat = "That request had its reply already, so this one was not read."
+    emit(as_json, result, repeat if result["is_repeat"] else "\n".join([kept, *result["reasons"]]))
