@@ -1,6 +1,7 @@
 from django.http import HttpRequest
 from ninja import Query, Router, Status
 
+from alembic_client import __version__
 from foundation.accounts import people, tokens
 from foundation.accounts.models import Role, Scope
 from foundation.accounts.shapes import (
@@ -38,9 +39,14 @@ class TokenIn(Strict):
     employee: Text = ""
 
 
-@router.get("/me", response=PersonOut)
-def show_me(request: HttpRequest) -> PersonOut:
-    return person_out(people.get_person(actor_of(request).name))
+class MeOut(PersonOut):
+    version: str
+
+
+@router.get("/me", response=MeOut)
+def show_me(request: HttpRequest) -> MeOut:
+    """The token's owner, and the server's version."""
+    return {**person_out(people.get_person(actor_of(request).name)), "version": __version__}
 
 
 @router.get("/users", response=Listing[PersonOut])

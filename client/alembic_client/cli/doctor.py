@@ -58,9 +58,9 @@ def _check_server(address: str) -> list[Check]:
     except AlembicError as error:
         return [check("server", str(error), "")]
     mismatch = ""
-    if me.get("version") != __version__:
+    if me["version"] != __version__:
         mismatch = (
-            f"This is version {__version__}, and the server's is {me.get('version', 'older')}. "
+            f"This is version {__version__}, and the server's is {me['version']}. "
             "Install the client again, with the line on its Connect page."
         )
     return [
