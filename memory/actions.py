@@ -20,7 +20,8 @@ from memory.search.vectors import QueryVector
 
 _ACTION_FIELDS = ("tool", "input", "description", "failed", "error")
 _INSERT = f"""
-    INSERT INTO memory_action (turn_id, number, {", ".join(_ACTION_FIELDS)}, is_indexed) VALUES ({", ".join(["%s"] * 8)})
+    INSERT INTO memory_action (turn_id, number, {", ".join(_ACTION_FIELDS)}, is_indexed)
+    VALUES ({", ".join(["%s"] * 8)})
 """
 
 

@@ -45,12 +45,12 @@ def marked(passage: NearTurn, quotes: Sized) -> SafeString:
             is_open,
             part.rfind("\ue000") > part.rfind("\ue001") if part != _without_marks(part) else is_open,
         )
-        html = part.replace("\ue000", "<mark>").replace("\ue001", "</mark>")
+        shown = part.replace("\ue000", "<mark>").replace("\ue001", "</mark>")
         if was_open:
-            html = "<mark>" + html
+            shown = "<mark>" + shown
         if is_open:
-            html += "</mark>"
-        parts[number] = html
+            shown += "</mark>"
+        parts[number] = shown
     return mark_safe("".join(parts))
 
 
