@@ -24,7 +24,10 @@ _PAST_A_LIMIT = re.compile(r"too (complex|big|large|many SQL variables)")
 
 
 def as_refusal(error: Exception) -> AlembicError:
-    """One of `OUTAGES`, which is also how both databases turn away a value that passes their limits."""
+    """Turn one of `OUTAGES` into an error for the user.
+
+    Both databases also raise these to turn away a value that passes their limits.
+    """
     if getattr(error.__cause__, "sqlstate", None) in ("54000", "54001") or _PAST_A_LIMIT.search(str(error)):
         return TooLarge("A value in this request is too long. Shorten it.")
     logger.error("The database failed: %s", error)
@@ -32,7 +35,7 @@ def as_refusal(error: Exception) -> AlembicError:
 
 
 def release_connection() -> None:
-    """Before a long wait, so that the connection goes back to the pool. The next query takes another."""
+    """Give the connection back to the pool, before a long wait. The next query takes another."""
     if "pool" in connection.settings_dict["OPTIONS"] and not connection.in_atomic_block:
         connection.close()
 
@@ -58,7 +61,10 @@ class _NoValues(RawSQL):
 
 
 def any_of(values: Iterable[str] | Iterable[int]) -> RawSQL:
-    """For `__in` with any number of values. They go as one parameter, which is also far quicker to prepare."""
+    """Return a subquery for `__in` that takes any number of values.
+
+    They go as one parameter, which is also far quicker to prepare.
+    """
     if not (listed := list(values)):
         return _NoValues("", [])
     if connection.vendor == "postgresql":
@@ -87,7 +93,10 @@ def save_changes(row: models.Model, **changes: object) -> None:
 
 
 class OrderedJSONField(models.JSONField):
-    """For what must be sent again byte for byte. PostgreSQL's jsonb would reorder its keys."""
+    """A JSON field that keeps its keys' order, for what must be sent again byte for byte.
+
+    PostgreSQL's jsonb would reorder its keys.
+    """
 
     def db_type(self, connection: Any) -> str:
         return "text"

@@ -16,7 +16,10 @@ class DiscreetFormatter(logging.Formatter):
         return printable(mask(re.sub(r"/join/[^/\s]+", "/join/…", line))[0])
 
     def formatException(self, info: Any) -> str:
-        """Where each error was raised, and its type. Its message may quote whatever was being worked on."""
+        """Format only where each error was raised, and its type.
+
+        Its message may quote whatever was being worked on.
+        """
         chain: list[BaseException] = []
         error = info[1]
         while error is not None and error not in chain:

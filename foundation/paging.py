@@ -51,7 +51,7 @@ def paginate(rows: QuerySet[M], cursor: str | None = None, limit: int = PAGE_SIZ
 
 
 def read_offset(cursor: str | None) -> int:
-    """For a list that is worked out anew for each page, whose cursor is a count of what came before."""
+    """Read a cursor that counts the rows before it, for a list that is worked out anew for each page."""
     if cursor and not re.fullmatch(r"[0-9]{1,9}", cursor):
         raise Invalid(_NOT_A_CURSOR)
     return int(cursor or 0)

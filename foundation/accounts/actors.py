@@ -6,7 +6,7 @@ from foundation.accounts.models import Role, Scope, User
 
 @dataclass(frozen=True)
 class Actor:
-    """Whoever asks a service for something: a person, or the command line."""
+    """The person, or the command line, that asks a service for something."""
 
     name: str
     role: str

@@ -42,7 +42,10 @@ class AccessForm(Form):
     shown = forms.CharField(required=False)
 
     def clean(self) -> None:
-        """The box is ticked on every enabled person's row, so it enables only where the page showed them disabled."""
+        """Ignore the "active" tick unless the page showed the person as disabled.
+
+        The box is ticked on every enabled person's row, so a tick alone asks for no change.
+        """
         if self.cleaned_data.get("active") and not self.cleaned_data.get("shown"):
             self.cleaned_data["active"] = None
 

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 
 class Role(models.TextChoices):
-    """In rising order: each role can do all that the one before it can."""
+    """A person's role. The roles are in rising order: each can do all that the one before it can."""
 
     VIEWER = "viewer"
     MEMBER = "member"
@@ -40,7 +40,10 @@ class User(AbstractBaseUser):
         constraints = [models.UniqueConstraint(Lower("name"), name="user_name_any_case")]
 
     def get_session_auth_hash(self) -> str:
-        """A sign-in lasts while this stays the same, so enabling a person again revives none."""
+        """Return the hash that a person's sign-ins depend on.
+
+        A sign-in lasts while this stays the same, so enabling a person again revives none.
+        """
         endings = self.times_disabled + self.times_unlinked
         return super().get_session_auth_hash() + (f"-{endings}" if endings else "")
 
@@ -83,7 +86,10 @@ class AllowedDomain(models.Model):
 
 
 class PasswordsOff(models.Model):
-    """While there is a row and single sign-on is set up, no password signs anyone in."""
+    """A marker that passwords are turned off.
+
+    While there is a row and single sign-on is set up, no password signs anyone in.
+    """
 
     author = models.CharField(max_length=64)
 
@@ -115,7 +121,10 @@ class Invitation(Credential):
 
 
 class RenewedLink(models.Model):
-    """Whoever makes another person's link could sign in as them, so the members of their spaces are told."""
+    """A note that somebody made a new sign-in link for a person.
+
+    Whoever makes another person's link could sign in as them, so the members of their spaces are told.
+    """
 
     user = models.ForeignKey(User, models.CASCADE, related_name="renewed_links")
     author = models.CharField(max_length=64)

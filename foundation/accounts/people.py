@@ -44,7 +44,7 @@ def add_person(*, actor: Actor, name: str, role: Role) -> tuple[User, str]:
 
 
 def renew_link(*, actor: Actor, name: str) -> str:
-    """For a lost link or a forgotten password. Earlier links stop working."""
+    """Issue a new sign-in link, for a lost link or a forgotten password. Earlier links stop working."""
     with exclusive("people"):
         require_present_admin(actor, "make sign-in links")
         user = get_person(name)
@@ -59,7 +59,9 @@ def renew_link(*, actor: Actor, name: str) -> str:
 def change_person(
     *, actor: Actor, name: str, role: Role | None = None, active: bool | None = None, shown: str = ""
 ) -> User:
-    """Disabling ends the person's sign-ins, tokens and links for good.
+    """Change a person's role, or disable or enable them.
+
+    Disabling ends the person's sign-ins, tokens and links for good.
 
     An admin who is disabled or demoted also loses the tokens and links that they made for others.
     `shown` is their `describe_access` on the page that asks, so that an old page undoes no later change.
@@ -116,7 +118,7 @@ def describe_access(user: User) -> str:
 
 @contextmanager
 def keeping_an_admin(changed: User) -> Iterator[None]:
-    """Within the lock on people, refuses a change that leaves the admins a worse way in."""
+    """Refuse a change that leaves the admins a worse way in. Use this inside the lock on people."""
     way_in = _best_way_in()
     yield
     if _best_way_in() < way_in:
@@ -188,7 +190,10 @@ def _admin_exists() -> bool:
 
 
 def create_person(name: str, role: Role) -> User:
-    """With no way in yet. The caller has checked who may, and holds the lock on people."""
+    """Create a person who has no way to sign in yet.
+
+    The caller has checked who may, and holds the lock on people.
+    """
     name = check_name(unicodedata.normalize("NFKC", name), field="name")
     if User.objects.filter(name__iexact=name).exists():
         raise Conflict(f"{name} already exists. Choose another name, or make them a new link.", field="name")

@@ -7,5 +7,8 @@ def new_secret(prefix: str = "") -> str:
 
 
 def digest(secret: str) -> str:
-    """A plain hash is enough for 256 random bits, which no one can guess at any speed."""
+    """Return a secret's SHA-256 digest.
+
+    A plain hash is enough for 256 random bits, which no one can guess at any speed.
+    """
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -41,5 +41,8 @@ def check_password(*, name: str, password: str, address: str) -> User:
 
 
 def forgive_attempts(name: str) -> None:
-    """For a person who has just set a new password, often because they had locked themselves out."""
+    """Forget the failed sign-ins of a person who has just set a new password.
+
+    They have often set it because they had locked themselves out.
+    """
     SignInAttempt.objects.filter(name_digest=digest(name.casefold())).delete()

@@ -42,7 +42,7 @@ def create_token(
 
 
 def keep_usable(secrets: Mapping[str, str]) -> dict[str, str]:
-    """Without those that have been revoked, which no page should offer to copy."""
+    """Return the secrets without those that have been revoked, which no page should offer to copy."""
     usable = Token.objects.filter(revoked_at=None)
     return {key: secret for key, secret in secrets.items() if usable.filter(digest=digest(secret)).exists()}
 

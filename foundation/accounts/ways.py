@@ -28,7 +28,10 @@ def require_passwords() -> None:
 
 
 def has_sso(user: User) -> bool:
-    """An identity from an earlier provider lets nobody in."""
+    """Return whether this person can sign in by single sign-on.
+
+    An identity from an earlier provider lets nobody in.
+    """
     return user.identity is not None and user.identity.issuer == settings.OIDC_ISSUER
 
 

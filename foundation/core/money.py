@@ -19,7 +19,10 @@ def format_optional_usd(amount: Decimal | None) -> str | None:
 
 
 def show_usd(amount: Decimal | str, *, ceiling: bool = False) -> str:
-    """Cents from a dollar up and four places below. A ceiling rounds up, so that it stays true."""
+    """Format dollars, with cents from a dollar up and four places below.
+
+    A ceiling rounds up, so that it stays true.
+    """
     amount = exact(Decimal(amount))
     if amount < 0:
         return f"-{show_usd(-amount)}"

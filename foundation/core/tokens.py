@@ -2,7 +2,10 @@
 
 
 def estimate_tokens(text: str) -> int:
-    """A likely count. Bytes rather than characters, since other scripts take more tokens a character."""
+    """Return a text's likely number of tokens.
+
+    Bytes rather than characters, since other scripts take more tokens a character.
+    """
     return (len(text.encode()) * 2 + 6) // 7
 
 

@@ -110,11 +110,12 @@ def _sentence(error: Mapping[str, Any]) -> str:
 
 
 def check_url(url: str) -> str:
-    """Returns its host and port. The rest may be a credential, so no error repeats it."""
+    """Check a URL, and return its host and port. The rest may be a credential, so no error repeats it."""
     try:
         parts = urlsplit(url)
         is_plain = url.isprintable() and " " not in url and len(url) <= 2000
-        if is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+        is_web_address = parts.scheme in ("http", "https") and bool(parts.hostname)
+        if is_plain and is_web_address and parts.port != 0:
             return parts.netloc.rpartition("@")[2][:200]
     except ValueError:
         pass

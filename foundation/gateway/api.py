@@ -23,7 +23,10 @@ def list_calls(request: HttpRequest, paging: Query[Paging]) -> Listing[CallOut]:
 
 @router.post("/calls/{call_id}/resolve", response=CallOut)
 def resolve_call(request: HttpRequest, call_id: int, body: ledger.ResolutionIn) -> CallOut:
-    """`usd` is the true amount. For a call that is settled already, it adds a correction, which is returned."""
+    """Record what a call really cost.
+
+    `usd` is the true amount. For a call that is settled already, it adds a correction, which is returned.
+    """
     return call_out(ledger.resolve_call(actor=actor_of(request), call_id=call_id, **dict(body)))
 
 

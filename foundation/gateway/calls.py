@@ -56,13 +56,14 @@ _REFUSALS: dict[Cause, type[RequestRefused]] = {
 
 class Unresolved(NeedsPerson):
     def __init__(self, call: Call, reason: object) -> None:
-        super().__init__(
+        message = (
             f"{reason} It may have been billed, so it was not sent again, and "
             f"{show_usd(call.reserved_usd, ceiling=True)} stays reserved until an admin resolves call {call.pk} "
             "on the Spend page or with `alembic spend resolve`."
-            + f" The provider's id for it is {call.request_id}."
-            * bool(call.request_id)
         )
+        if call.request_id:
+            message += f" The provider's id for it is {call.request_id}."
+        super().__init__(message)
 
 
 def make_call(
@@ -111,7 +112,7 @@ def _send(
     call: Call, lease: Lease, request: Request, tariff: Tariff, on_text: Callable[[str], None]
 ) -> Reply:
     def keep_id(ident: str) -> None:
-        """At once, since it matters most when the reply never comes."""
+        """Save the provider's id for the request at once, since it matters most when the reply never comes."""
         with suppress(*OUTAGES):
             save_changes(call, request_id=printable(ident)[:200])
         release_connection()
@@ -143,7 +144,11 @@ def _send(
 
 
 def _keep(call: Call, response: Mapping[str, Any], tariff: Tariff) -> Reply:
-    """This process has the only copy of a reply that is paid for, so it waits out a database that is busy or down."""
+    """Settle a call, and return its reply.
+
+    This process has the only copy of a reply that is paid for, so it waits out a database that is busy or
+    down.
+    """
     deadline = time.monotonic() + SETTLE_WITHIN_SECONDS
     while True:
         try:

@@ -32,7 +32,11 @@ class ModelOut(TypedDict):
 
 
 def list_models() -> list[str]:
-    """Those with an admin's price, those that the providers list, and the newest priced Claude of each line."""
+    """Return the names of the known models.
+
+    They are those with an admin's price, those that the providers list, and the newest priced Claude of each
+    line.
+    """
     listed = dict(ListedModel.objects.order_by("name").values_list("name", "is_active"))
     newest = [name for one in list_providers() if not one.prefix or one.is_set_up for name in _newest(one)]
     names = [*list_prices().values_list("model", flat=True), *newest, *listed]
@@ -40,7 +44,7 @@ def list_models() -> list[str]:
 
 
 def priced_models() -> list[str]:
-    """To suggest."""
+    """Return the models that have a price, to suggest them."""
     own = {name.lower() for name in list_prices().values_list("model", flat=True)}
     return [name for name in list_models() if name.lower() in own or find_entry(name)]
 
@@ -59,7 +63,7 @@ def _newest(provider: Provider) -> list[str]:
 
 
 def model_out(name: str) -> ModelOut:
-    """The prices are dollars per million tokens, for a short prompt."""
+    """Describe a model for the API. The prices are dollars per million tokens, for a short prompt."""
     facts, tariff = find_facts(name), find_tariff(name)
     input_usd, output_usd = (
         tariff.cost(usage) * 1000 if tariff else None for usage in (Usage(1000), Usage(0, 1000))
@@ -83,7 +87,10 @@ def refresh_models(*, actor: Actor) -> list[str]:
 
 
 def refresh_provider(provider: Provider) -> str:
-    """What went wrong, if anything. The earlier list then stays."""
+    """Refresh one provider's list of models, and return what went wrong, if anything.
+
+    The earlier list then stays.
+    """
     try:
         served = [
             validate(_Checked, vars(one) | {"name": provider.prefix + one.name})

@@ -24,7 +24,10 @@ class Connection:
         self._socket: socket.socket | None = None
 
     def open_client(self) -> "httpx2.Client":
-        """A new one each time: on a kept connection that had gone stale, a call would look maybe billed."""
+        """Open an HTTP client for one call.
+
+        It is new each time: on a kept connection that had gone stale, a call would look maybe billed.
+        """
         import httpx2
 
         hooks: dict[str, Any] = {"request": [self._follow], "response": [self._note_response]}
@@ -62,7 +65,10 @@ class Connection:
 
 @cache
 def _certificates() -> ssl.SSLContext:
-    """Loading them takes longer than the rest of a call's set-up."""
+    """Return the TLS context, with its certificates loaded only once.
+
+    Loading them takes longer than the rest of a call's set-up.
+    """
     import httpx2
 
     return httpx2.create_ssl_context()

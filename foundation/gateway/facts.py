@@ -29,7 +29,7 @@ THINKING_TOKENS = {"low": 300, "medium": 1000, None: 1500, "high": 1500, "xhigh"
 
 @dataclass(frozen=True)
 class ModelFacts:
-    """None is for what isn't known."""
+    """A model's limits and efforts. A field is None if it isn't known."""
 
     name: str
     window: int | None
@@ -38,11 +38,13 @@ class ModelFacts:
 
     @property
     def thinks(self) -> bool:
-        """Those that take an effort are the ones that think unasked."""
+        """Return whether the model thinks unasked, as those that take an effort do."""
         return bool(self.efforts)
 
     def fit(self, request: Request, effort: str | None) -> Request:
-        """With no more output than the model gives, and this effort unless the model refuses it."""
+        """Return the request with no more output than the model gives, and this effort unless the model
+        refuses it.
+        """
         return replace(
             request,
             max_tokens=self.allow(request.max_tokens),
@@ -50,12 +52,15 @@ class ModelFacts:
         )
 
     def fit_chore(self, request: Request) -> Request:
-        """A summary's or a distillation's, which needs room to think and little thought."""
+        """Fit a summary's or a distillation's request, which needs room to think and little thought."""
         roomy = request if self.efforts == () else replace(request, max_tokens=DEFAULT_OUTPUT_TOKENS)
         return self.fit(roomy, "low" if self.thinks else None)
 
     def allow(self, max_tokens: int) -> int:
-        """Some servers refuse a request whose input and longest reply together pass the window."""
+        """Return how many output tokens to ask for.
+
+        Some servers refuse a request whose input and longest reply together pass the window.
+        """
         room = self.window // 4 if self.window and self.window < SMALL_WINDOW else max_tokens
         return min(max_tokens, self.max_output or max_tokens, room)
 
@@ -97,7 +102,7 @@ def find_entry(model: str) -> "ModelInfo | None":
 
 @cache
 def read_catalogue(provider: str) -> "list[ModelInfo]":
-    """From the data that genai-prices brings. Nothing is fetched."""
+    """Return a provider's models from the data that genai-prices brings. Nothing is fetched."""
     from genai_prices.data_snapshot import get_snapshot
 
     return next((one.models for one in get_snapshot().providers if one.id == provider), [])

@@ -60,7 +60,7 @@ def classify_status(
             f"The account has reached its spend limit at the provider ({status}){detail} {advice}"
         )
     if is_busy or status in (429, 529):
-        number = f" ({status})" * (status != 200)
+        number = f" ({status})" if status != 200 else ""
         return NotBilled(f"The provider is busy{number}{detail}", Cause.BUSY, _read_wait(headers))
     if 400 <= status < 500 and status != 408:
         message = f"The provider refused the request ({status}){detail}"
@@ -96,7 +96,7 @@ def classify_break(error: BaseException, address: str) -> Exception:
 
 
 def _read_wait(headers: Mapping[str, str]) -> float:
-    """`retry-after` is a number of seconds, or a date."""
+    """Return the seconds to wait, from `retry-after`, which is a number of seconds or a date."""
     given = headers.get("retry-after", "").strip()
     with suppress(ValueError, TypeError):
         if re.fullmatch(r"[0-9.]{1,12}", given):

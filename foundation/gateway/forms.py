@@ -15,7 +15,10 @@ class ConsentForm(Form):
     key = forms.UUIDField(required=False)
 
     def key_for(self, text: str) -> uuid.UUID | None:
-        """The price may be redrawn between two presses. The same text from the same page is one sending."""
+        """Return the idempotency key for sending this text.
+
+        The price may be redrawn between two presses. The same text from the same page is one sending.
+        """
         return uuid.uuid5(key, text) if (key := self.cleaned_data["key"]) else None
 
 

@@ -63,7 +63,7 @@ class Charges:
 
 
 def add_up(calls: Iterable[Call]) -> Charges:
-    """Each call's corrections must be among them."""
+    """Add up these calls' charges. Each call's corrections must be among them."""
     rows = list(calls)
     corrected = {call.corrects_id for call in rows}
     return Charges(
@@ -74,7 +74,7 @@ def add_up(calls: Iterable[Call]) -> Charges:
 
 
 def total_charges(calls: QuerySet[Call]) -> Charges:
-    """`add_up`, for more calls than are worth loading."""
+    """Add up charges in the database, for more calls than are worth loading for `add_up`."""
     settled = calls.filter(state=CallState.SETTLED)
     parts = (
         settled,
@@ -198,13 +198,18 @@ def park_abandoned_calls() -> None:
 
 
 def erase_replies(calls: QuerySet[Call], marker: str) -> None:
-    """The rows stay, with their usage and cost. A reply that has yet to come is erased as it arrives."""
+    """Erase calls' stored replies.
+
+    The rows stay, with their usage and cost. A reply that has yet to come is erased as it arrives.
+    """
     holding = calls.filter(Q(response__isnull=False) | Q(state__in=(CallState.RESERVED, CallState.UNKNOWN)))
     holding.update(response=dump_edited(Reply([TextBlock(marker)])))
 
 
 def erase_thinking(calls: QuerySet[Call]) -> None:
-    """A signature holds the model's whole reasoning, which no search can read, so all of it goes.
+    """Erase the thinking in stored replies.
+
+    A signature holds the model's whole reasoning, which no search can read, so all of it goes.
 
     So does the reason for a refusal, of which the run or the turn keeps a copy that can be searched.
     """
@@ -247,7 +252,10 @@ def resolve_call(
 
 
 def _correct(call: Call, usd: Decimal, actor: Actor) -> Call:
-    """It is dated with its call, so that it counts against the month and the budget that the call did."""
+    """Add a correction to a settled call.
+
+    It is dated with its call, so that it counts against the month and the budget that the call did.
+    """
     before = add_up([call, *call.corrections.all()])
     if usd == before.cost_usd and not before.estimated_usd:
         raise Conflict(f"Call {call.pk} is charged {show_usd(usd)} already.")

@@ -84,7 +84,10 @@ class Request:
 
 @dataclass(frozen=True)
 class Usage:
-    """As the provider counts: `input_tokens` leaves out the tokens read from or written to the cache."""
+    """A call's tokens, as the provider counts them.
+
+    `input_tokens` leaves out the tokens read from or written to the cache.
+    """
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -139,7 +142,10 @@ class Reply:
 
     @property
     def whole_blocks(self) -> list[Block]:
-        """A tool call that was cut off can't be answered, and so can't be sent back."""
+        """Return the blocks of a reply that can be sent back to the model.
+
+        A tool call that was cut off can't be answered, and so can't be sent back.
+        """
         return [
             one for one in self.blocks if self.stop_reason == Stop.TOOL_CALL or not isinstance(one, ToolCall)
         ]
@@ -163,7 +169,8 @@ def describe_ending(stop_reason: str, detail: str = "") -> str:
         case "" | Stop.FINISHED | Stop.SEQUENCE:
             return ""
         case Stop.REFUSED:
-            return "The model refused this request." + f" The provider's reason: {detail}" * bool(detail)
+            reason = f" The provider's reason: {detail}" if detail else ""
+            return f"The model refused this request.{reason}"
         case Stop.OUTPUT_LIMIT:
             return "The reply was cut off at its limit of output tokens."
         case Stop.WINDOW_FULL:

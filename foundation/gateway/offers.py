@@ -34,7 +34,7 @@ class Offer:
             check_budget(self.account, require_tariff(request.model).highest_cost(request))
 
     def find_obstacle(self, actor: Actor) -> str:
-        """For a page to show under its button. "" if there is none."""
+        """Return why the call would be refused, for a page to show under its button, or "" if it wouldn't."""
         try:
             self.check(actor)
         except AlembicError as error:

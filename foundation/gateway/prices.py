@@ -100,7 +100,9 @@ class Tariff:
         return exact(max(map(self.cost, usages)) * self.most_extra)
 
     def likely_cost(self, request: Request, facts: ModelFacts) -> Decimal:
-        """With a cold cache, where what is marked is written at a higher price."""
+        """Return a request's likely cost with a cold cache, where what is marked is written at a higher
+        price.
+        """
         marked = sum(
             estimate_tokens(block.text)
             for block in request.system
@@ -179,7 +181,10 @@ def remove_price(*, actor: Actor, model: str) -> None:
 
 
 def _find_price(model: str) -> Price | None:
-    """In any letter case, as the catalogue is read. A store may hold two spellings, of which the exact one wins."""
+    """Return the admin's price for a model in any letter case, as the catalogue is read.
+
+    A store may hold two spellings, of which the exact one wins.
+    """
     return max(
         Price.objects.filter(model__iexact=clean(model)[:300]),
         key=lambda one: one.model == model,

@@ -29,7 +29,7 @@ class Served:
 
 
 class Provider(ABC):
-    """Its methods get a model's name without the prefix."""
+    """The base class of a model provider. Its methods get a model's name without the prefix."""
 
     prefix: str
     """The start of its models' names. The longest prefix that fits wins."""
@@ -41,14 +41,17 @@ class Provider(ABC):
 
     @abstractmethod
     def check_setup(self) -> None:
-        """Raises a Conflict that says what to install or set. It uses no network."""
+        """Raise a Conflict that says what to install or set, if the provider isn't ready.
+
+        It uses no network.
+        """
 
     def check_name(self, model: str) -> None:  # noqa: B027 (most providers can't tell)
-        """Raises a Conflict if the model is certainly another provider's, which must not get the request."""
+        """Raise a Conflict if the model is certainly another provider's, which must not get the request."""
 
     @abstractmethod
     def encode(self, request: Request) -> dict[str, Any]:
-        """The body, which the dry run shows. The same request must give the same bytes."""
+        """Return the request's body, which the dry run shows. The same request must give the same bytes."""
 
     @abstractmethod
     def send(self, request: Request, on_text: OnText, line: Connection) -> Json:
@@ -59,10 +62,10 @@ class Provider(ABC):
 
     @abstractmethod
     def decode(self, reply: Json) -> Reply:
-        """What `send` returned, perhaps in an earlier release."""
+        """Read a reply from what `send` returned, perhaps in an earlier release."""
 
     def list_models(self) -> list[Served]:
-        """Asks the provider, which is free. Raises as `send` does."""
+        """Ask the provider for its models, which is free. Raises as `send` does."""
         return []
 
     def find_efforts(self, model: str) -> tuple[str, ...] | None:
@@ -95,7 +98,7 @@ def list_providers() -> list[Provider]:
 
 
 def find_provider(model: str) -> tuple[Provider, str]:
-    """With the model's name there."""
+    """Return a model's provider, and the model's name at that provider."""
     provider = next(one for one in reversed(list_providers()) if model.lower().startswith(one.prefix))
     return provider, model[len(provider.prefix) :]
 

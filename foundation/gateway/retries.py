@@ -26,7 +26,10 @@ IN_PLACE_SECONDS = 5.0
 
 
 def wait_to_retry(lease: Lease, failure: NotBilled, *, is_attended: bool) -> None:
-    """Returns when it is time for the next try. Raises Later for a worker to come back, or a Conflict to give up."""
+    """Wait until it is time for the next try.
+
+    Raises Later for a worker to come back, or a Conflict to give up.
+    """
     tries = lease.job.calls.order_by("-id").values_list("state", "created_at")[:200]
     failed = [at for _, at in takewhile(lambda row: row[0] == CallState.RELEASED, tries)]
     # A longer gap between two tries was sleep, or a wait that the provider asked for.
@@ -41,7 +44,9 @@ def wait_to_retry(lease: Lease, failure: NotBilled, *, is_attended: bool) -> Non
     ):  # Most likely a wrong address.
         patience = ASKED_SECONDS if failure.retry_after > 0 else ATTENDED_SECONDS
     if waited + delay > patience:
-        tried = f"It was tried {counted(len(failed), 'time')} in {_in_words(waited)}. " * (len(failed) > 1)
+        tried = ""
+        if len(failed) > 1:
+            tried = f"It was tried {counted(len(failed), 'time')} in {_in_words(waited)}. "
         when = (
             f"in {_in_words(failure.retry_after)}, as the provider asks"
             if failure.retry_after > 0
@@ -57,5 +62,8 @@ def wait_to_retry(lease: Lease, failure: NotBilled, *, is_attended: bool) -> Non
 
 
 def _in_words(seconds: float) -> str:
-    size, unit = (3600, "hour") if seconds >= 7200 else (60, "minute") if seconds >= 120 else (1, "second")
-    return counted(max(round(seconds / size), 1), unit)
+    if seconds >= 7200:
+        return counted(round(seconds / 3600), "hour")
+    if seconds >= 120:
+        return counted(round(seconds / 60), "minute")
+    return counted(max(round(seconds), 1), "second")

@@ -92,11 +92,12 @@ def charges_out(charges: Charges) -> ChargesOut:
 def describe_charges(charges: Mapping[str, Any]) -> str:
     """A `ChargesOut` in words."""
     estimated, reserved = Decimal(charges["estimated_usd"]), Decimal(charges["reserved_usd"])
-    return (
-        show_usd(charges["cost_usd"])
-        + f" (of which {show_usd(estimated)} is estimated)" * bool(estimated)
-        + f", and {show_usd(reserved, ceiling=True)} reserved" * bool(reserved)
-    )
+    text = show_usd(charges["cost_usd"])
+    if estimated:
+        text += f" (of which {show_usd(estimated)} is estimated)"
+    if reserved:
+        text += f", and {show_usd(reserved, ceiling=True)} reserved"
+    return text
 
 
 def call_out(call: Call) -> CallOut:

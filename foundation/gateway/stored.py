@@ -18,7 +18,7 @@ dump_blocks, load_blocks, dump_request = encode_content, decode_blocks, encode_r
 
 
 def load_request(stored: Mapping[str, Any]) -> Request:
-    """A run's, which has no tools."""
+    """Load a run's stored request, which has no tools."""
     messages = [Said(one["role"], _load_content(one["content"])) for one in stored["messages"]]
     effort = stored.get("output_config", {}).get("effort")
     return Request(
@@ -36,7 +36,10 @@ def dump_edited(reply: Reply) -> dict[str, Any]:
 
 
 def load_reply(model: str, stored: Mapping[str, Any]) -> Reply:
-    """The ledger keeps a reply as its provider gave it. One that can't be read was paid for all the same."""
+    """Decode a stored reply.
+
+    The ledger keeps a reply as its provider gave it. One that can't be read was paid for all the same.
+    """
     try:
         reply = (PROVIDER if "erased" in stored else find_provider(model)[0]).decode(stored)
     except Exception:

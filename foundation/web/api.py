@@ -16,7 +16,10 @@ KEY: Any = Header(None, alias="Idempotency-Key", max_length=200)  # type: ignore
 
 
 def start_once(request: HttpRequest, key: str | None, start: Callable[[], T]) -> Status[T]:
-    """For a route that spends. A key is its sender's alone."""
+    """Start a job at most once for each idempotency key, for a route that spends.
+
+    A key is its sender's alone.
+    """
     digest = key and hashlib.sha256(f"{actor_of(request).user_id} {key}".encode()).hexdigest()
     return Status(202, once(digest, hashlib.sha256(request.path.encode() + request.body).hexdigest(), start))
 

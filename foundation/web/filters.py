@@ -37,7 +37,11 @@ _sanitiser = nh3.Cleaner(
 
 @register.filter
 def markdown(source: str, addresses: Mapping[str, str] | None = None) -> SafeString:
-    """A link to a file leads to its entry in `addresses`. With none, it would lead to a missing page, so it is text."""
+    """Render Markdown as HTML.
+
+    A link to a file leads to its entry in `addresses`. With none, it would lead to a missing page, so it is
+    text.
+    """
     tokens = _markdown.parse(source)
     for link in (child for token in tokens for child in token.children or () if child.type == "link_open"):
         target = str(link.attrs["href"])
@@ -59,7 +63,10 @@ def usd_ceiling(amount: Decimal | str) -> str:
 
 @register.filter
 def is_some(amount: Decimal | str | None) -> bool:
-    """Money in JSON is text, in which "0" would count as true."""
+    """Return whether an amount is other than zero.
+
+    Money in JSON is text, in which "0" would count as true.
+    """
     return bool(amount and Decimal(amount))
 
 
@@ -70,16 +77,21 @@ def number(value: int | None) -> str:
 
 @register.filter
 def ticks(message: str) -> SafeString:
-    """Our messages put commands in backticks, for terminals. A page shows them as code."""
+    """Render text in backticks as code.
+
+    Our messages put commands in backticks, for terminals. A page shows them as code.
+    """
     return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
 
 
 @register.filter
 def age(moment: datetime) -> str:
     minutes = max(int((timezone.now() - moment).total_seconds() // 60), 0)
-    return (
-        f"{minutes}m" if minutes < 60 else f"{minutes // 60}h" if minutes < 48 * 60 else f"{minutes // 1440}d"
-    )
+    if minutes < 60:
+        return f"{minutes}m"
+    if minutes < 48 * 60:
+        return f"{minutes // 60}h"
+    return f"{minutes // 1440}d"
 
 
 @register.filter

@@ -30,7 +30,7 @@ class Form(forms.Form):
         self.label_suffix = ""
 
     def offer_rows(self, field: str, rows: "QuerySet[Any]") -> None:
-        """For a `Rows`, whose choices depend on who asks."""
+        """Set the choices of a `Rows` field, which depend on who asks."""
         self.fields[field].queryset = rows  # type: ignore[attr-defined]
 
     def show_refusal(self, field: str, reason: str) -> None:
@@ -98,7 +98,10 @@ def render_form(
 
 
 def require_valid(form: Form) -> dict[str, Any]:
-    """For filters and buttons, whose values nobody types."""
+    """Return a form's values, or raise its first error.
+
+    This is for filters and buttons, whose values nobody types.
+    """
     if not form.is_valid():
         name, errors = next(iter(form.errors.items()))
         label = form[name].label if name in form.fields else ""

@@ -40,7 +40,11 @@ def changes_nothing(view: V) -> V:
 
 
 class OnceMiddleware:
-    """It stands outside the session's middleware, so that a repeat is answered once the first one's news is saved."""
+    """Middleware that lets a form which is sent twice take effect once.
+
+    It stands outside the session's middleware, so that a repeat is answered once the first one's news is
+    saved.
+    """
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response

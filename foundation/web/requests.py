@@ -30,7 +30,7 @@ def is_page_form(request: HttpRequest) -> bool:
 
 
 def next_path(request: HttpRequest) -> str:
-    """Where `?next=` asks to go afterwards, if that is on this site."""
+    """Return where `?next=` asks to go afterwards, if that is on this site."""
     return _on_this_site(request.GET.get("next", ""))
 
 

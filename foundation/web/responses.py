@@ -30,13 +30,18 @@ def refusal_response(request: HttpRequest, error: AlembicError) -> HttpResponse:
 
 
 def show_refusal(request: HttpRequest, error: AlembicError) -> None:
-    """For a button, which has no field to show it beside. It stands at the top of the page that follows."""
+    """Show a refusal at the top of the page that follows.
+
+    This is for a button, which has no field to show it beside.
+    """
     messages.warning(request, str(error))
     request.was_refused = True  # type: ignore[attr-defined]
 
 
 def download_response(content: bytes, path: str) -> HttpResponse:
-    """Always an attachment of no known type, so that a browser never runs someone's file as our page."""
+    """Return a file as an attachment of no known type, so that a browser never runs someone's file as our
+    page.
+    """
     disposition = content_disposition_header(True, path.rpartition("/")[2]) or "attachment"
     return HttpResponse(content, "application/octet-stream", headers={"Content-Disposition": disposition})
 

@@ -21,12 +21,16 @@ MAX_SHOWN = 10
 
 
 def redirect_with_secrets(request: HttpRequest, path: str, secrets: dict[str, str]) -> HttpResponse:
-    """The request's own query stays, with the secrets that it already carries."""
+    """Redirect to a page, with secrets sealed in its query.
+
+    The request's own query stays, with the secrets that it already carries.
+    """
     query = request.GET.copy()
     latest = list((read_secrets(request) | secrets).items())[-MAX_SHOWN:]
     query["shown"] = _cipher(request).encrypt(json.dumps(latest).encode()).decode()
     page, _, place = path.partition("#")
-    return redirect(f"{page}?{query.urlencode()}{'#' * bool(place)}{place}")
+    fragment = f"#{place}" if place else ""
+    return redirect(f"{page}?{query.urlencode()}{fragment}")
 
 
 def read_secrets(request: HttpRequest) -> dict[str, str]:

@@ -70,7 +70,10 @@ def _begin(request: HttpRequest, **purpose: Any) -> str:
 
 
 def _leave(request: HttpRequest, address: str) -> HttpResponse:
-    """By a page that moves on, since `form-action 'self'` stops a form's redirect to another site."""
+    """Send the browser to another site, by a page that moves on by itself.
+
+    A redirect won't do, since `form-action 'self'` stops a form's redirect to another site.
+    """
     response = render(request, "accounts/leaving.html", {"address": address})
     response["Refresh"] = f"0; url={iri_to_uri(address)}"
     return response

@@ -104,7 +104,10 @@ def list_identities(*, actor: Actor) -> QuerySet[Identity]:
 
 
 def unlink_identity(*, actor: Actor, name: str) -> Identity:
-    """Also ends the person's sign-ins, since whoever holds the account may have one."""
+    """Unlink a person's single sign-on account.
+
+    This also ends the person's sign-ins, since whoever holds the account may have one.
+    """
     is_own = name.casefold() == actor.name.casefold() and not actor.is_borrowed
     if not is_own:
         actor.require(Role.ADMIN, "unlink someone else's account")
@@ -157,7 +160,10 @@ def _unlink(user: User, identity: Identity) -> None:
 
 
 def _free_name(email: str) -> str:
-    """In ASCII, so that no newcomer's name can look like a colleague's."""
+    """Return an unused name for this email address.
+
+    It is in ASCII, so that no newcomer's name can look like a colleague's.
+    """
     plain = unicodedata.normalize("NFKD", email.partition("@")[0]).lower()
     stem = re.sub(r"[^a-z0-9._+-]", "", plain).lstrip("._+-")[:56] or "person"
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))

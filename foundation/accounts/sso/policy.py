@@ -22,13 +22,13 @@ def list_domains(*, actor: Actor) -> QuerySet[AllowedDomain]:
 
 
 def allow_domain(*, actor: Actor, domain: str, role: Role) -> AllowedDomain:
-    """The role is for those who join from now on."""
+    """Let people from a domain join. The role is for those who join from now on."""
     actor.require(Role.ADMIN, "choose who may join")
     return AllowedDomain.objects.update_or_create(name=_check_domain(domain), defaults={"role": role})[0]
 
 
 def remove_domain(*, actor: Actor, domain: str) -> AllowedDomain:
-    """Those who have joined stay."""
+    """Stop people from a domain from joining. Those who have joined stay."""
     actor.require(Role.ADMIN, "choose who may join")
     allowed = AllowedDomain.objects.filter(name=_check_domain(domain)).first()
     if allowed is None:
@@ -58,7 +58,10 @@ def set_passwords(*, actor: Actor, enabled: bool) -> None:
 
 
 def who_turned_passwords_off() -> str | None:
-    """What is stored, which holds only in a process that has single sign-on set up."""
+    """Return the name of whoever turned passwords off.
+
+    This is the stored choice, which holds only in a process that has single sign-on set up.
+    """
     return PasswordsOff.objects.values_list("author", flat=True).first()
 
 

@@ -82,7 +82,10 @@ def finish(request: HttpRequest) -> tuple[Claims, dict[str, Any]]:
 
 
 def _client() -> "DjangoOAuth2App":
-    """A new one each time, so that new keys and an outage both show at once."""
+    """Build a client for the identity provider.
+
+    It is new each time, so that new keys and an outage both show at once.
+    """
     require_sso()
     from authlib.integrations.django_client import DjangoIntegration, DjangoOAuth2App
 
@@ -126,7 +129,10 @@ def _refusing_failures() -> Iterator[None]:
 
 
 def _explain(error: Exception) -> AlembicError:
-    """Never in the provider's own words, which may repeat a code or the secret."""
+    """Turn a sign-on failure into an error for the user.
+
+    It never uses the provider's own words, which may repeat a code or the secret.
+    """
     from authlib.integrations.base_client import errors
     from requests import ConnectionError, HTTPError, Timeout
 

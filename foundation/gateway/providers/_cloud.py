@@ -41,7 +41,10 @@ class CloudApi(MessagesApi):
     def connect(self, **options: Any) -> Any: ...
 
     def encode(self, request: Request) -> dict[str, Any]:
-        """With no schema for the reply, which only some regions and models take. The prompt states its shape too."""
+        """Return the request's body without a schema for the reply, which only some regions and models take.
+
+        The prompt states its shape too.
+        """
         body = encode_request(replace(request, reply_schema=None)) | {"anthropic_version": API_VERSION}
         return {name: value for name, value in body.items() if name != "model"}
 

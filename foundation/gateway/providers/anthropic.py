@@ -53,7 +53,10 @@ class MessagesApi(Provider):
             )
 
     def connect(self, **options: Any) -> Any:
-        """Both credentials and address are given, or the SDK would look for profiles on disk."""
+        """Build the SDK's client.
+
+        Both credentials and address are given, or the SDK would look for profiles on disk.
+        """
         import anthropic
 
         key = read_secret("ANTHROPIC_API_KEY")
@@ -120,7 +123,10 @@ class MessagesApi(Provider):
         return ("low", "medium", "high") if generation >= ((4, 5) if line == "opus" else (4, 6)) else ()
 
     def find_factors(self, model: str) -> tuple[Decimal, Decimal]:
-        """A workspace may keep all of its inference in one region, and only the reply says so."""
+        """Return the usual and the highest multiplier of the list price.
+
+        A workspace may keep all of its inference in one region, and only the reply says so.
+        """
         return Decimal(1), REGIONAL if read_generation(model)[1] >= (4, 6) else Decimal(1)
 
     @contextmanager
@@ -156,7 +162,10 @@ class MessagesApi(Provider):
             raise (error if line.was_used else self._unusable(error)) from None
 
     def _unusable(self, error: Exception) -> NotBilled:
-        """The error's own words may quote a credential."""
+        """Return the error for a request that couldn't be made.
+
+        It leaves out the cause's own words, which may quote a credential.
+        """
         kind = type(error.__cause__ or error).__name__
         return NotBilled(f"No request could be made ({kind}). Check {self.credentials} and {self.address}.")
 
@@ -165,7 +174,7 @@ PROVIDER = MessagesApi()
 
 
 def read_generation(model: str) -> tuple[str, tuple[int, int]]:
-    """Such as `("sonnet", (5, 5))`, also from a cloud's name for it."""
+    """Return a model's line and version. Such as `("sonnet", (5, 5))`, also from a cloud's name for it."""
     found = _GENERATION.search(model.lower())
     return (found[1], (int(found[2]), int(found[3] or 0))) if found else ("", (0, 0))
 
@@ -224,7 +233,7 @@ def _encode_block(block: Block) -> dict[str, Any]:
 
 
 def decode_blocks(content: Sequence[Json]) -> list[Block]:
-    """A block of an unknown type is left out."""
+    """Decode a reply's content, leaving out any block of an unknown type."""
     blocks: list[Block] = []
     for block in content:
         get: Callable[[str], Any] = block.get

@@ -78,7 +78,10 @@ class ChatCompletions(Provider):
         return {name: value for name, value in body.items() if value is not None}
 
     def send(self, request: Request, on_text: OnText, line: Connection) -> Json:
-        """The reply is put together from its chunks. Reasoning is left out, since no server needs it back."""
+        """Send the request, and put the reply together from its chunks.
+
+        Reasoning is left out, since no server needs it back.
+        """
         reply: dict[str, Any] = {}
         try:
             with (
@@ -145,7 +148,7 @@ def _encode_message(said: Said) -> Iterator[dict[str, Any]]:
             yield {
                 "role": "tool",
                 "tool_call_id": one.call_id,
-                "content": "Error: " * one.is_error + one.text,
+                "content": f"Error: {one.text}" if one.is_error else one.text,
             }
     text = "\n\n".join(one.text for one in blocks if isinstance(one, TextBlock))
     calls = [
@@ -162,7 +165,7 @@ def _encode_message(said: Said) -> Iterator[dict[str, Any]]:
 
 
 def _add_chunk(reply: dict[str, Any], chunk: Json) -> str:
-    """Returns its text."""
+    """Add a chunk to the reply, and return the chunk's text."""
     if not reply:
         reply |= {"id": chunk.get("id") or uuid.uuid4().hex, "content": "", "refusal": "", "tool_calls": {}}
     choice = (chunk.get("choices") or [{}])[0]
@@ -188,7 +191,10 @@ def _add_chunk(reply: dict[str, Any], chunk: Json) -> str:
 
 
 def _decode_call(call: Json, place: str) -> ToolCall:
-    """Its id and its input must also suit another provider, to which the chat may move."""
+    """Decode a tool call.
+
+    Its id and its input must also suit another provider, to which the chat may move.
+    """
     ident = call["id"] or ""
     if not re.fullmatch(r"[\w-]{8,40}", ident, re.ASCII):
         ident = "call_" + hashlib.sha256(place.encode()).hexdigest()[:24]
@@ -204,7 +210,7 @@ def _decode_call(call: Json, place: str) -> ToolCall:
 
 
 def _decode_usage(usage: Json) -> Usage | None:
-    """Unlike ours, its count of the input includes what was cached."""
+    """Convert OpenAI's usage to ours. Unlike ours, its count of the input includes what was cached."""
     cached = usage.get("prompt_tokens_details") or {}
     read, written = cached.get("cached_tokens") or 0, cached.get("cache_write_tokens") or 0
     if not all(isinstance(count, int) for count in (usage.get("prompt_tokens"), read, written)):
@@ -237,9 +243,8 @@ def _client(line: Connection, reply: Json) -> Iterator[Any]:
         )
         body = error.body if isinstance(error.body, dict) else {"message": error.body or ""}
         said, code = str(body.get("message", "")), f"{body.get('code')} {body.get('type')}"
-        is_busy = status == 503 or (
-            status == 200 and not reply and bool(re.search(r"429|503|overloaded", code))
-        )
+        failed_before_replying = status == 200 and not reply
+        is_busy = status == 503 or (failed_before_replying and bool(re.search(r"429|503|overloaded", code)))
         raise classify_status(
             status,
             said.replace(key, "[the key]") if key else said,

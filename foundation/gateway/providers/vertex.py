@@ -19,7 +19,10 @@ class Vertex(CloudApi):
         return anthropic.AnthropicVertex(**options)
 
     def find_factors(self, model: str) -> tuple[Decimal, Decimal]:
-        """The list has the global endpoint's prices."""
+        """Return the usual and the highest multiplier of the list price.
+
+        The list has the global endpoint's prices.
+        """
         is_regional = os.environ.get("CLOUD_ML_REGION", "").strip() != "global"
         return REGIONAL if is_regional and read_generation(model)[1] >= (4, 5) else Decimal(1), Decimal(1)
 
