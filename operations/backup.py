@@ -44,7 +44,10 @@ _DAMAGE = (*_BROKEN_ZIP, *_BROKEN_ROW, DataError, IntegrityError)
 
 
 def back_up(path: Path) -> dict[str, int]:
-    """From one snapshot, so the server may keep running. Returns each table's number of rows."""
+    """Write a backup, and return each table's number of rows.
+
+    It is read from one snapshot, so the server may keep running.
+    """
     if path.exists() and not (path.is_file() and zipfile.is_zipfile(path)):
         raise Conflict(f"{path} exists and is not a backup. Name another file.")
     if not path.parent.is_dir():
@@ -72,7 +75,11 @@ def back_up(path: Path) -> dict[str, int]:
 
 
 def restore(path: Path) -> dict[str, int]:
-    """In one transaction, schema and index included, so a restore that is cut short leaves the store empty."""
+    """Restore a backup into an empty store, and return each table's number of rows.
+
+    It runs in one transaction, schema and index included, so a restore that is cut short leaves the store
+    empty.
+    """
     if not path.is_file():
         raise NotFound(f"{path} does not exist. Check the path.")
     try:

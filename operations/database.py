@@ -15,7 +15,10 @@ POOL_SIZE = 16
 
 
 def needs_migrating() -> bool:
-    """Compares file names with the table, which is far quicker than loading Django's migration graph."""
+    """Return whether any migration has yet to be applied.
+
+    It compares file names with the table, which is far quicker than loading Django's migration graph.
+    """
     shipped = {
         (app.label, path.stem)
         for app in apps.get_app_configs()
@@ -38,7 +41,10 @@ def migrate() -> None:
 
 
 def pool_connections() -> None:
-    """For a server or a worker on PostgreSQL. A command connects directly, so that a failure names its cause."""
+    """Turn on connection pooling, for a server or a worker on PostgreSQL.
+
+    A command connects directly, so that a failure names its cause.
+    """
     if connection.vendor == "postgresql":
         connection.close()
         # A short `reconnect_timeout` keeps the pool's backoff from outlasting a restart of the database.
@@ -58,7 +64,7 @@ def applied_migrations() -> set[tuple[str, str]]:
 
 @contextmanager
 def alone() -> Iterator[None]:
-    """No other process changes the schema meanwhile."""
+    """Hold a lock, so that no other process changes the schema meanwhile."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_lock(hashtext('migrate'))")

@@ -60,7 +60,7 @@ def _summarise_failures(actor: Actor) -> dict[str, object]:
 
 
 def _list_first_steps(actor: Actor) -> dict[str, bool]:
-    """Which are done. Empty once all are."""
+    """Return which of the first steps are done. The list is empty once all are."""
     claims = queries.list_records(actor=actor, origin=Origin.DISTILLED)
     steps = {
         "import": Session.objects.visible_to(actor).filter(is_example=False).exists(),

@@ -26,7 +26,10 @@ def show_index(request: HttpRequest) -> IndexOut:
 
 @router.get("/ready", response={200: ReadinessOut, 503: ReadinessOut})
 def show_readiness(request: HttpRequest) -> Status[ReadinessOut]:
-    """503 unless all are well. With the database down the token can't be checked, and that is a 503 too."""
+    """Report whether the server is ready.
+
+    The status is 503 unless all are well. With the database down the token can't be checked, and that is a 503 too.
+    """
     parts: ReadinessOut = {
         "database": connection.is_usable(),
         "broker": broker_answers(),

@@ -15,6 +15,6 @@ def show_budgets(request: HttpRequest) -> Listing[BudgetOut]:
 
 @router.put("/budgets", response=Listing[BudgetOut])
 def set_budget(request: HttpRequest, body: BudgetChange) -> Listing[BudgetOut]:
-    """A member may change a standing order's. The others are for admins."""
+    """Set a monthly cap. A member may change a standing order's. The others are for admins."""
     change_budget(actor_of(request), body)
     return {"items": list_budgets(actor_of(request)), "next": None}

@@ -60,7 +60,7 @@ def list_budgets(actor: Actor) -> list[BudgetOut]:
 
 
 def change_budget(actor: Actor, change: BudgetChange, seen: str | None = None) -> None:
-    """`seen` is the cap as the person was shown it, and blank for none."""
+    """Change a monthly cap. `seen` is the cap as the person was shown it, and blank for none."""
     with exclusive("budgets"):
         if seen is not None:
             _require_unchanged(actor, change, seen)
@@ -68,7 +68,10 @@ def change_budget(actor: Actor, change: BudgetChange, seen: str | None = None) -
 
 
 def _require_unchanged(actor: Actor, change: BudgetChange, seen: str) -> None:
-    """It may already be what is wanted, as after a double click."""
+    """Raise Conflict if someone has changed the cap since the person saw it.
+
+    It may already be what is wanted, as after a double click.
+    """
     caps = {(one["kind"], one["name"]): one["monthly_usd"] or "" for one in list_budgets(actor)}
     if caps.get((change.kind, change.name), seen) not in (
         seen,

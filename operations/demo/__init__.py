@@ -65,7 +65,10 @@ def add_examples() -> bool:
 
 
 def _distill(transcript: SessionTurns, reply: str) -> None:
-    """No model is called. The bundled reply passes through the same check as a real one."""
+    """Distil an example session without calling a model.
+
+    The bundled reply passes through the same check as a real one.
+    """
     planner = Planner(AGENT)
     for part in planner.plan([transcript]):
         if batch := open_batch(part, planner):

@@ -47,7 +47,7 @@ def price_trial(request: HttpRequest, body: TrialIn) -> TrialPriceOut:
 
 @router.post("/doctor/trials", response={202: JobOut})
 def start_trial(request: HttpRequest, body: AgreedTrialIn, key: str | None = KEY) -> Status[JobOut]:
-    """Spends a few cents. The job's result has the checks."""
+    """Start a trial of a provider, which spends a few cents. The job's result has the checks."""
 
     def start() -> JobOut:
         return job_out(

@@ -39,8 +39,8 @@ def run_checks(*, actor: Actor) -> list[Check]:
     return [
         database,
         broker,
-        check("worker", no_worker * (not is_worker_alive()), "A worker is running."),
-        check("indexes", behind * is_index_behind(), "The search index holds every record."),
+        check("worker", "" if is_worker_alive() else no_worker, "A worker is running."),
+        check("indexes", behind if is_index_behind() else "", "The search index holds every record."),
         check("meaning", "", explain_index() or "Search goes by meaning and by words."),
         check_hook_log(),
         _check_keys(used),
@@ -62,17 +62,14 @@ def broker_answers() -> bool:
 
 def _check_broker() -> Check:
     if settings.REDIS_URL:
-        return check(
-            "broker",
-            "Redis doesn't answer. Start it, or correct ALEMBIC_REDIS_URL." * (not broker_answers()),
-            "Redis answers.",
-        )
+        problem = "Redis doesn't answer. Start it, or correct ALEMBIC_REDIS_URL."
+        return check("broker", "" if broker_answers() else problem, "Redis answers.")
     folder = next(
         one for one in (settings.HOME / "broker", settings.HOME, *settings.HOME.parents) if one.exists()
     )
     is_usable = folder.is_dir() and os.access(folder, os.W_OK)
     problem = f"The embedded broker can't write to {folder}. Make that a folder which this user may write to."
-    return check("broker", problem * (not is_usable), "The embedded broker can write to its folder.")
+    return check("broker", "" if is_usable else problem, "The embedded broker can write to its folder.")
 
 
 def _check_database() -> Check:
@@ -108,7 +105,7 @@ def _check_sso() -> Check:
 
 
 def models_in_use() -> dict[str, str]:
-    """Each with something that uses it."""
+    """Return the models in use, each with something that uses it."""
     used = {settings.FALLBACK_MODEL: "ALEMBIC_FALLBACK_MODEL"}
     for employee in list_employees():
         preferences = employee.definition.soul.model_preferences
@@ -128,11 +125,10 @@ def _check_keys(used: dict[str, str]) -> Check:
 
     ready = [one.label for one in list_providers() if one.is_set_up]
     none = "No provider is set up, so nothing can run online. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENAI_BASE_URL."
-    return check(
-        "keys",
-        " ".join(problems()) or none * (not ready),
-        f"Set up, but not tried by this check: {', '.join(ready)}.",
-    )
+    problem = " ".join(problems())
+    if not problem and not ready:
+        problem = none
+    return check("keys", problem, f"Set up, but not tried by this check: {', '.join(ready)}.")
 
 
 def _check_prices(used: dict[str, str]) -> Check:

@@ -59,11 +59,15 @@ class Trial(Payload):
 
 
 def choose_model(model: str | None, strictly: bool = True) -> str:
-    """The one that was named, the installation's, an employee's, or Anthropic's cheapest line."""
+    """Return the model to try.
+
+    It is the one that was named, the installation's, an employee's, or Anthropic's cheapest line.
+    """
     usable = (name for name in models_in_use() if find_provider(name)[0].is_set_up)
     chosen = check_model(model or next(usable, "") or suggest_model("haiku"))
     others = ", ".join(one.prefix for one in list_providers() if one.is_set_up)
-    if strictly and others and not (model or find_provider(chosen)[0].is_set_up):
+    must_be_set_up = strictly and not model
+    if must_be_set_up and others and not find_provider(chosen)[0].is_set_up:
         raise Invalid(
             f"Name the model to try, starting with {others}. `alembic model list --online` lists them.",
             field="model",
@@ -72,11 +76,11 @@ def choose_model(model: str | None, strictly: bool = True) -> str:
 
 
 def price_trial(model: str) -> tuple[Offer, Decimal, Decimal]:
-    """With its likely and its highest cost."""
+    """Return a trial's offer, with its likely and its highest cost."""
     facts, tariff = find_facts(model), require_tariff(model)
     first = _fit(facts, Request(model, MAX_TOKENS, SYSTEM, [Said("user", "Count from one to ten.")]))
     largest = replace(first, system=[TextBlock("x" * MAX_REQUEST_BYTES, is_cached=True)])
-    likely = tariff.cost(Usage(300, 100 + 100 * facts.thinks))
+    likely = tariff.cost(Usage(300, 200 if facts.thinks else 100))
     return (
         Offer("try a provider", ACCOUNT, first),
         likely * CALLS,
@@ -85,7 +89,7 @@ def price_trial(model: str) -> tuple[Offer, Decimal, Decimal]:
 
 
 def start_trial(*, actor: Actor, model: str, max_cost_usd: Decimal | None, inline: bool = False) -> Job:
-    """`max_cost_usd` is the price that the person was shown."""
+    """Start the job that tries a model. `max_cost_usd` is the price that the person was shown."""
     actor.require(Role.ADMIN, "try a provider")
     offer, _, highest = price_trial(model)
     offer.check(actor)
@@ -128,7 +132,7 @@ def _fit(facts: ModelFacts, request: Request) -> Request:
 
 
 class _Attempt:
-    """Each step returns what it saw, or raises what is wrong."""
+    """One run through a trial's steps. Each step returns what it saw, or raises what is wrong."""
 
     def __init__(self, lease: Lease, trial: Trial) -> None:
         self.lease, self.trial, self.facts = lease, trial, find_facts(trial.model)
@@ -163,7 +167,10 @@ class _Attempt:
         return "The model called a tool and used its result."
 
     def compact(self) -> str:
-        """The second turn stays word for word, so its thinking is now under another prefix."""
+        """Try a chat after compaction.
+
+        The second turn stays word for word, so its thinking is now under another prefix.
+        """
         covered = [entry for entry in self.entries if entry.turn == 1]
         sizes = summary.Sizes.of(USUAL_WINDOW, None)
         request = summary.build_summary_request(

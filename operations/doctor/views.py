@@ -19,7 +19,10 @@ class TrialForm(ConsentForm):
 
 @form_view
 def doctor(request: HttpRequest) -> HttpResponse:
-    """GET prices a trial. POST pays for it, if the model in the box is still the one that was priced."""
+    """Show the checks.
+
+    A GET also prices a trial. POST pays for it, if the model in the box is still the one that was priced.
+    """
     context: dict[str, object] = {
         "checks": run_checks(actor=(actor := actor_of(request))),
         "models": priced_models(),

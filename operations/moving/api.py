@@ -19,6 +19,9 @@ class MoveIn(Strict):
 
 @router.post("/sessions/move", response=Listing[SessionOut])
 def move_sessions(request: HttpRequest, body: MoveIn) -> Listing[SessionOut]:
-    """All or none, with their claims. A claim that others have judged or built on stays with its readers."""
+    """Move sessions to another space with their claims, all or none.
+
+    A claim that others have judged or built on stays with its readers.
+    """
     moved = services.move_sessions(actor=actor_of(request), space=body.agent, idents=body.ids, to=body.to)
     return Page(moved).listing(session_out)

@@ -18,14 +18,20 @@ from sessions.services import KIND, get_session
 
 
 def require_right(actor: Actor, session: Session) -> None:
-    """To take a session out of an open space takes it from everyone."""
+    """Check that this person may move the session.
+
+    To take a session out of an open space takes it from everyone.
+    """
     actor.require(Role.MEMBER, "move sessions")
     if session.space not in private_spaces() and not has_brought(actor, session):
         actor.require(Role.ADMIN, "move a session that someone else brought to an open space")
 
 
 def move_sessions(*, actor: Actor, space: str, idents: Iterable[str], to: str) -> list[Session]:
-    """All of them or none. Those that have been moved there already are left, so asking twice does no harm."""
+    """Move sessions to another space, all of them or none.
+
+    Those that have been moved there already are left, so asking twice does no harm.
+    """
     actor.require(Role.MEMBER, "move sessions")
     if require_destination(actor, to, "to") == (space := clean(space)):
         raise Invalid(f"That is the space that it is in. Name another than {quoted(to)}.", field="to")
@@ -48,7 +54,7 @@ def move_sessions(*, actor: Actor, space: str, idents: Iterable[str], to: str) -
 
 
 def _list_imports(space: str, ident: str) -> list[Job]:
-    """Their reports name its file."""
+    """Return the import jobs that listed a session, since their reports name its file."""
     jobs = Job.objects.visible_to(COMMAND_LINE).filter(kind=KIND, params__options__agent=space)
     listings = jobs.values_list("pk", "result__listing").iterator(20)
     return list(

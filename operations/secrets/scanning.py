@@ -68,7 +68,10 @@ def _chosen(scan: Scan) -> set[str]:
 
 
 def _batches(records: QuerySet[Record], scan: Scan) -> Iterator[list[int]]:
-    """The space is checked here, so that the database walks the primary key and sorts nothing."""
+    """Yield the keys of the records to scan, in batches.
+
+    The space is checked here, so that the database walks the primary key and sorts nothing.
+    """
     spaces, last = _chosen(scan), scan.after
     while rows := list(records.filter(pk__gt=last).order_by("pk").values_list("pk", "space")[:BATCH]):
         last = rows[-1][0]

@@ -23,7 +23,10 @@ KIND = "secrets.scan"
 
 
 def start_scan(*, actor: Actor, space: str = "", after: int = 0, inline: bool = False) -> Job:
-    """Even its count of records tells of a space, so it is confined to all that this admin may read."""
+    """Start a scan for secrets.
+
+    Even its count of records tells of a space, so it is confined to all that this admin may read.
+    """
     actor.require(Role.ADMIN, "scan for secrets")
     spaces = list_space_names(actor)
     if space and space not in spaces:
@@ -52,7 +55,7 @@ def get_scan(job_id: int, actor: Actor) -> Job:
 
 
 def list_findings(scan: Job, actor: Actor) -> QuerySet[Record]:
-    """Those of the scan's records that are still there, and that this admin may read."""
+    """Return the scan's records that are still there, and that this admin may read."""
     return _find_records(list_pointers(scan), actor).filter(erasure=None).defer("text", "data").order_by("id")
 
 
@@ -61,7 +64,10 @@ def list_pointers(scan: Job) -> list[Pointer]:
 
 
 def choose_findings(scan: Job, space: str, idents: Sequence[str] | None) -> list[Pointer]:
-    """By id alone, or all of them for None. `agent` narrows the choice to one space."""
+    """Return the findings with these ids, or all of them if `idents` is None.
+
+    `space` narrows the choice to one space.
+    """
     listed = [one for one in list_pointers(scan) if space in ("", one["agent"])]
     by_id = map_reduce(listed, lambda one: one["id"])
     for ident in idents or ():

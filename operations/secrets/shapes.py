@@ -32,7 +32,7 @@ def finding_out(record: Record, actor: Actor) -> Finding:
 
 
 def _excerpt(text: str, masked: str) -> str:
-    """Around the first new mask. It is cut after masking, or half a secret could show."""
+    """Return the text around the first new mask. It is cut after masking, or half a secret could show."""
     at = len(commonprefix([text, masked]))  # noqa: RUF071 (These are no paths.)
     start, end = max(0, at - BEFORE), at + AFTER
     return ("…" if start else "") + " ".join(masked[start:end].split()) + ("…" if end < len(masked) else "")
