@@ -47,7 +47,10 @@ class Api(NinjaAPI):
         return f"{module}.{operation.view_func.__name__}".replace(".", "_")
 
     def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
-        """Any route can be refused, and always in the same shape."""
+        """Return the OpenAPI schema, with the error response added to each route.
+
+        Any route can be refused, and always in the same shape.
+        """
         schema = super().get_openapi_schema(**options)
         shape = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
         schema["components"]["schemas"]["Refusal"] = shape

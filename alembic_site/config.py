@@ -34,13 +34,15 @@ def number(name: str, default: int) -> Decimal:
 
 
 def url(name: str, *schemes: str) -> str:
-    """The value is never repeated in the message, since it may hold a password."""
+    """Read a URL from an environment variable.
+
+    The value is never repeated in the message, since it may hold a password.
+    """
     value = text(name)
     try:
         parts = urlsplit(value)
-        if not value or (
-            parts.scheme in schemes and value.startswith(f"{parts.scheme}://") and parts.port != 0
-        ):
+        has_scheme = parts.scheme in schemes and value.startswith(f"{parts.scheme}://")
+        if not value or (has_scheme and parts.port != 0):
             return value
     except ValueError:
         pass

@@ -46,7 +46,7 @@ def _describe(command: Any, name: str) -> Iterator[str]:
 
 
 def public_names(name: str, text: str) -> set[str]:
-    """Each command and flag, or each route, parameter and JSON key."""
+    """Return each command and flag of a reference, or each route, parameter and JSON key."""
     if name.endswith(".md"):
         sections = [section.split("\n", 1) for section in text.split("\n## ")[1:]]
         return {

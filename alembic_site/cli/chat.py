@@ -102,7 +102,7 @@ def _exchange(conversation: Conversation, text: str, online: bool, as_json: bool
 
 
 def carry_on(job_id: int, as_json: bool) -> None:
-    """Until the turn ends, or a call of it waits for a person."""
+    """Run a chat's turn until it ends, or one of its calls waits for a person."""
     carry_out(job_id, None if as_json else partial(say, end=""))
     report_turn(job_id, as_json, "")
 

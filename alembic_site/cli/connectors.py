@@ -81,11 +81,17 @@ def _set_allowed(name: str, tools: list[str], allowed: bool, as_json: bool) -> N
     emit(as_json, shown := connector_out(services.get_connector(name)), _describe(shown))
 
 
+def _describe_permission(*, is_allowed: bool, has_changed: bool) -> str:
+    if is_allowed:
+        return "runs freely"
+    return "changed: waits" if has_changed else "waits"
+
+
 def _describe(connector: ConnectorOut) -> str:
     rows = [
         (
             tool["name"],
-            "runs freely" if tool["allowed"] else "changed: waits" if tool["changed"] else "waits",
+            _describe_permission(is_allowed=tool["allowed"], has_changed=tool["changed"]),
             "read-only" if tool["read_only_hint"] else "-",
             tool["description"],
         )

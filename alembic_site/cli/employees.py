@@ -40,7 +40,7 @@ def import_(
     files = walk(path or settings.HOME / "employees", prune=lambda folder: folder.startswith("."))
     report = transfer.import_employees(actor=COMMAND_LINE, files=files, write=write)
     rows = [
-        (one["change"], one["id"], one["name"] + " (archived)" * one["archived"])
+        (one["change"], one["id"], f"{one['name']} (archived)" if one["archived"] else one["name"])
         for one in report["employees"]
     ]
     costs = [
@@ -117,7 +117,8 @@ def hire(slug: Annotated[str, typer.Argument(metavar="[EXAMPLE]")] = "", as_json
 def show(slug: Slug, as_json: Json = False) -> None:
     """Show an employee's file."""
     employee = services.get_employee(slug)
-    heading = f"# Version {employee.version}{', archived' * employee.is_archived}\n"
+    remark = ", archived" if employee.is_archived else ""
+    heading = f"# Version {employee.version}{remark}\n"
     emit(
         as_json,
         employee_out(employee),

@@ -41,15 +41,16 @@ def emit_records(as_json: bool, records: Iterable[Record]) -> None:
                 r.store,
                 r.origin,
                 "outdated" if r.is_outdated and not r.is_withdrawn else r.status,
-                *[r.project or "-"] * has_projects,
+                *([r.project or "-"] if has_projects else []),
                 f"{shorten(r.text, 40)} > {r.best_actions[0].line}" if r.best_actions else r.text,
             )
             for r in found
         )
     )
-    text = table(
-        ("Id", "Date", "Store", "Origin", "Status", *["Project"] * has_projects, "Text"), rows, "No records."
-    )
+    headings = ["Id", "Date", "Store", "Origin", "Status"]
+    if has_projects:
+        headings.append("Project")
+    text = table((*headings, "Text"), rows, "No records.")
     for record in found:
         for old in record.fit.replaced:
             text += f"\n{record.ident} replaced {quoted(old.text)}."
@@ -171,7 +172,7 @@ def retract(ident: Ident, space: Agent, reason: Reason, as_json: Json = False) -
         f" It was seen by these runs: {', '.join(map(str, retracted['runs']))}." if retracted["runs"] else ""
     )
     kept_out = len(retracted.get("write_backs", ()))
-    along = f" So does what may repeat it: {counted(kept_out, 'write-back')}." * bool(kept_out)
+    along = f" So does what may repeat it: {counted(kept_out, 'write-back')}." if kept_out else ""
     emit(as_json, retracted, f"Retracted {record.ident}, which stays out of new prompts.{along}{seen}")
 
 

@@ -62,7 +62,7 @@ def list_users(as_json: Json = False) -> None:
         (
             p["name"],
             p["role"],
-            "disabled" if not p["active"] else "joined" if p["joined"] else "invited",
+            _describe_state(is_active=p["active"], has_joined=p["joined"]),
             p.get("link_made_by") or "",
         )
         for p in found
@@ -120,3 +120,9 @@ def revoke(token_id: Annotated[int, typer.Argument(metavar="ID")], as_json: Json
     emit(
         as_json, token_out(revoke_token(actor=COMMAND_LINE, token_id=token_id)), f"Revoked token {token_id}."
     )
+
+
+def _describe_state(*, is_active: bool, has_joined: bool) -> str:
+    if not is_active:
+        return "disabled"
+    return "joined" if has_joined else "invited"

@@ -31,12 +31,14 @@ def name_project(given: str) -> str:
 
 
 def name_folder(folder: str) -> str:
-    """Blank if it is in no repository, and no session ran there."""
+    """Return a folder's project, or "" if it is in no repository and no session ran there."""
     found = read_repository(folder := os.path.normpath(folder))
     if not (found and placements.find_project(found.name)):  # Its sessions may have a guessed name.
         earlier = placements.load_known(None).find(found.root if found else folder)
-        if earlier and placements.find_project(earlier.name) and (not found or earlier.root == found.root):
-            found = earlier
+        if earlier and placements.find_project(earlier.name):
+            is_same_repository = not found or earlier.root == found.root
+            if is_same_repository:
+                found = earlier
     return found.name if found else ""
 
 
@@ -48,7 +50,7 @@ def name_question(given: str) -> str:
 
 
 def name_choice(project: str, everywhere: bool) -> str | None:
-    """None if neither was given."""
+    """Return the chosen project's name, "" for everywhere, or None if neither was given."""
     if project and everywhere:
         raise typer.BadParameter("Give either a project or --everywhere.")
     return "" if everywhere else name_project(project) or None

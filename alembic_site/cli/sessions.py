@@ -65,13 +65,13 @@ def show(ident: Ident, space: Agent, as_json: Json = False) -> None:
     """Print a session's transcript, with what the assistant did."""
     session = services.get_session(space, ident, COMMAND_LINE)
     turns = list(list_turns(session))
-    deeds = read_actions(turn.pk for turn in turns if not turn.is_erased)
+    actions_by_turn = read_actions(turn.pk for turn in turns if not turn.is_erased)
     lines, actions = [session.title], []
     for turn in turns:
-        remark = f", {turn.status}" * turn.is_withdrawn
+        remark = f", {turn.status}" if turn.is_withdrawn else ""
         lines.append(f"\n--- {turn.data['role']}, {format_time(turn.at)}, {turn.ident}{remark}\n{turn.text}")
-        lines += [f"  > {deed.line}" for deed in deeds.get(turn.pk, ())]
-        actions += [action_out(turn.ident, deed) for deed in deeds.get(turn.pk, ())]
+        lines += [f"  > {action.line}" for action in actions_by_turn.get(turn.pk, ())]
+        actions += [action_out(turn.ident, action) for action in actions_by_turn.get(turn.pk, ())]
     shown = {**session_out(session), "transcript": list(map(record_out, turns)), "actions": actions}
     emit(as_json, shown, "\n".join(lines))
 
@@ -101,7 +101,7 @@ def distill(
             transcripts(), choose_model(model), retry=retry, first=read_offset(cursor), limit=limit or 2**31
         )
         plan = plan_out(made.planner, made.parts, made.later)
-        more = f" --cursor {made.later} shows later requests." * bool(made.later)
+        more = f" --cursor {made.later} shows later requests." if made.later else ""
         return emit(
             as_json, plan, f"{distilling.describe_plan(plan, whole=not as_json)} Add --online to do so.{more}"
         )

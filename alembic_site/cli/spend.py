@@ -9,6 +9,7 @@ from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.money import show_usd
 from foundation.core.validation import validate
 from foundation.gateway import catalogue, ledger
+from foundation.gateway.models import Call
 from foundation.gateway.prices import PriceIn, doubt_name, list_prices, remove_price, set_price
 from foundation.gateway.shapes import call_out, price_out
 from foundation.gateway.spend import summarise_spend
@@ -37,9 +38,9 @@ def show(
         f"{spend['month']}: {show_usd(spend['spent_usd'])} spent and "
         f"{show_usd(spend['reserved_usd'], ceiling=True)} reserved "
         f"of {show_usd(spend['budget_usd'])}. {show_usd(spend['remaining_usd'])} is left."
-        + f" Of what is spent, {show_usd(spend['estimated_usd'])} is estimated."
-        * (spend["estimated_usd"] != "0")
     )
+    if spend["estimated_usd"] != "0":
+        totals += f" Of what is spent, {show_usd(spend['estimated_usd'])} is estimated."
     parts = {"Employee": spend["by_employee"], "Purpose": spend["by_purpose"], "Day": spend["by_day"]}
     tables = [
         table(
@@ -69,7 +70,7 @@ def calls(limit: Limit = 20, as_json: Json = False) -> None:
         (
             c.pk,
             f"{c.created_at:%Y-%m-%d %H:%M}",
-            f"corrects {c.corrects_id}" if c.corrects_id else "estimate" if c.is_estimate else c.state,
+            _describe_state(c),
             f"{show_usd(c.charged_usd, ceiling=True)} reserved"
             if c.cost_usd is None
             else show_usd(c.cost_usd),
@@ -97,7 +98,7 @@ def resolve(
     recover()
     given = validate(ledger.ResolutionIn, {"billed": billed, "usd": usd})
     entry = ledger.resolve_call(actor=COMMAND_LINE, call_id=call, **dict(given))
-    estimate = ", as an estimate. Correct it with --usd" * entry.is_estimate
+    estimate = ", as an estimate. Correct it with --usd" if entry.is_estimate else ""
     charged = f"Call {call} is charged {show_usd(entry.charged_usd)}{estimate}."
     emit(
         as_json, call_out(entry), f"Call {entry.corrects_id}: {entry.note}" if entry.corrects_id else charged
@@ -191,3 +192,9 @@ def budget(
         for one in found
     ]
     emit(as_json, found, table(("Budget", "Name", "Used", "Cap"), rows))
+
+
+def _describe_state(call: Call) -> str:
+    if call.corrects_id:
+        return f"corrects {call.corrects_id}"
+    return "estimate" if call.is_estimate else call.state
