@@ -61,7 +61,10 @@ def list_actions(request: HttpRequest, agent: str, id: str, paging: Query[Paging
 
 @router.post("/sessions/project", response=SessionOut)
 def set_project(request: HttpRequest, body: ProjectChoice) -> SessionOut:
-    """Its claims follow, except those whose project a person chose. A blank name means everywhere."""
+    """Set a session's project.
+
+    Its claims follow, except those whose project a person chose. A blank name means everywhere.
+    """
     session = services.get_session(body.agent, body.id, actor := actor_of(request))
     set_session_project(actor=actor, session=session, project=body.project)
     return session_out(session)
@@ -77,7 +80,9 @@ def import_sessions(
     model: Form[str] = "",
     actions: Form[bool] = True,
 ) -> Status[JobOut]:
-    """History files, or zips of them. With `model`, a preview also prices their distillation.
+    """Import history files, or zips of them.
+
+    With `model`, a preview also prices their distillation.
 
     With no `agent` they go to your own private space, which is made if need be.
     """

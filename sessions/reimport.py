@@ -19,7 +19,10 @@ def first_key(key: str) -> str:
 
 
 def find_withdrawn(space: str, keys: Iterable[str]) -> set[str]:
-    """Those whose words a person withdrew under their first key, and which must not come back under another."""
+    """Return the keys of corrected turns whose words a person withdrew under their first key.
+
+    Those words must not come back under another.
+    """
     corrected = [key for key in keys if CORRECTED in key]
     withdrawn = {
         record.source_key
@@ -30,7 +33,7 @@ def find_withdrawn(space: str, keys: Iterable[str]) -> set[str]:
 
 
 def find_late(session: Session, new: Mapping[str, MaskedTurn]) -> dict[str, str]:
-    """Of new turns by their ids, those that belong before the session's end, each with the id of the turn before it."""
+    """Map the id of each new turn that belongs before the session's end to the id of the turn before it."""
     if all(turn.at > session.ended_at for turn in new.values()):
         return {}
     imported = session.records.filter(origin=Origin.IMPORTED)
@@ -48,9 +51,13 @@ def find_late(session: Session, new: Mapping[str, MaskedTurn]) -> dict[str, str]
 
 
 def retitle(session: Session, retracted: Sequence[Record], *, has_grown: bool) -> None:
-    """A title that is the start of a turn gives way to a better one."""
+    """Give a session a better title, if it needs one.
+
+    A title that is the start of a turn gives way to a better one.
+    """
     is_disowned = any(is_opening_of(session.title, record.text) for record in retracted)
-    if session.title == ERASED or not (is_disowned or has_grown or is_weak(session.title)):
+    may_improve = is_disowned or has_grown or is_weak(session.title)
+    if session.title == ERASED or not may_improve:
         return
     turns = session.records.in_status(Status.ACTIVE).values_list("data__role", "text")[:OPENING_TURNS]
     if is_disowned or any(is_opening_of(session.title, text) for _, text in turns):
@@ -58,7 +65,10 @@ def retitle(session: Session, retracted: Sequence[Record], *, has_grown: bool) -
 
 
 def reopen_claims(turn: Record, reason: str, author: str) -> None:
-    """A claim that was taken for a person's word goes back to review, with a comment that says why."""
+    """Reopen the claims that quote corrected turns.
+
+    A claim that was taken for a person's word goes back to review, with a comment that says why.
+    """
     if turn.data["role"] == "user" and reason not in (MIXED, COPY):
         quoting = turn.same_space.filter(
             citations__turn=turn, citations__is_quote=True, origin=Origin.DISTILLED

@@ -70,7 +70,7 @@ def add_snippets(sessions: Sequence[Session], q: str, actor: Actor) -> None:
     for turn in search_records(
         query, actor=actor, limit=_SEARCHED_TURNS, space=space, store=Store.TRANSCRIPT
     ):
-        texts = [turn.text, *(deed.words for deed in turn.best_actions or ())]
+        texts = [turn.text, *(action.words for action in turn.best_actions or ())]
         best = max(texts, key=lambda text: len(content_terms(text[:20_000]).intersection(terms)))
         if content_terms(best[:20_000]).intersection(terms) and (
             session := wanted.pop((turn.space, turn.session), None)
@@ -106,7 +106,7 @@ def preview_upload(
 
 
 def preview_meeting(*, actor: Actor, text: str) -> Job:
-    """It is confirmed as the preview of an upload is."""
+    """Start the preview of a pasted meeting, which is then confirmed as an upload's is."""
     actor.require(Role.MEMBER, "import")
     if not text.strip():
         raise Invalid("There is no text to import. Paste a meeting, or choose its file.", field="text")

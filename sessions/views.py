@@ -42,8 +42,8 @@ def session_detail(request: HttpRequest, pk: int) -> HttpResponse:
         skipped = keys.index(turn) // TURNS_PER_PAGE * TURNS_PER_PAGE if turn in keys else 0
         turns = turns.filter(pk__in=keys[skipped : skipped + TURNS_PER_PAGE + 1])
     page = paginate(turns, request.GET.get("cursor"), TURNS_PER_PAGE)
-    deeds = read_actions(turn.pk for turn in page.rows if not turn.is_erased)
-    rows = [(turn, deeds.get(turn.pk, [])) for turn in page.rows]
+    actions = read_actions(turn.pk for turn in page.rows if not turn.is_erased)
+    rows = [(turn, actions.get(turn.pk, [])) for turn in page.rows]
     context = {"session": session, "page": page, "rows": rows, "skipped": skipped, "longest": LONGEST_SHOWN}
     space, actor = get_space(session.space, actor_of(request)), actor_of(request)
     is_theirs = actor.is_admin or (actor.is_member and has_brought(actor, session))
@@ -89,11 +89,12 @@ def confirm_sessions(request: HttpRequest, job_id: int) -> HttpResponse:
         return redirect("job", job.pk)
     # A very long preview lists only some, and has one box for all the others.
     takes_others = "others" in request.POST or len(listed) == preview.get("sessions")
+    has_chosen_nothing = bool(listed) and not ticked and "others" not in request.POST
     job = services.confirm_sessions(
         actor=actor,
         job_id=job_id,
         space=space,
-        only=None if takes_others and (ticked or "others" in request.POST or not listed) else ticked,
+        only=None if takes_others and not has_chosen_nothing else ticked,
         skip=listed - ticked,
     )
     return redirect("job", job.pk)
