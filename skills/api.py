@@ -25,7 +25,7 @@ def show_skill(request: HttpRequest, name: str, version: int | None = None) -> W
 
 @router.delete("/skills/{path:name}", response={204: None})
 def remove_skill(request: HttpRequest, name: str) -> Status[None]:
-    """With all its versions. A skill that an employee uses is refused."""
+    """Remove a skill with all its versions. A skill that an employee uses is refused."""
     services.remove_skill(actor=actor_of(request), name=name)
     return Status(204, None)
 
@@ -40,7 +40,7 @@ def download_file(request: HttpRequest, skill: str, path: str, version: int | No
 def import_skills(
     request: HttpRequest, files: File[list[UploadedFile]], write: Form[bool] = False
 ) -> Status[JobOut]:
-    """Zips of skill folders, or one SKILL.md."""
+    """Import zips of skill folders, or one SKILL.md."""
     return accept_import(request, "skills.import", files, write=write)
 
 

@@ -63,7 +63,7 @@ def require_skills(names: Iterable[str]) -> None:
 
 
 def remove_skill(*, actor: Actor, name: str, version: int | None = None) -> None:
-    """With all its versions and files. `version` is the latest that the person saw."""
+    """Remove a skill with all its versions and files. `version` is the latest that the person saw."""
     actor.require(Role.MEMBER, "remove skills")
     with exclusive("skills"), exclusive("employees"):
         skill = get_skill(name)

@@ -66,7 +66,12 @@ def import_skills(
                     found, files=[SupportFile(f.path, bytes(f.content), f.executable) for f in stored]
                 )
             removed = sorted(set(stored.values_list("path", flat=True)) - {file.path for file in found.files})
-            change = "unchanged" if skill.digest == found.digest else "updated" if skill.pk else "new"
+            if skill.digest == found.digest:
+                change = "unchanged"
+            elif skill.pk:
+                change = "updated"
+            else:
+                change = "new"
             if is_example and change == "updated":  # The team's own skill has this name.
                 continue
             if (
@@ -130,7 +135,10 @@ def _save(skill: Skill, found: FoundSkill, actor: Actor, is_example: bool) -> No
 
 
 def export_skills() -> Iterator[Output]:
-    """Each skill's latest version, in its category's folder. Importing the result changes nothing."""
+    """Yield the files of each skill's latest version, in its category's folder.
+
+    Importing the result changes nothing.
+    """
     taken: set[str] = set()
     for version in (
         latest_versions().select_related("skill").defer("body").order_by("skill__name").iterator(20)
@@ -146,5 +154,8 @@ def export_skills() -> Iterator[Output]:
 
 
 def _folder_name(name: str) -> str:
-    """A name is whatever a header says, so it may not be fit for a path."""
+    """Return a skill's name in a form that is safe for a folder.
+
+    A name is whatever a header says, so it may not be fit for a path.
+    """
     return re.sub(r'^\.|[/\\:*?"<>|]|[. ]$', "_", name.encode()[:200].decode(errors="ignore"))

@@ -51,7 +51,7 @@ def is_closed(folder: str) -> bool:
 
 
 def list_folder(path: Path, *, follow_symlinks: bool) -> Iterator[File]:
-    """A path that names one SKILL.md stands for its folder."""
+    """List the files of a folder of skills. A path that names one SKILL.md stands for its folder."""
     names_a_skill = path.name.lower() == "skill.md" and path.expanduser().is_file()
     return walk(path.parent if names_a_skill else path, follow_symlinks=follow_symlinks, prune=is_closed)
 
