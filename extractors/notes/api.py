@@ -37,7 +37,10 @@ def take_notes_as_markdown(request: HttpRequest, body: MeetingIn) -> dict[str, s
 
 @router.post("/notes/decisions", response=services.Saved)
 def save_decisions(request: HttpRequest, body: DecisionsIn) -> services.Saved:
-    """`decisions` holds the ids that `POST /notes` gave for the same text."""
+    """Save a meeting's chosen decisions to memory.
+
+    `decisions` holds the ids that `POST /notes` gave for the same text.
+    """
     return services.save_decisions(
         actor=actor_of(request), source=body.text, space=body.agent, chosen=body.decisions
     )

@@ -40,7 +40,10 @@ def take_notes(source: bytes | str) -> Notes:
 
 
 def save_decisions(*, actor: Actor, source: bytes | str, space: str, chosen: Collection[str]) -> Saved:
-    """The meeting is read again, and `chosen` holds only ids, so nobody can save a quote that isn't in it."""
+    """Save a meeting's chosen decisions to memory.
+
+    The meeting is read again, and `chosen` holds only ids, so nobody can save a quote that isn't in it.
+    """
     actor.require(Role.MEMBER, "save decisions to memory")
     if not chosen:
         raise Invalid("Choose at least one decision to save.", field="decisions")

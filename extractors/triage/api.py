@@ -22,7 +22,7 @@ class TriageIn(Schema):
 
 @router.post("/triage", response=Verdict | Listing[Verdict])
 def triage(request: HttpRequest, given: TriageIn) -> Verdict | Listing[Verdict]:
-    """One issue as `title` and `body`, or as `text` whatever a file may hold."""
+    """Triage one issue given as `title` and `body`, or whatever a file may hold given as `text`."""
     if (given.text is None) == (given.title is None and given.body is None):
         raise Invalid("Send either 'text', or 'title' and 'body'.")
     if given.text is not None:
@@ -32,7 +32,7 @@ def triage(request: HttpRequest, given: TriageIn) -> Verdict | Listing[Verdict]:
 
 @router.post("/triage/file", response=Verdict | Listing[Verdict])
 def triage_file(request: HttpRequest, file: File[UploadedFile]) -> Verdict | Listing[Verdict]:
-    """Text, Markdown, CSV, JSON or JSON Lines."""
+    """Triage the issues in a text, Markdown, CSV, JSON or JSON Lines file."""
     return _answer(read_issues(file.read(MAX_BYTES + 1), file.name or ""))
 
 

@@ -12,7 +12,10 @@ TEAM_RULES = "triage.yaml"
 
 
 def triage(issues: Issue | list[Issue], *, rules_file: Path | None = None) -> Verdict | list[Verdict]:
-    """The team's file is read on every call, so that an edit needs no restart."""
+    """Judge one issue, or a list of them.
+
+    The team's file is read on every call, so that an edit needs no restart.
+    """
     team = settings.HOME / TEAM_RULES
     extensions = [(f"the data folder's {TEAM_RULES}", _read(team))] if team.is_file() else []
     if rules_file:

@@ -44,7 +44,7 @@ def _marked(evidence: TriageEvidence) -> dict[str, object]:
 
 
 def _read(request: HttpRequest, text: str) -> Issue | list[Issue]:
-    """A file wins over the text, which may be left over from the last try."""
+    """Read the issues from the form. A file wins over the text, which may be left over from the last try."""
     files = request.FILES.getlist("files")
     if len(files) > 1:
         raise Invalid("Choose one file. For many issues, use CSV or JSON Lines.", field="files")

@@ -111,9 +111,9 @@ def _spoken_tasks(sentence: Sentence, people: People, is_presenting: bool) -> It
             own = text[begins:stop]
             due = find_due(own) or (None if number else _fronted_due(text[start:begins]))
             is_minuted = sentence.is_written and cue[0].startswith(" to ")  # "Rui to send it."
-            if (kind.endswith("dated") and not (due or is_minuted)) or (
-                kind not in ("mine", "said") and doubts.is_past(plain[begins:stop])
-            ):
+            if kind.endswith("dated") and not (due or is_minuted):
+                continue
+            if kind not in ("mine", "said") and doubts.is_past(plain[begins:stop]):
                 continue
             if not _is_for_later(cue, plain[start:stop], start, bool(due), is_presenting):
                 continue
@@ -129,18 +129,21 @@ def _is_for_later(cue: re.Match[str], clause: str, start: int, is_dated: bool, i
     verb = next((name for name in ("verb", "offered", "shared_verb") if cue[name]), None)
     if not verb:
         return True
-    subject, deed = clause[: cue.start(verb) - start][-60:], clause[cue.start(verb) - start :]
+    subject, action = clause[: cue.start(verb) - start][-60:], clause[cue.start(verb) - start :]
     if verb == "verb":
-        return narration.is_for_later(subject, deed, is_dated=is_dated, is_presenting=is_presenting)
+        return narration.is_for_later(subject, action, is_dated=is_dated, is_presenting=is_presenting)
     if is_dated or not cue[0].startswith(("we", "i", "some", "let", "happy")):
         return True
     # "We need to" and "we'll" mostly describe a plan that is nobody's task.
     is_wish = verb == "shared_verb" and not cue[0].startswith(("we'll", "we will"))
-    return not is_wish and not is_presenting and narration.is_follow_up(deed)
+    return not is_wish and not is_presenting and narration.is_follow_up(action)
 
 
 def _fronted_due(before: str) -> str | None:
-    """As in "By Friday, I'll send it". A day inside an earlier statement belongs to that one."""
+    """Return a due date that opens the sentence, as in "By Friday, I'll send it".
+
+    A day inside an earlier statement belongs to that one.
+    """
     due = find_due(before)
     return due if due and len(before.replace(due, "").split()) <= 2 else None
 
@@ -171,7 +174,8 @@ def _subject(cue: re.Match[str], sentence: Sentence, people: People) -> tuple[st
             continue
         if not owner and sentence.is_written and before.endswith("@"):
             return said, begins - 1
-        if not owner and _PERSONAL.re.search(cue[0]) and not before and is_name(said) and said.istitle():
+        opens_with_name = not before and is_name(said) and said.istitle()
+        if not owner and opens_with_name and _PERSONAL.re.search(cue[0]):
             return said, begins
         if not owner and not (_is_stranger(said) and _may_name_a_stranger(cue, sentence, before)):
             continue
@@ -184,7 +188,10 @@ def _subject(cue: re.Match[str], sentence: Sentence, people: People) -> tuple[st
 
 
 def _may_name_a_stranger(cue: re.Match[str], sentence: Sentence, before: str) -> bool:
-    """Any word has a capital at the start of a sentence, so somebody who never speaks needs a stronger cue."""
+    """Return whether the opening word may name somebody who isn't known.
+
+    Any word has a capital at the start of a sentence, so somebody who never speaks needs a stronger cue.
+    """
     if cue.lastgroup == "theirs_dated":
         if cue[0].startswith(" to ") and not find_due(sentence.text):  # "Plan to ship" is no Mr Plan.
             said = sentence.plain[: cue.start()]
@@ -197,8 +204,10 @@ def _may_name_a_stranger(cue: re.Match[str], sentence: Sentence, before: str) ->
 
 def _is_stranger(said: str) -> bool:
     parts = said.split()
-    is_thing = (len(parts) == 1 and _THING.re.fullmatch(said.lower())) or said.isupper() or len(parts[0]) == 1
-    return is_name(said) and not is_thing and not any(map(is_ordinary, parts)) and parts[-1][0].isupper()
+    is_known_thing = len(parts) == 1 and _THING.re.fullmatch(said.lower())
+    if is_known_thing or said.isupper() or len(parts[0]) == 1:
+        return False
+    return is_name(said) and not any(map(is_ordinary, parts)) and parts[-1][0].isupper()
 
 
 def _listed_owner(sentence: Sentence, people: People) -> str | None:
@@ -213,8 +222,9 @@ def _listed_owner(sentence: Sentence, people: People) -> str | None:
         if people.find(said) or (said.strip() and _is_stranger(said)):
             return people.find(said) or said
     for aside in _OWNER_ASIDE.re.findall(text):
-        if people.find(aside) or (
-            not people.names and aside.strip() and _is_stranger(aside) and not find_due(f"by {aside}")
-        ):
-            return people.find(aside) or aside
+        if owner := people.find(aside):
+            return owner
+        may_be_stranger = not people.names and aside.strip()
+        if may_be_stranger and _is_stranger(aside) and not find_due(f"by {aside}"):
+            return str(aside)
     return None

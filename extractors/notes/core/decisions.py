@@ -109,12 +109,15 @@ _NONE = Pattern(
 
 
 def is_placeholder(plain: str) -> bool:
-    """As in "Decision: none yet"."""
+    """Return whether a text only holds a place, as in "Decision: none yet"."""
     return not any(map(str.isalpha, plain)) or bool(_NONE.re.match(plain))
 
 
 def is_unsettled(plain: str) -> bool:
-    """As in "No agreement was reached". A choice that comes before such words still stands."""
+    """Return whether a sentence says that nothing was settled, as in "No agreement was reached".
+
+    A choice that comes before such words still stands.
+    """
     found = _UNSETTLED.re.search(plain)
     return bool(found) and not (found and _DECLARED.re.search(plain, 0, found.start()))
 
@@ -138,7 +141,9 @@ def is_decision(sentences: list[Sentence], index: int) -> bool:
             is_firm and not doubts.is_framed(before) and not _PROCEDURE.re.match(plain, suggested.end())
         )
         return is_welcome and is_choice and not _FORMALITY.re.search(plain)
-    if not found or _FORMALITY.re.search(plain) or (declared and is_unsettled(plain)):
+    if not found or _FORMALITY.re.search(plain):
+        return False
+    if declared and is_unsettled(plain):
         return False
     if not declared and not is_ratified and narration.is_showing(sentences, index):
         return False

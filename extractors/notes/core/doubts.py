@@ -76,7 +76,10 @@ def is_framed(before: str) -> bool:
 
 
 def is_past(plain: str) -> bool:
-    """ "Last week's numbers" and "the notes from yesterday" name a thing, and date nothing."""
+    """Return whether the words place something in the past.
+
+    "Last week's numbers" and "the notes from yesterday" name a thing, and date nothing.
+    """
     return any(
         not plain.startswith("'s", found.end()) and not _TOPIC.re.search(plain[: found.start()][-24:])
         for found in _PAST.re.finditer(plain)
@@ -88,7 +91,7 @@ def is_habit(plain: str) -> bool:
 
 
 def is_pending(before: str) -> bool:
-    """As in "once we have decided"."""
+    """Return whether the words before a cue put it in the future, as in "once we have decided"."""
     return bool(
         _PENDING.re.search(" ".join(before.rpartition(", ")[2].split()[-4:]).replace("after ", "", 1))
     )

@@ -43,5 +43,5 @@ def _cite(item: Quote) -> str:
 
 
 def _escape(text: str) -> str:
-    """What somebody said can't become a link, an image, a heading or HTML."""
+    """Escape a text for Markdown. What somebody said can't become a link, an image, a heading or HTML."""
     return _ACTIVE.re.sub(r"\\\g<0>", printable(text))

@@ -47,26 +47,31 @@ def is_showing(sentences: list[Sentence], index: int) -> bool:
     )
 
 
-def is_for_later(subject: str, deed: str, *, is_dated: bool, is_presenting: bool) -> bool:
-    """`subject` is such as "i'm just going to", and `deed` is the rest of the clause, from its verb."""
-    if _CUT_OFF.re.fullmatch(deed):
+def is_for_later(subject: str, action: str, *, is_dated: bool, is_presenting: bool) -> bool:
+    """Return whether a speaker promises something for after the call.
+
+    `subject` is such as "i'm just going to", and `action` is the rest of the clause, from its verb.
+    """
+    if _CUT_OFF.re.fullmatch(action):
         return False
-    if _RUNNING_THE_CALL.re.match(deed):
-        return is_dated and "today" not in deed
-    if _LATER.re.search(f"{subject} {deed}") or (is_dated and ("today" not in deed or _WORK.re.match(deed))):
+    if _RUNNING_THE_CALL.re.match(action):
+        return is_dated and "today" not in action
+    if _LATER.re.search(f"{subject} {action}"):
         return True
-    if _NOW.re.search(deed[:100]) or _AT_ONCE.re.search(subject[-25:]):
+    if is_dated and ("today" not in action or _WORK.re.match(action)):
+        return True
+    if _NOW.re.search(action[:100]) or _AT_ONCE.re.search(subject[-25:]):
         return False
-    if _FOLLOW_UP.re.match(deed):
+    if _FOLLOW_UP.re.match(action):
         return True
     is_casual = _CASUAL.re.search(subject[-25:])
-    return not (is_presenting or is_casual) and bool(_WORK.re.match(deed))
+    return not (is_presenting or is_casual) and bool(_WORK.re.match(action))
 
 
 def is_about_the_call(request: str) -> bool:
-    """As in "can you make it bigger?", which is done as soon as it is asked."""
+    """Return whether a request is done as soon as it is asked, as in "can you make it bigger?"."""
     return not _LATER.re.search(request) and bool(_NOW.re.search(request) or _ASKED_NOW.re.search(request))
 
 
-def is_follow_up(deed: str) -> bool:
-    return bool(_FOLLOW_UP.re.match(deed)) and not _NOW.re.search(deed[:100])
+def is_follow_up(action: str) -> bool:
+    return bool(_FOLLOW_UP.re.match(action)) and not _NOW.re.search(action[:100])

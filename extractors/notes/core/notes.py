@@ -75,11 +75,11 @@ def extract_notes(text: str) -> Notes:
     decided = [index for index in worded if is_decision(sentences, index)]
     ended = {at: at + 1 for at in decided if replies.is_taken_back(sentences, at)}
     ended = find_reversals(sentences, decided) | ended
-    standing = [at for at in decided if at not in ended]
+    current = [at for at in decided if at not in ended]
     unnamed = _warn_of_speakers(pieces, is_summary=transcript.is_summary)
     actions, granted = _find_actions(sentences, judged, set(decided), people)
-    answers = Answers(sentences, {*decided, *actions}, standing)
-    decisions, settled = _read_decisions(sentences, standing, set(decided))
+    answers = Answers(sentences, {*decided, *actions}, current)
+    decisions, settled = _read_decisions(sentences, current, set(decided))
     closed = granted | settled
     raised = (index for index in judged if index not in closed and is_raised(sentences[index]))
     return {
@@ -101,16 +101,15 @@ def extract_notes(text: str) -> Notes:
 
 
 def _once_each(actions: dict[int, list[Action]], sentences: list[Sentence]) -> list[Action]:
-    """A speaker's "I'll do that" next to their own promise is the same promise."""
+    """Return the actions without repeats.
+
+    A speaker's "I'll do that" next to their own promise is the same promise.
+    """
 
     def is_echo(index: int) -> bool:
         one = actions[index][0]
-        if (
-            one["request"]
-            or one["due"]
-            or sentences[index].kind
-            or not _ECHO.re.search(sentences[index].plain)
-        ):
+        says_more = one["request"] or one["due"] or sentences[index].kind
+        if says_more or not _ECHO.re.search(sentences[index].plain):
             return False
         near = (at for at in range(index - 3, index + 3) if at != index and at in actions)
         return any(
@@ -131,12 +130,12 @@ def _quote(sentence: Sentence) -> Quote:
 
 
 def _read_decisions(
-    sentences: list[Sentence], standing: list[int], decided: set[int]
+    sentences: list[Sentence], current: list[int], decided: set[int]
 ) -> tuple[list[Decision], set[int | None]]:
     """Return the decisions, and the places of the questions that they settle."""
     decisions: dict[str, Decision] = {}
     settled = set()
-    for index in standing:
+    for index in current:
         subject = None
         if says_nothing_alone(sentences[index]):
             subject = find_subject(sentences, index, decided)
@@ -198,7 +197,10 @@ def _grant(
     *,
     is_order: bool,
 ) -> bool:
-    """A request is no commitment, but a yes to it is. Record the yes, with what was asked."""
+    """Record a reply that grants a request, and return whether it did.
+
+    A request is no commitment, but a yes to it is. Record the yes, with what was asked.
+    """
     request, reply = sentences[index], [sentences[at] for at in places]
     for at in places:
         for action in actions.get(at, ()):

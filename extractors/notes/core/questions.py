@@ -63,7 +63,10 @@ _LOOK_AHEAD = 12
 
 
 def topic_of(sentence: Sentence) -> frozenset[str]:
-    """The first letters of each word stand in for a stem, in both languages."""
+    """Return the stems of a sentence's topic.
+
+    The first letters of each word stand in for a stem, in both languages.
+    """
     return frozenset(word[:5] for word in _CONTENT.re.findall(sentence.plain[:400]) if word[:4] not in _STOP)
 
 
@@ -139,11 +142,8 @@ class Answers:
                 return True
             if at in self._noted:
                 points_back = at in reply and _POINTS_BACK.re.search(plain) and not one.kind
-                if (
-                    points_back
-                    or self._topic(index) & self._topic(at)
-                    or (at in reply and plain.count(" ") < 3)
-                ):
+                is_short_reply = at in reply and plain.count(" ") < 3
+                if points_back or self._topic(index) & self._topic(at) or is_short_reply:
                     return True
                 if at in reply:
                     return False
@@ -158,7 +158,10 @@ class Answers:
         return False
 
     def _fits(self, index: int, at: int) -> bool:
-        """A short reply is taken for an answer. A long one may be a change of subject."""
+        """Return whether a sentence could answer the question.
+
+        A short reply is taken for an answer. A long one may be a change of subject.
+        """
         question, one = self._sentences[index], self._sentences[at]
         if one.plain.count(" ") < 5 or self._topic(index) & self._topic(at):
             return True

@@ -75,7 +75,9 @@ def is_opposed(sentences: list[Sentence], index: int) -> bool:
 
 
 def assents(reply: list[Sentence]) -> bool:
-    if not reply or objects(reply) or not _ASSENT.re.match(reply[0].plain) or reply[0].is_question:
+    if not reply or objects(reply):
+        return False
+    if not _ASSENT.re.match(reply[0].plain) or reply[0].is_question:
         return False
     return not has_doubts(reply)
 

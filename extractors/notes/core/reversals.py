@@ -30,7 +30,7 @@ _CONSIDERED = 50
 
 
 def find_reversals(sentences: list[Sentence], decided: list[int]) -> dict[int, int]:
-    """For each decision that no longer stands, the sentence that ended it."""
+    """Map each decision that no longer stands to the sentence that ended it."""
     topics = {at: _topic(sentences[at].plain) for at in decided}
     ended: dict[int, int] = {}
     for index in range(decided[0] + 1 if decided else len(sentences), len(sentences)):
@@ -38,8 +38,8 @@ def find_reversals(sentences: list[Sentence], decided: list[int]) -> dict[int, i
         if one.is_question or not (index in topics or _may_undo(one.plain)):
             continue
         end = bisect_left(decided, index)
-        standing = [at for at in reversed(decided[max(end - _CONSIDERED, 0) : end]) if at not in ended]
-        if (at := _undone_by(sentences, index, standing, topics)) is not None:
+        current = [at for at in reversed(decided[max(end - _CONSIDERED, 0) : end]) if at not in ended]
+        if (at := _undone_by(sentences, index, current, topics)) is not None:
             ended[at] = index
     return ended
 
@@ -58,23 +58,25 @@ def _may_undo(plain: str) -> bool:
 
 
 def _undone_by(
-    sentences: list[Sentence], index: int, standing: list[int], topics: dict[int, frozenset[str]]
+    sentences: list[Sentence], index: int, current: list[int], topics: dict[int, frozenset[str]]
 ) -> int | None:
     plain = sentences[index].plain
     # It names what it gives up: "not the blue one", "in place of the blue one".
     for pattern in (_IN_PLACE_OF, _DENIES):
         named = _topic(found[1].partition(",")[0]) if (found := pattern.re.search(plain)) else frozenset()
-        for at in standing if named else ():
+        for at in current if named else ():
             was_denied = _DENIES.re.search(sentences[at].plain) or _IN_PLACE_OF.re.search(sentences[at].plain)
             if not was_denied and len(named & topics[at]) > min(len(named), len(topics[at])) * 0.6:
                 return at
     undoes = bool(_UNDOES.re.search(plain))
-    if not standing or not (undoes or (index in topics and _REPLACES.re.search(plain))):
+    replaces = index in topics and _REPLACES.re.search(plain)
+    if not current or not (undoes or replaces):
         return None
     topic = _topic(plain)
-    best = max(standing, key=lambda at: len(topic & topics[at]))
+    best = max(current, key=lambda at: len(topic & topics[at]))
     if len(topic & topics[best]) >= (1 if undoes or index - best <= _NEAR * 4 else 2):
         return best
     # With no word in common, it can only point at what was just said.
-    is_next = index - standing[0] <= (3 if undoes and index not in topics else _NEAR)
-    return standing[0] if is_next and (undoes or "instead" in plain or len(topic) <= 2) else None
+    is_next = index - current[0] <= (3 if undoes and index not in topics else _NEAR)
+    points_back = undoes or "instead" in plain or len(topic) <= 2
+    return current[0] if is_next and points_back else None

@@ -100,13 +100,19 @@ def _run_to_continue(recent: list[list[Piece]], piece: Piece) -> list[Piece] | N
         tail = fold(last.text[-120:])
         is_open = not _FINISHED.re.search(tail[-6:])
         is_dangling = is_open and bool(_DANGLING.re.search(tail[-20:]))
-        if speaker == piece.speaker or (not distance and piece.speaker is None and is_lower and is_open):
+        is_next_and_unnamed = not distance and piece.speaker is None
+        runs_on = is_next_and_unnamed and is_lower and is_open
+        if speaker == piece.speaker or runs_on:
             if not is_open:
                 is_title = tail[-1] == "." and _ABBREVIATION.re.search(tail[-20:-1])
-                return run if is_title or (is_lower and tail[-1] == "." and _TAIL.re.match(head)) else None
-            if is_dangling or (not distance and speaker and _CONDITION.re.search(tail.rpartition(". ")[2])):
+                is_afterthought = is_lower and tail[-1] == "." and _TAIL.re.match(head)
+                return run if is_title or is_afterthought else None
+            if is_dangling:
                 return run
-            if _OPENER.re.match(head) or (distance and _CAPITAL_OPENER.re.match(head) and "?" in piece.text):
+            if not distance and speaker and _CONDITION.re.search(tail.rpartition(". ")[2]):
+                return run
+            is_new_question = distance and _CAPITAL_OPENER.re.match(head) and "?" in piece.text
+            if _OPENER.re.match(head) or is_new_question:
                 return None
             if is_lower or piece.text[0].isdigit():
                 return run

@@ -26,7 +26,10 @@ class Cue:
 
 
 def find_cues(passages: Iterable[Passage], rules: Rules) -> list[Cue]:
-    """A rule counts once in each place, so that repeating a word adds nothing."""
+    """Find the cues that the rules match in an issue.
+
+    A rule counts once in each place, so that repeating a word adds nothing.
+    """
     cues: dict[tuple[str, Place], Cue] = {}
     read = {place for rule in rules.by_name.values() for place in rule.weights}
     for passage in dict.fromkeys(passages):

@@ -54,11 +54,9 @@ def read_issues(data: bytes, name: str = "") -> Issue | list[Issue]:
     if suffix in (".csv", ".tsv"):
         return _read_table(lines, find_header(lines, within=20))
     # An issue's text may hold a sample of CSV, so only its first line can make it a table.
-    if (
-        (header := find_header(lines.lstrip(), within=1))
-        and (len(header.columns) > 1 or header.width > 2)
-        and "\n" in lines.strip()
-    ):
+    header = find_header(lines.lstrip(), within=1)
+    is_wide = header and (len(header.columns) > 1 or header.width > 2)
+    if header and is_wide and "\n" in lines.strip():
         return _read_table(lines.lstrip(), header)
     title, _, body = _without_preamble(text).partition("\n")
     return make_issue(title, body)
@@ -71,7 +69,7 @@ def make_issue(title: str, body: str, number: int | None = None) -> Issue:
 
 
 def _without_preamble(text: str) -> str:
-    """Templates open with comments, which are no title."""
+    """Return a text without its opening comments. Templates open with comments, which are no title."""
     return text[re.match(r"(?s)(?:\s*+<!--.*?-->)*+\s*", text).end() :]  # type: ignore[union-attr]
 
 
@@ -80,7 +78,8 @@ def _read_json(text: str) -> Issue | list[Issue]:
         value = parse_json(text)
     except Invalid:
         first, _, rest = text.strip().partition("\n")
-        if rest and first.startswith("{") and (first.rstrip().endswith("}") or rest.startswith("{")):
+        is_object_per_line = first.rstrip().endswith("}") or rest.startswith("{")
+        if rest and first.startswith("{") and is_object_per_line:
             return _read_lines(text)
         raise
     if not isinstance(value, list):
@@ -96,7 +95,10 @@ def _read_json(text: str) -> Issue | list[Issue]:
 
 
 def _read_lines(text: str) -> list[Issue]:
-    """A bad line refuses the file: skipping it would pair each later result with the wrong issue."""
+    """Read issues from JSON Lines.
+
+    A bad line refuses the file: skipping it would pair each later result with the wrong issue.
+    """
     issues = []
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():

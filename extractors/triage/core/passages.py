@@ -42,7 +42,10 @@ class Passage:
 
 
 def read_passages(issue: Issue, is_boilerplate: Callable[[str], bool]) -> Iterator[Passage]:
-    """A heading is given only once something stands under it."""
+    """Yield an issue's title, headings and lines as passages.
+
+    A heading is given only once something stands under it.
+    """
     yield Passage("title", plain_title(issue))
     waiting: list[tuple[int, str]] = []
     for line, is_code in _lines(issue.body):
@@ -66,7 +69,10 @@ def read_passages(issue: Issue, is_boilerplate: Callable[[str], bool]) -> Iterat
             else:  # "It crashes like this:" is a sentence as well as a heading.
                 yield Passage("body", waiting[-1][1])
         waiting.clear()
-        yield Passage("code" if is_code else "declared" if declared else "body", text)
+        if is_code:
+            yield Passage("code", text)
+        else:
+            yield Passage("declared" if declared else "body", text)
 
 
 def plain_title(issue: Issue) -> str:
@@ -88,7 +94,7 @@ def _split_heading(line: str) -> tuple[int, str, str]:
 
 
 def _lines(body: str) -> Iterator[tuple[str, bool]]:
-    """Each line outside HTML comments, and whether it is code."""
+    """Yield each line outside HTML comments, and whether it is code."""
     closer = ""
     in_comment = in_list = False
     may_indent = True

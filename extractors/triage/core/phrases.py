@@ -16,7 +16,10 @@ _PART = re.compile(rf"\^|(?:{WORD.pattern})\*?")
 
 
 def spell_out(phrase: str) -> list[list[str]]:
-    """Each run of words that a phrase stands for. `(a|b|)` is a choice, and `crash*` a word's beginning."""
+    """Return each run of words that a phrase stands for.
+
+    `(a|b|)` is a choice, and `crash*` a word's beginning.
+    """
     runs = []
     for spelling in _spellings(phrase):
         if _PART.sub("", spelling).strip(" -/") or START in spelling.lstrip()[1:]:
@@ -29,7 +32,10 @@ def spell_out(phrase: str) -> list[list[str]]:
 
 
 def _spellings(phrase: str) -> list[str]:
-    """Choices may nest. An unpaired bracket is left in, for the caller to refuse."""
+    """Expand a phrase's choices, which may nest, into all its spellings.
+
+    An unpaired bracket is left in, for the caller to refuse.
+    """
     groups: list[tuple[list[str], list[str]]] = []
     ended: list[str] = []
     current = [""]
@@ -71,7 +77,7 @@ class Phrases(Generic[T]):
             node.values.append(value)
 
     def find(self, words: Sequence[str]) -> Iterator[tuple[T, int, int]]:
-        """Each match's value, with the places of its first and last word."""
+        """Yield each match's value, with the places of its first and last word."""
         opening = self._root.next.get(START)
         partial: list[tuple[_Node[T], int]] = []
         known: dict[str, list[str]] = {}

@@ -12,7 +12,7 @@ def render_markdown(verdicts: list[Verdict]) -> str:
 
 
 def explain(verdict: Verdict) -> list[tuple[str, str, str, list[TriageEvidence]]]:
-    """Each conclusion's heading, value, remark and evidence, for Markdown and the page alike."""
+    """Return each conclusion's heading, value, remark and evidence, for Markdown and the page alike."""
 
     def grounds(about: str, value: str = "") -> list[TriageEvidence]:
         return [one for one in verdict["evidence"] if one["about"] == about and value in ("", one["value"])]

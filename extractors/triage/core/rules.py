@@ -66,13 +66,19 @@ class Rules:
             self._boilerplate.add(phrase, True)
 
     def is_boilerplate(self, line: str) -> bool:
-        """Only a line's opening is read, so that a long paragraph isn't lost to words deep inside it."""
+        """Return whether a line is a template's boilerplate.
+
+        Only a line's opening is read, so that a long paragraph isn't lost to words deep inside it.
+        """
         return any(self._boilerplate.find([fold(word) for word in WORD.findall(line, 0, 120)]))
 
 
 @lru_cache(maxsize=4)
 def load_rules(*extensions: tuple[str, bytes]) -> Rules:
-    """Each extension is a file's name and content. A rule replaces an earlier one of the same name."""
+    """Load the built-in rules, and then the extensions.
+
+    Each extension is a file's name and content. A rule replaces an earlier one of the same name.
+    """
     rules: dict[str, Rule] = {}
     boilerplate: list[str] = []
     built_in = files(__package__).joinpath("rules.yaml")

@@ -73,7 +73,7 @@ def judge(issue: Issue, rules: Rules) -> Verdict:
 
 
 def score_types(cues: Sequence[Cue]) -> dict[Kind, float]:
-    """Hints count only for a type that has firmer evidence too."""
+    """Score each type of issue by its cues. Hints count only for a type that has firmer evidence too."""
     firm = {cue.rule.type for cue in cues if not cue.rule.hint and cue.weight > 0}
     return {
         kind: round(sum((cue.weight for cue in cues if cue.rule.type == kind and kind in firm), 0.0), 2)
