@@ -37,7 +37,7 @@ def mask(text: str) -> tuple[str, list[str]]:
 
 
 def find_secrets(text: str) -> list[tuple[str, str]]:
-    """Each with its kind first."""
+    """Return the secrets in a text, as pairs of a kind and a secret."""
     return _find(text)[1]
 
 
@@ -53,7 +53,10 @@ def mask_after(text: str, earlier: Iterable[str]) -> str:
 
 
 def _find(text: str) -> tuple[str, list[tuple[str, str]]]:
-    """A mask can bring a name within reach of another secret, so a text that changed is read again."""
+    """Return the masked text, and the secrets that it held.
+
+    A mask can bring a name within reach of another secret, so a text that changed is read again.
+    """
     secrets: list[tuple[str, str]] = []
     for _ in range(_MAX_PASSES):
         if not (hits := _find_hints(text)) or not (spans := _locate(text, hits)):

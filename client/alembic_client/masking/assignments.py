@@ -49,7 +49,10 @@ def name_of(found: Found) -> str:
 
 
 def is_secret_of(name: str, text: str, *, is_certain: bool) -> bool:
-    """`is_certain` says that the text is no code and no prose, as in quotes or after a shell's `NAME=`."""
+    """Return whether a value is a secret, given what its name holds.
+
+    `is_certain` says that the text is no code and no prose, as in quotes or after a shell's `NAME=`.
+    """
     holds = classify_name(name)
     if holds is Holds.NOTHING or not values.is_literal(text):
         return False
@@ -68,12 +71,15 @@ def is_secret_of(name: str, text: str, *, is_certain: bool) -> bool:
         if is_certain:
             return not re.fullmatch(r"[~^]?\d+\.\d+\.\d+|\d+[-+][\d-]*char\w*|[a-z]+\|[a-z]+[|:].*", text)
         return values.looks_like_password(text) or (len(text) >= 6 and text.isdecimal())
-    if values.is_variable(text) and not (is_certain and name.isupper() and "-" in text):
+    is_hyphenated_setting = is_certain and name.isupper() and "-" in text
+    if values.is_variable(text) and not is_hyphenated_setting:
         return False
     if values.is_term(text) or values.is_description(text) or re.fullmatch(r"[A-Z]{1,11}", text):
         return False
     if is_certain:
-        return len(text) >= 12 or (len(text) >= 6 and values.is_opaque(text) and not text.isdecimal())
+        if len(text) >= 12:
+            return True
+        return len(text) >= 6 and values.is_opaque(text) and not text.isdecimal()
     return values.is_random(text) or (len(text) >= 10 and values.looks_like_password(text))
 
 
@@ -100,7 +106,8 @@ def _is_in_shell(found: Found) -> bool:
     is_keyword_argument = not name.isupper() and (
         re.search(r"[,)]", text) or ahead(found, ",") or not behind(found, _SHELL_LEAD, 120)
     )
-    if name.isupper() and classify_name(name) is Holds.SECRET and len(text) >= 6 and text.isalpha():
+    is_long_word = len(text) >= 6 and text.isalpha()
+    if name.isupper() and classify_name(name) is Holds.SECRET and is_long_word:
         return values.is_literal(text) and not values.is_description(text)
     return not is_keyword_argument and is_secret_of(name, text, is_certain=True)
 
@@ -111,9 +118,9 @@ _SHELL_LEAD = r"(?:(?:^|[\n?&;='\"]|\s-|export |--set |\s-e |=[^\s,]{1,60} )[\w.
 
 def _is_code(text: str) -> bool:
     bare = text.rstrip(")]}:")
-    return not values.is_value(bare) or (
-        (values.is_code(text) or values.is_code(bare)) and not values.looks_like_password(text)
-    )
+    if not values.is_value(bare):
+        return True
+    return (values.is_code(text) or values.is_code(bare)) and not values.looks_like_password(text)
 
 
 def _locate_bare(found: Found) -> list[Span]:
@@ -123,22 +130,18 @@ def _locate_bare(found: Found) -> list[Span]:
     if _is_report(found, name):
         return []
     text = text.rstrip(".:" + "".join(close for opening, close in ("()", "[]", "{}") if opening not in text))
-    is_plain = values.is_plain_password(text) or (
-        name.isupper() and "_" in name and text.isalnum() and text.islower()
-    )
-    is_word = (
-        holds is Holds.PASSWORD
-        and name.lower() != "pwd"
-        and is_plain
-        and values.is_literal(text)
-        and _fills_its_line(found)
-    )
+    is_setting = name.isupper() and "_" in name
+    is_lowercase_word = text.isalnum() and text.islower()
+    is_plain = values.is_plain_password(text) or (is_setting and is_lowercase_word)
+    names_a_password = holds is Holds.PASSWORD and name.lower() != "pwd"
+    is_plain_password = names_a_password and is_plain and values.is_literal(text)
+    is_word = is_plain_password and _fills_its_line(found)
     is_secret = is_word or is_secret_of(name, text, is_certain=False)
     return [(found.start("secret"), found.start("secret") + len(text))] if is_secret else []
 
 
 def _is_report(found: Found, name: str) -> bool:
-    """A test's result, or an error that begins with a file's path."""
+    """Return whether a match is a test's result, or an error that begins with a file's path."""
     if name.lower() == "pass" and ":" in found[0][:6]:
         is_test = re.match(r"(?i:test|example|benchmark|fuzz|check|spec)|\d+\Z", found["secret"])
         return bool(is_test) or (name == "PASS" and not values.is_random(found["secret"], 10))
@@ -146,7 +149,10 @@ def _is_report(found: Found, name: str) -> bool:
 
 
 def _fills_its_line(found: Found) -> bool:
-    """As in YAML or an INI file. Code that assigns a variable is indented."""
+    """Return whether an assignment fills its line, as in YAML or an INI file.
+
+    Code that assigns a variable is indented.
+    """
     lead = r"(?:[ \t-]{0,40}|user(?:name)?: \S{1,40} )" if ":" in found[0] else ""
     return bool(
         ahead(found, rf"[ \t]{{0,9}}(?:{LINE_END}|\Z|#)")
@@ -167,7 +173,7 @@ def _locate_value_before(found: Found) -> list[Span]:
 
 
 def _locate_secret_data(found: Found) -> list[Span]:
-    """Under a Kubernetes Secret's `data`, any name will do."""
+    """Locate the secrets under a Kubernetes Secret's `data`, where any name will do."""
     text, start, end = found.string, found.start(), found.end()
     before = text[max(0, start - 300) : start].rpartition("\n---")[2].rpartition("apiVersion")[2]
     after = text[end : end + 300].partition("\n---")[0].partition("apiVersion")[0]

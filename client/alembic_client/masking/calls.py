@@ -16,24 +16,29 @@ _TAKES_KEY = "client|api|stripe|fernet|openai|anthropic|resend|bot|hmac.new|ciph
 
 def _is_password(found: Found) -> bool:
     text = found["secret"]
-    return values.looks_like_password(text) or (
-        values.is_literal(text) and not values.is_sentence(text) and not values.is_description(text)
-    )
+    if values.looks_like_password(text):
+        return True
+    return values.is_literal(text) and not values.is_sentence(text) and not values.is_description(text)
 
 
 def _is_second_of_login(found: Found) -> bool:
-    """A list may be one of scopes, and other functions with such names take any two words."""
+    """Return whether the second of two values is a login's password.
+
+    A list may be one of scopes, and other functions with such names take any two words.
+    """
     text = found["secret"]
     has_user = re.search(r"[\"']|user|name|mail", found["others"], re.IGNORECASE)
     is_word = text.isalnum() and len(text) >= (5 if found["opening"] == "(" else 9)
     is_phrase = found["opening"] == "(" and re.fullmatch(r"[a-z]+(?:[- ][a-z]+){2,}", text)
-    return _is_password(found) and bool(
-        values.looks_like_password(text) or (has_user and (is_word or is_phrase))
-    )
+    is_words_after_user = bool(has_user and (is_word or is_phrase))
+    return _is_password(found) and (values.looks_like_password(text) or is_words_after_user)
 
 
 def _is_password_among_arguments(text: str) -> bool:
-    """Not a host, a database or a user, which are often a word and one digit."""
+    """Return whether an argument looks like a password.
+
+    A host, a database or a user doesn't, though they are often a word and one digit.
+    """
     return values.looks_like_password(text) and not re.fullmatch(
         r"[a-z_.-]+\d?|[a-z]+[-_]\w+|.*[:/=].*", text
     )
@@ -47,7 +52,9 @@ def _is_set_by_name(found: Found) -> bool:
         found, r"(?:define|env|environ\.get|setdefault|setproperty|env\.fetch)\([\"'][\w.-]{0,60}", 80
     )
     is_argument = is_setting or behind(found, rf"\({QUOTE}[^\"'\n]{{0,60}}", 70)
-    return bool(is_setting or (is_argument and (values.looks_like_password(text) or values.is_random(text))))
+    if is_setting:
+        return True
+    return bool(is_argument) and (values.looks_like_password(text) or values.is_random(text))
 
 
 def _is_given_to_setter(found: Found) -> bool:

@@ -25,12 +25,12 @@ _ECHO = rf"{START}(?:echo|printf){_OPTIONS}(?:[\"']?%s(?:\\n)?[\"']? )?{_VALUE}[
 
 
 def _is_argument(text: str) -> bool:
-    """Not the ports of `docker run -p 80:80`."""
+    """Return whether an argument may be a secret, unlike the ports of `docker run -p 80:80`."""
     return values.is_literal(text) and not re.fullmatch(r"[\d.]+:[\d:]+(?:/\w+)?", text)
 
 
 def _after(programs: str, rest: str, locate: Locate | None = None) -> MaskRule:
-    """`rest` follows one of the programs' names."""
+    """Build a rule for `rest` where it follows one of the programs' names."""
     pattern = rf"{START}(?:{programs})(?:\.exe)?{rest}"
     return MaskRule("password", programs, pattern, locate or when(_is_argument))
 

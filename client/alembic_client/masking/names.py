@@ -78,7 +78,10 @@ def classify_name(name: str) -> Holds:
 
 
 def _classify_key(others: list[str], name: str) -> Holds:
-    """Not cache_key or sort_key, whose values are often hashes."""
+    """Return what a name that ends in "key" holds.
+
+    A cache_key or a sort_key holds no secret, though their values are often hashes.
+    """
     if not others or "public" in others or re.fullmatch(OTHER_KEYS, others[-1]):
         return Holds.MAYBE_KEY if name == "KEY" else Holds.NOTHING
     return Holds.SECRET if _KINDS_OF_KEY.fullmatch(others[-1]) else Holds.MAYBE_KEY

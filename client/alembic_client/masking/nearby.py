@@ -73,7 +73,10 @@ def _near(accepts: Callable[[Found], bool]) -> Locate:
 
 @by_word
 def _is_key(text: str) -> bool:
-    """Mixed case and digits in a long run, which no name, commit or pod has. Or a serial number."""
+    """Return whether a text looks like a key.
+
+    A key has mixed case and digits in a long run, which no name, commit or pod has, or is a serial number.
+    """
     if (
         not values.is_random(text, 12)
         or values.is_code(text)
@@ -88,16 +91,17 @@ def _is_key(text: str) -> bool:
 
 @by_word
 def _is_strong(text: str) -> bool:
-    """With a password's symbols, or random."""
+    """Return whether a text has a password's symbols, or is random."""
     if not values.looks_like_password(text) or re.search(r"[/:=|~]|^[@#$%&*]|@.*\.[a-z]|[a-z]#\d+\Z", text):
         return False
     has_symbol = re.search(r"\w[!@#$%^&*+]+\w|\d[!@#$%*]+\Z", text)
-    return bool(has_symbol) or (values.is_random(text, 10) and not text.islower() and not text.isupper())
+    is_one_case = text.islower() or text.isupper()
+    return bool(has_symbol) or (values.is_random(text, 10) and not is_one_case)
 
 
 @by_word
 def _is_homemade(text: str) -> bool:
-    """A word or two and a number."""
+    """Return whether a text is a word or two and a number."""
     shape = (
         r"[A-Za-z][a-z]{3,}(?:[-_.]?[A-Za-z][a-z]{2,}){0,2}[-_.]?\d{2,4}"
         r"|[A-Z][a-z]{3,}(?:[-_.][A-Za-z]{3,})+[-_.]?\d"

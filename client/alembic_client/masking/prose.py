@@ -67,10 +67,22 @@ def _told(accepts: Callable[[Found, Found], bool]) -> Locate:
     return locate
 
 
+def _is_given_without_verb(noun: Found, found: Found, *, is_next: bool) -> bool:
+    if re.match(r", (?:type|enter|use|try) ", found[0]):
+        return True
+    if found[0].startswith(":") and ahead(found, r"[ \t]?(?:\n|\Z)") and behind(noun, r"[a-z] ", 2):
+        return True
+    return is_next and bool(
+        behind(noun, r"\b(?:account|user|username|as) \S{1,50} (?:and|with) (?:the )?", 80)
+    )
+
+
 def _is_password(noun: Found, found: Found) -> bool:
     text, word = found["secret"], noun[0].lower()
-    if word in ("pass", "pwd") and (noun[0].isupper() or not (found["verb"] or _follows_user(noun))):
-        return False
+    if word in ("pass", "pwd"):
+        is_introduced = found["verb"] or _follows_user(noun)
+        if noun[0].isupper() or not is_introduced:
+            return False
     if re.match(r"[a-z_]{3,}=.| ", text):  # The next argument of a call or a command.
         return False
     if found[0].startswith(" to") and " and " in found.string[noun.end() : found.start()]:
@@ -86,12 +98,10 @@ def _is_password(noun: Found, found: Found) -> bool:
     is_set = found[0].startswith(" to") and behind(noun, r"\b(?:set|reset|changed?) (?:\w{1,20} ){0,3}")
     is_next = found.start() == noun.end()
     # With no verb, a word must be longer than most of prose's: "the zip's password: ...", "as ada with password ...".
-    is_given = len(text) > 8 and (
-        re.match(r", (?:type|enter|use|try) ", found[0])
-        or (found[0].startswith(":") and ahead(found, r"[ \t]?(?:\n|\Z)") and behind(noun, r"[a-z] ", 2))
-        or (is_next and behind(noun, r"\b(?:account|user|username|as) \S{1,50} (?:and|with) (?:the )?", 80))
-    )
-    if word in ("pass", "pwd") or not (found["verb"] or is_set or is_given or (found["quote"] and is_next)):
+    is_given = len(text) > 8 and _is_given_without_verb(noun, found, is_next=bool(is_next))
+    is_stated = found["verb"] or is_set or is_given
+    is_quoted_next = found["quote"] and is_next
+    if word in ("pass", "pwd") or not (is_stated or is_quoted_next):
         return False
     if found["quote"] and " " in text:
         return values.is_literal(text) and not values.is_sentence(text) and text.islower()
@@ -118,21 +128,19 @@ def _follows_user(noun: Found) -> bool:
 
 def _is_key(noun: Found, found: Found) -> bool:
     text = found["secret"]
-    if (
-        noun[0].lower() == "secret"
-        and found["verb"]
-        and behind(noun, _CHOSEN, 10)
-        and _is_password(noun, found)
-    ):
+    is_chosen_secret = noun[0].lower() == "secret" and found["verb"] and behind(noun, _CHOSEN, 10)
+    if is_chosen_secret and _is_password(noun, found):
         return True  # People choose these as they do a password.
     if re.fullmatch(r"(?:[a-z]{2,10}[-_]){1,3}[a-z0-9]{12,39}", text):  # A maker's prefix, and then the key.
         text = re.split("[-_]", text)[-1]
     if values.is_code(text) or re.fullmatch(r"(?:[a-z]+\d*_){2,}\w+|(?:[a-z]{2,12}-){2,}[a-z0-9-]+", text):
         return False
     if not values.is_random(text):
-        is_short_key = (
+        is_short_random = (
             values.is_random(text, 10) and re.search(r"\d", text) and not re.fullmatch(r"\w{3,}-.*", text)
-        ) or (re.fullmatch(r"[a-z0-9]{12,}", text) and values.looks_like_password(text))
+        )
+        is_lowercase_key = re.fullmatch(r"[a-z0-9]{12,}", text) and values.looks_like_password(text)
+        is_short_key = is_short_random or is_lowercase_key
         is_told = (found["verb"] or found.start() == noun.end()) and behind(noun, _TELLING, 10)
         return bool(is_told and is_short_key)
     if (
@@ -181,7 +189,8 @@ def _locate_login(found: Found) -> list[Span]:
             break
         text = told["secret"]
         is_account = "@" in login["user"] or re.fullmatch(r"admin\w*|root|test\w*|demo|guest", login["user"])
-        is_word = is_account and "/" in login["link"] and values.is_plain_password(text) and len(text) > 5
+        is_account_pair = is_account and "/" in login["link"]
+        is_word = is_account_pair and values.is_plain_password(text) and len(text) > 5
         if is_word or (values.looks_like_password(text) and "/" not in text):
             return [told.span("secret")]
     return []

@@ -25,12 +25,15 @@ def value(bare: str = r"(?:(?!\\[n\"])[^\s\"'`]){1,5000}+") -> str:
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
-    """On first use, since most commands mask little or nothing."""
+    """Compile a pattern on first use, since most commands mask little or nothing."""
     return re.compile(pattern, re.IGNORECASE | re.ASCII)
 
 
 class MaskRule:
-    """Its pattern is tried only where one of its lowercase hints begins. `locate` says what to mask of a match."""
+    """A rule that finds one kind of secret.
+
+    Its pattern is tried only where one of its lowercase hints begins. `locate` says what to mask of a match.
+    """
 
     def __init__(self, kind: str, hints: str, pattern: str, locate: Locate) -> None:
         self.kind, self.locate, self._pattern = kind, locate, pattern
@@ -42,12 +45,12 @@ class MaskRule:
 
 
 def where(accepts: Callable[[Found], object]) -> Locate:
-    """The group `secret`, if the match passes."""
+    """Return a locator that gives the group `secret`, if the match passes."""
     return lambda found: [found.span("secret")] if accepts(found) else []
 
 
 def when(accepts: Callable[[str], object]) -> Locate:
-    """The group `secret`, if its text passes."""
+    """Return a locator that gives the group `secret`, if its text passes."""
     return where(lambda found: accepts(found["secret"]))
 
 
@@ -61,12 +64,12 @@ def ahead(found: Found, pattern: str) -> Found | None:
 
 
 def earlier(pattern: str, locate: Locate, reach: int = 200) -> Locate:
-    """For a secret that stands before the words that give it away."""
+    """Return a locator for a secret that stands before the words that give it away."""
     return lambda found: locate(lead) if (lead := behind(found, pattern, reach)) else []
 
 
 def each(pattern: str, locate: Locate) -> Locate:
-    """For the several secrets that the group `part` may hold."""
+    """Return a locator for the several secrets that the group `part` may hold."""
     return lambda found: [
         span for one in compiled(pattern).finditer(found.string, *found.span("part")) for span in locate(one)
     ]

@@ -9,7 +9,10 @@ _NAME = re.compile(r"[a-z]{1,15}\d{0,4}(?:[-_.](?:[a-z]{1,15}\d{0,4}|[A-Z]{1,15}
 
 
 def _token(kind: str, prefixes: str, rest: str) -> MaskRule:
-    """A hyphenated name that happens to open like a key is left."""
+    """Build a rule for a token with a known opening.
+
+    A hyphenated name that happens to open like a key is left.
+    """
     pattern = rf"{START}(?P<secret>(?-i:(?:{'|'.join(map(re.escape, prefixes.split()))}){rest}))"
     return MaskRule(
         kind, "|".join(prefixes.lower().split()), pattern, when(lambda text: not _NAME.fullmatch(text))

@@ -9,7 +9,10 @@ _LONGEST = 200
 
 
 def _shape(pattern: str) -> Callable[[str], bool]:
-    """Only a text's start is judged, so no pattern here has to be linear."""
+    """Return a test of whether a text matches a pattern.
+
+    Only a text's start is judged, so no pattern here has to be linear.
+    """
     compiled = cache(lambda: re.compile(pattern, re.DOTALL))
     return lambda text: bool(compiled().fullmatch(text[:_LONGEST]))
 
@@ -68,7 +71,7 @@ def is_value(text: str) -> bool:
 
 
 def is_literal(text: str) -> bool:
-    """Neither a placeholder, nor the name or the place of a secret."""
+    """Return whether a text is a literal value: neither a placeholder, nor the name or the place of a secret."""
     return len(text) >= 3 and is_value(text) and not _is_constant(text) and not is_path(text)
 
 
@@ -87,18 +90,16 @@ def is_random(text: str, least: int = 16) -> bool:
     changes = len(re.findall(r"[a-z](?=[A-Z])|[A-Za-z](?=\d)|\d(?=[A-Za-z])", start))
     if len(text) >= 20 and re.fullmatch(r"[0-9a-f-]+", start):
         return changes > 1
-    return changes >= len(start) / 8 and not (_is_words(start) or is_term(start) or is_variable(start))
+    if changes < len(start) / 8:
+        return False
+    return not (_is_words(start) or is_term(start) or is_variable(start))
 
 
 def looks_like_password(text: str) -> bool:
-    """For where a word of prose or a setting could stand as well."""
-    if (
-        not 6 <= len(text) <= _LONGEST
-        or " " in text
-        or not is_literal(text)
-        or is_term(text)
-        or is_variable(text)
-    ):
+    """Return whether a text looks like a password, even where a word of prose or a setting could stand."""
+    if not 6 <= len(text) <= _LONGEST or " " in text:
+        return False
+    if not is_literal(text) or is_term(text) or is_variable(text):
         return False
     if is_code(text) and not re.fullmatch(r"[a-z]+\.[a-z]+\d\d+", text):
         return is_random(text, 12) and not re.search(r"[.(\[]", text)
@@ -107,7 +108,7 @@ def looks_like_password(text: str) -> bool:
 
 
 def is_plain_password(text: str) -> bool:
-    """Words alone, which only their place can tell from prose."""
+    """Return whether a text could be a password of words alone, which only their place can tell from prose."""
     is_words = re.fullmatch(
         r"[A-Za-z][a-z]{4,40}|(?:[A-Z][a-z]+){2,6}|[a-z]{2,12}(?:-[a-z]{2,12}){2,8}|\d{4,12}", text
     )
@@ -115,7 +116,7 @@ def is_plain_password(text: str) -> bool:
 
 
 def is_sentence(text: str, gap: str = " ") -> bool:
-    """Tells a label or a message from a passphrase."""
+    """Return whether a text is a label or a message, and so no passphrase."""
     words = text.lower().split(gap, 50)
     has_grammar = any(_is_grammar(word.strip(".,:!?()")) for word in words)
     return len(words) > 1 and (has_grammar or sum(map(is_description, words)) > len(words) / 2)
@@ -128,7 +129,7 @@ _is_grammar = _shape(
 
 
 def decode_base64(text: str) -> str:
-    """Blank unless it encodes printable text."""
+    """Decode base64, or return "" unless it encodes printable text."""
     try:
         decoded = base64.b64decode(text + "=" * (-len(text) % 4), validate=True).decode().rstrip("\n")
     except ValueError:
@@ -137,7 +138,7 @@ def decode_base64(text: str) -> str:
 
 
 def is_login(text: str) -> bool:
-    """A user and a password in one, plain or in base64."""
+    """Return whether a text is a user and a password in one, plain or in base64."""
     if re.fullmatch(r"[\w.@-]{1,100}:.{3,}", decode_base64(text)):
         return True
     pair = re.fullmatch(r"[\w.@-]{1,100}[:/](\S+)", text)

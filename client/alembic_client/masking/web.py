@@ -14,15 +14,18 @@ _SECRET_PATHS = (
 
 
 def _is_long(text: str) -> bool:
-    return values.is_random(text) or (
-        len(text) >= 20 and text.isalnum() and values.is_value(text) and not values.is_variable(text)
-    )
+    if values.is_random(text):
+        return True
+    is_long_run = len(text) >= 20 and text.isalnum()
+    return is_long_run and values.is_value(text) and not values.is_variable(text)
 
 
 def _is_secret_cookie(found: Found) -> bool:
     text = found["secret"]
     if _SESSION_COOKIE.search(found["name"]):
-        return _is_long(text) or (len(text) >= 8 and values.is_opaque(text) and not values.is_code(text))
+        if _is_long(text):
+            return True
+        return len(text) >= 8 and values.is_opaque(text) and not values.is_code(text)
     return values.is_random(text, 12)
 
 

@@ -13,7 +13,10 @@ _TAG = Pattern(r"</?(?:[vcibu]|lang|ruby|rt|font)(?:[ .][^<>]{0,120})?>|<\d[\d:.
 
 
 def read_cues(lines: list[str]) -> Iterator[Piece]:
-    """WebVTT and SRT. Only what follows a timing is speech, which leaves out headers, notes and styles."""
+    """Read the cues of a WebVTT or SRT file.
+
+    Only what follows a timing is speech, which leaves out headers, notes and styles.
+    """
     has_voices = any("<v" in line and _VOICE.re.search(line) for line in lines)
     timings = [TIMING.re.match(line) for line in lines] + [None]
     speaker: str | None = None

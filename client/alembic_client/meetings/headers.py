@@ -17,7 +17,7 @@ _TIME_FIRST = Pattern(rf"[@\[(]?{CLOCK}[\])]? (?:[-\u2013\u2014|] )?([^:]{{1,80}
 
 
 def find_headers(lines: list[MarkedLine]) -> list[str]:
-    """For each line, the speaker that it announces, or ""."""
+    """Return, for each line, the speaker that it announces, or ""."""
     texts = ["" if line.is_bullet or len(line.text) > 140 else line.text for line in lines]
     before, after = list(map(_name_first, texts)), list(map(_time_first, texts))
     counts = Counter(filter(None, after))
@@ -27,7 +27,10 @@ def find_headers(lines: list[MarkedLine]) -> list[str]:
 
 
 def split_inline_headers(lines: list[MarkedLine]) -> list[str]:
-    """For `**Ana** 1:12 Hello`, which has its words on the same line. Each such line is left with its words."""
+    """Return each line's speaker where the words are on the same line, as in `**Ana** 1:12 Hello`.
+
+    Each such line is left with its words.
+    """
     names = [""] * len(lines)
     for index, line in enumerate(lines):
         found = line.bold and not line.is_bullet and _INLINE.re.match(line.text, len(line.bold))

@@ -36,7 +36,10 @@ class _Section:
 
 
 def read_minutes(lines: list[MarkedLine]) -> Iterator[Piece]:
-    """Twice, since the list of those present tells a name from a label, wherever that list stands."""
+    """Read typed minutes.
+
+    They are read twice, since the list of those present tells a name from a label, wherever that list stands.
+    """
     pieces = list(_Reader(lines, People(())).read())
     listed = list_present(pieces)
     return _Reader(lines, People((), listed)).read() if listed else iter(pieces)
@@ -64,7 +67,8 @@ class _Reader:
         spoken = sum(not one.is_bullet and is_name(split_prefix(one.text)[0]) for one in lines)
         self.is_outline = has_outline and spoken * 3 < sum(bool(one.text) and not one.level for one in lines)
         is_timed = any(TIME_ALONE.re.fullmatch(line.text) for line in lines)
-        self.is_written = self.is_outline or not (is_timed or (named and not present.names))
+        is_spoken = is_timed or (named and not present.names)
+        self.is_written = self.is_outline or not is_spoken
         self.sections = [_Section(level=0)]
         self.speaker: str | None = None
         self.item_indent: int | None = None
@@ -122,21 +126,25 @@ class _Reader:
             kind = "decision"
         is_marked = bool(line.level) or (line.bold.rstrip(":") == title and not line.is_bullet)
         is_person = bool(self.present.find(title)) or (is_name(title) and (has_colon or is_marked))
-        if section.kind == "action" and is_person and (not line.level or line.level > section.level):
+        is_inside_section = not line.level or line.level > section.level
+        is_marked_title = is_marked and not is_person and title[-1:] not in ".?!"
+        is_bare_label = fold(title) not in ("agreed", "open") and not title[:1].islower()
+        is_short_title = title.count(" ") < 3 and title[:1].isupper()
+        if section.kind == "action" and is_person and is_inside_section:
             self._open(line, "action", (self.present.find(title) or title))
         elif line.is_bullet:
             if not kind and not (has_colon and section.kind in _ITEMS):
                 return False
             self._open(line, kind or section.kind)
-        elif line.level or (is_marked and not is_person and title[-1:] not in ".?!"):
+        elif line.level or is_marked_title:
             if split_prefix(line.text)[1] not in ("", line.text) and label_kind(split_prefix(line.text)[0]):
                 return False
             self._open(line, kind)
-        elif kind and (has_colon or (fold(title) not in ("agreed", "open") and not title[0].islower())):
+        elif kind and (has_colon or is_bare_label):
             if line.text.endswith("."):
                 return False
             self._open(line, kind)
-        elif has_colon and title.count(" ") < 3 and title[:1].isupper() and not is_name(title):
+        elif has_colon and is_short_title and not is_name(title):
             self._open(line, "")
         else:
             return False
@@ -154,17 +162,14 @@ class _Reader:
     def _read_line(self, line: MarkedLine, number: int, before: str) -> Piece:
         section, text = self.sections[-1], without_time(line.text)
         name, rest = split_prefix(text)
-        if (
-            not name
-            and line.bold
-            and label_kind(line.bold) in _ITEMS
-            and text[len(line.bold) :][1:2].isupper()
-        ):
+        has_bold_label = not name and line.bold and label_kind(line.bold) in _ITEMS
+        if has_bold_label and text[len(line.bold) :][1:2].isupper():
             said = text[len(line.bold) + 1 :]  # A label in bold needs no colon.
             return Piece(said, number, kind=label_kind(line.bold), is_apart=True, is_written=True)
         is_turn = self._is_speaker(name, rest, line, before)
         is_listed = section.kind and section.kind != "agenda"
-        if is_listed and (line.is_bullet or (section.kind == "action" and is_turn and self.turns[name] == 1)):
+        names_an_owner = section.kind == "action" and is_turn and self.turns[name] == 1
+        if is_listed and (line.is_bullet or names_an_owner):
             self.speaker = None
             return Piece(
                 text, number, None, self._item_kind(line), True, is_written=True, owner=section.owner
@@ -174,10 +179,14 @@ class _Reader:
                 del self.sections[1:]
             self.speaker = known_speaker((self.is_outline and self.present.find(name)) or name)
             return Piece(rest, number, self.speaker, is_apart=line.is_bullet, is_written=self.is_written)
-        if line.is_bullet or (name and (label_kind(name) or (name[0].isupper() and name.count(" ") < 2))):
+        is_short_title = name[:1].isupper() and name.count(" ") < 2
+        has_label = name and (label_kind(name) or is_short_title)
+        if line.is_bullet or has_label:
             self.speaker = None
             has_box = line.is_ticked is not None and section.kind != "agenda"
-            kind = "done" if has_box and line.is_ticked else "action" if has_box else ""
+            kind = ""
+            if has_box:
+                kind = "done" if line.is_ticked else "action"
             return Piece(text, number, kind=kind, is_apart=True, is_written=True)
         is_new = not text[:1].islower() and (bool(is_listed) or not before or not self.items)
         # Prose that follows a list explains it.
@@ -198,7 +207,10 @@ class _Reader:
         return "done" if line.is_ticked and kind != "decision" else kind
 
     def _is_speaker(self, name: str, said: str, line: MarkedLine, before: str) -> bool:
-        """A word that comes once before a bare value is a label, as in `Server load: high`."""
+        """Return whether a line opens with a speaker's name.
+
+        A word that comes once before a bare value is a label, as in `Server load: high`.
+        """
         if not name or heading_kind(name):
             return False
         if self.present.find(name):
@@ -212,8 +224,9 @@ class _Reader:
                 return is_name(name) and turns > 1 and is_personal
             return is_name(name, any_case=turns > 1 and is_personal) and (turns > 1 or is_personal)
         is_value = said.count(" ") < 3 and (said[:1].islower() or any(map(str.isdigit, said[:2])))
-        if not (
-            turns == 1 and is_value and not name.islower() and not is_ordinary(said.split()[0])
-        ) and is_name(name, any_case=turns > 1 or (not self.has_names and " " not in name)):
+        is_lone_value = turns == 1 and is_value
+        is_label = is_lone_value and not name.islower() and not is_ordinary(said.split()[0])
+        any_case = turns > 1 or (not self.has_names and " " not in name)
+        if not is_label and is_name(name, any_case=any_case):
             return True
         return not line.is_bullet and opens_a_turn(name, said, before)

@@ -83,7 +83,10 @@ _AWAY = Pattern(
 
 
 def heading_kind(title: str) -> str:
-    """As `label_kind`, for a heading with its numbers and pictures. It also knows lists that hold no news."""
+    """Return what a heading announces, as `label_kind` does, ignoring its numbers and pictures.
+
+    It also knows lists that hold no news.
+    """
     plain = _DECORATION.re.sub("", fold(title[:100])).strip()
     if kind := label_kind(plain):
         return kind
@@ -113,12 +116,17 @@ def is_ordinary(word: str) -> bool:
 
 
 def is_name(text: str, *, any_case: bool = False) -> bool:
-    """Names may carry a company or pronouns, as in `Ana Lima (Acme)` and `Ana | Acme`."""
+    """Return whether a text is a person's name.
+
+    Names may carry a company or pronouns, as in `Ana Lima (Acme)` and `Ana | Acme`.
+    """
     if len(text) > 80 or not _NAME.re.fullmatch(bare := _SUFFIX.re.sub("", text)) or label_kind(bare):
         return False
     parts = bare.split()
     # Later words may be ordinary ones: Maria Sala, Kim So.
-    if len(parts) > 6 or is_ordinary(parts[0]) or (parts[1:] and _HEADING_END.re.fullmatch(fold(parts[-1]))):
+    if len(parts) > 6 or is_ordinary(parts[0]):
+        return False
+    if len(parts) > 1 and _HEADING_END.re.fullmatch(fold(parts[-1])):
         return False
     if any_case and len(parts) <= 3:
         return True
@@ -135,7 +143,7 @@ def known_speaker(name: str) -> str | None:
 
 
 class People:
-    """Those who spoke or were listed, in order, to be found by their full or first name."""
+    """The people who spoke or were listed, in order, to be found by their full or first name."""
 
     def __init__(self, speakers: Iterable[str], listed: Mapping[str, list[str]] | None = None) -> None:
         self.names: list[str] = []

@@ -17,7 +17,10 @@ class Pattern:
 
 
 def any_of(phrases: str) -> str:
-    """Alternatives, written with spaces between them. `_` is a space inside one."""
+    """Return a pattern for any of these alternatives, which are written with spaces between them.
+
+    `_` is a space inside one.
+    """
     return "(?:" + "|".join(phrases.split()).replace("_", " ") + ")"
 
 
@@ -33,5 +36,8 @@ def _plain_letters() -> dict[int, str]:
 
 
 def fold(text: str) -> str:
-    """Lowercase and without accents. The length is kept, so a match's offsets also fit the original."""
+    """Return a text in lowercase and without accents.
+
+    The length is kept, so a match's offsets also fit the original.
+    """
     return text.translate(_plain_letters())

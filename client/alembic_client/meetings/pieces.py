@@ -45,7 +45,10 @@ def split_prefix(line: str) -> tuple[str, str]:
 
 
 def opens_a_turn(name: str, said: str, line_before: str) -> bool:
-    """Somebody who speaks once, under a name in lower case. A wrapped line with a colon in it is not that."""
+    """Return whether a line opens the turn of somebody who speaks once, under a name in lower case.
+
+    A wrapped line with a colon in it is not that.
+    """
     last = line_before.rpartition(" ")[2]
     is_wrapped = last.isalpha() and is_ordinary(last)
     is_speech = said[:1].isupper() or is_ordinary(said.partition(" ")[0])

@@ -12,7 +12,10 @@ _AWAY = words("absent apologies regrets excused ausentes?")
 
 
 def read_roster(text: str, *, is_item: bool) -> dict[str, list[str]]:
-    """By name, the handles and initials given with it. In a bullet, what follows one comma is an employer."""
+    """Return the names in a list of those present, each with the handles and initials given with it.
+
+    In a bullet, what follows one comma is an employer.
+    """
     label, colon, rest = text.partition(": ")
     if colon and _AWAY.re.search(fold(label)):
         return {}

@@ -35,9 +35,14 @@ def is_summary(lines: list[MarkedLine]) -> bool:
 
 
 def read_summary(lines: list[MarkedLine]) -> Iterator[Piece]:
-    """It says each thing up to three times. The prose is searched for decisions only if none are listed."""
+    """Yield the pieces of a meeting's summary, which says each thing up to three times.
+
+    The prose is searched for decisions only if none are listed.
+    """
     parts = [_part(line) for line in lines]
-    prose = "" if "decision" in parts else "details" if "details" in parts else "summary"
+    prose = ""
+    if "decision" not in parts:
+        prose = "details" if "details" in parts else "summary"
     part = ""
     for index, line in enumerate(lines):
         part = parts[index] or part

@@ -15,7 +15,7 @@ def split_row(text: str) -> list[str]:
 
 
 def read_row(headings: list[str], cells: list[str], section: str, line: int) -> Piece | None:
-    """None for the rule under the headings."""
+    """Read a table's row as a piece, or return None for the rule under the headings."""
     if not any(cell.strip(":- ") for cell in cells):
         return None
     row = {fold(heading): cell for heading, cell in zip(headings, cells, strict=False) if cell.strip("- ")}

@@ -52,7 +52,10 @@ def read_transcript(text: str) -> MeetingText:
 
 
 def _start_of_speech(lines: list[MarkedLine], headers: list[str]) -> int:
-    """A summary above a transcript is a model's interpretation, and nobody said it."""
+    """Return the index of the line where speech starts.
+
+    A summary above a transcript is a model's interpretation, and nobody said it.
+    """
     plain = [fold(line.text) if len(line.text) < 120 else "" for line in lines]
     timed = next((at for at, one in enumerate(lines) if headers[at] or TIME_ALONE.re.fullmatch(one.text)), 0)
     titled = next((at for at, line in enumerate(plain[:-1]) if _TRANSCRIPT.re.fullmatch(line)), 0)

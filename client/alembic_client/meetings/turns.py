@@ -36,7 +36,10 @@ _ASSISTANTS = {"assistant", "system", "claude", "chatgpt", "gemini", "copilot"}
 
 
 def is_meeting(text: str) -> bool:
-    """Most of it is said by somebody, or it lists who was present. A chat with a model is no meeting."""
+    """Return whether a text is a meeting: most of it is said by somebody, or it lists who was present.
+
+    A chat with a model is no meeting.
+    """
     transcript = read_transcript(text)
     pieces = [piece for piece in transcript.pieces if piece.kind != "heading"]
     turns = Counter(fold(piece.speaker) for piece in pieces if piece.speaker)
@@ -76,6 +79,6 @@ def find_day(text: str, name: str) -> datetime | None:
 
 
 def _words(piece: Piece) -> str:
-    """With what a table's other columns said."""
+    """Return a piece's text, with what a table's other columns said."""
     given = ", ".join(filter(None, [piece.owner, piece.due])) if piece.is_whole else ""
     return f"{piece.text} ({given})" if given else piece.text

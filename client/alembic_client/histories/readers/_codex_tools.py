@@ -31,7 +31,10 @@ def read_call(raw: Entry) -> tuple[str, object]:
 
 
 def read_error(output: object) -> str | None:
-    """None for a success. Only the start is looked at, since the rest is whatever the command printed."""
+    """Return the error in a tool's output, or None for a success.
+
+    Only the start is looked at, since the rest is whatever the command printed.
+    """
     text = "\n".join(text_pieces(output, "input_text", "text"))
     if isinstance(output, dict) or text.startswith('{"output"'):
         whole = parse_object(text or output)
@@ -40,7 +43,9 @@ def read_error(output: object) -> str | None:
     head, has_output, rest = text[:20_000].partition("Output:\n")
     if has_output and (code := _OUTPUT_HEAD.search(head, 0, 300)):
         return f"Exit code {code[1]}\n{rest}" if code[1] != "0" else None
-    return REFUSED if _REFUSAL.match(head) else text if _FAILURE.match(head) else None
+    if _REFUSAL.match(head):
+        return REFUSED
+    return text if _FAILURE.match(head) else None
 
 
 def read_answers(questions: dict[str, str], output: object) -> Iterator[tuple[str, str]]:

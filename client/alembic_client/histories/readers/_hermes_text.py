@@ -28,7 +28,7 @@ _APPENDED = re.compile(
 
 
 def read_content(content: object) -> str:
-    """A column holds text, or blocks as JSON."""
+    """Read a message's content. A column holds text, or blocks as JSON."""
     if as_text(content).startswith(_AS_JSON):
         with suppress(AlembicError):
             blocks = parse_json(as_text(content).removeprefix(_AS_JSON))
@@ -38,7 +38,10 @@ def read_content(content: object) -> str:
 
 
 def without_summary(text: str) -> str:
-    """A summary may take either role, alone or joined to a message."""
+    """Return a message's text without a compaction's summary.
+
+    A summary may take either role, alone or joined to a message.
+    """
     if before := _BEFORE_SUMMARY.match(text):
         text = before[1].strip()
     if programs.find_program(text) == programs.SUMMARY:

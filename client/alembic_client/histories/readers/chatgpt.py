@@ -72,7 +72,10 @@ def read(entries: Iterable[Entry]) -> Iterator[History]:
 
 
 def _take_result(history: History, call: str, content: Entry, metadata: Entry, at: datetime | None) -> None:
-    """A deep research report is the reply that the person saw, and only the state of its widget holds it."""
+    """Take a tool's result: note a failure, or add a report as a turn.
+
+    A deep research report is the reply that the person saw, and only the state of its widget holds it.
+    """
     run = as_object(metadata.get("aggregate_result"))
     if content.get("content_type") == "system_error" or as_text(run.get("status")).startswith("failed"):
         history.fail(call, as_text(content.get("text")))
@@ -101,7 +104,10 @@ def _without_citations(text: str) -> str:
 
 
 def _span_words(span: re.Match[str]) -> str:
-    """An entity's name and a link's label are words of the sentence. Any other span is a citation or a widget."""
+    """Return the words to keep of a marked span.
+
+    An entity's name and a link's label are words of the sentence. Any other span is a citation or a widget.
+    """
     if span[1] in ("url", "link", "video", "link_title"):
         label, _, target = span[2].partition("\ue202")
         return f"[{label}]({target})" if re.fullmatch(r"https?://[^\s\ue202]+", target) else label

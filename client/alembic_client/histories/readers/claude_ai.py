@@ -53,7 +53,10 @@ def read(entries: Iterable[Entry]) -> Iterator[History]:
 
 
 def _take_calls(history: History, message: str, blocks: Iterable[Entry]) -> None:
-    """Older exports give a call no id, and its result comes next."""
+    """Take a message's tool calls and their results.
+
+    Older exports give a call no id, and its result comes next.
+    """
     call = ""
     for number, block in enumerate(blocks):
         if block.get("type") == "tool_use":

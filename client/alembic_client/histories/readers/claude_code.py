@@ -120,7 +120,10 @@ class _Reader:
             yield session
 
     def _session(self, entry: Entry) -> History:
-        """A resumed file holds several, so each line says which is its own."""
+        """Return the session that a line belongs to.
+
+        A resumed file holds several, so each line says which is its own.
+        """
         named = entry.get("sessionId")
         if self.current is None or (named and named != self.current.id):
             ident = as_id(named) or as_id(entry.get("uuid")) or fingerprint(as_text(entry.get("timestamp")))
@@ -169,11 +172,14 @@ class _Reader:
             self.callers.setdefault(call, session).act(call, as_text(block.get("name")), block.get("input"))
 
     def _take_result(self, session: History, entry: Entry, block: Entry) -> None:
-        """A person's answers, their reasons for refusing and the plans that they approved are kept only here."""
+        """Take a tool's result.
+
+        A person's answers, their reasons for refusing and the plans that they approved are kept only here.
+        """
         call = as_id(block.get("tool_use_id"))
         caller = self.callers.get(call, session)
-        deed, details = caller.find_call(call), as_object(entry.get("toolUseResult"))
-        tool = deed.tool if deed else ""
+        action, details = caller.find_call(call), as_object(entry.get("toolUseResult"))
+        tool = action.tool if action else ""
         is_asked = tool == "AskUserQuestion" or (not tool and "answers" in details)
         is_plan = tool in ("ExitPlanMode", "exit_plan_mode") or (not tool and "plan" in details)
         if not (block.get("is_error") or is_asked or is_plan):
@@ -194,11 +200,11 @@ class _Reader:
         elif not details.get("awaitingLeaderApproval"):
             told = _APPROVED_PLAN.split(text, maxsplit=1)[1:]
             plan = join_pieces(
-                [as_text(details.get("plan")) or "".join(told) or (deed.input if deed else "")]
+                [as_text(details.get("plan")) or "".join(told) or (action.input if action else "")]
             )
             session.add(f"{key}:plan", "assistant", plan, at)
-            if deed:
-                deed.input = ""
+            if action:
+                action.input = ""
 
     def _take_prompt(self, session: History, entry: Entry, content: object, hints: Entry) -> bool:
         pieces = text_pieces(content, "text")
@@ -214,7 +220,10 @@ class _Reader:
         return len(session.turns) > before
 
     def _take_reply(self, session: History, entry: Entry, message: Entry) -> None:
-        """One message is written as a line for each block."""
+        """Add a line of the assistant's reply to its turn.
+
+        One message is written as a line for each block.
+        """
         pieces = text_pieces(message.get("content"), "text")
         text = join_pieces(pieces) if pieces else ""
         line = self._first_sight(entry, text) if text else ""

@@ -92,7 +92,8 @@ def read(entries: Iterable[Entry]) -> Iterator[History]:
     rollout, messages = _Rollout(), 0
     for entry in entries:
         kind, payload = entry.get("type"), as_object(entry.get("payload"))
-        if kind == "session_meta" or (kind is None and "id" in entry and "timestamp" in entry):
+        is_bare_header = kind is None and "id" in entry and "timestamp" in entry
+        if kind == "session_meta" or is_bare_header:
             _take_header(rollout, payload or entry, as_time(entry.get("timestamp")))
         elif rollout.history is not None:
             _take(rollout, rollout.history, entry, payload)
@@ -207,7 +208,10 @@ def _take(rollout: _Rollout, history: History, entry: Entry, payload: Entry) -> 
 
 
 def _chosen(tasks: list[list[_Said]]) -> Iterator[_Said]:
-    """Events where there are any, since only the raw items hold injected text."""
+    """Choose between a history's events and its raw items.
+
+    Events are used where there are any, since only the raw items hold injected text.
+    """
     everything = [said for task in tasks for said in task]
     has_events = any(said.stream in ("event", "item") for said in everything)
     has_raw_reply = any(said.stream == "response" and said.role == "assistant" for said in everything)

@@ -82,22 +82,22 @@ def _take_call(history: History, data: Entry) -> None:
 
 def _take_result(history: History, key: str, data: Entry, at: datetime | None) -> None:
     call, error = as_id(data.get("toolCallId")), as_object(data.get("error"))
-    if not (deed := history.find_call(call)):
+    if not (action := history.find_call(call)):
         return
     text = as_text(error.get("message") or as_object(data.get("result")).get("content"))
-    is_plan = deed.tool == "exit_plan_mode"
+    is_plan = action.tool == "exit_plan_mode"
     if text.startswith("Plan not approved" if is_plan else "The user rejected") and (error or is_plan):
         history.fail(call, REFUSED)
         history.add_typed(f"{key}:reason", _REASON.findall(text), at)
     elif data.get("success") is False or (
-        deed.tool.endswith(("bash", "shell")) and _EXIT_CODE.search(text[-300:])
+        action.tool.endswith(("bash", "shell")) and _EXIT_CODE.search(text[-300:])
     ):
         history.fail(call, text)
-    elif deed.tool == "ask_user" and (answer := _ANSWER.match(text)):
-        history.add_answers(key, [(deed.input, answer[1])], at)
+    elif action.tool == "ask_user" and (answer := _ANSWER.match(text)):
+        history.add_answers(key, [(action.input, answer[1])], at)
     elif is_plan and text.startswith("Plan approved"):
-        history.add(f"{key}:plan", "assistant", join_pieces([deed.input]), at)
-        deed.input = ""
+        history.add(f"{key}:plan", "assistant", join_pieces([action.input]), at)
+        action.input = ""
 
 
 FORMAT = HistoryFormat("copilot", "GitHub Copilot CLI", recognises, read, rank=60)

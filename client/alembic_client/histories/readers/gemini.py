@@ -66,7 +66,10 @@ class _Chat:
             self.messages.popitem()
 
     def replace(self, entries: list[Entry]) -> None:
-        """A compression leaves a summary and copies of the last messages. What it drops was still said."""
+        """Apply a line that replaces the list of messages.
+
+        A compression leaves a summary and copies of the last messages. What it drops was still said.
+        """
         listed = [(as_id(entry.get("id")), _read_message(entry)) for entry in entries]
         if not any(
             one.role == "user" and programs.find_program(one.text) == programs.SUMMARY

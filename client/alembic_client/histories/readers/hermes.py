@@ -56,7 +56,7 @@ class _Message:
 
     @property
     def signature(self) -> str:
-        """The same for a copy, whose calls' arguments may have been cut."""
+        """Return what identifies a message. The same for a copy, whose calls' arguments may have been cut."""
         return fingerprint(str([self.role, self.text, [call.get("id") for call in self.calls]]))
 
     @property
@@ -106,7 +106,7 @@ def _find_session(database: Database, ident: object) -> Entry:
 
 
 def _find_folder(database: Database, session: Entry) -> str:
-    """A branch records none of its own."""
+    """Return the folder that a session ran in. A branch records none of its own."""
     seen = set()
     while session and not session.get("cwd") and session["id"] not in seen:
         seen.add(session["id"])
@@ -144,7 +144,8 @@ class _Copies:
 
     def includes(self, message: _Message) -> bool:
         signature, at = message.signature, message.at
-        is_after_pause = not self.is_first and at and self.latest and at - self.latest > _TYPING_TAKES
+        is_long_after = at and self.latest and at - self.latest > _TYPING_TAKES
+        is_after_pause = not self.is_first and is_long_after
         if is_after_pause or not (signature in self.inherited or message.is_blank):
             self.inherited = set()
         self.latest, self.is_first = max(filter(None, (at, self.latest)), default=None), False
@@ -178,7 +179,7 @@ class _Reader:
         history, call = self.history, as_id(message.row.get("tool_call_id"))
         # Warnings, and what the person typed meanwhile, follow the result's one line of JSON.
         result = parse_object(message.text.partition("\n\n")[0])
-        error, deed = as_text(result.get("error")), history.find_call(call)
+        error, action = as_text(result.get("error")), history.find_call(call)
         if _REFUSAL.match(error):
             history.fail(call, REFUSED)
             self._add_typed("reason", _REASON.findall(error), message.at)
@@ -188,7 +189,7 @@ class _Reader:
             history.fail(call, f"Exit code {result['exit_code']}\n{as_text(result.get('output'))}")
         elif message.text.startswith("Error executing tool"):
             history.fail(call, message.text)
-        elif deed and deed.tool == "clarify":
+        elif action and action.tool == "clarify":
             question, answer = as_text(result.get("question")), as_text(result.get("user_response"))
             if not _NO_ANSWER.match(answer):
                 history.add_answers(self._key("clarify", question + answer), [(question, answer)], message.at)

@@ -98,7 +98,10 @@ def _said(part: Entry) -> str:
 
 
 def _typed_part(text: str) -> str:
-    """A command is stored as what it expands to. Only a skill and `/init` can be told from a prompt."""
+    """Return the part of a prompt that the person typed.
+
+    A command is stored as what it expands to. Only a skill and `/init` can be told from a prompt.
+    """
     if init := _INIT.match(text):
         return programs.as_command("init", init[1])
     if skill := _SKILL.search(text):

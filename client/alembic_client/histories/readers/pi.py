@@ -67,7 +67,8 @@ def _take_message(history: History, entry: Entry, seen: set[str]) -> None:
     if role == "toolResult" and message.get("isError"):
         history.fail(as_id(message.get("toolCallId")), join_pieces(pieces))
     if role not in ("user", "assistant"):
-        history.unread += len(pieces) * (role not in _NOT_SAID)
+        if role not in _NOT_SAID:
+            history.unread += len(pieces)
         return
     blocks = list(map(as_object, as_list(message.get("content"))))
     history.unread += sum("text" in block and block.get("type") != "text" for block in blocks)
