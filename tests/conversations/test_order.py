@@ -29,7 +29,9 @@ def test_a_later_message_waits_even_if_a_worker_takes_it_first(chat, api, provid
     ]
 
     carry_out(jobs[1])
-    assert Job.objects.values_list("state", "attempts").get(pk=jobs[1]) == ("queued", 0)
+    waiting = Job.objects.get(pk=jobs[1])
+    assert waiting.state == "queued"
+    assert waiting.attempts == 0
     chat("Four")  # With no worker, the command runs the earlier ones itself.
 
     assert said(provider.requests[-1])[::2] == ["One", "Two", "Three", "Four"]

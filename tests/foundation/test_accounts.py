@@ -46,7 +46,8 @@ def test_the_first_admins_link_stops_working_once_there_is_one(client):
     client.post(first, {"name": "root", **NEW_PASSWORD})
 
     assert Client().post(second, {"name": "intruder", **NEW_PASSWORD}).status_code == 404
-    assert User.objects.values_list("name", "role").get() == ("root", "admin")
+    assert User.objects.get().name == "root"
+    assert User.objects.get().role == "admin"
     assert people.issue_setup_link() is None
 
 
@@ -139,7 +140,8 @@ def test_an_older_tab_neither_enables_a_person_nor_leads_to_an_error_page(cli, a
     assert "has changed since" in saved.text
     assert linked.status_code == 200
     assert "mel is disabled" in linked.text
-    assert User.objects.values_list("role", "is_active").get(name="mel") == ("member", False)
+    assert User.objects.get(name="mel").role == "member"
+    assert not User.objects.get(name="mel").is_active
     button(admin.get("/people/"), "Save", 1).press(active="on")
     assert User.objects.get(name="mel").is_active
 

@@ -193,7 +193,8 @@ def test_a_job_that_is_run_again_reuses_its_stored_reply(provider, work):
     work()
     carry_out(job.pk)  # A repeated message.
 
-    assert Job.objects.values_list("state", "attempts").get() == ("done", 2)
+    assert Job.objects.get().state == "done"
+    assert Job.objects.get().attempts == 2
     assert len(provider.requests) == 1
     assert Record.objects.count() == 1
 

@@ -98,7 +98,9 @@ def test_a_later_log_brings_its_retractions_and_an_earlier_one_undoes_none(cli, 
 
     assert updates == [0, 1, 0, 0]
     assert "different record" in cli.refusal("memory", "import", other, "--write")
-    assert Record.objects.with_status().values_list("status", "text").get() == ("retracted", TURN["text"])
+    turn = Record.objects.with_status().get()
+    assert turn.status == "retracted"
+    assert turn.text == TURN["text"]
 
 
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
