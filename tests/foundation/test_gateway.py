@@ -23,7 +23,7 @@ ONLINE = ("employee", "run", "ana", "--goal", "Go", "--online")
 
 
 def queue_turn(employee):
-    preview = dry_run(employee, "Go")
+    preview = dry_run(employee, "Go", COMMAND_LINE)
     return runs.start_run(actor=COMMAND_LINE, preview=preview, digest=preview.digest).job
 
 
@@ -89,7 +89,7 @@ def test_an_unpriced_model_is_refused_until_an_admin_sets_a_price(cli, member, a
 
 @pytest.mark.parametrize("cap", ["monthly", "own"])
 def test_calls_made_at_once_cannot_overshoot_a_cap(cli, provider, settings, cap):
-    worst = dry_run(hire(), "Go").max_cost_usd
+    worst = dry_run(hire(), "Go", COMMAND_LINE).max_cost_usd
     budget = round(worst * Decimal("3.5"), 6)
     employee = hire(limits={"monthlyBudgetUsd": budget} if cap == "own" else {})
     settings.MONTHLY_BUDGET_USD = budget if cap == "monthly" else Decimal(25)

@@ -181,7 +181,7 @@ def test_hermes_gives_each_turn_once_through_a_compaction_and_a_branch(cli, tmp_
     ]
     assert branch.title == "wheat"
     assert branch.parent == HERMES_SESSION
-    assert branch.project == "/srv/bakery"
+    assert branch.folder == "/srv/bakery"
     assert branch.model == "baker-1"
     assert deeds(path) == [
         ("terminal", "cat missing.conf", "Exit code 1\ncat: missing.conf: No such file or directory"),

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 import pytest
-from django.apps import apps
+from django.db.migrations.loader import MigrationLoader
 
 from alembic_client.projects import Certainty
 from memory.models import Session
@@ -77,7 +77,8 @@ def test_the_migration_takes_stored_examples_out_of_real_projects(cli, api):
     remember("The real harbour has two piers.", agent="example", project="harbour")
     assert FRIDAYS in brief(api, project="shop")
 
-    import_module("sessions.migrations.0002_examples_in_their_own_project").place_examples(apps, None)
+    then = MigrationLoader(None).project_state(("agent_sessions", "0002_examples_in_their_own_project")).apps
+    import_module("sessions.migrations.0002_examples_in_their_own_project").place_examples(then, None)
 
     assert brief(api, project="till") == ""
     [real] = [line for line in brief(api, project="harbour").splitlines() if line.startswith("- ")]

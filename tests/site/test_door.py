@@ -84,33 +84,12 @@ def ways_around(path, source):
             yield f"{path}:{node.lineno} reads {name} with no `visible_to`"
 
 
-def reads_that_name_nobody(sources):
-    """A released function's `actor` is optional, for old scripts. The product always says who asks."""
-    trees = {path: ast.parse(source) for path, source in sources.items()}
-    places = {}
-    for function in (
-        node for tree in trees.values() for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)
-    ):
-        if re.search(r"\bactor: Actor=", ast.unparse(function.args)):
-            positional = [one.arg for one in function.args.args]
-            places[function.name] = positional.index("actor") if "actor" in positional else 99
-    for path, tree in trees.items():
-        for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
-            name = ast.unparse(call.func).rpartition(".")[2]
-            if (
-                name in places
-                and len(call.args) <= places[name]
-                and "actor" not in [one.arg for one in call.keywords]
-            ):
-                yield f"{path}:{call.lineno} {name} needs `actor`"
-
-
 def test_no_code_goes_around_the_door():
     assert [found for path, source in SOURCE.items() for found in ways_around(path, source)] == []
 
 
 def test_every_read_says_who_asks():
-    assert list(reads_that_name_nobody(SOURCE)) == []
+    assert [path for path, source in SOURCE.items() if re.search(r"\bactor: Actor =", source)] == []
 
 
 @pytest.mark.parametrize(
@@ -129,14 +108,6 @@ def test_every_read_says_who_asks():
 )
 def test_a_way_around_is_noticed(path, source):
     assert len(list(ways_around(path, source))) == 1
-
-
-def test_a_read_that_names_nobody_is_noticed():
-    sources = {
-        "a.py": "def read(key, actor: Actor): ...",
-        "b.py": "a.read(1)\na.read(1, me)\nread(1, actor=me)",
-    }
-    assert list(reads_that_name_nobody(sources)) == ["b.py:1 read needs `actor`"]
 
 
 def test_no_class_name_stands_for_two_things():

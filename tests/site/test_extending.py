@@ -1,6 +1,7 @@
 """The architecture page's three examples, each added as the one file that the page says it is."""
 
 import json
+import os
 import re
 import shutil
 import sys
@@ -25,7 +26,8 @@ def test_a_reader_a_tool_and_a_provider_are_one_file_each(installation, provider
         re.findall(r"```python\n# (\S+)\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S)
     )
     for package in PACKAGES:
-        shutil.copytree(ROOT / package, tmp_path / "copy" / package)
+        folder = f"client/{package}" if package == "alembic_client" else package
+        shutil.copytree(ROOT / folder, tmp_path / "copy" / folder)
     write_files(tmp_path / "copy", examples)
     installation.command = [sys.executable, "-m", "alembic_site"]
     bound = {"stores": ["transcript"], "agents": ["team"]}
@@ -40,7 +42,7 @@ def test_a_reader_a_tool_and_a_provider_are_one_file_each(installation, provider
     with HTTPServer(("127.0.0.1", 0), Plain) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()
         installation.env |= {
-            "PYTHONPATH": str(tmp_path / "copy"),
+            "PYTHONPATH": os.pathsep.join([str(tmp_path / "copy"), str(tmp_path / "copy" / "client")]),
             "PLAIN_URL": f"http://127.0.0.1:{server.server_port}",
         }
         installation("import", tmp_path / "a.jsonl", "--write")

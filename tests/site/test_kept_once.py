@@ -36,7 +36,7 @@ def test_a_jobs_result_points_at_its_text_and_is_read_with_it(cli, api, provider
 
 def test_a_scripts_key_starts_one_run_and_one_turn(provider):
     employee, key = hire(), uuid4()
-    preview = dry_run(employee, "Go")
+    preview = dry_run(employee, "Go", COMMAND_LINE)
 
     started = {
         runs.start_run(actor=COMMAND_LINE, preview=preview, digest=preview.digest, key=key) for _ in range(2)

@@ -87,9 +87,9 @@ def test_a_token_that_an_admin_made_for_a_member_opens_nothing_private(secret, a
         assert facts(client, "vault") == []
 
 
-def test_a_script_that_names_nobody_reads_the_open_spaces(secret):
+def test_someone_who_is_in_no_space_reads_only_the_open_ones(secret):
     assert list(list_records(actor=ANYONE)) == []
-    assert recall(Binding(ANYONE, ("vault",), (Store.SEMANTIC,), actor=ANYONE), "phrase", 5) == []
+    assert recall(Binding(ANYONE, ("vault",), (Store.SEMANTIC,)), "phrase", 5) == []
 
 
 def test_nobody_writes_where_they_cannot_read_or_beside_it_by_a_slip(secret, cli, api, history):
