@@ -17,9 +17,6 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     task_default_queue="alembic",
-    # A schedule's row is the truth too, so beat keeps no file, and a tick that waited is dropped.
-    beat_scheduler="celery.beat:Scheduler",
-    beat_schedule={"tick": {"task": "employees.tick", "schedule": 5, "options": {"expires": 60}}},
 )
 if settings.REDIS_URL:
     options = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 10}

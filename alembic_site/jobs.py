@@ -16,7 +16,7 @@ from employees.transfer import import_employees
 from employees.webhooks import delivering
 from foundation.jobs.kinds import JobKind, Payload
 from foundation.jobs.lanes import IMPORTS, UNATTENDED_CALLS
-from foundation.jobs.runner import Lease
+from foundation.jobs.lease import Lease
 from foundation.uploads.services import UploadImport, delete_spent_uploads, import_upload
 from memory.access import confine, list_confined
 from memory.erasure.tombstones import Purge

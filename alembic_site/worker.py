@@ -11,7 +11,6 @@ import time
 import warnings
 from typing import Any
 
-from celery.beat import Service
 from celery.exceptions import SecurityWarning
 
 from alembic_site.celery import app
@@ -38,7 +37,6 @@ def run_worker(*, threads: int, supervised: bool) -> None:
     start_sweeping(is_worker=True)
     if not supervised:  # Or the server that started it does this.
         start_embedding()
-    threading.Thread(target=_beat, name="beat", daemon=True).start()
     os.environ["C_FORCE_ROOT"] = "1"  # Celery's warning about root is for pickled messages. Ours are JSON.
     warnings.simplefilter("ignore", SecurityWarning)
     os.environ["CELERY_SKIP_CHECKS"] = "1"
@@ -51,16 +49,6 @@ def run_worker(*, threads: int, supervised: bool) -> None:
     lanes.IMPORTS.resize(threads)
     concurrency = lanes.TURNS + lanes.IMPORTS.width + lanes.UNATTENDED_CALLS.width
     app.Worker(pool_cls="threads", concurrency=concurrency, **quiet).start()
-
-
-def _beat() -> None:
-    """In every worker, since a tick claims rows and any number may run."""
-    while True:
-        try:
-            Service(app, scheduler_cls=app.conf.beat_scheduler).start()
-        except Exception as error:
-            logger.warning("The scheduler stopped, and will start again: %s", error)
-        time.sleep(5)
 
 
 def _stop_with_parent() -> None:

@@ -19,7 +19,7 @@ from conversations.state import State
 from foundation.db import save_changes
 from foundation.gateway.ledger import total_charged
 from foundation.gateway.messages import Reply, Request, describe_ending
-from foundation.jobs.runner import Lease
+from foundation.jobs.lease import Lease
 
 logger = logging.getLogger(__name__)
 WAIT = timedelta(seconds=300)

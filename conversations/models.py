@@ -1,4 +1,3 @@
-import uuid
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import date, datetime
@@ -21,7 +20,6 @@ from foundation.db import OrderedJSONField
 from foundation.gateway.ledger import list_calls
 from foundation.gateway.messages import Block, Stop, ToolCall, describe_ending, text_of
 from foundation.gateway.stored import load_blocks
-from foundation.jobs.idempotency import find_key
 from foundation.jobs.models import Job
 from memory.access import Guarded, has_seen
 from memory.core.records import WITHDRAWN
@@ -139,10 +137,6 @@ class Turn(models.Model):
     proposals = models.ManyToManyField(Record, related_name="proposed_in")
 
     objects = TurnQuerySet.as_manager()
-
-    @property
-    def key(self) -> uuid.UUID | None:
-        return find_key(self.job)
 
     @property
     def waiting(self) -> list["Permit"]:
@@ -264,9 +258,6 @@ class Segment(models.Model):
     cost_usd = models.DecimalField(max_digits=20, decimal_places=PLACES, default=0)
     drifted = models.BooleanField(default=False)
     notes = models.JSONField(default=list)
-
-    thinking_from = 0
-    """A released name. Each message now says what its thinking is bound to."""
 
     class Meta:
         ordering = ["number"]

@@ -14,7 +14,7 @@ from employees.connectors.tools import ConnectorTool
 from employees.tools.base import Tool
 from employees.tools.registry import ToolResult
 from foundation.gateway.messages import ToolCall
-from foundation.jobs.runner import Later, Lease
+from foundation.jobs.lease import Later, Lease
 
 EXPIRES_AFTER = timedelta(hours=24)
 _UNUSED = (PermitState.WAITING, PermitState.ALLOWED)

@@ -1,4 +1,7 @@
-"""A schedule with tools. Each firing is the first turn of a new chat, where its steps can be read and asked about."""
+"""The job of a schedule's firing, which begins a turn and leaves the rest to the turn engine.
+
+Without tools the turn is a run. With tools it is the first of a new chat, where its steps can be read.
+"""
 
 from collections.abc import Mapping
 
@@ -7,50 +10,107 @@ from conversations import services, turns
 from conversations.shapes import preview_out
 from employees import runs
 from employees.core.definition import MAX_STEPS
+from employees.dryrun import DryRun, dry_run
+from employees.models import Schedule
+from employees.schedules import pauses
 from employees.schedules import services as schedules
 from employees.schedules.declarations import find_ceiling
+from employees.schedules.needs import require_nothing_missing
+from employees.shapes import dry_run_out
+from employees.webhooks.services import queue_result
+from foundation.accounts.actors import Actor
 from foundation.core.money import format_optional_usd, show_usd
-from foundation.jobs.kinds import Payload, Results
-from foundation.jobs.runner import Lease
-from memory.access import closed_spaces, confine
-
-
-class ChatPerformance(schedules.ScheduledRun):
-    @property
-    def is_begun(self) -> bool:
-        return hasattr(self.job, "chat_turn")
-
-    def rehearse(self) -> dict[str, object]:
-        """Without the request, which would be one more copy of every record in it."""
-        definition = self.schedule.employee.definition
-        confine(self.job, set(definition.memory.agents) - closed_spaces(self.job.actor))
-        shown = {key: value for key, value in preview_out(self._draft()).items() if key != "request"}
-        ceiling = format_optional_usd(find_ceiling(definition, self.schedule))
-        return shown | {"response": "It ran as a dry run, so nothing was sent.", "max_cost_usd": ceiling}
-
-    def begin(self) -> None:
-        services.check_online(self.job.actor, shown := self._draft())
-        ceiling = find_ceiling(self.schedule.employee.definition, self.schedule)
-        if ceiling is None or (shown.max_cost_usd or 0) > ceiling:
-            raise Conflict(
-                f"Its first step could cost {show_usd(shown.max_cost_usd or '0')}, which is above its ceiling. "
-                "Raise its maxUsd, or shorten the employee's longest reply."
-            )
-        services.add_turn(shown, self.job, ceiling, self.schedule.max_steps or MAX_STEPS)
-
-    def go_on(self, lease: Lease) -> Mapping[str, object]:
-        return turns.perform(lease, Payload())
-
-    def _draft(self) -> services.Preview:
-        conversation = services.new_conversation(self.schedule.employee, zone=self.schedule.timezone)
-        return services.preview(conversation, self.schedule.goal, self.job.actor)
+from foundation.db import any_of
+from foundation.gateway.ledger import OverBudget
+from foundation.gateway.models import CallState
+from foundation.jobs.kinds import Results
+from foundation.jobs.lease import Lease
+from foundation.jobs.models import Job
+from memory.access import closed_spaces, confine, private_spaces
+from memory.queries import count_records
 
 
 def perform(lease: Lease, asked: schedules.ScheduledTurn) -> Mapping[str, object]:
-    """A firing stays of the kind that it began as, whatever becomes of its schedule."""
-    job = lease.job
-    has_tools = hasattr(job, "chat_turn") or (job.firing.schedule.tools and not hasattr(job, "run"))
-    return schedules.perform(lease, asked, ChatPerformance if has_tools else schedules.ScheduledRun)
+    """Carry out a firing. Once begun it stays a run or a chat, whatever becomes of its schedule."""
+    job, schedule = lease.job, lease.job.firing.schedule
+    is_begun = hasattr(job, "run") or hasattr(job, "chat_turn")
+    if not is_begun and not (asked.online and schedule.online):
+        return _keep_dry_run(schedule, job)
+    try:
+        if not is_begun:
+            _begin(schedule, job, asked)
+        elif not job.calls.exclude(state=CallState.RELEASED).exists():
+            _require_still_wanted(schedule, asked)
+        result = turns.perform(lease, asked) if hasattr(job, "chat_turn") else runs.perform(lease, asked)
+    except (OverBudget, pauses.OwnerCannotSpend) as error:
+        pauses.pause_for(schedule, error)
+        raise
+    if schedule.deliver:
+        queue_result(job, schedule.deliver)
+    return result
+
+
+def _begin(schedule: Schedule, job: Job, asked: schedules.ScheduledTurn) -> None:
+    if asked.version not in (None, schedule.employee.version):
+        raise Conflict("The employee was changed while this waited, so nothing was sent.")
+    pauses.require_spender(job.actor)
+    require_nothing_missing(schedule)
+    if schedule.tools:
+        _begin_chat(schedule, job)
+    else:
+        preview = _preview_run(schedule, job.actor)
+        preview.offer.check(job.actor)
+        runs.create_run(preview, job)
+
+
+def _begin_chat(schedule: Schedule, job: Job) -> None:
+    preview = _preview_chat(schedule, job.actor)
+    services.check_online(job.actor, preview)
+    ceiling = find_ceiling(schedule.employee.definition, schedule)
+    if ceiling is None or (preview.max_cost_usd or 0) > ceiling:
+        raise Conflict(
+            f"Its first step could cost {show_usd(preview.max_cost_usd or '0')}, which is above its ceiling. "
+            "Raise its maxUsd, or shorten the employee's longest reply."
+        )
+    services.add_turn(preview, job, ceiling, schedule.max_steps or MAX_STEPS)
+
+
+def _require_still_wanted(schedule: Schedule, asked: schedules.ScheduledTurn) -> None:
+    """Refuse a firing whose schedule was stopped while it waited. A person may run a paused one."""
+    is_removed = schedule.next_at is None
+    is_paused = asked.is_due and bool(schedule.pause_reason)
+    if is_removed or is_paused or not schedule.online:
+        raise Conflict("The schedule was paused, set offline or removed while this waited. Nothing was sent.")
+
+
+def _keep_dry_run(schedule: Schedule, job: Job) -> dict[str, object]:
+    """Return an offline firing's result, without the request, which would copy every record in it."""
+    definition = schedule.employee.definition
+    bound = set(definition.memory.agents)
+    confine(job, bound - closed_spaces(job.actor))
+    result: dict[str, object]
+    if schedule.tools:
+        result = {
+            **preview_out(_preview_chat(schedule, job.actor)),
+            "response": "It ran as a dry run, so nothing was sent.",
+            "max_cost_usd": format_optional_usd(find_ceiling(definition, schedule)),
+        }
+    else:
+        shown = dry_run_out(_preview_run(schedule, job.actor))
+        # Colleagues may read the result, so it doesn't count what private spaces hold.
+        shown["left_out"]["unbound"] -= count_records(job.actor, space__in=any_of(private_spaces() - bound))
+        result = dict(shown)
+    result.pop("request", None)
+    return result
+
+
+def _preview_run(schedule: Schedule, actor: Actor) -> DryRun:
+    return dry_run(schedule.employee, schedule.goal, actor, zone=schedule.timezone)
+
+
+def _preview_chat(schedule: Schedule, actor: Actor) -> services.Preview:
+    conversation = services.new_conversation(schedule.employee, zone=schedule.timezone)
+    return services.preview(conversation, schedule.goal, actor)
 
 
 def note_ending(job_id: int) -> None:

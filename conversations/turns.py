@@ -37,9 +37,10 @@ from foundation.gateway.messages import (
 )
 from foundation.gateway.stored import dump_blocks
 from foundation.jobs.kinds import Payload, Results
+from foundation.jobs.lease import Lease, NeedsPerson, NotYet
 from foundation.jobs.models import OPEN_STATES, Job, JobState
-from foundation.jobs.runner import Lease, NeedsPerson, NotYet, carry_out
-from foundation.jobs.services import recover_jobs, wake_job
+from foundation.jobs.runner import carry_out
+from foundation.jobs.services import list_jobs, recover_jobs, wake_job
 from memory.core.lineage import Background
 from memory.core.records import Store
 from memory.models import Record
@@ -66,7 +67,7 @@ def wake_next(job_id: int) -> None:
 def _open_jobs(job_id: int) -> QuerySet[Job]:
     """In the conversation that this job's turn is in."""
     same = Q(chat_turn__conversation__turns__job=job_id)
-    return Job.objects.visible_to(COMMAND_LINE).filter(same, state__in=OPEN_STATES).order_by("chat_turn")
+    return list_jobs(COMMAND_LINE).filter(same, state__in=OPEN_STATES).order_by("chat_turn")
 
 
 def perform(lease: Lease, _: Payload) -> dict[str, object]:

@@ -16,7 +16,7 @@ from foundation.gateway.ledger import Account, erase_replies
 from foundation.gateway.messages import Reply
 from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import Unpriced
-from foundation.jobs.runner import Lease
+from foundation.jobs.lease import Lease
 from memory.access import require_writable
 from memory.core.honesty import claim_key
 

@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 from django.db import connection
 
 from foundation.db import release_connection
-from foundation.jobs.runner import Lease, Stopped
+from foundation.jobs.lease import Lease, Stopped
 
 T = TypeVar("T")
 MAX_AT_ONCE = 4

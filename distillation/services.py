@@ -29,8 +29,8 @@ from foundation.gateway.models import CallState
 from foundation.gateway.offers import Offer
 from foundation.gateway.shapes import charges_out
 from foundation.jobs.kinds import Payload
+from foundation.jobs.lease import Later, Lease, NeedsPerson, Unfinished
 from foundation.jobs.models import Job
-from foundation.jobs.runner import Later, Lease, NeedsPerson, Unfinished
 from foundation.jobs.services import create_job
 from memory.access import closed_spaces, confine
 from memory.models import Session
@@ -79,10 +79,6 @@ def offer_of(parts: Sequence[PlannedRequest]) -> Offer:
     return Offer("distil", batches.ACCOUNT, parts[0].request if parts else None)
 
 
-def check_online(actor: Actor, parts: Sequence[PlannedRequest]) -> None:
-    offer_of(parts).check(actor)
-
-
 def start_distillation(
     *,
     actor: Actor,
@@ -117,7 +113,7 @@ def start_plan(
     planner = plan.planner
     if digest not in (None, planner.digest):
         raise StalePlan(plan_out(planner, plan.parts, plan.later))
-    check_online(actor, plan.parts)
+    offer_of(plan.parts).check(actor)
     chosen = list(sessions)
     params = Distillation(
         model=planner.model,

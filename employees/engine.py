@@ -24,8 +24,8 @@ from foundation.gateway.calls import PriceRose, make_call
 from foundation.gateway.ledger import total_charged
 from foundation.gateway.messages import Reply, Request, ToolCall
 from foundation.gateway.models import CallState
-from foundation.jobs.models import Job
-from foundation.jobs.runner import Lease
+from foundation.jobs.lease import Lease
+from foundation.jobs.services import list_jobs
 from memory.core.lineage import Background
 from memory.models import Record
 
@@ -49,7 +49,7 @@ class TurnEngine(ABC):
         self.require_readable()
 
     def require_readable(self) -> None:
-        if not Job.objects.visible_to(self.lease.job.actor).filter(pk=self.lease.job.pk).exists():
+        if not list_jobs(self.lease.job.actor).filter(pk=self.lease.job.pk).exists():
             raise Forbidden(
                 f"{self.actor.name} can no longer read a space that this turn drew on, so it stopped."
             )

@@ -94,8 +94,6 @@ class Run(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
 
-    sightings = property(lambda self: self.exposures, doc="The released name of `exposures`.")
-
     @property
     def private_spaces(self) -> list[str]:
         return list_private(self.exposures.all())

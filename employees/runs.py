@@ -20,8 +20,8 @@ from foundation.gateway.models import CallState
 from foundation.gateway.stored import dump_request, load_request
 from foundation.jobs.idempotency import start_job_once
 from foundation.jobs.kinds import Payload, Results
+from foundation.jobs.lease import Lease
 from foundation.jobs.models import Job
-from foundation.jobs.runner import Lease
 from foundation.jobs.services import create_job, get_job
 from memory.core.lineage import Background
 from memory.core.records import Store

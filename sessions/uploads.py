@@ -16,8 +16,9 @@ from alembic_client.progress import Progress, no_progress
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload, Results
+from foundation.jobs.lease import Lease
 from foundation.jobs.models import Job
-from foundation.jobs.runner import Lease
+from foundation.jobs.services import list_jobs
 from foundation.uploads.storage import list_files
 from memory import access
 from memory.storage import find_sessions
@@ -89,7 +90,7 @@ def list_hidden(actor: Actor) -> "QuerySet[Job, Any]":
     if not (closed := access.closed_spaces(actor)):
         return Job.objects.none()
     return (
-        Job.objects.visible_to(COMMAND_LINE)
+        list_jobs(COMMAND_LINE)
         .alias(space=KT("params__options__agent"), job=F("pk"))
         .filter(space__in=any_of(closed))
     )

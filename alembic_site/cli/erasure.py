@@ -7,6 +7,7 @@ from alembic_client.errors import Invalid
 from alembic_client.text import counted
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs.models import Job
+from foundation.jobs.results import read_result
 from foundation.jobs.runner import carry_out
 from foundation.jobs.services import get_job
 from memory.erasure.reach import SharedChoice
@@ -28,7 +29,8 @@ def choose_shared(keep_shared: bool, with_shared: bool) -> SharedChoice | None:
 
 def finish_erasure(job: Job, as_json: bool) -> None:
     carry_out(job.pk)
-    report = get_job(job.pk, COMMAND_LINE).result or fail(get_job(job.pk, COMMAND_LINE).error)
+    job = get_job(job.pk, COMMAND_LINE)
+    report = read_result(job) or fail(job.error)
     lines = [
         f"Erased {counted(report['records'], 'record')}, and scrubbed {counted(report['runs'], 'run')} "
         f"and {counted(report['chats'], 'chat')}.",

@@ -4,7 +4,7 @@ from alembic_client.text import counted
 from alembic_site.cli.options import Group, Limit
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs import services
-from foundation.jobs.models import fill_results
+from foundation.jobs.results import read_results
 from foundation.jobs.shapes import job_out
 from operations.sweeper import recover
 
@@ -16,7 +16,7 @@ def list_(limit: Limit = 20, as_json: Json = False) -> None:
     """List jobs, newest first."""
     recover()
     jobs = services.list_jobs(COMMAND_LINE)[: limit or None]
-    fill_results(jobs if as_json else ())
+    results = read_results(jobs) if as_json else {}
     rows = [
         (
             job.pk,
@@ -29,7 +29,7 @@ def list_(limit: Limit = 20, as_json: Json = False) -> None:
     ]
     emit(
         as_json,
-        [job_out(job) for job in jobs if as_json],
+        [job_out(job, results) for job in jobs if as_json],
         table(("Job", "When", "State", "Title", "Why"), rows, "No jobs."),
     )
 

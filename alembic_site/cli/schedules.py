@@ -11,6 +11,7 @@ from employees.schedules.shapes import firing_out, schedule_out
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.gateway.shapes import describe_charges
 from foundation.jobs.models import JobState
+from foundation.jobs.results import read_result
 from foundation.jobs.runner import carry_out
 from foundation.jobs.services import get_job
 
@@ -59,9 +60,9 @@ def run(
     carry_out(job.pk)
     job = get_job(job.pk, COMMAND_LINE)
     if hasattr(job, "chat_turn"):
-        report_turn(job.pk, as_json, (job.result or {}).get("response", ""))
+        report_turn(job.pk, as_json, (read_result(job) or {}).get("response", ""))
     else:
-        result = job.result or fail(job.error)
+        result = read_result(job) or fail(job.error)
         emit(as_json, result, result.get("response", "It ran as a dry run, so nothing was sent."))
     if online and not (ran := job.firing.schedule).online:
         note(f"To pay for it, give this schedule `online: true` in the file of {ran.employee.slug}.")

@@ -9,6 +9,7 @@ from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.db import save_changes
 from foundation.gateway.ledger import OverBudget
 from foundation.jobs.models import Job, JobState
+from foundation.jobs.services import list_jobs
 
 MAX_FAILURES = 3
 FAILED_STATES = (JobState.FAILED, JobState.WAITING)
@@ -58,10 +59,8 @@ def describe_pause(schedule: Schedule) -> str:
 
 
 def _latest_jobs(schedule: Schedule) -> QuerySet[Job]:
-    return (
-        Job.objects.visible_to(owner_of(schedule))
-        .filter(firing__schedule=schedule, created_at__gte=schedule.resumed_at)
-        .order_by("-id")
+    return list_jobs(owner_of(schedule)).filter(
+        firing__schedule=schedule, created_at__gte=schedule.resumed_at
     )
 
 

@@ -1,6 +1,5 @@
-"""The tick that claims due schedules, the job that runs one, and pausing."""
+"""Listing, firing and pausing schedules. `conversations/scheduled.py` carries a firing out."""
 
-from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
 
@@ -8,28 +7,19 @@ from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from alembic_client.errors import Conflict, NotFound
-from employees import runs
 from employees.core import cron
-from employees.dryrun import DryRun, dry_run
 from employees.models import Employee, Firing, Schedule
 from employees.schedules import pauses
 from employees.schedules.declarations import find_ceiling
-from employees.schedules.needs import require_nothing_missing
 from employees.services import require_active
-from employees.shapes import dry_run_out
 from employees.webhooks.delivering import deliver_result
-from employees.webhooks.services import queue_result
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.db import any_of, exclusive, save_changes
-from foundation.gateway.ledger import OverBudget, list_calls
-from foundation.gateway.models import CallState
+from foundation.db import exclusive, save_changes
+from foundation.gateway.ledger import list_calls
 from foundation.jobs.kinds import Payload
 from foundation.jobs.models import OPEN_STATES, Job, JobState
-from foundation.jobs.runner import Lease
-from foundation.jobs.services import create_job
-from memory.access import closed_spaces, confine, private_spaces
-from memory.queries import count_records
+from foundation.jobs.services import create_job, list_jobs
 
 KIND = "employees.scheduled"
 
@@ -54,9 +44,7 @@ def list_halted() -> QuerySet[Schedule]:
 
 def list_failing(actor: Actor) -> QuerySet[Schedule]:
     """Those that still fire, though their last run failed. Each has that run's `job` and `error`."""
-    jobs = Job.objects.visible_to(actor).filter(
-        firing__schedule=OuterRef("pk"), created_at__gte=OuterRef("resumed_at")
-    )
+    jobs = list_jobs(actor).filter(firing__schedule=OuterRef("pk"), created_at__gte=OuterRef("resumed_at"))
     last = jobs.exclude(state__in=(*OPEN_STATES, JobState.CANCELLED)).order_by("-id")[:1]
     firing = list_schedules().filter(employee__is_archived=False, pause_reason="")
     failing: QuerySet[Schedule] = firing.annotate(
@@ -82,7 +70,7 @@ def list_firings(actor: Actor) -> QuerySet[Firing]:
         .defer("job__run__request")
         .order_by("-id")
     )
-    firings = firings.filter(Q(job=None) | Exists(Job.objects.visible_to(actor).filter(pk=OuterRef("job"))))
+    firings = firings.filter(Q(job=None) | Exists(list_jobs(actor).filter(pk=OuterRef("job"))))
     return firings.prefetch_related(Prefetch("job__calls", list_calls()))
 
 
@@ -92,11 +80,8 @@ def tick() -> None:
     due = list_schedules().filter(next_at__lte=now, pause_reason="", employee__is_archived=False)
     for key in list(due.values_list("pk", flat=True)):
         with exclusive("employees"):
-            if (
-                (schedule := due.filter(pk=key).first())
-                and schedule.next_at
-                and not pauses.pause_if_failing(schedule)
-            ):
+            schedule = due.filter(pk=key).first()
+            if schedule and schedule.next_at and not pauses.pause_if_failing(schedule):
                 _fire(schedule, pauses.owner_of(schedule), schedule.next_at, online=schedule.online)
                 # From now, not from the due time, so that downtime gives one catch-up.
                 save_changes(schedule, next_at=next(cron.times_after(schedule.cron, schedule.timezone, now)))
@@ -118,8 +103,8 @@ def run_now(
         require_active(schedule.employee)
         online = schedule.online and may_spend
         cost = find_ceiling(schedule.employee.definition, schedule) if online else None
-        is_dearer = cost is not None and max_cost_usd is not None and cost > max_cost_usd
-        if online and (is_dearer or version not in (None, schedule.employee.version)):
+        price_rose = cost is not None and max_cost_usd is not None and cost > max_cost_usd
+        if online and (price_rose or version not in (None, schedule.employee.version)):
             raise Conflict(
                 "The employee or its price has changed since you looked, so nothing was sent. Look again."
             )
@@ -146,72 +131,6 @@ def set_paused(*, actor: Actor, schedule_id: int, paused: bool) -> Schedule:
                 owner_id=actor.user_id,
             )
     return schedule
-
-
-class ScheduledRun:
-    """A firing as a run: one step, with no tools. `conversations.scheduled` has the kind with tools."""
-
-    def __init__(self, job: Job) -> None:
-        self.job, self.schedule = job, job.firing.schedule
-
-    @property
-    def is_begun(self) -> bool:
-        """By an earlier attempt."""
-        return hasattr(self.job, "run")
-
-    def rehearse(self) -> dict[str, object]:
-        return _keep_dry_run(self._preview(), self.job)
-
-    def begin(self) -> None:
-        (preview := self._preview()).offer.check(self.job.actor)
-        runs.create_run(preview, self.job)
-
-    def go_on(self, lease: Lease) -> Mapping[str, object]:
-        return runs.perform(lease, Payload())
-
-    def _preview(self) -> DryRun:
-        return dry_run(
-            self.schedule.employee, self.schedule.goal, self.job.actor, zone=self.schedule.timezone
-        )
-
-
-def perform(
-    lease: Lease, asked: ScheduledTurn, kind: type[ScheduledRun] = ScheduledRun
-) -> Mapping[str, object]:
-    performance, schedule = kind(lease.job), lease.job.firing.schedule
-    try:
-        if not performance.is_begun:
-            if not (asked.online and schedule.online):
-                return performance.rehearse()
-            if asked.version not in (None, schedule.employee.version):
-                raise Conflict("The employee was changed while this waited, so nothing was sent.")
-            pauses.require_spender(lease.job.actor)
-            require_nothing_missing(schedule)
-            performance.begin()
-        elif not lease.job.calls.exclude(state=CallState.RELEASED).exists():
-            _require_still_wanted(schedule, asked)
-        result = performance.go_on(lease)
-        if schedule.deliver:
-            queue_result(lease.job, schedule.deliver)
-        return result
-    except (OverBudget, pauses.OwnerCannotSpend) as error:
-        pauses.pause_for(schedule, error)
-        raise
-
-
-def _keep_dry_run(preview: DryRun, job: Job) -> dict[str, object]:
-    """Without the request, which would be one more copy of every record in it. Colleagues may read the rest."""
-    bound = preview.employee.definition.memory.agents
-    confine(job, set(bound) - closed_spaces(job.actor))
-    shown = dry_run_out(preview)
-    shown["left_out"]["unbound"] -= count_records(job.actor, space__in=any_of(private_spaces() - set(bound)))
-    return {key: value for key, value in shown.items() if key != "request"}
-
-
-def _require_still_wanted(schedule: Schedule, asked: ScheduledTurn) -> None:
-    """After waiting out an outage. A person may run a paused schedule, but the scheduler may not."""
-    if not (schedule.online and schedule.next_at) or (asked.is_due and schedule.pause_reason):
-        raise Conflict("The schedule was paused, set offline or removed while this waited. Nothing was sent.")
 
 
 def note_ending(job_id: int) -> None:

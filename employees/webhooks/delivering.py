@@ -16,8 +16,10 @@ from employees.webhooks.services import get_webhook
 from foundation.accounts.actors import ANYONE, COMMAND_LINE
 from foundation.db import release_connection, save_changes
 from foundation.jobs.kinds import Payload
+from foundation.jobs.lease import Later, Lease
 from foundation.jobs.models import JobState
-from foundation.jobs.runner import Later, Lease, carry_out
+from foundation.jobs.results import read_result
+from foundation.jobs.runner import carry_out
 from foundation.jobs.services import get_job, list_jobs
 from foundation.vault import unlock
 from memory.provenance.exposures import is_withdrawn_since
@@ -36,7 +38,7 @@ def deliver_result(source_id: int) -> None:
 def perform(write_digest: Callable[[datetime], str], lease: Lease, _: Payload) -> dict[str, object]:
     delivery = lease.job.delivery
     while True:
-        text = _read_result(delivery.source_id) if delivery.source_id else write_digest(delivery.until)
+        text = _write_report(delivery.source_id) if delivery.source_id else write_digest(delivery.until)
         url = unlock(get_webhook(delivery.webhook, COMMAND_LINE).locked)
         lease.renew()
         status, outcome = _post(url, text)
@@ -53,20 +55,21 @@ def perform(write_digest: Callable[[datetime], str], lease: Lease, _: Payload) -
         lease.sleep(wait, note)
 
 
-def _read_result(job_id: int) -> str:
+def _write_report(job_id: int) -> str:
     job = get_job(job_id, COMMAND_LINE)
     if job.is_open:
         raise Later(10, "Waiting for the run to end.")
     if not list_jobs(ANYONE).filter(pk=job_id).exists():
         raise Conflict("The run drew on a private space, so its result was not sent.")
-    if job.state != JobState.DONE or not job.result:
+    result = read_result(job)
+    if job.state != JobState.DONE or not result:
         raise Conflict("The run did not finish, so nothing was sent.")
     if is_withdrawn_since(job):
         raise Conflict("A record that the run saw has since been withdrawn, so its result was not sent.")
     link = settings.PUBLIC_URL and settings.PUBLIC_URL + reverse("job", args=[job_id])
     heading = f"{job.firing.schedule.employee.name}, an AI employee, reports:"
-    warnings = [job.result.get("warning"), _describe_failures(job.result.get("tools", []))]
-    report = job.result.get("report", job.result["response"])
+    warnings = [result.get("warning"), _describe_failures(result.get("tools", []))]
+    report = result.get("report", result["response"])
     # The warnings come first, since a long post loses its end.
     return "\n\n".join(filter(None, [*warnings, heading, report, link]))
 
@@ -87,7 +90,7 @@ def _post(url: str, text: str) -> tuple[int, str]:
         with httpx2.stream(
             "POST", url, json=build_post(text), timeout=PATIENCE_SECONDS, follow_redirects=False
         ) as reply:
-            redirect = " A redirect is never followed." * (300 <= reply.status_code < 400)
+            redirect = " A redirect is never followed." if 300 <= reply.status_code < 400 else ""
             return reply.status_code, f"The webhook answered {reply.status_code}.{redirect}"
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
         return 0, f"The webhook could not be reached ({type(error).__name__})."

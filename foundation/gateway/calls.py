@@ -22,7 +22,7 @@ from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import Tariff, require_tariff
 from foundation.gateway.provider import address, check_provider
 from foundation.gateway.retries import wait_to_retry
-from foundation.jobs.runner import Lease, NeedsPerson, Stopped
+from foundation.jobs.lease import Lease, NeedsPerson, Stopped
 
 SETTLE_WITHIN_SECONDS = 900
 

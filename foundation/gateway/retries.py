@@ -10,7 +10,7 @@ from alembic_client.errors import Conflict
 from alembic_client.text import counted
 from foundation.gateway.failures import Cause, NotBilled
 from foundation.gateway.models import CallState
-from foundation.jobs.runner import Later, Lease
+from foundation.jobs.lease import Later, Lease
 
 logger = logging.getLogger(__name__)
 

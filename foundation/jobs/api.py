@@ -2,7 +2,7 @@ from django.http import HttpRequest
 from ninja import Query, Router
 
 from foundation.jobs import services
-from foundation.jobs.models import fill_results
+from foundation.jobs.results import read_results
 from foundation.jobs.shapes import Dismissed, JobOut, job_out
 from foundation.paging import Listing
 from foundation.web.api import Paging
@@ -14,8 +14,8 @@ router = Router(tags=["jobs"])
 @router.get("/jobs", response=Listing[JobOut])
 def list_jobs(request: HttpRequest, paging: Query[Paging]) -> Listing[JobOut]:
     page = paging.take(services.list_jobs(actor_of(request)))
-    fill_results(page.rows)
-    return page.listing(job_out)
+    results = read_results(page.rows)
+    return page.listing(lambda job: job_out(job, results))
 
 
 @router.post("/jobs/dismiss", response=Dismissed)

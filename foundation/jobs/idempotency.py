@@ -30,8 +30,3 @@ def once(key: str | None, request: str, start: Callable[[], T]) -> T:
 def start_job_once(kind: str, key: UUID | None, start: Callable[[], Job]) -> int:
     """The job's id. The job and what belongs to it are committed together."""
     return once(f"{kind} {key}" if key else None, kind, transaction.atomic(lambda: start().pk))
-
-
-def find_key(job: Job) -> UUID | None:
-    remembered = RememberedRequest.objects.filter(request=job.kind, reply=job.pk).first()
-    return UUID(remembered.key.split()[1]) if remembered else None

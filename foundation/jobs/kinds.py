@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -11,13 +11,11 @@ from django.utils.module_loading import import_string
 from pydantic import BaseModel
 
 from foundation.accounts.actors import Actor
-
-if TYPE_CHECKING:
-    from foundation.jobs.lanes import Lane
-    from foundation.jobs.runner import Lease
+from foundation.jobs.lanes import Lane
+from foundation.jobs.lease import Lease
 
 Results = Mapping[int, Mapping[str, Any]]
-"""By their jobs' keys."""
+"""Jobs' results, by their jobs' keys."""
 
 
 class Payload(BaseModel, defer_build=True):
@@ -30,10 +28,10 @@ P = TypeVar("P", bound=Payload)
 @dataclass(frozen=True)
 class JobKind(Generic[P]):
     name: str
-    """Also that of its Celery task."""
+    """The kind's name, which is also that of its Celery task."""
     payload: type[P]
-    work: Callable[["Lease", P], Mapping[str, object]]
-    lane: "Lane | None" = None
+    work: Callable[[Lease, P], Mapping[str, object]]
+    lane: Lane | None = None
     after: Callable[[int], None] | None = None
     """Gets the job's key after each attempt, however that ended."""
     fill_results: Callable[[Results], Results] | None = None

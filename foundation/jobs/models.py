@@ -1,15 +1,10 @@
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Self
 
 from django.db import models
-from django.db.models.query_utils import DeferredAttribute
 from django.utils import timezone
-from more_itertools import map_reduce
 
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import User
-from foundation.jobs.kinds import load_kinds
 
 
 class JobState(models.TextChoices):
@@ -23,69 +18,6 @@ class JobState(models.TextChoices):
 
 
 OPEN_STATES = (JobState.QUEUED, JobState.RUNNING)
-
-
-class _Filled(dict[str, Any]):
-    stored: object
-
-
-class _WholeResult(DeferredAttribute):
-    def __get__(self, job: Any, owner: Any = None) -> Any:
-        if job is None:
-            return self
-        if "whole_result" not in vars(job):
-            super().__get__(job)
-            fill_results([job])
-        return job.whole_result
-
-    def __set__(self, job: "Job", stored: object) -> None:
-        vars(job)["result"] = stored.stored if isinstance(stored, _Filled) else stored  # As after a refresh.
-        vars(job).pop("whole_result", None)
-
-
-class ResultField(models.JSONField):
-    """It stores where the text is, and reads with the text filled in. So an erasure has no copy to look for here."""
-
-    descriptor_class = _WholeResult
-
-    def pre_save(self, job: models.Model, add: bool) -> object:
-        return vars(job)[self.attname]
-
-    def deconstruct(self) -> Any:
-        name, _, arguments, options = super().deconstruct()
-        return name, "django.db.models.JSONField", arguments, options  # Migrations see what is stored.
-
-
-def fill_results(jobs: Iterable["Job"]) -> None:
-    """Reading one job's result does this by itself. For a list, it takes a few queries and not a few for each."""
-    for name, same in map_reduce(jobs, lambda job: job.kind).items():
-        stored = {job.pk: vars(job)["result"] for job in same if vars(job)["result"]}
-        kind = load_kinds().get(name) if stored else None
-        whole = kind.fill_results(stored) if kind and kind.fill_results else {}
-        for job in same:
-            result = vars(job)["result"]
-            if job.pk in whole:
-                result = _Filled(whole[job.pk])
-                result.stored = stored[job.pk]
-            vars(job)["whole_result"] = result
-
-
-class JobQuerySet(models.QuerySet["Job"]):
-    def visible_to(self, actor: Actor) -> Self:
-        """A job is as private as what it is for. A preview is kept from all but its uploader and the data folder."""
-        jobs = (
-            self.filter(models.Q(is_private=False) | models.Q(user=actor.user_id))
-            if actor.user_id
-            else self.all()
-        )
-        if not actor.is_admin:
-            jobs = jobs.exclude(kind__in=[name for name, kind in load_kinds().items() if kind.is_for_admins])
-        for hidden_from in (
-            () if actor.is_command_line else {kind.hidden_from for kind in load_kinds().values()}
-        ):
-            if hidden_from and not (hidden := hidden_from(actor)).query.is_empty():
-                jobs = jobs.exclude(models.Exists(hidden.filter(job=models.OuterRef("pk"))))
-        return jobs
 
 
 class Job(models.Model):
@@ -113,12 +45,11 @@ class Job(models.Model):
     output = models.TextField(
         blank=True, help_text="A reply as far as it has come. Cleared once it is whole."
     )
-    result = ResultField(null=True)
+    # It points at text and holds none, so an erasure has no copy to look for. `results.py` fills the text in.
+    result = models.JSONField(null=True)
     error = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
-
-    objects = JobQuerySet.as_manager()
 
     @property
     def actor(self) -> Actor:

@@ -8,98 +8,33 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from django.db import Error, connection, transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.utils import timezone
 
-from alembic_client.errors import AlembicError, Conflict, Forbidden
+from alembic_client.errors import AlembicError, Forbidden
 from alembic_client.text import clean, shorten
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.validation import validate
 from foundation.db import OUTAGES, release_connection
 from foundation.jobs.kinds import load_kinds
+from foundation.jobs.lanes import Lane
+from foundation.jobs.lease import (
+    LEASE,
+    REPORT_EVERY_SECONDS,
+    Later,
+    Lease,
+    Listener,
+    NeedsPerson,
+    NotYet,
+    Stopped,
+    Unfinished,
+)
 from foundation.jobs.models import Job, JobState
-from foundation.jobs.services import WAKE_AGAIN_AFTER, end_jobs, get_job, is_due
+from foundation.jobs.services import WAKE_AGAIN_AFTER, end_jobs, get_job, is_due, wake_next
 
 logger = logging.getLogger(__name__)
-LEASE = timedelta(seconds=30)
 HEARTBEAT_SECONDS = 5.0
-REPORT_EVERY_SECONDS = 0.2
 LOOK_EVERY_SECONDS = 1.0
-
-
-Listener = Callable[[str], None]
-
-
-class Stopped(Exception):
-    """The job was cancelled, or another worker has taken it over."""
-
-
-class NotYet(Exception):
-    """The job must follow another. Raised before it has done anything, so the attempt doesn't count."""
-
-
-class Later(Exception):
-    """The job gives its worker back, and is taken up again after a while. The attempt doesn't count."""
-
-    def __init__(self, seconds: float, note: str) -> None:
-        super().__init__(note)
-        self.seconds = seconds
-
-
-class NeedsPerson(Conflict):
-    """The job can't go on, and can't safely be repeated, until someone decides."""
-
-
-class Unfinished(Exception):
-    """The job did some of its work, and has a result for that part."""
-
-    def __init__(self, cause: AlembicError, advice: str, result: Mapping[str, object]) -> None:
-        super().__init__(f"{cause} {advice}")
-        self.state = JobState.WAITING if isinstance(cause, NeedsPerson) else JobState.STOPPED
-        self.result = result
-
-
-class Lease:
-    """One attempt at a job. Its writes land only while it is still the latest attempt."""
-
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.on_text: Listener | None = None
-        self.lost = False
-        self.interrupt: Callable[[], None] = lambda: None
-        """Called from another thread once the lease is lost, to end a wait that can't look for itself."""
-        self.output = ""
-        self._reported_at = 0.0
-
-    @property
-    def held(self) -> QuerySet[Job]:
-        return Job.objects.filter(pk=self.job.pk, state=JobState.RUNNING, attempts=self.job.attempts)
-
-    def renew(self, **fields: object) -> None:
-        if not self.held.update(lease_until=timezone.now() + LEASE, **fields):
-            self.lost = True
-            raise Stopped
-
-    def report(self, done: int = 0, total: int = 0, note: str = "") -> None:
-        """Save progress, or raise Stopped. Safe to call in a tight loop."""
-        if time.monotonic() - self._reported_at >= REPORT_EVERY_SECONDS:
-            self.renew(done=done, total=total, note=shorten(clean(note), 200))
-            self._reported_at = time.monotonic()
-
-    def show(self, text: str) -> None:
-        """Add to the job's output, or raise Stopped. The heartbeat saves it, so a stream never waits."""
-        if self.lost:
-            raise Stopped
-        self.output += clean(text)
-        if self.on_text:
-            self.on_text(text)
-
-    def sleep(self, seconds: float, note: str) -> None:
-        deadline = time.monotonic() + seconds
-        while (left := deadline - time.monotonic()) > 0:
-            self.report(note=note)
-            release_connection()
-            time.sleep(min(left, 0.25))
 
 
 Work = Callable[[Lease], Mapping[str, object]]
@@ -116,6 +51,17 @@ def carry_out(job_id: int, on_text: Listener | None = None, **given: object) -> 
     run_job(job_id, work)
     if kind.after:
         kind.after(job_id)
+
+
+def carry_out_in_lane(job_id: int, lane: Lane) -> None:
+    """Do a job if its lane has room. Otherwise it stays queued, and the next one to end wakes it."""
+    if not lane.places.acquire(blocking=False):
+        return
+    try:
+        carry_out(job_id)
+    finally:
+        lane.places.release()
+    wake_next([name for name, kind in load_kinds().items() if kind.lane is lane], besides=job_id)
 
 
 def run_job(job_id: int, work: Work) -> None:

@@ -1,4 +1,4 @@
-"""Making, finding, cancelling and recovering jobs. `running.py` carries them out."""
+"""Making, finding, cancelling and recovering jobs. `runner.py` carries them out."""
 
 import logging
 import time
@@ -15,7 +15,7 @@ from alembic_client.text import shorten
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.db import any_of
-from foundation.jobs.kinds import Payload
+from foundation.jobs.kinds import Payload, load_kinds
 from foundation.jobs.models import OPEN_STATES, Dismissal, Job, JobState, WorkerHeartbeat
 
 logger = logging.getLogger(__name__)
@@ -54,7 +54,22 @@ def create_job(
 
 
 def list_jobs(actor: Actor) -> QuerySet[Job]:
-    return Job.objects.visible_to(actor).select_related("user").order_by("-id")
+    """List the jobs that a person may see, newest first.
+
+    A job is as private as what it is for. A preview is kept from all but its uploader and the data folder.
+    """
+    jobs = Job.objects.select_related("user").order_by("-id")
+    if actor.user_id:
+        jobs = jobs.filter(Q(is_private=False) | Q(user=actor.user_id))
+    if not actor.is_admin:
+        jobs = jobs.exclude(kind__in=[name for name, kind in load_kinds().items() if kind.is_for_admins])
+    if actor.is_command_line:
+        return jobs
+    for hidden_from in {kind.hidden_from for kind in load_kinds().values() if kind.hidden_from}:
+        hidden = hidden_from(actor)
+        if not hidden.query.is_empty():
+            jobs = jobs.exclude(Exists(hidden.filter(job=OuterRef("pk"))))
+    return jobs
 
 
 def list_recent_failures(actor: Actor) -> QuerySet[Job]:

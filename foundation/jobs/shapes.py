@@ -3,7 +3,9 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from alembic_client.times import format_optional_time, format_time
+from foundation.jobs.kinds import Results
 from foundation.jobs.models import Job
+from foundation.jobs.results import read_result
 
 
 class JobOut(TypedDict):
@@ -28,7 +30,9 @@ class Dismissed(TypedDict):
     dismissed: int
 
 
-def job_out(job: Job) -> JobOut:
+def job_out(job: Job, results: Results | None = None) -> JobOut:
+    """Describe a job. For a list of them, give the `results` that `read_results` found at once."""
+    result = read_result(job) if results is None else results.get(job.pk)
     return {
         "id": job.pk,
         "url": f"/api/v1/jobs/{job.pk}",
@@ -40,7 +44,7 @@ def job_out(job: Job) -> JobOut:
         "total": job.total,
         "note": job.note,
         "output": job.output,
-        "result": job.result,
+        "result": None if result is None else dict(result),
         "error": job.error or None,
         "created_at": format_time(job.created_at),
         "ended_at": format_optional_time(job.ended_at),

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST, require_safe
 from django.views.decorators.vary import vary_on_headers
 
 from foundation.jobs import services
+from foundation.jobs.results import read_result
 from foundation.paging import paginate
 from foundation.web.forms import Form, require_valid
 from foundation.web.requests import actor_of, is_htmx, next_path
@@ -30,7 +31,8 @@ def job_list(request: HttpRequest) -> HttpResponse:
 @vary_on_headers("HX-Request")
 def job_detail(request: HttpRequest, job_id: int) -> HttpResponse:
     template = "jobs/_job.html" if is_htmx(request) else "jobs/detail.html"
-    return render(request, template, {"job": services.get_job(job_id, actor_of(request))})
+    job = services.get_job(job_id, actor_of(request))
+    return render(request, template, {"job": job, "result": read_result(job)})
 
 
 @require_POST

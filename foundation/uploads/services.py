@@ -15,8 +15,8 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.db import exclusive
 from foundation.jobs.kinds import Payload
+from foundation.jobs.lease import Lease
 from foundation.jobs.models import OPEN_STATES, Job, JobState
-from foundation.jobs.runner import Lease, run_job
 from foundation.jobs.services import create_job, get_job
 from foundation.uploads import storage
 from foundation.uploads.models import Upload
@@ -109,12 +109,6 @@ def import_upload(importer: Importer, lease: Lease, upload: UploadImport) -> Map
     )
 
 
-def run_import(job_id: int, importer: Importer) -> None:
-    """For a script with an importer of its own, which the table of jobs doesn't have."""
-    run_job(job_id, lambda lease: import_upload(importer, lease, UploadImport(**lease.job.params)))
-    delete_spent_uploads()
-
-
 def delete_spent_uploads() -> None:
     """Originals go as soon as their import has ended, or their preview has failed or expired."""
     previewed = Q(job__state=JobState.DONE, job__params__write=False)
@@ -126,10 +120,11 @@ def delete_spent_uploads() -> None:
 
 
 def discard_previews(user_id: int | None = None) -> None:
-    """Everyone's, or one person's."""
-    for upload in Upload.objects.filter(
-        job__state=JobState.DONE, **({"job__user": user_id} if user_id else {})
-    ):
+    """Discard everyone's previews, or one person's."""
+    uploads = Upload.objects.filter(job__state=JobState.DONE)
+    if user_id:
+        uploads = uploads.filter(job__user=user_id)
+    for upload in uploads:
         _discard(upload)
 
 

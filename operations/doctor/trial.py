@@ -37,8 +37,8 @@ from foundation.gateway.prices import require_tariff
 from foundation.gateway.provider import find_provider, list_providers
 from foundation.gateway.shapes import charges_out
 from foundation.jobs.kinds import Payload
+from foundation.jobs.lease import Lease
 from foundation.jobs.models import Job
-from foundation.jobs.runner import Lease
 from foundation.jobs.services import create_job
 from operations.doctor.checks import models_in_use
 

@@ -20,8 +20,8 @@ from alembic_client.times import format_time
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import OUTAGES, exclusive
 from foundation.jobs.kinds import Payload, Results
+from foundation.jobs.lease import Lease
 from foundation.jobs.models import OPEN_STATES, Job
-from foundation.jobs.runner import Lease
 from foundation.jobs.services import create_job, is_worker_alive, list_jobs
 from memory import index
 from memory.models import Rewrite

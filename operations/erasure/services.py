@@ -18,8 +18,9 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.db import OUTAGES, any_of
 from foundation.gateway.models import Call
+from foundation.jobs.lease import Lease
 from foundation.jobs.models import OPEN_STATES, Job, JobState, RememberedRequest
-from foundation.jobs.runner import Lease, carry_out
+from foundation.jobs.runner import carry_out
 from foundation.jobs.services import create_job, get_job, is_worker_alive, queue_again, recover_jobs
 from foundation.uploads.models import Chunk, UploadedFile
 from memory import index, storage

@@ -7,6 +7,7 @@ from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.db import exclusive
 from foundation.jobs.models import Job
+from foundation.jobs.services import list_jobs
 from memory import storage
 from memory.access import closed_spaces, confine, memory_lock, private_spaces
 from memory.models import Session
@@ -55,7 +56,7 @@ def move_sessions(*, actor: Actor, space: str, idents: Iterable[str], to: str) -
 
 def _list_imports(space: str, ident: str) -> list[Job]:
     """Return the import jobs that listed a session, since their reports name its file."""
-    jobs = Job.objects.visible_to(COMMAND_LINE).filter(kind=KIND, params__options__agent=space)
+    jobs = list_jobs(COMMAND_LINE).filter(kind=KIND, params__options__agent=space)
     listings = jobs.values_list("pk", "result__listing").iterator(20)
     return list(
         jobs.filter(

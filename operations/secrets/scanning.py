@@ -12,7 +12,7 @@ from alembic_client.text import counted
 from foundation.accounts.models import Role
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload
-from foundation.jobs.runner import Lease
+from foundation.jobs.lease import Lease
 from memory.access import is_made_from, private_spaces
 from memory.models import Record
 from memory.queries import count_records

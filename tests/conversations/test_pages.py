@@ -1,3 +1,4 @@
+from foundation.jobs.results import read_result
 from tests.support.factories import hire, remember
 from tests.support.pages import button
 
@@ -14,7 +15,7 @@ def test_enter_pressed_twice_pays_once_though_the_price_was_redrawn_between(memb
     assert len(places) == 1
     assert len(provider.requests) == 1
     send.press(message="Another, after Back")
-    assert work().result["message"] == "Another, after Back"
+    assert read_result(work())["message"] == "Another, after Back"
 
 
 def test_compress_behind_a_reply_is_priced_for_what_that_reply_adds(chat, member, api, work):
@@ -32,8 +33,8 @@ def test_compress_behind_a_reply_is_priced_for_what_that_reply_adds(chat, member
     assert free == "0"
     assert stale.status_code == 409
     assert job.state == "done"
-    assert job.result["compacted"] is True
-    assert job.result["cost_usd"] != "0"
+    assert read_result(job)["compacted"] is True
+    assert read_result(job)["cost_usd"] != "0"
 
 
 def test_another_chats_write_back_is_no_drift_but_a_new_fact_is(cli, chat):

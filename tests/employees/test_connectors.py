@@ -15,6 +15,7 @@ from employees.connectors.models import McpServer
 from employees.connectors.services import set_allowed
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs.models import Job
+from foundation.jobs.results import read_result
 from foundation.jobs.runner import carry_out
 from tests.support.factories import hire, remember
 from tests.support.provider import Reply, system_of
@@ -98,7 +99,7 @@ def test_a_member_allows_it_and_a_worker_goes_on(cli, desk, ask, member, api, wo
         "POST", f"/approvals/{key}/allow"
     )
 
-    assert work().result["tools"][0]["decided_by"] == "mel"
+    assert read_result(work())["tools"][0]["decided_by"] == "mel"
     assert desk.calls == ["write"]
 
 
@@ -109,7 +110,7 @@ def test_a_call_that_expired_or_was_stopped_is_never_made(cli, desk, ask, provid
     Job.objects.update(not_before=timezone.now())
     assert "expired" in cli.refusal("approval", "allow", late["waiting"])
     carry_out(late["job"])
-    assert "in time" in Job.objects.get().result["tools"][0]["result"]
+    assert "in time" in read_result(Job.objects.get())["tools"][0]["result"]
 
     stopped = ask("write")
     cli("job", "cancel", stopped["job"])

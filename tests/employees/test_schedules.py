@@ -12,6 +12,7 @@ from employees.models import Employee, Firing, Schedule
 from employees.schedules.services import tick
 from foundation.accounts.models import User
 from foundation.jobs.models import Job
+from foundation.jobs.results import read_result
 from tests.employees.test_definitions import FORM
 from tests.support.factories import MODEL, employee_file, hire, remember, upload, write_files
 from tests.support.installation import wait_for
@@ -70,7 +71,7 @@ def test_a_schedule_is_a_dry_run_unless_it_says_online(fire, provider, member, c
     hire(stores=["episodic"], schedule=[ONLINE])
     preview = cli("employee", "run", "ana", "--goal", "Report.")
 
-    assert fire().result["recorded"] is True
+    assert read_result(fire())["recorded"] is True
     assert provider.requests == [preview["request"]]
     assert [run["cost_usd"] for run in cli("schedule", "runs", Schedule.objects.get().pk)] == ["0.0004", "0"]
 

@@ -6,8 +6,9 @@ from kombu import Connection
 
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs import runner, services
+from foundation.jobs.lease import Stopped
 from foundation.jobs.models import Job, JobState
-from foundation.jobs.runner import Stopped, run_job
+from foundation.jobs.runner import run_job
 from foundation.uploads.models import Chunk
 from foundation.uploads.models import Upload as StoredUpload
 from operations.sweeper import sweep
@@ -22,7 +23,7 @@ def job():
 
 
 def test_progress_is_saved_and_a_cancelled_job_stops_at_its_next_report(job, api, monkeypatch):
-    monkeypatch.setattr(runner, "REPORT_EVERY_SECONDS", 0.001)
+    monkeypatch.setattr("foundation.jobs.lease.REPORT_EVERY_SECONDS", 0.001)
     seen = []
 
     def work(lease):
@@ -61,6 +62,20 @@ def test_the_heartbeat_keeps_the_lease_of_silent_work(job, monkeypatch):
     )
 
     assert Job.objects.get().result == {"renewed": True}
+
+
+def test_a_chore_that_fails_is_logged_and_the_rest_of_the_sweep_is_done(job, monkeypatch, caplog):
+    def resume_erasures():
+        raise RuntimeError("Broken")
+
+    monkeypatch.setattr("operations.sweeper.resume_erasures", resume_erasures)
+    long_ago = timezone.now() - timedelta(hours=1)
+    Job.objects.update(woken_at=long_ago)
+
+    sweep()
+
+    assert "A sweep failed at resume_erasures" in caplog.text
+    assert Job.objects.get().woken_at > long_ago
 
 
 def test_a_job_that_keeps_killing_its_worker_fails(job):

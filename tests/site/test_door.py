@@ -24,6 +24,7 @@ GUARDED = {
 DOOR = {"visible_to", "hidden_from", "bound_to", "create", "bulk_create", "none"}
 # What keeps the tables, and shows nobody what it reads.
 MACHINERY = (
+    "foundation/jobs/lease.py",
     "foundation/jobs/runner.py",
     "foundation/jobs/services.py",
     "foundation/gateway/ledger.py",

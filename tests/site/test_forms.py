@@ -7,6 +7,7 @@ from django.db import connection
 from django.utils import timezone
 
 from foundation.jobs.models import Job, RememberedRequest
+from foundation.jobs.results import read_result
 from memory.models import Record
 from operations.sweeper import sweep
 from tests.site.test_access import every_path
@@ -56,7 +57,7 @@ def test_a_changed_file_of_the_same_name_and_size_is_another_sending(member, wor
     for text in ("30 days", "90 days"):
         send.press(files=upload("a.jsonl", claude_lines(text)))
 
-    assert work().result["listing"][0]["title"] == "90 days"
+    assert read_result(work())["listing"][0]["title"] == "90 days"
 
 
 def test_a_refused_button_leads_back_to_its_page_and_can_be_pressed_again(cli, member, work):

@@ -6,7 +6,7 @@ from conversations import services
 from employees import runs
 from employees.dryrun import dry_run
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.jobs.models import Job
+from foundation.jobs.models import Job, RememberedRequest
 from foundation.jobs.services import create_job
 from memory.shapes import RecordOut
 from operations.demo import add_examples
@@ -50,7 +50,7 @@ def test_a_scripts_key_starts_one_run_and_one_turn(provider):
 
     assert [run.key for run in started] == [key]
     assert len(started) == 1
-    assert turn.key == key
+    assert RememberedRequest.objects.get(reply=turn.job_id).key.endswith(str(key))
     assert Job.objects.count() == 2
     assert services.list_conversations(actor=COMMAND_LINE).count() == 1
 
