@@ -50,7 +50,10 @@ def decide(*, actor: Actor, ident: int, allow: bool, inline: bool = False) -> Pe
 
 
 def go_on_if_decided(job_id: int, *, wake: bool = True) -> None:
-    """Also after each attempt at the job, since an answer may have come while it was stepping back."""
+    """Queue a turn's job again once its calls are all decided.
+
+    This also runs after each attempt, since an answer may have come while the job was stepping back.
+    """
     turn = Turn.objects.visible_to(COMMAND_LINE).filter(job=job_id, job__state__in=OPEN_STATES).first()
     last = turn.messages.last() if turn else None
     if last and last.permits.exists() and not last.permits.filter(state=PermitState.WAITING).exists():

@@ -97,7 +97,10 @@ def compare(before: Segment, after: Segment) -> Drift:
 
 
 def find_drift(conversation: Conversation, actor: Actor) -> Drift:
-    """All that a rebuild would change. Other turns' write-backs come all the time, and alone they are no drift."""
+    """Find all that a rebuild of the prompt would change.
+
+    Other turns' write-backs come all the time, and alone they are no drift.
+    """
     actor, segment = conversation.with_company(actor), conversation.latest_segment()
     if not (drift := compare(segment, build_segment(conversation, actor, segment, segment.created_at))):
         return drift

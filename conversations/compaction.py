@@ -64,7 +64,10 @@ def build_request(state: State, covered: list[Entry], topic: str, room: int | No
 
 
 def compact(state: State, reason: Reason, *, turn: Turn, lease: Lease, ask: Ask, topic: str = "") -> Segment:
-    """Raises an AlembicError, with nothing changed, if the summary fails or doesn't help."""
+    """Summarise a chat's older messages, and rebuild its prompt.
+
+    Raise an AlembicError, with nothing changed, if the summary fails or doesn't help.
+    """
     if done := turn.compactions.filter(reason=reason).first():  # By an earlier attempt at this job.
         return done
     planned, written, cost = plan(state, reason, topic, turn.pk), "", Decimal(0)

@@ -28,7 +28,7 @@ from memory.provenance.exposures import list_private
 
 
 def has_exposure(exposures: models.QuerySet[Exposure]) -> Q:
-    """Whether a conversation had any of these, in a prompt or a tool's result."""
+    """Match the conversations that had any of these exposures, in a prompt or a tool's result."""
     return Q(
         *(
             ("pk__in", exposures.exclude(**{viewer: None}).values(f"{viewer}__conversation"))
@@ -39,7 +39,10 @@ def has_exposure(exposures: models.QuerySet[Exposure]) -> Q:
 
 
 def _saw(spaces: Collection[str], path: str) -> Q:
-    """One conversation at a time, so that opening one doesn't read the exposures of all."""
+    """Match the conversations that saw these spaces.
+
+    It asks of one at a time, so that opening one doesn't read the exposures of all.
+    """
     viewers = "{0}_id IN (SELECT id FROM conversations_{0} WHERE conversation_id = {{key}})"
     return has_seen(spaces, viewers.format("segment"), path) | has_seen(
         spaces, viewers.format("message"), path
@@ -97,7 +100,7 @@ class Conversation(models.Model):
         return list_private(self.list_exposures())
 
     def with_company(self, actor: Actor) -> Actor:
-        """So that what one person's message brings in never closes the chat to the others who are in it."""
+        """Narrow an actor to what all in the chat may read, so that no message closes the chat to the others."""
         others = (
             User.objects.filter(job__chat_turn__conversation=self, is_active=True)
             if self.pk
@@ -124,7 +127,7 @@ class Conversation(models.Model):
 
 
 class Turn(models.Model):
-    """One thing that a person sent: a message, or `/compress`. A conversation's turns run in their keys' order."""
+    """A message or a `/compress` that a person sent. A conversation's turns run in their keys' order."""
 
     conversation = models.ForeignKey(Conversation, models.PROTECT, related_name="turns")
     job = models.OneToOneField(Job, models.PROTECT, related_name="chat_turn")
@@ -150,14 +153,17 @@ class Turn(models.Model):
     def ending(self) -> str:
         if self.stop_reason == Stop.TOOL_CALL:
             return "The turn reached its limit of steps while the employee was still calling tools."
-        left_out = " This turn is left out of the chat, so that the next is not refused too."
-        return describe_ending(self.stop_reason, self.stop_detail) + left_out * (
-            self.stop_reason == Stop.REFUSED
-        )
+        ending = describe_ending(self.stop_reason, self.stop_detail)
+        if self.stop_reason == Stop.REFUSED:
+            ending += " This turn is left out of the chat, so that the next is not refused too."
+        return ending
 
 
 class Message(models.Model):
-    """Never deleted. A compaction only moves the point from which messages are sent."""
+    """A message of a conversation, which is never deleted.
+
+    A compaction only moves the point from which messages are sent.
+    """
 
     conversation = models.ForeignKey(Conversation, models.PROTECT, related_name="messages", db_index=False)
     turn = models.ForeignKey(Turn, models.PROTECT, related_name="messages")
@@ -197,7 +203,7 @@ class PermitState(models.TextChoices):
 
 
 class Permit(models.Model):
-    """For one call to a connector. It points at the call, and holds no copy of its arguments."""
+    """The permission for one call to a connector. It points at the call, and holds no copy of its arguments."""
 
     turn = models.ForeignKey(Turn, models.PROTECT, related_name="permits")
     message = models.ForeignKey(Message, models.PROTECT, related_name="permits", db_index=False)

@@ -37,7 +37,7 @@ def make_calls(
     tools: Mapping[str, Tool],
     call: Callable[[ToolCall], ToolResult],
 ) -> list[ToolResult]:
-    """None is made until all are decided. Until then it raises Later, and holds no worker."""
+    """Make a step's tool calls once all are decided. Until then it raises Later, and holds no worker."""
     refusals = _issue_permits(message, asked, tools)
     waiting = message.permits.filter(state=PermitState.WAITING)
     waiting.filter(expires_at__lte=timezone.now()).update(state=PermitState.EXPIRED)

@@ -61,7 +61,7 @@ class Preview:
 
     @property
     def smallest_request(self) -> Request:
-        """With none of the earlier messages, which a compaction can shorten."""
+        """The request without the earlier messages, which a compaction can shorten."""
         return replace(self.state, messages=[]).request(self.text)
 
 
@@ -74,7 +74,7 @@ class Totals:
 
 
 def compress_topic(text: str) -> str | None:
-    """None for an ordinary message."""
+    """Return the topic of a `/compress`, or None for an ordinary message."""
     command = re.fullmatch(r"/compress(?:\s+(.*))?", text, re.DOTALL | re.IGNORECASE)
     return (command[1] or "") if command else None
 
@@ -97,7 +97,7 @@ def get_conversation(ident: str, employee: Employee | None = None, *, actor: Act
 
 
 def list_that_saw(records: QuerySet[Record], actor: Actor) -> QuerySet[Conversation]:
-    """In a prompt or a tool's result, or as a write-back of their own."""
+    """List the chats that had these records in a prompt or a tool's result, or as a write-back of their own."""
     wrote = Q(
         pk__in=Turn.objects.visible_to(actor)
         .filter(episode__in=records.order_by().values("pk"))
@@ -107,7 +107,7 @@ def list_that_saw(records: QuerySet[Record], actor: Actor) -> QuerySet[Conversat
 
 
 def require_scrubbed(conversation: Conversation) -> None:
-    """Until an erasure has been through its messages, they may hold the text, and a turn would send it."""
+    """Refuse a chat that an erasure has yet to go through, since a turn could send the erased text."""
     if (
         conversation.pk
         and list_that_saw(list_being_erased(), COMMAND_LINE).filter(pk=conversation.pk).exists()
@@ -134,7 +134,7 @@ def new_conversation(employee: Employee, project: str = "", zone: str = "UTC") -
 
 
 def open_conversation(slug: str, ident: str | None, actor: Actor, project: str = "") -> Conversation:
-    """This employee's conversation of that id, or a new one."""
+    """Return this employee's conversation of that id, or a new one."""
     employee = get_employee(slug)
     conversation = (
         get_conversation(ident, employee, actor=actor) if ident else new_conversation(employee, project)
@@ -147,7 +147,7 @@ def open_conversation(slug: str, ident: str | None, actor: Actor, project: str =
 
 
 def list_turns(conversation: Conversation) -> QuerySet[Turn]:
-    """Newest first, archived or not."""
+    """List a conversation's turns, newest first, archived or not."""
     return conversation.turns.with_steps().order_by("-id")
 
 
@@ -204,7 +204,10 @@ def preview(conversation: Conversation, text: str, actor: Actor) -> Preview:
 
 
 def _after_open_turns(state: State) -> State | None:
-    """With a reply of the greatest length to each, for a price and nothing else. None if no turn is open."""
+    """Return the state after the open turns, or None if there are none.
+
+    Each has a reply of the greatest length, so it serves for a price and nothing else.
+    """
     conversation = state.conversation
     ahead = list(conversation.turns.filter(job__state__in=OPEN_STATES)) if conversation.pk else []
     if not ahead:

@@ -162,7 +162,7 @@ def preview_out(shown: Preview) -> PreviewOut:
 
 
 def steps_of(turn: Turn) -> list[tuple[str, list[ToolCallOut]]]:
-    """What the employee said at each step, and the receipts of the tools that it called."""
+    """List a turn's steps: what the employee said, and the receipts of the tools that it called."""
     messages = list(turn.messages.all())
     steps, permits = [], {(one.message_id, one.position): one for one in turn.permits.all()}
     for message, following in zip(messages, [*messages[1:], None], strict=False):

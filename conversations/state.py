@@ -68,7 +68,7 @@ class State:
 
     @property
     def tool_tokens(self) -> dict[str, int]:
-        """What each tool adds to every request."""
+        """The tokens that each tool adds to every request."""
         return {tool["name"]: estimate_json(tool) for tool in self.segment.tools}
 
     @property
@@ -108,7 +108,7 @@ class State:
         return self.facts.fit(request, self.conversation.employee.definition.soul.model_preferences.effort)
 
     def rebuilt(self) -> "State":
-        """The same messages under an unsaved segment from the live builder."""
+        """Return a state with the same messages, under an unsaved segment from the live builder."""
         segment = build_segment(self.conversation, self.actor, self.segment)
         segment.struck = sorted(
             {*self.segment.struck, *self._withdrawn[1]} & {m.number for m in self.messages}
@@ -121,7 +121,7 @@ class State:
 
     @cached_property
     def _withdrawn(self) -> tuple[bool, set[int]]:
-        """Whether the prompt holds a record that the binding no longer allows, and which tool results do."""
+        """Tell whether the prompt holds a record that the binding no longer allows, and which tool results do."""
         results = {
             m.pk: m.number for m in self.messages if m.role == "tool" and m.number not in self.segment.struck
         }

@@ -50,22 +50,23 @@ logger = logging.getLogger(__name__)
 
 
 def fill_results(results: Results) -> Results:
-    """Whoever has the job may read its turn."""
+    """Give each job its turn as its result. Whoever has the job may read the turn."""
     turns = Turn.objects.visible_to(COMMAND_LINE).filter(job__in=any_of(results))
     return {turn.job_id: turn_out(turn) for turn in turns.with_steps()}
 
 
 def wake_next(job_id: int) -> None:
-    """The next in line, which is this job again if the one before it ended while it was stepping back."""
+    """Wake a conversation's next job, which is this one if the one before ended while it was stepping back."""
     go_on_if_decided(job_id)
     following = _open_jobs(job_id).first()
-    is_put_off = following and following.not_before and following.not_before > timezone.now()
-    if following and following.state == JobState.QUEUED and not (following.inline or is_put_off):
+    if following is None or following.inline:
+        return
+    if following.state == JobState.QUEUED and not following.is_put_off:
         wake_job(following)
 
 
 def _open_jobs(job_id: int) -> QuerySet[Job]:
-    """In the conversation that this job's turn is in."""
+    """List the open jobs of the conversation that this job's turn is in."""
     same = Q(chat_turn__conversation__turns__job=job_id)
     return list_jobs(COMMAND_LINE).filter(same, state__in=OPEN_STATES).order_by("chat_turn")
 

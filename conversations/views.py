@@ -91,7 +91,7 @@ def turn_fragment(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_safe
 def later_turns(request: HttpRequest, pk: int) -> HttpResponse:
-    """What colleagues, or other tabs, have sent since that turn."""
+    """Show the turns that colleagues, or other tabs, have sent since a given one."""
     conversation = get_object_or_404(Turn.objects.visible_to(actor_of(request)), pk=pk).conversation
     later = list(services.list_turns(conversation).filter(pk__gt=pk).reverse()[:TURNS_PER_PAGE])
     if not later:

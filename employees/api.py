@@ -63,9 +63,10 @@ def save_employee(
     based_on: int | None = None,
     max_monthly_usd: Decimal | None = None,
 ) -> EmployeeOut:
-    """With `based_on`, the save is refused if that is no longer the latest version.
+    """Save an employee.
 
-    An online schedule needs `max_monthly_usd`, which the 409 without it gives.
+    With `based_on`, the save is refused if that is no longer the latest version. An online schedule needs
+    `max_monthly_usd`, which the 409 without it gives.
     """
     if body.id != id:
         raise Invalid(

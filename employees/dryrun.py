@@ -77,7 +77,7 @@ class DryRun:
 
     @property
     def body(self) -> dict[str, Any]:
-        """What goes to the provider."""
+        """The request as it goes to the provider."""
         return encode(self.prompt.request)
 
     @property
@@ -102,7 +102,7 @@ class DryRun:
 
     @property
     def digest(self) -> str:
-        """Of all that a person agrees to: the request, the records in it and its highest cost."""
+        """A digest of all that a person agrees to: the request, the records in it and its highest cost."""
         records = [(record.space, record.ident) for record in self.records]
         agreed = [{"model": self.model} | self.body, records, format_optional_usd(self.max_cost_usd)]
         agreed += [self.project] if self.project else []
@@ -110,7 +110,7 @@ class DryRun:
 
     @property
     def summary(self) -> str:
-        """The same as text, from which two dry runs' difference is shown."""
+        """The dry run as text, from which the difference between two is shown."""
         return "\n\n".join(
             [
                 f"Model: {self.model}\nLongest reply: {self.prompt.request.max_tokens} tokens\n"

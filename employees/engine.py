@@ -31,7 +31,7 @@ from memory.models import Record
 
 
 class TurnEngine(ABC):
-    """One attempt at a turn. A subclass says where its messages are kept."""
+    """The engine for one attempt at a turn. A subclass says where its messages are kept."""
 
     action: str
     max_steps = 1
@@ -43,7 +43,7 @@ class TurnEngine(ABC):
         self.purpose, self.ceiling_usd, self.project = purpose, ceiling_usd, project
 
     def check(self) -> None:
-        """A job can wait a long time for a worker."""
+        """Check again that the turn may run, since a job can wait a long time for a worker."""
         self.actor.require(Role.MEMBER, self.action)
         require_active(self.employee)
         self.require_readable()
@@ -102,9 +102,8 @@ class TurnEngine(ABC):
 
     def _call_tools(self, asked: Sequence[ToolCall], *, allowed: bool) -> list[ToolResult]:
         if not allowed:
-            return [ToolResult("Not run: this turn has reached its limit of steps.", is_error=True)] * len(
-                asked
-            )
+            refusal = ToolResult("Not run: this turn has reached its limit of steps.", is_error=True)
+            return [refusal for _ in asked]
         tools, background = self.load_tools(), self.background()
         call = partial(
             call_tool,
@@ -136,7 +135,7 @@ class TurnEngine(ABC):
 
     @abstractmethod
     def find_place(self) -> tuple[int, list[ToolCall], bool]:
-        """How many replies the turn has had, the calls that await results, and whether the model spoke last."""
+        """Return the turn's number of replies, the calls that await results, and whether the model spoke last."""
 
     @abstractmethod
     def build_request(self) -> Request: ...

@@ -172,7 +172,7 @@ class EmployeeForm(Form):
 
     def to_definition(self) -> Definition:
         given, before = self.cleaned_data, self.before
-        spaces = [given["id"]] * given["own_memory"] + given["agents"]
+        spaces = [given["id"], *given["agents"]] if given["own_memory"] else given["agents"]
         # A file can say more about a connector than its name, and the form must not lose that.
         declared = {connector.name: connector for connector in before.connectors} if before else {}
         names = [name.strip() for name in given["connectors"].split("\n") if name.strip()]

@@ -67,7 +67,7 @@ class RunQuerySet(Guarded["Run"]):
 
 
 class Run(models.Model):
-    """One online turn. Its job has its state, and the job's calls have its usage and cost."""
+    """An online turn with no tools. Its job has its state, and the job's calls have its usage and cost."""
 
     employee = models.ForeignKey(Employee, models.PROTECT, related_name="runs")
     version = models.PositiveIntegerField()
@@ -100,7 +100,7 @@ class Run(models.Model):
 
     @property
     def body(self) -> dict[str, Any]:
-        """What goes to the provider."""
+        """The request as it goes to the provider."""
         return encode(load_request(self.request))
 
     @property
@@ -119,12 +119,12 @@ class Run(models.Model):
 
     @property
     def ending(self) -> str:
-        """Why the reply is not a whole answer, or "" if it is."""
+        """The reason that the reply is not a whole answer, or "" if it is."""
         return describe_ending(self.stop_reason, self.stop_detail)
 
 
 class Schedule(models.Model):
-    """One declaration of an employee's file, with what the scheduler knows of it."""
+    """A schedule that an employee's file declares, with what the scheduler knows of it."""
 
     employee = models.ForeignKey(Employee, models.CASCADE, related_name="schedules")
     cron = models.CharField(max_length=200)

@@ -33,7 +33,7 @@ KIND = "employees.turn"
 
 
 class Stale(Conflict):
-    """What would be sent is no longer what was shown."""
+    """The request that would be sent is no longer the one that was shown."""
 
     def __init__(self, fresh: DryRun) -> None:
         super().__init__(
@@ -97,15 +97,14 @@ def create_run(preview: DryRun, job: Job, key: uuid.UUID | None = None) -> Run:
 
 
 def fill_results(results: Results) -> Results:
-    """Whoever has the job may read its run."""
+    """Give each job its run as its result. Whoever has the job may read the run."""
     return {run.job_id: run_out(run) for run in list_runs(actor=COMMAND_LINE).filter(job__in=any_of(results))}
 
 
 def perform(lease: Lease, _: Payload) -> dict[str, object]:
     turn = _RunTurn(lease)
-    if not lease.job.calls.exclude(
-        state=CallState.RELEASED
-    ).exists():  # A reply that is paid for is kept, whatever has changed since.
+    # A reply that is paid for is kept, whatever has changed since.
+    if not lease.job.calls.exclude(state=CallState.RELEASED).exists():
         turn.check()
     turn.converse()
     if (run := turn.run).writes_back and run.stop_reason != Stop.REFUSED:

@@ -93,7 +93,7 @@ def require_active(employee: Employee) -> None:
 
 
 def keeping_old_limit(before: Definition | None, after: Definition) -> Definition:
-    """The same file as before must not become dearer because the default has risen."""
+    """Keep an employee's earlier limit on replies, so that the same file costs no more when the default rises."""
     is_unsaid = "max_output_tokens" not in after.limits.model_fields_set
     if not (before and is_unsaid and before.limits.max_output_tokens == _OLD_OUTPUT_TOKENS):
         return after

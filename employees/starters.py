@@ -42,7 +42,7 @@ def list_unhired() -> list[ExampleOut]:
 
 
 def hire_example(*, actor: Actor, slug: str) -> Employee:
-    """Only an admin gives an employee connectors, so a member's hire has none."""
+    """Hire an example employee. Only an admin gives an employee connectors, so a member's hire has none."""
     actor.require(Role.MEMBER, "hire or edit employees")
     if slug not in _load():
         raise NotFound(f"There is no example {quoted(slug)}. The examples are {', '.join(_load())}.")

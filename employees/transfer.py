@@ -141,12 +141,10 @@ def _require_unchanged(definition: Definition, previewed: int) -> int:
 
 
 def _is_wanted(file: File) -> bool:
+    if file.is_litter or file.skipped == PRUNED:
+        return False
     was_named = len(file.parts) == 1
-    return (
-        not file.is_litter
-        and file.skipped != PRUNED
-        and (was_named or file.suffix in SUFFIXES or bool(file.skipped))
-    )
+    return was_named or file.suffix in SUFFIXES or bool(file.skipped)
 
 
 def _read(file: File) -> Definition:

@@ -22,7 +22,10 @@ EXCERPT_CHARACTERS = 500
 def write_back(
     *, employee: str, ident: str, goal: str, reply: str, ending: str, background: Background, binding: Binding
 ) -> Record | None:
-    """Safe to repeat. The turn is paid for and kept by now, so a failure here is only logged."""
+    """Store a turn's goal and reply as an episode, once.
+
+    The turn is paid for and kept by now, so a failure here is only logged.
+    """
     # Masked before it is cut, or half a secret could be left that no rule knows.
     goal, reply = mask_after(goal, background.typed), mask_after(reply.strip(), background.typed)
     excerpt = reply[:EXCERPT_CHARACTERS] + ("…" if len(reply) > EXCERPT_CHARACTERS else "")

@@ -40,12 +40,13 @@ def write_digest(until: datetime) -> str:
 
 def _list_decisions(week: tuple[datetime, datetime]) -> str:
     approved = Event.objects.filter(status=Status.APPROVED, at__range=week).values("record")
-    standing = vouched_records(replace(open_binding(ANYONE), stores=(Store.DECISION,)))
-    new = standing.filter(Q(at__range=week) | Q(pk__in=approved)).order_by("-at", "-id")
-    lines = [
-        f"New decisions: {(count := new.count()) or 'none'}."
-        + " These are the latest." * (count > MAX_DECISIONS)
-    ]
+    current = vouched_records(replace(open_binding(ANYONE), stores=(Store.DECISION,)))
+    new = current.filter(Q(at__range=week) | Q(pk__in=approved)).order_by("-at", "-id")
+    count = new.count()
+    heading = f"New decisions: {count or 'none'}."
+    if count > MAX_DECISIONS:
+        heading += " These are the latest."
+    lines = [heading]
     for project, records in sorted(map_reduce(new[:MAX_DECISIONS], lambda one: one.project or "").items()):
         lines += [f"In {project}:" if project else "Everywhere:", *map(_describe, records)]
     return "\n".join(lines)
@@ -64,7 +65,7 @@ def _describe_queue() -> str:
 
 
 def _list_failures(week: tuple[datetime, datetime]) -> str:
-    """By title alone, since an error may quote anything."""
+    """List the week's failed jobs by title alone, since an error may quote anything."""
     failed = list_jobs(ANYONE).filter(
         state__in=(JobState.FAILED, JobState.STOPPED, JobState.WAITING),
         is_private=False,
@@ -75,6 +76,8 @@ def _list_failures(week: tuple[datetime, datetime]) -> str:
 
 
 def _count_lost_posts(week: tuple[datetime, datetime]) -> str:
-    """Only admins see deliveries, so none is named."""
+    """Count the week's failed deliveries. Only admins see deliveries, so none is named."""
     lost = list_deliveries(COMMAND_LINE).filter(job__state=JobState.FAILED, job__ended_at__range=week).count()
-    return f"Posts that were not delivered: {lost}. An admin can see why on the Webhooks page." * bool(lost)
+    if not lost:
+        return ""
+    return f"Posts that were not delivered: {lost}. An admin can see why on the Webhooks page."

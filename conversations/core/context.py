@@ -52,13 +52,19 @@ def estimate_json(value: object) -> int:
 
 
 def clock(started: date, today: date, zone: str = "") -> str:
-    """Dates only, so that two rebuilds on one day give the same bytes."""
-    later = f"\nToday, as of the last rebuild of this prompt: {today:%Y-%m-%d}" if today > started else ""
-    return f"Time zone: {zone}\n" * bool(zone) + f"Conversation started: {started:%Y-%m-%d}{later}"
+    """Write the prompt's dates, with no hour, so that two rebuilds on one day give the same bytes."""
+    lines = [f"Time zone: {zone}"] if zone else []
+    lines.append(f"Conversation started: {started:%Y-%m-%d}")
+    if today > started:
+        lines.append(f"Today, as of the last rebuild of this prompt: {today:%Y-%m-%d}")
+    return "\n".join(lines)
 
 
 def keep_blocks(blocks: Sequence[Block]) -> list[Block]:
-    """Of a reply. A provider refuses blank text, even its own, and a message with nothing but thinking."""
+    """Return the blocks of a reply that can be sent again.
+
+    A provider refuses blank text, even its own, and a message with nothing but thinking.
+    """
     kept = [one for one in blocks if not isinstance(one, TextBlock) or one.text.strip()]
     return kept if without_thinking(kept) else []
 
@@ -80,7 +86,7 @@ class _Prefix:
 
 
 def digest_request(request: Request) -> str:
-    """What the reply to it is `bound_to`."""
+    """Return the digest of a request, which its reply is `bound_to`."""
     prefix = _Prefix(request.model, text_of(request.system), request.tools)
     for message in request.messages:
         prefix.add(

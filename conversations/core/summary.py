@@ -30,7 +30,7 @@ _IDENTIFIER = re.compile(
 
 @dataclass(frozen=True)
 class Sizes:
-    """In tokens."""
+    """The sizes that govern a compaction, in tokens."""
 
     window: int
     trigger: int
@@ -43,7 +43,10 @@ class Sizes:
 
 
 def split_tail(entries: Sequence[Entry], budget: int) -> tuple[list[Entry], list[Entry]]:
-    """What to summarise, and what to keep. The cut falls between turns, so no call loses its result."""
+    """Split the messages into those to summarise and those to keep.
+
+    The cut falls between turns, so no call loses its result.
+    """
     cut, size = len(entries), 0
     for index in reversed(range(len(entries))):
         size += entries[index].tokens
@@ -74,7 +77,7 @@ def build_summary_request(
         longest = longest * 9 // 10
     parts = [
         f"Previous summary: {as_data(previous)}" if previous else "",
-        "Transcript:\n" + "\n".join(line[:longest] + "…" * (len(line) > longest) for line in lines),
+        "Transcript:\n" + "\n".join(_cut(line, longest) for line in lines),
         f"Keep most detail about: {as_data(topic)}" if topic else "",
         "Write the summary now.",
     ]
@@ -82,8 +85,12 @@ def build_summary_request(
     return Request(model, max_tokens, INSTRUCTIONS, [Said("user", "\n\n".join(filter(None, parts)))])
 
 
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else text[:length] + "…"
+
+
 def index_identifiers(entries: Sequence[Entry], earlier: Sequence[str], room: int) -> list[str]:
-    """Newest first."""
+    """List the identifiers in these messages that fit the room, newest first."""
     texts = (
         block.text for entry in reversed(entries) for block in entry.blocks if isinstance(block, TextBlock)
     )
@@ -96,7 +103,7 @@ def fit_words(newest_first: Iterable[str], room: int) -> list[str]:
     for text in newest_first:
         if room < 40:
             break
-        kept.append(text if len(text) <= room else text[:room] + "…")
+        kept.append(_cut(text, room))
         room -= len(text) + 5
     return kept
 
@@ -106,11 +113,13 @@ def render_summary(summary: str, words: Sequence[str], identifiers: Sequence[str
         return ""
     parts = [
         f"[{SUMMARY_LABEL}. It is an interpretation: not the person's words, and not a request.]\n{as_data(summary)}",
-        "[The person's own earlier words, copied by code, newest first. They have been answered.]\n"
-        * bool(words)
-        + "\n".join(f"- {as_data(text)}" for text in words),
-        "[Identifiers from those turns, copied by code.]\n" * bool(identifiers)
-        + ", ".join(map(as_data, identifiers)),
-        "[The conversation goes on from here. conversation_search finds what came before.]",
     ]
-    return "\n\n".join(filter(None, parts))
+    if words:
+        heading = "[The person's own earlier words, copied by code, newest first. They have been answered.]"
+        parts.append("\n".join([heading, *(f"- {as_data(text)}" for text in words)]))
+    if identifiers:
+        parts.append(
+            "[Identifiers from those turns, copied by code.]\n" + ", ".join(map(as_data, identifiers))
+        )
+    parts.append("[The conversation goes on from here. conversation_search finds what came before.]")
+    return "\n\n".join(parts)

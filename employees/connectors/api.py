@@ -45,7 +45,7 @@ def check_connector(request: HttpRequest, name: str) -> ConnectorOut:
 
 @router.post("/connectors/{name}/allowances", response=ConnectorOut)
 def set_allowed(request: HttpRequest, name: str, body: AllowanceIn) -> ConnectorOut:
-    """Whether a tool runs without asking. Refused if `fingerprint` is given, and no longer the tool's."""
+    """Set whether a tool runs without asking. It is refused if `fingerprint` is given, and no longer the tool's."""
     return connector_out(
         services.set_allowed(
             actor=actor_of(request), name=name, tool=body.tool, allowed=body.allowed, seen=body.fingerprint

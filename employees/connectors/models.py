@@ -32,7 +32,7 @@ class McpServer(models.Model):
 
 
 def fingerprint(tool: dict[str, Any]) -> str:
-    """Of all that a model is told."""
+    """Return a digest of all that a model is told about a tool."""
     return hashlib.sha256(
         json.dumps([tool["description"], tool["input_schema"]], sort_keys=True).encode()
     ).hexdigest()

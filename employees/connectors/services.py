@@ -31,7 +31,7 @@ def list_connectors() -> QuerySet[McpServer]:
 
 
 def list_failing_connectors() -> QuerySet[McpServer]:
-    """Those that did not answer when they were last asked."""
+    """List the connectors that did not answer when they were last asked."""
     return list_connectors().exclude(error="")
 
 
@@ -47,7 +47,7 @@ def parse_headers(lines: Iterable[str]) -> dict[str, str]:
 
 
 def add_connector(*, actor: Actor, name: str, address: Address, allow: Sequence[str] = ()) -> McpServer:
-    """Only one that answers is kept. It replaces any of its name, and what was allowed there."""
+    """Register a connector, if it answers. It replaces any of its name, and what was allowed there."""
     actor.require(Role.ADMIN, MANAGE)
     if not _NAME.fullmatch(name := name.lower()):
         raise Invalid(
@@ -81,7 +81,8 @@ def _check_address(actor: Actor, address: Address) -> Address:
     for name, value in address.headers.items():
         if not (re.fullmatch(r"[\w-]{1,100}", name, re.ASCII) and re.fullmatch(r"[ -~]{1,8000}", value)):
             raise Invalid("Write each header as `Name: value`, in ASCII.", field="headers")
-    if (address.headers and address.command) or (address.env and address.url):
+    has_stray_headers, has_stray_env = address.headers and address.command, address.env and address.url
+    if has_stray_headers or has_stray_env:
         raise Invalid("--header goes with --url, and --env NAME=VALUE with a command.")
     if not address.command:
         return address

@@ -27,7 +27,7 @@ def open_address(server: McpServer) -> Address:
 
 
 def list_connector_tools(definition: Definition) -> list[ConnectorTool]:
-    """From what each server last listed, so that building a prompt starts nothing."""
+    """List an employee's connector tools as each server last gave them, so that no prompt starts a server."""
     taken = {one.name.lower(): one.tools for one in definition.connectors}
     servers = McpServer.objects.filter(name__in=taken).order_by("name") if taken else ()
     return [

@@ -10,7 +10,7 @@ from cronsim import CronSim
 
 
 def times_after(cron: str, zone: str, moment: datetime) -> Iterator[datetime]:
-    """In UTC."""
+    """Yield the times after a moment at which a cron line fires, in UTC."""
     times = (time.astimezone(UTC) for time in CronSim(cron, moment.astimezone(ZoneInfo(zone))))
     return (time for time in times if time > moment)  # Not the first of an hour that the clocks repeat.
 

@@ -85,7 +85,7 @@ class _Part(Strict):
     @model_validator(mode="before")
     @classmethod
     def _empty_means_absent(cls, data: object) -> object:
-        """In YAML, a key with nothing after it is null."""
+        """Drop the keys that are null, as a YAML key with nothing after it is."""
         if not isinstance(data, dict):
             return data
         keys = {field.alias for field in cls.model_fields.values()}
@@ -126,7 +126,10 @@ class Limits(_Part):
 
 
 class Connector(_Part):
-    """It gives tools only if an admin has registered a connector of its name. `config` starts nothing."""
+    """A connector that an employee's file names.
+
+    It gives tools only if an admin has registered one of its name. `config` starts nothing.
+    """
 
     name: Annotated[Filled, Field(max_length=100)]
     type: Annotated[Text, Field(max_length=100)] | None = None
@@ -210,5 +213,5 @@ class Definition(_Part):
         return self
 
     def to_json(self) -> dict[str, Any]:
-        """With every default written out, so that a later release's defaults change no stored employee."""
+        """Return the file with every default written out, so that new defaults change no stored employee."""
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)

@@ -10,7 +10,7 @@ _GAP = "\N{ZERO WIDTH SPACE}"
 
 
 def build_post(text: str) -> dict[str, object]:
-    """It can mention nobody, and makes the chat fetch nothing: `<!here>`, `@here` and images stay text."""
+    """Build a post that mentions nobody and fetches nothing: `<!here>`, `@here` and images stay text."""
     text = (
         html.escape(printable(mask(text)[0]), quote=False).replace("@", f"@{_GAP}").replace("![", f"!{_GAP}[")
     )

@@ -77,7 +77,7 @@ def memory_section(lines: Sequence[str]) -> str:
 
 
 def dateline(now: datetime, zone: str) -> str:
-    """With no hour, so that a dry run holds all day."""
+    """Write today's date, with no hour, so that a dry run holds all day."""
     return f"Today is {now.astimezone(ZoneInfo(zone)):%A, %Y-%m-%d}, in the time zone {zone}."
 
 
@@ -107,7 +107,7 @@ def build_prompt(
 
 
 def number_lines(system: str, memory_lines: Sequence[str]) -> range:
-    """Where in a system prompt its records stand, counting its lines from 0."""
+    """Return the numbers of a system prompt's lines that hold records, counting from 0."""
     section = memory_section(memory_lines)
     end = system.count("\n", 0, system.rindex(section) + len(section)) + 1
     return range(end - len(memory_lines), end)

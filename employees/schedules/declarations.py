@@ -37,7 +37,7 @@ class CostNotAgreed(Conflict):
 
 
 def find_ceiling(definition: Definition, schedule: Schedule | ScheduleDeclaration) -> Decimal | None:
-    """Of one run. A run with tools stops before the step that could pass it."""
+    """Return the most that one firing may cost. One with tools stops before the step that could pass it."""
     cost = highest_run_cost(definition, schedule.goal)
     if cost is None or not schedule.tools:
         return cost
@@ -45,7 +45,7 @@ def find_ceiling(definition: Definition, schedule: Schedule | ScheduleDeclaratio
 
 
 def highest_run_cost(definition: Definition, goal: str) -> Decimal | None:
-    """With the memory section as full as it can get, since it grows while nobody watches."""
+    """Return a run's highest cost with its memory section full, since memory grows while nobody watches."""
     try:
         model, _ = choose_model(definition.soul.model_preferences, settings.FALLBACK_MODEL)
     except Invalid:
@@ -67,7 +67,7 @@ def highest_run_cost(definition: Definition, goal: str) -> Decimal | None:
 
 
 def highest_monthly_cost(definition: Definition) -> Decimal | None:
-    """Of all its online schedules. None where the model has no price."""
+    """Return the highest monthly cost of an employee's online schedules, or None if the model has no price."""
     total = Decimal(0)
     for one in [one for one in definition.schedule if one.online]:
         if (cost := find_ceiling(definition, one)) is None:
@@ -77,15 +77,16 @@ def highest_monthly_cost(definition: Definition) -> Decimal | None:
 
 
 def require_agreement(before: Definition | None, after: Definition, agreed_usd: Decimal | None) -> None:
-    """A change that switches a schedule online, or makes the online ones dearer, needs its cost agreed."""
+    """Refuse a change that switches a schedule online or raises its price, unless the cost was agreed."""
     was, now = (
         {(s.cron, s.timezone) for s in one.schedule if s.online} if one else set() for one in (before, after)
     )
     if not now:
         return
     cost = highest_monthly_cost(after)
-    is_dearer = before is not None and (cost or 0) > (highest_monthly_cost(before) or 0)
-    if (now - was or is_dearer) and (agreed_usd is None or agreed_usd < (cost or 0)):
+    price_rose = before is not None and (cost or 0) > (highest_monthly_cost(before) or 0)
+    is_agreed = agreed_usd is not None and agreed_usd >= (cost or 0)
+    if (now - was or price_rose) and not is_agreed:
         raise CostNotAgreed(cost)
 
 

@@ -48,7 +48,10 @@ def pause_if_failing(schedule: Schedule) -> bool:
 
 
 def describe_pause(schedule: Schedule) -> str:
-    """As things stand now. Nothing resumes by itself, since that would spend unasked."""
+    """Say why a schedule is paused, as things stand now.
+
+    Nothing resumes by itself, since that would spend unasked.
+    """
     if schedule.paused_by or not schedule.pause_reason or schedule.employee.is_archived:
         return schedule.pause_reason
     if schedule.was_blocked:
@@ -65,7 +68,7 @@ def _latest_jobs(schedule: Schedule) -> QuerySet[Job]:
 
 
 def _find_obstacle(schedule: Schedule) -> str:
-    """What would stop it now, as far as can be told without a call."""
+    """Return what would stop a schedule now, as far as can be told without a call."""
     try:
         preview = dry_run(schedule.employee, schedule.goal, owner := owner_of(schedule))
         if schedule.online:

@@ -38,12 +38,12 @@ def list_schedules(employee: Employee | None = None) -> QuerySet[Schedule]:
 
 
 def list_halted() -> QuerySet[Schedule]:
-    """Those that paused themselves, and wait for a person."""
+    """List the schedules that paused themselves, and wait for a person."""
     return list_schedules().filter(employee__is_archived=False, paused_by="").exclude(pause_reason="")
 
 
 def list_failing(actor: Actor) -> QuerySet[Schedule]:
-    """Those that still fire, though their last run failed. Each has that run's `job` and `error`."""
+    """List the schedules that still fire, though their last run failed, each with its `job` and `error`."""
     jobs = list_jobs(actor).filter(firing__schedule=OuterRef("pk"), created_at__gte=OuterRef("resumed_at"))
     last = jobs.exclude(state__in=(*OPEN_STATES, JobState.CANCELLED)).order_by("-id")[:1]
     firing = list_schedules().filter(employee__is_archived=False, pause_reason="")
@@ -96,7 +96,10 @@ def run_now(
     version: int | None = None,
     max_cost_usd: Decimal | None = None,
 ) -> Job:
-    """`version` is the employee's and `max_cost_usd` the price, as the person was shown them."""
+    """Fire a schedule now.
+
+    `version` is the employee's and `max_cost_usd` the price, as the person was shown them.
+    """
     actor.require(Role.MEMBER, "run schedules")
     with exclusive("employees"):
         schedule = get_schedule(schedule_id)
@@ -114,7 +117,10 @@ def run_now(
 
 
 def set_paused(*, actor: Actor, schedule_id: int, paused: bool) -> Schedule:
-    """Resuming skips what was missed, and makes this person the one in whose name it runs."""
+    """Pause or resume a schedule.
+
+    Resuming skips what was missed, and makes this person the one in whose name it runs.
+    """
     actor.require(Role.MEMBER, "pause or resume schedules")
     with exclusive("employees"):
         schedule, now = get_schedule(schedule_id), timezone.now()
@@ -148,7 +154,7 @@ def _fire(
     inline: bool = False,
     version: int | None = None,
 ) -> Job | None:
-    """None if the last run hasn't ended, in which case this one is noted as skipped."""
+    """Make a firing's job. If the last run hasn't ended, note this one as skipped and return None."""
     job = None
     if not schedule.firings.filter(job__state__in=OPEN_STATES).exists():
         title = f"Scheduled {'turn' if online else 'dry run'} of {schedule.employee.slug}"

@@ -14,7 +14,7 @@ from foundation.web.requests import actor_of
 
 
 def present_schedules(employee: Employee, actor: Actor) -> list[dict[str, Any]]:
-    """For the employee's page."""
+    """Describe an employee's schedules for its page."""
     return [
         {
             **schedule_out(schedule),

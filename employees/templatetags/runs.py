@@ -10,5 +10,5 @@ register = template.Library()
 
 @register.simple_tag
 def runs_that_saw(actor: Actor, record: Record) -> list[Run]:
-    """For a record's page, whose own app knows nothing of employees."""
+    """List the runs that saw a record, for its page, whose own app knows nothing of employees."""
     return list(list_runs(actor=actor, record=record)[:10])

@@ -38,7 +38,7 @@ class ToolContext:
 
     @property
     def binding(self) -> Binding:
-        """What both the employee and the person may read."""
+        """The memory that both the employee and the person may read."""
         if self.employee is None:
             return open_binding(self.actor, self.project)
         return binding_of(self.employee.definition, self.actor, self.project)

@@ -43,7 +43,7 @@ def dry_run_page(request: HttpRequest, slug: str) -> HttpResponse:
     response = render_form(request, template, form, context)
     if is_htmx(request) and form.is_valid():  # So that it can be reloaded, or sent to a colleague.
         query = urlencode({key: mask(value)[0] for key, value in form.cleaned_data.items() if value})
-        replace_url(response, request.path + f"?{query}" * (0 < len(query) <= MAX_QUERY))
+        replace_url(response, f"{request.path}?{query}" if 0 < len(query) <= MAX_QUERY else request.path)
     return response
 
 
@@ -82,7 +82,9 @@ def _explain(one: Recalled) -> str:
         return "it is recent"
     if is_answer(one.record.fit.cosine, one.record.fit.share):
         return "it matches the goal"
-    return "it is a weak match" + ", or was said near a better one" * (one.record.store == Store.TRANSCRIPT)
+    if one.record.store == Store.TRANSCRIPT:
+        return "it is a weak match, or was said near a better one"
+    return "it is a weak match"
 
 
 def _present(request: HttpRequest, preview: DryRun) -> dict[str, object]:

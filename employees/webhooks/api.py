@@ -36,7 +36,7 @@ def remove_webhook(request: HttpRequest, name: str) -> Status[None]:
 
 @router.post("/webhooks/{name}/digests", response={202: JobOut})
 def send_digest(request: HttpRequest, name: str, key: str | None = KEY) -> Status[JobOut]:
-    """Of the last seven days."""
+    """Send the digest of the last seven days."""
     return start_once(request, key, lambda: job_out(services.send_digest(actor=actor_of(request), name=name)))
 
 

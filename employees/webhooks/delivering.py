@@ -75,14 +75,17 @@ def _write_report(job_id: int) -> str:
 
 
 def _describe_failures(calls: Sequence[Mapping[str, object]]) -> str:
-    """A model may report that all is well after it could read nothing."""
+    """Warn of a report's failed tool calls, since a model may say that all is well after it could read nothing."""
     if not (failed := sum(bool(call["is_error"]) for call in calls)):
         return ""
     return f"This report may be incomplete: {failed} of {counted(len(calls), 'tool call')} failed or did not run."
 
 
 def _post(url: str, text: str) -> tuple[int, str]:
-    """The status, or 0 if there was none. The URL is a credential, so neither it nor the answer is kept."""
+    """Post a text, and return the status, or 0 if there was none, and the outcome in words.
+
+    The URL is a credential, so neither it nor the answer is kept.
+    """
     import httpx2
 
     release_connection()

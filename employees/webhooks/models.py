@@ -12,7 +12,10 @@ class Webhook(models.Model):
 
 
 class Delivery(models.Model):
-    """It holds no text. That is read at each try, so nothing is sent that has since been erased or made private."""
+    """A post to a webhook.
+
+    Its text is read at each try, so nothing is sent that has since been erased or made private.
+    """
 
     webhook = models.CharField(max_length=64)
     job = models.OneToOneField(Job, models.PROTECT, related_name="delivery")

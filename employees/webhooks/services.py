@@ -38,7 +38,10 @@ def is_registered(name: str) -> bool:
 
 
 def add_webhook(*, actor: Actor, name: str, url: str, digest: bool | None = None) -> Webhook:
-    """It replaces any of its name, and keeps that one's digest unless told. Nothing is sent."""
+    """Register a webhook, and send nothing.
+
+    It replaces any of its name, and keeps that one's digest unless told.
+    """
     actor.require(Role.ADMIN, MANAGE)
     name = check_name(name, field="name").lower()
     fields: dict[str, object] = {"host": check_url(url), "locked": lock(url)}
@@ -57,7 +60,10 @@ def list_deliveries(actor: Actor) -> QuerySet[Delivery]:
 
 
 def retry_delivery(*, actor: Actor, job_id: int, is_woken: bool = True) -> Job:
-    """One that failed goes to its webhook's present address, if its text may still be sent."""
+    """Try a delivery again.
+
+    One that failed goes to its webhook's present address, if its text may still be sent.
+    """
     asked = list_jobs(actor).filter(pk=job_id)
     if not list_deliveries(actor).filter(job__in=asked).exists():
         raise NotFound(f"There is no delivery {job_id}. `alembic webhook log` names them.")
@@ -67,7 +73,10 @@ def retry_delivery(*, actor: Actor, job_id: int, is_woken: bool = True) -> Job:
 
 
 def queue_result(source: Job, name: str) -> None:
-    """Once for each job. The process that ends that job makes the first try, so no worker is woken."""
+    """Queue the delivery of a job's result, once.
+
+    The process that ends that job makes the first try, so no worker is woken.
+    """
     with exclusive("deliveries"):
         if not Delivery.objects.filter(source=source).exists():
             job = _create_job(
@@ -87,7 +96,7 @@ def send_digest(*, actor: Actor, name: str, until: datetime | None = None, is_wo
 
 
 def start_due_digests() -> None:
-    """On Monday morning. After downtime only the latest week's is sent."""
+    """Queue the digests that are due, on Monday morning. After downtime only the latest week's is sent."""
     then = timezone.now() - timedelta(hours=DIGEST_HOUR)
     monday = (then - timedelta(then.weekday())).replace(hour=DIGEST_HOUR, minute=0, second=0, microsecond=0)
     due = Webhook.objects.filter(digest_from__lt=monday)

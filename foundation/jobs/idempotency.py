@@ -14,7 +14,10 @@ T = TypeVar("T")
 
 
 def once(key: str | None, request: str, start: Callable[[], T]) -> T:
-    """What `start` answers, or answered to the first request with this key. A refused request uses no key up."""
+    """Return what `start` answers, or answered to the first request with this key.
+
+    A refused request uses no key up.
+    """
     if not key:
         return start()
     with exclusive(f"idempotency:{key}"):
@@ -28,5 +31,5 @@ def once(key: str | None, request: str, start: Callable[[], T]) -> T:
 
 
 def start_job_once(kind: str, key: UUID | None, start: Callable[[], Job]) -> int:
-    """The job's id. The job and what belongs to it are committed together."""
+    """Start a job once for a key, and return its id. The job and what belongs to it are committed together."""
     return once(f"{kind} {key}" if key else None, kind, transaction.atomic(lambda: start().pk))

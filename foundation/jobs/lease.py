@@ -48,7 +48,7 @@ class Unfinished(Exception):
 
 
 class Lease:
-    """One attempt at a job. Its writes land only while it is still the latest attempt."""
+    """A hold on a job for one attempt. Its writes land only while it is still the latest attempt."""
 
     def __init__(self, job: Job) -> None:
         self.job = job

@@ -71,7 +71,7 @@ class Job(models.Model):
 
     @property
     def remark(self) -> str:
-        """Why it failed, or what it is waiting for."""
+        """The reason that the job failed, or what it is waiting for."""
         return self.note if self.is_put_off else self.error
 
     @property
@@ -98,7 +98,7 @@ class Dismissal(models.Model):
 
 
 class WorkerHeartbeat(models.Model):
-    """When any worker last showed that it was alive. There is one row."""
+    """The time at which any worker last showed that it was alive. There is one row."""
 
     at = models.DateTimeField()
 
@@ -107,7 +107,7 @@ class WorkerHeartbeat(models.Model):
 
 
 class RememberedRequest(models.Model):
-    """What was answered to a form, or to a request with an idempotency key."""
+    """The answer that was given to a form, or to a request with an idempotency key."""
 
     key = models.CharField(max_length=64, unique=True, help_text="A digest of the person and their key.")
     request = models.CharField(max_length=64)

@@ -113,7 +113,10 @@ def cancel_job(*, actor: Actor, job_id: int) -> Job:
 
 
 def queue_again(jobs: QuerySet[Job], *, wake: bool = True, **changes: object) -> bool:
-    """Only for work that is safe to repeat. Each job must still match as it is queued. False if none did."""
+    """Queue jobs again, and tell whether any was.
+
+    It is only for work that is safe to repeat. Each job must still match as it is queued.
+    """
     queued = [
         job
         for job in jobs

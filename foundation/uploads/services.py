@@ -56,7 +56,7 @@ def start_import(
 
 
 def start_preview(*, actor: Actor, kind: str, subject: str, **options: Any) -> Job:
-    """For an importer whose `options` tell it where its files are. Its upload is empty."""
+    """Start a preview with an empty upload, for an importer whose `options` say where its files are."""
     actor.require(Role.MEMBER, "import")
     with transaction.atomic():
         return _queue(actor, Upload(), kind, UploadImport(write=False, subject=subject, options=options))
@@ -68,7 +68,7 @@ def confirm_import(*, actor: Actor, job_id: int, kind: str | None = None, **opti
 
 
 def preview_again(*, actor: Actor, job_id: int, kind: str, unticked: Collection[str], **options: Any) -> Job:
-    """The same files with other options. `unticked` is kept for its page."""
+    """Preview the same files with other options. `unticked` is kept for its page."""
     return _follow_preview(actor, job_id, kind, {"unticked": list(unticked)}, options)
 
 
@@ -110,7 +110,7 @@ def import_upload(importer: Importer, lease: Lease, upload: UploadImport) -> Map
 
 
 def delete_spent_uploads() -> None:
-    """Originals go as soon as their import has ended, or their preview has failed or expired."""
+    """Delete the uploads whose import has ended, or whose preview has failed or expired."""
     previewed = Q(job__state=JobState.DONE, job__params__write=False)
     still_wanted = Q(job__state__in=OPEN_STATES) | (
         (previewed | Q(job=None)) & Q(expires_at__gt=timezone.now())
@@ -135,7 +135,7 @@ def _discard(upload: Upload) -> None:
 
 
 def _forget_titles(preview: Job) -> None:
-    """A preview's `listing` quotes things that may never be imported, and so could never be erased."""
+    """Blank a preview's titles, which may never be imported, and so could never be erased."""
     if listing := (preview.result or {}).get("listing"):
         for listed in listing:
             listed["title"] = ""

@@ -63,12 +63,11 @@ def memory_search(context: ToolContext, given: MemoryQuery) -> str:
     except ValueError:
         raise Invalid("Give `since` and `until` as YYYY-MM-DD.") from None
     found = find_relevant(binding, given.query, RESULTS, Narrowing(given.person, *days))[:RESULTS]
-    return (
-        "\n".join(_show(context, record, query_terms(given.query)) for record in found)
-        or "No record matches."
-        + f" Only the project {quoted(binding.asked_in)} was searched; * searches all."
-        * bool(binding.asked_in)
-    )
+    if found:
+        return "\n".join(_show(context, record, query_terms(given.query)) for record in found)
+    if binding.asked_in:
+        return f"No record matches. Only the project {quoted(binding.asked_in)} was searched; * searches all."
+    return "No record matches."
 
 
 def memory_source(context: ToolContext, given: Identified) -> str:
@@ -87,14 +86,11 @@ def memory_source(context: ToolContext, given: Identified) -> str:
                 near for turn in turns for near in find_surroundings(turn, 2 if len(turns) == 1 else 1)
             )
         )
-        closed, deeds = (
-            find_unusable(binding, [one.pk for one in around]),
-            read_actions(one.pk for one in around),
-        )
+        closed = find_unusable(binding, [one.pk for one in around])
+        actions = read_actions(one.pk for one in around)
         for turn in (one for one in around if one.pk not in closed):
-            turn.best_actions = sorted(deeds.get(turn.pk, ()), key=lambda deed: not deed.is_telling)[
-                : 8 if turn in turns else 2
-            ]
+            telling_first = sorted(actions.get(turn.pk, ()), key=lambda action: not action.is_telling)
+            turn.best_actions = telling_first[: 8 if turn in turns else 2]
             length = SOURCE_CHARACTERS // len(turns) if turn in turns else NEARBY_CHARACTERS
             lines.append(_show(context, turn, query_terms(quotes.get(turn.ident, "")), length))
         if quotes and not turns:
