@@ -31,7 +31,7 @@ from skills.transfer import import_skills
 
 
 def import_sessions(lease: Lease, upload: uploads.SessionImport) -> Mapping[str, object]:
-    """The import, and beside a preview the price of distilling it."""
+    """Import an upload's sessions, and give a preview the price of distilling them."""
     plan = (
         None if upload.write else ImportPlan.of(lease.job.actor, upload.options.agent, upload.options.model)
     )

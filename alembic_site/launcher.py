@@ -60,7 +60,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _allow_many_open_files() -> None:
-    """Django keeps each file of an upload open until the request ends."""
+    """Raise the limit on open files, since Django keeps each file of an upload open until the request ends."""
     if sys.platform != "win32":
         import resource
 

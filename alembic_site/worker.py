@@ -52,7 +52,10 @@ def run_worker(*, threads: int, supervised: bool) -> None:
 
 
 def _stop_with_parent() -> None:
-    """The parent holds our standard input open, so this returns even if it is killed outright."""
+    """Stop the worker when its parent ends.
+
+    The parent holds our standard input open, so this works even if it is killed outright.
+    """
     os.read(sys.stdin.fileno(), 1)
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(GRACE_SECONDS)

@@ -37,7 +37,10 @@ def preview_message(request: HttpRequest, id: str, body: DraftIn) -> PreviewOut:
 def send_message(
     request: HttpRequest, id: str, body: MessageIn, key: str | None = KEY
 ) -> Status[StartedTurnOut]:
-    """Spends money. Without `conversation` it starts one. The message may be `/compress`. Cancel the job to stop."""
+    """Send a message, which spends money.
+
+    Without `conversation` it starts one. The message may be `/compress`. Cancel the job to stop.
+    """
 
     def start() -> StartedTurnOut:
         conversation = services.open_conversation(id, body.conversation, actor_of(request), body.project)
@@ -88,7 +91,7 @@ def list_approvals(request: HttpRequest, paging: Query[Paging]) -> Listing[Appro
 
 @router.post("/approvals/{approval_id}/allow", response=ApprovalOut)
 def allow_call(request: HttpRequest, approval_id: int) -> ApprovalOut:
-    """The call is made, and its turn goes on spending within what was agreed."""
+    """Allow a call. It is made, and its turn goes on spending within what was agreed."""
     return shapes.approval_out(approvals.decide(actor=actor_of(request), ident=approval_id, allow=True))
 
 

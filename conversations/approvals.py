@@ -30,7 +30,10 @@ def list_waiting(actor: Actor) -> QuerySet[Permit]:
 
 
 def decide(*, actor: Actor, ident: int, allow: bool, inline: bool = False) -> Permit:
-    """The first answer counts. With `inline`, the caller carries the turn on, and no worker is woken."""
+    """Allow or deny a call that waits.
+
+    The first answer counts. With `inline`, the caller carries the turn on, and no worker is woken.
+    """
     actor.require(Role.MEMBER, "allow or deny a call")
     state = PermitState.ALLOWED if allow else PermitState.DENIED
     is_first = list_waiting(actor).filter(pk=ident).exists() and Permit.objects.filter(

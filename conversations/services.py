@@ -127,7 +127,7 @@ def require_no_call_waiting(conversation: Conversation) -> None:
 
 
 def new_conversation(employee: Employee, project: str = "", zone: str = "UTC") -> Conversation:
-    """Unsaved until its first message is sent."""
+    """Return a conversation that stays unsaved until its first message is sent."""
     return Conversation(
         ident=uuid.uuid4().hex[:12], employee=employee, project=project and check_project(project), zone=zone
     )

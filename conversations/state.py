@@ -91,11 +91,11 @@ class State:
         )
 
     def overflows(self, text: str) -> bool:
-        """Some servers would cut such a request short, and say nothing."""
+        """Tell whether a request is too large for the model. Some servers would cut it short, and say nothing."""
         return bool(self.messages and self.facts.find_excess(self.request(text)))
 
     def request(self, text: str = "") -> Request:
-        """`text` is a message that isn't stored yet."""
+        """Build the next request. `text` is a message that isn't stored yet."""
         request = build_request(
             model=self.model,
             max_tokens=self.conversation.employee.definition.limits.max_output_tokens,

@@ -207,7 +207,10 @@ class _ChatTurn(TurnEngine):
             )
 
     def background(self) -> Background:
-        """Messages may restate any record that the chat has seen. Its last write-back stands for the earlier ones."""
+        """Return what the turn's write-back rests on.
+
+        Messages may restate any record that the chat has seen. Its last write-back stands for the earlier ones.
+        """
         last = self.conversation.turns.filter(pk__lt=self.turn.pk, episode__isnull=False).last()
         seen = self.conversation.list_exposures(after=last).values_list("record", flat=True)
         typed = self.conversation.turns.order_by("-id").values_list("text", flat=True)[:100]

@@ -72,7 +72,7 @@ def chat(request: HttpRequest, slug: str | None = None, ident: str | None = None
 @changes_nothing
 @require_POST
 def dry_run(request: HttpRequest, slug: str | None = None, ident: str | None = None) -> HttpResponse:
-    """The send button's price and the next request, as the person types."""
+    """Show the send button's price and the next request, as the person types."""
     context = _offer(request, _find(request, slug, ident), request.POST.get("message", ""))
     return render(request, "conversations/_offer.html", context)
 

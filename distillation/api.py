@@ -39,7 +39,11 @@ class DistillationIn(PlanIn):
 
 @router.post("/distillations/dry-run", response=PlanOut)
 def plan_distillation(request: HttpRequest, body: PlanIn, paging: Query[Paging]) -> PlanOut:
-    """The totals and the digest cover every request. `requests` is a page of them, and `next` the following cursor."""
+    """Make a distillation's dry run.
+
+    The totals and the digest cover every request. `requests` is a page of them, and `next` the following
+    cursor.
+    """
     transcripts = load_sessions(
         choose_sessions(body.agent, body.sessions, actor_of(request)), actor_of(request)
     )
@@ -50,7 +54,10 @@ def plan_distillation(request: HttpRequest, body: PlanIn, paging: Query[Paging])
 
 @router.post("/distillations", response={202: JobOut})
 def start_distillation(request: HttpRequest, body: DistillationIn, key: str | None = KEY) -> Status[JobOut]:
-    """Spends money. `digest` is the dry run's; if that is out of date, a 409 brings the new `dry_run`."""
+    """Start a distillation, which spends money.
+
+    `digest` is the dry run's; if that is out of date, a 409 brings the new `dry_run`.
+    """
     actor_of(request).require(Role.MEMBER, "distil")
     sessions = choose_sessions(body.agent, body.sessions, actor_of(request))
     # Slow, so before the lock.
@@ -112,7 +119,7 @@ class SkillIn(InSpace):
 
 @router.post("/distillations/next", response=handouts.Handout)
 def hand_out(request: HttpRequest, body: InSpace) -> handouts.Handout:
-    """One request, for a model of your own. `id` is null when none is left."""
+    """Take one request, for a model of your own. `id` is null when none is left."""
     return handouts.hand_out(actor=actor_of(request), space=body.agent)
 
 
@@ -132,7 +139,10 @@ def list_orders(request: HttpRequest) -> Listing[orders.OrderOut]:
 
 @router.put("/distillations/orders", response=orders.OrderOut)
 def set_order(request: HttpRequest, body: OrderIn) -> orders.OrderOut:
-    """Spends money: the space's quiet sessions are distilled from now on, up to the cap each month."""
+    """Set a standing order, which spends money.
+
+    The space's quiet sessions are distilled from now on, up to the cap each month.
+    """
     terms = orders.Terms(model=body.model, monthly_usd=body.monthly_usd)
     return orders.order_out(orders.set_order(actor=actor_of(request), space=body.agent, terms=terms))
 

@@ -125,7 +125,7 @@ def _write(claim: Claim, turns: Mapping[str, Record], author: str) -> str:
 
 
 def _is_echo(turn: Record, known: Record) -> bool:
-    """An assistant that repeats a record word for word, after it was stored, has most likely just read it."""
+    """Tell whether the assistant repeats a stored record word for word, and so has most likely just read it."""
     return (
         turn.data["role"] == "assistant"
         and known.recorded_at < turn.at

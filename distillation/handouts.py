@@ -55,7 +55,11 @@ def list_undistilled(space: str, actor: Actor) -> QuerySet[Session]:
 
 
 def hand_out(*, actor: Actor, space: str) -> Handout:
-    """Fresh work first. Then what was handed out and has not come back, so that a loop always ends with all done."""
+    """Hand out the next request.
+
+    Fresh work comes first, and then what was handed out and has not come back, so that a loop always ends with
+    all done.
+    """
     actor.require(Role.MEMBER, "distil")
     sessions = list(list_undistilled(require_writable(actor, space), actor))
     planner, taken, left = Planner("", retry=True, trusts_any_model=True), None, 0
@@ -99,7 +103,10 @@ def _reopen(batch: Batch, actor: Actor) -> tuple[list[Span], SessionTurns]:
 
 
 def submit(*, actor: Actor, space: str, ident: str, model: str, reply: str) -> Submitted:
-    """A second reply to one request adds nothing. A malformed one is refused, and may be sent again."""
+    """Check and store the reply to a request.
+
+    A second reply adds nothing. A malformed one is refused, and may be sent again.
+    """
     actor.require(Role.MEMBER, "distil")
     if len(reply) > MAX_REPLY:
         raise TooLarge(f"A reply can be at most {MAX_REPLY:,} characters long.")

@@ -28,7 +28,7 @@ class CallPool:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        """Calls under way are paid for, so they are waited for unless a person has stopped the job."""
+        """Wait for the calls under way, which are paid for, unless a person has stopped the job."""
         try:
             release_connection()
             if kind is None or not issubclass(kind, KeyboardInterrupt | Stopped):
@@ -48,7 +48,10 @@ class CallPool:
         self._running = {one: self._running[one] for one in busy}
 
     def wait_for_any(self, calls: Iterable[Future[T]]) -> None:
-        """The calls need connections of their own, from a pool that waiting jobs would otherwise empty."""
+        """Wait until a call ends.
+
+        The calls need connections of their own, from a pool that waiting jobs would otherwise empty.
+        """
         release_connection()
         wait(calls, return_when=FIRST_COMPLETED)
 
@@ -85,7 +88,7 @@ class CallLease(Lease):
         super().renew(**fields)
 
     def sleep(self, seconds: float, note: str) -> None:
-        """The provider is busy, so it takes fewer at once than we sent."""
+        """Wait for a busy provider, and send it fewer calls at once."""
         if not self.has_waited:
             self.has_waited, self.pool.most = True, max(self.pool.most - 1, 1)
         super().sleep(seconds, note)

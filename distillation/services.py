@@ -238,7 +238,7 @@ class _Run:
             self._collect(transcript)
 
     def _note_refusal(self, session: str, refusal: RequestRefused) -> None:
-        """A refusal of one session's request is no obstacle to the other sessions."""
+        """Note that a session's request was refused, which is no obstacle to the other sessions."""
         self.counts["remaining"] += 1
         self.refused[session] = refusal
         if session not in self.asked.refused_before:

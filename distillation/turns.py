@@ -47,7 +47,7 @@ def _key(source_key: str | None, session: str, ident: str) -> str:
 
 
 def in_groups(sessions: Iterable[T], count_turns: Callable[[T], int]) -> Iterator[list[T]]:
-    """Many small sessions share a query, and a large one is held alone."""
+    """Group sessions so that many small ones share a query, and a large one is held alone."""
     group, turns = [], 0
     for session in sessions:
         group.append(session)

@@ -53,7 +53,7 @@ class PlanForm(RequestPageForm):
 
 @form_view
 def distill(request: HttpRequest) -> HttpResponse:
-    """GET is the dry run. POST, to the same address, pays for it, if the model in the box still gives that dry run."""
+    """Show a distillation's dry run, or on POST pay for it, if the model in the box still gives that dry run."""
     query = request.GET.copy()
     if "model" in request.POST:
         query["model"], query["retry"] = request.POST["model"], request.POST.get("retry", "")

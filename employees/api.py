@@ -101,7 +101,10 @@ def make_dry_run(request: HttpRequest, id: str, body: GoalIn) -> DryRunOut:
 
 @router.post("/employees/{id}/runs", response={202: StartedRunOut})
 def start_run(request: HttpRequest, id: str, body: RunIn, key: str | None = KEY) -> Status[StartedRunOut]:
-    """Spends money. `digest` is the dry run's; if that is out of date, a 409 brings the new `dry_run`."""
+    """Start a run, which spends money.
+
+    `digest` is the dry run's; if that is out of date, a 409 brings the new `dry_run`.
+    """
 
     def start() -> StartedRunOut:
         preview = dry_run(services.get_employee(id), body.goal, actor_of(request), body.project)
@@ -119,7 +122,7 @@ def list_runs(
     record: str = "",
     agent: str = "",
 ) -> Listing[RunOut]:
-    """`record` and its `agent` give the runs that saw it."""
+    """List runs. `record` and its `agent` give those that saw it."""
     seen = get_record(agent, record, actor_of(request)) if record else None
     return paging.take(runs.list_runs(actor=actor_of(request), employee=employee, record=seen)).listing(
         shapes.run_out
@@ -135,7 +138,7 @@ def show_run(request: HttpRequest, run_id: int) -> WholeRunOut:
 def import_employees(
     request: HttpRequest, files: File[list[UploadedFile]], write: Form[bool] = False
 ) -> Status[JobOut]:
-    """JSON or YAML files, or a zip of them."""
+    """Import employees from JSON or YAML files, or a zip of them."""
     return accept_import(request, "employees.import", files, write=write)
 
 

@@ -150,7 +150,7 @@ class EmployeeForm(Form):
         return all([super().is_valid(), self.schedules.is_valid()])
 
     def clean_id(self) -> str:
-        """Here, or its fault would be reported again for the memory that it names."""
+        """Check the id here, or its fault would be reported again for the memory that it names."""
         return clean_name(self, "id")
 
     @property
@@ -235,7 +235,7 @@ def _initial(employee: Employee) -> dict[str, Any]:
 
 
 def _in_order(chosen: list[str], earlier: list[Any]) -> list[str]:
-    """Checkboxes come in the page's order. Keeping the file's keeps the prompt's bytes."""
+    """Put ticked values in the file's order and not the page's, which keeps the prompt's bytes."""
     return [name for name in earlier if name in chosen] + [name for name in chosen if name not in earlier]
 
 

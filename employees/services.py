@@ -77,7 +77,7 @@ def save_employee(
 
 
 def set_archived(*, actor: Actor, slug: str, archived: bool) -> Employee:
-    """An archived employee keeps its versions, runs and memory, and runs no more."""
+    """Archive or restore an employee. An archived one keeps its versions, runs and memory, and runs no more."""
     actor.require(Role.MEMBER, "archive or restore employees")
     employee = get_employee(slug)
     employee.is_archived = archived

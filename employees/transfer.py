@@ -130,7 +130,10 @@ def _is_stored(file: File) -> bool:
 
 
 def _require_unchanged(definition: Definition, previewed: int) -> int:
-    """The version to build on. One that equals this file, as after an attempt that died halfway, is no obstacle."""
+    """Return the version to build on.
+
+    One that equals this file, as after an attempt that died halfway, is no obstacle.
+    """
     stored = Employee.objects.filter(slug=definition.id).first()
     if stored and stored.version != previewed and stored.definition.to_json() != definition.to_json():
         raise Conflict(
@@ -157,7 +160,7 @@ def _read(file: File) -> Definition:
 
 
 def export_employees(file_format: Format = Format.JSON) -> Iterator[Output]:
-    """Archived employees are left out, since importing their files elsewhere would put them back to work."""
+    """Export the employees, except archived ones, which importing their files elsewhere would put back to work."""
     for employee in Employee.objects.filter(is_archived=False).order_by("slug"):
         yield Output(
             f"{employee.slug}.{file_format}", [dump_definition(employee.definition, file_format).encode()]

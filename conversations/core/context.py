@@ -99,7 +99,10 @@ def digest_request(request: Request) -> str:
 def build_request(
     *, model: str, max_tokens: int, system: str, tools: list[ToolSpec], summary: str, entries: Sequence[Entry]
 ) -> Request:
-    """Thinking is sent back only while all before it is as it was. So any edit drops the thinking after it."""
+    """Build a chat's next request.
+
+    Thinking is sent back only while all before it is as it was, so any edit drops the thinking after it.
+    """
     prefix = _Prefix(model, system, tools)
     messages: list[tuple[str, list[Any]]] = []
     unanswered: list[str] = []

@@ -172,13 +172,16 @@ def _dropped(claim: CheckedClaim, reason: DropReason, detail: str = "") -> Check
 
 
 def _strings(value: object) -> list[str]:
-    """A list of them, or one alone."""
+    """Return the strings in a value that is a list of them, or one alone."""
     texts = (clean(as_text(item)).strip() for item in as_list(value)[:100] or [value])
     return list(dict.fromkeys(filter(None, texts)))
 
 
 def _is_plain_tag(tag: str, turn: str) -> bool:
-    """Tags with a colon, or anything that could pass for one, are the code's alone."""
+    """Tell whether a model may set a tag.
+
+    Those with a colon, or anything that could pass for one, are the code's alone.
+    """
     is_reserved = any(
         imitates_mark(tag, word) for word in ("distilled", "session", "origin", "status", "confidence")
     )

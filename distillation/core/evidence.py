@@ -49,7 +49,10 @@ def _list_texts(spans: Sequence[Span]) -> Iterator[Found]:
 
 
 def find_quote(quote: str, spans: Sequence[Span]) -> list[Found]:
-    """Everywhere that it stands. What a person said comes first, as better evidence than a repetition of it."""
+    """Find every place that holds a quote.
+
+    What a person said comes first, as better evidence than a repetition of it.
+    """
     found = [
         Found(one.span, one.place, one.whole, one.start + at[0], one.start + at[1], one.action)
         for one in _list_texts(spans)
@@ -82,7 +85,7 @@ def _answers(answer: Found, proposal: Found, spans: Sequence[Span]) -> bool:
 
 
 def find_backing(claim: str, quotes: Sequence[Found], spans: Sequence[Span], project: str) -> Backing:
-    """`claim` is its main text. A person stands behind it only as far as the quotes show."""
+    """Tell who backs a claim, given its main text. A person stands behind it only as far as the quotes show."""
     own = [one for one in quotes if one.is_persons]
     others = [one for one in quotes if not one.is_persons]
     # Claude Code can start a session with the plan that the person approved in the last one.

@@ -32,7 +32,7 @@ def list_connectors(request: HttpRequest, paging: Query[Paging]) -> Listing[Conn
 
 @router.post("/connectors", response={201: ConnectorOut})
 def add_connector(request: HttpRequest, body: ConnectorIn) -> Status[ConnectorOut]:
-    """Over streamable HTTP. Only the server's command line can register a command."""
+    """Register a connector over streamable HTTP. Only the server's command line can register a command."""
     address = Address(body.url, body.headers)
     added = services.add_connector(actor=actor_of(request), name=body.name, address=address, allow=body.allow)
     return Status(201, connector_out(added))

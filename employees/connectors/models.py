@@ -26,7 +26,7 @@ class McpServer(models.Model):
         return any(one["name"] == name and self.allowed.get(name) == fingerprint(one) for one in self.tools)
 
     def digest_terms(self, name: str) -> str:
-        """Changes when the connector is replaced, or that tool is."""
+        """Return a digest that changes when the connector is replaced, or that tool is."""
         described = [fingerprint(one) for one in self.tools if one["name"] == name]
         return hashlib.sha256(f"{self.locked} {described}".encode()).hexdigest()
 

@@ -94,7 +94,7 @@ def _check_address(actor: Actor, address: Address) -> Address:
 
 
 def refresh(server: McpServer) -> McpServer:
-    """Ask for its tools as they are now. A failure is noted, and the last list stays."""
+    """Ask a connector for its tools as they are now. A failure is noted, and the last list stays."""
     release_connection()
     try:
         found = {"tools": keep_usable(server.name, fetch_tools(open_address(server))), "error": ""}
@@ -110,7 +110,7 @@ def check_connector(*, actor: Actor, name: str) -> McpServer:
 
 
 def set_allowed(*, actor: Actor, name: str, tool: str, allowed: bool, seen: str = "") -> McpServer:
-    """`seen` is the fingerprint of the tool as the admin was shown it."""
+    """Set whether a tool runs without asking. `seen` is its fingerprint as the admin was shown it."""
     actor.require(Role.ADMIN, MANAGE)
     with exclusive("connectors"):
         server = get_connector(name)

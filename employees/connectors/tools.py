@@ -39,7 +39,7 @@ def list_connector_tools(definition: Definition) -> list[ConnectorTool]:
 
 
 def keep_usable(connector: str, listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A provider would refuse the whole request for one tool with a bad schema, or with another's name."""
+    """Leave out tools with a bad schema or another's name, for which a provider would refuse the whole request."""
     from jsonschema import SchemaError
 
     kept: dict[str, dict[str, Any]] = {}

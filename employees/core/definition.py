@@ -66,7 +66,7 @@ def _project(name: str) -> str:
 
 
 def _number_as_text(value: object) -> object:
-    """YAML reads the skill name `404` as a number."""
+    """Turn a number into text, since YAML reads the skill name `404` as a number."""
     return str(value) if type(value) is int else value
 
 

@@ -36,7 +36,10 @@ def run_now(
     version: int | None = None,
     max_cost_usd: Decimal | None = None,
 ) -> Status[JobOut]:
-    """Spends money if the schedule is online. Refused if the employee's `version` or the price has changed."""
+    """Run a schedule now, which spends money if it is online.
+
+    It is refused if the employee's `version` or the price has changed.
+    """
 
     def start() -> JobOut:
         return job_out(

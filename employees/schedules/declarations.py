@@ -93,7 +93,10 @@ def require_agreement(before: Definition | None, after: Definition, agreed_usd: 
 def sync_schedules(
     employee: Employee, definition: Definition, actor: Actor, deleted: Sequence[ScheduleDeclaration]
 ) -> None:
-    """A declaration keeps its row, and so its pause and its history, while its goal or its times stay."""
+    """Make an employee's schedules match its file.
+
+    A declaration keeps its row, and so its pause and its history, while its goal or its times stay.
+    """
     spare = list(employee.schedules.filter(next_at__isnull=False).order_by("id"))
     for declared in deleted:
         if found := next(

@@ -34,7 +34,7 @@ def require_spender(owner: Actor) -> None:
 
 
 def pause_for(schedule: Schedule, obstacle: AlembicError) -> None:
-    """A pause that a person made stays theirs."""
+    """Pause a schedule for an error. A pause that a person made stays theirs."""
     unpaused = Schedule.objects.filter(pk=schedule.pk, paused_by="")
     unpaused.update(pause_reason=_describe(obstacle), was_blocked=True)
 

@@ -61,7 +61,7 @@ def next_times(schedule: Schedule) -> list[datetime]:
 
 
 def schedule_out(schedule: Schedule) -> ScheduleOut:
-    """The two costs are what it could cost online, whether or not it is."""
+    """Describe a schedule. The two costs are what it could cost online, whether or not it is."""
     definition = schedule.employee.definition
     cost = find_ceiling(definition, schedule)
     return {

@@ -26,7 +26,10 @@ class ToolResult:
 
 
 def load_tools(*own: Tool) -> dict[str, Tool]:
-    """Ours, then the plugins' by name. A plugin can't replace a tool, and a broken one is left out."""
+    """Load the built-in tools, and then the plugins' by name.
+
+    A plugin can't replace a tool, and a broken one is left out.
+    """
     tools = {tool.name: tool for tool in (*TOOLS, *own)}
     for entry in sorted(entry_points(group="alembic.tools"), key=lambda entry: entry.name):
         try:

@@ -41,7 +41,7 @@ Work = Callable[[Lease], Mapping[str, object]]
 
 
 def carry_out(job_id: int, on_text: Listener | None = None, **given: object) -> None:
-    """The one way to do a job, in a worker or a command. `given` is for its work: what only this process has."""
+    """Do a job, in a worker or a command. `given` is for its work: what only this process has."""
     kind = load_kinds()[Job.objects.values_list("kind", flat=True).get(pk=job_id)]
 
     def work(lease: Lease) -> Mapping[str, object]:
