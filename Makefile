@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 run: $(VENV)/installed
 	$(BIN)/alembic serve $(ARGS)
 
-test: $(VENV)/installed-dev $(VENV)/oidc/installed $(VENV)/model/installed
+test: $(VENV)/installed-dev $(VENV)/client/installed $(VENV)/oidc/installed $(VENV)/model/installed
 	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
 agents: $(VENV)/agents/installed
@@ -16,6 +16,8 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --config-file client/pyproject.toml --platform win32 --cache-dir .mypy_cache/win32 client/alembic_client
+	$(BIN)/mypy --config-file client/pyproject.toml --platform darwin --cache-dir .mypy_cache/darwin client/alembic_client
 	$(BIN)/lint-imports
 	ALEMBIC_HOME=$(VENV)/lint-home $(BIN)/python manage.py makemigrations --check --dry-run
 
@@ -46,6 +48,12 @@ $(VENV)/installed-dev: pyproject.toml requirements-dev.txt | $(BIN)/pip
 $(VENV)/oidc/installed: requirements-oidc.txt | $(BIN)/pip
 	$(PYTHON) -m venv --without-pip $(@D)
 	$(BIN)/pip --python $(@D)/bin/python install --quiet --disable-pip-version-check --no-deps --no-compile -r $<
+	touch $@
+
+# The client alone, as a laptop has it. It is a copy, so it is installed again when its source changes.
+$(VENV)/client/installed: requirements.txt $(shell find client -type f -not -path '*/__pycache__/*') | $(BIN)/pip
+	$(PYTHON) -m venv --without-pip $(@D)
+	$(BIN)/pip --python $(@D)/bin/python install --quiet --disable-pip-version-check -c requirements.txt ./client
 	touch $@
 
 # The embedding model, fetched as a user's first `alembic index` does.

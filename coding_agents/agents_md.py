@@ -16,13 +16,16 @@ _PREAMBLE = (
 
 
 def render_block(slug: str, memories: Sequence[Memory], total: int) -> str:
-    """The newest that fit, which come first. Records that have the same label share it as a heading."""
+    """Render the first records that fit. Those that have the same label share it as a heading."""
     groups: dict[str, list[str]] = {}
     room = MAX_BYTES - len(_PREAMBLE) - 300
     for memory in memories:
         heading = f"\n### {', '.join(one for n, one in enumerate(list_labels(memory)) if n != 1)}\n"
         line = _inert(f"- [{memory.at:%Y-%m-%d}] {render_text(memory, [], 2000)}")
-        if (room := room - len(f"{heading * (heading not in groups)}\n{line}\n".encode())) < 0:
+        room -= len(f"\n{line}\n".encode())
+        if heading not in groups:
+            room -= len(heading.encode())
+        if room < 0:
             break
         groups.setdefault(heading, []).insert(0, line)
     lines = [line for heading in sorted(groups) for line in (_inert(heading), *groups[heading])]
@@ -33,5 +36,5 @@ def render_block(slug: str, memories: Sequence[Memory], total: int) -> str:
 
 
 def _inert(line: str) -> str:
-    """A record must not open a comment, nor name a file that Claude Code would load with `@path`."""
+    """Escape what would open a comment, or name a file that Claude Code would load with `@path`."""
     return re.sub(r"(?<!\w)@", r"\\u0040", line).replace("<!--", "\\u003c!--")

@@ -2,6 +2,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.cache import never_cache
 
+from alembic_client.installing import make_client_line
 from alembic_client.settings import AGENTS
 from employees.services import get_employee, list_employees
 from foundation.accounts.models import Scope
@@ -39,5 +40,6 @@ def connect(request: HttpRequest) -> HttpResponse:
         "address": absolute_url(request, "/").rstrip("/"),
         "tokens": keep_usable(read_secrets(request)),
         "agents": AGENTS,
+        "install": make_client_line(),
     }
     return render_form(request, "coding_agents/connect.html", form, context)

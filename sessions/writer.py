@@ -1,20 +1,21 @@
 """Exactly once: a turn is known by its source's key, and gets its number when it is first stored."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from typing import Any
 
 from more_itertools import map_reduce
 
 from alembic_client.histories.actions import Action
-from alembic_client.histories.destination import Destination, SessionPart
+from alembic_client.histories.destination import Destination, Earlier, SessionPart
 from alembic_client.histories.locating import Locator
 from alembic_client.histories.masking import MaskedSession, MaskedTurn
 from alembic_client.histories.programs import MIXED
+from alembic_client.histories.report import FileCount
 from alembic_client.histories.titles import choose_opening
 from alembic_client.names import ERASED
-from alembic_client.projects import Certainty, KnownFolders
+from alembic_client.projects import Certainty
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory import storage
@@ -41,34 +42,33 @@ class Writer(Destination):
         self._previewed: set[int] = set()
         self._twins = Twins(space)
 
-    def recall_files(self) -> dict[str, Any]:
-        return dict(ReadFile.objects.filter(space=self.space).values_list("digest", "outcome"))
+    def begin(self, *, skip_known: bool) -> Earlier:
+        files = ReadFile.objects.filter(space=self.space).values_list("digest", "outcome")
+        return Earlier(dict(files) if skip_known else {}, placements.load_known(self.space))
 
-    def remember_files(self, outcomes: Mapping[str, Any]) -> None:
-        rows = [
-            ReadFile(space=self.space, digest=digest, outcome=outcome) for digest, outcome in outcomes.items()
-        ]
-        ReadFile.objects.bulk_create(rows, ignore_conflicts=True)
+    def finish(self, files: Sequence[FileCount], locator: Locator, *, remember: bool) -> dict[str, str]:
+        if self.write:
+            self._settle_projects(files, locator)
+        if self.write and remember:
+            rows = [
+                ReadFile(space=self.space, digest=key, outcome=file.remember())
+                for file in files
+                for key in (file.digest, file.stamp)
+                if key and file.is_complete
+            ]
+            ReadFile.objects.bulk_create(rows, ignore_conflicts=True)
+        wanted = [session.id for file in files for session in file.sessions if not session.title]
+        wanted += [parent for file in files for parent in file.parents]
+        return {ident: session.title for ident, session in storage.find_sessions(self.space, wanted).items()}
 
-    def find_titles(self, idents: Iterable[str]) -> dict[str, str]:
-        return {ident: session.title for ident, session in storage.find_sessions(self.space, idents).items()}
-
-    def load_known(self) -> KnownFolders:
-        return placements.load_known(self.space)
-
-    def settle_projects(self, unread: Iterable[str] = (), locator: Locator | None = None) -> None:
-        if not self.write:
-            return
+    def _settle_projects(self, files: Sequence[FileCount], locator: Locator) -> None:
+        """Look again for the projects of sessions whose files were known, and so were not read."""
+        unread = [session.id for file in files if not file.digest for session in file.sessions]
         stored = storage.find_sessions(self.space, unread).values()
         unsure = [one for one in stored if one.certainty < Certainty.REMOTE]
-        places = (
-            {folder: locator.locate(folder) for folder in dict.fromkeys(one.folder for one in unsure)}
-            if locator
-            else {}
-        )
-        found = {one.ident: places[one.folder] for one in unsure if one.folder in places}
+        places = {folder: locator.locate(folder) for folder in dict.fromkeys(one.folder for one in unsure)}
         with memory_lock():
-            placements.improve(self.space, found)
+            placements.improve(self.space, {one.ident: places[one.folder] for one in unsure})
             placements.guess_again(self.space)
 
     def _store(self, parts: Sequence[SessionPart]) -> None:
@@ -97,7 +97,7 @@ class Writer(Destination):
                 self._twins = Twins(self.space)
 
     def _follow_moves(self, parts: Sequence[SessionPart], moved: Moved) -> list[SessionPart]:
-        """A moved session's new turns follow it, unless more people could read them there. Returns the others."""
+        """Send a moved session's new turns after it, if the actor may write there. Return the other parts."""
         by_space = map_reduce(parts, lambda part: moved.sessions.get(part.session.id, self.space))
         staying = by_space.pop(self.space, [])
         for space, same in by_space.items():
@@ -154,7 +154,7 @@ class Writer(Destination):
         return new
 
     def _retract(self, parts: Sequence[SessionPart], known: dict[str, Any]) -> list[Record]:
-        """What an earlier release took for a turn. One that someone has already judged is left as it is."""
+        """Retract what an earlier release took for a turn, unless someone has already judged it."""
         reasons = {}
         for part in parts:
             for key, reason in part.disowned.items():
@@ -202,7 +202,7 @@ class Writer(Destination):
     def _number(
         self, new: dict[str, list[MaskedTurn]], stored: dict[str, Session]
     ) -> Iterable[tuple[str, Iterable[tuple[int, MaskedTurn]]]]:
-        """A session's next free numbers. Some may be taken by records that were written by hand."""
+        """Give turns their session's next free numbers. Some may be taken by records that were written by hand."""
         firsts = {ident: stored[ident].turns if ident in stored else 0 for ident in new}
         hoped = (
             record_id(ident, firsts[ident] + n) for ident, turns in new.items() for n in range(len(turns))
@@ -239,7 +239,7 @@ class Writer(Destination):
     def _facts(
         self, session: MaskedSession, stored: dict[str, Session], new: dict[str, list[MaskedTurn]]
     ) -> dict[str, object]:
-        """A fork is named after its own turns, and not after those that it copied."""
+        """Return a session's facts. A fork is named after its own turns, and not those that it copied."""
         has_title = session.id in stored and stored[session.id].title
         own = () if has_title or session.title else new.get(session.id, ())
         return {

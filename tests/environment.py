@@ -16,6 +16,7 @@ if REDIS_URL and (worker := os.environ.get("PYTEST_XDIST_WORKER")):  # Each take
     REDIS_URL = urlsplit(REDIS_URL)._replace(path=f"/{int(worker.removeprefix('gw')) % 16}").geturl()
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 OIDC_PROVIDER = shutil.which("oidc-provider-mock", path=f"{sys.prefix}/oidc/bin")
+CLIENT = shutil.which("alembic", path=f"{sys.prefix}/client/bin")
 CODING_AGENTS = shutil.which("claude", path=f"{sys.prefix}/agents/node_modules/.bin")
 _AGENTS_PLACES = "CLAUDE|CODEX_|GEMINI_|COPILOT_|PI_CODING_|HERMES_|OPENCODE_|XDG_DATA_HOME|LOCALAPPDATA"
 USER_ENVIRONMENT = dict(os.environ)
@@ -54,6 +55,7 @@ is_strict = False
 _SERVICES = {
     "browser": (CHROMIUM, "Chromium is not on the PATH"),
     "agents": (CODING_AGENTS, "Claude Code and Codex are not installed; `make agents` installs them"),
+    "client": (CLIENT, "The client is not installed alone; `make test` installs it"),
     "oidc": (OIDC_PROVIDER, "oidc-provider-mock is not installed; `make test` installs it"),
     "postgresql": (DATABASE_URL, "ALEMBIC_TEST_DATABASE_URL names no PostgreSQL server"),
     "redis": (REDIS_URL, "ALEMBIC_TEST_REDIS_URL names no Redis server"),

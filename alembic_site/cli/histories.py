@@ -23,12 +23,9 @@ def histories(as_json: Json = False) -> None:
         )
         for one in found
     ]
-    nothing = "No history is in its usual place. Give a path to `alembic import`."
-    advice = "\n\nNothing was imported. These show a preview:" + "".join(
-        f"\n  {one['command']}" for one in found
-    )
-    emit(
-        as_json,
-        found,
-        table(("Agent", "Files", "Size", "Changed", "Place"), rows, nothing) + advice * bool(found),
-    )
+    text = "No history is in its usual place. Give a path to `alembic import`."
+    if found:
+        text = table(("Agent", "Files", "Size", "Changed", "Place"), rows)
+        text += "\n\nNothing was imported. These show a preview:"
+        text += "".join(f"\n  {one['command']}" for one in found)
+    emit(as_json, found, text)

@@ -1,18 +1,14 @@
 """Putting a marked block into AGENTS.md or CLAUDE.md, where it replaces only itself."""
 
-import codecs
 import re
 
 from alembic_client.errors import Conflict, Invalid
-from alembic_client.files.decoding import UNICODE, find_encoding
+from alembic_client.files.decoding import find_encoding
 
 
 def put_block(document: bytes, block: str) -> bytes:
-    """Every byte outside the block stays, in whatever encoding and line ends the file has."""
-    encoding = find_encoding(document, UNICODE)
-    if encoding in ("utf-16", "utf-32"):  # Named in full, so that the mark is kept as a character.
-        encoding += "-le" if document.startswith(codecs.BOM_UTF16_LE) else "-be"
-    encoding = encoding.removesuffix("-sig")
+    """Return the document with the block in it. Every other byte stays, whatever the encoding and line ends."""
+    encoding = find_encoding(document)
     errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
     try:
         text = document.decode(encoding, errors)
@@ -25,8 +21,9 @@ def put_block(document: bytes, block: str) -> bytes:
         for mark in (opening, closing)
     )
     if not (starts or ends):
-        gap = "" if not text.strip("\ufeff") else end_of_line * (1 if text.endswith("\n") else 2)
-        text += gap + end_of_line.join([*lines, ""])
+        if text.strip("\ufeff"):
+            text += end_of_line if text.endswith("\n") else 2 * end_of_line
+        text += end_of_line.join([*lines, ""])
     elif len(starts) == len(ends) == 1 and starts[0].start() < ends[0].start():
         text = text[: starts[0].start()] + end_of_line.join(lines) + text[ends[0].end() :]
     else:

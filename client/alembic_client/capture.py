@@ -1,91 +1,89 @@
-"""Importing a session that has stopped, in a process of its own. What fails to arrive goes with the next one."""
+"""Capture, as the hook sees it: leave a note that a session has stopped, and see that a sender is running."""
 
-import json
 import os
-import re
+import sqlite3
 import subprocess
 import sys
-import time
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from alembic_client.histories.repositories import read_repository
-from alembic_client.laptop import find_agent, find_connection, find_home, log_failure
+from alembic_client.laptop import find_agent, find_home, log_failure
 
-_FOLDER = re.compile(rb'"cwd": ?("(?:[^"\\]|\\.)*")')
-SETTLING_SECONDS = 1.0
-"""An agent may write its last lines after the hook has run."""
+
+class Outbox:
+    """The notes that wait for one agent and server. Each names a transcript, and stays until that has been sent."""
+
+    def __init__(self, server: str, agent: str) -> None:
+        name = uuid.uuid5(uuid.NAMESPACE_URL, f"{agent} {server}").hex
+        self.folder = find_home() / "to-capture" / name
+
+    def add(self, transcript: str) -> None:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.write_whole(self.folder / os.urandom(16).hex(), os.fsencode(transcript))
+
+    def list_notes(self) -> set[Path]:
+        return set(self.folder.glob("*"))
+
+    def write_whole(self, path: Path, content: bytes) -> None:
+        """Write a file so that no reader, crash or full disk meets half of it."""
+        draft = self.folder.with_suffix(f".{os.getpid()}")
+        try:
+            draft.write_bytes(content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def lock(self, patience: float = 0) -> Iterator[bool]:
+        """Try for the sender's lock, and say whether it was got.
+
+        SQLite's lock works on every system, ends with its process, and costs a hook almost nothing to import.
+        """
+        with closing(sqlite3.connect(self.folder.with_suffix(".lock"), timeout=patience)) as connection:
+            try:
+                connection.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+            yield connection.in_transaction
 
 
 def capture_later(server: str, transcript: str, session: str) -> None:
-    start_detached(__name__, server, transcript, session)
+    agent = find_agent(transcript)
+    if not (path := transcript or _find_rollout(session)):
+        return
+    path, outbox = str(Path(path).absolute()), Outbox(server, agent)
+    try:
+        outbox.add(path)
+        with outbox.lock() as is_idle:
+            if not is_idle:
+                return
+    except (OSError, sqlite3.Error) as error:  # A server can take the session even if this disk is full.
+        start_detached("alembic_client.sender", server, agent, path)
+        log_failure(f"No note could be kept of {path}, so it is tried only once: {error}")
+    else:
+        start_detached("alembic_client.sender", server, agent)
 
 
 def start_detached(module: str, *arguments: str) -> None:
+    """Start a module in a process that outlives this one, and that opens no window."""
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
     subprocess.Popen(
         [sys.executable, "-P", "-m", module, *arguments],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
+        creationflags=flags,
     )
-
-
-def capture(server: str, transcript: str, session: str) -> None:
-    time.sleep(SETTLING_SECONDS)
-    agent = find_agent(transcript)
-    waiting = find_home() / "to-capture" / uuid.uuid5(uuid.NAMESPACE_URL, f"{agent} {server}").hex
-    waiting.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if path := transcript or _find_rollout(session):
-        (waiting / uuid.uuid5(uuid.NAMESPACE_URL, path).hex).write_text(path, encoding="utf-8")
-    notes = {note: Path(note.read_text(encoding="utf-8")) for note in waiting.iterdir()}
-    chosen = find_connection(server, agent)
-    paths = [
-        str(one.absolute()) for one in notes.values() if one.is_file() and _is_chosen(one, chosen["projects"])
-    ]
-    held_back = set()
-    if paths:
-        command = [sys.executable, "-P", "-m", "alembic_site", "import", *paths, "--write", "--json"]
-        if chosen["space"]:
-            command.append(f"--space={chosen['space']}")
-        if server:
-            command.append(f"--server={server}")
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode:
-            log_failure(f"A session was not captured: {done.stderr[-400:]}")
-        if not done.stdout:
-            return
-        held_back = {Path(file["path"]) for file in json.loads(done.stdout)["files"] if file["held_back"]}
-    for note in (note for note, file in notes.items() if file not in held_back):
-        with suppress(FileNotFoundError):
-            note.unlink()
-
-
-def _is_chosen(transcript: Path, projects: list[str]) -> bool:
-    """It began in a chosen project, and never entered a repository that wasn't chosen. Names must match whole."""
-    with transcript.open("rb") as file:
-        named = dict.fromkeys(found for line in file for found in _FOLDER.findall(line))
-    wanted = {name.lower() for name in projects}
-    for number, folder in enumerate(map(json.loads, named)):
-        found = read_repository(folder)
-        name = (found.name if found else Path(folder).name).lower()
-        is_under = any(Path(one).is_absolute() and Path(folder).is_relative_to(one) for one in projects)
-        if not (is_under or wanted & {name, name.rpartition("/")[2]}) and (found or number == 0):
-            return False
-    return bool(named)
 
 
 def _find_rollout(session: str) -> str:
-    """Codex doesn't always name its file."""
+    """Return the file of a Codex session, whose event doesn't always name it."""
     folder = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser() / "sessions"
-    return next(
-        (str(path) for path in folder.rglob("rollout-*.jsonl") if session and path.stem.endswith(session)), ""
-    )
-
-
-if __name__ == "__main__":
-    try:
-        capture(*sys.argv[1:])
-    except Exception as error:
-        log_failure(f"A session was not captured: {type(error).__name__}: {error}")
+    found = (str(path) for path in folder.rglob("rollout-*.jsonl") if session and path.stem.endswith(session))
+    return next(found, "")

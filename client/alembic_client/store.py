@@ -95,9 +95,9 @@ class ServerStore(Store):
         return self.remote.call("POST", "/distillations/submit", body)
 
     def open_destination(self, named: str, write: bool) -> "Destination":
-        from alembic_client.upload import Sender
+        from alembic_client.upload import Uploader
 
-        return Sender(self.remote, space=named or self.find_history_space("")[0], write=write)
+        return Uploader(self.remote, space=named or self.find_history_space("")[0], write=write)
 
     def find_history_space(self, named: str) -> tuple[str, bool]:
         answer = self.remote.call("POST", "/capture/missing?details=true", {"agent": named, "sessions": []})

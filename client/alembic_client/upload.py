@@ -8,7 +8,10 @@ from typing import Any
 
 import orjson
 
-from alembic_client.histories.destination import Destination, SessionPart
+from alembic_client.histories.actions import Action
+from alembic_client.histories.destination import Destination, Earlier, SessionPart
+from alembic_client.histories.locating import Locator
+from alembic_client.histories.report import FileCount
 from alembic_client.projects import Certainty
 from alembic_client.remote import Remote
 
@@ -17,11 +20,17 @@ _MAX_TURN_BYTES = 3_000_000
 _FACTS = ("id", "source", "title", "project", "model", "parent")
 
 
-class Sender(Destination):
+class Uploader(Destination):
     def __init__(self, remote: Remote, *, space: str, write: bool) -> None:
         super().__init__(space=space, write=write)
         self._remote = remote
         self._previewed: set[int] = set()
+
+    def begin(self, *, skip_known: bool) -> Earlier:
+        return Earlier()  # The server is asked about each turn, and knows no file.
+
+    def finish(self, files: Sequence[FileCount], locator: Locator, *, remember: bool) -> dict[str, str]:
+        return {}
 
     def _store(self, parts: Sequence[SessionPart]) -> None:
         asked = [
@@ -60,24 +69,26 @@ class Sender(Destination):
         """Return the turns that the server lacks, or of whose actions it knows less."""
         chosen = []
         for turn in part.turns:
+            there = stored.get(turn.key, {"actions": 0, "failed": 0})
+            is_missing = turn.key in missing
+            if not (is_missing or (turn.key in stored and _has_news(turn.actions, there))):
+                continue
             room = _MAX_TURN_BYTES - len(turn.text.encode())
             sizes = accumulate(len(orjson.dumps(action)) for action in turn.actions)
             actions = turn.actions[: bisect_right(list(sizes), room)]
-            there = stored.get(turn.key, {"actions": 0, "failed": 0})
-            has_news = (
-                len(actions) > there["actions"] or sum(action.failed for action in actions) > there["failed"]
-            )
-            is_wanted = turn.key in missing or (has_news and turn.key in stored)
-            if not is_wanted or hash(turn.key) in self._previewed:
+            if not (is_missing or _has_news(actions, there)) or hash(turn.key) in self._previewed:
                 continue
             if room < 0:
                 part.outcome.unsent += 1
                 continue
             chosen.append(asdict(replace(turn, actions=actions)))
             part.outcome.actions += max(len(actions) - there["actions"], 0)
-            missing_here = turn.key in missing
             missing.discard(turn.key)
             if not self.write:
                 self._previewed.add(hash(turn.key))
-                part.outcome.new += missing_here
+                part.outcome.new += is_missing
         return chosen
+
+
+def _has_news(actions: Sequence[Action], stored: dict[str, int]) -> bool:
+    return len(actions) > stored["actions"] or sum(action.failed for action in actions) > stored["failed"]

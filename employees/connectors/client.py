@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -74,17 +75,17 @@ class Address:
 
 
 def fetch_first_tools(address: Address) -> list[dict[str, Any]]:
-    """For whoever registers it. A command's own complaint may name its arguments, so nobody else is shown that."""
-    with tempfile.NamedTemporaryFile() as log:
+    """List the tools for whoever registers them, who alone sees a complaint that may name the arguments."""
+    with tempfile.TemporaryFile() as log:
         try:
-            return fetch_tools(address, log.name)
+            return fetch_tools(address, log.fileno())
         except Conflict as error:
             log.seek(max(log.seek(0, os.SEEK_END) - MAX_READ, 0))
             said = address.screen(log.read().decode(errors="replace")).strip().splitlines()
             raise Conflict(f"{error} It wrote: {shorten(said[-1], 300)}" if said else str(error)) from None
 
 
-def fetch_tools(address: Address, log: str = os.devnull) -> list[dict[str, Any]]:
+def fetch_tools(address: Address, log: int = subprocess.DEVNULL) -> list[dict[str, Any]]:
     async def fetch(client: "Client") -> list[dict[str, Any]]:
         found: list[Any] = []
         cursor = None
@@ -131,9 +132,9 @@ def _name_part(part: Any) -> str:
 
 
 def _converse(
-    address: Address, ask: Callable[["Client"], Awaitable[T]], seconds: float, log: str = os.devnull
+    address: Address, ask: Callable[["Client"], Awaitable[T]], seconds: float, log: int = subprocess.DEVNULL
 ) -> T:
-    """One session for each question, so that nothing is held open between them."""
+    """Ask one question in a session of its own, so that nothing is held open between questions."""
 
     async def run() -> T:
         async with asyncio.timeout(seconds), _connect(address, log) as client:
@@ -155,7 +156,7 @@ def _converse(
 
 
 @asynccontextmanager
-async def _connect(address: Address, log: str) -> AsyncIterator["Client"]:
+async def _connect(address: Address, log: int) -> AsyncIterator["Client"]:
     import httpx2
     from mcp import Client, StdioServerParameters
     from mcp.client.stdio import stdio_client
@@ -177,6 +178,6 @@ async def _connect(address: Address, log: str) -> AsyncIterator["Client"]:
         folder = address.folder if Path(address.folder).is_dir() else None
         # The library adds HOME, PATH and the like, and nothing else of ours.
         server = StdioServerParameters(command=program, args=arguments, env=address.env | named, cwd=folder)
-        with Path(log).open("w", encoding="utf-8") as errors:
-            async with Client(stdio_client(server, errlog=errors)) as client:
-                yield client
+        # It hands `errlog` to the subprocess, which takes a descriptor as well as a file.
+        async with Client(stdio_client(server, errlog=log)) as client:  # type: ignore[arg-type]
+            yield client

@@ -44,7 +44,7 @@ class Encoder:
             self.digest: str = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
     def encode(self, text: str) -> "ndarray":
-        """Of length 1. One text at a time, since an 8-bit model's result depends on the rest of a batch."""
+        """Return a text's vector, of length 1. No batches: an 8-bit model's result depends on the rest of one."""
         import numpy
 
         tokens = self._tokenizer.encode(text[: MAX_TOKENS * 10])
@@ -74,14 +74,14 @@ def find_folder() -> Path:
 
 
 def find_weights() -> Path | None:
-    """None until the whole model is here."""
+    """Return the file of weights, or None until the whole model is here."""
     if is_off() or not ((folder := find_folder()) / _TOKENIZER).is_file():
         return None
     return next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
 
 
 def load_encoder() -> Encoder | None:
-    """None if the model is off, missing or broken. Search then goes by words."""
+    """Return the encoder, or None if the model is off, missing or broken. Search then goes by words."""
     if (name := settings.EMBEDDING_MODEL) not in _loaded and (weights := find_weights()):
         with _loading:
             if encoder := _load(find_folder(), weights, weights.stat().st_mtime_ns):
@@ -116,15 +116,13 @@ def fetch_encoder() -> Encoder:
 def _download(name: str, folder: Path) -> None:
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import hf_hub_download, list_repo_files
 
     logger.warning("Fetching the embedding model %s, once. Until it is here, search goes by words.", name)
     try:
-        hf_hub_download(name, _TOKENIZER, local_dir=folder)
-        try:
-            hf_hub_download(name, _WEIGHTS[0], local_dir=folder)
-        except (errors.EntryNotFoundError, errors.HfHubHTTPError):
-            hf_hub_download(name, _WEIGHTS[1], local_dir=folder)
+        offered = list_repo_files(name)
+        for file in (_TOKENIZER, next(one for one in _WEIGHTS if one in offered)):
+            hf_hub_download(name, file, local_dir=folder)
     except Exception as error:
         raise Conflict(
             f"The embedding model {name} could not be fetched ({type(error).__name__}). "

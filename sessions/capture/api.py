@@ -85,7 +85,7 @@ def find_missing(request: HttpRequest, body: QuestionIn, details: bool = False) 
     keys = [(session.id, key) for session in body.sessions for key in session.keys]
     actor = actor_of(request)
     space = name_history_space(actor, body.agent)
-    missing = services.find_missing(actor=actor, agent=space, keys=keys)
+    missing = services.find_missing(actor=actor, space=space, keys=keys)
     if not details:
         return {"missing": missing}
     return {

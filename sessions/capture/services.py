@@ -35,12 +35,12 @@ class StoredTurn(TypedDict):
 
 
 def is_private(*, actor: Actor, space: str) -> bool:
-    """Whether the space is private, or is the sender's own and will be once it is made."""
+    """Say whether the space is private, or is the sender's own and will be once it is made."""
     return space in private_spaces() or space == name_own_space(actor)
 
 
 def describe_stored(*, actor: Actor, space: str, keys: Iterable[str]) -> dict[str, StoredTurn]:
-    """Of the turns that are stored and not erased, what tells the sender whether it knows more."""
+    """Describe the stored turns that are not erased, which tells the sender whether it knows more."""
     rows = [
         row for row in find_turn_rows(name_history_space(actor, space), keys).values() if row.text != ERASED
     ]
@@ -52,10 +52,10 @@ def describe_stored(*, actor: Actor, space: str, keys: Iterable[str]) -> dict[st
     }
 
 
-def find_missing(*, actor: Actor, agent: str, keys: Sequence[tuple[str, str]]) -> list[str]:
-    """`keys` are pairs of a session's id and a turn's key. Nothing of an erased session is ever asked for."""
+def find_missing(*, actor: Actor, space: str, keys: Sequence[tuple[str, str]]) -> list[str]:
+    """Return the turns' keys that are wanted, from pairs of a session's id and a key. Nothing erased is."""
     idents, turn_keys = [ident for ident, _ in keys], [key for _, key in keys]
-    space = name_history_space(actor, agent)
+    space = name_history_space(actor, space)
     known = find_by_source_key(space, turn_keys, "ident")
     erased, moved = find_erased(space, idents, turn_keys), find_moved(space, idents, turn_keys)
     closed = closed_spaces(actor)
@@ -72,16 +72,16 @@ def find_missing(*, actor: Actor, agent: str, keys: Sequence[tuple[str, str]]) -
 
 
 def find_unsure(*, actor: Actor, space: str, idents: Iterable[str]) -> dict[str, int]:
-    """The stored sessions whose projects the sender may know better, each with how certain its project is."""
+    """Return the sessions whose projects the sender may know better, each with its present certainty."""
     sessions = Session.objects.visible_to(actor).filter(space=space, ident__in=any_of(idents))
     return dict(sessions.filter(certainty__lt=Certainty.REMOTE).values_list("ident", "certainty"))
 
 
 def receive(*, actor: Actor, space: str, sessions: Sequence[dict[str, Any]]) -> tuple[list[int], int]:
-    """How many turns of each session were new, and how many secrets the sender had missed."""
+    """Store sessions. Return how many turns of each were new, and how many secrets the sender had missed."""
     space = open_history_space(actor, space)
     writer = Writer(actor=actor, space=space, write=True)
-    ready, locator = [], Locator(writer.load_known(), on_disk=False)
+    ready, locator = [], Locator(placements.load_known(space), on_disk=False)
     for sent in sessions:
         if any(mask(turn["key"])[1] for turn in sent["turns"]):
             raise Invalid("A turn's key holds what looks like a secret.")
@@ -109,7 +109,7 @@ def receive(*, actor: Actor, space: str, sessions: Sequence[dict[str, Any]]) -> 
     writer.flush()
     with memory_lock():
         placements.improve(space, {session.id: session.repository for session in ready if not session.turns})
-    writer.settle_projects()
+        placements.guess_again(space)
     return [outcome.new for outcome in outcomes], sum(session.masks.total() for session in ready)
 
 

@@ -89,7 +89,7 @@ def paste(installation, tmp_path):
     def run(scope, program, then=""):
         page = submit("/connect/", scope=scope)
         blocks = [html.unescape(block) for block in re.findall(r"<pre[^>]*>(.*?)</pre>", page, re.S)]
-        assert all(re.search(r"\b(alembic|claude|codex) [a-z]", block) for block in blocks)
+        assert all(re.search(r"\b(alembic|claude|codex|uv) [a-z]", block) for block in blocks)
         chosen = [block for block in blocks if re.search(rf"^(\w+=\S+ )?({program}) ", block, re.M)]
         done = subprocess.run(
             ["/bin/sh", "-ec", "\n".join([*chosen, then])],

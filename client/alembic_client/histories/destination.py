@@ -1,13 +1,13 @@
 """Where an import's sessions go: this installation's database, or a team's server."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from alembic_client.histories.locating import Locator
 from alembic_client.histories.masking import MaskedSession, MaskedTurn
-from alembic_client.histories.report import StoredCount
+from alembic_client.histories.report import FileCount, StoredCount
 from alembic_client.names import check_name
 from alembic_client.projects import KnownFolders
 
@@ -24,8 +24,15 @@ class SessionPart:
     disowned: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass
+class Earlier:
+    files: dict[str, Any] = field(default_factory=dict)
+    """The counts of the files that were imported whole, by their digests."""
+    folders: KnownFolders = field(default_factory=KnownFolders)
+
+
 class Destination(ABC):
-    """Takes sessions in source order, and passes their turns on in batches. A preview only counts them."""
+    """A destination takes sessions in source order, and stores their turns in batches. A preview only counts them."""
 
     def __init__(self, *, space: str, write: bool) -> None:
         self.space, self.write = check_name(space, field="agent"), write
@@ -43,7 +50,7 @@ class Destination(ABC):
         return outcome
 
     def _part_of(self, session: MaskedSession, outcome: StoredCount, size: int) -> SessionPart:
-        """The part that has room for one more turn."""
+        """Return the part that has room for one more turn."""
         if self._turns >= BATCH_TURNS or self._characters >= BATCH_CHARACTERS:
             self.flush()
         if not self._parts or self._parts[-1].session is not session:
@@ -61,18 +68,10 @@ class Destination(ABC):
     def _store(self, parts: Sequence[SessionPart]) -> None:
         """Fill in each part's outcome."""
 
-    def recall_files(self) -> dict[str, Any]:
-        """The counts of the files that were imported whole before, by their digests."""
-        return {}
+    @abstractmethod
+    def begin(self, *, skip_known: bool) -> Earlier:
+        """Return what earlier imports have learned. Their files are wanted only if `skip_known`."""
 
-    def remember_files(self, outcomes: Mapping[str, Any]) -> None:  # noqa: B027 (remembering is optional)
-        pass
-
-    def find_titles(self, idents: Iterable[str]) -> dict[str, str]:
-        return {}
-
-    def load_known(self) -> KnownFolders:
-        return KnownFolders()
-
-    def settle_projects(self, unread: Iterable[str] = (), locator: Locator | None = None) -> None:  # noqa: B027
-        """At the end. `unread` are the ids of sessions whose files were known, and so were not read."""
+    @abstractmethod
+    def finish(self, files: Sequence[FileCount], locator: Locator, *, remember: bool) -> dict[str, str]:
+        """End the import. Return the stored titles of the sessions that the files name, by their ids."""

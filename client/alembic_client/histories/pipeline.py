@@ -31,10 +31,12 @@ class Selection:
     is_local: bool = False
     """The sessions' folders may be on this machine, as an upload's never are."""
     actions: bool = True
+    may_fork: bool = True
+    """A large import may read on a second core, which ends sooner and costs more CPU."""
 
     @property
     def takes_whole_files(self) -> bool:
-        """What is remembered of a file holds only for the whole of it."""
+        """Say whether files are taken whole, since only then may they be remembered."""
         return self.only is None and not self.skip and not self.projects
 
     def names(self, ident: str) -> bool:
@@ -52,16 +54,15 @@ def import_sessions(
     progress: Progress = no_progress,
     on_session: OnSession | None = None,
 ) -> SessionReport:
-    """One session is held at a time. `on_session` hears each that is taken, even from a file that is known."""
-    known = destination.recall_files() if selection.takes_whole_files and not on_session else {}
-    counts, sources = find_sources(files, selection.format, known, progress)
+    """Import the files, one session at a time. `on_session` hears each that is taken, even from a file that is known."""
+    earlier = destination.begin(skip_known=selection.takes_whole_files and not on_session)
+    counts, sources = find_sources(files, selection.format, earlier.files, progress)
 
-    locator, left_out = Locator(destination.load_known(), on_disk=selection.is_local), dict[str, str]()
+    locator, left_out = Locator(earlier.folders, on_disk=selection.is_local), dict[str, str]()
     read = partial(_read_and_mask, sources, selection.actions)
     is_large = sum(source.file.size for source in sources) >= READ_AHEAD_FROM
-    for number, item in (
-        run_ahead(read, progress) if is_large and selection.is_local and can_run_ahead() else read(progress)
-    ):
+    is_ahead = is_large and selection.is_local and selection.may_fork and can_run_ahead()
+    for number, item in run_ahead(read, progress) if is_ahead else read(progress):
         source = sources[number]
         if isinstance(item, FileCount):
             source.count.take_remarks(item)
@@ -76,23 +77,11 @@ def import_sessions(
             if on_session and session.turns:
                 on_session(session)
     destination.flush()
-    destination.settle_projects(
-        (one.id for count in counts if not count.digest for one in count.sessions), locator
-    )
 
     for count in counts:
         count.note_what_stayed_out()
-    if destination.write and selection.takes_whole_files and selection.actions:
-        destination.remember_files(
-            {
-                key: one.remember()
-                for one in counts
-                if one.is_complete
-                for key in (one.digest, one.stamp)
-                if key
-            }
-        )
-    add_stored_facts(counts, destination.find_titles)
+    titles = destination.finish(counts, locator, remember=selection.takes_whole_files and selection.actions)
+    add_stored_facts(counts, titles)
     return summarise(
         counts,
         space=destination.space,
@@ -105,7 +94,7 @@ def import_sessions(
 def _read_and_mask(
     sources: Sequence[Source], actions: bool, progress: Progress
 ) -> Iterator[tuple[int, tuple[MaskedSession, str, str] | FileCount]]:
-    """By each source's number, its sessions with their folders and remotes, and then what was amiss in it."""
+    """Yield, by each source's number, its sessions with their folders and remotes, and then what was amiss in it."""
     done, total = 0, sum(source.file.size for source in sources)
     for number, source in enumerate(sources):
 

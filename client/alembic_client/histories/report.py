@@ -1,7 +1,6 @@
 """What an import tells of each file and session, and in all."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NotRequired
 
@@ -187,12 +186,9 @@ class FileCount:
         return cls(path, **values)
 
 
-def add_stored_facts(files: list[FileCount], find_titles: Callable[[Iterable[str]], dict[str, str]]) -> None:
-    """What depends on the store as it is now, and so can't be remembered with a file."""
+def add_stored_facts(files: list[FileCount], stored: dict[str, str]) -> None:
+    """Add what depends on the stored sessions' titles, and so can't be remembered with a file."""
     listed = [session for file in files for session in file.sessions]
-    stored = find_titles(
-        [one.id for one in listed if not one.title] + [parent for file in files for parent in file.parents]
-    )
     for one in listed:
         one.title = ERASED if one.stored.stored_title == ERASED else one.title or stored.get(one.id, "")
     present = {*stored, *(session.id for session in listed)}
