@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import queue
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -19,14 +20,15 @@ _PARCELS_AHEAD = 8
 
 
 def can_run_ahead() -> bool:
-    """A fork is safe only in a command's own thread, and not among a server's."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return cores > 1 and hasattr(os, "fork") and threading.current_thread() is threading.main_thread()
+    """Say whether a fork is safe and of use. It is safe only on Linux, and only in a command's own thread."""
+    if sys.platform != "linux":
+        return False
+    return len(os.sched_getaffinity(0)) > 1 and threading.current_thread() is threading.main_thread()
 
 
 def run_ahead(produce: Callable[[Progress], Iterator[T]], progress: Progress) -> Iterator[T]:
-    """`produce` runs in a fork, so it must not use the database, and nothing that it changes is seen here."""
-    context = multiprocessing.get_context("fork")
+    """Yield what `produce` gives in a fork. It must not use the database, and its changes are not seen here."""
+    context: Any = multiprocessing.get_context("fork")  # Windows has no such type, and never comes here.
     parcels = context.Queue(_PARCELS_AHEAD)
     child = context.Process(target=_send_all, args=(produce, parcels), daemon=True)
     child.start()
@@ -52,7 +54,7 @@ def run_ahead(produce: Callable[[Progress], Iterator[T]], progress: Progress) ->
 
 
 def _send_all(produce: Callable[[Progress], Iterator[T]], parcels: "multiprocessing.Queue[Any]") -> None:
-    """Each parcel ends in the progress so far. The last ends in None, or in a traceback."""
+    """Send the items in parcels, each with the progress so far. The last has None, or a traceback."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     items: list[T] = []

@@ -67,7 +67,7 @@ def find_sources(
             digest = stamp if stamp in known else _digest(file)
             if (kept := known.get(digest)) and expected in (None, kept["format"]):
                 count = FileCount.recall(file.path, kept)
-                count.stamp = stamp * (stamp not in known)
+                count.stamp = "" if stamp in known else stamp
             elif source := _identify(file, count, expected):
                 if expected not in (None, source.format.name):
                     raise Invalid(

@@ -54,7 +54,7 @@ def import_sessions(
     progress: Progress = no_progress,
     on_session: OnSession | None = None,
 ) -> SessionReport:
-    """Import the files, one session at a time. `on_session` hears each that is taken, even from a file that is known."""
+    """Import the files, one session at a time. `on_session` hears each one, even from a file that is known."""
     earlier = destination.begin(skip_known=selection.takes_whole_files and not on_session)
     counts, sources = find_sources(files, selection.format, earlier.files, progress)
 
