@@ -1,5 +1,6 @@
 """Give every batch its space and every claim its list of quotes, and cancel the jobs that can't go on."""
 
+from django.apps.registry import Apps
 from django.db import migrations, models
 from django.utils import timezone
 
@@ -9,7 +10,7 @@ REASON = (
 )
 
 
-def fill_spaces(apps, schema_editor):
+def fill_spaces(apps: Apps, schema_editor: object) -> None:
     """A batch goes to its session's space, and to a private one where several have that session."""
     blank = apps.get_model("distillation", "Batch").objects.filter(space="")
     private = apps.get_model("memory", "Space").objects.filter(is_private=True).values("name")
@@ -20,14 +21,14 @@ def fill_spaces(apps, schema_editor):
     blank.update(space="team")  # Its session was distilled from a file, and never stored.
 
 
-def list_quotes(apps, schema_editor):
+def list_quotes(apps: Apps, schema_editor: object) -> None:
     claims = apps.get_model("distillation", "Claim").objects
     for claim in list(claims.exclude(turn="").exclude(data__has_key="quotes")):
         claim.data["quotes"] = [{"turn": claim.turn, "position": claim.start, "quote": claim.quote}]
         claim.save(update_fields=["data"])
 
 
-def cancel_jobs(apps, schema_editor):
+def cancel_jobs(apps: Apps, schema_editor: object) -> None:
     jobs = apps.get_model("jobs", "Job").objects
     for job in list(jobs.filter(kind="sessions.distill", state__in=["queued", "running", "waiting"])):
         limits = job.params.get("limits")

@@ -15,7 +15,7 @@ def read_result(job: Job) -> Mapping[str, Any] | None:
 
 def read_results(jobs: Iterable[Job]) -> Results:
     """Return the results of the jobs that have one, with a few queries for each kind of job."""
-    results = {}
+    results: dict[int, Mapping[str, Any]] = {}
     for name, same in map_reduce(jobs, lambda job: job.kind).items():
         results |= {job.pk: job.result for job in same if job.result is not None}
         stored = {job.pk: job.result for job in same if job.result}
