@@ -39,12 +39,12 @@ def open_employee(actor: Actor, slug: str) -> Employee:
 
 
 def choose_employee(actor: Actor, slug: str) -> Employee | None:
-    """With none, the agent reads what its person may."""
+    """Return the employee whose binding applies. With none, the agent reads what its person may."""
     return open_employee(actor, slug) if slug or actor.employee else None
 
 
 def choose_project(actor: Actor, project: str, folder: str) -> str:
-    """`folder` is the repository's on the laptop, by which its older sessions may be known."""
+    """Return the project to ask in. Older sessions may be known by `folder`, the laptop's repository."""
     if folder and not find_project(project):
         project = find_guess(clean(folder), actor) or project
     return project and check_project(project)
@@ -74,7 +74,7 @@ def run_tool(
 
 
 def memory_block(actor: Actor, slug: str, project: str = "", private: bool = False) -> str:
-    """Only what a person wrote or approved. It is meant to be committed, so private spaces must be asked for."""
+    """Render what a person wrote or approved. It is meant to be committed, so private spaces must be asked for."""
     employee = open_employee(actor, slug)
     binding = binding_of(
         employee.definition, actor if private else ANYONE, project and check_project(project)

@@ -70,7 +70,7 @@ def import_upload(lease: Lease, upload: SessionImport, on_session: OnSession | N
 
 
 def name_previewed(upload: SessionImport, report: SessionReport) -> dict[str, list[str]]:
-    """Files on disk grow after their preview. What it gives as `versions`, the import gets as `previewed`."""
+    """Name the previewed sessions, since files grow. The import gets these `versions` as `previewed`."""
     is_whole = upload.options.found and not upload.write and len(report["listing"]) == report["sessions"]
     return {"versions": [one["id"] for one in report["listing"]]} if is_whole else {}
 

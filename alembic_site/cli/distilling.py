@@ -20,7 +20,7 @@ from foundation.jobs.services import get_job
 def distill(
     transcripts: Callable[[], Iterable[SessionTurns]], *, model: str, write: bool, retry: bool
 ) -> tuple[dict[str, Any] | None, str]:
-    """The result as far as it got, and what stopped it, if anything did.
+    """Distil sessions. Return the result as far as it got, and what stopped it, if anything did.
 
     The sessions are read once to plan and once to send, so that they are never all held.
     """

@@ -18,7 +18,7 @@ class AlembicError(Exception):
         """What a form shows in place of the message, by the key of the field to show each beside."""
 
     def details(self) -> dict[str, object]:
-        """What an API client gets beside the message."""
+        """Return what an API client gets beside the message."""
         return {}
 
 

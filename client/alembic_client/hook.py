@@ -51,7 +51,7 @@ def respond(arguments: Sequence[str], stdin: IO[bytes], deadline: float, ask_her
     """What to print. `deadline` is by the monotonic clock."""
     pairs, rest = gnu_getopt(list(arguments), "", ["employee=", "server=", "home=", "json"])
     if rest:
-        raise ValueError(f"alembic hook takes only --employee and --server, and not {rest[0]!r}.")
+        raise ValueError(f"alembic hook takes only --employee, --server and --home, and not {rest[0]!r}.")
     options, given = dict(pairs), json.loads(stdin.read(MAX_EVENT_BYTES))
     server = options.get("--server") or os.environ.get("CLAUDE_PLUGIN_OPTION_SERVER", "")
     name, transcript = given["hook_event_name"], given.get("transcript_path") or ""

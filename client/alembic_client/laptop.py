@@ -19,13 +19,13 @@ def connections_path() -> Path:
 
 
 def read_connections() -> dict[str, dict[str, Any]]:
-    """By server, or "" for the data folder: the `token`, and the `projects` and `space` of each of its `agents`."""
+    """Return, by server or "" for the data folder, the `token` and each agent's `projects` and `space`."""
     path = connections_path()
     return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
 def find_connection(server: str, agent: str = "") -> dict[str, Any]:
-    """The environment comes first. Claude Code gives a plugin's options that way."""
+    """Return the token, projects and space. The environment, where a plugin's options are, comes first."""
     known = read_connections().get(server.rstrip("/"), {})
     found: dict[str, Any] = {"token": known.get("token", ""), "projects": [], "space": ""} | known.get(
         "agents", {}
@@ -54,7 +54,7 @@ def read_failures(within_seconds: float) -> list[str]:
 
 
 def find_agent(transcript: str) -> str:
-    """Codex names its files so, or names none."""
+    """Return the agent that wrote a transcript. Codex names its files `rollout-`, or names none."""
     return "codex" if not transcript or Path(transcript).name.startswith("rollout-") else "claude"
 
 

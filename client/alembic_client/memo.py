@@ -19,5 +19,5 @@ class _Memo(dict[str, T]):
 
 
 def by_word(function: Callable[[str], T]) -> Callable[[str], T]:
-    """A cache for a function of one word. Unlike `lru_cache`, it is bounded in bytes and costs one look-up."""
+    """Cache a function of one word. Unlike `lru_cache`, this is bounded in bytes and costs one look-up."""
     return _Memo(function).__getitem__

@@ -4,7 +4,7 @@ from typing import Any
 
 
 def collect(package: str, name: str) -> list[Any]:
-    """What each module of a package has under this name, by the modules' names. So adding one takes one file."""
+    """Return what each module of a package has under this name, by the modules' names."""
     found = pkgutil.iter_modules(import_module(package).__path__)
     return [
         getattr(import_module(f"{package}.{module.name}"), name) for module in found if module.name[0] != "_"

@@ -13,7 +13,7 @@ NAME = re.compile(r"[^\W_][\w.@+-]{0,63}")
 
 
 def check_name(name: str, *, field: str) -> str:
-    """The rule for names of spaces, employees and people, which stand in addresses, prompts and file names."""
+    """Check the name of a space, an employee or a person, which stands in addresses, prompts and file names."""
     if not NAME.fullmatch(name):
         raise Invalid(
             f"{quoted(name)} is not a usable {field}. Use up to 64 letters, digits and . _ - @ +, "

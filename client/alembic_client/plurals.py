@@ -38,7 +38,7 @@ _IRREGULAR |= {plural: singular for singular, plural in _IRREGULAR.items()}
 
 
 def other_numbers(word: str) -> list[str]:
-    """What may be a singular's plural, or a plural's singular. A wrong guess is seldom a word, and finds nothing."""
+    """Guess a singular's plural, or a plural's singular. A wrong guess is seldom a word, and finds nothing."""
     if word in _IRREGULAR:
         return [_IRREGULAR[word]]
     return [

@@ -5,4 +5,4 @@ Progress = Callable[[int, int, str], object]
 
 
 def no_progress(done: int, total: int, note: str) -> None:
-    """For callers that show none."""
+    """Ignore progress, for a caller that shows none."""

@@ -52,7 +52,7 @@ class Repository(NamedTuple):
 
 
 def name_remote(url: str) -> str:
-    """Host and path in lower case, with no scheme, user, port or `.git`. A remote on a disk gives its folder's name."""
+    """Return a remote's host and path in lower case, without `.git`. One on a disk gives its folder's name."""
     url = url.strip()[:2000]
     found = _URL.match(url) or _SCP.match(url)
     host, path = (found["host"], found["path"] or "") if found else ("", url.replace("\\", "/"))
@@ -64,7 +64,7 @@ def name_remote(url: str) -> str:
 
 
 def tidy_name(name: str) -> str:
-    """A project's name on one line, with no secret and no character that can't be seen."""
+    """Return a project's name on one line, with no secret and no character that can't be seen."""
     visible = "".join(one for one in clean(name[:2000]) if not _is_invisible(one))
     tidy = " ".join(printable(mask(visible)[0]).split())[:MAX_NAME].strip()
     return tidy if any(unicodedata.category(one)[0] in "LNPS" for one in tidy) else ""
@@ -75,7 +75,7 @@ def _is_invisible(character: str) -> bool:
 
 
 def check_project(name: str, field: str = "project") -> str:
-    """A name as a person or a client gives it, which may be a remote."""
+    """Check a name as a person or a client gives it, which may be a remote."""
     if len(name) > 2000 or not (tidy := read_name(name)) or len(name.strip()) > len(tidy) == MAX_NAME:
         raise Invalid(f"A project's name has 1 to {MAX_NAME} characters that can be seen.", field=field)
     return tidy
@@ -90,7 +90,7 @@ def as_folder(folder: str) -> str:
 
 
 def main_folder(folder: str) -> str:
-    """Without the parts that only a worktree has."""
+    """Return the folder without the parts that only a worktree has."""
     return _OUTER_WORKTREE.sub(r"\1", _INNER_WORKTREE.sub("", as_folder(folder)))
 
 
@@ -119,7 +119,7 @@ class KnownFolders:
                     self._certain[place] = repository
 
     def find(self, folder: str) -> Repository | None:
-        """The nearest repository at or above it, or else the highest folder that had a session."""
+        """Return the nearest repository at or above a folder, or else the highest folder that had a session."""
         places = _upwards(as_folder(folder))
         if found := next((self._certain[place] for place in places if place in self._certain), None):
             return found._replace(certainty=Certainty.GUESSED)

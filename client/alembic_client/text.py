@@ -29,7 +29,7 @@ def clean(text: str) -> str:
 
 
 def storable(value: Any) -> Any:
-    """A JSON value with all of its text cleaned."""
+    """Return a JSON value with all of its text cleaned."""
     if isinstance(value, dict):
         return {clean(key): storable(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -43,13 +43,13 @@ def printable(text: str) -> str:
 
 
 def shorten(text: str, limit: int) -> str:
-    """One line of at most `limit` characters."""
+    """Return the text as one line of at most `limit` characters."""
     line = " ".join(text[: limit * 8].split())
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
 def quoted(value: object) -> str:
-    """A user's value, fit to stand in a one-line message."""
+    """Return a user's value, fit to stand in a one-line message."""
     text = re.sub(r"\s", " ", str(value)[:81])
     return f"'{printable(text if len(text) <= 80 else text[:79] + '…')}'"
 
@@ -64,17 +64,17 @@ def counted(number: int, noun: str) -> str:
 
 
 def diff_lines(before: str, after: str) -> list[str]:
-    """A unified diff with no file header. Each line starts with '+', '-', ' ' or '@@'."""
+    """Return a unified diff with no file header. Each line starts with '+', '-', ' ' or '@@'."""
     return list(difflib.unified_diff(before.split("\n"), after.split("\n"), n=2, lineterm=""))[2:]
 
 
 def describe_space(space: str) -> str:
-    """The end of a refusal, for one of `ODD_SPACES`."""
+    """Return the end of a refusal, for one of `ODD_SPACES`."""
     name = unicodedata.name(space).lower()
     return f"the character U+{ord(space):04X}, {name}, only looks like a space. Type an ordinary one."
 
 
 def exact_json(value: object) -> str:
-    """With every character that can't be seen written as its escape."""
+    """Return JSON with every character that can't be seen written as its escape."""
     dumped = json.dumps(value, indent=2, ensure_ascii=False)
     return "".join(one if one.isprintable() or one == "\n" else json.dumps(one)[1:-1] for one in dumped)

@@ -49,7 +49,7 @@ def watch(
 
 
 def _changes(paths: Sequence[Path]) -> Iterator[bool]:
-    """About once a second, whether anything has changed. A folder that is replaced is watched anew."""
+    """Yield, about once a second, whether anything has changed. A folder that is replaced is watched anew."""
 
     def folders() -> dict[Path, int]:
         nearest = (

@@ -38,7 +38,7 @@ def may_look(actor: Actor) -> bool:
 
 
 def find_histories(*, actor: Actor) -> list[FoundHistory]:
-    """From the files' names and sizes alone."""
+    """List this machine's histories, from the files' names and sizes alone."""
     require_disk(actor)
     found = []
     for name, paths in find_places().items():
@@ -62,7 +62,7 @@ def find_histories(*, actor: Actor) -> list[FoundHistory]:
 
 
 def preview_histories(*, actor: Actor, formats: Collection[str], space: str = "", model: str = "") -> Job:
-    """It is confirmed as the preview of an upload is."""
+    """Start a preview of this machine's histories, which is confirmed as that of an upload is."""
     present = {one["format"] for one in find_histories(actor=actor)}
     if not (chosen := {known.name: known.label for known in map(parse_format, formats)}):
         raise Invalid("Choose at least one history.", field="formats")
@@ -79,7 +79,7 @@ def preview_histories(*, actor: Actor, formats: Collection[str], space: str = ""
 
 
 def list_found_files(actor: Actor, formats: Collection[str]) -> list[File]:
-    """For the job, which may run after the person has lost the right to them."""
+    """List the histories' files for the job, which may run after the person has lost the right to them."""
     require_disk(actor)
     places = find_places()
     return [file for name in formats for file in list_history(places.get(name, []))]

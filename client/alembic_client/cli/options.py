@@ -47,7 +47,7 @@ def open_store(context: typer.Context, server: str | None) -> Store:
 
 
 def read_input(file: str, limit: int) -> bytes:
-    """A file, or standard input for `-`. One byte over the limit is enough to refuse it."""
+    """Read a file, or standard input for `-`. One byte over the limit is enough to refuse it."""
     if file == "-":
         return sys.stdin.buffer.read(limit + 1)
     with Path(file).open("rb") as stream:

@@ -32,7 +32,7 @@ def emit(as_json: bool, data: object, text: str) -> None:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> str:
-    """Plain columns, one line a row, so that `grep` and `cut` work. The last column is shortened."""
+    """Return plain columns, one line a row, so that `grep` and `cut` work. The last column is shortened."""
     cells = [
         [*(printable(" ".join(str(cell).split())) for cell in row[:-1]), shorten(str(row[-1]), 100)]
         for row in rows

@@ -48,7 +48,7 @@ class File:
 
     @property
     def stamp(self) -> tuple[float, ...]:
-        """Changes when it is written to."""
+        """Return a value that changes when the file is written to."""
         return (self.size, self.modified, *(self.log.stamp if self.log else ()))
 
     @property
@@ -61,7 +61,7 @@ class File:
 
     @property
     def is_litter(self) -> bool:
-        """What macOS adds to zips and foreign disks."""
+        """Say whether this is what macOS adds to zips and foreign disks."""
         return "__MACOSX" in self.parts or self.name.startswith("._") or self.name == ".DS_Store"
 
     def read(self, limit: int) -> bytes:
@@ -205,7 +205,7 @@ def _member(file: File, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> File
 
 
 def open_packed(opener: Callable[[], Any], packed_size: int, *damage: type[Exception]) -> IO[bytes]:
-    """A decompressing stream that reports damage as one error, wherever it is met, and stops at a bomb."""
+    """Open a decompressing stream that reports damage as one error, wherever it is met, and stops at a bomb."""
     return io.BufferedReader(_Packed(opener, packed_size, (*_DAMAGE, *damage)))
 
 

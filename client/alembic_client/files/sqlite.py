@@ -37,7 +37,7 @@ class Database:
 
     @cached_property
     def tables(self) -> set[str]:
-        """Without views and virtual tables, which run whatever their author wrote."""
+        """Return the tables, without views and virtual tables, which run whatever their author wrote."""
         listed = self.select("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0")
         return {row["name"] for row in listed}
 
@@ -59,7 +59,7 @@ def is_database(opening: bytes) -> bool:
 
 
 def open_log(file: File) -> IO[bytes]:
-    """Empty where there is none. SQLite deletes a log when its last user closes the database."""
+    """Open a database's log, or an empty one. SQLite deletes a log when its last user closes the database."""
     if file.log and file.log.skipped:
         raise Invalid(f"{file.log.name} can't be read. {file.log.skipped}")
     try:
@@ -70,7 +70,7 @@ def open_log(file: File) -> IO[bytes]:
 
 @contextmanager
 def open_database(file: File, opener: Opener) -> Iterator[Database]:
-    """As it was at one moment, with all that its log had committed."""
+    """Open the database as it was at one moment, with all that its log had committed."""
     with TemporaryDirectory(prefix="alembic-") as folder:
         copy = Path(folder, "copy")
         if not any(_copy(file, opener, copy) for _ in range(_ATTEMPTS)):
@@ -80,7 +80,7 @@ def open_database(file: File, opener: Opener) -> Iterator[Database]:
 
 
 def _copy(file: File, opener: Opener, copy: Path) -> bool:
-    """Whether the copy is sound. The log comes second, so it has every page that moved into the database meanwhile."""
+    """Copy the database and say whether that is sound. The log comes second, so it has the pages that moved."""
     before = _read_state(file)
     with opener(file) as stream, copy.open("wb") as target:
         shutil.copyfileobj(stream, target)
@@ -90,11 +90,11 @@ def _copy(file: File, opener: Opener, copy: Path) -> bool:
 
 
 def _read_state(file: File) -> object:
-    """A log's header changes whenever it starts over. With no log, the database itself must stay as it is."""
+    """Return what must not change during a copy: the log's header, or the database's state if it has no log."""
     with _open_present_log(file) as stream:
         return stream.read(_LOG_HEADER_BYTES) or (file.location and file.location.stat().st_mtime_ns)
 
 
 def _open_present_log(file: File) -> IO[bytes]:
-    """One may have begun since the file was listed."""
+    """Open the log as it is now, since one may have begun after the file was listed."""
     return open_log(join_logs([file])[0])

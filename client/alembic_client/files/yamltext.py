@@ -19,7 +19,7 @@ _ODD_SPACE = re.compile(f"[{ODD_SPACES}]")
 
 
 def parse_yaml(text: str, *, typed: bool = True) -> Any:
-    """With `typed` off every scalar stays text, so that `404` and `1.10` survive."""
+    """Parse YAML. With `typed` off every scalar stays text, so that `404` and `1.10` survive."""
     if text.lstrip().startswith("<!--"):
         raise Invalid(
             "Not valid YAML: it starts with an HTML comment. Start each line of a comment with `#`."
@@ -39,12 +39,12 @@ def parse_yaml(text: str, *, typed: bool = True) -> Any:
 
 
 def mend_spaces(text: str) -> str:
-    """With an ordinary space for each that `parse_yaml` would refuse."""
+    """Return the text with an ordinary space for each that `parse_yaml` would refuse."""
     return _with_spaces(text, _find_odd_spaces(text))
 
 
 def _find_odd_spaces(text: str) -> list[int]:
-    """Those that stand where YAML needs an ordinary one, as in text from a web page. In a value they are text."""
+    """Find the odd spaces that stand where YAML needs an ordinary one. In a value they are text."""
     if not _ODD_SPACE.search(text):
         return []
     places = [
@@ -60,7 +60,7 @@ def _find_odd_spaces(text: str) -> list[int]:
 
 
 def _find_values(text: str) -> Iterator[int]:
-    """The place of each character of a quoted value or a block, but for its lines' indents."""
+    """Find the place of each character of a quoted value or a block, but for its lines' indents."""
     for token in yaml.scan(text, yaml.BaseLoader):
         if isinstance(token, yaml.ScalarToken) and token.style:
             start, end = token.start_mark.index, token.end_mark.index
@@ -69,7 +69,7 @@ def _find_values(text: str) -> Iterator[int]:
 
 
 def _outline(text: str) -> list[tuple[type, bool]] | None:
-    """Its structure, and which of its plain keys and values have an odd space at an edge. None if it is not valid."""
+    """Return the text's structure and which plain scalars have an odd space at an edge, or None if invalid."""
     try:
         _check_structure(text)
         return [(type(event), _has_odd_edge(event)) for event in yaml.parse(text, yaml.BaseLoader)]

@@ -48,7 +48,7 @@ class Action:
     error: str = ""
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Several times quicker to pickle than the default."""
+        """Pickle as a tuple, which is several times quicker than the default."""
         return Action, (self.tool, self.input, self.description, self.failed, self.error)
 
     @property
@@ -57,31 +57,30 @@ class Action:
 
     @property
     def is_telling(self) -> bool:
-        """Whether anyone would search for it."""
+        """Say whether anyone would search for it."""
         return self.failed or (bool(self.input) and self.tool.lower().replace("_", "") not in _ROUTINE)
 
     @property
     def text(self) -> str:
-        """What a claim can quote."""
+        """Return what a claim can quote."""
         return f"{self.input}\n{self.error}".strip()
 
     @property
     def line(self) -> str:
-        """For a terminal."""
-        return (
-            shorten(f"{self.tool} {self.input}", 200) + f" [failed: {shorten(self.error, 200)}]" * self.failed
-        )
+        """Return the action as one line for a terminal."""
+        call = shorten(f"{self.tool} {self.input}", 200)
+        return f"{call} [failed: {shorten(self.error, 200)}]" if self.failed else call
 
     @property
     def words(self) -> str:
-        """For search. The upper folders of a path are the same in every action, so they are left out."""
+        """Return the words to search by. A path's upper folders are the same in every action, so are left out."""
         return _LONG_PATH.sub(r"\1", f"{self.description}\n{self.tool} {self.input}\n{self.error}").strip()
 
 
 def choose_best(
     turns: Sequence[Sequence[Action]], terms: Collection[str], cosines: Sequence[Mapping[int, float]]
 ) -> list[list[int]]:
-    """For each turn's actions, the places of those that match best. A term counts for more where fewer hold it."""
+    """Return the places of each turn's best matching actions. A term counts for more where fewer hold it."""
     held = [[content_terms(deed.words).intersection(terms) for deed in deeds] for deeds in turns]
     counts = Counter(term for turn in held for found in turn for term in found)
     size = sum(map(len, held))

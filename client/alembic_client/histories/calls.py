@@ -29,7 +29,7 @@ _MAX_VALUE = 200
 
 
 def read_call(tool: str, arguments: object) -> Action:
-    """`arguments` is an object, or that as JSON, or the tool's one input as text."""
+    """Return a call's action. `arguments` is an object, or that as JSON, or the tool's one input as text."""
     if isinstance(arguments, str) and arguments.startswith("{"):
         with suppress(orjson.JSONDecodeError):
             arguments = orjson.loads(arguments)

@@ -44,7 +44,7 @@ _COMPANIONS = re.compile(
 def find_sources(
     files: Iterable[File], format: str | None, known: Mapping[str, Any], progress: Progress
 ) -> tuple[list[FileCount], list[Source]]:
-    """A count for each file, and those that need reading, oldest first. `known` has earlier counts, by digest."""
+    """Return a count for each file, and the files to read, oldest first. `known` has earlier counts by digest."""
     given = _gather(files)
     expected = parse_format(format).name if format else None
     suffixes = _suffixes(expected)
@@ -86,7 +86,7 @@ def is_closed(folder: str) -> bool:
 
 
 def list_likely(files: Iterable[File], format: str | None = None) -> list[File]:
-    """Those that an import would try, without opening any."""
+    """Return the files that an import would try, without opening any."""
     return [
         file
         for file in _gather(files)
@@ -108,7 +108,7 @@ def _has_likely_name(file: File, suffixes: tuple[str, ...]) -> bool:
 
 
 def _expand(file: File, depth: int, suffixes: tuple[str, ...], *, alone: bool = False) -> Iterator[File]:
-    """A file that was named is always tried. In a folder or a zip, only the likely ones are."""
+    """Yield the files to try: any that was named, and the likely ones of a folder or a zip."""
     was_named = len(file.parts) == 1
     if file.is_litter or file.skipped == PRUNED:
         return
@@ -135,13 +135,13 @@ def _expand(file: File, depth: int, suffixes: tuple[str, ...], *, alone: bool = 
 
 
 def _is_zip(file: File) -> bool:
-    """A damaged one counts too. JSON that was saved under a zip's name doesn't."""
+    """Say whether a file is a zip, even a damaged one. JSON that was saved under a zip's name is not."""
     head = read_head(file)
     return head == b"PK\x03\x04" or (file.suffix == ".zip" and b"{" not in head)
 
 
 def _stamp(file: File) -> str:
-    """What tells, without reading it, that a file on this machine is untouched. A coarse clock may miss a new one's."""
+    """Return what shows, without reading it, that a local file is untouched. A coarse clock may miss a new one."""
     if file.log or not 0 < file.touched < time.time() - _CLOCK_TICK_SECONDS:
         return ""
     facts = repr((file.path, file.size, file.modified, file.touched)).encode()
@@ -149,7 +149,7 @@ def _stamp(file: File) -> str:
 
 
 def _digest(file: File) -> str:
-    """Of its bytes and its log's, so that it is known wherever it is copied to."""
+    """Return a digest of its bytes and its log's, so that it is known wherever it is copied to."""
     digest = xxhash.xxh3_128()
     for opener in (file.open, partial(open_log, file)) if file.log else (file.open,):
         with opener() as stream:
@@ -176,7 +176,7 @@ def _identify(file: File, count: FileCount, expected: str | None) -> Source | No
 
 
 def _is_meeting(file: File, opening: bytes, *, is_expected: bool) -> bool:
-    """A file that was both named and called a meeting is one. Any other has to look like one."""
+    """Say whether a file is a meeting: it looks like one, or was both named and called one."""
     if not opening.strip() or _JSON.match(opening) or not (is_expected or file.suffix in MEETING.suffixes):
         return False
     if (is_expected and len(file.parts) == 1) or MEETING.recognises(read_text(file, MEETING)):
@@ -201,7 +201,7 @@ def _identify_database(file: File) -> Format:
 
 
 def _identify_entries(file: File) -> tuple[Format | None, Entry]:
-    """The format, and the entry that tells when the session began."""
+    """Return the format, and the entry that tells when the session began."""
     faults: list[str] = []
     found, count = None, 0
     formats = [known for known in FORMATS.values() if isinstance(known, HistoryFormat)]

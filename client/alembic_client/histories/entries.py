@@ -22,7 +22,7 @@ OnFault = Callable[[AlembicError, int], None]
 
 
 def read_entries(stream: IO[bytes], on_fault: OnFault) -> Iterator[Entry]:
-    """A bad line or item goes to `on_fault` with its line number. A fault that ends the file is raised."""
+    """Yield a file's objects. A bad one goes to `on_fault` with its line, and a fault that ends the file is raised."""
     text = as_utf8(stream)
     head = text.peek()
     if opening := _ARRAY.match(head):

@@ -73,7 +73,7 @@ class History:
             self._early = []
 
     def add_typed(self, key: str, pieces: Sequence[str], at: datetime | None) -> None:
-        """A message in the person's role, of which only the pieces that no program wrote are theirs."""
+        """Add a message in the person's role, of which only the pieces that no program wrote are theirs."""
         reasons = [find_program(piece) for piece in pieces]
         if text := join_pieces(piece for piece, reason in zip(pieces, reasons, strict=True) if not reason):
             self.add(key, "user", text, at)
@@ -81,20 +81,20 @@ class History:
             self.disowned[key] = next(filter(None, reasons))
 
     def add_answers(self, key: str, answers: Iterable[tuple[str, str]], at: datetime | None) -> None:
-        """The assistant's questions and the person's answers, each as a turn of the one who said it."""
+        """Add the assistant's questions and the person's answers, each as a turn of the one who said it."""
         for number, (question, answer) in enumerate(answers):
             if answer := join_pieces([answer]):
                 self.add(f"{key}:question:{number}", "assistant", join_pieces([question]), at)
                 self.add(f"{key}:answer:{number}", "user", answer, at)
 
     def act(self, call_id: str, tool: str, arguments: object) -> None:
-        """A tool call. One whose id is known is a copy, and one before any turn goes to the first."""
+        """Add a tool call. One whose id is known is a copy, and one before any turn goes to the first."""
         if tool and not (call_id and call_id in self._calls):
-            deed = self._calls[call_id] = read_call(tool, arguments)
-            (self.turns[-1].actions if self.turns else self._early).append(deed)
+            action = self._calls[call_id] = read_call(tool, arguments)
+            (self.turns[-1].actions if self.turns else self._early).append(action)
 
     def act_again(self, call_id: str, tool: str, arguments: object) -> None:
-        """A call that is known to be no copy. Some models' servers number the calls of each reply from zero."""
+        """Add a call that is known to be no copy. Some models' servers number the calls of each reply from zero."""
         self._calls.pop(call_id, None)
         self.act(call_id, tool, arguments)
 
@@ -102,8 +102,8 @@ class History:
         return self._calls.get(call_id)
 
     def fail(self, call_id: str, error: str) -> None:
-        if deed := self._calls.get(call_id):
-            deed.failed, deed.error = True, error.strip()[:_ERROR_READ]
+        if action := self._calls.get(call_id):
+            action.failed, action.error = True, error.strip()[:_ERROR_READ]
 
     def disown_all(self, reason: str) -> None:
         self.disowned |= dict.fromkeys((turn.key for turn in self.turns), reason)
@@ -142,7 +142,7 @@ def as_list(value: object) -> list[Any]:
 
 
 def parse_object(value: object) -> Entry:
-    """An object, also where a format keeps it as JSON inside a string."""
+    """Parse an object, also where a format keeps it as JSON inside a string."""
     with suppress(AlembicError):
         return as_object(parse_json(value) if isinstance(value, str) and value.lstrip()[:1] == "{" else value)
     return {}
@@ -153,13 +153,13 @@ def as_text(value: object) -> str:
 
 
 def as_id(value: object) -> str:
-    """An id that is safe to store and to print. An unusable one is replaced by its hash."""
+    """Return an id that is safe to store and to print. An unusable one is replaced by its hash."""
     text = str(value) if type(value) is int else as_text(value).strip()
     return text if len(text) <= MAX_ID_LENGTH and text.isprintable() else fingerprint(text)
 
 
 def as_time(value: object) -> datetime | None:
-    """From ISO 8601, or from seconds or milliseconds since 1970."""
+    """Read a time from ISO 8601, or from seconds or milliseconds since 1970."""
     try:
         if isinstance(value, str):
             return parse_time(value)
@@ -171,7 +171,7 @@ def as_time(value: object) -> datetime | None:
 
 
 def text_pieces(content: object, *types: str) -> list[str]:
-    """The strings of a message's content, which is a string or a list of typed blocks."""
+    """Return the strings of a message's content, which is a string or a list of typed blocks."""
     if isinstance(content, str):
         return [content]
     return [
@@ -190,7 +190,7 @@ def fingerprint(text: str) -> str:
 def visible_branch(
     parents: Mapping[str, str], current: str, time_of: Callable[[str], datetime | None]
 ) -> list[str]:
-    """The nodes from a tree's root to `current`, or to its newest leaf where that is absent or dangling."""
+    """Return the nodes from a tree's root to `current`, or to its newest leaf where that is absent or dangling."""
     if current not in parents:
         inner = set(parents.values())
         leaves = [node for node in parents if node not in inner] or list(parents)

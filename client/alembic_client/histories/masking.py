@@ -46,7 +46,7 @@ class MaskedTurn:
     actions: list[Action] = field(default_factory=list)
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Several times quicker to pickle than the default."""
+        """Pickle as a tuple, which is several times quicker than the default."""
         return MaskedTurn, (
             self.key,
             self.role,
@@ -59,7 +59,7 @@ class MaskedTurn:
 
     @property
     def size(self) -> int:
-        return len(self.text) + sum(deed.size for deed in self.actions)
+        return len(self.text) + sum(action.size for action in self.actions)
 
 
 @dataclass
@@ -80,7 +80,7 @@ class MaskedSession:
 
     @property
     def opening(self) -> str:
-        """What stands for a title where the source has none."""
+        """Return what stands for a title where the source has none."""
         return choose_opening((turn.role, turn.text) for turn in self.turns)
 
 
@@ -96,7 +96,7 @@ def mask_session(history: History, source: str, now: datetime, *, actions: bool 
         return safe
 
     def bounded(text: str, limit: int) -> str:
-        """Masked before it is cut, or a cut could leave half a secret that no rule knows."""
+        """Mask a text and then cut it, since a cut could leave half a secret that no rule knows."""
         if not text:
             return text
         safe, kinds = mask(clean(text[: limit + _LONGEST_SECRET]))
@@ -110,13 +110,13 @@ def mask_session(history: History, source: str, now: datetime, *, actions: bool 
             told.extend(find_secrets(text[: limit + _LONGEST_SECRET]))
         return kept
 
-    def mask_deed(deed: Action) -> Action:
+    def mask_action(action: Action) -> Action:
         return Action(
-            _safe_tool(deed.tool[:1000]),
-            bounded(deed.input, MAX_INPUT),
-            bounded(deed.description, MAX_DESCRIPTION),
-            deed.failed,
-            bounded(deed.error, MAX_ERROR),
+            _safe_tool(action.tool[:1000]),
+            bounded(action.input, MAX_INPUT),
+            bounded(action.description, MAX_DESCRIPTION),
+            action.failed,
+            bounded(action.error, MAX_ERROR),
         )
 
     def safe_key(key: str) -> str:
@@ -136,16 +136,18 @@ def mask_session(history: History, source: str, now: datetime, *, actions: bool 
             ready.too_long += 1
         else:
             after = (ready.turns[-1].key if ready.turns else "") if turn.after is None else turn.after
-            deeds = list(map(mask_deed, turn.actions[: MAX_PER_TURN if actions else 0]))
+            masked_actions = list(map(mask_action, turn.actions[: MAX_PER_TURN if actions else 0]))
             ready.turns.append(
-                MaskedTurn(safe_key(turn.key), turn.role, text, previous, turn.at is None, after, deeds)
+                MaskedTurn(
+                    safe_key(turn.key), turn.role, text, previous, turn.at is None, after, masked_actions
+                )
             )
     _mask_repeats(ready, told)
     return ready
 
 
 def _mask_repeats(session: MaskedSession, told: list[tuple[str, str]]) -> None:
-    """A secret may be repeated, or be given as a bare answer, with nothing beside it to give it away."""
+    """Mask the secrets that are repeated, or given as a bare answer, with nothing beside them to show it."""
     for question, answer in pairwise(session.turns):
         if (
             len(answer.text) < 200
@@ -168,12 +170,12 @@ def _mask_repeats(session: MaskedSession, told: list[tuple[str, str]]) -> None:
     )
     for turn in session.turns:
         turn.text = pattern.sub(hide, turn.text)
-        for deed in turn.actions:
-            deed.input, deed.error = (
-                pattern.sub(hide, deed.input)[:MAX_INPUT],
-                pattern.sub(hide, deed.error)[:MAX_ERROR],
+        for action in turn.actions:
+            action.input, action.error = (
+                pattern.sub(hide, action.input)[:MAX_INPUT],
+                pattern.sub(hide, action.error)[:MAX_ERROR],
             )
-            deed.description = pattern.sub(hide, deed.description)[:MAX_DESCRIPTION]
+            action.description = pattern.sub(hide, action.description)[:MAX_DESCRIPTION]
 
 
 def mask_repository(found: Repository) -> Repository:

@@ -9,7 +9,7 @@ from alembic_client.histories.discovery import is_closed
 
 
 def find_places() -> dict[str, list[Path]]:
-    """By format, those that exist."""
+    """Return the usual places that exist, by format."""
     hermes = _folder(
         "HERMES_HOME", f"{_folder('LOCALAPPDATA', '~')}/hermes" if os.name == "nt" else "~/.hermes"
     )

@@ -70,7 +70,7 @@ _OBSERVER_PROMPT = re.compile(
 
 
 def find_program(text: str) -> str:
-    """Why this is no person's, or "" if it may be."""
+    """Return why this is no person's, or "" if it may be."""
     found = _OPENING.match(text)
     if (tag := _TAG.match(text)) and f"</{tag[1]}" not in text and "\n" not in text.strip():
         return ""  # Someone is talking about the tag.
@@ -78,7 +78,7 @@ def find_program(text: str) -> str:
 
 
 def unwrap(text: str) -> str:
-    """Without the context that an editor put around it."""
+    """Return the text without the context that an editor put around it."""
     start = 0
     while wrapper := _WRAPPER.match(text, start):
         start = wrapper.end()
@@ -89,10 +89,10 @@ def unwrap(text: str) -> str:
 
 
 def as_command(name: str, arguments: str) -> str:
-    """A slash command as it was typed. Without arguments it says nothing."""
+    """Return a slash command as it was typed. Without arguments it says nothing."""
     return f"/{name.removeprefix('/')} {arguments.strip()}" if arguments.strip() else ""
 
 
 def is_plug_ins(folder: str, first_prompt: str) -> bool:
-    """Whether a memory plug-in ran this session for itself."""
+    """Say whether a memory plug-in ran this session for itself."""
     return bool(_OBSERVER_FOLDER.search(folder) or _OBSERVER_PROMPT.match(first_prompt))

@@ -34,7 +34,7 @@ class Source:
 
 
 def read_source(source: Source, report: Callable[[int], None]) -> Iterator[History]:
-    """Each session that has turns. What is amiss goes into the file's count, and `report` hears how far it is."""
+    """Yield each session that has turns. What is amiss goes into the file's count, and `report` hears progress."""
     count, has_messages, has_turns = source.count, False, False
     for history in _histories(source, report):
         has_messages |= history.messages > 0
@@ -84,7 +84,7 @@ def _entries(source: Source, report: Callable[[int], None]) -> Iterator[Entry]:
 
 @contextmanager
 def _keeping_what_was_read(count: FileCount) -> Iterator[None]:
-    """Ends early at a fault that costs the rest of the file."""
+    """End the block early at a fault that costs the rest of the file."""
     try:
         yield
     except (AlembicError, OSError) as error:
@@ -93,7 +93,7 @@ def _keeping_what_was_read(count: FileCount) -> Iterator[None]:
 
 
 def read_text(file: File, format: TextFormat) -> bytes:
-    """One byte more than the format takes, so that its reader can refuse a file that is too large."""
+    """Read one byte more than the format takes, so that its reader can refuse a file that is too large."""
     with open_unpacked(file) as stream:
         return stream.read(format.max_bytes + 1)
 

@@ -32,7 +32,7 @@ def _export(agent: str, database: str) -> str:
 
 
 def _is_clines(entry: Entry) -> bool:
-    """It keeps each task twice: as it was shown, and as it was sent to the model."""
+    """Say whether a file is Cline's, which keeps each task twice: as it was shown, and as it was sent."""
     if "ts" in entry and ("say" in entry or "ask" in entry):
         return True
     pieces = text_pieces(entry.get("content"), "text") if entry.get("role") == "user" else []

@@ -134,7 +134,7 @@ class FileCount:
             self.masks += session.masks
 
     def take_remarks(self, reading: "FileCount") -> None:
-        """From the count that its reader kept."""
+        """Take the remarks from the count that its reader kept."""
         self.skipped, self.parents = reading.skipped, reading.parents
         self.errors += reading.errors
         self.remarks[:0] = reading.remarks
@@ -172,7 +172,7 @@ class FileCount:
         return [problem(self.path, reason, line) for line, reason in self.remarks + more]
 
     def remember(self) -> dict[str, Any]:
-        """All but its path and text, from which `recall` gives the count of a second import."""
+        """Return all but its path and text, from which `recall` gives the count of a second import."""
         sessions = [[one.id, one.at, one.turns, one.redacted] for one in self.sessions]
         kept = {
             key: getattr(self, key) for key in ("format", "skipped", "masks", "errors", "remarks", "parents")
@@ -205,7 +205,7 @@ def add_stored_facts(files: list[FileCount], stored: dict[str, str]) -> None:
 def summarise(
     files: list[FileCount], *, space: str, written: bool, private: bool | None, left_out: list[str]
 ) -> SessionReport:
-    """`left_out` has the project of each session that a filter kept out."""
+    """Return an import's report. `left_out` has the project of each session that a filter kept out."""
     listing: dict[str, ListedSession] = {}
     for file in files:
         for one in file.sessions:

@@ -11,7 +11,7 @@ from alembic_client.projects import Certainty, Repository, check_project, is_hom
 
 
 def read_repository(folder: str) -> Repository | None:
-    """The nearest at or above the folder, which need not exist any more."""
+    """Return the nearest repository at or above the folder, which need not exist any more."""
     with suppress(OSError, ValueError):
         start = Path(folder)
         for place in (start, *start.parents) if start.is_absolute() else ():
@@ -35,7 +35,7 @@ def read_repository(folder: str) -> Repository | None:
 
 
 def _find_git_folder(place: Path) -> Path | None:
-    """The one that all of a repository's worktrees share."""
+    """Return the git folder that all of a repository's worktrees share."""
     own = place / ".git"
     if own.is_file():
         own = place / _first_line(own).removeprefix("gitdir:").strip()
@@ -52,7 +52,7 @@ def _first_line(path: Path) -> str:
 
 
 def _read_remote(config: Path) -> str:
-    """That named `origin`, or else the first."""
+    """Return the remote named `origin`, or else the first."""
     command = [
         "git",
         "config",

@@ -18,10 +18,10 @@ class ProjectFilter:
 
     def describe(self) -> str:
         taken = f"sessions in {', '.join(self.include)}" if self.include else "every project's sessions"
-        return taken + f", except those in {', '.join(self.exclude)}" * bool(self.exclude)
+        return f"{taken}, except those in {', '.join(self.exclude)}" if self.exclude else taken
 
     def allows(self, folders: Sequence[str], names: Sequence[str] = ()) -> bool:
-        """`folders` are the session's own and its repository's main one."""
+        """Say whether a session is taken. `folders` are its own and its repository's main one."""
 
         def is_among(patterns: Sequence[str]) -> bool:
             return any(_matches(one, patterns) for one in folders) or any(
@@ -37,7 +37,7 @@ def _is_named(project: str, patterns: Sequence[str]) -> bool:
 
 
 def _matches(project: str, patterns: Sequence[str]) -> bool:
-    """A pattern is a path or a glob for the folder or one above it, or for the name of either."""
+    """Say whether a path or a glob matches the folder or one above it, or the name of either."""
     folder = PurePosixPath(project.replace("\\", "/").casefold())
     names = [*map(str, (folder, *folder.parents)), *folder.parts] if project else []
     return any(

@@ -10,7 +10,7 @@ _LENGTH = 100
 
 
 def is_weak(title: str) -> bool:
-    """Such as "ls" or "yes, go on". Scripts without spaces say as much in eight letters."""
+    """Say whether a prompt says as little as "yes, go on". Scripts without spaces say as much in eight letters."""
     return (
         len(title.split(maxsplit=3)) < 4
         and sum(letter > "\u0e00" and letter.isalpha() for letter in title) < 8
@@ -18,7 +18,7 @@ def is_weak(title: str) -> bool:
 
 
 def choose_opening(turns: Iterable[tuple[str, str]]) -> str:
-    """Of roles and texts, the first prompt that says something, or else the first reply that does."""
+    """Return the first prompt that says something, or else the first reply that does."""
     early = sorted(islice(turns, OPENING_TURNS), key=lambda turn: turn[0] != "user")
     openings = (shorten(text[:1000], _LENGTH) for _, text in early)
     return next((one for one in openings if not is_weak(one)), shorten(early[0][1], _LENGTH) if early else "")
