@@ -7,11 +7,10 @@ from django.apps import apps
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from distillation import services as distilling
 from employees.models import Run
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.jobs.models import Job
-from foundation.jobs.runner import carry_out as purge
+from foundation.jobs.runner import carry_out
 from foundation.jobs.services import create_job
 from memory.models import Erasure, Record, Session
 from operations.erasure import services as erasure_services
@@ -205,13 +204,13 @@ def test_erasing_during_a_distillation_leaves_nothing_and_sends_no_more(
     plan = api.send("POST", "/distillations/dry-run", choice).json()
     job = api.send("POST", "/distillations", choice | {"digest": plan["digest"]}).json()["id"]
 
-    with in_background(distilling.carry_out, job):
+    with in_background(carry_out, job):
         wait_for(lambda: provider.requests)
         erasure = erase(api, "session", "s1").json()["id"]
         if is_purged_first:
-            purge(erasure)
+            carry_out(erasure)
         gate.set()
-    purge(erasure)
+    carry_out(erasure)
 
     assert plan["count"] == 2
     assert len(provider.requests) == 1
@@ -308,7 +307,7 @@ def test_an_erasures_queries_do_not_grow_with_its_turns(cli, api_as, tmp_path):
         )
         cli("import", write_files(tmp_path, {"a.jsonl": lines}), "--write")
         with CaptureQueriesContext(connection) as queries:
-            purge(erase(api, "session", session).json()["id"])
+            carry_out(erase(api, "session", session).json()["id"])
         counts.append(len(queries))
 
     assert counts[1] < counts[0] + 10
@@ -357,7 +356,7 @@ def test_a_chat_sends_nothing_until_it_is_scrubbed_and_a_busy_one_holds_up_no_ot
 
     assert "is being erased" in api.send("POST", "/employees/ana/chat", again).json()["detail"]
     assert "an erasure has not finished" in cli.run("employee", "list").err
-    with in_background(purge, job):
+    with in_background(carry_out, job):
         wait_for(lambda: "Waiting for a turn" in Job.objects.get(pk=job).note)
         replies = [
             api.read(f"/conversations/{one['conversation']}/turns")["items"][0]["response"]

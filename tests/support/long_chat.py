@@ -21,7 +21,7 @@ def check_long_chat(provider, turns):
     for number in range(turns):
         if number % 50 == 9:
             remember(f"Fact {number}.", agent="long")
-        if number % 37 == 5 and not services.preview(conversation, "x" * 200).compaction:
+        if number % 37 == 5 and not services.preview(conversation, "x" * 200, COMMAND_LINE).compaction:
             provider.will(Reply("Looking.", tools=[("skill_list", {})]))
         text = f"Turn {number}. {FILLER}"
         carry_out(services.send(actor=COMMAND_LINE, conversation=conversation, text=text, inline=True).job_id)
