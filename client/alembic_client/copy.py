@@ -1,0 +1,228 @@
+"""The laptop's copy of the records that its person may read, with an index of their cues.
+
+It is SQLite, so that a hook reads only the few rows that it needs, however many records there are.
+"""
+
+import json
+import sqlite3
+import time
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, NotRequired, TypedDict
+
+from alembic_client.cues import commands, paths
+
+MAX_AGE_SECONDS = 7 * 24 * 3600
+PIECE = 4
+"""A cue of literal text is looked up by this many of its characters."""
+
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS records (
+        key INTEGER PRIMARY KEY, project INTEGER, shelf TEXT, worth INTEGER, at TEXT, json TEXT
+    );
+    CREATE INDEX IF NOT EXISTS records_by_worth ON records (project, shelf, worth, at);
+    CREATE TABLE IF NOT EXISTS cues (
+        kind TEXT, piece TEXT, project INTEGER, key INTEGER, cue TEXT, PRIMARY KEY (kind, piece, project, key, cue)
+    ) WITHOUT ROWID;
+    CREATE INDEX IF NOT EXISTS cues_by_record ON cues (key);
+    CREATE TABLE IF NOT EXISTS terms (
+        term TEXT, project INTEGER, key INTEGER, count INTEGER, PRIMARY KEY (term, project, key)
+    ) WITHOUT ROWID;
+    CREATE INDEX IF NOT EXISTS terms_by_record ON terms (key);
+"""
+_ANY = "(SELECT value FROM json_each(?))"
+
+
+class Cues(TypedDict, total=False):
+    asks: list[str]
+    commands: list[str]
+    code: list[str]
+    paths: list[str]
+    errors: list[str]
+
+
+class Entry(TypedDict):
+    """A record as the copy holds it."""
+
+    key: int
+    id: str
+    agent: str
+    store: str
+    project: int
+    """0 if it is true everywhere."""
+    at: str
+    text: str
+    details: list[str]
+    """Its rationale, its steps and so on."""
+    alternatives: list[str]
+    line: str
+    """What an agent is given."""
+    when: Cues
+    is_pinned: bool
+    worth: int
+    stops_plans: bool
+    """It is a decision, and a person wrote or approved its asks."""
+
+
+class Ending(TypedDict):
+    """What a session is told of a record that it was given, and that no longer holds."""
+
+    key: int
+    line: str
+    """Blank if the record was only handed over to its successor."""
+    successor: int | None
+
+
+class KnownProject(TypedDict):
+    key: int
+    name: str
+    names: list[str]
+    folders: list[str]
+    """Those of the sessions whose project is known only from their folder."""
+
+
+class Changes(TypedDict):
+    """The server's answer to a sync. With no more than a cursor, nothing has changed."""
+
+    cursor: str
+    records: NotRequired[list[Entry]]
+    dropped: NotRequired[list[int]]
+    standing: NotRequired[list[int]]
+    """Every key that stands. It comes in place of `dropped` where the server can't tell what the copy holds."""
+    endings: NotRequired[list[Ending]]
+    projects: NotRequired[list[KnownProject]]
+    address: NotRequired[str]
+    is_partial: NotRequired[bool]
+    """There were too many records to send in the time that a hook has."""
+
+
+def open_database(path: str, schema: str) -> sqlite3.Connection:
+    """A database in which nothing that is deleted stays on the disk."""
+    connection = sqlite3.connect(path, timeout=1, isolation_level=None, check_same_thread=False)
+    connection.execute("PRAGMA secure_delete = ON")
+    connection.execute("PRAGMA synchronous = NORMAL")
+    if not connection.execute("PRAGMA user_version").fetchone()[0]:
+        connection.executescript(f"PRAGMA journal_mode = WAL; {schema} PRAGMA user_version = 1")
+    return connection
+
+
+class Copy:
+    def __init__(self, path: str = ":memory:") -> None:
+        self._connection = open_database(path, _SCHEMA)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _select(self, query: str, *values: object) -> list[Any]:
+        given = [json.dumps(list(one)) if isinstance(one, list | set | tuple) else one for one in values]
+        return self._connection.execute(query, given).fetchall()
+
+    def read_fact(self, name: str, default: Any = "") -> Any:
+        rows = self._select("SELECT value FROM facts WHERE name = ?", name)
+        return json.loads(rows[0][0]) if rows else default
+
+    def write_facts(self, **facts: object) -> None:
+        rows = [(name, json.dumps(value)) for name, value in facts.items()]
+        self._connection.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
+
+    @property
+    def is_fresh(self) -> bool:
+        """A copy that has been out of touch for a week may hold what was withdrawn long ago."""
+        return bool(0 <= time.time() + 60 - self.read_fact("synced_at", 0) < MAX_AGE_SECONDS)
+
+    def count(self, projects: Collection[int] | None = None) -> int:
+        if projects is None:
+            return int(self._select("SELECT count(*) FROM records")[0][0])
+        return int(self._select(f"SELECT count(*) FROM records WHERE project IN {_ANY}", projects)[0][0])
+
+    def load(self, keys: Iterable[int]) -> dict[int, Entry]:
+        rows = self._select(f"SELECT key, json FROM records WHERE key IN {_ANY}", list(keys))
+        return {key: json.loads(entry) for key, entry in rows}
+
+    def list_entries(self, projects: Collection[int]) -> list[Entry]:
+        rows = self._select(f"SELECT json FROM records WHERE project IN {_ANY} ORDER BY key", projects)
+        return [json.loads(entry) for (entry,) in rows]
+
+    def list_standing(self, keys: Iterable[int]) -> set[int]:
+        return {key for (key,) in self._select(f"SELECT key FROM records WHERE key IN {_ANY}", list(keys))}
+
+    def list_best(self, project: int, shelf: str, limit: int) -> list[Entry]:
+        """A shelf's records that have mattered most, and then its newest."""
+        query = "SELECT json FROM records WHERE project = ? AND shelf = ? ORDER BY worth DESC, at DESC LIMIT ?"
+        return [json.loads(entry) for (entry,) in self._select(query, project, shelf, limit)]
+
+    def find_cues(self, kind: str, pieces: Collection[str], projects: Collection[int]) -> list[tuple[int, str]]:
+        """The keys and cues that may match, as far as their pieces tell."""
+        query = f"SELECT key, cue FROM cues WHERE kind = ? AND piece IN {_ANY} AND +project IN {_ANY}"
+        return self._select(query, kind, pieces, projects)
+
+    def find_in_text(self, kind: str, text: str, projects: Collection[int]) -> list[tuple[int, str]]:
+        pieces = {text[at : at + PIECE] for at in range(len(text) - PIECE + 1)}
+        return self.find_cues(kind, ["", *(one for one in pieces if one.isascii())], projects)
+
+    def find_terms(self, terms: Collection[str], projects: Collection[int]) -> list[tuple[str, int, int]]:
+        """For each of the terms, the keys of the records that have it, and in how many of their parts."""
+        query = f"SELECT term, key, count FROM terms WHERE term IN {_ANY} AND project IN {_ANY}"
+        return self._select(query, terms, projects)
+
+    def apply(self, changes: Changes, *, asked_with: str) -> None:
+        """Take in the answer to a sync, unless another process has moved the copy on since it was asked."""
+        with self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            if self.read_fact("cursor") != asked_with:
+                return
+            dropped = set(changes.get("dropped", ()))
+            if "standing" in changes:
+                dropped = {key for (key,) in self._select("SELECT key FROM records")} - set(changes["standing"])
+            held = self.load(entry["key"] for entry in changes.get("records", ()))
+            fresh = [entry for entry in changes.get("records", ()) if entry != held.get(entry["key"])]
+            for table in ("records", "cues", "terms"):
+                self._select(f"DELETE FROM {table} WHERE key IN {_ANY}", dropped | {one["key"] for one in fresh})
+            for entry in fresh:
+                self._insert(entry)
+            facts = {name: changes.get(name) for name in ("cursor", "endings", "projects", "address")}
+            self.write_facts(synced_at=time.time(), **{name: facts[name] for name in facts if name in changes})
+        if dropped or fresh:
+            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _insert(self, entry: Entry) -> None:
+        from alembic_client.cues.words import count_terms  # Its stemmer is of no use to a tool call.
+
+        key, project = entry["key"], entry["project"]
+        row = (key, project, choose_shelf(entry), entry["worth"], entry["at"], json.dumps(entry))
+        self._connection.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", row)
+        cues = [(kind, piece, project, key, cue) for kind, piece, cue in _index_cues(entry["when"])]
+        self._connection.executemany("REPLACE INTO cues VALUES (?, ?, ?, ?, ?)", cues)
+        terms = [(term, project, key, count) for term, count in count_terms(entry).items()]
+        self._connection.executemany("INSERT INTO terms VALUES (?, ?, ?, ?)", terms)
+
+
+def choose_shelf(entry: Entry) -> str:
+    """Which part of the brief a record competes for. One that waits for a file or an error is in none."""
+    when = entry["when"]
+    if entry["is_pinned"]:
+        return "pinned"
+    wanted = [pattern for pattern in when.get("paths", ()) if not pattern.startswith("!")]
+    if wanted and not any(pattern.removeprefix("**/").startswith("*") for pattern in wanted):
+        return "local"
+    is_fix = when.get("errors") and not (when.get("commands") or when.get("code"))
+    return "fix" if is_fix and entry["store"] == "procedural" else entry["store"]
+
+
+def _index_cues(when: Cues) -> Iterator[tuple[str, str, str]]:
+    for cue in when.get("commands", ()):
+        program = commands.name_program(cue.split()[0])
+        yield "commands", "" if "*" in program or "?" in program else program, cue
+    for cue in when.get("code", ()):
+        yield "code", _choose_piece(cue), cue
+    for cue in when.get("errors", ()):
+        yield "errors", _choose_piece(cue.casefold()), cue.casefold()
+    for cue in () if when.get("code") else when.get("paths", ()):
+        if not cue.startswith("!"):
+            yield "paths", paths.find_key(cue), cue
+
+
+def _choose_piece(text: str) -> str:
+    """The last piece, since texts such as the names of packages tend to start alike."""
+    pieces = (text[at : at + PIECE] for at in range(len(text) - PIECE, -1, -1))
+    return next((one for one in pieces if one.isascii() and one.isprintable()), "")

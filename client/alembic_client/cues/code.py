@@ -1,0 +1,60 @@
+"""Whether an edit adds text that goes against a record."""
+
+import re
+
+_PROSE = {"md", "mdx", "markdown", "mdc", "rst", "txt", "adoc"}
+_STRING = r"""\"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+_HASH, _SLASHES, _BLOCK = r"(?<!\S)#[^\n]*", r"(?<![:\\])//[^\n]*", r"(?<![\w*./])/\*.*?(?:\*/|\Z)"
+# The forms of comment, by the endings or the names of the files that have them.
+_COMMENTS = {
+    rf"{_HASH}|^[ \t]*(?:\"{{3}}.*?\"{{3}})": "py pyi",
+    _HASH: "rb sh bash zsh fish pl r ex exs yml yaml toml cfg ini conf env mk cmake nix ps1 graphql jl "
+    "dockerfile makefile gemfile gitignore",
+    rf"{_SLASHES}|{_BLOCK}": "c h cc cpp hpp cs go mod java kt kts scala groovy gradle swift m rs dart js jsx mjs cjs "
+    "ts tsx mts cts jsonc proto zig scss less sol",
+    rf"{_HASH}|{_SLASHES}|{_BLOCK}": "php tf hcl tfvars",
+    rf"{_SLASHES}|{_BLOCK}|<!--.*?-->": "vue svelte astro",
+    rf"--[^\n]*|{_BLOCK}": "sql lua hs elm",
+    _BLOCK: "css",
+    r"<!--.*?-->|\{#.*?#\}": "html htm xml svg",
+}
+_COMMENT_START = ("//", "/*", "#", "-- ", "<!--")
+_SCRIPTS = {"sh", "bash", "zsh"}
+
+
+def is_prose(path: str) -> bool:
+    return _find_kind(path) in _PROSE
+
+
+def adds_text(cue: str, path: str, old: str, new: str) -> bool:
+    """Whether an edit leaves more of the cue's text than there was. Comments count only for a cue that is one."""
+    if cue not in f"{new}\n":
+        return False
+    if not cue.lstrip().startswith(_COMMENT_START) and not is_directive(cue):
+        old, new = strip_comments(old, path), strip_comments(new, path)
+    return f"{new}\n".count(cue) > f"{old}\n".count(cue)
+
+
+def is_directive(cue: str) -> bool:
+    """Whether a cue is an order to a tool, which is always written in a comment."""
+    return bool(re.search(r"@ts-|eslint-|biome-ignore|noqa|nolint|nosec|type: *ignore|pylint:|pragma:", cue))
+
+
+def strip_comments(text: str, path: str) -> str:
+    kind = _find_kind(path)
+    comment = next((form for form, kinds in _COMMENTS.items() if kind in kinds.split()), None)
+    if comment is None:
+        return text
+    return re.sub(rf"{comment}|(?P<string>{_STRING})", r"\g<string>", text, flags=re.DOTALL | re.MULTILINE)
+
+
+def find_script(text: str, path: str) -> str:
+    """The commands in a file's text: all of a shell script, and the fenced blocks of prose."""
+    if _find_kind(path) in _SCRIPTS:
+        return text
+    blocks = re.findall(r"^```(?:bash|sh|shell|zsh|console)?\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    return re.sub(r"(?m)^\$ ", "", "\n".join(blocks)) if is_prose(path) else ""
+
+
+def _find_kind(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(".")[2].lower()

@@ -1,0 +1,125 @@
+"""Splitting a shell's command line into simple commands, and matching those with cues."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+MAX_CHARACTERS = 100_000
+_MAX_DEPTH = 3
+# A word is made of bare characters, escapes and quoted parts. `shlex` can't tell a quoted `;` from a bare one.
+_TOKEN = re.compile(
+    r"""(?P<comment>(?<![^\s;&|(])\#[^\n]*)
+    |(?P<document><<-?[ \t]*(?:'[^'\n]*'|"[^"\n]*"|\\?[\w.-]+))
+    |(?P<redirect>\d*(?:<<<|&>>?|[<>]&|>>|>\||[<>](?!\()))
+    |(?P<break>\$\(|[<>]\(|[;&|()`\n])
+    |(?P<word>(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|\$(?!\()|[^\s;&|()<>`'"\\$])+)""",
+    re.VERBOSE | re.DOTALL,
+)
+_QUOTING = re.compile(r"""\\([^\w])|'([^']*)'|"((?:\\.|[^"\\])*)\"""", re.DOTALL)
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
+_KEYWORDS = {"if", "then", "elif", "else", "while", "until", "do", "!", "{", "}"}
+# Programs that run the rest of their line, each with those of its options that take a value.
+_WRAPPERS = {
+    "command": (),
+    "env": ("-u", "-C"),
+    "exec": (),
+    "nice": ("-n",),
+    "nohup": (),
+    "sudo": ("-u", "-g"),
+    "time": (),
+    "timeout": ("-k", "-s"),
+    "xargs": ("-I", "-n", "-P"),
+}
+_SHELLS = {"bash", "dash", "sh", "zsh"}
+
+
+def split_commands(line: str, depth: int = 0) -> list[list[str]]:
+    """The simple commands that a line runs, each as its words. Here-documents and comments are left out."""
+    commands = []
+    for words in _read_commands(line[:MAX_CHARACTERS].replace("\r\n", "\n").replace("\\\n", " ")):
+        if words := _unwrap(words):
+            commands.append(words)
+            if depth < _MAX_DEPTH and (script := _find_script(words)):
+                commands += split_commands(script, depth + 1)
+    return commands
+
+
+def name_program(word: str) -> str:
+    """The program that a command's first word runs, without its folder or its Windows ending."""
+    return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+
+
+def matches_command(cue: str, words: Sequence[str]) -> bool:
+    """Whether a simple command starts with the cue's first word, and holds its other words in order."""
+    first, *others = [_unquote(word) for word in re.findall(r"""(?:'[^']*'|"[^"]*"|\S)+""", cue)] or [""]
+    if not (_matches_word(first, words[0]) or _matches_word(first, name_program(words[0]))):
+        return False
+    rest = iter(words[1:])
+    return all(any(_matches_word(pattern, word) for word in rest) for pattern in others)
+
+
+def _matches_word(pattern: str, word: str) -> bool:
+    """Quoted text with spaces, such as a commit's message, is data unless the cue quotes text too."""
+    if word.split() != [word] and " " not in pattern:
+        return False
+    if "*" not in pattern and "?" not in pattern:
+        return pattern == word
+    if word.endswith("@none"):  # This is how Go removes a package.
+        return False
+    return fnmatchcase(word, pattern.replace("[", "[[]"))
+
+
+def _read_commands(line: str) -> Iterator[list[str]]:
+    words: list[str] = []
+    endings: list[str] = []
+    position, is_redirected = 0, False
+    while token := _TOKEN.search(line, position):
+        position = token.end()
+        if token.lastgroup == "word" and not is_redirected:
+            words.append(_unquote(token[0]))
+        elif token.lastgroup == "document":
+            endings.append(token[0].lstrip("<-").strip(" \t'\"\\"))
+        elif token.lastgroup == "break":
+            yield words
+            words = []
+            while token[0] == "\n" and endings:
+                position = _skip_document(line, position, endings.pop(0))
+        is_redirected = token.lastgroup == "redirect"
+    yield words
+
+
+def _skip_document(line: str, position: int, ending: str) -> int:
+    last = re.compile(rf"^[ \t]*{re.escape(ending)}$", re.MULTILINE).search(line, position)
+    return last.end() if last else len(line)
+
+
+def _unquote(word: str) -> str:
+    return _QUOTING.sub(lambda part: part[1] or part[2] or part[3] or "", word)
+
+
+def _unwrap(words: list[str]) -> list[str]:
+    """The command that really runs, after any variables, keywords and wrappers such as `sudo`."""
+    start, valued = 0, None
+    while start < len(words):
+        word = words[start]
+        if word == "command" and words[start + 1 : start + 2] in (["-v"], ["-V"]):
+            return []  # It only looks the program up.
+        if name_program(word) in _WRAPPERS:
+            valued = _WRAPPERS[name_program(word)]
+        elif valued is not None and (word.startswith("-") or word[:1].isdigit()):
+            start += word in valued
+        elif not (word in _KEYWORDS or _ASSIGNMENT.match(word)):
+            break
+        start += 1
+    return words[start:]
+
+
+def _find_script(words: Sequence[str]) -> str:
+    """The text that a command such as `bash -c` or `eval` runs."""
+    if words[0] == "eval":
+        return " ".join(words[1:])
+    if name_program(words[0]) in _SHELLS:
+        for option, script in zip(words[1:], words[2:], strict=False):
+            if re.fullmatch(r"-[a-z]*c", option):
+                return script
+    return ""
