@@ -1,11 +1,12 @@
-from typing import Any
+from typing import Any, NotRequired
 
 from django.http import HttpRequest
 from ninja import Router
 from typing_extensions import TypedDict
 
 from coding_agents import tools
-from coding_agents.context import HookEvent, deliver
+from coding_agents.context import HookEvent, answer_event
+from coding_agents.sync import SyncIn, sync
 from foundation.core.validation import Strict
 from foundation.paging import Listing
 from foundation.web.requests import actor_of
@@ -40,6 +41,10 @@ def show_memory_block(request: HttpRequest, id: str, project: str = "", private:
 
 class ContextOut(TypedDict):
     context: str
+    stop: NotRequired[str]
+    """Why the call is refused."""
+    message: NotRequired[str]
+    """One line for the person."""
 
 
 @router.get("/tools", response=Listing[dict[str, Any]])
@@ -57,5 +62,20 @@ def call_own_tool(
 
 @router.post("/hooks", response=ContextOut)
 def answer_hook(request: HttpRequest, body: HookEvent) -> ContextOut:
-    """What to put before a coding agent, at the start of its session or for a prompt. Usually nothing."""
-    return {"context": deliver(actor_of(request), body)}
+    """What to put before a coding agent at a start, a prompt, a tool call or a failure. Usually nothing.
+
+    A connected laptop matches for itself, and calls only `/sync`.
+    """
+    answer = answer_event(actor_of(request), body)
+    shown: ContextOut = {"context": answer.context}
+    if answer.stop:
+        shown["stop"] = answer.stop
+    if answer.message:
+        shown["message"] = answer.message
+    return shown
+
+
+@router.post("/sync", response=dict[str, Any])
+def sync_copy(request: HttpRequest, body: SyncIn) -> Any:
+    """Take a laptop's reports, and give what its copy lacks. With no more than `cursor`, nothing has changed."""
+    return sync(actor_of(request), body)

@@ -14,7 +14,7 @@ from foundation.db import any_of
 from foundation.paging import PAGE_SIZE, Page, paginate, read_offset
 from memory import access
 from memory.core.closeness import is_answer, names_any
-from memory.core.records import WITHDRAWN, Origin, Status, Store
+from memory.core.records import KNOWLEDGE, WITHDRAWN, Origin, Status, Store
 from memory.index import SearchFilter
 from memory.models import Event, Record, RecordQuerySet, Session, Tally, TurnAction
 from memory.projects import placements
@@ -23,7 +23,6 @@ from memory.search.matches import search, search_page, search_words
 from memory.spaces import notes
 
 NOT_WITHDRAWN = (Status.ACTIVE, Status.APPROVED, Status.PENDING)
-KNOWLEDGE = (Store.DECISION, Store.SEMANTIC, Store.PROCEDURAL)
 MAX_ANSWERS = 3
 _COMMON = (None, "", Status.ACTIVE)
 

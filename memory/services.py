@@ -19,6 +19,7 @@ from memory.access import memory_lock, require_writable
 from memory.core.parsing import parse_written
 from memory.core.quoting import as_fields
 from memory.core.records import Draft, EventKind, Status, Store
+from memory.cues import sets
 from memory.models import Record
 from memory.projects import placements
 from memory.provenance import citations
@@ -110,6 +111,10 @@ def supersede_record(
         [new] = storage.append([replace(draft, data={**draft.data, "supersedes": old.ident})])
         if draft.project is None:
             placements.inherit(new, old)
+        if is_rewording:
+            sets.inherit(new, old, actor.name)
+        if old.is_pinned:
+            sets.revise(new, actor.name, is_pinned=True)
         for one in old.further_evidence if is_rewording else ():
             citations.add_evidence(new, one.turn, one.start or 0, one.end or 0, one.model or "")
         return new

@@ -122,6 +122,8 @@ class RecordOut(_EveryRecord, total=False):
     speaker: Literal["user", "assistant"]
     quotes: list[ClaimQuote]
     backing: Backing
+    when: dict[str, list[str]]
+    pinned: bool
     cautions: list[str]
     submitted_by: str
     """Who handed in the reply. The model's name is their word."""
@@ -163,6 +165,8 @@ def record_out(record: Record) -> dict[str, Any]:
         "project": record.project or None,
         "quotes": record.quotes or None,
         "backing": record.backing,
+        "when": record.when or None,
+        "pinned": record.is_pinned or None,
         "replaced": [_replaced_out(one) for one in record.fit.replaced] or None,
         "current": reference_out(record.current) if record.is_outdated and record.current else None,
     }

@@ -18,11 +18,12 @@ from alembic_client.names import ERASED
 from alembic_client.text import clean
 from foundation.db import any_of
 from memory.core.honesty import check_honesty, claim_key
-from memory.core.records import INTERPRETATIONS, REASONS, Draft, EventKind, Origin, Status, Store
+from memory.core.records import INTERPRETATIONS, KNOWLEDGE, REASONS, Draft, EventKind, Origin, Status, Store
+from memory.cues import sets
 from memory.index import index_records
 from memory.models import CurrentStatus, Event, Record, Session, Tally
 from memory.projects import placements
-from memory.provenance import citations, lineage
+from memory.provenance import changes, citations, lineage
 from memory.spaces.models import Move, Share
 
 BATCH = 500
@@ -54,6 +55,8 @@ def insert(drafts: Sequence[Draft]) -> list[int]:
     keyed = list(zip(keys, drafts, strict=True))
     placements.place_drafts(keyed)
     citations.cite(keyed)
+    sets.store_drafts(keyed)
+    changes.note([key for key, draft in keyed if draft.store in KNOWLEDGE and draft.origin == Origin.WRITTEN])
     return keys
 
 
@@ -95,6 +98,8 @@ def note_status(record: Record, status: str) -> None:
             record_id=record.pk, status=status, at=record.at, recorded_at=record.recorded_at
         )
     citations.follow_statuses([record.pk])
+    if record.store in KNOWLEDGE:
+        changes.note([record.pk])
     if status not in lineage.SOUND:
         lineage.mark_descendants([record.pk])
 

@@ -118,7 +118,9 @@ class Answering:
         copy, projects = self.copy, self.place.projects
         if moment.task:
             bearing = self._find_bearing(moment.task)
-            self.told["tasks"] = [*self.told.get("tasks", ()), bearing["key"] if bearing else None][-MAX_TASKS:]
+            self.told["tasks"] = [*self.told.get("tasks", ()), bearing["key"] if bearing else None][
+                -MAX_TASKS:
+            ]
             return Answer()
         against = matching.find_against_command(copy, projects, moment.command) if moment.command else []
         against += matching.find_against_plan(copy, projects, moment.plan) if moment.plan else []
@@ -178,7 +180,9 @@ class Answering:
         keys = [entry["key"] for entry in entries]
         self.told["given"] = [*dict.fromkeys([*self.told.get("given", ()), *keys])]
 
-    def _give(self, use: Use, entries: Iterable[Entry], limit: int = MAX_BYTES, *, again: bool = False) -> None:
+    def _give(
+        self, use: Use, entries: Iterable[Entry], limit: int = MAX_BYTES, *, again: bool = False
+    ) -> None:
         """Give the records that the session doesn't have yet. The same words in two spaces are given once."""
         known = [entry for _, entry in self._given]
         if not again:

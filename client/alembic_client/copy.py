@@ -29,6 +29,7 @@ _SCHEMA = """
         term TEXT, project INTEGER, key INTEGER, count INTEGER, PRIMARY KEY (term, project, key)
     ) WITHOUT ROWID;
     CREATE INDEX IF NOT EXISTS terms_by_record ON terms (key);
+    CREATE TABLE IF NOT EXISTS unasked (key INTEGER PRIMARY KEY, project INTEGER, model TEXT, vector BLOB);
 """
 _ANY = "(SELECT value FROM json_each(?))"
 
@@ -148,10 +149,14 @@ class Copy:
 
     def list_best(self, project: int, shelf: str, limit: int) -> list[Entry]:
         """A shelf's records that have mattered most, and then its newest."""
-        query = "SELECT json FROM records WHERE project = ? AND shelf = ? ORDER BY worth DESC, at DESC LIMIT ?"
+        query = (
+            "SELECT json FROM records WHERE project = ? AND shelf = ? ORDER BY worth DESC, at DESC LIMIT ?"
+        )
         return [json.loads(entry) for (entry,) in self._select(query, project, shelf, limit)]
 
-    def find_cues(self, kind: str, pieces: Collection[str], projects: Collection[int]) -> list[tuple[int, str]]:
+    def find_cues(
+        self, kind: str, pieces: Collection[str], projects: Collection[int]
+    ) -> list[tuple[int, str]]:
         """The keys and cues that may match, as far as their pieces tell."""
         query = f"SELECT key, cue FROM cues WHERE kind = ? AND piece IN {_ANY} AND +project IN {_ANY}"
         return self._select(query, kind, pieces, projects)
@@ -165,24 +170,58 @@ class Copy:
         query = f"SELECT term, key, count FROM terms WHERE term IN {_ANY} AND project IN {_ANY}"
         return self._select(query, terms, projects)
 
-    def apply(self, changes: Changes, *, asked_with: str) -> None:
+    def has_records_without_asks(self, projects: Collection[int] | None) -> bool:
+        query = f"SELECT 1 FROM unasked WHERE ? OR project IN {_ANY} LIMIT 1"
+        return bool(self._select(query, projects is None, list(projects or ())))
+
+    def read_vectors(self, projects: Collection[int] | None, model: str) -> dict[int, bytes | None]:
+        """The vectors of the records that have no asks, newest first. One that this model hasn't made is None."""
+        query = f"SELECT key, iif(model = ?, vector, NULL) FROM unasked WHERE ? OR project IN {_ANY} ORDER BY -key"
+        return dict(self._select(query, model, projects is None, list(projects or ())))
+
+    def write_vectors(self, vectors: dict[int, bytes], model: str) -> None:
+        rows = [(model, vector, key) for key, vector in vectors.items()]
+        with self._connection:
+            self._connection.execute("BEGIN")
+            self._connection.executemany("UPDATE unasked SET model = ?, vector = ? WHERE key = ?", rows)
+
+    def find_projects(self, name: str, folder: str) -> list[int]:
+        """The keys of the projects that have or had this name, or else of one that was guessed from this folder."""
+        projects: list[KnownProject] = self.read_fact("projects", [])
+        named = [one["key"] for one in projects if name.casefold() in one["names"]]
+        return named or [one["key"] for one in projects if folder in one["folders"]][:1]
+
+    def clear(self) -> None:
+        """Forget every record and project, as when the token is no longer taken."""
+        self.apply({"cursor": "", "standing": [], "endings": [], "projects": []}, asked_with=None)
+        self.write_facts(synced_at=0)
+
+    def apply(self, changes: Changes, *, asked_with: str | None) -> None:
         """Take in the answer to a sync, unless another process has moved the copy on since it was asked."""
+        if changes.keys() == {"cursor"} and time.time() - self.read_fact("synced_at", 0) < 60:
+            return  # Most prompts end here, without a write.
         with self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
-            if self.read_fact("cursor") != asked_with:
+            if asked_with not in (None, self.read_fact("cursor")):
                 return
             dropped = set(changes.get("dropped", ()))
             if "standing" in changes:
-                dropped = {key for (key,) in self._select("SELECT key FROM records")} - set(changes["standing"])
+                dropped = {key for (key,) in self._select("SELECT key FROM records")} - set(
+                    changes["standing"]
+                )
             held = self.load(entry["key"] for entry in changes.get("records", ()))
             fresh = [entry for entry in changes.get("records", ()) if entry != held.get(entry["key"])]
-            for table in ("records", "cues", "terms"):
-                self._select(f"DELETE FROM {table} WHERE key IN {_ANY}", dropped | {one["key"] for one in fresh})
+            for table in ("records", "cues", "terms", "unasked"):
+                self._select(
+                    f"DELETE FROM {table} WHERE key IN {_ANY}", dropped | {one["key"] for one in fresh}
+                )
             for entry in fresh:
                 self._insert(entry)
             facts = {name: changes.get(name) for name in ("cursor", "endings", "projects", "address")}
-            self.write_facts(synced_at=time.time(), **{name: facts[name] for name in facts if name in changes})
-        if dropped or fresh:
+            self.write_facts(
+                synced_at=time.time(), **{name: facts[name] for name in facts if name in changes}
+            )
+        if "endings" in changes:  # So that the log of writes keeps nothing that was dropped.
             self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _insert(self, entry: Entry) -> None:
@@ -193,6 +232,8 @@ class Copy:
         self._connection.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", row)
         cues = [(kind, piece, project, key, cue) for kind, piece, cue in _index_cues(entry["when"])]
         self._connection.executemany("REPLACE INTO cues VALUES (?, ?, ?, ?, ?)", cues)
+        if "asks" not in entry["when"]:
+            self._connection.execute("INSERT INTO unasked (key, project) VALUES (?, ?)", (key, project))
         terms = [(term, project, key, count) for term, count in count_terms(entry).items()]
         self._connection.executemany("INSERT INTO terms VALUES (?, ?, ?, ?)", terms)
 

@@ -45,7 +45,9 @@ class Diary:
             for session, was, told in zip(sessions, before, states, strict=True):
                 now = json.dumps({name: value for name, value in told.items() if value})
                 if now != was:
-                    self._connection.execute("REPLACE INTO told VALUES (?, ?, ?)", [session, time.time(), now])
+                    self._connection.execute(
+                        "REPLACE INTO told VALUES (?, ?, ?)", [session, time.time(), now]
+                    )
 
     def list_held(self) -> list[int]:
         """The records that recent sessions were given, of whose withdrawal they should hear."""
@@ -60,7 +62,10 @@ class Diary:
 
     def list_reports(self) -> list[Report]:
         rows = self._connection.execute("SELECT * FROM reports ORDER BY rowid LIMIT ?", [MAX_REPORTS])
-        return [Report(id=ident, session=session, use=use, key=key, at=at) for ident, session, use, key, at in rows]
+        return [
+            Report(id=ident, session=session, use=use, key=key, at=at)
+            for ident, session, use, key, at in rows
+        ]
 
     def forget(self, reports: list[Report]) -> None:
         """Drop the reports that the server has taken, and the sessions that ended long ago."""

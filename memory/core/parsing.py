@@ -21,6 +21,7 @@ from alembic_client.names import ERASED, MAX_CHARACTERS, check_name
 from alembic_client.projects import Certainty, check_project
 from alembic_client.text import clean, printable, quoted
 from foundation.core.validation import Filled, ModelName, Strict, Text, Time, validate
+from memory.core.cues import When
 from memory.core.honesty import check_honesty
 from memory.core.quoting import MAX_QUOTES, Backing, backing_of
 from memory.core.records import (
@@ -62,19 +63,23 @@ class Episodic(_Fields):
     context: Text | None = None
 
 
-class Semantic(_Fields):
+class _Knowledge(_Fields):
+    when: When | None = None
+
+
+class Semantic(_Knowledge):
     fact: Filled
     concept: Text | None = None
     confidence: Confidence | None = None
     associations: Strings | None = None
 
 
-class Procedural(_Fields):
+class Procedural(_Knowledge):
     procedure: Filled
     steps: Strings | None = None
 
 
-class DecisionFields(_Fields):
+class DecisionFields(_Knowledge):
     decision: Filled
     rationale: Text | None = None
     alternatives: Strings | None = None
@@ -238,6 +243,7 @@ class _Provenance(Strict):
     after: Annotated[Text, Field(max_length=MAX_ID_LENGTH)] | None = None
     actions: GivenActions = []
     reviewed_by: Author | None = None  # The history is the record of that.
+    pinned: bool = False
     outdated: bool = False  # It follows from `rests_on`.
     rests_on: list[LoggedReference] = []
     evidence: list[LoggedEvidence] = []
@@ -379,6 +385,7 @@ def _draft(fields: dict[str, Any], *, store: Store, space: str, **provenance: An
         confidence=fields.pop("confidence", None),
         session=fields.pop("session", ""),
         project=(project := fields.pop("project", None)) and check_project(project),
+        when=fields.pop("when", When()).cues,
         data=fields,
         **provenance,
     )

@@ -72,6 +72,7 @@ REASONS = {
     EventKind.SPLIT: "A program added to what the person typed. Their own words are stored beside this.",
 }
 
+KNOWLEDGE = (Store.DECISION, Store.SEMANTIC, Store.PROCEDURAL)
 INTERPRETATIONS = (Origin.DISTILLED, Origin.PROPOSED)
 WITHDRAWN = (Status.REJECTED, Status.RETRACTED, Status.SUPERSEDED)
 
@@ -105,6 +106,8 @@ class Draft:
     recorded_at: datetime | None = None
     project: str | None = None
     """Blank for everywhere. With None, it has its session's, if it has a session."""
+    when: Mapping[str, Any] | None = None
+    """Its cues."""
 
 
 class Original(NamedTuple):

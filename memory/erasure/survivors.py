@@ -9,6 +9,7 @@ from memory import index, storage
 from memory.core.quoting import MAX_QUOTES, QUOTE_KEYS, ClaimQuote, as_fields
 from memory.core.records import DETAIL_KEYS, WITHDRAWN, EventKind, Origin, Status, Store
 from memory.models import Citation, Record, Requote
+from memory.provenance import changes
 from memory.search import queue
 from memory.spaces.models import Share
 from memory.spaces.shares import list_handovers
@@ -72,6 +73,7 @@ def requote(record: Record, support: Support, details: Mapping[str, Any], job: J
     record.data, record.session = data, session
     index.index_records([(record.pk, record)])
     queue.forget([record.pk])
+    changes.note([record.pk])
     turns = [one.turn_id for one in support.evidence]
     record.citations.filter(is_quote=True).delete()
     record.citations.filter(turn__in=turns).update(is_quote=True, start=None, end=None, model=None)

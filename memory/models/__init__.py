@@ -1,5 +1,6 @@
+from memory.models.changes import Change
 from memory.models.erasures import Erasure, Remnant, Requote, Rewrite
-from memory.models.exposures import CodingSession, Exposure
+from memory.models.exposures import CodingSession, Exposure, UseCount
 from memory.models.records import (
     IS_INTERPRETATION,
     MAY_HAVE_BASES,
@@ -24,6 +25,7 @@ __all__ = [
     "ActionQuerySet",
     "Basis",
     "BasisQuerySet",
+    "Change",
     "Citation",
     "CodingSession",
     "Comment",
@@ -40,6 +42,7 @@ __all__ = [
     "SessionQuerySet",
     "Tally",
     "TurnAction",
+    "UseCount",
     "beyond",
     "is_overtaken",
 ]

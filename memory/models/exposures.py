@@ -10,11 +10,8 @@ class CodingSession(models.Model):
 
     person = models.CharField(max_length=64)
     ident = models.CharField(max_length=200, blank=True, help_text="Blank for this person's calls of tools.")
-    forgotten_to = models.BigIntegerField(
-        default=0, help_text="Exposures up to this key came before a compaction."
-    )
     told = models.JSONField(
-        default=list, help_text="The keys of the records whose withdrawal it has heard of."
+        default=dict, help_text="What `POST /hooks` has told it. A laptop keeps that itself."
     )
 
     class Meta:
@@ -39,5 +36,25 @@ class Exposure(models.Model):
         help_text="The private space that the record was in then, if it has moved since.",
     )
 
+    # These are of what a hook gave, and are null for the rest.
+    use = models.CharField(max_length=10, null=True, help_text="How it reached the agent.")  # noqa: DJ001
+    at = models.DateTimeField(null=True)
+    report = models.CharField(max_length=32, null=True, help_text="The laptop's id for it.")  # noqa: DJ001
+
     class Meta:
         ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["report"], condition=models.Q(report__isnull=False), name="reported_once"
+            )
+        ]
+        indexes = [models.Index(fields=["at"], condition=models.Q(at__isnull=False), name="exposure_oldest")]
+
+
+class UseCount(models.Model):
+    """How often a record reached coding agents in one way, in a week whose exposures have been pruned."""
+
+    record = models.ForeignKey(Record, models.DO_NOTHING, related_name="use_counts")
+    use = models.CharField(max_length=10)
+    week = models.DateField(help_text="Its Monday.")
+    count = models.PositiveIntegerField()

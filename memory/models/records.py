@@ -11,6 +11,7 @@ from django.db.models.lookups import In
 from django.urls import reverse
 from django.utils import timezone
 
+from alembic_client.copy import Cues
 from alembic_client.histories.actions import Action
 from alembic_client.names import ERASED
 from memory.access import Guarded, is_made_from, is_within
@@ -26,6 +27,7 @@ from memory.core.records import (
     Status,
     Store,
 )
+from memory.cues.models import CueSet
 from memory.projects.models import project_key, project_name
 from memory.search.ranking import Fit
 from memory.spaces.models import Share
@@ -41,11 +43,14 @@ def _status_columns() -> dict[str, Any]:
     current = CurrentStatus.objects.filter(record=OuterRef("pk")).values("status")
     status = Coalesce(Subquery(current), Value(Status.ACTIVE.value), output_field=models.CharField())
     decided = events.exclude(status=Status.SUPERSEDED).exclude(kind=EventKind.RESTORED)[:1]
+    cues = CueSet.objects.filter(record=OuterRef("pk"), is_current=True).order_by()
     bases = Basis.objects.in_force().withdrawn().filter(record=OuterRef("pk"))
     return {
         "status": status,
         "status_by": Subquery(decided.values("author")),
         "project": project_name(),
+        "when": Subquery(cues.values("when"), output_field=models.JSONField()),
+        "is_pinned": Exists(cues.filter(is_pinned=True)),
         "is_outdated": Case(
             When(MAY_HAVE_BASES & Exists(bases), then=True), When(is_overtaken(), then=True), default=False
         ),
@@ -86,7 +91,7 @@ class RecordQuerySet(Guarded["Record"]):
         return self.exclude(Exists(Share.objects.filter(original=OuterRef("pk"), is_handover=True)))
 
     def with_status(self) -> Self:
-        """The records with their status, who decided it, their project and whether they are outdated."""
+        """The records with their status, who decided it, their project, their cues and whether they are outdated."""
         return self.annotate(**_status_columns())
 
     def in_status(self, *statuses: Status) -> Self:
@@ -124,6 +129,8 @@ class Record(models.Model):
     status_by: str | None = None
     project = ""
     """Its name. Blank where the record is true everywhere."""
+    when: Cues | None = None
+    is_pinned = False
     is_outdated = False
     """A write-back, or an unreviewed proposal, that rests on a withdrawn record. Or a turn that one quotes."""
     best_actions: Sequence[Action] | None = None

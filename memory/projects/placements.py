@@ -16,7 +16,7 @@ from memory.access import is_within, memory_lock, private_spaces
 from memory.core.records import Draft, Store
 from memory.models import Basis, Record, Session
 from memory.projects.models import Placement, Project, ProjectName
-from memory.provenance import lineage
+from memory.provenance import changes, lineage
 
 
 def find_project(name: str, space: str | None = None) -> Project | None:
@@ -127,6 +127,7 @@ def choose(record: Record, project: Project | None, *, is_verdict: bool) -> None
         placement.followed_session = former.session_id is not None
         placement.former_project = None if placement.followed_session else former.project
     placement.save()
+    changes.note([record.pk])
     lineage.renew_bases(Record.objects.filter(pk=record.pk))
 
 
@@ -141,6 +142,7 @@ def restore_project(record: Record) -> None:
         placement.project = placement.session.project if placement.session else None
     placement.followed_session = placement.former_project = None
     placement.save()
+    changes.note([record.pk])
     lineage.renew_bases(Record.objects.filter(pk=record.pk))
 
 
@@ -162,6 +164,8 @@ def assign(
         for space in set(placements.values_list("space", flat=True)):
             if is_known_to(space, project):
                 placements.filter(space=space).update(project=project)
+    changes.note(placements.values_list("pk", flat=True))
+    changes.note_projects()
     if not Basis.objects.exists():
         return
     turns = Q(
@@ -244,3 +248,4 @@ def forget_unused() -> None:
         erased.exclude(former_project=None).update(former_project=None)
         unused = Project.objects.filter(sessions=None, placement=None, former_placements=None)
         unused.alias(count=Count("names")).filter(count=1).delete()
+        changes.note_projects()

@@ -17,6 +17,7 @@ from memory.core.records import Store
 from memory.models import Record, Session
 from memory.projects import placements
 from memory.projects.models import Project
+from memory.provenance import changes
 from memory.queries import get_record
 
 
@@ -101,6 +102,7 @@ def rename_project(*, actor: Actor, name: str, to: str) -> Project:
             project = renamed
         project.names.get_or_create(key=to.casefold())
         save_changes(project, name=to)
+        changes.note_projects()
     return project
 
 
@@ -131,6 +133,7 @@ def _absorb(gone: Project, kept: Project, spaces: Collection[str]) -> None:
     for key in gone.names.values_list("key", flat=True):
         kept.names.get_or_create(key=key)
     save_changes(gone, merged_into_id=kept.pk)
+    changes.note_all()
     if not placements.list_spaces_in(gone):
         gone.former_placements.update(former_project=kept)
         gone.names.all().delete()

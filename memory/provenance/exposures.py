@@ -3,14 +3,16 @@
 from collections.abc import Iterable
 from itertools import zip_longest
 
-from django.db.models import Count, Model, Q, QuerySet
+from django.db.models import Model, Q, QuerySet
 from more_itertools import flatten
 
+from alembic_client.answers import Use
 from foundation.accounts.actors import Actor
 from foundation.jobs.models import Job
 from memory.access import private_spaces
 from memory.core.records import WITHDRAWN
 from memory.models import Basis, Exposure, Record
+from memory.provenance import uses
 
 
 def expose(records: Iterable[int], lines: Iterable[int] = (), **viewer: Model) -> None:
@@ -24,8 +26,12 @@ def expose(records: Iterable[int], lines: Iterable[int] = (), **viewer: Model) -
 
 
 def count_uses(record: Record) -> dict[str, int]:
-    """Count how often a record was given to a model: in all, and to coding agents."""
-    return record.exposures.aggregate(all=Count("pk"), coding_agents=Count("coding_session"))
+    """Count how often a record was given to a model: in all, to coding agents, and as a stop."""
+    to_agents = uses.count_by_use([record.pk])[record.pk]
+    stops, repeats = to_agents[Use.STOP], to_agents.pop(Use.REPEAT, 0)
+    counts = {"all": record.exposures.filter(coding_session=None).count() + to_agents.total()}
+    counts["coding_agents"] = to_agents.total()
+    return counts | {"stops": stops, "repeats": repeats} if stops else counts
 
 
 def list_exposures(records: QuerySet[Record]) -> QuerySet[Exposure]:

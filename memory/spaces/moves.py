@@ -16,10 +16,10 @@ from foundation.db import any_of, save_changes
 from memory import index, storage
 from memory.access import is_within, private_spaces
 from memory.actions import index_actions, unindex_actions
-from memory.core.records import WITHDRAWN, Draft, EventKind, Origin, Status, Store
+from memory.core.records import KNOWLEDGE, WITHDRAWN, Draft, EventKind, Origin, Status, Store
 from memory.models import Citation, Event, Exposure, Record, RecordQuerySet, Session, Tally
 from memory.projects.models import Placement
-from memory.provenance import lineage
+from memory.provenance import changes, lineage
 from memory.queries import list_replaced_by
 from memory.search import queue
 from memory.spaces import shares
@@ -82,6 +82,8 @@ def move_session(session: Session, target: str, author: str) -> None:
     if source in private_spaces():  # What people typed in those runs and chats was not part of the session.
         Exposure.objects.filter(record__in=records, left_space=None).update(left_space=source)
     lineage.renew_bases(records)
+    changes.note(records.filter(store__in=KNOWLEDGE).values_list("pk", flat=True))
+    changes.note_projects()
     for claim, same in dict(twins).items():
         claim.refresh_from_db()
         shares.hand_over(claim, same, author, is_copy=False)

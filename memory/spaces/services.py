@@ -18,6 +18,7 @@ from foundation.accounts.people import get_person, has_several_people
 from foundation.db import save_changes
 from memory.access import closed_spaces, memory_lock, require_writable
 from memory.models import Tally
+from memory.provenance import changes
 from memory.spaces.models import Space, SpaceEvent
 
 
@@ -204,6 +205,7 @@ def close_space(*, actor: Actor, name: str, members: Iterable[str] = ()) -> Spac
             raise Conflict(f"The space {quoted(name)} is private already.")
         space = Space.objects.get_or_create(name=name, defaults={"creator": actor.name})[0]
         save_changes(space, is_private=True)
+        changes.note_all()
         space.events.create(text=f"{actor.name} made it private.")
         _admit(actor, space, members)
     return get_space(name, actor)

@@ -13,6 +13,7 @@ from foundation.accounts.models import Role
 from memory import storage
 from memory.access import closed_spaces, is_within, memory_lock, private_spaces
 from memory.core.records import DETAIL_KEYS, SHARED_PREFIX, Draft, EventKind, Origin, Status, Store
+from memory.cues import sets
 from memory.models import Event, Record
 from memory.projects import placements
 from memory.provenance.lineage import SOUND
@@ -55,6 +56,7 @@ def share_record(*, actor: Actor, space: str, ident: str, to: str, at: datetime 
             return same
         [copy] = storage.append([draft_copy(record, to)])
         placements.inherit(copy, record)
+        sets.inherit(copy, record, actor.name)
         if copy.is_interpretation:
             storage.add_event(copy, Status.APPROVED, actor.name, at=at, kind=EventKind.RECEIVED)
         hand_over(record, copy, actor.name, is_copy=True, at=at)
@@ -142,6 +144,7 @@ def _pass_on_uses(record: Record, heir: Record, *, is_copy: bool) -> None:
     A run or a chat may hold the original's quotes, so it is passed on only to a record that has the same.
     """
     record.exposures.exclude(coding_session=None).update(record=heir)
+    record.use_counts.update(record=heir)
     if not is_copy:
         return
     if record.space in private_spaces():

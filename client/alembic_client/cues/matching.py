@@ -99,7 +99,9 @@ def choose_brief(copy: Copy, projects: Projects, folder: str) -> list[Entry]:
     own_first = sorted(projects, key=lambda key: key == 0)
     pinned = [one for key in own_first for one in copy.list_best(key, "pinned", PINNED_RECORDS)]
     kinds = [copy.list_best(key, store, BRIEF_RECORDS) for store in _STORES for key in own_first]
-    fixes = [one for key in own_first for one in copy.list_best(key, "fix", BRIEF_RECORDS) if one["worth"] > 0]
+    fixes = [
+        one for key in own_first for one in copy.list_best(key, "fix", BRIEF_RECORDS) if one["worth"] > 0
+    ]
     local = _list_local(copy, own_first, folder) if folder else []
     in_turn = [one for one in chain(*zip_longest(local, *kinds)) if one]
     by_worth = sorted([*in_turn, *fixes], key=lambda one: -one["worth"])

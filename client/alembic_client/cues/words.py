@@ -68,7 +68,9 @@ def score_records(copy: Copy, projects: Collection[int], parts: list[str]) -> li
     return sorted(found, key=lambda pair: (-pair[0], -pair[1]["key"]))
 
 
-def _score_part(terms: set[str], holders: dict[str, dict[int, int]], rarity: dict[str, float]) -> Counter[int]:
+def _score_part(
+    terms: set[str], holders: dict[str, dict[int, int]], rarity: dict[str, float]
+) -> Counter[int]:
     length = math.sqrt(sum(rarity[term] ** 2 for term in terms))
     sums: dict[int, float] = defaultdict(float)
     shared: Counter[int] = Counter()

@@ -1,0 +1,221 @@
+"""The server's side of a laptop's copy: the records that have changed, and what became of those that went."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Annotated
+
+from django.conf import settings
+from django.utils import timezone
+from more_itertools import map_reduce
+from pydantic import Field
+
+from alembic_client.answers import Use
+from alembic_client.copy import Changes, Ending, Entry, KnownProject
+from alembic_client.diary import MAX_HELD, MAX_REPORTS, Report
+from alembic_client.projects import Certainty
+from alembic_client.text import shorten
+from coding_agents.tools import choose_employee
+from employees.dryrun import binding_of
+from employees.models import Employee
+from foundation.accounts.actors import ANYONE, Actor
+from foundation.core.validation import Filled, Strict, Text
+from foundation.db import any_of
+from memory.access import closed_spaces
+from memory.core.records import KNOWLEDGE, Origin, Status, Store
+from memory.core.rendering import as_data, list_labels, render_text
+from memory.cues.models import CueSet
+from memory.models import Record, Session
+from memory.projects.models import ProjectName, project_key
+from memory.projects.services import list_projects
+from memory.prompts import as_memory, open_binding
+from memory.provenance import changes, uses
+from memory.queries import list_records
+from memory.recall import Binding, vouched_records
+from memory.spaces.notes import list_events
+
+LINE_CHARACTERS, MATCHED_CHARACTERS = 600, 2000
+_ENDS: dict[str, str] = {Status.PENDING: "sent back to review", Status.SUPERSEDED: "replaced"}
+Key = Annotated[int, Field(ge=0, le=2**62)]
+
+
+class ReportIn(Strict):
+    id: Annotated[Filled, Field(max_length=32)]
+    session: Annotated[Filled, Field(max_length=200)]
+    use: Use
+    key: Key
+    at: float = Field(ge=0, allow_inf_nan=False, description="In seconds since 1970.")
+
+
+class SyncIn(Strict):
+    cursor: Text = Field("", max_length=100, description="That of the last answer.")
+    employee: Text = ""
+    held: list[Key] = Field([], max_length=MAX_HELD, description="The records that open sessions were given.")
+    reports: list[ReportIn] = Field([], max_length=MAX_REPORTS)
+    at_most: int | None = Field(
+        None, ge=0, description="With more records than this, only withdrawals are sent."
+    )
+
+
+def sync(actor: Actor, asked: SyncIn) -> Changes:
+    """Take a laptop's reports, and return what its copy lacks."""
+    employee = choose_employee(actor, asked.employee)
+    uses.take_reports(actor, [Report(**dict(one)) for one in asked.reports])  # type: ignore[typeddict-item]
+    return collect_changes(actor, employee, asked.cursor, asked.held, asked.at_most)
+
+
+def collect_changes(
+    actor: Actor,
+    employee: Employee | None,
+    cursor: str,
+    held: Collection[int] = (),
+    at_most: int | None = None,
+    project: str = "",
+) -> Changes:
+    """What has changed since a cursor, among the records that an agent may be given, in one project or in all."""
+    reach = _describe_reach(actor, employee)
+    latest = (
+        f"{changes.find_latest()}.{reach}"  # Before the records are read, so that no change falls between.
+    )
+    if cursor == latest:
+        return {"cursor": cursor}
+    mark, _, former_reach = cursor.partition(".")
+    changed = changes.list_since(mark) if former_reach == reach else None
+    binding = bind(actor, employee, project)
+    records = vouched_records(binding)
+    if changed is not None:
+        records = records.filter(pk__in=any_of(changed))
+    keys = set(records.values_list("pk", flat=True))
+    answer: Changes = {
+        "cursor": latest,
+        "endings": list_endings(binding, held),
+        "projects": _list_projects(_reader_of(actor, employee)),
+        "address": settings.PUBLIC_URL,
+    }
+    if changed is None:
+        answer["standing"] = sorted(keys)
+    else:
+        answer["dropped"] = sorted(changed - keys)
+    if at_most is not None and len(keys) > at_most:
+        answer.update(cursor=cursor, is_partial=True)
+    else:
+        answer["records"] = _describe_records(list(records.annotate(its_project=project_key())))
+    return answer
+
+
+def bind(actor: Actor, employee: Employee | None, project: str = "") -> Binding:
+    """Bind the facts, decisions and procedures that this person's agent may be given."""
+    binding = binding_of(employee.definition, actor, project) if employee else open_binding(actor, project)
+    stores = tuple(store for store in KNOWLEDGE if store in binding.stores)
+    return replace(binding, stores=stores, include_pending=False, with_examples=True)
+
+
+def _reader_of(actor: Actor, employee: Employee | None) -> Actor:
+    """On the data folder, an agent with no employee reads only the open spaces."""
+    return ANYONE if actor.is_command_line and employee is None else actor
+
+
+def _describe_reach(actor: Actor, employee: Employee | None) -> str:
+    """A digest of all that decides which records an agent gets. It has the day, since their worth drifts."""
+    bound = employee.definition.memory.model_dump_json() if employee else ""
+    facts = [
+        actor.name,
+        str(timezone.now().date()),
+        bound,
+        *sorted(closed_spaces(_reader_of(actor, employee))),
+    ]
+    return hashlib.sha256("\n".join(facts).encode()).hexdigest()[:16]
+
+
+def _list_projects(actor: Actor) -> list[KnownProject]:
+    projects = dict(list_projects(actor).values_list("pk", "name"))
+    names = ProjectName.objects.filter(project__in=any_of(projects)).values_list("project", "key")
+    guessed = Session.objects.visible_to(actor).filter(certainty=Certainty.GUESSED).exclude(root="")
+    keys = map_reduce(names, lambda row: row[0], lambda row: row[1])
+    folders = map_reduce(
+        guessed.values_list("project", "root").distinct(), lambda row: row[0], lambda row: row[1]
+    )
+    return [
+        KnownProject(key=key, name=name, names=keys.get(key, []), folders=folders.get(key, []))
+        for key, name in projects.items()
+    ]
+
+
+def _describe_records(records: list[Record]) -> list[Entry]:
+    keys = [record.pk for record in records]
+    counts = uses.count_by_use(keys)
+    unvouched = CueSet.objects.filter(record__in=any_of(keys), is_current=True, is_vouched=False)
+    unread = set(unvouched.values_list("record", flat=True))
+    return [_describe(one, uses.weigh(counts[one.pk]), one.pk not in unread) for one in records]
+
+
+def _describe(record: Record, worth: int, has_vouched_cues: bool) -> Entry:
+    data, when = record.data, record.when or {}
+    details = [data.get("concept", ""), data.get("rationale", ""), *data.get("steps", ())]
+    return Entry(
+        key=record.pk,
+        id=record.ident,
+        agent=record.space,
+        store=record.store,
+        project=vars(record)["its_project"],
+        at=record.at.isoformat(),
+        text=record.text[:MATCHED_CHARACTERS],
+        details=[one[:MATCHED_CHARACTERS] for one in details[:20] if one],
+        alternatives=[one[:MATCHED_CHARACTERS] for one in data.get("alternatives", [])[:20]],
+        line=render_line(record),
+        when=when,
+        is_pinned=record.is_pinned,
+        worth=worth,
+        stops_plans=record.store == Store.DECISION and has_vouched_cues and "asks" in when,
+    )
+
+
+def render_line(record: Record) -> str:
+    """A record as an agent is given it: its labels, with who stands behind it, and then its words as data."""
+    memory = replace(as_memory(record), project="")
+    labels = list_labels(memory)
+    if record.origin == Origin.WRITTEN:
+        labels[labels.index(Origin.WRITTEN)] = f"written by {as_data(record.author)[1:-1]}"
+    return f"- [{' | '.join(labels)}] {render_text(memory, [], LINE_CHARACTERS)} id: {as_data(record.ident)}"
+
+
+def list_endings(binding: Binding, held: Collection[int]) -> list[Ending]:
+    """What became of those of the held records that no longer stand, as far as this person may know."""
+    if not held:
+        return []
+    usable, closed = vouched_records(binding), closed_spaces(binding.actor)
+    gone = set(held) - set(usable.filter(pk__in=any_of(held)).values_list("pk", flat=True))
+    endings = []
+    for record in list_records(actor=binding.actor).filter(pk__in=any_of(gone)):
+        heir = record.find_heir()
+        if heir.space in closed:
+            continue
+        if usable.filter(pk=heir.pk).exists():
+            endings.append(Ending(key=record.pk, line="", successor=heir.pk))
+            continue
+        found = heir.find_successor()
+        successor = usable.filter(pk=found.pk).first() if found else None
+        line = _describe_end(record.ident, heir, successor, closed)
+        endings.append(Ending(key=record.pk, line=line, successor=successor.pk if successor else None))
+    return endings
+
+
+def _describe_end(ident: str, record: Record, successor: Record | None, closed: Collection[str]) -> str:
+    line = f"- [{record.store} | {record.at:%Y-%m-%d} | withdrawn] id: {as_data(ident)}"
+    if record.is_erased:
+        return f"{line} was erased. It should be neither used nor repeated."
+    line += f" {as_data(shorten(record.text, 200))}"
+    if record.status in (Status.ACTIVE, Status.APPROVED):
+        return f"{line} is no longer among the records that this agent is given."
+    events = list_events(record, closed)
+    if not events:
+        return f"{line} awaits review."
+    last = events[-1]
+    line += (
+        f" was {_ENDS.get(last.status, last.status)} by {as_data(last.author)[1:-1]} on {last.at:%Y-%m-%d}."
+    )
+    if last.reason:
+        line += f" Reason: {as_data(shorten(last.reason, 300))}."
+    if successor:
+        line += f" The record {as_data(successor.ident)} holds now."
+    return line
