@@ -25,11 +25,11 @@ def store(project: str, records: list[dict]) -> None:
 
 
 def ask(project: str, prompt: str) -> set[str]:
-    from coding_agents.context import HookEvent, deliver
+    from coding_agents.context import HookEvent, answer_event
     from foundation.accounts.actors import COMMAND_LINE
 
     event = HookEvent(event="UserPromptSubmit", session="s", prompt=prompt, project=project, is_trial=True)
-    return set(re.findall(r'id: "(\w+)"$', deliver(COMMAND_LINE, event), re.MULTILINE))
+    return set(re.findall(r'id: "(\w+)"$', answer_event(COMMAND_LINE, event).context, re.MULTILINE))
 
 
 def score(name: str, repositories: dict[str, dict]) -> None:

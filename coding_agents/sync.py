@@ -90,7 +90,7 @@ def collect_changes(
         "cursor": latest,
         "endings": list_endings(binding, held),
         "projects": _list_projects(_reader_of(actor, employee)),
-        "address": settings.PUBLIC_URL,
+        "address": settings.PUBLIC_URL or "http://127.0.0.1:8000",
     }
     if changed is None:
         answer["standing"] = sorted(keys)

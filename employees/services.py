@@ -15,6 +15,7 @@ from employees.schedules.declarations import require_agreement, sync_schedules
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.db import exclusive
+from memory.provenance import changes
 from skills.services import list_skills, require_skills
 
 Change = Literal["new", "updated", "unchanged"]
@@ -73,6 +74,8 @@ def save_employee(
             employee.versions.create(number=employee.version, file=employee.file, author=actor.name)
             employee.skills.set(list_skills().filter(name__in=definition.skills))
             sync_schedules(employee, definition, actor, deleted_schedules)
+    if write and change == "updated":
+        changes.note_all()  # Its binding may reach other records now.
     return employee, change
 
 
@@ -82,6 +85,7 @@ def set_archived(*, actor: Actor, slug: str, archived: bool) -> Employee:
     employee = get_employee(slug)
     employee.is_archived = archived
     employee.save(update_fields=["is_archived"])
+    changes.note_all()
     return employee
 
 

@@ -7,19 +7,18 @@ from typing import Any
 from django.db.models import BigIntegerField, Case, F, Q, QuerySet, Sum, When
 
 from alembic_client.errors import NotFound
-from alembic_client.terms import content_terms
 from alembic_client.text import clean, quoted
 from foundation.accounts.actors import Actor
 from foundation.db import any_of
 from foundation.paging import PAGE_SIZE, Page, paginate, read_offset
 from memory import access
-from memory.core.closeness import is_answer, names_any
+from memory.core.closeness import is_answer
 from memory.core.records import KNOWLEDGE, WITHDRAWN, Origin, Status, Store
 from memory.index import SearchFilter
 from memory.models import Event, Record, RecordQuerySet, Session, Tally, TurnAction
 from memory.projects import placements
 from memory.search.groups import StoreGroup, group_of
-from memory.search.matches import search, search_page, search_words
+from memory.search.matches import search, search_page
 from memory.spaces import notes
 
 NOT_WITHDRAWN = (Status.ACTIVE, Status.APPROVED, Status.PENDING)
@@ -164,14 +163,6 @@ def find_matches(
     Naming their groups saves reading the others.
     """
     return search(SearchFilter(records), spaces, query, limit, groups, as_current=as_current)
-
-
-def find_turned_down(records: QuerySet[Record], spaces: Sequence[str], text: str) -> list[Record]:
-    """Return the decisions among `records` that turned down something which the text names."""
-    decisions = SearchFilter(records.filter(store=Store.DECISION))
-    found = search_words(decisions, spaces, text, 40, [StoreGroup.KNOWLEDGE])
-    asked = content_terms(text)
-    return [one for one in found if names_any(asked, one.data.get("alternatives", ()))]
 
 
 def get_record(space: str, ident: str, actor: Actor) -> Record:

@@ -30,14 +30,15 @@ from foundation.jobs.models import OPEN_STATES, Job, JobState, WorkerHeartbeat
 from foundation.jobs.services import end_jobs
 from memory import index
 from memory.actions import index_actions
-from memory.models import Record
+from memory.models import Change, Record
+from memory.provenance import changes
 from memory.search.models import Embedding
 from operations.database import alone, applied_migrations, migrate
 
 FORMAT = 1
 _DJANGOS_OWN = ("auth", "contenttypes", "sessions")
 # What a server writes by merely running. A store with nothing else is still empty.
-_TRACES = (Embedding, Invitation, SignInAttempt, WorkerHeartbeat)
+_TRACES = (Change, Embedding, Invitation, SignInAttempt, WorkerHeartbeat)
 _BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 _BROKEN_ROW = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, ValidationError)
 _DAMAGE = (*_BROKEN_ZIP, *_BROKEN_ROW, DataError, IntegrityError)
@@ -119,6 +120,7 @@ def _restore(archive: zipfile.ZipFile) -> dict[str, int]:
         Job.objects.filter(state__in=OPEN_STATES), JobState.CANCELLED, error="It was under way at the backup."
     )
     park_abandoned_calls()
+    changes.note_all()
     StandingOrder.objects.update(is_on=False, job=None)
     counts: dict[str, int] = manifest["rows"]
     return counts

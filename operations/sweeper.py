@@ -21,6 +21,7 @@ from foundation.gateway.ledger import park_abandoned_calls
 from foundation.jobs.services import note_worker_alive, recover_jobs, wake_forgotten_jobs
 from foundation.uploads.services import delete_spent_uploads
 from foundation.web.once import forget_old_forms
+from memory.provenance import changes, uses
 from memory.search.repair import repair_index
 from operations.erasure.services import resume_erasures
 
@@ -68,6 +69,8 @@ def _keep_sweeping(is_worker: bool) -> None:
         writable_at = _attempt(_try_writing) or writable_at
         if number % SWEEPS_PER_INDEX_CHECK == 0:
             _attempt(repair_index, max_records=20_000)
+            _attempt(changes.prune)
+            _attempt(uses.prune)
         _attempt(connection.close)
 
 

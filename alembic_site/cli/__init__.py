@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from alembic_client.cli import errors_as_one_line, prepare_process
 from alembic_client.hook import is_hook_call, run_hook
-from alembic_site.cli.hook import ask_data_folder
+from alembic_site.cli.hook import Folder
 
 if TYPE_CHECKING:
     from alembic_client.store import DataFolder
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "alembic_site.settings"
     if is_hook_call(sys.argv[1:]):
-        run_hook(sys.argv[2:], ask_data_folder)
+        run_hook(sys.argv[2:], Folder())
     import django
 
     prepare_process()

@@ -6,11 +6,15 @@ from typing import Any
 from django.db import connection
 
 from alembic_client.checks import Check
+from alembic_client.copy import Changes
+from alembic_client.errors import Conflict, NotFound
 from alembic_client.histories.masking import MaskedSession
 from alembic_client.store import DataFolder, Load
+from alembic_client.sync import ShutOut
 from alembic_site.cli import options
 from foundation.accounts import people
 from foundation.accounts.actors import COMMAND_LINE
+from foundation.core.validation import validate
 from memory.access import private_spaces
 from memory.spaces.services import name_history_space
 from sessions.writer import Writer
@@ -40,10 +44,13 @@ class LocalFolder(DataFolder):
 
         return name_folder(folder)
 
-    def answer_hook(self, event: dict[str, Any]) -> str:
-        from coding_agents.context import HookEvent, deliver
+    def send_sync(self, asked: dict[str, Any]) -> Changes:
+        from coding_agents.sync import SyncIn, sync
 
-        return deliver(COMMAND_LINE, HookEvent(**event))
+        try:
+            return sync(COMMAND_LINE, validate(SyncIn, asked))
+        except (NotFound, Conflict) as error:  # Its employee is gone or archived.
+            raise ShutOut(str(error)) from None
 
     def list_tools(self, employee: str) -> list[dict[str, Any]]:
         from coding_agents.tools import list_tools

@@ -1,24 +1,48 @@
-"""How `alembic hook` is answered from the data folder. Django is loaded only for an event that needs it."""
+"""What `alembic hook` needs of the data folder. It sets up no Django, which would take most of a hook's time."""
 
-from typing import Any
+import os
+import sqlite3
+from collections.abc import Collection
+
+from alembic_client.copy import Copy, Entry
+from alembic_client.laptop import find_home
+
+_LATEST = "SELECT id, stamp FROM memory_change ORDER BY id DESC LIMIT 1"
+_UNKNOWN = "unknown"
+"""No copy has this mark, so `alembic sync` is run, which also upgrades a store that lacks the table."""
 
 
-def ask_data_folder(event: dict[str, Any]) -> str:
-    import gc
+class Folder:
+    def read_mark(self) -> str | None:
+        """Return the mark of the latest change, or None if there is no database yet."""
+        if url := os.environ.get("ALEMBIC_DATABASE_URL", "").strip():
+            return _read_postgresql(url)
+        if not (path := find_home() / "alembic.sqlite3").exists():
+            return None
+        try:
+            return _as_mark(sqlite3.connect(path).execute(_LATEST).fetchone())
+        except sqlite3.Error:
+            return _UNKNOWN
 
-    import django
+    @staticmethod
+    def find_by_meaning(copy: Copy, projects: Collection[int], request: str) -> Entry | None:
+        if os.environ.get("ALEMBIC_EMBEDDING_MODEL", "").lower() == "off":
+            return None
+        from coding_agents.meaning import find_by_meaning
 
-    gc.disable()
-    django.setup()
-    from alembic_client.capture import start_detached
-    from alembic_site.config import create_home
-    from coding_agents.context import HookEvent, deliver
-    from foundation.accounts.actors import COMMAND_LINE
-    from foundation.core.validation import validate
-    from operations.database import needs_migrating
+        return find_by_meaning(copy, projects, request)
 
-    create_home()
-    if needs_migrating():  # Any command does that first. It may take longer than a hook is given.
-        start_detached("alembic_site", "job", "list")
-        raise RuntimeError("The data folder is being upgraded. Memory arrives again when that has ended.")
-    return deliver(COMMAND_LINE, validate(HookEvent, event))
+
+def _read_postgresql(url: str) -> str:
+    import psycopg
+
+    try:
+        with psycopg.connect(url, connect_timeout=2) as connection:
+            return _as_mark(connection.execute(_LATEST).fetchone())
+    except psycopg.Error:
+        return _UNKNOWN
+
+
+def _as_mark(row: tuple[int, str] | None) -> str:
+    key, stamp = row or (0, "")
+    return f"{key}-{stamp}"

@@ -67,12 +67,12 @@ def capture_later(server: str, transcript: str, session: str) -> None:
         start_detached("alembic_client.sender", server, agent)
 
 
-def start_detached(module: str, *arguments: str) -> None:
+def start_detached(module: str, *arguments: str) -> "subprocess.Popen[bytes]":
     """Start a module in a process that outlives this one, and that opens no window."""
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-    subprocess.Popen(
+    return subprocess.Popen(
         [sys.executable, "-P", "-m", module, *arguments],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,

@@ -1,116 +1,233 @@
-"""The laptop's side of a hook. It runs before every prompt, so it imports little, and only when it needs to."""
+"""`alembic hook`. It runs before every prompt and tool call, so it imports little, and only when it needs to."""
 
 import json
 import os
 import sys
 import threading
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from getopt import gnu_getopt
-from typing import IO, Any, NoReturn
+from functools import partial
+from typing import Any, NamedTuple, NoReturn, Protocol
 
+from alembic_client import places
+from alembic_client.answers import Answer, Answering, FindByMeaning, Told
+from alembic_client.cues.moments import Kind, Moment, read_moment
 from alembic_client.laptop import find_agent, find_connected_server, find_connection, log_failure
+from alembic_client.replies import write_reply
+from alembic_client.sync import Mirror, ShutOut, post_sync
 
 MAX_EVENT_BYTES = 8 * 2**20
-MAX_PROMPT = 4000
-_LONGEST_SECRET = 4000
-PATIENCE_SECONDS = 1.8
-Ask = Callable[[dict[str, Any]], str]
-"""Answers an event from the data folder, where the server is installed."""
+INPUT_SECONDS, PATIENCE_SECONDS = 1.8, 9.0
+SERVER_SECONDS, FIRST_SERVER_SECONDS, FOLDER_SECONDS = 0.8, 1.5, 8.0
+"""How long a start or a prompt waits for changes. It waits longer while it has no copy to go on with."""
+RECORDS_IN_A_HOOK = 300
+
+
+class FolderSource(Protocol):
+    """The data folder, where the server is installed."""
+
+    find_by_meaning: FindByMeaning
+
+    def read_mark(self) -> str | None:
+        """Return the mark of its latest change, or None if it has no database."""
+
+
+class Options(NamedTuple):
+    server: str
+    employee: str
+    stops: bool
 
 
 def is_hook_call(arguments: Sequence[str]) -> bool:
     return list(arguments[:1]) == ["hook"] and "--help" not in arguments
 
 
-def run_hook(arguments: Sequence[str], ask_here: Ask | None = None) -> NoReturn:
+def run_hook(arguments: Sequence[str], folder: FolderSource | None = None) -> NoReturn:
     """Answer the event on standard input. Whatever happens, end with 0 in time, and only log a failure."""
-    deadline, ending = time.monotonic() + PATIENCE_SECONDS, threading.Lock()
+    ending = threading.Lock()
 
     def end(output: str = "", failure: str = "") -> NoReturn:
         ending.acquire()
         with suppress(Exception):
-            if failure:
-                log_failure(failure)
             sys.stdout.write(output)
             sys.stdout.flush()
+        with suppress(Exception):
+            if failure:
+                log_failure(failure)
         os._exit(0)
 
-    threading.Timer(
-        PATIENCE_SECONDS, end, ["", f"There was no answer within {PATIENCE_SECONDS} seconds."]
-    ).start()
     try:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        end(respond(arguments, sys.stdin.buffer, deadline, ask_here))
+        timer = threading.Timer(INPUT_SECONDS, end, ["", f"No event came within {INPUT_SECONDS} seconds."])
+        timer.start()
+        given = sys.stdin.buffer.read(MAX_EVENT_BYTES)
+        timer.cancel()
+        threading.Timer(
+            PATIENCE_SECONDS, end, ["", f"There was no answer in {PATIENCE_SECONDS} seconds."]
+        ).start()
+        reply = respond(arguments, json.loads(given), folder)
+        end(json.dumps(reply) + "\n" if reply else "")
     except BaseException as error:
         end(failure=f"{type(error).__name__}: {error}")
 
 
-def respond(arguments: Sequence[str], stdin: IO[bytes], deadline: float, ask_here: Ask | None) -> str:
-    """What to print. `deadline` is by the monotonic clock."""
-    pairs, rest = gnu_getopt(list(arguments), "", ["employee=", "server=", "home=", "json"])
-    if rest:
-        raise ValueError(f"alembic hook takes only --employee, --server and --home, and not {rest[0]!r}.")
-    options, given = dict(pairs), json.loads(stdin.read(MAX_EVENT_BYTES))
-    server = options.get("--server") or os.environ.get("CLAUDE_PLUGIN_OPTION_SERVER", "")
-    name, transcript = given["hook_event_name"], given.get("transcript_path") or ""
-    if "--home" in options:
-        os.environ["ALEMBIC_HOME"] = options["--home"]
-    if not (server or ask_here):
-        server = find_connected_server(find_agent(transcript))
-    if name in ("Stop", "SessionEnd") and find_connection(server, find_agent(transcript))["projects"]:
+def respond(arguments: Sequence[str], event: dict[str, Any], folder: FolderSource | None) -> dict[str, Any]:
+    """The reply to an event, which is usually empty."""
+    if (moment := read_moment(event)) is None:
+        return {}
+    transcript, session = event.get("transcript_path") or "", str(event["session_id"])[:200]
+    options = _read_options(arguments, find_agent(transcript), has_folder=folder is not None)
+    if moment.kind == Kind.END and find_connection(options.server, find_agent(transcript))["projects"]:
         from alembic_client.capture import capture_later
 
-        capture_later(server, transcript, given["session_id"])
-    if name not in ("SessionStart", "UserPromptSubmit"):
-        return ""
-    event = describe(given) | {"employee": options.get("--employee", "")}
-    event["seconds"] = max(deadline - time.monotonic(), 0)
-    if server or ask_here is None:
-        context = ask_server(server, find_connection(server)["token"], event)
+        capture_later(options.server, transcript, session)
+    mirror = Mirror(options.server, options.employee)
+    if moment.kind == Kind.END:
+        if mirror.diary.list_reports():
+            mirror.sync_in_background(may_pause=False)
+        return {}
+    if options.server or folder is None:
+        trouble = _catch_up_with_server(mirror, moment)
     else:
-        context = ask_here(event | {"seconds": None})
-    output = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}}
-    return json.dumps(output) + "\n" if context else ""
+        trouble = _catch_up_with_folder(mirror, folder)
+    if trouble:
+        log_failure(trouble)
+    by_meaning = folder.find_by_meaning if folder else None
+    return write_reply(event, _answer(mirror, event, moment, options, by_meaning, trouble))
 
 
-def describe(given: dict[str, Any]) -> dict[str, Any]:
-    """All that leaves the laptop."""
-    from alembic_client.histories.repositories import read_repository
-    from alembic_client.masking import mask
-    from alembic_client.text import clean
+def _read_options(arguments: Sequence[str], agent: str, *, has_folder: bool) -> Options:
+    """Read the options by hand, since importing a parser would take a tenth of a tool call's hook."""
+    given, words = {}, iter(arguments)
+    for word in words:
+        name, has_value, value = word.partition("=")
+        if name in ("--employee", "--server", "--home"):
+            given[name] = value if has_value else next(words, "")
+        elif word in ("--json", "--notes"):
+            given[name] = word
+        else:
+            raise ValueError(f"alembic hook takes only --employee, --server and --notes, and not {word!r}.")
+    if "--home" in given:
+        os.environ["ALEMBIC_HOME"] = given["--home"]
+    server = given.get("--server") or os.environ.get("CLAUDE_PLUGIN_OPTION_SERVER", "")
+    if not (server or has_folder):
+        server = find_connected_server(agent)
+    wants_notes = "--notes" in given or os.environ.get("CLAUDE_PLUGIN_OPTION_NOTES", "").lower() in (
+        "1",
+        "true",
+    )
+    return Options(server, given.get("--employee", ""), stops=not wants_notes)
 
-    folder = given.get("cwd") or os.getcwd()  # noqa: PTH109
-    found, prompt = read_repository(folder), clean(given.get("prompt") or "")
-    return {
-        "event": given["hook_event_name"],
-        "session": given["session_id"],
-        "source": given.get("source") or "",
-        "prompt": mask(prompt[: MAX_PROMPT + _LONGEST_SECRET])[0][:MAX_PROMPT],
-        "project": found.name if found else "",
-        "folder": mask(clean(found.root if found else folder))[0],
-    }
 
-
-def ask_server(server: str, token: str, event: dict[str, Any]) -> str:
-    """By the standard library, which loads many times quicker than the client of the other commands."""
-    import http.client
-    from urllib.parse import urlsplit
-
-    address = urlsplit(server)
-    if address.scheme not in ("http", "https") or not (address.hostname and token.isprintable() and token):
-        raise ValueError("--server needs an http:// or https:// address, and a token. Run `alembic connect`.")
-    kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
-    connection = kind(address.hostname, address.port, timeout=10)
-    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-    connection.request("POST", "/api/v1/hooks", json.dumps(event).encode(), headers)
-    response = connection.getresponse()
-    body = response.read(100_000)
-    if response.status != 200:
-        raise ValueError(
-            f"{address.hostname} answered {response.status}: {body[:300].decode(errors='replace')}"
+def _catch_up_with_server(mirror: Mirror, moment: Moment) -> str:
+    """Ask briefly for changes at a start or a prompt, and return what went wrong. A tool call never waits."""
+    if moment.kind not in (Kind.START, Kind.PROMPT):
+        if not mirror.copy.is_fresh:
+            mirror.sync_in_background()
+        return ""
+    seconds = SERVER_SECONDS if mirror.copy.is_fresh else FIRST_SERVER_SECONDS
+    send = partial(_send_in_time, mirror.server, find_connection(mirror.server)["token"], seconds)
+    try:
+        if mirror.sync(send, RECORDS_IN_A_HOOK):
+            return ""
+        if process := mirror.sync_in_background():
+            _wait_for(process, seconds)
+        return (
+            "" if mirror.copy.read_fact("cursor") else "The first copy of the records is still being fetched."
         )
-    if not isinstance(context := json.loads(body)["context"], str) or len(context) > 10_000:
-        raise ValueError(f"{address.hostname} answered, but not as Alembic does.")
-    return context
+    except TimeoutError as error:
+        mirror.sync_in_background()
+        return str(error)
+    except (ShutOut, OSError, ValueError) as error:
+        return f"{type(error).__name__}: {error}"
+
+
+def _send_in_time(server: str, token: str, seconds: float, asked: dict[str, Any]) -> Any:
+    """Ask in a thread, since no socket's timeout covers looking up a name, or an answer that trickles."""
+    outcome: list[Any] = []
+
+    def ask() -> None:
+        try:
+            outcome.append(post_sync(server, token, asked))
+        except (ShutOut, OSError, ValueError) as error:
+            outcome.append(error)
+        except Exception as error:  # The server spoke something other than HTTP.
+            outcome.append(ValueError(repr(error)))
+
+    import urllib.request  # noqa: F401 (so that the time that it takes isn't counted against the server)
+
+    thread = threading.Thread(target=ask, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if not outcome:
+        raise TimeoutError(f"The server gave no answer within {seconds} seconds.")
+    if isinstance(outcome[0], Exception):
+        raise outcome[0]
+    return outcome[0]
+
+
+def _catch_up_with_folder(mirror: Mirror, folder: FolderSource) -> str:
+    """Have the copy brought up to date if the data folder has changed, and return what went wrong."""
+    if (mark := folder.read_mark()) is None:
+        return ""
+    if mirror.copy.read_fact("cursor").partition(".")[0] == mark and mirror.copy.is_fresh:
+        return ""
+    status = _wait_for(mirror.sync_in_background(may_pause=False), FOLDER_SECONDS)
+    if status is None:
+        return "The copy of the records is still being brought up to date."
+    return "The data folder could not be read. Run `alembic sync` to see why." if status else ""
+
+
+def _wait_for(process: Any, seconds: float) -> int | None:
+    from subprocess import TimeoutExpired
+
+    with suppress(TimeoutExpired):
+        return int(process.wait(seconds))
+    return None
+
+
+def _answer(
+    mirror: Mirror,
+    event: dict[str, Any],
+    moment: Moment,
+    options: Options,
+    by_meaning: FindByMeaning | None,
+    trouble: str,
+) -> Answer:
+    session, subagent = str(event["session_id"])[:200], str(event.get("agent_id") or "")
+    folder = os.path.abspath(event.get("cwd") or ".")
+    moment, checkout, place = places.locate(mirror, moment, folder, afresh=moment.kind == Kind.START)
+    answer = Answer()
+    with mirror.diary.open_told(ascii(session), ascii(f"{session} {subagent}")) as (parent, own):
+        if mirror.copy.is_fresh:
+            answering = Answering(mirror.copy, place, own if subagent else parent, by_meaning)
+            answer = answering.answer(moment, stops=options.stops, parent=parent)
+            mirror.diary.add_reports(session, answer.uses)
+        if moment.kind in (Kind.START, Kind.PROMPT) and (
+            warning := _warn_once(mirror, checkout, parent, trouble)
+        ):
+            return answer._replace(message=f"{answer.message} {warning}".strip())
+    return answer
+
+
+def _warn_once(mirror: Mirror, checkout: places.Checkout, told: Told, trouble: str) -> str:
+    """What the person should know of why memory is missing, if they haven't been told in this session."""
+    if trouble and not (mirror.copy.is_fresh and mirror.copy.read_fact("cursor")):
+        name, warning = "no memory", "Alembic has no memory to give this session. `alembic doctor` says why."
+    elif trouble:
+        name, warning = (
+            "old copy",
+            "Alembic could not fetch changes, and goes on with the records that it has.",
+        )
+    elif namesake := places.find_namesake(mirror, checkout):
+        name = "unknown project"
+        warning = (
+            f"Alembic knows no project {checkout.name}, but has {namesake}. If they are one, rename or merge it: "
+            f"{mirror.copy.read_fact('address')}/projects/"
+        )
+    else:
+        return ""
+    if name in told.setdefault("warned", []):
+        return ""
+    told["warned"].append(name)
+    return warning

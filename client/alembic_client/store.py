@@ -10,7 +10,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import quote, urlencode
 
 from alembic_client.checks import Check
+from alembic_client.copy import Changes
+from alembic_client.errors import Conflict
 from alembic_client.histories.repositories import name_folder, name_project
+from alembic_client.laptop import find_connection
+from alembic_client.sync import Mirror, ShutOut, post_sync
 from alembic_client.text import storable
 
 if TYPE_CHECKING:
@@ -28,7 +32,7 @@ class Store(Protocol):
 
     def name_project(self, given: str) -> str: ...
     def name_folder(self, folder: str) -> str: ...
-    def answer_hook(self, event: dict[str, Any]) -> str: ...
+    def send_sync(self, asked: dict[str, Any]) -> Changes: ...
     def list_tools(self, employee: str) -> list[dict[str, Any]]: ...
     def run_tool(self, employee: str, name: str, given: object, *, project: str, folder: str) -> Any: ...
     def render_block(self, employee: str, project: str, private: bool) -> str: ...
@@ -65,6 +69,7 @@ class ServerStore(Store):
         from alembic_client.remote import Remote  # The HTTP client is slow to import.
 
         self.address, self.remote = address, Remote(address, token)
+        self._token = token or find_connection(address)["token"]
 
     def name_project(self, given: str) -> str:
         return name_project(given, name_folder)
@@ -72,8 +77,13 @@ class ServerStore(Store):
     def name_folder(self, folder: str) -> str:
         return name_folder(folder)
 
-    def answer_hook(self, event: dict[str, Any]) -> str:
-        return str(self.remote.call("POST", "/hooks", event)["context"])
+    def send_sync(self, asked: dict[str, Any]) -> Changes:
+        try:
+            return post_sync(self.address, self._token, asked)
+        except OSError as error:
+            raise Conflict(f"{self.remote.address} can't be reached ({error}). Try again later.") from None
+        except ValueError as error:
+            raise Conflict(f"{error} Check --server.") from None
 
     def list_tools(self, employee: str) -> list[dict[str, Any]]:
         return list(self.remote.call("GET", f"{_path_of(employee)}/tools")["items"])
@@ -102,6 +112,16 @@ class ServerStore(Store):
     def find_history_space(self, named: str) -> tuple[str, bool]:
         answer = self.remote.call("POST", "/capture/missing?details=true", {"agent": named, "sessions": []})
         return answer["agent"], answer["private"]
+
+
+def sync_mirror(store: Store, employee: str = "") -> Mirror:
+    """Bring this laptop's copy of a store up to date, and return it."""
+    mirror = Mirror(store.address, employee)
+    try:
+        mirror.sync(store.send_sync)
+    except ShutOut as error:
+        raise Conflict(str(error)) from None
+    return mirror
 
 
 def _path_of(employee: str) -> str:

@@ -1,3 +1,4 @@
+from memory.cues.models import CueSet
 from memory.models.changes import Change
 from memory.models.erasures import Erasure, Remnant, Requote, Rewrite
 from memory.models.exposures import CodingSession, Exposure, UseCount
@@ -29,6 +30,7 @@ __all__ = [
     "Citation",
     "CodingSession",
     "Comment",
+    "CueSet",
     "CurrentStatus",
     "Erasure",
     "Event",

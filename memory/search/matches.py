@@ -74,14 +74,6 @@ def search(
     return _load(list(ranked.items())[:limit], query)
 
 
-def search_words(
-    scope: SearchFilter, spaces: Sequence[str], query: str, limit: int, groups: Sequence[StoreGroup]
-) -> list[Record]:
-    """The records that hold any of the query's rarer words, with no floor, for a caller that judges them itself."""
-    asked = _choose_terms(spaces, groups, query_terms(clean(query)))
-    return _load([(one.pk, Fit(None, 0)) for one in index.match(scope, _prefixed(asked), limit)], query)
-
-
 def search_page(
     scope: SearchFilter,
     spaces: Sequence[str],

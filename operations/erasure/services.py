@@ -10,6 +10,7 @@ from django.utils import timezone
 from more_itertools import chunked
 
 from alembic_client.errors import Conflict, Invalid
+from alembic_client.sync import clear_copies
 from alembic_client.text import clean, counted
 from conversations.models import Conversation, Message, Segment, Turn
 from distillation.models import Claim
@@ -207,6 +208,7 @@ def _hide(
     job = create_job(actor=actor, kind=KIND, title=title, params=params, inline=order.inline)
     confine(job, spaces)
     erase_records(records, job, is_named=True)
+    transaction.on_commit(clear_copies, robust=True)
     erase_derived(fates.erased, job, spaces)
     for record, support in fates.requoted.items():
         requote(record, support, read_details(record, support), job)

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from coding_agents.context import MAX_BYTES, HookEvent, deliver
+from alembic_client.answers import MAX_BYTES
+from coding_agents.context import HookEvent, answer_event
 from distillation.core.spans import SentTurn, split_turn
 from foundation.accounts.actors import COMMAND_LINE
 from tests.support.factories import hire, propose, remember
@@ -196,4 +197,6 @@ def test_a_brief_has_the_projects_own_records_before_newer_ones_that_are_true_ev
 def test_the_data_folders_hook_serves_no_private_space_even_the_usual_one(cli, member):
     decide()
     cli("space", "close", "team", "--member", "mel")
-    assert deliver(COMMAND_LINE, HookEvent(event="SessionStart", session="s", project="shop")) == ""
+    assert (
+        answer_event(COMMAND_LINE, HookEvent(event="SessionStart", session="s", project="shop")).context == ""
+    )

@@ -11,6 +11,8 @@ from alembic_client.cli.options import Employee, Group, Json, Project, Server, o
 from alembic_client.cli.output import emit
 from alembic_client.files.exports import Output, write_folder
 from alembic_client.histories.repositories import read_repository
+from alembic_client.store import sync_mirror
+from alembic_client.text import counted
 
 commands = Group()
 employee_commands = Group("Write an employee's memory into a file.")
@@ -35,6 +37,15 @@ def mcp(
         repository = read_repository(here)
         name, folder = store.name_folder(here), repository.root if repository else ""
     serve_stdio(store.list_tools(employee), partial(store.run_tool, employee, project=name, folder=folder))
+
+
+@commands.command()
+def sync(
+    context: typer.Context, employee: Employee = "", server: Server = None, as_json: Json = False
+) -> None:
+    """Bring this machine's copy of the records up to date, and report how they were used. Hooks do this too."""
+    records = sync_mirror(open_store(context, server), employee).copy.count()
+    emit(as_json, {"records": records}, f"This machine's copy holds {counted(records, 'record')}.")
 
 
 @employee_commands.command()

@@ -9,15 +9,17 @@ from typing import Annotated, Any
 
 import typer
 
-from alembic_client import hook
+from alembic_client.answers import Answering
 from alembic_client.checks import Check, check
 from alembic_client.cli.options import Employee, Group, Json, Server, find_data_folder
 from alembic_client.cli.output import emit, fail
+from alembic_client.cues.moments import Kind, Moment
 from alembic_client.histories.repositories import is_path, read_repository
 from alembic_client.laptop import find_connected_server, find_connection, find_home, read_failures
 from alembic_client.names import check_name
+from alembic_client.places import find_checkout, find_place
 from alembic_client.settings import AGENTS, Setup, find_hook_problem, plan_changes
-from alembic_client.store import DataFolder, ServerStore, Store
+from alembic_client.store import DataFolder, ServerStore, Store, sync_mirror
 from alembic_client.text import counted
 
 commands = Group()
@@ -159,8 +161,9 @@ def _as_pattern(given: str) -> str:
 
 def _test(store: Store, employee: str, projects: list[str], space: str) -> tuple[list[Check], str]:
     """Return the checks of a connection, and the space that its sessions will go to."""
-    event = hook.describe({"hook_event_name": "SessionStart", "session_id": "trial"})
-    brief = store.answer_hook(event | {"employee": employee, "is_trial": True})
+    mirror, here = sync_mirror(store, employee), str(Path.cwd())
+    place = find_place(mirror, find_checkout(mirror, here, afresh=True), here)
+    brief = Answering(mirror.copy, place, {}).answer(Moment(Kind.START)).context
     tools, is_private = len(store.list_tools(employee)), False
     if projects:
         space, is_private = store.find_history_space(space)

@@ -1,0 +1,114 @@
+"""Keeping a laptop's copy up to date. Only keys, a cursor and reports of uses leave the laptop."""
+
+import json
+import os
+import time
+import zlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from alembic_client.copy import Changes, Copy
+from alembic_client.diary import MAX_REPORTS, Diary
+from alembic_client.laptop import find_home
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+MAX_ANSWER_BYTES = 256 * 2**20
+PAUSE_SECONDS = 20
+"""Between two syncs in the background, so that a server that is down doesn't get one for each prompt."""
+
+Send = Callable[[dict[str, Any]], Changes]
+
+
+class ShutOut(Exception):
+    """The token is no longer taken, or its employee is gone."""
+
+
+class Mirror:
+    """The copy and the diary that this laptop keeps for one server, or for the data folder if `server` is blank."""
+
+    def __init__(self, server: str, employee: str = "") -> None:
+        self.server, self.employee = server.rstrip("/"), employee
+        folder = find_home() / "copies"
+        find_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        self._stem = f"{folder}{os.sep}{zlib.crc32(f'{self.server} {employee.lower()}'.encode()):08x}"
+        self.copy = Copy(_create_private(f"{self._stem}.records"))
+        self.diary = Diary(_create_private(f"{self._stem}.diary"))
+
+    def sync(self, send: Send, at_most: int | None = None) -> bool:
+        """Send what the diary has, and take in what has changed. Returns False if that was more than `at_most`."""
+        cursor, reports = self.copy.read_fact("cursor"), self.diary.list_reports()
+        asked = {
+            "cursor": cursor,
+            "employee": self.employee,
+            "held": self.diary.list_held(),
+            "reports": reports,
+        }
+        try:
+            changes = send(asked | {"at_most": at_most})
+        except ShutOut:
+            self.copy.clear()
+            raise
+        if self.server and "address" in changes:
+            changes["address"] = self.server
+        self.diary.forget(reports)
+        self.copy.apply(changes, asked_with=cursor)
+        if at_most is None and len(reports) == MAX_REPORTS:
+            return self.sync(send)
+        return not changes.get("is_partial")
+
+    def sync_in_background(self, *, may_pause: bool = True) -> "Popen[bytes] | None":
+        """Start `alembic sync`, which goes on after the hook has ended."""
+        from alembic_client.capture import start_detached
+
+        mark = f"{self._stem}.started"
+        if may_pause and os.path.exists(mark) and 0 <= time.time() - os.path.getmtime(mark) < PAUSE_SECONDS:
+            return None
+        os.utime(_create_private(mark))
+        if self.server:
+            return start_detached(
+                "alembic_client", "sync", f"--server={self.server}", f"--employee={self.employee}"
+            )
+        return start_detached("alembic_site", "sync", f"--employee={self.employee}")
+
+
+def _create_private(path: str) -> str:
+    """SQLite gives the files beside a database the same permissions."""
+    os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    return path
+
+
+def clear_copies() -> None:
+    """Empty every copy in this folder, as after an erasure. Each is filled again when a hook next needs it."""
+    for path in find_home().glob("copies/*.records"):
+        copy = Copy(str(path))
+        copy.clear()
+        copy.close()
+
+
+def post_sync(server: str, token: str, asked: dict[str, Any], seconds: float = 120) -> Changes:
+    """Ask a server for changes. The standard library loads many times quicker than the other commands' client."""
+    from urllib import error, request
+    from urllib.parse import urlsplit
+
+    address = urlsplit(server)
+    if address.scheme not in ("http", "https") or not address.hostname:
+        raise ValueError("--server needs an address that starts with https:// or http://.")
+    if not (token and token.isascii() and token.isprintable()):
+        raise ShutOut("--server needs a token. Run `alembic connect`, or set ALEMBIC_TOKEN.")
+    url = f"{address.scheme}://{address.netloc.rpartition('@')[2]}/api/v1/sync"
+    call = request.Request(url, json.dumps(asked).encode(), {"Content-Type": "application/json"})
+    call.add_unredirected_header("Authorization", f"Bearer {token}")
+    try:
+        with request.urlopen(call, timeout=seconds) as response:
+            changes: Changes = json.loads(response.read(MAX_ANSWER_BYTES))
+    except error.HTTPError as refusal:
+        body = refusal.read(300).decode(errors="replace")
+        cause = f"{address.hostname} answered {refusal.code}: {body}"
+        is_ours = refusal.code in (401, 403, 404, 409) and body.startswith('{"detail"')
+        raise (ShutOut if is_ours else ValueError)(cause) from None
+    if not (isinstance(changes, dict) and isinstance(changes.get("cursor"), str)):
+        raise ValueError(f"{address.hostname} answered, but not as Alembic does.")
+    return changes

@@ -1,0 +1,134 @@
+"""What each kind of cue matches, and what it leaves alone."""
+
+import pytest
+
+from tests.support.factories import remember
+
+
+@pytest.fixture
+def call(api):
+    """Stores a decision with these cues, and gives what a new session is told at a call."""
+
+    def send(when, tool, event="PreToolUse", error="", **given):
+        remember("A rule.", "decision", "team", when=when)
+        body = {
+            "event": event,
+            "session": "s",
+            "folder": "/w/shop",
+            "tool": tool,
+            "input": given,
+            "error": error,
+        }
+        response = api.send("POST", "/hooks", body)
+        assert response.status_code == 200, response.text
+        answer = response.json()
+        return "stop" if "stop" in answer else "told" if answer["context"] else ""
+
+    return send
+
+
+@pytest.mark.parametrize(
+    ("command", "outcome"),
+    [
+        ("git push --force", "stop"),
+        ("git -C ../x push origin main --force-with-lease", "stop"),
+        ("make test && GIT_TRACE=1 /usr/bin/git push --force 2>&1 | tail", "stop"),
+        ("sudo -u me env A=b timeout 5 git push \\\n  '--force'", "stop"),
+        ("if true; then git push --force; fi", "stop"),
+        ("bash -lc 'cd x; git push --force'", "stop"),
+        ("echo $(git push --force)", "stop"),
+        ("cat <<EOF > a\nIt's text\nEOF\ngit push --force", "stop"),
+        ("git push", ""),
+        ("git --force push", ""),
+        ("git push && rm --force a", ""),
+        ("git commit -m 'never; git push --force'", ""),
+        ("grep -r 'git push --force' .", ""),
+        ("cat <<'EOF' > notes.md\ngit push --force\nEOF", ""),
+        ("git commit -m \"$(cat <<'EOF'\ngit push --force\nEOF\n)\"", ""),
+        ("git push # and not --force", ""),
+        ("echo 'unclosed; git status", ""),
+    ],
+)
+def test_a_command(call, command, outcome):
+    assert call({"commands": ["git push --force*"]}, "Bash", command=command) == outcome
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "outcome"),
+    [
+        ("/w/shop/app/a.py", "", "import redis", "stop"),
+        ("app/a.py", "import redis", "import redis\nif x:\n    import redis", "stop"),
+        ("app/a.py", "import redis\nx = 1", "import redis\nx = 2", ""),
+        ("app/a.py", "import redis", "", ""),
+        ("app/a.py", "", "x = 1  # Never import redis here.", ""),
+        ("app/a.py", "", 'def f():\n    """We never\n    import redis."""', ""),
+        ("app/a.py", "# import redis", "import redis", "stop"),
+        ("app/a.go", "", '/* import redis */ url := "http://a"', ""),
+        ("app/a.go", "", 'url := "http://a"; import redis', "stop"),
+        ("app/tests/a.py", "", "import redis", ""),
+        ("other/a.py", "", "import redis", ""),
+        ("app/README.md", "", "import redis", ""),
+        ("docs/a.md", "", "import redis", "stop"),
+    ],
+)
+def test_an_edit(call, path, old, new, outcome):
+    when = {"code": ["import redis"], "paths": ["app/", "!tests/", "docs/*.md"]}
+    assert call(when, "Edit", file_path=path, old_string=old, new_string=new) == outcome
+
+
+def test_a_cue_that_is_a_comment_counts_in_comments(call):
+    assert call({"code": ["# noqa\n"]}, "Write", file_path="a.py", content="x = y  # noqa") == "stop"
+
+
+@pytest.mark.parametrize(
+    ("line", "outcome"), [("+import redis", "stop"), ("-import redis", ""), (" import redis", "")]
+)
+def test_a_patch(call, line, outcome):
+    patch = f"*** Begin Patch\n*** Add File: b.py\n+x = 1\n*** Update File: a.py\n@@\n{line}\n+y = 2\n*** End Patch"
+    assert call({"code": ["import redis"]}, "apply_patch", command=patch) == outcome
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path", "outcome"),
+    [
+        ("/go.mod", "go.mod", "told"),
+        ("/go.mod", "tools/go.mod", ""),
+        ("go.mod", "tools/go.mod", "told"),
+        ("src/**/*.ts", "src/a.ts", "told"),
+        ("src/*.ts", "src/deep/a.ts", ""),
+        ("migrations/", "app/migrations/0001.py", "told"),
+        ("migrations/", "migrations", ""),
+        ("app/[id].tsx", "app/[id].tsx", "told"),
+    ],
+)
+def test_a_file(call, pattern, path, outcome):
+    assert call({"paths": [pattern]}, "Write", file_path=path, content="x") == outcome
+
+
+@pytest.mark.parametrize(
+    ("error", "outcome"), [("Exit code 1\nNOT TRUSTED here", "told"), ("Exit code 1", "")]
+)
+def test_a_failure(call, error, outcome):
+    assert (
+        call({"errors": ["not trusted"]}, "Bash", "PostToolUseFailure", error, command="mise run") == outcome
+    )
+
+
+@pytest.mark.parametrize(
+    ("plan", "outcome"),
+    [
+        ("1. Move the order queue to Redis.\n2. Test it.", "stop"),
+        ("1. Tidy the footer.\n2. The order queue stays, and is not moved to Redis.", ""),
+    ],
+)
+def test_a_plan(call, plan, outcome):
+    assert call({"asks": ["Move the order queue to Redis"]}, "ExitPlanMode", plan=plan) == outcome
+
+
+@pytest.mark.parametrize(
+    "when", [{"commands": ["*"]}, {"regex": ["a"]}, {"code": "text"}, {"asks": ["a" * 301]}]
+)
+def test_a_cue_that_cannot_be_used_is_refused(cli, when):
+    assert "when" in cli.refusal(
+        "memory", "semantic", "add", "--space", "team", "--record", {"fact": "A.", "when": when}
+    )
