@@ -6,7 +6,7 @@ from collections.abc import Collection
 from alembic_client.copy import Copy, Entry
 from alembic_client.cues.words import split_request
 
-FLOOR = 0.45
+FLOOR = 0.4
 EMBEDDED_AT_ONCE = 60
 _MAX_PARTS = 5
 # The default model knows only English, and finds any two other texts alike.

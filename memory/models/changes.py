@@ -5,7 +5,7 @@ from django.utils import timezone
 
 
 class Change(models.Model):
-    """Something that a laptop's copy holds has changed. Rows are added under `memory_lock`, so their keys are in order."""
+    """A change to what laptops' copies hold. Rows are added under `memory_lock`, so their keys are in order."""
 
     record = models.BigIntegerField(null=True, help_text="Its key. Null if only the projects have changed.")
     is_whole = models.BooleanField(default=False, help_text="Any record may have changed.")

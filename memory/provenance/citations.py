@@ -15,7 +15,7 @@ _SAME_CLAIM = (EventKind.EDITED, EventKind.EDIT_UNDONE, EventKind.REPEATED, Even
 
 
 def cite(keyed: Sequence[tuple[int, Draft]]) -> None:
-    """Link records that have just been stored to the turns that they quote. A shared copy's turns are in another space."""
+    """Link new records to the turns that they quote. A shared copy's turns are in another space."""
     rows = []
     for key, draft in keyed:
         is_copy = draft.ident.startswith(SHARED_PREFIX) and not draft.session

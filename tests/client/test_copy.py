@@ -166,7 +166,7 @@ def test_lost_membership_and_a_revoked_token_reach_the_copy(connected):
     connected.store("space", "remove", "vault", "mel")
     assert json.loads(connected.run("sync", "--json")) == {"records": 1}
 
-    connected.store("user", "disable", "mel")
+    connected.store.execute("UPDATE accounts_token SET revoked_at = created_at")
     assert "no memory" in connected.hook("SessionStart")["systemMessage"]
     assert connected.decision() is None
     assert [path for path in connected.files if b"rule" in path.read_bytes()] == []

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from alembic_client.answers import MAX_BYTES
+from alembic_client.cues.matching import BRIEF_RECORDS
 from coding_agents.context import HookEvent, answer_event
 from distillation.core.spans import SentTurn, split_turn
 from foundation.accounts.actors import COMMAND_LINE
@@ -139,7 +140,7 @@ def test_it_keeps_within_both_agents_limits_and_tells_the_rest_later(cli, ask):
     news = [ask("Go on") for _ in range(4)]
 
     assert 0 < max(*sizes, *(len(one.encode()) for one in news)) <= MAX_BYTES + 200
-    assert "".join(news).count("was retracted") == len(records)
+    assert "".join(news).count("was retracted") == BRIEF_RECORDS
 
 
 def test_an_employee_narrows_it(ask):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 MAX_CHARACTERS = 100_000
 _MAX_DEPTH = 3
@@ -119,7 +120,7 @@ def _find_script(words: Sequence[str]) -> str:
     if words[0] == "eval":
         return " ".join(words[1:])
     if name_program(words[0]) in _SHELLS:
-        for option, script in zip(words[1:], words[2:], strict=False):
+        for option, script in pairwise(words):
             if re.fullmatch(r"-[a-z]*c", option):
                 return script
     return ""
