@@ -114,9 +114,9 @@ class ServerStore(Store):
         return answer["agent"], answer["private"]
 
 
-def sync_mirror(store: Store, employee: str = "") -> Mirror:
+def sync_mirror(store: Store, employee: str = "", *, is_trial: bool = False) -> Mirror:
     """Bring this laptop's copy of a store up to date, and return it."""
-    mirror = Mirror(store.address, employee)
+    mirror = Mirror(store.address, employee, is_trial=is_trial)
     try:
         mirror.sync(store.send_sync)
     except ShutOut as error:

@@ -28,8 +28,12 @@ class ShutOut(Exception):
 class Mirror:
     """The copy and the diary that this laptop keeps for one server, or for the data folder if `server` is blank."""
 
-    def __init__(self, server: str, employee: str = "") -> None:
+    def __init__(self, server: str, employee: str = "", *, is_trial: bool = False) -> None:
+        """A trial's are kept in memory, so that it leaves nothing behind."""
         self.server, self.employee = server.rstrip("/"), employee
+        if is_trial:
+            self.copy, self.diary = Copy(), Diary(":memory:")
+            return
         folder = find_home() / "copies"
         find_home().mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)

@@ -53,7 +53,7 @@ def test_the_command_answers_from_the_data_folder_and_from_a_server_without_djan
         assert QUEUE in answer["additionalContext"]
 
 
-def test_any_failure_is_silent_and_the_doctor_tells_of_it(laptop):
+def test_any_failure_tells_the_agent_nothing_and_the_doctor_tells_of_it(laptop):
     laptop.env["ALEMBIC_TOKEN"] = "alb_x"
     with socket.create_server(("127.0.0.1", 0)) as deaf:
         address = f"http://127.0.0.1:{deaf.getsockname()[1]}"
@@ -67,8 +67,9 @@ def test_any_failure_is_silent_and_the_doctor_tells_of_it(laptop):
         with deaf.accept()[0] as connection:
             sent = b"".join(iter(lambda: connection.recv(9999), b"")).decode()
 
-    assert {(run.returncode, run.stdout, run.stderr) for run in runs} == {(0, "", "")}
-    assert "[redacted" in sent
+    assert {(run.returncode, run.stderr) for run in runs} == {(0, "")}
+    assert {key for run in runs for key in json.loads(run.stdout or "{}")} == {"systemMessage"}
+    assert "POST /api/v1/sync" in sent
     assert key not in sent
     [told] = [
         one for one in json.loads(laptop.run("doctor", "--json").stdout)["checks"] if one["name"] == "hook"

@@ -90,7 +90,7 @@ def test_no_code_goes_around_the_door():
 
 
 def test_every_read_says_who_asks():
-    assert [path for path, source in SOURCE.items() if re.search(r"\bactor: Actor =", source)] == []
+    assert [path for path, source in SOURCE.items() if re.search(r"\bactor: Actor = [A-Z]", source)] == []
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,7 @@ ROUTES = {
         "POST /review/draft-skill": VERDICT | {"name": "x"},
         "POST /tools/{name}": {},
         "POST /hooks": {"event": "SessionStart", "session": "s"},
+        "POST /sync": {},
         "POST /tokens": {},
         "POST /jobs/dismiss": {},
         "DELETE /tokens/{token_id}": {},
@@ -139,6 +140,7 @@ SCOPES = {
     "agent": {
         "/me",
         "/hooks",
+        "/sync",
         "/tools",
         "/tools/{name}",
         "/employees/{id}/tools",

@@ -161,7 +161,7 @@ def _as_pattern(given: str) -> str:
 
 def _test(store: Store, employee: str, projects: list[str], space: str) -> tuple[list[Check], str]:
     """Return the checks of a connection, and the space that its sessions will go to."""
-    mirror, here = sync_mirror(store, employee), str(Path.cwd())
+    mirror, here = sync_mirror(store, employee, is_trial=True), str(Path.cwd())
     place = find_place(mirror, find_checkout(mirror, here, afresh=True), here)
     brief = Answering(mirror.copy, place, {}).answer(Moment(Kind.START)).context
     tools, is_private = len(store.list_tools(employee)), False
