@@ -97,7 +97,7 @@ def collect_changes(
     else:
         answer["dropped"] = sorted(changed - keys)
     if at_most is not None and len(keys) > at_most:
-        answer.update(cursor=cursor, is_partial=True)
+        answer["cursor"], answer["is_partial"] = cursor, True
     else:
         answer["records"] = _describe_records(list(records.annotate(its_project=project_key())))
     return answer

@@ -64,7 +64,9 @@ def back_up(path: Path) -> dict[str, int]:
             for model in _models(apps):
                 with archive.open(f"{model._meta.db_table}.jsonl", "w", force_zip64=True) as member:
                     counts[model._meta.db_table] = 0
-                    for row in model._base_manager.order_by("pk").values().iterator(100):
+                    columns = {field.attname: field.column for field in model._meta.concrete_fields}
+                    for values in model._base_manager.order_by("pk").values_list(*columns).iterator(100):
+                        row = dict(zip(columns.values(), values, strict=True))
                         member.write(json.dumps(row, default=_as_text).encode() + b"\n")
                         counts[model._meta.db_table] += 1
             manifest = {"format": FORMAT, "migrations": sorted(applied_migrations()), "rows": counts}
@@ -170,14 +172,15 @@ def _load(archive: zipfile.ZipFile, models: list[type[Model]], counts: dict[str,
     with connection.cursor() as cursor:
         for model in models:
             table = model._meta.db_table
-            fields = {field.attname: field for field in model._meta.concrete_fields}
+            fields = {field.column: field for field in model._meta.concrete_fields}
             if table in traces:
                 model._base_manager.all().delete()
             with archive.open(f"{table}.jsonl") as member:
                 for lines in chunked(member, 20 if table.endswith(("chunk", "skillfile")) else 500):
                     rows: list[dict[str, Any]] = [json.loads(line) for line in lines]
                     model._base_manager.bulk_create(
-                        model(**{k: fields[k].to_python(v) for k, v in row.items()}) for row in rows
+                        model(**{fields[k].attname: fields[k].to_python(v) for k, v in row.items()})
+                        for row in rows
                     )
             if model._base_manager.count() != counts[table]:
                 raise ValueError(table)

@@ -24,8 +24,7 @@ class Folder:
         except sqlite3.Error:
             return _UNKNOWN
 
-    @staticmethod
-    def find_by_meaning(copy: Copy, projects: Collection[int], request: str) -> Entry | None:
+    def find_by_meaning(self, copy: Copy, projects: Collection[int], request: str) -> Entry | None:
         if os.environ.get("ALEMBIC_EMBEDDING_MODEL", "").lower() == "off":
             return None
         from coding_agents.meaning import find_by_meaning

@@ -4,13 +4,14 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, NoReturn, Protocol
 
 from alembic_client import places
 from alembic_client.answers import Answer, Answering, FindByMeaning, Told
+from alembic_client.copy import Copy, Entry
 from alembic_client.cues.moments import Kind, Moment, read_moment
 from alembic_client.laptop import find_agent, find_connected_server, find_connection, log_failure
 from alembic_client.replies import write_reply
@@ -26,7 +27,8 @@ RECORDS_IN_A_HOOK = 300
 class FolderSource(Protocol):
     """The data folder, where the server is installed."""
 
-    find_by_meaning: FindByMeaning
+    def find_by_meaning(self, copy: Copy, projects: Collection[int], request: str, /) -> Entry | None:
+        """Return the record without asks that is nearest to a request, where the embedding model is installed."""
 
     def read_mark(self) -> str | None:
         """Return the mark of its latest change, or None if it has no database."""

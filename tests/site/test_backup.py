@@ -30,6 +30,10 @@ def as_far_as(old, new):
 
 def check_what_has_moved(installation, then, now):
     """Each is taken out of `then` once it has been found in its new place."""
+    cited = {(row["record_id"], row["turn_id"], row["start"]) for row in now["memory_citation.jsonl"]}
+    assert {
+        (row["record_id"], row["turn_id"], row["start"]) for row in then.pop("memory_evidence.jsonl")
+    } <= cited
     seen = [
         *then.pop("employees_sighting.jsonl"),
         *then.pop("conversations_segment_records.jsonl"),
