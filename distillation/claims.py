@@ -154,4 +154,5 @@ def _draft(claim: Claim, quotes: list[ClaimQuote], turns: list[Record], author: 
         data=data,
         confidence=CONFIDENCE,
         session=turns[0].session,
+        when=claim.data.get("when"),
     )

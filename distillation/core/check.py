@@ -17,6 +17,7 @@ from distillation.core.quotes import is_too_short
 from distillation.core.spans import Span
 from distillation.core.specifics import find_products, find_unsupported
 from foundation.gateway.messages import Stop
+from memory.core.cues import salvage_cues
 from memory.core.honesty import imitates_mark
 from memory.core.quoting import MAX_QUOTES, Backing, find_cautions
 
@@ -137,6 +138,8 @@ def _judge(given: dict[str, Any], spans: Sequence[Span], project: str) -> Checke
                 for tag in _strings(given.get("associations"))
                 if len(tag) <= MAX_TAG and _is_plain_tag(tag, sources)
             ][:MAX_TAGS]
+            if cues := salvage_cues(given.get("when"), [one.whole for one in found]):
+                details["when"] = cues
             return _kept(
                 replace(claim, quote=found[0].text, details=details, found=found), words, spans, project
             )

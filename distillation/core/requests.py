@@ -9,12 +9,41 @@ from typing import Any
 from distillation.core.assent import is_approved_plan
 from distillation.core.spans import MAX_BYTES, Span
 from foundation.gateway.messages import Request, Said
+from memory.core.cues import When
 
 MAX_OUTPUT_TOKENS = 4096
 _MIN_BYTES, _BYTES_PER_TOKEN = 1000, 3
 
+# It describes the matcher in `alembic_client/cues/`, and has to change with it.
+CUE_INSTRUCTIONS = """\
+"when" holds the record's cues. Plain code compares them with what a coding agent is about to do, to bring the \
+record up at that moment. Draw on what you know of the tools, but invent no name or path of this project. It has \
+five lists of strings:
+- "asks": always four to six short requests, in the record's language, that someone who does not know the record \
+would type just when they need it: the task that runs into it, the symptom, and the proposal to do the opposite. They \
+match by shared rare words, so use other words than the record's: synonyms, everyday terms, and the names of rival \
+tools. Repeat the subject's key word in several, and use no filler.
+- "commands": shell commands that go against the record. Each stops a call. Give them wherever a command can break \
+it, with each variant that people really type: short and long flags, aliases, other package managers and runners, and \
+the command that installs what was turned down. A cue matches one simple command that starts with its first word and \
+holds its other words in that order, with any words between. Words match whole, and may have * and ?, so end a \
+package's name with * and put * before a path. Write only the program and the words that make it wrong, with no \
+pipe, &&, sudo or VAR=value. A cue can't say that a word is absent.
+- "code": literal, case-sensitive text whose addition to a file goes against the record, such as an import, a call, a \
+dependency or a setting. Each stops an edit. Give it wherever an edit can break the record, as the shortest fragment \
+of one line that only a breach would hold, with no variable names, in each usual spelling and for each likely rival. \
+There are no wildcards, and comments are not searched.
+- "paths": gitignore patterns from the repository's root, where ! excludes. With "code", they say where it counts: \
+narrow it to the files that the record covers, and exclude those where it is allowed, such as tests. Without "code", \
+they bring the record up at the first edit of such a file, so give them only for a trap in particular files, such as \
+one that is generated or has to change with another.
+- "errors": for a fix or a known failure, one to three distinctive literal fragments of the failing output, without \
+line numbers, versions or anything else that varies, and never words that other failures print too.
+A wrong stop costs more than a missed one. Give no command or code that ordinary work, or the way that the record \
+recommends, would also match. Leave empty any list but "asks" that doesn't apply."""
+
 # It gives no example, because a model copies examples into its answer.
-INSTRUCTIONS = """\
+INSTRUCTIONS = f"""\
 You read part of a session between a person and an assistant. Write down what a colleague who joins this project \
 months from now would need to know, and could not see at a glance in the code.
 
@@ -42,16 +71,18 @@ and never write "this", "the user", "now" or "currently". Say no more than the t
 - "quotes" are one to five short passages that together prove it. Copy each letter for letter from a single turn or \
 action, with no ellipsis. Where the person said it, quote the person. Where they agreed to a proposal, quote the \
 proposal and then their answer, however short.
-- Every number, URL, path, command and identifier, in any field, must stand in a turn or an action that you quote. \
+- Every number, URL, path, command and identifier, in any field but "when", must stand in a turn or an action that you quote. \
 Quote one more, or leave the detail out. A record that fails this check is dropped.
 - "associations" are up to five topic words.
+
+{CUE_INSTRUCTIONS}
 
 A turn that is marked as context was read before. Quote it only together with the answer that follows it. One that \
 is marked as approved is a plan that the person agreed to.
 
 Reply with one JSON object and nothing else. Its one key, "records", is a list of objects with the keys "kind", \
-"text", "quotes", "rationale", "alternatives", "steps" and "associations". "kind", "text" and "rationale" are \
-strings, and the others are lists of strings. Leave empty what doesn't apply."""
+"text", "quotes", "rationale", "alternatives", "steps", "associations" and "when". "kind", "text" and "rationale" are \
+strings, "when" is an object, and the others are lists of strings. Leave empty what doesn't apply."""
 
 STRINGS = {"type": "array", "items": {"type": "string"}}
 _RECORD = {
@@ -78,7 +109,8 @@ def schema_of(record: dict[str, Any]) -> dict[str, Any]:
     return _closed_object({"records": {"type": "array", "items": _closed_object(record)}})
 
 
-SCHEMA = schema_of(_RECORD)
+CUES_SCHEMA = _closed_object(dict.fromkeys(When.model_fields, STRINGS))
+SCHEMA = schema_of(_RECORD | {"when": CUES_SCHEMA})
 
 
 @dataclass(frozen=True)

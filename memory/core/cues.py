@@ -1,11 +1,15 @@
 """A record's cues as JSON from outside: a person's, a model's or a log's."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated, cast
 
 from pydantic import AfterValidator, Field
 
 from alembic_client.copy import Cues
-from alembic_client.masking import mask
+from alembic_client.errors import Invalid
+from alembic_client.histories.history import as_list, as_object
+from alembic_client.masking import mask, mask_after
 from foundation.core.validation import Strict, Text, validate
 
 MAX_CUES, MAX_CUE = 30, 300
@@ -52,3 +56,18 @@ class When(Strict):
 
 def parse_cues(value: object) -> Cues:
     return validate(When, value).cues
+
+
+def salvage_cues(value: object, context: Sequence[str] = ()) -> Cues:
+    """Return the sound cues in a model's reply. `context` is the text that it read, whose secrets it may repeat."""
+    kept: dict[str, list[str]] = {}
+    for kind in When.model_fields:
+        given = as_list(as_object(value).get(kind))[:MAX_CUES]
+        kept[kind] = [cue for cue in given if _is_sound(kind, cue, context)]
+    return parse_cues(kept)
+
+
+def _is_sound(kind: str, cue: object, context: Sequence[str]) -> bool:
+    with suppress(Invalid):
+        return bool(parse_cues({kind: [cue]})) and mask_after(str(cue), list(context)) == cue
+    return False
