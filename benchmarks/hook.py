@@ -1,4 +1,4 @@
-"""A hook's CPU time with 10,000 records, beside that of starting Python with an HTTP client: python -m benchmarks.hook"""
+"""A hook's CPU time with 10,000 records, beside that of Python with an HTTP client: python -m benchmarks.hook"""
 
 import json
 import os

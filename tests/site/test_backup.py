@@ -34,6 +34,9 @@ def check_what_has_moved(installation, then, now):
     assert {
         (row["record_id"], row["turn_id"], row["start"]) for row in then.pop("memory_evidence.jsonl")
     } <= cited
+    for old, new in zip(then["agent_sessions_claim.jsonl"], now["agent_sessions_claim.jsonl"], strict=True):
+        data = old.pop("data")
+        assert as_far_as(data, new["data"]) == data
     seen = [
         *then.pop("employees_sighting.jsonl"),
         *then.pop("conversations_segment_records.jsonl"),
