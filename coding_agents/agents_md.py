@@ -1,4 +1,4 @@
-"""An employee's memory as a marked block for AGENTS.md or CLAUDE.md."""
+"""The team's memory as a marked block for AGENTS.md or CLAUDE.md."""
 
 import re
 from collections.abc import Sequence
@@ -27,12 +27,13 @@ def render_block(slug: str, memories: Sequence[Memory], total: int) -> str:
             room -= len(heading.encode())
         if room < 0:
             break
-        groups.setdefault(heading, []).insert(0, line)
+        groups.setdefault(heading, []).append(line)
     lines = [line for heading in sorted(groups) for line in (_inert(heading), *groups[heading])]
     if omitted := total - sum(map(len, groups.values())):
-        lines.append(f"\nLeft out: {counted(omitted, 'older record')}.")
+        lines.append(f"\nLeft out: {counted(omitted, 'record')}.")
     body = lines or ["\nNothing has been approved yet."]
-    return "\n".join([f"{BLOCK_START} {slug} -->", _PREAMBLE, *body, f"{BLOCK_END} {slug} -->"])
+    ending = f"{slug} -->" if slug else "-->"
+    return "\n".join([f"{BLOCK_START} {ending}", _PREAMBLE, *body, f"{BLOCK_END} {ending}"])
 
 
 def _inert(line: str) -> str:

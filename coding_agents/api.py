@@ -60,6 +60,12 @@ def call_own_tool(
     return call_tool(request, "", name, body, project, folder)
 
 
+@router.get("/memory-block", response=BlockOut)
+def show_own_memory_block(request: HttpRequest, project: str = "", private: bool = False) -> BlockOut:
+    """With no employee, the block has the open spaces' facts, decisions and procedures."""
+    return show_memory_block(request, "", project, private)
+
+
 @router.post("/hooks", response=ContextOut)
 def answer_hook(request: HttpRequest, body: HookEvent) -> ContextOut:
     """What to put before a coding agent at a start, a prompt, a tool call or a failure. Usually nothing.

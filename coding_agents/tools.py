@@ -1,5 +1,6 @@
-"""The built-in tools for an agent outside Alembic, and the employee's approved memory as a block of Markdown."""
+"""The built-in tools for an agent outside Alembic, and the approved memory as a block of Markdown."""
 
+from dataclasses import replace
 from typing import Any
 
 from typing_extensions import TypedDict
@@ -14,11 +15,13 @@ from employees.services import get_employee, require_active
 from employees.tools.builtin import TOOLS
 from employees.tools.registry import call_tool
 from foundation.accounts.actors import ANYONE, Actor
-from memory.models import CodingSession
+from memory.core.records import KNOWLEDGE
+from memory.models import CodingSession, RecordQuerySet
 from memory.projects.placements import find_guess, find_project
-from memory.prompts import as_memory
+from memory.prompts import as_memory, open_binding
+from memory.provenance import uses
 from memory.provenance.exposures import expose
-from memory.recall import list_vouched
+from memory.recall import vouched_records
 
 MAX_BLOCK_RECORDS = 300
 
@@ -75,9 +78,21 @@ def run_tool(
 
 def memory_block(actor: Actor, slug: str, project: str = "", private: bool = False) -> str:
     """Render what a person wrote or approved. It is meant to be committed, so private spaces must be asked for."""
-    employee = open_employee(actor, slug)
-    binding = binding_of(
-        employee.definition, actor if private else ANYONE, project and check_project(project)
-    )
-    newest, count = list_vouched(binding, MAX_BLOCK_RECORDS)
-    return render_block(employee.slug, [as_memory(record) for record in newest], count)
+    employee, reader = choose_employee(actor, slug), actor if private else ANYONE
+    project = project and check_project(project)
+    if employee:
+        binding = binding_of(employee.definition, reader, project)
+    else:
+        binding = replace(open_binding(reader, project), stores=tuple(KNOWLEDGE))
+    records = vouched_records(binding)
+    keys = _rank_by_worth(records)
+    best = records.in_bulk(keys[:MAX_BLOCK_RECORDS])
+    memories = [as_memory(best[key]) for key in keys if key in best]
+    return render_block(employee.slug if employee else "", memories, len(keys))
+
+
+def _rank_by_worth(records: RecordQuerySet) -> list[int]:
+    """Return the records' keys: the pinned, then those that have mattered most, and then the newest."""
+    is_pinned = dict(records.order_by("-at", "-id").values_list("pk", "is_pinned"))
+    counts = uses.count_by_use(is_pinned)
+    return sorted(is_pinned, key=lambda key: (not is_pinned[key], -uses.weigh(counts[key])))

@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.cache import never_cache
 
 from alembic_client.installing import make_client_line
-from alembic_client.settings import AGENTS
+from alembic_client.wiring import AGENTS
 from employees.services import get_employee, list_employees
 from foundation.accounts.models import Scope
 from foundation.accounts.tokens import create_token, keep_usable
@@ -40,6 +40,7 @@ def connect(request: HttpRequest) -> HttpResponse:
         "address": absolute_url(request, "/").rstrip("/"),
         "tokens": keep_usable(read_secrets(request)),
         "agents": AGENTS,
+        "wants_notes": request.GET.get("breach") == "notes",
         "install": make_client_line(),
     }
     return render_form(request, "coding_agents/connect.html", form, context)

@@ -241,12 +241,6 @@ def vouched_records(binding: Binding) -> RecordQuerySet:
     return records.exclude(store=Store.TRANSCRIPT).exclude(origin=Origin.OBSERVED)
 
 
-def list_vouched(binding: Binding, limit: int) -> tuple[list[Record], int]:
-    """Return the newest records that a person wrote or approved, and how many there are."""
-    records = vouched_records(replace(binding, stores=tuple(set(binding.stores) - {Store.TRANSCRIPT})))
-    return list(records.order_by("-at", "-id")[:limit]), records.count()
-
-
 def _in_usable_status(binding: Binding, also: Collection[Status] = ()) -> RecordQuerySet:
     pending = [Status.PENDING] if binding.include_pending else []
     usable = _bound(binding).in_status(Status.ACTIVE, Status.APPROVED, *pending, *also)

@@ -57,7 +57,7 @@ class LocalFolder(DataFolder):
 
         return list_tools(COMMAND_LINE, employee)
 
-    def run_tool(self, employee: str, name: str, given: object, *, project: str, folder: str) -> Any:
+    def run_tool(self, employee: str, name: str, given: object, *, project: str) -> Any:
         from coding_agents.mcp_server import call_and_close
         from coding_agents.tools import run_tool
 

@@ -61,6 +61,8 @@ class Told(TypedDict, total=False):
     tasks: list[int | None]
     """For each subagent that is about to start, the record that bears on its task."""
     warned: list[str]
+    put_off: str
+    """Records' lines that wait for the end of a tool call."""
 
 
 class Place(NamedTuple):

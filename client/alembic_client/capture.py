@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from alembic_client.laptop import find_agent, find_home, log_failure
+from alembic_client.laptop import find_home, log_failure
 
 
 class Outbox:
@@ -50,8 +50,7 @@ class Outbox:
             yield connection.in_transaction
 
 
-def capture_later(server: str, transcript: str, session: str) -> None:
-    agent = find_agent(transcript)
+def capture_later(server: str, agent: str, transcript: str, session: str) -> None:
     if not (path := transcript or _find_rollout(session)):
         return
     path, outbox = str(Path(path).absolute()), Outbox(server, agent)

@@ -14,7 +14,7 @@ from alembic_client.answers import Answer, Answering, FindByMeaning, Told
 from alembic_client.copy import Copy, Entry
 from alembic_client.cues.moments import Kind, Moment, read_moment
 from alembic_client.laptop import find_agent, find_connected_server, find_connection, log_failure
-from alembic_client.replies import write_reply
+from alembic_client.replies import read_event, write_reply
 from alembic_client.sync import Mirror, ShutOut, post_sync
 
 MAX_EVENT_BYTES = 8 * 2**20
@@ -38,6 +38,7 @@ class Options(NamedTuple):
     server: str
     employee: str
     stops: bool
+    agent: str
 
 
 def is_hook_call(arguments: Sequence[str]) -> bool:
@@ -67,27 +68,28 @@ def run_hook(arguments: Sequence[str], folder: FolderSource | None = None) -> No
         threading.Timer(
             PATIENCE_SECONDS, end, ["", f"There was no answer in {PATIENCE_SECONDS} seconds."]
         ).start()
-        reply = respond(arguments, json.loads(given), folder)
-        end(json.dumps(reply) + "\n" if reply else "")
+        end(respond(arguments, json.loads(given), folder))
     except BaseException as error:
         end(failure=f"{type(error).__name__}: {error}")
 
 
-def respond(arguments: Sequence[str], event: dict[str, Any], folder: FolderSource | None) -> dict[str, Any]:
+def respond(arguments: Sequence[str], given: dict[str, Any], folder: FolderSource | None) -> str:
     """The reply to an event, which is usually empty."""
+    options = _read_options(arguments, given, has_folder=folder is not None)
+    event = read_event(given, options.agent)
     if (moment := read_moment(event)) is None:
-        return {}
+        return ""
     transcript, session = event.get("transcript_path") or "", str(event["session_id"])[:200]
-    options = _read_options(arguments, find_agent(transcript), has_folder=folder is not None)
-    if moment.kind == Kind.END and find_connection(options.server, find_agent(transcript))["projects"]:
+    is_readable = options.agent != "cursor"
+    if moment.kind == Kind.END and is_readable and find_connection(options.server, options.agent)["projects"]:
         from alembic_client.capture import capture_later
 
-        capture_later(options.server, transcript, session)
+        capture_later(options.server, options.agent, transcript, session)
     mirror = Mirror(options.server, options.employee)
     if moment.kind == Kind.END:
         if mirror.diary.list_reports():
             mirror.sync_in_background(may_pause=False)
-        return {}
+        return ""
     if options.server or folder is None:
         trouble = _catch_up_with_server(mirror, moment)
     else:
@@ -95,15 +97,27 @@ def respond(arguments: Sequence[str], event: dict[str, Any], folder: FolderSourc
     if trouble:
         log_failure(trouble)
     by_meaning = folder.find_by_meaning if folder else None
-    return write_reply(event, _answer(mirror, event, moment, options, by_meaning, trouble))
+    answer = _answer(mirror, event, moment, options, by_meaning, trouble)
+    if options.agent == "gemini":
+        answer = _put_off_context(mirror, session, moment, answer)
+    return write_reply(event, answer, options.agent)
 
 
-def _read_options(arguments: Sequence[str], agent: str, *, has_folder: bool) -> Options:
+def _put_off_context(mirror: Mirror, session: str, moment: Moment, answer: Answer) -> Answer:
+    """Keep a call's context until the next event, since Gemini CLI takes none before a tool has run."""
+    with mirror.diary.open_told(ascii(session)) as (told,):
+        context = f"{told.pop('put_off', '')}\n{answer.context}".strip()
+        if moment.kind == Kind.CALL:
+            told["put_off"], context = context, ""
+    return answer._replace(context=context)
+
+
+def _read_options(arguments: Sequence[str], event: dict[str, Any], *, has_folder: bool) -> Options:
     """Read the options by hand, since importing a parser would take a tenth of a tool call's hook."""
     given, words = {}, iter(arguments)
     for word in words:
         name, has_value, value = word.partition("=")
-        if name in ("--employee", "--server", "--home"):
+        if name in ("--employee", "--server", "--home", "--for"):
             given[name] = value if has_value else next(words, "")
         elif word in ("--json", "--notes"):
             given[name] = word
@@ -111,6 +125,7 @@ def _read_options(arguments: Sequence[str], agent: str, *, has_folder: bool) -> 
             raise ValueError(f"alembic hook takes only --employee, --server and --notes, and not {word!r}.")
     if "--home" in given:
         os.environ["ALEMBIC_HOME"] = given["--home"]
+    agent = given.get("--for") or find_agent(event)
     server = given.get("--server") or os.environ.get("CLAUDE_PLUGIN_OPTION_SERVER", "")
     if not (server or has_folder):
         server = find_connected_server(agent)
@@ -118,7 +133,7 @@ def _read_options(arguments: Sequence[str], agent: str, *, has_folder: bool) -> 
         "1",
         "true",
     )
-    return Options(server, given.get("--employee", ""), stops=not wants_notes)
+    return Options(server, given.get("--employee", ""), stops=not wants_notes, agent=agent)
 
 
 def _catch_up_with_server(mirror: Mirror, moment: Moment) -> str:

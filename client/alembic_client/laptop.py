@@ -53,8 +53,11 @@ def read_failures(within_seconds: float) -> list[str]:
     return [line for line in lines if line >= since]
 
 
-def find_agent(transcript: str) -> str:
-    """Return the agent that wrote a transcript. Codex names its files `rollout-`, or names none."""
+def find_agent(event: dict[str, Any]) -> str:
+    """Return the agent that sent an event. Codex names its transcripts `rollout-`, or names none."""
+    if "conversation_id" in event:
+        return "cursor"
+    transcript = event.get("transcript_path") or ""
     return "codex" if not transcript or Path(transcript).name.startswith("rollout-") else "claude"
 
 

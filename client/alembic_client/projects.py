@@ -32,6 +32,8 @@ _HOLDS_PROJECTS = re.compile(
     r"|src|code|dev|develop(?:er|ment)|git|github|desktop|srv|opt|var|www|tmp|wks",
     re.I,
 )
+UNKNOWN_PROJECT = "(unknown to the server)"
+"""What a laptop sends in place of the name of a repository that the server has never heard of."""
 
 
 class Certainty(IntEnum):

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -19,19 +20,21 @@ import tomlkit
 
 from alembic_client.errors import Conflict, Invalid
 from alembic_client.files.decoding import decode
-from alembic_client.laptop import connections_path, find_home
+from alembic_client.laptop import connections_path, find_home, read_connections
+from alembic_client.wiring import WIRINGS, find_folder, find_hooks_file, find_servers_file, make_entry
 
-AGENTS = {"claude": "Claude Code", "codex": "Codex"}
 NAME = "alembic"
 SKILL = Path(__file__).with_name("plugin") / "skills" / "alembic-distill" / "SKILL.md"
-EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
 WRITE_ATTEMPTS = 5
 STALE_LOCK_SECONDS = 10
 _WORD = r"""(?:'[^']*'|"[^"]*"|[^\s;&|'"])+"""
+_GUARD = "; exit 0"
 _OUR_HOOK = re.compile(
-    rf"""[^;&|]*?\balembic(?:-hermes|_site|_client)?(?i:\.exe)?['"]? hook(?: --\w+ {_WORD})*"""
+    r"""(?:& )?(?P<line>[^;&|]*?\balembic(?:-hermes|_site|_client)?(?i:\.exe)?['"]? hook"""
+    rf"(?: --notes| --\w+ {_WORD})*)(?:{_GUARD})?"
 )
-_PASSED_ON = ("HOME", "TOKEN", "DATABASE_URL", "EMBEDDING_MODEL")
+_GUARDED = ("gemini", "copilot")
+"""These agents refuse a tool if its hook fails, as it does once the client has been uninstalled."""
 Settings = MutableMapping[str, Any]
 
 
@@ -68,7 +71,9 @@ class FileChange:
         if saved is not None and not self.is_secret:
             mode = path.stat().st_mode & 0o777
             (kept := find_home() / "before-connect").mkdir(0o700, parents=True, exist_ok=True)
-            (kept / f"{time.strftime('%Y%m%dT%H%M%S')}-{path.name}").write_bytes(saved)
+            copy = kept / f"{time.strftime('%Y%m%dT%H%M%S')}-{path.parent.name.strip('.')}-{path.name}"
+            if not copy.exists():  # Of two changes to one file, the first has the person's own text.
+                copy.write_bytes(saved)
         draft = path.with_name(f".{path.name}.{os.getpid()}")
         try:
             draft.touch(mode)
@@ -117,17 +122,20 @@ class Setup:
     agent: str
     server: str = ""
     employee: str = ""
+    notes: bool = False
 
     def command(self, verb: str) -> list[str]:
         """Return one of our commands by its full path, since an agent's PATH may not be the shell's."""
         program = Path(sys.executable).with_name("alembic-hermes.exe" if is_windows() else "alembic-hermes")
         module = "alembic_client" if self.server else "alembic_site"
         words = [str(program), verb] if program.exists() else [sys.executable, "-P", "-m", module, verb]
-        if self.server:
-            words += ["--server", self.server]
-        if self.employee:
-            words += ["--employee", self.employee]
-        return words
+        return [*words, *self.options]
+
+    @property
+    def options(self) -> list[str]:
+        """The options that say whose records are read."""
+        words = ["--server", self.server] if self.server else []
+        return [*words, "--employee", self.employee] if self.employee else words
 
     @property
     def environment(self) -> dict[str, str]:
@@ -136,9 +144,20 @@ class Setup:
     @property
     def hook_line(self) -> str:
         words = self.command("hook")
+        if self.notes:
+            words.append("--notes")
+        if self.agent in _GUARDED:  # The hook can't tell their events from Claude Code's.
+            words += ["--for", self.agent]
         if self.environment:  # Shells have no common way to set a variable for one command.
             words += ["--home", str(find_home())]
         return join_words(words)
+
+    @property
+    def saved_line(self) -> str:
+        """The hook's line as the agent's settings hold it. On Windows, the guarded agents run PowerShell."""
+        if self.agent not in _GUARDED:
+            return self.hook_line
+        return f"& {self.hook_line}{_GUARD}" if is_windows() else f"{self.hook_line}{_GUARD}"
 
 
 def is_windows() -> bool:
@@ -155,36 +174,33 @@ def join_words(words: list[str]) -> str:
 
 def plan_changes(setup: Setup, connection: dict[str, Any] | None) -> list[FileChange]:
     """Return the changes that connect an agent, or that disconnect it if `connection` is None."""
-    is_on, is_claude = connection is not None, setup.agent == "claude"
-    variable, folder = _find_variable(setup.agent), _find_folder(setup.agent)
+    is_on, wiring = connection is not None, WIRINGS[setup.agent]
     program, *arguments = setup.command("mcp")
     server: dict[str, Any] = {"command": program, "args": arguments}
     server |= {"env": setup.environment} if setup.environment else {}
-    server |= {"type": "stdio"} if is_claude else {"env_vars": [f"ALEMBIC_{name}" for name in _PASSED_ON]}
-    servers = (folder if variable else Path.home()) / ".claude.json" if is_claude else folder / "config.toml"
-    skill = folder / "skills" / SKILL.parent.name / SKILL.name
+    server |= wiring.server_extras
+    section = "mcp_servers" if setup.agent == "codex" else "mcpServers"
+    skill = find_folder(setup.agent) / "skills" / SKILL.parent.name / SKILL.name
     text = SKILL.read_text(encoding="utf-8")
     if setup.server:
         text += f"\nThis person's server is {setup.server}\n"
     if connection and connection["space"]:
         text += f"\nTheir sessions go to the space `{connection['space']}`, so distil that unless they name another.\n"
-    hooks_summary = f"the hooks for {', '.join(EVENTS)}"
+    hooks_summary = f"the hooks for {', '.join(wiring.events)}"
     server_summary = f"the MCP server {NAME}"
     if is_on:
-        hooks_summary += f": {setup.hook_line}"
+        hooks_summary += f": {setup.saved_line}"
         server_summary += f": {join_words(setup.command('mcp'))}"
     verb = "set" if is_on else "remove"
     changes = [
         _plan_edit(
-            _find_hooks_file(setup.agent),
-            lambda settings: _put_hooks(settings, setup.hook_line if is_on else None),
+            find_hooks_file(setup.agent),
+            lambda settings: _put_hooks(settings, setup.agent, setup.saved_line if is_on else None),
             f"{verb} {hooks_summary}",
         ),
         _plan_edit(
-            servers,
-            lambda settings: _put(
-                settings, "mcpServers" if is_claude else "mcp_servers", server if is_on else None
-            ),
+            find_servers_file(setup.agent),
+            lambda settings: _put(settings, section, server if is_on else None),
             f"{verb} {server_summary}",
         ),
         FileChange(skill, lambda saved: text.encode() if is_on else None, f"{verb} the distilling skill"),
@@ -240,22 +256,31 @@ def _is_dotted(settings: Settings, section: str) -> bool:
     return any(key and key.key == section and key.is_dotted() for key, _ in lines)
 
 
-def _put_hooks(settings: Settings, line: str | None) -> None:
-    for event in EVENTS:
-        groups, kept = settings.get("hooks", {}).get(event, []), []
-        for group in groups:
-            hooks = group.get("hooks", [])
+def _put_hooks(settings: Settings, agent: str, line: str | None) -> None:
+    for event in WIRINGS[agent].events:
+        entries, kept = settings.get("hooks", {}).get(event, []), []
+        for entry in entries:
+            hooks = _list_hooks(entry)
             others = [hook for hook in hooks if not _OUR_HOOK.fullmatch(hook.get("command", ""))]
             if others == hooks:
-                kept.append(group)
+                kept.append(entry)
             elif others:
-                kept.append(group | {"hooks": others})
-        ours = {"hooks": [{"type": "command", "command": line, "timeout": 3}]}
-        is_in_place = ours in groups and len(groups) == len(kept) + 1
+                kept.append(entry | {"hooks": others})
+        ours = make_entry(agent, event, line or "")
+        is_in_place = ours in entries and len(entries) == len(kept) + 1
         if line and not is_in_place:
             _put(settings, "hooks", [*kept, ours], event)
-        elif not line and kept != groups:
+        elif not line and kept != entries:
             _put(settings, "hooks", kept, event)
+    if agent == "copilot" and line:
+        settings["version"] = 1
+    elif agent == "copilot" and list(settings) == ["version"]:
+        settings.clear()
+
+
+def _list_hooks(entry: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the hooks of an item in an event's list, which is a group of them or else is one."""
+    return list(entry.get("hooks", [entry]))
 
 
 def _put_connection(settings: Settings, setup: Setup, connection: dict[str, Any] | None) -> None:
@@ -270,33 +295,42 @@ def _put_connection(settings: Settings, setup: Setup, connection: dict[str, Any]
         settings[setup.server] = {"token": connection["token"], "agents": agents}
 
 
+def _read_hooks(agent: str) -> Any:
+    return json.loads(decode(_read(find_hooks_file(agent)) or b"").strip() or "{}")
+
+
+def _find_our_words(settings: Settings, event: str) -> list[str]:
+    """Return the words of the line by which an event calls our hook, or none if it doesn't."""
+    hooks = [hook for entry in settings.get("hooks", {}).get(event, []) for hook in _list_hooks(entry)]
+    matches = (_OUR_HOOK.fullmatch(hook.get("command", "")) for hook in hooks)
+    return next((shlex.split(found["line"]) for found in matches if found), [])
+
+
+def read_setup(agent: str) -> Setup:
+    """Return how an agent is connected now, as its hook's line says, or else as `connections.json` does."""
+    words = []
+    with suppress(ValueError, TypeError, AttributeError, Invalid):
+        words = _find_our_words(_read_hooks(agent), "SessionStart")
+    following = dict(pairwise(words))
+    known = next((server for server, one in read_connections().items() if agent in one["agents"]), "")
+    return Setup(agent, following.get("--server", known), following.get("--employee", ""), "--notes" in words)
+
+
 def find_hook_problem(agent: str) -> str:
     """Return why a connected agent won't run our hooks, or "" if it will."""
-    path, advice = _find_hooks_file(agent), f"Run `alembic connect {agent} --write` again."
+    again = shlex.join(["alembic", "connect", agent, *read_setup(agent).options, "--write"])
+    path, advice = find_hooks_file(agent), f"Run `{again}` again."
     try:
-        settings = json.loads(decode(_read(path) or b"{}"))
-        if agent == "claude" and settings.get("disableAllHooks"):
-            return "disableAllHooks is set in settings.json, so Claude Code will never run it."
-        for event in EVENTS:
-            groups = settings.get("hooks", {}).get(event, [])
-            lines = [hook.get("command", "") for group in groups for hook in group.get("hooks", [])]
-            if not (ours := [line for line in lines if _OUR_HOOK.fullmatch(line)]):
-                return f"{path} lacks the hook for {event}. {advice}"
-            program = next(word for word in shlex.split(ours[0]) if not re.match(r"\w+=", word))
-            if not shutil.which(program):
-                return f"The hook for {event} runs {program}, which is not there. {advice}"
+        settings = _read_hooks(agent)
+        if settings.get("disableAllHooks"):
+            return f"disableAllHooks is set in {path.name}, so {WIRINGS[agent].label} will never run it."
+        found = {event: _find_our_words(settings, event) for event in WIRINGS[agent].events}
     except (ValueError, TypeError, AttributeError, Invalid):
         return f"{path} is not valid, or not of the usual shape. Mend it."
+    if lacking := [event for event, words in found.items() if not words]:
+        return f"{path} lacks the hook for {', '.join(lacking)}. {advice}"
+    for event, words in found.items():
+        program = next(word for word in words if not re.match(r"\w+=", word))
+        if not shutil.which(program):
+            return f"The hook for {event} runs {program}, which is not there. {advice}"
     return ""
-
-
-def _find_hooks_file(agent: str) -> Path:
-    return _find_folder(agent) / ("settings.json" if agent == "claude" else "hooks.json")
-
-
-def _find_variable(agent: str) -> str:
-    return os.environ.get("CLAUDE_CONFIG_DIR" if agent == "claude" else "CODEX_HOME", "")
-
-
-def _find_folder(agent: str) -> Path:
-    return Path(_find_variable(agent) or f"~/.{agent}").expanduser()

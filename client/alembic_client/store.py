@@ -34,7 +34,7 @@ class Store(Protocol):
     def name_folder(self, folder: str) -> str: ...
     def send_sync(self, asked: dict[str, Any]) -> Changes: ...
     def list_tools(self, employee: str) -> list[dict[str, Any]]: ...
-    def run_tool(self, employee: str, name: str, given: object, *, project: str, folder: str) -> Any: ...
+    def run_tool(self, employee: str, name: str, given: object, *, project: str) -> Any: ...
     def render_block(self, employee: str, project: str, private: bool) -> str: ...
     def hand_out(self, space: str) -> Any: ...
     def submit(self, space: str, ident: str, model: str, reply: str) -> Any: ...
@@ -88,8 +88,8 @@ class ServerStore(Store):
     def list_tools(self, employee: str) -> list[dict[str, Any]]:
         return list(self.remote.call("GET", f"{_path_of(employee)}/tools")["items"])
 
-    def run_tool(self, employee: str, name: str, given: object, *, project: str, folder: str) -> Any:
-        query = urlencode({"project": project, "folder": folder})
+    def run_tool(self, employee: str, name: str, given: object, *, project: str) -> Any:
+        query = urlencode({"project": project})
         path = f"{_path_of(employee)}/tools/{quote(name, safe='')}?{query}"
         return self.remote.call("POST", path, {"input": storable(given)})
 
@@ -114,9 +114,9 @@ class ServerStore(Store):
         return answer["agent"], answer["private"]
 
 
-def sync_mirror(store: Store, employee: str = "", *, is_trial: bool = False) -> Mirror:
+def sync_mirror(store: Store, employee: str = "") -> Mirror:
     """Bring this laptop's copy of a store up to date, and return it."""
-    mirror = Mirror(store.address, employee, is_trial=is_trial)
+    mirror = Mirror(store.address, employee)
     try:
         mirror.sync(store.send_sync)
     except ShutOut as error:

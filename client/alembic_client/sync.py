@@ -37,7 +37,7 @@ class Mirror:
         folder = find_home() / "copies"
         find_home().mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
-        self._stem = f"{folder}{os.sep}{zlib.crc32(f'{self.server} {employee.lower()}'.encode()):08x}"
+        self._stem = f"{folder}{os.sep}{name_copy(self.server, employee)}"
         self.copy = Copy(_create_private(f"{self._stem}.records"))
         self.diary = Diary(_create_private(f"{self._stem}.diary"))
 
@@ -76,6 +76,11 @@ class Mirror:
                 "alembic_client", "sync", f"--server={self.server}", f"--employee={self.employee}"
             )
         return start_detached("alembic_site", "sync", f"--employee={self.employee}")
+
+
+def name_copy(server: str, employee: str) -> str:
+    """The stem of a mirror's files."""
+    return f"{zlib.crc32(f'{server} {employee.lower()}'.encode()):08x}"
 
 
 def _create_private(path: str) -> str:

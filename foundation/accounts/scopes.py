@@ -4,7 +4,7 @@ import re
 
 from foundation.accounts.models import Scope
 
-_AGENT = r"/mcp/?|/api/v1/(me|hooks|sync|(employees/[^/]+/)?tools(/[^/]+)?|employees/[^/]+/memory-block)"
+_AGENT = r"/mcp/?|/api/v1/(me|hooks|sync|(employees/[^/]+/)?(tools(/[^/]+)?|memory-block))"
 _CAPTURE = r"/api/v1/(me|capture/\w+)"
 _ROUTES: dict[str, re.Pattern[str]] = {
     Scope.FULL: re.compile(r".*", re.DOTALL),

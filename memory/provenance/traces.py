@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from alembic_client.projects import UNKNOWN_PROJECT
 from foundation.db import any_of
 from memory.access import find_narrowest, is_within, private_spaces, require_writable
 from memory.core.lineage import Background
@@ -33,6 +34,8 @@ def choose_proposal_space(binding: Binding, employee: str, background: Backgroun
 
 def choose_project(binding: Binding, seen: Collection[int]) -> str:
     """Return the question's project, or else the only project that was bound or seen."""
+    if binding.asked_in == UNKNOWN_PROJECT:
+        return ""
     records = Record.objects.visible_to(binding.actor).with_status().filter(pk__in=any_of(seen))
     projects = (
         binding.projects if len(binding.projects) == 1 else {one.project for one in records.only("pk")} - {""}

@@ -62,7 +62,7 @@ def test_once_connected_every_command_reaches_the_server_without_naming_it(insta
     assert FACT in found
 
     checks = laptop("doctor")["checks"]
-    assert [one["name"] for one in checks] == ["hook", "server", "token", "versions", "claude hooks"]
+    assert [one["name"] for one in checks] == ["hook", "server", "token", "versions", "claude hooks", "copy"]
     start = {"hook_event_name": "SessionStart", "session_id": "s", "source": "compact", "cwd": "/srv/garden"}
     assert FACT in wait_for(lambda: laptop.run("hook", stdin=json.dumps(start)).stdout)
     settings = laptop.home.parent / ".claude/settings.json"

@@ -26,7 +26,7 @@ class Laptop:
             file.write(as_bytes(claude_lines(text, **more)))
 
     def stop(self):
-        capture.capture_later(SERVER, str(self.transcript), "s1")
+        capture.capture_later(SERVER, "claude", str(self.transcript), "s1")
 
     def run_senders(self):
         while self.started:

@@ -85,19 +85,21 @@ OWN = {
         "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]},
     },
     ".claude.json": {"mcpServers": {"other": {"command": "x", "env": {"KEY": "their-secret"}}}},
+    ".gemini/settings.json": {"mcpServers": {"other": {"command": "x", "env": {"KEY": "their-secret"}}}},
+    ".copilot/mcp-config.json": {"mcpServers": {"other": {"command": "x", "env": {"KEY": "their-secret"}}}},
     ".codex/config.toml": '# Mine\nmodel = "gpt"\n\n[mcp_servers.other]\ncommand = "x"\n',
 }
 
 
 def files_of(laptop):
     return {
-        str(path.relative_to(laptop.home.parent)): path.read_text()
+        str(path.relative_to(laptop.home.parent)): path.read_text(errors="replace")
         for path in laptop.home.parent.rglob("*")
         if path.is_file()
     }
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex"])
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "copilot"])
 def test_connecting_merges_keeps_the_token_apart_and_can_be_undone(installation, laptop, agent):
     server = installation.serve("--no-worker")
     token = laptop.env["ALEMBIC_TOKEN"] = server.api().headers["Authorization"].split()[1]
@@ -113,6 +115,7 @@ def test_connecting_merges_keeps_the_token_apart_and_can_be_undone(installation,
 
     after = files_of(laptop)
     assert report["projects"] == []
+    assert any(name.endswith(".records") for name in after)
     assert all(one["ok"] for one in report["checks"]) is True
     assert [name for name, text in after.items() if token in text] == ["data/connections.json"]
     assert (laptop.home / "connections.json").stat().st_mode & 0o077 == 0

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import anyio
@@ -12,6 +13,7 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from memory.models import Record, Session
+from tests.spaces.test_projects import repository
 from tests.support.factories import (
     MODEL,
     as_bytes,
@@ -224,6 +226,66 @@ def test_the_memory_block_replaces_only_itself(cli, tmp_path, encoding):
     assert block.count("\n- [") == 1
     assert "Second" in block
     assert link.is_symlink() is True
+
+
+def test_the_block_needs_no_employee_and_keeps_what_is_pinned_or_has_mattered(cli, api):
+    for name in ("pinned", "useful", "idle"):
+        remember(
+            f"An old, {name} rule. {'Truly. ' * 200}", "semantic", "team", id=name, at="2020-01-01T00:00:00Z"
+        )
+    for number in range(20):
+        remember(f"Newer fact {number}. {'Truly. ' * 200}", "semantic", "team")
+    cli("memory", "pin", "pinned", "--agent", "team")
+    report = {"id": "r", "session": "s", "use": "stop", "key": Record.objects.get(ident="useful").pk}
+    api.send("POST", "/sync", {"reports": [report | {"at": time.time()}]})
+
+    block = cli("agents-md")["block"]
+
+    assert re.findall(r"An old, (\w+) rule", block) == ["pinned", "useful"]
+    assert "Newer fact 19." in block
+    assert api.read("/memory-block") == {"block": block}
+
+
+def test_the_block_with_no_employee_leaves_out_private_spaces(cli, api):
+    cli("space", "create", "diary", "--private", "--member", api.read("/me")["name"])
+    api.send("POST", "/memory/semantic", {"agent": "diary", "record": {"fact": "A private thought."}})
+
+    assert "A private thought." not in api.read("/memory-block")["block"]
+    assert "A private thought." in api.read("/memory-block", private=True)["block"]
+
+
+def test_the_tools_never_name_a_repository_that_the_server_does_not_know(installation, tmp_path):
+    for fact, project in (
+        ("Refunds take a day.", {}),
+        ("Refunds are manual.", {"project": "git.example/a/shop"}),
+    ):
+        installation("memory", "semantic", "add", "--agent", "team", "--record", {"fact": fact, **project})
+    server = installation.serve("--no-worker")
+    token = server.api().headers["Authorization"].split()[1]
+    environment = installation.env | {"ALEMBIC_HOME": str(tmp_path / "laptop"), "ALEMBIC_TOKEN": token}
+
+    def ask_in(name, *calls):
+        folder = repository(tmp_path / name, f"https://git.example/a/{name}.git")
+        arguments = ["mcp", "--server", server.url]
+        stdio = mcp.StdioServerParameters(command=COMMAND, args=arguments, env=environment, cwd=folder)
+        return [text for _, text in talk(lambda: stdio, ("memory_search", {"query": "refunds"}), *calls)[1]]
+
+    [known] = ask_in("shop")
+    proposal = ("memory_propose", {"store": "semantic", "text": "An idea."})
+    unknown, nothing, _ = ask_in("moonshot", ("memory_search", {"query": "zebra"}), proposal)
+
+    assert "Refunds are manual." in known
+    assert "Refunds take a day." in unknown
+    assert "Refunds are manual." not in unknown
+    assert "unknown to the server" in nothing
+    assert len(installation("review", "list")) == 1
+    assert [one["name"] for one in installation("project", "list")] == ["git.example/a/shop"]
+
+
+def test_the_connect_page_keeps_the_choice_of_notes_in_its_lines(member):
+    page = button(member.get("/connect/?breach=notes"), "Make a token for my laptop").press().text
+
+    assert len(re.findall(r"alembic connect \w+ .* --write --notes", page)) == 4
 
 
 def test_a_damaged_block_leaves_the_file_alone(cli, tmp_path):

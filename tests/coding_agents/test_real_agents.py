@@ -3,8 +3,6 @@
 import json
 import os
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -12,97 +10,50 @@ import pytest
 from tests.environment import CODING_AGENTS
 from tests.support.factories import ROOT, claude_lines, write_files
 from tests.support.installation import COMMAND, wait_for
+from tests.support.scripted_model import REPLY, serve_model
 
 pytestmark = pytest.mark.agents
 SAID, CLAIM = "We keep refunds in the ledger service.", "Refunds are kept in the ledger service."
-PROMPT, REPLY = "Move the refunds out of the ledger service", "The team decided against that."
-TEXT = {"type": "text", "text": REPLY}
-USAGE = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
-MESSAGE = {"id": "msg_1", "type": "message", "role": "assistant"}
-STREAMS = {
-    "/v1/messages": [
-        {
-            "type": "message_start",
-            "message": MESSAGE | {"model": "claude-sonnet-5-5", "content": [], "usage": USAGE},
-        },
-        {"type": "content_block_start", "index": 0, "content_block": TEXT | {"text": ""}},
-        {"type": "content_block_delta", "index": 0, "delta": TEXT | {"type": "text_delta"}},
-        {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": USAGE},
-        {"type": "message_stop"},
-    ],
-    "/v1/responses": [
-        {"type": "response.created", "response": {"id": "r"}},
-        {
-            "type": "response.output_item.done",
-            "item": MESSAGE | {"content": [TEXT | {"type": "output_text"}]},
-        },
-        {"type": "response.completed", "response": {"id": "r", "usage": USAGE}},
-    ],
-}
-
-
-class Model(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.server.requests.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
-        events = STREAMS.get(self.path.partition("?")[0], [])
-        self.send_response(200 if events else 404)
-        self.send_header("Content-Type", "text/event-stream")
-        self.end_headers()
-        self.wfile.write(
-            "".join(f"event: {one['type']}\ndata: {json.dumps(one)}\n\n" for one in events).encode()
-        )
-
-    def log_message(self, *_):
-        pass
+PROMPT, TASK = "Move the refunds out of the ledger service", "Measure the width of the invoices"
+RULE, TRAP, FIX = "The journal is never appended to.", "Invoices are A4.", "Wind the clock first."
+BREACH, FAILING = "echo once | tee -a journal", "sh -c 'echo the clock has $((6 * 7)) faults; exit 1'"
 
 
 @pytest.fixture
 def model():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Model) as server:
-        server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with serve_model() as server:
         yield server
-        server.shutdown()
 
 
-@pytest.mark.parametrize("way", ["claude", "codex", "plugin"])
-def test_an_approved_record_reaches_the_request_and_the_session_comes_back(
-    installation, model, tmp_path, way
-):
-    repository = write_files(tmp_path / "shop", {"README.md": "A shop."})
-    for arguments in (["init", "-q"], ["remote", "add", "origin", "git@git.example:acme/shop.git"]):
-        subprocess.run(["git", *arguments], cwd=repository, check=True)
-    installation(
-        "import", write_files(tmp_path / "h", {"a.jsonl": claude_lines(SAID, cwd=str(repository))}), "--write"
-    )
-    ident = installation("distill", "next", "--agent", "team")["id"]
-    reply = json.dumps({"records": [{"kind": "decision", "text": CLAIM, "quote": SAID}]})
-    installation("distill", "submit", ident, "--agent", "team", "--model", "m", stdin=reply)
-    installation("review", "approve", installation("review", "list")[0]["id"], "--agent", "team")
-    server = installation.serve("--no-worker")
-    installation("user", "add", "bo", "--role", "member")
-    token = installation("token", "create", "bo", "--scope", "laptop")["token"]
-    provider = (
-        f'[model_providers.local]\nname = "local"\nbase_url = "{model.url}/v1"\nwire_api = "responses"\n'
-    )
-    quiet = "check_for_update_on_startup = false\n[analytics]\nenabled = false\n[features]\nplugins = false\n"
-    home = write_files(
-        tmp_path / "laptop", {".codex/config.toml": f'model_provider = "local"\n{quiet}{provider}'}
-    )
-    environment = {
-        "PATH": f"{Path(COMMAND).parent}:{os.environ['PATH']}",
-        "HOME": str(home),
-        "ANTHROPIC_API_KEY": "dummy",
-        "ANTHROPIC_BASE_URL": model.url,
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-    }
+class Laptop:
+    """A scratch home and a repository, with an agent that is connected in one of three ways."""
 
-    def run(*command, **variables):
+    def __init__(self, folder, model, way):
+        self.way, self.repository = way, write_files(folder / "shop", {"README.md": "A shop."})
+        provider = (
+            f'[model_providers.local]\nname = "local"\nbase_url = "{model.url}/v1"\nwire_api = "responses"\n'
+        )
+        quiet = (
+            "check_for_update_on_startup = false\n[analytics]\nenabled = false\n[features]\nplugins = false\n"
+        )
+        home = write_files(
+            folder / "laptop", {".codex/config.toml": f'model_provider = "local"\n{quiet}{provider}'}
+        )
+        self.environment = {
+            "PATH": f"{Path(COMMAND).parent}:{os.environ['PATH']}",
+            "HOME": str(home),
+            "ANTHROPIC_API_KEY": "dummy",
+            "ANTHROPIC_BASE_URL": model.url,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
+        self.run("git", "init", "-q")
+        self.run("git", "remote", "add", "origin", "git@git.example:acme/shop.git")
+
+    def run(self, *command, **variables):
         done = subprocess.run(
             command,
-            cwd=repository,
-            env=environment | variables,
+            cwd=self.repository,
+            env=self.environment | variables,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -111,34 +62,122 @@ def test_an_approved_record_reaches_the_request_and_the_session_comes_back(
         )
         assert done.returncode == 0, done.stdout + done.stderr
 
-    if way == "plugin":
-        options = {"server": server.url, "token": token, "projects": "shop", "space": "team"}
-        run(CODING_AGENTS, "plugin", "marketplace", "add", ROOT)
-        run(
-            CODING_AGENTS,
-            "plugin",
-            "install",
-            "alembic@alembic",
-            *(f"--config={k}={v}" for k, v in options.items()),
-        )
-    else:
-        run(
-            COMMAND,
-            "connect",
-            way,
-            "--server",
-            server.url,
-            "--capture",
-            ".",
-            "--space",
-            "team",
-            "--write",
-            ALEMBIC_TOKEN=token,
-        )
-    if way == "codex":  # A person would trust the hooks once, under /hooks.
-        run(Path(CODING_AGENTS).with_name("codex"), "exec", "--dangerously-bypass-hook-trust", PROMPT)
-    else:
-        run(CODING_AGENTS, "-p", PROMPT)
+    def connect(self, installation, *plugin_options):
+        url = installation.serve("--no-worker").url
+        installation("user", "add", "bo", "--role", "member")
+        token = installation("token", "create", "bo", "--scope", "laptop")["token"]
+        if self.way == "plugin":
+            options = [f"server={url}", f"token={token}", "projects=shop", "space=team", *plugin_options]
+            self.run(CODING_AGENTS, "plugin", "marketplace", "add", ROOT)
+            self.run(
+                CODING_AGENTS, "plugin", "install", "alembic@alembic", *(f"--config={one}" for one in options)
+            )
+        else:
+            choices = ("--capture", ".", "--space", "team", "--write")
+            self.run(COMMAND, "connect", self.way, "--server", url, *choices, ALEMBIC_TOKEN=token)
+
+    def ask(self, prompt):
+        if self.way == "codex":  # A person would trust the hooks once, under /hooks.
+            codex = Path(CODING_AGENTS).with_name("codex")
+            self.run(codex, "exec", "--dangerously-bypass-hook-trust", "-s", "danger-full-access", prompt)
+        else:
+            self.run(CODING_AGENTS, "-p", prompt, "--allowedTools", "Bash", "--permission-mode", "default")
+
+    def call_shell(self, command):
+        if self.way == "codex":
+            return {
+                "name": "exec",
+                "input": f"text(await tools.exec_command({json.dumps({'cmd': command})}))",
+            }
+        return {"name": "Bash", "input": {"command": command}}
+
+    def call_subagent(self, task):
+        """Return the calls that start a subagent with no history, and wait for it."""
+        if self.way == "codex":
+            given = {"task_name": "measure", "message": task, "fork_turns": "none"}
+            return [
+                {"namespace": "collaboration", "name": "spawn_agent", "input": given},
+                {"namespace": "collaboration", "name": "wait_agent", "input": {}},
+            ]
+        return [
+            {"name": "Agent", "input": {"description": "Measure", "prompt": task, "run_in_background": False}}
+        ]
+
+
+def add_rules(installation):
+    records = [
+        {"fact": RULE, "when": {"commands": ["tee -a journal"]}},
+        {"fact": TRAP, "when": {"asks": [TASK], "paths": ["invoices/"]}},
+        {"fact": FIX, "when": {"errors": ["clock has 42 faults"], "paths": ["clock/"]}},
+    ]
+    lines = "\n".join(json.dumps(one | {"project": "git.example/acme/shop"}) for one in records)
+    installation("memory", "semantic", "add", "--agent", "team", "--record", "-", stdin=lines)
+
+
+def follow_script(laptop, model, calls):
+    """Have the agent make these calls, and return the journal as it stood at each of its requests."""
+    journal, seen = laptop.repository / "journal", []
+
+    def choose_call(request):
+        if PROMPT not in request:
+            return None
+        seen.append(journal.read_text() if journal.exists() else "")
+        return calls.pop(0) if calls else None
+
+    model.choose_call = choose_call
+    laptop.ask(PROMPT)
+    return seen
+
+
+@pytest.mark.parametrize("way", ["claude", "codex"])
+def test_a_stopped_command_runs_only_when_repeated_and_a_subagent_gets_the_brief(
+    installation, model, tmp_path, way
+):
+    laptop = Laptop(tmp_path, model, way)
+    add_rules(installation)
+    laptop.connect(installation)
+    calls = [*map(laptop.call_shell, [BREACH, BREACH, FAILING]), *laptop.call_subagent(TASK)]
+
+    journals = follow_script(laptop, model, calls)
+
+    requests = [one for one in model.requests if PROMPT in one]
+    assert journals[:3] == ["", "", "once\n"]
+    assert "Alembic stopped this call" not in requests[0]
+    assert "Alembic stopped this call" in requests[1]
+    assert FIX not in requests[2]
+    assert FIX in requests[3]
+    subagents = next(one for one in model.requests if TASK in one and PROMPT not in one)
+    assert RULE in subagents
+    assert TRAP in subagents
+
+
+def test_the_plugins_option_turns_a_stop_into_a_note(installation, model, tmp_path):
+    laptop = Laptop(tmp_path, model, "plugin")
+    add_rules(installation)
+    laptop.connect(installation, "notes=true")
+
+    journals = follow_script(laptop, model, [laptop.call_shell(BREACH)])
+
+    assert journals == ["", "once\n"]
+    assert "which this call goes against" in model.requests[-1]
+
+
+@pytest.mark.parametrize("way", ["claude", "codex", "plugin"])
+def test_an_approved_record_reaches_the_request_and_the_session_comes_back(
+    installation, model, tmp_path, way
+):
+    laptop = Laptop(tmp_path, model, way)
+    repository = laptop.repository
+    installation(
+        "import", write_files(tmp_path / "h", {"a.jsonl": claude_lines(SAID, cwd=str(repository))}), "--write"
+    )
+    ident = installation("distill", "next", "--agent", "team")["id"]
+    reply = json.dumps({"records": [{"kind": "decision", "text": CLAIM, "quote": SAID}]})
+    installation("distill", "submit", ident, "--agent", "team", "--model", "m", stdin=reply)
+    installation("review", "approve", installation("review", "list")[0]["id"], "--agent", "team")
+    laptop.connect(installation)
+
+    laptop.ask(PROMPT)
 
     request = next(one for one in reversed(model.requests) if PROMPT in one)
     assert request.count(CLAIM) == 1

@@ -141,6 +141,7 @@ SCOPES = {
         "/me",
         "/hooks",
         "/sync",
+        "/memory-block",
         "/tools",
         "/tools/{name}",
         "/employees/{id}/tools",

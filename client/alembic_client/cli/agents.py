@@ -1,8 +1,7 @@
 """The commands that bring memory back to a coding agent."""
 
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,12 +9,17 @@ from alembic_client.agents_md import put_block
 from alembic_client.cli.options import Employee, Group, Json, Project, Server, open_store
 from alembic_client.cli.output import emit
 from alembic_client.files.exports import Output, write_folder
-from alembic_client.histories.repositories import read_repository
-from alembic_client.store import sync_mirror
+from alembic_client.places import find_checkout, find_place
+from alembic_client.projects import UNKNOWN_PROJECT
+from alembic_client.store import Store, sync_mirror
 from alembic_client.text import counted
 
 commands = Group()
 employee_commands = Group("Write an employee's memory into a file.")
+To = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Such as AGENTS.md. Only the block is replaced.")
+]
+Private = Annotated[bool, typer.Option("--private", help="Also private spaces. Don't commit such a file.")]
 
 
 @commands.command()
@@ -31,12 +35,22 @@ def mcp(
     from alembic_client.mcp import serve_stdio  # Slow to import.
 
     store, here = open_store(context, server), str(Path.cwd())
-    if project:
-        name, folder = store.name_project(project.strip("*")), ""
-    else:
-        repository = read_repository(here)
-        name, folder = store.name_folder(here), repository.root if repository else ""
-    serve_stdio(store.list_tools(employee), partial(store.run_tool, employee, project=name, folder=folder))
+    name = store.name_project(project.strip("*")) if project else store.name_folder(here)
+    is_secret = bool(store.address and name and not project)
+
+    def run(tool: str, given: object) -> Any:
+        asked_in = _find_known_name(store, employee, here) if is_secret else name
+        return store.run_tool(employee, tool, given, project=asked_in)
+
+    serve_stdio(store.list_tools(employee), run)
+
+
+def _find_known_name(store: Store, employee: str, folder: str) -> str:
+    """Return the server's own name for a folder's project, so that it learns of no other repository."""
+    mirror = sync_mirror(store, employee)
+    keys = find_place(mirror, find_checkout(mirror, folder), folder).projects
+    names = {one["key"]: one["name"] for one in mirror.copy.read_fact("projects", [])}
+    return next((names[key] for key in keys if key in names), UNKNOWN_PROJECT)
 
 
 @commands.command()
@@ -52,19 +66,29 @@ def sync(
 def memory(
     context: typer.Context,
     slug: Annotated[str, typer.Argument(metavar="ID")],
-    to: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Such as AGENTS.md. Only the block is replaced.")
-    ] = None,
+    to: To = None,
     project: Project = "",
-    private: Annotated[
-        bool, typer.Option("--private", help="Also private spaces. Don't commit such a file.")
-    ] = False,
+    private: Private = False,
     server: Server = None,
     as_json: Json = False,
 ) -> None:
     """Print an employee's approved memory as a marked block, or write it into a file."""
+    agents_md(context, to, project, slug, private, server, as_json)
+
+
+@commands.command("agents-md")
+def agents_md(
+    context: typer.Context,
+    to: To = None,
+    project: Project = "",
+    employee: Employee = "",
+    private: Private = False,
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Print the team's approved memory as a marked block for AGENTS.md, or write it into a file."""
     store = open_store(context, server)
-    block = store.render_block(slug, store.name_project(project), private)
+    block = store.render_block(employee, store.name_project(project), private)
     if to:
         target = to.expanduser().resolve()  # CLAUDE.md is often a link to AGENTS.md, and should stay one.
         write_folder(

@@ -15,12 +15,20 @@ from alembic_client.cli.options import Employee, Group, Json, Server, find_data_
 from alembic_client.cli.output import emit, fail
 from alembic_client.cues.moments import Kind, Moment
 from alembic_client.histories.repositories import is_path, read_repository
-from alembic_client.laptop import find_connected_server, find_connection, find_home, read_failures
+from alembic_client.laptop import (
+    find_connected_server,
+    find_connection,
+    find_home,
+    read_connections,
+    read_failures,
+)
 from alembic_client.names import check_name
 from alembic_client.places import find_checkout, find_place
-from alembic_client.settings import AGENTS, Setup, find_hook_problem, plan_changes
+from alembic_client.settings import Setup, find_hook_problem, plan_changes, read_setup
 from alembic_client.store import DataFolder, ServerStore, Store, sync_mirror
+from alembic_client.sync import name_copy
 from alembic_client.text import counted
+from alembic_client.wiring import AGENTS
 
 commands = Group()
 
@@ -28,6 +36,8 @@ commands = Group()
 class CodingAgent(StrEnum):
     CLAUDE = "claude"
     CODEX = "codex"
+    GEMINI = "gemini"
+    COPILOT = "copilot"
 
 
 @commands.command("hook")
@@ -35,12 +45,23 @@ def hook_(
     employee: Employee = "",
     server: Server = None,
     home: Annotated[str, typer.Option(metavar="DIR", help="In place of ALEMBIC_HOME.")] = "",
+    notes: Annotated[
+        bool, typer.Option("--notes", help="Stop no call, and give its record afterwards.")
+    ] = False,
+    agent: Annotated[
+        str, typer.Option("--for", metavar="gemini|copilot", help="Answer in this agent's form.")
+    ] = "",
     as_json: Json = False,
 ) -> None:
     """Answer a coding agent's hook event on standard input. It always exits with 0."""
     # For a script that calls this in its own process. The command itself never gets as far as this.
+    command = [
+        *Setup("", server or "", employee).command("hook"),
+        f"--home={home or find_home()}",
+        f"--for={agent}",
+    ]
     done = subprocess.run(
-        [*Setup("", server or "", employee).command("hook"), f"--home={home or find_home()}"],
+        [*command, "--notes"] if notes else command,
         input=sys.stdin.buffer.read(),
         stdout=subprocess.PIPE,
         check=False,
@@ -51,7 +72,9 @@ def hook_(
 @commands.command()
 def connect(
     context: typer.Context,
-    agent: Annotated[CodingAgent, typer.Argument(metavar="claude|codex", case_sensitive=False)],
+    agent: Annotated[
+        CodingAgent, typer.Argument(metavar="claude|codex|gemini|copilot", case_sensitive=False)
+    ],
     server: Server = None,
     employee: Employee = "",
     capture: Annotated[
@@ -70,6 +93,13 @@ def connect(
             help="Where they go. The default is that of `alembic import`.",
         ),
     ] = "",
+    notes: Annotated[
+        bool | None,
+        typer.Option(
+            "--notes/--stops",
+            help="Turn stops into notes, or back into stops.",
+        ),
+    ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Undo all of it.")] = False,
     write: Annotated[
         bool, typer.Option("--write", help="Change the files. Without this, only show how.")
@@ -82,11 +112,17 @@ def connect(
         folder.prepare()
     elif not (server or remove):
         server = find_connected_server(agent)
-    setup, connection = Setup(agent, (server or "").rstrip("/"), employee), None
+    if agent == CodingAgent.GEMINI and capture:
+        fail(
+            "Gemini CLI's sessions can't be captured. Bring them in with `alembic import ~/.gemini/tmp --watch`."
+        )
+    former, connection = read_setup(agent), None
+    setup = Setup(agent, (server or "").rstrip("/"), employee, former.notes if notes is None else notes)
     checks: list[Check] = []
     if not remove:
         may_ask = write and sys.stdin.isatty() and not as_json
-        connection = _choose(setup, folder, [] if no_capture else capture, space, may_ask=may_ask)
+        captures_none = no_capture or agent == CodingAgent.GEMINI
+        connection = _choose(setup, folder, [] if captures_none else capture, space, may_ask=may_ask)
     changes = plan_changes(setup, connection)
     projects = connection["projects"] if connection else []
     destination = connection["space"] if connection and projects else ""
@@ -98,6 +134,8 @@ def connect(
         checks, destination = _test(store, employee, projects, destination)
     for change in changes if write else ():
         change.write()
+    if write:
+        _delete_unused_copy(former)
     if checks:
         checks.append(_test_hook(setup))
     report = {
@@ -121,6 +159,15 @@ def connect(
     emit(as_json, report, "\n".join(lines))
     if failed := [one for one in checks if not one["ok"]]:
         fail(failed[0]["detail"])
+
+
+def _delete_unused_copy(former: Setup) -> None:
+    """Delete the copy and the diary that an agent had, unless a connected agent still answers from them."""
+    setups = [read_setup(agent) for known in read_connections().values() for agent in known["agents"]]
+    name = name_copy(former.server, former.employee)
+    if name not in [name_copy(one.server, one.employee) for one in setups]:
+        for path in find_home().glob(f"copies/{name}.*"):
+            path.unlink(missing_ok=True)
 
 
 def _choose(
@@ -160,13 +207,13 @@ def _as_pattern(given: str) -> str:
 
 
 def _test(store: Store, employee: str, projects: list[str], space: str) -> tuple[list[Check], str]:
-    """Return the checks of a connection, and the space that its sessions will go to."""
-    mirror, here = sync_mirror(store, employee, is_trial=True), str(Path.cwd())
-    place = find_place(mirror, find_checkout(mirror, here, afresh=True), here)
-    brief = Answering(mirror.copy, place, {}).answer(Moment(Kind.START)).context
+    """Fill the copy, and return the checks of a connection and the space that its sessions will go to."""
     tools, is_private = len(store.list_tools(employee)), False
     if projects:
         space, is_private = store.find_history_space(space)
+    mirror, here = sync_mirror(store, employee), str(Path.cwd())
+    place = find_place(mirror, find_checkout(mirror, here, afresh=True), here)
+    brief = Answering(mirror.copy, place, {}).answer(Moment(Kind.START)).context
     readers = "which is private" if is_private else "which everyone who is signed in can read"
     captured = f"Sessions of {', '.join(projects)} go to {space}, {readers}."
     records = counted(brief.count("\n- ["), "record")

@@ -1,5 +1,7 @@
 """`alembic doctor`: the checks of a connected laptop, or of a data folder."""
 
+import shlex
+import time
 from typing import Annotated, Any
 
 import typer
@@ -10,7 +12,10 @@ from alembic_client.cli.options import Group, Json, Server, find_data_folder
 from alembic_client.cli.output import emit, fail
 from alembic_client.errors import AlembicError
 from alembic_client.laptop import read_connections
-from alembic_client.settings import AGENTS, find_hook_problem
+from alembic_client.settings import Setup, find_hook_problem, read_setup
+from alembic_client.sync import Mirror
+from alembic_client.text import counted
+from alembic_client.wiring import AGENTS
 
 commands = Group()
 
@@ -39,6 +44,8 @@ def doctor(
             checks.append(
                 check("server", "None is connected. Run the line on your server's Connect page.", "")
             )
+    if folder:
+        checks += _check_agents("")
     for address in servers:
         checks += _check_server(address) + _check_agents(address)
     lines = [f"{'ok' if one['ok'] else 'MEND':<5} {one['name']:<15} {one['detail']}" for one in checks]
@@ -72,7 +79,26 @@ def _check_server(address: str) -> list[Check]:
 
 def _check_agents(address: str) -> list[Check]:
     agents = read_connections().get(address, {}).get("agents", {})
-    return [
+    checks = [
         check(f"{agent} hooks", find_hook_problem(agent), f"{AGENTS[agent]} has all of them.")
         for agent in agents
     ]
+    employees = {read_setup(agent).employee for agent in agents}
+    return checks + [_check_copy(Setup("", address, employee)) for employee in sorted(employees)]
+
+
+def _check_copy(setup: Setup) -> Check:
+    copy = Mirror(setup.server, setup.employee).copy
+    advice = f"Run `{shlex.join(['alembic', 'sync', *setup.options])}`."
+    if not (synced_at := copy.read_fact("synced_at", 0)):
+        return check("copy", f"This machine has no copy of the records. {advice}", "")
+    age = f"was brought up to date {_describe_age(time.time() - synced_at)} ago"
+    problem = "" if copy.is_fresh else f"It {age}, so it is not used. {advice}"
+    return check("copy", problem, f"It holds {counted(copy.count(), 'record')}, and {age}.")
+
+
+def _describe_age(seconds: float) -> str:
+    minutes = max(int(seconds // 60), 0)
+    if minutes < 120:
+        return counted(minutes, "minute")
+    return counted(minutes // 60, "hour") if minutes < 48 * 60 else counted(minutes // (24 * 60), "day")

@@ -9,7 +9,7 @@ from alembic_client.cues.commands import name_program, split_commands
 
 MAX_FILE_BYTES = 2_000_000
 _SHELL_TOOLS = {"bash", "shell", "powershell", "run_shell_command"}
-_TASK_TOOLS = {"agent", "task", "spawn_agent"}
+_TASK_TOOLS = {"agent", "task"}
 # What these print is a file or a history, so an error's text in it is no failure.
 _READERS = {"cat", "cd", "echo", "grep", "head", "jq", "less", "ls", "nl", "rg", "sed", "tail", "wc"}
 _READING_GIT = {"blame", "diff", "grep", "log", "show"}
@@ -78,12 +78,13 @@ def read_moment(event: dict[str, Any]) -> Moment | None:
     """The moment of a hook's event, or None if memory has nothing to say to it. Paths are as the agent gave them."""
     kind = KINDS.get(_text(event, "hook_event_name").lower())
     tool, given = _text(event, "tool_name").lower(), event.get("tool_input")
-    given = given if isinstance(given, dict) else {}
+    given = given if isinstance(given, dict) else {"input": given}
     if kind == Kind.CALL:
         return _read_call(tool, given)
     if kind == Kind.FAILURE:
         error = _read_error(event, _text(given, "command")) if tool in _SHELL_TOOLS else ""
-        return Moment(kind, error=error) if error else None
+        may_be_awaited = event["hook_event_name"] == "AfterTool"  # Gemini CLI hears of a call only then.
+        return Moment(kind, error=error) if error or may_be_awaited else None
     return Moment(kind, source=_text(event, "source"), prompt=_text(event, "prompt")) if kind else None
 
 
@@ -98,7 +99,7 @@ def _read_call(tool: str, given: dict[str, Any]) -> Moment | None:
         return Moment(Kind.CALL, edits=read_patch(command))
     if tool in _SHELL_TOOLS:
         return Moment(Kind.CALL, command=command)
-    if tool in _TASK_TOOLS:
+    if tool in _TASK_TOOLS or tool.endswith("spawn_agent"):  # Codex puts a namespace before the name.
         return Moment(Kind.CALL, task=_text(given, "prompt", "message") or " ")
     if tool in ("exitplanmode", "update_plan"):
         steps = given["plan"] if isinstance(given.get("plan"), list) else []
