@@ -93,6 +93,8 @@ def memory_block(actor: Actor, slug: str, project: str = "", private: bool = Fal
 
 def _rank_by_worth(records: RecordQuerySet) -> list[int]:
     """Return the records' keys: the pinned, then those that have mattered most, and then the newest."""
-    is_pinned = dict(records.order_by("-at", "-id").values_list("pk", "is_pinned"))
-    counts = uses.count_by_use(is_pinned)
-    return sorted(is_pinned, key=lambda key: (not is_pinned[key], -uses.weigh(counts[key])))
+    newest = list(records.order_by("-at", "-id").only("pk"))
+    counts = uses.count_by_use([one.pk for one in newest])
+    return [
+        one.pk for one in sorted(newest, key=lambda one: (not one.is_pinned, -uses.weigh(counts[one.pk])))
+    ]
