@@ -12,7 +12,9 @@ from alembic_client.errors import Conflict
 from alembic_client.installing import describe_server_only
 
 # The modules whose `commands` stand at the top of both trees.
-TOP_MODULES = tuple(f"alembic_client.cli.{name}" for name in ("doctor", "imports", "agents", "connect"))
+TOP_MODULES = tuple(
+    f"alembic_client.cli.{name}" for name in ("doctor", "imports", "agents", "check", "connect")
+)
 SERVER_COMMANDS = {
     "approval", "backup", "chat", "connector", "conversation", "demo", "distill auto", "employee archive",
     "employee export", "employee hire", "employee import", "employee list", "employee restore",
