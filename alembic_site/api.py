@@ -87,6 +87,7 @@ for module in (
     "sessions.local.api",
     "distillation.api",
     "memory.review.api",
+    "memory.reports.api",
     "operations.budgets.api",
     "operations.demo.api",
     "operations.erasure.api",

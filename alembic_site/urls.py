@@ -3,6 +3,7 @@ from django.urls import include, path
 from alembic_site import celery, errors  # noqa: F401 (pages wake workers through the Celery app)
 from alembic_site.api import api
 from coding_agents import views as coding_agents
+from coding_agents.trials import project_trial
 from foundation.accounts.sso import views as sso
 from foundation.accounts.views import people_list
 from operations import home
@@ -28,6 +29,7 @@ urlpatterns = [
     path("demo/", examples, name="demo"),
     path("doctor/", doctor, name="doctor"),
     path("connect/", coding_agents.connect, name="connect"),
+    path("projects/<int:pk>/trial/", project_trial, name="project-trial"),
     path("people/", ask_about_history(people_list), name="people"),
     path("people/sso/", ask_about_history(sso.overview), name="sso"),
     path("api/v1/", api.urls),

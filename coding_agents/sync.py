@@ -32,6 +32,7 @@ from memory.prompts import as_memory, open_binding
 from memory.provenance import changes, uses
 from memory.queries import list_records
 from memory.recall import Binding, vouched_records
+from memory.reports.services import weigh_reports
 from memory.spaces.notes import list_events
 
 LINE_CHARACTERS, MATCHED_CHARACTERS = 600, 2000
@@ -143,10 +144,12 @@ def _list_projects(actor: Actor) -> list[KnownProject]:
 
 def _describe_records(records: list[Record]) -> list[Entry]:
     keys = [record.pk for record in records]
-    counts = uses.count_by_use(keys)
+    counts, reported = uses.count_by_use(keys), weigh_reports(keys)
     unvouched = CueSet.objects.filter(record__in=any_of(keys), is_current=True, is_vouched=False)
     unread = set(unvouched.values_list("record", flat=True))
-    return [_describe(one, uses.weigh(counts[one.pk]), one.pk not in unread) for one in records]
+    return [
+        _describe(one, uses.weigh(counts[one.pk]) + reported[one.pk], one.pk not in unread) for one in records
+    ]
 
 
 def _describe(record: Record, worth: int, has_vouched_cues: bool) -> Entry:

@@ -3,6 +3,7 @@ from django.urls import path
 from foundation.uploads.views import upload
 from memory import views
 from memory.projects import views as projects
+from memory.reports import views as reports
 from memory.review import views as review
 from memory.spaces import views as spaces
 
@@ -27,6 +28,7 @@ urlpatterns = [
     path("spaces/<str:name>/close/", spaces.close_space, name="space-close"),
     path("review/", review.review, name="review"),
     path("review/list/", review.review_list, name="review-list"),
+    path("review/reports/", reports.report_list, name="reports"),
     path("import/memory/", upload, {"app": "memory"}, name="memory-import"),
     path("export/memory/", views.export_logs, name="memory-export"),
 ]

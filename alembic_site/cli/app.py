@@ -20,6 +20,7 @@ _GROUPS = (
     ("memory", "memory", "commands"),
     ("distill", "distill", "commands"),
     ("review", "review", "commands"),
+    ("report", "reports", "commands"),
     ("session", "sessions", "commands"),
     ("space", "spaces", "commands"),
     ("project", "projects", "commands"),

@@ -10,6 +10,7 @@ from alembic_client.histories.repositories import read_repository
 from alembic_client.projects import check_project
 from alembic_client.text import quoted
 from alembic_site.cli.options import Group
+from coding_agents.trials import Kind, try_moment
 from foundation.accounts.actors import COMMAND_LINE
 from memory.projects import placements, services
 from memory.projects.guide import export_guide
@@ -20,6 +21,7 @@ from sessions.shapes import session_out
 
 commands = Group("List, rename and merge projects, and set a session's or a record's.")
 Name = Annotated[str, typer.Argument(metavar="NAME")]
+Tried = Annotated[str | None, typer.Option(metavar="TEXT")]
 Everywhere = Annotated[bool, typer.Option("--everywhere", help="No project: it is true in all of them.")]
 
 
@@ -73,6 +75,29 @@ def show(name: Name, as_json: Json = False) -> None:
     """Print a project's decisions, conventions and procedures as Markdown, from the open spaces."""
     text = export_guide(services.get_project(name_project(name), COMMAND_LINE))
     emit(as_json, {"markdown": text}, text.rstrip())
+
+
+@commands.command("try")
+def try_(
+    name: Name,
+    prompt: Tried = None,
+    command: Tried = None,
+    edit: Annotated[str | None, typer.Option(metavar="TEXT", help="What the file --path gains.")] = None,
+    path: Annotated[str, typer.Option(metavar="FILE", help="Its path in the repository.")] = "",
+    error: Tried = None,
+    as_json: Json = False,
+) -> None:
+    """Print a project's brief, or what a prompt, a command, an edit or an error would bring, from the open spaces."""
+    texts: dict[Kind, str | None] = {"prompt": prompt, "command": command, "edit": edit, "error": error}
+    given = [(kind, text) for kind, text in texts.items() if text is not None]
+    if len(given) > 1 or bool(path) != (edit is not None):
+        raise typer.BadParameter("Give at most one of --prompt, --command, --error, and --edit with --path.")
+    kind: Kind = given[0][0] if given else "brief"
+    project = services.get_project(name_project(name), COMMAND_LINE)
+    answer = try_moment(COMMAND_LINE, project.name, kind, texts.get(kind) or "", path)
+    shown = {"context": answer.context}
+    shown |= {key: text for key, text in (("stop", answer.stop), ("message", answer.message)) if text}
+    emit(as_json, shown, answer.stop or answer.context or "Nothing would be stopped or given.")
 
 
 @commands.command()

@@ -14,9 +14,10 @@ from distillation.shapes import claim_out
 from distillation.skill_drafts import draft_skill
 from foundation.accounts.actors import COMMAND_LINE
 from memory.core.records import DETAIL_KEYS, Status
-from memory.models import Session
+from memory.models import Record, Session
 from memory.queries import get_record, list_replaced_by
 from memory.review import services
+from memory.review.replacements import find_replaced
 from memory.review.undo import undo_verdict
 from memory.shapes import approval_out, record_out, shown_record_out
 
@@ -27,6 +28,9 @@ Older = Annotated[
     list[str] | None,
     typer.Option("--supersedes", "--replace", metavar="ID", help="An older record that it replaces."),
 ]
+KeepOlder = Annotated[
+    bool, typer.Option("--keep-older", help="Leave the record that a proposal would replace.")
+]
 Other = Annotated[str, typer.Argument(metavar="OTHER")]
 OtherSpace = Annotated[str, typer.Option(metavar="SPACE", help="The other record's, if it is another.")]
 Wording = Annotated[str, typer.Option()]
@@ -36,6 +40,15 @@ def _as_filter(project: str) -> str:
     """A session's own folder selects just that folder, as it always has."""
     is_folder = project and Session.objects.visible_to(COMMAND_LINE).filter(folder=clean(project)).exists()
     return project if is_folder else name_project(project)
+
+
+def _choose_older(supersedes: list[str] | None, keep_older: bool) -> list[str] | None:
+    return supersedes or ([] if keep_older else None)
+
+
+def _describe_replaced(record: Record) -> str:
+    older = find_replaced(record, COMMAND_LINE)
+    return f"\n  It would replace {older.ident}: {shorten(older.text, 1000)}" if older else ""
 
 
 def _join(value: str | list[str]) -> str:
@@ -64,6 +77,7 @@ def list_(
         + "".join(f"\n  > {shorten(quote['quote'], 1000)}" for quote in record.quotes)
         + (f"\n  ({record.backing.label})" if record.backing else "")
         + "".join(f"\n  Warning: {caution}" for caution in record.cautions)
+        + _describe_replaced(record)
         for record in pending
     ]
     emit(
@@ -78,6 +92,7 @@ def approve(
     idents: Idents,
     space: Agent,
     supersedes: Older = None,
+    keep_older: KeepOlder = False,
     share: Annotated[str, typer.Option(metavar="SPACE", help="Hand them over, with their quotes.")] = "",
     project: Project = "",
     everywhere: Everywhere = False,
@@ -89,7 +104,7 @@ def approve(
         space=space,
         idents=idents,
         verdict=Status.APPROVED,
-        supersedes=supersedes or (),
+        supersedes=_choose_older(supersedes, keep_older),
         share=share,
         project=name_choice(project, everywhere),
     )
@@ -120,9 +135,22 @@ def reject(idents: Idents, space: Agent, reason: Reason = "", as_json: Json = Fa
 
 
 @commands.command()
-def edit(ident: Ident, space: Agent, text: Wording, supersedes: Older = None, as_json: Json = False) -> None:
+def edit(
+    ident: Ident,
+    space: Agent,
+    text: Wording,
+    supersedes: Older = None,
+    keep_older: KeepOlder = False,
+    as_json: Json = False,
+) -> None:
     """Replace a pending record with your own wording."""
-    new = services.edit(actor=COMMAND_LINE, space=space, ident=ident, text=text, supersedes=supersedes or ())
+    new = services.edit(
+        actor=COMMAND_LINE,
+        space=space,
+        ident=ident,
+        text=text,
+        supersedes=_choose_older(supersedes, keep_older),
+    )
     emit_written(as_json, record_out(new), f"{new.ident} now stands in the place of {ident}.", text)
 
 

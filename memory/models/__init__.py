@@ -2,6 +2,7 @@ from memory.cues.models import CueSet
 from memory.models.changes import Change
 from memory.models.erasures import Erasure, Remnant, Requote, Rewrite
 from memory.models.exposures import CodingSession, Exposure, UseCount
+from memory.models.feedback import AgentReport, ProposedReplacement
 from memory.models.records import (
     IS_INTERPRETATION,
     MAY_HAVE_BASES,
@@ -24,6 +25,7 @@ __all__ = [
     "IS_INTERPRETATION",
     "MAY_HAVE_BASES",
     "ActionQuerySet",
+    "AgentReport",
     "Basis",
     "BasisQuerySet",
     "Change",
@@ -35,6 +37,7 @@ __all__ = [
     "Erasure",
     "Event",
     "Exposure",
+    "ProposedReplacement",
     "Record",
     "RecordQuerySet",
     "Remnant",

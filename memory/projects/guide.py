@@ -5,13 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Count
-
+from alembic_client.answers import Use
 from alembic_client.text import counted, printable
 from foundation.accounts.actors import ANYONE, Actor
 from memory.core.records import Status, Store
-from memory.models import Event, Exposure, Record
+from memory.models import Event, Record
 from memory.projects.models import Project
+from memory.provenance.uses import count_by_use
 from memory.queries import list_current, list_records
 from memory.review.services import Conflicts, list_conflicts
 
@@ -30,11 +30,19 @@ class Part(NamedTuple):
     left_out: int
 
 
+class Usage(NamedTuple):
+    record: Record
+    times: int
+    """How often it reached a coding agent."""
+    stops: int
+    """How many of those were stops."""
+
+
 @dataclass(frozen=True)
 class Guide:
     parts: list[Part]
     conflicts: Conflicts
-    most_used: list[tuple[Record, int]]
+    most_used: list[Usage]
 
 
 def compile_guide(project: Project, actor: Actor) -> Guide:
@@ -50,13 +58,19 @@ def compile_guide(project: Project, actor: Actor) -> Guide:
         newest = list(records[:MAX_OF_A_KIND])
         entries = [GuideEntry(one, _trace(one, replaced)) for one in newest]
         parts.append(Part(title, entries, records.count() - len(newest)))
-    shown = {entry.record.pk: entry.record for part in parts for entry in part.entries}
-    given = Exposure.objects.filter(record__in=list(shown), coding_session__isnull=False).values_list(
-        "record"
-    )
-    uses = given.annotate(count=Count("pk")).order_by("-count", "-record")[:MAX_USED]
+    shown = [entry.record for part in parts for entry in part.entries]
     conflicts = list_conflicts(actor, among=MAX_COMPARED, project=project.name)
-    return Guide(parts, conflicts, [(shown[key], count) for key, count in uses])
+    return Guide(parts, conflicts, _list_most_used(shown))
+
+
+def _list_most_used(records: list[Record]) -> list[Usage]:
+    """Return the records that agents were given most. A repeat of a stopped call gives nothing."""
+    counts, used = count_by_use([one.pk for one in records]), []
+    for record in records:
+        count = counts[record.pk]
+        if times := count.total() - count[Use.REPEAT]:
+            used.append(Usage(record, times, count[Use.STOP]))
+    return sorted(used, key=lambda one: (-one.times, -one.record.pk))[:MAX_USED]
 
 
 def _map_replacements(project: Project, actor: Actor) -> dict[tuple[str, str], list[Record]]:
@@ -102,7 +116,9 @@ def export_guide(project: Project) -> str:
         lines += ["", guide.conflicts.remark] if guide.conflicts.remark else []
     if guide.most_used:
         lines += ["", "## What coding agents were given most", ""]
-        lines += [f"- {counted(count, 'time')}: {_plain(record.text)}" for record, count in guide.most_used]
+        for record, times, stops in guide.most_used:
+            stopped = f", with {counted(stops, 'stop')}" if stops else ""
+            lines.append(f"- {counted(times, 'time')}{stopped}: {_plain(record.text)}")
     return "\n".join(lines) + "\n"
 
 

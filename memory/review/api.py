@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Annotated, Any
 
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema, Status
@@ -15,6 +15,10 @@ from memory.review.undo import undo_verdict
 from memory.shapes import RecordOut, approval_out, record_out, shown_record_out, warning_out
 
 router = Router(tags=["review"])
+Supersedes = Annotated[
+    list[Text] | None,
+    Field(max_length=100, description="Without it, a proposal replaces the record that it names."),
+]
 
 
 class QueueFilters(Schema):
@@ -31,7 +35,7 @@ class VerdictIn(Strict):
 
 
 class ApprovalIn(VerdictIn):
-    supersedes: list[Text] = Field([], max_length=100)
+    supersedes: Supersedes = None
     share: Text = Field("", description="A space to hand the claims over to, with their quotes.")
     project: Text | None = Field(None, description="Another project for them. Blank means everywhere.")
 
@@ -46,7 +50,7 @@ class Wording(Subject):
 
 
 class EditIn(Wording):
-    supersedes: list[Text] = Field([], max_length=100)
+    supersedes: Supersedes = None
 
 
 class OtherIn(Subject):

@@ -10,7 +10,7 @@ from memory.access import memory_lock
 from memory.core.honesty import CONFIDENCE, claim_key
 from memory.core.lineage import Background
 from memory.core.records import Draft, Origin, Store
-from memory.models import Record
+from memory.models import ProposedReplacement, Record
 from memory.projects.placements import find_project
 from memory.provenance.lineage import note_bases
 from memory.review.services import list_pending
@@ -19,7 +19,14 @@ MAX_WAITING = 500
 
 
 def propose(
-    *, space: str, store: Store, text: str, author: str, background: Background, project: str = ""
+    *,
+    space: str,
+    store: Store,
+    text: str,
+    author: str,
+    background: Background,
+    project: str = "",
+    replaces: Record | None = None,
 ) -> tuple[Record, bool]:
     """The record and whether it is new. What is known already, or was rejected, is not proposed again."""
     if store == Store.TRANSCRIPT:
@@ -51,4 +58,6 @@ def propose(
         )
         [record] = storage.append([draft])
         note_bases(record, background.seen)
+        if replaces:
+            ProposedReplacement.objects.create(proposal=record, older=replaces)
         return record, True

@@ -22,6 +22,7 @@ from memory.provenance import citations
 from memory.provenance.lineage import SOUND
 from memory.queries import get_record
 from memory.review import neighbours, undo
+from memory.review.replacements import choose_replaced
 from memory.spaces import notes, shares
 
 MAX_COMMENT = 5000
@@ -119,7 +120,7 @@ def judge(
     idents: Sequence[str],
     verdict: Status,
     reason: str = "",
-    supersedes: Sequence[str] = (),
+    supersedes: Sequence[str] | None = None,
     share: str = "",
     project: str | None = None,
 ) -> list[Record]:
@@ -139,7 +140,8 @@ def judge(
             if verdict == Status.APPROVED:
                 _require_no_wider(record)
             storage.add_event(record, verdict, actor.name, reason, at=now)
-            _put_in_place(record, actor, supersedes, share, project, now)
+            older = choose_replaced(record, actor, supersedes, share) if verdict == Status.APPROVED else ()
+            _put_in_place(record, actor, older, share, project, now)
     return records
 
 
@@ -191,7 +193,7 @@ def edit(
     space: str,
     ident: str,
     text: str,
-    supersedes: Sequence[str] = (),
+    supersedes: Sequence[str] | None = None,
     project: str | None = None,
 ) -> Record:
     """The reviewer's own wording, as a new record that takes the place of the model's, and maybe of older ones."""
@@ -207,7 +209,7 @@ def edit(
             at=now,
             is_rewording=True,
         )
-        _put_in_place(new, actor, supersedes, "", project, now)
+        _put_in_place(new, actor, choose_replaced(old, actor, supersedes, ""), "", project, now)
     return new
 
 

@@ -20,8 +20,10 @@ from memory.access import private_spaces
 from memory.core.records import Status
 from memory.models import Record, Session
 from memory.queries import find_relatives, get_record_by_key, list_history
+from memory.reports import services as reports
 from memory.review import forms, services
 from memory.review.neighbours import find_conflicts, find_similar, list_passages
+from memory.review.replacements import find_replaced
 from memory.review.undo import find_last_verdict, undo_verdict
 from memory.services import warn_of_secrets
 from memory.spaces.forms import ShareForm
@@ -57,7 +59,8 @@ def review(request: HttpRequest) -> HttpResponse:
             context["keeps_edit"] = stays and _holds_edit(judged, given)
         following = services.is_after(judged, actor) | (Q(pk=judged.pk) if stays else Q())
         record = pending.filter(following).first() or pending.first()
-        context["ticked"] = given["supersedes"] if record == judged else ()
+        if record == judged and given["action"] != "undo":
+            context["ticked"] = given["supersedes"]
     if record:
         count, later = pending.count(), pending.filter(services.is_after(record, actor)).count()
         context |= _present(record, actor) | {"place": count - later, "count": count}
@@ -147,11 +150,13 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
 
 
 def _present(record: Record, actor: Actor) -> dict[str, Any]:
-    conflicts = find_conflicts(record, actor)
+    replaced = find_replaced(record, actor)
+    conflicts = [one for one in find_conflicts(record, actor) if one != replaced]
     context: dict[str, Any] = {
         "record": record,
+        "replaced": replaced,
         "conflicts": conflicts,
-        "similar": [one for one in find_similar(record, actor=actor) if one not in conflicts],
+        "similar": [one for one in find_similar(record, actor=actor) if one not in (*conflicts, replaced)],
         "passages": list_passages(record, actor),
         **find_relatives(record, actor),
     }
@@ -203,4 +208,8 @@ def review_list(request: HttpRequest) -> HttpResponse:
 
 def backlog(request: HttpRequest) -> dict[str, object]:
     """Give templates the queue's length, as a function, so that only pages that show it pay for it."""
-    return {"measure_backlog": lambda: services.measure_backlog(actor_of(request))}
+    return {
+        "measure_backlog": lambda: services.measure_backlog(actor_of(request)),
+        "measure_with_reports": lambda: reports.measure_with_reports(actor_of(request)),
+        "count_reports": lambda: reports.list_open(actor_of(request)).count(),
+    }

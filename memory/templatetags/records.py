@@ -14,6 +14,7 @@ from memory.erasure.copies import CopiedSession
 from memory.models import Comment, Record, Session
 from memory.projects.services import list_names
 from memory.queries import find_relatives, list_records
+from memory.review.replacements import find_replaced
 from memory.shapes import Reference
 from memory.spaces.notes import list_comments
 
@@ -86,3 +87,8 @@ def space_of_source(record: Record, actor: Actor) -> str:
 @register.filter
 def comments_for(record: Record, actor: Actor) -> list[Comment]:
     return list_comments(record, closed_spaces(actor))
+
+
+@register.filter
+def replaced_for(record: Record, actor: Actor) -> Record | None:
+    return find_replaced(record, actor)

@@ -33,10 +33,21 @@ from memory.erasure.eraser import Eraser
 from memory.erasure.reach import SharedChoice, decide_fates, find_reach
 from memory.erasure.survivors import hand_back, requote
 from memory.erasure.tombstones import Purge, erase_derived, erase_records
-from memory.models import Comment, Event, Record, RecordQuerySet, Remnant, Rewrite, Session, TurnAction
+from memory.models import (
+    AgentReport,
+    Comment,
+    Event,
+    Record,
+    RecordQuerySet,
+    Remnant,
+    Rewrite,
+    Session,
+    TurnAction,
+)
 from memory.projects.models import Project, ProjectName
 from memory.projects.placements import forget_unused
 from memory.queries import get_record, has_brought
+from memory.reports.services import strike_reasons
 from memory.search.models import Vector
 from memory.shapes import Reference, reference_out
 from memory.spaces.models import Share
@@ -266,6 +277,7 @@ def _purge(lease: Lease, purge: Purge) -> Mapping[str, object]:
     eraser = Eraser(lease.job)
     if not (report := purge.model_extra):
         runs, chats = _scrub(eraser, lease, purge)
+        strike_reasons(eraser.strike)
         lease.renew(note="Looking for other records with the same words.")
         report = dict(_make_report(eraser, purge, runs, chats))
         purge.tables = _list_tables(eraser, has_runs=bool(runs), has_chats=bool(chats))
@@ -282,7 +294,7 @@ def _purge(lease: Lease, purge: Purge) -> Mapping[str, object]:
 
 def _list_tables(eraser: Eraser, *, has_runs: bool, has_chats: bool) -> list[str]:
     """Return the tables that held the text, in rows that are gone by now or in older versions of their rows."""
-    models: list[type[Model]] = [Record, Remnant, Event, Comment, Vector, Project, ProjectName]
+    models: list[type[Model]] = [Record, Remnant, AgentReport, Event, Comment, Vector, Project, ProjectName]
     models += [Job, RememberedRequest, UploadedFile, Chunk]
     if eraser.records.filter(store=Store.TRANSCRIPT).exists():
         models += [Session, TurnAction]

@@ -103,7 +103,14 @@ def test_the_whole_circle_over_every_transport(installation, laptop, provider, t
             transport, *calls, ("memory_propose", {"store": "decision", "text": f"Idea {number}."}), mode=mode
         )
 
-        assert names == ["memory_search", "memory_source", "skill_list", "skill_view", "memory_propose"]
+        assert names == [
+            "memory_search",
+            "memory_source",
+            "skill_list",
+            "skill_view",
+            "memory_report",
+            "memory_propose",
+        ]
         assert [is_error for is_error, _ in results] == [False, True, False]
         assert all(part in results[0][1] for part in ("distilled", f"approved by {member}", DECISION))
     assert [record["origin"] for record in api.get("/review").json()["items"]] == ["proposed"] * 4

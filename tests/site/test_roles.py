@@ -59,6 +59,8 @@ ROUTES = {
         "POST /projects/rename": {"name": "x", "to": "y"},
         "POST /projects/merge": {"name": "x", "into": "y"},
         "POST /review/undo": SUBJECT,
+        **{f"POST /review/reports/{{report_id}}/{action}": {} for action in ("dismiss", "retract")},
+        "POST /review/reports/{report_id}/replace": {"text": "x"},
         **{f"POST /review/{action}": SUBJECT | {"other": SUBJECT["id"]} for action in ("same", "overtaken")},
         "POST /review/rescue": {"agent": "example", "claim": 1, "text": "x"},
         "POST /distillations/next": {"agent": "a"},
@@ -120,14 +122,14 @@ ROUTES = {
 PAGES = {
     "viewer": """/sign-out/ /tokens/ /tokens/1/revoke/ /connect/ /employees/1/dry-run/
         /employees/1/chat/dry-run/ /chats/1/dry-run/ /triage/ /notes/ /jobs/dismiss/
-        /spaces/1/remove/ /account/link/ /account/unlink/ /review/skill/""",
+        /spaces/1/remove/ /account/link/ /account/unlink/ /review/skill/ /projects/1/trial/""",
     "member": """/hire/ /employees/1/edit/ /employees/1/archive/ /employees/1/restore/
         /employees/1/run/ /employees/1/chat/ /chats/1/ /schedules/1/run/ /schedules/1/pause/
         /schedules/1/resume/ /memory/1/ /memory/add/1/ /memory/1/supersede/
         /review/ /review/list/ /distill/ /import/sessions/ /import/skills/ /import/employees/ /import/memory/
         /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/ /skills/1/remove/
         /spaces/ /own-space/ /spaces/1/add/ /memory/1/share/ /memory/1/project/ /sessions/1/project/
-        /projects/1/ /projects/1/merge/ /distill/orders/ /review/dropped/
+        /projects/1/ /projects/1/merge/ /distill/orders/ /review/dropped/ /review/reports/
         /import/meeting/ /hire/1/ /approvals/1/allow/ /approvals/1/deny/""",
     "admin": """/people/ /people/1/access/ /people/1/link/ /spend/prices/ /spend/prices/remove/ /spend/calls/1/resolve/
         /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/

@@ -19,7 +19,7 @@ SERVER_COMMANDS = {
     "approval", "backup", "chat", "connector", "conversation", "demo", "distill auto", "employee archive",
     "employee export", "employee hire", "employee import", "employee list", "employee restore",
     "employee run", "employee runs", "employee show", "histories", "index", "job", "memory", "model",
-    "notes", "price", "project", "restore", "review", "schedule", "secret", "serve", "session", "skill",
+    "notes", "price", "project", "report", "restore", "review", "schedule", "secret", "serve", "session", "skill",
     "space", "spend", "sso", "token", "triage", "user", "webhook", "worker",
 }  # fmt: skip
 

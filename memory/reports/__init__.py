@@ -1,0 +1,1 @@
+"""Reports by agents that a record is wrong, outdated or beside the point."""
