@@ -33,7 +33,7 @@ def try_moment(actor: Actor, project: str, kind: Kind, text: str = "", path: str
     return answer_event(actor, validate(HookEvent, event))
 
 
-class TrialForm(Form):
+class MomentForm(Form):
     kind = forms.ChoiceField(
         label="Try",
         choices=[
@@ -56,7 +56,7 @@ class TrialForm(Form):
 @vary_on_headers("HX-Request")
 def project_trial(request: HttpRequest, pk: int) -> HttpResponse:
     """Show a project's brief, and try a moment against its records. The project's page loads this."""
-    actor, form = actor_of(request), bind(TrialForm, request)
+    actor, form = actor_of(request), bind(MomentForm, request)
     project = follow_merges(pk, actor)
     context: dict[str, object] = {"project": project, "brief": try_moment(actor, project.name, "brief")}
     if form.is_valid():

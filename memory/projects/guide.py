@@ -30,7 +30,7 @@ class Part(NamedTuple):
     left_out: int
 
 
-class Usage(NamedTuple):
+class UsedRecord(NamedTuple):
     record: Record
     times: int
     """How often it reached a coding agent."""
@@ -42,7 +42,7 @@ class Usage(NamedTuple):
 class Guide:
     parts: list[Part]
     conflicts: Conflicts
-    most_used: list[Usage]
+    most_used: list[UsedRecord]
 
 
 def compile_guide(project: Project, actor: Actor) -> Guide:
@@ -63,13 +63,13 @@ def compile_guide(project: Project, actor: Actor) -> Guide:
     return Guide(parts, conflicts, _list_most_used(shown))
 
 
-def _list_most_used(records: list[Record]) -> list[Usage]:
+def _list_most_used(records: list[Record]) -> list[UsedRecord]:
     """Return the records that agents were given most. A repeat of a stopped call gives nothing."""
     counts, used = count_by_use([one.pk for one in records]), []
     for record in records:
         count = counts[record.pk]
         if times := count.total() - count[Use.REPEAT]:
-            used.append(Usage(record, times, count[Use.STOP]))
+            used.append(UsedRecord(record, times, count[Use.STOP]))
     return sorted(used, key=lambda one: (-one.times, -one.record.pk))[:MAX_USED]
 
 
