@@ -225,7 +225,7 @@ def _revise_settings(path: Path, change: Callable[[Settings], None], saved: byte
         change(after)
     except (ValueError, TypeError, AttributeError, RecursionError):
         raise Invalid(
-            f"{path} is not valid, or not of the usual shape. Mend it; nothing was changed."
+            f"{path} is not valid, is JSON with comments, or has an unusual shape. Mend it; nothing was changed."
         ) from None
     if before == after:
         return saved

@@ -12,6 +12,7 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
+from memory.cues.sets import revise
 from memory.models import Record, Session
 from tests.spaces.test_projects import repository
 from tests.support.factories import (
@@ -242,7 +243,7 @@ def test_the_block_needs_no_employee_and_keeps_what_is_pinned_or_has_mattered(cl
         )
     for number in range(20):
         remember(f"Newer fact {number}. {'Truly. ' * 200}", "semantic", "team")
-    cli("memory", "pin", "pinned", "--agent", "team")
+    revise(Record.objects.get(ident="pinned"), "ana", is_pinned=True)
     report = {"id": "r", "session": "s", "use": "stop", "key": Record.objects.get(ident="useful").pk}
     api.send("POST", "/sync", {"reports": [report | {"at": time.time()}]})
 
