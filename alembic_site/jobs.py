@@ -8,6 +8,7 @@ from conversations import scheduled, turns
 from conversations.models import Turn
 from distillation import orders
 from distillation import services as distillation
+from distillation.cues import services as cues
 from distillation.previews import ImportPlan
 from employees import runs
 from employees.models import Run
@@ -67,6 +68,14 @@ KINDS: list[JobKind[Any]] = [
         "sessions.distill",
         distillation.Distillation,
         distillation.perform,
+        UNATTENDED_CALLS,
+        orders.note_ending,
+        hidden_from=list_confined,
+    ),
+    JobKind(
+        cues.KIND,
+        cues.CueWriting,
+        cues.perform,
         UNATTENDED_CALLS,
         orders.note_ending,
         hidden_from=list_confined,

@@ -5,6 +5,7 @@ from django.http import HttpRequest
 from ninja import Field, Query, Router, Status
 
 from distillation import handouts, orders, services
+from distillation.cues import services as cues
 from distillation.plan import choose_model, make_plan
 from distillation.previews import plan_upload
 from distillation.rescue import rescue
@@ -71,6 +72,32 @@ def start_distillation(request: HttpRequest, body: DistillationIn, key: str | No
         )
 
     return start_once(request, key, start)
+
+
+class CuePlanIn(Strict):
+    agent: Text = Field("", description="Blank for every space that you can read.")
+    project: Text = ""
+    model: Text | None = None
+
+
+class CueWritingIn(CuePlanIn):
+    digest: Text
+
+
+@router.post("/distillations/cues/dry-run", response=cues.CuePlanOut)
+def plan_cues(request: HttpRequest, body: CuePlanIn) -> cues.CuePlanOut:
+    """Show the requests that would ask a model for the cues of records that have none, and their price."""
+    return cues.make_plan(actor_of(request), choose_model(body.model), body.agent, body.project).out()
+
+
+@router.post("/distillations/cues", response={202: JobOut})
+def start_cues(request: HttpRequest, body: CueWritingIn, key: str | None = KEY) -> Status[JobOut]:
+    """Ask a model for those cues, which spends money. `digest` is the dry run's."""
+    actor = actor_of(request)
+    plan = cues.make_plan(actor, choose_model(body.model), body.agent, body.project)
+    return start_once(
+        request, key, lambda: job_out(cues.start_plan(actor=actor, plan=plan, digest=body.digest))
+    )
 
 
 @router.get("/imports/sessions/{job_id}/requests", response=Listing[dict[str, Any]])

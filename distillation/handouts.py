@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NotRequired
 
 from django.db.models import F, QuerySet
 from django.utils import timezone
@@ -13,9 +14,11 @@ from alembic_client.text import quoted
 from distillation import batches
 from distillation.claims import collect
 from distillation.core.check import FAILURES, ReplyOutcome, judge_reply
-from distillation.core.requests import INSTRUCTIONS, write_transcript
+from distillation.core.requests import INSTRUCTIONS, INSTRUCTIONS_FOR_RECORDS, write_transcript
 from distillation.core.spans import Span
-from distillation.models import Batch
+from distillation.cues import handouts as cue_handouts
+from distillation.cues.requests import take_reply
+from distillation.models import Batch, CueRequest
 from distillation.plan import HANDED_OUT_FOR, PlannedRequest, Planner
 from distillation.turns import SessionTurns, load_session, load_sessions
 from foundation.accounts.actors import Actor
@@ -28,6 +31,7 @@ from sessions.services import get_session
 
 COUNTED_REQUESTS = 200
 """Past so many, each further session counts as one request, so that a large history is not read for every one."""
+_MALFORMED = 'The reply is not one JSON object of the form {"records": [...]}. Submit it again.'
 
 
 class Handout(TypedDict):
@@ -46,6 +50,8 @@ class Submitted(TypedDict):
     """An earlier reply had been taken, and these are its counts."""
     reasons: list[str]
     """Why each dropped claim was dropped."""
+    cued: NotRequired[int]
+    """Of a request for cues, which makes no claims, how many records got some."""
 
 
 def list_undistilled(space: str, actor: Actor) -> QuerySet[Session]:
@@ -58,7 +64,7 @@ def hand_out(*, actor: Actor, space: str) -> Handout:
     """Hand out the next request.
 
     Fresh work comes first, and then what was handed out and has not come back, so that a loop always ends with
-    all done.
+    all done. Records that wait for cues come after the sessions.
     """
     actor.require(Role.MEMBER, "distil")
     sessions = list(list_undistilled(require_writable(actor, space), actor))
@@ -81,11 +87,20 @@ def hand_out(*, actor: Actor, space: str) -> Handout:
         .distinct()
     )
     if not (taken := taken or next(_take_again(out, actor), None)):
-        return {"id": None, "instructions": "", "transcript": "", "left": 0}
+        return _hand_out_records(actor, space)
     batch, spans, transcript = taken
+    left += cue_handouts.count_left(actor, space)
     left += out.filter(handed_out_at__gte=timezone.now() - HANDED_OUT_FOR).exclude(pk=batch.pk).count()
     text = write_transcript(spans, transcript.project)
     return {"id": str(batch.pk), "instructions": INSTRUCTIONS, "transcript": text, "left": left}
+
+
+def _hand_out_records(actor: Actor, space: str) -> Handout:
+    if not (taken := cue_handouts.take_next(actor, space)):
+        return {"id": None, "instructions": "", "transcript": "", "left": 0}
+    request, listing = taken
+    left = max(cue_handouts.count_left(actor, space) - 1, 0)
+    return {"id": request.step, "instructions": INSTRUCTIONS_FOR_RECORDS, "transcript": listing, "left": left}
 
 
 def _take_again(out: QuerySet[Batch], actor: Actor) -> Iterator[tuple[Batch, list[Span], SessionTurns]]:
@@ -111,6 +126,8 @@ def submit(*, actor: Actor, space: str, ident: str, model: str, reply: str) -> S
     if len(reply) > MAX_REPLY:
         raise TooLarge(f"A reply can be at most {MAX_REPLY:,} characters long.")
     handed = Batch.objects.filter(space=require_writable(actor, space)).exclude(handed_out_at=None)
+    if request := cue_handouts.find_handed_out(space, ident):
+        return _submit_cues(request, actor, model, reply)
     if not (batch := handed.filter(pk=int(ident)).first() if re.fullmatch(r"[0-9]{1,15}", ident) else None):
         raise NotFound(
             f"No request {quoted(ident)} was handed out for {quoted(space)}. Ask for the next one."
@@ -121,7 +138,7 @@ def submit(*, actor: Actor, space: str, ident: str, model: str, reply: str) -> S
         batch.model, batch.submitter = check_model(model.strip()), actor.name
         outcome, verdicts = judge_reply(reply, Stop.FINISHED, spans, transcript.project)
         if outcome in FAILURES:
-            raise Invalid('The reply is not one JSON object of the form {"records": [...]}. Submit it again.')
+            raise Invalid(_MALFORMED)
         batches.keep_verdicts(batch, outcome, verdicts)
         batch.refresh_from_db()
     if batch.outcome in ("", ReplyOutcome.ERASED):
@@ -136,3 +153,11 @@ def submit(*, actor: Actor, space: str, ident: str, model: str, reply: str) -> S
         "new": collected.written["new"],
         "reasons": reasons,
     }
+
+
+def _submit_cues(request: CueRequest, actor: Actor, model: str, reply: str) -> Submitted:
+    check_model(model.strip())
+    is_repeat = bool(request.outcome)
+    if not is_repeat and take_reply(request, actor, reply, Stop.FINISHED) in FAILURES:
+        raise Invalid(_MALFORMED)
+    return {"kept": 0, "dropped": 0, "is_repeat": is_repeat, "new": 0, "reasons": [], "cued": request.cued}

@@ -116,3 +116,20 @@ class StandingOrder(models.Model):
     def account(self) -> Account:
         name = "this standing order's monthly cap"
         return Account(f"standing order {self.pk}", cap_usd=self.monthly_usd, cap_name=name)
+
+
+class CueRequest(models.Model):
+    """One request for the cues of records that have none. It holds no text, and is committed before its call."""
+
+    job = models.ForeignKey(Job, models.PROTECT, null=True, help_text="Null if it was handed out.")
+    number = models.PositiveIntegerField(default=0, help_text="Its place among its job's.")
+    model = models.CharField(max_length=200, blank=True)
+    space = models.CharField(db_column="agent", max_length=64)
+    records = models.JSONField(help_text="Their keys. The model knows each by its place here, from 1.")
+    handed_out_at = models.DateTimeField(null=True)
+    outcome = models.CharField(max_length=10, blank=True, help_text="Blank until its reply has been judged.")
+    cued = models.PositiveIntegerField(default=0, help_text="How many records got cues from its reply.")
+
+    @property
+    def step(self) -> str:
+        return f"cues-{self.pk}"

@@ -8,6 +8,8 @@ from typing_extensions import TypedDict
 
 from alembic_client.errors import AlembicError, Invalid
 from alembic_client.text import counted
+from distillation.cues import services as cues
+from distillation.cues.requests import list_free
 from distillation.handouts import list_undistilled
 from distillation.models import Batch, StandingOrder
 from distillation.plan import HANDED_OUT_FOR, Planner
@@ -21,7 +23,7 @@ from foundation.db import any_of, exclusive, save_changes
 from foundation.gateway.ledger import month_start, total_charged
 from foundation.gateway.models import Call
 from foundation.gateway.prices import require_tariff
-from foundation.jobs.models import OPEN_STATES, JobState
+from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.services import create_job
 from memory.access import closed_spaces, confine, require_writable
 from memory.models import Session
@@ -120,15 +122,19 @@ def set_order(*, actor: Actor, space: str, terms: Terms | None) -> StandingOrder
 
 
 def start_due_orders() -> None:
-    """Start a job for each standing order that has quiet sessions. Any number of sweepers may call this."""
+    """Start a job for each standing order that has work. Any number of sweepers may call this."""
     due = StandingOrder.objects.filter(
         Q(stopped_until=None) | Q(stopped_until__lte=timezone.now()), is_on=True
     )
     for order in due.exclude(job__state__in=OPEN_STATES):
-        if order.job_id or _choose_sessions(order):
+        if order.job_id or _choose_sessions(order) or _has_records_for_cues(order):
             with exclusive("orders"):
                 for same in due.filter(pk=order.pk, job=order.job_id):
                     _note_ending(same) if same.job else _start(same)
+
+
+def _has_records_for_cues(order: StandingOrder) -> bool:
+    return list_free(order.actor, order.space, failed_with=order.model).exists()
 
 
 def _choose_sessions(order: StandingOrder) -> list[tuple[int, int]]:
@@ -159,7 +165,10 @@ def _start(order: StandingOrder) -> None:
             f"{order.actor.name} agreed to it, and may no longer distil there. Someone else can agree to it."
         )
         return save_changes(order, stopped_until=timezone.now() + PAUSE, note=note)
-    chosen = dict(_choose_sessions(order))
+    if not (chosen := dict(_choose_sessions(order))):
+        plan = cues.make_plan(order.actor, order.model, order.space, is_order=True)
+        job = cues.queue_plan(order.actor, plan, order)
+        return save_changes(order, job_id=job.pk, stopped_until=None, note="")
     params = Distillation(
         model=order.model,
         write=True,
@@ -188,9 +197,13 @@ def _note_ending(order: StandingOrder) -> None:
     """Note how the order's job ended. A session whose reply was of no use is not tried again until it grows."""
     job, order.job = order.job, None
     assert job
-    asked = Distillation(**job.params)
-    if asked.terms != order.terms:
+    if job.params.get("terms", "") != order.terms:
         return save_changes(order, job_id=None)
+    if job.kind == cues.KIND:
+        if job.state != JobState.DONE:
+            _pause(order, job)
+        return save_changes(order, job_id=None)
+    asked = Distillation(**job.params)
     report = job.result or {}
     unfinished = dict(list_undistilled(order.space, COMMAND_LINE).values_list("ident", "pk"))
     refused = {
@@ -204,12 +217,8 @@ def _note_ending(order: StandingOrder) -> None:
         sizes = dict(zip(map(str, asked.sessions), asked.sizes, strict=True))
         tried = tried | {key: size for key, size in sizes.items() if key not in refused}
         still_refused = {key: call for key, call in still_refused.items() if key not in sizes}
-    elif report.get("obstacle") == Obstacle.CAP:
-        next_month = (month_start() + timedelta(days=32)).replace(day=1)
-        save_changes(order, stopped_until=next_month, note=job.error.strip())
     else:
-        note = f"{job.error.strip()} It is tried again within an hour."
-        save_changes(order, stopped_until=timezone.now() + PAUSE, note=note)
+        _pause(order, job)
     keys = set(map(str, unfinished.values()))
     return save_changes(
         order,
@@ -217,3 +226,13 @@ def _note_ending(order: StandingOrder) -> None:
         tried={key: size for key, size in tried.items() if key in keys},
         refused={key: call for key, call in (still_refused | refused).items() if key in keys},
     )
+
+
+def _pause(order: StandingOrder, job: Job) -> None:
+    """Stop an order whose job didn't finish: for the month at its cap, and otherwise for an hour."""
+    if (job.result or {}).get("obstacle") == Obstacle.CAP:
+        next_month = (month_start() + timedelta(days=32)).replace(day=1)
+        save_changes(order, stopped_until=next_month, note=job.error.strip())
+    else:
+        note = f"{job.error.strip()} It is tried again within an hour."
+        save_changes(order, stopped_until=timezone.now() + PAUSE, note=note)

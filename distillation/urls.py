@@ -4,6 +4,7 @@ from distillation import review_views, views
 
 urlpatterns = [
     path("distill/", views.distill, name="distill"),
+    path("distill/cues/", views.write_cues, name="distill-cues"),
     path("review/dropped/", review_views.dropped, name="dropped"),
     path("review/skill/", review_views.skill_draft, name="draft-skill"),
     path("distill/orders/", views.standing_orders, name="standing-orders"),

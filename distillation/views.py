@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from distillation import orders, services
+from distillation.cues import services as cues
 from distillation.plan import choose_model, make_plan
 from distillation.previews import plan_upload
 from distillation.shapes import describe_earlier, plan_out
@@ -19,6 +20,7 @@ from foundation.gateway.catalogue import priced_models
 from foundation.gateway.forms import ConsentForm
 from foundation.web.forms import Form, Rows, bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of
+from memory.cues.services import list_waiting
 from memory.models import Session
 from memory.spaces.forms import SpaceField, SpacesForm
 from sessions.services import list_sessions
@@ -86,6 +88,45 @@ def distill(request: HttpRequest) -> HttpResponse:
                     return redirect("job", job.pk)
                 context["obstacle"] = services.offer_of(plan.parts).find_obstacle(actor)
     return render_form(request, "distillation/distill.html", form, context)
+
+
+class CuePlanForm(Form):
+    model = forms.CharField(required=False, widget=forms.TextInput({"list": "models", "autocomplete": "off"}))
+    agent = forms.CharField(required=False, widget=forms.HiddenInput)
+    project = forms.CharField(required=False, widget=forms.HiddenInput)
+
+
+@form_view
+def write_cues(request: HttpRequest) -> HttpResponse:
+    """Show the dry run for the records that wait for cues, or on POST pay for it."""
+    actor, query = actor_of(request), request.GET.copy()
+    if "model" in request.POST:
+        query["model"] = request.POST["model"]
+    if "show" in request.POST:
+        return redirect(f"{request.path}?{query.urlencode()}")
+    if request.method == "POST":
+        actor.require(Role.MEMBER, "distil")
+    query.setdefault("model", settings.FALLBACK_MODEL)
+    given = require_valid(form := CuePlanForm(query))
+    waiting = list_waiting(actor, given["agent"], given["project"])
+    context: dict[str, Any] = {
+        "models": priced_models(),
+        "waiting": waiting.count(),
+        "first": waiting.first(),
+    }
+    if given["model"]:
+        with refusals_on(form):
+            plan = cues.make_plan(actor, choose_model(given["model"]), given["agent"], given["project"])
+            shown = plan.out()
+            context |= {
+                "plan": shown,
+                "requests": list(zip(plan.requests, shown["requests"], strict=True)),
+                "obstacle": plan.offer.find_obstacle(actor),
+            }
+            if request.method == "POST":
+                digest = require_valid(ConsentForm(request.POST))["digest"]
+                return redirect("job", cues.start_plan(actor=actor, plan=plan, digest=digest).pk)
+    return render_form(request, "distillation/cues.html", form, context)
 
 
 @require_safe

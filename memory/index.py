@@ -1,7 +1,7 @@
 """The full-text index: FTS5 on SQLite and a tsvector on PostgreSQL, over the same terms."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from django.core.exceptions import EmptyResultSet
@@ -13,8 +13,9 @@ from more_itertools import chunked
 from alembic_client.histories.actions import FIRST_ENTRY, MAX_PER_TURN, SHOWN_IN_RESULTS, record_of
 from alembic_client.names import ERASED
 from alembic_client.terms import index_terms
-from memory.core.records import Draft, Original, searchable_texts
-from memory.models import Record
+from foundation.db import any_of
+from memory.core.records import KNOWLEDGE, Draft, Original, searchable_texts
+from memory.models import CueSet, Record
 from memory.search.groups import StoreGroup, term_prefix
 from memory.search.ranking import OPENING_LENGTH, Candidate
 
@@ -83,7 +84,7 @@ class SearchFilter:
 
 
 def index_records(records: Iterable[tuple[int, Draft | Record]]) -> None:
-    add_entries((key, _terms_of(record)) for key, record in records if record.text != ERASED)
+    add_entries(_list_entries([(key, record) for key, record in records if record.text != ERASED]))
 
 
 def add_entries(entries: Iterable[tuple[int, str]]) -> None:
@@ -115,7 +116,7 @@ def key_table() -> str:
 
 
 def remove_records(records: Sequence[Original | Record]) -> None:
-    remove_entries((record.pk, _terms_of(record)) for record in records)
+    remove_entries(_list_entries([(record.pk, record) for record in records]))
 
 
 def remove_entries(entries: Iterable[tuple[int, str]]) -> None:
@@ -212,9 +213,18 @@ def _any(terms: Sequence[str]) -> str:
     return " OR ".join(f'"{term}"' for term in terms)
 
 
-def _terms_of(record: Draft | Record | Original) -> str:
-    text = " ".join(searchable_texts(record.text, record.data))
-    return index_terms(term_prefix(record.space, record.store), text)
+def _list_entries(records: Sequence[tuple[int, Draft | Record | Original]]) -> Iterator[tuple[int, str]]:
+    """Yield each record's key and terms, which include those of its asks.
+
+    An erased record has lost its asks by now, and a migration's model is no `Record` and has none.
+    """
+    keys = [key for key, record in records if isinstance(record, Record) and record.store in KNOWLEDGE]
+    current = CueSet.objects.filter(record__in=any_of(keys), is_current=True)
+    stored = dict(current.values_list("record", "when")) if keys else {}
+    for key, record in records:
+        when = record.when if isinstance(record, Draft) else stored.get(key)
+        text = " ".join([*searchable_texts(record.text, record.data), *(when or {}).get("asks", ())])
+        yield key, index_terms(term_prefix(record.space, record.store), text)
 
 
 def _tsvector(terms: str) -> str:

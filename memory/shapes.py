@@ -12,8 +12,9 @@ from alembic_client.times import format_time
 from foundation.accounts.actors import Actor
 from memory.access import closed_spaces
 from memory.core.quoting import Backing, ClaimQuote
-from memory.core.records import EventKind, Origin, Status, Store
-from memory.models import Erasure, Event, Record
+from memory.core.records import KNOWLEDGE, EventKind, Origin, Status, Store
+from memory.cues import sets
+from memory.models import CueSet, Erasure, Event, Record
 from memory.provenance.exposures import count_uses
 from memory.provenance.lineage import list_outdated_by
 from memory.review.neighbours import find_conflicts
@@ -86,6 +87,16 @@ class CommentOut(TypedDict):
     text: str
 
 
+class CueSetOut(TypedDict):
+    when: dict[str, list[str]]
+    held: dict[str, list[str]]
+    vouched: bool
+    pinned: bool
+    by_model: bool
+    author: str
+    at: str
+
+
 class _EveryRecord(TypedDict):
     id: str
     store: Store
@@ -144,6 +155,9 @@ class RecordOut(_EveryRecord, total=False):
     evidence: list[FurtherQuoteOut]
     rests_on: list[Reference]
     comments: list[CommentOut]
+    held: dict[str, list[str]]
+    """Cues that stop nothing until a person turns them on."""
+    cue_history: list[CueSetOut]
     project_chosen: bool
     shared_from: SharedFrom
     handed_over: SharedFrom
@@ -214,7 +228,10 @@ def action_out(turn: str, deed: Action) -> ActionOut:
 def whole_record_out(record: Record, closed: Collection[str]) -> dict[str, Any]:
     """All that is stored, for a reader who can't read the `closed` spaces. It is also the record's line in a log."""
     share, handover = record.share, record.handover
+    cue_sets = notes.list_cue_sets(record, closed) if record.store in KNOWLEDGE else []
     remarks = {
+        "held": cue_sets[-1].held if cue_sets else None,
+        "cue_history": [_cue_set_out(one) for one in cue_sets],
         "actions": [
             action_out(record.ident, one.deed) for one in record.actions.all() if not record.is_erased
         ],
@@ -248,6 +265,23 @@ def whole_record_out(record: Record, closed: Collection[str]) -> dict[str, Any]:
     }
 
 
+def _cue_set_out(row: CueSet) -> CueSetOut:
+    return {
+        "when": row.when,
+        "held": row.held,
+        "vouched": row.is_vouched,
+        "pinned": row.is_pinned,
+        "by_model": row.is_by_model,
+        "author": row.author,
+        "at": format_time(row.at),
+    }
+
+
+def held_out(record: Record) -> dict[str, Any]:
+    current = sets.find_current(record)
+    return {"held": current.held} if current and current.held else {}
+
+
 def reference_out(record: Record) -> Reference:
     return {"agent": record.space, "id": record.ident}
 
@@ -278,9 +312,11 @@ def approval_out(record: Record, actor: Actor) -> dict[str, Any]:
         ConflictOut(**reference_out(one), text=one.text, at=format_time(one.at))
         for one in (find_conflicts(record, actor) if record.status == Status.APPROVED else ())
     ]
-    return record_out(record) | {
-        key: some for key, some in (("shared_as", copies), ("conflicts", conflicts)) if some
-    }
+    return (
+        record_out(record)
+        | held_out(record)
+        | {key: some for key, some in (("shared_as", copies), ("conflicts", conflicts)) if some}
+    )
 
 
 def warning_out(written: object) -> dict[str, str]:

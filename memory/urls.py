@@ -2,6 +2,7 @@ from django.urls import path
 
 from foundation.uploads.views import upload
 from memory import views
+from memory.cues import views as cues
 from memory.projects import views as projects
 from memory.reports import views as reports
 from memory.review import views as review
@@ -12,6 +13,8 @@ urlpatterns = [
     path("memory/add/<str:store>/", views.add_record, name="record-add"),
     path("memory/<int:pk>/", views.record_detail, name="record"),
     path("memory/<int:pk>/supersede/", views.supersede_record, name="record-supersede"),
+    path("memory/<int:pk>/cues/", cues.edit_cues, name="record-cues"),
+    path("review/cues/", cues.held_cues, name="held-cues"),
     path("memory/find/", views.find_record, name="record-find"),
     path("memory/<int:pk>/share/", spaces.share_record, name="record-share"),
     path("memory/<int:pk>/project/", projects.set_record_project, name="record-project"),

@@ -15,7 +15,8 @@ from memory import forms, logs, queries, services
 from memory.access import closed_spaces
 from memory.actions import read_actions
 from memory.core.quoting import QUOTE_KEYS
-from memory.core.records import Status, Store, parse_store
+from memory.core.records import KNOWLEDGE, Status, Store, parse_store
+from memory.cues.forms import CuesForm
 from memory.models import Record
 from memory.provenance import lineage
 from memory.provenance.exposures import count_uses
@@ -111,14 +112,16 @@ def add_record(request: HttpRequest, store: str) -> HttpResponse:
     actor, chosen = actor_of(request), parse_store(store)
     actor.require(Role.MEMBER, "write to memory")
     form = bind(forms.AddForm, request, actor=actor, store=chosen)
-    if form.is_valid():
+    cues_form = bind(CuesForm, request) if chosen in KNOWLEDGE else None
+    if form.is_valid() and (cues_form is None or cues_form.is_valid()):
+        given = form.record | ({"when": cues_form.cues} if cues_form else {})
         with refusals_on(form):
             record = services.add_record(
-                actor=actor, store=chosen, space=form.cleaned_data["agent"], record=form.record
+                actor=actor, store=chosen, space=form.cleaned_data["agent"], record=given
             )
             messages.success(request, f"Added to the {chosen} store of {record.space}.")
             return redirect(record)
-    context = {"store": chosen, "stores": list(Store)}
+    context = {"store": chosen, "stores": list(Store), "cues_form": cues_form}
     return render_form(request, "memory/add.html", form, context)
 
 

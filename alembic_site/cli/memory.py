@@ -2,7 +2,7 @@ import os
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,10 +16,13 @@ from alembic_site.cli.options import Folder, Group, Limit, Reason, export
 from alembic_site.cli.projects import name_question
 from foundation.accounts.actors import COMMAND_LINE
 from memory import logs, queries, services
+from memory.core.cues import describe_cues, list_cues
 from memory.core.records import Origin, Status, Store, searchable_texts
+from memory.cues import services as cues
+from memory.cues.trials import CueTrial
 from memory.models import Record
 from memory.search.embedding import explain_index
-from memory.shapes import record_out, retraction_out, shown_record_out, warning_out
+from memory.shapes import held_out, record_out, retraction_out, shown_record_out, warning_out
 from memory.spaces.shares import share_record
 from operations.erasure.services import erase_record
 
@@ -154,13 +157,70 @@ def show(ident: Ident, space: Agent, as_json: Json = False) -> None:
     fields = [
         f"{key}: {'; '.join(map(str, value)) if isinstance(value, list) else value}"
         for key, value in record.items()
-        if key != "history"
+        if key not in ("history", "when", "held", "cue_history")
     ]
+    fields += list_cue_lines(record.get("when", {}))
+    fields += [f"Held. {line}" for line in list_cue_lines(record.get("held", {}))]
+    fields += [f"Cues or pin set at {one['at']} by {one['author']}" for one in record.get("cue_history", ())]
     history = table(
         ("When", "Status", "By", "Reason"),
         [(e["at"], e["status"], e["author"], e["reason"]) for e in record["history"]],
     )
     emit(as_json, record, "\n".join([*fields, "", history]).strip())
+
+
+@commands.command()
+def cue(
+    ident: Ident,
+    space: Agent,
+    when: Annotated[str, typer.Option(metavar="JSON", help="Its cues. {} removes them all.")],
+    as_json: Json = False,
+) -> None:
+    """Put these cues in the place of all of a record's."""
+    record = cues.set_cues(actor=COMMAND_LINE, space=space, ident=ident, when=parse_json(os.fsencode(when)))
+    emit(as_json, record_out(record), "\n".join(list_cue_lines(record.when or {})) or f"{ident} has no cues.")
+    for trial in cues.try_cues(record, COMMAND_LINE):
+        if trial["often"]:
+            note(f"Warning: {describe_trial(trial)}")
+
+
+@commands.command("try")
+def try_(
+    ident: Ident,
+    space: Agent,
+    when: Annotated[str, typer.Option(metavar="JSON", help="Cues to try in place of its own.")] = "",
+    as_json: Json = False,
+) -> None:
+    """Show which stored commands a record's command cues would have stopped. Nothing changes."""
+    record = queries.get_record(space, ident, COMMAND_LINE)
+    trials = cues.try_cues(record, COMMAND_LINE, parse_json(os.fsencode(when)) if when else None)
+    emit(as_json, trials, "\n".join(map(describe_trial, trials)) or "There is no command cue to try.")
+
+
+def list_cue_lines(when: Mapping[str, Any]) -> list[str]:
+    return [f"{label}: {'; '.join(map(printable, some))}" for _, label, some in describe_cues(when)]
+
+
+def describe_trial(trial: CueTrial) -> str:
+    share = f"{trial['stopped']:,} of {trial['commands']:,}"
+    summary = f"{quoted(trial['cue'])} would have stopped {share} stored commands."
+    if trial["often"]:
+        summary += " That is often."
+    return "\n  ".join([summary, *(shorten(one["command"], 200) for one in trial["examples"])])
+
+
+@commands.command()
+def pin(ident: Ident, space: Agent, as_json: Json = False) -> None:
+    """Put a record first in the brief that a coding agent starts with."""
+    record = cues.set_pin(actor=COMMAND_LINE, space=space, ident=ident, is_pinned=True)
+    emit(as_json, record_out(record), f"Pinned {ident}.")
+
+
+@commands.command()
+def unpin(ident: Ident, space: Agent, as_json: Json = False) -> None:
+    """Let a record's worth decide whether it is in the brief."""
+    record = cues.set_pin(actor=COMMAND_LINE, space=space, ident=ident, is_pinned=False)
+    emit(as_json, record_out(record), f"Unpinned {ident}.")
 
 
 @commands.command()
@@ -189,6 +249,7 @@ def describe_copy(copy: Record) -> str:
     words = [
         *searchable_texts(copy.text, copy.data),
         *(one["quote"] for one in copy.quotes),
+        *list_cues(copy.when or {}, *held_out(copy).values()),
         *filter(None, [copy.project]),
     ]
     return "\n  ".join([f"{copy.space} has it as {copy.ident}, with these words:", *words])
@@ -246,6 +307,6 @@ def import_(
     """Read the five logs. Good lines are taken even if others are refused."""
     with progress_bar() as progress:
         report = logs.import_logs(actor=COMMAND_LINE, files=walk(folder), write=write, progress=progress)
-    changes = f"{report['new']:,} new, {report['updated']:,} with a newer status"
+    changes = f"{report['new']:,} new, {report['updated']:,} with a newer status or cues"
     text = f"Read {counted(report['records'], 'record')}: {changes}."
     emit_import(as_json, report, text, failed=bool(report["problems"]))

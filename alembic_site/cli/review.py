@@ -5,7 +5,7 @@ import typer
 from alembic_client.cli.options import Agent, Json, Project
 from alembic_client.cli.output import emit, table
 from alembic_client.text import clean, counted, shorten
-from alembic_site.cli.memory import Ident, describe_copy, emit_written
+from alembic_site.cli.memory import Ident, describe_copy, emit_written, list_cue_lines
 from alembic_site.cli.options import Group, Limit, Reason
 from alembic_site.cli.projects import Everywhere, name_choice, name_project
 from distillation.rescue import rescue as rescue_claim
@@ -14,12 +14,13 @@ from distillation.shapes import claim_out
 from distillation.skill_drafts import draft_skill
 from foundation.accounts.actors import COMMAND_LINE
 from memory.core.records import DETAIL_KEYS, Status
+from memory.cues import services as cues
 from memory.models import Record, Session
 from memory.queries import get_record, list_replaced_by
 from memory.review import services
 from memory.review.replacements import find_replaced
 from memory.review.undo import undo_verdict
-from memory.shapes import approval_out, record_out, shown_record_out
+from memory.shapes import approval_out, held_out, record_out, shown_record_out
 
 commands = Group("Judge what models have distilled or proposed.")
 Idents = Annotated[list[str], typer.Argument(metavar="ID...")]
@@ -76,6 +77,7 @@ def list_(
         + "".join(f"\n  {key}: {_join(record.data[key])}" for key in DETAIL_KEYS if record.data.get(key))
         + "".join(f"\n  > {shorten(quote['quote'], 1000)}" for quote in record.quotes)
         + (f"\n  ({record.backing.label})" if record.backing else "")
+        + "".join(f"\n  {line}" for line in list_cue_lines(record.when or {}))
         + "".join(f"\n  Warning: {caution}" for caution in record.cautions)
         + _describe_replaced(record)
         for record in pending
@@ -116,6 +118,7 @@ def approve(
         for older in (list_replaced_by(record.find_heir(), COMMAND_LINE) if supersedes else ())
         if older.at > record.at
     ]
+    lines += [_tell_of_held(record.find_heir()) for record in judged]
     shown = [approval_out(record, COMMAND_LINE) for record in judged]
     lines += [
         f"{one['id']} may conflict with {other['id']} of {other['at'][:10]}: {shorten(other['text'], 200)}"
@@ -151,7 +154,43 @@ def edit(
         text=text,
         supersedes=_choose_older(supersedes, keep_older),
     )
-    emit_written(as_json, record_out(new), f"{new.ident} now stands in the place of {ident}.", text)
+    news = f"{new.ident} now stands in the place of {ident}.\n{_tell_of_held(new)}"
+    emit_written(as_json, record_out(new) | held_out(new), news.strip(), text)
+
+
+def _tell_of_held(record: Record) -> str:
+    if remark := cues.describe_held(record):
+        return f"{remark} `alembic review turn-on {record.ident} --space {record.space}` turns it on."
+    return ""
+
+
+@commands.command()
+def held(space: Agent = "", limit: Limit = 0, as_json: Json = False) -> None:
+    """List the records with cues that stop nothing until a person turns them on."""
+    records = [(one, held_out(one)) for one in cues.list_held(COMMAND_LINE, space)[: limit or None]]
+    entries = [
+        "\n  ".join([f"{one.ident}  {one.space}", shorten(one.text, 1000), *list_cue_lines(more["held"])])
+        for one, more in records
+    ]
+    emit(
+        as_json,
+        [record_out(one) | more for one, more in records],
+        "\n\n".join(entries) or "No cues are held.",
+    )
+
+
+@commands.command("turn-on")
+def turn_on(ident: Ident, space: Agent, as_json: Json = False) -> None:
+    """Turn on a record's cues that wait for a person. `alembic memory try` shows what they would stop."""
+    record = cues.settle_held(actor=COMMAND_LINE, space=space, ident=ident, is_on=True)
+    emit(as_json, record_out(record), f"All the cues of {ident} are on.")
+
+
+@commands.command()
+def discard(ident: Ident, space: Agent, as_json: Json = False) -> None:
+    """Discard a record's held cues."""
+    record = cues.settle_held(actor=COMMAND_LINE, space=space, ident=ident, is_on=False)
+    emit(as_json, record_out(record), f"{ident} has no held cues.")
 
 
 @commands.command()

@@ -76,9 +76,8 @@ class CheckedClaim:
         return self.found[0] if self.found and not self.reason else None
 
 
-def judge_reply(
-    reply: str, stop_reason: str, spans: Sequence[Span], project: str = ""
-) -> tuple[ReplyOutcome, list[CheckedClaim]]:
+def read_reply(reply: str, stop_reason: str) -> tuple[ReplyOutcome, list[dict[str, Any]]]:
+    """Return what came of a request, and the objects under its reply's `records`."""
     if stop_reason == Stop.REFUSED:
         return ReplyOutcome.REFUSED, []
     if stop_reason not in (Stop.FINISHED, Stop.SEQUENCE):
@@ -95,8 +94,15 @@ def judge_reply(
         records = None
     if not isinstance(records, list) or len(records) > MAX_RECORDS:
         return ReplyOutcome.MALFORMED, []
-    claims = (_judge(as_object(record), spans, project) for record in records)
-    return ReplyOutcome.ANSWERED if records else ReplyOutcome.NOTHING, [
+    return ReplyOutcome.ANSWERED if records else ReplyOutcome.NOTHING, list(map(as_object, records))
+
+
+def judge_reply(
+    reply: str, stop_reason: str, spans: Sequence[Span], project: str = ""
+) -> tuple[ReplyOutcome, list[CheckedClaim]]:
+    outcome, records = read_reply(reply, stop_reason)
+    claims = (_judge(record, spans, project) for record in records)
+    return outcome, [
         one for one in claims if one.reason or not all(quote.span.is_context for quote in one.found)
     ]
 

@@ -1,8 +1,8 @@
 """A record's cues as JSON from outside: a person's, a model's or a log's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 from pydantic import AfterValidator, Field
 
@@ -15,6 +15,13 @@ from foundation.core.validation import Strict, Text, validate
 MAX_CUES, MAX_CUE = 30, 300
 STOPPING = ("commands", "code")
 """The kinds of cue that stop a call."""
+LABELS = {
+    "asks": "Comes up when someone asks",
+    "commands": "Stops these commands",
+    "code": "Stops edits that add",
+    "paths": "Is about these files",
+    "errors": "Explains errors that say",
+}
 
 
 def _tidy_lines(cues: list[str]) -> list[str]:
@@ -71,3 +78,28 @@ def _is_sound(kind: str, cue: object, context: Sequence[str]) -> bool:
     with suppress(Invalid):
         return bool(parse_cues({kind: [cue]})) and mask_after(str(cue), list(context)) == cue
     return False
+
+
+def list_cues(*sets: Mapping[str, Any]) -> Iterator[str]:
+    return (cue for cues in sets for some in cues.values() for cue in some)
+
+
+def join_cues(*sets: Mapping[str, Any]) -> Cues:
+    joined = {kind: list(dict.fromkeys(cue for one in sets for cue in one.get(kind, ()))) for kind in LABELS}
+    return cast(Cues, {kind: some for kind, some in joined.items() if some})
+
+
+def subtract_cues(cues: Mapping[str, Any], others: Mapping[str, Any]) -> Cues:
+    return join_cues({kind: [cue for cue in cues[kind] if cue not in others.get(kind, ())] for kind in cues})
+
+
+def find_stopping(cues: Mapping[str, Any]) -> Cues:
+    """Return the cues that stop a call, with the paths that narrow them, which alone would mean something else."""
+    kinds = (*STOPPING, "paths") if "code" in cues else STOPPING
+    return join_cues({kind: cues.get(kind, ()) for kind in kinds})
+
+
+def describe_cues(cues: Mapping[str, Any]) -> list[tuple[str, str, list[str]]]:
+    """Return each kind that there is, with its label in plain words and its cues."""
+    labels = LABELS | ({"paths": "Only in these files"} if "code" in cues else {})
+    return [(kind, label, cues[kind]) for kind, label in labels.items() if cues.get(kind)]

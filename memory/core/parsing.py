@@ -26,6 +26,7 @@ from memory.core.honesty import check_honesty
 from memory.core.quoting import MAX_QUOTES, Backing, backing_of
 from memory.core.records import (
     INTERPRETATIONS,
+    KNOWLEDGE,
     MAX_ID_LENGTH,
     REASONS,
     TEXT_KEYS,
@@ -181,6 +182,16 @@ class LoggedComment(Strict):
     text: Filled
 
 
+class LoggedCues(Strict):
+    when: When = When()
+    held: When = When()
+    vouched: bool = True
+    pinned: bool = False
+    by_model: bool = False
+    author: Author
+    at: Time
+
+
 class LoggedReference(Strict):
     agent: Text
     id: Ident
@@ -216,6 +227,7 @@ class Logged:
     needs_bases: bool
     """It is private only by what it rests on, so it is stored with that or not at all."""
     actions: list[Action]
+    cue_history: list[LoggedCues]
 
 
 class _Provenance(Strict):
@@ -244,6 +256,8 @@ class _Provenance(Strict):
     actions: GivenActions = []
     reviewed_by: Author | None = None  # The history is the record of that.
     pinned: bool = False
+    held: When = When()
+    cue_history: list[LoggedCues] = []
     outdated: bool = False  # It follows from `rests_on`.
     rests_on: list[LoggedReference] = []
     evidence: list[LoggedEvidence] = []
@@ -345,6 +359,10 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
     is_imported_turn = known.origin == Origin.IMPORTED and bool(draft.session)
     if (known.actions or known.after is not None) and not is_imported_turn:
         raise Invalid("Only a turn of an imported session has 'actions' or 'after'.")
+    cue_history = _cue_history(known, draft, importer, now)
+    if cue_history and store not in KNOWLEDGE:
+        raise Invalid("Only a fact, a decision or a procedure has cues or a pin.")
+    draft.when = None  # The history brings them.
     return Logged(
         draft,
         history,
@@ -359,7 +377,25 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
         known.moves,
         known.needs_bases,
         [one.deed for one in known.actions],
+        cue_history,
     )
+
+
+def _cue_history(known: _Provenance, draft: Draft, importer: str, now: datetime) -> list[LoggedCues]:
+    """Return a line's history of cues. If it doesn't end in the line's own, the importer answers for those."""
+    has_any = any((draft.when, known.held.cues, known.pinned, known.cue_history))
+    if known.erased or not has_any:
+        return []
+    history = list(known.cue_history)
+    last = history[-1] if history else LoggedCues.model_construct(author=importer, at=now)
+    when = When.model_validate(draft.when or {})
+    if when.cues != last.when.cues or known.held.cues != last.held.cues or known.pinned != last.pinned:
+        # Its time is the history's, so that the same line read again adds nothing and undoes no later change.
+        at = last.at if history else draft.recorded_at or draft.at
+        is_by_model = not history and draft.origin in INTERPRETATIONS and bool(draft.when)
+        given = {"when": when, "held": known.held, "pinned": known.pinned, "by_model": is_by_model}
+        history.append(last.model_copy(update=given | {"author": importer, "at": at}))
+    return history
 
 
 def _as_record(value: object, store: Store) -> dict[str, Any]:

@@ -9,6 +9,7 @@ class CueSet(models.Model):
     when = models.JSONField(default=dict, help_text="The cues that work once the record stands.")
     held = models.JSONField(default=dict, help_text="Cues that would stop calls, and that wait for a person.")
     is_vouched = models.BooleanField(default=True, help_text="False if a model added them after the review.")
+    is_by_model = models.BooleanField(default=False, help_text="A model wrote this row's cues.")
     is_pinned = models.BooleanField(default=False)
     is_current = models.BooleanField(default=True)
     author = models.CharField(max_length=64)

@@ -8,6 +8,7 @@ from foundation.jobs.models import Job
 from memory import index, storage
 from memory.core.quoting import MAX_QUOTES, QUOTE_KEYS, ClaimQuote, as_fields
 from memory.core.records import DETAIL_KEYS, WITHDRAWN, EventKind, Origin, Status, Store
+from memory.cues import sets
 from memory.models import Citation, Record, Requote
 from memory.provenance import changes
 from memory.search import queue
@@ -66,6 +67,7 @@ def requote(record: Record, support: Support, details: Mapping[str, Any], job: J
     else:  # A reviewer words only the text. The rest is what a model read in the erased session.
         data = {key: value for key, value in data.items() if key not in DETAIL_KEYS}
     data |= as_fields(support.quotes)
+    sets.forget_by_model(record)
     index.remove_records([record])
     entry = Requote.objects.create(record=record, job=job, is_open=True)
     Record.objects.filter(pk=record.pk).update(data=data, session=session)

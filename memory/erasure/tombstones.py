@@ -17,7 +17,7 @@ from foundation.jobs.kinds import Payload
 from foundation.jobs.models import Job
 from memory.access import is_within, private_spaces
 from memory.core.records import KNOWLEDGE, Origin, Status, Store
-from memory.cues.models import CueSet
+from memory.cues import sets
 from memory.models import AgentReport, Basis, Comment, Erasure, Event, Record, Remnant, Session
 from memory.provenance import changes, citations, lineage
 from memory.queries import list_space_names
@@ -69,6 +69,7 @@ def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason
         return []
     among, purge = any_of(keys), Purge(**job.params)
     now = connection.ops.adapt_datetimefield_value(timezone.now())
+    sets.forget(keys)
     standing = Record.objects.filter(pk__in=among).exclude(text=ERASED)
     with connection.cursor() as cursor:
         for statement, values in (
@@ -89,7 +90,6 @@ def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason
     Event.objects.filter(record__in=among).exclude(reason="").update(reason="")
     Comment.objects.filter(record__in=among).delete()
     AgentReport.objects.filter(record__in=among).delete()
-    CueSet.objects.filter(record__in=among).delete()
     changes.note(Record.objects.filter(pk__in=among, store__in=KNOWLEDGE).values_list("pk", flat=True))
     lineage.mark_descendants(keys)
     citations.follow_statuses(keys)

@@ -24,6 +24,7 @@ from memory.core.honesty import check_quotes, plain_claim
 from memory.core.parsing import Logged, LoggedEvent, parse_logged
 from memory.core.quoting import ClaimQuote, quotes_of
 from memory.core.records import Draft, Origin, Store
+from memory.cues import sets
 from memory.erasure.tombstones import Erased, find_erased
 from memory.logs import spaces
 from memory.logs.exporting import LOG_NAMES
@@ -175,7 +176,7 @@ class _Import:
             try:
                 if record := stored.get(entry.draft.ident):
                     later = _later_events(record, entry)
-                    if later and self._is_first(entry):
+                    if (later or sets.list_later(record, entry.cue_history)) and self._is_first(entry):
                         events += later
                         self.counts["updated"] += 1
                 elif moved.covers(entry.draft.session, entry.draft.source_key) and not entry.shared_from:
@@ -202,10 +203,13 @@ class _Import:
             facts = {entry.draft.session: _session_facts(entry) for entry in new if entry.session}
             storage.describe_sessions(space, facts)
             spaces.restore_links(added, self.actor)
-            _restore_actions(space, accepted, stored | {record.ident: record for record, _ in added}, erased)
+            stored |= {record.ident: record for record, _ in added}
+            _restore_actions(space, accepted, stored, erased)
             self.shared += [entry for entry in accepted if entry.shared_from or entry.handed_over]
             for entry in accepted:
                 self.bases += [((space, entry.draft.ident), (one.agent, one.id)) for one in entry.rests_on]
+                if entry.cue_history:
+                    sets.restore(stored[entry.draft.ident], entry.cue_history)
                 if entry.evidence or entry.comments:
                     self._add_remarks(file, entry)
 

@@ -12,7 +12,7 @@ from memory.queries import get_record
 from memory.review import services
 from memory.review.neighbours import find_conflicts, find_similar
 from memory.review.undo import undo_verdict
-from memory.shapes import RecordOut, approval_out, record_out, shown_record_out, warning_out
+from memory.shapes import RecordOut, approval_out, held_out, record_out, shown_record_out, warning_out
 
 router = Router(tags=["review"])
 Supersedes = Annotated[
@@ -81,7 +81,8 @@ def list_similar(request: HttpRequest, agent: str, id: str) -> Listing[dict[str,
 def approve(request: HttpRequest, body: ApprovalIn) -> Listing[dict[str, Any]]:
     """Approve all of the records or none.
 
-    A 409 says who has judged one already. `conflicts` names records on the same subject.
+    A 409 says who has judged one already. `conflicts` names records on the same subject,
+    and `held` the cues that would fire often and were not turned on.
     """
     return _judge(
         request,
@@ -117,7 +118,7 @@ def edit(request: HttpRequest, body: EditIn) -> Status[dict[str, Any]]:
     new = services.edit(
         actor=actor_of(request), space=body.agent, ident=body.id, text=body.text, supersedes=body.supersedes
     )
-    return Status(201, record_out(new) | warning_out(body.text))
+    return Status(201, record_out(new) | held_out(new) | warning_out(body.text))
 
 
 @router.get("/review/conflicts", response=Listing[RecordOut])

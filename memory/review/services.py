@@ -15,6 +15,7 @@ from memory import services, storage
 from memory.access import closed_spaces, is_within, memory_lock
 from memory.core.quoting import Backing
 from memory.core.records import EventKind, Status, Store
+from memory.cues.services import Holder
 from memory.models import Comment, CurrentStatus, Record, RecordQuerySet, Session
 from memory.projects import placements
 from memory.projects.services import set_record_project
@@ -123,10 +124,12 @@ def judge(
     supersedes: Sequence[str] | None = None,
     share: str = "",
     project: str | None = None,
+    holder: Holder | None = None,
 ) -> list[Record]:
     """Approve or reject all of the records, or none.
 
     An approved one may take the place of older ones, get another `project`, and be handed over to the space `share`.
+    Its cues that would fire often are held.
     """
     actor.require(Role.MEMBER, "review")
     if supersedes and (verdict != Status.APPROVED or len(idents) != 1):
@@ -135,13 +138,14 @@ def judge(
         raise Invalid("Only an approved record is shared, or given a project.")
     with memory_lock():
         records = [_get_pending(space, ident, actor) for ident in dict.fromkeys(idents)]
-        now = timezone.now()
+        now, holder = timezone.now(), holder or Holder(actor)
         for record in records:
             if verdict == Status.APPROVED:
                 _require_no_wider(record)
             storage.add_event(record, verdict, actor.name, reason, at=now)
-            older = choose_replaced(record, actor, supersedes, share) if verdict == Status.APPROVED else ()
-            _put_in_place(record, actor, older, share, project, now)
+            if verdict == Status.APPROVED:
+                older = choose_replaced(record, actor, supersedes, share)
+                _put_in_place(record, holder, older, share, project, now)
     return records
 
 
@@ -155,12 +159,14 @@ def _require_no_wider(record: Record) -> None:
 
 
 def _put_in_place(
-    record: Record, actor: Actor, supersedes: Sequence[str], share: str, project: str | None, now: datetime
+    record: Record, holder: Holder, supersedes: Sequence[str], share: str, project: str | None, now: datetime
 ) -> None:
-    """Give an approved record its project, let it replace older ones, and hand it over."""
+    """Give an approved record its project, hold its frequent cues, let it replace older ones, and hand it over."""
+    actor = holder.actor
     subject: dict[str, Any] = {"actor": actor, "space": record.space, "ident": record.ident}
     if project is not None and project != record.project:
         record.project = set_record_project(**subject, project=project, is_verdict=True).project
+    holder.hold_frequent(record)
     older = [_find_older(ident, record.space, share, actor) for ident in supersedes]
     for one in older:
         if one.space == record.space:
@@ -209,7 +215,8 @@ def edit(
             at=now,
             is_rewording=True,
         )
-        _put_in_place(new, actor, choose_replaced(old, actor, supersedes, ""), "", project, now)
+        new = get_record(space, new.ident, actor)
+        _put_in_place(new, Holder(actor), choose_replaced(old, actor, supersedes, ""), "", project, now)
     return new
 
 

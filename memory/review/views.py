@@ -18,6 +18,7 @@ from foundation.web.forms import bind, form_view, require_valid
 from foundation.web.requests import actor_of, as_arguments, is_htmx
 from memory.access import private_spaces
 from memory.core.records import Status
+from memory.cues.services import Holder, describe_held
 from memory.models import Record, Session
 from memory.queries import find_relatives, get_record_by_key, list_history
 from memory.reports import services as reports
@@ -49,6 +50,8 @@ def review(request: HttpRequest) -> HttpResponse:
         stays = given["action"] in ("undo", "comment")
         try:
             context["news"] = _act(actor, judged, given)
+            if given["action"] in ("approve", "share", "edit"):
+                context |= _tell_of_held(judged, actor)
             if given["action"] == "edit" and judged.space in private_spaces():
                 context["wording"] = list_history(judged, actor)[-1][1]
         except (Conflict, Invalid) as error:
@@ -68,6 +71,13 @@ def review(request: HttpRequest) -> HttpResponse:
     if not is_htmx(request):
         filters.offer_choices(actor)
     return render(request, "review/_card.html" if is_htmx(request) else "review/one.html", context)
+
+
+def _tell_of_held(judged: Record, actor: Actor) -> dict[str, Any]:
+    """Say which cues are held on the record that stands after a verdict: this one, its wording or its heir."""
+    record = get_record_by_key(judged.pk, actor)
+    record = record.find_successor() or record
+    return {"held_remark": describe_held(record), "held_on": record}
 
 
 def _holds_edit(record: Record, given: dict[str, Any]) -> bool:
@@ -175,6 +185,7 @@ def review_list(request: HttpRequest) -> HttpResponse:
     if bulk.is_valid():
         given, judged, left = bulk.cleaned_data, 0, 0
         verdict, reason = Status(given["verdict"]), given["reason"]
+        holder = Holder(actor)
         for record in services.in_queue_order(given["records"].with_status(), actor):
             is_approval = (verdict, record.status) == (Status.APPROVED, Status.PENDING)
             if is_approval and (record.cautions or find_conflicts(record, actor)):
@@ -182,9 +193,16 @@ def review_list(request: HttpRequest) -> HttpResponse:
                 continue
             try:
                 services.judge(
-                    actor=actor, space=record.space, idents=[record.ident], verdict=verdict, reason=reason
+                    actor=actor,
+                    space=record.space,
+                    idents=[record.ident],
+                    verdict=verdict,
+                    reason=reason,
+                    holder=holder,
                 )
                 judged += 1
+                if is_approval and (remark := describe_held(record)):
+                    messages.warning(request, f"{remark} It waits under Held cues.")
             except Conflict as error:
                 messages.warning(request, str(error))
         if left:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from memory.core.records import EventKind
-from memory.models import Comment, Event, Record
+from memory.models import Comment, CueSet, Event, Record
 
 
 def list_comments(record: Record, closed: Collection[str]) -> list[Comment]:
@@ -19,6 +19,12 @@ def list_events(record: Record, closed: Collection[str]) -> list[Event]:
         if event.kind == EventKind.PLAIN and _find_space(record, event.at) in closed:
             event.reason = ""
     return events
+
+
+def list_cue_sets(record: Record, closed: Collection[str]) -> list[CueSet]:
+    """The history of the record's cues, without the earlier ones that were set in the `closed` spaces."""
+    rows = record.cue_sets.all()
+    return [one for one in rows if one.is_current or _find_space(record, one.at) not in closed]
 
 
 def _find_space(record: Record, at: datetime) -> str:

@@ -9,6 +9,7 @@ from alembic_client.histories.titles import is_opening_of
 from alembic_client.names import ERASED
 from alembic_client.projects import Certainty
 from distillation.core.check import ReplyOutcome
+from distillation.cues.requests import erase_replies_about
 from distillation.models import Batch, Claim, SentSpan
 from distillation.turns import as_turn
 from foundation.db import any_of, exclusive, save_changes
@@ -63,6 +64,7 @@ def scrub_sessions(eraser: Eraser, keys: set[int]) -> None:
         claims = [record.claim for record in records if record.claim]
         # Under the distiller's lock, so that a reply is either judged before this, or never.
         with exclusive("distillation"):
+            erase_replies_about([record.pk for record in records])
             held = {
                 *SentSpan.objects.filter(turn__in=any_of(turns)).values_list("batch", flat=True),
                 *Claim.objects.filter(key__in=any_of(claims)).values_list("batch", flat=True),

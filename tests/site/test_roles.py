@@ -32,6 +32,8 @@ ROUTES = {
         **{f"POST /{path}": {"text": "x"} for path in ("triage", "notes", "notes/markdown")},
         **{f"POST /{name}/file": FILES for name in ("triage", "notes")},
         "POST /review/draft-skill": VERDICT | {"name": "x"},
+        "POST /cues/try": SUBJECT,
+        "POST /distillations/cues/dry-run": {"model": MODEL},
         "POST /tools/{name}": {},
         "POST /hooks": {"event": "SessionStart", "session": "s"},
         "POST /sync": {},
@@ -58,6 +60,9 @@ ROUTES = {
         "POST /projects/assign": SUBJECT | {"project": "x"},
         "POST /projects/rename": {"name": "x", "to": "y"},
         "POST /projects/merge": {"name": "x", "into": "y"},
+        "PUT /cues": SUBJECT | {"when": {}},
+        **{f"POST /cues/{action}": SUBJECT for action in ("turn-on", "discard", "pin", "unpin")},
+        "POST /distillations/cues": {"model": MODEL, "digest": "x"},
         "POST /review/undo": SUBJECT,
         **{f"POST /review/reports/{{report_id}}/{action}": {} for action in ("dismiss", "retract")},
         "POST /review/reports/{report_id}/replace": {"text": "x"},
@@ -126,6 +131,7 @@ PAGES = {
     "member": """/hire/ /employees/1/edit/ /employees/1/archive/ /employees/1/restore/
         /employees/1/run/ /employees/1/chat/ /chats/1/ /schedules/1/run/ /schedules/1/pause/
         /schedules/1/resume/ /memory/1/ /memory/add/1/ /memory/1/supersede/
+        /memory/1/cues/ /distill/cues/
         /review/ /review/list/ /distill/ /import/sessions/ /import/skills/ /import/employees/ /import/memory/
         /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/ /skills/1/remove/
         /spaces/ /own-space/ /spaces/1/add/ /memory/1/share/ /memory/1/project/ /sessions/1/project/

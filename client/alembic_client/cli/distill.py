@@ -44,5 +44,9 @@ def submit(
     reply = decode(read_input("-", 4 * MAX_REPLY))
     result = open_store(context, server).submit(space, ident, model, reply)
     kept = f"Kept {counted(result['kept'], 'claim')} ({result['new']} new for review) and dropped {result['dropped']}."
+    if "cued" in result:
+        kept = (
+            f"Stored cues for {counted(result['cued'], 'record')}. Those that stop a call wait under Review."
+        )
     repeat = "That request had its reply already, so this one was not read."
     emit(as_json, result, repeat if result["is_repeat"] else "\n".join([kept, *result["reasons"]]))

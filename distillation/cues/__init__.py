@@ -1,0 +1,1 @@
+"""Asking a model for the cues of records that stand and have none."""
