@@ -129,6 +129,19 @@ def test_gemini_is_stopped_in_its_own_form_and_hears_of_a_trap_after_the_edit(la
     assert laptop.hook("gemini", "AfterTool", **edit) == []
 
 
+def test_a_prompt_that_gemini_saved_behind_the_brief_is_imported_without_it(cli, tmp_path):
+    content = [
+        {"text": f"<hook_context>{RULE}</hook_context>\n\nMerge it"},
+        {"text": f"<hook_context>{TRAP}</hook_context>"},
+    ]
+    message = {"id": "1", "timestamp": "2026-03-02T10:00:00Z", "type": "user", "content": content}
+    write_files(tmp_path, {"session-a.jsonl": [{"sessionId": "g", "projectHash": "p"}, message]})
+
+    cli("import", tmp_path / "session-a.jsonl", "--write")
+
+    assert [one["text"] for one in cli("memory", "transcript", "list", "--agent", "team")] == ["Merge it"]
+
+
 def test_copilot_is_answered_in_its_own_form(laptop):
     laptop.alembic("connect", "copilot", "--write")
     line, common = laptop.find_line("copilot"), {"sessionId": "s", "cwd": str(laptop.folder)}

@@ -27,6 +27,7 @@ _ROLES = {"user": "user", "gemini": "assistant"}
 _ACKNOWLEDGEMENT = re.compile(r"Got it\. Thanks for the (?:additional )?context!")
 _EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 _REASON = re.compile(r"User feedback: (.+?)(?:\n\nThe plan is stored at|\Z)", re.DOTALL)
+_BRIEF_BEFORE_PROMPT = re.compile(r"\A<hook_context>.*?</hook_context>\s+(?=\S)", re.DOTALL)
 _ATTACHED_FILES = "--- Content from referenced files ---"
 
 
@@ -128,6 +129,7 @@ def _read_message(entry: Entry) -> _Message:
         {"text": part} if isinstance(part, str) else as_object(part) for part in as_list(content) or [content]
     ]
     pieces = [as_text(part.get("text")) for part in parts if role and not part.get("thought")]
+    pieces = [_BRIEF_BEFORE_PROMPT.sub("", piece) for piece in pieces]
     if role == "user" and any("functionResponse" in part for part in parts):
         pieces = []
     elif (
