@@ -13,7 +13,7 @@ from distillation.services import drop_rates, list_dropped
 from distillation.shapes import claim_out
 from distillation.skill_drafts import draft_skill
 from foundation.accounts.actors import COMMAND_LINE
-from memory.core.records import DETAIL_KEYS, Status
+from memory.core.records import DETAIL_KEYS, Origin, Status
 from memory.cues import services as cues
 from memory.models import Record, Session
 from memory.queries import get_record, list_replaced_by
@@ -111,6 +111,12 @@ def approve(
         project=name_choice(project, everywhere),
     )
     lines = [f"Approved {counted(len(judged), 'record')}."]
+    lines += [
+        f"{record.ident} replaced {older.ident}: {shorten(older.text, 200)}"
+        for record in judged
+        for older in (() if supersedes else list_replaced_by(record.find_heir(), COMMAND_LINE))
+        if record.origin == Origin.PROPOSED and older.text != record.text
+    ]
     lines += [describe_copy(record.find_heir()) for record in judged if record.handover]
     lines += [
         f"Note that {older.ident}, which it replaces, is the newer of the two. `alembic review undo` takes this back."

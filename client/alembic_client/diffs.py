@@ -7,7 +7,8 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from unidiff import PatchedFile, PatchSet, UnidiffParseError
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchedFile, PatchSet
 
 from alembic_client.cues.moments import MAX_FILE_BYTES, Edit
 from alembic_client.errors import Conflict, Invalid
@@ -34,7 +35,8 @@ class Change(NamedTuple):
 def read_diff(data: bytes) -> list[Change]:
     """Return the changes of a diff that add lines. Its files may be in any encoding, so no byte is refused."""
     text = data.decode(find_encoding(data), "replace").removeprefix("\ufeff")
-    text = re.sub(r"\r+\n", "\n", text)
+    # Where lines end in LF, a lone CR is part of a file's line.
+    text = re.sub(r"\r+\n", "\n", text) if "\n" in text else text.replace("\r", "\n")
     if re.search(r"^@@@ ", text, re.MULTILINE):
         raise Invalid("This is the combined diff of a merge. Give a diff against one parent.")
     plain, headers = _GIT_HEADER.subn("", text)
@@ -58,7 +60,7 @@ def _read_change(file: PatchedFile) -> Change:
 
 def _read_path(file: PatchedFile) -> str:
     """Return a file's new path. A first folder that the old path has too is real, and no prefix of git's."""
-    old, new = _unquote(file.source_file), _unquote(file.target_file)
+    old, new = _unquote(file.source_file.rstrip()), _unquote(file.target_file.rstrip())
     if re.match(r"[biw2]/", new) and old[:2] != new[:2]:
         return new[2:]
     return new.removeprefix("./")

@@ -83,7 +83,9 @@ def test_nothing_that_the_repository_configures_is_run(cli, shop, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("data", [DIFF.encode(), DIFF.replace("\n", "\r\n").encode("utf-16")])
+@pytest.mark.parametrize(
+    "data", [DIFF.encode(), DIFF.replace("\n", "\r\n").encode("utf-16"), DIFF.replace("\n", " \r").encode()]
+)
 def test_a_diff_gives_the_line_in_the_new_file(cli, shop, data):
     assert places(cli, "--diff", "-", stdin=data) == [("app.py", 8)]
 

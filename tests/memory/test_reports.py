@@ -112,9 +112,10 @@ def test_approving_a_proposal_replaces_what_it_names_unless_told_otherwise(api, 
     proposal = propose(api)
     assert OLD in cli.run("review", "list").out
 
-    cli("review", "approve", proposal.ident, "--agent", "team", *flags)
+    said = cli.run("review", "approve", proposal.ident, "--agent", "team", *flags).out
 
     assert status_of(old) == status
+    assert ("replaced host" in said) == (status == "superseded")
 
 
 def test_the_card_has_the_older_record_ticked_and_undo_brings_it_back(api, member, old):
