@@ -82,6 +82,9 @@ def take_reply(request: CueRequest, actor: Actor, reply: str, stop_reason: str) 
     with memory_lock():
         waiting = CueRequest.objects.filter(pk=request.pk, outcome="")
         if waiting.exists():
+            erase_replies(
+                list_calls(request), ERASED
+            )  # From here on the cues are kept with their records alone.
             waiting.update(outcome=outcome, cued=add_from_model(actor=actor, space=request.space, cues=cues))
     request.refresh_from_db()
     return outcome

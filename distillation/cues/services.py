@@ -188,7 +188,7 @@ def _send(lease: Lease, asked: CueWriting, number: int) -> None:
             outcome = ReplyOutcome.REFUSED
     else:
         outcome = ReplyOutcome.NOTHING
-    with transaction.atomic():  # The cues are with their records now, which is where an erasure looks.
+    with transaction.atomic():  # A reply of no use may repeat the records too.
         erase_replies(requests.list_calls(request), ERASED)
         save_changes(request, outcome=outcome)
 

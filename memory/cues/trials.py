@@ -1,12 +1,12 @@
 """Trying command cues on the commands that a team's agents have run."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.db.models.functions import Lower
-from more_itertools import chunked, map_reduce
+from more_itertools import chunked, map_reduce, take, unique_everseen
 from typing_extensions import TypedDict
 
 from alembic_client.cues.commands import matches_command, split_commands
@@ -48,6 +48,11 @@ class _Stored(NamedTuple):
     unquoted: str
 
 
+def _vary(hits: list[Example]) -> Iterable[Example]:
+    """Leave out repeats of a command, unless there is room to show them all."""
+    return hits if len(hits) <= MAX_EXAMPLES else unique_everseen(hits, lambda one: one["command"])
+
+
 class StoredCommands:
     """The newest commands of a project that a person may read. With no project, they are those of all projects."""
 
@@ -69,7 +74,7 @@ class StoredCommands:
             "stopped": len(hits),
             "commands": len(self._stored),
             "often": len(hits) > max(FEW, OFTEN * len(self._stored)),
-            "examples": hits[:MAX_EXAMPLES],
+            "examples": take(MAX_EXAMPLES, _vary(hits)),
         }
 
     def _matches(self, cue: str, line: str) -> bool:

@@ -33,3 +33,8 @@ def try_cue_set(
     cues: CueSet, record: Record, actor: Actor, commands: StoredCommands | None = None
 ) -> list[CueTrial]:
     return (commands or StoredCommands(actor, record.project)).try_cues(join_cues(cues.when, cues.held))
+
+
+@register.filter
+def never_fired(trials: list[CueTrial] | None) -> list[str]:
+    return [one["cue"] for one in trials or () if not one["stopped"]]

@@ -81,6 +81,7 @@ def test_review_tries_cues_on_the_commands_that_the_reviewer_may_read(cli, talk,
     assert "1 of 10" in page
     assert "git push --force origin" in page
     assert "secret-remote" not in page
+    assert [one["command"] for one in frequent["examples"]] == ["git status -s"]
     assert not rare["often"]
     assert frequent["often"]
     assert cli("memory", "try", claim.ident, *TEAM)[0]["stopped"] == 2
