@@ -239,7 +239,7 @@ def test_our_own_output_and_withdrawn_turns_are_never_sent_or_counted_as_evidenc
         "--write",
     )
 
-    assert fact.evidence.count() == 0
+    assert fact.further_evidence == []
     assert cli("review", "list") == []
 
 
