@@ -8,6 +8,7 @@ from foundation.gateway.models import Call
 from memory.core.cues import When
 from memory.cues.models import CueSet
 from memory.models import Record
+from memory.projects.models import Project
 from operations.sweeper import sweep
 from tests.support.factories import MODEL, claude_call, claude_lines, remember, write_files
 from tests.support.pages import button
@@ -215,7 +216,10 @@ def test_a_coding_agent_is_offered_each_record_once_and_its_stops_are_held(cli, 
     remember("Passed over.", agent="team")
     record = remember(f"Logs use slog. {TOKEN}", "decision", "team", project="github.com/acme/shop")
     remember("It has cues.", agent="team", when={"asks": ["anything"]})
-    assert "2 records that agents may be given here wait" in member.get("/projects/1/").text
+    assert (
+        "2 records that agents may be given here wait"
+        in member.get(Project.objects.get().get_absolute_url()).text
+    )
 
     handed = cli("distill", "next", *TEAM)
     result = answer(cli, WRITTEN)

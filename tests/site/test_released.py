@@ -25,6 +25,7 @@ COMMITS = {1: "e9d27dd", 2: "d672e59"}
 FACT = "The vault phrase is quokkazebra."
 SAID = "Invoices close on the fifth day of each month."
 NOT_QUEUED = {"doctor.trial", "erasure.rewrite", "secrets.scan", "webhooks.delivery"}
+UNRELEASED = {"cues.write"}
 
 
 @pytest.mark.parametrize("store_format", COMMITS)
@@ -32,7 +33,7 @@ def test_a_released_store_and_its_backup_open_whole(store_format, installation, 
     with Installation(tmp_path / "old" / "home", unpack(COMMITS[store_format], tmp_path)) as store:
         shown = use_and_leave_jobs_waiting(store, provider, tmp_path)
         waiting = dict(store.execute("SELECT id, kind FROM jobs_job WHERE state = 'queued'"))
-        assert set(waiting.values()) == set(load_kinds()) - NOT_QUEUED
+        assert set(waiting.values()) == set(load_kinds()) - NOT_QUEUED - UNRELEASED
         store("backup", tmp_path / "old.zip")
         provider.requests.clear()
 
