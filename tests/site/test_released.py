@@ -103,7 +103,7 @@ def use_and_leave_jobs_waiting(store, provider, tmp_path):
     upload("employees", "bob.json", employee_file("bob"))
     upload("memory", "semantic.jsonl", [{"agent": "cy", "id": "c", "at": "2026-03-02", "fact": "Kale."}])
     server.stop()
-    return {"run": run["request"], "turn": turn["request"], "distillation": plan["requests"]}
+    return {"run": run["request"], "turn": turn["request"]}
 
 
 def check_backup(empty, backup, waiting):
@@ -133,15 +133,11 @@ def check_waiting_jobs(store, store_format, provider, shown):
     wait_for(lambda: not store.execute("SELECT 1 FROM jobs_job WHERE state IN ('queued', 'running')"), 120)
 
     unfinished = store.execute("SELECT kind, state, error FROM jobs_job WHERE state <> 'done'")
-    if store_format == 1:
-        [(kind, state, error)] = unfinished
-        assert kind == "sessions.distill"
-        assert state == "cancelled"
-        assert "Start the distillation again" in error
-        expected = [shown["run"], without_thoughts(shown["turn"])]
-    else:
-        assert unfinished == []
-        expected = [shown["run"], shown["turn"], *shown["distillation"]]
+    [(kind, state, error)] = unfinished
+    assert kind == "sessions.distill"
+    assert state == "cancelled"
+    assert "Start the distillation again" in error
+    expected = [shown["run"], without_thoughts(shown["turn"]) if store_format == 1 else shown["turn"]]
     assert sorted(map(as_sent, provider.requests)) == sorted(map(as_sent, expected))
 
 
