@@ -155,7 +155,7 @@ def time_all(records: int, only_fill: bool) -> dict[str, dict[str, float]]:
 
     def run(agent: str) -> Callable[[str], None]:
         def once(goal: str) -> None:
-            assert dry_run(get_employee(agent), goal).records
+            assert dry_run(get_employee(agent), goal, actor=COMMAND_LINE).records
 
         return once
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from alembic_client.answers import Answer, Answering, Place, Told, list_held
+from alembic_client.answers import Answer, Answering, Place, Told, list_given
 from alembic_client.copy import Copy
 from alembic_client.cues.moments import Kind, Moment, read_moment
 from alembic_client.diary import Report
@@ -94,8 +94,8 @@ def _open_copy(actor: Actor, employee: Employee | None, project: str) -> Iterato
     """This person's copy, which is kept in memory and brought up to date."""
     copy, lock = _find_copy(actor.name, employee.slug if employee else "", project)
     with lock:
-        cursor = copy.read_fact("cursor")
-        copy.apply(sync.collect_changes(actor, employee, cursor, project=project), asked_with=cursor)
+        cursor = copy.read_meta("cursor")
+        copy.apply(sync.collect_changes(actor, employee, cursor, project=project))
         yield copy
 
 
@@ -105,9 +105,9 @@ def _find_copy(person: str, employee: str, project: str) -> tuple[Copy, threadin
 
 
 def _note_endings(copy: Copy, actor: Actor, employee: Employee | None, told: Told) -> None:
-    held = list_held(told)
-    if gone := held - copy.list_standing(held):
-        copy.write_facts(endings=sync.list_endings(sync.bind(actor, employee), gone))
+    given = list_given(told)
+    if gone := given - copy.list_standing(given):
+        copy.write_meta(endings=sync.list_endings(sync.bind(actor, employee), gone))
 
 
 def _remember(actor: Actor, session: str, answer: Answer, before: object, states: dict[str, Told]) -> None:

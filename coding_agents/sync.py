@@ -8,11 +8,11 @@ from typing import Annotated
 from django.conf import settings
 from django.utils import timezone
 from more_itertools import map_reduce
-from pydantic import Field
+from pydantic import Field, OnErrorOmit
 
 from alembic_client.answers import Use
 from alembic_client.copy import Changes, Ending, Entry, KnownProject
-from alembic_client.diary import MAX_HELD, MAX_REPORTS, Report
+from alembic_client.diary import MAX_GIVEN, MAX_REPORTS, Report
 from alembic_client.projects import Certainty
 from alembic_client.text import shorten
 from coding_agents.tools import choose_employee
@@ -51,8 +51,14 @@ class ReportIn(Strict):
 class SyncIn(Strict):
     cursor: Text = Field("", max_length=100, description="That of the last answer.")
     employee: Text = ""
-    held: list[Key] = Field([], max_length=MAX_HELD, description="The records that open sessions were given.")
-    reports: list[ReportIn] = Field([], max_length=MAX_REPORTS)
+    given: list[Key] = Field(
+        [], max_length=MAX_GIVEN, description="The records that open sessions were given."
+    )
+    reports: list[OnErrorOmit[ReportIn]] = Field(
+        [],
+        max_length=MAX_REPORTS,
+        description="One that is not valid is left out, so that it blocks no sync.",
+    )
     at_most: int | None = Field(
         None, ge=0, description="With more records than this, only withdrawals are sent."
     )
@@ -62,26 +68,26 @@ def sync(actor: Actor, asked: SyncIn) -> Changes:
     """Take a laptop's reports, and return what its copy lacks."""
     employee = choose_employee(actor, asked.employee)
     uses.take_reports(actor, [Report(**dict(one)) for one in asked.reports])  # type: ignore[typeddict-item]
-    return collect_changes(actor, employee, asked.cursor, asked.held, asked.at_most)
+    return collect_changes(actor, employee, asked.cursor, asked.given, asked.at_most)
 
 
 def collect_changes(
     actor: Actor,
     employee: Employee | None,
     cursor: str,
-    held: Collection[int] = (),
+    given: Collection[int] = (),
     at_most: int | None = None,
     project: str = "",
 ) -> Changes:
     """What has changed since a cursor, among the records that an agent may be given, in one project or in all."""
-    reach = _describe_reach(actor, employee)
+    access = _digest_access(actor, employee)
     latest = (
-        f"{changes.find_latest()}.{reach}"  # Before the records are read, so that no change falls between.
+        f"{changes.find_latest()}.{access}"  # Before the records are read, so that no change falls between.
     )
     if cursor == latest:
         return {"cursor": cursor}
-    mark, _, former_reach = cursor.partition(".")
-    changed = changes.list_since(mark) if former_reach == reach else None
+    mark, _, former_access = cursor.partition(".")
+    changed = changes.list_since(mark) if former_access == access else None
     binding = bind(actor, employee, project)
     records = vouched_records(binding)
     if changed is not None:
@@ -89,7 +95,7 @@ def collect_changes(
     keys = set(records.values_list("pk", flat=True))
     answer: Changes = {
         "cursor": latest,
-        "endings": list_endings(binding, held),
+        "endings": list_endings(binding, given),
         "projects": _list_projects(_reader_of(actor, employee)),
         "address": settings.PUBLIC_URL or "http://127.0.0.1:8000",
     }
@@ -116,7 +122,7 @@ def _reader_of(actor: Actor, employee: Employee | None) -> Actor:
     return ANYONE if actor.is_command_line and employee is None else actor
 
 
-def _describe_reach(actor: Actor, employee: Employee | None) -> str:
+def _digest_access(actor: Actor, employee: Employee | None) -> str:
     """A digest of all that decides which records an agent gets. It has the day, since their worth drifts."""
     bound = employee.definition.memory.model_dump_json() if employee else ""
     facts = [
@@ -182,12 +188,12 @@ def render_line(record: Record) -> str:
     return f"- [{' | '.join(labels)}] {render_text(memory, [], LINE_CHARACTERS)} id: {as_data(record.ident)}"
 
 
-def list_endings(binding: Binding, held: Collection[int]) -> list[Ending]:
-    """What became of those of the held records that no longer stand, as far as this person may know."""
-    if not held:
+def list_endings(binding: Binding, given: Collection[int]) -> list[Ending]:
+    """What became of those of the given records that no longer stand, as far as this person may know."""
+    if not given:
         return []
     usable, closed = vouched_records(binding), closed_spaces(binding.actor)
-    gone = set(held) - set(usable.filter(pk__in=any_of(held)).values_list("pk", flat=True))
+    gone = set(given) - set(usable.filter(pk__in=any_of(given)).values_list("pk", flat=True))
     endings = []
     for record in list_records(actor=binding.actor).filter(pk__in=any_of(gone)):
         heir = record.find_heir()

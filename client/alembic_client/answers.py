@@ -1,5 +1,6 @@
 """What an agent and its person are told at a moment. The hook, the API and a project's page all answer with this."""
 
+import zlib
 from collections.abc import Callable, Collection, Iterable
 from enum import StrEnum
 from typing import NamedTuple, TypedDict
@@ -55,14 +56,16 @@ class Told(TypedDict, total=False):
     at_work: list[int]
     """Given for a file or an error."""
     stopped: list[int]
+    stopped_calls: list[int]
+    """Their checksums, by which a repeat is told from another call that goes against the same record."""
     repeated: list[int]
     ended: list[int]
     """It has heard that these were withdrawn."""
     tasks: list[int | None]
     """For each subagent that is about to start, the record that bears on its task."""
     warned: list[str]
-    put_off: str
-    """Records' lines that wait for the end of a tool call."""
+    waiting: list[tuple[Use, int]]
+    """The records that can be given only when a tool call has ended."""
 
 
 class Place(NamedTuple):
@@ -129,16 +132,21 @@ class Answering:
         for edit in moment.edits:
             against += [entry for entry, _ in matching.find_against_edit(copy, projects, edit)]
         broken = {entry["key"]: entry for entry in against}
-        stopped = self.told.setdefault("stopped", [])
+        stopped, calls = self.told.setdefault("stopped", []), self.told.setdefault("stopped_calls", [])
+        checksum = zlib.crc32(ascii(moment).encode()) if broken else 0
         if fresh := [entry for key, entry in broken.items() if key not in stopped]:
             stopped += [entry["key"] for entry in fresh]
             if stops:
+                calls.append(checksum)
                 return self._stop(fresh)
             self._give(Use.NOTE, fresh, again=True)
+        is_repeat = checksum in calls or broken.keys() <= set(self.told.get("repeated", ()))
+        if stops and not is_repeat:  # The agent may have made this call before it read of the stop.
+            self._give(Use.NOTE, broken.values(), again=True)
         for edit in moment.edits:
             self._give_at_work(Use.FILE, matching.find_about_file(copy, projects, edit.path))
         answer = self._finish()
-        if stops and broken:
+        if stops and broken and is_repeat:
             return self._add_repeats(answer, list(broken.values()))
         return answer
 
@@ -209,15 +217,17 @@ class Answering:
             if self._add(_AGAIN, entry["line"]):
                 self.told["ended"].remove(entry["key"])
                 self._note_given([entry])
-        held = list_held(self.told)
+        held = list_given(self.told)
         if not (gone := held - self.copy.list_standing(held)):
             return
-        endings: dict[int, Ending] = {one["key"]: one for one in self.copy.read_fact("endings", [])}
+        endings: dict[int, Ending] = {one["key"]: one for one in self.copy.read_meta("endings", [])}
         for key in sorted(gone):
             self._tell_of(endings.get(key, Ending(key=key, line=_GONE, successor=None)))
 
     def _tell_of(self, ending: Ending) -> None:
         successors = list(self.copy.load(filter(None, [ending["successor"]])).values())
+        if not (ending["line"] or successors):
+            return  # The record that it was handed over to is still on its way.
         if ending["line"]:
             fresh = [one for one in successors if one["key"] not in self.told.get("given", ())]
             if not self._add(_NEWS, "\n".join([ending["line"], *(one["line"] for one in fresh)])):
@@ -243,7 +253,7 @@ class Answering:
 
     def _name(self, entries: list[Entry]) -> str:
         """Some records as a person reads of them, with a link."""
-        address = self.copy.read_fact("address")
+        address = self.copy.read_meta("address")
         if len(entries) > AT_A_CALL:
             project = max(entry["project"] for entry in entries)
             return f"{len(entries)} records. {address}/" + (f"projects/{project}/" if project else "memory/")
@@ -254,6 +264,20 @@ class Answering:
         return f"“{text}”{others} {address}/memory/{entries[0]['key']}/"
 
 
-def list_held(told: Told) -> set[int]:
+def put_off(copy: Copy, told: Told, moment: Moment, answer: Answer) -> Answer:
+    """Keep a call's records for the next event, for an agent that takes no context before a tool has run."""
+    if moment.kind == Kind.CALL:
+        given = [(use, key) for use, key in answer.uses if use in _HEADINGS]
+        told["waiting"] = [*told.get("waiting", ()), *given]
+        return answer._replace(context="")
+    waiting = told.pop("waiting", [])
+    entries = copy.load(key for _, key in waiting)
+    lines = [
+        line for use, key in waiting if key in entries for line in (_HEADINGS[use], entries[key]["line"])
+    ]
+    return answer._replace(context="\n".join([*dict.fromkeys(lines), answer.context]).strip())
+
+
+def list_given(told: Told) -> set[int]:
     """The records that a session may still rely on."""
     return {*told.get("given", ()), *told.get("earlier", ())}

@@ -16,7 +16,7 @@ PIECE = 4
 """A cue of literal text is looked up by this many of its characters."""
 
 _SCHEMA = """
-    CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS records (
         key INTEGER PRIMARY KEY, project INTEGER, shelf TEXT, worth INTEGER, at TEXT, json TEXT
     );
@@ -97,9 +97,9 @@ class Changes(TypedDict):
     """There were too many records to send in the time that a hook has."""
 
 
-def open_database(path: str, schema: str) -> sqlite3.Connection:
+def open_database(path: str, schema: str, seconds: float = 1) -> sqlite3.Connection:
     """A database in which nothing that is deleted stays on the disk."""
-    connection = sqlite3.connect(path, timeout=1, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(path, timeout=seconds, isolation_level=None, check_same_thread=False)
     connection.execute("PRAGMA secure_delete = ON")
     connection.execute("PRAGMA synchronous = NORMAL")
     if not connection.execute("PRAGMA user_version").fetchone()[0]:
@@ -118,18 +118,22 @@ class Copy:
         given = [json.dumps(list(one)) if isinstance(one, list | set | tuple) else one for one in values]
         return self._connection.execute(query, given).fetchall()
 
-    def read_fact(self, name: str, default: Any = "") -> Any:
-        rows = self._select("SELECT value FROM facts WHERE name = ?", name)
+    def read_meta(self, name: str, default: Any = "") -> Any:
+        rows = self._select("SELECT value FROM meta WHERE name = ?", name)
         return json.loads(rows[0][0]) if rows else default
 
-    def write_facts(self, **facts: object) -> None:
-        rows = [(name, json.dumps(value)) for name, value in facts.items()]
-        self._connection.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
+    def write_meta(self, **meta: object) -> None:
+        rows = [(name, json.dumps(value)) for name, value in meta.items()]
+        self._connection.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
 
     @property
     def is_fresh(self) -> bool:
         """A copy that has been out of touch for a week may hold what was withdrawn long ago."""
-        return bool(0 <= time.time() + 60 - self.read_fact("synced_at", 0) < MAX_AGE_SECONDS)
+        return bool(0 <= time.time() + 60 - self.read_meta("synced_at", 0) < MAX_AGE_SECONDS)
+
+    @property
+    def version(self) -> int:
+        return int(self.read_meta("version", 0))
 
     def count(self, projects: Collection[int] | None = None) -> int:
         if projects is None:
@@ -187,23 +191,23 @@ class Copy:
 
     def find_projects(self, name: str, folder: str) -> list[int]:
         """The keys of the projects that have or had this name, or else of one that was guessed from this folder."""
-        projects: list[KnownProject] = self.read_fact("projects", [])
+        projects: list[KnownProject] = self.read_meta("projects", [])
         named = [one["key"] for one in projects if name.casefold() in one["names"]]
         return named or [one["key"] for one in projects if folder in one["folders"]][:1]
 
     def clear(self) -> None:
         """Forget every record and project, as when the token is no longer taken."""
-        self.apply({"cursor": "", "standing": [], "endings": [], "projects": []}, asked_with=None)
-        self.write_facts(synced_at=0)
+        self.apply({"cursor": "", "standing": [], "endings": [], "projects": []})
+        self.write_meta(synced_at=0)
 
-    def apply(self, changes: Changes, *, asked_with: str | None) -> None:
-        """Take in the answer to a sync, unless another process has moved the copy on since it was asked."""
-        if changes.keys() == {"cursor"} and time.time() - self.read_fact("synced_at", 0) < 60:
-            return  # Most prompts end here, without a write.
+    def apply(self, changes: Changes, *, asked_at: int | None = None) -> bool:
+        """Take in the answer to a sync. Returns False if the copy has left the version `asked_at` meanwhile."""
+        if changes.keys() == {"cursor"} and time.time() - self.read_meta("synced_at", 0) < 60:
+            return True  # Most prompts end here, without a write.
         with self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
-            if asked_with not in (None, self.read_fact("cursor")):
-                return
+            if asked_at not in (None, self.version):
+                return False
             dropped = set(changes.get("dropped", ()))
             if "standing" in changes:
                 dropped = {key for (key,) in self._select("SELECT key FROM records")} - set(
@@ -211,18 +215,19 @@ class Copy:
                 )
             held = self.load(entry["key"] for entry in changes.get("records", ()))
             fresh = [entry for entry in changes.get("records", ()) if entry != held.get(entry["key"])]
+            if dropped or changes["cursor"] != self.read_meta("cursor"):
+                self.write_meta(version=self.version + 1)
             for table in ("records", "cues", "terms", "unasked"):
                 self._select(
                     f"DELETE FROM {table} WHERE key IN {_ANY}", dropped | {one["key"] for one in fresh}
                 )
             for entry in fresh:
                 self._insert(entry)
-            facts = {name: changes.get(name) for name in ("cursor", "endings", "projects", "address")}
-            self.write_facts(
-                synced_at=time.time(), **{name: facts[name] for name in facts if name in changes}
-            )
+            meta = {name: changes.get(name) for name in ("cursor", "endings", "projects", "address")}
+            self.write_meta(synced_at=time.time(), **{name: meta[name] for name in meta if name in changes})
         if "endings" in changes:  # So that the log of writes keeps nothing that was dropped.
             self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return True
 
     def _insert(self, entry: Entry) -> None:
         from alembic_client.cues.words import count_terms  # Its stemmer is of no use to a tool call.
@@ -252,7 +257,7 @@ def choose_shelf(entry: Entry) -> str:
 
 def _index_cues(when: Cues) -> Iterator[tuple[str, str, str]]:
     for cue in when.get("commands", ()):
-        program = commands.name_program(cue.split()[0])
+        program = commands.name_program(cue.split()[0].partition("|")[0])
         yield "commands", "" if "*" in program or "?" in program else program, cue
     for cue in when.get("code", ()):
         yield "code", _choose_piece(cue), cue

@@ -3,20 +3,20 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any, TypedDict
+from collections.abc import Callable, Iterable
+from typing import Any, TypedDict, TypeVar
 
-from alembic_client.answers import Told, list_held
+from alembic_client.answers import Told, list_given
 from alembic_client.copy import open_database
 
 KEPT_SECONDS = 14 * 24 * 3600
-MAX_REPORTS, MAX_HELD = 500, 5000
+MAX_REPORTS, MAX_GIVEN = 500, 5000
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS told (session TEXT PRIMARY KEY, at REAL, json TEXT) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS reports (id TEXT PRIMARY KEY, session TEXT, use TEXT, key INTEGER, at REAL);
     CREATE TABLE IF NOT EXISTS repositories (folder TEXT PRIMARY KEY, stamp INTEGER, json TEXT) WITHOUT ROWID;
 """
+T = TypeVar("T")
 
 
 class Report(TypedDict):
@@ -31,30 +31,36 @@ class Report(TypedDict):
 
 class Diary:
     def __init__(self, path: str) -> None:
-        self._connection = open_database(path, _SCHEMA)
+        self._connection = open_database(path, _SCHEMA, seconds=5)
 
-    @contextmanager
-    def open_told(self, *sessions: str) -> Iterator[list[Told]]:
-        """What these sessions were told, to be changed. No other hook changes it meanwhile."""
+    def update_told(self, sessions: list[str], work: Callable[[list[Told]], T]) -> T:
+        """Let `work` change what these sessions were told, and return its result.
+
+        It runs without a lock, so that a slow hook keeps no other waiting. If one has changed these sessions
+        meanwhile, it runs again with the lock.
+        """
+        before = self._read_told(sessions)
+        result, after = _apply(work, before)
+        if after == before:
+            return result
         with self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
-            query = "SELECT json FROM told WHERE session = ?"
-            before = [(self._connection.execute(query, [one]).fetchone() or ["{}"])[0] for one in sessions]
-            states = [json.loads(one) for one in before]
-            yield states
-            for session, was, told in zip(sessions, before, states, strict=True):
-                now = json.dumps({name: value for name, value in told.items() if value})
-                if now != was:
-                    self._connection.execute(
-                        "REPLACE INTO told VALUES (?, ?, ?)", [session, time.time(), now]
-                    )
+            if (now := self._read_told(sessions)) != before:
+                result, after = _apply(work, now)
+            rows = [(session, time.time(), told) for session, told in zip(sessions, after, strict=True)]
+            self._connection.executemany("REPLACE INTO told VALUES (?, ?, ?)", rows)
+        return result
 
-    def list_held(self) -> list[int]:
+    def _read_told(self, sessions: list[str]) -> list[str]:
+        query = "SELECT json FROM told WHERE session = ?"
+        return [(self._connection.execute(query, [one]).fetchone() or ["{}"])[0] for one in sessions]
+
+    def list_given(self) -> list[int]:
         """The records that recent sessions were given, of whose withdrawal they should hear."""
-        held: dict[int, None] = {}
+        given: dict[int, None] = {}
         for (told,) in self._connection.execute("SELECT json FROM told ORDER BY at DESC LIMIT 1000"):
-            held |= dict.fromkeys(list_held(json.loads(told)))
-        return list(held)[:MAX_HELD]
+            given |= dict.fromkeys(list_given(json.loads(told)))
+        return list(given)[:MAX_GIVEN]
 
     def add_reports(self, session: str, uses: Iterable[tuple[str, int]]) -> None:
         rows = [(os.urandom(16).hex(), session, use, key, time.time()) for use, key in uses]
@@ -83,3 +89,9 @@ class Diary:
     def note_repository(self, folder: str, stamp: int, found: object) -> None:
         row = [ascii(folder), stamp, json.dumps(found)]
         self._connection.execute("REPLACE INTO repositories VALUES (?, ?, ?)", row)
+
+
+def _apply(work: Callable[[list[Told]], T], stored: list[str]) -> tuple[T, list[str]]:
+    states = [json.loads(one) for one in stored]
+    result = work(states)
+    return result, [json.dumps({name: value for name, value in told.items() if value}) for told in states]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sqlite3
 import sys
 import threading
 from collections.abc import Collection, Sequence
@@ -10,7 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple, NoReturn, Protocol
 
 from alembic_client import places
-from alembic_client.answers import Answer, Answering, FindByMeaning, Told
+from alembic_client.answers import Answer, Answering, FindByMeaning, Told, put_off
 from alembic_client.copy import Copy, Entry
 from alembic_client.cues.moments import Kind, Moment, read_moment
 from alembic_client.laptop import find_agent, find_connected_server, find_connection, log_failure
@@ -97,19 +98,7 @@ def respond(arguments: Sequence[str], given: dict[str, Any], folder: FolderSourc
     if trouble:
         log_failure(trouble)
     by_meaning = folder.find_by_meaning if folder else None
-    answer = _answer(mirror, event, moment, options, by_meaning, trouble)
-    if options.agent == "gemini":
-        answer = _put_off_context(mirror, session, moment, answer)
-    return write_reply(event, answer, options.agent)
-
-
-def _put_off_context(mirror: Mirror, session: str, moment: Moment, answer: Answer) -> Answer:
-    """Keep a call's context until the next event, since Gemini CLI takes none before a tool has run."""
-    with mirror.diary.open_told(ascii(session)) as (told,):
-        context = f"{told.pop('put_off', '')}\n{answer.context}".strip()
-        if moment.kind == Kind.CALL:
-            told["put_off"], context = context, ""
-    return answer._replace(context=context)
+    return write_reply(event, _answer(mirror, event, moment, options, by_meaning, trouble), options.agent)
 
 
 def _read_options(arguments: Sequence[str], event: dict[str, Any], *, has_folder: bool) -> Options:
@@ -150,12 +139,12 @@ def _catch_up_with_server(mirror: Mirror, moment: Moment) -> str:
         if process := mirror.sync_in_background():
             _wait_for(process, seconds)
         return (
-            "" if mirror.copy.read_fact("cursor") else "The first copy of the records is still being fetched."
+            "" if mirror.copy.read_meta("cursor") else "The first copy of the records is still being fetched."
         )
     except TimeoutError as error:
         mirror.sync_in_background()
         return str(error)
-    except (ShutOut, OSError, ValueError) as error:
+    except (ShutOut, OSError, ValueError, sqlite3.Error) as error:
         return f"{type(error).__name__}: {error}"
 
 
@@ -187,7 +176,7 @@ def _catch_up_with_folder(mirror: Mirror, folder: FolderSource) -> str:
     """Have the copy brought up to date if the data folder has changed, and return what went wrong."""
     if (mark := folder.read_mark()) is None:
         return ""
-    if mirror.copy.read_fact("cursor").partition(".")[0] == mark and mirror.copy.is_fresh:
+    if mirror.copy.read_meta("cursor").partition(".")[0] == mark and mirror.copy.is_fresh:
         return ""
     status = _wait_for(mirror.sync_in_background(may_pause=False), FOLDER_SECONDS)
     if status is None:
@@ -214,22 +203,28 @@ def _answer(
     session, subagent = str(event["session_id"])[:200], str(event.get("agent_id") or "")
     folder = os.path.abspath(event.get("cwd") or ".")
     moment, checkout, place = places.locate(mirror, moment, folder, afresh=moment.kind == Kind.START)
-    answer = Answer()
-    with mirror.diary.open_told(ascii(session), ascii(f"{session} {subagent}")) as (parent, own):
+
+    def answer_with(states: list[Told]) -> Answer:
+        parent, told, answer = states[0], states[-1], Answer()
         if mirror.copy.is_fresh:
-            answering = Answering(mirror.copy, place, own if subagent else parent, by_meaning)
+            answering = Answering(mirror.copy, place, told, by_meaning)
             answer = answering.answer(moment, stops=options.stops, parent=parent)
-            mirror.diary.add_reports(session, answer.uses)
-        if moment.kind in (Kind.START, Kind.PROMPT) and (
-            warning := _warn_once(mirror, checkout, parent, trouble)
-        ):
+            if options.agent == "gemini":
+                answer = put_off(mirror.copy, told, moment, answer)
+        if moment.kind in (Kind.START, Kind.PROMPT):
+            warning = _warn_once(mirror, checkout, parent, trouble)
             return answer._replace(message=f"{answer.message} {warning}".strip())
+        return answer
+
+    names = [session, f"{session} {subagent}"] if subagent else [session]
+    answer = mirror.diary.update_told(list(map(ascii, names)), answer_with)
+    mirror.diary.add_reports(session, answer.uses)
     return answer
 
 
 def _warn_once(mirror: Mirror, checkout: places.Checkout, told: Told, trouble: str) -> str:
     """What the person should know of why memory is missing, if they haven't been told in this session."""
-    if trouble and not (mirror.copy.is_fresh and mirror.copy.read_fact("cursor")):
+    if trouble and not (mirror.copy.is_fresh and mirror.copy.read_meta("cursor")):
         name, warning = "no memory", "Alembic has no memory to give this session. `alembic doctor` says why."
     elif trouble:
         name, warning = (
@@ -240,7 +235,7 @@ def _warn_once(mirror: Mirror, checkout: places.Checkout, told: Told, trouble: s
         name = "unknown project"
         warning = (
             f"Alembic knows no project {checkout.name}, but has {namesake}. If they are one, rename or merge it: "
-            f"{mirror.copy.read_fact('address')}/projects/"
+            f"{mirror.copy.read_meta('address')}/projects/"
         )
     else:
         return ""

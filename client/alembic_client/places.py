@@ -79,5 +79,5 @@ def find_namesake(mirror: Mirror, checkout: Checkout) -> str:
     if not checkout.name or mirror.copy.find_projects(checkout.name, checkout.root):
         return ""
     ending = checkout.name.rpartition("/")[2].casefold()
-    names = (str(one["name"]) for one in mirror.copy.read_fact("projects", []))
+    names = (str(one["name"]) for one in mirror.copy.read_meta("projects", []))
     return next((name for name in names if name.rpartition("/")[2].casefold() == ending), "")

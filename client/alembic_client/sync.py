@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from alembic_client.copy import Changes, Copy
 from alembic_client.diary import MAX_REPORTS, Diary
-from alembic_client.laptop import find_home
+from alembic_client.laptop import find_connection, find_home
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -40,14 +40,23 @@ class Mirror:
         self._stem = f"{folder}{os.sep}{name_copy(self.server, employee)}"
         self.copy = Copy(_create_private(f"{self._stem}.records"))
         self.diary = Diary(_create_private(f"{self._stem}.diary"))
+        if self.server and (token := find_connection(self.server)["token"]):
+            self._take_over(zlib.crc32(ascii(token).encode()))
+
+    def _take_over(self, checksum: int) -> None:
+        """Empty a copy that another token has filled, since this one may read less."""
+        if (former := self.copy.read_meta("token", None)) != checksum:
+            if former is not None:
+                self.copy.clear()
+            self.copy.write_meta(token=checksum)
 
     def sync(self, send: Send, at_most: int | None = None) -> bool:
         """Send what the diary has, and take in what has changed. Returns False if that was more than `at_most`."""
-        cursor, reports = self.copy.read_fact("cursor"), self.diary.list_reports()
+        version, cursor, reports = self.copy.version, self.copy.read_meta("cursor"), self.diary.list_reports()
         asked = {
             "cursor": cursor,
             "employee": self.employee,
-            "held": self.diary.list_held(),
+            "given": self.diary.list_given(),
             "reports": reports,
         }
         try:
@@ -58,9 +67,10 @@ class Mirror:
         if self.server and "address" in changes:
             changes["address"] = self.server
         self.diary.forget(reports)
-        self.copy.apply(changes, asked_with=cursor)
-        if at_most is None and len(reports) == MAX_REPORTS:
-            return self.sync(send)
+        is_taken = self.copy.apply(changes, asked_at=version)
+        is_overtaken = not is_taken and changes["cursor"] != self.copy.read_meta("cursor")
+        if is_overtaken or (at_most is None and len(reports) == MAX_REPORTS):
+            return self.sync(send, at_most)
         return not changes.get("is_partial")
 
     def sync_in_background(self, *, may_pause: bool = True) -> "Popen[bytes] | None":

@@ -9,7 +9,8 @@ from django.db.models.functions import Lower
 from more_itertools import chunked, map_reduce, take, unique_everseen
 from typing_extensions import TypedDict
 
-from alembic_client.cues.commands import matches_command, split_commands
+from alembic_client.cues.commands import matches_line, split_commands
+from alembic_client.cues.moments import SHELL_TOOLS
 from foundation.accounts.actors import Actor
 from foundation.db import any_of
 from memory.core.records import WITHDRAWN
@@ -20,10 +21,6 @@ MAX_COMMANDS, MAX_SESSIONS, SESSIONS_AT_ONCE = 10_000, 1000, 50
 MAX_EXAMPLES = 5
 FEW, OFTEN = 3, 0.005
 """A cue fires often if it matches more than a few commands, and more than this share of them."""
-SHELL_TOOLS = (
-    *("bash", "shell", "powershell", "terminal", "shell_command", "local_shell", "local_shell_call"),
-    *("exec", "exec_command", "execute_command", "run_shell_command", "run_terminal_cmd", "run_in_terminal"),
-)
 _QUOTING = str.maketrans("", "", "'\"\\")
 
 
@@ -66,7 +63,7 @@ class StoredCommands:
     def _try(self, cue: str) -> CueTrial:
         # Splitting is slow, so it is kept for the lines that hold all of the cue's plain text.
         near = self._stored
-        for piece in re.findall(r"[^\s*?]+", cue.translate(_QUOTING)):
+        for piece in re.findall(r"[^\s*?|;&]+", cue.translate(_QUOTING)):
             near = [one for one in near if piece in one.unquoted]
         hits = [one.example for one in near if self._matches(cue, one.example["command"])]
         return {
@@ -80,7 +77,7 @@ class StoredCommands:
     def _matches(self, cue: str, line: str) -> bool:
         if line not in self._split:
             self._split[line] = split_commands(line)
-        return any(matches_command(cue, words) for words in self._split[line])
+        return matches_line(cue, self._split[line])
 
     @cached_property
     def _stored(self) -> list[_Stored]:

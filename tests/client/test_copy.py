@@ -13,6 +13,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from alembic_client.diary import Diary
+from alembic_client.sync import Mirror
 from memory.models import Exposure
 from memory.provenance import uses
 from tests.spaces.test_projects import git, repository
@@ -201,7 +203,7 @@ def test_it_goes_on_without_the_server_for_a_week_and_tells_it_nothing_of_the_wo
     assert [word for word in (b"zebra", b"shop", b"gh pr") if word in b"".join(heard)] == []
     [records] = [path for path in connected.files if path.suffix == ".records"]
     with closing(sqlite3.connect(records)) as copy, copy:
-        copy.execute("UPDATE facts SET value = value - 8 * 24 * 3600 WHERE name = 'synced_at'")
+        copy.execute("UPDATE meta SET value = value - 8 * 24 * 3600 WHERE name = 'synced_at'")
     assert connected.decision(session="later") is None
 
 
@@ -240,3 +242,93 @@ def test_reports_count_once_choose_the_brief_and_are_pruned_into_counts(api, cli
     assert cli("memory", "show", old.ident, "--space", "team")["uses"]["stops"] == 1
     brief = api.send("POST", "/hooks", {"event": "SessionStart", "session": "s"}).json()["context"]
     assert [line.split('"')[1] for line in brief.splitlines()[1:3]] == ["It has mattered.", "A decision."]
+
+
+def test_another_call_against_a_stopped_record_is_no_repeat(local):
+    other = {"tool_name": "Bash", "tool_input": {"command": "gh pr merge 8 --squash"}}
+    local.hook("SessionStart")
+    assert local.decision() == "deny"
+
+    reply = local.hook("PreToolUse", **other)
+
+    assert RULE in reply["hookSpecificOutput"]["additionalContext"]
+    assert "repeat" not in reply["systemMessage"]
+    assert "repeat" in local.hook("PreToolUse", **SQUASH)["systemMessage"]
+
+
+def test_an_insertion_is_stopped_although_its_file_has_the_text_already(local):
+    local.add("We use no Redis.", when={"code": ["import redis"]})
+    (local.folder / "a.py").write_text("import redis\n")
+    patch = "*** Begin Patch\n*** Update File: a.py\n@@\n+import redis as cache\n*** End Patch"
+    local.hook("SessionStart")
+
+    assert (
+        local.decision(tool_name="Write", tool_input={"file_path": "a.py", "content": "import redis\n"})
+        is None
+    )
+    assert local.decision(tool_name="apply_patch", tool_input={"command": patch}) == "deny"
+
+
+def test_a_report_that_is_not_valid_blocks_no_sync(connected):
+    assert connected.decision(session="") == "deny"
+    connected.add("We ship on Mondays.")
+
+    assert json.loads(connected.run("sync", "--json")) == {"records": 2}
+
+
+def test_another_token_does_not_use_the_copy(connected):
+    assert connected.decision() == "deny"
+    connected.env["ALEMBIC_TOKEN"] = "another"
+
+    assert connected.decision(session="next") is None
+
+
+def test_a_locked_copy_still_gives_the_brief(connected):
+    connected.add("We ship on Mondays.")
+    [path] = [one for one in connected.files if one.suffix == ".records"]
+    with closing(sqlite3.connect(path, isolation_level=None)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+
+        assert RULE in connected.context("SessionStart")
+
+
+def test_a_slow_hook_keeps_no_other_waiting_and_loses_nothing_of_it(tmp_path):
+    slow, quick = Diary(str(tmp_path / "diary")), Diary(str(tmp_path / "diary"))
+
+    def work(states):
+        if not states[0]:
+            quick.update_told(["s"], lambda others: others[0].update(given=[1]))
+        states[0]["given"] = [*states[0].get("given", ()), 2]
+
+    slow.update_told(["s"], work)
+
+    assert slow.list_given() == [1, 2]
+
+
+def test_of_two_syncs_at_once_the_newer_answer_holds(tmp_path, monkeypatch):
+    monkeypatch.setenv("ALEMBIC_HOME", str(tmp_path))
+    first, second = Mirror(""), Mirror("")
+
+    def send(asked):
+        if not asked["cursor"]:
+            second.sync(lambda _: {"cursor": "older", "dropped": []})
+        return {"cursor": "newer", "dropped": [1]}
+
+    first.sync(send)
+
+    assert second.copy.read_meta("cursor") == "newer"
+
+
+def test_what_waits_for_the_end_of_a_call_is_dropped_when_its_record_is_erased(local):
+    trap = "The lock file is generated."
+    local.add(trap, id="trap", when={"paths": ["a.lock"]})
+    edit = {"tool_name": "write_file", "tool_input": {"file_path": "a.lock", "content": "x"}}
+    local.hook("SessionStart")
+    for session in ("told", "spared"):
+        local.hook("BeforeTool", "--for=gemini", session=session, **edit)
+    assert trap in str(local.hook("AfterTool", "--for=gemini", session="told", **edit))
+
+    local.store("memory", "erase", "trap", "--space", "team", "--reason", "Private.")
+
+    assert not any(trap.encode() in path.read_bytes() for path in local.files)
+    assert trap not in str(local.hook("AfterTool", "--for=gemini", session="spared", **edit))

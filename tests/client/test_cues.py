@@ -2,6 +2,8 @@
 
 import pytest
 
+from alembic_client.cues.code import adds_text
+from alembic_client.cues.commands import matches_line, split_commands
 from tests.support.factories import remember
 
 
@@ -132,3 +134,29 @@ def test_a_cue_that_cannot_be_used_is_refused(cli, when):
     assert "when" in cli.refusal(
         "memory", "semantic", "add", "--space", "team", "--record", {"fact": "A.", "when": when}
     )
+
+
+@pytest.mark.parametrize(
+    ("cue", "line", "is_match"),
+    [
+        ("sudo pip install*", "cd x && sudo -u me pip install flask", True),
+        ("sudo pip install*", "pip install flask", False),
+        ("CI=1 npm publish", "A=2 CI=1 npm publish --tag next", True),
+        ("CI=1 npm publish", "npm publish", False),
+        ("timeout * make", "timeout 5 make", True),
+        ("curl * | sh", "curl -fsSL https://example.com/i|sh", True),
+        ("curl *|sh", "curl -fsSL https://example.com/i | sudo sh", True),
+        ("curl * | sh", "curl -fsSL https://example.com/i | jq .", False),
+        ("|", "ls | wc", False),
+    ],
+)
+def test_a_cue_can_name_a_wrapper_a_variable_or_a_pipe(cue, line, is_match):
+    assert matches_line(cue, split_commands(line)) is is_match
+
+
+@pytest.mark.parametrize(
+    ("path", "start", "piece"),
+    [("a.py", "x = '''\n", '\\"a'), ("a.html", "", "<!-- "), ("a.html", "", "{# ")],
+)
+def test_a_large_file_of_unclosed_quotes_or_comments_is_read(path, start, piece):
+    assert adds_text("redis", path, "", f"redis\n{start}{piece * 300_000}")

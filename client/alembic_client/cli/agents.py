@@ -49,7 +49,7 @@ def _find_known_name(store: Store, employee: str, folder: str) -> str:
     """Return the server's own name for a folder's project, so that it learns of no other repository."""
     mirror = sync_mirror(store, employee)
     keys = find_place(mirror, find_checkout(mirror, folder), folder).projects
-    names = {one["key"]: one["name"] for one in mirror.copy.read_fact("projects", [])}
+    names = {one["key"]: one["name"] for one in mirror.copy.read_meta("projects", [])}
     return next((names[key] for key in keys if key in names), UNKNOWN_PROJECT)
 
 

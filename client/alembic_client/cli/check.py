@@ -45,7 +45,7 @@ def check(
     if not any(projects):
         note(f"No project {quoted(checkout.name)} is known, so only what is true everywhere was checked.")
     findings = [one for change in changes for one in list_findings(mirror.copy, projects, change)]
-    _print_findings(findings, mirror.copy.read_fact("address"), as_json)
+    _print_findings(findings, mirror.copy.read_meta("address"), as_json)
     if findings:
         fail(f"{counted(len(findings), 'finding')}. Follow each record, or correct it if it no longer holds.")
 

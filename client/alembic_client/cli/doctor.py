@@ -90,7 +90,7 @@ def _check_agents(address: str) -> list[Check]:
 def _check_copy(setup: Setup) -> Check:
     copy = Mirror(setup.server, setup.employee).copy
     advice = f"Run `{shlex.join(['alembic', 'sync', *setup.options])}`."
-    if not (synced_at := copy.read_fact("synced_at", 0)):
+    if not (synced_at := copy.read_meta("synced_at", 0)):
         return check("copy", f"This machine has no copy of the records. {advice}", "")
     age = f"was brought up to date {_describe_age(time.time() - synced_at)} ago"
     problem = "" if copy.is_fresh else f"It {age}, so it is not used. {advice}"

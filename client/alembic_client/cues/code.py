@@ -3,7 +3,9 @@
 import re
 
 _PROSE = {"md", "mdx", "markdown", "mdc", "rst", "txt", "adoc"}
-_STRING = r"""\"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+# No string starts at an escaped quote. Trying each would take quadratic time on a line that is full of them.
+_STRING = r"""(?<!\\)(?:"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+')"""
+_MARKUP = r"<!--.*?(?:-->|\Z)"
 _HASH, _SLASHES, _BLOCK = r"(?<!\S)#[^\n]*", r"(?<![:\\])//[^\n]*", r"(?<![\w*./])/\*.*?(?:\*/|\Z)"
 # The forms of comment, by the endings or the names of the files that have them.
 _COMMENTS = {
@@ -13,10 +15,10 @@ _COMMENTS = {
     rf"{_SLASHES}|{_BLOCK}": "c h cc cpp hpp cs go mod java kt kts scala groovy gradle swift m rs dart js jsx mjs cjs "
     "ts tsx mts cts jsonc proto zig scss less sol",
     rf"{_HASH}|{_SLASHES}|{_BLOCK}": "php tf hcl tfvars",
-    rf"{_SLASHES}|{_BLOCK}|<!--.*?-->": "vue svelte astro",
+    rf"{_SLASHES}|{_BLOCK}|{_MARKUP}": "vue svelte astro",
     rf"--[^\n]*|{_BLOCK}": "sql lua hs elm",
     _BLOCK: "css",
-    r"<!--.*?-->|\{#.*?#\}": "html htm xml svg",
+    rf"{_MARKUP}|\{{#[^\n]{{0,200}}?#\}}": "html htm xml svg",
 }
 _COMMENT_START = ("//", "/*", "#", "-- ", "<!--")
 _SCRIPTS = {"sh", "bash", "zsh"}

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import pairwise
 
 MAX_CHARACTERS = 100_000
-_MAX_DEPTH = 3
+_MAX_DEPTH, _MAX_WRAPPERS = 3, 10
 # A word is made of bare characters, escapes and quoted parts. `shlex` can't tell a quoted `;` from a bare one.
 _TOKEN = re.compile(
     r"""(?P<comment>(?<![^\s;&|(])\#[^\n]*)
@@ -35,10 +35,15 @@ _SHELLS = {"bash", "dash", "sh", "zsh"}
 
 
 def split_commands(line: str, depth: int = 0) -> list[list[str]]:
-    """The simple commands that a line runs, each as its words. Here-documents and comments are left out."""
+    """The simple commands that a line runs, each as its words. Here-documents and comments are left out.
+
+    A command behind a wrapper or a variable also comes with those, so that a cue can name them.
+    """
     commands = []
-    for words in _read_commands(line[:MAX_CHARACTERS].replace("\r\n", "\n").replace("\\\n", " ")):
-        if words := _unwrap(words):
+    for whole in _read_commands(line[:MAX_CHARACTERS].replace("\r\n", "\n").replace("\\\n", " ")):
+        if words := _unwrap(whole):
+            starts = range(min(len(whole) - len(words), _MAX_WRAPPERS))
+            commands += [whole[start:] for start in starts if is_prefix(whole[start])]
             commands.append(words)
             if depth < _MAX_DEPTH and (script := _find_script(words)):
                 commands += split_commands(script, depth + 1)
@@ -50,9 +55,27 @@ def name_program(word: str) -> str:
     return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
 
 
-def matches_command(cue: str, words: Sequence[str]) -> bool:
-    """Whether a simple command starts with the cue's first word, and holds its other words in order."""
-    first, *others = [_unquote(word) for word in re.findall(r"""(?:'[^']*'|"[^"]*"|\S)+""", cue)] or [""]
+def is_prefix(word: str) -> bool:
+    """Whether a word sets a variable for the rest of its command, or is a program that runs the rest."""
+    return name_program(word) in _WRAPPERS or bool(_ASSIGNMENT.match(word))
+
+
+def matches_line(cue: str, commands: Sequence[Sequence[str]]) -> bool:
+    """Whether a line's simple commands hold the cue's, in order. Most cues have one, and `curl * | sh` has two."""
+    parts: list[list[str]] = [[]]
+    for word in re.findall(r"""(?:'[^']*'|"[^"]*"|[^\s|;])+|[|;]+""", cue):
+        if word in ("|", "||", "&&", ";"):
+            parts.append([])
+        else:
+            parts[-1].append(_unquote(word))
+    rest = iter(commands)
+    wanted = [part for part in parts if part]
+    return bool(wanted) and all(any(_matches_command(part, words) for words in rest) for part in wanted)
+
+
+def _matches_command(patterns: Sequence[str], words: Sequence[str]) -> bool:
+    """Whether a simple command starts with the first pattern, and holds the others in order."""
+    first, *others = patterns
     if not (_matches_word(first, words[0]) or _matches_word(first, name_program(words[0]))):
         return False
     rest = iter(words[1:])

@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 
 from alembic_client.copy import Copy, Entry
 from alembic_client.cues import code, paths
-from alembic_client.cues.commands import matches_command, name_program, split_commands
+from alembic_client.cues.commands import matches_line, name_program, split_commands
 from alembic_client.cues.moments import Edit
 
 BRIEF_RECORDS, PINNED_RECORDS = 10, 20
@@ -24,7 +24,7 @@ def find_against_command(copy: Copy, projects: Projects, line: str) -> list[Entr
     commands = split_commands(line)
     programs = {"", *(name_program(words[0]) for words in commands)}
     cues = copy.find_cues("commands", programs, projects)
-    keys = {key for key, cue in cues if any(matches_command(cue, words) for words in commands)}
+    keys = {key for key, cue in cues if matches_line(cue, commands)}
     return list(copy.load(keys).values())
 
 

@@ -5,10 +5,13 @@ import re
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from alembic_client.cues.commands import name_program, split_commands
+from alembic_client.cues.commands import is_prefix, name_program, split_commands
 
 MAX_FILE_BYTES = 2_000_000
-_SHELL_TOOLS = {"bash", "shell", "powershell", "run_shell_command"}
+SHELL_TOOLS = {
+    "bash", "exec", "exec_command", "execute_command", "local_shell", "local_shell_call", "powershell",
+    "run_in_terminal", "run_shell_command", "run_terminal_cmd", "shell", "shell_command", "terminal",
+}  # fmt: skip
 _TASK_TOOLS = {"agent", "task"}
 # What these print is a file or a history, so an error's text in it is no failure.
 _READERS = {"cat", "cd", "echo", "grep", "head", "jq", "less", "ls", "nl", "rg", "sed", "tail", "wc"}
@@ -46,6 +49,8 @@ class Edit(NamedTuple):
     path: str
     old: str
     new: str
+    is_whole: bool = False
+    """It takes the place of all that the file holds."""
 
     @property
     def added(self) -> str:
@@ -82,7 +87,7 @@ def read_moment(event: dict[str, Any]) -> Moment | None:
     if kind == Kind.CALL:
         return _read_call(tool, given)
     if kind == Kind.FAILURE:
-        error = _read_error(event, _text(given, "command")) if tool in _SHELL_TOOLS else ""
+        error = _read_error(event, _text(given, "command")) if tool in SHELL_TOOLS else ""
         may_be_awaited = event["hook_event_name"] == "AfterTool"  # Gemini CLI hears of a call only then.
         return Moment(kind, error=error) if error or may_be_awaited else None
     return Moment(kind, source=_text(event, "source"), prompt=_text(event, "prompt")) if kind else None
@@ -95,9 +100,9 @@ def _text(given: dict[str, Any], *keys: str) -> str:
 
 def _read_call(tool: str, given: dict[str, Any]) -> Moment | None:
     command = _text(given, "command", "input", "patch")
-    if "*** Begin Patch" in command and (tool not in _SHELL_TOOLS or "apply_patch" in command):
+    if "*** Begin Patch" in command and (tool not in SHELL_TOOLS or "apply_patch" in command):
         return Moment(Kind.CALL, edits=read_patch(command))
-    if tool in _SHELL_TOOLS:
+    if tool in SHELL_TOOLS:
         return Moment(Kind.CALL, command=command)
     if tool in _TASK_TOOLS or tool.endswith("spawn_agent"):  # Codex puts a namespace before the name.
         return Moment(Kind.CALL, task=_text(given, "prompt", "message") or " ")
@@ -108,8 +113,9 @@ def _read_call(tool: str, given: dict[str, Any]) -> Moment | None:
     path = _text(given, "file_path", "notebook_path", "path")
     changes = given["edits"] if isinstance(given.get("edits"), list) else [given]
     new_keys = ("new_string", "new_str", "content", "file_text", "new_source")
+    is_whole = "content" in given or "file_text" in given
     edits = tuple(
-        Edit(path, _text(change, "old_string", "old_str"), _text(change, *new_keys))
+        Edit(path, _text(change, "old_string", "old_str"), _text(change, *new_keys), is_whole)
         for change in changes
         if isinstance(change, dict) and any(key in change for key in new_keys)
     )
@@ -127,6 +133,7 @@ def _read_error(event: dict[str, Any], command: str) -> str:
     is_reading = all(
         name_program(words[0]) in _READERS or (words[0] == "git" and _READING_GIT.intersection(words[1:3]))
         for words in split_commands(command)
+        if not is_prefix(words[0])
     )
     return response if isinstance(response, str) and not is_reading else ""
 
@@ -140,7 +147,10 @@ def read_patch(patch: str) -> tuple[Edit, ...]:
             files.append((named[2].strip(), lines))
         elif files and not line.startswith(("***", "@@")):
             files[-1][1].append(line)
-    return tuple(Edit(path, _keep(lines, "-"), _keep(lines, "+")) for path, lines in files)
+    return tuple(
+        Edit(path, _keep(lines, "-"), _keep(lines, "+"), is_whole=f"*** Add File: {path}\n" in patch)
+        for path, lines in files
+    )
 
 
 def _keep(lines: list[str], sign: str) -> str:
@@ -153,6 +163,8 @@ def widen(edit: Edit) -> Edit:
         return edit
     with open(edit.path, encoding="utf-8-sig", errors="replace") as file:
         whole = file.read()
-    if not edit.old:
+    if edit.is_whole:
         return edit._replace(old=whole)
-    return Edit(edit.path, whole, whole.replace(edit.old, edit.new)) if edit.old in whole else edit
+    if edit.old and edit.old in whole:
+        return Edit(edit.path, whole, whole.replace(edit.old, edit.new))
+    return edit
