@@ -77,7 +77,7 @@ def test_the_doctor_tells_of_an_older_connection_and_an_old_copy_and_connecting_
     write_files(settings.parent, {settings.name: {"hooks": dict.fromkeys(events, older)}})
     [copy] = laptop.alembic.home.glob("copies/*.records")
     with closing(sqlite3.connect(copy)) as connection, connection:
-        connection.execute("UPDATE facts SET value = ? WHERE name = 'synced_at'", [time.time() - 8.5 * 86400])
+        connection.execute("UPDATE meta SET value = ? WHERE name = 'synced_at'", [time.time() - 8.5 * 86400])
 
     assert (
         "PreToolUse, PostToolUseFailure. Run `alembic connect claude"
