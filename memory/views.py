@@ -130,18 +130,21 @@ def supersede_record(request: HttpRequest, pk: int) -> HttpResponse:
     old = queries.get_record_by_key(pk, actor := actor_of(request))
     actor.require(Role.MEMBER, "supersede records")
     form = bind(forms.SupersedeForm, request, old=old)
-    if form.is_valid():
+    cues_form = None
+    if old.when and not old.is_withdrawn:
+        cues_form = CuesForm(request.POST) if request.method == "POST" else CuesForm.showing(old.when)
+    if form.is_valid() and (cues_form is None or cues_form.is_valid()):
         with refusals_on(form):
             new = services.supersede_record(
                 actor=actor,
                 space=old.space,
                 ident=old.ident,
-                record=form.record,
+                record=form.record | ({"when": cues_form.cues} if cues_form else {}),
                 reason=form.cleaned_data["reason"],
             )
             messages.success(request, "This record now stands in the old one's place.")
             return redirect(new)
-    return render_form(request, "memory/supersede.html", form, {"record": old})
+    return render_form(request, "memory/supersede.html", form, {"record": old, "cues_form": cues_form})
 
 
 @require_safe

@@ -289,7 +289,10 @@ def supersede(
         return emit(as_json, record_out(old), f"{by} now stands in the place of {ident}.")
     given = parse_json(os.fsencode(record))
     new = services.supersede_record(actor=COMMAND_LINE, space=space, ident=ident, record=given, reason=reason)
-    return emit_written(as_json, record_out(new), f"{new.ident} now stands in the place of {ident}.", given)
+    news = f"{new.ident} now stands in the place of {ident}."
+    if queries.get_record(space, ident, COMMAND_LINE).when and "when" not in record_out(new):
+        news += " It has none of the old record's cues. Give it some with `alembic memory cue`."
+    return emit_written(as_json, record_out(new), news, given)
 
 
 @commands.command("export")

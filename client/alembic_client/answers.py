@@ -128,7 +128,11 @@ class Answering:
             ]
             return Answer()
         against = matching.find_against_command(copy, projects, moment.command) if moment.command else []
-        against += matching.find_against_plan(copy, projects, moment.plan) if moment.plan else []
+        near: list[Entry] = []
+        if moment.plan:
+            from alembic_client.cues.plans import judge_plan  # Its stemmer is of no use to other calls.
+
+            against, near = judge_plan(copy, projects, moment.plan)
         for edit in moment.edits:
             against += [entry for entry, _ in matching.find_against_edit(copy, projects, edit)]
         broken = {entry["key"]: entry for entry in against}
@@ -143,6 +147,7 @@ class Answering:
         is_repeat = checksum in calls or broken.keys() <= set(self.told.get("repeated", ()))
         if stops and not is_repeat:  # The agent may have made this call before it read of the stop.
             self._give(Use.NOTE, broken.values(), again=True)
+        self._give_at_work(Use.PROMPT, near)
         for edit in moment.edits:
             self._give_at_work(Use.FILE, matching.find_about_file(copy, projects, edit.path))
         answer = self._finish()
@@ -242,10 +247,14 @@ class Answering:
 
     def _finish(self) -> Answer:
         entries = [entry for _, entry in self._given]
+        has_news = _NEWS in self._lines
         if any(use == Use.NOTE for use, _ in self._given):
             message = f"Alembic told the agent that its call goes against {self._name(entries)}"
         elif entries:
-            message = f"Alembic gave the agent {self._name(entries)}"
+            news = (
+                "told the agent of records that no longer hold, and gave it" if has_news else "gave the agent"
+            )
+            message = f"Alembic {news} {self._name(entries)}"
         else:
             message = "Alembic told the agent of records that have changed." if self._lines else ""
         uses = tuple((use, entry["key"]) for use, entry in self._given)

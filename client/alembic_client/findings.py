@@ -30,7 +30,7 @@ def list_findings(copy: Copy, projects: Projects, change: Change) -> list[Findin
 
 def _find_code(entry: Entry, change: Change) -> Iterator[int]:
     """Yield the added lines without which the file would have less of a record's code."""
-    path, old, new = change.edit
+    path, old, new = change.edit.path, change.edit.old, change.edit.new
     cues = [cue for cue in entry["when"]["code"] if code.adds_text(cue, path, old, new)]
     lines = new.split("\n")
     for index, number in change.added.items():
@@ -51,6 +51,6 @@ def _find_commands(copy: Copy, projects: Projects, entry: Entry, change: Change)
         end = index + 1
         while end < len(lines) and lines[end - 1].endswith("\\"):
             end += 1
-        command = "\n".join(lines[index:end]).removeprefix("$ ")
+        command = code.strip_lead("\n".join(lines[index:end]))
         if entry in find_against_command(copy, projects, command):
             yield number

@@ -4,6 +4,7 @@ import os
 from typing import NamedTuple
 
 from alembic_client.answers import Place
+from alembic_client.cues.commands import split_commands
 from alembic_client.cues.moments import Moment, widen
 from alembic_client.sync import Mirror
 
@@ -64,8 +65,12 @@ def make_relative(path: str, top: str) -> str | None:
 def locate(mirror: Mirror, moment: Moment, folder: str, *, afresh: bool) -> tuple[Moment, Checkout, Place]:
     """A moment with its edits' paths made the repository's, and where it happens.
 
-    An edit happens in the repository of its file, which need not be that of the session.
+    An edit happens in the repository of its file, and a command in the folder that it first changes to.
     """
+    first = split_commands(moment.command)[:1] if moment.command.lstrip().startswith("cd ") else []
+    if first and len(first[0]) == 2:
+        target = os.path.normpath(os.path.join(folder, os.path.expanduser(first[0][1])))
+        folder = target if os.path.isdir(target) and find_top(target) else folder
     edits = [edit._replace(path=os.path.normpath(os.path.join(folder, edit.path))) for edit in moment.edits]
     top = find_top(os.path.dirname(edits[0].path)) if edits else None
     checkout = find_checkout(mirror, top if top and top != find_top(folder) else folder, afresh=afresh)

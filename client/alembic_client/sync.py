@@ -127,6 +127,8 @@ def post_sync(server: str, token: str, asked: dict[str, Any], seconds: float = 1
         body = refusal.read(300).decode(errors="replace")
         cause = f"{address.hostname} answered {refusal.code}: {body}"
         is_ours = refusal.code in (401, 403, 404, 409) and body.startswith('{"detail"')
+        if is_ours and refusal.code == 401:
+            cause = f"{address.hostname} answered 401: it no longer takes this token. Connect again."
         raise (ShutOut if is_ours else ValueError)(cause) from None
     if not (isinstance(changes, dict) and isinstance(changes.get("cursor"), str)):
         raise ValueError(f"{address.hostname} answered, but not as Alembic does.")

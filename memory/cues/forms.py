@@ -12,7 +12,7 @@ LINE_END = "⏎"
 
 
 class CueLines(LongText):
-    def __init__(self, kind: str, help_text: str, rows: int = 2) -> None:
+    def __init__(self, kind: str, help_text: str, rows: int = 4) -> None:
         super().__init__(rows=rows, required=False, strip=False, label=LABELS[kind], help_text=help_text)
         self.kind = kind
 
@@ -28,7 +28,11 @@ class CueLines(LongText):
 
 
 class CuesForm(Form):
-    asks = CueLines("asks", "One per line. Four to six requests, in other words than the record's.", rows=5)
+    asks = CueLines(
+        "asks",
+        "Four to six requests, one per line, in other words than the record's. They can also stop a plan.",
+        rows=5,
+    )
     commands = CueLines("commands", "One per line, such as git push --force*. Other words may come between.")
     code = CueLines("code", f"One per line. Literal text, where spaces count and {LINE_END} is a line's end.")
     paths = CueLines(

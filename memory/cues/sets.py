@@ -73,6 +73,16 @@ def inherit(new: Record, old: Record, author: str) -> None:
     revise(new, author, when=current.when, held=current.held, is_vouched=current.is_vouched)
 
 
+def add_from(record: Record, twin: Record, author: str) -> None:
+    """Give a record the cues of one that said the same, and that was handed over to it."""
+    if (theirs := find_current(twin)) is None:
+        return
+    if (own := find_current(record)) is None:
+        inherit(record, twin, author)
+    else:
+        revise(record, author, when=join_cues(own.when, theirs.when), held=join_cues(own.held, theirs.held))
+
+
 def _find_by_model(record: Record) -> Cues:
     rows = CueSet.objects.filter(record=record, is_by_model=True)
     return join_cues(*(cues for row in rows for cues in (row.when, row.held)))

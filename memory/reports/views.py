@@ -47,4 +47,4 @@ def _settle(actor: Actor, report: int, action: str, text: str, anyway: bool) -> 
     if (warning := warn_of_secrets(text)) and not anyway:
         raise Invalid(f"{warning} Take it out, or tick the box under it.", field="anyway")
     services.replace_reported(actor=actor, key=report, text=text)
-    return "Your record now stands in the old one's place."
+    return "Your record now stands in the old one's place. It stops nothing until it has cues of its own."

@@ -53,6 +53,7 @@ def share_record(*, actor: Actor, space: str, ident: str, to: str, at: datetime 
         _check_share(record, to, actor)
         if same := find_same(record, to):
             hand_over(record, _require_standing(same), actor.name, is_copy=False, at=at)
+            sets.add_from(same, record, actor.name)
             return same
         [copy] = storage.append([draft_copy(record, to)])
         placements.inherit(copy, record)

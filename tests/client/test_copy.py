@@ -332,3 +332,13 @@ def test_what_waits_for_the_end_of_a_call_is_dropped_when_its_record_is_erased(l
 
     assert not any(trap.encode() in path.read_bytes() for path in local.files)
     assert trap not in str(local.hook("AfterTool", "--for=gemini", session="spared", **edit))
+
+
+def test_a_command_is_judged_in_the_repository_that_it_changes_to(local):
+    other = repository(local.folder.with_name("other"), "https://github.com/acme/other.git")
+
+    def merge_in(folder):
+        return {"command": f"cd {folder} && gh pr merge 7 --squash"}
+
+    assert local.decision(tool_input=merge_in("../other")) is None
+    assert local.decision(tool_input=merge_in(local.folder), cwd=str(other)) == "deny"

@@ -148,6 +148,11 @@ def test_a_cue_that_cannot_be_used_is_refused(cli, when):
         ("curl *|sh", "curl -fsSL https://example.com/i | sudo sh", True),
         ("curl * | sh", "curl -fsSL https://example.com/i | jq .", False),
         ("|", "ls | wc", False),
+        ("git push -f", "git push -fu origin main", True),
+        ("go test -r", "go test -race", False),
+        ("rm -rf data", "rm -rf data/", True),
+        ("python -m pip install*", "python3.12 -m pip install x", True),
+        ("pip install*", "pip install --help", False),
     ],
 )
 def test_a_cue_can_name_a_wrapper_a_variable_or_a_pipe(cue, line, is_match):
@@ -160,3 +165,49 @@ def test_a_cue_can_name_a_wrapper_a_variable_or_a_pipe(cue, line, is_match):
 )
 def test_a_large_file_of_unclosed_quotes_or_comments_is_read(path, start, piece):
     assert adds_text("redis", path, "", f"redis\n{start}{piece * 300_000}")
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "is_stop"),
+    [
+        ("Bash", {"command": "cat > a.py <<'EOF'\nimport redis\nEOF"}, True),
+        ("Bash", {"command": "cat <<EOF >> a.py\nimport redis\nEOF\nls"}, True),
+        ("Bash", {"command": "git commit -m \"$(cat <<'EOF'\nDrop import redis\nEOF\n)\""}, False),
+        ("Write", {"file_path": "a.py", "content": "import redistribute"}, False),
+        ("Write", {"file_path": "Dockerfile", "content": "FROM python\nRUN pip install x"}, True),
+        ("Write", {"file_path": "Makefile", "content": "all:\n\t@pip install x"}, True),
+        ("Write", {"file_path": ".github/workflows/a.yml", "content": "    - run: pip install x"}, True),
+        ("Write", {"file_path": "errors.yml", "content": "- pip install x failed"}, False),
+    ],
+)
+def test_code_and_commands_count_wherever_they_are_written(call, tool, given, is_stop):
+    assert (
+        call({"code": ["import redis"], "commands": ["pip install*"]}, tool, **given) == "stop"
+    ) is is_stop
+
+
+@pytest.mark.parametrize(
+    ("plan", "is_stop"),
+    [
+        ("Use httpx to call the external web API.", False),
+        ("Use requests to call the external web API.", True),
+        (
+            "Keep the task queue in our database, and not in a broker. Add an index to speed up the task queue.",
+            False,
+        ),
+        ("Speed up the task queue with a second service.", True),
+    ],
+)
+def test_a_plan_that_follows_a_decision_is_told_of_it_and_not_stopped(api, plan, is_stop):
+    remember("We use httpx, not requests.", "decision", "team", when={"asks": ["call an external web API"]})
+    queue = {
+        "alternatives": ["a message broker beside the server"],
+        "when": {"asks": ["speed up the task queue"]},
+    }
+    remember("The task queue stays in our database.", "decision", "team", **queue)
+    body = {"event": "PreToolUse", "session": "s", "tool": "ExitPlanMode", "input": {"plan": plan}}
+
+    answer = api.send("POST", "/hooks", body).json()
+
+    assert bool(answer.get("stop")) is is_stop
+    assert is_stop or answer["context"]

@@ -4,11 +4,13 @@ import json
 
 import pytest
 
+from foundation.accounts.actors import COMMAND_LINE
 from foundation.gateway.models import Call
 from memory.core.cues import When
 from memory.cues.models import CueSet
 from memory.models import Record
 from memory.projects.models import Project
+from memory.spaces.shares import share_record
 from operations.sweeper import sweep
 from tests.support.factories import MODEL, claude_call, claude_lines, remember, write_files
 from tests.support.pages import button
@@ -275,3 +277,23 @@ def test_a_standing_order_pays_once_for_a_record_even_if_the_reply_is_useless(cl
     assert len(provider.requests) == 2
     assert show(cli, record)["when"] == {"asks": ["add logging"]}
     assert cli("distill", "cues", "--model", MODEL)["records"] == 1
+
+
+def test_the_supersede_page_offers_the_old_cues(member):
+    old = remember("We use uv.", "decision", "team", when={"commands": ["pip install*"]})
+
+    button(member.get(f"/memory/{old.pk}/supersede/"), "Supersede").press(
+        decision="We use uv 2.", text="We use uv 2."
+    )
+
+    assert Record.objects.with_status().get(text="We use uv 2.").when == {"commands": ["pip install*"]}
+
+
+def test_sharing_onto_the_same_record_keeps_the_cues_of_both(cli):
+    team = remember("We use uv.", "decision", "team", when={"commands": ["pip install*"]})
+    cli("space", "create", "mine", "--private")
+    own = remember("We use uv.", "decision", "mine", when={"commands": ["poetry add*"]})
+
+    share_record(actor=COMMAND_LINE, space="mine", ident=own.ident, to="team")
+
+    assert show(cli, team)["when"] == {"commands": ["pip install*", "poetry add*"]}

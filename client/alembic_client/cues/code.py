@@ -21,7 +21,8 @@ _COMMENTS = {
     rf"{_MARKUP}|\{{#[^\n]{{0,200}}?#\}}": "html htm xml svg",
 }
 _COMMENT_START = ("//", "/*", "#", "-- ", "<!--")
-_SCRIPTS = {"sh", "bash", "zsh"}
+_SCRIPTS = {"sh", "bash", "zsh", "mk", "makefile", "justfile", "dockerfile", "containerfile"}
+_BUILD_FILE = r"(?:^|/)Dockerfile\.|(?:\.github/workflows/[^/]+|\.gitlab-ci)\.ya?ml$"
 
 
 def is_prose(path: str) -> bool:
@@ -34,7 +35,14 @@ def adds_text(cue: str, path: str, old: str, new: str) -> bool:
         return False
     if not cue.lstrip().startswith(_COMMENT_START) and not is_directive(cue):
         old, new = strip_comments(old, path), strip_comments(new, path)
-    return f"{new}\n".count(cue) > f"{old}\n".count(cue)
+    return _count(cue, new) > _count(cue, old)
+
+
+def _count(cue: str, text: str) -> int:
+    """How often a text holds a cue. An import names a whole module, and not the start of one."""
+    if re.fullmatch(r"(?:import|from) [\w.]*\w", cue):
+        return len(re.findall(rf"{re.escape(cue)}\b", text))
+    return f"{text}\n".count(cue)
 
 
 def is_directive(cue: str) -> bool:
@@ -51,11 +59,16 @@ def strip_comments(text: str, path: str) -> str:
 
 
 def find_script(text: str, path: str) -> str:
-    """The commands in a file's text: all of a shell script, and the fenced blocks of prose."""
-    if _find_kind(path) in _SCRIPTS:
-        return text
+    """The commands in a file's text: all of a script or a build file, and the fenced blocks of prose."""
+    if _find_kind(path) in _SCRIPTS or re.search(_BUILD_FILE, path):
+        return strip_lead(text)
     blocks = re.findall(r"^```(?:bash|sh|shell|zsh|console)?\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-    return re.sub(r"(?m)^\$ ", "", "\n".join(blocks)) if is_prose(path) else ""
+    return strip_lead("\n".join(blocks)) if is_prose(path) else ""
+
+
+def strip_lead(text: str) -> str:
+    """Lines of commands without what their file puts before one, such as a prompt, `RUN` or `run:`."""
+    return re.sub(r"(?m)^(?:\$ |RUN |\t[@-]|[ \t]*(?:- +(?:run: )?|run: ))", "", text)
 
 
 def _find_kind(path: str) -> str:

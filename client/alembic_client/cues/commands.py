@@ -31,6 +31,7 @@ _WRAPPERS = {
     "timeout": ("-k", "-s"),
     "xargs": ("-I", "-n", "-P"),
 }
+_JOINING_FLAGS = {"git", "rm"}
 _SHELLS = {"bash", "dash", "sh", "zsh"}
 
 
@@ -55,6 +56,13 @@ def name_program(word: str) -> str:
     return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
 
 
+def list_program_names(word: str) -> set[str]:
+    """The names by which a cue can call a command's program. `python3.12` is also `python3` and `python`."""
+    name = name_program(word)
+    versioned = re.fullmatch(r"((python|pip)3)(?:\.\d+)?", name)
+    return {name, *versioned.groups()} if versioned else {name}
+
+
 def is_prefix(word: str) -> bool:
     """Whether a word sets a variable for the rest of its command, or is a program that runs the rest."""
     return name_program(word) in _WRAPPERS or bool(_ASSIGNMENT.match(word))
@@ -76,10 +84,23 @@ def matches_line(cue: str, commands: Sequence[Sequence[str]]) -> bool:
 def _matches_command(patterns: Sequence[str], words: Sequence[str]) -> bool:
     """Whether a simple command starts with the first pattern, and holds the others in order."""
     first, *others = patterns
-    if not (_matches_word(first, words[0]) or _matches_word(first, name_program(words[0]))):
+    if not any(_matches_word(first, name) for name in (words[0], *list_program_names(words[0]))):
         return False
-    rest = iter(words[1:])
+    if "--help" in words and "--help" not in patterns:
+        return False
+    rest = iter(_spell_out(words, patterns))
     return all(any(_matches_word(pattern, word) for word in rest) for pattern in others)
+
+
+def _spell_out(words: Sequence[str], patterns: Sequence[str]) -> Iterator[str]:
+    """A command's arguments, each followed by any other spelling of it that the cue has, such as `-f` for `-fu`."""
+    joins_flags = name_program(words[0]) in _JOINING_FLAGS
+    for word in words[1:]:
+        yield word
+        if word.endswith("/") and word[:-1] in patterns:
+            yield word[:-1]
+        elif joins_flags and re.fullmatch(r"-[a-zA-Z]{2,4}", word):
+            yield from (one for one in patterns if re.fullmatch(rf"-[{word[1:]}]", one))
 
 
 def _matches_word(pattern: str, word: str) -> bool:

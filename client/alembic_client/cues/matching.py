@@ -1,19 +1,15 @@
 """Which records a call goes against, which it should hear of, and which make up a brief."""
 
-import re
 from collections.abc import Collection, Sequence
 from itertools import chain, zip_longest
 
 from alembic_client.copy import Copy, Entry
 from alembic_client.cues import code, paths
-from alembic_client.cues.commands import matches_line, name_program, split_commands
+from alembic_client.cues.commands import list_program_names, matches_line, split_commands
 from alembic_client.cues.moments import Edit
 
 BRIEF_RECORDS, PINNED_RECORDS = 10, 20
 MAX_TEXT = 200_000
-DECISIONS_FOR_A_PLAN = 3
-# A line of a plan that says what won't be done, or what stays, tends to follow a decision and not to break it.
-_RESTRAINT = r"(?i)\b(?:not|never|no|without|keeps?|stays?|still|unchanged)\b|n't\b"
 _STORES = ("decision", "semantic", "procedural")
 
 Projects = Collection[int]
@@ -22,7 +18,7 @@ Projects = Collection[int]
 
 def find_against_command(copy: Copy, projects: Projects, line: str) -> list[Entry]:
     commands = split_commands(line)
-    programs = {"", *(name_program(words[0]) for words in commands)}
+    programs = {"", *(name for words in commands for name in list_program_names(words[0]))}
     cues = copy.find_cues("commands", programs, projects)
     keys = {key for key, cue in cues if matches_line(cue, commands)}
     return list(copy.load(keys).values())
@@ -50,17 +46,6 @@ def applies_to(entry: Entry, path: str) -> bool:
         names_file = any(paths.names_files(one) and paths.matches_paths([one], path) for one in patterns)
         return names_file and paths.matches_paths(patterns, path)
     return paths.matches_paths(patterns, path)
-
-
-def find_against_plan(copy: Copy, projects: Projects, plan: str) -> list[Entry]:
-    """The few decisions whose asks a plan's steps come close to."""
-    from alembic_client.cues import words  # Its stemmer is of no use to other calls.
-
-    clauses = re.split(r"(?<=[.?!;])\s+|,? (?=with(?:out| no) )|\n", plan[: words.MAX_CHARACTERS])
-    steps = [one for one in clauses if not re.search(_RESTRAINT, one)]
-    scored = words.score_records(copy, projects, [" ".join(steps), *steps])
-    decisions = [entry for score, entry in scored if score >= words.FLOOR and entry["stops_plans"]]
-    return decisions[:DECISIONS_FOR_A_PLAN]
 
 
 def find_about_file(copy: Copy, projects: Projects, path: str) -> list[Entry]:

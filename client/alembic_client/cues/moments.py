@@ -3,11 +3,12 @@
 import os
 import re
 from enum import StrEnum
+from itertools import islice
 from typing import Any, NamedTuple
 
 from alembic_client.cues.commands import is_prefix, name_program, split_commands
 
-MAX_FILE_BYTES = 2_000_000
+MAX_FILE_BYTES, MAX_DOCUMENTS = 2_000_000, 20
 SHELL_TOOLS = {
     "bash", "exec", "exec_command", "execute_command", "local_shell", "local_shell_call", "powershell",
     "run_in_terminal", "run_shell_command", "run_terminal_cmd", "shell", "shell_command", "terminal",
@@ -16,6 +17,7 @@ _TASK_TOOLS = {"agent", "task"}
 # What these print is a file or a history, so an error's text in it is no failure.
 _READERS = {"cat", "cd", "echo", "grep", "head", "jq", "less", "ls", "nl", "rg", "sed", "tail", "wc"}
 _READING_GIT = {"blame", "diff", "grep", "log", "show"}
+_DOCUMENT = r"""\b(?:cat|tee) ([^\n]{0,500}?<<-? *['"]?(\w+)['"]?[^\n]{0,500})\n"""
 _PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|(Move to)): (.+)")
 
 
@@ -103,7 +105,7 @@ def _read_call(tool: str, given: dict[str, Any]) -> Moment | None:
     if "*** Begin Patch" in command and (tool not in SHELL_TOOLS or "apply_patch" in command):
         return Moment(Kind.CALL, edits=read_patch(command))
     if tool in SHELL_TOOLS:
-        return Moment(Kind.CALL, command=command)
+        return Moment(Kind.CALL, command=command, edits=_read_documents(command))
     if tool in _TASK_TOOLS or tool.endswith("spawn_agent"):  # Codex puts a namespace before the name.
         return Moment(Kind.CALL, task=_text(given, "prompt", "message") or " ")
     if tool in ("exitplanmode", "update_plan"):
@@ -120,6 +122,16 @@ def _read_call(tool: str, given: dict[str, Any]) -> Moment | None:
         if isinstance(change, dict) and any(key in change for key in new_keys)
     )
     return Moment(Kind.CALL, edits=edits) if path and edits else None
+
+
+def _read_documents(command: str) -> tuple[Edit, ...]:
+    """The files that a command writes from here-documents, as in `cat > FILE <<EOF`."""
+    edits = []
+    for opening in islice(re.finditer(_DOCUMENT, command), MAX_DOCUMENTS):
+        if target := re.search(r"""((?<!\d)>>? *|^(?:-a )?)['"]?([\w./~-]+\w)""", opening[1]):
+            text = command[opening.end() :].partition(f"\n{opening[2]}")[0]
+            edits.append(Edit(target[2], "", text, is_whole=target[1].strip() in (">", "")))
+    return tuple(edits)
 
 
 def _read_error(event: dict[str, Any], command: str) -> str:
