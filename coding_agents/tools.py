@@ -69,7 +69,6 @@ def run_tool(
         employee=employee.slug if employee else "",
         actor=actor,
         project=choose_project(actor, project, folder),
-        is_stored=False,
     )
     if result.shown:
         calls = CodingSession.objects.get_or_create(person=actor.name, ident="")[0]

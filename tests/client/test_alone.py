@@ -76,7 +76,7 @@ def test_once_connected_every_command_reaches_the_server_without_naming_it(insta
 
     settings.unlink()
     laptop.env["ALEMBIC_TOKEN"] = "alb_wrong"
-    assert "token, claude hooks." in laptop.run("doctor").stderr
+    assert "token, claude hooks, copy." in laptop.run("doctor").stderr
 
 
 @pytest.mark.client

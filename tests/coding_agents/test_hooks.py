@@ -185,7 +185,7 @@ def test_the_block_leaves_room_in_what_codex_reads(cli):
     assert len(block.encode()) <= 16 * 1024
     assert "Fact 399" in block
     assert block.count("written") == 1
-    assert f"Left out: {400 - block.count('Fact ')} older" in block
+    assert f"Left out: {400 - block.count('Fact ')} records" in block
 
 
 def test_a_brief_has_the_projects_own_records_before_newer_ones_that_are_true_everywhere(ask):

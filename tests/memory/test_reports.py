@@ -4,9 +4,8 @@ import pytest
 
 from memory.models import AgentReport, Record
 from tests.conftest import Api
-from tests.support.factories import hire, remember
+from tests.support.factories import remember
 from tests.support.pages import button
-from tests.support.provider import Reply
 
 OLD, NEW = "We host the shop on Heroku.", "Servers are rented from Hetzner."
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -65,21 +64,6 @@ def test_retracting_closes_every_report_of_the_record(api, cli, old):
 
     assert api.read("/review/reports")["items"] == []
     assert api.send("POST", f"/review/reports/{second['id']}/replace", {"text": NEW}).status_code == 409
-
-
-def test_a_coding_agent_learns_what_was_replaced_and_no_chat_stores_it(api, member, cli, provider):
-    report(api)
-    button(member.get("/review/reports/"), "Save in its place").press(text=NEW)
-
-    found = call(api, "memory_search", query="why did we leave Heroku?")
-
-    for part in (NEW, OLD, "An agent reported it as outdated."):
-        assert part in found
-    hire(stores=["decision"], agents=["team"])
-    provider.will(Reply("", tools=[("memory_search", {"query": "Heroku"})]))
-    [receipt] = cli("chat", "ana", "--message", "Hi", "--online")["tools"]
-    assert NEW in receipt["result"]
-    assert OLD not in receipt["result"]
 
 
 def test_a_reason_is_as_private_as_what_the_agent_could_read(api, member, cli):

@@ -33,7 +33,7 @@ def test_every_documented_command_exists_in_a_fresh_process(word):
 
 def find_unknown(line):
     """Return the words of a command line that name no command or flag."""
-    command, words = TREE, line.partition(" -- ")[0].split()
+    command, words = TREE, re.sub(r"'[^']*'", "TEXT", line).partition(" -- ")[0].split()
     while hasattr(command, "commands") and words and re.fullmatch(r"[a-z][a-z-]*", words[0]):
         if words[0] not in command.commands:
             return [words[0]]

@@ -6,6 +6,7 @@ import pytest
 from django.db.migrations.loader import MigrationLoader
 
 from alembic_client.projects import Certainty
+from coding_agents import context
 from memory.models import Session
 from memory.projects import placements
 from memory.projects.models import Placement, Project
@@ -79,6 +80,7 @@ def test_the_migration_takes_stored_examples_out_of_real_projects(cli, api):
 
     then = MigrationLoader(None).project_state(("agent_sessions", "0002_examples_in_their_own_project")).apps
     import_module("sessions.migrations.0002_examples_in_their_own_project").place_examples(then, None)
+    context._find_copy.cache_clear()  # A server starts after its migrations.
 
     assert brief(api, project="till") == ""
     [real] = [line for line in brief(api, project="harbour").splitlines() if line.startswith("- ")]

@@ -31,7 +31,9 @@ def post(client, path, **body):
 
 
 def hook(client, event="SessionStart", session="coding"):
-    return str(post(client, "/hooks", event=event, session=session, project="garden", prompt="Go on"))
+    return str(
+        post(client, "/hooks", event=event, session=session, project="garden", prompt="Go on")["context"]
+    )
 
 
 def standing(client, space="team"):

@@ -16,8 +16,8 @@ TOP_MODULES = tuple(
     f"alembic_client.cli.{name}" for name in ("doctor", "imports", "agents", "check", "connect")
 )
 SERVER_COMMANDS = {
-    "approval", "backup", "chat", "connector", "conversation", "demo", "distill auto", "employee archive",
-    "employee export", "employee hire", "employee import", "employee list", "employee restore",
+    "approval", "backup", "chat", "connector", "conversation", "demo", "distill auto", "distill cues",
+    "employee archive", "employee export", "employee hire", "employee import", "employee list", "employee restore",
     "employee run", "employee runs", "employee show", "histories", "index", "job", "memory", "model",
     "notes", "price", "project", "report", "restore", "review", "schedule", "secret", "serve", "session", "skill",
     "space", "spend", "sso", "token", "triage", "user", "webhook", "worker",

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from alembic_client.errors import Invalid, NotFound
 from alembic_client.terms import query_terms
-from alembic_client.text import quoted, shorten
+from alembic_client.text import quoted
 from employees.tools.base import Tool, ToolContext
 from foundation.core.validation import Filled, Strict, Text
 from memory.actions import read_actions
@@ -20,9 +20,8 @@ from memory.prompts import as_memory
 from memory.queries import find_original
 from memory.recall import Narrowing, find_relevant, find_unusable, find_usable
 from memory.review.neighbours import find_surroundings
-from memory.search.ranking import Replaced
 
-RESULTS, MAX_REPLACED = 10, 3
+RESULTS = 10
 SOURCE_CHARACTERS, NEARBY_CHARACTERS = 6000, 600
 
 
@@ -52,19 +51,7 @@ def _show(context: ToolContext, record: Record, terms: list[str], length: int = 
     context.shown.append(record)
     quote = "".join(f" quote: {as_data(one['quote'])}" for one in record.quotes)
     line = render_memory(as_memory(record), terms, length)
-    lines = [f"{line}{quote} status: {record.status} id: {as_data(record.ident)}"]
-    if not context.is_stored:
-        lines += map(_describe_replaced, record.fit.replaced[:MAX_REPLACED])
-    return "\n".join(lines)
-
-
-def _describe_replaced(old: Replaced) -> str:
-    line = (
-        f"  On {old.at:%Y-%m-%d} it replaced this, which no longer holds: {as_data(shorten(old.text, 300))}"
-    )
-    if old.reason:
-        line += f" why: {as_data(shorten(old.reason, 300))}"
-    return line
+    return f"{line}{quote} status: {record.status} id: {as_data(record.ident)}"
 
 
 def memory_search(context: ToolContext, given: MemoryQuery) -> str:
