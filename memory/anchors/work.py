@@ -1,0 +1,53 @@
+"""What a record's session did around the words that the record quotes."""
+
+from typing import TypedDict
+
+from alembic_client.histories.touches import list_edited
+from memory.anchors.models import Grounding
+from memory.models import Record, Session, TurnAction
+
+BEFORE, AFTER, MAX_EDITED = 2, 6, 12
+"""How many turns on each side of a quote count as around it."""
+
+
+class Work(TypedDict):
+    edited: list[str]
+    branch: str
+    commits: list[str]
+    until: float
+
+
+def describe_work(record: Record) -> Work:
+    """The files that were edited around a record's quotes, and its session's branch, commits and end.
+
+    A shared record has them as they were when it was shared, since its readers can't read its session.
+    """
+    if hasattr(record, "grounding") and record.grounding.work:
+        kept: Work = record.grounding.work
+        return kept
+    session = Session.objects.filter(space=record.space, ident=record.session, is_erased=False).first()
+    if session is None:
+        return Work(edited=[], branch="", commits=[], until=record.at.timestamp())
+    turns = list(Record.objects.filter(space=session.space, session=session.ident).order_by("id").values_list("pk", "ident"))
+    sources = {quote["source"] for quote in record.quotes}
+    quoted = [place for place, (_, ident) in enumerate(turns) if ident in sources]
+    near = {key for place in quoted for key, _ in turns[max(place - BEFORE, 0) : place + AFTER + 1]}
+    actions = TurnAction.objects.filter(turn__in=near, turn__erasure=None, failed=False)
+    edited = [path for one in actions for path in list_edited(one.tool, one.input, session.root, session.folder)]
+    return Work(
+        edited=list(dict.fromkeys(edited))[:MAX_EDITED],
+        branch=session.branch,
+        commits=[],
+        until=session.ended_at.timestamp(),
+    )
+
+
+def inherit(new: Record, old: Record) -> None:
+    """Give a shared record, or a reviewer's wording, the anchors and the state of the record that it is made from."""
+    grounding = Grounding.objects.filter(record=old).first() or Grounding()
+    work = describe_work(old)
+    grounding.record = new
+    grounding.work = work if new.space != old.space and (work["edited"] or work["branch"]) else grounding.work
+    grounding.is_settled = grounding.is_settled and new.text == old.text  # Other words may name other things.
+    if grounding.work or grounding.commit or grounding.chosen is not None:
+        grounding.save()
