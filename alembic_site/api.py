@@ -88,6 +88,7 @@ for module in (
     "distillation.api",
     "memory.review.api",
     "memory.reports.api",
+    "memory.anchors.api",
     "memory.cues.api",
     "operations.budgets.api",
     "operations.demo.api",

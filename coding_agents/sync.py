@@ -10,6 +10,7 @@ from django.utils import timezone
 from more_itertools import map_reduce
 from pydantic import Field, OnErrorOmit
 
+from alembic_client.anchors.shapes import GROUNDLESS
 from alembic_client.answers import Use
 from alembic_client.copy import Changes, Ending, Entry, KnownProject
 from alembic_client.diary import MAX_GIVEN, MAX_REPORTS, Report
@@ -161,6 +162,8 @@ def _describe_records(records: list[Record]) -> list[Entry]:
 def _describe(record: Record, worth: int, has_vouched_cues: bool) -> Entry:
     data, when = record.data, record.when or {}
     details = [data.get("concept", ""), data.get("rationale", ""), *data.get("steps", ())]
+    is_groundless = record.code_state in GROUNDLESS
+    is_sure = has_vouched_cues and not is_groundless
     return Entry(
         key=record.pk,
         id=record.ident,
@@ -175,7 +178,8 @@ def _describe(record: Record, worth: int, has_vouched_cues: bool) -> Entry:
         when=when,
         is_pinned=record.is_pinned,
         worth=worth,
-        stops_plans=record.store == Store.DECISION and has_vouched_cues and "asks" in when,
+        stops_plans=record.store == Store.DECISION and is_sure and "asks" in when,
+        is_groundless=is_groundless,
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
+from alembic_client.anchors.shapes import GROUNDLESS
 from alembic_client.errors import Forbidden, Invalid
 from alembic_client.projects import check_project
 from alembic_client.text import clean
@@ -85,7 +86,7 @@ def memory_block(actor: Actor, slug: str, project: str = "", private: bool = Fal
     else:
         binding = replace(open_binding(reader, project), stores=tuple(KNOWLEDGE))
     records = vouched_records(binding)
-    keys = _rank_by_worth(records)
+    keys = _rank_by_worth(records.exclude(grounding__state__in=GROUNDLESS))
     best = records.in_bulk(keys[:MAX_BLOCK_RECORDS])
     memories = [as_memory(best[key]) for key in keys if key in best]
     return render_block(employee.slug if employee else "", memories, len(keys))

@@ -37,4 +37,5 @@ def as_memory(record: Record) -> Memory:
         record.status_by,
         record.project,
         record.best_actions or (),
+        record.code_state,
     )

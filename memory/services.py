@@ -16,6 +16,7 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory import storage
 from memory.access import memory_lock, require_writable
+from memory.anchors import work
 from memory.core.parsing import parse_written
 from memory.core.quoting import as_fields
 from memory.core.records import Draft, EventKind, Status, Store
@@ -113,6 +114,7 @@ def supersede_record(
             placements.inherit(new, old)
         if is_rewording:
             sets.inherit(new, old, actor.name)
+            work.inherit(new, old)
         if old.is_pinned:
             sets.revise(new, actor.name, is_pinned=True)
         for one in old.further_evidence if is_rewording else ():

@@ -14,7 +14,7 @@ from memory.access import closed_spaces
 from memory.core.quoting import Backing, ClaimQuote
 from memory.core.records import KNOWLEDGE, EventKind, Origin, Status, Store
 from memory.cues import sets
-from memory.models import CueSet, Erasure, Event, Record
+from memory.models import CueSet, Erasure, Event, Grounding, Record
 from memory.provenance.exposures import count_uses
 from memory.provenance.lineage import list_outdated_by
 from memory.review.neighbours import find_conflicts
@@ -97,6 +97,12 @@ class CueSetOut(TypedDict):
     at: str
 
 
+class CodeOut(TypedDict):
+    state: str
+    reason: str
+    cause: str
+
+
 class _EveryRecord(TypedDict):
     id: str
     store: Store
@@ -135,6 +141,8 @@ class RecordOut(_EveryRecord, total=False):
     backing: Backing
     when: dict[str, list[str]]
     pinned: bool
+    code: CodeOut
+    """It is there while the record's code has changed, is gone or was never merged."""
     cautions: list[str]
     submitted_by: str
     """Who handed in the reply. The model's name is their word."""
@@ -181,6 +189,7 @@ def record_out(record: Record) -> dict[str, Any]:
         "backing": record.backing,
         "when": record.when or None,
         "pinned": record.is_pinned or None,
+        "code": _code_out(record.grounding) if record.code_state else None,
         "replaced": [_replaced_out(one) for one in record.fit.replaced] or None,
         "current": reference_out(record.current) if record.is_outdated and record.current else None,
     }
@@ -202,6 +211,10 @@ def record_out(record: Record) -> dict[str, Any]:
         **({"outdated": True} if record.is_outdated else {}),
         **({} if best is None else {"actions": [action_out(record.ident, deed) for deed in best]}),
     }
+
+
+def _code_out(grounding: Grounding) -> CodeOut:
+    return {"state": grounding.state, "reason": grounding.reason, "cause": grounding.cause}
 
 
 def _replaced_out(old: Replaced) -> ReplacedOut:

@@ -2,6 +2,7 @@ from django.urls import path
 
 from foundation.uploads.views import upload
 from memory import views
+from memory.anchors import views as anchors
 from memory.cues import views as cues
 from memory.projects import views as projects
 from memory.reports import views as reports
@@ -32,6 +33,10 @@ urlpatterns = [
     path("review/", review.review, name="review"),
     path("review/list/", review.review_list, name="review-list"),
     path("review/reports/", reports.report_list, name="reports"),
+    path("review/moved/", anchors.list_moved, name="review-moved"),
+    path("memory/<int:pk>/holds/", anchors.confirm, name="record-holds"),
+    path("memory/<int:pk>/anchors/", anchors.choose_anchors, name="record-anchors"),
+    path("review/moved/<int:pk>/retract/", anchors.retract, name="moved-retract"),
     path("import/memory/", upload, {"app": "memory"}, name="memory-import"),
     path("export/memory/", views.export_logs, name="memory-export"),
 ]

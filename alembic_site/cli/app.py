@@ -21,6 +21,7 @@ _GROUPS = (
     ("distill", "distill", "commands"),
     ("review", "review", "commands"),
     ("report", "reports", "commands"),
+    ("anchor", "anchors", "commands"),
     ("session", "sessions", "commands"),
     ("space", "spaces", "commands"),
     ("project", "projects", "commands"),

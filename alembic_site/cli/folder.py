@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import connection
 
+from alembic_client.anchors.shapes import Subject
 from alembic_client.checks import Check
 from alembic_client.copy import Changes
 from alembic_client.errors import Conflict, NotFound
@@ -77,6 +78,16 @@ class LocalFolder(DataFolder):
         from distillation.handouts import submit
 
         return submit(actor=COMMAND_LINE, space=space, ident=ident, model=model, reply=reply)
+
+    def list_subjects(self, projects: list[int]) -> list[Subject]:
+        from memory.anchors.services import list_subjects
+
+        return list_subjects(COMMAND_LINE, projects)
+
+    def take_results(self, found: dict[str, Any]) -> None:
+        from memory.anchors.results import ResultsIn, take_results
+
+        take_results(COMMAND_LINE, validate(ResultsIn, found))
 
     def open_destination(self, named: str, write: bool) -> Writer:
         return Writer(actor=COMMAND_LINE, space=name_history_space(COMMAND_LINE, named), write=write)

@@ -63,6 +63,8 @@ class Entry(TypedDict):
     worth: int
     stops_plans: bool
     """It is a decision, and a person wrote or approved its asks."""
+    is_groundless: bool
+    """Its code is gone or was never merged, so only a prompt that bears on it brings it."""
 
 
 class Ending(TypedDict):
@@ -235,8 +237,9 @@ class Copy:
         key, project = entry["key"], entry["project"]
         row = (key, project, choose_shelf(entry), entry["worth"], entry["at"], json.dumps(entry))
         self._connection.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", row)
-        cues = [(kind, piece, project, key, cue) for kind, piece, cue in _index_cues(entry["when"])]
-        self._connection.executemany("REPLACE INTO cues VALUES (?, ?, ?, ?, ?)", cues)
+        if not entry["is_groundless"]:
+            cues = [(kind, piece, project, key, cue) for kind, piece, cue in _index_cues(entry["when"])]
+            self._connection.executemany("REPLACE INTO cues VALUES (?, ?, ?, ?, ?)", cues)
         if "asks" not in entry["when"]:
             self._connection.execute("INSERT INTO unasked (key, project) VALUES (?, ?)", (key, project))
         terms = [(term, project, key, count) for term, count in count_terms(entry).items()]
@@ -246,6 +249,8 @@ class Copy:
 def choose_shelf(entry: Entry) -> str:
     """Which part of the brief a record competes for. One that waits for a file or an error is in none."""
     when = entry["when"]
+    if entry["is_groundless"]:
+        return "none"
     if entry["is_pinned"]:
         return "pinned"
     wanted = [pattern for pattern in when.get("paths", ()) if not pattern.startswith("!")]

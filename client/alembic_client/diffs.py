@@ -1,9 +1,8 @@
-"""Reading a unified diff, and asking git for one without running anything that the repository configures."""
+"""Reading a unified diff, and asking git for one."""
 
 import codecs
 import os
 import re
-import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from unidiff.patch import PatchedFile, PatchSet
 from alembic_client.cues.moments import MAX_FILE_BYTES, Edit
 from alembic_client.errors import Conflict, Invalid
 from alembic_client.files.decoding import find_encoding
+from alembic_client.git import Git
 from alembic_client.text import quoted, shorten
 
 # Git's own headers are ambiguous where a path has a space, and the `+++` line says all that is needed.
@@ -76,7 +76,7 @@ def _unquote(path: str) -> str:
 
 def list_changes(top: str, base: str | None) -> list[Change]:
     """Return a repository's changes since it left `base`, or else what is staged, or else its working tree's."""
-    git = _Git(top)
+    git = Git(top)
     if base is not None:
         try:
             start = git.run("merge-base", "--end-of-options", base, "HEAD").decode().strip()
@@ -102,32 +102,3 @@ def _read_new_file(top: str, name: bytes) -> Change | None:
         return None
     added = {index: index + 1 for index in range(text.count("\n") + 1)}
     return Change(Edit(name.decode(errors="replace"), "", text), added)
-
-
-class _Git:
-    """Git in one repository, with its hooks, its file monitor, its filters and fetching turned off."""
-
-    def __init__(self, top: str) -> None:
-        self._top = top
-        self._settings = {"core.fsmonitor": "", "core.hooksPath": os.devnull}
-        for name in os.fsdecode(self.run("config", "--list", "--name-only", "-z")).split("\0"):
-            if name.startswith("filter."):
-                self._settings[name] = ""
-
-    def run(self, *arguments: str) -> bytes:
-        environment = os.environ | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
-        first = int(environment.get("GIT_CONFIG_COUNT") or 0)
-        for number, (name, value) in enumerate(self._settings.items(), first):
-            environment[f"GIT_CONFIG_KEY_{number}"] = name
-            environment[f"GIT_CONFIG_VALUE_{number}"] = value
-        environment["GIT_CONFIG_COUNT"] = str(first + len(self._settings))
-        done = subprocess.run(
-            ["git", "-C", self._top, *arguments],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=False,
-        )
-        if done.returncode:
-            raise Conflict(f"Git failed: {shorten(done.stderr.decode(errors='replace'), 300)}")
-        return done.stdout

@@ -203,6 +203,8 @@ def _answer(
     session, subagent = str(event["session_id"])[:200], str(event.get("agent_id") or "")
     folder = os.path.abspath(event.get("cwd") or ".")
     moment, checkout, place = places.locate(mirror, moment, folder, afresh=moment.kind == Kind.START)
+    if moment.kind in (Kind.START, Kind.PROMPT) and len(place.projects) > 1 and not trouble:
+        mirror.verify_in_background(checkout.top, checkout.root)
 
     def answer_with(states: list[Told]) -> Answer:
         parent, told, answer = states[0], states[-1], Answer()

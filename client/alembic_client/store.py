@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import quote, urlencode
 
+from alembic_client.anchors.shapes import Subject
 from alembic_client.checks import Check
 from alembic_client.copy import Changes
 from alembic_client.errors import Conflict
@@ -38,6 +39,8 @@ class Store(Protocol):
     def render_block(self, employee: str, project: str, private: bool) -> str: ...
     def hand_out(self, space: str) -> Any: ...
     def submit(self, space: str, ident: str, model: str, reply: str) -> Any: ...
+    def list_subjects(self, projects: list[int]) -> list[Subject]: ...
+    def take_results(self, found: dict[str, Any]) -> None: ...
     def open_destination(self, named: str, write: bool) -> "Destination": ...
 
     def find_history_space(self, named: str) -> tuple[str, bool]:
@@ -103,6 +106,12 @@ class ServerStore(Store):
     def submit(self, space: str, ident: str, model: str, reply: str) -> Any:
         body = {"agent": space, "id": ident, "model": model, "reply": reply}
         return self.remote.call("POST", "/distillations/submit", body)
+
+    def list_subjects(self, projects: list[int]) -> list[Subject]:
+        return list(self.remote.call("POST", "/verify/subjects", {"projects": projects})["items"])
+
+    def take_results(self, found: dict[str, Any]) -> None:
+        self.remote.call("POST", "/verify/results", found)
 
     def open_destination(self, named: str, write: bool) -> "Destination":
         from alembic_client.upload import Uploader

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 MAX_ANSWER_BYTES = 256 * 2**20
 PAUSE_SECONDS = 20
 """Between two syncs in the background, so that a server that is down doesn't get one for each prompt."""
+DAY = 24 * 3600
+# A fetch rewrites FETCH_HEAD, and a push replaces a file in the remote's folder.
+_MOVED_BY_A_FETCH = ("FETCH_HEAD", "packed-refs", "refs/remotes/origin")
 
 Send = Callable[[dict[str, Any]], Changes]
 
@@ -75,17 +78,29 @@ class Mirror:
 
     def sync_in_background(self, *, may_pause: bool = True) -> "Popen[bytes] | None":
         """Start `alembic sync`, which goes on after the hook has ended."""
-        from alembic_client.capture import start_detached
-
         mark = f"{self._stem}.started"
         if may_pause and os.path.exists(mark) and 0 <= time.time() - os.path.getmtime(mark) < PAUSE_SECONDS:
             return None
         os.utime(_create_private(mark))
+        return self._start("sync", f"--employee={self.employee}")
+
+    def verify_in_background(self, top: str, root: str) -> None:
+        """Start `alembic verify --write` if the clone has fetched since the last time, and daily for new records."""
+        git = os.path.join(root or top, ".git")
+        if not os.path.isdir(os.path.join(git, "refs", "remotes")):
+            return
+        paths = (os.path.join(git, name) for name in _MOVED_BY_A_FETCH)
+        stamp = [int(time.time() // DAY), *(os.path.getmtime(path) for path in paths if os.path.exists(path))]
+        if self.copy.read_meta(f"verified {git}") != stamp:
+            self.copy.write_meta(**{f"verified {git}": stamp})
+            self._start("verify", "--write", f"--folder={top}")
+
+    def _start(self, *arguments: str) -> "Popen[bytes]":
+        from alembic_client.capture import start_detached
+
         if self.server:
-            return start_detached(
-                "alembic_client", "sync", f"--server={self.server}", f"--employee={self.employee}"
-            )
-        return start_detached("alembic_site", "sync", f"--employee={self.employee}")
+            return start_detached("alembic_client", *arguments, f"--server={self.server}")
+        return start_detached("alembic_site", *arguments)
 
 
 def name_copy(server: str, employee: str) -> str:

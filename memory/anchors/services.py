@@ -1,13 +1,10 @@
-"""Giving laptops the records to verify, taking their results, and what people then decide. Code never retracts."""
+"""Giving laptops the records to verify, and what people decide when the code has moved. Code never retracts."""
 
 import re
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
-from django.utils import timezone
-
-from alembic_client.anchors.shapes import MOVED, Anchor, Result, State, Subject
+from alembic_client.anchors.shapes import MOVED, Anchor, State, Subject
 from alembic_client.errors import Conflict, Invalid
 from alembic_client.masking import mask
 from alembic_client.text import clean, quoted
@@ -23,18 +20,23 @@ from memory.provenance import changes
 from memory.queries import get_record, list_records
 
 MAX_CHOSEN, MAX_ANCHOR, MAX_TEXT = 30, 300, 4000
-_RESULT_KEYS = ("state", "reason", "cause", "anchors", "base", "files", "is_settled")
-_COMMIT_PAGES = {"github.com": "commit", "gitlab.com": "-/commit", "bitbucket.org": "commits", "codeberg.org": "commit"}
+RESULT_KEYS = ("state", "reason", "cause", "anchors", "base", "files", "is_settled")
+_COMMIT_PAGES = {
+    "github.com": "commit",
+    "gitlab.com": "-/commit",
+    "bitbucket.org": "commits",
+    "codeberg.org": "commit",
+}
 
 
-def _list_verifiable(actor: Actor) -> RecordQuerySet:
+def list_verifiable(actor: Actor) -> RecordQuerySet:
     records = list_records(actor=actor).filter(store__in=KNOWLEDGE)
     return records.in_status(Status.ACTIVE, Status.APPROVED, Status.PENDING).select_related("grounding")
 
 
 def list_subjects(actor: Actor, projects: Collection[int]) -> list[Subject]:
     """The current and pending records of these projects, as `verify` needs them."""
-    records = _list_verifiable(actor).filter(placement__project__in=any_of(projects)).order_by("id")
+    records = list_verifiable(actor).filter(placement__project__in=any_of(projects)).order_by("id")
     return [_describe(record) for record in records]
 
 
@@ -60,7 +62,7 @@ def _describe(record: Record) -> Subject:
     if grounding.confirmed:
         subject["confirmed"] = grounding.confirmed
     if grounding.commit_at:
-        subject["last"] = {key: getattr(grounding, key) for key in _RESULT_KEYS}  # type: ignore[typeddict-item]
+        subject["last"] = {key: getattr(grounding, key) for key in RESULT_KEYS}  # type: ignore[typeddict-item]
         subject["last_commit"], subject["last_commit_at"] = grounding.commit, grounding.commit_at.timestamp()
     return subject
 
@@ -69,39 +71,9 @@ def find_grounding(record: Record) -> Grounding:
     return record.grounding if hasattr(record, "grounding") else Grounding(record_id=record.pk)
 
 
-def take_results(
-    *, actor: Actor, commit: str, commit_at: float, results: Sequence[tuple[int, int, str, Result]]
-) -> int:
-    """Store the results of one commit, and return how many were taken.
-
-    Each comes with its record's key, and the revision and the commit that the laptop saw. One is left out if a
-    person has acted since, or if another laptop has verified a later commit meanwhile.
-    """
-    actor.require(Role.MEMBER, "store the states of anchors")
-    at = datetime.fromtimestamp(min(commit_at, timezone.now().timestamp()), UTC)
-    with memory_lock():
-        records = _list_verifiable(actor).filter(pk__in=any_of(key for key, *_ in results)).in_bulk()
-        taken, events = [], []
-        for key, revision, seen, result in results:
-            grounding = find_grounding(records[key]) if key in records else None
-            if grounding is None or grounding.revision != revision or _is_overtaken(grounding, seen, at):
-                continue
-            reason = mask(clean(result["reason"]))[0]
-            if result["state"] != grounding.state or (grounding.has_moved and reason != grounding.reason):
-                events.append(GroundingEvent(record_id=key, kind=result["state"], detail=reason, commit=commit))
-            vars(grounding).update(result, reason=reason, commit=commit, commit_at=at)
-            taken.append(grounding)
-        fields = [*_RESULT_KEYS, "commit", "commit_at"]
-        Grounding.objects.bulk_create(taken, 500, update_conflicts=True, unique_fields=["record"], update_fields=fields)
-        for event in events:
-            event.author = actor.name
-        GroundingEvent.objects.bulk_create(events)
-        changes.note([event.record_id for event in events])
-    return len(taken)
-
-
-def _is_overtaken(grounding: Grounding, seen: str, at: datetime) -> bool:
-    return grounding.commit != seen and grounding.commit_at is not None and grounding.commit_at >= at
+def describe_anchors(record: Record) -> dict[str, Any]:
+    grounding = find_grounding(record)
+    return {key: getattr(grounding, key) for key in ("state", "reason", "cause", "anchors", "commit")}
 
 
 def list_moved(actor: Actor, *, space: str = "", project: str = "") -> RecordQuerySet:
@@ -119,18 +91,32 @@ def confirm(*, actor: Actor, space: str, ident: str, seen: str | None = None) ->
         if not grounding.has_moved:
             return record
         if seen is not None and seen.split() != grounding.reason.split():
-            raise Conflict(f"More has changed since you looked. {grounding.reason} Look again, and then choose.")
+            raise Conflict(
+                f"More has changed since you looked. {grounding.reason} Look again, and then choose."
+            )
         reason = f"{actor.name} said that it still holds."
-        _revise(grounding, actor, "confirmed", "", confirmed=grounding.commit, state=State.UNCHANGED, reason=reason)
+        _revise(
+            grounding,
+            actor,
+            "confirmed",
+            "",
+            confirmed=grounding.commit,
+            state=State.UNCHANGED,
+            reason=reason,
+        )
     return get_record(space, ident, actor)
 
 
 def choose_anchors(*, actor: Actor, space: str, ident: str, anchors: Sequence[str] | None) -> Record:
     """Anchor a record to these paths and names, from the next `verify` on. With None, code finds them again."""
     actor.require(Role.MEMBER, "change a record's anchors")
-    values = list(dict.fromkeys(mask(" ".join(clean(one).split()))[0] for one in anchors or () if one.strip()))
+    values = list(
+        dict.fromkeys(mask(" ".join(clean(one).split()))[0] for one in anchors or () if one.strip())
+    )
     if len(values) > MAX_CHOSEN or any(len(one) > MAX_ANCHOR for one in values):
-        raise Invalid(f"Give up to {MAX_CHOSEN} paths or names, of {MAX_ANCHOR} characters at most.", field="anchors")
+        raise Invalid(
+            f"Give up to {MAX_CHOSEN} paths or names, of {MAX_ANCHOR} characters at most.", field="anchors"
+        )
     chosen = None if anchors is None else [Anchor(kind=_guess_kind(one), value=one) for one in values]
     with memory_lock():
         record = _get_current(space, ident, actor)
@@ -138,7 +124,16 @@ def choose_anchors(*, actor: Actor, space: str, ident: str, anchors: Sequence[st
         if chosen != grounding.chosen:
             reason = "Its new anchors have not been verified yet."
             detail = ", ".join(values) if values else "none" if anchors is not None else "found by code"
-            _revise(grounding, actor, "chosen", detail, chosen=chosen, anchors=chosen or [], state=State.UNANCHORED, reason=reason)
+            _revise(
+                grounding,
+                actor,
+                "chosen",
+                detail,
+                chosen=chosen,
+                anchors=chosen or [],
+                state=State.UNANCHORED,
+                reason=reason,
+            )
     return get_record(space, ident, actor)
 
 
@@ -158,7 +153,9 @@ def _revise(grounding: Grounding, actor: Actor, kind: str, detail: str, **fields
 def _get_current(space: str, ident: str, actor: Actor) -> Record:
     record = get_record(space, ident, actor)
     if record.is_withdrawn or record.store not in KNOWLEDGE:
-        raise Conflict(f"Record {quoted(ident)} is no fact, decision or procedure that stands or awaits review.")
+        raise Conflict(
+            f"Record {quoted(ident)} is no fact, decision or procedure that stands or awaits review."
+        )
     return record
 
 

@@ -28,12 +28,18 @@ def describe_work(record: Record) -> Work:
     session = Session.objects.filter(space=record.space, ident=record.session, is_erased=False).first()
     if session is None:
         return Work(edited=[], branch="", commits=[], until=record.at.timestamp())
-    turns = list(Record.objects.filter(space=session.space, session=session.ident).order_by("id").values_list("pk", "ident"))
+    turns = list(
+        Record.objects.filter(space=session.space, session=session.ident)
+        .order_by("id")
+        .values_list("pk", "ident")
+    )
     sources = {quote["source"] for quote in record.quotes}
     quoted = [place for place, (_, ident) in enumerate(turns) if ident in sources]
     near = {key for place in quoted for key, _ in turns[max(place - BEFORE, 0) : place + AFTER + 1]}
     actions = TurnAction.objects.filter(turn__in=near, turn__erasure=None, failed=False)
-    edited = [path for one in actions for path in list_edited(one.tool, one.input, session.root, session.folder)]
+    edited = [
+        path for one in actions for path in list_edited(one.tool, one.input, session.root, session.folder)
+    ]
     return Work(
         edited=list(dict.fromkeys(edited))[:MAX_EDITED],
         branch=session.branch,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from alembic_client.anchors.shapes import State
 from alembic_client.histories.actions import Action
 from alembic_client.terms import best_passage
 from memory.core.quoting import backing_of
@@ -19,6 +20,11 @@ _ORIGINS: dict[str, str] = {
     Origin.OBSERVED: "observed",
     Origin.DISTILLED: "distilled, a model's interpretation",
     Origin.PROPOSED: "proposed, a model's interpretation",
+}
+CODE_LABELS: dict[str, str] = {
+    State.CHANGED: "its code has changed since, so check it",
+    State.GONE: "its code is gone, so it may no longer hold",
+    State.UNMERGED: "its code was never merged, so it may not hold",
 }
 # JSON leaves these bare, but a reader may take them for line breaks or let them reorder the line.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -37,6 +43,7 @@ class Memory:
     reviewer: str | None = None
     project: str = ""
     actions: Sequence[Action] = ()
+    code_state: str | None = None
 
 
 def render_memory(memory: Memory, terms: list[str], length: int = EXCERPT_CHARACTERS) -> str:
@@ -54,6 +61,8 @@ def list_labels(memory: Memory) -> list[str]:
         label.append("unreviewed")
     if memory.status == Status.APPROVED:
         label.append("approved by " + re.sub(r"[^\w .@+-]", "_", memory.reviewer or "a person"))
+    if memory.code_state:
+        label.append(CODE_LABELS[memory.code_state])
     return label
 
 

@@ -18,7 +18,18 @@ from foundation.jobs.models import Job
 from memory.access import is_within, private_spaces
 from memory.core.records import KNOWLEDGE, Origin, Status, Store
 from memory.cues import sets
-from memory.models import AgentReport, Basis, Comment, Erasure, Event, Record, Remnant, Session
+from memory.models import (
+    AgentReport,
+    Basis,
+    Comment,
+    Erasure,
+    Event,
+    Grounding,
+    GroundingEvent,
+    Record,
+    Remnant,
+    Session,
+)
 from memory.provenance import changes, citations, lineage
 from memory.queries import list_space_names
 from memory.search import queue
@@ -89,7 +100,8 @@ def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason
         Record.objects.filter(pk__in=among).exclude(claim=None).update(claim=None)
     Event.objects.filter(record__in=among).exclude(reason="").update(reason="")
     Comment.objects.filter(record__in=among).delete()
-    AgentReport.objects.filter(record__in=among).delete()
+    for model in (AgentReport, Grounding, GroundingEvent):
+        model.objects.filter(record__in=among).delete()
     changes.note(Record.objects.filter(pk__in=among, store__in=KNOWLEDGE).values_list("pk", flat=True))
     lineage.mark_descendants(keys)
     citations.follow_statuses(keys)

@@ -1,3 +1,4 @@
+from memory.anchors.models import Grounding, GroundingEvent
 from memory.cues.models import CueSet
 from memory.models.changes import Change
 from memory.models.erasures import Erasure, Remnant, Requote, Rewrite
@@ -37,6 +38,8 @@ __all__ = [
     "Erasure",
     "Event",
     "Exposure",
+    "Grounding",
+    "GroundingEvent",
     "ProposedReplacement",
     "Record",
     "RecordQuerySet",

@@ -11,10 +11,12 @@ from django.db.models.lookups import In
 from django.urls import reverse
 from django.utils import timezone
 
+from alembic_client.anchors.shapes import MOVED
 from alembic_client.copy import Cues
 from alembic_client.histories.actions import Action
 from alembic_client.names import ERASED
 from memory.access import Guarded, is_made_from, is_within
+from memory.anchors.models import Grounding
 from memory.core.honesty import CONFIDENCE_CEILING
 from memory.core.quoting import CAUTIONS, Backing, ClaimQuote, backing_of, quotes_of
 from memory.core.records import (
@@ -45,12 +47,14 @@ def _status_columns() -> dict[str, Any]:
     decided = events.exclude(status=Status.SUPERSEDED).exclude(kind=EventKind.RESTORED)[:1]
     cues = CueSet.objects.filter(record=OuterRef("pk"), is_current=True).order_by()
     bases = Basis.objects.in_force().withdrawn().filter(record=OuterRef("pk"))
+    moved = Grounding.objects.filter(record=OuterRef("pk"), state__in=MOVED)
     return {
         "status": status,
         "status_by": Subquery(decided.values("author")),
         "project": project_name(),
         "when": Subquery(cues.values("when"), output_field=models.JSONField()),
         "is_pinned": Exists(cues.filter(is_pinned=True)),
+        "code_state": Subquery(moved.values("state")),
         "is_outdated": Case(
             When(MAY_HAVE_BASES & Exists(bases), then=True), When(is_overtaken(), then=True), default=False
         ),
@@ -131,6 +135,8 @@ class Record(models.Model):
     """Its name. Blank where the record is true everywhere."""
     when: Cues | None = None
     is_pinned = False
+    code_state: str | None = None
+    """Its anchors' state, if that is changed, gone or unmerged."""
     is_outdated = False
     """A write-back, or an unreviewed proposal, that rests on a withdrawn record. Or a turn that one quotes."""
     best_actions: Sequence[Action] | None = None

@@ -17,6 +17,7 @@ from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, require_valid
 from foundation.web.requests import actor_of, as_arguments, is_htmx
 from memory.access import private_spaces
+from memory.anchors.services import list_moved
 from memory.core.records import Status
 from memory.cues.services import Holder, describe_held, list_held
 from memory.models import Record, Session
@@ -230,5 +231,6 @@ def backlog(request: HttpRequest) -> dict[str, object]:
         "measure_backlog": lambda: services.measure_backlog(actor_of(request)),
         "measure_with_reports": lambda: reports.measure_with_reports(actor_of(request)),
         "count_held": lambda: list_held(actor_of(request)).count(),
+        "count_moved": lambda: list_moved(actor_of(request)).count(),
         "count_reports": lambda: reports.list_open(actor_of(request)).count(),
     }

@@ -12,6 +12,7 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory import storage
 from memory.access import closed_spaces, is_within, memory_lock, private_spaces
+from memory.anchors import work
 from memory.core.records import DETAIL_KEYS, SHARED_PREFIX, Draft, EventKind, Origin, Status, Store
 from memory.cues import sets
 from memory.models import Event, Record
@@ -58,6 +59,7 @@ def share_record(*, actor: Actor, space: str, ident: str, to: str, at: datetime 
         [copy] = storage.append([draft_copy(record, to)])
         placements.inherit(copy, record)
         sets.inherit(copy, record, actor.name)
+        work.inherit(copy, record)
         if copy.is_interpretation:
             storage.add_event(copy, Status.APPROVED, actor.name, at=at, kind=EventKind.RECEIVED)
         hand_over(record, copy, actor.name, is_copy=True, at=at)

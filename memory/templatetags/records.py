@@ -9,6 +9,7 @@ from alembic_client.histories.actions import Action
 from alembic_client.terms import content_terms
 from foundation.accounts.actors import Actor
 from memory.access import closed_spaces, private_spaces
+from memory.anchors.services import link_commit
 from memory.core.records import Store
 from memory.erasure.copies import CopiedSession
 from memory.models import Comment, Record, Session
@@ -19,6 +20,7 @@ from memory.shapes import Reference
 from memory.spaces.notes import list_comments
 
 register = template.Library()
+register.filter("commit_address", link_commit)
 
 
 @register.simple_tag

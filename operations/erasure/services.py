@@ -37,6 +37,8 @@ from memory.models import (
     AgentReport,
     Comment,
     Event,
+    Grounding,
+    GroundingEvent,
     Record,
     RecordQuerySet,
     Remnant,
@@ -295,7 +297,7 @@ def _purge(lease: Lease, purge: Purge) -> Mapping[str, object]:
 def _list_tables(eraser: Eraser, *, has_runs: bool, has_chats: bool) -> list[str]:
     """Return the tables that held the text, in rows that are gone by now or in older versions of their rows."""
     models: list[type[Model]] = [Record, Remnant, AgentReport, Event, Comment, Vector, Project, ProjectName]
-    models += [Job, RememberedRequest, UploadedFile, Chunk]
+    models += [Grounding, GroundingEvent, Job, RememberedRequest, UploadedFile, Chunk]
     if eraser.records.filter(store=Store.TRANSCRIPT).exists():
         models += [Session, TurnAction]
     if eraser.records.exclude(session="").exists():

@@ -29,6 +29,7 @@ MACHINERY = (
     "foundation/jobs/services.py",
     "foundation/gateway/ledger.py",
     "memory/actions.py",
+    "memory/anchors/work.py",
     "memory/provenance/citations.py",
     "memory/erasure/",
     "memory/search/",

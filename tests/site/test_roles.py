@@ -37,6 +37,7 @@ ROUTES = {
         "POST /tools/{name}": {},
         "POST /hooks": {"event": "SessionStart", "session": "s"},
         "POST /sync": {},
+        "POST /verify/subjects": {"projects": []},
         "POST /tokens": {},
         "POST /jobs/dismiss": {},
         "DELETE /tokens/{token_id}": {},
@@ -64,6 +65,9 @@ ROUTES = {
         **{f"POST /cues/{action}": SUBJECT for action in ("turn-on", "discard", "pin", "unpin")},
         "POST /distillations/cues": {"model": MODEL, "digest": "x"},
         "POST /review/undo": SUBJECT,
+        "POST /review/holds": SUBJECT,
+        "POST /anchors": SUBJECT | {"anchors": None},
+        "POST /verify/results": {"commit": "", "commit_at": 0, "results": []},
         **{f"POST /review/reports/{{report_id}}/{action}": {} for action in ("dismiss", "retract")},
         "POST /review/reports/{report_id}/replace": {"text": "x"},
         **{f"POST /review/{action}": SUBJECT | {"other": SUBJECT["id"]} for action in ("same", "overtaken")},
@@ -131,7 +135,7 @@ PAGES = {
     "member": """/hire/ /employees/1/edit/ /employees/1/archive/ /employees/1/restore/
         /employees/1/run/ /employees/1/chat/ /chats/1/ /schedules/1/run/ /schedules/1/pause/
         /schedules/1/resume/ /memory/1/ /memory/add/1/ /memory/1/supersede/
-        /memory/1/cues/ /distill/cues/
+        /memory/1/cues/ /distill/cues/ /memory/1/holds/ /memory/1/anchors/ /review/moved/1/retract/
         /review/ /review/list/ /distill/ /import/sessions/ /import/skills/ /import/employees/ /import/memory/
         /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/ /skills/1/remove/
         /spaces/ /own-space/ /spaces/1/add/ /memory/1/share/ /memory/1/project/ /sessions/1/project/
@@ -159,6 +163,7 @@ SCOPES = {
     "capture": {"/me", "/capture/missing", "/capture/turns"},
 }
 SCOPES["laptop"] = {*SCOPES["agent"], *SCOPES["capture"], "/distillations/next", "/distillations/submit"}
+SCOPES["laptop"] |= {"/verify/subjects", "/verify/results"}
 
 
 @pytest.fixture(autouse=True)

@@ -1,1 +1,1 @@
-"""Finding the files, names and branch that a record rests on, and comparing them with the repository's default branch."""
+"""Finding what a record rests on in the code, and comparing that with the default branch."""

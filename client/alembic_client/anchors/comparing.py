@@ -66,7 +66,9 @@ class Comparison:
         old = self._read_lines(f"{self._then}:{path}", path)
         is_quiet = is_named and not self._is_busy(path, touches)
         if touches and self._is_telling(old, self._read_lines(files[now], now), always=is_quiet):
-            cause = self._find_cause(touches, lambda blob: self._is_telling(old, self._read_lines(blob, now), always=is_quiet))
+            cause = self._find_cause(
+                touches, lambda blob: self._is_telling(old, self._read_lines(blob, now), always=is_quiet)
+            )
             return Finding(State.CHANGED, f"{now} has changed.", cause, (now,))
         return Finding(State.UNCHANGED, f"{path} is now {now}." if now != path else "", files=(now,))
 
@@ -74,7 +76,9 @@ class Comparison:
         files = self.clone.list_files(self.clone.tip)
         if inside := next((path for path in files if path.startswith(folder)), None):
             return Finding(State.UNCHANGED, files=(inside,))
-        followed = [self.follow(path) for path in self.clone.list_files(self._then) if path.startswith(folder)]
+        followed = [
+            self.follow(path) for path in self.clone.list_files(self._then) if path.startswith(folder)
+        ]
         if moved := next((path for path, _ in followed if path in files), None):
             return Finding(State.UNCHANGED, f"The files of {folder} have moved.", files=(moved,))
         last = max((touch.place for _, touches in followed for touch in touches), default=None)
@@ -95,10 +99,17 @@ class Comparison:
             if new := names.find_definition(name, path, self.clone.read(f"{self.clone.tip}:{path}")):
                 if not self._is_telling(old, new, always=is_short):
                     return Finding(State.UNCHANGED, files=(path,))
-                return Finding(State.CHANGED, f"{name} in {path} has changed.", self._find_cause(touches, differs), (path,))
+                return Finding(
+                    State.CHANGED,
+                    f"{name} in {path} has changed.",
+                    self._find_cause(touches, differs),
+                    (path,),
+                )
         cause = self._find_cause(touches, lambda blob: name not in self.clone.read(blob))
         if holders:
-            return Finding(State.CHANGED, f"{name} is no longer defined in {file}.", cause, (now, *holders[:1]))
+            return Finding(
+                State.CHANGED, f"{name} is no longer defined in {file}.", cause, (now, *holders[:1])
+            )
         return Finding(State.GONE, f"{name} is no longer in the code.", cause, (now,))
 
     def _read_lines(self, name: str, path: str) -> list[str]:
@@ -116,7 +127,9 @@ class Comparison:
             return "".join(old).replace(" ", "") != "".join(new).replace(" ", "")
         if removed.total() >= MUCH * len(old) and (removed or added):
             return True
-        return any(len(self.terms & content_terms(names.split_words(line))) >= TELLING_TERMS for line in removed)
+        return any(
+            len(self.terms & content_terms(names.split_words(line))) >= TELLING_TERMS for line in removed
+        )
 
     def _find_cause(self, touches: list[Touch], differs: Callable[[str], bool]) -> int | None:
         """The place of the first commit after which the anchor differed."""

@@ -35,7 +35,9 @@ def find_landing(clone: Clone, subject: Subject) -> Landing:
     places = [place for commit in made if (place := clone.find_arrival(commit)) is not None]
     unarrived = [one for one in [*made, head] if one and clone.find_arrival(one) is None]
     if not places:
-        places = _find_copies(clone, unarrived, then) or _find_by_name(clone, subject["branch"] if on_branch else "", then)
+        places = _find_copies(clone, unarrived, then) or _find_by_name(
+            clone, subject["branch"] if on_branch else "", then
+        )
     if not places and unarrived and on_branch and _has_work_by(clone, unarrived, subject["until"]):
         return Landing(then, is_missing=True)
     places = places or _find_by_time(clone, subject, then)
@@ -56,13 +58,17 @@ def _has_work_by(clone: Clone, heads: list[str], until: float) -> bool:
 
 
 def _find_copies(clone: Clone, heads: list[str], then: int) -> list[int]:
-    """The places of commits that repeat these: a rebase keeps their subjects, and a squash lists those or has their files."""
+    """The places of commits that repeat these. A rebase keeps their subjects, and a squash lists them."""
     if not (own := _list_own(clone, heads)):
         return []
     since = clone.find_place_at(min(commit.authored_at for commit in own))
     subjects = {commit.message.partition("\n")[0] for commit in own}
     telling = [one for one in subjects if len(one) > 15]
-    later = clone.list_commits("--no-merges", clone.tip, f"^{clone.line[since].hash}") if since >= 0 else clone.line
+    later = (
+        clone.list_commits("--no-merges", clone.tip, f"^{clone.line[since].hash}")
+        if since >= 0
+        else clone.line
+    )
     stamps = {commit.authored_at for commit in own}
     copies = [
         one.hash
@@ -83,7 +89,10 @@ def _find_by_lines(clone: Clone, head: str, since: int) -> list[int]:
     wanted = 0.8 * sum(map(len, added.values()))
     for place in sorted({touch.place for path in added for touch in clone.list_touches(path, since)})[:40]:
         commit = clone.line[place].hash
-        if wanted and sum(len(lines & _lines(clone, commit, path)) for path, lines in added.items()) >= wanted:
+        if (
+            wanted
+            and sum(len(lines & _lines(clone, commit, path)) for path, lines in added.items()) >= wanted
+        ):
             return [place]
     return []
 

@@ -8,8 +8,12 @@ MAX_NAMES = 12
 _WORD = re.compile(r"`([^`\s]{3,80})`|(?<![\w/.:@-])(--[a-z][\w-]+|\.?[\w@][\w./@-]*\w)(\()?")
 _LOOKS_LIKE_CODE = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z]_\w|^_\w|^--")
 # These look like identifiers, and are the names of things outside any repository.
-_PRODUCTS = re.compile(r"Git(?:Hub|Lab)|(?:Java|Type)Script|(?:Postgre|My)SQL|SQLite|macOS|iOS|OAuth2?|GraphQL|gRPC")
-_IS_TEST = re.compile(r"(?:^|/)(?:tests?|testdata|spec|__tests__|fixtures|vendor|node_modules)/|[._](?:test|spec)\.|(?:^|/)test_")
+_PRODUCTS = re.compile(
+    r"Git(?:Hub|Lab)|(?:Java|Type)Script|(?:Postgre|My)SQL|SQLite|macOS|iOS|OAuth2?|GraphQL|gRPC"
+)
+_IS_TEST = re.compile(
+    r"(?:^|/)(?:tests?|testdata|spec|__tests__|fixtures|vendor|node_modules)/|[._](?:test|spec)\.|(?:^|/)test_"
+)
 _KEYWORDS = "def|class|func|fn|function|type|interface|struct|enum|trait|module|const|let|var|val|fun|record"
 _DEFINITION = (
     r"^([ \t]*)(?:(?:[\w@()]+ +)*?(?:{keywords})\*? +(?:\([^)\n]*\) *|self\.)?{name}\b"  # def name, func (r T) name

@@ -77,7 +77,9 @@ class Clone:
         return self.list_commits("--first-parent", self.tip)[::-1]
 
     def list_commits(self, *arguments: str, paths: Collection[str] = ()) -> list[Commit]:
-        rows = self.ask("log", "--no-show-signature", "-z", "--format=%H %ct %at %B", *arguments, "--", *paths).split("\0")
+        rows = self.ask(
+            "log", "--no-show-signature", "-z", "--format=%H %ct %at %B", *arguments, "--", *paths
+        ).split("\0")
         parts = (row.split(" ", 3) for row in rows if row)
         return [Commit(ident, float(at), float(authored), message) for ident, at, authored, message in parts]
 
@@ -100,7 +102,12 @@ class Clone:
     @cached_property
     def fetched_at(self) -> float:
         """When the clone last heard from its remote, as far as git's files tell."""
-        names = ("FETCH_HEAD", "packed-refs", f"logs/refs/remotes/{self.remote}", f"refs/remotes/{self.remote}")
+        names = (
+            "FETCH_HEAD",
+            "packed-refs",
+            f"logs/refs/remotes/{self.remote}",
+            f"refs/remotes/{self.remote}",
+        )
         asked = [word for name in names for word in ("--git-path", name)]
         paths = map(Path, self.ask("rev-parse", "--path-format=absolute", *asked).splitlines())
         return max([self.line[-1].at, *(path.stat().st_mtime for path in paths if path.exists())])
@@ -155,7 +162,17 @@ class Clone:
         for group in (set(names) - longer, longer):
             for some in chunked(sorted(group), 200):
                 patterns = [word for name in some for word in ("-e", name)]
-                options = ("--no-textconv", "--no-line-number", "--no-column", "--no-color", "-I", "-F", "-w", "-o", "-z")
+                options = (
+                    "--no-textconv",
+                    "--no-line-number",
+                    "--no-column",
+                    "--no-color",
+                    "-I",
+                    "-F",
+                    "-w",
+                    "-o",
+                    "-z",
+                )
                 for row in self.ask("grep", *options, *patterns, commit, "--").splitlines():
                     path, _, name = row.removeprefix(f"{commit}:").partition("\0")
                     found[name].add(path)
@@ -170,7 +187,15 @@ class Clone:
         return sorted(one for one in self._touches.get(path, ()) if one.place > after)
 
     def _read_touches(self, start: int, end: int) -> None:
-        options = ("--first-parent", "-m", "--raw", "--no-abbrev", "--find-renames", "--no-textconv", "--no-ext-diff")
+        options = (
+            "--first-parent",
+            "-m",
+            "--raw",
+            "--no-abbrev",
+            "--find-renames",
+            "--no-textconv",
+            "--no-ext-diff",
+        )
         span = f"{self.line[start].hash}..{self.line[end].hash}"
         log = self.ask("log", "--no-show-signature", *options, "-z", "--format=%H", span, "--")
         words, place = iter(log.split("\0")), 0

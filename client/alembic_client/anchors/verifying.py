@@ -62,7 +62,11 @@ def _find_known(clone: Clone, subject: Subject, changed: set[str] | None) -> Res
     last = subject["last"]
     if changed is None:
         is_behind = subject["last_commit_at"] >= clone.line[-1].at
-        return _cannot_tell("it is older than the last one that was verified. Run `git fetch`.") if is_behind else None
+        return (
+            _cannot_tell("it is older than the last one that was verified. Run `git fetch`.")
+            if is_behind
+            else None
+        )
     if last["is_settled"] and last["state"] != State.GONE and not changed.intersection(last["files"]):
         return last
     return None
@@ -85,11 +89,15 @@ def _find_base(clone: Clone, subject: Subject) -> Result:
     if landing.is_missing and not confirmed:
         branch = [Anchor(kind="branch", value=subject["branch"])]
         if is_young:
-            return _make_result(State.UNANCHORED, f"Its branch, {subject['branch']}, isn't merged yet.", anchors=branch)
+            return _make_result(
+                State.UNANCHORED, f"Its branch, {subject['branch']}, isn't merged yet.", anchors=branch
+            )
         reason = f"Its branch, {subject['branch']}, was never merged into {clone.branch}."
         return _make_result(State.UNMERGED, reason, anchors=branch)
     is_settled = landing.is_known or not is_young
-    return _make_result(State.UNANCHORED, "", base=clone.line[max(landing.place, 0)].hash, is_settled=is_settled)
+    return _make_result(
+        State.UNANCHORED, "", base=clone.line[max(landing.place, 0)].hash, is_settled=is_settled
+    )
 
 
 def _compare_passage(clone: Clone, path: str, quote: str, at: float) -> Result:
@@ -105,7 +113,9 @@ def _compare_passage(clone: Clone, path: str, quote: str, at: float) -> Result:
         return _make_result(State.UNCHANGED, f"Its passage is still in {now}.", **known | {"files": [now]})
     had = [holds(f"{clone.line[start].hash}:{path}"), *(holds(touch.blob) for touch in touches)]
     if not any(had):
-        return _make_result(State.UNANCHORED, f"Its passage has not reached {path} on {clone.branch}.", **known)
+        return _make_result(
+            State.UNANCHORED, f"Its passage has not reached {path} on {clone.branch}.", **known
+        )
     cause = touches[len(had) - 1 - had[::-1].index(True)].place
     return _make_result(State.GONE, f"Its passage has left {path}.", cause=clone.line[cause].hash, **known)
 
@@ -123,13 +133,19 @@ def _find_anchors(clone: Clone, base: str, pairs: list[tuple[Subject, Result]]) 
             anchor
             for name in mentioned
             if not any(name in word for word in named)
-            for anchor in _anchor_name(clone, base, name, holders.get(name, set()), [*named.values(), *subject["edited"]])
+            for anchor in _anchor_name(
+                clone, base, name, holders.get(name, set()), [*named.values(), *subject["edited"]]
+            )
         ]
         # A definition stands for its file, so that a change elsewhere in that file is no news.
         defining = {anchor.get("file") for anchor in anchors}
-        anchors += [Anchor(kind="path", value=path) for path in dict.fromkeys(named.values()) if path not in defining]
+        anchors += [
+            Anchor(kind="path", value=path) for path in dict.fromkeys(named.values()) if path not in defining
+        ]
         if not anchors and "chosen" not in subject:
-            anchors = [Anchor(kind="edited", value=path) for path in subject["edited"][:MAX_PATHS] if path in files]
+            anchors = [
+                Anchor(kind="edited", value=path) for path in subject["edited"][:MAX_PATHS] if path in files
+            ]
         result["anchors"] = anchors
 
 
@@ -155,7 +171,9 @@ def _find_path(word: str, files: dict[str, str], by_name: dict[str, list[str]]) 
 def _anchor_name(clone: Clone, base: str, name: str, holders: set[str], near: list[str]) -> list[Anchor]:
     """A name's definitions, or the bare name if it has none or many. A name that no code holds is no anchor."""
     paths = sorted(filter(names.is_code, holders), key=lambda path: (path not in near, path))
-    defining = [one for one in paths[:MAX_HOLDERS] if names.find_definition(name, one, clone.read(f"{base}:{one}"))]
+    defining = [
+        one for one in paths[:MAX_HOLDERS] if names.find_definition(name, one, clone.read(f"{base}:{one}"))
+    ]
     defining = [one for one in defining if one in near] or defining
     if 0 < len(defining) <= MAX_DEFINITIONS:
         return [Anchor(kind="name", value=name, file=path) for path in defining]
@@ -168,14 +186,19 @@ def _compare(clone: Clone, subject: Subject, result: Result, holders: dict[str, 
     comparison = Comparison(clone, clone.places[result["base"]], terms, holders)
     findings = [comparison.compare(anchor) for anchor in result["anchors"] if anchor["kind"] != "branch"]
     result["files"] = sorted({path for finding in findings for path in finding.files})
-    if is_side_branch(clone, subject["branch"]) and not any(one["kind"] == "branch" for one in result["anchors"]):
+    if is_side_branch(clone, subject["branch"]) and not any(
+        one["kind"] == "branch" for one in result["anchors"]
+    ):
         result["anchors"] = [*result["anchors"], Anchor(kind="branch", value=subject["branch"])]
     moved = [one for state in (State.GONE, State.CHANGED) for one in findings if one.state == state]
     if not findings:
         result["reason"] = "It names no file and no name that the repository held."
     elif not moved:
         remark = next((one.reason for one in findings if one.reason), "")
-        result["state"], result["reason"] = State.UNCHANGED, f"Nothing that it rests on has changed. {remark}".strip()
+        result["state"], result["reason"] = (
+            State.UNCHANGED,
+            f"Nothing that it rests on has changed. {remark}".strip(),
+        )
     else:
         result["state"] = State.GONE if _is_gone(result["anchors"], findings) else State.CHANGED
         result["reason"] = " ".join(dict.fromkeys(one.reason for one in moved[:3]))
@@ -184,5 +207,7 @@ def _compare(clone: Clone, subject: Subject, result: Result, holders: dict[str, 
 
 def _is_gone(anchors: list[Anchor], findings: list[Finding]) -> bool:
     """Whether every name of a record is gone or, where it has none, every file."""
-    of_names = [finding for anchor, finding in zip(anchors, findings, strict=False) if anchor["kind"] == "name"]
+    of_names = [
+        finding for anchor, finding in zip(anchors, findings, strict=False) if anchor["kind"] == "name"
+    ]
     return all(finding.state == State.GONE for finding in of_names or findings)

@@ -13,10 +13,10 @@ from alembic_client.installing import describe_server_only
 
 # The modules whose `commands` stand at the top of both trees.
 TOP_MODULES = tuple(
-    f"alembic_client.cli.{name}" for name in ("doctor", "imports", "agents", "check", "connect")
+    f"alembic_client.cli.{name}" for name in ("doctor", "imports", "agents", "check", "verify", "connect")
 )
 SERVER_COMMANDS = {
-    "approval", "backup", "chat", "connector", "conversation", "demo", "distill auto", "distill cues",
+    "anchor", "approval", "backup", "chat", "connector", "conversation", "demo", "distill auto", "distill cues",
     "employee archive", "employee export", "employee hire", "employee import", "employee list", "employee restore",
     "employee run", "employee runs", "employee show", "histories", "index", "job", "memory", "model",
     "notes", "price", "project", "report", "restore", "review", "schedule", "secret", "serve", "session", "skill",

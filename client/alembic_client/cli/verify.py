@@ -24,12 +24,15 @@ commands = Group()
 @commands.command("verify")
 def verify_(
     context: typer.Context,
-    write: Annotated[bool, typer.Option("--write", help="Store the states. Without this, they are only shown.")] = False,
+    write: Annotated[
+        bool, typer.Option("--write", help="Store the states. Without this, they are only shown.")
+    ] = False,
+    folder: Annotated[Path, typer.Option(help="A folder of the clone.")] = Path(),
     server: Server = None,
     as_json: Json = False,
 ) -> None:
     """Compare this repository's records with its remote's default branch. Only states, names and commits are sent."""
-    here = str(Path.cwd())
+    here = str(folder.resolve())
     if (top := find_top(here)) is None:
         raise Invalid(f"{here} is in no git repository. Run this in a clone of the project.")
     store = open_store(context, server)
@@ -42,15 +45,22 @@ def verify_(
     if write and subjects:
         _send(store, clone, subjects, results)
         sync_mirror(store)
-    records = [
-        {"id": one["id"], "agent": one["agent"], **_describe(results[one["key"]])} for one in subjects
-    ]
+    records = [{"id": one["id"], "agent": one["agent"], **_describe(results[one["key"]])} for one in subjects]
     report = {"commit": clone.tip, "branch": clone.branch, "written": write, "records": records}
-    emit(as_json, report, _summarise(clone, subjects, results, write) if subjects else f"{checkout.name} has no records.")
+    emit(
+        as_json,
+        report,
+        _summarise(clone, subjects, results, write) if subjects else f"{checkout.name} has no records.",
+    )
 
 
 def _describe(result: Result) -> dict[str, object]:
-    return {"state": result["state"], "reason": result["reason"], "cause": result["cause"], "anchors": result["anchors"]}
+    return {
+        "state": result["state"],
+        "reason": result["reason"],
+        "cause": result["cause"],
+        "anchors": result["anchors"],
+    }
 
 
 def _send(store: Store, clone: Clone, subjects: list[Subject], results: dict[int, Result]) -> None:
@@ -75,7 +85,9 @@ def _summarise(clone: Clone, subjects: list[Subject], results: dict[int, Result]
     untold = Counter(one["reason"] for one in results.values() if one["reason"].startswith(CANNOT_TELL))
     lines += [f"{counted(count, 'record')}: {reason}" for reason, count in untold.items()]
     states = Counter(one["state"] for one in results.values() if one["reason"] not in untold)
-    counts = ", ".join(f"{count:,} {state}" for state, count in states.most_common()) or "nothing was compared"
+    counts = (
+        ", ".join(f"{count:,} {state}" for state, count in states.most_common()) or "nothing was compared"
+    )
     lines.append(f"At {clone.tip[:10]} of {clone.branch}: {counts}.")
     if not write:
         lines.append("Nothing was stored. Add --write to store these states.")

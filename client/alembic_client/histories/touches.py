@@ -8,14 +8,18 @@ _EDITING = {
     "applypatch", "create", "createfile", "edit", "editfile", "multiedit", "notebookedit", "patch", "replace",
     "strreplace", "strreplaceeditor", "write", "writefile",
 }  # fmt: skip
-_WORKTREE = re.compile(r".*/(?:\.claude/worktrees|\.worktrees|\.codex/worktrees/[^/]+|\.cursor/worktrees/[^/]+)/[^/]+/")
+_WORKTREE = re.compile(
+    r".*/(?:\.claude/worktrees|\.worktrees|\.codex/worktrees/[^/]+|\.cursor/worktrees/[^/]+)/[^/]+/"
+)
 
 
 def list_edited(tool: str, given: str, root: str, folder: str) -> list[str]:
     """The paths that an action edited within its session's repository. `root` is that repository's main folder."""
     if tool.lower().replace("_", "") not in _EDITING:
         return []
-    paths = (_make_relative(as_folder(line), as_folder(root), as_folder(folder)) for line in given.splitlines())
+    paths = (
+        _make_relative(as_folder(line), as_folder(root), as_folder(folder)) for line in given.splitlines()
+    )
     return [path for path in paths if path]
 
 
