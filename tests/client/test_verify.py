@@ -10,6 +10,7 @@ import pytest
 
 from memory.models import Grounding, GroundingEvent
 from tests.client.test_copy import SHOP, connected, local  # noqa: F401 (fixtures)
+from tests.distillation.test_claims import submit
 from tests.spaces.test_projects import git
 from tests.support.factories import claude_lines, hire, remember, write_files
 from tests.support.pages import button
@@ -208,12 +209,12 @@ def test_a_person_chooses_anchors_and_an_erasure_takes_them(shop, member, cli):
 
 
 def distil_on_branch(cli, shop, tmp_path, at=THEN):
-    """Import a session on the branch `retries`, and write a decision in it."""
-    lines = claude_lines("Back off between attempts.", start=at, cwd=str(shop.folder), gitBranch="retries")
-    write_files(tmp_path / "history", {"s1.jsonl": lines})
-    cli("import", tmp_path / "history", "--write", "--space", "team")
-    text = "`back_off` doubles the wait."
-    remember(text, "decision", "team", id="rule", project=SHOP, at=at.isoformat(), session="s1")
+    """Import a session on the branch `retries`, distil a claim from it, and return the claim's id."""
+    said = "Have back_off double the wait between attempts."
+    lines = claude_lines(said, "I will.", start=at, cwd=str(shop.folder), gitBranch="retries")
+    cli("import", write_files(tmp_path / "history", {"s1.jsonl": lines}), "--write", "--space", "team")
+    submit(cli, {"kind": "decision", "text": "back_off doubles the wait.", "quotes": [said]})
+    return cli("review", "list")[0]["id"]
 
 
 BACK_OFF = {"wait.py": "def back_off(wait):\n    return wait * 2\n"}
@@ -223,8 +224,8 @@ BACK_OFF = {"wait.py": "def back_off(wait):\n    return wait * 2\n"}
     ("message", "state"),
     [(None, "unmerged"), ("Back off between attempts (#7)", "unchanged"), ("#7", "unchanged")],
 )
-def test_a_branch_counts_once_it_is_squashed(shop, cli, tmp_path, message, state):
-    distil_on_branch(cli, shop, tmp_path)
+def test_a_branch_counts_once_it_is_squashed(shop, cli, member, tmp_path, message, state):
+    claim = distil_on_branch(cli, shop, tmp_path)
     git(shop.folder, "switch", "-c", "retries")
     shop.commit(0.01, BACK_OFF, "Back off between attempts", push=False)
     git(shop.folder, "switch", "main")
@@ -232,15 +233,16 @@ def test_a_branch_counts_once_it_is_squashed(shop, cli, tmp_path, message, state
     if message:
         shop.commit(4, BACK_OFF, message)
 
-    assert shop.state() == state
+    assert shop.state(claim) == state
+    assert ("Its code was never merged" in member.get("/review/").text) is (state == "unmerged")
 
 
 def test_a_young_branch_is_not_held_against_its_record(shop, cli, tmp_path):
-    distil_on_branch(cli, shop, tmp_path, at=THEN + timedelta(days=98))
+    claim = distil_on_branch(cli, shop, tmp_path, at=THEN + timedelta(days=98))
     git(shop.folder, "switch", "-c", "retries")
     shop.commit(98.01, BACK_OFF, push=False)
 
-    assert shop.state() == "unanchored"
+    assert shop.state(claim) == "unanchored"
 
 
 def test_a_connected_laptop_verifies_by_itself_after_a_fetch(connected, cli):  # noqa: F811
