@@ -166,6 +166,7 @@ class RecordOut(_EveryRecord, total=False):
     held: dict[str, list[str]]
     """Cues that stop nothing until a person turns them on."""
     cue_history: list[CueSetOut]
+    anchors: dict[str, Any]
     project_chosen: bool
     shared_from: SharedFrom
     handed_over: SharedFrom
@@ -213,6 +214,13 @@ def record_out(record: Record) -> dict[str, Any]:
     }
 
 
+def _anchors_out(record: Record) -> dict[str, Any]:
+    """Return the anchors that a person chose, and the commit at which one said that the record holds."""
+    grounding = record.grounding if hasattr(record, "grounding") else Grounding()
+    chosen = {} if grounding.chosen is None else {"chosen": [one["value"] for one in grounding.chosen]}
+    return chosen | ({"confirmed": grounding.confirmed} if grounding.confirmed else {})
+
+
 def _code_out(grounding: Grounding) -> CodeOut:
     return {"state": grounding.state, "reason": grounding.reason, "cause": grounding.cause}
 
@@ -244,6 +252,7 @@ def whole_record_out(record: Record, closed: Collection[str]) -> dict[str, Any]:
     cue_sets = notes.list_cue_sets(record, closed) if record.store in KNOWLEDGE else []
     remarks = {
         "held": cue_sets[-1].held if cue_sets else None,
+        "anchors": _anchors_out(record) if record.store in KNOWLEDGE else None,
         "cue_history": [_cue_set_out(one) for one in cue_sets],
         "actions": [
             action_out(record.ident, one.deed) for one in record.actions.all() if not record.is_erased

@@ -14,6 +14,7 @@ from foundation.db import any_of
 from memory.access import memory_lock
 from memory.anchors.models import Grounding, GroundingEvent
 from memory.anchors.work import Work, describe_work
+from memory.core.parsing import LoggedAnchors
 from memory.core.records import DETAIL_KEYS, KNOWLEDGE, Status
 from memory.models import Record, RecordQuerySet
 from memory.provenance import changes
@@ -117,7 +118,7 @@ def choose_anchors(*, actor: Actor, space: str, ident: str, anchors: Sequence[st
         raise Invalid(
             f"Give up to {MAX_CHOSEN} paths or names, of {MAX_ANCHOR} characters at most.", field="anchors"
         )
-    chosen = None if anchors is None else [Anchor(kind=_guess_kind(one), value=one) for one in values]
+    chosen = None if anchors is None else list(map(_make_anchor, values))
     with memory_lock():
         record = _get_current(space, ident, actor)
         grounding = find_grounding(record)
@@ -137,8 +138,14 @@ def choose_anchors(*, actor: Actor, space: str, ident: str, anchors: Sequence[st
     return get_record(space, ident, actor)
 
 
-def _guess_kind(value: str) -> Any:
-    return "path" if re.search(r"/|\.\w{1,5}$", value) else "name"
+def restore_anchors(record: Record, logged: LoggedAnchors) -> None:
+    """Give a record that a log has brought what people had said of its anchors."""
+    chosen = None if logged.chosen is None else list(map(_make_anchor, logged.chosen))
+    Grounding.objects.create(record=record, chosen=chosen, anchors=chosen or [], confirmed=logged.confirmed)
+
+
+def _make_anchor(value: str) -> Anchor:
+    return Anchor(kind="path" if re.search(r"/|\.\w{1,5}$", value) else "name", value=value)
 
 
 def _revise(grounding: Grounding, actor: Actor, kind: str, detail: str, **fields: object) -> None:

@@ -192,6 +192,13 @@ class LoggedCues(Strict):
     at: Time
 
 
+class LoggedAnchors(Strict):
+    """What people have said of a record's anchors. All else is found again by `alembic verify`."""
+
+    chosen: Annotated[list[Annotated[Filled, Field(max_length=300)]], Field(max_length=30)] | None = None
+    confirmed: Annotated[Text, Field(pattern="^[0-9a-f]{0,64}$")] = ""
+
+
 class LoggedReference(Strict):
     agent: Text
     id: Ident
@@ -228,6 +235,7 @@ class Logged:
     """It is private only by what it rests on, so it is stored with that or not at all."""
     actions: list[Action]
     cue_history: list[LoggedCues]
+    anchors: LoggedAnchors | None
 
 
 class _Provenance(Strict):
@@ -258,6 +266,8 @@ class _Provenance(Strict):
     pinned: bool = False
     held: When = When()
     cue_history: list[LoggedCues] = []
+    anchors: LoggedAnchors | None = None
+    code: dict[str, Any] | None = None  # `alembic verify` finds it again.
     outdated: bool = False  # It follows from `rests_on`.
     rests_on: list[LoggedReference] = []
     evidence: list[LoggedEvidence] = []
@@ -378,6 +388,7 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
         known.needs_bases,
         [one.deed for one in known.actions],
         cue_history,
+        None if known.erased else known.anchors,
     )
 
 

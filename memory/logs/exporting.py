@@ -24,7 +24,7 @@ def _lines(store: Store, actor: Actor) -> Iterator[bytes]:
         .with_status()
         .filter(store=store)
         .select_related("placement")
-        .prefetch_related("shared_from__original", "shares__copy", "cue_sets")
+        .prefetch_related("shared_from__original", "shares__copy", "cue_sets", "grounding")
         .prefetch_related("events", "actions", "comments", "citations__turn", "bases__source", "moves")
         .order_by("id")
     )

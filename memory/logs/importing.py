@@ -20,6 +20,7 @@ from foundation.accounts.models import Role
 from memory import storage
 from memory.access import memory_lock
 from memory.actions import add_actions, read_actions
+from memory.anchors.services import restore_anchors
 from memory.core.honesty import check_quotes, plain_claim
 from memory.core.parsing import Logged, LoggedEvent, parse_logged
 from memory.core.quoting import ClaimQuote, quotes_of
@@ -195,6 +196,8 @@ class _Import:
             added = list(zip(storage.append([entry.draft for entry in new]), new, strict=True))
             for record, entry in added:
                 events += _as_events(record, entry.history)
+                if entry.anchors:
+                    restore_anchors(record, entry.anchors)
                 if entry.erased:
                     Erasure.objects.create(record=record, **dict(entry.erased))
             Event.objects.bulk_create(events)

@@ -208,6 +208,22 @@ def test_a_person_chooses_anchors_and_an_erasure_takes_them(shop, member, cli):
     assert not GroundingEvent.objects.exists()
 
 
+def test_what_people_said_of_anchors_comes_back_from_the_logs(shop, cli, tmp_path, installation):
+    decide()
+    cli("anchor", "set", "rule", "--space", "team", "--to", "retry_payment")
+    confirmed = shop.commit(1, {"pay.py": RETRY.replace("3", "4")})
+    shop.verify()
+    cli("anchor", "holds", "rule", "--space", "team")
+    shop.commit(2, {"pay.py": None})
+    assert shop.state() == "gone"
+
+    cli("memory", "export", tmp_path / "logs")
+    installation("memory", "import", tmp_path / "logs", "--write")
+
+    restored = installation("memory", "show", "rule", "--space", "team")
+    assert restored["anchors"] == {"chosen": ["retry_payment"], "confirmed": confirmed}
+
+
 def distil_on_branch(cli, shop, tmp_path, at=THEN):
     """Import a session on the branch `retries`, distil a claim from it, and return the claim's id."""
     said = "Have back_off double the wait between attempts."
