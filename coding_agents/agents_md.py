@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from alembic_client.agents_md import BLOCK_END, BLOCK_START
 from alembic_client.text import counted
-from memory.core.echoes import BLOCK_END, BLOCK_START
 from memory.core.rendering import Memory, list_labels, render_text
 
 MAX_BYTES = 16 * 1024

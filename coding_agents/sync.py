@@ -180,6 +180,9 @@ def _describe(record: Record, worth: int, has_vouched_cues: bool) -> Entry:
         worth=worth,
         stops_plans=record.store == Store.DECISION and is_sure and "asks" in when,
         is_groundless=is_groundless,
+        written=[one["quote"] for one in record.quotes]
+        if "document" in data and "reworded" not in data and "supersedes" not in data
+        else [],
     )
 
 

@@ -18,6 +18,7 @@ from foundation.accounts.actors import Actor
 from memory import storage
 from memory.access import memory_lock
 from memory.actions import read_actions
+from memory.core.cues import confine_cues
 from memory.core.honesty import CONFIDENCE, plain_claim
 from memory.core.quoting import ClaimQuote, as_fields, backing_of
 from memory.core.records import DETAIL_KEYS, Draft, Origin, Store
@@ -127,7 +128,7 @@ def _write(claim: Claim, turns: Mapping[str, Record], author: str) -> str:
 def _is_echo(turn: Record, known: Record) -> bool:
     """Tell whether the assistant repeats a stored record word for word, and so has most likely just read it."""
     return (
-        turn.data["role"] == "assistant"
+        turn.data["role"] in ("assistant", "bot")
         and known.recorded_at < turn.at
         and plain_claim(known.text) in plain_claim(turn.text)
     )
@@ -141,6 +142,8 @@ def _draft(claim: Claim, quotes: list[ClaimQuote], turns: list[Record], author: 
         data.setdefault("alternatives", [])
     if "backing" in claim.data and ("quotes" in data or claim.data["backing"] != backing_of(data)):
         data["backing"] = claim.data["backing"]
+    if "document" in turns[0].data:
+        data["document"] = turns[0].data["document"]
     if claim.batch.submitter:
         data["submitted_by"] = claim.batch.submitter
     return Draft(
@@ -154,5 +157,5 @@ def _draft(claim: Claim, quotes: list[ClaimQuote], turns: list[Record], author: 
         data=data,
         confidence=CONFIDENCE,
         session=turns[0].session,
-        when=claim.data.get("when"),
+        when=confine_cues(claim.data.get("when") or {}, turns[0].data.get("globs", ())),
     )

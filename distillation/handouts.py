@@ -14,7 +14,7 @@ from alembic_client.text import quoted
 from distillation import batches
 from distillation.claims import collect
 from distillation.core.check import FAILURES, ReplyOutcome, judge_reply
-from distillation.core.requests import INSTRUCTIONS, INSTRUCTIONS_FOR_RECORDS, write_transcript
+from distillation.core.requests import INSTRUCTIONS_FOR_RECORDS, choose_instructions, write_transcript
 from distillation.core.spans import Span
 from distillation.cues import handouts as cue_handouts
 from distillation.cues.requests import take_reply
@@ -92,7 +92,7 @@ def hand_out(*, actor: Actor, space: str) -> Handout:
     left += cue_handouts.count_left(actor, space)
     left += out.filter(handed_out_at__gte=timezone.now() - HANDED_OUT_FOR).exclude(pk=batch.pk).count()
     text = write_transcript(spans, transcript.project)
-    return {"id": str(batch.pk), "instructions": INSTRUCTIONS, "transcript": text, "left": left}
+    return {"id": str(batch.pk), "instructions": choose_instructions(spans), "transcript": text, "left": left}
 
 
 def _hand_out_records(actor: Actor, space: str) -> Handout:

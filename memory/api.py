@@ -13,6 +13,7 @@ from foundation.web.requests import actor_of, as_arguments
 from foundation.web.responses import zip_response
 from memory import logs, queries, services
 from memory.core import records
+from memory.documents.adrs import AdrOut, write_adr
 from memory.shapes import (
     RecordOut,
     record_out,
@@ -85,6 +86,12 @@ def show_record(request: HttpRequest, agent: str, id: str) -> dict[str, Any]:
     """One record with its history. The id is a parameter because it may hold any character."""
     record = queries.get_record(agent, id, actor_of(request))
     return shown_record_out(record, actor_of(request))
+
+
+@router.get("/memory/adr", response=AdrOut)
+def write_as_adr(request: HttpRequest, agent: str, id: str) -> AdrOut:
+    """A decision that stands, written out as an ADR."""
+    return write_adr(queries.get_record(agent, id, actor_of(request)))
 
 
 @router.post("/memory/retract", response=RecordOut)

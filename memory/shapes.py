@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 from operator import itemgetter
-from typing import Any, Literal, NotRequired
+from typing import Any, NotRequired
 
 from pydantic import with_config
 from typing_extensions import TypedDict
 
+from alembic_client.documents.kinds import Speaker
 from alembic_client.histories.actions import Action
 from alembic_client.times import format_time
 from foundation.accounts.actors import Actor
@@ -129,16 +130,22 @@ class RecordOut(_EveryRecord, total=False):
     alternatives: list[str]
     associations: list[str]
     confidence: float
-    role: Literal["user", "assistant"]
+    role: Speaker
     session: str
     project: str
     at_inferred: bool
     quote: str
     source: str
     position: int
-    speaker: Literal["user", "assistant"]
+    speaker: Speaker
     quotes: list[ClaimQuote]
     backing: Backing
+    document: str
+    """The path, in its repository, of the document that it is in or that it quotes."""
+    written_by: str
+    globs: list[str]
+    adr_status: str
+    """It is there if code took the decision from an ADR. It says what superseded that, if anything did."""
     when: dict[str, list[str]]
     pinned: bool
     code: CodeOut

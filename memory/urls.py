@@ -4,6 +4,7 @@ from foundation.uploads.views import upload
 from memory import views
 from memory.anchors import views as anchors
 from memory.cues import views as cues
+from memory.documents import views as documents
 from memory.projects import views as projects
 from memory.reports import views as reports
 from memory.review import views as review
@@ -15,6 +16,7 @@ urlpatterns = [
     path("memory/<int:pk>/", views.record_detail, name="record"),
     path("memory/<int:pk>/supersede/", views.supersede_record, name="record-supersede"),
     path("memory/<int:pk>/cues/", cues.edit_cues, name="record-cues"),
+    path("memory/<int:pk>/adr/", documents.download_adr, name="record-adr"),
     path("review/cues/", cues.held_cues, name="held-cues"),
     path("memory/find/", views.find_record, name="record-find"),
     path("memory/<int:pk>/share/", spaces.share_record, name="record-share"),

@@ -79,8 +79,9 @@ def import_sessions(
     write: Form[bool] = False,
     model: Form[str] = "",
     actions: Form[bool] = True,
+    documents: Form[bool] = False,
 ) -> Status[JobOut]:
-    """Import history files, or zips of them.
+    """Import history files, or zips of them. With `documents`, import the documents among the files instead.
 
     With `model`, a preview also prices their distillation.
 
@@ -90,6 +91,7 @@ def import_sessions(
         "agent": open_history_space(actor_of(request), agent),
         "format": parse_format(format).name if format else None,
         "actions": actions,
+        "documents": documents,
     }
     return accept_import(request, services.KIND, files, write=write, model=model, **options)
 

@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 
+from alembic_client.documents.kinds import KINDS
 from alembic_client.histories.readers import FORMATS
 from foundation.accounts.actors import Actor
 from foundation.uploads.forms import UploadForm
@@ -34,6 +35,7 @@ class ImportForm(UploadForm, HistorySpaceForm):
     no_actions = forms.BooleanField(
         required=False, label="Leave out the assistant's commands and other actions"
     )
+    documents = forms.BooleanField(required=False, widget=forms.HiddenInput)
 
     def clean(self) -> dict[str, Any]:
         self.cleaned_data["actions"] = not self.cleaned_data.pop("no_actions", False)
@@ -50,7 +52,7 @@ class SessionFilterForm(ProjectsForm):
     project = ProjectField()
     source = forms.ChoiceField(
         required=False,
-        choices=[("", "Any source"), *((name, known.label) for name, known in FORMATS.items())],
+        choices=[("", "Any source"), *((name, known.label) for name, known in (FORMATS | KINDS).items())],
     )
 
     def __init__(self, *args: Any, spaces: list[str], **kwargs: Any) -> None:

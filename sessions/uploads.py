@@ -32,6 +32,7 @@ class ImportOptions(Payload):
     only: set[str] | None = None
     skip: set[str] = set()
     actions: bool = True
+    documents: bool = False
     model: str | None = None
     """For whoever prices a preview. The import ignores it."""
     found: list[str] = []
@@ -53,7 +54,11 @@ class SessionImport(Payload):
     ) -> SessionReport:
         writer = Writer(actor=actor, space=self.options.agent, write=self.write)
         selection = Selection(
-            self.options.format, self.options.only, self.options.skip, actions=self.options.actions
+            self.options.format,
+            self.options.only,
+            self.options.skip,
+            actions=self.options.actions,
+            documents=self.options.documents,
         )
         if self.options.found:
             files = list_found_files(actor, self.options.found)

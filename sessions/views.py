@@ -63,7 +63,8 @@ def import_sessions(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             return redirect("job", services.preview_upload(actor=actor, **as_arguments(form.cleaned_data)).pk)
-    return render_form(request, "sessions/import.html", form)
+    page = "import_documents" if "documents" in request.GET else "import"
+    return render_form(request, f"sessions/{page}.html", form)
 
 
 @require_POST

@@ -26,7 +26,7 @@ from memory.erasure.tombstones import find_erased
 from memory.models import Record, Session
 from memory.projects import placements
 from memory.spaces.moves import FORK_TITLE, Moved, find_moved
-from sessions import reimport
+from sessions import adrs, reimport
 from sessions.forks import Twins
 from sessions.models import ReadFile
 
@@ -94,6 +94,7 @@ class Writer(Destination):
                     self.space, {p.session.id: self._facts(p.session, stored, new) for p in staying}
                 )
                 placements.improve(self.space, {part.session.id: part.session.repository for part in staying})
+                adrs.propose_decisions(self.space, list(keys), self.actor.name)
                 self._twins = Twins(self.space)
 
     def _follow_moves(self, parts: Sequence[SessionPart], moved: Moved) -> list[SessionPart]:
@@ -218,7 +219,7 @@ class Writer(Destination):
         named = {record_id(session, number): turn for number, turn in turns}
         late = reimport.find_late(stored, named) if stored else {}
         for ident, turn in named.items():
-            data: dict[str, object] = {"role": turn.role}
+            data: dict[str, object] = {"role": turn.role, **(turn.about or {})}
             if turn.at_inferred:
                 data["at_inferred"] = True
             if ident in late:

@@ -20,6 +20,7 @@ from memory.core.cues import describe_cues, list_cues
 from memory.core.records import Origin, Status, Store, searchable_texts
 from memory.cues import services as cues
 from memory.cues.trials import CueTrial
+from memory.documents.adrs import write_adr
 from memory.models import Record
 from memory.search.embedding import explain_index
 from memory.shapes import held_out, record_out, retraction_out, shown_record_out, warning_out
@@ -167,6 +168,13 @@ def show(ident: Ident, space: Agent, as_json: Json = False) -> None:
         [(e["at"], e["status"], e["author"], e["reason"]) for e in record["history"]],
     )
     emit(as_json, record, "\n".join([*fields, "", history]).strip())
+
+
+@commands.command()
+def adr(ident: Ident, space: Agent, as_json: Json = False) -> None:
+    """Print a decision that stands as an ADR, for the repository."""
+    written = write_adr(queries.get_record(space, ident, COMMAND_LINE))
+    emit(as_json, written, written["text"].rstrip())
 
 
 @commands.command()

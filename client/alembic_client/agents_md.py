@@ -5,6 +5,9 @@ import re
 from alembic_client.errors import Conflict, Invalid
 from alembic_client.files.decoding import find_encoding
 
+BLOCK_START = "<!-- alembic:memory"
+BLOCK_END = "<!-- /alembic:memory"
+
 
 def put_block(document: bytes, block: str) -> bytes:
     """Return the document with the block in it. Every other byte stays, whatever the encoding and line ends."""

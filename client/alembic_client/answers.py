@@ -72,6 +72,8 @@ class Place(NamedTuple):
     projects: Collection[int]
     folder: str = ""
     """Where the session works, within its repository."""
+    loaded: str = ""
+    """The words of the files that its agent has loaded by itself."""
 
 
 class Answer(NamedTuple):
@@ -114,7 +116,7 @@ class Answering:
         self._add_news()
         if moment.kind == Kind.SUBAGENT and parent.get("tasks") and (key := parent["tasks"].pop(0)):
             self._give(Use.PROMPT, self.copy.load([key]).values())
-        brief = matching.choose_brief(self.copy, self.place.projects, self.place.folder)
+        brief = matching.choose_brief(self.copy, self.place.projects, self.place.folder, self.place.loaded)
         self._give(Use.BRIEF, brief, self._size() + BRIEF_BYTES)
         if self._given:
             self._lines.append(_MORE)

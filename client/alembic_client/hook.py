@@ -14,6 +14,7 @@ from alembic_client import places
 from alembic_client.answers import Answer, Answering, FindByMeaning, Told, put_off
 from alembic_client.copy import Copy, Entry
 from alembic_client.cues.moments import Kind, Moment, read_moment
+from alembic_client.documents.loaded import read_loaded
 from alembic_client.laptop import find_agent, find_connected_server, find_connection, log_failure
 from alembic_client.replies import read_event, write_reply
 from alembic_client.sync import Mirror, ShutOut, post_sync
@@ -205,6 +206,8 @@ def _answer(
     moment, checkout, place = places.locate(mirror, moment, folder, afresh=moment.kind == Kind.START)
     if moment.kind in (Kind.START, Kind.PROMPT) and len(place.projects) > 1 and not trouble:
         mirror.verify_in_background(checkout.top, checkout.root)
+    if moment.kind == Kind.START:
+        place = place._replace(loaded=read_loaded(options.agent, checkout.top, place.folder))
 
     def answer_with(states: list[Told]) -> Answer:
         parent, told, answer = states[0], states[-1], Answer()

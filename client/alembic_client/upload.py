@@ -81,7 +81,8 @@ class Uploader(Destination):
             if room < 0:
                 part.outcome.unsent += 1
                 continue
-            chosen.append(asdict(replace(turn, actions=actions)))
+            sent = asdict(replace(turn, actions=actions))
+            chosen.append({key: value for key, value in sent.items() if value is not None})
             part.outcome.actions += max(len(actions) - there["actions"], 0)
             missing.discard(turn.key)
             if not self.write:

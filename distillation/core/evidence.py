@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
 
+from alembic_client.documents.kinds import WRITERS
 from alembic_client.terms import content_terms
 from distillation.core.assent import has_doubt, is_answer, is_approved_plan, is_assent, is_pick
 from distillation.core.quotes import find_sentences, is_too_short, locate
@@ -86,6 +87,8 @@ def _answers(answer: Found, proposal: Found, spans: Sequence[Span]) -> bool:
 
 def find_backing(claim: str, quotes: Sequence[Found], spans: Sequence[Span], project: str) -> Backing:
     """Tell who backs a claim, given its main text. A person stands behind it only as far as the quotes show."""
+    if written := {one.span.turn.role for one in quotes}.intersection(WRITERS):
+        return Backing.BOT if "bot" in written else Backing.DOCUMENT
     own = [one for one in quotes if one.is_persons]
     others = [one for one in quotes if not one.is_persons]
     # Claude Code can start a session with the plan that the person approved in the last one.

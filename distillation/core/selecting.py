@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from alembic_client.documents.kinds import is_adr
 from alembic_client.histories.actions import Action
 from alembic_client.text import shorten
 from distillation.core.spans import SentTurn
@@ -35,6 +36,7 @@ def select(turns: Sequence[tuple[SentTurn, Sequence[Action]]]) -> list[SentTurn]
                     useful.append((number, shown))
         is_answered = any(later.role == "user" for later, _ in turns[place + 1 : place + 2]) and not actions
         is_narration = turn.role == "assistant" and not is_answered and narration.is_narration(turn.text)
+        is_narration |= is_adr(turn.key)  # Code has read it.
         chosen.append(
             replace(turn, actions=tuple(useful), is_narration=is_narration)
             if useful or is_narration

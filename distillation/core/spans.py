@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
 
+from alembic_client.documents.kinds import WRITERS
 from alembic_client.histories.actions import Action
 from distillation.core.assent import is_answer, is_assent, is_pick
 from memory.core.echoes import own_spans
 
 MAX_BYTES = 20_000
+MAX_DOCUMENT_BYTES = 4000
+"""Nearly every line of a document may be a rule, and the reply must have room for them all."""
 _TAG_BYTES = 60
 
 
@@ -89,6 +92,8 @@ def pack(
     That turn moves to the answer's request. If it is too long for that, or was sent before, its end is repeated.
     `turns` are all of the session's.
     """
+    if turns and turns[0].role in WRITERS:
+        max_bytes = min(max_bytes, MAX_DOCUMENT_BYTES)
     asked = {turn.key: last for last, turn in pairwise(turns) if last.role != turn.role == "user"}
     batch: list[Span] = []
     size = 0

@@ -22,6 +22,7 @@ from memory.queries import get_record, list_records
 
 MAX_CHOSEN, MAX_ANCHOR, MAX_TEXT = 30, 300, 4000
 RESULT_KEYS = ("state", "reason", "cause", "anchors", "base", "files", "is_settled")
+_MASK = re.compile(r"\[redacted [^\]]*\]")
 _COMMIT_PAGES = {
     "github.com": "commit",
     "gitlab.com": "-/commit",
@@ -58,6 +59,14 @@ def _describe(record: Record) -> Subject:
         paths=[] if when.get("code") else when.get("paths", []),
         **work,
     )
+    if (
+        "document" in record.data
+        and "quote" in record.data
+        and grounding.chosen is None
+        and not grounding.confirmed
+    ):
+        # A masked secret is not in the file, so the longest stretch beside one stands for the quote.
+        subject["passage"] = record.data["document"], max(_MASK.split(record.data["quote"]), key=len)
     if grounding.chosen is not None:
         subject["chosen"] = grounding.chosen
     if grounding.confirmed:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, cast
 from pydantic import AfterValidator, Field
 
 from alembic_client.copy import Cues
+from alembic_client.cues.paths import matches_paths
 from alembic_client.errors import Invalid
 from alembic_client.histories.history import as_list, as_object
 from alembic_client.masking import mask, mask_after
@@ -91,6 +92,15 @@ def join_cues(*sets: Mapping[str, Any]) -> Cues:
 
 def subtract_cues(cues: Mapping[str, Any], others: Mapping[str, Any]) -> Cues:
     return join_cues({kind: [cue for cue in cues[kind] if cue not in others.get(kind, ())] for kind in cues})
+
+
+def confine_cues(cues: Mapping[str, Any], globs: Sequence[str]) -> Cues:
+    """Give cues the globs of the rule that their record comes from, unless their own paths lie within those."""
+    own = cues.get("paths", ())
+    wanted = [one for one in own if not one.startswith("!")]
+    if not globs or (wanted and all(matches_paths(globs, one) for one in wanted)):
+        return cast(Cues, cues)
+    return join_cues({**cues, "paths": [*globs, *(one for one in own if one not in wanted)][:MAX_CUES]})
 
 
 def find_stopping(cues: Mapping[str, Any]) -> Cues:

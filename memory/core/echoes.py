@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-BLOCK_START = "<!-- alembic:memory"
-BLOCK_END = "<!-- /alembic:memory"
+from alembic_client.agents_md import BLOCK_END, BLOCK_START
+
 SAID_LABEL = "The employee said (its words, not checked as fact):"
 SUMMARY_LABEL = "A model's summary of the earlier conversation"
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
+from alembic_client.documents.kinds import Speaker
 from alembic_client.errors import Invalid, TooLarge
 from alembic_client.histories.actions import (
     MAX_DESCRIPTION,
@@ -89,7 +90,7 @@ class DecisionFields(_Knowledge):
 
 
 class Transcript(_Fields):
-    role: Literal["user", "assistant"]
+    role: Speaker
     text: Filled
     session: Ident | None = None
 
@@ -168,10 +169,18 @@ class LoggedEvidence(Strict):
     model: ModelName
 
 
+class AboutPassage(Strict):
+    document: Annotated[Text, Field(max_length=300)] | None = Field(
+        None, description="Its path in its repository."
+    )
+    written_by: Annotated[Text, Field(max_length=300)] | None = None
+    globs: Annotated[list[Annotated[Text, Field(max_length=300)]], Field(max_length=30)] | None = None
+
+
 class LoggedQuote(Strict):
     quote: Filled
     source: Ident
-    speaker: Literal["user", "assistant"] | None = None
+    speaker: Speaker | None = None
     position: Annotated[int, Field(ge=0)] | None = None
     action: Annotated[int, Field(ge=0)] | None = None
 
@@ -238,7 +247,7 @@ class Logged:
     anchors: LoggedAnchors | None
 
 
-class _Provenance(Strict):
+class _Provenance(AboutPassage):
     """The keys that the system sets, and that only a log may bring."""
 
     agent: Text
@@ -252,12 +261,13 @@ class _Provenance(Strict):
     source: Ident | None = None
     at_inferred: bool | None = None
     position: Annotated[int, Field(ge=0)] | None = None
-    speaker: Literal["user", "assistant"] | None = None
+    speaker: Speaker | None = None
     quotes: Annotated[list[LoggedQuote], Field(max_length=MAX_QUOTES)] = []
     backing: Backing | None = None
     cautions: list[Literal["negated", "hypothetical", "refused"]] | None = None
     submitted_by: Author | None = None
     reworded: bool | None = None
+    adr_status: Annotated[Text, Field(max_length=300)] | None = None
     current: LoggedReference | None = None  # It follows from the records that quote this one.
     supersedes: Ident | None = None
     after: Annotated[Text, Field(max_length=MAX_ID_LENGTH)] | None = None
@@ -296,6 +306,7 @@ _KEPT_KEYS = {
         "reworded",
     ),
     *("at_inferred", "supersedes", "after"),
+    *("document", "written_by", "globs", "adr_status"),
 }
 
 

@@ -3,19 +3,21 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
-from typing import Any, Literal, NotRequired, cast
+from typing import Any, NotRequired, cast
 
 from typing_extensions import TypedDict
 
+from alembic_client.documents.kinds import Speaker
+
 MAX_QUOTES = 5
-QUOTE_KEYS = ("quote", "source", "position", "speaker", "quotes")
+QUOTE_KEYS = ("quote", "source", "position", "speaker", "quotes", "document")
 
 
 class ClaimQuote(TypedDict):
     quote: str
     source: str
     """The id of its turn."""
-    speaker: NotRequired[Literal["user", "assistant"]]
+    speaker: NotRequired[Speaker]
     position: NotRequired[int]
     action: NotRequired[int]
     """It is in that turn's action of this number, and not in the turn's text."""
@@ -26,6 +28,8 @@ class Backing(StrEnum):
 
     SAID = "said"
     AGREED = "agreed"
+    DOCUMENT = "document"
+    BOT = "bot"
     ASSISTANT = "assistant"
 
     @property
@@ -36,8 +40,11 @@ class Backing(StrEnum):
 _LABELS = {
     Backing.SAID: "a person said it",
     Backing.AGREED: "a person agreed to it",
+    Backing.DOCUMENT: "a document says it",
+    Backing.BOT: "a bot or an agent wrote it",
     Backing.ASSISTANT: "only the assistant said it",
 }
+SPEAKERS = {"user": "Person", "assistant": "Assistant", "document": "Document", "bot": "Bot or agent"}
 CAUTIONS = {
     "negated": "What was said has a negation that the claim lacks.",
     "hypothetical": "What was said is a condition, a guess or a question, and the claim is not.",
@@ -87,7 +94,14 @@ def backing_of(data: Mapping[str, Any]) -> Backing | None:
         return Backing(data["backing"])
     if "speaker" not in data or "supersedes" in data or "reworded" in data:
         return None
-    return Backing.SAID if data["speaker"] == "user" else Backing.ASSISTANT
+    return Backing.SAID if data["speaker"] == "user" else Backing(data["speaker"])
+
+
+def describe_role(role: str) -> str:
+    """Say where a turn's words come from."""
+    return {"document": "written in a document", "bot": "written by a bot or an agent"}.get(
+        role, f"said by the {role}"
+    )
 
 
 def find_cautions(claim: str, sentences: Iterable[str]) -> list[str]:

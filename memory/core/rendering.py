@@ -10,7 +10,7 @@ from typing import Any
 from alembic_client.anchors.shapes import State
 from alembic_client.histories.actions import Action
 from alembic_client.terms import best_passage
-from memory.core.quoting import backing_of
+from memory.core.quoting import backing_of, describe_role
 from memory.core.records import DETAIL_KEYS, Origin, Status, Store
 
 EXCERPT_CHARACTERS = 900
@@ -52,9 +52,10 @@ def render_memory(memory: Memory, terms: list[str], length: int = EXCERPT_CHARAC
 
 
 def list_labels(memory: Memory) -> list[str]:
-    label = [memory.store, f"{memory.at:%Y-%m-%d}", _ORIGINS[memory.origin]]
+    origin = "taken from an ADR by code" if "adr_status" in memory.data else _ORIGINS[memory.origin]
+    label = [memory.store, f"{memory.at:%Y-%m-%d}", origin]
     if memory.store == Store.TRANSCRIPT:
-        label.append(f"said by the {memory.data['role']}")
+        label.append(describe_role(memory.data["role"]))
     if backing := backing_of(memory.data):
         label.insert(2, backing.label)
     if memory.status == Status.PENDING:
@@ -72,6 +73,8 @@ def render_text(memory: Memory, terms: list[str], length: int) -> str:
         if value := memory.data.get(key):
             text = value if isinstance(value, str) else "; ".join(value)
             parts.append(f"{key}: {as_data(best_passage(text, terms, length))}")
+    if status := memory.data.get("adr_status"):
+        parts.append(f"the ADR's status: {as_data(status)}")
     action_length = min(length // 3, 300)
     for action in memory.actions:
         used = best_passage(f"{action.tool} {action.input}".strip(), terms, action_length)

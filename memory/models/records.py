@@ -18,7 +18,7 @@ from alembic_client.names import ERASED
 from memory.access import Guarded, is_made_from, is_within
 from memory.anchors.models import Grounding
 from memory.core.honesty import CONFIDENCE_CEILING
-from memory.core.quoting import CAUTIONS, Backing, ClaimQuote, backing_of, quotes_of
+from memory.core.quoting import CAUTIONS, Backing, ClaimQuote, backing_of, describe_role, quotes_of
 from memory.core.records import (
     INTERPRETATIONS,
     MAX_ID_LENGTH,
@@ -209,11 +209,10 @@ class Record(models.Model):
     def provenance(self) -> str:
         """Whose words these are, to stand beside them."""
         if self.is_interpretation:
-            if self.status == Status.APPROVED:
-                return f"a model's wording, approved by {self.status_by}"
-            return "a model's wording"
+            whose = "an ADR's own words" if "adr_status" in self.data else "a model's wording"
+            return f"{whose}, approved by {self.status_by}" if self.status == Status.APPROVED else whose
         if self.data.get("role"):
-            return f"said by the {self.data['role']}"
+            return describe_role(self.data["role"])
         return f"{self.origin} by {self.author}"
 
     @property

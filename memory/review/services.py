@@ -75,7 +75,12 @@ def in_queue_order(records: RecordQuerySet, actor: Actor) -> RecordQuerySet:
     backed = [When(data__backing=backing.value, then=rank) for rank, backing in enumerate(Backing)]
     return records.annotate(
         group=Coalesce(Subquery(session.values("pk")), _LAST, output_field=BigIntegerField()),
-        rank=Case(*backed, When(data__speaker="user", then=0), default=len(Backing) - 1),
+        rank=Case(
+            *backed,
+            When(data__speaker="user", then=0),
+            When(data__speaker="document", then=2),
+            default=len(Backing) - 1,
+        ),
     ).order_by("group", "rank", "id")
 
 

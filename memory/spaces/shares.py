@@ -22,7 +22,18 @@ from memory.queries import get_record
 from memory.spaces.models import Share
 from memory.spaces.services import require_destination
 
-_SHARED_KEYS = (*DETAIL_KEYS, "quote", "speaker", "source", "quotes", "backing", "submitted_by", "reworded")
+_SHARED_KEYS = (
+    *DETAIL_KEYS,
+    "quote",
+    "speaker",
+    "source",
+    "quotes",
+    "backing",
+    "submitted_by",
+    "reworded",
+    "document",
+    "adr_status",
+)
 
 
 def may_be_shared(record: Record) -> bool:

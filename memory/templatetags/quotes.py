@@ -8,6 +8,7 @@ from django.template.defaultfilters import linebreaksbr
 from django.utils.safestring import SafeString, mark_safe
 
 from foundation.web.filters import markdown
+from memory.core.quoting import SPEAKERS
 from memory.review.neighbours import NearTurn
 
 register = template.Library()
@@ -15,6 +16,11 @@ _AROUND_QUOTES = 160
 """Characters on each side, shared among them all, so that they fit a screen together."""
 # What makes a line a heading, an item or a fence stays outside the mark, and so does emphasis at its ends.
 _QUOTED_LINE = re.compile(r"^(?!\s*```)((?:[ \t>|]|[-+*] |#+ |\d+[.)] )*+[*_]*+)(.*[^\s*_|])", re.MULTILINE)
+
+
+@register.filter
+def speaker(role: str) -> str:
+    return SPEAKERS.get(role, "Assistant")
 
 
 @register.filter
@@ -31,9 +37,7 @@ def marked(passage: NearTurn, quotes: Sized) -> SafeString:
     rest = text[done:]
     pieces.append(rest if len(rest) <= reach else rest[:reach].rpartition(" ")[0] + " …")
     shown = "".join(piece if number % 2 else _without_marks(piece) for number, piece in enumerate(pieces))
-    html = (
-        markdown(shown) if passage.turn.data["role"] == "assistant" else linebreaksbr(shown, autoescape=True)
-    )
+    html = markdown(shown) if passage.turn.data["role"] != "user" else linebreaksbr(shown, autoescape=True)
     # Only between tags, or a mark inside a link's address would break out of it.
     parts = re.split(r"(<[^>]*>)", html)
     is_open = False

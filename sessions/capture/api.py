@@ -5,11 +5,12 @@ from ninja import Router
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from alembic_client.documents.kinds import Speaker
 from alembic_client.histories.history import MAX_ID_LENGTH
 from alembic_client.names import MAX_CHARACTERS
 from foundation.core.validation import Filled, Strict, Text, Time
 from foundation.web.requests import actor_of
-from memory.core.parsing import GivenActions, Ident
+from memory.core.parsing import AboutPassage, GivenActions, Ident
 from memory.spaces.services import name_history_space
 from sessions.capture import services
 
@@ -30,7 +31,7 @@ class QuestionIn(Strict):
 
 class TurnIn(Strict):
     key: Ident
-    role: Literal["user", "assistant"]
+    role: Speaker
     text: Annotated[Filled, Field(max_length=MAX_CHARACTERS)]
     at: Time
     at_inferred: bool = False
@@ -38,6 +39,7 @@ class TurnIn(Strict):
         None, description="The key of the turn before it."
     )
     actions: GivenActions = []
+    about: AboutPassage | None = None
 
 
 class RepositoryIn(Strict):

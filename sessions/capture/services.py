@@ -5,6 +5,7 @@ from typing import Any
 from django.utils import timezone
 from typing_extensions import TypedDict
 
+from alembic_client.documents.kinds import KINDS, WRITERS
 from alembic_client.errors import Invalid
 from alembic_client.histories.history import History, ReadTurn, as_id
 from alembic_client.histories.locating import Locator
@@ -97,7 +98,7 @@ def receive(*, actor: Actor, space: str, sessions: Sequence[dict[str, Any]]) -> 
                 key: why if why in REASONS else NOTICE for key, why in sent.get("disowned", {}).items()
             },
         )
-        session = mask_session(history, parse_format(sent["source"]).name, timezone.now())
+        session = mask_session(history, _read_source(sent), timezone.now())
         inferred = {turn["key"] for turn in sent["turns"] if turn["at_inferred"]}
         session.turns = [replace(turn, at_inferred=turn.key in inferred) for turn in session.turns]
         found = sent.get("repository")
@@ -113,8 +114,22 @@ def receive(*, actor: Actor, space: str, sessions: Sequence[dict[str, Any]]) -> 
     return [outcome.new for outcome in outcomes], sum(session.masks.total() for session in ready)
 
 
+def _read_source(sent: dict[str, Any]) -> str:
+    is_document = sent["source"] in KINDS
+    for turn in sent["turns"]:
+        if (turn["role"] in WRITERS) != is_document or (turn.get("about") and not is_document):
+            raise Invalid("A document's passages have the role 'document' or 'bot', and no other turn has.")
+    return str(sent["source"]) if is_document else parse_format(sent["source"]).name
+
+
 def _read_turn(sent: dict[str, Any]) -> ReadTurn:
     deeds = [GivenAction(**one).deed for one in sent.get("actions", ())]
     return ReadTurn(
-        sent["key"], sent["role"], sent["text"], sent["at"], actions=deeds, after=sent.get("after")
+        sent["key"],
+        sent["role"],
+        sent["text"],
+        sent["at"],
+        actions=deeds,
+        after=sent.get("after"),
+        about=sent.get("about"),
     )

@@ -1,5 +1,6 @@
 from django import template
 
+from alembic_client.documents.kinds import KINDS
 from alembic_client.histories.readers import FORMATS
 from foundation.accounts.actors import Actor
 from memory.spaces.services import SpaceView, list_history_destinations
@@ -9,7 +10,8 @@ register = template.Library()
 
 @register.filter
 def source_label(name: str) -> str:
-    return FORMATS[name].label if name in FORMATS else name or "Written"
+    known = FORMATS.get(name) or KINDS.get(name)
+    return known.label if known else name or "Written"
 
 
 @register.simple_tag

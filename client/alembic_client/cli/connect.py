@@ -11,8 +11,9 @@ import typer
 
 from alembic_client.answers import Answering
 from alembic_client.checks import Check, check
+from alembic_client.cli.documents import describe_documents, import_documents
 from alembic_client.cli.options import Employee, Group, Json, Server, find_data_folder
-from alembic_client.cli.output import emit, fail
+from alembic_client.cli.output import describe_problem, emit, fail
 from alembic_client.cues.moments import Kind, Moment
 from alembic_client.histories.repositories import is_path, read_repository
 from alembic_client.laptop import (
@@ -23,7 +24,7 @@ from alembic_client.laptop import (
     read_failures,
 )
 from alembic_client.names import check_name
-from alembic_client.places import find_checkout, find_place
+from alembic_client.places import find_checkout, find_place, find_top
 from alembic_client.settings import Setup, find_hook_problem, plan_changes, read_setup
 from alembic_client.store import DataFolder, ServerStore, Store, sync_mirror
 from alembic_client.sync import name_copy
@@ -100,6 +101,9 @@ def connect(
             help="Turn stops into notes, or back into stops.",
         ),
     ] = None,
+    docs: Annotated[
+        bool, typer.Option("--docs", help="Also import this repository's CLAUDE.md, rule files and ADRs.")
+    ] = False,
     remove: Annotated[bool, typer.Option("--remove", help="Undo all of it.")] = False,
     write: Annotated[
         bool, typer.Option("--write", help="Change the files. Without this, only show how.")
@@ -132,6 +136,11 @@ def connect(
         # A wrong address or token stops here, before anything is changed.
         store = folder or ServerStore(setup.server, connection["token"])
         checks, destination = _test(store, employee, projects, destination)
+    documents = None
+    if docs and connection is not None:
+        store = folder or ServerStore(setup.server, connection["token"])
+        top = find_top(str(Path.cwd())) or fail("--docs reads the repository that you are in. Run it in one.")
+        documents = import_documents([Path(top)], store.open_destination(connection["space"], write))
     for change in changes if write else ():
         change.write()
     if write:
@@ -144,9 +153,12 @@ def connect(
         "projects": projects,
         "space": destination or None,
         "checks": checks,
+        **({"docs": documents} if documents else {}),
     }
     lines = [f"{change.path}\n  {change.summary}" for change in changes] or ["Nothing needs changing."]
     lines += [f"{'ok' if one['ok'] else 'FAILED':6} {one['name']}: {one['detail']}" for one in checks]
+    if documents:
+        lines += [describe_documents(documents), *map(describe_problem, documents["problems"])]
     if projects and not write:
         where = f"the space {destination}" if destination else "your own private space"
         lines.append(f"Sessions of {', '.join(projects)} would go to {where}.")

@@ -1,4 +1,4 @@
-"""`alembic import`: histories, meetings and skills."""
+"""`alembic import`: histories, meetings, documents and skills."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import typer
 
+from alembic_client.cli.documents import READERS, describe_documents, import_documents
 from alembic_client.cli.options import (
     Group,
     Json,
@@ -32,10 +33,6 @@ from alembic_client.text import counted
 commands = Group()
 HERMES_SKILLS = Path("~/.hermes/skills")
 _SHOWN_SESSIONS = 20
-_READERS: dict[bool | None, str] = {
-    True: " That space is private.",
-    False: " Everyone who is signed in can read that space.",
-}
 
 
 @commands.command("import")
@@ -46,6 +43,13 @@ def import_(
     ] = None,
     skills: Annotated[
         bool, typer.Option("--skills", help=f"Import skills, by default from {HERMES_SKILLS}.")
+    ] = False,
+    docs: Annotated[
+        bool,
+        typer.Option(
+            "--docs",
+            help="Import CLAUDE.md, AGENTS.md, rule files, ADRs, agents' memory and pull requests' comments.",
+        ),
     ] = False,
     format: Annotated[str | None, typer.Option(help=f"Accept only one of: {', '.join(FORMATS)}.")] = None,
     space: Annotated[
@@ -77,7 +81,12 @@ def import_(
     retry: Retry = False,
     as_json: Json = False,
 ) -> None:
-    """Import session histories, meetings or skills."""
+    """Import session histories, meetings, documents or skills."""
+    if docs and (skills or format or watch or distill or project or exclude_project):
+        raise typer.BadParameter(
+            "It can't go with --skills, --format, --watch, --distill or a choice of projects.",
+            param_hint="--docs",
+        )
     if distill and not online:
         fail(
             "--distill needs --online. Without both, a preview with --model shows the requests and their cost."
@@ -95,7 +104,9 @@ def import_(
         folder.prepare()
         return _emit_skills(folder.import_skills(paths or [HERMES_SKILLS], write, follow_symlinks), as_json)
     if not paths:
-        raise typer.BadParameter("Name a file or a folder of history to import.", param_hint="PATH")
+        raise typer.BadParameter(
+            f"Name a file or a folder of {'documents' if docs else 'history'} to import.", param_hint="PATH"
+        )
     if format and format.lower() not in FORMATS:
         raise typer.BadParameter(f"{format!r} is not one of {', '.join(FORMATS)}.", param_hint="--format")
 
@@ -110,7 +121,12 @@ def import_(
         format, projects=ProjectFilter(project or (), exclude_project or ()), is_local=True, actions=actions
     )
     named = "" if space is None else check_name(space, field="agent")
-    store, files = open_store(context, server), list_files(paths)
+    store = open_store(context, server)
+    if docs:
+        found = import_documents(paths, store.open_destination(named, write), follow_symlinks=follow_symlinks)
+        has_failed = bool(found["errors"]) and not found["documents"]
+        return emit_import(as_json, found, describe_documents(found), failed=has_failed)
+    files = list_files(paths)
     if watch:
         if folder:
             where = folder.find_history_space(named)[0]
@@ -170,7 +186,7 @@ def _watch(
                 as_json,
                 news,
                 f"Saved {counted(news['new'], 'new turn')} for {news['agent']}."
-                + _READERS.get(news["private"], ""),
+                + READERS.get(news["private"], ""),
             )
 
 
@@ -184,7 +200,7 @@ def _describe(report: Mapping[str, Any]) -> str:
     lines.append(
         f"\nRead {counted(report['turns'], 'turn')} in {counted(report['sessions'], 'session')}: "
         f"{report['new']:,} {'saved' if written else 'new'} for {report['agent']}, {report['known']:,} known."
-        + _READERS.get(report["private"], "")
+        + READERS.get(report["private"], "")
     )
     if report["new_actions"]:
         lines.append(f"{'Saved' if written else 'Found'} {counted(report['new_actions'], 'new action')}.")

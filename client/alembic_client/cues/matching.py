@@ -1,15 +1,17 @@
 """Which records a call goes against, which it should hear of, and which make up a brief."""
 
 from collections.abc import Collection, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 
 from alembic_client.copy import Copy, Entry
 from alembic_client.cues import code, paths
 from alembic_client.cues.commands import list_program_names, matches_line, split_commands
 from alembic_client.cues.moments import Edit
+from alembic_client.documents.loaded import is_loaded
 
 BRIEF_RECORDS, PINNED_RECORDS = 10, 20
 MAX_TEXT = 200_000
+_MAX_LOADED = 100
 _STORES = ("decision", "semantic", "procedural")
 
 Projects = Collection[int]
@@ -76,18 +78,23 @@ def find_bearing(copy: Copy, projects: Projects, request: str) -> Entry | None:
     return None if rivals and score < rivals[0] * words.LEAD else best
 
 
-def choose_brief(copy: Copy, projects: Projects, folder: str) -> list[Entry]:
+def choose_brief(copy: Copy, projects: Projects, folder: str, loaded: str = "") -> list[Entry]:
     """Pinned records, then those that have mattered most, and then the newest of each kind in turn.
 
     `folder` is where the session works, within the repository. The records about it come too.
+    Those that are among the `loaded` words, which the agent has read by itself, stay out.
     """
+
+    def list_best(project: int, shelf: str, count: int) -> list[Entry]:
+        found = copy.list_best(project, shelf, count + (_MAX_LOADED if loaded else 0))
+        return list(islice((one for one in found if not (loaded and is_loaded(one, loaded))), count))
+
     own_first = sorted(projects, key=lambda key: key == 0)
-    pinned = [one for key in own_first for one in copy.list_best(key, "pinned", PINNED_RECORDS)]
-    kinds = [copy.list_best(key, store, BRIEF_RECORDS) for store in _STORES for key in own_first]
-    fixes = [
-        one for key in own_first for one in copy.list_best(key, "fix", BRIEF_RECORDS) if one["worth"] > 0
-    ]
+    pinned = [one for key in own_first for one in list_best(key, "pinned", PINNED_RECORDS)]
+    kinds = [list_best(key, store, BRIEF_RECORDS) for store in _STORES for key in own_first]
+    fixes = [one for key in own_first for one in list_best(key, "fix", BRIEF_RECORDS) if one["worth"] > 0]
     local = _list_local(copy, own_first, folder) if folder else []
+    local = [one for one in local if not (loaded and is_loaded(one, loaded))]
     in_turn = [one for one in chain(*zip_longest(local, *kinds)) if one]
     by_worth = sorted([*in_turn, *fixes], key=lambda one: -one["worth"])
     return [*pinned[:PINNED_RECORDS], *by_worth[:BRIEF_RECORDS]]

@@ -12,6 +12,7 @@ from typing import Any
 
 import xxhash
 
+from alembic_client.documents.finding import find_documents
 from alembic_client.errors import AlembicError, Invalid
 from alembic_client.files.inputs import LOG_ENDING, PRUNED, File, join_logs, zip_members
 from alembic_client.files.sqlite import is_database, open_database, open_log
@@ -54,7 +55,7 @@ def find_sources(
             f"No meeting was found there: no {', '.join(MEETING.suffixes)} file. Check the path."
             if expected == MEETING.name
             else "No history was found there: no .jsonl, .json, .db, .zst or .zip file. Check the path. "
-            f"For a folder of meetings, ask for the format {MEETING.name}."
+            f"For a folder of meetings, ask for the format {MEETING.name}. For documents, use --docs."
         )
     counts, sources = [], []
     for done, file in enumerate(candidates):
@@ -79,6 +80,19 @@ def find_sources(
             count.fail(error)
         counts.append(count)
     return counts, sorted(sources, key=lambda source: source.order)
+
+
+def find_document_sources(files: Iterable[File]) -> tuple[list[FileCount], list[Source]]:
+    """Return a count for each document, and those to read. None is known by its bytes, since its path matters."""
+    counts, sources = [], []
+    for file, kind in find_documents(files):
+        counts.append(count := FileCount(file.path))
+        if isinstance(kind, Exception):
+            count.fail(kind)
+        else:
+            count.format = kind.name
+            sources.append(Source(file, kind, (datetime.min.replace(tzinfo=UTC), False, 0, file.path), count))
+    return counts, sources
 
 
 def is_closed(folder: str) -> bool:

@@ -40,6 +40,8 @@ class ReadTurn:
     actions: list[Action] = field(default_factory=list)
     after: str | None = None
     """The key of the turn before it, where that isn't the one before it in the list. Blank for a first turn."""
+    about: dict[str, Any] | None = None
+    """Of a document's passage: the `document`'s path in its repository, `written_by` and its rule's `globs`."""
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 from alembic_client.histories.actions import (
     MAX_DESCRIPTION,
@@ -44,6 +45,7 @@ class MaskedTurn:
     after: str = ""
     """The key of the turn before it in the source."""
     actions: list[Action] = field(default_factory=list)
+    about: dict[str, Any] | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle as a tuple, which is several times quicker than the default."""
@@ -55,6 +57,7 @@ class MaskedTurn:
             self.at_inferred,
             self.after,
             self.actions,
+            self.about,
         )
 
     @property
@@ -119,6 +122,13 @@ def mask_session(history: History, source: str, now: datetime, *, actions: bool 
             bounded(action.error, MAX_ERROR),
         )
 
+    def mask_about(about: dict[str, Any]) -> dict[str, Any]:
+        return {
+            key: bounded(value, 300) if isinstance(value, str) else [bounded(one, 300) for one in value]
+            for key, value in about.items()
+            if value
+        }
+
     def safe_key(key: str) -> str:
         return key if ready.id == history.id else key.replace(history.id, ready.id)
 
@@ -142,6 +152,7 @@ def mask_session(history: History, source: str, now: datetime, *, actions: bool 
                     safe_key(turn.key), turn.role, text, previous, turn.at is None, after, masked_actions
                 )
             )
+            ready.turns[-1].about = turn.about and mask_about(turn.about)
     _mask_repeats(ready, told)
     return ready
 

@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 from functools import partial
 
 from alembic_client.ahead import can_run_ahead, run_ahead
+from alembic_client.documents.finding import are_documents
 from alembic_client.files.inputs import File
 from alembic_client.histories.destination import Destination
-from alembic_client.histories.discovery import find_sources
+from alembic_client.histories.discovery import find_document_sources, find_sources
 from alembic_client.histories.locating import Locator
 from alembic_client.histories.masking import MaskedSession, mask_session
 from alembic_client.histories.reading import Source, read_source
@@ -33,6 +34,8 @@ class Selection:
     actions: bool = True
     may_fork: bool = True
     """A large import may read on a second core, which ends sooner and costs more CPU."""
+    documents: bool = False
+    """Take the documents among the files, in place of their histories."""
 
     @property
     def takes_whole_files(self) -> bool:
@@ -56,7 +59,11 @@ def import_sessions(
 ) -> SessionReport:
     """Import the files, one session at a time. `on_session` hears each one, even from a file that is known."""
     earlier = destination.begin(skip_known=selection.takes_whole_files and not on_session)
-    counts, sources = find_sources(files, selection.format, earlier.files, progress)
+    files = list(files)
+    if selection.documents or (not selection.format and are_documents(files)):
+        counts, sources = find_document_sources(files)
+    else:
+        counts, sources = find_sources(files, selection.format, earlier.files, progress)
 
     locator, left_out = Locator(earlier.folders, on_disk=selection.is_local), dict[str, str]()
     read = partial(_read_and_mask, sources, selection.actions)

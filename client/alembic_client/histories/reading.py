@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import IO
 
+from alembic_client.documents.kinds import DocumentFormat
+from alembic_client.documents.reading import read_document
 from alembic_client.errors import AlembicError, Invalid
 from alembic_client.files.inputs import File, open_packed
 from alembic_client.files.sqlite import open_database
@@ -27,7 +29,7 @@ else:
 @dataclass(frozen=True)
 class Source:
     file: File
-    format: Format
+    format: Format | DocumentFormat
     order: tuple[datetime, bool, float, str]
     """Oldest first, so that turns which a fork copied are stored under the session that said them."""
     count: FileCount
@@ -55,6 +57,10 @@ def read_source(source: Source, report: Callable[[int], None]) -> Iterator[Histo
 
 
 def _histories(source: Source, report: Callable[[int], None]) -> Iterator[History]:
+    if isinstance(source.format, DocumentFormat):
+        with _keeping_what_was_read(source.count):
+            yield from read_document(source.file, source.format)
+        return
     if isinstance(source.format, TextFormat):
         with _keeping_what_was_read(source.count):
             yield source.format.read(read_text(source.file, source.format), source.file)

@@ -1,0 +1,1 @@
+"""Records and the team's documents: what is written there already, and writing a decision out."""
