@@ -105,6 +105,8 @@ def supersede_record(
         draft = parse_written(record, store=Store(old.store), space=space, author=actor.name, now=now)
         draft.session = draft.session or (old.session if stays_put else "")
         draft.data = {**draft.data, **as_fields(old.quotes if is_rewording else ())}
+        if is_rewording and "document" in old.data:
+            draft.data = {**draft.data, "document": old.data["document"]}
         if storage.find_stored(space, [draft.ident]):
             raise Conflict(f"The id {quoted(draft.ident)} is taken. Give the new record another, or none.")
         kind = EventKind.EDITED if is_rewording else EventKind.PLAIN

@@ -15,6 +15,7 @@ from memory.access import closed_spaces
 from memory.core.quoting import Backing, ClaimQuote
 from memory.core.records import KNOWLEDGE, EventKind, Origin, Status, Store
 from memory.cues import sets
+from memory.documents.written import find_written
 from memory.models import CueSet, Erasure, Event, Grounding, Record
 from memory.provenance.exposures import count_uses
 from memory.provenance.lineage import list_outdated_by
@@ -180,6 +181,8 @@ class RecordOut(_EveryRecord, total=False):
     """The record in another space that took this one's place."""
     moves: list[MoveOut]
     uses: dict[str, int]
+    written_in: str
+    """For a pending claim, the document that seems to say it already."""
     # Of one that has just been written or withdrawn.
     warning: str
     runs: list[int]
@@ -324,6 +327,8 @@ def withdrawal_out(record: Record, actor: Actor) -> dict[str, Any]:
 def shown_record_out(record: Record, actor: Actor) -> dict[str, Any]:
     uses = count_uses(record)
     whole = whole_record_out(record, closed_spaces(actor))
+    if record.status == Status.PENDING and (written := find_written(record, actor)):
+        whole["written_in"] = written.passage.data["document"]
     return whole | withdrawal_out(record, actor) | ({"uses": uses} if uses["all"] else {})
 
 

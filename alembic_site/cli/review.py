@@ -15,6 +15,7 @@ from distillation.skill_drafts import draft_skill
 from foundation.accounts.actors import COMMAND_LINE
 from memory.core.records import DETAIL_KEYS, Origin, Status
 from memory.cues import services as cues
+from memory.documents.written import find_written
 from memory.models import Record, Session
 from memory.queries import get_record, list_replaced_by
 from memory.review import services
@@ -52,6 +53,13 @@ def _describe_replaced(record: Record) -> str:
     return f"\n  It would replace {older.ident}: {shorten(older.text, 1000)}" if older else ""
 
 
+def _describe_documents(record: Record) -> str:
+    lines = [f"The ADR's status: {record.data['adr_status']}"] if "adr_status" in record.data else []
+    if written := find_written(record, COMMAND_LINE):
+        lines.append(f"It seems to be written in {written.passage.data['document']} already.")
+    return "".join(f"\n  {line}" for line in lines)
+
+
 def _join(value: str | list[str]) -> str:
     return shorten(value if isinstance(value, str) else "; ".join(value), 1000)
 
@@ -69,7 +77,7 @@ def list_(
     pending = services.list_pending(
         actor=COMMAND_LINE, space=space, session=session, project=_as_filter(project), model=model
     )[: limit or None]
-    entries = [
+    entries = (
         "  ".join(
             [record.ident, record.space, f"{record.at:%Y-%m-%d}", record.store, record.origin, record.project]
         ).rstrip()
@@ -80,8 +88,9 @@ def list_(
         + "".join(f"\n  {line}" for line in list_cue_lines(record.when or {}))
         + "".join(f"\n  Warning: {caution}" for caution in record.cautions)
         + _describe_replaced(record)
-        for record in pending
-    ]
+        + _describe_documents(record)
+        for record in (() if as_json else pending)
+    )
     emit(
         as_json,
         [record_out(record) for record in pending],

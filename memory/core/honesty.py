@@ -45,7 +45,7 @@ def check_honesty(draft: Draft) -> None:
         is_reviewers = draft.origin == Origin.WRITTEN and (
             "supersedes" in draft.data or "reworded" in draft.data
         )
-        if "backing" in draft.data or (
+        if draft.data.keys() & {"backing", "adr_status"} or (
             draft.data.keys() & {"source", "quote", "quotes"} and not is_reviewers
         ):
             raise Invalid(

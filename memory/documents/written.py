@@ -1,6 +1,7 @@
 """Whether a claim is already written in one of its project's documents."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from alembic_client.documents.kinds import ADR, INSTRUCTIONS, OTHER, RULE
@@ -18,6 +19,11 @@ _ITEMS = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+#]|\d+\.) )")
 class Written(NamedTuple):
     passage: Record
     words: str
+
+
+@lru_cache(MAX_PASSAGES)
+def _list_items(passage: str) -> list[tuple[str, set[str]]]:
+    return [(words, content_terms(words)) for words in _ITEMS.split(passage)]
 
 
 def find_written(claim: Record, actor: Actor) -> Written | None:
@@ -47,9 +53,9 @@ def find_written(claim: Record, actor: Actor) -> Written | None:
         )
     )
     found = [
-        (len(terms & content_terms(words)), Written(passage, words.strip()))
+        (len(terms & held), Written(passage, words.strip()))
         for passage in passages.order_by("-id")[:MAX_PASSAGES]
-        for words in _ITEMS.split(passage.text)
+        for words, held in _list_items(passage.text)
     ]
     shared, best = max(found, key=lambda one: one[0], default=(0, None))
     return best if shared >= SHARE * len(terms) else None

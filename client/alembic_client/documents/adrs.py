@@ -15,9 +15,11 @@ _CONTEXT = r"context\b.*|contexto|problem(?: statement)?|background|motivation"
 _OPTIONS = r"(?:considered |other |rejected )?(?:options|alternatives)(?: considered)?"
 _NUMBER = re.compile(r"^\[?(?:adr[ -]?\d+\]?[.:]?|\d+[.:]|0\d+)\s+(?:[-\u2013\u2014]\s+)?", re.IGNORECASE)
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
-_SUCCESSOR = re.compile(r"^[\W_]*((?:super[sc]eded|replaced)[ -]by\b.+)", re.IGNORECASE | re.MULTILINE)
+_SUCCESSOR = re.compile(
+    r"^[^\w\n]{0,10}_{0,2}((?:super[sc]eded|replaced)[ -]by\b.+)", re.IGNORECASE | re.MULTILINE
+)
 _ITEM = re.compile(r"^(?:[-*+]|\d+\.) +(.+)", re.MULTILINE)
-_LABEL = r"^[ \t>*_|:-]*(?:{})[*_ ]*[:|][*_ \t]*"
+_LABEL = r"^[ \t>*_|:-]{{0,10}}(?:{})[*_ ]{{0,20}}[:|][*_ \t]*+"
 
 
 class Adr(NamedTuple):

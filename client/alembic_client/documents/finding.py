@@ -3,12 +3,15 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from alembic_client.documents import kinds
 from alembic_client.documents.adrs import looks_like_adr
 from alembic_client.documents.comments import looks_like_comments
+from alembic_client.documents.globs import read_globs
 from alembic_client.documents.kinds import DocumentFormat
+from alembic_client.documents.markup import split_front
 from alembic_client.errors import AlembicError, Invalid
 from alembic_client.files.decoding import decode, find_encoding
 from alembic_client.files.inputs import File, zip_members
@@ -61,7 +64,13 @@ def find_documents(given: Iterable[File]) -> list[tuple[File, DocumentFormat | A
 
 def _unpack(files: Iterable[File]) -> Iterator[File]:
     for file in files:
-        yield from zip_members(file) if file.suffix == ".zip" and len(file.parts) == 1 else [file]
+        if file.suffix != ".zip" or len(file.parts) > 1:
+            yield file
+            continue
+        members = [one for one in zip_members(file) if not one.is_litter]
+        tops = {one.parts[1] if one.parts[2:] else "." for one in members}
+        is_wrapped = len(tops) == 1 and not min(tops).startswith(".")  # That folder is the repository.
+        yield from (replace(one, parts=one.parts[is_wrapped:]) for one in members)
 
 
 def _path_of(file: File) -> PurePosixPath:
@@ -91,9 +100,12 @@ def _classify(file: File) -> DocumentFormat | None:
             raise Invalid(f"It is no document. Give a file that ends in {', '.join(SUFFIXES)} or .json.")
         return None
     may_be_adr = (was_named or file.name[:1].isdigit()) and not _NO_ADR.fullmatch(file.name.lower())
-    if may_be_adr and looks_like_adr(decode(file.read(MAX_BYTES))):
+    text = decode(file.read(MAX_BYTES)) if may_be_adr or was_named else ""
+    if may_be_adr and looks_like_adr(text):
         return kinds.ADR
-    return kinds.OTHER if was_named else None
+    if not was_named:
+        return None
+    return kinds.RULE if read_globs(split_front(text)[0], "") else kinds.OTHER
 
 
 def _read_opening(file: File) -> str:

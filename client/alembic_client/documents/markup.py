@@ -11,7 +11,7 @@ _FRONT = re.compile(r"\s*---[ \t]*\n((?:[\w#].*\n(?:.*\n){0,200}?)?)---[ \t]*(?:
 _OWN_BLOCK = re.compile(rf"^{BLOCK_START}.*?(?:{BLOCK_END}[^\n]*|\Z)", re.DOTALL | re.MULTILINE)
 _FENCE_OR_HEADING = re.compile(
     r"^[ \t]*(?P<fence>`{3,}|~{3,})(?P<info>.*)"
-    r"|^(?P<marks>#{1,6}|={1,6})[ \t]+(?P<title>\S.*)"
+    r"|^(?P<marks>#{1,6}|={1,6})[^\S\n]+(?P<title>\S.*)"
     r"|^(?P<underlined>\w.*)\n(?P<line>={3,}|-{3,})[ \t]*$",
     re.MULTILINE,
 )
@@ -49,7 +49,7 @@ def list_sections(text: str, start: int = 0) -> list[Section]:
                 fence = ""
         elif not fence:
             level = len(found["marks"]) if found["marks"] else 1 + found["line"].startswith("-")
-            title = (found["title"] or found["underlined"]).strip(" \t#*:")
+            title = " ".join((found["title"] or found["underlined"]).split()).strip(" #*:")
             heads.append((title, level, *found.span()))
     ends = [*(head[2] for head in heads[1:]), len(text)]
     return [Section(*head, end) for head, end in zip(heads, ends, strict=True)]

@@ -22,7 +22,7 @@ from alembic_client.histories.history import History, ReadTurn, as_time, fingerp
 from alembic_client.masking import mask
 from alembic_client.text import clean, unify_line_ends
 
-_SETTINGS = re.compile(r"(^|/)(\.(claude|cursor|github|codex|gemini)/.*|[^/]*)$", re.IGNORECASE)
+_SETTINGS = re.compile(r"(^|/)\.(claude|cursor|github|codex|gemini)/", re.IGNORECASE)
 
 
 def read_document(file: File, kind: DocumentFormat) -> Iterator[History]:
@@ -38,11 +38,20 @@ def read_document(file: File, kind: DocumentFormat) -> Iterator[History]:
     if where.is_in_repository and kind != kinds.AGENT_MEMORY:
         about["document"] = where.path
     if kind in (kinds.INSTRUCTIONS, kinds.RULE):
-        about["globs"] = read_globs(split_front(text)[0], _SETTINGS.sub("", where.path))
+        about["globs"] = read_globs(split_front(text)[0], _find_governed(where.path, kind))
     is_bots = where.is_bots or kind == kinds.AGENT_MEMORY
     for passage in [text.strip()] if kind == kinds.ADR else list_passages(text):
         _add(history, kind, passage, where.at, about, is_bots=is_bots)
+    if not history.turns and len(file.parts) == 1:
+        raise Invalid("Nothing is written in it, besides front matter or Alembic's own block.")
     yield history
+
+
+def _find_governed(path: str, kind: DocumentFormat) -> str:
+    """Return the folder that a document holds for, which is blank for the whole repository."""
+    if found := _SETTINGS.search(path):
+        return path[: found.start()]
+    return path.rpartition("/")[0] if kind == kinds.INSTRUCTIONS else ""
 
 
 def _read_pull_requests(text: str) -> Iterator[History]:

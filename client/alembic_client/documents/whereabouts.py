@@ -33,7 +33,7 @@ class Whereabouts(NamedTuple):
 def locate_document(file: File, text: str) -> Whereabouts:
     at = as_time(file.modified) or datetime.now(UTC)
     if file.location is None:
-        home, *rest = file.parts[file.parts[0].lower().endswith(".zip") and len(file.parts) > 2 :]
+        home, *rest = file.parts
         if not rest or home.startswith("."):
             return Whereabouts("", "/".join([home, *rest]), "", at, is_in_repository=True)
         return Whereabouts(home, "/".join(rest), "", at, is_in_repository=True)
