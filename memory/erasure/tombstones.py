@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from more_itertools import map_reduce
 
+from alembic_client.documents.kinds import WRITERS
 from alembic_client.names import ERASED
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
@@ -90,12 +91,14 @@ def erase_records(records: QuerySet[Record], job: Job, *, is_named: bool, reason
             (_SET_STATUSES, [Status.RETRACTED.value]),
         ):
             cursor.execute(statement.format(keys=among.sql), [*values, *among.params])
-        others = standing.exclude(store=Store.TRANSCRIPT).only("origin", "data")
+        others = standing.filter(~Q(store=Store.TRANSCRIPT) | Q(data__role__in=WRITERS)).only(
+            "origin", "data"
+        )
         cursor.executemany(
             "UPDATE memory_record SET text = %s, data = %s WHERE id = %s",
             [(ERASED, orjson.dumps(_what_stays(record)).decode(), record.pk) for record in others],
         )
-    standing.update(text=ERASED)  # Turns, whose other fields hold no words.
+    standing.update(text=ERASED)  # Turns of conversations, whose other fields hold no words.
     if not is_named:  # Nobody judged the claim itself, so a later session may make it again.
         Record.objects.filter(pk__in=among).exclude(claim=None).update(claim=None)
     Event.objects.filter(record__in=among).exclude(reason="").update(reason="")
@@ -128,7 +131,8 @@ def list_being_erased() -> QuerySet[Record]:
 
 
 def _what_stays(record: Record) -> dict[str, Any]:
-    kept = {key: record.data[key] for key in ("source", "supersedes", "reworded") if key in record.data}
+    wordless = ("source", "supersedes", "reworded", "role", "at_inferred", "after")
+    kept = {key: record.data[key] for key in wordless if key in record.data}
     if record.origin == Origin.DISTILLED:
         marks = [tag for tag in record.data["associations"] if tag.startswith(("distilled:", "session:"))]
         kept |= {"quote": ERASED, "associations": marks}

@@ -102,7 +102,7 @@ def test_an_approved_decision_is_written_as_an_adr_that_reads_back(cli, reposito
         "rationale": "Redis lost jobs.",
         "alternatives": ["Redis"],
     }
-    ident = cli("memory", "decision", "add", record, "--agent", "team")["id"]
+    ident = cli("memory", "decision", "add", "--record", record, "--agent", "team")["id"]
 
     adr = cli("memory", "adr", ident, "--agent", "team")
 
@@ -137,4 +137,4 @@ def test_erasing_a_document_takes_its_decision_and_keeps_it_out(cli, repository,
     left = json.dumps(
         [cli("memory", store, "list", "--agent", "team") for store in ("decision", "transcript")]
     )
-    assert not any(words in left for words in ("Redis", "Ana Lima", "adr/2.md"))
+    assert [words for words in ("Redis", "Ana Lima", "adr/2.md") if words in left] == [], left
