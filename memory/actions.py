@@ -1,7 +1,7 @@
 """Keeping turns' actions, and their entries in the search index."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import connection
 from django.db.models import Count, Q, QuerySet
@@ -20,16 +20,30 @@ from memory.search.vectors import QueryVector
 
 _ACTION_FIELDS = ("tool", "input", "description", "failed", "error")
 _INSERT = f"""
-    INSERT INTO memory_action (turn_id, number, {", ".join(_ACTION_FIELDS)}, is_indexed)
-    VALUES ({", ".join(["%s"] * 8)})
+    INSERT INTO memory_action (turn_id, number, {", ".join(_ACTION_FIELDS)}, commits, is_indexed)
+    VALUES ({", ".join(["%s"] * 9)})
 """
 
 
-def count_actions(turns: Iterable[int]) -> dict[int, tuple[int, int]]:
-    """Return how many actions each turn has, and how many of them failed."""
+class ActionCount(NamedTuple):
+    """How many actions a turn has, how many of them failed, and how many made a commit."""
+
+    actions: int = 0
+    failed: int = 0
+    committing: int = 0
+
+
+def count_actions(turns: Iterable[int]) -> dict[int, ActionCount]:
     rows = TurnAction.objects.filter(turn__in=any_of(turns)).order_by().values("turn")
-    counted = rows.annotate(all=Count("pk"), failures=Count("pk", filter=Q(failed=True)))
-    return {turn: (size, failed) for turn, size, failed in counted.values_list("turn", "all", "failures")}
+    counted = rows.annotate(
+        all=Count("pk"),
+        failures=Count("pk", filter=Q(failed=True)),
+        committing=Count("pk", filter=~Q(commits="")),
+    )
+    return {
+        turn: ActionCount(*counts)
+        for turn, *counts in counted.values_list("turn", "all", "failures", "committing")
+    }
 
 
 def add_actions(space: str, sessions: Iterable[Mapping[int, Sequence[Action]]]) -> None:
@@ -37,7 +51,7 @@ def add_actions(space: str, sessions: Iterable[Mapping[int, Sequence[Action]]]) 
 
     Call this inside `memory_lock`. Each session gives all the actions of some turns, by their keys.
 
-    A source only grows: by further actions, and by the news that one has failed.
+    A source only grows: by further actions, and by the news that one has failed or made a commit.
     """
     sessions, rows, entries = list(sessions), [], []
     stored = count_actions(turn for turns in sessions for turn in turns)
@@ -45,9 +59,11 @@ def add_actions(space: str, sessions: Iterable[Mapping[int, Sequence[Action]]]) 
     for turns in sessions:
         seen: set[str] = set()
         for turn, actions in turns.items():
-            known, failed = stored.get(turn, (0, 0))
+            known, failed, committing = stored.get(turn, ActionCount())
             if known and sum(action.failed for action in actions[:known]) > failed:
                 _note_failures(turn, actions)
+            if known and sum(bool(action.commits) for action in actions[:known]) > committing:
+                _note_commits(turn, actions[:known])
             for number, action in enumerate(actions):
                 words = action.words if action.is_telling else ""
                 is_indexed = bool(words) and words not in seen
@@ -62,6 +78,7 @@ def add_actions(space: str, sessions: Iterable[Mapping[int, Sequence[Action]]]) 
                             action.description,
                             action.failed,
                             action.error,
+                            " ".join(action.commits),
                             is_indexed,
                         )
                     )
@@ -81,6 +98,13 @@ def _note_failures(turn: int, actions: Sequence[Action]) -> None:
             one.update(failed=True, error=actions[row.number].error, is_indexed=True)
             index.add_entries(_entries(one))
     queue.forget([turn])
+
+
+def _note_commits(turn: int, actions: Sequence[Action]) -> None:
+    for number, action in enumerate(actions):
+        if action.commits:
+            row = TurnAction.objects.filter(turn=turn, number=number, tool=action.tool, commits="")
+            row.update(commits=" ".join(action.commits))
 
 
 def index_actions(turns: QuerySet[Record]) -> None:
@@ -111,12 +135,13 @@ def read_actions(turns: Iterable[int]) -> dict[int, list[Action]]:
         among = any_of(keys)
         with connection.cursor() as cursor:  # By hand, since every search asks.
             cursor.execute(
-                f"SELECT turn_id, {', '.join(_ACTION_FIELDS)} FROM memory_action WHERE turn_id IN ({among.sql}) "
-                "ORDER BY turn_id, number",
+                f"SELECT turn_id, {', '.join(_ACTION_FIELDS)}, commits FROM memory_action "
+                f"WHERE turn_id IN ({among.sql}) ORDER BY turn_id, number",
                 among.params,
             )
-            for turn, tool, given, description, failed, error in cursor.fetchall():
-                actions.setdefault(turn, []).append(Action(tool, given, description, bool(failed), error))
+            for turn, tool, given, description, failed, error, commits in cursor.fetchall():
+                action = Action(tool, given, description, bool(failed), error, tuple(commits.split()))
+                actions.setdefault(turn, []).append(action)
     return actions
 
 

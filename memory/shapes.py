@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from alembic_client.documents.kinds import Speaker
 from alembic_client.histories.actions import Action
+from alembic_client.histories.touches import list_edited
 from alembic_client.times import format_time
 from foundation.accounts.actors import Actor
 from memory.access import closed_spaces
@@ -16,7 +17,7 @@ from memory.core.quoting import Backing, ClaimQuote
 from memory.core.records import KNOWLEDGE, EventKind, Origin, Status, Store
 from memory.cues import sets
 from memory.documents.written import find_written
-from memory.models import CueSet, Erasure, Event, Grounding, Record
+from memory.models import CueSet, Erasure, Event, Grounding, Record, Session
 from memory.provenance.exposures import count_uses
 from memory.provenance.lineage import list_outdated_by
 from memory.review.neighbours import find_conflicts
@@ -81,6 +82,9 @@ class ActionOut(TypedDict):
     description: str
     failed: bool
     error: str
+    commits: NotRequired[list[str]]
+    paths: NotRequired[list[str]]
+    """Where its session is shown, the files that it edited, as their repository names them."""
 
 
 class CommentOut(TypedDict):
@@ -245,8 +249,8 @@ def _replaced_out(old: Replaced) -> ReplacedOut:
     }
 
 
-def action_out(turn: str, deed: Action) -> ActionOut:
-    return {
+def action_out(turn: str, deed: Action, session: Session | None = None) -> ActionOut:
+    shown: ActionOut = {
         "turn": turn,
         "tool": deed.tool,
         "input": deed.input,
@@ -254,6 +258,11 @@ def action_out(turn: str, deed: Action) -> ActionOut:
         "failed": deed.failed,
         "error": deed.error,
     }
+    if deed.commits:
+        shown["commits"] = list(deed.commits)
+    if session and (paths := list_edited(deed.tool, deed.input, session.root, session.folder)):
+        shown["paths"] = paths
+    return shown
 
 
 def whole_record_out(record: Record, closed: Collection[str]) -> dict[str, Any]:

@@ -31,7 +31,17 @@ MAX_REASON = 2000
 _PLAIN = ("ident", "store", "origin", "text", "confidence", "session", "source_key", "author")
 _COLUMNS = ("agent", *_PLAIN, "data", "at", "recorded_at", "claim")
 _plain_columns = attrgetter("space", *_PLAIN)
-SESSION_FACTS = ("source", "title", "folder", "model", "parent", "branch", "is_example", "is_erased")
+SESSION_FACTS = (
+    "source",
+    "title",
+    "folder",
+    "model",
+    "parent",
+    "branch",
+    "commit",
+    "is_example",
+    "is_erased",
+)
 
 
 def append(drafts: Sequence[Draft]) -> list[Record]:

@@ -53,9 +53,10 @@ def list_turns(request: HttpRequest, agent: str, id: str, paging: Query[Paging])
 @router.get("/sessions/actions", response=Listing[ActionOut])
 def list_actions(request: HttpRequest, agent: str, id: str, paging: Query[Paging]) -> Listing[ActionOut]:
     """What the assistant did in a session, turn by turn."""
-    actions = queries.list_actions(services.get_session(agent, id, actor := actor_of(request)), actor)
+    session = services.get_session(agent, id, actor := actor_of(request))
+    actions = queries.list_actions(session, actor)
     return paging.take(actions.select_related("turn").order_by("turn_id", "number")).listing(
-        lambda action: action_out(action.turn.ident, action.deed)
+        lambda action: action_out(action.turn.ident, action.deed, session)
     )
 
 

@@ -15,6 +15,8 @@ class SessionOut(TypedDict):
     """Its folder."""
     project_name: str | None
     branch: str
+    commit: str
+    """The one that it began at, where its format records that."""
     author: str
     distilled: Literal["no", "partly", "yes"]
     snippet: str | None
@@ -37,6 +39,7 @@ def session_out(session: Session) -> SessionOut:
         "project": session.folder,
         "project_name": session.project_name or None,
         "branch": session.branch,
+        "commit": session.commit,
         "author": session.author,
         "distilled": session.distilled,
         "snippet": session.snippet or None,

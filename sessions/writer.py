@@ -184,7 +184,7 @@ class Writer(Destination):
         self, parts: Sequence[SessionPart], known: dict[str, Any], inserted: dict[str, int], new: set[str]
     ) -> None:
         keys = {key: row.pk for key, row in known.items() if row.text != ERASED}
-        counts = {key: size for key, (size, _) in count_actions(keys.values()).items()}
+        counts = {key: count.actions for key, count in count_actions(keys.values()).items()}
         sizes = {key: counts.get(pk, 0) for key, pk in keys.items()} | dict.fromkeys(new, 0)
         keys |= inserted
         owners: dict[str, str] = {}
@@ -250,6 +250,7 @@ class Writer(Destination):
             "model": session.model,
             "parent": session.parent,
             "branch": session.branch,
+            "commit": session.commit,
             "is_example": self.is_example,
         }
 

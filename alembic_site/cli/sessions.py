@@ -71,7 +71,7 @@ def show(ident: Ident, space: Agent, as_json: Json = False) -> None:
         remark = f", {turn.status}" if turn.is_withdrawn else ""
         lines.append(f"\n--- {turn.data['role']}, {format_time(turn.at)}, {turn.ident}{remark}\n{turn.text}")
         lines += [f"  > {action.line}" for action in actions_by_turn.get(turn.pk, ())]
-        actions += [action_out(turn.ident, action) for action in actions_by_turn.get(turn.pk, ())]
+        actions += [action_out(turn.ident, action, session) for action in actions_by_turn.get(turn.pk, ())]
     shown = {**session_out(session), "transcript": list(map(record_out, turns)), "actions": actions}
     emit(as_json, shown, "\n".join(lines))
 

@@ -42,9 +42,10 @@ class Uploader(Destination):
         )
         self.is_private = answer["private"]
         missing, unsure, stored = set(answer["missing"]), answer["unsure"], answer["stored"]
+        lacking = answer.get("without_commit")  # A server that keeps no commits would refuse them.
         sending = []
         for part in parts:
-            turns = self._choose(part, missing, stored)
+            turns = self._choose(part, missing, stored, lacking is not None)
             disowned = {
                 key: reason
                 for key, reason in part.disowned.items()
@@ -52,10 +53,13 @@ class Uploader(Destination):
             }
             part.outcome.retracted += len(disowned)
             found = part.session.repository
-            if turns or disowned or found.certainty > unsure.get(part.session.id, Certainty.REMOTE):
+            is_surer = found.certainty > unsure.get(part.session.id, Certainty.REMOTE)
+            if turns or disowned or is_surer or (part.session.commit and part.session.id in (lacking or ())):
                 facts = {key: getattr(part.session, key) for key in _FACTS}
                 if found.certainty and found.name:
                     facts["repository"] = found._asdict()
+                if lacking is not None:
+                    facts["commit"] = part.session.commit
                 facts |= {"branch": part.session.branch, "disowned": disowned}
                 sending.append((part, facts | {"turns": turns}))
         if sending and self.write:
@@ -65,7 +69,9 @@ class Uploader(Destination):
             for (part, _), new in zip(sending, answer["new"], strict=True):
                 part.outcome.new += new
 
-    def _choose(self, part: SessionPart, missing: set[str], stored: dict[str, Any]) -> list[dict[str, Any]]:
+    def _choose(
+        self, part: SessionPart, missing: set[str], stored: dict[str, Any], with_commits: bool
+    ) -> list[dict[str, Any]]:
         """Return the turns that the server lacks, or of whose actions it knows less."""
         chosen = []
         for turn in part.turns:
@@ -83,6 +89,8 @@ class Uploader(Destination):
                 continue
             sent = asdict(replace(turn, actions=actions))
             chosen.append({key: value for key, value in sent.items() if value is not None})
+            for action in () if with_commits else chosen[-1]["actions"]:
+                del action["commits"]
             part.outcome.actions += max(len(actions) - there["actions"], 0)
             missing.discard(turn.key)
             if not self.write:
@@ -92,4 +100,9 @@ class Uploader(Destination):
 
 
 def _has_news(actions: Sequence[Action], stored: dict[str, int]) -> bool:
-    return len(actions) > stored["actions"] or sum(action.failed for action in actions) > stored["failed"]
+    known = {
+        "actions": len(actions),
+        "failed": sum(action.failed for action in actions),
+        "committing": sum(bool(action.commits) for action in actions),
+    }
+    return any(count > stored.get(key, count) for key, count in known.items())

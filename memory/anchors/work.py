@@ -3,11 +3,14 @@
 from typing import TypedDict
 
 from alembic_client.histories.touches import list_edited
+from foundation.accounts.actors import COMMAND_LINE
+from foundation.db import any_of
 from memory.anchors.models import Grounding
 from memory.models import Record, Session, TurnAction
 
 BEFORE, AFTER, MAX_EDITED = 2, 6, 12
 """How many turns on each side of a quote count as around it."""
+MAX_COMMITS = 3
 
 
 class Work(TypedDict):
@@ -40,20 +43,29 @@ def describe_work(record: Record) -> Work:
     edited = [
         path for one in actions for path in list_edited(one.tool, one.input, session.root, session.folder)
     ]
+    later = [key for key, _ in turns[quoted[0] :]] if quoted else []
     return Work(
         edited=list(dict.fromkeys(edited))[:MAX_EDITED],
         branch=session.branch,
-        commits=[],
+        commits=_list_commits(later),
         until=session.ended_at.timestamp(),
     )
+
+
+def _list_commits(turns: list[int]) -> list[str]:
+    """The first commits that were made after these turns."""
+    actions = TurnAction.objects.visible_to(COMMAND_LINE).filter(turn__in=any_of(turns)).exclude(commits="")
+    made = " ".join(actions.values_list("commits", flat=True)[:MAX_COMMITS])
+    return made.split()[:MAX_COMMITS]
 
 
 def inherit(new: Record, old: Record) -> None:
     """Give a shared record, or a reviewer's wording, the anchors and the state of the record that it is made from."""
     grounding = Grounding.objects.filter(record=old).first() or Grounding()
     work = describe_work(old)
+    has_work = work["edited"] or work["branch"] or work["commits"]
     grounding.record = new
-    grounding.work = work if new.space != old.space and (work["edited"] or work["branch"]) else grounding.work
+    grounding.work = work if new.space != old.space and has_work else grounding.work
     grounding.is_settled = grounding.is_settled and new.text == old.text  # Other words may name other things.
     if grounding.work or grounding.commit or grounding.chosen is not None:
         grounding.save()

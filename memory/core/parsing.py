@@ -18,6 +18,7 @@ from alembic_client.histories.actions import (
     MAX_TOOL,
     Action,
 )
+from alembic_client.histories.commits import COMMIT, MAX_COMMITS
 from alembic_client.names import ERASED, MAX_CHARACTERS, check_name
 from alembic_client.projects import Certainty, check_project
 from alembic_client.text import clean, printable, quoted
@@ -126,6 +127,9 @@ class LoggedEvent(Strict):
         return given
 
 
+Commit = Annotated[str, Field(pattern=f"^{COMMIT}$")]
+
+
 class LoggedSession(Strict):
     source: Annotated[Text, Field(max_length=30)] = ""
     title: Annotated[Text, Field(max_length=1000)] = ""
@@ -133,6 +137,7 @@ class LoggedSession(Strict):
     model: Annotated[Text, Field(max_length=1000)] = ""
     parent: Annotated[Text, Field(max_length=1000)] = ""
     branch: Annotated[Text, Field(max_length=1000)] = ""
+    commit: Commit | Literal[""] = ""
     is_example: bool = False
     is_erased: bool = False
     repository: Annotated[Text, Field(max_length=1000)] = ""
@@ -147,10 +152,11 @@ class GivenAction(Strict):
     description: Annotated[Text, Field(max_length=MAX_DESCRIPTION)] = ""
     failed: bool = False
     error: Annotated[Text, Field(max_length=MAX_ERROR)] = ""
+    commits: list[Commit] = Field([], max_length=MAX_COMMITS)
 
     @property
     def deed(self) -> Action:
-        return Action(self.tool, self.input, self.description, self.failed, self.error)
+        return Action(self.tool, self.input, self.description, self.failed, self.error, tuple(self.commits))
 
 
 GivenActions = Annotated[list[GivenAction], Field(max_length=MAX_PER_TURN)]

@@ -38,6 +38,7 @@ class TurnAction(models.Model):
     description = models.TextField(blank=True)
     failed = models.BooleanField()
     error = models.TextField(blank=True)
+    commits = models.TextField(blank=True, default="", help_text="Those that it made, between spaces.")
     is_indexed = models.BooleanField()
 
     objects = ActionQuerySet.as_manager()
@@ -49,7 +50,9 @@ class TurnAction(models.Model):
 
     @property
     def deed(self) -> Action:
-        return Action(self.tool, self.input, self.description, self.failed, self.error)
+        return Action(
+            self.tool, self.input, self.description, self.failed, self.error, tuple(self.commits.split())
+        )
 
 
 class SessionQuerySet(Guarded["Session"]):
@@ -76,6 +79,9 @@ class Session(models.Model):
     model = models.TextField(blank=True)
     parent = models.TextField(blank=True, help_text="The id of the session that it was forked from.")
     branch = models.TextField(blank=True, default="")
+    commit = models.CharField(
+        db_column="first_commit", max_length=64, blank=True, default="", help_text="The one that it began at."
+    )
     author = models.CharField(max_length=64, blank=True, default="", help_text="Who brought its first turn.")
     distilled_turns = models.PositiveIntegerField(default=0, help_text="How many turns need no distilling.")
     is_example = models.BooleanField(default=False)

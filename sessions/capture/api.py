@@ -56,6 +56,7 @@ class SessionIn(Strict):
     model: Text = ""
     parent: Text = ""
     branch: Text = ""
+    commit: Text = ""
     repository: RepositoryIn | None = None
     disowned: dict[Ident, Text] = Field(
         {}, max_length=5000, description="By key, why a stored turn is no person's."
@@ -71,6 +72,7 @@ class TurnsIn(Strict):
 class MissingOut(TypedDict):
     missing: list[str]
     unsure: NotRequired[dict[str, int]]
+    without_commit: NotRequired[list[str]]
     agent: NotRequired[str]
     private: NotRequired[bool]
     stored: NotRequired[dict[str, services.StoredTurn]]
@@ -95,6 +97,9 @@ def find_missing(request: HttpRequest, body: QuestionIn, details: bool = False) 
         "agent": space,
         "private": services.is_private(actor=actor, space=space),
         "stored": services.describe_stored(actor=actor, space=space, keys=(key for _, key in keys)),
+        "without_commit": services.find_without_commit(
+            actor=actor, space=space, idents=(one.id for one in body.sessions)
+        ),
         "unsure": services.find_unsure(actor=actor, space=space, idents=(one.id for one in body.sessions)),
     }
 

@@ -18,20 +18,21 @@ from alembic_client.projects import Certainty, Repository
 from foundation.accounts.actors import Actor
 from foundation.db import any_of
 from memory.access import closed_spaces, memory_lock, private_spaces
-from memory.actions import count_actions
+from memory.actions import ActionCount, count_actions
 from memory.core.parsing import GivenAction
 from memory.erasure.tombstones import find_erased
 from memory.models import Session
 from memory.projects import placements
 from memory.spaces.moves import find_moved
 from memory.spaces.services import name_history_space, name_own_space, open_history_space
-from memory.storage import find_by_source_key, find_turn_rows
+from memory.storage import describe_sessions, find_by_source_key, find_turn_rows
 from sessions.writer import Writer
 
 
 class StoredTurn(TypedDict):
     actions: int
     failed: int
+    committing: int
     withdrawn: bool
 
 
@@ -47,9 +48,14 @@ def describe_stored(*, actor: Actor, space: str, keys: Iterable[str]) -> dict[st
     ]
     counts = count_actions(row.pk for row in rows)
     return {
-        row.source_key: {"actions": size, "failed": failed, "withdrawn": bool(row.verdict)}
+        row.source_key: {
+            "actions": size,
+            "failed": failed,
+            "committing": committing,
+            "withdrawn": bool(row.verdict),
+        }
         for row in rows
-        for size, failed in [counts.get(row.pk, (0, 0))]
+        for size, failed, committing in [counts.get(row.pk, ActionCount())]
     }
 
 
@@ -78,6 +84,12 @@ def find_unsure(*, actor: Actor, space: str, idents: Iterable[str]) -> dict[str,
     return dict(sessions.filter(certainty__lt=Certainty.REMOTE).values_list("ident", "certainty"))
 
 
+def find_without_commit(*, actor: Actor, space: str, idents: Iterable[str]) -> list[str]:
+    """Return the stored sessions that lack the commit at which they began."""
+    sessions = Session.objects.visible_to(actor).filter(space=space, ident__in=any_of(idents))
+    return list(sessions.filter(commit="", is_erased=False).values_list("ident", flat=True))
+
+
 def receive(*, actor: Actor, space: str, sessions: Sequence[dict[str, Any]]) -> tuple[list[int], int]:
     """Store sessions. Return how many turns of each were new, and how many secrets the sender had missed."""
     space = open_history_space(actor, space)
@@ -94,6 +106,7 @@ def receive(*, actor: Actor, space: str, sessions: Sequence[dict[str, Any]]) -> 
             sent["model"],
             parent=as_id(sent["parent"]),
             branch=sent.get("branch", ""),
+            commit=sent.get("commit", ""),
             disowned={
                 key: why if why in REASONS else NOTICE for key, why in sent.get("disowned", {}).items()
             },
@@ -110,6 +123,7 @@ def receive(*, actor: Actor, space: str, sessions: Sequence[dict[str, Any]]) -> 
     writer.flush()
     with memory_lock():
         placements.improve(space, {session.id: session.repository for session in ready if not session.turns})
+        describe_sessions(space, {one.id: {"commit": one.commit} for one in ready if not one.turns})
         placements.guess_again(space)
     return [outcome.new for outcome in outcomes], sum(session.masks.total() for session in ready)
 

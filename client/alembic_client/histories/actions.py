@@ -46,10 +46,12 @@ class Action:
     """The assistant's own word on what it is for."""
     failed: bool = False
     error: str = ""
+    commits: tuple[str, ...] = ()
+    """Those that it made, as git abbreviated them."""
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle as a tuple, which is several times quicker than the default."""
-        return Action, (self.tool, self.input, self.description, self.failed, self.error)
+        return Action, (self.tool, self.input, self.description, self.failed, self.error, self.commits)
 
     @property
     def size(self) -> int:

@@ -15,6 +15,7 @@ from alembic_client.files.inputs import File
 from alembic_client.files.jsonl import parse_json
 from alembic_client.histories.actions import Action
 from alembic_client.histories.calls import read_call
+from alembic_client.histories.commits import can_commit, find_commits
 from alembic_client.histories.programs import find_program
 from alembic_client.text import clean
 from alembic_client.times import parse_time
@@ -64,6 +65,8 @@ class History:
     remote: str = ""
     """Its repository's git remote, where the format records one. `project` is its folder."""
     branch: str = ""
+    commit: str = ""
+    """The one that it began at."""
     disowned: dict[str, str] = field(default_factory=dict)
     """By key, what looks like a turn and is none, and why. If it was once stored, it is retracted."""
     _early: list[Action] = field(default_factory=list)
@@ -106,6 +109,12 @@ class History:
     def fail(self, call_id: str, error: str) -> None:
         if action := self._calls.get(call_id):
             action.failed, action.error = True, error.strip()[:_ERROR_READ]
+
+    def note_output(self, call_id: str, output: object) -> None:
+        """Keep the commits that a call's output says it made. One that failed may have made some first."""
+        if (action := self._calls.get(call_id)) and can_commit(action.input):
+            text = "\n".join(text_pieces(output, "text"))
+            action.commits = find_commits(text) or action.commits
 
     def disown_all(self, reason: str) -> None:
         self.disowned |= dict.fromkeys((turn.key for turn in self.turns), reason)

@@ -16,6 +16,7 @@ from alembic_client.histories.actions import (
     MAX_TOOL,
     Action,
 )
+from alembic_client.histories.commits import as_commit
 from alembic_client.histories.history import History, fingerprint
 from alembic_client.histories.titles import choose_opening
 from alembic_client.masking import find_secrets, mask
@@ -79,6 +80,7 @@ class MaskedSession:
     too_long: int = 0
     repository: Repository = field(default_factory=Repository)
     branch: str = ""
+    commit: str = ""
     disowned: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -120,6 +122,7 @@ def mask_session(history: History, source: str, now: datetime, *, actions: bool 
             bounded(action.description, MAX_DESCRIPTION),
             action.failed,
             bounded(action.error, MAX_ERROR),
+            action.commits,
         )
 
     def mask_about(about: dict[str, Any]) -> dict[str, Any]:
@@ -136,6 +139,7 @@ def mask_session(history: History, source: str, now: datetime, *, actions: bool 
         shorten(bounded(text, 1000), 300)
         for text in (history.title, history.project, history.model, history.branch)
     )
+    ready.commit = as_commit(history.commit)
     ready.disowned = {safe_key(key): reason for key, reason in history.disowned.items()}
     previous = history.started_at or next((turn.at for turn in history.turns if turn.at), NO_TIME)
     for turn in history.turns:

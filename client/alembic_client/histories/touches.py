@@ -4,10 +4,11 @@ import re
 
 from alembic_client.projects import as_folder
 
-_EDITING = {
+EDITING_TOOLS = {
     "applypatch", "create", "createfile", "edit", "editfile", "multiedit", "notebookedit", "patch", "replace",
     "strreplace", "strreplaceeditor", "write", "writefile",
 }  # fmt: skip
+"""Each agent's names for them, in lower case and without underscores."""
 _WORKTREE = re.compile(
     r".*/(?:\.claude/worktrees|\.worktrees|\.codex/worktrees/[^/]+|\.cursor/worktrees/[^/]+)/[^/]+/"
 )
@@ -15,7 +16,7 @@ _WORKTREE = re.compile(
 
 def list_edited(tool: str, given: str, root: str, folder: str) -> list[str]:
     """The paths that an action edited within its session's repository. `root` is that repository's main folder."""
-    if tool.lower().replace("_", "") not in _EDITING:
+    if tool.lower().replace("_", "") not in EDITING_TOOLS:
         return []
     paths = (
         _make_relative(as_folder(line), as_folder(root), as_folder(folder)) for line in given.splitlines()

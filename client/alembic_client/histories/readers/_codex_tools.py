@@ -30,6 +30,14 @@ def read_call(raw: Entry) -> tuple[str, object]:
     return tool, arguments
 
 
+def read_output(output: object) -> str:
+    """Return what a command printed, which some releases wrap in JSON."""
+    if isinstance(output, dict):
+        return as_text(output.get("output") or output.get("content"))
+    pieces = text_pieces(output, "input_text", "text")
+    return "\n".join(as_text(parse_object(piece).get("output")) or piece for piece in pieces)
+
+
 def read_error(output: object) -> str | None:
     """Return the error in a tool's output, or None for a success.
 

@@ -179,6 +179,7 @@ class _Reader:
         call = as_id(block.get("tool_use_id"))
         caller = self.callers.get(call, session)
         action, details = caller.find_call(call), as_object(entry.get("toolUseResult"))
+        caller.note_output(call, block.get("content"))
         tool = action.tool if action else ""
         is_asked = tool == "AskUserQuestion" or (not tool and "answers" in details)
         is_plan = tool in ("ExitPlanMode", "exit_plan_mode") or (not tool and "plan" in details)

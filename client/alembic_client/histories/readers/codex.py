@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 
 from alembic_client.histories import programs
 from alembic_client.histories.calls import REFUSED
+from alembic_client.histories.commits import find_commits
 from alembic_client.histories.history import (
     CORRECTED,
     Entry,
@@ -79,6 +80,8 @@ class _Rollout:
     """Inside a task that Codex copied from another agent's session."""
     goal: str = ""
     errors: dict[str, str] = field(default_factory=dict)
+    outputs: dict[str, str] = field(default_factory=dict)
+    """By call, those that name a commit."""
     questions: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
@@ -119,6 +122,7 @@ def _take_header(rollout: _Rollout, header: Entry, written_at: datetime | None) 
                 parent=parent,
                 remote=as_text(as_object(header.get("git")).get("repository_url")),
                 branch=as_text(as_object(header.get("git")).get("branch")),
+                commit=as_text(as_object(header.get("git")).get("commit_hash")),
             )
             rollout.is_machine = not {"subagent", "internal"}.isdisjoint(as_object(header.get("source")))
     elif rollout.history.parent and header.get("id") != rollout.history.id:  # The parent's, before its turns.
@@ -166,6 +170,7 @@ def _take(rollout: _Rollout, history: History, entry: Entry, payload: Entry) -> 
             rollout.questions[call] = {as_id(one.get("id")): as_text(one.get("question")) for one in asked}
     elif raw.get("type") in ("function_call_output", "custom_tool_call_output"):
         call, output = as_id(raw.get("call_id")), raw.get("output")
+        _keep_output(rollout, call, _codex_tools.read_output(output))
         if (error := _codex_tools.read_error(output)) is not None:
             rollout.errors[call] = error
         elif questions := rollout.questions.pop(call, None):
@@ -202,9 +207,15 @@ def _take(rollout: _Rollout, history: History, entry: Entry, payload: Entry) -> 
                 call,
                 paths or item.get("arguments") or item,
             )
+            _keep_output(rollout, call, as_text(item.get("aggregated_output") or item.get("stdout")))
             if item.get("exit_code") or item.get("status") in ("failed", "declined"):
                 error = as_text(item.get("aggregated_output") or item.get("stderr"))
                 rollout.errors.setdefault(call, REFUSED if item.get("status") == "declined" else error)
+
+
+def _keep_output(rollout: _Rollout, call: str, output: str) -> None:
+    if find_commits(output):
+        rollout.outputs[call] = output
 
 
 def _chosen(tasks: list[list[_Said]]) -> Iterator[_Said]:
@@ -261,6 +272,8 @@ def _with_turns(history: History, rollout: _Rollout) -> History:
         ties[stem] += 1
     for call, error in rollout.errors.items():
         history.fail(call, error)
+    for call, output in rollout.outputs.items():
+        history.note_output(call, output)
     return history
 
 

@@ -85,6 +85,7 @@ def _take_result(history: History, key: str, data: Entry, at: datetime | None) -
     if not (action := history.find_call(call)):
         return
     text = as_text(error.get("message") or as_object(data.get("result")).get("content"))
+    history.note_output(call, text)
     is_plan = action.tool == "exit_plan_mode"
     if text.startswith("Plan not approved" if is_plan else "The user rejected") and (error or is_plan):
         history.fail(call, REFUSED)

@@ -146,6 +146,7 @@ def _take_call(history: History, key: str, call: Entry) -> None:
     first = as_object(next(iter(as_list(call.get("result"))), None))
     response = as_object(as_object(first.get("functionResponse")).get("response"))
     output, at = as_text(response.get("output")), as_time(call.get("timestamp"))
+    history.note_output(key, output)
     if call.get("status") == "cancelled":
         history.fail(key, REFUSED)
         if reason := _REASON.search(as_text(response.get("error"))):

@@ -180,6 +180,7 @@ class _Reader:
         # Warnings, and what the person typed meanwhile, follow the result's one line of JSON.
         result = parse_object(message.text.partition("\n\n")[0])
         error, action = as_text(result.get("error")), history.find_call(call)
+        history.note_output(call, result.get("output"))
         if _REFUSAL.match(error):
             history.fail(call, REFUSED)
             self._add_typed("reason", _REASON.findall(error), message.at)

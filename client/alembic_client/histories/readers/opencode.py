@@ -120,6 +120,7 @@ def _take_call(history: History, call: str, key: str, part: Entry) -> None:
     history.act(call, as_text(part.get("tool")), state.get("input"))
     key, at = f"{key}:{as_id(part.get('callID'))}", _time(state, "end")
     error, details = as_text(state.get("error")), as_object(state.get("metadata"))
+    history.note_output(call, state.get("output"))
     if _REFUSAL.match(error):
         history.fail(call, REFUSED)
         history.add_typed(f"{key}:reason", _REASON.findall(error), at)

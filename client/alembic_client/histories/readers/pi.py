@@ -64,6 +64,8 @@ def _take_message(history: History, entry: Entry, seen: set[str]) -> None:
     history.messages += 1
     message, at = as_object(entry.get("message")), as_time(entry.get("timestamp"))
     role, pieces = message.get("role"), text_pieces(message.get("content"), "text")
+    if role == "toolResult":
+        history.note_output(as_id(message.get("toolCallId")), message.get("content"))
     if role == "toolResult" and message.get("isError"):
         history.fail(as_id(message.get("toolCallId")), join_pieces(pieces))
     if role not in ("user", "assistant"):
