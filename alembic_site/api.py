@@ -89,6 +89,7 @@ for module in (
     "memory.review.api",
     "memory.reports.api",
     "memory.anchors.api",
+    "memory.anchors.why.api",
     "memory.cues.api",
     "operations.budgets.api",
     "operations.demo.api",

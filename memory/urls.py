@@ -3,6 +3,7 @@ from django.urls import path
 from foundation.uploads.views import upload
 from memory import views
 from memory.anchors import views as anchors
+from memory.anchors.why import views as why
 from memory.cues import views as cues
 from memory.documents import views as documents
 from memory.projects import views as projects
@@ -25,6 +26,7 @@ urlpatterns = [
     path("projects/", projects.project_list, name="projects"),
     path("projects/<int:pk>/", projects.project_detail, name="project"),
     path("projects/<int:pk>/guide/", projects.download_guide, name="project-guide"),
+    path("projects/<int:pk>/why/", why.explain, name="project-why"),
     path("projects/<int:pk>/merge/", projects.merge_project, name="project-merge"),
     path("spaces/", spaces.space_list, name="spaces"),
     path("own-space/", spaces.create_own_space, name="own-space"),

@@ -41,6 +41,7 @@ class Store(Protocol):
     def submit(self, space: str, ident: str, model: str, reply: str) -> Any: ...
     def list_subjects(self, projects: list[int]) -> list[Subject]: ...
     def take_results(self, found: dict[str, Any]) -> None: ...
+    def explain(self, projects: list[int], question: dict[str, Any]) -> dict[str, Any]: ...
     def open_destination(self, named: str, write: bool) -> "Destination": ...
 
     def find_history_space(self, named: str) -> tuple[str, bool]:
@@ -112,6 +113,9 @@ class ServerStore(Store):
 
     def take_results(self, found: dict[str, Any]) -> None:
         self.remote.call("POST", "/verify/results", found)
+
+    def explain(self, projects: list[int], question: dict[str, Any]) -> dict[str, Any]:
+        return dict(self.remote.call("POST", "/why", {"projects": projects, **question}))
 
     def open_destination(self, named: str, write: bool) -> "Destination":
         from alembic_client.upload import Uploader

@@ -10,7 +10,7 @@ _ROUTES: dict[str, re.Pattern[str]] = {
     Scope.FULL: re.compile(r".*", re.DOTALL),
     Scope.AGENT: re.compile(_AGENT),
     Scope.CAPTURE: re.compile(_CAPTURE),
-    Scope.LAPTOP: re.compile(rf"{_AGENT}|{_CAPTURE}|/api/v1/(distillations/(next|submit)|verify/\w+)"),
+    Scope.LAPTOP: re.compile(rf"{_AGENT}|{_CAPTURE}|/api/v1/(distillations/(next|submit)|verify/\w+|why)"),
 }
 
 

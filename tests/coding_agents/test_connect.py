@@ -111,6 +111,7 @@ def test_the_whole_circle_over_every_transport(installation, laptop, provider, t
             "skill_view",
             "memory_report",
             "memory_propose",
+            "memory_why",
         ]
         assert [is_error for is_error, _ in results] == [False, True, False]
         assert all(part in results[0][1] for part in ("distilled", f"approved by {member}", DECISION))

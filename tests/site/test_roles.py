@@ -38,6 +38,7 @@ ROUTES = {
         "POST /hooks": {"event": "SessionStart", "session": "s"},
         "POST /sync": {},
         "POST /verify/subjects": {"projects": []},
+        "POST /why": {"project": "x", "path": "x"},
         "POST /tokens": {},
         "POST /jobs/dismiss": {},
         "DELETE /tokens/{token_id}": {},
@@ -163,7 +164,7 @@ SCOPES = {
     "capture": {"/me", "/capture/missing", "/capture/turns"},
 }
 SCOPES["laptop"] = {*SCOPES["agent"], *SCOPES["capture"], "/distillations/next", "/distillations/submit"}
-SCOPES["laptop"] |= {"/verify/subjects", "/verify/results"}
+SCOPES["laptop"] |= {"/verify/subjects", "/verify/results", "/why"}
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,8 @@ from alembic_client.installing import describe_server_only
 
 # The modules whose `commands` stand at the top of both trees.
 TOP_MODULES = tuple(
-    f"alembic_client.cli.{name}" for name in ("doctor", "imports", "agents", "check", "verify", "connect")
+    f"alembic_client.cli.{name}"
+    for name in ("doctor", "imports", "agents", "check", "verify", "why", "connect")
 )
 SERVER_COMMANDS = {
     "anchor", "approval", "backup", "chat", "connector", "conversation", "demo", "distill auto", "distill cues",

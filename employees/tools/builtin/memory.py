@@ -47,7 +47,7 @@ class Identified(Strict):
     id: Text
 
 
-def _show(context: ToolContext, record: Record, terms: list[str], length: int = 900) -> str:
+def show_record(context: ToolContext, record: Record, terms: list[str], length: int = 900) -> str:
     context.shown.append(record)
     quote = "".join(f" quote: {as_data(one['quote'])}" for one in record.quotes)
     line = render_memory(as_memory(record), terms, length)
@@ -64,7 +64,7 @@ def memory_search(context: ToolContext, given: MemoryQuery) -> str:
         raise Invalid("Give `since` and `until` as YYYY-MM-DD.") from None
     found = find_relevant(binding, given.query, RESULTS, Narrowing(given.person, *days))[:RESULTS]
     if found:
-        return "\n".join(_show(context, record, query_terms(given.query)) for record in found)
+        return "\n".join(show_record(context, record, query_terms(given.query)) for record in found)
     if binding.asked_in:
         return f"No record matches. Only the project {quoted(binding.asked_in)} was searched; * searches all."
     return "No record matches."
@@ -75,7 +75,7 @@ def memory_source(context: ToolContext, given: Identified) -> str:
     for record in find_usable(binding, given.id):
         is_turn = record.store == Store.TRANSCRIPT
         if not is_turn:
-            lines.append(_show(context, record, [], SOURCE_CHARACTERS))
+            lines.append(show_record(context, record, [], SOURCE_CHARACTERS))
         quotes = {one["source"]: one["quote"] for one in record.quotes}
         space = find_original(record).space
         turns = (
@@ -92,7 +92,7 @@ def memory_source(context: ToolContext, given: Identified) -> str:
             telling_first = sorted(actions.get(turn.pk, ()), key=lambda action: not action.is_telling)
             turn.best_actions = telling_first[: 8 if turn in turns else 2]
             length = SOURCE_CHARACTERS // len(turns) if turn in turns else NEARBY_CHARACTERS
-            lines.append(_show(context, turn, query_terms(quotes.get(turn.ident, "")), length))
+            lines.append(show_record(context, turn, query_terms(quotes.get(turn.ident, "")), length))
         if quotes and not turns:
             lines.append("Only the quote is open to you.")
     if not lines:
