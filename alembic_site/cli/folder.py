@@ -90,10 +90,10 @@ class LocalFolder(DataFolder):
         take_results(COMMAND_LINE, validate(ResultsIn, found))
 
     def explain(self, projects: list[int], question: dict[str, Any]) -> dict[str, Any]:
-        from memory.anchors.why.question import Question
+        from memory.anchors.why.question import WhyQuestion
         from memory.anchors.why.services import explain, explanation_out
 
-        return explanation_out(explain(COMMAND_LINE, projects, validate(Question, question)))
+        return explanation_out(explain(COMMAND_LINE, projects, validate(WhyQuestion, question)))
 
     def open_destination(self, named: str, write: bool) -> Writer:
         return Writer(actor=COMMAND_LINE, space=name_history_space(COMMAND_LINE, named), write=write)

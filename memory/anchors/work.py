@@ -28,18 +28,19 @@ def describe_work(record: Record) -> Work:
     if hasattr(record, "grounding") and record.grounding.work:
         kept: Work = record.grounding.work
         return kept
-    session = Session.objects.filter(space=record.space, ident=record.session, is_erased=False).first()
+    session = Session.objects.bound_to([record.space]).filter(ident=record.session, is_erased=False).first()
     if session is None:
         return Work(edited=[], branch="", commits=[], until=record.at.timestamp())
     turns = list(
-        Record.objects.filter(space=session.space, session=session.ident)
+        Record.objects.bound_to([session.space])
+        .filter(session=session.ident)
         .order_by("id")
         .values_list("pk", "ident")
     )
     sources = {quote["source"] for quote in record.quotes}
     quoted = [place for place, (_, ident) in enumerate(turns) if ident in sources]
     near = {key for place in quoted for key, _ in turns[max(place - BEFORE, 0) : place + AFTER + 1]}
-    actions = TurnAction.objects.filter(turn__in=near, turn__erasure=None, failed=False)
+    actions = TurnAction.objects.visible_to(COMMAND_LINE).filter(turn__in=near, failed=False)
     edited = [
         path for one in actions for path in list_edited(one.tool, one.input, session.root, session.folder)
     ]

@@ -78,6 +78,18 @@ def test_codex_gives_the_commit_that_it_began_at_and_those_that_it_made(cli, tmp
     assert made(cli, "c1") == (FIRST, ["4444444"])
 
 
+def test_a_slow_commit_belongs_to_its_command_and_not_to_the_call_that_polls_it(cli, tmp_path):
+    lines = codex("Process running with session ID 71\nOutput:\n")
+    for process, printed in ((72, "[other 9999999] Not ours"), (71, "[prune 4444444] Prune")):
+        poll = {"name": "write_stdin", "arguments": json.dumps({"session_id": process})}
+        for old, new in zip(lines[2:4], (poll, {"output": f"Output:\n{printed}"}), strict=True):
+            lines.append(old | {"payload": old["payload"] | new | {"call_id": f"poll-{process}"}})
+    load(cli, tmp_path, a=lines)
+
+    actions = cli("session", "show", "c1", "--agent", "team")["actions"]
+    assert [one.get("commits") for one in actions] == [["4444444"], None, None]
+
+
 def test_a_header_that_names_no_commit_is_passed_over(cli, tmp_path):
     load(cli, tmp_path, a=codex("", header="--output=x"))
 

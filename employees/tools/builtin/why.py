@@ -7,9 +7,9 @@ from alembic_client.text import shorten
 from employees.tools.base import Tool, ToolContext
 from employees.tools.builtin.memory import RESULTS, show_record
 from foundation.core.validation import Filled, Strict, Text, validate
-from memory.anchors.why.question import Question
+from memory.anchors.why.question import WhyQuestion
 from memory.anchors.why.services import explain_within
-from memory.anchors.why.sessions import Change
+from memory.anchors.why.sessions import FileChange
 from memory.core.rendering import as_data
 
 
@@ -22,7 +22,7 @@ class Place(Strict):
 def memory_why(context: ToolContext, given: Place) -> str:
     asked = {"path": split_place(given.path)[0], "names": given.name.split(), "commit": given.commit}
     # A stored result may hold only records' text, since nothing would erase a session's title from it.
-    found = explain_within(context.binding, validate(Question, asked), with_sessions=not context.is_stored)
+    found = explain_within(context.binding, validate(WhyQuestion, asked), with_sessions=not context.is_stored)
     lines = [f"{show_record(context, one.record, [])}\n  {one.remark}" for one in found.records[:RESULTS]]
     lines = lines or ["No record is anchored at this file."]
     if found.changes:
@@ -30,7 +30,7 @@ def memory_why(context: ToolContext, given: Place) -> str:
     return "\n".join(lines)
 
 
-def _describe(change: Change) -> str:
+def _describe(change: FileChange) -> str:
     session = change.session
     line = f"- {session.ended_at:%Y-%m-%d} {as_data(shorten(session.title, 200))} session: {as_data(session.ident)}"
     line += f" commits: {' '.join(change.commits)}" if change.commits else ""

@@ -9,13 +9,13 @@ from foundation.core.validation import Text
 from foundation.web.requests import actor_of
 from memory.anchors.results import Key
 from memory.anchors.why import services
-from memory.anchors.why.question import Question
+from memory.anchors.why.question import WhyQuestion
 from memory.projects.placements import find_keys
 
 router = Router(tags=["anchors"])
 
 
-class WhyIn(Question):
+class WhyIn(WhyQuestion):
     project: Text = Field("", max_length=200, description="The project's name.")
     projects: list[Key] = Field([], max_length=100, description="Or its keys, as `/sync` gives them.")
 

@@ -21,7 +21,7 @@ FilePath = Annotated[Filled, Field(max_length=1000), AfterValidator(_tidy_path)]
 Name = Annotated[Filled, Field(max_length=200)]
 
 
-class Question(Strict):
+class WhyQuestion(Strict):
     path: FilePath = Field(description="The file, from the top of its repository.")
     former: list[FilePath] = Field([], max_length=20, description="The paths that it had before.")
     names: list[Name] = Field([], max_length=20, description="The definitions that hold the line.")

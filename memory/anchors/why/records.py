@@ -8,7 +8,7 @@ from alembic_client.anchors.names import list_mentions
 from alembic_client.cues.paths import matches_paths
 from memory.anchors.models import Grounding
 from memory.anchors.services import find_grounding
-from memory.anchors.why.question import Question
+from memory.anchors.why.question import WhyQuestion
 from memory.core.records import KNOWLEDGE, Status
 from memory.models import Record, RecordQuerySet
 
@@ -48,7 +48,7 @@ class Anchored(NamedTuple):
         return f"{_IN_WORDS[self.tie]} {checked}"
 
 
-def find_anchored(records: RecordQuerySet, question: Question) -> list[Anchored]:
+def find_anchored(records: RecordQuerySet, question: WhyQuestion) -> list[Anchored]:
     """Choose among records that the asker may read. Of those that are tied alike, the newest comes first."""
     current = records.filter(store__in=KNOWLEDGE).in_status(Status.ACTIVE, Status.APPROVED)
     found, rank = [], list(Tie).index
@@ -58,7 +58,7 @@ def find_anchored(records: RecordQuerySet, question: Question) -> list[Anchored]
     return sorted(found, key=lambda one: rank(one.tie))
 
 
-def _list_ties(record: Record, question: Question) -> Iterator[Tie]:
+def _list_ties(record: Record, question: WhyQuestion) -> Iterator[Tie]:
     grounding = find_grounding(record)
     if grounding.anchors or grounding.chosen is not None:
         yield from _tie_anchors(grounding, question)
@@ -69,7 +69,7 @@ def _list_ties(record: Record, question: Question) -> Iterator[Tie]:
         yield Tie.CUES
 
 
-def _tie_anchors(grounding: Grounding, question: Question) -> list[Tie]:
+def _tie_anchors(grounding: Grounding, question: WhyQuestion) -> list[Tie]:
     ties, is_here_now = [], question.path in grounding.files
     for anchor in grounding.anchors:
         kind, value = anchor["kind"], anchor["value"]
@@ -87,7 +87,7 @@ def _tie_anchors(grounding: Grounding, question: Question) -> list[Tie]:
     return ties or ([Tie.FILE] if is_here_now else [])
 
 
-def _tie_text(text: str, question: Question) -> Iterator[Tie]:
+def _tie_text(text: str, question: WhyQuestion) -> Iterator[Tie]:
     paths, names = list_mentions(text)
     if not set(names).isdisjoint(question.names):
         yield Tie.DEFINITION
@@ -98,5 +98,5 @@ def _tie_text(text: str, question: Question) -> Iterator[Tie]:
             yield Tie.FOLDER
 
 
-def _holds(folder: str, question: Question) -> bool:
+def _holds(folder: str, question: WhyQuestion) -> bool:
     return any(path.startswith(f"{folder.rstrip('/')}/") for path in question.paths)

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 from alembic_client.times import format_time
 from foundation.accounts.actors import Actor
 from foundation.db import any_of
-from memory.anchors.why.question import Question
+from memory.anchors.why.question import WhyQuestion
 from memory.anchors.why.records import Anchored, find_anchored
-from memory.anchors.why.sessions import Change, find_changes
+from memory.anchors.why.sessions import FileChange, find_changes
 from memory.core.records import Store
 from memory.models import RecordQuerySet, Session
 from memory.queries import list_records
@@ -22,18 +22,18 @@ MAX_RECORDS, MAX_SESSIONS = 50, 20
 
 class Explanation(NamedTuple):
     records: list[Anchored]
-    changes: list[Change]
+    changes: list[FileChange]
     more_records: int
     more_sessions: int
 
 
-def explain(actor: Actor, projects: Collection[int], question: Question) -> Explanation:
+def explain(actor: Actor, projects: Collection[int], question: WhyQuestion) -> Explanation:
     """Answer from all that a person may read in these projects."""
     sessions = Session.objects.visible_to(actor).filter(project__in=any_of(projects))
     return _answer(actor, list_records(actor=actor).in_projects(projects), sessions, question)
 
 
-def explain_within(binding: Binding, question: Question, *, with_sessions: bool) -> Explanation:
+def explain_within(binding: Binding, question: WhyQuestion, *, with_sessions: bool) -> Explanation:
     """Answer from what a binding holds. Sessions are among that only if it binds transcripts."""
     sessions = Session.objects.bound_to(binding.spaces)
     if binding.project_keys is not None:
@@ -44,7 +44,7 @@ def explain_within(binding: Binding, question: Question, *, with_sessions: bool)
 
 
 def _answer(
-    actor: Actor, records: RecordQuerySet, sessions: QuerySet[Session], question: Question
+    actor: Actor, records: RecordQuerySet, sessions: QuerySet[Session], question: WhyQuestion
 ) -> Explanation:
     anchored = find_anchored(records, question)
     changes, count = find_changes(actor, sessions, question, MAX_SESSIONS) if sessions.exists() else ([], 0)
@@ -63,7 +63,7 @@ def explanation_out(found: Explanation) -> dict[str, Any]:
     }
 
 
-def _change_out(change: Change) -> dict[str, Any]:
+def _change_out(change: FileChange) -> dict[str, Any]:
     session = change.session
     return {
         "id": session.ident,

@@ -10,13 +10,13 @@ from django.db.models.functions import Lower, Replace
 from alembic_client.histories.touches import EDITING_TOOLS, list_edited
 from foundation.accounts.actors import Actor
 from foundation.db import any_of
-from memory.anchors.why.question import Question
+from memory.anchors.why.question import WhyQuestion
 from memory.models import Session, TurnAction
 
 _SHORTEST_HASH = 7
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     session: Session
     commits: list[str]
     """The first that it made after each edit of the file, and the line's own."""
@@ -25,8 +25,8 @@ class Change(NamedTuple):
 
 
 def find_changes(
-    actor: Actor, sessions: QuerySet[Session], question: Question, limit: int
-) -> tuple[list[Change], int]:
+    actor: Actor, sessions: QuerySet[Session], question: WhyQuestion, limit: int
+) -> tuple[list[FileChange], int]:
     """Return the newest changes among these sessions, after any that made the line, and how many there are."""
     known = {(one.space, one.ident): one for one in sessions.filter(is_erased=False)}
     actions = TurnAction.objects.visible_to(actor).annotate(
@@ -52,15 +52,15 @@ def find_changes(
     changes = []
     for session in ranked[:limit]:
         own = telling.filter(turn__in=any_of(session.records.values_list("pk", flat=True)))
-        changes.append(Change(session, _list_commits(session, own, question), session in blamed))
+        changes.append(FileChange(session, _list_commits(session, own, question), session in blamed))
     return changes, len(ranked)
 
 
-def _edits(session: Session, tool: str, given: str, question: Question) -> bool:
+def _edits(session: Session, tool: str, given: str, question: WhyQuestion) -> bool:
     return not set(question.paths).isdisjoint(list_edited(tool, given, session.root, session.folder))
 
 
-def _list_commits(session: Session, actions: Iterable[TurnAction], question: Question) -> list[str]:
+def _list_commits(session: Session, actions: Iterable[TurnAction], question: WhyQuestion) -> list[str]:
     commits: list[str] = []
     is_edited = False
     for action in actions:

@@ -9,7 +9,7 @@ from alembic_client.lines import split_place
 from foundation.core.validation import validate
 from foundation.web.requests import actor_of
 from memory.anchors.why import services
-from memory.anchors.why.question import Question
+from memory.anchors.why.question import WhyQuestion
 from memory.projects.services import follow_merges
 
 
@@ -21,7 +21,7 @@ def explain(request: HttpRequest, pk: int) -> HttpResponse:
     context: dict[str, Any] = {"project": project, "path": path, "name": name}
     if path:
         try:
-            question = validate(Question, {"path": split_place(path)[0], "names": [name] if name else []})
+            question = validate(WhyQuestion, {"path": split_place(path)[0], "names": [name] if name else []})
             context["found"] = services.explain(actor, [project.pk], question)
         except Invalid as error:
             context["problem"] = str(error)

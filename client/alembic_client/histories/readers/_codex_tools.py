@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from alembic_client.histories.calls import REFUSED
+from alembic_client.histories.commits import find_commits
 from alembic_client.histories.history import (
     Entry,
+    as_id,
     as_list,
     as_object,
     as_text,
@@ -19,7 +22,28 @@ _FAILURE = re.compile(
     r"Script failed|apply_patch verification failed|(?:\w+ )?failed (?:to|in|for) |unsupported call|execution error"
 )
 _REFUSAL = re.compile(r"[^\n]{0,200}(?:rejected|aborted) by (?:the )?user")
+_STILL_RUNNING = re.compile(r"Process running with session ID (\d+)")
 _COMMAND_IN_SCRIPT = re.compile(r"""\b(?:cmd|command)"?\s*:\s*("(?:[^"\\]|\\.)*")""")
+
+
+@dataclass
+class Outputs:
+    """What commands printed of commits. A slow one prints to the later calls that poll its process."""
+
+    by_call: dict[str, str] = field(default_factory=dict)
+    _starters: dict[str, str] = field(default_factory=dict)
+    _polls: dict[str, str] = field(default_factory=dict)
+
+    def note_poll(self, call: str, arguments: object) -> None:
+        if starter := self._starters.get(as_id(parse_object(arguments).get("session_id"))):
+            self._polls[call] = starter
+
+    def add(self, call: str, output: str) -> None:
+        call = self._polls.get(call, call)
+        if running := _STILL_RUNNING.search(output, 0, 300):
+            self._starters[running[1]] = call
+        if find_commits(output):
+            self.by_call[call] = f"{self.by_call.get(call, '')}\n{output}"
 
 
 def read_call(raw: Entry) -> tuple[str, object]:

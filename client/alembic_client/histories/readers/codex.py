@@ -11,7 +11,6 @@ from datetime import datetime, timedelta
 
 from alembic_client.histories import programs
 from alembic_client.histories.calls import REFUSED
-from alembic_client.histories.commits import find_commits
 from alembic_client.histories.history import (
     CORRECTED,
     Entry,
@@ -80,8 +79,7 @@ class _Rollout:
     """Inside a task that Codex copied from another agent's session."""
     goal: str = ""
     errors: dict[str, str] = field(default_factory=dict)
-    outputs: dict[str, str] = field(default_factory=dict)
-    """By call, those that name a commit."""
+    outputs: _codex_tools.Outputs = field(default_factory=_codex_tools.Outputs)
     questions: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
@@ -165,12 +163,14 @@ def _take(rollout: _Rollout, history: History, entry: Entry, payload: Entry) -> 
         call = as_id(raw.get("call_id") or raw.get("id")) or f"#{len(rollout.tasks)}.{len(rollout.tasks[-1])}"
         tool, arguments = _codex_tools.read_call(raw)
         say("call", tool, [], call, arguments)
-        if tool == "request_user_input":
+        if tool == "write_stdin":
+            rollout.outputs.note_poll(call, arguments)
+        elif tool == "request_user_input":
             asked = map(as_object, as_list(parse_object(arguments).get("questions")))
             rollout.questions[call] = {as_id(one.get("id")): as_text(one.get("question")) for one in asked}
     elif raw.get("type") in ("function_call_output", "custom_tool_call_output"):
         call, output = as_id(raw.get("call_id")), raw.get("output")
-        _keep_output(rollout, call, _codex_tools.read_output(output))
+        rollout.outputs.add(call, _codex_tools.read_output(output))
         if (error := _codex_tools.read_error(output)) is not None:
             rollout.errors[call] = error
         elif questions := rollout.questions.pop(call, None):
@@ -207,15 +207,10 @@ def _take(rollout: _Rollout, history: History, entry: Entry, payload: Entry) -> 
                 call,
                 paths or item.get("arguments") or item,
             )
-            _keep_output(rollout, call, as_text(item.get("aggregated_output") or item.get("stdout")))
+            rollout.outputs.add(call, as_text(item.get("aggregated_output") or item.get("stdout")))
             if item.get("exit_code") or item.get("status") in ("failed", "declined"):
                 error = as_text(item.get("aggregated_output") or item.get("stderr"))
                 rollout.errors.setdefault(call, REFUSED if item.get("status") == "declined" else error)
-
-
-def _keep_output(rollout: _Rollout, call: str, output: str) -> None:
-    if find_commits(output):
-        rollout.outputs[call] = output
 
 
 def _chosen(tasks: list[list[_Said]]) -> Iterator[_Said]:
@@ -272,7 +267,7 @@ def _with_turns(history: History, rollout: _Rollout) -> History:
         ties[stem] += 1
     for call, error in rollout.errors.items():
         history.fail(call, error)
-    for call, output in rollout.outputs.items():
+    for call, output in rollout.outputs.by_call.items():
         history.note_output(call, output)
     return history
 
