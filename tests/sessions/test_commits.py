@@ -79,7 +79,7 @@ def test_codex_gives_the_commit_that_it_began_at_and_those_that_it_made(cli, tmp
 
 
 def test_a_slow_commit_belongs_to_its_command_and_not_to_the_call_that_polls_it(cli, tmp_path):
-    lines = codex("Process running with session ID 71\nOutput:\n")
+    lines = codex(f"Command: {FIRST * 10}\nProcess running with session ID 71\nOutput:\n")
     for process, printed in ((72, "[other 9999999] Not ours"), (71, "[prune 4444444] Prune")):
         poll = {"name": "write_stdin", "arguments": json.dumps({"session_id": process})}
         for old, new in zip(lines[2:4], (poll, {"output": f"Output:\n{printed}"}), strict=True):

@@ -40,7 +40,7 @@ class Outputs:
 
     def add(self, call: str, output: str) -> None:
         call = self._polls.get(call, call)
-        if running := _STILL_RUNNING.search(output, 0, 300):
+        if running := _STILL_RUNNING.search(output.partition("\nOutput:\n")[0]):
             self._starters[running[1]] = call
         if find_commits(output):
             self.by_call[call] = f"{self.by_call.get(call, '')}\n{output}"
