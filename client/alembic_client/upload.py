@@ -42,10 +42,10 @@ class Uploader(Destination):
         )
         self.is_private = answer["private"]
         missing, unsure, stored = set(answer["missing"]), answer["unsure"], answer["stored"]
-        lacking = answer.get("without_commit")  # A server that keeps no commits would refuse them.
+        lacking = answer["without_commit"]
         sending = []
         for part in parts:
-            turns = self._choose(part, missing, stored, lacking is not None)
+            turns = self._choose(part, missing, stored)
             disowned = {
                 key: reason
                 for key, reason in part.disowned.items()
@@ -54,13 +54,11 @@ class Uploader(Destination):
             part.outcome.retracted += len(disowned)
             found = part.session.repository
             is_surer = found.certainty > unsure.get(part.session.id, Certainty.REMOTE)
-            if turns or disowned or is_surer or (part.session.commit and part.session.id in (lacking or ())):
+            if turns or disowned or is_surer or (part.session.commit and part.session.id in lacking):
                 facts = {key: getattr(part.session, key) for key in _FACTS}
                 if found.certainty and found.name:
                     facts["repository"] = found._asdict()
-                if lacking is not None:
-                    facts["commit"] = part.session.commit
-                facts |= {"branch": part.session.branch, "disowned": disowned}
+                facts |= {"branch": part.session.branch, "commit": part.session.commit, "disowned": disowned}
                 sending.append((part, facts | {"turns": turns}))
         if sending and self.write:
             answer = self._remote.call(
@@ -69,9 +67,7 @@ class Uploader(Destination):
             for (part, _), new in zip(sending, answer["new"], strict=True):
                 part.outcome.new += new
 
-    def _choose(
-        self, part: SessionPart, missing: set[str], stored: dict[str, Any], with_commits: bool
-    ) -> list[dict[str, Any]]:
+    def _choose(self, part: SessionPart, missing: set[str], stored: dict[str, Any]) -> list[dict[str, Any]]:
         """Return the turns that the server lacks, or of whose actions it knows less."""
         chosen = []
         for turn in part.turns:
@@ -89,8 +85,6 @@ class Uploader(Destination):
                 continue
             sent = asdict(replace(turn, actions=actions))
             chosen.append({key: value for key, value in sent.items() if value is not None})
-            for action in () if with_commits else chosen[-1]["actions"]:
-                del action["commits"]
             part.outcome.actions += max(len(actions) - there["actions"], 0)
             missing.discard(turn.key)
             if not self.write:

@@ -57,7 +57,10 @@ def _describe(record: Record) -> Subject:
         at=record.at.timestamp(),
         text="\n".join(texts)[:MAX_TEXT],
         paths=[] if when.get("code") else when.get("paths", []),
-        **work,
+        edited=work["edited"],
+        branch=work["branch"],
+        commits=work["commits"],
+        until=work["until"],
     )
     if (
         "document" in record.data

@@ -47,7 +47,8 @@ class Comparison:
 
     def follow(self, path: str) -> tuple[str, list[Touch]]:
         """A file's present path, through any renames, and the commits that changed it since the base."""
-        touches, after = [], self.base
+        touches: list[Touch] = []
+        after = self.base
         while later := self.clone.list_touches(path, after):
             rename = next((one for one in later if one.renamed_to), None)
             if rename is None or (later[-1].blob and path in self.clone.list_files(self.clone.tip)):
@@ -127,9 +128,9 @@ class Comparison:
             return "".join(old).replace(" ", "") != "".join(new).replace(" ", "")
         if removed.total() >= MUCH * len(old) and (removed or added):
             return True
-        return any(
-            len(self.terms & content_terms(names.split_words(line))) >= TELLING_TERMS for line in removed
-        )
+        rewritten = content_terms(names.split_words(" ".join(added)))
+        shared = (self.terms & content_terms(names.split_words(line)) for line in removed)
+        return any(len(terms) >= TELLING_TERMS and terms - rewritten for terms in shared)
 
     def _find_cause(self, touches: list[Touch], differs: Callable[[str], bool]) -> int | None:
         """The place of the first commit after which the anchor differed."""

@@ -206,8 +206,9 @@ def _compare(clone: Clone, subject: Subject, result: Result, holders: dict[str, 
 
 
 def _is_gone(anchors: list[Anchor], findings: list[Finding]) -> bool:
-    """Whether every name of a record is gone or, where it has none, every file."""
+    """Whether every name of a record is gone or, where it has none, every file that it names."""
     of_names = [
         finding for anchor, finding in zip(anchors, findings, strict=False) if anchor["kind"] == "name"
     ]
-    return all(finding.state == State.GONE for finding in of_names or findings)
+    is_named = any(anchor["kind"] in ("name", "path") for anchor in anchors)
+    return is_named and all(finding.state == State.GONE for finding in of_names or findings)
