@@ -66,6 +66,16 @@ def test_retracting_closes_every_report_of_the_record(api, cli, old):
     assert api.send("POST", f"/review/reports/{second['id']}/replace", {"text": NEW}).status_code == 409
 
 
+def test_a_replacement_is_found_by_the_old_words_without_them(api, member):
+    report(api)
+    button(member.get("/review/reports/"), "Save in its place").press(text=NEW)
+
+    found = call(api, "memory_search", query="why did we leave Heroku?")
+
+    assert NEW in found
+    assert OLD not in found
+
+
 def test_a_reason_is_as_private_as_what_the_agent_could_read(api, member, cli):
     ali = Api("ali", "member")
     cli("space", "create", "vault", "--private", "--member", "ali")
