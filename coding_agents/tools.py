@@ -70,6 +70,7 @@ def run_tool(
         employee=employee.slug if employee else "",
         actor=actor,
         project=choose_project(actor, project, folder),
+        is_stored=False,
     )
     if result.shown:
         calls = CodingSession.objects.get_or_create(person=actor.name, ident="")[0]

@@ -18,8 +18,8 @@ MAX_ANSWER_BYTES = 256 * 2**20
 PAUSE_SECONDS = 20
 """Between two syncs in the background, so that a server that is down doesn't get one for each prompt."""
 DAY = 24 * 3600
-# A fetch rewrites FETCH_HEAD, and a push replaces a file in the remote's folder.
-_MOVED_BY_A_FETCH = ("FETCH_HEAD", "packed-refs", "refs/remotes/origin")
+# One of these changes when a fetch or a push brings a new commit.
+_MOVED_BY_A_FETCH = ("packed-refs", "refs/remotes/origin")
 
 Send = Callable[[dict[str, Any]], Changes]
 
@@ -85,7 +85,7 @@ class Mirror:
         return self._start("sync", f"--employee={self.employee}")
 
     def verify_in_background(self, top: str, root: str) -> None:
-        """Start `alembic verify --write` if the clone has fetched since the last time, and daily for new records."""
+        """Start `alembic verify --write` if the clone has a new commit, and daily for new records."""
         git = os.path.join(root or top, ".git")
         if not os.path.isdir(os.path.join(git, "refs", "remotes")):
             return

@@ -35,6 +35,8 @@ class ToolContext:
     """Called in the transaction that stores it."""
     project: str = ""
     """The one that the question is asked in."""
+    is_stored: bool = True
+    """Alembic keeps the result, as in a chat, so it may hold no text but that of the `shown` records."""
 
     @property
     def binding(self) -> Binding:

@@ -52,6 +52,7 @@ def call_tool(
     background: Background | None = None,
     on_proposal: Callable[[Record], object] | None = None,
     project: str = "",
+    is_stored: bool = True,
 ) -> ToolResult:
     try:
         if name not in tools:
@@ -63,6 +64,7 @@ def call_tool(
             background or Background(),
             on_proposal,
             project,
+            is_stored,
         )
         if context.employee:
             require_active(context.employee)

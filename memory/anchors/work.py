@@ -5,7 +5,7 @@ from typing import TypedDict
 from alembic_client.histories.touches import list_edited
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
-from memory.anchors.models import Grounding
+from memory.anchors.models import Grounding, GroundingEvent
 from memory.models import Record, Session, TurnAction
 
 BEFORE, AFTER, MAX_EDITED = 2, 6, 12
@@ -70,3 +70,11 @@ def inherit(new: Record, old: Record) -> None:
     grounding.is_settled = grounding.is_settled and new.text == old.text  # Other words may name other things.
     if grounding.work or grounding.commit or grounding.chosen is not None:
         grounding.save()
+
+
+def forget(record: Record) -> None:
+    """Drop what an erased session told of a record that stays: its branch, its paths and the states found by them."""
+    GroundingEvent.objects.filter(record=record).exclude(kind__in=("chosen", "confirmed")).delete()
+    if old := Grounding.objects.filter(record=record).first():
+        kept = {"chosen": old.chosen, "anchors": old.chosen or [], "confirmed": old.confirmed}
+        Grounding(record=record, revision=old.revision + 1, **kept).save()

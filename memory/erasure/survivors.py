@@ -6,6 +6,7 @@ from typing import Any
 
 from foundation.jobs.models import Job
 from memory import index, storage
+from memory.anchors import work
 from memory.core.quoting import MAX_QUOTES, QUOTE_KEYS, ClaimQuote, as_fields
 from memory.core.records import DETAIL_KEYS, WITHDRAWN, EventKind, Origin, Status, Store
 from memory.cues import sets
@@ -68,6 +69,7 @@ def requote(record: Record, support: Support, details: Mapping[str, Any], job: J
         data = {key: value for key, value in data.items() if key not in DETAIL_KEYS}
     data |= as_fields(support.quotes)
     sets.forget_by_model(record)
+    work.forget(record)
     index.remove_records([record])
     entry = Requote.objects.create(record=record, job=job, is_open=True)
     Record.objects.filter(pk=record.pk).update(data=data, session=session)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -274,3 +275,45 @@ def test_a_connected_laptop_verifies_by_itself_after_a_fetch(connected, cli):  #
         time.sleep(0.5)
     assert [one["code"]["state"] for one in moved] == ["gone"]
     assert RULE not in connected.context("SessionStart", session="next", cwd=str(shop.folder))
+
+
+def test_a_clone_without_the_branch_leaves_it_unmerged(shop, cli, tmp_path):
+    claim = distil_on_branch(cli, shop, tmp_path)
+    git(shop.folder, "switch", "-c", "retries")
+    shop.commit(0.01, BACK_OFF, push=False)
+    git(shop.folder, "switch", "main")
+    assert shop.state(claim) == "unmerged"
+
+    git(shop.folder, "branch", "-D", "retries")
+    shop.commit(3, {"a.txt": "Other work."})
+
+    assert shop.state(claim) == "unmerged"
+
+
+def test_a_record_stands_while_a_file_that_it_names_does_and_a_revert_clears_it(shop):
+    decide("Set the region in fly.toml, and never by OLD_REGION.")
+    shop.commit(-5, {"a.sh": "deploy $OLD_REGION\n"})
+    shop.commit(1, {"a.sh": "deploy\n"})
+    assert shop.state() == "changed"
+
+    shop.commit(2, {"a.sh": "deploy $OLD_REGION\n"})
+
+    assert shop.state() == "unchanged"
+
+
+def test_a_passage_stands_however_it_is_marked_up_and_a_personal_file_stays_out(shop, cli):
+    rule = "Never use npm here, because the lock file belongs to pnpm and the two would drift apart within a week."
+    shop.commit(0, {"CLAUDE.md": f"{rule}\n", "CLAUDE.local.md": "My own notes on this repository.\n"})
+    imported = cli("import", "--docs", shop.folder, "--write", "--space", "team")
+    assert [Path(one["path"]).name for one in imported["documents"]] == ["CLAUDE.md"]
+    submit(cli, {"kind": "semantic", "text": "Use pnpm.", "quotes": [rule]})
+    claim = cli("review", "list")[0]["id"]
+
+    states = []
+    for day, text in enumerate(
+        [rule.replace(" npm", "\n**npm**"), rule.replace("week", "day"), "Use any."], 1
+    ):
+        shop.commit(day, {"CLAUDE.md": text})
+        states.append(shop.state(claim))
+
+    assert states == ["unchanged", "changed", "gone"]

@@ -19,6 +19,8 @@ class Landing(NamedTuple):
     """The clone shows that the record's branch has not been merged."""
     is_known: bool = True
     """False if the record's session changed files, and no commit has been found for that."""
+    is_found: bool = False
+    """A commit of the default branch brought the session's work."""
 
 
 def is_side_branch(clone: Clone, branch: str) -> bool:
@@ -41,7 +43,9 @@ def find_landing(clone: Clone, subject: Subject) -> Landing:
     if not places and unarrived and on_branch and _has_work_by(clone, unarrived, subject["until"]):
         return Landing(then, is_missing=True)
     places = places or _find_by_time(clone, subject, then)
-    return Landing(max([then, *places]), is_known=bool(places) or not subject["edited"])
+    return Landing(
+        max([then, *places]), is_known=bool(places) or not subject["edited"], is_found=bool(places)
+    )
 
 
 def _find_head(clone: Clone, branch: str) -> str:

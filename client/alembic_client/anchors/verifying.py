@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import pairwise
 
 from more_itertools import map_reduce
 
@@ -9,10 +10,12 @@ from alembic_client.anchors import names
 from alembic_client.anchors.comparing import Comparison, Finding
 from alembic_client.anchors.landing import DAY, find_landing, is_side_branch
 from alembic_client.anchors.repository import Clone
-from alembic_client.anchors.shapes import Anchor, Result, State, Subject
+from alembic_client.anchors.shapes import MOVED, Anchor, Result, State, Subject
 from alembic_client.cues.words import EVERYDAY_TERMS
+from alembic_client.documents.loaded import flatten
 from alembic_client.terms import content_terms
 
+NEARLY_ALL = 0.85
 YOUNG = 14 * DAY
 """A branch that is younger than this isn't held against its record."""
 MAX_PATHS, MAX_DEFINITIONS, MAX_HOLDERS = 8, 2, 60
@@ -67,7 +70,8 @@ def _find_known(clone: Clone, subject: Subject, changed: set[str] | None) -> Res
             if is_behind
             else None
         )
-    if last["is_settled"] and last["state"] != State.GONE and not changed.intersection(last["files"]):
+    may_have_returned = last["state"] in MOVED and subject["last_commit"] != clone.tip
+    if last["is_settled"] and not may_have_returned and not changed.intersection(last["files"]):
         return last
     return None
 
@@ -85,7 +89,10 @@ def _find_base(clone: Clone, subject: Subject) -> Result:
         return _cannot_tell("its history doesn't reach the record's date. Run `git fetch --unshallow`.")
     if clone.remote and clone.fetched_at < subject["at"] - DAY:
         return _cannot_tell("it was last fetched before the record's date. Run `git fetch`.")
-    landing, is_young = find_landing(clone, subject), time.time() - subject["until"] < YOUNG
+    known_until = min(time.time(), clone.fetched_at) if clone.remote else time.time()
+    landing, is_young = find_landing(clone, subject), known_until - subject["until"] < YOUNG
+    if last and last["state"] == State.UNMERGED and not (confirmed or landing.is_found):
+        return last  # Another clone has the branch, and this one shows no merge of it.
     if landing.is_missing and not confirmed:
         branch = [Anchor(kind="branch", value=subject["branch"])]
         if is_young:
@@ -107,7 +114,7 @@ def _compare_passage(clone: Clone, path: str, quote: str, at: float) -> Result:
     now, touches = Comparison(clone, start, set(), {}).follow(path)
 
     def holds(name: str) -> bool:
-        return bool(name) and " ".join(quote.split()) in " ".join(clone.read(name).split())
+        return bool(name) and flatten(quote) in flatten(clone.read(name))
 
     if holds(f"{clone.tip}:{now}"):
         return _make_result(State.UNCHANGED, f"Its passage is still in {now}.", **known | {"files": [now]})
@@ -117,7 +124,16 @@ def _compare_passage(clone: Clone, path: str, quote: str, at: float) -> Result:
             State.UNANCHORED, f"Its passage has not reached {path} on {clone.branch}.", **known
         )
     cause = touches[len(had) - 1 - had[::-1].index(True)].place
+    if _is_reworded(quote, clone.read(f"{clone.tip}:{now}")):
+        reason = f"Its passage in {now} has been reworded."
+        return _make_result(State.CHANGED, reason, cause=clone.line[cause].hash, **known)
     return _make_result(State.GONE, f"Its passage has left {path}.", cause=clone.line[cause].hash, **known)
+
+
+def _is_reworded(quote: str, text: str) -> bool:
+    """Whether a text still holds nearly all of a quote's pairs of words."""
+    pairs = set(pairwise(flatten(quote).split()))
+    return len(pairs & set(pairwise(flatten(text).split()))) >= NEARLY_ALL * len(pairs) > 0
 
 
 def _find_anchors(clone: Clone, base: str, pairs: list[tuple[Subject, Result]]) -> None:
@@ -206,9 +222,8 @@ def _compare(clone: Clone, subject: Subject, result: Result, holders: dict[str, 
 
 
 def _is_gone(anchors: list[Anchor], findings: list[Finding]) -> bool:
-    """Whether every name of a record is gone or, where it has none, every file that it names."""
-    of_names = [
-        finding for anchor, finding in zip(anchors, findings, strict=False) if anchor["kind"] == "name"
+    """Whether everything that a record names is gone. Files that were only edited near its quotes show too little."""
+    named = [
+        one for anchor, one in zip(anchors, findings, strict=False) if anchor["kind"] in ("name", "path")
     ]
-    is_named = any(anchor["kind"] in ("name", "path") for anchor in anchors)
-    return is_named and all(finding.state == State.GONE for finding in of_names or findings)
+    return bool(named) and all(finding.state == State.GONE for finding in named)

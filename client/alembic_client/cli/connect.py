@@ -140,7 +140,7 @@ def connect(
     if docs and connection is not None:
         store = folder or ServerStore(setup.server, connection["token"])
         top = find_top(str(Path.cwd())) or fail("--docs reads the repository that you are in. Run it in one.")
-        documents = import_documents([Path(top)], store.open_destination(connection["space"], write))
+        documents = import_documents([Path(top)], store, connection["space"], write)
     for change in changes if write else ():
         change.write()
     if write:

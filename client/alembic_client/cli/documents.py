@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from alembic_client.cli.output import progress_bar, table
-from alembic_client.documents.finding import is_closed
+from alembic_client.documents.finding import is_closed, is_personal
 from alembic_client.documents.kinds import ADR
 from alembic_client.files.inputs import walk
-from alembic_client.histories.destination import Destination
 from alembic_client.histories.pipeline import Selection, import_sessions
+from alembic_client.store import Store
 from alembic_client.text import counted
 
 READERS: dict[bool | None, str] = {
@@ -19,9 +19,13 @@ READERS: dict[bool | None, str] = {
 
 
 def import_documents(
-    paths: Iterable[Path], destination: Destination, *, follow_symlinks: bool = False
+    paths: Iterable[Path], store: Store, space: str, write: bool, *, follow_symlinks: bool = False
 ) -> dict[str, Any]:
+    """Import the documents at these paths. A personal one goes to an open space only if it is named by itself."""
+    destination = store.open_destination(space, write)
     files = [file for path in paths for file in walk(path, follow_symlinks=follow_symlinks, prune=is_closed)]
+    if not store.find_history_space(space)[1]:
+        files = [file for file in files if not is_personal(file)]
     with progress_bar() as progress:
         report = import_sessions(
             files, destination, Selection(is_local=True, documents=True), progress=progress

@@ -123,7 +123,7 @@ def import_(
     named = "" if space is None else check_name(space, field="agent")
     store = open_store(context, server)
     if docs:
-        found = import_documents(paths, store.open_destination(named, write), follow_symlinks=follow_symlinks)
+        found = import_documents(paths, store, named, write, follow_symlinks=follow_symlinks)
         has_failed = bool(found["errors"]) and not found["documents"]
         return emit_import(as_json, found, describe_documents(found), failed=has_failed)
     files = list_files(paths)

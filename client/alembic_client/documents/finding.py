@@ -33,6 +33,11 @@ def is_closed(folder: str) -> bool:
     return folder in _OTHERS_CODE
 
 
+def is_personal(file: File) -> bool:
+    """Say whether a file that was found in a folder is one that people keep out of their repository."""
+    return any(part.lower() in ("claude.local.md", "agent-memory-local") for part in file.parts[1:])
+
+
 def are_documents(files: list[File]) -> bool:
     """Say whether each file was named by itself, and has a name that only an agent's instructions have."""
     named = (kinds.INSTRUCTIONS, kinds.RULE)

@@ -24,16 +24,16 @@ def read_loaded(agent: str, top: str, folder: str) -> str:
     texts = {path: text for path in paths if (text := _read(path))}
     if agent == "claude":
         texts = texts or {path: _read(path) for path in (os.path.join(one, "AGENTS.md") for one in places)}
-        return _flatten("\n".join([*texts.values(), *_list_imported(texts), *_list_rules(top)]))
-    return _flatten("\n".join(texts.values())[: _CODEX_READS if agent == "codex" else None])
+        return flatten("\n".join([*texts.values(), *_list_imported(texts), *_list_rules(top)]))
+    return flatten("\n".join(texts.values())[: _CODEX_READS if agent == "codex" else None])
 
 
 def is_loaded(entry: Entry, loaded: str) -> bool:
     """Say whether the loaded words hold a record's text, or all that it quotes from a document."""
-    quotes = [_flatten(one) for one in entry.get("written", ())]
+    quotes = [flatten(one) for one in entry.get("written", ())]
     return any(
         len("".join(some).split()) >= _FEWEST_WORDS and all(one in loaded for one in some)
-        for some in ([_flatten(entry["text"])], quotes)
+        for some in ([flatten(entry["text"])], quotes)
     )
 
 
@@ -60,6 +60,7 @@ def _read(path: str) -> str:
         return ""
 
 
-def _flatten(text: str) -> str:
+def flatten(text: str) -> str:
+    """Return a text's words alone, so that a passage is found however it is wrapped or marked up."""
     words = re.findall(r"\w+", text.casefold())
     return f" {' '.join(words)} " if words else ""
