@@ -88,6 +88,7 @@ def list_(
         + "".join(f"\n  {line}" for line in list_cue_lines(record.when or {}))
         + "".join(f"\n  Warning: {caution}" for caution in record.cautions)
         + _describe_replaced(record)
+        + (f"\n  Warning: {record.grounding.reason} ({record.code_state})" if record.code_state else "")
         + _describe_documents(record)
         for record in (() if as_json else pending)
     )

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from alembic_client.anchors.shapes import MOVED, Anchor, State, Subject
+from alembic_client.documents.adrs import is_in_force
 from alembic_client.errors import Conflict, Invalid
 from alembic_client.masking import mask
 from alembic_client.text import clean, quoted
@@ -62,14 +63,10 @@ def _describe(record: Record) -> Subject:
         commits=work["commits"],
         until=work["until"],
     )
-    if (
-        "document" in record.data
-        and "quote" in record.data
-        and grounding.chosen is None
-        and not grounding.confirmed
-    ):
+    if "document" in record.data and "quote" in record.data:
         # A masked secret is not in the file, so the longest stretch beside one stands for the quote.
         subject["passage"] = record.data["document"], max(_MASK.split(record.data["quote"]), key=len)
+        subject["is_accepted_adr"] = "adr_status" in record.data and is_in_force(record.data["adr_status"])
     if grounding.chosen is not None:
         subject["chosen"] = grounding.chosen
     if grounding.confirmed:

@@ -158,11 +158,11 @@ def test_what_is_gone_leaves_the_brief_and_stops_nothing_until_it_is_said_to_hol
     [moved] = cli("anchor", "moved")
     assert moved["status"] == "active"
     assert moved["code"]["cause"] == cause
-    assert "Its code is gone" in member.get(record.get_absolute_url()).text
+    assert "What it rests on is gone" in member.get(record.get_absolute_url()).text
     page = member.get("/review/moved/")
     assert f"https://{SHOP}/commit/{cause}" in page.text
 
-    button(page, "It still holds A").press()
+    assert button(page, "It still holds A").press().redirect_chain == [("/review/moved/", 302)]
 
     assert shop.state() != "gone"
     assert RULE in ask(api, "SessionStart")["context"]
@@ -317,3 +317,30 @@ def test_a_passage_stands_however_it_is_marked_up_and_a_personal_file_stays_out(
         states.append(shop.state(claim))
 
     assert states == ["unchanged", "changed", "gone"]
+
+
+def test_a_documents_record_also_rests_on_the_code_that_it_names_and_on_its_adrs_status(shop, cli):
+    rule = "Always pay through `retry_payment`."
+    adr = "# 1. Jobs\n\n## Status\n\nAccepted\n\n## Decision\n\nWe will keep jobs in the database.\n"
+    shop.commit(0, {"CLAUDE.md": f"{rule}\n", "docs/adr/0001-jobs.md": adr})
+    cli("import", "--docs", shop.folder, "--write", "--space", "team")
+    submit(cli, {"kind": "semantic", "text": rule, "quotes": [rule]})
+    claims = [one["id"] for one in cli("review", "list")]
+    assert list(map(shop.state, claims)) == ["unchanged", "unchanged"]
+
+    shop.commit(1, {"pay.py": OTHER, "docs/adr/0001-jobs.md": adr.replace("Accepted", "Superseded by 2")})
+
+    assert list(map(shop.state, claims)) == ["changed", "changed"]
+    for claim in claims:
+        cli("anchor", "holds", claim, "--space", "team")
+    assert not {"changed", "gone"} & set(map(shop.state, claims))
+
+
+def test_a_chosen_anchor_may_be_newer_than_its_record_and_a_mistyped_one_is_named(shop, cli):
+    decide()
+    shop.commit(1, {"pay.py": RETRY.replace("retry_payment", "pay_again")})
+
+    cli("anchor", "set", "rule", "--space", "team", "--to", "pay_again")
+    assert shop.state() == "unchanged"
+    cli("anchor", "set", "rule", "--space", "team", "--to", "pay_agian")
+    assert shop.verify()["reason"] == "pay_agian is not in the code."

@@ -43,7 +43,10 @@ class Comparison:
             return self._compare_definition(name, anchor["file"], holders)
         if holders:
             return Finding(State.UNCHANGED, files=tuple(holders[:1]))
-        return Finding(State.GONE, f"{name} is no longer in the code.", self._find_removal(name))
+        removal = self._find_removal(name)
+        return Finding(
+            State.GONE, f"{name} is {'not' if removal is None else 'no longer'} in the code.", removal
+        )
 
     def follow(self, path: str) -> tuple[str, list[Touch]]:
         """A file's present path, through any renames, and the commits that changed it since the base."""
@@ -63,10 +66,15 @@ class Comparison:
             return self._compare_folder(path)
         now, touches = self.follow(path)
         if now not in files:
-            return Finding(State.GONE, f"{path} was deleted.", touches[-1].place if touches else None, (now,))
+            return Finding(
+                State.GONE,
+                f"{path} was deleted." if touches else f"{path} is not in the code.",
+                touches[-1].place if touches else None,
+                (now,),
+            )
         old = self._read_lines(f"{self._then}:{path}", path)
         is_quiet = is_named and not self._is_busy(path, touches)
-        if touches and self._is_telling(old, self._read_lines(files[now], now), always=is_quiet):
+        if old and touches and self._is_telling(old, self._read_lines(files[now], now), always=is_quiet):
             cause = self._find_cause(
                 touches, lambda blob: self._is_telling(old, self._read_lines(blob, now), always=is_quiet)
             )

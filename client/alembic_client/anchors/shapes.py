@@ -62,6 +62,7 @@ class Subject(TypedDict):
     """When its session ended."""
     passage: NotRequired[tuple[str, str]]
     """The path of the document that it was read in, and its quote."""
+    is_accepted_adr: NotRequired[bool]
     chosen: NotRequired[list[Anchor]]
     """The anchors that a person chose."""
     confirmed: NotRequired[str]

@@ -2,20 +2,18 @@
 
 import time
 from collections.abc import Sequence
-from itertools import pairwise
 
 from more_itertools import map_reduce
 
 from alembic_client.anchors import names
 from alembic_client.anchors.comparing import Comparison, Finding
 from alembic_client.anchors.landing import DAY, find_landing, is_side_branch
+from alembic_client.anchors.passages import add_passage
 from alembic_client.anchors.repository import Clone
 from alembic_client.anchors.shapes import MOVED, Anchor, Result, State, Subject
 from alembic_client.cues.words import EVERYDAY_TERMS
-from alembic_client.documents.loaded import flatten
 from alembic_client.terms import content_terms
 
-NEARLY_ALL = 0.85
 YOUNG = 14 * DAY
 """A branch that is younger than this isn't held against its record."""
 MAX_PATHS, MAX_DEFINITIONS, MAX_HOLDERS = 8, 2, 60
@@ -43,6 +41,9 @@ def verify(clone: Clone, subjects: Sequence[Subject]) -> dict[int, Result]:
     holders = clone.find_names(clone.tip, wanted)
     for subject, result in anchored:
         _compare(clone, subject, result, holders)
+    for subject in waiting:
+        if "passage" in subject:
+            add_passage(clone, subject, results[subject["key"]])
     return results
 
 
@@ -78,11 +79,10 @@ def _find_known(clone: Clone, subject: Subject, changed: set[str] | None) -> Res
 
 def _find_base(clone: Clone, subject: Subject) -> Result:
     """A result that has the commit at which to find the record's anchors, or that says why there is none."""
-    if "passage" in subject:
-        return _compare_passage(clone, *subject["passage"], at=subject["at"])
     last = subject.get("last")
     if last and last["is_settled"] and last["base"] in clone.places:
-        return _make_result(State.UNANCHORED, "", base=last["base"], anchors=last["anchors"], is_settled=True)
+        anchors = [one for one in last["anchors"] if one["kind"] != "passage"]
+        return _make_result(State.UNANCHORED, "", base=last["base"], anchors=anchors, is_settled=True)
     if (confirmed := subject.get("confirmed", "")) in clone.places:
         return _make_result(State.UNANCHORED, "", base=confirmed, is_settled=True)
     if clone.is_shallow and clone.find_place_at(subject["at"]) < 0:
@@ -105,35 +105,6 @@ def _find_base(clone: Clone, subject: Subject) -> Result:
     return _make_result(
         State.UNANCHORED, "", base=clone.line[max(landing.place, 0)].hash, is_settled=is_settled
     )
-
-
-def _compare_passage(clone: Clone, path: str, quote: str, at: float) -> Result:
-    """The state of a record that was read in a document, which rests on its passage alone."""
-    known = {"anchors": [Anchor(kind="passage", value=path)], "files": [path]}
-    start = max(clone.find_place_at(at), 0)
-    now, touches = Comparison(clone, start, set(), {}).follow(path)
-
-    def holds(name: str) -> bool:
-        return bool(name) and flatten(quote) in flatten(clone.read(name))
-
-    if holds(f"{clone.tip}:{now}"):
-        return _make_result(State.UNCHANGED, f"Its passage is still in {now}.", **known | {"files": [now]})
-    had = [holds(f"{clone.line[start].hash}:{path}"), *(holds(touch.blob) for touch in touches)]
-    if not any(had):
-        return _make_result(
-            State.UNANCHORED, f"Its passage has not reached {path} on {clone.branch}.", **known
-        )
-    cause = touches[len(had) - 1 - had[::-1].index(True)].place
-    if _is_reworded(quote, clone.read(f"{clone.tip}:{now}")):
-        reason = f"Its passage in {now} has been reworded."
-        return _make_result(State.CHANGED, reason, cause=clone.line[cause].hash, **known)
-    return _make_result(State.GONE, f"Its passage has left {path}.", cause=clone.line[cause].hash, **known)
-
-
-def _is_reworded(quote: str, text: str) -> bool:
-    """Whether a text still holds nearly all of a quote's pairs of words."""
-    pairs = set(pairwise(flatten(quote).split()))
-    return len(pairs & set(pairwise(flatten(text).split()))) >= NEARLY_ALL * len(pairs) > 0
 
 
 def _find_anchors(clone: Clone, base: str, pairs: list[tuple[Subject, Result]]) -> None:
@@ -162,6 +133,9 @@ def _find_anchors(clone: Clone, base: str, pairs: list[tuple[Subject, Result]]) 
             anchors = [
                 Anchor(kind="edited", value=path) for path in subject["edited"][:MAX_PATHS] if path in files
             ]
+        found = {*named, *(anchor["value"] for anchor in anchors)}
+        # What a person chose may be newer than the record, or mistyped. The comparison then says so.
+        anchors += [one for one in subject.get("chosen", ()) if one["value"].strip("/") not in found]
         result["anchors"] = anchors
 
 
