@@ -167,9 +167,8 @@ def test_the_mcp_address_refuses_another_sites_page_and_names_an_unknown_tool_as
 
     assert post("tools/list", "https://evil.example").status_code == 403
     assert post("tools/call", name="nothing").json()["error"]["code"] == -32602
-    proposing = post("tools/list").json()["result"]["tools"][-1]
-    assert proposing["name"] == "memory_propose"
-    assert proposing["annotations"]["destructiveHint"] is False
+    tools = {one["name"]: one for one in post("tools/list").json()["result"]["tools"]}
+    assert tools["memory_propose"]["annotations"]["destructiveHint"] is False
 
 
 def test_the_block_leaves_room_in_what_codex_reads(cli):
