@@ -36,6 +36,7 @@ from memory.erasure.tombstones import Purge, erase_derived, erase_records
 from memory.models import (
     AgentReport,
     Comment,
+    CueSet,
     Event,
     Grounding,
     GroundingEvent,
@@ -297,7 +298,7 @@ def _purge(lease: Lease, purge: Purge) -> Mapping[str, object]:
 def _list_tables(eraser: Eraser, *, has_runs: bool, has_chats: bool) -> list[str]:
     """Return the tables that held the text, in rows that are gone by now or in older versions of their rows."""
     models: list[type[Model]] = [Record, Remnant, AgentReport, Event, Comment, Vector, Project, ProjectName]
-    models += [Grounding, GroundingEvent, Job, RememberedRequest, UploadedFile, Chunk]
+    models += [CueSet, Grounding, GroundingEvent, Job, RememberedRequest, UploadedFile, Chunk]
     if eraser.records.filter(store=Store.TRANSCRIPT).exists():
         models += [Session, TurnAction]
     if eraser.records.exclude(session="").exists():

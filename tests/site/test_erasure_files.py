@@ -26,10 +26,11 @@ ERASE = ("memory", "erase", "a", "--space", "ana", "--reason", "Private")
 
 @pytest.fixture(autouse=True)
 def secret():
-    remember("The vault phrase is quokkazebra.", id="a")
+    """No other module uses these words, since the rows that its tests leave are in the same files."""
+    remember("The vault phrase is numbatokapi.", id="a", when={"commands": ["open numbatokapi"]})
 
 
-def is_in_files(word="quokkazebra"):
+def is_in_files(word="numbatokapi"):
     if connection.vendor == "sqlite":
         database = Path(connection.settings_dict["NAME"])
         paths = database.parent.glob(f"{database.name}*")
@@ -75,7 +76,7 @@ def test_an_older_transaction_is_named_and_waited_for(cli, admin, work, monkeypa
 
 @pytest.mark.postgresql
 def test_only_the_tables_concerned_are_rewritten_and_their_statistics_go_too(cli, api_as, work):
-    remember("The other phrase is quokkazebra too.", id="b")
+    remember("The other phrase is numbatokapi too.", id="b")
     for ident in "ab":
         api_as("admin").send("POST", "/erasures/record", {"agent": "ana", "id": ident, "reason": "Private"})
     with connection.cursor() as cursor:
@@ -93,7 +94,7 @@ def test_only_the_tables_concerned_are_rewritten_and_their_statistics_go_too(cli
 def test_a_large_database_is_rewritten_once_for_several_erasures(cli, api_as, work, monkeypatch):
     monkeypatch.setattr(files, "SMALL_BYTES", 0)
     note_worker_alive()
-    remember("The door opens to wombatlord.", id="b")
+    remember("The door opens to tapirlemur.", id="b")
 
     first = cli(*ERASE)
     said = cli.run("memory", "erase", "b", "--space", "ana", "--reason", "Private").out
@@ -112,7 +113,7 @@ def test_a_large_database_is_rewritten_once_for_several_erasures(cli, api_as, wo
     assert Job.objects.count() == 3
     assert "rewrite" not in api_as("admin").read(f"/jobs/{Job.objects.first().pk}")["result"]
     assert not is_in_files()
-    assert not is_in_files("wombatlord")
+    assert not is_in_files("tapirlemur")
 
 
 def test_a_disk_that_fills_during_the_rewrite_is_named_and_the_next_command_goes_on(cli, monkeypatch):
