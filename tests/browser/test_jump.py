@@ -12,7 +12,7 @@ def test_ctrl_k_jumps_and_searches_and_its_keys_judge_no_claim(open_dashboard, i
 
     page.keyboard.press("Control+k")
     page.keyboard.type("harb")
-    expect(page.get_by_role("dialog").get_by_role("link")).to_have_text("harbour Project")
+    expect(page.get_by_role("dialog").get_by_role("link")).to_have_text("example.invalid/harbour Project")
     for key in ("ArrowDown", "a", "Enter"):
         page.keyboard.press(key)
     expect(page.get_by_role("heading", name="harbour")).to_be_visible()

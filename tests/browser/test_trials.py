@@ -19,7 +19,7 @@ def test_a_command_is_tried_on_the_projects_page(open_dashboard, installation):
     page.get_by_role("link", name="github.com/acme/shop").click()
 
     page.get_by_text("The brief at the start").click()
-    expect(page.locator("#trial pre")).to_contain_text(RULE)
+    expect(page.locator("#trial pre", has_text=RULE)).to_be_visible()
     page.get_by_text("Try a prompt, a command").click()
     page.get_by_label("Try", exact=True).select_option("command")
     page.get_by_label("Its text").fill("gh pr merge 7 --squash")
