@@ -39,6 +39,8 @@ SESSION_FACTS = (
     "parent",
     "branch",
     "commit",
+    "person",
+    "commits",
     "is_example",
     "is_erased",
 )

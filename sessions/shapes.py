@@ -18,6 +18,11 @@ class SessionOut(TypedDict):
     commit: str
     """The one that it began at, where its format records that."""
     author: str
+    """The account that brought it."""
+    person: str | None
+    """Whose session it was, where its source says: the author of its checkpoints."""
+    commits: list[str]
+    """Those that name its checkpoints."""
     distilled: Literal["no", "partly", "yes"]
     snippet: str | None
     """In a search, the passage that matches best."""
@@ -41,6 +46,8 @@ def session_out(session: Session) -> SessionOut:
         "branch": session.branch,
         "commit": session.commit,
         "author": session.author,
+        "person": session.person or None,
+        "commits": session.commits.split(),
         "distilled": session.distilled,
         "snippet": session.snippet or None,
         "model": session.model,

@@ -138,6 +138,8 @@ class LoggedSession(Strict):
     parent: Annotated[Text, Field(max_length=1000)] = ""
     branch: Annotated[Text, Field(max_length=1000)] = ""
     commit: Commit | Literal[""] = ""
+    person: Annotated[Text, Field(max_length=1000)] = ""
+    commits: Annotated[Text, Field(pattern=r"^[0-9a-f ]*$", max_length=20_000)] = ""
     is_example: bool = False
     is_erased: bool = False
     repository: Annotated[Text, Field(max_length=1000)] = ""

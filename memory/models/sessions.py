@@ -83,6 +83,12 @@ class Session(models.Model):
         db_column="first_commit", max_length=64, blank=True, default="", help_text="The one that it began at."
     )
     author = models.CharField(max_length=64, blank=True, default="", help_text="Who brought its first turn.")
+    person = models.TextField(
+        blank=True, default="", help_text="Whose session it was, where its source says."
+    )
+    commits = models.TextField(
+        blank=True, default="", help_text="Those that name its checkpoints, between spaces."
+    )
     distilled_turns = models.PositiveIntegerField(default=0, help_text="How many turns need no distilling.")
     is_example = models.BooleanField(default=False)
     is_erased = models.BooleanField(default=False, help_text="No import adds to it again.")

@@ -33,7 +33,17 @@ def hide_session(session: Session) -> None:
             save_changes(fork, title=ERASED)
         if fork.branch and fork.branch == session.branch:
             save_changes(fork, branch=ERASED)
-    save_changes(session, title=ERASED, folder="", model="", branch="", commit="", is_erased=True)
+    save_changes(
+        session,
+        title=ERASED,
+        folder="",
+        model="",
+        branch="",
+        commit="",
+        person="",
+        commits="",
+        is_erased=True,
+    )
     placements.assign([session], None, Certainty.CHOSEN, root="")
 
 
