@@ -11,6 +11,7 @@ from foundation.db import save_changes
 from memory import storage
 from memory.core.records import EventKind, Origin, Status
 from memory.models import Record, Session
+from memory.queries import list_turns
 
 
 def first_key(key: str) -> str:
@@ -59,7 +60,7 @@ def retitle(session: Session, retracted: Sequence[Record], *, has_grown: bool) -
     may_improve = is_disowned or has_grown or is_weak(session.title)
     if session.title == ERASED or not may_improve:
         return
-    turns = session.records.in_status(Status.ACTIVE).values_list("data__role", "text")[:OPENING_TURNS]
+    turns = list_turns(session).in_status(Status.ACTIVE).values_list("data__role", "text")[:OPENING_TURNS]
     if is_disowned or any(is_opening_of(session.title, text) for _, text in turns):
         save_changes(session, title=choose_opening(turns) or "No person took part")
 

@@ -11,7 +11,7 @@ from alembic_client.histories.actions import Action
 from alembic_client.histories.destination import Destination, Earlier, SessionPart
 from alembic_client.histories.locating import Locator
 from alembic_client.histories.masking import MaskedSession, MaskedTurn
-from alembic_client.histories.programs import MIXED
+from alembic_client.histories.programs import MIXED, PLAN
 from alembic_client.histories.report import FileCount
 from alembic_client.histories.titles import choose_opening
 from alembic_client.names import ERASED
@@ -165,7 +165,7 @@ class Writer(Destination):
         records = storage.find_imported(self.space, reasons) if self.write else []
         for record in records:
             reason = reasons[record.source_key or ""]
-            kind = EventKind.SPLIT if reason == MIXED else EventKind.PLAIN
+            kind = EventKind.SPLIT if reason in (MIXED, PLAN) else EventKind.PLAIN
             storage.add_event(record, Status.RETRACTED, self.actor.name, reason, kind=kind)
             reimport.reopen_claims(record, reason, self.actor.name)
         return records

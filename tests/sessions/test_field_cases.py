@@ -7,13 +7,18 @@ import pytest
 from memory.models import Record
 from tests.support.factories import DATA
 
-FOLDER = DATA / "field-cases"
-CASES = [one for one in json.loads((FOLDER / "expected.json").read_bytes()) if one["command"] == "import"]
+MASKING = ("claude-code-masked-as-secret.jsonl", "claude-password-in-russian.jsonl")
+CASES = [
+    one | {"path": DATA / folder / one["file"]}
+    for folder in ("field-cases", "report-cases")
+    for one in json.loads((DATA / folder / "expected.json").read_bytes())
+    if one["command"] == "import" and one["file"] not in MASKING
+]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
 def test_each_gives_what_was_said_and_nothing_else(cli, case):
-    result = cli.run("import", FOLDER / case["file"], "--write", "--json")
+    result = cli.run("import", case["path"], "--write", "--json")
 
     stored = [(record.data["role"], record.text) for record in Record.objects.order_by("id")]
     for role, words in case["turns"]:

@@ -1,7 +1,9 @@
 """JSON and JSON Lines, read so that a bad line costs only that line."""
 
 import json
+import re
 from collections.abc import Iterator
+from itertools import islice, pairwise
 from typing import IO, Any, NoReturn
 
 import orjson
@@ -12,6 +14,11 @@ from alembic_client.text import ODD_SPACES, describe_space
 
 MAX_LINE_BYTES = 32 * 2**20
 _BLOCK = 2**18
+_BETWEEN = re.compile(r"[\s\0\ufeff]*")
+_JOINT = re.compile(rb'\}[\s\0]*\{"')
+# Inside a record, an object follows a colon, a comma or a bracket.
+_FRESH_START = re.compile(r'(?<![:,\[])(?<![:,\[] )\{"\w+": ?["\dn]')
+_STARTS_TRIED = 20
 
 
 def parse_json(data: bytes | str) -> Any:
@@ -49,7 +56,32 @@ def parse_line(line: bytes) -> dict[str, Any]:
 
 
 def read_lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    return split_lines(as_utf8(stream))
+    for number, line in split_lines(as_utf8(stream)):
+        for record in split_records(line) if _JOINT.search(line) else [line]:
+            yield number, record
+
+
+def split_records(line: bytes) -> list[bytes]:
+    """Cut apart the records that share a line, as they do when a writer stopped before its newline, or sooner."""
+    text, decode = line.decode(errors="surrogateescape"), json.JSONDecoder().raw_decode
+
+    def find_end(start: int) -> int:
+        """Return where the next record would begin after a whole one, or 0."""
+        try:
+            gap = _BETWEEN.match(text, decode(text, start)[1]) if text.startswith("{", start) else None
+        except (ValueError, RecursionError):
+            return 0
+        return gap.end() if gap else 0
+
+    cuts = [0]
+    while len(line) <= MAX_LINE_BYTES and (end := find_end(cuts[-1])):
+        cuts.append(end)
+    if len(line) <= MAX_LINE_BYTES and cuts[-1] < len(text):
+        starts = (found.start() for found in islice(_FRESH_START.finditer(text, cuts[-1] + 1), _STARTS_TRIED))
+        cuts += islice((start for start in starts if find_end(start) == len(text)), 1)
+    pieces = (text[start:end].rstrip("\0\ufeff \r\n") for start, end in pairwise([*cuts, len(text)]))
+    records = [piece.encode(errors="surrogateescape") for piece in pieces if piece]
+    return records if len(records) > 1 else [line]
 
 
 def split_lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:

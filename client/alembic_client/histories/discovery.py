@@ -28,7 +28,7 @@ from alembic_client.histories.report import FileCount
 from alembic_client.progress import Progress
 
 # Raise this when a reader learns to find more, so that files which are already imported are read again.
-READERS_VERSION = 5
+READERS_VERSION = 6
 SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".gz", ".zip", ".db", ".vscdb")
 MAX_ZIP_DEPTH = 2
 _SNIFFED_ENTRIES = 1000

@@ -6,7 +6,7 @@ from typing import IO
 
 from alembic_client.errors import AlembicError, Invalid, TooLarge
 from alembic_client.files.decoding import as_utf8
-from alembic_client.files.jsonl import MAX_LINE_BYTES, parse_line, split_lines
+from alembic_client.files.jsonl import MAX_LINE_BYTES, parse_line, split_lines, split_records
 from alembic_client.histories.history import Entry
 
 MAX_NESTING = 1024  # orjson's own limit, which also holds for lines.
@@ -35,9 +35,14 @@ def read_entries(stream: IO[bytes], on_fault: OnFault) -> Iterator[Entry]:
     for line, piece in pieces:
         try:
             entry = parse_line(piece)
-        except AlembicError as error:
-            on_fault(error, line)
-            if (faults := faults + 1) >= MAX_BAD_ENTRIES:
+        except AlembicError:
+            for record in split_records(piece):
+                try:
+                    yield parse_line(record)
+                except AlembicError as error:
+                    on_fault(error, line)
+                    faults += 1
+            if faults >= MAX_BAD_ENTRIES:
                 raise Invalid(f"Reading stopped at line {line:,}, after {faults:,} bad lines.") from None
             continue
         if "conversations" in entry and isinstance(inner := entry["conversations"], list):

@@ -16,7 +16,7 @@ from alembic_client.files.jsonl import parse_json
 from alembic_client.histories.actions import Action
 from alembic_client.histories.calls import read_call
 from alembic_client.histories.commits import can_commit, find_commits
-from alembic_client.histories.programs import find_program
+from alembic_client.histories.programs import PLAN, Plan, find_plan, find_program
 from alembic_client.text import clean
 from alembic_client.times import parse_time
 
@@ -80,10 +80,21 @@ class History:
     def add_typed(self, key: str, pieces: Sequence[str], at: datetime | None) -> None:
         """Add a message in the person's role, of which only the pieces that no program wrote are theirs."""
         reasons = [find_program(piece) for piece in pieces]
-        if text := join_pieces(piece for piece, reason in zip(pieces, reasons, strict=True) if not reason):
+        text = join_pieces(piece for piece, reason in zip(pieces, reasons, strict=True) if not reason)
+        if plan := find_plan(text):
+            self.add_plan(key, plan, at)
+        elif text:
             self.add(key, "user", text, at)
         elif any(reasons):
             self.disowned[key] = next(filter(None, reasons))
+
+    def add_plan(self, key: str, plan: Plan, at: datetime | None) -> None:
+        """Add an approved plan as the assistant's turn, unless the session already has it from the assistant."""
+        text, stem = join_pieces([plan.text]), key.partition(CORRECTED)[0] + CORRECTED
+        if not any(turn.text == text and turn.role == "assistant" for turn in self.turns):
+            self.add(f"{stem}:plan", "assistant", text, at)
+        self.add(f"{stem}:feedback", "user", join_pieces([plan.feedback]), at)
+        self.disowned[key] = PLAN
 
     def add_answers(self, key: str, answers: Iterable[tuple[str, str]], at: datetime | None) -> None:
         """Add the assistant's questions and the person's answers, each as a turn of the one who said it."""

@@ -1,5 +1,6 @@
 """A title for a session whose source gives none. It is always the start of a turn, which is how erasure knows it."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 
@@ -7,6 +8,7 @@ from alembic_client.text import shorten
 
 OPENING_TURNS = 40
 _LENGTH = 100
+_HEADING = re.compile(r"#{1,3} +(\S.*)")
 
 
 def is_weak(title: str) -> bool:
@@ -18,11 +20,20 @@ def is_weak(title: str) -> bool:
 
 
 def choose_opening(turns: Iterable[tuple[str, str]]) -> str:
-    """Return the first prompt that says something, or else the first reply that does."""
-    early = sorted(islice(turns, OPENING_TURNS), key=lambda turn: turn[0] != "user")
+    """Return the heading of an opening plan, or the first prompt that says something, or else such a reply."""
+    early = list(islice(turns, OPENING_TURNS))
+    if (
+        early
+        and early[0][0] == "assistant"
+        and (heading := _HEADING.match(early[0][1]))
+        and " " in heading[1]
+    ):
+        return shorten(heading[1], _LENGTH)
+    early.sort(key=lambda turn: turn[0] != "user")
     openings = (shorten(text[:1000], _LENGTH) for _, text in early)
     return next((one for one in openings if not is_weak(one)), shorten(early[0][1], _LENGTH) if early else "")
 
 
 def is_opening_of(title: str, text: str) -> bool:
-    return bool(opening := title.removesuffix("…")) and " ".join(text[:2000].split()).startswith(opening)
+    opening, start = title.removesuffix("…"), " ".join(text[:2000].split())
+    return bool(opening) and (start.startswith(opening) or start.lstrip("# ").startswith(opening))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 
 from alembic_client.histories import programs
 from alembic_client.histories.calls import REFUSED
@@ -19,6 +20,7 @@ from alembic_client.histories.history import (
     join_pieces,
     text_pieces,
 )
+from alembic_client.histories.readers._claude_queue import Queue
 
 _BOOKKEEPING = (
     "summary",
@@ -78,6 +80,7 @@ class _Reader:
         self.replies: dict[str, tuple[ReadTurn, list[str]]] = {}
         self.titles: list[tuple[int, str, str]] = []
         self.open_reply: tuple[str, object] = ("", None)
+        self.queue = Queue()
 
     def take(self, entry: Entry) -> None:
         kind = entry.get("type")
@@ -91,8 +94,12 @@ class _Reader:
         elif kind in ("ai-title", "custom-title"):
             title = as_text(entry.get("customTitle") or entry.get("aiTitle"))
             self.titles.append((1 if kind == "ai-title" else 2, self._session(entry).id, title))
+        elif kind == "queue-operation":
+            self.queue.take(entry)
         elif kind in ("user", "assistant", "attachment", "system"):
             session = self.owners[as_text(entry.get("uuid"))] = self._session(entry)
+            if self.queue.left and kind == "assistant":
+                self._take_queued(session, as_time(entry.get("timestamp")))
             if kind == "attachment":
                 attachment = as_object(entry.get("attachment"))
                 if (
@@ -106,7 +113,17 @@ class _Reader:
             else:
                 self._take_message(session, entry)
 
+    def _take_queued(self, session: History, replied_at: datetime | None) -> None:
+        for queued in self.queue.release(replied_at):
+            before = len(session.turns)
+            session.add_typed(queued.key, [_typed_part(queued.text)], queued.at)
+            session.disowned.pop(queued.key, None)  # No release has stored a queued notice.
+            for turn in session.turns[before:]:
+                turn.open_since = None if replied_at else queued.left_at  # Its own line may yet follow.
+
     def finish(self) -> Iterator[History]:
+        if self.current:
+            self._take_queued(self.current, None)
         for key, (turn, pieces) in self.replies.items():
             turn.text = "\n\n".join(pieces)
             if key == self.open_reply[0]:
@@ -209,11 +226,16 @@ class _Reader:
 
     def _take_prompt(self, session: History, entry: Entry, content: object, hints: Entry) -> bool:
         pieces = text_pieces(content, "text")
-        if not pieces or not (line := self._first_sight(entry, "".join(pieces))):
+        if not pieces:
+            return False
+        self.queue.note_written("\n\n".join(pieces), is_attachment=hints is not entry)
+        if not (line := self._first_sight(entry, "".join(pieces))):
             return False
         key, before = f"claude:user:{line}", len(session.turns)
         origin = as_object(hints.get("origin")).get("kind")
-        if origin not in _PEOPLE or hints.get("promptSource") == "system" or hints.get("isMeta"):
+        if plan := programs.find_plan("\n\n".join(pieces), is_marked=bool(entry.get("planContent"))):
+            session.add_plan(key, plan, as_time(entry.get("timestamp")))
+        elif origin not in _PEOPLE or hints.get("promptSource") == "system" or hints.get("isMeta"):
             other = programs.AGENT if origin in ("peer", "coordinator") else programs.NOTICE
             session.disowned[key] = programs.find_program(pieces[0]) or other
         else:

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from alembic_client.histories import programs
-from alembic_client.histories.calls import REFUSED
 from alembic_client.histories.history import (
     CORRECTED,
     Entry,
@@ -30,13 +29,16 @@ from alembic_client.histories.readers import _codex_tools
 
 _FLAT_FOLDER = re.compile(r"<cwd>([^<]{1,1000})</cwd>")
 _REQUEST = "## My request for Codex:"
-# People write this heading too, so it counts only below context that Codex is known to add.
-_NEWER_REQUEST = re.compile(
-    r"\s*(?:<in-app-browser-context|# (?:Files (?:mentioned|pasted) by the user|Context from my IDE|In app browser"
+_CONTEXT = (
+    r"<in-app-browser-context|# (?:Files (?:mentioned|pasted) by the user|Context from my IDE|In app browser"
     r"|(?:Diff|Browser) comments|Selected text|Review findings|Applications mentioned|Chrome tabs"
-    r"|Response annotations)).*?^## My request:",
-    re.DOTALL | re.MULTILINE,
+    r"|Response annotations)"
 )
+# People write this heading too, so it counts only below context that Codex is known to add.
+_NEWER_REQUEST = re.compile(rf"\s*(?:{_CONTEXT}).*?^## My request:", re.DOTALL | re.MULTILINE)
+_COMMENTS = re.compile(r"^# (?:Diff|Browser) comments:", re.MULTILINE)
+_NEXT_COMMENT = re.compile(r"^## (?:User )?Comment \d+\r?$", re.MULTILINE)
+_COMMENT = re.compile(rf"^Comment:\s(.*?)(?=^(?:{_CONTEXT})|\Z)", re.DOTALL | re.MULTILINE)
 _REPLY_TO_QUESTIONS = re.compile(
     r"\s*<send_user_message_question_reply>(.*)</send_user_message_question_reply>", re.DOTALL
 )
@@ -78,8 +80,7 @@ class _Rollout:
     is_copying: bool = False
     """Inside a task that Codex copied from another agent's session."""
     goal: str = ""
-    errors: dict[str, str] = field(default_factory=dict)
-    outputs: _codex_tools.Outputs = field(default_factory=_codex_tools.Outputs)
+    outcomes: _codex_tools.Outcomes = field(default_factory=_codex_tools.Outcomes)
     questions: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
@@ -163,17 +164,14 @@ def _take(rollout: _Rollout, history: History, entry: Entry, payload: Entry) -> 
         call = as_id(raw.get("call_id") or raw.get("id")) or f"#{len(rollout.tasks)}.{len(rollout.tasks[-1])}"
         tool, arguments = _codex_tools.read_call(raw)
         say("call", tool, [], call, arguments)
-        if tool == "write_stdin":
-            rollout.outputs.note_poll(call, arguments)
-        elif tool == "request_user_input":
+        rollout.outcomes.note_call(call, raw)
+        if tool == "request_user_input":
             asked = map(as_object, as_list(parse_object(arguments).get("questions")))
             rollout.questions[call] = {as_id(one.get("id")): as_text(one.get("question")) for one in asked}
     elif raw.get("type") in ("function_call_output", "custom_tool_call_output"):
         call, output = as_id(raw.get("call_id")), raw.get("output")
-        rollout.outputs.add(call, _codex_tools.read_output(output))
-        if (error := _codex_tools.read_error(output)) is not None:
-            rollout.errors[call] = error
-        elif questions := rollout.questions.pop(call, None):
+        rollout.outcomes.note_output(call, output)
+        if call not in rollout.outcomes.errors and (questions := rollout.questions.pop(call, None)):
             say("answers", "user", [], call, list(_codex_tools.read_answers(questions, output)))
     elif kind != "event_msg":
         return
@@ -189,6 +187,10 @@ def _take(rollout: _Rollout, history: History, entry: Entry, payload: Entry) -> 
         if goal and goal != rollout.goal:
             rollout.goal = goal
             say("goal", "user", [goal])
+    elif event == "thread_name_updated":
+        history.title = as_text(payload.get("thread_name")) or history.title
+    elif event in ("exec_command_end", "patch_apply_end"):
+        rollout.outcomes.note_end(as_id(payload.get("call_id")), payload)
     elif event in _EVENT_ROLES:
         say("event", _EVENT_ROLES[event], [as_text(payload.get("message"))])
     elif event == "item_completed":
@@ -207,10 +209,7 @@ def _take(rollout: _Rollout, history: History, entry: Entry, payload: Entry) -> 
                 call,
                 paths or item.get("arguments") or item,
             )
-            rollout.outputs.add(call, as_text(item.get("aggregated_output") or item.get("stdout")))
-            if item.get("exit_code") or item.get("status") in ("failed", "declined"):
-                error = as_text(item.get("aggregated_output") or item.get("stderr"))
-                rollout.errors.setdefault(call, REFUSED if item.get("status") == "declined" else error)
+            rollout.outcomes.note_end(call, item)
 
 
 def _chosen(tasks: list[list[_Said]]) -> Iterator[_Said]:
@@ -265,14 +264,16 @@ def _with_turns(history: History, rollout: _Rollout) -> History:
         else:
             history.add(key, said.role, text, said.at)
         ties[stem] += 1
-    for call, error in rollout.errors.items():
+    for call, error in rollout.outcomes.errors.items():
         history.fail(call, error)
-    for call, output in rollout.outputs.by_call.items():
+    for call, output in rollout.outcomes.printed.items():
         history.note_output(call, output)
     return history
 
 
 def _add_prompt(history: History, key: str, said: _Said) -> None:
+    # Comments have a turn of their own, since the request below them may already be stored without them.
+    history.add(f"{key}{CORRECTED}:comments", "user", join_pieces(map(_read_comments, said.pieces)), said.at)
     pieces = [
         piece if programs.find_program(piece) else piece.rpartition(_REQUEST)[2]
         for piece in said.pieces
@@ -295,6 +296,15 @@ def _add_prompt(history: History, key: str, said: _Said) -> None:
         history.disowned[key] = programs.MIXED
     else:
         history.add_typed(key, typed, said.at)
+
+
+def _read_comments(piece: str) -> str:
+    """Return what the person wrote on a diff or a page, which stands among the editor's context."""
+    context, has_request, _ = piece.rpartition("\n## My request")
+    if not (has_request and _COMMENTS.search(context)):
+        return ""
+    comments = (_COMMENT.search(one) for one in _NEXT_COMMENT.split(context)[1:])
+    return join_pieces(comment[1] for comment in comments if comment)
 
 
 FORMAT = HistoryFormat("codex", "Codex", recognises, read, rank=20)
