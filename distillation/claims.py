@@ -20,7 +20,7 @@ from memory.access import memory_lock
 from memory.actions import read_actions
 from memory.core.cues import confine_cues
 from memory.core.honesty import CONFIDENCE, plain_claim
-from memory.core.quoting import ClaimQuote, as_fields, backing_of
+from memory.core.quoting import STORED_BACKINGS, ClaimQuote, as_fields
 from memory.core.records import DETAIL_KEYS, Draft, Origin, Store
 from memory.models import Record
 from memory.provenance import citations
@@ -140,7 +140,7 @@ def _draft(claim: Claim, quotes: list[ClaimQuote], turns: list[Record], author: 
     data |= {key: claim.data[key] for key in (*DETAIL_KEYS, "cautions") if claim.data.get(key)}
     if claim.kind == Store.DECISION:
         data.setdefault("alternatives", [])
-    if "backing" in claim.data and ("quotes" in data or claim.data["backing"] != backing_of(data)):
+    if claim.data.get("backing") in STORED_BACKINGS:
         data["backing"] = claim.data["backing"]
     if "document" in turns[0].data:
         data["document"] = turns[0].data["document"]

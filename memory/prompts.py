@@ -38,4 +38,5 @@ def as_memory(record: Record) -> Memory:
         record.project,
         record.best_actions or (),
         record.code_state,
+        record.corrected_backing,
     )

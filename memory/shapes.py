@@ -21,6 +21,7 @@ from memory.models import CueSet, Erasure, Event, Grounding, Record, Session
 from memory.provenance.exposures import count_uses
 from memory.provenance.lineage import list_outdated_by
 from memory.review.neighbours import find_conflicts
+from memory.review.queue import Queue
 from memory.search.ranking import Replaced
 from memory.services import warn_of_secrets
 from memory.spaces import notes
@@ -66,6 +67,16 @@ class EventOut(ErasureOut):
     status: Status
     kind: EventKind
     successor: NotRequired[str]
+    backing: NotRequired[Backing]
+    """Who stands behind the claim, where the reviewer said so."""
+
+
+class RepeatOut(TypedDict):
+    group: int
+    """The same for all the claims that repeat each other."""
+    claims: int
+    sessions: int
+    people: int
 
 
 class FurtherQuoteOut(TypedDict):
@@ -187,6 +198,8 @@ class RecordOut(_EveryRecord, total=False):
     uses: dict[str, int]
     written_in: str
     """For a pending claim, the document that seems to say it already."""
+    repeated: RepeatOut
+    """In the review queue, for a claim that several sessions gave."""
     # Of one that has just been written or withdrawn.
     warning: str
     runs: list[int]
@@ -226,6 +239,15 @@ def record_out(record: Record) -> dict[str, Any]:
         **({"outdated": True} if record.is_outdated else {}),
         **({} if best is None else {"actions": [action_out(record.ident, deed) for deed in best]}),
     }
+
+
+def queued_out(record: Record, queue: Queue) -> dict[str, Any]:
+    shown = record_out(record)
+    if one := queue.find_repeat(record):
+        shown["repeated"] = RepeatOut(
+            group=one.claims[0], claims=len(one.claims), sessions=one.sessions, people=one.people
+        )
+    return shown
 
 
 def _anchors_out(record: Record) -> dict[str, Any]:
@@ -378,4 +400,5 @@ def _event_out(event: Event) -> dict[str, str]:
         "at": format_time(event.at),
         "reason": event.reason,
         **({"successor": event.successor} if event.successor else {}),
+        **({"backing": event.backing} if event.backing else {}),
     }

@@ -124,6 +124,7 @@ def add_event(
     successor: str = "",
     at: datetime | None = None,
     kind: EventKind = EventKind.PLAIN,
+    backing: str | None = None,
 ) -> None:
     """Change a record's status, inside `memory_lock`. The events of one action share their time, which undo goes by."""
     if len(reason) > MAX_REASON:
@@ -136,10 +137,13 @@ def add_event(
         kind=kind,
         reason=clean(reason) or REASONS.get(kind, ""),
         successor=successor,
+        backing=backing,
         at=at or timezone.now(),
     )
     note_status(record, status)
     record.status, record.status_by = status, author
+    if status in (Status.APPROVED, Status.PENDING) and kind != EventKind.RESTORED:
+        record.corrected_backing = backing
 
 
 def find_sessions(space: str, idents: Iterable[str]) -> dict[str, Session]:

@@ -18,7 +18,7 @@ from memory.core.records import Status, Store
 from memory.models import Event, Record
 from memory.prompts import open_binding
 from memory.recall import vouched_records
-from memory.review.services import list_conflicts, measure_backlog
+from memory.review.queue import list_conflicts, measure_backlog
 
 MAX_DECISIONS, MAX_COMPARED, MAX_FAILURES = 30, 100, 5
 

@@ -22,7 +22,7 @@ from memory import queries
 from memory.core.records import Origin, Status, Store
 from memory.models import CodingSession, Session
 from memory.projects.services import list_projects
-from memory.review.services import list_conflicts
+from memory.review.queue import list_conflicts
 from memory.spaces.services import list_recent_visits
 from operations import demo
 

@@ -13,15 +13,17 @@ from distillation.services import drop_rates, list_dropped
 from distillation.shapes import claim_out
 from distillation.skill_drafts import draft_skill
 from foundation.accounts.actors import COMMAND_LINE
+from memory.core.quoting import Backing, name_speaker
 from memory.core.records import DETAIL_KEYS, Origin, Status
 from memory.cues import services as cues
 from memory.documents.written import find_written
 from memory.models import Record, Session
 from memory.queries import get_record, list_replaced_by
 from memory.review import services
+from memory.review.queue import Queue, list_pending
 from memory.review.replacements import find_replaced
 from memory.review.undo import undo_verdict
-from memory.shapes import approval_out, held_out, record_out, shown_record_out
+from memory.shapes import approval_out, held_out, queued_out, record_out, shown_record_out
 
 commands = Group("Judge what models have distilled or proposed.")
 Idents = Annotated[list[str], typer.Argument(metavar="ID...")]
@@ -73,18 +75,21 @@ def list_(
     limit: Limit = 0,
     as_json: Json = False,
 ) -> None:
-    """List the pending records, session by session."""
-    pending = services.list_pending(
+    """List the pending records: the most repeated first, and then session by session."""
+    queue = Queue(COMMAND_LINE)
+    found = list_pending(
         actor=COMMAND_LINE, space=space, session=session, project=_as_filter(project), model=model
-    )[: limit or None]
+    )
+    pending = queue.order(found)[: limit or None]
     entries = (
         "  ".join(
             [record.ident, record.space, f"{record.at:%Y-%m-%d}", record.store, record.origin, record.project]
         ).rstrip()
         + f"\n  {shorten(record.text, 1000)}"
         + "".join(f"\n  {key}: {_join(record.data[key])}" for key in DETAIL_KEYS if record.data.get(key))
-        + "".join(f"\n  > {shorten(quote['quote'], 1000)}" for quote in record.quotes)
-        + (f"\n  ({record.backing.label})" if record.backing else "")
+        + "".join(f"\n  > {name_speaker(quote)}: {shorten(quote['quote'], 1000)}" for quote in record.quotes)
+        + (f"\n  ({record.backing_label})" if record.backing else "")
+        + (f"\n  {repeat.label}" if (repeat := queue.find_repeat(record)) else "")
         + "".join(f"\n  {line}" for line in list_cue_lines(record.when or {}))
         + "".join(f"\n  Warning: {caution}" for caution in record.cautions)
         + _describe_replaced(record)
@@ -94,7 +99,7 @@ def list_(
     )
     emit(
         as_json,
-        [record_out(record) for record in pending],
+        [queued_out(record, queue) for record in pending],
         "\n\n".join(entries) or "Nothing is waiting for review.",
     )
 
@@ -108,6 +113,10 @@ def approve(
     share: Annotated[str, typer.Option(metavar="SPACE", help="Hand them over, with their quotes.")] = "",
     project: Project = "",
     everywhere: Everywhere = False,
+    backing: Annotated[
+        Backing | None,
+        typer.Option(metavar="said|agreed|pasted|assistant", help="Correct who stands behind them."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Let records into prompts. They stay marked as a model's."""
@@ -119,6 +128,7 @@ def approve(
         supersedes=_choose_older(supersedes, keep_older),
         share=share,
         project=name_choice(project, everywhere),
+        backing=backing,
     )
     lines = [f"Approved {counted(len(judged), 'record')}."]
     lines += [

@@ -146,28 +146,26 @@ def _judge(given: dict[str, Any], spans: Sequence[Span], project: str) -> Checke
             ][:MAX_TAGS]
             if cues := salvage_cues(given.get("when"), [one.whole for one in found]):
                 details["when"] = cues
-            return _kept(
-                replace(claim, quote=found[0].text, details=details, found=found), words, spans, project
-            )
+            return _kept(replace(claim, quote=found[0].text, details=details, found=found), words)
         missing = missing or lacking
     return _dropped(replace(claim, found=[some[0] for some in places]), DropReason.UNSUPPORTED, missing)
 
 
-def _kept(claim: CheckedClaim, words: list[str], spans: Sequence[Span], project: str) -> CheckedClaim:
+def _kept(claim: CheckedClaim, words: list[str]) -> CheckedClaim:
     # Imported turns are masked, but one that a person wrote is stored as it was written.
     context = [one.whole for one in claim.found]
     said = [*words, *(one.text for one in claim.found), *claim.details["associations"]]
     if any(mask_after(one, context) != one for one in said):
         text, quote = mask_after(claim.text, context), mask_after(claim.quote, context)
         return _dropped(CheckedClaim(claim.kind, text, quote), DropReason.SECRET)
-    backing = find_backing(claim.text, claim.found, spans, project)
-    # An error's "not found" denies nothing, and a proposal stops being a guess once it is agreed to.
+    # An error's "not found" denies nothing.
     cautions = find_cautions("\n".join(words), (one.sentences for one in claim.found if one.action is None))
-    if backing == Backing.AGREED and "hypothetical" in cautions:
+    backing = find_backing(claim.found)
+    if backing == Backing.AGREED and "hypothetical" in cautions:  # A plan stops being a guess once approved.
         cautions.remove("hypothetical")
     if any(one.action is not None and one.whole.endswith(REFUSED) for one in claim.found):
         cautions.append("refused")
-    return replace(claim, details=claim.details | {"backing": backing.value, "cautions": cautions})
+    return replace(claim, details=claim.details | {"backing": backing, "cautions": cautions})
 
 
 def _dropped(claim: CheckedClaim, reason: DropReason, detail: str = "") -> CheckedClaim:

@@ -1,19 +1,18 @@
 """Finding a claim's quotes in what was sent, and what they show of who stands behind it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
 
-from alembic_client.documents.kinds import WRITERS
 from alembic_client.terms import content_terms
-from distillation.core.assent import has_doubt, is_answer, is_approved_plan, is_assent, is_pick
+from distillation.core.assent import is_approved_plan
 from distillation.core.quotes import find_sentences, is_too_short, locate
 from distillation.core.spans import Span
-from distillation.core.specifics import find_unsupported
 from memory.core.quoting import Backing
 
 _PLACES_OF_A_QUOTE = 3
+_LONGEST_TYPED = 1500
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +49,12 @@ def _list_texts(spans: Sequence[Span]) -> Iterator[Found]:
 
 
 def find_quote(quote: str, spans: Sequence[Span]) -> list[Found]:
-    """Find every place that holds a quote.
-
-    What a person said comes first, as better evidence than a repetition of it.
-    """
-    found = [
+    """Find every place that holds a quote, in order. Whoever said it first is its speaker, and the rest repeat it."""
+    return [
         Found(one.span, one.place, one.whole, one.start + at[0], one.start + at[1], one.action)
         for one in _list_texts(spans)
         if (at := locate(quote, one.text))
     ]
-    return sorted(found, key=lambda one: not one.is_persons)
 
 
 def list_readings(
@@ -85,44 +80,21 @@ def _answers(answer: Found, proposal: Found, spans: Sequence[Span]) -> bool:
     return answer.is_persons and not proposal.is_persons and is_next
 
 
-def find_backing(claim: str, quotes: Sequence[Found], spans: Sequence[Span], project: str) -> Backing:
-    """Tell who backs a claim, given its main text. A person stands behind it only as far as the quotes show."""
-    if written := {one.span.turn.role for one in quotes}.intersection(WRITERS):
-        return Backing.BOT if "bot" in written else Backing.DOCUMENT
+def find_backing(quotes: Sequence[Found]) -> Backing | None:
+    """Tell what the quoted turns show that their speakers don't: that text looks pasted, or a plan was approved."""
     own = [one for one in quotes if one.is_persons]
     others = [one for one in quotes if not one.is_persons]
-    # Claude Code can start a session with the plan that the person approved in the last one.
-    plans = [one for one in own if one.whole.startswith("Implement the following plan:")]
-    if not (others or plans):
-        return Backing.SAID
-    terms = content_terms(claim)
+    if others and all(is_approved_plan(one.span.turn.key) and one.action is None for one in others):
+        return Backing.AGREED
+    return Backing.PASTED if own and all(map(_looks_pasted, own)) else None
 
-    def held(some: Iterable[Found]) -> set[str]:
-        return terms & content_terms(" ".join(one.text for one in some))
 
-    agreed = plans + [one for one in others if is_approved_plan(one.span.turn.key) and one.action is None]
-    for answer, proposal in product(own, others):
-        if not _answers(answer, proposal, spans):
-            continue
-        is_chosen = is_answer(answer.span.turn.key) or is_pick(answer.whole, proposal.whole)
-        is_firm_choice = is_chosen and held([answer]) and not has_doubt(answer.whole)
-        if is_assent(answer.whole) or is_firm_choice:
-            agreed += [answer, proposal]
-
-    def is_statement(one: Found) -> bool:
-        is_question = one.sentences.rstrip().endswith("?")
-        is_reply = any(_answers(one, proposal, spans) for proposal in others)
-        is_doubtful_reply = is_reply and has_doubt(one.whole) and not has_doubt(claim)
-        return not (is_question or is_doubtful_reply)
-
-    stated = [one for one in own if one not in agreed and is_statement(one)]
-    has_specifics = find_unsupported(claim, "\n".join([project, *(one.whole for one in own)])) is None
-    is_agreed = bool(agreed) and 3 * len(held(agreed)) >= len(held(quotes))
-    is_said = bool(held(stated)) and 2 * len(held(stated)) >= len(held(quotes)) and has_specifics
-    # Who states the problem and accepts the remedy has said half of the words, and has not said the remedy.
-    if is_said and not (is_agreed and held(agreed) - held(stated)):
-        return Backing.SAID
-    return Backing.AGREED if is_agreed else Backing.ASSISTANT
+def _looks_pasted(quote: Found) -> bool:
+    """Tell whether a quote is in a code block, in a block quote, or in the middle of a very long message."""
+    before, after = quote.whole[: quote.start].lstrip(), quote.whole[quote.end :].rstrip()
+    line = before.rpartition("\n")[2] + quote.text
+    is_in_the_middle = len(quote.whole) > _LONGEST_TYPED and "\n\n" in before and "\n\n" in after
+    return before.count("```") % 2 == 1 or line.lstrip().startswith(">") or is_in_the_middle
 
 
 def find_nearest(words: str, spans: Sequence[Span]) -> Found | None:

@@ -11,8 +11,12 @@ _COMMON = content_terms(
 )
 
 
-def _count_shared(one: str, other: str, common: set[str] = _COMMON) -> tuple[int, int, int]:
-    ours, theirs = content_terms(one) - common, content_terms(other) - common
+def subject_terms(text: str) -> set[str]:
+    return content_terms(text) - _COMMON
+
+
+def _count_shared(one: str, other: str) -> tuple[int, int, int]:
+    ours, theirs = subject_terms(one), subject_terms(other)
     return len(ours & theirs), len(ours), len(theirs)
 
 
@@ -21,6 +25,11 @@ def is_close(one: str, other: str, cosine: float | None = None) -> bool:
     shared, *sizes = _count_shared(one, other)
     by_words = shared >= max(MIN_SHARE * min(sizes), MIN_SHARED if min(sizes) > MIN_SHARED else 1)
     return by_words or (cosine or 0) >= CLOSE
+
+
+def is_repeat(one: str, other: str, cosine: float | None) -> bool:
+    """Return whether two claims seem to say the same."""
+    return is_close(one, other, cosine)
 
 
 def is_similar(one: str, other: str, cosine: float | None) -> bool:

@@ -25,7 +25,7 @@ from alembic_client.text import clean, printable, quoted
 from foundation.core.validation import Filled, ModelName, Strict, Text, Time, validate
 from memory.core.cues import When
 from memory.core.honesty import check_honesty
-from memory.core.quoting import MAX_QUOTES, Backing, backing_of
+from memory.core.quoting import CORRECTIONS, MAX_QUOTES, STORED_BACKINGS, Backing
 from memory.core.records import (
     INTERPRETATIONS,
     KNOWLEDGE,
@@ -111,6 +111,12 @@ _KINDS_BY_REASON = {reason: kind for kind, reason in REASONS.items()} | {
 }
 
 
+def _as_correction(backing: Backing) -> Backing:
+    if backing not in CORRECTIONS:
+        raise ValueError(f"must be one of {', '.join(CORRECTIONS)}")
+    return backing
+
+
 class LoggedEvent(Strict):
     status: Status
     kind: EventKind = EventKind.PLAIN
@@ -118,6 +124,7 @@ class LoggedEvent(Strict):
     at: Time
     reason: Text = ""
     successor: Ident | None = None
+    backing: Annotated[Backing, AfterValidator(_as_correction)] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -348,12 +355,8 @@ def parse_logged(value: object, *, store: Store, importer: str, now: datetime) -
         fields["associations"] = validate(Semantic, {"fact": "-", "associations": tags}).associations
     if len(known.quotes) > 1 or any(one.action is not None for one in known.quotes):
         fields["quotes"] = [one.model_dump(exclude_none=True) for one in known.quotes]
-    if (
-        "backing" in fields
-        and backing_of({"speaker": known.speaker}) == known.backing
-        and "quotes" not in fields
-    ):
-        del fields["backing"]  # A record keeps it only where its one speaker doesn't tell.
+    if known.backing not in STORED_BACKINGS or any(event.backing == known.backing for event in known.history):
+        fields.pop("backing", None)  # It follows from the quotes, or from the history.
     if isinstance(session, str):
         fields["session"] = clean(session)[:MAX_ID_LENGTH]
     if known.origin == Origin.DISTILLED:

@@ -24,26 +24,36 @@ class ClaimQuote(TypedDict):
 
 
 class Backing(StrEnum):
-    """Strongest first."""
+    """Who stands behind a claim. Strongest first."""
 
     SAID = "said"
     AGREED = "agreed"
+    BOTH = "both"
     DOCUMENT = "document"
+    PASTED = "pasted"
     BOT = "bot"
     ASSISTANT = "assistant"
 
-    @property
-    def label(self) -> str:
-        return _LABELS[self]
 
-
-_LABELS = {
+# Quotes prove only whose messages hold the words.
+_PROVEN = {
+    Backing.SAID: "quotes a person's message",
+    Backing.AGREED: "a person agreed to it",
+    Backing.BOTH: "quotes a person and the assistant",
+    Backing.DOCUMENT: "a document says it",
+    Backing.PASTED: "quotes text that a person may have pasted",
+    Backing.BOT: "a bot or an agent wrote it",
+    Backing.ASSISTANT: "quotes only the assistant",
+}
+CORRECTIONS = {
     Backing.SAID: "a person said it",
     Backing.AGREED: "a person agreed to it",
-    Backing.DOCUMENT: "a document says it",
-    Backing.BOT: "a bot or an agent wrote it",
+    Backing.PASTED: "a person only pasted it",
     Backing.ASSISTANT: "only the assistant said it",
 }
+"""What a reviewer may say instead."""
+STORED_BACKINGS = (Backing.AGREED, Backing.PASTED)
+"""These go by the quoted turns, so a record keeps them. The others follow from its quotes' speakers."""
 SPEAKERS = {"user": "Person", "assistant": "Assistant", "document": "Document", "bot": "Bot or agent"}
 CAUTIONS = {
     "negated": "What was said has a negation that the claim lacks.",
@@ -89,12 +99,28 @@ def as_fields(quotes: Sequence[ClaimQuote]) -> dict[str, Any]:
 
 
 def backing_of(data: Mapping[str, Any]) -> Backing | None:
-    """Return what backs a record's claim, or None for a person's own words or a record with no speaker."""
-    if "backing" in data:
-        return Backing(data["backing"])
-    if "speaker" not in data or "supersedes" in data or "reworded" in data:
+    """Return what a claim's quotes show of who backs it, or None for a person's own words or where none is known."""
+    speakers = {quote.get("speaker") for quote in quotes_of(data)} - {None}
+    if not speakers or "supersedes" in data or "reworded" in data:
         return None
-    return Backing.SAID if data["speaker"] == "user" else Backing(data["speaker"])
+    if data.get("backing") in STORED_BACKINGS:
+        return Backing(data["backing"])
+    if speakers & {"bot", "document"}:
+        return Backing.BOT if "bot" in speakers else Backing.DOCUMENT
+    if "user" not in speakers:
+        return Backing.ASSISTANT
+    return Backing.BOTH if "assistant" in speakers else Backing.SAID
+
+
+def describe_backing(data: Mapping[str, Any], correction: str | None) -> str:
+    """Say who stands behind a claim: as its reviewer said, or else as far as its quotes show."""
+    if not (backing := backing_of(data)):
+        return ""
+    return f"its reviewer says that {CORRECTIONS[Backing(correction)]}" if correction else _PROVEN[backing]
+
+
+def name_speaker(quote: ClaimQuote) -> str:
+    return "An action" if "action" in quote else SPEAKERS.get(quote.get("speaker", ""), "Assistant")
 
 
 def describe_role(role: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from alembic_client.anchors.shapes import State
 from alembic_client.histories.actions import Action
 from alembic_client.terms import best_passage
-from memory.core.quoting import backing_of, describe_role
+from memory.core.quoting import describe_backing, describe_role
 from memory.core.records import DETAIL_KEYS, Origin, Status, Store
 
 EXCERPT_CHARACTERS = 900
@@ -44,6 +44,7 @@ class Memory:
     project: str = ""
     actions: Sequence[Action] = ()
     code_state: str | None = None
+    corrected_backing: str | None = None
 
 
 def render_memory(memory: Memory, terms: list[str], length: int = EXCERPT_CHARACTERS) -> str:
@@ -56,8 +57,8 @@ def list_labels(memory: Memory) -> list[str]:
     label = [memory.store, f"{memory.at:%Y-%m-%d}", origin]
     if memory.store == Store.TRANSCRIPT:
         label.append(describe_role(memory.data["role"]))
-    if backing := backing_of(memory.data):
-        label.insert(2, backing.label)
+    if backing := describe_backing(memory.data, memory.corrected_backing):
+        label.insert(2, backing)
     if memory.status == Status.PENDING:
         label.append("unreviewed")
     if memory.status == Status.APPROVED:

@@ -29,7 +29,7 @@ def write_adr(record: Record) -> AdrOut:
             f"Record {quoted(record.ident)} is no decision that a person wrote or approved, and that stands."
         )
     title = shorten(re.split(r"(?<=[.:]) ", _inline(record.text))[0].rstrip(".:"), 100)
-    backing = f", and {record.backing.label}" if record.backing else ""
+    backing = f", and {record.backing_label}" if record.backing else ""
     source = [f"This is Alembic's record {_inline(record.ident)}: {record.provenance}{backing}."]
     source += [
         f"> {'An action' if 'action' in one else SPEAKERS[one.get('speaker', 'assistant')]}: {_inline(one['quote'])}"

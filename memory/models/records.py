@@ -18,7 +18,15 @@ from alembic_client.names import ERASED
 from memory.access import Guarded, is_made_from, is_within
 from memory.anchors.models import Grounding
 from memory.core.honesty import CONFIDENCE_CEILING
-from memory.core.quoting import CAUTIONS, Backing, ClaimQuote, backing_of, describe_role, quotes_of
+from memory.core.quoting import (
+    CAUTIONS,
+    Backing,
+    ClaimQuote,
+    backing_of,
+    describe_backing,
+    describe_role,
+    quotes_of,
+)
 from memory.core.records import (
     INTERPRETATIONS,
     MAX_ID_LENGTH,
@@ -45,12 +53,14 @@ def _status_columns() -> dict[str, Any]:
     current = CurrentStatus.objects.filter(record=OuterRef("pk")).values("status")
     status = Coalesce(Subquery(current), Value(Status.ACTIVE.value), output_field=models.CharField())
     decided = events.exclude(status=Status.SUPERSEDED).exclude(kind=EventKind.RESTORED)[:1]
+    judged = events.filter(status__in=(Status.APPROVED, Status.PENDING)).exclude(kind=EventKind.RESTORED)[:1]
     cues = CueSet.objects.filter(record=OuterRef("pk"), is_current=True).order_by()
     bases = Basis.objects.in_force().withdrawn().filter(record=OuterRef("pk"))
     moved = Grounding.objects.filter(record=OuterRef("pk"), state__in=MOVED)
     return {
         "status": status,
         "status_by": Subquery(decided.values("author")),
+        "corrected_backing": Subquery(judged.values("backing")),
         "project": project_name(),
         "when": Subquery(cues.values("when"), output_field=models.JSONField()),
         "is_pinned": Exists(cues.filter(is_pinned=True)),
@@ -131,6 +141,8 @@ class Record(models.Model):
     # These are set by `with_status`.
     status: str
     status_by: str | None = None
+    corrected_backing: str | None = None
+    """Who stands behind it, if its reviewer said."""
     project = ""
     """Its name. Blank where the record is true everywhere."""
     when: Cues | None = None
@@ -239,7 +251,12 @@ class Record(models.Model):
 
     @property
     def backing(self) -> Backing | None:
-        return backing_of(self.data)
+        shown = backing_of(self.data)
+        return Backing(self.corrected_backing) if shown and self.corrected_backing else shown
+
+    @property
+    def backing_label(self) -> str:
+        return describe_backing(self.data, self.corrected_backing)
 
     @property
     def cautions(self) -> list[str]:
@@ -292,6 +309,11 @@ class Event(models.Model):
     )
     reason = models.TextField(blank=True)
     successor = models.CharField(max_length=MAX_ID_LENGTH, blank=True, db_index=True)
+    backing = models.CharField(  # noqa: DJ001 (a column that may be null is added without copying the table)
+        max_length=10,
+        null=True,
+        help_text="Of an approval: who stands behind the claim, if the reviewer said.",
+    )
 
     class Meta:
         ordering = ["number"]

@@ -13,7 +13,7 @@ from memory.models import Event, Record
 from memory.projects.models import Project
 from memory.provenance.uses import count_by_use
 from memory.queries import list_current, list_records
-from memory.review.services import Conflicts, list_conflicts
+from memory.review.queue import Conflicts, list_conflicts
 
 MAX_OF_A_KIND, MAX_USED, MAX_COMPARED = 200, 5, 20
 

@@ -20,7 +20,7 @@ from memory.core.records import Status
 from memory.models import AgentReport, Record
 from memory.provenance import changes
 from memory.queries import get_record_by_key
-from memory.review.services import Backlog, measure_backlog
+from memory.review.queue import Backlog, measure_backlog
 from memory.shapes import RecordOut, record_out
 
 Kind = Literal["wrong", "outdated", "beside the point"]

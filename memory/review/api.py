@@ -8,11 +8,20 @@ from foundation.paging import Listing, Page
 from foundation.web.api import Paging
 from foundation.web.requests import actor_of, as_arguments
 from memory.core import records
+from memory.core.quoting import Backing
 from memory.queries import get_record
-from memory.review import services
+from memory.review import queue, services
 from memory.review.neighbours import find_conflicts, find_similar
 from memory.review.undo import undo_verdict
-from memory.shapes import RecordOut, approval_out, held_out, record_out, shown_record_out, warning_out
+from memory.shapes import (
+    RecordOut,
+    approval_out,
+    held_out,
+    queued_out,
+    record_out,
+    shown_record_out,
+    warning_out,
+)
 
 router = Router(tags=["review"])
 Supersedes = Annotated[
@@ -38,6 +47,9 @@ class ApprovalIn(VerdictIn):
     supersedes: Supersedes = None
     share: Text = Field("", description="A space to hand the claims over to, with their quotes.")
     project: Text | None = Field(None, description="Another project for them. Blank means everywhere.")
+    backing: Backing | None = Field(
+        None, description="Corrects who stands behind them: said, agreed, pasted or assistant."
+    )
 
 
 class Subject(Strict):
@@ -66,9 +78,10 @@ class UndoIn(Subject):
 def list_pending(
     request: HttpRequest, filters: Query[QueueFilters], paging: Query[Paging]
 ) -> Listing[dict[str, Any]]:
-    return paging.take(services.list_pending(actor=actor_of(request), **as_arguments(filters))).listing(
-        record_out
-    )
+    """The pending records. Those that several sessions gave come first, most repeated first."""
+    ordering = queue.Queue(actor := actor_of(request))
+    page = paging.take(ordering.order(queue.list_pending(actor=actor, **as_arguments(filters))))
+    return page.listing(lambda record: queued_out(record, ordering))
 
 
 @router.get("/review/similar", response=Listing[RecordOut])
@@ -91,6 +104,7 @@ def approve(request: HttpRequest, body: ApprovalIn) -> Listing[dict[str, Any]]:
         supersedes=body.supersedes,
         share=body.share,
         project=body.project,
+        backing=body.backing,
     )
 
 

@@ -2,8 +2,9 @@ from django import forms
 
 from foundation.accounts.actors import Actor
 from foundation.web.forms import Form, LongText, Rows, choices_with_any
+from memory.core.quoting import CORRECTIONS
 from memory.models import Session
-from memory.review.services import list_pending
+from memory.review.queue import list_pending
 from memory.storage import MAX_REASON
 
 _MAX_KEY = 2**62
@@ -56,6 +57,7 @@ class ActionForm(Form):
     text = LongText(required=False)
     share = forms.CharField(required=False)
     project = forms.CharField(required=False)
+    backing = forms.ChoiceField(required=False, choices=[(one.value, one.value) for one in CORRECTIONS])
     shown_project = forms.CharField(required=False)
     seen = forms.CharField(required=False)
     """The keys of the conflicts that the page showed, after a 0."""
@@ -66,6 +68,7 @@ class ActionForm(Form):
 
 
 class BulkForm(Form):
-    verdict = forms.ChoiceField(choices=[("approved", "approved"), ("rejected", "rejected")])
+    verdict = forms.ChoiceField(choices=[(one, one) for one in ("approved", "shared", "rejected")])
+    share = forms.CharField(required=False)
     records = Rows(None, error_messages={"required": "Nothing was ticked. Tick the records to judge."})
     reason = forms.CharField(required=False, max_length=MAX_REASON)

@@ -13,7 +13,7 @@ from memory.core.records import Draft, Origin, Store
 from memory.models import ProposedReplacement, Record
 from memory.projects.placements import find_project
 from memory.provenance.lineage import note_bases
-from memory.review.services import list_pending
+from memory.review.queue import list_pending
 
 MAX_WAITING = 500
 

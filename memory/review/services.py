@@ -1,10 +1,9 @@
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any, NamedTuple
+"""A reviewer's verdicts on what models have distilled or proposed."""
 
-from django.db.models import BigIntegerField, Case, Count, Exists, Min, OuterRef, Q, Subquery, When
-from django.db.models.functions import Coalesce
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
 from django.utils import timezone
 
 from alembic_client.errors import Conflict, Invalid
@@ -13,21 +12,19 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory import services, storage
 from memory.access import closed_spaces, is_within, memory_lock
-from memory.core.quoting import Backing
+from memory.core.quoting import CORRECTIONS, Backing
 from memory.core.records import EventKind, Status, Store
 from memory.cues.services import Holder
-from memory.models import Comment, CurrentStatus, Record, RecordQuerySet, Session
-from memory.projects import placements
+from memory.models import Comment, Record
 from memory.projects.services import set_record_project
 from memory.provenance import citations
 from memory.provenance.lineage import SOUND
 from memory.queries import get_record
-from memory.review import neighbours, undo
+from memory.review import undo
 from memory.review.replacements import choose_replaced
 from memory.spaces import notes, shares
 
 MAX_COMMENT = 5000
-_LAST = 2**62
 
 
 class AlreadyJudged(Conflict):
@@ -42,83 +39,6 @@ class AlreadyJudged(Conflict):
             super().__init__(f"{quoted(record.text)} was already {event.status} by {event.author}.{why}")
 
 
-@dataclass(frozen=True)
-class Backlog:
-    count: int
-    oldest: datetime | None
-
-
-def list_pending(
-    *, actor: Actor, space: str = "", session: str = "", project: str = "", model: str = ""
-) -> RecordQuerySet:
-    """The pending records, in the queue's order. `project` is a project's name, or a session's folder."""
-    given = {
-        "space": space,
-        "session": session,
-        "data__associations__icontains": model and f'"distilled:{model[:300]}"',
-    }
-    pending = Record.objects.visible_to(actor).with_status().in_status(Status.PENDING)
-    pending = pending.filter(**{key: clean(value) for key, value in given.items() if value})
-    if project:
-        in_folder = Session.objects.visible_to(actor).filter(
-            space=OuterRef("space"), ident=OuterRef("session"), folder=clean(project)
-        )
-        pending = pending.filter(
-            Q(placement__project__in=placements.find_keys([project])) | Exists(in_folder)
-        )
-    return in_queue_order(pending, actor)
-
-
-def in_queue_order(records: RecordQuerySet, actor: Actor) -> RecordQuerySet:
-    """Order records session by session, with what a person said first. Proposals come last."""
-    session = Session.objects.visible_to(actor).filter(space=OuterRef("space"), ident=OuterRef("session"))
-    backed = [When(data__backing=backing.value, then=rank) for rank, backing in enumerate(Backing)]
-    return records.annotate(
-        group=Coalesce(Subquery(session.values("pk")), _LAST, output_field=BigIntegerField()),
-        rank=Case(
-            *backed,
-            When(data__speaker="user", then=0),
-            When(data__speaker="document", then=2),
-            default=len(Backing) - 1,
-        ),
-    ).order_by("group", "rank", "id")
-
-
-def is_after(record: Record, actor: Actor) -> Q:
-    """The condition that a record comes after this one in the queue, whether or not this one is still there."""
-    this = in_queue_order(Record.objects.visible_to(actor).filter(pk=record.pk), actor)
-    group, rank = this.values_list("group", "rank").get()  # type: ignore[misc]
-    return Q(group__gt=group) | Q(group=group, rank__gt=rank) | Q(group=group, rank=rank, pk__gt=record.pk)
-
-
-def measure_backlog(actor: Actor) -> Backlog:
-    pending = CurrentStatus.objects.filter(status=Status.PENDING).exclude(
-        Exists(Record.objects.hidden_from(actor).filter(pk=OuterRef("record")))
-    )
-    return Backlog(**pending.aggregate(count=Count("pk"), oldest=Min("recorded_at")))
-
-
-class Clash(NamedTuple):
-    claim: Record
-    standing: list[Record]
-
-
-class Conflicts(NamedTuple):
-    found: list[Clash]
-    remark: str
-    """Says so if some claims were not compared."""
-
-
-def list_conflicts(actor: Actor, *, among: int, project: str = "") -> Conflicts:
-    """The claims among the queue's first that are on the same subject as a current record."""
-    claims = list(list_pending(actor=actor, project=project)[: among + 1])
-    clashes = [Clash(claim, neighbours.find_conflicts(claim, actor)) for claim in claims[:among]]
-    remark = ""
-    if len(claims) > among:
-        remark = f"Only the first {among} claims in the queue were checked for conflicts."
-    return Conflicts([clash for clash in clashes if clash.standing], remark)
-
-
 def judge(
     *,
     actor: Actor,
@@ -129,25 +49,32 @@ def judge(
     supersedes: Sequence[str] | None = None,
     share: str = "",
     project: str | None = None,
+    backing: Backing | None = None,
     holder: Holder | None = None,
 ) -> list[Record]:
     """Approve or reject all of the records, or none.
 
     An approved one may take the place of older ones, get another `project`, and be handed over to the space `share`.
-    Its cues that would fire often are held.
+    `backing` corrects who stands behind it. Its cues that would fire often are held.
     """
     actor.require(Role.MEMBER, "review")
     if supersedes and (verdict != Status.APPROVED or len(idents) != 1):
         raise Invalid("Only one approved record at a time can supersede others.")
-    if verdict != Status.APPROVED and (share or project is not None):
-        raise Invalid("Only an approved record is shared, or given a project.")
+    if verdict != Status.APPROVED and (share or backing or project is not None):
+        raise Invalid("Only an approved record is shared, or given a project or a backing.")
+    if backing and backing not in CORRECTIONS:
+        raise Invalid(f"A reviewer can set the backing to {', '.join(CORRECTIONS)}.", field="backing")
     with memory_lock():
         records = [_get_pending(space, ident, actor) for ident in dict.fromkeys(idents)]
         now, holder = timezone.now(), holder or Holder(actor)
         for record in records:
             if verdict == Status.APPROVED:
                 _require_no_wider(record)
-            storage.add_event(record, verdict, actor.name, reason, at=now)
+            if backing and not record.backing:
+                raise Invalid(
+                    f"Record {quoted(record.ident)} quotes nobody, so it has no backing to correct."
+                )
+            storage.add_event(record, verdict, actor.name, reason, at=now, backing=backing)
             if verdict == Status.APPROVED:
                 older = choose_replaced(record, actor, supersedes, share)
                 _put_in_place(record, holder, older, share, project, now)

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Iterable
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -18,6 +19,7 @@ from foundation.web.forms import bind, form_view, require_valid
 from foundation.web.requests import actor_of, as_arguments, is_htmx
 from memory.access import private_spaces
 from memory.anchors.services import list_moved
+from memory.core.quoting import CORRECTIONS, Backing
 from memory.core.records import Status
 from memory.cues.services import Holder, describe_held, list_held
 from memory.models import Record, Session
@@ -25,6 +27,7 @@ from memory.queries import find_relatives, get_record_by_key, list_history
 from memory.reports import services as reports
 from memory.review import forms, services
 from memory.review.neighbours import find_conflicts, find_similar, list_passages
+from memory.review.queue import Queue, list_pending, measure_backlog
 from memory.review.replacements import find_replaced
 from memory.review.undo import find_last_verdict, undo_verdict
 from memory.services import warn_of_secrets
@@ -37,7 +40,8 @@ from memory.spaces.shares import draft_copy
 def review(request: HttpRequest) -> HttpResponse:
     """Show one pending record at a time. Each action answers with the next."""
     actor, filters = actor_of(request), forms.QueueForm(request.GET)
-    pending = services.list_pending(actor=actor, **as_arguments(require_valid(filters)))
+    waiting, queue = list_pending(actor=actor, **as_arguments(require_valid(filters))), Queue(actor)
+    pending = queue.order(waiting)
     context: dict[str, Any] = {"form": filters}
     asked = request.GET.get("record", "")
     record = (
@@ -61,13 +65,15 @@ def review(request: HttpRequest) -> HttpResponse:
             stays = not isinstance(error, services.AlreadyJudged)
             context["typed" if stays else "unsaved"] = given
             context["keeps_edit"] = stays and _holds_edit(judged, given)
-        following = services.is_after(judged, actor) | (Q(pk=judged.pk) if stays else Q())
+        following = queue.is_after(judged) | (Q(pk=judged.pk) if stays else Q())
         record = pending.filter(following).first() or pending.first()
         if record == judged and given["action"] != "undo":
             context["ticked"] = given["supersedes"]
+        queue = Queue(actor)  # The verdict may have changed what is repeated.
+        pending = queue.order(waiting)
     if record:
-        count, later = pending.count(), pending.filter(services.is_after(record, actor)).count()
-        context |= _present(record, actor) | {"place": count - later, "count": count}
+        count, later = pending.count(), pending.filter(queue.is_after(record)).count()
+        context |= _present(record, actor, queue) | {"place": count - later, "count": count}
     context["last"] = find_last_verdict(actor)
     if not is_htmx(request):
         filters.offer_choices(actor)
@@ -107,6 +113,13 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
     if is_checked and given["shown_project"] != record.project:
         raise Conflict("Its project has changed since you opened this. Look at it, and choose again.")
     project = None if given["project"] == given["shown_project"] else given["project"]
+    approval: dict[str, Any] = subject | {
+        "idents": [record.ident],
+        "verdict": Status.APPROVED,
+        "supersedes": older,
+        "project": project,
+        "backing": Backing(given["backing"]) if given["backing"] else None,
+    }
     replaced = f", in the place of {counted(len(older), 'older record')}" if older else ""
     match given["action"]:
         case "approve":
@@ -114,9 +127,7 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
                 raise Invalid(
                     "You have edited it, so nothing was approved. Save it in your words, or discard your changes."
                 )
-            services.judge(
-                **subject, idents=[record.ident], verdict=Status.APPROVED, supersedes=older, project=project
-            )
+            services.judge(**approval)
             return f"Approved{replaced}."
         case "share":
             require_valid(ShareForm(given, actor=actor))
@@ -124,14 +135,7 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
                 raise Invalid(
                     "You have edited it, so nothing was shared. Save it in your words, and share that."
                 )
-            services.judge(
-                **subject,
-                idents=[record.ident],
-                verdict=Status.APPROVED,
-                supersedes=older,
-                share=share,
-                project=project,
-            )
+            services.judge(**approval, share=share)
             if record.handover and not record.handover.is_copy:
                 return f"Approved{replaced}. {share} has the same already, so nothing was copied."
             return f"Approved, and shared to {share}{replaced}."
@@ -160,14 +164,19 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
     return ""
 
 
-def _present(record: Record, actor: Actor) -> dict[str, Any]:
-    replaced = find_replaced(record, actor)
+def _present(record: Record, actor: Actor, queue: Queue) -> dict[str, Any]:
+    replaced, alike = find_replaced(record, actor), queue.list_alike(record)
     conflicts = [one for one in find_conflicts(record, actor) if one != replaced]
     context: dict[str, Any] = {
         "record": record,
         "replaced": replaced,
         "conflicts": conflicts,
-        "similar": [one for one in find_similar(record, actor=actor) if one not in (*conflicts, replaced)],
+        "similar": [
+            one for one in find_similar(record, actor=actor) if one not in (*conflicts, *alike, replaced)
+        ],
+        "repeat": queue.find_repeat(record),
+        "alike": alike,
+        "corrections": CORRECTIONS.items(),
         "passages": list_passages(record, actor),
         **find_relatives(record, actor),
     }
@@ -182,53 +191,64 @@ def _present(record: Record, actor: Actor) -> dict[str, Any]:
 @form_view
 def review_list(request: HttpRequest) -> HttpResponse:
     actor, bulk = actor_of(request), bind(forms.BulkForm, request)
+    queue = Queue(actor)
     bulk.offer_rows("records", Record.objects.visible_to(actor))
     if bulk.is_valid():
-        given, judged, left = bulk.cleaned_data, 0, 0
-        verdict, reason = Status(given["verdict"]), given["reason"]
-        holder = Holder(actor)
-        for record in services.in_queue_order(given["records"].with_status(), actor):
-            is_approval = (verdict, record.status) == (Status.APPROVED, Status.PENDING)
-            if is_approval and (record.cautions or find_conflicts(record, actor)):
-                left += 1
-                continue
-            try:
-                services.judge(
-                    actor=actor,
-                    space=record.space,
-                    idents=[record.ident],
-                    verdict=verdict,
-                    reason=reason,
-                    holder=holder,
-                )
-                judged += 1
-                if is_approval and (remark := describe_held(record)):
-                    messages.warning(request, f"{remark} It waits under Held cues.")
-            except Conflict as error:
-                messages.warning(request, str(error))
-        if left:
-            messages.warning(
-                request,
-                f"Left for one at a time: {counted(left, 'claim')} close to another record, or with a warning.",
-            )
-        messages.success(request, f"You {given['verdict']} {counted(judged, 'record')}.")
+        _judge_ticked(request, queue.order(bulk.cleaned_data["records"].with_status()), bulk.cleaned_data)
         return redirect(request.get_full_path())
     filters = forms.QueueForm(request.GET)
-    page = paginate(
-        services.list_pending(actor=actor, **as_arguments(require_valid(filters))), request.GET.get("cursor")
-    )
+    pending = list_pending(actor=actor, **as_arguments(require_valid(filters)))
+    page = paginate(queue.order(pending), request.GET.get("cursor"))
     filters.offer_choices(actor)
     sessions = Session.objects.visible_to(actor).in_bulk({vars(one)["group"] for one in page.rows})
-    groups = [(sessions.get(key), list(same)) for key, same in groupby(page.rows, attrgetter("group"))]
-    return render(
-        request, "review/list.html", {"form": filters, "bulk": bulk, "page": page, "groups": groups}
-    )
+    grouped = [(key, list(same)) for key, same in groupby(page.rows, attrgetter("group"))]
+    groups = [(sessions.get(key), queue.find_repeat(same[0]), same) for key, same in grouped]
+    context = {"form": filters, "bulk": bulk, "page": page, "groups": groups}
+    if actor.is_member and {one.space for one in page.rows} & private_spaces():
+        context["share_form"] = ShareForm(actor=actor, initial={"share": DEFAULT_SPACE})
+    return render(request, "review/list.html", context)
+
+
+def _judge_ticked(request: HttpRequest, records: Iterable[Record], given: dict[str, Any]) -> None:
+    """Give each record the verdict, unless it needs a look of its own, and say what came of it."""
+    actor, verdict = actor_of(request), Status.REJECTED if given["verdict"] == "rejected" else Status.APPROVED
+    share = require_valid(ShareForm(given, actor=actor))["share"] if given["verdict"] == "shared" else ""
+    holder, private, judged, shared, left = Holder(actor), private_spaces(), 0, 0, 0
+    for record in records:
+        is_approval = (verdict, record.status) == (Status.APPROVED, Status.PENDING)
+        if is_approval and (record.cautions or find_conflicts(record, actor)):
+            left += 1
+            continue
+        to = share if record.space in private - {share} else ""
+        try:
+            services.judge(
+                actor=actor,
+                space=record.space,
+                idents=[record.ident],
+                verdict=verdict,
+                reason=given["reason"],
+                share=to,
+                holder=holder,
+            )
+        except Conflict as error:
+            messages.warning(request, str(error))
+            continue
+        judged, shared = judged + 1, shared + bool(to)
+        if is_approval and (remark := describe_held(record.find_heir())):
+            messages.warning(request, f"{remark} It waits under Held cues.")
+    if left:
+        messages.warning(
+            request,
+            f"Left for one at a time: {counted(left, 'claim')} close to another record, or with a warning.",
+        )
+    also = f", and shared {shared} to {share}" if share else ""
+    messages.success(request, f"You {verdict} {counted(judged, 'record')}{also}.")
 
 
 def backlog(request: HttpRequest) -> dict[str, object]:
     """Give templates the queue's length, as a function, so that only pages that show it pay for it."""
     return {
-        "measure_backlog": lambda: services.measure_backlog(actor_of(request)),
+        "measure_backlog": lambda: measure_backlog(actor_of(request)),
         "measure_with_reports": lambda: reports.measure_with_reports(actor_of(request)),
         "count_held": lambda: list_held(actor_of(request)).count(),
         "count_moved": lambda: list_moved(actor_of(request)).count(),

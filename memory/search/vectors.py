@@ -7,7 +7,7 @@ measured in full.
 
 import threading
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,6 +16,7 @@ from django.db import connection
 
 from foundation.db import any_of
 from memory.search.encoder import Encoder, is_off, load_encoder
+from memory.search.models import Vector
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -136,3 +137,23 @@ class QueryVector:
             )
             partition.checked_at = rows[-1][0] if len(rows) == _LOADED_AT_ONCE else self._last_key
         return partition
+
+
+def find_mark() -> object:
+    """Return a value that changes whenever a vector is added."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT epoch, (SELECT max(id) FROM memory_vector) FROM memory_embedding")
+        return cursor.fetchone()
+
+
+def compare_records(records: Iterable[int]) -> Callable[[int, int], float | None]:
+    """Return a function that gives the cosine of two of these records' main texts, if both have a vector."""
+    rows = Vector.objects.filter(record__in=any_of(records), action=None).order_by("-id")
+    stored = {} if is_off() else dict(rows.values_list("record", "numbers"))
+    if not stored:
+        return lambda one, other: None
+    import numpy
+
+    numbers = {key: numpy.frombuffer(row, numpy.int8).astype(numpy.float32) for key, row in stored.items()}
+    units = {key: vector / numpy.linalg.norm(vector) for key, vector in numbers.items()}
+    return lambda one, other: float(units[one] @ units[other]) if one in units and other in units else None

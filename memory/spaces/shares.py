@@ -72,7 +72,14 @@ def share_record(*, actor: Actor, space: str, ident: str, to: str, at: datetime 
         sets.inherit(copy, record, actor.name)
         work.inherit(copy, record)
         if copy.is_interpretation:
-            storage.add_event(copy, Status.APPROVED, actor.name, at=at, kind=EventKind.RECEIVED)
+            storage.add_event(
+                copy,
+                Status.APPROVED,
+                actor.name,
+                at=at,
+                kind=EventKind.RECEIVED,
+                backing=record.corrected_backing,
+            )
         hand_over(record, copy, actor.name, is_copy=True, at=at)
         for waiting in list_waiting(record, to):
             hand_over(waiting, copy, actor.name, is_copy=False, at=at)

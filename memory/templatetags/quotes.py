@@ -8,10 +8,11 @@ from django.template.defaultfilters import linebreaksbr
 from django.utils.safestring import SafeString, mark_safe
 
 from foundation.web.filters import markdown
-from memory.core.quoting import SPEAKERS
+from memory.core.quoting import SPEAKERS, name_speaker
 from memory.review.neighbours import NearTurn
 
 register = template.Library()
+register.filter(name_speaker)
 _AROUND_QUOTES = 160
 """Characters on each side, shared among them all, so that they fit a screen together."""
 # What makes a line a heading, an item or a fence stays outside the mark, and so does emphasis at its ends.

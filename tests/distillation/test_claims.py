@@ -57,56 +57,74 @@ def test_a_proposal_and_its_acceptance_make_a_decision_with_its_reason(cli, talk
         ("yes", "import-s1-2", "user"),
     ]
     assert claim["quote"] == PROPOSAL.partition(",")[0]
-    assert claim["backing"] == "agreed"
+    assert claim["backing"] == "both"
     assert claim["rationale"] == "Redis lost 12 jobs."
     page = member.get("/review/").text
     assert "<strong><mark>Postgres</mark></strong>" in page
     assert "my-model, by the word of command line" in page
     cli("review", "approve", claim["id"], *TEAM)
-    assert "a person agreed to it" in prompt(cli)
+    assert "quotes a person and the assistant" in prompt(cli)
+
+
+RULE = "The order queue runs on Postgres."
+PADDING = "The rest of this review is about other things. " * 20
 
 
 @pytest.mark.parametrize(
     ("answer", "quotes", "backing"),
     [
-        ("Sim, pode ser.", [PROPOSED, "Sim"], "agreed"),
-        ("Postgres it is", [PROPOSED, "Postgres it is"], "agreed"),
-        ("No, I can't say yes to that.", [PROPOSED, "yes"], "assistant"),
-        ("ok, but don't do that yet", [PROPOSED, "ok"], "assistant"),
-        ("Now fix the failing build.", [PROPOSED, "Now fix the failing build."], "assistant"),
-        (
-            "Is Postgres right for the order queue?",
-            [PROPOSED, "Is Postgres right for the order queue?"],
-            "assistant",
-        ),
-        *(
-            (no, [PROPOSED, no], "assistant")
-            for no in (
-                "Go back, that is wrong.",
-                "Let's use Caddy instead.",
-                "Ok so that is a terrible idea",
-                "Good question. I would rather stay on what we have.",
-                "Postgres is too heavy for us.",
-                "Sure, but not Postgres for the order queue",
-            )
-        ),
-        ("yes", [ASKED, PROPOSED], "assistant"),
+        ("let's do 1", [PROPOSED, "let's do 1"], "both"),
+        ("we should change that to not be strict", ["we should change that", PROPOSED], "both"),
+        ("No, I can't say yes to that.", [PROPOSED, "yes"], "both"),
         ("yes", [PROPOSED], "assistant"),
-        ("The order queue runs on Postgres.", ["The order queue runs on Postgres.", PROPOSED], "said"),
+        (RULE, [RULE], "said"),
+        (f"{RULE}\n\n{PADDING}\n\n{PADDING}", [RULE], "said"),
+        (f"```\nlog\n```\n{RULE}", [RULE], "said"),
+        (f"You wrote: {PROPOSED}. Why?", [PROPOSED], "assistant"),
+        (f"The bot says:\n> {RULE}\nIs it right?", [RULE], "pasted"),
+        (f"See:\n```\n{RULE}\n```", [RULE], "pasted"),
+        (f"Fix these.\n\n{PADDING}\n\n{RULE}\n\n{PADDING}", [RULE], "pasted"),
     ],
 )
-def test_a_person_stands_behind_a_claim_only_as_far_as_its_quotes_show(cli, talk, answer, quotes, backing):
+def test_a_claims_backing_says_no_more_than_whose_messages_it_quotes(cli, talk, answer, quotes, backing):
     talk(ASKED, PROPOSAL, answer)
     submit(cli, DECISION | {"quotes": quotes})
 
     assert cli("review", "list")[0]["backing"] == backing
 
 
-def test_a_yes_to_something_else_is_no_agreement(cli, talk):
-    talk(ASKED, PROPOSAL, "Let me think.", "Shall I format the file?", "yes")
-    submit(cli, DECISION)
+def test_a_reviewers_correction_of_the_backing_is_shared_exported_and_undone(
+    cli, talk, installation, tmp_path
+):
+    cli("space", "create", "own", "--private")
+    talk(ASKED, PROPOSAL, "yes", space="own")
+    hire(stores=["decision"], agents=["team"])
+    submit(cli, DECISION, space="own")
+    [claim] = cli("review", "list")
+    subject = (claim["id"], "--agent", "own")
+    assert "said, agreed" in cli.refusal("review", "approve", *subject, "--backing", "document")
 
-    assert cli("review", "list")[0]["backing"] == "assistant"
+    [approved] = cli("review", "approve", *subject, "--backing", "agreed", "--share", "team")
+
+    shared = (approved["shared_as"][0]["id"], *TEAM)
+    assert approved["backing"] == cli("memory", "show", *shared)["backing"] == "agreed"
+    assert "its reviewer says that a person agreed to it" in prompt(cli)
+    cli("memory", "export", tmp_path / "logs")
+    assert installation("memory", "import", tmp_path / "logs", "--write")["problems"] == []
+    assert installation("memory", "show", *shared) == cli("memory", "show", *shared)
+    assert cli("review", "undo", *subject)["backing"] == "both"
+    assert installation("review", "undo", *subject)["backing"] == "both"
+
+
+def test_the_card_corrects_the_backing(cli, talk, member):
+    talk(RULE)
+    submit(cli, DECISION | {"quotes": [RULE]})
+    claim = Record.objects.get(store="decision")
+    assert "quotes a person&#x27;s message" in member.get("/review/").text
+
+    member.post("/review/", {"action": "approve", "record": claim.pk, "backing": "pasted"})
+
+    assert "its reviewer says that a person only pasted it" in member.get(claim.get_absolute_url()).text
 
 
 @pytest.mark.parametrize(
@@ -402,8 +420,8 @@ class TestOneCurrentAnswer:
 
 
 def test_the_queue_groups_a_sessions_claims_with_what_a_person_said_first(cli, api, talk):
-    for name in ("oven", "till"):
-        texts = [f"The {name} is ours for good.", f"The {name} seems rather old."]
+    for name, age in (("oven", "seems rather old"), ("till", "was bought in spring")):
+        texts = [f"The {name} is ours.", f"The {name} {age}."]
         talk(*texts, session=name)
         submit(cli, *({"kind": "semantic", "text": text, "quote": text} for text in reversed(texts)))
 

@@ -3,7 +3,8 @@ from datetime import timedelta
 from foundation.accounts.actors import COMMAND_LINE
 from memory.core.records import Status
 from memory.queries import list_records, page_records
-from memory.review.services import judge, measure_backlog
+from memory.review.queue import measure_backlog
+from memory.review.services import judge
 from memory.review.undo import undo_verdict
 from tests.support.factories import START, propose, remember
 

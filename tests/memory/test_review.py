@@ -45,7 +45,7 @@ def test_the_page_shows_the_quote_in_its_turns_and_similar_records(queue, viewer
     for shown in (
         "<mark>Agreed. We will split it</mark>",
         "Not as it is.",
-        "a person said it",
+        "quotes a person&#x27;s message",
         "stays in one piece",
     ):
         assert shown in page

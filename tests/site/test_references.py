@@ -62,7 +62,7 @@ def test_the_tutorial_runs(installation, provider, tmp_path):
     ]
     assert "The order queue runs on Postgres" in given
     assert "Orders went missing" in given
-    assert "a person agreed to it" in given
+    assert "quotes a person and the assistant" in given
     assert "every night" not in given
     assert "  - Why: Orders went missing" in printed
     assert provider.requests == []
