@@ -7,7 +7,6 @@ from typing import Annotated
 
 from django.conf import settings
 from django.utils import timezone
-from more_itertools import map_reduce
 from pydantic import Field, OnErrorOmit
 
 from alembic_client.anchors.shapes import GROUNDLESS
@@ -26,8 +25,9 @@ from memory.access import closed_spaces
 from memory.core.records import KNOWLEDGE, Origin, Status, Store
 from memory.core.rendering import as_data, list_labels, render_text
 from memory.cues.models import CueSet
-from memory.models import Record, Session
+from memory.models import Record
 from memory.projects.models import ProjectName, project_key
+from memory.projects.placements import list_roots
 from memory.projects.services import list_projects
 from memory.prompts import as_memory, open_binding
 from memory.provenance import changes, uses
@@ -136,17 +136,18 @@ def _digest_access(actor: Actor, employee: Employee | None) -> str:
 
 
 def _list_projects(actor: Actor) -> list[KnownProject]:
-    projects = dict(list_projects(actor).values_list("pk", "name"))
-    names = ProjectName.objects.filter(project__in=any_of(projects)).values_list("project", "key")
-    guessed = Session.objects.visible_to(actor).filter(certainty=Certainty.GUESSED).exclude(root="")
-    keys = map_reduce(names, lambda row: row[0], lambda row: row[1])
-    folders = map_reduce(
-        guessed.values_list("project", "root").distinct(), lambda row: row[0], lambda row: row[1]
-    )
-    return [
-        KnownProject(key=key, name=name, names=keys.get(key, []), folders=folders.get(key, []))
-        for key, name in projects.items()
-    ]
+    projects = {
+        one.pk: KnownProject(
+            key=one.pk, name=one.name, names=[], folders=[], roots=[], first_commit=one.first_commit
+        )
+        for one in list_projects(actor)
+    }
+    for key, name in ProjectName.objects.filter(project__in=any_of(projects)).values_list("project", "key"):
+        projects[key]["names"].append(name)
+    for key, root, certainty in list_roots(actor):
+        if key in projects:
+            projects[key]["folders" if certainty == Certainty.GUESSED else "roots"].append(root)
+    return list(projects.values())
 
 
 def _describe_records(records: list[Record]) -> list[Entry]:

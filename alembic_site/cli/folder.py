@@ -40,6 +40,11 @@ class LocalFolder(DataFolder):
 
         return name_project(given)
 
+    def offer_merges(self) -> None:
+        from alembic_site.cli.projects import offer_merges
+
+        offer_merges()
+
     def name_folder(self, folder: str) -> str:
         from alembic_site.cli.projects import name_folder
 

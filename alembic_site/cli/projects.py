@@ -1,4 +1,5 @@
 import os
+import shlex
 from typing import Annotated
 
 import typer
@@ -68,6 +69,13 @@ def list_(as_json: Json = False) -> None:
     found = services.describe_projects(list(services.list_projects(COMMAND_LINE)), COMMAND_LINE)
     rows = [(one["name"], one["sessions"], ", ".join(one["folders"])) for one in found]
     emit(as_json, found, table(("Name", "Sessions", "Folders"), rows, "No projects. Import some sessions."))
+    offer_merges()
+
+
+def offer_merges() -> None:
+    for older, newer, reason in services.find_twins(COMMAND_LINE)[:5]:
+        command = shlex.join(["alembic", "project", "merge", older.name, "--into", newer.name])
+        note(f"{older.name} and {newer.name} may be one repository, since {reason}. If so: {command}")
 
 
 @commands.command()
@@ -110,8 +118,9 @@ def rename(name: Name, to: Annotated[str, typer.Option(metavar="NAME")], as_json
 @commands.command()
 def merge(name: Name, into: Annotated[str, typer.Option(metavar="NAME")], as_json: Json = False) -> None:
     """Make one project part of another, for good."""
-    project = services.merge_projects(actor=COMMAND_LINE, name=name_project(name), into=name_project(into))
-    _emit_project(as_json, project, f"{name} is now part of {project.name}.")
+    name, into = name_project(name), name_project(into)
+    project = services.merge_projects(actor=COMMAND_LINE, name=name, into=into)
+    _emit_project(as_json, project, services.describe_merge(name, into, project))
 
 
 @commands.command("set")

@@ -84,6 +84,9 @@ class KnownProject(TypedDict):
     names: list[str]
     folders: list[str]
     """Those of the sessions whose project is known only from their folder."""
+    roots: NotRequired[list[str]]
+    """The main folders of its clones."""
+    first_commit: NotRequired[str]
 
 
 class Changes(TypedDict):

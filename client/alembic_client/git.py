@@ -17,13 +17,14 @@ class Git:
             if name.startswith("filter."):
                 self._settings[name] = ""
 
-    def run(self, *arguments: str) -> bytes:
+    def run(self, *arguments: str, seconds: float | None = None) -> bytes:
         done = subprocess.run(
             ["git", "-C", self._top, *arguments],
             env=self._make_environment(),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             check=False,
+            timeout=seconds,
         )
         if done.returncode:
             raise Conflict(f"Git failed: {shorten(done.stderr.decode(errors='replace'), 300)}")

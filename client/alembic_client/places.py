@@ -1,12 +1,18 @@
 """Which projects a folder or a file is in, by what the laptop's copy knows. No repository's name leaves the laptop."""
 
 import os
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from alembic_client.answers import Place
+from alembic_client.copy import KnownProject
 from alembic_client.cues.commands import split_commands
 from alembic_client.cues.moments import Moment, widen
 from alembic_client.sync import Mirror
+
+if TYPE_CHECKING:
+    from alembic_client.projects import Repository
+
+_SECONDS_FOR_GIT = 1
 
 
 class Checkout(NamedTuple):
@@ -15,6 +21,8 @@ class Checkout(NamedTuple):
     name: str
     root: str
     """Its repository's main folder, by which the server may know sessions whose remote it never learnt."""
+    first_commit: str = ""
+    """It is read only where the server doesn't know the name."""
 
 
 def find_top(folder: str) -> str | None:
@@ -38,9 +46,27 @@ def find_checkout(mirror: Mirror, folder: str, *, afresh: bool = False) -> Check
 
     found = read_repository(folder)
     named = found or KnownFolders().guess(clean(folder))
-    checkout = Checkout(top if found and top else folder, named.name, clean(named.root))
+    if found and not mirror.copy.find_projects(found.name, found.root):
+        named = _recognise(mirror, found)
+    checkout = Checkout(top if found and top else folder, named.name, clean(named.root), named.first_commit)
     mirror.diary.note_repository(folder, stamp, checkout)
     return checkout
+
+
+def _recognise(mirror: Mirror, clone: "Repository") -> "Repository":
+    """A clone under the name that the server knows, if it was renamed, moved, or cloned through an alias."""
+    from alembic_client.histories.repositories import read_first_commit
+    from alembic_client.projects import is_renamed
+
+    if not (projects := [one for one in _list_projects(mirror) if one.get("first_commit")]):
+        return clone
+    clone = clone._replace(first_commit=read_first_commit(clone.root, _SECONDS_FOR_GIT))
+    same = (one for one in projects if is_renamed(clone, one["name"], one["first_commit"], one["roots"]))
+    return clone._replace(name=next((one["name"] for one in same), clone.name))
+
+
+def _list_projects(mirror: Mirror) -> list[KnownProject]:
+    return list(mirror.copy.read_meta("projects", []))
 
 
 def find_place(mirror: Mirror, checkout: Checkout, folder: str) -> Place:
@@ -80,9 +106,16 @@ def locate(mirror: Mirror, moment: Moment, folder: str, *, afresh: bool) -> tupl
 
 
 def find_namesake(mirror: Mirror, checkout: Checkout) -> str:
-    """For a repository that the server doesn't know, a project whose name ends the same."""
+    """For a repository that the server doesn't know, a project with its first commit, its folder or its last name."""
     if not checkout.name or mirror.copy.find_projects(checkout.name, checkout.root):
         return ""
-    ending = checkout.name.rpartition("/")[2].casefold()
-    names = (str(one["name"]) for one in mirror.copy.read_meta("projects", []))
-    return next((name for name in names if name.rpartition("/")[2].casefold() == ending), "")
+    from alembic_client.projects import last_part
+
+    def is_like(project: KnownProject) -> bool:
+        if checkout.first_commit and project.get("first_commit"):
+            return checkout.first_commit == project["first_commit"]
+        return checkout.root in project.get("roots", ()) or last_part(project["name"]) == last_part(
+            checkout.name
+        )
+
+    return next((one["name"] for one in _list_projects(mirror) if is_like(one)), "")

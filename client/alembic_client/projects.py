@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from enum import IntEnum
+from itertools import filterfalse
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -21,7 +22,14 @@ _SCP = re.compile(r"(?:.*@)?(?P<host>[^/\\:]{2,}):(?P<path>[^?#]*)", re.S)
 # Other doors of the same hosts.
 _SAME_HOSTS = (
     (r"^(?:ssh|altssh|www)\.(?=(?:github\.com|gitlab\.com|bitbucket\.org)/)", ""),
-    (r"^ssh\.dev\.azure\.com/v3/([^/]+/[^/]+)/", r"dev.azure.com/\1/_git/"),
+    # An alias in ~/.ssh/config, as people with two accounts have. No real host has such a name.
+    (r"^(github\.com|gitlab\.com|bitbucket\.org|ssh\.dev\.azure\.com)[-_]\w[\w-]*/", r"\1/"),
+    (r"^(?!gist\.)[\w-]+\.(github\.com)/", r"\1/"),
+    (r"^(?:\w+[-_])?github(?:[-_][\w-]+)?/(?=[^/]+/)", "github.com/"),
+    (r"^(?:ssh\.dev\.azure\.com|vs-ssh\.visualstudio\.com)/v3/([^/]+/[^/]+)/", r"dev.azure.com/\1/_git/"),
+    (r"^([\w-]+)\.visualstudio\.com/(?:defaultcollection/)?", r"dev.azure.com/\1/"),
+    (r"^(dev\.azure\.com/.*/)_(?:git|ssh)/(?:_full/|_optimized/)?", r"\1_git/"),
+    (r"^(dev\.azure\.com/[^/]+)/_git/([^/]+)$", r"\1/\2/_git/\2"),
 )
 # Where coding agents put worktrees: inside the repository, or under the home folder with its name.
 _INNER_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/.*")
@@ -31,6 +39,10 @@ _HOLDS_PROJECTS = re.compile(
     r"(?:work(?:space)?|project|repo|source|client|site|app|document|download)s?"
     r"|src|code|dev|develop(?:er|ment)|git|github|desktop|srv|opt|var|www|tmp|wks",
     re.I,
+)
+_MOUNT = re.compile(
+    r"(?:/home/(?:node|vscode|user|agent|ubuntu|coder|app|sandbox)|/root)?"
+    r"(?:/(?:workspaces?|work|workdir|app|src|code|project|repo|testbed|usr|var|www|html|mnt|opt|srv|data))+"
 )
 UNKNOWN_PROJECT = "(unknown to the server)"
 """What a laptop sends in place of the name of a repository that the server has never heard of."""
@@ -51,6 +63,8 @@ class Repository(NamedTuple):
     root: str = ""
     """Its main folder."""
     certainty: Certainty = Certainty.GUESSED
+    first_commit: str = ""
+    """It stays the same through renames, and is also that of every fork."""
 
 
 def name_remote(url: str) -> str:
@@ -60,9 +74,34 @@ def name_remote(url: str) -> str:
     host, path = (found["host"], found["path"] or "") if found else ("", url.replace("\\", "/"))
     parts = [part for part in re.sub(r"(?i)/*\.git/*$", "", path).split("/") if part.strip(".")]
     name = "/".join([host, *parts]).lower() if host and parts else "".join(parts[-1:])
+    return tidy_name(unify_host(name))
+
+
+def unify_host(name: str) -> str:
     for pattern, same in _SAME_HOSTS:
         name = re.sub(pattern, same, name)
-    return tidy_name(name)
+    return name
+
+
+def is_renamed(clone: Repository, name: str, first_commit: str, roots: Collection[str]) -> bool:
+    """Tell whether a clone is surely of the project with this name, first commit and folders.
+
+    A first commit alone may be a fork's or a template's. So the clone must also be in one of the project's
+    folders, or differ from it only in its host.
+    """
+    if not first_commit or clone.first_commit != first_commit:
+        return False
+    return (clone.root in roots and not is_mount(clone.root)) or without_host(clone.name) == without_host(
+        name
+    )
+
+
+def without_host(name: str) -> str:
+    return (name.partition("/")[2] or name).casefold()
+
+
+def last_part(name: str) -> str:
+    return name.rpartition("/")[2].casefold()
 
 
 def tidy_name(name: str) -> str:
@@ -100,6 +139,11 @@ def is_home(folder: str) -> bool:
     return bool(_HOME.fullmatch(as_folder(folder)))
 
 
+def is_mount(folder: str) -> bool:
+    """Tell whether containers mount any repository at this folder, so that it says nothing of which one it is."""
+    return bool(_MOUNT.fullmatch(as_folder(folder)))
+
+
 class KnownFolders:
     """What earlier sessions tell of folders that can't be looked at."""
 
@@ -116,7 +160,7 @@ class KnownFolders:
     def learn(self, folder: str, repository: Repository) -> None:
         self._seen.add(main_folder(folder))
         if repository.certainty in (Certainty.FOLDER, Certainty.REMOTE):
-            for place in filter(None, [as_folder(folder), as_folder(repository.root)]):
+            for place in filterfalse(is_mount, filter(None, [as_folder(folder), as_folder(repository.root)])):
                 if self._certain.get(place, Repository()).certainty <= repository.certainty:
                     self._certain[place] = repository
 
@@ -124,7 +168,7 @@ class KnownFolders:
         """Return the nearest repository at or above a folder, or else the highest folder that had a session."""
         places = _upwards(as_folder(folder))
         if found := next((self._certain[place] for place in places if place in self._certain), None):
-            return found._replace(certainty=Certainty.GUESSED)
+            return found._replace(certainty=Certainty.GUESSED, first_commit="")
         main, *above = _upwards(main_folder(folder))
         # Somebody who once worked in ~/code has not made one project of all that is under it.
         wanted = [
@@ -138,11 +182,15 @@ class KnownFolders:
 
 
 def _named_after(folder: str) -> Repository:
-    return Repository(tidy_name(PurePosixPath(folder).name), folder)
+    return Repository() if is_mount(folder) else Repository(tidy_name(PurePosixPath(folder).name), folder)
 
 
 def _upwards(folder: str) -> list[str]:
     return [
         folder,
-        *(str(above) for above in PurePosixPath(folder).parents if above.name and not is_home(str(above))),
+        *(
+            str(above)
+            for above in PurePosixPath(folder).parents
+            if above.name and not (is_home(str(above)) or is_mount(str(above)))
+        ),
     ]

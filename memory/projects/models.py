@@ -6,6 +6,9 @@ from foundation.db import Sql
 
 class Project(models.Model):
     name = models.CharField(max_length=200)
+    first_commit = models.CharField(
+        max_length=64, blank=True, default="", help_text="That of its repository."
+    )
     merged_into = models.ForeignKey(
         "self", models.SET_NULL, null=True, related_name="+", help_text="Where its page's address now leads."
     )

@@ -8,10 +8,18 @@ from django.db.models import Count, F, Q
 from more_itertools import map_reduce
 
 from alembic_client.errors import Conflict
-from alembic_client.projects import Certainty, KnownFolders, Repository, read_name
+from alembic_client.projects import (
+    Certainty,
+    KnownFolders,
+    Repository,
+    is_mount,
+    is_renamed,
+    read_name,
+    without_host,
+)
 from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
-from foundation.db import any_of, exclusive
+from foundation.db import any_of, exclusive, save_changes
 from memory.access import is_within, memory_lock, private_spaces
 from memory.core.records import Draft, Store
 from memory.models import Basis, Record, Session
@@ -189,7 +197,45 @@ def improve(space: str, found: Mapping[str, Repository]) -> None:
 
     better = [one for one in sessions if is_improved(one)]
     for repository, same in map_reduce(better, lambda one: found[one.ident]).items():
-        assign(same, ensure_project(repository.name, space), repository.certainty, root=repository.root)
+        assign(same, _ensure_repository(repository, space), repository.certainty, root=repository.root)
+    for repository in {one for one in found.values() if one.first_commit}:
+        project = find_project(repository.name, space)
+        if project and not project.first_commit and space in list_spaces_in(project):
+            save_changes(project, first_commit=repository.first_commit)
+            changes.note_projects()
+
+
+def _ensure_repository(clone: Repository, space: str) -> Project | None:
+    """A clone's project, also if its repository was renamed, moved, or cloned through an alias."""
+    if not clone.first_commit or find_project(clone.name, space):
+        return ensure_project(clone.name, space)
+    for project in Project.objects.filter(first_commit=clone.first_commit).exclude(name="").order_by("id"):
+        roots = (
+            project.sessions.filter(space=space)
+            .exclude(certainty=Certainty.GUESSED)
+            .values_list("root", flat=True)
+        )
+        if is_renamed(clone, project.name, project.first_commit, set(roots)) and is_known_to(space, project):
+            # Only if all who see the project may learn the new name.
+            if all(is_within(other, [space]) for other in list_spaces_in(project)):
+                project.names.get_or_create(key=clone.name.casefold())
+                if (
+                    without_host(clone.name) != without_host(project.name)
+                    and clone.certainty == Certainty.REMOTE
+                ):
+                    save_changes(project, name=clone.name)
+            return project
+    new = ensure_project(clone.name, space)
+    if new and not new.first_commit:  # For the other sessions of this import.
+        save_changes(new, first_commit=clone.first_commit)
+    return new
+
+
+def list_roots(actor: Actor) -> list[tuple[int, str, int]]:
+    """The main folders in which the sessions that this person may read ran, with their project and certainty."""
+    sessions = Session.objects.visible_to(actor).exclude(root="").exclude(project=None)
+    rows = sessions.exclude(certainty=Certainty.CHOSEN).values_list("project", "root", "certainty").distinct()
+    return [(project, root, certainty) for project, root, certainty in rows if not is_mount(root)]
 
 
 def load_known(space: str | None) -> KnownFolders:
@@ -217,7 +263,7 @@ def load_known(space: str | None) -> KnownFolders:
 def find_guess(root: str, actor: Actor) -> str:
     """The guessed project of the sessions that ran in this repository's folder, which may not be its true name."""
     sessions = Session.objects.visible_to(actor).filter(root=root, certainty=Certainty.GUESSED)
-    return (root and sessions.values_list("project__name", flat=True).first()) or ""
+    return (root and not is_mount(root) and sessions.values_list("project__name", flat=True).first()) or ""
 
 
 def guess_again(space: str) -> None:
@@ -228,13 +274,13 @@ def guess_again(space: str) -> None:
     for folder in {
         folder for folder, name in rows if guess(folder).name.casefold() != (name or "").casefold()
     }:
-        found = guess(folder)
-        assign(
-            list(guessed.filter(folder=folder)),
-            ensure_project(found.name, space),
-            found.certainty,
-            root=found.root,
-        )
+        if (found := guess(folder)).name:  # With no project, its claims would come to be true everywhere.
+            assign(
+                list(guessed.filter(folder=folder)),
+                ensure_project(found.name, space),
+                found.certainty,
+                root=found.root,
+            )
 
 
 def forget_unused() -> None:

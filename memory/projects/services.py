@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from typing import NotRequired
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from typing_extensions import TypedDict
 
 from alembic_client.errors import Conflict, Invalid, NotFound
-from alembic_client.projects import Certainty, check_project, read_name
+from alembic_client.projects import Certainty, check_project, last_part, read_name
 from alembic_client.text import quoted, suggest
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
@@ -17,6 +18,7 @@ from memory.core.records import Store
 from memory.models import Record, Session
 from memory.projects import placements
 from memory.projects.models import Project
+from memory.projects.twins import ProjectTwins, list_twins
 from memory.provenance import changes
 from memory.queries import get_record
 
@@ -25,6 +27,8 @@ class ProjectOut(TypedDict):
     name: str
     folders: list[str]
     sessions: int
+    may_be_part_of: NotRequired[list[str]]
+    """Projects that seem to be the same repository."""
 
 
 def list_projects(actor: Actor) -> QuerySet[Project]:
@@ -52,14 +56,22 @@ def describe_projects(projects: Sequence[Project], actor: Actor) -> list[Project
     counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for project, folder, count in rows:
         counts[project][folder] = count
-    return [
-        {
+    described: dict[int, ProjectOut] = {
+        one.pk: {
             "name": one.name,
             "folders": sorted(filter(None, counts[one.pk])),
             "sessions": counts[one.pk].total(),
         }
         for one in projects
-    ]
+    }
+    for older, newer, _ in find_twins(actor):
+        if older.pk in described:
+            described[older.pk].setdefault("may_be_part_of", []).append(newer.name)
+    return list(described.values())
+
+
+def find_twins(actor: Actor) -> list[ProjectTwins]:
+    return list_twins(list_projects(actor), actor)
 
 
 def get_project(name: str, actor: Actor) -> Project:
@@ -107,22 +119,48 @@ def rename_project(*, actor: Actor, name: str, to: str) -> Project:
 
 
 def merge_projects(*, actor: Actor, name: str, into: str) -> Project:
-    """Merge two projects. It is safe to repeat, since the first name then leads to the second project."""
+    """Merge two projects. It is safe to repeat, since the first name then leads to the second project.
+
+    A name that only private spaces know is shown to others only where it is plainly their own repository's.
+    Otherwise the result keeps the name that they know.
+    """
     actor.require(Role.MEMBER, "merge projects")
     with memory_lock():
         gone, kept = get_project(name, actor), get_project(into, actor)
         if gone == kept:
             return kept
-        spaces = placements.list_spaces_in(gone)
-        strangers = {space for space in spaces if not placements.is_known_to(space, kept)}
-        if strangers - closed_spaces(actor):
-            raise Conflict(
-                f"The name {quoted(kept.name)} is known only in private spaces, and this would show it to others. "
-                f"Merge that project into {quoted(gone.name)} instead. You can rename the result.",
-                field="into",
-            )
-        _absorb(gone, kept, spaces - strangers)
+        closed = closed_spaces(actor)
+        if _list_strangers(gone, kept) - closed and not _are_twins(gone, kept, actor):
+            gone, kept = kept, gone
+            if _list_strangers(gone, kept) - closed:
+                raise Conflict(
+                    "Each name is known only in private spaces, and this would show one to others. "
+                    "If they may know it, rename one to end as the other does, and merge again.",
+                    field="into",
+                )
+        _absorb(gone, kept, placements.list_spaces_in(gone) - closed)
+        if rest := placements.list_spaces_in(gone) - _list_strangers(gone, kept):
+            _absorb(gone, kept, rest)
     return kept
+
+
+def _list_strangers(project: Project, other: Project) -> set[str]:
+    """The spaces in a project that don't know the other's name."""
+    return {space for space in placements.list_spaces_in(project) if not placements.is_known_to(space, other)}
+
+
+def _are_twins(one: Project, other: Project, actor: Actor) -> bool:
+    is_offered = any({one, other} == {older, newer} for older, newer, _ in find_twins(actor))
+    return is_offered or last_part(one.name) == last_part(other.name)
+
+
+def describe_merge(name: str, into: str, kept: Project) -> str:
+    if kept.name.casefold() == read_name(name).casefold() != read_name(into).casefold():
+        return (
+            f"They are one project now. It is called {kept.name}, since only private spaces know the name {into}. "
+            "Rename it if everyone should."
+        )
+    return f"{name} is now part of {kept.name}."
 
 
 def _absorb(gone: Project, kept: Project, spaces: Collection[str]) -> None:
@@ -133,11 +171,12 @@ def _absorb(gone: Project, kept: Project, spaces: Collection[str]) -> None:
     for key in gone.names.values_list("key", flat=True):
         kept.names.get_or_create(key=key)
     save_changes(gone, merged_into_id=kept.pk)
+    save_changes(kept, first_commit=kept.first_commit or gone.first_commit)
     changes.note_all()
     if not placements.list_spaces_in(gone):
         gone.former_placements.update(former_project=kept)
         gone.names.all().delete()
-        save_changes(gone, name="")
+        save_changes(gone, name="", first_commit="")
 
 
 def set_session_project(*, actor: Actor, session: Session, project: str) -> None:

@@ -20,7 +20,12 @@ def project_list(request: HttpRequest) -> HttpResponse:
     return render(
         request,
         "projects/list.html",
-        {"page": page, "rows": rows, "guessed": services.count_guessed(actor_of(request))},
+        {
+            "page": page,
+            "rows": rows,
+            "twins": services.find_twins(actor_of(request)),
+            "guessed": services.count_guessed(actor_of(request)),
+        },
     )
 
 
@@ -37,6 +42,7 @@ def project_detail(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "project": services.describe_projects([project], actor)[0],
         "pk": pk,
+        "twins": [one for one in services.find_twins(actor) if project in (one.older, one.newer)],
         "guide": compile_guide(project, actor),
         "others": [name for name in services.list_names(actor) if name != project.name],
     }
@@ -52,10 +58,9 @@ def download_guide(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def merge_project(request: HttpRequest, pk: int) -> HttpResponse:
     project = get_object_or_404(services.list_projects(actor_of(request)), pk=pk)
-    kept = services.merge_projects(
-        actor=actor_of(request), name=project.name, into=request.POST.get("into", "")
-    )
-    messages.success(request, f"{project.name} is now part of {kept.name}.")
+    into = request.POST.get("into", "")
+    kept = services.merge_projects(actor=actor_of(request), name=project.name, into=into)
+    messages.success(request, services.describe_merge(project.name, into, kept))
     return redirect(kept)
 
 

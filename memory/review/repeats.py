@@ -48,7 +48,7 @@ class _Claim(NamedTuple):
 def list_repeats(actor: Actor) -> list[Repeat]:
     """The repeated claims among those that this person may read, most repeated first."""
     pending = Record.objects.visible_to(actor).in_status(Status.PENDING).filter(origin=Origin.DISTILLED)
-    rows = pending.annotate(project=project_key()).values_list("pk", "text", "project", "space", "session")
+    rows = pending.values_list("pk", "text", project_key(), "space", "session")
     claims = tuple(sorted(_Claim(*row) for row in rows.order_by("-id")[:MAX_COMPARED]))
     if not claims:
         return []

@@ -10,7 +10,7 @@ from alembic_client.histories.history import MAX_ID_LENGTH
 from alembic_client.names import MAX_CHARACTERS
 from foundation.core.validation import Filled, Strict, Text, Time
 from foundation.web.requests import actor_of
-from memory.core.parsing import AboutPassage, GivenActions, Ident
+from memory.core.parsing import AboutPassage, Commit, GivenActions, Ident
 from memory.spaces.services import name_history_space
 from sessions.capture import services
 
@@ -46,6 +46,7 @@ class RepositoryIn(Strict):
     name: Annotated[Filled, Field(max_length=2000)]
     root: Text = ""
     certainty: Literal[1, 2] = Field(2, description="2 if the name is a remote's, and 1 if it is a folder's.")
+    first_commit: Commit | Literal[""] = ""
 
 
 class SessionIn(Strict):

@@ -68,6 +68,16 @@ def projects(cli):
         ("github.com:/acme/shop", SHOP),
         ("git@ssh.dev.azure.com:v3/acme/web/shop", "dev.azure.com/acme/web/_git/shop"),
         ("https://acme@dev.azure.com/acme/web/_git/shop", "dev.azure.com/acme/web/_git/shop"),
+        ("git@github.com-work:acme/shop.git", SHOP),
+        ("git@github-personal:acme/shop.git", SHOP),
+        ("git@work.github.com:acme/shop.git", SHOP),
+        ("git@gist.github.com:acme/1f2e.git", "gist.github.com/acme/1f2e"),
+        ("git@github.acme.example:acme/shop.git", "github.acme.example/acme/shop"),
+        ("git@gitlab-ce.acme.example:acme/shop.git", "gitlab-ce.acme.example/acme/shop"),
+        ("https://acme.visualstudio.com/DefaultCollection/Web/_git/shop", "dev.azure.com/acme/web/_git/shop"),
+        ("ssh://acme@acme.visualstudio.com:22/Web/_ssh/shop", "dev.azure.com/acme/web/_git/shop"),
+        ("acme@vs-ssh.visualstudio.com:v3/acme/web/shop", "dev.azure.com/acme/web/_git/shop"),
+        ("https://acme.visualstudio.com/_git/shop", "dev.azure.com/acme/shop/_git/shop"),
         ("file:///srv/git/Shop.git", "Shop"),
         ("C:\\git\\shop\\.git", "shop"),
         ("", ""),
@@ -87,6 +97,10 @@ def test_a_remote_gives_a_name(remote, name):
         ("C:\\Users\\a\\till\\.worktrees\\3", "till"),
         ("/home/a/.codex/worktrees/1f2e/till/src", "till"),
         ("/", ""),
+        ("/workspace", ""),
+        ("/usr/src/app", ""),
+        ("/workspace/src", ""),
+        ("/workspaces/till", "till"),
     ],
 )
 def test_a_folder_gives_a_guess(folder, name):
@@ -281,8 +295,7 @@ def test_a_merge_never_gives_an_open_project_a_private_name(cli, viewer):
     cli("user", "add", "kim", "--role", "member")
     cli("space", "close", "mine", "--member", "kim")
 
-    assert "only in private spaces" in cli.refusal("project", "merge", "shop", "--into", "zebrafish")
-    cli("project", "merge", "zebrafish", "--into", "shop")
+    assert "only private spaces know" in cli.run("project", "merge", "shop", "--into", "zebrafish").out
 
     assert list(projects(cli)) == ["shop"]
     assert "zebrafish" not in viewer.get("/projects/").text

@@ -161,6 +161,8 @@ def import_(
         report = {**load(None), "distillation": None}
     failed = bool(report["errors"]) and not report["sessions"]
     emit_import(as_json, report, f"{_describe(report)}\n{distilling}", failed=failed)
+    if folder and report["written"] and report["new"]:
+        folder.offer_merges()
     return fail(error) if error else None
 
 

@@ -194,9 +194,7 @@ def _mask_repeats(session: MaskedSession, told: list[tuple[str, str]]) -> None:
 
 
 def mask_repository(found: Repository) -> Repository:
-    return Repository(
-        read_name(found.name), shorten(mask(clean(found.root[:20_000]))[0], 300), found.certainty
-    )
+    return found._replace(name=read_name(found.name), root=shorten(mask(clean(found.root[:20_000]))[0], 300))
 
 
 @lru_cache(1024)

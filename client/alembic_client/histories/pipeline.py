@@ -75,7 +75,7 @@ def import_sessions(
             source.count.take_remarks(item)
             continue
         session, folder, remote = item
-        session.repository = found = locator.locate(folder, remote)
+        session.repository = found = locator.locate(folder, remote, session.commit)
         names = found.name, locator.known.names.get(found.name.casefold(), "")
         if selection.projects and not selection.projects.allows((folder, found.root), names):
             left_out[session.id] = session.project or "no known folder"

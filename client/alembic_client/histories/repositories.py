@@ -1,4 +1,4 @@
-"""Finding the repository that a folder is in. Git is asked only to parse one file, so nothing configured there runs."""
+"""Finding the repository that a folder is in. Nothing that is configured there runs."""
 
 import os
 import re
@@ -7,7 +7,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from alembic_client.projects import Certainty, Repository, check_project, is_home, name_remote, tidy_name
+from alembic_client.errors import Conflict
+from alembic_client.git import Git
+from alembic_client.histories.commits import COMMIT
+from alembic_client.projects import (
+    Certainty,
+    Repository,
+    check_project,
+    is_home,
+    is_mount,
+    name_remote,
+    tidy_name,
+)
 
 
 def read_repository(folder: str) -> Repository | None:
@@ -28,10 +39,31 @@ def read_repository(folder: str) -> Repository | None:
                 )
                 if name := name_remote(_read_remote(common / "config")):
                     return Repository(name, root.as_posix(), Certainty.REMOTE)
-                return Repository(
+                found = Repository(
                     tidy_name(root.name.removesuffix(".git")), root.as_posix(), Certainty.FOLDER
                 )
+                if is_mount(found.root) and (commit := read_first_commit(found.root)):
+                    return found._replace(name=f"{found.name}-{commit[:7]}")
+                return found
     return None
+
+
+def read_first_commit(root: str, seconds: float = 10) -> str:
+    """Return the commit that a clone's history starts at, or "" if it is empty, shallow or too slow to tell."""
+    with suppress(OSError, Conflict, subprocess.TimeoutExpired):
+        git = Git(root)
+        if git.run("rev-parse", "--is-shallow-repository").strip() == b"false":
+            for tip in ("refs/remotes/origin/HEAD", "HEAD"):
+                listing = ("rev-list", "--ignore-missing", "--first-parent", "--max-parents=0", tip, "--")
+                if commit := git.run(*listing, seconds=seconds).strip():
+                    return commit.decode()
+    return ""
+
+
+def has_commit(root: str, commit: str) -> bool:
+    with suppress(OSError, Conflict):
+        return bool(re.fullmatch(COMMIT, commit) and Git(root).run("cat-file", "-t", commit))
+    return False
 
 
 def _find_git_folder(place: Path) -> Path | None:
