@@ -149,7 +149,7 @@ def test_an_open_project_merges_into_its_new_name_though_only_a_private_space_kn
 
 def test_a_project_stored_under_an_alias_gets_the_sessions_of_its_usual_name(cli):
     remember(FACT, agent="team", project="github.com-work/bakery/orders")
-    import_module("memory.migrations.0032_first_commits_of_projects").add_usual_names(apps, None)
+    import_module("memory.migrations.0033_first_commits_of_projects").add_usual_names(apps, None)
 
     cli("import", CASES / "project-ssh-alias", "--write")
 

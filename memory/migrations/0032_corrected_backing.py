@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("memory", "0030_commits_of_sessions"),
+        ("memory", "0031_authors_of_checkpoints"),
     ]
 
     operations = [

@@ -14,7 +14,7 @@ def add_usual_names(apps: Any, schema_editor: Any) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("memory", "0031_corrected_backing"),
+        ("memory", "0032_corrected_backing"),
     ]
 
     operations = [
