@@ -24,7 +24,7 @@ from pathlib import Path
 
 from more_itertools import chunked
 
-import foundation
+import alembic_client
 from benchmarks.harness import ALEMBIC, measure, report, scratch, start_django
 from tests.support.labelled_secrets import HOSTILE, read_examples
 
@@ -34,12 +34,12 @@ FILLINGS, LABELS = 5, ("secrets", "harmless")
 
 def load_mask(commit: str | None) -> Mask:
     if not commit:
-        return importlib.import_module("foundation.masking").mask
+        return importlib.import_module("alembic_client.masking").mask
     archive = subprocess.check_output(["git", "archive", commit, "client/alembic_client/masking"])
     with scratch() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder)
-        foundation.__path__.insert(0, str(folder / "foundation"))
-        return importlib.import_module("foundation.masking").mask
+        alembic_client.__path__.insert(0, str(folder / "client/alembic_client"))
+        return importlib.import_module("alembic_client.masking").mask
 
 
 def score(mask: Mask, show: bool) -> None:

@@ -71,7 +71,7 @@ def list_repeats(actor: Actor) -> list[Repeat]:
 def _find_people(actor: Actor, idents: set[str]) -> dict[tuple[str, str], str]:
     """Whose each of these sessions is, by its space and id."""
     sessions = Session.objects.visible_to(actor).filter(ident__in=any_of(idents)) if idents else ()
-    return {(one.space, one.ident): one.author for one in sessions}
+    return {(one.space, one.ident): one.person or one.author for one in sessions}
 
 
 @lru_cache(8)

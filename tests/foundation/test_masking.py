@@ -1,6 +1,8 @@
+import json
 import random
 import re
 import time
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,7 @@ from memory.models import Record, Session
 from tests.support.factories import claude_lines, write_files
 from tests.support.labelled_secrets import HOSTILE, read_examples
 
+REPORTS = Path(__file__).parents[1] / "data" / "report-cases"
 # Put together here, so that no scanner takes this file for a leak.
 RANDOM = "Zx9Qw3Er7Ty1Ui5Op2As8Df4Gh6Jk0LmNb3Vc7Xz"
 PEM = "-----BEGIN RSA PRIVATE KEY-----"
@@ -21,6 +24,12 @@ TOKENS = [
         prefix + RANDOM
         for prefix in ("xoxb-123-", "sk_live_", "npm_", "alb_", "gsk_", "SG.aaaaaaaaaaaaaaaaaaaaaa.")
     ),
+    *(
+        prefix + RANDOM
+        for prefix in ("sk_prod_", "hvb.", "sgp_", "EAAA", "glc_", "dt0c01.", "newmaker_", "acme_v2_")
+    ),
+    *("SK" + "0f1e2d3c" * 4, "zq_live_" + "a1b2c3d4e5" * 4 + "k7", f"abc8Q~{RANDOM[:33]}"),
+    f"{RANDOM[:14]}.atlasv1.{RANDOM}{RANDOM[:27]}",
     "AKIA" + RANDOM[:16].upper(),
     f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{RANDOM}",
     f"{PEM}\nProc-Type: 4,ENCRYPTED\n{RANDOM}\n{RANDOM}==\n-----END RSA PRIVATE KEY-----",
@@ -124,11 +133,50 @@ def test_a_password_in_a_url_or_an_assignment_is_masked_and_nothing_around_it(te
         "postgres://user:${PASSWORD}@host/db",
         "Bearer authentication is described there. The password is wrong.",
         "PWD=/home/user/code and private_key = ~/.ssh/id_ed25519",
+        "Both linters pass: `make lint`. They all pass: `go test ./cart/...`. Build and vet pass: `just ci`",
+        "The key step is that `moveOrdersToOpenRouteID` runs first, and the token comes from `GetOrAddShopURL`.",
+        "A job with `SHOP_*_TOKEN` set wrote the credentials to its log.",
+        f"toolu_01{RANDOM} msg_{RANDOM} pk_live_{RANDOM} sha512-{RANDOM}+x== dist/app-{RANDOM}.js",
+        "TestRun_EveryOrderIsBestEffortAndDowngradesNgToWarn and cache_key_0f1e2d3c0f1e2d3c0f1e2d3c0f1e2d3c",
+        "Пароль хранится в PostgreSQL, как хеш sha256. Ключ кэша это order_id.",
         f"A key file opens with {PEM} and goes on.",
     ],
 )
 def test_hashes_uuids_and_ordinary_code_stay(text):
     assert mask(text) == (text, [])
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "Зайди на стенд, пароль это {}, в код не пиши.",
+        "Войди с паролем от staging {}.",
+        "Hasło do bazy to {}",
+        "Veritabanı şifresi: {}",
+        "ステージングのパスワードは今のところ{}です",
+        "The db pass: `{}`",
+        "user: ada pass: {}",
+    ],
+)
+def test_a_password_is_masked_in_other_languages_and_after_its_owner(template):
+    assert re.sub(r"\[redacted \w+]", "{}", mask(template.format("Rozh4-vydumka"))[0]) == template
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        case
+        for case in json.loads((REPORTS / "expected.json").read_bytes())
+        if case["file"] in ("claude-code-masked-as-secret.jsonl", "claude-password-in-russian.jsonl")
+    ],
+    ids=lambda case: case["file"],
+)
+def test_the_reported_cases(cli, case):
+    cli("import", REPORTS / case["file"], "--write")
+
+    stored = "\n".join(one["text"] for one in cli("memory", "transcript", "list", "--agent", "team"))
+    assert [text for _, text in case["turns"] if text not in stored] == []
+    assert [text for text in case["absent"] if text in stored] == []
 
 
 def test_every_field_is_masked_before_it_is_stored_and_the_report_counts(cli, tmp_path):

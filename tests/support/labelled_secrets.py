@@ -24,6 +24,7 @@ HOSTILE = (
     "-----BEGIN " + "PRIVATE KEY-----", "--token ", "[redacted secret]", "密码", ":*:", "PASSWORD=a1b2c3d4 ",
     "key for a, ", "password for a: ", "password,", "PASSWORD=$(", "key=Aa", "--from-literal=a=b1",
     "admin / ", "a / ", "token Ab1x ", "login a1a1a1a1,", "connect('a',", "client('", "/reset/", "key\n",
+    "пароль ", "q~", "a_" + "Ab1" * 11 + "/", "SK", "EAA",
     "key: \n", "name: key\n1\t", "u: a p: ", "key " + "a1-" * 120 + "(",
 )  # fmt: skip
 _ALNUM, _HEX = string.ascii_letters + string.digits, "0123456789abcdef"

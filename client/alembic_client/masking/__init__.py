@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from ahocorasick_rs import BytesAhoCorasick
 
 from alembic_client.masking import assignments, calls, commands, nearby, prose, tokens, web
-from alembic_client.masking.rule import BLANK
+from alembic_client.masking.rule import BLANK, LONG_RUN
 
 MIN_REPEATED = 6
 # Of two rules that find the same secret, the earlier names its kind.
@@ -26,6 +26,7 @@ _HINTS = sorted({hint for rule in _RULES for hint in rule.hints}, key=lambda hin
 _RULES_OF = [[(rank, rule) for rank, rule in enumerate(_RULES) if hint in rule.hints] for hint in _HINTS]
 _ASCII_HINTS = BytesAhoCorasick([hint.encode() for hint in _HINTS if hint.isascii()])
 _OTHER_HINTS = [(number, hint) for number, hint in enumerate(_HINTS) if not hint.isascii()]
+_LETTERS_AND_DIGITS, _RUN = bytes(b"_a"[bytes([one]).isalnum()] for one in range(256)), b"a" * 32
 MARK = re.compile(rf"(\[redacted (?:{'|'.join(sorted({rule.kind for rule in _RULES}))})\])")
 _MAX_PASSES, _MAX_REREADING = 8, 4
 
@@ -73,6 +74,9 @@ def _find(text: str) -> tuple[str, list[tuple[str, str]]]:
 def _find_hints(text: str) -> list[tuple[int, int, int]]:
     one_byte_each = text.encode("ascii", "replace").lower()
     hits = _ASCII_HINTS.find_matches_as_indexes(one_byte_each, overlapping=True)
+    if _RUN in (shape := one_byte_each.translate(_LETTERS_AND_DIGITS)):
+        hits += [(_HINTS.index(LONG_RUN), *found.span()) for found in re.finditer(_RUN + b"+", shape)]
+        hits.sort(key=lambda hit: hit[2])
     if not text.isascii():
         for number, hint in _OTHER_HINTS:
             if hint in text:

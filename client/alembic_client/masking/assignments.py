@@ -36,6 +36,7 @@ _NAME_KEY = rf"(?:name|key){QUOTE}?[ \t]{{0,20}}[:=][ \t]{{0,3}}{QUOTE}?[\w./-]{
 _VALUE_KEY = rf"{QUOTE}?(?:parameter)?value{QUOTE}?[ \t]{{0,20}}[:=][ \t]{{0,3}}(?:(?=[|>]){_NEXT_LINE})?"
 # Also a comment, a diff's sign, and the line number that a viewer adds.
 _BETWEEN = r"(?:\n[-+](?=  )|\n {0,8}\d{1,6}[→\t:-]|[\s,]|\\n|(?<= )#[^\n]{0,100}){1,60}+"
+_OWNERS = "db|database|postgres|redis|aws|admin|root|ssh|s?ftp|smtp|vpn|wi-?fi|my|new|with"
 
 
 def name_of(found: Found) -> str:
@@ -87,7 +88,18 @@ def _is_given(found: Found) -> bool:
     name = name_of(found)
     is_parsers = name == "token" and behind(found, r"(?:unexpected|expected|unknown|illegal|near) ", 12)
     is_between_quotes = found["secret"].startswith(" ")  # As in `grep 'password: ' -g '*.yaml'`.
-    return not (is_parsers or is_between_quotes) and is_secret_of(name, found["secret"], is_certain=True)
+    if is_parsers or is_between_quotes or _is_verb(found, name):
+        return False
+    return is_secret_of(name, found["secret"], is_certain=True)
+
+
+def _is_verb(found: Found, name: str) -> bool:
+    """Return whether a match is "pass:" as a sentence's verb, as in "all three checks pass:"."""
+    if name.lower() != "pass" or ":" not in found[0][:7] or not behind(found, r"[\w`)*] ", 2):
+        return False
+    is_owned = behind(found, rf"\b(?:user(?:name)?|login)\b[^\n]{{1,50}}|\b(?:{_OWNERS}) ")
+    has_subject = behind(found, r"\b(?:\w+s|all|both|now|still|should|must|will|to|they|not) ", 40)
+    return not is_owned and bool(has_subject or not values.looks_like_password(found["secret"]))
 
 
 def _is_directive(found: Found) -> bool:
@@ -127,7 +139,7 @@ def _locate_bare(found: Found) -> list[Span]:
     name = name_of(found)
     if (holds := classify_name(name)) is Holds.NOTHING or _is_code(text := found["secret"]):
         return []
-    if _is_report(found, name):
+    if _is_report(found, name) or _is_verb(found, name):
         return []
     text = text.rstrip(".:" + "".join(close for opening, close in ("()", "[]", "{}") if opening not in text))
     is_setting = name.isupper() and "_" in name

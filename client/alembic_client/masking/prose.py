@@ -13,6 +13,7 @@ from alembic_client.masking.rule import (
     ahead,
     behind,
     compiled,
+    each,
     earlier,
     when,
     where,
@@ -21,7 +22,12 @@ from alembic_client.masking.rule import (
 _PASSWORDS = (
     "password|passphrase|passcode|passwd|pass|pwd|pw|senha|passwort|kennwort|contrase|mot de passe|wachtwoord"
 )
-_IN_OTHER_SCRIPTS = "密码|密碼|パスワード|비밀번호|пароль|Пароль"
+_IN_OTHER_LANGUAGES = (
+    "密码|密碼|口令|パスワード|비밀번호|암호|парол|Парол|ПАРОЛ|κωδικ|סיסמ|كلمة المرور|كلمة السر|पासवर्ड|รหัสผ่าน"
+    "|mật khẩu|Mật khẩu|hasło|Hasło|şifre|Şifre|lösenord|Lösenord|jelszó|Jelszó|parola|salasana"
+    "|heslo|adgangskode|passord|kata sandi"
+)
+_KEYS_IN_OTHER_LANGUAGES = "токен|Токен|ключ|Ключ|секрет|令牌|密钥|密鑰|トークン|キー|토큰"
 _KEYS = "token|key|secret|credential"
 _BARE = r"(?![\"'`(\[])[!-~À-ÿ]{4,5000}?(?=[.,;:?)*\"'`]{0,4}(?:[^!-~À-ÿ]|\\n|\Z))"
 _VALUE = (
@@ -196,6 +202,17 @@ def _locate_login(found: Found) -> list[Span]:
     return []
 
 
+def _is_key_by_shape(text: str) -> bool:
+    return values.is_random(text) and not values.is_identifier(text) and not values.is_code(text)
+
+
+def _in_any_grammar(kind: str, nouns: str, accepts: Callable[[str], bool]) -> MaskRule:
+    """Build a rule for a language whose grammar we don't know: a noun, and a secret's shape later in its sentence."""
+    sentence = r"(?=(?P<part>(?:(?![.!?] )[^\n。]){0,60}+[!-~]{0,300}+))"
+    word = r"(?<![!-~])[:=\"'`(*]{0,3}+(?P<secret>[!-~]{6,300}?)(?=[.,;:?)*\"'`]{0,4}+(?![!-~]))"
+    return MaskRule(kind, nouns, rf"(?:{nouns}){sentence}", each(word, when(accepts)))
+
+
 _AS = r" (?:as|for|is) (?:the|my|our|your|its|an?) (?:[\w-]{1,20} ){0,2}"
 _BEFORE = r"(?<![!-~])[\"'`]?(?P<secret>[!#-&(-_a-~]{6,150}+)[\"'`]?"
 _PHRASES = (
@@ -219,12 +236,8 @@ RULES = (
         when(_is_passphrase),
     ),
     MaskRule("password", "pin ", r"\b(?:(?-i:PIN)(?: code)?|pin code)", _told(_is_pin)),
-    MaskRule(
-        "password",
-        _IN_OTHER_SCRIPTS,
-        rf"(?:{_IN_OTHER_SCRIPTS})[是为は는:：= —-]{{1,4}}{_VALUE}",
-        when(values.looks_like_password),
-    ),
+    _in_any_grammar("password", _IN_OTHER_LANGUAGES, values.looks_like_password),
+    _in_any_grammar("secret", _KEYS_IN_OTHER_LANGUAGES, _is_key_by_shape),
     MaskRule(
         "password",
         _PHRASES,

@@ -10,6 +10,8 @@ Locate = Callable[[Found], Iterable[Span]]
 
 BLANK = "\0"
 """What the rules see in the place of each character of an earlier mask."""
+LONG_RUN = "\1"
+"""The hint that stands for the start of 32 letters and digits in a row."""
 # A word's start, also after an escape: \n in pasted JSON, %3D in a URL, or a terminal's colour code.
 START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})|(?<=[0-9\[]m))"
 QUOTE = r"(?:\\?[\"'`])"

@@ -19,7 +19,7 @@ def _shape(pattern: str) -> Callable[[str], bool]:
 
 _is_placeholder = _shape(
     r"\\?\$[{(].*|\\?\$(?:[a-z_]+|[A-Z_0-9]+|env:\w+|[a-z]+(?:[A-Z][a-z]+)*(?:Pass(?:word)?|Pwd|Token|Key))|%\w+%|%[sv]|%\(\w+\)s|<.*>|<[A-Za-z_-]+|[#%]?\{.*\}|\{\{.*"
-    r"|\[.*\]|\[[^\]]*|[*xX.…•_-]+|\.[*+].*|.*(?:\.\.\.|…|\*{3}|[xX]{5}|\$\{\w+\}).*|@\w+@|__\w+__|!(?:vault|secret|Ref|Sub|ENV)"
+    r"|\[.*\]|\[[^\]]*|[*xX.…•_-]+|\.[*+].*|.*(?:\.\.\.|…|\*{3}|[xX]{5}|_[xX]{3}|\$\{\w+\}).*|@\w+@|__\w+__|!(?:vault|secret|Ref|Sub|ENV)"
     r"|(?i:(?:your|insert|replace|enter)[-_ ].*|.*[-_ ]here|none|null|nil|true|false|yes|no|undefined|required|optional"
     r"|redacted|string\??|(?:your|my|the|new)?(?:password|passwd|pass|pwd|secret|token|api[-_]?key)|bearer|confirm|placeholder)"
 )
@@ -29,7 +29,7 @@ is_path = _shape(
     r"|[a-z]+/[a-z]+(?:-[a-z]+)+"
     r"|(?:[a-z][a-z_-]+/){2,}[\w.-]*|[a-z]{3,}(?:/[a-z0-9_-]+){3,}|[a-z][a-z0-9+]*://\S+|(?:arn|unix|file|urn):\S+"
 )
-_is_constant = _shape(r"[A-Z]{2,}\d?(?:_[A-Z]+\d?)+|(?:[a-z_]+\d?\.){2,}(?:[A-Z][a-z]+\d*)+")
+_is_constant = _shape(r"[A-Z]{2,}\d?(?:_[A-Z*]+\d?)+|(?:[a-z_]+\d?\.){2,}(?:[A-Z][a-z]+\d*)+")
 is_variable = _shape(
     r"_?(?:[a-z]+[_-])+(?:password\d?|secret|token|key|pwd?\d)|[a-z]+(?:[A-Z][a-z]+)*(?:Password|Secret|Token|Key)"
     r"|(?:[a-z]+\d*\.)?[A-Za-z_]++\d{0,5}+[A-Za-z]*(?:[a-z]Key|Token|Credentials)(?:[A-Z][a-z]+)*"
@@ -59,7 +59,8 @@ is_description = _shape(
     r"|str|bytes|bool|boolean|number|integer|object|varchar|input|data|field|prompt|config|include|omit|same-origin)"
 )
 _is_words = _shape(
-    r"(?:[A-Z]{1,4}[a-z]{2,}|^[a-z]{2,}|[-_./:](?:[a-z]{2,}|[A-Z]{2,}|v)?|\d{1,8}+|[A-Z]\d)++\W*"
+    r"(?:[A-Z]{1,4}[a-z]{2,}|A[nst]|B[ey]|Db|[DGNT]o|I[Ddfnst]|O[fknr]|Up|(?<=[a-z]{3})[A-Z]{2,4}\Z"
+    r"|^[a-z]{2,}|[-_./:](?:[a-z]{2,}|[A-Z]{2,}|v)?|\d{1,8}+|[A-Z]\d)++\W*"
 )
 is_identifier = _shape(
     r"[0-9a-f]{40}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|.*[-_:x][0-9a-f]{40}"
