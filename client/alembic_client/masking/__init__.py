@@ -5,6 +5,7 @@ One pass finds every rule's hints, and a rule is tried only at those places. Tha
 
 import re
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 
 from ahocorasick_rs import BytesAhoCorasick
 
@@ -25,7 +26,8 @@ _RULES = (
 _HINTS = sorted({hint for rule in _RULES for hint in rule.hints}, key=lambda hint: (not hint.isascii(), hint))
 _RULES_OF = [[(rank, rule) for rank, rule in enumerate(_RULES) if hint in rule.hints] for hint in _HINTS]
 _ASCII_HINTS = BytesAhoCorasick([hint.encode() for hint in _HINTS if hint.isascii()])
-_OTHER_HINTS = [(number, hint) for number, hint in enumerate(_HINTS) if not hint.isascii()]
+_OTHER_HINTS = BytesAhoCorasick([hint.encode() for hint in _HINTS if not hint.isascii()])
+_FIRST_OTHER = sum(map(str.isascii, _HINTS))
 _LETTERS_AND_DIGITS, _RUN = bytes(b"_a"[bytes([one]).isalnum()] for one in range(256)), b"a" * 32
 MARK = re.compile(rf"(\[redacted (?:{'|'.join(sorted({rule.kind for rule in _RULES}))})\])")
 _MAX_PASSES, _MAX_REREADING = 8, 4
@@ -76,13 +78,11 @@ def _find_hints(text: str) -> list[tuple[int, int, int]]:
     hits = _ASCII_HINTS.find_matches_as_indexes(one_byte_each, overlapping=True)
     if _RUN in (shape := one_byte_each.translate(_LETTERS_AND_DIGITS)):
         hits += [(_HINTS.index(LONG_RUN), *found.span()) for found in re.finditer(_RUN + b"+", shape)]
-        hits.sort(key=lambda hit: hit[2])
     if not text.isascii():
-        for number, hint in _OTHER_HINTS:
-            if hint in text:
-                hits += [(number, *found.span()) for found in re.finditer(hint, text)]
-                hits.sort(key=lambda hit: hit[2])
-    return hits
+        others = _OTHER_HINTS.find_matches_as_indexes(text.encode(errors="replace"), overlapping=True)
+        for number in {_FIRST_OTHER + other for other, _, _ in others}:
+            hits += [(number, *found.span()) for found in re.finditer(_HINTS[number], text)]
+    return sorted(hits, key=itemgetter(2))
 
 
 def _locate(text: str, hits: list[tuple[int, int, int]]) -> list[tuple[int, int, int]]:
