@@ -252,7 +252,7 @@ def queued_out(record: Record, queue: Queue) -> dict[str, Any]:
 
 def _anchors_out(record: Record) -> dict[str, Any]:
     """Return the anchors that a person chose, and the commit at which one said that the record holds."""
-    grounding = record.grounding if hasattr(record, "grounding") else Grounding()
+    grounding = record.find_grounding()
     chosen = {} if grounding.chosen is None else {"chosen": [one["value"] for one in grounding.chosen]}
     return chosen | ({"confirmed": grounding.confirmed} if grounding.confirmed else {})
 

@@ -15,7 +15,7 @@ from foundation.core.validation import Strict, Text
 from foundation.db import any_of
 from memory.access import memory_lock
 from memory.anchors.models import Grounding, GroundingEvent
-from memory.anchors.services import RESULT_KEYS, find_grounding, list_verifiable
+from memory.anchors.services import RESULT_KEYS, list_verifiable
 from memory.provenance import changes
 
 Key = Annotated[int, Field(ge=0, le=2**62)]
@@ -59,7 +59,7 @@ def take_results(actor: Actor, found: ResultsIn) -> int:
     with memory_lock():
         taken, events = [], []
         for record in list_verifiable(actor).filter(pk__in=any_of(results)):
-            grounding, result = find_grounding(record), results[record.pk]
+            grounding, result = record.find_grounding(), results[record.pk]
             if grounding.revision != result.revision or _is_overtaken(grounding, result.seen, at):
                 continue
             reason = mask(clean(result.reason))[0]

@@ -15,7 +15,7 @@ from foundation.db import any_of
 from memory.access import memory_lock
 from memory.anchors.models import Grounding, GroundingEvent
 from memory.anchors.work import Work, describe_work
-from memory.core.parsing import LoggedAnchors
+from memory.core.logged import LoggedAnchors
 from memory.core.records import DETAIL_KEYS, KNOWLEDGE, Status
 from memory.models import Record, RecordQuerySet
 from memory.provenance import changes
@@ -44,7 +44,7 @@ def list_subjects(actor: Actor, projects: Collection[int]) -> list[Subject]:
 
 
 def _describe(record: Record) -> Subject:
-    grounding = find_grounding(record)
+    grounding = record.find_grounding()
     # What was rejected is no ground of a decision, and is often what the code lacks.
     details = [record.data.get(key, "") for key in DETAIL_KEYS if key != "alternatives"]
     texts = [record.text, *(one if isinstance(one, str) else " ".join(one) for one in details)]
@@ -77,12 +77,8 @@ def _describe(record: Record) -> Subject:
     return subject
 
 
-def find_grounding(record: Record) -> Grounding:
-    return record.grounding if hasattr(record, "grounding") else Grounding(record_id=record.pk)
-
-
 def describe_anchors(record: Record) -> dict[str, Any]:
-    grounding = find_grounding(record)
+    grounding = record.find_grounding()
     return {key: getattr(grounding, key) for key in ("state", "reason", "cause", "anchors", "commit")}
 
 
@@ -97,7 +93,7 @@ def confirm(*, actor: Actor, space: str, ident: str, seen: str | None = None) ->
     actor.require(Role.MEMBER, "say that a record still holds")
     with memory_lock():
         record = _get_current(space, ident, actor)
-        grounding = find_grounding(record)
+        grounding = record.find_grounding()
         if not grounding.has_moved:
             return record
         if seen is not None and seen.split() != grounding.reason.split():
@@ -130,7 +126,7 @@ def choose_anchors(*, actor: Actor, space: str, ident: str, anchors: Sequence[st
     chosen = None if anchors is None else list(map(_make_anchor, values))
     with memory_lock():
         record = _get_current(space, ident, actor)
-        grounding = find_grounding(record)
+        grounding = record.find_grounding()
         if chosen != grounding.chosen:
             reason = "Its new anchors have not been verified yet."
             detail = ", ".join(values) if values else "none" if anchors is not None else "found by code"

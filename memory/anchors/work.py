@@ -25,7 +25,7 @@ def describe_work(record: Record) -> Work:
 
     A shared record has them as they were when it was shared, since its readers can't read its session.
     """
-    if hasattr(record, "grounding") and record.grounding.work:
+    if record.find_grounding().work:
         kept: Work = record.grounding.work
         return kept
     session = Session.objects.bound_to([record.space]).filter(ident=record.session, is_erased=False).first()

@@ -8,7 +8,7 @@ from alembic_client.copy import Cues
 from foundation.db import any_of
 from memory import index
 from memory.core.cues import join_cues, subtract_cues
-from memory.core.parsing import LoggedCues
+from memory.core.logged import LoggedCues
 from memory.core.records import INTERPRETATIONS, Draft
 from memory.cues.models import CueSet
 from memory.models import Record

@@ -22,7 +22,7 @@ from memory.access import memory_lock
 from memory.actions import add_actions, read_actions
 from memory.anchors.services import restore_anchors
 from memory.core.honesty import check_quotes, plain_claim
-from memory.core.parsing import Logged, LoggedEvent, parse_logged
+from memory.core.logged import Logged, LoggedEvent, parse_logged
 from memory.core.quoting import ClaimQuote, quotes_of
 from memory.core.records import Draft, Origin, Store
 from memory.cues import sets

@@ -9,7 +9,7 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import User
 from memory import storage
 from memory.access import is_within, memory_lock, private_spaces, require_writable
-from memory.core.parsing import Logged, LoggedShare
+from memory.core.logged import Logged, LoggedShare
 from memory.core.records import EventKind, Status
 from memory.models import Record
 from memory.projects import placements

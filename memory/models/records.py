@@ -205,6 +205,10 @@ class Record(models.Model):
         """The share by which this record gave way to one in another space."""
         return next((one for one in self.shares.all() if one.is_handover), None)
 
+    def find_grounding(self) -> Grounding:
+        """The record's anchors and their state, which are blank until it is verified."""
+        return self.grounding if hasattr(self, "grounding") else Grounding(record_id=self.pk)
+
     def find_heir(self) -> "Record":
         """The record that this one was handed over to, through any number of shares, or else itself."""
         record, seen = self, set()  # A log may bring a circle.

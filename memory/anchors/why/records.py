@@ -7,7 +7,6 @@ from typing import NamedTuple
 from alembic_client.anchors.names import list_mentions
 from alembic_client.cues.paths import matches_paths
 from memory.anchors.models import Grounding
-from memory.anchors.services import find_grounding
 from memory.anchors.why.question import WhyQuestion
 from memory.core.records import KNOWLEDGE, Status
 from memory.models import Record, RecordQuerySet
@@ -39,7 +38,7 @@ class Anchored(NamedTuple):
     @property
     def state(self) -> str | None:
         """The state of its anchors, or None if they were never verified."""
-        grounding = find_grounding(self.record)
+        grounding = self.record.find_grounding()
         return grounding.state if grounding.commit else None
 
     @property
@@ -59,7 +58,7 @@ def find_anchored(records: RecordQuerySet, question: WhyQuestion) -> list[Anchor
 
 
 def _list_ties(record: Record, question: WhyQuestion) -> Iterator[Tie]:
-    grounding = find_grounding(record)
+    grounding = record.find_grounding()
     if grounding.anchors or grounding.chosen is not None:
         yield from _tie_anchors(grounding, question)
     else:
