@@ -87,6 +87,15 @@ class Transcript(_Fields):
     session: Ident | None = None
 
 
+SHAPES: dict[str, type[_Fields]] = {
+    Store.EPISODIC: Episodic,
+    Store.SEMANTIC: Semantic,
+    Store.PROCEDURAL: Procedural,
+    Store.DECISION: DecisionFields,
+    Store.TRANSCRIPT: Transcript,
+}
+
+
 Commit = Annotated[str, Field(pattern=f"^{COMMIT}$")]
 
 
