@@ -107,6 +107,14 @@ def _note_commits(turn: int, actions: Sequence[Action]) -> None:
             row.update(commits=" ".join(action.commits))
 
 
+def drop_actions(turn: int, kept: int) -> None:
+    """Remove all but a turn's first actions, inside `memory_lock`."""
+    rest = TurnAction.objects.filter(turn=turn, number__gte=kept)
+    index.remove_entries(_entries(rest))
+    rest.delete()
+    queue.forget([turn])
+
+
 def index_actions(turns: QuerySet[Record]) -> None:
     for some in chunked(
         _entries(TurnAction.objects.filter(turn__in=turns.exclude(text=ERASED).values("pk"))), 1000

@@ -1,5 +1,6 @@
 """For a session that was stored by a release whose readers knew less."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from alembic_client.histories.history import CORRECTED
@@ -9,6 +10,7 @@ from alembic_client.histories.titles import OPENING_TURNS, choose_opening, is_op
 from alembic_client.names import ERASED
 from foundation.db import save_changes
 from memory import storage
+from memory.actions import drop_actions, read_actions
 from memory.core.records import EventKind, Origin, Status
 from memory.models import Record, Session
 from memory.queries import list_turns
@@ -49,6 +51,27 @@ def find_late(session: Session, new: Mapping[str, MaskedTurn]) -> dict[str, str]
             late[ident] = idents.get(turn.after, "")
         idents[turn.key] = ident
     return late
+
+
+def release_actions(space: str, late: Sequence[MaskedTurn]) -> None:
+    """Take from stored turns the actions that belong to the turns which were missing after them.
+
+    An action that a claim quotes stays, since the claim names it by its place.
+    """
+    firsts: dict[str, str] = {}
+    tools = defaultdict[str, list[str]](list)
+    for turn in late:
+        firsts[turn.key] = firsts.get(turn.after, turn.after)
+        tools[firsts[turn.key]] += [action.tool for action in turn.actions]
+    for before in storage.find_imported(space, [key for key in tools if tools[key]]):
+        moving = tools[before.source_key or ""]
+        held = [action.tool for action in read_actions([before.pk]).get(before.pk, [])]
+        kept = len(held) - len(moving)
+        quotes = (quote for claim in Record.objects.filter(citations__turn=before) for quote in claim.quotes)
+        if held[-len(moving) :] == moving and not any(
+            quote["source"] == before.ident and quote.get("action", -1) >= kept for quote in quotes
+        ):
+            drop_actions(before.pk, kept)
 
 
 def retitle(session: Session, retracted: Sequence[Record], *, has_grown: bool) -> None:

@@ -8,11 +8,12 @@ from typing import Any
 from more_itertools import map_reduce
 
 from alembic_client.histories.actions import Action
+from alembic_client.histories.checkpoints import MAX_COMMITS
 from alembic_client.histories.destination import Destination, Earlier, SessionPart
 from alembic_client.histories.locating import Locator
 from alembic_client.histories.masking import MaskedSession, MaskedTurn
 from alembic_client.histories.programs import MIXED, PLAN
-from alembic_client.histories.report import FileCount
+from alembic_client.histories.report import FileCount, StoredCount
 from alembic_client.histories.titles import choose_opening
 from alembic_client.names import ERASED
 from alembic_client.projects import Certainty
@@ -26,7 +27,7 @@ from memory.erasure.tombstones import find_erased
 from memory.models import Record, Session
 from memory.projects import placements
 from memory.spaces.moves import FORK_TITLE, Moved, find_moved
-from sessions import adrs, reimport
+from sessions import adrs, mending, reimport
 from sessions.forks import Twins
 from sessions.models import ReadFile
 
@@ -40,6 +41,7 @@ class Writer(Destination):
         require_writable(actor, space)
         self.actor, self.is_example, self.is_private = actor, is_example, space in private_spaces()
         self._previewed: set[int] = set()
+        self._retracted: set[str] = set()
         self._twins = Twins(space)
 
     def begin(self, *, skip_known: bool) -> Earlier:
@@ -47,6 +49,8 @@ class Writer(Destination):
         return Earlier(dict(files) if skip_known else {}, placements.load_known(self.space))
 
     def finish(self, files: Sequence[FileCount], locator: Locator, *, remember: bool) -> dict[str, str]:
+        if remember and files:
+            files[0].outcomes += self.mend_stored()
         if self.write:
             self._settle_projects(files, locator)
         if self.write and remember:
@@ -60,6 +64,18 @@ class Writer(Destination):
         wanted = [session.id for file in files for session in file.sessions if not session.title]
         wanted += [parent for file in files for parent in file.parents]
         return {ident: session.title for ident, session in storage.find_sessions(self.space, wanted).items()}
+
+    def mend_stored(self) -> list[StoredCount]:
+        """Correct, once in each space, the stored turns that can be corrected without their files."""
+        if ReadFile.objects.filter(space=self.space, digest=mending.DONE).exists():
+            return []
+        outcomes = [self.add(session) for session in mending.reread_stored(self.space)]
+        self.flush()
+        if self.write:
+            ReadFile.objects.bulk_create(
+                [ReadFile(space=self.space, digest=mending.DONE, outcome={})], ignore_conflicts=True
+            )
+        return outcomes
 
     def _settle_projects(self, files: Sequence[FileCount], locator: Locator) -> None:
         """Look again for the projects of sessions whose files were known, and so were not read."""
@@ -159,8 +175,9 @@ class Writer(Destination):
         reasons = {}
         for part in parts:
             for key, reason in part.disowned.items():
-                if key in known and not known[key].verdict and key not in reasons:
+                if key in known and not known[key].verdict and key not in self._retracted:
                     reasons[key] = reason
+                    self._retracted.add(key)
                     part.outcome.retracted += 1
         records = storage.find_imported(self.space, reasons) if self.write else []
         for record in records:
@@ -218,6 +235,7 @@ class Writer(Destination):
     ) -> Iterable[Draft]:
         named = {record_id(session, number): turn for number, turn in turns}
         late = reimport.find_late(stored, named) if stored else {}
+        reimport.release_actions(self.space, [named[ident] for ident in late])
         for ident, turn in named.items():
             data: dict[str, object] = {"role": turn.role, **(turn.about or {})}
             if turn.at_inferred:
@@ -243,6 +261,7 @@ class Writer(Destination):
         """Return a session's facts. A fork is named after its own turns, and not those that it copied."""
         has_title = session.id in stored and stored[session.id].title
         own = () if has_title or session.title else new.get(session.id, ())
+        known = stored[session.id].commits.split() if session.id in stored else []
         return {
             "source": session.source,
             "title": session.title or choose_opening((turn.role, turn.text) for turn in own),
@@ -251,6 +270,8 @@ class Writer(Destination):
             "parent": session.parent,
             "branch": session.branch,
             "commit": session.commit,
+            "person": session.person,
+            "commits": " ".join(list(dict.fromkeys([*known, *session.commits]))[:MAX_COMMITS]),
             "is_example": self.is_example,
         }
 

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 
 from alembic_client.errors import Conflict, Invalid
 from alembic_client.files.decoding import decode
@@ -217,16 +218,48 @@ def _plan_edit(path: Path, change: Callable[[Settings], None], summary: str) -> 
     return FileChange(path, partial(_revise_settings, path, change), summary, path == connections_path())
 
 
+def _parse_settings(path: Path, text: str) -> Any:
+    """Raise Invalid, with the line and the cause, if the text can't be parsed."""
+    try:
+        return tomlkit.parse(text) if path.suffix == ".toml" else json.loads(text if text.strip() else "{}")
+    except json.JSONDecodeError as error:
+        line, before, rest = error.lineno, text[: error.pos].rstrip(), text[error.pos :]
+        if rest.startswith(("//", "/*", "#")):
+            cause = "JSON allows no comments"
+        elif re.match(r",\s*[]}]", rest) or (before.endswith(",") and rest.startswith(("]", "}"))):
+            cause = "JSON allows no comma after the last item"
+            line = line if rest.startswith(",") else before.count("\n") + 1
+        else:
+            cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        fault = f", line {line}: {cause}"
+    except (ValueError, TOMLKitError) as error:
+        fault = f": {str(error).rstrip('.')}"
+    except RecursionError:
+        fault = ": It is nested too deeply"
+    raise Invalid(f"{path}{fault}. Mend it; nothing was changed.")
+
+
+def _describe_shape(settings: object) -> str:
+    """Say which part of a parsed file is not of the kind that the agents document."""
+    if not isinstance(settings, dict):
+        return "The file must hold an object."
+    for key in ("hooks", "mcpServers", "mcp_servers", "permissions"):
+        if not isinstance(settings.get(key, {}), dict):
+            return f'"{key}" must be an object.'
+    for event, entries in settings.get("hooks", {}).items():
+        if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
+            return f'"hooks.{event}" must be a list of objects.'
+    return "One of its hooks or servers has an unusual shape."
+
+
 def _revise_settings(path: Path, change: Callable[[Settings], None], saved: bytes | None) -> bytes | None:
     """Return a settings file with the change made. Raise Invalid if the file can't be understood."""
     old, is_toml = decode(saved or b""), path.suffix == ".toml"
+    before, after = (_parse_settings(path, old) for _ in range(2))
     try:
-        before, after = (tomlkit.parse(old) if is_toml else json.loads(old.strip() or "{}") for _ in range(2))
         change(after)
-    except (ValueError, TypeError, AttributeError, RecursionError):
-        raise Invalid(
-            f"{path} is not valid, is JSON with comments, or has an unusual shape. Mend it; nothing was changed."
-        ) from None
+    except (ValueError, TypeError, AttributeError):
+        raise Invalid(f"{path}: {_describe_shape(before)} Mend it; nothing was changed.") from None
     if before == after:
         return saved
     new = tomlkit.dumps(after) if is_toml else json.dumps(after, indent=2, ensure_ascii=False) + "\n"
@@ -296,7 +329,8 @@ def _put_connection(settings: Settings, setup: Setup, connection: dict[str, Any]
 
 
 def _read_hooks(agent: str) -> Any:
-    return json.loads(decode(_read(find_hooks_file(agent)) or b"").strip() or "{}")
+    path = find_hooks_file(agent)
+    return _parse_settings(path, decode(_read(path) or b""))
 
 
 def _find_our_words(settings: Settings, event: str) -> list[str]:
@@ -325,8 +359,10 @@ def find_hook_problem(agent: str) -> str:
         if settings.get("disableAllHooks"):
             return f"disableAllHooks is set in {path.name}, so {WIRINGS[agent].label} will never run it."
         found = {event: _find_our_words(settings, event) for event in WIRINGS[agent].events}
-    except (ValueError, TypeError, AttributeError, Invalid):
-        return f"{path} is not valid, or not of the usual shape. Mend it."
+    except Invalid as error:
+        return str(error)
+    except (ValueError, TypeError, AttributeError):
+        return f"{path}: {_describe_shape(settings)} Mend it."
     if lacking := [event for event, words in found.items() if not words]:
         return f"{path} lacks the hook for {', '.join(lacking)}. {advice}"
     for event, words in found.items():

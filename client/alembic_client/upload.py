@@ -54,12 +54,13 @@ class Uploader(Destination):
             part.outcome.retracted += len(disowned)
             found = part.session.repository
             is_surer = found.certainty > unsure.get(part.session.id, Certainty.REMOTE)
-            if turns or disowned or is_surer or (part.session.commit and part.session.id in lacking):
+            told = {key: value for key in ("person", "commits") if (value := getattr(part.session, key))}
+            if turns or disowned or told or is_surer or (part.session.commit and part.session.id in lacking):
                 facts = {key: getattr(part.session, key) for key in _FACTS}
                 if found.certainty and found.name:
                     facts["repository"] = found._asdict()
                 facts |= {"branch": part.session.branch, "commit": part.session.commit, "disowned": disowned}
-                sending.append((part, facts | {"turns": turns}))
+                sending.append((part, facts | told | {"turns": turns}))
         if sending and self.write:
             answer = self._remote.call(
                 "POST", "/capture/turns", {"agent": self.space, "sessions": [body for _, body in sending]}

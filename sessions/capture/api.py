@@ -6,6 +6,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from alembic_client.documents.kinds import Speaker
+from alembic_client.histories.checkpoints import MAX_COMMITS
 from alembic_client.histories.history import MAX_ID_LENGTH
 from alembic_client.names import MAX_CHARACTERS
 from foundation.core.validation import Filled, Strict, Text, Time
@@ -58,6 +59,8 @@ class SessionIn(Strict):
     parent: Text = ""
     branch: Text = ""
     commit: Text = ""
+    person: Text = Field("", description="Whose session it was, if it comes from a repository's checkpoints.")
+    commits: list[Text] = Field([], max_length=MAX_COMMITS, description="Those that name its checkpoints.")
     repository: RepositoryIn | None = None
     disowned: dict[Ident, Text] = Field(
         {}, max_length=5000, description="By key, why a stored turn is no person's."

@@ -25,7 +25,7 @@ from memory.models import Session
 from memory.projects import placements
 from memory.spaces.moves import find_moved
 from memory.spaces.services import name_history_space, name_own_space, open_history_space
-from memory.storage import describe_sessions, find_by_source_key, find_turn_rows
+from memory.storage import find_by_source_key, find_turn_rows
 from sessions.writer import Writer
 
 
@@ -107,6 +107,8 @@ def receive(*, actor: Actor, space: str, sessions: Sequence[dict[str, Any]]) -> 
             parent=as_id(sent["parent"]),
             branch=sent.get("branch", ""),
             commit=sent.get("commit", ""),
+            person=sent.get("person", ""),
+            commits=tuple(sent.get("commits", ())),
             disowned={
                 key: why if why in REASONS else NOTICE for key, why in sent.get("disowned", {}).items()
             },
@@ -121,9 +123,9 @@ def receive(*, actor: Actor, space: str, sessions: Sequence[dict[str, Any]]) -> 
         ready.append(session)
     outcomes = [writer.add(session) for session in ready]
     writer.flush()
+    writer.mend_stored()
     with memory_lock():
         placements.improve(space, {session.id: session.repository for session in ready if not session.turns})
-        describe_sessions(space, {one.id: {"commit": one.commit} for one in ready if not one.turns})
         placements.guess_again(space)
     return [outcome.new for outcome in outcomes], sum(session.masks.total() for session in ready)
 

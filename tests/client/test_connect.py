@@ -172,6 +172,22 @@ def test_settings_that_cannot_be_read_are_left_alone(laptop):
     assert not (laptop.home.parent / ".claude").exists()
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('\n{\n  // for the night shift\n  "theme": "dark"\n}', "line 3: JSON allows no comments"),
+        ('{\n  "theme": "dark",\n}', "line 2: JSON allows no comma after the last item"),
+        ('{\n  "a": 1\n  "b": 2\n}', "line 3: Expecting ',' delimiter"),
+        ('{"hooks": []}', '"hooks" must be an object'),
+    ],
+)
+def test_a_refused_settings_file_is_named_with_its_line_and_cause(cli, monkeypatch, tmp_path, text, words):
+    monkeypatch.setenv("HOME", str(write_files(tmp_path, {".claude/settings.json": text})))
+
+    assert words in cli.refusal("connect", "claude", "--write", "--no-capture")
+    assert (tmp_path / ".claude/settings.json").read_text() == text
+
+
 def test_only_chosen_projects_are_captured_and_what_missed_the_server_goes_later(
     installation, laptop, tmp_path
 ):

@@ -340,7 +340,6 @@ def test_opencode_keeps_neither_a_skills_text_nor_a_prompt_that_it_sent_again(cl
             [{"type": "system", "sessionId": "s", "uuid": "u"}, {"sessionId": "s", "message": {"parts": []}}],
         ),
         ("Aider", ".aider.chat.history.md", "\n# aider chat started at 2026-03-02 10:00:00\n\n#### Hi\n"),
-        ("Cursor", "a.jsonl", [{"role": "user", "message": {"content": []}}]),
         ("Cline", "ui_messages.json", '[{"ts": 1, "type": "say", "say": "text", "text": "Hi"}]'),
         (
             "Cline",

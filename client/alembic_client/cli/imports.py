@@ -20,7 +20,7 @@ from alembic_client.cli.options import (
     open_store,
 )
 from alembic_client.cli.output import describe_problem, emit, emit_import, fail, note, progress_bar, table
-from alembic_client.files.inputs import File, walk
+from alembic_client.files.inputs import File
 from alembic_client.histories import discovery
 from alembic_client.histories.pipeline import OnSession, Selection, import_sessions
 from alembic_client.histories.readers import FORMATS
@@ -39,7 +39,8 @@ _SHOWN_SESSIONS = 20
 def import_(
     context: typer.Context,
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="PATH...", help="Files, folders or zips.")
+        list[Path] | None,
+        typer.Argument(metavar="PATH...", help="Files, folders, zips, or a git repository with checkpoints."),
     ] = None,
     skills: Annotated[
         bool, typer.Option("--skills", help=f"Import skills, by default from {HERMES_SKILLS}.")
@@ -114,7 +115,7 @@ def import_(
         return [
             file
             for path in paths
-            for file in walk(path, follow_symlinks=follow_symlinks, prune=discovery.is_closed)
+            for file in discovery.list_files(path, format, follow_symlinks=follow_symlinks)
         ]
 
     selection = Selection(

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from more_itertools import map_reduce
 
@@ -23,6 +23,17 @@ MAX_UNPACKED_BYTES = 20 * 2**30
 # Past this size, nothing but a bomb unpacks to so many times its own.
 MAX_RATIO, RATIO_APPLIES_FROM = 500, 64 * 2**20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError, OverflowError)
+
+
+class Checkpoint(NamedTuple):
+    """What a repository's checkpoints tell of a transcript's session."""
+
+    repository: str = ""
+    remote: str = ""
+    person: str = ""
+    commits: tuple[str, ...] = ()
+    session: str = ""
+    branch: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,9 @@ class File:
     """When it last changed in any way, by the system's own record, which no program can set back."""
     log: "File | None" = None
     """A SQLite database's write-ahead log, which holds its latest changes."""
+    identity: str = ""
+    """What names its content without reading it, as a blob's hash does."""
+    checkpoint: Checkpoint | None = None
 
     @property
     def stamp(self) -> tuple[float, ...]:

@@ -18,6 +18,7 @@ _HOMES = (
     _Home(({"state.db"}, {"SOUL.md", ".hermes_history"}), r"(profiles/[^/]+/)?state\.db(-wal)?"),
     _Home(({"opencode.db"}, {"log", "auth.json"}), r"opencode[^/]*\.db(-wal)?"),
     _Home(({"session-state"}, {"logs", "config.json"}), r"session-state/([^/]+/events|[^/]+)\.jsonl"),
+    _Home(({"agent-transcripts"},), r"agent-transcripts/.*"),
     _Home(({"events.jsonl"}, {"workspace.yaml"}), r"events\.jsonl"),
 )
 _SIGNS = {name for home in _HOMES for names in home.signs for name in names}

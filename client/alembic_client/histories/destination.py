@@ -43,6 +43,8 @@ class Destination(ABC):
 
     def add(self, session: MaskedSession) -> StoredCount:
         outcome = StoredCount()
+        if not session.turns:  # A sender may bring only its facts.
+            self._part_of(session, outcome, 0)
         for key, reason in session.disowned.items():
             self._part_of(session, outcome, 0).disowned[key] = reason
         for turn in session.turns:

@@ -1,6 +1,7 @@
 """Which files may hold history, what format each is in, and the order in which to read them."""
 
 import hashlib
+import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,15 +9,18 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import xxhash
+from more_itertools import map_reduce
 
 from alembic_client.documents.finding import find_documents
 from alembic_client.errors import AlembicError, Invalid
-from alembic_client.files.inputs import LOG_ENDING, PRUNED, File, join_logs, zip_members
+from alembic_client.files.inputs import LOG_ENDING, PRUNED, File, join_logs, walk, zip_members
 from alembic_client.files.sqlite import is_database, open_database, open_log
-from alembic_client.histories import refusals
+from alembic_client.git import Git
+from alembic_client.histories import checkpoints, refusals
 from alembic_client.histories.belongings import leave_out_belongings
 from alembic_client.histories.databases import DatabaseFormat
 from alembic_client.histories.entries import read_entries
@@ -26,6 +30,7 @@ from alembic_client.histories.readers.meeting import FORMAT as MEETING
 from alembic_client.histories.reading import Source, open_unpacked, read_head, read_text
 from alembic_client.histories.report import FileCount
 from alembic_client.progress import Progress
+from alembic_client.text import counted
 
 # Raise this when a reader learns to find more, so that files which are already imported are read again.
 READERS_VERSION = 6
@@ -34,6 +39,8 @@ MAX_ZIP_DEPTH = 2
 _SNIFFED_ENTRIES = 1000
 _SNIFFED_BYTES = 100
 _CLOCK_TICK_SECONDS = 3
+_NAMED_IN_A_LINE = 3
+_UNKNOWN = "Unknown format"
 _JSON = re.compile(rb"(?:\xef\xbb\xbf)?[\s\[]*\{")
 # What these tools keep beside their histories.
 _COMPANIONS = re.compile(
@@ -42,11 +49,34 @@ _COMPANIONS = re.compile(
 )
 
 
+def list_files(path: Path, format: str | None = None, *, follow_symlinks: bool = False) -> list[File]:
+    """Return the files at a path. Of a repository, that is its checkpoints, and never its source."""
+    path = path.expanduser()
+    files = walk(path, follow_symlinks=follow_symlinks, prune=is_closed)
+    if not (path.is_dir() and checkpoints.is_repository(path)) or _suffixes(format) != SUFFIXES:
+        return list(files)
+    if (kept := checkpoints.list_checkpoints(path)) or format:
+        return kept or list(files)
+    tracked = set(os.fsdecode(Git(str(path)).run("ls-files", "-z")).split("\0"))
+    tops = {name.partition("/")[0] for name in tracked}
+    others = [
+        file
+        for file in files
+        if "/".join(file.parts[1:]) not in tracked and not (file.skipped and file.parts[1] in tops)
+    ]
+    reason = (
+        "It is a git repository with no checkpoints, and the files that git tracks are not taken for histories. "
+        "Fetch its branch entire/checkpoints/v1, or name the folder in it that holds histories. "
+        "For its documents, use --docs."
+    )
+    return [*others, File(str(path), (path.name,), skipped=reason)] if any(tracked) else others
+
+
 def find_sources(
     files: Iterable[File], format: str | None, known: Mapping[str, Any], progress: Progress
 ) -> tuple[list[FileCount], list[Source]]:
     """Return a count for each file, and the files to read, oldest first. `known` has earlier counts by digest."""
-    given = _gather(files)
+    given = checkpoints.keep_longest(_gather(files))
     expected = parse_format(format).name if format else None
     suffixes = _suffixes(expected)
     candidates = [found for file in given for found in _expand(file, 0, suffixes, alone=len(given) == 1)]
@@ -57,7 +87,7 @@ def find_sources(
             else "No history was found there: no .jsonl, .json, .db, .zst or .zip file. Check the path. "
             f"For a folder of meetings, ask for the format {MEETING.name}. For documents, use --docs."
         )
-    counts, sources = [], []
+    counts, sources, strays = [], [], []
     for done, file in enumerate(candidates):
         progress(done, len(candidates), f"Looking at {file.name}")
         count = FileCount(file.path)
@@ -65,7 +95,7 @@ def find_sources(
             if file.skipped:
                 raise Invalid(file.skipped)
             stamp = _stamp(file)
-            digest = stamp if stamp in known else _digest(file)
+            digest = stamp if stamp in known or file.identity else _digest(file)
             if (kept := known.get(digest)) and expected in (None, kept["format"]):
                 count = FileCount.recall(file.path, kept)
                 count.stamp = "" if stamp in known else stamp
@@ -78,8 +108,27 @@ def find_sources(
                 sources.append(source)
         except (AlembicError, OSError) as error:
             count.fail(error)
-        counts.append(count)
-    return counts, sorted(sources, key=lambda source: source.order)
+        (strays if count.errors and not count.format and len(file.parts) > 1 else counts).append(count)
+    return [*counts, *_sum_up(strays)], sorted(sources, key=lambda source: source.order)
+
+
+def _sum_up(strays: list[FileCount]) -> Iterator[FileCount]:
+    """Give one line to the files of a folder or a zip that were passed over for the same reason."""
+    for reason, same in map_reduce(strays, lambda count: _sum_up_reason(count.remarks[0][1])).items():
+        if len(same) <= (1 if reason.startswith(_UNKNOWN) else _NAMED_IN_A_LINE):
+            yield from same
+            continue
+        start = os.path.commonprefix([count.path for count in same])  # noqa: RUF071 (it is cut at a separator)
+        folder = start[: max(start.rfind("/"), start.rfind(os.sep)) + 1]
+        names = ", ".join(count.path.removeprefix(folder) for count in same[:_NAMED_IN_A_LINE])
+        whole = FileCount(folder[:-1] or ".")
+        more = " and others" if len(same) > _NAMED_IN_A_LINE else ""
+        whole.fail(f"Passed over {counted(len(same), 'file')} ({names}{more}). {reason}")
+        yield whole
+
+
+def _sum_up_reason(reason: str) -> str:
+    return _unknown([]) if reason.startswith(f"{_UNKNOWN}: this is not a history") else reason
 
 
 def find_document_sources(files: Iterable[File]) -> tuple[list[FileCount], list[Source]]:
@@ -136,7 +185,7 @@ def _expand(file: File, depth: int, suffixes: tuple[str, ...], *, alone: bool = 
                 raise Invalid(f"It is a zip inside {MAX_ZIP_DEPTH} others. Unpack the outer one first.")
             found = [
                 inner
-                for member in _gather(zip_members(file))
+                for member in checkpoints.keep_longest(_gather(zip_members(file)))
                 for inner in _expand(member, depth + 1, suffixes)
             ]
             if was_named and not found:
@@ -156,6 +205,8 @@ def _is_zip(file: File) -> bool:
 
 def _stamp(file: File) -> str:
     """Return what shows, without reading it, that a local file is untouched. A coarse clock may miss a new one."""
+    if file.identity:
+        return f"{READERS_VERSION}@{xxhash.xxh3_128_hexdigest(file.identity.encode())}"
     if file.log or not 0 < file.touched < time.time() - _CLOCK_TICK_SECONDS:
         return ""
     facts = repr((file.path, file.size, file.modified, file.touched)).encode()

@@ -67,6 +67,9 @@ class History:
     branch: str = ""
     commit: str = ""
     """The one that it began at."""
+    person: str = ""
+    commits: tuple[str, ...] = ()
+    """Its author, and the commits that name it, where it comes from a repository's checkpoints."""
     disowned: dict[str, str] = field(default_factory=dict)
     """By key, what looks like a turn and is none, and why. If it was once stored, it is retracted."""
     _early: list[Action] = field(default_factory=list)
@@ -140,6 +143,8 @@ class HistoryFormat:
     read: Callable[[Iterable[Entry]], Iterator[History]]
     rank: int = 100
     """Formats are listed, and asked to recognise a file, from the lowest."""
+    complete: Callable[["History", File], None] = lambda history, file: None
+    """For a format whose files' paths say what their entries don't."""
 
 
 @dataclass(frozen=True)

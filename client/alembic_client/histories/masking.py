@@ -81,6 +81,8 @@ class MaskedSession:
     repository: Repository = field(default_factory=Repository)
     branch: str = ""
     commit: str = ""
+    person: str = ""
+    commits: tuple[str, ...] = ()
     disowned: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -139,7 +141,8 @@ def mask_session(history: History, source: str, now: datetime, *, actions: bool 
         shorten(bounded(text, 1000), 300)
         for text in (history.title, history.project, history.model, history.branch)
     )
-    ready.commit = as_commit(history.commit)
+    ready.commit, ready.commits = as_commit(history.commit), tuple(filter(as_commit, history.commits))
+    ready.person = shorten(bounded(history.person, 1000), 100)
     ready.disowned = {safe_key(key): reason for key, reason in history.disowned.items()}
     previous = history.started_at or next((turn.at for turn in history.turns if turn.at), NO_TIME)
     for turn in history.turns:

@@ -16,6 +16,7 @@ from alembic_client.histories.reading import Source, read_source
 from alembic_client.histories.report import FileCount, SessionReport, add_stored_facts, summarise
 from alembic_client.histories.selection import ProjectFilter
 from alembic_client.progress import Progress, no_progress
+from alembic_client.projects import main_folder
 
 READ_AHEAD_FROM = 32 * 2**20
 OnSession = Callable[[MaskedSession], None]
@@ -75,7 +76,11 @@ def import_sessions(
             source.count.take_remarks(item)
             continue
         session, folder, remote = item
+        if (told := source.file.checkpoint) and told.repository:  # Its folder is on its author's machine.
+            folder, remote = told.repository, told.remote
         session.repository = found = locator.locate(folder, remote, session.commit)
+        if told and told.repository:
+            session.repository = found._replace(root=main_folder(session.project))
         names = found.name, locator.known.names.get(found.name.casefold(), "")
         if selection.projects and not selection.projects.allows((folder, found.root), names):
             left_out[session.id] = session.project or "no known folder"

@@ -23,6 +23,7 @@ def find_places() -> dict[str, list[Path]]:
         "pi": [
             _folder("PI_CODING_AGENT_SESSION_DIR", _folder("PI_CODING_AGENT_DIR", "~/.pi/agent") / "sessions")
         ],
+        "cursor": [Path(os.path.expanduser("~/.cursor/projects"))],  # noqa: PTH111
         "hermes": [hermes / "state.db", *sorted(hermes.glob("profiles/*/state.db"))],
         "opencode": [opencode / name]
         if (name := os.environ.get("OPENCODE_DB"))

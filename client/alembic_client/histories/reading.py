@@ -66,7 +66,12 @@ def _histories(source: Source, report: Callable[[int], None]) -> Iterator[Histor
             yield source.format.read(read_text(source.file, source.format), source.file)
         return
     if not isinstance(source.format, DatabaseFormat):
-        yield from source.format.read(_entries(source, report))
+        for history in source.format.read(_entries(source, report)):
+            source.format.complete(history, source.file)
+            if told := source.file.checkpoint:
+                history.person, history.commits = told.person, told.commits
+                history.branch = history.branch or told.branch
+            yield history
         return
     with _keeping_what_was_read(source.count), open_database(source.file, open_unpacked) as database:
         sessions = [row["id"] for row in database.select(source.format.sessions)]

@@ -54,8 +54,7 @@ _KINDS = (
     _Kind(_unread("Mistral Vibe"), lambda e: "role" in e and "injected" in e),
     _Kind(_unread("Aider"), openings=(b"# aider chat started at",)),
     _Kind(
-        _unread("Cursor"),
-        lambda e: e.keys() == {"role", "message"} and "content" in as_object(e["message"]),
+        "It is a database from Cursor, which Alembic doesn't read. Import ~/.cursor/projects instead.",
         tables=("cursorDiskKV", "blobs"),
     ),
     _Kind(_unread("Cline"), _is_clines),

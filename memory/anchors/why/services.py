@@ -70,6 +70,7 @@ def _change_out(change: FileChange) -> dict[str, Any]:
         "title": session.title,
         "agent": session.space,
         "author": session.author,
+        "person": session.person or None,
         "branch": session.branch,
         "ended_at": format_time(session.ended_at),
         "commits": change.commits,

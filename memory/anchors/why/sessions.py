@@ -38,7 +38,8 @@ def find_changes(
     may_edit = is_named & Q(failed=False, kind__in=sorted(EDITING_TOOLS))
     may_be_blamed = Q(commits__contains=question.commit[:_SHORTEST_HASH]) if question.commit else Q()
     rows = actions.filter(may_edit | may_be_blamed).order_by()
-    editing, blamed = set(), set()
+    editing = set()
+    blamed = {one for one in known.values() if any(map(question.is_blamed, one.commits.split()))}
     for space, ident, tool, given, commits in rows.values_list(
         "turn__space", "turn__session", "tool", "input", "commits"
     ).distinct():
@@ -69,4 +70,6 @@ def _list_commits(session: Session, actions: Iterable[TurnAction], question: Why
             is_edited = False
         else:
             is_edited = is_edited or _edits(session, action.tool, action.input, question)
+    if not any(map(question.is_blamed, commits)):
+        commits += [one[:_SHORTEST_HASH] for one in session.commits.split() if question.is_blamed(one)]
     return list(dict.fromkeys(commits))

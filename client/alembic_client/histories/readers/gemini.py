@@ -60,7 +60,7 @@ class _Chat:
         if (key := as_id(entry.get("id"))) and key not in self.originals:
             self.messages[key] = _read_message(entry)
             self.history.model = as_text(entry.get("model")) or self.history.model
-            self.history.messages += 1
+            self.history.messages += entry.get("type") not in ("info", "warning", "error")
 
     def rewind(self, key: str) -> None:
         while self.originals.get(key, key) in self.messages:
