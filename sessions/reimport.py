@@ -27,6 +27,8 @@ def find_withdrawn(space: str, keys: Iterable[str]) -> set[str]:
     Those words must not come back under another.
     """
     corrected = [key for key in keys if CORRECTED in key]
+    if not corrected:
+        return set()
     withdrawn = {
         record.source_key
         for record in storage.find_imported(space, map(first_key, corrected))
@@ -74,12 +76,12 @@ def release_actions(space: str, late: Sequence[MaskedTurn]) -> None:
             drop_actions(before.pk, kept)
 
 
-def retitle(session: Session, retracted: Sequence[Record], *, has_grown: bool) -> None:
+def retitle(session: Session, disowned: Sequence[str], *, has_grown: bool) -> None:
     """Give a session a better title, if it needs one.
 
     A title that is the start of a turn gives way to a better one.
     """
-    is_disowned = any(is_opening_of(session.title, record.text) for record in retracted)
+    is_disowned = any(is_opening_of(session.title, text) for text in disowned)
     may_improve = is_disowned or has_grown or is_weak(session.title)
     if session.title == ERASED or not may_improve:
         return

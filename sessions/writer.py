@@ -24,7 +24,7 @@ from memory.access import closed_spaces, memory_lock, private_spaces, require_wr
 from memory.actions import add_actions, count_actions
 from memory.core.records import Draft, EventKind, Origin, Status, Store
 from memory.erasure.tombstones import find_erased
-from memory.models import Record, Session
+from memory.models import Session
 from memory.projects import placements
 from memory.spaces.moves import FORK_TITLE, Moved, find_moved
 from sessions import adrs, mending, reimport
@@ -100,12 +100,13 @@ class Writer(Destination):
                 (key for part in staying for key in (*part.disowned, *(t.key for t in part.turns))),
             )
             new = self._sift(staying, stored, known, moved)
-            retracted = self._retract(staying, known)
+            self._retract(staying, known)
             keys = self._insert(new, stored) if self.write else {}
             self._add_actions(staying, known, keys, {turn.key for turns in new.values() for turn in turns})
             if self.write:
+                disowned = [known[key].text for part in staying for key in part.disowned if key in known]
                 for session in stored.values():
-                    reimport.retitle(session, retracted, has_grown=session.ident in new)
+                    reimport.retitle(session, disowned, has_grown=session.ident in new)
                 storage.describe_sessions(
                     self.space, {p.session.id: self._facts(p.session, stored, new) for p in staying}
                 )
@@ -170,7 +171,7 @@ class Writer(Destination):
                 part.session.branch = part.session.branch and ERASED
         return new
 
-    def _retract(self, parts: Sequence[SessionPart], known: dict[str, Any]) -> list[Record]:
+    def _retract(self, parts: Sequence[SessionPart], known: dict[str, Any]) -> None:
         """Retract what an earlier release took for a turn, unless someone has already judged it."""
         reasons = {}
         for part in parts:
@@ -179,13 +180,11 @@ class Writer(Destination):
                     reasons[key] = reason
                     self._retracted.add(key)
                     part.outcome.retracted += 1
-        records = storage.find_imported(self.space, reasons) if self.write else []
-        for record in records:
+        for record in storage.find_imported(self.space, reasons) if reasons and self.write else ():
             reason = reasons[record.source_key or ""]
             kind = EventKind.SPLIT if reason in (MIXED, PLAN) else EventKind.PLAIN
             storage.add_event(record, Status.RETRACTED, self.actor.name, reason, kind=kind)
             reimport.reopen_claims(record, reason, self.actor.name)
-        return records
 
     def _insert(self, new: dict[str, list[MaskedTurn]], stored: dict[str, Session]) -> dict[str, int]:
         drafts = [
@@ -235,7 +234,8 @@ class Writer(Destination):
     ) -> Iterable[Draft]:
         named = {record_id(session, number): turn for number, turn in turns}
         late = reimport.find_late(stored, named) if stored else {}
-        reimport.release_actions(self.space, [named[ident] for ident in late])
+        if late:
+            reimport.release_actions(self.space, [named[ident] for ident in late])
         for ident, turn in named.items():
             data: dict[str, object] = {"role": turn.role, **(turn.about or {})}
             if turn.at_inferred:

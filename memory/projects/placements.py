@@ -166,13 +166,13 @@ def assign(
         project=project, certainty=certainty, **facts
     )
     placements = Placement.objects.filter(session__in=changed)
-    is_shared = Q(record__shared_from__is_copy=True) | ~Q(space=F("session__space"))
-    placements.exclude(pk__in=placements.filter(is_shared)).update(project=project)
-    if project and certainty != Certainty.CHOSEN:
-        for space in set(placements.values_list("space", flat=True)):
-            if is_known_to(space, project):
+    if spaces := set(placements.values_list("space", flat=True)):  # A new session has none.
+        is_shared = Q(record__shared_from__is_copy=True) | ~Q(space=F("session__space"))
+        placements.exclude(pk__in=placements.filter(is_shared)).update(project=project)
+        for space in spaces:
+            if project and certainty != Certainty.CHOSEN and is_known_to(space, project):
                 placements.filter(space=space).update(project=project)
-    changes.note(placements.values_list("pk", flat=True))
+        changes.note(placements.values_list("pk", flat=True))
     changes.note_projects()
     if not Basis.objects.exists():
         return

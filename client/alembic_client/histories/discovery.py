@@ -108,15 +108,16 @@ def find_sources(
                 sources.append(source)
         except (AlembicError, OSError) as error:
             count.fail(error)
-        (strays if count.errors and not count.format and len(file.parts) > 1 else counts).append(count)
-    return [*counts, *_sum_up(strays)], sorted(sources, key=lambda source: source.order)
+        counts.append(count)
+        if count.errors and not count.format and len(file.parts) > 1:
+            strays.append(count)
+    return _sum_up(counts, strays), sorted(sources, key=lambda source: source.order)
 
 
-def _sum_up(strays: list[FileCount]) -> Iterator[FileCount]:
+def _sum_up(counts: list[FileCount], strays: list[FileCount]) -> list[FileCount]:
     """Give one line to the files of a folder or a zip that were passed over for the same reason."""
     for reason, same in map_reduce(strays, lambda count: _sum_up_reason(count.remarks[0][1])).items():
         if len(same) <= (1 if reason.startswith(_UNKNOWN) else _NAMED_IN_A_LINE):
-            yield from same
             continue
         start = os.path.commonprefix([count.path for count in same])  # noqa: RUF071 (it is cut at a separator)
         folder = start[: max(start.rfind("/"), start.rfind(os.sep)) + 1]
@@ -124,7 +125,9 @@ def _sum_up(strays: list[FileCount]) -> Iterator[FileCount]:
         whole = FileCount(folder[:-1] or ".")
         more = " and others" if len(same) > _NAMED_IN_A_LINE else ""
         whole.fail(f"Passed over {counted(len(same), 'file')} ({names}{more}). {reason}")
-        yield whole
+        summed = set(map(id, same))
+        counts = [*(count for count in counts if id(count) not in summed), whole]
+    return counts
 
 
 def _sum_up_reason(reason: str) -> str:
