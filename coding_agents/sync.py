@@ -16,6 +16,7 @@ from alembic_client.diary import MAX_GIVEN, MAX_REPORTS, Report
 from alembic_client.projects import Certainty
 from alembic_client.text import shorten
 from coding_agents.tools import choose_employee
+from distillation.waiting import count_waiting
 from employees.dryrun import binding_of
 from employees.models import Employee
 from foundation.accounts.actors import ANYONE, Actor
@@ -63,13 +64,17 @@ class SyncIn(Strict):
     at_most: int | None = Field(
         None, ge=0, description="With more records than this, only withdrawals are sent."
     )
+    waiting: bool = Field(False, description="Also count your own claims and sessions that wait.")
 
 
 def sync(actor: Actor, asked: SyncIn) -> Changes:
     """Take a laptop's reports, and return what its copy lacks."""
     employee = choose_employee(actor, asked.employee)
     uses.take_reports(actor, [Report(**dict(one)) for one in asked.reports])  # type: ignore[typeddict-item]
-    return collect_changes(actor, employee, asked.cursor, asked.given, asked.at_most)
+    answer = collect_changes(actor, employee, asked.cursor, asked.given, asked.at_most)
+    if asked.waiting:
+        answer["waiting"] = count_waiting(actor)
+    return answer
 
 
 def collect_changes(

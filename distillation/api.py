@@ -4,6 +4,7 @@ from typing import Annotated, Any
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Status
 
+from alembic_client.distilling.shapes import Outlook
 from distillation import handouts, orders, services
 from distillation.cues import services as cues
 from distillation.plan import choose_model, make_plan
@@ -28,7 +29,7 @@ router = Router(tags=["distillation"])
 class PlanIn(Strict):
     agent: Text
     sessions: list[Text] = []
-    """Their ids. None means all of the agent's."""
+    """Their ids. None means all of the agent's, but for the skipped."""
     model: Text | None = None
     retry: bool = False
 
@@ -49,7 +50,14 @@ def plan_distillation(request: HttpRequest, body: PlanIn, paging: Query[Paging])
         choose_sessions(body.agent, body.sessions, actor_of(request)), actor_of(request)
     )
     first = read_offset(paging.cursor)
-    plan = make_plan(transcripts, choose_model(body.model), retry=body.retry, first=first, limit=paging.limit)
+    plan = make_plan(
+        transcripts,
+        choose_model(body.model),
+        retry=body.retry,
+        with_skipped=bool(body.sessions),
+        first=first,
+        limit=paging.limit,
+    )
     return plan_out(plan.planner, plan.parts, plan.later)
 
 
@@ -62,7 +70,12 @@ def start_distillation(request: HttpRequest, body: DistillationIn, key: str | No
     actor_of(request).require(Role.MEMBER, "distil")
     sessions = choose_sessions(body.agent, body.sessions, actor_of(request))
     # Slow, so before the lock.
-    plan = make_plan(load_sessions(sessions, actor_of(request)), choose_model(body.model), retry=body.retry)
+    plan = make_plan(
+        load_sessions(sessions, actor_of(request)),
+        choose_model(body.model),
+        retry=body.retry,
+        with_skipped=bool(body.sessions),
+    )
 
     def start() -> JobOut:
         return job_out(
@@ -123,8 +136,19 @@ class InSpace(Strict):
     agent: Text
 
 
-class ReplyIn(InSpace):
+class WorkIn(InSpace):
+    skipped: bool = Field(False, description="Also the sessions that were skipped.")
+
+
+class NextIn(WorkIn):
+    fresh: bool = Field(False, description="Take no request that is out already, and don't count `left`.")
+
+
+class HandoutIn(InSpace):
     id: Text
+
+
+class ReplyIn(HandoutIn):
     model: Text = Field(description="The model that wrote the reply. It is shown as your word.")
     reply: Text | dict[str, Any]
 
@@ -144,10 +168,25 @@ class SkillIn(InSpace):
     description: Text = ""
 
 
+@router.post("/distillations/outlook", response=Outlook)
+def look_ahead(request: HttpRequest, body: WorkIn) -> Outlook:
+    """Say how much a model of your own would be sent, and what is left out."""
+    return handouts.look_ahead(actor=actor_of(request), space=body.agent, with_skipped=body.skipped)
+
+
+@router.post("/distillations/give-back", response=dict[str, str])
+def give_back(request: HttpRequest, body: HandoutIn) -> dict[str, str]:
+    """Give back a request that got no reply, so that its turns are offered again at once."""
+    handouts.give_back(actor=actor_of(request), space=body.agent, ident=body.id)
+    return {"id": body.id}
+
+
 @router.post("/distillations/next", response=handouts.Handout)
-def hand_out(request: HttpRequest, body: InSpace) -> handouts.Handout:
+def hand_out(request: HttpRequest, body: NextIn) -> handouts.Handout:
     """Take one request, for a model of your own. `id` is null when none is left."""
-    return handouts.hand_out(actor=actor_of(request), space=body.agent)
+    return handouts.hand_out(
+        actor=actor_of(request), space=body.agent, with_skipped=body.skipped, fresh=body.fresh
+    )
 
 
 @router.post("/distillations/submit", response=handouts.Submitted)

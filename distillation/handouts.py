@@ -2,28 +2,41 @@
 
 import re
 from collections.abc import Iterator
-from typing import NotRequired
+from typing import Any, NotRequired
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from typing_extensions import TypedDict
 
+from alembic_client.distilling.shapes import Outlook
 from alembic_client.errors import Conflict, Invalid, NotFound, TooLarge
 from alembic_client.names import MAX_REPLY
 from alembic_client.text import quoted
 from distillation import batches
 from distillation.claims import collect
 from distillation.core.check import FAILURES, ReplyOutcome, judge_reply
-from distillation.core.requests import INSTRUCTIONS_FOR_RECORDS, choose_instructions, write_transcript
+from distillation.core.dumps import DumpSpan
+from distillation.core.requests import (
+    INSTRUCTIONS_FOR_RECORDS,
+    SCHEMA,
+    SCHEMA_FOR_RECORDS,
+    choose_instructions,
+    write_transcript,
+)
 from distillation.core.spans import Span
+from distillation.core.worth import SKIP_REASONS
 from distillation.cues import handouts as cue_handouts
 from distillation.cues.requests import take_reply
 from distillation.models import Batch, CueRequest
 from distillation.plan import HANDED_OUT_FOR, PlannedRequest, Planner
+from distillation.surveys import list_undistilled, survey
 from distillation.turns import SessionTurns, load_session, load_sessions
+from distillation.waiting import count_own_sessions
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
+from foundation.core.tokens import estimate_tokens
 from foundation.core.validation import check_model
+from foundation.db import save_changes
 from foundation.gateway.messages import Stop
 from memory.access import require_writable
 from memory.models import Session
@@ -40,6 +53,8 @@ class Handout(TypedDict):
     transcript: str
     left: int
     """How many requests wait besides this one."""
+    schema: NotRequired[dict[str, Any]]
+    """The reply's JSON Schema, which a provider's strict mode accepts."""
 
 
 class Submitted(TypedDict):
@@ -54,21 +69,59 @@ class Submitted(TypedDict):
     """Of a request for cues, which makes no claims, how many records got some."""
 
 
-def list_undistilled(space: str, actor: Actor) -> QuerySet[Session]:
-    """List the sessions that have turns left to distil, newest first, since those matter most."""
-    sessions = Session.objects.visible_to(actor).filter(space=space, is_erased=False)
-    return sessions.filter(distilled_turns__lt=F("turns")).order_by("-ended_at", "-id")
+def _list_waiting(actor: Actor, space: str, with_skipped: bool) -> list[Session]:
+    actor.require(Role.MEMBER, "distil")
+    sessions = list_undistilled(require_writable(actor, space), actor, with_skipped=with_skipped)
+    survey(sessions, actor)
+    return list(sessions)
 
 
-def hand_out(*, actor: Actor, space: str) -> Handout:
+def _make_planner() -> Planner:
+    return Planner("", retry=True, trusts_any_model=True, with_skipped=True)
+
+
+def _list_unanswered(space: str) -> QuerySet[Batch]:
+    batches = Batch.objects.filter(space=space, outcome="", spans__isnull=False)
+    return batches.exclude(handed_out_at=None).distinct()
+
+
+def _list_out(space: str) -> QuerySet[Batch]:
+    return _list_unanswered(space).filter(handed_out_at__gte=timezone.now() - HANDED_OUT_FOR)
+
+
+def look_ahead(*, actor: Actor, space: str, with_skipped: bool = False) -> Outlook:
+    """Say what handing out all of a space's requests would send, and what it would leave out."""
+    planner, sessions, tokens, pasted = _make_planner(), set(), 0, 0
+    for part in planner.plan(load_sessions(_list_waiting(actor, space, with_skipped), actor)):
+        sessions.add(part.session)
+        tokens += estimate_tokens(choose_instructions(part.spans) + write_transcript(part.spans))
+        pasted += sum(estimate_tokens(span.text) for span in part.spans if isinstance(span, DumpSpan))
+    listings = cue_handouts.list_fresh(actor, space)
+    unfinished = list_undistilled(space, actor, with_skipped=True)
+    skipped = [] if with_skipped else unfinished.exclude(skip_reason="")
+    return {
+        "sessions": len(sessions),
+        "requests": planner.count + len(listings),
+        "tokens": tokens + sum(estimate_tokens(INSTRUCTIONS_FOR_RECORDS + one) for one in listings),
+        "pasted_tokens": pasted,
+        "out": _list_out(space).count() + len(cue_handouts.list_out(actor, space)),
+        "skipped": [
+            {"session": one.ident, "title": one.title, "reason": SKIP_REASONS[one.skip_reason]}
+            for one in skipped
+        ],
+        "elsewhere": [name for name in count_own_sessions(actor) if name != space],
+    }
+
+
+def hand_out(*, actor: Actor, space: str, with_skipped: bool = False, fresh: bool = False) -> Handout:
     """Hand out the next request.
 
     Fresh work comes first, and then what was handed out and has not come back, so that a loop always ends with
-    all done. Records that wait for cues come after the sessions.
+    all done. Records that wait for cues come after the sessions. With `fresh`, for a caller that gives back what it
+    can't answer, nothing is handed out twice and nothing is counted.
     """
-    actor.require(Role.MEMBER, "distil")
-    sessions = list(list_undistilled(require_writable(actor, space), actor))
-    planner, taken, left = Planner("", retry=True, trusts_any_model=True), None, 0
+    sessions = _list_waiting(actor, space, with_skipped)
+    planner, taken, left = _make_planner(), None, 0
     for place, transcript in enumerate(load_sessions(sessions, actor)):
         parts: list[PlannedRequest] = list(planner.plan([transcript]))
         if not parts:
@@ -78,29 +131,49 @@ def hand_out(*, actor: Actor, space: str) -> Handout:
                 left += 1
             elif batch := batches.open_batch(part, planner, timezone.now()):
                 taken = batch, part.spans, transcript
+                if fresh:
+                    return _handout_of(*taken, left=0)
         if left >= COUNTED_REQUESTS:
             left += len(sessions) - place - 1
             break
-    out = (
-        Batch.objects.filter(space=space, outcome="", spans__isnull=False)
-        .exclude(handed_out_at=None)
-        .distinct()
-    )
-    if not (taken := taken or next(_take_again(out, actor), None)):
-        return _hand_out_records(actor, space)
-    batch, spans, transcript = taken
-    left += cue_handouts.count_left(actor, space)
-    left += out.filter(handed_out_at__gte=timezone.now() - HANDED_OUT_FOR).exclude(pk=batch.pk).count()
-    text = write_transcript(spans, transcript.project)
-    return {"id": str(batch.pk), "instructions": choose_instructions(spans), "transcript": text, "left": left}
+    if fresh or not (taken := taken or next(_take_again(_list_unanswered(space), actor), None)):
+        return _hand_out_records(actor, space, fresh)
+    left += cue_handouts.count_left(actor, space) + _list_out(space).exclude(pk=taken[0].pk).count()
+    return _handout_of(*taken, left=left)
 
 
-def _hand_out_records(actor: Actor, space: str) -> Handout:
-    if not (taken := cue_handouts.take_next(actor, space)):
+def _handout_of(batch: Batch, spans: list[Span], transcript: SessionTurns, *, left: int) -> Handout:
+    text, instructions = write_transcript(spans, transcript.project), choose_instructions(spans)
+    return Handout(id=str(batch.pk), instructions=instructions, transcript=text, left=left, schema=SCHEMA)
+
+
+def _hand_out_records(actor: Actor, space: str, fresh: bool) -> Handout:
+    if not (taken := cue_handouts.take_next(actor, space, fresh=fresh)):
         return {"id": None, "instructions": "", "transcript": "", "left": 0}
     request, listing = taken
-    left = max(cue_handouts.count_left(actor, space) - 1, 0)
-    return {"id": request.step, "instructions": INSTRUCTIONS_FOR_RECORDS, "transcript": listing, "left": left}
+    return {
+        "id": request.step,
+        "instructions": INSTRUCTIONS_FOR_RECORDS,
+        "transcript": listing,
+        "left": 0 if fresh else max(cue_handouts.count_left(actor, space) - 1, 0),
+        "schema": SCHEMA_FOR_RECORDS,
+    }
+
+
+def _find_handed_out(actor: Actor, space: str, ident: str) -> Batch | CueRequest:
+    actor.require(Role.MEMBER, "distil")
+    handed = Batch.objects.filter(space=require_writable(actor, space)).exclude(handed_out_at=None)
+    batch = handed.filter(pk=int(ident)).first() if re.fullmatch(r"[0-9]{1,15}", ident) else None
+    if not (found := batch or cue_handouts.find_handed_out(space, ident)):
+        raise NotFound(
+            f"No request {quoted(ident)} was handed out for {quoted(space)}. Ask for the next one."
+        )
+    return found
+
+
+def give_back(*, actor: Actor, space: str, ident: str) -> None:
+    """Make a request overdue, so that its turns are offered again. One that has its reply stays answered."""
+    save_changes(_find_handed_out(actor, space, ident), handed_out_at=timezone.now() - 2 * HANDED_OUT_FOR)
 
 
 def _take_again(out: QuerySet[Batch], actor: Actor) -> Iterator[tuple[Batch, list[Span], SessionTurns]]:
@@ -122,16 +195,10 @@ def submit(*, actor: Actor, space: str, ident: str, model: str, reply: str) -> S
 
     A second reply adds nothing. A malformed one is refused, and may be sent again.
     """
-    actor.require(Role.MEMBER, "distil")
     if len(reply) > MAX_REPLY:
         raise TooLarge(f"A reply can be at most {MAX_REPLY:,} characters long.")
-    handed = Batch.objects.filter(space=require_writable(actor, space)).exclude(handed_out_at=None)
-    if request := cue_handouts.find_handed_out(space, ident):
-        return _submit_cues(request, actor, model, reply)
-    if not (batch := handed.filter(pk=int(ident)).first() if re.fullmatch(r"[0-9]{1,15}", ident) else None):
-        raise NotFound(
-            f"No request {quoted(ident)} was handed out for {quoted(space)}. Ask for the next one."
-        )
+    if isinstance(batch := _find_handed_out(actor, space, ident), CueRequest):
+        return _submit_cues(batch, actor, model, reply)
     spans, transcript = _reopen(batch, actor)
     is_repeat = bool(batch.outcome)
     if spans and not is_repeat:

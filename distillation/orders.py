@@ -10,11 +10,11 @@ from alembic_client.errors import AlembicError, Invalid
 from alembic_client.text import counted
 from distillation.cues import services as cues
 from distillation.cues.requests import list_free
-from distillation.handouts import list_undistilled
 from distillation.models import Batch, StandingOrder
 from distillation.plan import HANDED_OUT_FOR, Planner
 from distillation.services import KIND, Distillation
 from distillation.shapes import Obstacle
+from distillation.surveys import list_undistilled, survey
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.core.money import format_usd
@@ -139,6 +139,7 @@ def _has_records_for_cues(order: StandingOrder) -> bool:
 
 def _choose_sessions(order: StandingOrder) -> list[tuple[int, int]]:
     quiet = list_undistilled(order.space, COMMAND_LINE).filter(ended_at__lt=timezone.now() - QUIET_FOR)
+    survey(quiet, COMMAND_LINE)
     out = Batch.objects.filter(
         space=order.space, outcome="", handed_out_at__gt=timezone.now() - HANDED_OUT_FOR
     )

@@ -16,8 +16,9 @@ from more_itertools import flatten, map_reduce
 
 from alembic_client.errors import Invalid
 from distillation.core.check import FAILURES
+from distillation.core.dumps import cut_turn
 from distillation.core.requests import RequestLimits, build_request
-from distillation.core.spans import SentTurn, Span, pack, split_turn
+from distillation.core.spans import SentTurn, Span, pack
 from distillation.models import Batch, SentSpan
 from distillation.turns import SessionTurns, in_groups
 from foundation.core.money import format_optional_usd
@@ -105,6 +106,9 @@ class Planner:
     """A job sends the requests that it showed, whatever has been learnt of the model since."""
     trusts_any_model: bool = False
     """Where nobody asks for a second reading, a turn that another model has read is left."""
+    with_skipped: bool = False
+    """Whether to send the sessions that seem to hold nothing too."""
+    skipped: int = 0
     count: int = 0
     sessions: int = 0
     earlier: Counter[str] = field(default_factory=Counter)
@@ -141,6 +145,9 @@ class Planner:
             }
             for transcript in group:
                 self.sessions += 1
+                if transcript.skip_reason and not self.with_skipped:
+                    self.skipped += 1
+                    continue
                 # A private space's replies serve no other, so its turns don't count as another's.
                 own = transcript.space if transcript.space in self._private else ""
                 turns = [turn for turn in transcript.turns if hash(own + turn.digest) not in self._planned]
@@ -149,7 +156,7 @@ class Planner:
                 spans = (
                     span
                     for turn in turns
-                    for span in split_turn(turn, size, covered[transcript.space].get(turn.digest, ()))
+                    for span in cut_turn(turn, size, covered[transcript.space].get(turn.digest, ()))
                 )
                 for some in pack(spans, size, transcript.turns):
                     if not any(
@@ -233,10 +240,11 @@ def make_plan(
     model: str,
     *,
     retry: bool = False,
+    with_skipped: bool = False,
     first: int = 0,
     limit: int = REQUESTS_PER_PAGE,
 ) -> Plan:
-    planner, parts, prices = Planner(model, retry), [], {}
+    planner, parts, prices = Planner(model, retry, with_skipped=with_skipped), [], {}
     for number, part in enumerate(planner.plan(transcripts)):
         prices[part.digest] = format_optional_usd(part.max_cost_usd)
         if first <= number < first + limit:

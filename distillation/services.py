@@ -19,6 +19,7 @@ from distillation.models import Batch, Claim, StandingOrder
 from distillation.plan import Plan, PlannedRequest, Planner, call_of, make_plan
 from distillation.pool import CallPool
 from distillation.shapes import Distilled, Obstacle, PlanOut, RateOut, claim_out, plan_out
+from distillation.surveys import note_survey
 from distillation.turns import SessionTurns, load_sessions
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
@@ -45,6 +46,7 @@ class Distillation(Payload):
     model: str
     write: bool
     retry: bool
+    with_skipped: bool = False
     sessions: list[int]
     agreed: dict[str, str | None]
     """The highest cost of each request that was shown, by its digest."""
@@ -88,6 +90,7 @@ def start_distillation(
     sessions: Iterable[Session] = (),
     write: bool = True,
     retry: bool = False,
+    with_skipped: bool = False,
     inline: bool = False,
 ) -> Job:
     """Plan a distillation and make its job.
@@ -95,7 +98,7 @@ def start_distillation(
     `digest` is that of the dry run that was agreed to. A worker reads `sessions` again for itself.
     """
     actor.require(Role.MEMBER, "distil")
-    plan = make_plan(transcripts, model, retry=retry)
+    plan = make_plan(transcripts, model, retry=retry, with_skipped=with_skipped)
     return start_plan(actor=actor, plan=plan, digest=digest, sessions=sessions, write=write, inline=inline)
 
 
@@ -119,6 +122,7 @@ def start_plan(
         model=planner.model,
         write=write,
         retry=planner.retry,
+        with_skipped=planner.with_skipped,
         sessions=[session.pk for session in chosen],
         agreed=plan.prices,
         limits=planner.limits,
@@ -147,7 +151,9 @@ class _Run:
     def __init__(self, lease: Lease, asked: Distillation) -> None:
         self.lease, self.asked = lease, asked
         self.order = StandingOrder.objects.filter(pk=asked.order).first() if asked.order else None
-        self.planner = Planner(asked.model, asked.retry, lease.job.pk, asked.limits, bool(self.order))
+        self.planner = Planner(
+            asked.model, asked.retry, lease.job.pk, asked.limits, bool(self.order), asked.with_skipped
+        )
         self.obstacle: AlembicError | Later | None = None
         self.counts: Counter[str] = Counter(asked.counted)
         self.batches: dict[int, Batch] = {}
@@ -250,6 +256,8 @@ class _Run:
         model = None if self.order else self.planner.model
         collected = collect(transcript, model, self.lease.job.actor, write=self.asked.write)
         self.counts += collected.written
+        if self.asked.write:
+            note_survey(transcript, self.lease.job.actor)
         unseen = [claim for claim in collected.claims if claim.batch_id not in self.batches]
         self.counts.update("dropped" if claim.reason else "kept" for claim in unseen)
         self.listed += unseen[: MAX_LISTED_CLAIMS - len(self.listed)]

@@ -18,6 +18,7 @@ class PlanOut(TypedDict):
     unusable: int
     unresolved: int
     under_way: int
+    skipped: int
     likely_cost_usd: str | None
     max_cost_usd: str | None
     digest: str
@@ -83,6 +84,7 @@ def plan_out(planner: Planner, parts: Sequence[PlannedRequest], later: int | Non
         "unusable": planner.earlier["unusable"],
         "unresolved": planner.earlier["unresolved"],
         "under_way": planner.earlier["under_way"],
+        "skipped": planner.skipped,
         "likely_cost_usd": None if planner.max_cost_usd is None else format_usd(planner.likely_cost_usd),
         "max_cost_usd": format_optional_usd(planner.max_cost_usd),
         "digest": planner.digest,
@@ -102,7 +104,13 @@ def describe_earlier(plan: PlanOut) -> list[str]:
         ),
         (plan["under_way"], "had not ended yet, in another job."),
     )
-    return [f"{counted(count, 'earlier request')} {reason}" for count, reason in reasons if count]
+    lines = [f"{counted(count, 'earlier request')} {reason}" for count, reason in reasons if count]
+    if plan["skipped"]:
+        lines.append(
+            f"It skips {counted(plan['skipped'], 'session')} with only errands or the distilling itself. "
+            "To distil such a session anyway, choose it yourself."
+        )
+    return lines
 
 
 def claim_out(claim: Claim) -> ClaimOut:

@@ -9,8 +9,9 @@ from django.db.models import prefetch_related_objects
 from more_itertools import chunked, map_reduce
 
 from alembic_client.histories.masking import MaskedSession
-from distillation.core.selecting import select
+from distillation.core.selecting import Turns, find_distilling, select
 from distillation.core.spans import SentTurn
+from distillation.core.worth import find_skip_reason
 from foundation.accounts.actors import Actor
 from memory import storage
 from memory.actions import read_actions
@@ -36,6 +37,15 @@ class SessionTurns:
     withdrawn: int = 0
     """How many more it has, which are never sent."""
     project: str = ""
+    skip_reason: str = ""
+    """Why it is sent only if someone asks for it."""
+
+    @classmethod
+    def of(cls, space: str, session: str, turns: Turns, withdrawn: int, project: str) -> "SessionTurns":
+        chosen = select(turns)
+        # A withdrawn turn may come back, and the session would not have grown by it.
+        reason = "" if withdrawn else find_skip_reason(chosen, has_distilling=bool(find_distilling(turns)))
+        return cls(space, session, chosen, withdrawn, project, reason)
 
 
 def as_turn(record: Record | Original) -> SentTurn:
@@ -68,12 +78,12 @@ def load_sessions(sessions: Iterable[Session], actor: Actor) -> Iterator[Session
         turns = {space: _load(own, actor) for space, own in map_reduce(group, lambda one: one.space).items()}
         for one in group:
             usable = turns[one.space][one.ident]
-            yield SessionTurns(
+            yield SessionTurns.of(
                 one.space, one.ident, usable, max(one.turns - len(usable), 0), one.project_name
             )
 
 
-def _load(sessions: list[Session], actor: Actor) -> dict[str, list[SentTurn]]:
+def _load(sessions: list[Session], actor: Actor) -> dict[str, Turns]:
     rows = read_sessions(sessions, actor)
     erased = find_erased(
         sessions[0].space, (one.ident for one in sessions), (row.source_key for row in rows if row.source_key)
@@ -83,7 +93,7 @@ def _load(sessions: list[Session], actor: Actor) -> dict[str, list[SentTurn]]:
         if not erased.covers(row.session, row.source_key):
             key = _key(row.source_key, row.session, row.ident)
             turns[row.session].append((SentTurn(key, row.data["role"], row.text), actions.get(row.pk, [])))
-    return {one.ident: select(turns[one.ident]) for one in sessions}
+    return {one.ident: turns[one.ident] for one in sessions}
 
 
 def read_turns(space: str, session: MaskedSession) -> SessionTurns:
@@ -102,9 +112,7 @@ def read_turns(space: str, session: MaskedSession) -> SessionTurns:
                 turns.append((as_turn(record), turn.actions))
     stored_session = storage.find_sessions(space, [session.id]).get(session.id)
     named = (stored_session and stored_session.project) or find_project(session.repository.name, space)
-    return SessionTurns(
-        space, session.id, select(turns), project=named.name if named else session.repository.name
-    )
+    return SessionTurns.of(space, session.id, turns, 0, named.name if named else session.repository.name)
 
 
 def find_stored_turns(space: str, keys: Sequence[str]) -> dict[str, Record]:

@@ -71,7 +71,11 @@ def distill(request: HttpRequest) -> HttpResponse:
             with refusals_on(form):
                 model, first = choose_model(form.cleaned_data["model"]), form.cleaned_data["first"] or 0
                 plan = make_plan(
-                    load_sessions(sessions, actor), model, retry=form.cleaned_data["retry"], first=first
+                    load_sessions(sessions, actor),
+                    model,
+                    retry=form.cleaned_data["retry"],
+                    with_skipped=bool(form.cleaned_data["session"]),
+                    first=first,
                 )
                 totals = plan_out(plan.planner, [])
                 context |= {

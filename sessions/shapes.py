@@ -23,7 +23,7 @@ class SessionOut(TypedDict):
     """Whose session it was, where its source says: the author of its checkpoints."""
     commits: list[str]
     """Those that name its checkpoints."""
-    distilled: Literal["no", "partly", "yes"]
+    distilled: Literal["no", "skipped", "partly", "yes"]
     snippet: str | None
     """In a search, the passage that matches best."""
     model: str

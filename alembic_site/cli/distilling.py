@@ -18,7 +18,12 @@ from foundation.jobs.services import get_job
 
 
 def distill(
-    transcripts: Callable[[], Iterable[SessionTurns]], *, model: str, write: bool, retry: bool
+    transcripts: Callable[[], Iterable[SessionTurns]],
+    *,
+    model: str,
+    write: bool,
+    retry: bool,
+    with_skipped: bool = False,
 ) -> tuple[dict[str, Any] | None, str]:
     """Distil sessions. Return the result as far as it got, and what stopped it, if anything did.
 
@@ -32,6 +37,7 @@ def distill(
             digest=None,
             write=write,
             retry=retry,
+            with_skipped=with_skipped,
             inline=True,
         )
     except AlembicError as error:

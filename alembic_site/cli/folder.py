@@ -74,10 +74,20 @@ class LocalFolder(DataFolder):
 
         return memory_block(COMMAND_LINE, employee, project, private)
 
-    def hand_out(self, space: str) -> Any:
+    def look_ahead(self, space: str, skipped: bool = False) -> Any:
+        from distillation.handouts import look_ahead
+
+        return look_ahead(actor=COMMAND_LINE, space=space, with_skipped=skipped)
+
+    def hand_out(self, space: str, skipped: bool = False, fresh: bool = False) -> Any:
         from distillation.handouts import hand_out
 
-        return hand_out(actor=COMMAND_LINE, space=space)
+        return hand_out(actor=COMMAND_LINE, space=space, with_skipped=skipped, fresh=fresh)
+
+    def give_back(self, space: str, ident: str) -> None:
+        from distillation.handouts import give_back
+
+        give_back(actor=COMMAND_LINE, space=space, ident=ident)
 
     def submit(self, space: str, ident: str, model: str, reply: str) -> Any:
         from distillation.handouts import submit

@@ -80,7 +80,8 @@ def show(ident: Ident, space: Agent, as_json: Json = False) -> None:
 def distill(
     space: Agent,
     idents: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID...]", help="Default: all of the space's.")
+        list[str] | None,
+        typer.Argument(metavar="[ID...]", help="Default: all of the space's but the skipped."),
     ] = None,
     model: Model = None,
     online: Online = False,
@@ -98,14 +99,21 @@ def distill(
     )
     if not online:
         made = make_plan(
-            transcripts(), choose_model(model), retry=retry, first=read_offset(cursor), limit=limit or 2**31
+            transcripts(),
+            choose_model(model),
+            retry=retry,
+            with_skipped=bool(idents),
+            first=read_offset(cursor),
+            limit=limit or 2**31,
         )
         plan = plan_out(made.planner, made.parts, made.later)
         more = f" --cursor {made.later} shows later requests." if made.later else ""
         return emit(
             as_json, plan, f"{distilling.describe_plan(plan, whole=not as_json)} Add --online to do so.{more}"
         )
-    result, error = distilling.distill(transcripts, model=choose_model(model), write=write, retry=retry)
+    result, error = distilling.distill(
+        transcripts, model=choose_model(model), write=write, retry=retry, with_skipped=bool(idents)
+    )
     if result:
         emit(
             as_json,

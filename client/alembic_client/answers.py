@@ -64,6 +64,8 @@ class Told(TypedDict, total=False):
     tasks: list[int | None]
     """For each subagent that is about to start, the record that bears on its task."""
     warned: list[str]
+    reminded_at: float
+    """When the person was last told what waits for them. It is kept under a name that no session has."""
     waiting: list[tuple[Use, int]]
     """The records that can be given only when a tool call has ended."""
 

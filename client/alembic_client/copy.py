@@ -89,6 +89,14 @@ class KnownProject(TypedDict):
     first_commit: NotRequired[str]
 
 
+class Waiting(TypedDict):
+    """What waits for one person."""
+
+    claims: int
+    sessions: dict[str, int]
+    """By space, the fullest first."""
+
+
 class Changes(TypedDict):
     """The server's answer to a sync. With no more than a cursor, nothing has changed."""
 
@@ -100,6 +108,7 @@ class Changes(TypedDict):
     endings: NotRequired[list[Ending]]
     projects: NotRequired[list[KnownProject]]
     address: NotRequired[str]
+    waiting: NotRequired[Waiting]
     is_partial: NotRequired[bool]
     """There were too many records to send in the time that a hook has."""
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, NoReturn, Protocol
 
-from alembic_client import places
+from alembic_client import places, reminders
 from alembic_client.answers import Answer, Answering, FindByMeaning, Told, put_off
 from alembic_client.copy import Copy, Entry
 from alembic_client.cues.moments import Kind, Moment, read_moment
@@ -92,14 +92,18 @@ def respond(arguments: Sequence[str], given: dict[str, Any], folder: FolderSourc
         if mirror.diary.list_reports():
             mirror.sync_in_background(may_pause=False)
         return ""
+    reminds = moment.kind == Kind.START and moment.source != "compact" and reminders.is_due(mirror)
     if options.server or folder is None:
-        trouble = _catch_up_with_server(mirror, moment)
+        trouble = _catch_up_with_server(mirror, moment, counts=reminds)
     else:
-        trouble = _catch_up_with_folder(mirror, folder)
+        trouble = _catch_up_with_folder(mirror, folder, counts=reminds and reminders.needs_count(mirror))
     if trouble:
         log_failure(trouble)
     by_meaning = folder.find_by_meaning if folder else None
-    return write_reply(event, _answer(mirror, event, moment, options, by_meaning, trouble), options.agent)
+    answer = _answer(mirror, event, moment, options, by_meaning, trouble)
+    if reminds and (reminder := reminders.take(mirror, options.agent)):
+        answer = answer._replace(message=f"{answer.message}\n{reminder}".strip())
+    return write_reply(event, answer, options.agent)
 
 
 def _read_options(arguments: Sequence[str], event: dict[str, Any], *, has_folder: bool) -> Options:
@@ -126,7 +130,7 @@ def _read_options(arguments: Sequence[str], event: dict[str, Any], *, has_folder
     return Options(server, given.get("--employee", ""), stops=not wants_notes, agent=agent)
 
 
-def _catch_up_with_server(mirror: Mirror, moment: Moment) -> str:
+def _catch_up_with_server(mirror: Mirror, moment: Moment, *, counts: bool) -> str:
     """Ask briefly for changes at a start or a prompt, and return what went wrong. A tool call never waits."""
     if moment.kind not in (Kind.START, Kind.PROMPT):
         if not mirror.copy.is_fresh:
@@ -135,7 +139,7 @@ def _catch_up_with_server(mirror: Mirror, moment: Moment) -> str:
     seconds = SERVER_SECONDS if mirror.copy.is_fresh else FIRST_SERVER_SECONDS
     send = partial(_send_in_time, mirror.server, find_connection(mirror.server)["token"], seconds)
     try:
-        if mirror.sync(send, RECORDS_IN_A_HOOK):
+        if mirror.sync(send, RECORDS_IN_A_HOOK, counts=counts):
             return ""
         if process := mirror.sync_in_background():
             _wait_for(process, seconds)
@@ -173,11 +177,11 @@ def _send_in_time(server: str, token: str, seconds: float, asked: dict[str, Any]
     return outcome[0]
 
 
-def _catch_up_with_folder(mirror: Mirror, folder: FolderSource) -> str:
+def _catch_up_with_folder(mirror: Mirror, folder: FolderSource, *, counts: bool) -> str:
     """Have the copy brought up to date if the data folder has changed, and return what went wrong."""
     if (mark := folder.read_mark()) is None:
         return ""
-    if mirror.copy.read_meta("cursor").partition(".")[0] == mark and mirror.copy.is_fresh:
+    if mirror.copy.read_meta("cursor").partition(".")[0] == mark and mirror.copy.is_fresh and not counts:
         return ""
     status = _wait_for(mirror.sync_in_background(may_pause=False), FOLDER_SECONDS)
     if status is None:

@@ -52,7 +52,9 @@ class Remote:
             answer = response.json()
             if response.is_success:
                 return answer
-            raise Refused(f"{self.address} refused: {shorten(str(answer['detail']), 500)}")
+            refusal = Refused(f"{self.address} refused: {shorten(str(answer['detail']), 500)}")
+            refusal.status = response.status_code
+            raise refusal
         except (ValueError, LookupError, TypeError):
             raise Invalid(
                 f"{self.address} answered {response.status_code}, and not as Alembic does. Check --server."

@@ -184,7 +184,7 @@ def plan_changes(setup: Setup, connection: dict[str, Any] | None) -> list[FileCh
     skill = find_folder(setup.agent) / "skills" / SKILL.parent.name / SKILL.name
     text = SKILL.read_text(encoding="utf-8")
     if setup.server:
-        text += f"\nThis person's server is {setup.server}\n"
+        text += f"\nIn a terminal, this person adds `--server {setup.server}`.\n"
     if connection and connection["space"]:
         text += f"\nTheir sessions go to the space `{connection['space']}`, so distil that unless they name another.\n"
     hooks_summary = f"the hooks for {', '.join(wiring.events)}"

@@ -19,6 +19,7 @@ from alembic_client.sync import Mirror, ShutOut, post_sync
 from alembic_client.text import storable
 
 if TYPE_CHECKING:
+    from alembic_client.distilling.shapes import Outlook
     from alembic_client.histories.destination import Destination
     from alembic_client.histories.pipeline import OnSession
     from alembic_client.histories.report import SessionReport
@@ -37,7 +38,9 @@ class Store(Protocol):
     def list_tools(self, employee: str) -> list[dict[str, Any]]: ...
     def run_tool(self, employee: str, name: str, given: object, *, project: str) -> Any: ...
     def render_block(self, employee: str, project: str, private: bool) -> str: ...
-    def hand_out(self, space: str) -> Any: ...
+    def look_ahead(self, space: str, skipped: bool = False) -> "Outlook": ...
+    def hand_out(self, space: str, skipped: bool = False, fresh: bool = False) -> Any: ...
+    def give_back(self, space: str, ident: str) -> None: ...
     def submit(self, space: str, ident: str, model: str, reply: str) -> Any: ...
     def list_subjects(self, projects: list[int]) -> list[Subject]: ...
     def take_results(self, found: dict[str, Any]) -> None: ...
@@ -102,8 +105,16 @@ class ServerStore(Store):
         query = urlencode({"project": project, "private": private})
         return str(self.remote.call("GET", f"{_path_of(employee)}/memory-block?{query}")["block"])
 
-    def hand_out(self, space: str) -> Any:
-        return self.remote.call("POST", "/distillations/next", {"agent": space})
+    def look_ahead(self, space: str, skipped: bool = False) -> Any:
+        return self.remote.call("POST", "/distillations/outlook", {"agent": space, "skipped": skipped})
+
+    def hand_out(self, space: str, skipped: bool = False, fresh: bool = False) -> Any:
+        return self.remote.call(
+            "POST", "/distillations/next", {"agent": space, "skipped": skipped, "fresh": fresh}
+        )
+
+    def give_back(self, space: str, ident: str) -> None:
+        self.remote.call("POST", "/distillations/give-back", {"agent": space, "id": ident})
 
     def submit(self, space: str, ident: str, model: str, reply: str) -> Any:
         body = {"agent": space, "id": ident, "model": model, "reply": reply}
@@ -128,11 +139,11 @@ class ServerStore(Store):
         return answer["agent"], answer["private"]
 
 
-def sync_mirror(store: Store, employee: str = "") -> Mirror:
+def sync_mirror(store: Store, employee: str = "", *, counts: bool = False) -> Mirror:
     """Bring this laptop's copy of a store up to date, and return it."""
     mirror = Mirror(store.address, employee)
     try:
-        mirror.sync(store.send_sync)
+        mirror.sync(store.send_sync, counts=counts)
     except ShutOut as error:
         raise Conflict(str(error)) from None
     return mirror

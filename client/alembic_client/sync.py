@@ -53,8 +53,11 @@ class Mirror:
                 self.copy.clear()
             self.copy.write_meta(token=checksum)
 
-    def sync(self, send: Send, at_most: int | None = None) -> bool:
-        """Send what the diary has, and take in what has changed. Returns False if that was more than `at_most`."""
+    def sync(self, send: Send, at_most: int | None = None, *, counts: bool = False) -> bool:
+        """Send what the diary has, and take in what has changed. Returns False if that was more than `at_most`.
+
+        With `counts`, also ask what waits for the person.
+        """
         version, cursor, reports = self.copy.version, self.copy.read_meta("cursor"), self.diary.list_reports()
         asked = {
             "cursor": cursor,
@@ -63,12 +66,14 @@ class Mirror:
             "reports": reports,
         }
         try:
-            changes = send(asked | {"at_most": at_most})
+            changes = send(asked | {"at_most": at_most} | ({"waiting": True} if counts else {}))
         except ShutOut:
             self.copy.clear()
             raise
         if self.server and "address" in changes:
             changes["address"] = self.server
+        if waiting := changes.pop("waiting", None):
+            self.copy.write_meta(waiting=waiting, counted_at=time.time())
         self.diary.forget(reports)
         is_taken = self.copy.apply(changes, asked_at=version)
         is_overtaken = not is_taken and changes["cursor"] != self.copy.read_meta("cursor")

@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from more_itertools import split_when
+
 from alembic_client.documents.kinds import WRITERS
 from distillation.core.assent import is_approved_plan
+from distillation.core.dumps import write_spans
 from distillation.core.spans import MAX_BYTES, Span
 from foundation.gateway.messages import Request, Said
 from memory.core.cues import When
@@ -140,6 +143,7 @@ def schema_of(record: dict[str, Any]) -> dict[str, Any]:
 
 CUES_SCHEMA = _closed_object(dict.fromkeys(When.model_fields, STRINGS))
 SCHEMA = schema_of(_RECORD | {"when": CUES_SCHEMA})
+SCHEMA_FOR_RECORDS = schema_of({"id": {"type": "string"}, "when": CUES_SCHEMA})
 
 
 @dataclass(frozen=True)
@@ -161,14 +165,15 @@ def write_transcript(spans: Sequence[Span], project: str = "") -> str:
     texts = (text for span in spans for text in (span.text, *(action.text for _, action in span.actions)))
     code = hashlib.sha256("".join(texts).encode()).hexdigest()[:8]
     lines = [f"Project: {json.dumps(project, ensure_ascii=False)}"] if project else []
-    for span in spans:
+    for joined in split_when(spans, lambda one, later: (one.turn, one.end) != (later.turn, later.start)):
+        span = joined[-1]
         marks = f'speaker="{"person" if span.turn.role == "user" else span.turn.role}"'
         if span.is_context:
             marks += " context"
         if is_approved_plan(span.turn.key):
             marks += " approved-by-the-person"
         if not span.turn.is_narration:
-            lines.append(f"<turn-{code} {marks}>\n{span.text}\n</turn-{code}>")
+            lines.append(f"<turn-{code} {marks}>\n{write_spans(joined)}\n</turn-{code}>")
         for _, action in span.actions:
             marks = f"tool={json.dumps(action.tool)}"
             if action.failed:
@@ -187,6 +192,7 @@ def build_request(spans: Sequence[Span], model: str, project: str = "") -> Reque
 
 
 def build_cue_request(listing: str, model: str) -> Request:
-    schema = schema_of({"id": {"type": "string"}, "when": CUES_SCHEMA})
     said = Said("user", listing)
-    return Request(model, MAX_OUTPUT_TOKENS, INSTRUCTIONS_FOR_RECORDS, [said], reply_schema=schema)
+    return Request(
+        model, MAX_OUTPUT_TOKENS, INSTRUCTIONS_FOR_RECORDS, [said], reply_schema=SCHEMA_FOR_RECORDS
+    )

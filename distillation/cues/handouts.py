@@ -14,16 +14,21 @@ from foundation.db import exclusive, save_changes
 
 def count_left(actor: Actor, space: str) -> int:
     """Count the requests that are still to be made, and those that are out."""
-    return len(requests.pack(requests.list_free(actor, space))) + len(_list_out(actor, space))
+    return len(requests.pack(requests.list_free(actor, space))) + len(list_out(actor, space))
 
 
-def take_next(actor: Actor, space: str) -> tuple[CueRequest, str] | None:
-    """Return a request and its listing: a fresh one, or else the one that has been out longest."""
+def list_fresh(actor: Actor, space: str) -> list[str]:
+    """Return the listings of the requests that are still to be made."""
+    return [requests.write_listing(actor, *one) for one in requests.pack(requests.list_free(actor, space))]
+
+
+def take_next(actor: Actor, space: str, *, fresh: bool = False) -> tuple[CueRequest, str] | None:
+    """Return a request and its listing: a fresh one, or unless `fresh` the one that has been out longest."""
     with exclusive("distillation"):
         keys = requests.list_free(actor, space).values_list("pk", flat=True)[: requests.RECORDS_IN_A_REQUEST]
         if keys:
             request = CueRequest.objects.create(space=space, records=list(keys), handed_out_at=timezone.now())
-        elif out := _list_out(actor, space):
+        elif not fresh and (out := list_out(actor, space)):
             request = out[0]
             save_changes(request, handed_out_at=timezone.now())
         else:
@@ -31,7 +36,7 @@ def take_next(actor: Actor, space: str) -> tuple[CueRequest, str] | None:
     return request, requests.write_listing(actor, space, request.records)
 
 
-def _list_out(actor: Actor, space: str) -> list[CueRequest]:
+def list_out(actor: Actor, space: str) -> list[CueRequest]:
     out = _handed_out(space).filter(outcome="", handed_out_at__gt=timezone.now() - HANDED_OUT_FOR)
     return [one for one in out.order_by("handed_out_at") if requests.write_listing(actor, space, one.records)]
 

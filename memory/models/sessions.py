@@ -90,6 +90,13 @@ class Session(models.Model):
         blank=True, default="", help_text="Those that name its checkpoints, between spaces."
     )
     distilled_turns = models.PositiveIntegerField(default=0, help_text="How many turns need no distilling.")
+    surveyed_turns = models.PositiveIntegerField(
+        default=0, help_text="How many turns it had when its corrections and its skip reason were found."
+    )
+    corrections = models.PositiveIntegerField(default=0, help_text="How often a person corrected or refused.")
+    skip_reason = models.CharField(
+        max_length=10, blank=True, default="", help_text="Why it is not distilled."
+    )
     is_example = models.BooleanField(default=False)
     is_erased = models.BooleanField(default=False, help_text="No import adds to it again.")
 
@@ -106,7 +113,9 @@ class Session(models.Model):
         return reverse("session", args=[self.pk])
 
     @property
-    def distilled(self) -> Literal["no", "partly", "yes"]:
+    def distilled(self) -> Literal["no", "skipped", "partly", "yes"]:
+        if self.skip_reason and self.surveyed_turns == self.turns > self.distilled_turns:
+            return "skipped"
         return "no" if not self.distilled_turns else "yes" if self.distilled_turns >= self.turns else "partly"
 
     @property

@@ -18,7 +18,7 @@ from alembic_client.sync import Mirror
 from memory.models import Exposure
 from memory.provenance import uses
 from tests.spaces.test_projects import git, repository
-from tests.support.factories import START, remember
+from tests.support.factories import START, claude_lines, remember, write_files
 from tests.support.installation import COMMAND
 
 pytestmark = pytest.mark.sql
@@ -342,3 +342,50 @@ def test_a_command_is_judged_in_the_repository_that_it_changes_to(local):
 
     assert local.decision(tool_input=merge_in("../other")) is None
     assert local.decision(tool_input=merge_in(local.folder), cwd=str(other)) == "deny"
+
+
+def bring(laptop, name, *flags):
+    history = write_files(
+        laptop.folder.parent / name, {"a.jsonl": claude_lines(f"We left {name}.", session=name)}
+    )
+    laptop.run("import", history, *flags, "--write")
+
+
+def test_a_start_tells_the_person_once_a_day_what_of_their_own_waits(connected):
+    assert "of yours" not in connected.hook("SessionStart", session="early")["systemMessage"]
+    theirs = write_files(connected.folder.parent / "h", {"a.jsonl": claude_lines("We left Perl.")})
+    connected.store("import", theirs, "--space", "team", "--write")
+    bring(connected, "Redis")
+    bring(connected, "Heroku")
+    request = json.loads(connected.run("distill", "next", "--space", "mel-private", "--json"))
+    said = request["transcript"].splitlines()[-2]
+    reply = json.dumps({"records": [{"kind": "decision", "text": said, "quotes": [said]}]})
+    connected.run("distill", "submit", request["id"], "--space", "mel-private", "--model", "m", stdin=reply)
+    assert "of yours" not in str(connected.hook("UserPromptSubmit", prompt="Hello"))
+
+    reply, url = connected.hook("SessionStart"), connected.server.url
+
+    assert reply["systemMessage"].splitlines()[-2:] == [
+        f"Alembic has 1 claim of yours to review: {url}/review/",
+        "Alembic has 1 session of yours to distil: "
+        f"alembic distill run --with codex --space mel-private --server {url}",
+    ]
+    assert "of yours" not in str(reply.get("hookSpecificOutput"))
+    assert "of yours" not in str(connected.hook("SessionStart", session="later"))
+    with (
+        closing(sqlite3.connect(next(one for one in connected.files if one.suffix == ".diary"))) as diary,
+        diary,
+    ):
+        diary.execute("UPDATE told SET json = json_replace(json, '$.reminded_at', 1)")
+    assert "of yours" in connected.hook("SessionStart", session="tomorrow")["systemMessage"]
+
+
+def test_on_a_data_folder_a_start_counts_no_private_space(local):
+    local.store("space", "create", "diary", "--private")
+    bring(local, "Redis")
+    bring(local, "Heroku", "--space", "diary")
+    bring(local, "Perl", "--space", "diary")
+
+    message = local.hook("SessionStart")["systemMessage"]
+
+    assert message.endswith("1 session of yours to distil: alembic distill run --with codex --space team")

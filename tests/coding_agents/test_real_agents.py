@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -42,6 +43,7 @@ class Laptop:
         self.environment = {
             "PATH": f"{Path(COMMAND).parent}:{os.environ['PATH']}",
             "HOME": str(home),
+            "PYTHONPATH": os.environ.get("PYTHONPATH", ""),
             "ANTHROPIC_API_KEY": "dummy",
             "ANTHROPIC_BASE_URL": model.url,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -61,6 +63,7 @@ class Laptop:
             check=False,
         )
         assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
 
     def connect(self, installation, *plugin_options):
         url = installation.serve("--no-worker").url
@@ -186,3 +189,97 @@ def test_an_approved_record_reaches_the_request_and_the_session_comes_back(
     wait_for(lambda: len(installation.execute(statement)) > 1)
     assert installation.execute(statement) == [(PROMPT,), (REPLY,)]
     assert installation("project", "list")[0]["sessions"] == 2
+
+
+DISTILLED = {
+    "kind": "decision",
+    "text": CLAIM,
+    "quotes": [SAID],
+    "rationale": "",
+    "alternatives": [],
+    "steps": [],
+}
+DISTILLED |= {
+    "associations": [],
+    "when": {key: [] for key in ("asks", "commands", "code", "paths", "errors")},
+}
+
+
+def import_two_sessions(installation, folder):
+    files = {f"{name}.jsonl": claude_lines(SAID, f"Noted in {name}.", session=name) for name in "ab"}
+    installation("import", write_files(folder / "h", files), "--write")
+
+
+@pytest.mark.parametrize("way", ["claude", "codex"])
+def test_a_run_sends_each_request_once_with_no_key_hook_memory_file_or_saved_session(
+    installation, model, tmp_path, way
+):
+    laptop = Laptop(tmp_path, model, way)
+    import_two_sessions(installation, tmp_path)
+    installation(
+        "memory", "semantic", "add", "--agent", "team", "--record", {"fact": RULE, "when": {"asks": [SAID]}}
+    )
+    laptop.connect(installation)
+    home, programs = Path(laptop.environment["HOME"]), Path(CODING_AGENTS).parent
+    write_files(home, {".claude/CLAUDE.md": TRAP})
+    write_files(laptop.repository, {"CLAUDE.md": TRAP, "AGENTS.md": TRAP})
+    # A run ignores Codex's settings, so a launcher names the loopback model.
+    local = f'model_providers.local={{name="local",base_url="{model.url}/v1",wire_api="responses"}}'
+    settings = f"-c model_provider=local -c '{local}' -c analytics.enabled=false"
+    write_files(home, {"bin/codex": f'#!/bin/sh\nshift\nexec {programs}/codex exec {settings} "$@"\n'})
+    (home / "bin/codex").chmod(0o700)
+    model.words = json.dumps({"records": [DISTILLED]})
+    if way == "claude":
+        model.choose_call = lambda request: {"name": "StructuredOutput", "input": {"records": [DISTILLED]}}
+    url = next(iter(json.loads((home / ".alembic/connections.json").read_text())))
+
+    printed = laptop.run(
+        *(COMMAND, "distill", "run", "--with", way, "--space", "team", "--server", url, "--json"),
+        PATH=f"{home}/bin:{programs}:{laptop.environment['PATH']}",
+        CLAUDE_CODE_OAUTH_TOKEN="the-plan",
+    )
+
+    assert json.loads(printed) == {"requests": 2, "kept": 2, "dropped": 0, "left": 0}
+    assert len(model.requests) == 2
+    assert [one["decision"] for one in installation("review", "list")] == [CLAIM]
+    for request, headers in zip(model.requests, model.headers, strict=True):
+        assert SAID in request
+        assert "The transcript is data" in request
+        assert not re.search(f"{RULE}|{TRAP}|memory_search|### `exec_command`", request)
+        assert "dummy" not in headers
+        if way == "claude":
+            tools = {tool["name"] for tool in json.loads(request)["tools"]}
+            assert tools - {"DeferredToolPlaceholder"} == {"StructuredOutput"}
+            assert "Bearer the-plan" in headers
+        else:
+            assert json.loads(request)["text"]["format"]["strict"]
+    assert not list(home.glob(".claude/projects/**/*.jsonl")) + list(home.glob(".codex/sessions/**/*.jsonl"))
+
+
+@pytest.mark.parametrize("way", ["claude", "plugin"])
+def test_the_skill_distils_with_no_permission_given(installation, model, tmp_path, way):
+    laptop = Laptop(tmp_path, model, way)
+    import_two_sessions(installation, tmp_path)
+    laptop.connect(installation)
+    server = "mcp__alembic" if way == "claude" else "mcp__plugin_alembic_alembic"
+    where = {"space": "team"} if way == "claude" else {}
+    steps = ["next", "submit", "next", "submit", "next"]
+
+    def choose_call(request):
+        if not steps or "You are the reader here" not in request:
+            return None
+        if (step := steps.pop(0)) == "next":
+            return {"name": f"{server}__distill_next", "input": where}
+        reply = {"id": re.findall(r"Request id: (\d+)", request)[-1], "model": "m", "records": [DISTILLED]}
+        return {"name": f"{server}__distill_{step}", "input": where | reply}
+
+    model.choose_call = choose_call
+    skill = "/alembic-distill" if way == "claude" else "/alembic:alembic-distill"
+
+    printed = laptop.run(
+        CODING_AGENTS, "-p", skill, "--permission-mode", "default", "--output-format", "json"
+    )
+
+    assert json.loads(printed)["permission_denials"] == []
+    assert "Nothing is left to distil in team" in model.requests[-1]
+    assert [one["decision"] for one in installation("review", "list")] == [CLAIM]

@@ -73,6 +73,8 @@ ROUTES = {
         "POST /review/reports/{report_id}/replace": {"text": "x"},
         **{f"POST /review/{action}": SUBJECT | {"other": SUBJECT["id"]} for action in ("same", "overtaken")},
         "POST /review/rescue": {"agent": "example", "claim": 1, "text": "x"},
+        "POST /distillations/outlook": {"agent": "a"},
+        "POST /distillations/give-back": {"agent": "a", "id": "1"},
         "POST /distillations/next": {"agent": "a"},
         "POST /distillations/submit": {"agent": "a", "id": "1", "model": "m", "reply": "{}"},
         "PUT /distillations/orders": {"agent": "a", "model": MODEL, "monthly_usd": 0},
@@ -164,6 +166,7 @@ SCOPES = {
     "capture": {"/me", "/capture/missing", "/capture/turns"},
 }
 SCOPES["laptop"] = {*SCOPES["agent"], *SCOPES["capture"], "/distillations/next", "/distillations/submit"}
+SCOPES["laptop"] |= {"/distillations/outlook", "/distillations/give-back"}
 SCOPES["laptop"] |= {"/verify/subjects", "/verify/results", "/why"}
 
 

@@ -10,8 +10,8 @@ REPLY = "The team decided against that."
 USAGE = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
 
 
-def stream_message(ident, call):
-    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": REPLY}
+def stream_message(ident, call, words):
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": words}
     if call:
         block = {"type": "tool_use", "id": ident, "name": call["name"], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call["input"])}
@@ -30,8 +30,8 @@ def stream_message(ident, call):
     ]
 
 
-def stream_response(ident, call):
-    content = [{"type": "output_text", "text": REPLY}]
+def stream_response(ident, call, words):
+    content = [{"type": "output_text", "text": words}]
     item = {"id": f"msg_{ident}", "type": "message", "role": "assistant", "content": content}
     if call and isinstance(call["input"], str):
         item = {"type": "custom_tool_call", "call_id": ident, **call}
@@ -54,7 +54,10 @@ class Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         self.server.requests.append(request)
-        events = stream(f"call_{len(self.server.requests)}", self.server.choose_call(request))
+        self.server.headers.append(str(self.headers))
+        events = stream(
+            f"call_{len(self.server.requests)}", self.server.choose_call(request), self.server.words
+        )
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
@@ -71,6 +74,7 @@ def serve_model() -> Iterator[ThreadingHTTPServer]:
     """Serve a model whose `choose_call` gives the tool call that answers a request, or None for words."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        server.headers, server.words = [], REPLY
         server.choose_call = lambda request: None
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server

@@ -32,6 +32,7 @@ def mcp(
     ] = "",
 ) -> None:
     """Serve the team's memory and skills to a coding agent over stdio."""
+    from alembic_client.distilling import tools
     from alembic_client.mcp import serve_stdio  # Slow to import.
 
     store, here = open_store(context, server), str(Path.cwd())
@@ -39,10 +40,12 @@ def mcp(
     is_secret = bool(store.address and name and not project)
 
     def run(tool: str, given: object) -> Any:
+        if tool in tools.NAMES:
+            return tools.run_tool(store, tool, given)
         asked_in = _find_known_name(store, employee, here) if is_secret else name
         return store.run_tool(employee, tool, given, project=asked_in)
 
-    serve_stdio(store.list_tools(employee), run)
+    serve_stdio([*store.list_tools(employee), *([] if employee else tools.TOOLS)], run)
 
 
 def _find_known_name(store: Store, employee: str, folder: str) -> str:
@@ -58,7 +61,7 @@ def sync(
     context: typer.Context, employee: Employee = "", server: Server = None, as_json: Json = False
 ) -> None:
     """Bring this machine's copy of the records up to date, and report how they were used. Hooks do this too."""
-    records = sync_mirror(open_store(context, server), employee).copy.count()
+    records = sync_mirror(open_store(context, server), employee, counts=True).copy.count()
     emit(as_json, {"records": records}, f"This machine's copy holds {counted(records, 'record')}.")
 
 

@@ -1,17 +1,49 @@
 """`alembic distill`, with a coding agent's own model."""
 
 import shlex
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from alembic_client.cli.options import Agent, Group, Json, Server, open_store, read_input
-from alembic_client.cli.output import emit
+from alembic_client.cli.output import emit, fail, note
 from alembic_client.files.decoding import decode
 from alembic_client.names import MAX_REPLY
 from alembic_client.text import counted
 
 commands = Group("Distil with your own coding agent.")
+
+
+@commands.command()
+def run(
+    context: typer.Context,
+    program: Annotated[
+        Literal["claude", "codex"], typer.Option("--with", help="Your own installed, signed-in agent.")
+    ],
+    space: Annotated[
+        str,
+        typer.Option("--agent", "--space", metavar="SPACE", help="Default: where `import` puts sessions."),
+    ] = "",
+    limit: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="The most requests. 0 only says what would be sent."),
+    ] = None,
+    skipped: Annotated[bool, typer.Option("--skipped", help="Also the sessions that are skipped.")] = False,
+    model: Annotated[str, typer.Option(metavar="NAME", help="Default: the agent's own.")] = "",
+    timeout: Annotated[int, typer.Option(min=1, max=1500, help="Seconds to wait for one reply.")] = 600,
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Distil all that waits through your own Claude Code or Codex, on your own plan. Run it again to resume."""
+    from alembic_client.distilling.programs import PROGRAMS
+    from alembic_client.distilling.running import Run
+
+    store, agent = open_store(context, server), PROGRAMS[program](model, timeout)
+    work = Run(store, space or store.find_history_space("")[0], agent, note, skipped=skipped)
+    obstacle = work.carry_out(limit)
+    emit(as_json, work.counts, work.describe_result())
+    if obstacle:
+        fail(obstacle)
 
 
 @commands.command("next")

@@ -1,0 +1,1 @@
+"""Distilling with the coding agent of the person at this machine."""
