@@ -96,12 +96,17 @@ def add_entries(entries: Iterable[tuple[int, str]]) -> None:
         cursor.executemany("INSERT INTO memory_index (rowid, terms) VALUES (%s, %s)", rows)
 
 
-def rebuild(every_record: QuerySet[Record]) -> None:
+def empty() -> None:
+    """Empty the index. `repair_index` fills it again when the next command starts."""
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             cursor.execute("TRUNCATE memory_index")
         else:
             cursor.execute("INSERT INTO memory_index (memory_index) VALUES ('delete-all')")
+
+
+def rebuild(every_record: QuerySet[Record]) -> None:
+    empty()
     # By its column, since the migration `0004_standings_and_shelves` calls this with a model that has no `space`.
     every_record = every_record.annotate(its_space=RawSQL("memory_record.agent", ()))
     for records in chunked(every_record.order_by("pk").iterator(1000), 1000):

@@ -95,10 +95,15 @@ def page_knowledge(cursor: str | None, *, actor: Actor, **filters: Any) -> Page[
     )
 
 
+def _list_reviewed(actor: Actor, space: str | None, project: str | None) -> RecordQuerySet:
+    """What a person wrote or approved, with the replaced records that lead to it."""
+    records = list_records(actor=actor, space=space, project=project).filter(store__in=KNOWLEDGE)
+    return records.in_status(Status.ACTIVE, Status.APPROVED, Status.SUPERSEDED).without_handed_over()
+
+
 def find_answers(query: str, *, actor: Actor, space: str = "", project: str = "") -> list[Record]:
     """Return the few current records that clearly bear on a question."""
-    records = list_records(actor=actor, space=space, project=project).filter(store__in=KNOWLEDGE)
-    vouched = records.in_status(Status.ACTIVE, Status.APPROVED, Status.SUPERSEDED).without_handed_over()
+    vouched = _list_reviewed(actor, space, project)
     spaces = [space] if space else list_space_names(actor)
     found = find_matches(vouched, spaces, query, 10, [StoreGroup.KNOWLEDGE], as_current=True)
     return [one for one in found if is_answer(one.fit.cosine, one.fit.share)][:MAX_ANSWERS]
@@ -127,8 +132,19 @@ def page_matches(
         placements.find_keys([filters["project"]]) if filters.get("project") else (),
     )
     scope, as_current = _filter_of(actor, state, **filters), filters.get("status") not in WITHDRAWN
-    found, has_more = search_page(scope, spaces, query, limit, groups, skipped, as_current=as_current)
+    is_open = not any(value for key, value in filters.items() if key not in ("space", "project"))
+    reviewed = _filter_of_reviewed(actor, state, space, filters.get("project")) if is_open else None
+    found, has_more = search_page(
+        scope, spaces, query, limit, groups, skipped, as_current=as_current, reviewed=reviewed
+    )
     return Page(found, str(skipped + limit) if has_more else None)
+
+
+@lru_cache(256)
+def _filter_of_reviewed(
+    actor: Actor, state: Hashable, space: str | None, project: str | None
+) -> SearchFilter:
+    return SearchFilter(_list_reviewed(actor, space, project))
 
 
 @lru_cache(256)
@@ -194,6 +210,16 @@ def find_relatives(record: Record, actor: Actor) -> dict[str, Record | Session |
         "session": Session.objects.visible_to(actor).filter(space=record.space, ident=record.session).first(),
         "source": record.same_space.visible_to(actor).filter(ident=record.data.get("source", "")).first(),
     }
+
+
+def find_sessions(records: Sequence[Record], actor: Actor) -> dict[int, Session]:
+    """The session of each of these records that is a turn, by the turn's key."""
+    turns = [one for one in records if one.store == Store.TRANSCRIPT and one.session]
+    found = Session.objects.visible_to(actor).filter(
+        space__in={one.space for one in turns}, ident__in=any_of(one.session for one in turns)
+    )
+    sessions = {(one.space, one.ident): one for one in found}
+    return {one.pk: session for one in turns if (session := sessions.get((one.space, one.session)))}
 
 
 def find_original(record: Record) -> Record:

@@ -176,6 +176,8 @@ class RecordOut(_EveryRecord, total=False):
     supersedes: str
     after: str
     actions: list[ActionOut]
+    weak: bool
+    """Of a search's result: nothing is close to the query, and this is only among the nearest."""
     reviewed_by: str | None
     outdated: bool
     erased: ErasureOut
@@ -219,6 +221,7 @@ def record_out(record: Record) -> dict[str, Any]:
         "pinned": record.is_pinned or None,
         "code": _code_out(record.grounding) if record.code_state else None,
         "replaced": [_replaced_out(one) for one in record.fit.replaced] or None,
+        "weak": record.fit.is_weak or None,
         "current": reference_out(record.current) if record.is_outdated and record.current else None,
     }
     if record.status in (Status.APPROVED, Status.REJECTED):

@@ -14,6 +14,7 @@ from foundation.web.responses import zip_response
 from memory import forms, logs, queries, services
 from memory.access import closed_spaces
 from memory.actions import read_actions
+from memory.core.closeness import is_answer
 from memory.core.quoting import QUOTE_KEYS
 from memory.core.records import KNOWLEDGE, Status, Store, parse_store
 from memory.cues.forms import CuesForm
@@ -22,6 +23,7 @@ from memory.provenance import lineage
 from memory.provenance.exposures import count_uses
 from memory.recall import EXAMPLE_PROJECT
 from memory.search.embedding import explain_index
+from memory.search.hits import NOTHING_CLOSE, group_by_session, is_nothing_close
 from memory.spaces import notes
 from memory.spaces.services import get_space
 from memory.spaces.shares import find_shared, may_be_shared
@@ -37,17 +39,24 @@ def record_list(request: HttpRequest) -> HttpResponse:
     is_open = not any(value for key, value in filters.items() if key not in scope)
     if query:
         page = queries.page_matches(query, cursor, actor=actor, **filters)
-        answers = queries.find_answers(query, actor=actor, **scope) if is_open else []
+        answers = [one for one in page.rows if one.fit.leads and is_answer(one.fit.cosine, one.fit.share)]
     elif is_open:
         page = queries.page_knowledge(cursor, actor=actor, **scope)
     else:
         page = queries.page_records(cursor, actor=actor, **filters)
     terms = query_terms(query)
+    rows = [one for one in page.rows if one not in answers]
+    groups = group_by_session(rows) if query else [[one] for one in rows]
+    sessions = queries.find_sessions([group[0] for group in groups], actor) if query else {}
     context = {
         "form": form,
         "page": page,
-        "answers": [] if cursor else answers,
-        "rows": [(one, best_passage(one.text, terms, 240)) for one in page.rows if one not in answers],
+        "answers": answers,
+        "groups": [
+            (sessions.get(group[0].pk), [(one, best_passage(one.text, terms, 240)) for one in group])
+            for group in groups
+        ],
+        "nothing_close": NOTHING_CLOSE if is_nothing_close(page.rows) and not cursor else "",
         "terms": terms,
         "is_knowledge": is_open and not query,
         "is_empty": not spaces,

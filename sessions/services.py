@@ -8,7 +8,7 @@ from django.db.models import Case, Q, QuerySet, When
 
 from alembic_client.errors import Invalid, NotFound
 from alembic_client.histories.readers import meeting
-from alembic_client.terms import best_passage, content_terms, query_terms
+from alembic_client.terms import best_passage, held_terms, query_terms
 from alembic_client.text import clean, quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
@@ -71,8 +71,8 @@ def add_snippets(sessions: Sequence[Session], q: str, actor: Actor) -> None:
         query, actor=actor, limit=_SEARCHED_TURNS, space=space, store=Store.TRANSCRIPT
     ):
         texts = [turn.text, *(action.words for action in turn.best_actions or ())]
-        best = max(texts, key=lambda text: len(content_terms(text[:20_000]).intersection(terms)))
-        if content_terms(best[:20_000]).intersection(terms) and (
+        best = max(texts, key=lambda text: len(held_terms(text[:20_000]).intersection(terms)))
+        if held_terms(best[:20_000]).intersection(terms) and (
             session := wanted.pop((turn.space, turn.session), None)
         ):
             session.snippet = " ".join(best_passage(best, terms, _SNIPPET).split())

@@ -23,6 +23,7 @@ from memory.cues.trials import CueTrial
 from memory.documents.adrs import write_adr
 from memory.models import Record
 from memory.search.embedding import explain_index
+from memory.search.hits import NOTHING_CLOSE, group_by_session, is_nothing_close
 from memory.shapes import held_out, record_out, retraction_out, shown_record_out, warning_out
 from memory.spaces.shares import share_record
 from operations.erasure.services import erase_record
@@ -32,29 +33,30 @@ Ident = Annotated[str, typer.Argument(metavar="ID")]
 AnyStatus = Annotated[Status | None, typer.Option(case_sensitive=False)]
 
 
-def emit_records(as_json: bool, records: Iterable[Record]) -> None:
+def emit_records(as_json: bool, records: Iterable[Record], *, is_search: bool = False) -> None:
     found = list(records)
+    groups = group_by_session(found) if is_search else [[record] for record in found]
     has_projects = any(record.project for record in found)
     rows = (
-        ()
-        if as_json
-        else (
-            (
-                r.ident,
-                f"{r.at:%Y-%m-%d}",
-                r.store,
-                r.origin,
-                "outdated" if r.is_outdated and not r.is_withdrawn else r.status,
-                *([r.project or "-"] if has_projects else []),
-                f"{shorten(r.text, 40)} > {r.best_actions[0].line}" if r.best_actions else r.text,
-            )
-            for r in found
+        (
+            r.ident,
+            f"{r.at:%Y-%m-%d}",
+            r.store,
+            r.origin,
+            "outdated" if r.is_outdated and not r.is_withdrawn else r.status,
+            *([r.project or "-"] if has_projects else []),
+            ("(same session) " if place else "")
+            + (f"{shorten(r.text, 40)} > {r.best_actions[0].line}" if r.best_actions else r.text),
         )
+        for group in (() if as_json else groups)
+        for place, r in enumerate(group)
     )
     headings = ["Id", "Date", "Store", "Origin", "Status"]
     if has_projects:
         headings.append("Project")
     text = table((*headings, "Text"), rows, "No records.")
+    if is_nothing_close(found):
+        text = f"{NOTHING_CLOSE}\n{text}"
     for record in found:
         for old in record.fit.replaced:
             text += f"\n{record.ident} replaced {quoted(old.text)}."
@@ -147,6 +149,7 @@ def search(
             project=name_question(project),
             limit=limit or 2**31,
         ),
+        is_search=True,
     )
 
 

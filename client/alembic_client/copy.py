@@ -12,6 +12,7 @@ from typing import Any, NotRequired, TypedDict
 from alembic_client.cues import commands, paths
 
 MAX_AGE_SECONDS = 7 * 24 * 3600
+TERMS_VERSION = 2
 PIECE = 4
 """A cue of literal text is looked up by this many of its characters."""
 
@@ -218,6 +219,7 @@ class Copy:
 
     def apply(self, changes: Changes, *, asked_at: int | None = None) -> bool:
         """Take in the answer to a sync. Returns False if the copy has left the version `asked_at` meanwhile."""
+        self._renew_terms()
         if changes.keys() == {"cursor"} and time.time() - self.read_meta("synced_at", 0) < 60:
             return True  # Most prompts end here, without a write.
         with self._connection:
@@ -245,9 +247,17 @@ class Copy:
             self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         return True
 
-    def _insert(self, entry: Entry) -> None:
-        from alembic_client.cues.words import count_terms  # Its stemmer is of no use to a tool call.
+    def _renew_terms(self) -> None:
+        """Index the records again if another version of the program made their terms."""
+        if self.read_meta("terms") != TERMS_VERSION:
+            with self._connection:
+                self._connection.execute("BEGIN IMMEDIATE")
+                self._select("DELETE FROM terms")
+                for (stored,) in self._select("SELECT json FROM records"):
+                    self._insert_terms(json.loads(stored))
+                self.write_meta(terms=TERMS_VERSION)
 
+    def _insert(self, entry: Entry) -> None:
         key, project = entry["key"], entry["project"]
         row = (key, project, choose_shelf(entry), entry["worth"], entry["at"], json.dumps(entry))
         self._connection.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", row)
@@ -256,7 +266,12 @@ class Copy:
             self._connection.executemany("REPLACE INTO cues VALUES (?, ?, ?, ?, ?)", cues)
         if "asks" not in entry["when"]:
             self._connection.execute("INSERT INTO unasked (key, project) VALUES (?, ?)", (key, project))
-        terms = [(term, project, key, count) for term, count in count_terms(entry).items()]
+        self._insert_terms(entry)
+
+    def _insert_terms(self, entry: Entry) -> None:
+        from alembic_client.cues.words import count_terms  # Its stemmer is of no use to a tool call.
+
+        terms = [(term, entry["project"], entry["key"], count) for term, count in count_terms(entry).items()]
         self._connection.executemany("INSERT INTO terms VALUES (?, ?, ?, ?)", terms)
 
 

@@ -1,9 +1,15 @@
 """How near a record is to another text. A cosine is None where there are only words to go by."""
 
+import math
+
 from alembic_client.terms import content_terms
 
 MIN_SHARED, MIN_SHARE = 2, 0.5
 CLOSE, SIMILAR, BEARING, UNRELATED = 0.55, 0.45, 0.4, 0.35
+NEARLY_ALL = 0.9
+# How near the nearest of so many records comes to a question by chance: it grows with each doubling from a few.
+FEW, PER_DOUBLING, MAX_CHANCE = 200, 0.06, 0.72
+MOST, ALLOWANCE = 0.6, 0.22
 # Any claim may have these.
 _COMMON = content_terms(
     "team project repository repo use used using decide decided decision chose chosen choose must should instead "
@@ -45,3 +51,28 @@ def is_answer(cosine: float | None, share: float) -> bool:
     `share` is of the question's words.
     """
     return share >= MIN_SHARE or (cosine or 0) >= BEARING
+
+
+def nearness(cosine: float | None, share: float) -> float:
+    """Meaning and words as one measure. To hold nearly all of a question's words is never chance."""
+    return max((cosine or 0) + share / 2, MAX_CHANCE if share >= NEARLY_ALL else 0)
+
+
+def is_beyond_chance(cosine: float | None, share: float, among: int) -> bool:
+    """Return whether a record is nearer to a question than the nearest of `among` unrelated ones would be."""
+    chance = min(BEARING + PER_DOUBLING * math.log2(max(among / FEW, 1)), MAX_CHANCE)
+    return is_answer(cosine, share) and (cosine is None or nearness(cosine, share) >= chance)
+
+
+def outranks(cosine: float | None, share: float, rival: float, *, is_best: bool) -> bool:
+    """Return whether a reviewed record goes above turns, the best of which has the nearness `rival`.
+
+    The best of many long turns is nearer than one short record can be, so the record gets an allowance.
+    Where the turns may be near only by chance, the best record goes first.
+    """
+    if cosine is None:
+        return share >= MIN_SHARE
+    if is_best and rival < MAX_CHANCE:
+        return True
+    near = nearness(cosine, share)
+    return is_answer(cosine, share) and (near + ALLOWANCE >= rival or (share >= MOST and near >= MAX_CHANCE))

@@ -6,32 +6,35 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 from django.conf import settings
 from django.db import connection
 from django.db.models import Q, Sum
 from django.utils import timezone
+from more_itertools import chunked, map_reduce
 from typing_extensions import TypedDict
 
 from alembic_client.errors import AlembicError
 from alembic_client.progress import Progress, no_progress
 from foundation.db import any_of, release_connection
 from memory.access import memory_lock
-from memory.core.records import searchable_texts
+from memory.core.records import Store, searchable_texts
 from memory.models import Record, Tally, TurnAction
 from memory.search import queue
 from memory.search.encoder import Encoder, fetch_encoder, find_weights, is_off, load_encoder
 from memory.search.groups import term_prefix
 from memory.search.models import Embedding, Unembedded, Vector
-from memory.search.passages import split_passages
+from memory.search.passages import split_action, split_passages, split_turn
 from memory.search.vectors import pack
 
 logger = logging.getLogger(__name__)
 LOOK_EVERY_SECONDS, FETCH_AGAIN_SECONDS, STEP_SECONDS = 2, 3600, 1.0
 HELD_FOR = timedelta(seconds=20)
-_RECORDS_IN_A_STEP = 64
+_RECORDS_IN_A_STEP, _RECORDS_AT_ONCE = 128, 32
+_MAX_THREADS = 8
 
 
 class IndexOut(TypedDict):
@@ -57,9 +60,7 @@ def _find_obstacle() -> str:
     if (encoder := load_encoder()) is None:
         return "Search goes by words alone, because the embedding model can't be loaded. `alembic index` says more."
     if Embedding.objects.exclude(model=encoder.digest).exists() and Vector.objects.exists():
-        return (
-            "Search goes by words alone, because another model made the index. `alembic index` rebuilds it."
-        )
+        return "Search goes by words alone, because another model or release made the index. Run `alembic index`."
     return ""
 
 
@@ -78,14 +79,21 @@ def embed_all(progress: Progress = no_progress) -> IndexOut:
     if not is_off():
         encoder, done = fetch_encoder(), 0
         queue.start_with(encoder.digest)
-        while count := _step(encoder):
-            done += count
-            progress(done, done + queue.count_left(), "Embedding")
+        with ThreadPoolExecutor(_count_cores()) as threads:
+            while count := _step(encoder, threads.map):
+                done += count
+                progress(done, done + queue.count_left(), "Embedding")
     return describe_index()
 
 
-def _step(encoder: Encoder) -> int:
-    """Embed the next few waiting records, and return how many were dealt with."""
+def _count_cores() -> int:
+    """How many passages to embed at once. Each takes one thread, which wastes less than sharing one among several."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return min(cores or 1, _MAX_THREADS)
+
+
+def _step(encoder: Encoder, spread: Callable[..., Iterable[dict[str, bytes]]]) -> int:
+    """Embed the next few waiting records, and return how many were dealt with. `spread` is a `map` over threads."""
     queue.take_in_news()
     keys = list(
         Unembedded.objects.order_by("-rank", "-at").values_list("record", flat=True)[:_RECORDS_IN_A_STEP]
@@ -93,19 +101,21 @@ def _step(encoder: Encoder) -> int:
     state = Embedding.objects.filter(model=encoder.digest).first()
     if not (keys and state):
         return 0
-    records, deadline = Record.objects.in_bulk(keys), time.monotonic() + STEP_SECONDS
+    had, records = _list_vectors(keys), Record.objects.in_bulk(keys)
+    passages = _list_passages([records[key] for key in keys])
+    release_connection()
     made: dict[int, list[Vector]] = {}
-    had = _list_vectors(keys)
-    for key in keys:
-        partition, passages = (
-            term_prefix(records[key].space, records[key].store),
-            list(_list_passages(records[key])),
-        )
-        release_connection()
-        made[key] = [
-            Vector(record_id=key, action=action, shelf=partition, **pack(encoder.encode(text)))
-            for action, text in passages
-        ]
+    deadline = time.monotonic() + STEP_SECONDS
+    for some in chunked(keys, _RECORDS_AT_ONCE):
+        texts = list({text for key in some for _, text in passages[key] if encoder.knows(text)})
+        packed = dict(zip(texts, spread(lambda text: pack(encoder.encode(text)), texts), strict=True))
+        for key in some:
+            shelf = term_prefix(records[key].space, records[key].store)
+            made[key] = [
+                Vector(record_id=key, action=action, shelf=shelf, **packed[text])
+                for action, text in passages[key]
+                if text in packed
+            ]
         if time.monotonic() > deadline:
             break
     with memory_lock():  # Meanwhile a record may have been erased, moved or embedded, or have gained actions.
@@ -127,14 +137,25 @@ def _list_vectors(keys: list[int]) -> set[tuple[int, int]]:
     return set(Vector.objects.filter(record__in=any_of(keys)).values_list("record", "pk"))
 
 
-def _list_passages(record: Record) -> Iterator[tuple[int | None, str]]:
-    """Yield a record's passages that have no vector yet, each with its action's number."""
-    done = set(Vector.objects.filter(record=record).values_list("action", flat=True))
-    if None not in done:
-        yield from ((None, one) for one in split_passages(list(searchable_texts(record.text, record.data))))
-    for action in TurnAction.objects.filter(turn=record, is_indexed=True):
-        if action.number not in done:
-            yield action.number, split_passages([action.deed.words])[0]
+def _list_passages(records: list[Record]) -> dict[int, list[tuple[int | None, str]]]:
+    """Return each record's passages that have no vector yet, with their actions' numbers."""
+    among = any_of(record.pk for record in records)
+    done = set(Vector.objects.filter(record__in=among).values_list("record", "action"))
+    actions = map_reduce(TurnAction.objects.filter(turn__in=among), lambda action: action.turn_id)
+    passages = {}
+    for record in records:
+        deeds = actions.get(record.pk, [])
+        if record.store == Store.TRANSCRIPT:
+            own = split_turn(
+                record.text, announces_action=bool(deeds) and record.data.get("role") == "assistant"
+            )
+        else:
+            own = split_passages(list(searchable_texts(record.text, record.data)))
+        parts = [(None, own), *((one.number, split_action(one.deed)) for one in deeds if one.is_indexed)]
+        passages[record.pk] = [
+            (number, text) for number, texts in parts if (record.pk, number) not in done for text in texts
+        ]
+    return passages
 
 
 def start_embedding() -> None:
@@ -160,8 +181,10 @@ def _keep_up() -> None:
                 queue.start_with(encoder.digest)
                 is_started = True
             queue.take_in_news()
-            while Unembedded.objects.exists() and _hold(holder, encoder) and _step(encoder):
-                pass
+            # They inherit this thread's priority. Half of the cores are left to pages and jobs.
+            with ThreadPoolExecutor(max(_count_cores() // 2, 1)) as threads:
+                while Unembedded.objects.exists() and _hold(holder, encoder) and _step(encoder, threads.map):
+                    pass
         except AlembicError as error:
             logger.warning("%s", error)
             pause = FETCH_AGAIN_SECONDS

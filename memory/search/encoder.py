@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 import threading
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,8 @@ from django.conf import settings
 
 from alembic_client.errors import Conflict
 from alembic_client.text import shorten
+from memory.search.language import is_english
+from memory.search.passages import RECIPE
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -20,7 +22,24 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 MAX_TOKENS = 256
 _TOKENIZER = "tokenizer.json"
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_WEIGHTS = tuple(
+    f"{folder}model{kind}.onnx" for folder in ("onnx/", "") for kind in ("_quantized", "_quint8_avx2", "")
+)
+# Questions with their answers. Any other pair of the two is unrelated.
+_PROBES = (
+    ("why did we drop the message broker?", "We left RabbitMQ because the queue lost jobs."),
+    ("how are amounts of money stored?", "Prices are whole cents, never floats."),
+    ("when may I release?", "We deploy to production on Tuesdays only."),
+    ("how do I run the tests?", "Start the suite with make check."),
+    ("who can sign in?", "Only staff with a company account can log in."),
+    ("how long do we keep logs?", "Log files are deleted after thirty days."),
+    ("what colour are the buttons?", "The interface uses the brand's dark green."),
+    ("why is the page slow?", "Each row makes its own database query, which takes seconds."),
+)
+_UNRELATED, _RELATED = 0.049, 0.454
+"""The default model's mean cosines for those pairs. Every threshold and weight is on its scale."""
+_TRANSLATIONS = ("Мы никогда не выпускаем обновления по пятницам.", "我们从不在星期五发布更新。")
+_TRANSLATED, _SAME_MEANING = "We never release updates on Fridays.", 0.5
 _loading = threading.Lock()
 _loaded: dict[str, "Encoder"] = {}
 
@@ -41,7 +60,35 @@ class Encoder:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
         with weights.open("rb") as file:
-            self.digest: str = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+            self.digest: str = hashlib.file_digest(file, lambda: xxhash.xxh3_128(RECIPE)).hexdigest()
+
+    def knows(self, text: str) -> bool:
+        """Return whether this text's vector would mean anything. To an English model all other texts are alike."""
+        return is_english(text, self._has_word) or self._is_multilingual
+
+    def _has_word(self, word: str) -> bool:
+        return len(self._tokenizer.encode(word, add_special_tokens=False)) == 1
+
+    @cached_property
+    def _is_multilingual(self) -> bool:
+        meant = self.encode(_TRANSLATED)
+        return all(self.rescale(self.encode(one) @ meant) > _SAME_MEANING for one in _TRANSLATIONS)
+
+    def rescale(self, cosines: "ndarray") -> "ndarray":
+        """Put this model's cosines on the default model's scale. Some models give no two texts less than 0.7."""
+        unrelated, related = self._scale
+        scaled: ndarray = _UNRELATED + (cosines - unrelated) * (_RELATED - _UNRELATED) / (related - unrelated)
+        return scaled
+
+    @cached_property
+    def _scale(self) -> tuple[float, float]:
+        import numpy
+
+        questions, answers = (
+            numpy.array(list(map(self.encode, side))) for side in zip(*_PROBES, strict=True)
+        )
+        cosines, is_pair = questions @ answers.T, numpy.eye(len(_PROBES), dtype=bool)
+        return float(cosines[~is_pair].mean()), float(cosines[is_pair].mean())
 
     def encode(self, text: str) -> "ndarray":
         """Return a text's vector, of length 1. No batches: an 8-bit model's result depends on the rest of one."""

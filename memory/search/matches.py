@@ -1,4 +1,4 @@
-"""The one ranking. This gathers the candidates, and `core/ranking.py` orders them."""
+"""The one ranking. This gathers the candidates, and `ranking.py` orders them."""
 
 import json
 import math
@@ -12,11 +12,19 @@ from typing import Any, NamedTuple
 from django.db import connection
 from more_itertools import chunked
 
-from alembic_client.terms import MAX_INDEXED_CHARACTERS, content_terms, query_terms
+from alembic_client.terms import (
+    MAX_INDEXED_CHARACTERS,
+    content_terms,
+    inner_terms,
+    joined_terms,
+    list_beginnings,
+    query_terms,
+)
 from alembic_client.text import clean
 from memory import index
 from memory.access import private_spaces
 from memory.actions import attach_best_actions
+from memory.core.closeness import nearness, outranks
 from memory.core.records import EventKind, Status
 from memory.index import CANDIDATE, SearchFilter
 from memory.models import Record
@@ -34,6 +42,8 @@ MIN_ALIKE, ALIKE_LENDERS = 30, 10
 MEASURED, MAX_MEASURED = 5, 6000
 # In a group of three facts, a word in one of them would otherwise count as common.
 MIN_SIZE = 200
+MAX_RESPELT, MAX_LEADING = 20, 3
+_Sizes = dict[StoreGroup, Counter[str]]
 
 # Distance is counted over all of a session's turns, so a withdrawn one leaves a gap.
 _NEIGHBOUR = """(
@@ -83,10 +93,12 @@ def search_page(
     skipped: int,
     *,
     as_current: bool = False,
+    reviewed: SearchFilter | None = None,
 ) -> tuple[list[Record], bool]:
     """`limit` results after the first `skipped`, and whether there may be more.
 
     A ranking depends on how many are asked for. Each wider one only adds to the narrower, so pages never overlap.
+    The records of `reviewed` that answer go first.
     """
     order: dict[int, Fit] = {}
     size, has_more = limit, True
@@ -95,11 +107,33 @@ def search_page(
         has_more = len(ranked) > size or len(ranked) == size >= MIN_MATCHES
         if as_current:
             ranked = _follow_replacements(scope, ranked, size)
-        order |= islice(ranked.items(), size)
+        if reviewed and not order:
+            order = _find_leading(reviewed, spaces, query, ranked)
+        for key, fit in islice(ranked.items(), size):
+            order.setdefault(key, fit)
         size *= 10
-    return _load(list(order.items())[skipped : skipped + limit], query), has_more or len(
-        order
-    ) > skipped + limit
+    if not all(fit.is_weak for fit in order.values()):
+        order = {key: fit._replace(is_weak=False) for key, fit in order.items()}
+    end = skipped + limit
+    return _load(list(order.items())[skipped:end], query), has_more or len(order) > end
+
+
+def _find_leading(
+    reviewed: SearchFilter, spaces: Sequence[str], query: str, ranked: dict[int, Fit]
+) -> dict[int, Fit]:
+    """The reviewed records that go before `ranked`. They are ranked apart, or turns would crowd them out."""
+    found = _rank(reviewed, spaces, query, MIN_ALIKE, [StoreGroup.KNOWLEDGE])
+    if not (found := _follow_replacements(reviewed, found, MIN_ALIKE)):
+        return {}
+    rival = max(
+        (nearness(fit.cosine, fit.share) for key, fit in ranked.items() if key not in found), default=0
+    )
+    leading = [
+        (key, fit._replace(leads=True))
+        for place, (key, fit) in enumerate(found.items())
+        if outranks(fit.cosine, fit.share, rival, is_best=place == 0)
+    ]
+    return dict(leading[:MAX_LEADING])
 
 
 def _follow_replacements(scope: SearchFilter, ranked: dict[int, Fit], limit: int) -> dict[int, Fit]:
@@ -134,7 +168,8 @@ def _combine(earlier: Fit | None, fit: Fit) -> Fit:
     if earlier is None:
         return fit
     cosines = [one.cosine for one in (earlier, fit) if one.cosine is not None]
-    return Fit(max(cosines, default=None), max(earlier.share, fit.share), earlier.replaced + fit.replaced)
+    share, replaced = max(earlier.share, fit.share), earlier.replaced + fit.replaced
+    return Fit(max(cosines, default=None), share, replaced, earlier.is_weak and fit.is_weak)
 
 
 def _rank(
@@ -143,7 +178,9 @@ def _rank(
     """Rank the records that match, and return their fits by their keys, best first."""
     query = clean(query)[:MAX_INDEXED_CHARACTERS]
     terms, dates = query_terms(query), find_dates(query)
-    asked, pool = _choose_terms(spaces, groups, terms), max(limit, MIN_MATCHES)
+    if not (sizes := _measure(spaces, groups)):
+        return {}
+    asked, pool = _ask(sizes, query, terms), max(limit, MIN_MATCHES)
     weight = _weigh(query, asked)
     # The databases judge rarity over all agents' records, so a name in half of one agent's seems rare to them.
     used = [one for one in asked if not one.is_common]
@@ -176,11 +213,14 @@ def _rank(
     held = [Term(one.rarity, keys) for one, keys in zip(used, holders, strict=True)]
     for near in question.measure(candidates.keys() - cosines.keys()) if question else ():
         cosines.setdefault(near.record, near.cosine)
-    cosines = {pk: cosines[pk] for pk in candidates if pk in cosines}
+    cosines = ranking.presume_cosines(candidates.values(), cosines)
     fits = ranking.measure_fits(candidates, held, weight, cosines)
     relevant = ranking.above_floor(candidates.values(), fits, periods)
     order = ranking.order(candidates.values(), links, held, terms, periods, cosines)
-    return {pk: fits[pk] for pk in order if pk in relevant}
+    totals = {group: size.total() for group, size in sizes.items()}
+    turns = totals.pop(StoreGroup.TRANSCRIPT, 0)
+    is_weak = not ranking.has_close(candidates.values(), fits, periods, turns, sum(totals.values()))
+    return {pk: fits[pk]._replace(is_weak=is_weak) for pk in order if pk in relevant}
 
 
 def _find_alike(
@@ -210,9 +250,27 @@ def _find_alike(
         count = min(count * 6, MAX_MEASURED)
 
 
-def _choose_terms(spaces: Sequence[str], groups: Sequence[StoreGroup], terms: Sequence[str]) -> list[_Asked]:
+def _ask(groups: _Sizes, query: str, terms: Sequence[str]) -> list[_Asked]:
+    """The terms to look up. Those of a short query that no record holds are also tried in other spellings."""
+    asked = _choose_terms(groups, terms)
+    if len(terms) > MAX_RESPELT:
+        return asked
+    words = content_terms(query)
+    missing = words - {one.term for one in asked}
+    others = joined_terms(query)
+    others += [term for word in query.split() if missing & content_terms(word) for term in inner_terms(word)]
+    asked += _choose_terms(groups, sorted(set(others).difference(terms)))
+    if len(missing) >= max(len(words) / 3, 2):  # It may be in another language than the records.
+        for word in sorted(missing):
+            found = _choose_terms(groups, list_beginnings(word))
+            longest = max((one.term for one in found), key=len, default="")
+            asked += [one for one in found if one.term == longest and one not in asked]
+    return asked
+
+
+def _choose_terms(groups: _Sizes, terms: Sequence[str]) -> list[_Asked]:
     asked = []
-    for group, sizes in _measure(spaces, groups).items():
+    for group, sizes in groups.items() if terms else ():
         prefixes, size = [term_prefix(space, group) for space in sizes], sizes.total()
         enough = ranking.enough_to_count(len(terms), size)
         counts = index.count(prefixes, terms, enough)
@@ -238,9 +296,9 @@ def _prefixed(asked: Sequence[_Asked]) -> list[str]:
     return [term for one in asked for term in one.prefixed]
 
 
-def _measure(spaces: Sequence[str], groups: Sequence[StoreGroup]) -> dict[StoreGroup, Counter[str]]:
+def _measure(spaces: Sequence[str], groups: Sequence[StoreGroup]) -> _Sizes:
     """Count the records that each space has in each group that isn't empty."""
-    sizes: dict[StoreGroup, Counter[str]] = {}
+    sizes: _Sizes = {}
     statement = "SELECT agent, store, count FROM memory_tally WHERE agent"
     for space, store, count in sorted(_select(statement, list(spaces))):
         if (group := group_of(store)) in groups:

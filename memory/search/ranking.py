@@ -2,12 +2,14 @@
 
 import math
 import re
+import statistics
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
 from alembic_client.terms import content_terms
+from memory.core.closeness import is_beyond_chance
 from memory.search.dates import Period
 
 # What a turn lends to those so many places after it. An answer follows its question, so later ones get more.
@@ -18,14 +20,14 @@ SESSION = 0.3
 NEAR_DATE = 1.3
 ON_DATE = 0.25
 SPEAKER = 1.0
-SUBSTANCE = 0.8
+SUBSTANCE = 1.0
 # For how far a cosine is above the candidates' mean, which is seldom more than 0.3.
 MEANING = 5.0
 LENT_MEANING = 2.5
-SESSION_MEANING = 2.0
+SESSION_MEANING = 3.0
 
 # A record is relevant if its cosine and its share of the words reach this, or if it holds most of the words.
-FLOOR, WORDS, ENOUGH_WORDS = 0.3, 0.1, 0.45
+FLOOR, TURN_FLOOR, WORDS, ENOUGH_WORDS = 0.3, 0.25, 0.1, 0.45
 
 OPENING_LENGTH = 300
 COMMON_SHARE = 0.2
@@ -79,15 +81,18 @@ class Fit(NamedTuple):
     """How well a record itself fits a query, whatever else was found."""
 
     cosine: float | None
-    """None until it is embedded, or with no model."""
+    """None unless both it and the query are embedded."""
     share: float
     """Of the query's words that it holds, with rare ones counting more."""
     replaced: tuple[Replaced, ...] = ()
     """The older records through which it was found. The measures are then the best of theirs and its own."""
+    is_weak: bool = False
+    """Whether nothing that the search found is close to the query."""
+    leads: bool = False
+    """Whether it was put first, as a reviewed record that bears on the query."""
 
-    @property
-    def is_relevant(self) -> bool:
-        return self.cosine is None or self.share > ENOUGH_WORDS or self.cosine + WORDS * self.share >= FLOOR
+    def reaches(self, floor: float) -> bool:
+        return self.cosine is None or self.share > ENOUGH_WORDS or self.cosine + WORDS * self.share >= floor
 
 
 def measure_fits(
@@ -104,6 +109,14 @@ def measure_fits(
     return {pk: Fit(cosines.get(pk), min(rarities / (weight or 1), 1)) for pk, rarities in held.items()}
 
 
+def presume_cosines(candidates: Collection[Candidate], cosines: Mapping[int, float]) -> dict[int, float]:
+    """Return the candidates' cosines. Many turns get no vector, and beside others those count as average."""
+    measured = {one.pk: cosines[one.pk] for one in candidates if one.pk in cosines}
+    turns = [one.pk for one in candidates if one.session]
+    of_turns = [measured[pk] for pk in turns if pk in measured]
+    return dict.fromkeys(turns, statistics.fmean(of_turns)) | measured if of_turns else measured
+
+
 def above_floor(
     candidates: Collection[Candidate], fits: Mapping[int, Fit], periods: Sequence[Period]
 ) -> set[int]:
@@ -112,10 +125,29 @@ def above_floor(
     A turn may say little by itself, so turns pass or fail together.
     """
     passed = [
-        one for one in candidates if fits[one.pk].is_relevant or (periods and is_within(one.at, periods))
+        one
+        for one in candidates
+        if fits[one.pk].reaches(TURN_FLOOR if one.session else FLOOR) or is_within(one.at, periods)
     ]
     has_turns = any(one.session for one in passed)
     return {one.pk for one in passed} | {one.pk for one in candidates if one.session and has_turns}
+
+
+def has_close(
+    candidates: Collection[Candidate],
+    fits: Mapping[int, Fit],
+    periods: Sequence[Period],
+    turns: int,
+    others: int,
+) -> bool:
+    """Return whether any candidate is close to the query, in a search of so many turns and other records."""
+    for one in candidates:
+        fit = fits[one.pk]
+        if is_beyond_chance(fit.cosine, fit.share, turns if one.session else others) or is_within(
+            one.at, periods
+        ):
+            return True
+    return False
 
 
 def order(

@@ -58,8 +58,9 @@ def _encode(encoder: Encoder, text: str) -> "ndarray":
 
 
 class QueryVector:
-    def __init__(self, vector: "ndarray", epoch: str, last_key: int) -> None:
-        self._vector, self._epoch, self._last_key = vector, epoch, last_key
+    def __init__(self, encoder: Encoder, text: str, epoch: str, last_key: int) -> None:
+        self._encoder, self._vector = encoder, _encode(encoder, text)
+        self._epoch, self._last_key = epoch, last_key
 
     @classmethod
     def of(cls, text: str) -> "QueryVector | None":
@@ -70,7 +71,9 @@ class QueryVector:
             cursor.execute("SELECT model, epoch, (SELECT max(id) FROM memory_vector) FROM memory_embedding")
             model, epoch, last_key = cursor.fetchone() or ("", "", 0)
         encoder = load_encoder() if last_key else None
-        return cls(_encode(encoder, text), epoch, last_key) if encoder and encoder.digest == model else None
+        if encoder and encoder.digest == model and encoder.knows(text):
+            return cls(encoder, text, epoch, last_key)
+        return None
 
     def find_nearest(self, partitions: Sequence[str], count: int) -> tuple[list[Near], bool]:
         """Return the `count` nearest vectors, best first, and whether there are more."""
@@ -106,7 +109,8 @@ class QueryVector:
             rows = cursor.fetchall()
         numbers = numpy.frombuffer(b"".join([row[2] for row in rows]), numpy.int8)
         vectors = numbers.reshape(len(rows), len(self._vector)).astype(numpy.float32)
-        cosines = vectors @ self._vector / numpy.sqrt(numpy.einsum("ij,ij->i", vectors, vectors))
+        lengths = numpy.sqrt(numpy.einsum("ij,ij->i", vectors, vectors))
+        cosines = self._encoder.rescale(vectors @ self._vector / lengths)
         order = numpy.argsort(-cosines, kind="stable")
         return [
             Near(rows[at][0], rows[at][1], cosine)
@@ -150,10 +154,12 @@ def compare_records(records: Iterable[int]) -> Callable[[int, int], float | None
     """Return a function that gives the cosine of two of these records' main texts, if both have a vector."""
     rows = Vector.objects.filter(record__in=any_of(records), action=None).order_by("-id")
     stored = {} if is_off() else dict(rows.values_list("record", "numbers"))
-    if not stored:
+    if not (stored and (encoder := load_encoder())):
         return lambda one, other: None
     import numpy
 
     numbers = {key: numpy.frombuffer(row, numpy.int8).astype(numpy.float32) for key, row in stored.items()}
     units = {key: vector / numpy.linalg.norm(vector) for key, vector in numbers.items()}
-    return lambda one, other: float(units[one] @ units[other]) if one in units and other in units else None
+    return lambda one, other: (
+        float(encoder.rescale(units[one] @ units[other])) if one in units and other in units else None
+    )

@@ -6,7 +6,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from alembic_client.histories.actions import Action
-from alembic_client.terms import content_terms
+from alembic_client.terms import held_terms
 from foundation.accounts.actors import Actor
 from memory.access import closed_spaces, private_spaces
 from memory.anchors.services import link_commit
@@ -75,7 +75,7 @@ def with_marks(text: str, terms: Collection[str]) -> SafeString:
     return format_html_join(
         "",
         "{}",
-        ((format_html("<mark>{}</mark>", one) if wanted & content_terms(one) else one,) for one in parts),
+        ((format_html("<mark>{}</mark>", one) if wanted & held_terms(one) else one,) for one in parts),
     )
 
 

@@ -13,6 +13,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from alembic_client.copy import Copy
 from alembic_client.diary import Diary
 from alembic_client.sync import Mirror
 from memory.models import Exposure
@@ -389,3 +390,12 @@ def test_on_a_data_folder_a_start_counts_no_private_space(local):
     message = local.hook("SessionStart")["systemMessage"]
 
     assert message.endswith("1 session of yours to distil: alembic distill run --with codex --space team")
+
+
+def test_a_copy_whose_terms_an_older_program_made_is_indexed_again(tmp_path):
+    entry = {"key": 1, "project": 0, "text": "See loadTrays.", "details": [], "alternatives": [], "when": {}}
+    with closing(Copy(path := str(tmp_path / "copy"))) as copy, closing(sqlite3.connect(path)) as old:
+        with old:
+            old.execute("INSERT INTO records (key, project, json) VALUES (1, 0, ?)", [json.dumps(entry)])
+        copy.apply({"cursor": "1"})
+        assert list(copy.find_terms({"tray"}, [0])) == [("tray", 1, 1)]

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -200,3 +201,17 @@ def test_the_data_folders_hook_serves_no_private_space_even_the_usual_one(cli, m
     assert (
         answer_event(COMMAND_LINE, HookEvent(event="SessionStart", session="s", project="shop")).context == ""
     )
+
+
+@pytest.mark.usefixtures("embedding_model")
+def test_a_prompt_in_portuguese_gets_only_the_record_whose_words_it_shares(cli, ask):
+    case = Path(__file__).parents[1] / "data" / "report-cases" / "hook-portuguese"
+    cli("memory", "semantic", "add", *TEAM, "--record", "-", stdin=(case / "facts.jsonl").read_bytes())
+    cli("index")
+    prompts = [json.loads(line)["prompt"] for line in (case / "events.jsonl").read_bytes().splitlines()]
+
+    answers = [ask(prompt, session=str(number)) for number, prompt in enumerate(prompts)]
+
+    assert [answer.count("\n- [") for answer in answers] == [0] * 6 + [1, 1]
+    assert "Redis" in answers[6]
+    assert "centavos" in answers[7]

@@ -165,6 +165,6 @@ def test_an_index_that_another_model_made_is_said_to_be_unused(cli, member):
     remember(CENTS)
     cli("index")
     Embedding.objects.update(model="another")
-    assert "another model made the index" in member.get("/memory/?q=cents").text
+    assert "another model or release made the index" in member.get("/memory/?q=cents").text
     assert cli("index")["by_meaning"]
     assert search(cli, MONEY) == [CENTS]

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from alembic_client.copy import Copy, Entry
-from alembic_client.terms import content_terms
+from alembic_client.terms import content_terms, inner_terms
 
 FLOOR = 0.85
 """Two rare words among five reach it, as do three among twelve."""
@@ -30,7 +30,7 @@ def count_terms(entry: Entry) -> Counter[str]:
     """In how many of a record's parts each of its terms is: its text, its alternatives and each of its asks."""
     own = " ".join([entry["text"], *entry["details"]])[:MAX_CHARACTERS]
     parts = [own, " ".join(entry["alternatives"]), *entry["when"].get("asks", ())]
-    return Counter(term for part in parts for term in content_terms(part))
+    return Counter(term for part in parts for term in content_terms(part).union(inner_terms(part)))
 
 
 def split_request(text: str) -> list[str]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from alembic_client.terms import content_terms
+from alembic_client.terms import held_terms
 from alembic_client.text import shorten
 
 MAX_TOOL, MAX_INPUT, MAX_DESCRIPTION, MAX_ERROR = 100, 2000, 200, 500
@@ -83,7 +83,7 @@ def choose_best(
     turns: Sequence[Sequence[Action]], terms: Collection[str], cosines: Sequence[Mapping[int, float]]
 ) -> list[list[int]]:
     """Return the places of each turn's best matching actions. A term counts for more where fewer hold it."""
-    held = [[content_terms(deed.words).intersection(terms) for deed in deeds] for deeds in turns]
+    held = [[held_terms(deed.words).intersection(terms) for deed in deeds] for deeds in turns]
     counts = Counter(term for turn in held for found in turn for term in found)
     size = sum(map(len, held))
 

@@ -20,6 +20,7 @@ from memory.prompts import as_memory
 from memory.queries import find_original
 from memory.recall import Narrowing, find_relevant, find_unusable, find_usable
 from memory.review.neighbours import find_surroundings
+from memory.search.hits import NOTHING_CLOSE, is_nothing_close
 
 RESULTS = 10
 SOURCE_CHARACTERS, NEARBY_CHARACTERS = 6000, 600
@@ -64,7 +65,8 @@ def memory_search(context: ToolContext, given: MemoryQuery) -> str:
         raise Invalid("Give `since` and `until` as YYYY-MM-DD.") from None
     found = find_relevant(binding, given.query, RESULTS, Narrowing(given.person, *days))[:RESULTS]
     if found:
-        return "\n".join(show_record(context, record, query_terms(given.query)) for record in found)
+        lines = [show_record(context, record, query_terms(given.query)) for record in found]
+        return "\n".join([NOTHING_CLOSE, *lines] if is_nothing_close(found) else lines)
     if binding.asked_in:
         return f"No record matches. Only the project {quoted(binding.asked_in)} was searched; * searches all."
     return "No record matches."

@@ -1,0 +1,27 @@
+"""How a search's results are shown: together by session, and with a word when none is close."""
+
+from collections.abc import Iterable, Sequence
+
+from more_itertools import map_reduce
+
+from memory.core.records import Store
+from memory.models import Record
+
+NOTHING_CLOSE = "Nothing is close to this question. These are only the nearest, and may be unrelated."
+
+
+def is_nothing_close(found: Sequence[Record]) -> bool:
+    return bool(found) and all(record.fit.is_weak for record in found)
+
+
+def group_by_session(found: Iterable[Record]) -> list[list[Record]]:
+    """Gather each session's turns at the place of its best one. Any other record stands alone."""
+
+    def key(record: Record) -> object:
+        return (
+            (record.space, record.session)
+            if record.store == Store.TRANSCRIPT and record.session
+            else record.pk
+        )
+
+    return list(map_reduce(found, key).values())
