@@ -8,10 +8,10 @@ from more_itertools import map_reduce
 from alembic_client.histories import programs
 from alembic_client.histories.history import History
 from alembic_client.histories.masking import MaskedSession, MaskedTurn
-from memory import storage
+from foundation.db import any_of
 from memory.actions import read_actions
 from memory.core.records import Origin, Status, Store
-from memory.models import Record
+from memory.models import Record, Session
 
 # Among a space's known files, this says that it has been done. Change it when another fault is added.
 DONE = "mended:plans and hooks"
@@ -22,19 +22,23 @@ def reread_stored(space: str) -> Iterator[MaskedSession]:
     opens = Q()
     for opening in (programs.HOOK_STOP, programs.CLAUDES_PLAN, *programs.CODEXS_PLANS):
         opens |= Q(text__startswith=opening)
-    turns = Record.objects.with_status().filter(
-        opens, space=space, store=Store.TRANSCRIPT, origin=Origin.IMPORTED
+    turns = (
+        Record.objects.bound_to([space])
+        .with_status()
+        .filter(opens, store=Store.TRANSCRIPT, origin=Origin.IMPORTED)
     )
     suspects = (
         turns.in_status(Status.ACTIVE).filter(data__role="user", source_key__isnull=False).order_by("id")
     )
     by_session = map_reduce(suspects, lambda turn: turn.session)
-    for ident, stored in storage.find_sessions(space, by_session).items():
-        if stored.source in ("claude", "codex"):
-            session = MaskedSession(ident, stored.source)
-            for turn in by_session[ident]:
-                _reread(turn, session)
-            yield session
+    sessions = Session.objects.bound_to([space]).filter(
+        ident__in=any_of(by_session), source__in=("claude", "codex")
+    )
+    for ident, source in sessions.values_list("ident", "source"):
+        session = MaskedSession(ident, source)
+        for turn in by_session[ident]:
+            _reread(turn, session)
+        yield session
 
 
 def _reread(turn: Record, session: MaskedSession) -> None:

@@ -131,7 +131,7 @@ def list_checkpoints(folder: Path) -> list[File]:
         if remotes
         else b""
     )
-    found = []
+    found: list[File] = []
     for ident, copies in sessions.items():
         if any(copy.chunks for copy in copies):
             own = [one for copy in copies for one in commits.get(as_id(copy.metadata["checkpoint_id"]), ())]
