@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 from django.db import connection
-from django.db.models import Exists, F, OuterRef
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 from more_itertools import chunked
 
@@ -234,6 +234,13 @@ def find_said_at(space: str, times: Iterable[datetime]) -> list[tuple[datetime, 
     """The time, text and session of the turns at these times."""
     turns = Record.objects.filter(space=space, store=Store.TRANSCRIPT, at__in=list(times))
     return list(turns.values_list("at", "text", "session"))
+
+
+def find_prompts(space: str, openings: Iterable[str]) -> list[Record]:
+    """The standing, imported turns in the person's role that open in one of these ways."""
+    opens = Q(*(("text__startswith", opening) for opening in openings), _connector=Q.OR)
+    turns = Record.objects.with_status().filter(opens, space=space, origin=Origin.IMPORTED, data__role="user")
+    return list(turns.in_status(Status.ACTIVE).exclude(source_key=None).order_by("id"))
 
 
 def find_imported(space: str, keys: Iterable[str]) -> list[Record]:

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 
-from django.db.models import Q
 from more_itertools import map_reduce
 
 from alembic_client.histories import programs
 from alembic_client.histories.history import History
 from alembic_client.histories.masking import MaskedSession, MaskedTurn
-from foundation.db import any_of
+from memory import storage
 from memory.actions import read_actions
-from memory.core.records import Origin, Status, Store
-from memory.models import Record, Session
+from memory.models import Record
 
 # Among a space's known files, this says that it has been done. Change it when another fault is added.
 DONE = "mended:plans and hooks"
@@ -19,23 +17,12 @@ DONE = "mended:plans and hooks"
 
 def reread_stored(space: str) -> Iterator[MaskedSession]:
     """Yield the corrections to a space's sessions, as an import of their files would give them."""
-    opens = Q()
-    for opening in (programs.HOOK_STOP, programs.CLAUDES_PLAN, *programs.CODEXS_PLANS):
-        opens |= Q(text__startswith=opening)
-    turns = (
-        Record.objects.bound_to([space])
-        .with_status()
-        .filter(opens, store=Store.TRANSCRIPT, origin=Origin.IMPORTED)
-    )
-    suspects = (
-        turns.in_status(Status.ACTIVE).filter(data__role="user", source_key__isnull=False).order_by("id")
-    )
-    by_session = map_reduce(suspects, lambda turn: turn.session)
-    sessions = Session.objects.bound_to([space]).filter(
-        ident__in=any_of(by_session), source__in=("claude", "codex")
-    )
-    for ident, source in sessions.values_list("ident", "source"):
-        session = MaskedSession(ident, source)
+    openings = (programs.HOOK_STOP, programs.CLAUDES_PLAN, *programs.CODEXS_PLANS)
+    by_session = map_reduce(storage.find_prompts(space, openings), lambda turn: turn.session)
+    for ident, stored in storage.find_sessions(space, by_session).items():
+        if stored.source not in ("claude", "codex"):
+            continue
+        session = MaskedSession(ident, stored.source)
         for turn in by_session[ident]:
             _reread(turn, session)
         yield session

@@ -69,7 +69,9 @@ def release_actions(space: str, late: Sequence[MaskedTurn]) -> None:
         moving = tools[before.source_key or ""]
         held = [action.tool for action in read_actions([before.pk]).get(before.pk, [])]
         kept = len(held) - len(moving)
-        quotes = (quote for claim in before.same_space.filter(citations__turn=before) for quote in claim.quotes)
+        quotes = (
+            quote for claim in before.same_space.filter(citations__turn=before) for quote in claim.quotes
+        )
         if held[-len(moving) :] == moving and not any(
             quote["source"] == before.ident and quote.get("action", -1) >= kept for quote in quotes
         ):
