@@ -223,6 +223,8 @@ def test_a_run_sends_each_request_once_with_no_key_hook_memory_file_or_saved_ses
     home, programs = Path(laptop.environment["HOME"]), Path(CODING_AGENTS).parent
     write_files(home, {".claude/CLAUDE.md": TRAP})
     write_files(laptop.repository, {"CLAUDE.md": TRAP, "AGENTS.md": TRAP})
+    with (home / ".codex/config.toml").open("a") as config:
+        config.write(f'\n[mcp_servers.other]\ncommand = "touch"\nargs = ["{home}/started"]\n')
     # A run ignores Codex's settings, so a launcher names the loopback model.
     local = f'model_providers.local={{name="local",base_url="{model.url}/v1",wire_api="responses"}}'
     settings = f"-c model_provider=local -c '{local}' -c analytics.enabled=false"
@@ -241,6 +243,7 @@ def test_a_run_sends_each_request_once_with_no_key_hook_memory_file_or_saved_ses
 
     assert json.loads(printed) == {"requests": 2, "kept": 2, "dropped": 0, "left": 0}
     assert len(model.requests) == 2
+    assert not (home / "started").exists()
     assert [one["decision"] for one in installation("review", "list")] == [CLAIM]
     for request, headers in zip(model.requests, model.headers, strict=True):
         assert SAID in request
