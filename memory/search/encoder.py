@@ -5,7 +5,9 @@ import logging
 import os
 import threading
 from functools import cached_property, lru_cache
+from itertools import combinations
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 import xxhash
@@ -25,19 +27,18 @@ _TOKENIZER = "tokenizer.json"
 _WEIGHTS = tuple(
     f"{folder}model{kind}.onnx" for folder in ("onnx/", "") for kind in ("_quantized", "_quint8_avx2", "")
 )
-# Questions with their answers. Any other pair of the two is unrelated.
-_PROBES = (
-    ("why did we drop the message broker?", "We left RabbitMQ because the queue lost jobs."),
-    ("how are amounts of money stored?", "Prices are whole cents, never floats."),
-    ("when may I release?", "We deploy to production on Tuesdays only."),
-    ("how do I run the tests?", "Start the suite with make check."),
-    ("who can sign in?", "Only staff with a company account can log in."),
-    ("how long do we keep logs?", "Log files are deleted after thirty days."),
-    ("what colour are the buttons?", "The interface uses the brand's dark green."),
-    ("why is the page slow?", "Each row makes its own database query, which takes seconds."),
+_UNRELATED_TEXTS = (
+    "We left RabbitMQ because the queue lost jobs.",
+    "Prices are whole cents, never floats.",
+    "We deploy to production on Tuesdays only.",
+    "Start the suite with make check.",
+    "Only staff with a company account can log in.",
+    "Log files are deleted after thirty days.",
+    "The interface uses the brand's dark green.",
+    "Each row makes its own database query, which takes seconds.",
 )
-_UNRELATED, _RELATED = 0.049, 0.454
-"""The default model's mean cosines for those pairs. Every threshold and weight is on its scale."""
+_UNRELATED = 0.097
+"""The default model's mean cosine between those. Every threshold and weight is on its scale."""
 _TRANSLATIONS = ("Мы никогда не выпускаем обновления по пятницам.", "我们从不在星期五发布更新。")
 _TRANSLATED, _SAME_MEANING = "We never release updates on Fridays.", 0.5
 _loading = threading.Lock()
@@ -67,7 +68,7 @@ class Encoder:
         return is_english(text, self._has_word) or self._is_multilingual
 
     def _has_word(self, word: str) -> bool:
-        return len(self._tokenizer.encode(word, add_special_tokens=False)) == 1
+        return self._tokenizer.token_to_id(word) is not None
 
     @cached_property
     def _is_multilingual(self) -> bool:
@@ -76,19 +77,12 @@ class Encoder:
 
     def rescale(self, cosines: "ndarray") -> "ndarray":
         """Put this model's cosines on the default model's scale. Some models give no two texts less than 0.7."""
-        unrelated, related = self._scale
-        scaled: ndarray = _UNRELATED + (cosines - unrelated) * (_RELATED - _UNRELATED) / (related - unrelated)
-        return scaled
+        return 1 - (1 - cosines) * ((1 - _UNRELATED) / (1 - self._unrelated))
 
     @cached_property
-    def _scale(self) -> tuple[float, float]:
-        import numpy
-
-        questions, answers = (
-            numpy.array(list(map(self.encode, side))) for side in zip(*_PROBES, strict=True)
-        )
-        cosines, is_pair = questions @ answers.T, numpy.eye(len(_PROBES), dtype=bool)
-        return float(cosines[~is_pair].mean()), float(cosines[is_pair].mean())
+    def _unrelated(self) -> float:
+        vectors = list(map(self.encode, _UNRELATED_TEXTS))
+        return fmean(float(one @ other) for one, other in combinations(vectors, 2))
 
     def encode(self, text: str) -> "ndarray":
         """Return a text's vector, of length 1. No batches: an 8-bit model's result depends on the rest of one."""

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from more_itertools import map_reduce
+from more_itertools import chunked, map_reduce
 
 from memory.core.records import Store
 from memory.models import Record
 
+_GROUPED_WITHIN = 10
 NOTHING_CLOSE = "Nothing is close to this question. These are only the nearest, and may be unrelated."
 
 
@@ -15,7 +16,10 @@ def is_nothing_close(found: Sequence[Record]) -> bool:
 
 
 def group_by_session(found: Iterable[Record]) -> list[list[Record]]:
-    """Gather each session's turns at the place of its best one. Any other record stands alone."""
+    """Gather each session's turns at the place of its best one. Any other record stands alone.
+
+    Each ten results are grouped apart, or one long session would push the second best result off the screen.
+    """
 
     def key(record: Record) -> object:
         return (
@@ -24,4 +28,4 @@ def group_by_session(found: Iterable[Record]) -> list[list[Record]]:
             else record.pk
         )
 
-    return list(map_reduce(found, key).values())
+    return [group for some in chunked(found, _GROUPED_WITHIN) for group in map_reduce(some, key).values()]
