@@ -77,7 +77,8 @@ class Encoder:
 
     def rescale(self, cosines: "ndarray") -> "ndarray":
         """Put this model's cosines on the default model's scale. Some models give no two texts less than 0.7."""
-        return 1 - (1 - cosines) * ((1 - _UNRELATED) / (1 - self._unrelated))
+        scaled: ndarray = 1 - (1 - cosines) * ((1 - _UNRELATED) / (1 - self._unrelated))
+        return scaled
 
     @cached_property
     def _unrelated(self) -> float:
