@@ -6,6 +6,7 @@ from typing import Any, NotRequired
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from more_itertools import flatten
 from typing_extensions import TypedDict
 
 from alembic_client.distilling.shapes import Outlook
@@ -122,7 +123,8 @@ def hand_out(*, actor: Actor, space: str, with_skipped: bool = False, fresh: boo
     """
     sessions = _list_waiting(actor, space, with_skipped)
     planner, taken, left = _make_planner(), None, 0
-    for place, transcript in enumerate(load_sessions(sessions, actor)):
+    # One at a time, since the first few are enough.
+    for place, transcript in enumerate(flatten(load_sessions([one], actor) for one in sessions)):
         parts: list[PlannedRequest] = list(planner.plan([transcript]))
         if not parts:
             collect(transcript, None, actor)
