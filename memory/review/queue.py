@@ -115,5 +115,5 @@ def list_conflicts(actor: Actor, *, among: int, project: str = "") -> Conflicts:
     clashes = [Clash(claim, neighbours.find_conflicts(claim, actor)) for claim in claims[:among]]
     remark = ""
     if len(claims) > among:
-        remark = f"Only the {among} oldest claims in the queue were checked for conflicts."
+        remark = f"Only the first {among} claims to arrive were checked for conflicts."
     return Conflicts([clash for clash in clashes if clash.standing], remark)
