@@ -37,6 +37,23 @@ def find_withdrawn(space: str, keys: Iterable[str]) -> set[str]:
     return {key for key in corrected if first_key(key) in withdrawn}
 
 
+def list_same_words(turn: Record) -> list[Record]:
+    """Return the turn that this one was split from, or else those that were split from it."""
+    if not (key := turn.source_key):
+        return []
+    wholes = turn.same_space.filter(source_key=first_key(key), events__kind=EventKind.SPLIT).distinct()
+    if CORRECTED in key or not wholes:
+        return list(wholes)
+    return list(turn.same_space.filter(session=turn.session, source_key__startswith=key + CORRECTED))
+
+
+def find_authors(space: str, keys: Iterable[str]) -> dict[str, str]:
+    """Return who brought the words of these corrected turns. They stay that person's, whoever corrects them."""
+    firsts = {key: first_key(key) for key in keys if CORRECTED in key}
+    authors = storage.find_by_source_key(space, firsts.values(), "author") if firsts else {}
+    return {key: authors[first] for key, first in firsts.items() if first in authors}
+
+
 def find_late(session: Session, new: Mapping[str, MaskedTurn]) -> dict[str, str]:
     """Map the id of each new turn that belongs before the session's end to the id of the turn before it."""
     if all(turn.at > session.ended_at for turn in new.values()):

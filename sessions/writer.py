@@ -234,6 +234,7 @@ class Writer(Destination):
     ) -> Iterable[Draft]:
         named = {record_id(session, number): turn for number, turn in turns}
         late = reimport.find_late(stored, named) if stored else {}
+        authors = reimport.find_authors(self.space, (turn.key for turn in named.values())) if stored else {}
         if late:
             reimport.release_actions(self.space, [named[ident] for ident in late])
         for ident, turn in named.items():
@@ -249,7 +250,7 @@ class Writer(Destination):
                 origin=Origin.IMPORTED,
                 at=turn.at,
                 text=turn.text,
-                author=self.actor.name,
+                author=authors.get(turn.key, self.actor.name),
                 data=data,
                 session=session,
                 source_key=turn.key,

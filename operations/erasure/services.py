@@ -61,6 +61,7 @@ from operations.erasure.choosing import ChoiceNeeded
 from operations.erasure.runs import require_no_run_using, scrub_runs
 from operations.erasure.sessions import hide_session, hide_title, read_details, scrub_sessions
 from operations.erasure.typed import find_typed
+from sessions.reimport import list_same_words
 from sessions.services import get_session
 
 KIND = "erasure.purge"
@@ -104,10 +105,10 @@ def erase_record(
     with memory_lock():
         record = get_record(space, ident, actor)
         require_right(actor, record)
-        hide_title(record)
-        return _hide(
-            order, [record.space], f"Erase {record.space}'s record {record.ident}", _named(actor, record)
-        )
+        named = _named(actor, record)
+        for one in named:
+            hide_title(one)
+        return _hide(order, [record.space], f"Erase {record.space}'s record {record.ident}", named)
 
 
 def erase_many(
@@ -126,10 +127,11 @@ def erase_many(
         chosen = Record.objects.visible_to(actor).filter(
             pk__in=any_of(record.pk for record in records), space__in=spaces, erasure=None
         )
-        keys = []
+        keys = set()
         for record in chosen.iterator(20):
-            hide_title(record)
-            keys.append(record.pk)
+            for one in (record, *list_same_words(record)):
+                hide_title(one)
+                keys.add(one.pk)
         if not keys:
             raise Conflict("Those records were erased or moved already, so nothing more was erased.")
         title = f"Erase {counted(len(keys), 'record')}"
@@ -186,7 +188,7 @@ def _is_also_a_colleagues(actor: Actor, record: Record) -> bool:
 
 def _named(actor: Actor, subject: Record | Session) -> QuerySet[Record]:
     if isinstance(subject, Record):
-        return Record.objects.filter(pk=subject.pk)
+        return Record.objects.filter(pk__in=[one.pk for one in (subject, *list_same_words(subject))])
     # A colleague's replacement of a turn is theirs.
     return subject.records if actor.is_admin else subject.records.filter(author=actor.name)
 

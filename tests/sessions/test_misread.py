@@ -4,12 +4,15 @@ The store is an export by the last release that misread them.
 """
 
 import json
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
+from foundation.accounts.actors import COMMAND_LINE
 from memory.models import Record, Session, TurnAction
 from memory.queries import list_turns
+from sessions.writer import Writer
 from tests.support.factories import DATA, START, claude_lines, write_files
 
 REPORTED = ("plan-after-clearing", "queued-only", "stopped-by-hook", "two-records-on-a-line")
@@ -226,3 +229,24 @@ def test_cursors_transcripts_give_what_was_typed_and_their_folder(cli, tmp_path)
     }
     session = Session.objects.get()
     assert (session.folder, f"{session.started_at:%F %R}") == (str(folder), "2026-03-02 09:31")
+
+
+@pytest.mark.parametrize("role", ["user", "assistant"])
+def test_erasing_either_copy_of_a_mended_plan_erases_both(cli, logs, role):
+    cli("memory", "import", logs, "--write")
+    cli("import", *FILES, "--write")
+    plans = Record.objects.filter(text__contains="Poll the oven")
+
+    cli("memory", "erase", plans.get(data__role=role).ident, "--agent", "team", "--reason", "No")
+    cli("import", *FILES, "--write")
+
+    assert not plans.exists()
+
+
+def test_a_mended_plan_stays_with_the_person_who_brought_it(cli, logs):
+    cli("memory", "import", logs, "--write")
+
+    Writer(actor=replace(COMMAND_LINE, name="colleague"), space="team", write=True).mend_stored()
+
+    whole, plan = Record.objects.filter(text__contains="Poll the oven").order_by("id")
+    assert plan.author == whole.author != "colleague"
