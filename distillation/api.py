@@ -12,6 +12,7 @@ from distillation.previews import plan_upload
 from distillation.rescue import rescue
 from distillation.shapes import ClaimOut, PlanOut, RateOut, claim_out, plan_out
 from distillation.skill_drafts import MAX_PROCEDURES, draft_skill
+from distillation.surveys import choose_sessions
 from distillation.turns import load_sessions
 from foundation.accounts.models import Role
 from foundation.core.validation import Strict, Text
@@ -21,7 +22,6 @@ from foundation.web.api import KEY, Paging, start_once
 from foundation.web.requests import actor_of
 from memory.queries import get_record
 from memory.shapes import RecordOut, record_out, warning_out
-from sessions.services import choose_sessions
 
 router = Router(tags=["distillation"])
 

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from alembic_client.names import ERASED
 from distillation.core.check import CheckedClaim, ReplyOutcome, judge_reply
+from distillation.core.dumps import rebuild_span
 from distillation.core.evidence import Found
 from distillation.core.spans import SentTurn, Span
 from distillation.models import Batch, Claim, SentSpan
@@ -110,7 +111,9 @@ def _place(found: Found) -> dict[str, object]:
 def rebuild_spans(spans: Sequence[SentSpan], turns: Sequence[SentTurn]) -> list[Span]:
     """Rebuild a batch's spans, leaving out those whose turns are no longer usable."""
     by_digest = {turn.digest: turn for turn in turns}
-    return [Span(by_digest[s.turn], s.start, s.end, s.is_context) for s in spans if s.turn in by_digest]
+    return [
+        rebuild_span(by_digest[s.turn], s.start, s.end, s.is_context) for s in spans if s.turn in by_digest
+    ]
 
 
 def recover(batch: Batch, spans: Sequence[SentSpan], transcript: SessionTurns) -> None:

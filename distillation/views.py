@@ -11,6 +11,7 @@ from distillation.cues import services as cues
 from distillation.plan import choose_model, make_plan
 from distillation.previews import plan_upload
 from distillation.shapes import describe_earlier, plan_out
+from distillation.surveys import put_corrected_first
 from distillation.turns import load_sessions
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
@@ -50,7 +51,7 @@ class PlanForm(RequestPageForm):
         chosen = given["session"] or list_sessions(
             actor=actor, q=given["q"], space=given["agent"], source=given["source"], project=given["project"]
         )
-        return list(chosen.order_by("started_at", "id"))
+        return put_corrected_first(list(chosen.order_by("started_at", "id")), actor)
 
 
 @form_view

@@ -87,16 +87,6 @@ def get_session(space: str, ident: str, actor: Actor) -> Session:
     return session
 
 
-def choose_sessions(space: str, idents: Collection[str], actor: Actor) -> list[Session]:
-    """The named sessions, or with no names all of the agent's, oldest first."""
-    sessions = [get_session(space, ident, actor) for ident in set(idents)] or list(
-        Session.objects.visible_to(actor).filter(space=clean(space))
-    )
-    if not sessions:
-        raise NotFound(f"The space {quoted(space)} has no sessions. Import some first.")
-    return sorted(sessions, key=lambda session: (session.started_at, session.pk))
-
-
 def preview_upload(
     *, actor: Actor, files: "Sequence[UploadedFile[bytes]]", space: str, **options: Any
 ) -> Job:

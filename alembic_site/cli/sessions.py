@@ -13,6 +13,7 @@ from alembic_site.cli.options import Group, Limit, Reason
 from alembic_site.cli.projects import name_project
 from distillation.plan import choose_model, make_plan
 from distillation.shapes import plan_out
+from distillation.surveys import choose_sessions
 from distillation.turns import load_sessions
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.paging import read_offset
@@ -94,9 +95,7 @@ def distill(
     as_json: Json = False,
 ) -> None:
     """Show the exact requests and their cost, or with --online send them."""
-    transcripts = partial(
-        load_sessions, services.choose_sessions(space, idents or (), COMMAND_LINE), COMMAND_LINE
-    )
+    transcripts = partial(load_sessions, choose_sessions(space, idents or (), COMMAND_LINE), COMMAND_LINE)
     if not online:
         made = make_plan(
             transcripts(),

@@ -80,12 +80,17 @@ def cut_turn(turn: SentTurn, max_bytes: int, sent: Sequence[range] = ()) -> Iter
     yield from split_turn(turn, max_bytes, [range(start), *sent])
 
 
+def rebuild_span(turn: SentTurn, start: int, end: int, is_context: bool) -> Span:
+    """Make a span again from its stored bounds."""
+    is_dump = not is_context and range(start, end) in find_dumps(turn)
+    return DumpSpan(turn, start, end) if is_dump else Span(turn, start, end, is_context)
+
+
 def write_spans(spans: Sequence[Span]) -> str:
     """Write what a model reads of some spans of one turn."""
-    dumps = find_dumps(spans[0].turn)
     return "".join(
         f"[{len(span.text):,} characters of pasted output left out]\n"
-        if range(span.start, span.end) in dumps
+        if isinstance(span, DumpSpan)
         else span.text
         for span in spans
     )

@@ -7,6 +7,7 @@ from itertools import islice, product
 
 from alembic_client.terms import content_terms
 from distillation.core.assent import is_approved_plan
+from distillation.core.dumps import DumpSpan
 from distillation.core.quotes import find_sentences, is_too_short, locate
 from distillation.core.spans import Span
 from memory.core.quoting import Backing
@@ -42,7 +43,8 @@ class Found:
 
 def _list_texts(spans: Sequence[Span]) -> Iterator[Found]:
     for place, span in enumerate(spans):
-        yield Found(span, place, span.turn.text, span.start, span.end)
+        if not isinstance(span, DumpSpan):
+            yield Found(span, place, span.turn.text, span.start, span.end)
         yield from (
             Found(span, place, action.text, 0, len(action.text), number) for number, action in span.actions
         )

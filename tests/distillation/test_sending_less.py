@@ -134,3 +134,24 @@ def test_a_correction_is_read_before_a_newer_session(cli, talk):
     talk("Add a queue.", "I added Redis.", "No, take Postgres.")
     talk("Add a cache.", "I added one.", session="s2", start=START + timedelta(days=1))
     assert "Postgres" in take(cli)["transcript"]
+
+
+def test_a_paid_distillation_reads_a_correction_before_an_older_session(cli, talk, member):
+    talk("Add a cache.", "I added one.")
+    talk(
+        "Add a queue.", "I added Redis.", "No, take Postgres.", session="s2", start=START + timedelta(days=1)
+    )
+
+    planned = json.dumps(cli("session", "distill", *TEAM, "--model", MODEL)["requests"])
+    page = member.get("/distill/", {"model": MODEL})
+
+    assert planned.index("take Postgres") < planned.index("I added one")
+    assert [one.ident for one in page.context["sessions"]] == ["s2", "s1"]
+
+
+def test_what_was_left_out_of_a_log_cannot_be_quoted(cli, talk):
+    talk("\n".join(["Look:", *LOG]), "Seen.")
+    given = take(cli)
+    assert "worker 700 " not in given["transcript"]
+    claim = {"kind": "semantic", "text": "A worker picks up jobs.", "quotes": [LOG[700]]}
+    assert submit(cli, claim, ident=given["id"])["kept"] == 0
