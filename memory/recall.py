@@ -94,18 +94,18 @@ class Recalled:
 @dataclass(frozen=True)
 class Narrowing:
     person: str = ""
-    """Who wrote it, or brought its session."""
+    """Who wrote it, or whose session it was: the author of its checkpoints, or else who brought it."""
     since: date | None = None
     until: date | None = None
 
     def apply(self, records: RecordQuerySet, binding: Binding) -> RecordQuerySet:
         if self.person:
-            theirs = _sessions(binding).filter(
-                space=OuterRef("space"), ident=OuterRef("session"), author__iexact=self.person
-            )
+            session = _sessions(binding).filter(space=OuterRef("space"), ident=OuterRef("session"))
+            theirs = session.filter(Q(person__iexact=self.person) | Q(person="", author__iexact=self.person))
+            only_brought = Q(origin=Origin.IMPORTED) & Exists(session.exclude(person=""))
             records = records.filter(
                 Exists(theirs)
-                | (Q(author__iexact=self.person) & ~Q(origin=Origin.DISTILLED))
+                | (Q(author__iexact=self.person) & ~Q(origin=Origin.DISTILLED) & ~only_brought)
                 | Exists(Share.objects.filter(copy=OuterRef("pk"), is_copy=True, author__iexact=self.person))
             )
         if self.since:

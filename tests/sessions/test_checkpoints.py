@@ -172,3 +172,14 @@ def test_an_author_survives_a_backup_and_goes_with_an_erased_session(cli, garden
     cli("import", garden, "--write")
 
     assert Session.objects.filter(ident="s1").values_list("person", "commits").get() == ("", "")
+
+
+def test_a_search_by_person_goes_by_whose_session_it_was_and_not_by_who_imported_it(cli, garden, api):
+    cli("import", garden, "--write")
+
+    def finds(person):
+        asked = {"input": {"query": "roses", "person": person}}
+        return "Prune" in api.send("POST", "/tools/memory_search", asked).json()["text"]
+
+    importer = Session.objects.get(ident="s2").author
+    assert list(map(finds, ("bo miller", "Ana Baker", importer))) == [True, False, False]
