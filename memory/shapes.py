@@ -177,7 +177,7 @@ class RecordOut(_EveryRecord, total=False):
     after: str
     actions: list[ActionOut]
     weak: bool
-    """Of a search's result: nothing is close to the query, and this is only among the nearest."""
+    """Of a search's result: nothing is clearly close to the query, and this is among the nearest."""
     reviewed_by: str | None
     outdated: bool
     erased: ErasureOut

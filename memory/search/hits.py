@@ -8,7 +8,9 @@ from memory.core.records import Store
 from memory.models import Record
 
 _GROUPED_WITHIN = 10
-NOTHING_CLOSE = "Nothing is close to this question. These are only the nearest, and may be unrelated."
+NOTHING_CLOSE = (
+    "Nothing is clearly close. These nearest results may be unrelated, or may answer in other words."
+)
 
 
 def is_nothing_close(found: Sequence[Record]) -> bool:
