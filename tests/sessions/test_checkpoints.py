@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from alembic_client.histories import checkpoints
 from memory.models import Record, Session
 from tests.support.factories import claude_lines, write_files
 
@@ -91,6 +92,26 @@ def test_a_checkpoint_with_a_ref_of_its_own_and_a_slice_of_a_session_are_read(cl
     cli("import", garden, "--write")
 
     assert {"Now reap it.", "Watered."} <= set(texts())
+
+
+def test_only_the_copies_that_are_new_are_read_again(cli, garden, monkeypatch):
+    asked, ask = [], checkpoints._ask
+    monkeypatch.setattr(
+        checkpoints, "_ask", lambda git, blob: asked.append((git.args[-1], blob)) or ask(git, blob)
+    )
+    first = cli("import", garden, "--write")
+    shorter = ("--batch", git(garden, "rev-parse", f"{BRANCH}:aa/01/0/full.jsonl"))
+    assert shorter in asked
+    asked.clear()
+
+    again = cli("import", garden, "--write")
+    git(garden, "switch", "-q", BRANCH)
+    longer = SOWING + claude_lines("Now reap it.", session="s1", first=4)
+    commit(garden, checkpoint("aa03", "s1", longer), "Checkpoint: aa03")
+    grown = cli("import", garden, "--write")
+
+    assert shorter not in asked
+    assert (again["turns"], again["new"], grown["new"]) == (first["turns"], 0, 1)
 
 
 def test_a_later_commit_is_added_to_a_stored_session_and_explains_its_line(cli, garden, monkeypatch):

@@ -59,6 +59,8 @@ class File:
     identity: str = ""
     """What names its content without reading it, as a blob's hash does."""
     checkpoint: Checkpoint | None = None
+    openings: tuple[tuple[str, str], ...] = ()
+    """Of the checkpoints' copies that it stands for, each blob's hash and the digest of its opening."""
 
     @property
     def stamp(self) -> tuple[float, ...]:
@@ -71,7 +73,8 @@ class File:
 
     @property
     def suffix(self) -> str:
-        return PurePosixPath(self.name).suffix.lower()
+        stem, _, ending = self.name.rpartition(".")
+        return f".{ending.lower()}" if stem and ending else ""
 
     @property
     def is_litter(self) -> bool:
@@ -104,15 +107,16 @@ def walk(
     def visit(path: Path, parts: tuple[str, ...], above: tuple[Path, ...]) -> Iterator[File]:
         entry = partial(File, clean(str(path)), parts)
         try:
-            if above and not follow_symlinks and path.is_symlink():
+            status = path.stat(follow_symlinks=follow_symlinks or not above)
+            if stat.S_ISLNK(status.st_mode):
                 yield entry(skipped=SYMLINK)
-            elif stat.S_ISREG((status := path.stat()).st_mode):
+            elif stat.S_ISREG(status.st_mode):
                 yield _on_disk(path, parts, status)
             elif not stat.S_ISDIR(status.st_mode):
                 yield entry(skipped="It is not an ordinary file.")
             elif above and prune(path.name):
                 yield entry(skipped=PRUNED)
-            elif (real := path.resolve()) in above:
+            elif (real := path.resolve() if follow_symlinks else path) in above:
                 yield entry(skipped="It is a symbolic link that leads back to a folder above it.")
             elif len(above) > MAX_DEPTH:
                 yield entry(skipped=f"It lies more than {MAX_DEPTH} folders deep.")
@@ -149,7 +153,8 @@ def join_logs(files: Iterable[File]) -> list[File]:
         logs = listed.get(path + LOG_ENDING, [])
         for file in same:
             if file.location:
-                joined.append(replace(file, log=_find_log(file.location)))
+                log = _find_log(file.location)
+                joined.append(replace(file, log=log) if log or file.log else file)
             elif logs and len(same) + len(logs) > 2:  # An upload has names and no folders.
                 joined.append(
                     replace(file, skipped="Several databases have this name. Zip their folders instead.")
@@ -161,9 +166,9 @@ def join_logs(files: Iterable[File]) -> list[File]:
 
 def _find_log(database: Path) -> File | None:
     with suppress(OSError):
-        path = Path(f"{database.resolve() if database.is_symlink() else database}{LOG_ENDING}")
-        if stat.S_ISREG((status := path.lstat()).st_mode):
-            return _on_disk(path, (path.name,), status)
+        name = f"{database.resolve() if database.is_symlink() else database}{LOG_ENDING}"
+        if stat.S_ISREG((status := os.lstat(name)).st_mode):
+            return _on_disk(Path(name), (Path(name).name,), status)
     return None
 
 

@@ -4,14 +4,16 @@ import io
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
+from operator import attrgetter
 from pathlib import Path
 from subprocess import Popen
 from typing import IO, NamedTuple
 
+import xxhash
 from more_itertools import map_reduce
 
 from alembic_client.errors import AlembicError, Conflict
@@ -23,6 +25,7 @@ from alembic_client.text import clean, counted
 
 MAX_COMMITS = 200
 _MAX_METADATA, _OPENING_BYTES = 2**22, 4096
+_SIZE = attrgetter("size")
 _OWN_REFS = "refs/entire/checkpoints/*"
 _REFS = re.compile(
     r"refs/(?:(?:heads|remotes/[^/]+)/entire/checkpoints(?:/v\d+)?|entire/checkpoints/(?P<own>\w\w/\w+))"
@@ -51,9 +54,17 @@ class _Commit(NamedTuple):
     is_code: bool
 
 
-def keep_longest(files: list[File]) -> list[File]:
-    """Of unpacked checkpoints, leave the longest copies of each session, and nothing that lay beside them."""
-    sessions = _find_copies(files)
+def keep_longest(files: list[File], known: Mapping[str, str]) -> list[File]:
+    """Leave the longest copies of each checkpoint's session. `known` has the digests of some blobs' openings."""
+    sessions = map_reduce(
+        _replace_unpacked(files), lambda file: file.checkpoint and file.checkpoint._replace(branch="")
+    )
+    return [file for told, same in sessions.items() for file in (_choose(same, known) if told else same)]
+
+
+def _replace_unpacked(files: list[File]) -> list[File]:
+    """Of unpacked checkpoints, leave a file for each copy, and nothing that lay beside them."""
+    sessions = _find_copies(file for file in files if not file.checkpoint)
     folders = {copy.folder for copies in sessions.values() for copy in copies}
     tops = {folder[:-1] if folder[-1].isdigit() and len(folder[-1]) < 4 else folder for folder in folders}
 
@@ -63,8 +74,10 @@ def keep_longest(files: list[File]) -> list[File]:
             and bool(_TRANSCRIPT.fullmatch(file.name) or _BESIDE.fullmatch(file.name))
         )
 
-    longest = [file for ident, copies in sessions.items() for file in _choose(ident, copies, Checkpoint())]
-    return [file for file in files if not is_theirs(file)] + longest if sessions else files
+    joined = [
+        file for ident, copies in sessions.items() for file in _list_copies(ident, copies, Checkpoint())
+    ]
+    return [file for file in files if not is_theirs(file)] + joined if sessions else files
 
 
 def _find_copies(files: Iterable[File]) -> dict[str, list[_Copy]]:
@@ -86,25 +99,53 @@ def _find_copies(files: Iterable[File]) -> dict[str, list[_Copy]]:
     }
 
 
-def _choose(ident: str, copies: list[_Copy], facts: Checkpoint) -> Iterator[File]:
+def _list_copies(ident: str, copies: list[_Copy], facts: Checkpoint) -> Iterator[File]:
+    """Yield each copy of a session as one file, the newest first."""
+    for copy in reversed(copies):
+        if copy.chunks:
+            file, *rest = copy.chunks
+            if rest:
+                file = replace(file, size=copy.size, open=partial(_open_chunks, copy.chunks), touched=0)
+            told = facts._replace(session=ident, branch=as_id(copy.metadata.get("branch")))
+            blobs = " ".join(chunk.identity for chunk in copy.chunks)
+            yield replace(file, checkpoint=told, identity=file.identity and f"{blobs} {told}")
+
+
+def _choose(copies: list[File], known: Mapping[str, str]) -> Iterator[File]:
     """Yield the longest of the copies that begin alike. Early releases kept only what was new since the last."""
-    present = [copy for copy in reversed(copies) if copy.chunks]
-    for alike in map_reduce(present, lambda copy: len(present) > 1 and _read_opening(copy)).values():
-        longest = max(alike, key=lambda copy: copy.size)
-        file, *rest = chunks = longest.chunks
-        if rest:
-            file = replace(file, size=longest.size, open=partial(_open_chunks, chunks), touched=0)
-        told = facts._replace(session=ident, branch=as_id(longest.metadata.get("branch")))
-        blobs = " ".join(chunk.identity for chunk in chunks)
-        yield replace(file, checkpoint=told, identity=file.identity and f"{blobs} {told}")
+    if len(copies) == 1:
+        yield from copies
+        return
+    told = copies[0].checkpoint
+    if not (told and told.repository):
+        yield from (max(alike, key=_SIZE) for alike in map_reduce(copies, _read_opening).values())
+        return
+    unread = [blob for blob in dict.fromkeys(map(_first_blob, copies)) if blob not in known]
+    read = dict(_digest_openings(told.repository, unread)) if unread else {}
+    for digest, alike in map_reduce(
+        copies, lambda copy: read.get(_first_blob(copy)) or known[_first_blob(copy)]
+    ).items():
+        yield replace(max(alike, key=_SIZE), openings=tuple((_first_blob(copy), digest) for copy in alike))
 
 
-def _read_opening(copy: _Copy) -> object:
+def _first_blob(copy: File) -> str:
+    return copy.identity.partition(" ")[0]
+
+
+def _digest_openings(repository: str, blobs: list[str]) -> Iterator[tuple[str, str]]:
+    """Ask one process for all the blobs, since git makes each copy from another, and keeps those that it has made."""
+    with Git(repository).start("cat-file", "--batch") as contents:
+        for blob in blobs:
+            size, output = _ask(contents, blob)
+            yield blob, xxhash.xxh3_64_hexdigest(output.read(size + 1)[: min(size, _OPENING_BYTES)])
+
+
+def _read_opening(copy: File) -> object:
     try:
-        with copy.chunks[0].open() as stream:
+        with copy.open() as stream:
             return stream.read(_OPENING_BYTES)
     except (AlembicError, OSError):  # Reported when the file is read.
-        return copy.folder
+        return copy.path
 
 
 def _open_chunks(chunks: list[File]) -> IO[bytes]:
@@ -117,7 +158,7 @@ def is_repository(folder: Path) -> bool:
 
 
 def list_checkpoints(folder: Path) -> list[File]:
-    """Return the longest transcript of each session in a repository's checkpoints, without unpacking any."""
+    """Return each copy of each session in a repository's checkpoints, without unpacking any."""
     git = Git(str(folder))
     listed = os.fsdecode(git.run("for-each-ref", "--format=%(refname)")).split()
     refs = {found[0]: found["own"] for found in map(_REFS.fullmatch, listed) if found}
@@ -144,7 +185,7 @@ def list_checkpoints(folder: Path) -> list[File]:
             facts = Checkpoint(
                 str(folder.resolve()), os.fsdecode(remote).strip(), next(iter(authors), ""), made
             )
-            found += _choose(ident, copies, facts)
+            found += _list_copies(ident, copies, facts)
     if lacking := len({file.identity for file in files if file.skipped}):
         lost = sum(not any(copy.chunks for copy in copies) for copies in sessions.values())
         reason = (

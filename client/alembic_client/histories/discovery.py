@@ -76,7 +76,8 @@ def find_sources(
     files: Iterable[File], format: str | None, known: Mapping[str, Any], progress: Progress
 ) -> tuple[list[FileCount], list[Source]]:
     """Return a count for each file, and the files to read, oldest first. `known` has earlier counts by digest."""
-    given = checkpoints.keep_longest(_gather(files))
+    openings = {blob: digest for kept in known.values() for blob, digest in kept.get("openings", {}).items()}
+    given = checkpoints.keep_longest(_gather(files), openings)
     expected = parse_format(format).name if format else None
     suffixes = _suffixes(expected)
     candidates = [found for file in given for found in _expand(file, 0, suffixes, alone=len(given) == 1)]
@@ -90,7 +91,7 @@ def find_sources(
     counts, sources, strays = [], [], []
     for done, file in enumerate(candidates):
         progress(done, len(candidates), f"Looking at {file.name}")
-        count = FileCount(file.path)
+        count = FileCount(file.path, openings=dict(file.openings))
         try:
             if file.skipped:
                 raise Invalid(file.skipped)
@@ -188,7 +189,7 @@ def _expand(file: File, depth: int, suffixes: tuple[str, ...], *, alone: bool = 
                 raise Invalid(f"It is a zip inside {MAX_ZIP_DEPTH} others. Unpack the outer one first.")
             found = [
                 inner
-                for member in checkpoints.keep_longest(_gather(zip_members(file)))
+                for member in checkpoints.keep_longest(_gather(zip_members(file)), {})
                 for inner in _expand(member, depth + 1, suffixes)
             ]
             if was_named and not found:

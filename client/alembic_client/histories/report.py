@@ -97,6 +97,8 @@ class FileCount:
     remarks: list[tuple[int | None, str]] = field(default_factory=list)
     parents: dict[str, int] = field(default_factory=dict)
     """The sessions to which its forks leave turns, and how many."""
+    openings: dict[str, str] = field(default_factory=dict)
+    """Its file's, so that the next import needn't read the shorter copies of a checkpoint's session."""
 
     digest: str = ""
     """Set if the file is read, and not counted from memory."""
@@ -177,7 +179,7 @@ class FileCount:
         kept = {
             key: getattr(self, key) for key in ("format", "skipped", "masks", "errors", "remarks", "parents")
         }
-        return kept | {"sessions": sessions}
+        return kept | {"sessions": sessions} | ({"openings": self.openings} if self.openings else {})
 
     @classmethod
     def recall(cls, path: str, kept: dict[str, Any]) -> "FileCount":
