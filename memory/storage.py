@@ -27,6 +27,7 @@ from memory.provenance import changes, citations, lineage
 from memory.spaces.models import Move, Share
 
 BATCH = 500
+_ROWS_AT_ONCE = 50  # A longer statement is slow to prepare, and SQLite spills its journal to a file.
 MAX_REASON = 2000
 _PLAIN = ("ident", "store", "origin", "text", "confidence", "session", "source_key", "author")
 _COLUMNS = ("agent", *_PLAIN, "data", "at", "recorded_at", "claim")
@@ -57,7 +58,7 @@ def insert(drafts: Sequence[Draft]) -> list[int]:
     """Store many new records inside `memory_lock`, and return only their primary keys."""
     for draft in drafts:
         check_honesty(draft)
-    keys = [key for some in chunked(drafts, BATCH) for key in _insert_rows(some)]
+    keys = [key for some in chunked(drafts, _ROWS_AT_ONCE) for key in _insert_rows(some)]
     index_records(zip(keys, drafts, strict=True))
     _queue([key for key, draft in zip(keys, drafts, strict=True) if draft.origin in INTERPRETATIONS])
     for (space, store), added in Counter((draft.space, draft.store) for draft in drafts).items():
@@ -148,6 +149,12 @@ def add_event(
 
 def find_sessions(space: str, idents: Iterable[str]) -> dict[str, Session]:
     return {one.ident: one for one in Session.objects.filter(space=space, ident__in=any_of(idents))}
+
+
+def find_session_rows(space: str, idents: Iterable[str]) -> list[Any]:
+    """What the end of an import needs of each of these sessions that is stored."""
+    rows = Session.objects.filter(space=space, ident__in=any_of(idents))
+    return list(rows.values_list("ident", "title", "folder", "certainty", named=True))
 
 
 def has_forks(space: str) -> bool:

@@ -63,7 +63,7 @@ class Writer(Destination):
             ReadFile.objects.bulk_create(rows, ignore_conflicts=True)
         wanted = [session.id for file in files for session in file.sessions if not session.title]
         wanted += [parent for file in files for parent in file.parents]
-        return {ident: session.title for ident, session in storage.find_sessions(self.space, wanted).items()}
+        return {row.ident: row.title for row in storage.find_session_rows(self.space, wanted)}
 
     def mend_stored(self) -> list[StoredCount]:
         """Correct, once in each space, the stored turns that can be corrected without their files."""
@@ -80,7 +80,7 @@ class Writer(Destination):
     def _settle_projects(self, files: Sequence[FileCount], locator: Locator) -> None:
         """Look again for the projects of sessions whose files were known, and so were not read."""
         unread = [session.id for file in files if not file.digest for session in file.sessions]
-        stored = storage.find_sessions(self.space, unread).values()
+        stored = storage.find_session_rows(self.space, unread)
         unsure = [one for one in stored if one.certainty < Certainty.REMOTE]
         places = {folder: locator.locate(folder) for folder in dict.fromkeys(one.folder for one in unsure)}
         with memory_lock():

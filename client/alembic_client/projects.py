@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from enum import IntEnum
+from functools import lru_cache
 from itertools import filterfalse
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -185,12 +186,13 @@ def _named_after(folder: str) -> Repository:
     return Repository() if is_mount(folder) else Repository(tidy_name(PurePosixPath(folder).name), folder)
 
 
-def _upwards(folder: str) -> list[str]:
-    return [
+@lru_cache(1024)
+def _upwards(folder: str) -> tuple[str, ...]:
+    return (
         folder,
         *(
             str(above)
             for above in PurePosixPath(folder).parents
             if above.name and not (is_home(str(above)) or is_mount(str(above)))
         ),
-    ]
+    )

@@ -186,7 +186,9 @@ def assign(
 
 def improve(space: str, found: Mapping[str, Repository]) -> None:
     """Give these sessions, by their ids, the projects that are more certain than those they have."""
-    sessions = Session.objects.filter(space=space, ident__in=any_of(found), is_erased=False)
+    sessions = Session.objects.filter(space=space, ident__in=any_of(found), is_erased=False).only(
+        "space", "ident", "project", "certainty"
+    )
 
     def is_improved(session: Session) -> bool:
         repository = found[session.ident]

@@ -23,7 +23,8 @@ _ROUTINE = frozenset(
     wait toolsearch enterplanmode reportintent askuserquestion requestuserinput askuser question clarify
     """.split()  # noqa: SIM905
 )
-_LONG_PATH = re.compile(r"(?<![\w:/.])(?:/[\w.@+-]+){2,}?((?:/[\w.@+-]+){3})(?![\w/.@+-])")
+# It opens with the slash, and only then looks behind, so that the search can skip to each slash.
+_LONG_PATH = re.compile(r"/(?<![\w:/.]/)[\w.@+-]++(?:/[\w.@+-]++)+?((?:/[\w.@+-]++){3})(?![\w/.@+-])")
 # In the search index, actions come after every record, and an action's key says whose it is.
 FIRST_ENTRY = 2**56
 

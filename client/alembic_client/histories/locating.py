@@ -13,7 +13,7 @@ class Locator:
     def __init__(self, known: KnownFolders, *, on_disk: bool) -> None:
         self.known = known
         self._look_at = cache(read_repository) if on_disk else lambda folder: None
-        self._read_first_commit = cache(read_first_commit)
+        self._read_first_commit, self._mask = cache(read_first_commit), cache(mask_repository)
 
     def locate(self, folder: str, remote: str = "", commit: str = "") -> Repository:
         """Locate a session by its folder, and by the remote and the commit that its file records."""
@@ -29,4 +29,4 @@ class Locator:
             found = Repository(name, found.root if found else main_folder(folder), Certainty.REMOTE)
         found = found or self.known.guess(folder)
         self.known.learn(folder, found)
-        return mask_repository(found)
+        return self._mask(found)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
 
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from alembic_client.masking import assignments, calls, commands, nearby, prose, tokens, web
 from alembic_client.masking.rule import BLANK, LONG_RUN
@@ -25,7 +25,9 @@ _RULES = (
 )
 _HINTS = sorted({hint for rule in _RULES for hint in rule.hints}, key=lambda hint: (not hint.isascii(), hint))
 _RULES_OF = [[(rank, rule) for rank, rule in enumerate(_RULES) if hint in rule.hints] for hint in _HINTS]
-_ASCII_HINTS = BytesAhoCorasick([hint.encode() for hint in _HINTS if hint.isascii()])
+_ASCII_HINTS = BytesAhoCorasick(
+    [hint.encode() for hint in _HINTS if hint.isascii()], implementation=Implementation.DFA
+)
 _OTHER_HINTS = BytesAhoCorasick([hint.encode() for hint in _HINTS if not hint.isascii()])
 _FIRST_OTHER = sum(map(str.isascii, _HINTS))
 _LETTERS_AND_DIGITS, _RUN = bytes(b"_a"[bytes([one]).isalnum()] for one in range(256)), b"a" * 32
