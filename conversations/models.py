@@ -11,13 +11,12 @@ from django.urls import reverse
 from django.utils import timezone
 
 from conversations.core.summary import render_summary
-from employees.core.definition import MAX_STEPS
+from employees.core.steps import MAX_STEPS
 from employees.models import Employee
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import User
 from foundation.core.money import PLACES
 from foundation.db import OrderedJSONField
-from foundation.gateway.ledger import list_calls
 from foundation.gateway.messages import Block, Stop, ToolCall, describe_ending, text_of
 from foundation.gateway.stored import load_blocks
 from foundation.jobs.models import Job
@@ -56,6 +55,10 @@ class ConversationQuerySet(Guarded["Conversation"]):
 
 class TurnQuerySet(Guarded["Turn"]):
     def with_steps(self) -> Self:
+        from foundation.gateway.ledger import (
+            list_calls,  # Slow to load, and every command loads this module.
+        )
+
         receipts = Segment.objects.only(
             "turn", "conversation", "number", "reason", "drifted", "tokens_before", "tokens_after"
         )

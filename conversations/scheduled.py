@@ -9,7 +9,7 @@ from alembic_client.errors import Conflict
 from conversations import services, turns
 from conversations.shapes import preview_out
 from employees import runs
-from employees.core.definition import MAX_STEPS
+from employees.core.steps import MAX_STEPS
 from employees.dryrun import DryRun, dry_run
 from employees.models import Schedule
 from employees.schedules import pauses

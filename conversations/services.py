@@ -18,7 +18,7 @@ from conversations.approvals import list_waiting
 from conversations.builder import save_segment
 from conversations.models import Conversation, Message, Reason, Segment, Turn, has_exposure
 from conversations.state import State
-from employees.core.definition import CEILING_FACTOR, MAX_STEPS
+from employees.core.steps import CEILING_FACTOR, MAX_STEPS
 from employees.dryrun import account_of, check_goal
 from employees.models import Employee
 from employees.services import get_employee, require_active

@@ -10,7 +10,7 @@ from alembic_client.errors import AlembicError
 from conversations import approvals, services
 from conversations.models import Conversation, Turn
 from conversations.shapes import compaction_out, status_out, steps_of
-from employees.core.definition import MAX_STEPS
+from employees.core.steps import MAX_STEPS
 from employees.services import get_employee
 from foundation.gateway.forms import ConsentForm
 from foundation.paging import paginate

@@ -1,6 +1,6 @@
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db import models
 
@@ -8,9 +8,11 @@ from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import User
 from foundation.core.money import PLACES, format_usd
 from foundation.db import any_of
-from foundation.gateway.ledger import Account
 from foundation.jobs.models import Job
 from memory.access import Guarded
+
+if TYPE_CHECKING:  # Slow to load, and most commands have no use for it.
+    from foundation.gateway.ledger import Account
 
 
 class Batch(models.Model):
@@ -113,7 +115,9 @@ class StandingOrder(models.Model):
         return f"{self.is_on} {self.model} {format_usd(self.monthly_usd)} {self.user_id}"
 
     @property
-    def account(self) -> Account:
+    def account(self) -> "Account":
+        from foundation.gateway.ledger import Account
+
         name = "this standing order's monthly cap"
         return Account(f"standing order {self.pk}", cap_usd=self.monthly_usd, cap_name=name)
 

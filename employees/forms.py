@@ -7,7 +7,8 @@ from django.core import signing
 from pydantic.alias_generators import to_snake
 
 from alembic_client.names import DEFAULT_SPACE
-from employees.core.definition import MAX_STEPS, Definition, Limits, ScheduleDeclaration
+from employees.core.definition import Definition, Limits, ScheduleDeclaration
+from employees.core.steps import MAX_STEPS
 from employees.dryrun import DryRun
 from employees.models import Employee
 from employees.transfer import Format

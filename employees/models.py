@@ -2,7 +2,7 @@ import uuid
 from collections.abc import Collection
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db import models
 from django.db.models.functions import Lower
@@ -10,12 +10,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from employees.connectors.models import McpServer  # noqa: F401
-from employees.core.definition import Definition
 from employees.webhooks.models import Delivery, Webhook  # noqa: F401
 from foundation.accounts.models import User
 from foundation.core.money import PLACES
 from foundation.db import OrderedJSONField
-from foundation.gateway.ledger import Charges, add_up
 from foundation.gateway.messages import describe_ending
 from foundation.gateway.models import Call
 from foundation.gateway.provider import encode
@@ -25,6 +23,10 @@ from memory.access import Guarded, has_seen
 from memory.models import Exposure, Record
 from memory.provenance.exposures import list_private
 from skills.models import Skill
+
+if TYPE_CHECKING:  # Slow to load, and most commands have no use for it.
+    from employees.core.definition import Definition
+    from foundation.gateway.ledger import Charges
 
 
 class Employee(models.Model):
@@ -42,7 +44,9 @@ class Employee(models.Model):
         return reverse("employee", args=[self.slug])
 
     @cached_property
-    def definition(self) -> Definition:
+    def definition(self) -> "Definition":
+        from employees.core.definition import Definition
+
         return Definition.model_validate(self.file)
 
     @property
@@ -110,7 +114,9 @@ class Run(models.Model):
         return max(attempts, key=lambda call: call.pk, default=None)
 
     @property
-    def charges(self) -> Charges:
+    def charges(self) -> "Charges":
+        from foundation.gateway.ledger import add_up
+
         return add_up(self.job.calls.all())
 
     @property

@@ -5,12 +5,13 @@ import re
 import traceback
 from typing import Any
 
-from alembic_client.masking import mask
 from alembic_client.text import printable
 
 
 class DiscreetFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
+        from alembic_client.masking import mask  # Most commands log nothing.
+
         # PostgreSQL quotes the row or the parameter after an error's first line.
         line = super().formatMessage(record).partition("\n")[0]
         return printable(mask(re.sub(r"/join/[^/\s]+", "/join/…", line))[0])

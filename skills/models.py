@@ -3,7 +3,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from foundation.core.tokens import estimate_tokens
-from skills.core.frontmatter import MAX_NAME_LENGTH
+from skills.core import MAX_NAME_LENGTH
 
 
 class Skill(models.Model):

@@ -2,11 +2,12 @@
 
 import json
 import os
-from importlib.metadata import distributions
 
 
 def find_git_url() -> str:
     """Return the repository that is configured, or else the one that this program was installed from."""
+    from importlib.metadata import distributions  # Slow to load, and every command loads this module.
+
     if configured := os.environ.get("ALEMBIC_GIT_URL", "").strip():
         return configured.removeprefix("git+")
     for found in (*distributions(name="alembic-hermes"), *distributions(name="alembic-hermes-client")):

@@ -23,9 +23,6 @@ from memory.core.records import Store, parse_store
 T = TypeVar("T", bound=Hashable)
 MAX_GOAL_CHARACTERS = 100_000
 DEFAULT_MEMORY_TOKENS = 2000
-MAX_STEPS = 8
-# A step's real cost is far below its highest, so this many times the first covers a turn of many steps.
-CEILING_FACTOR = 4
 
 _SECRET_KEY = re.compile(r"(secret|password|passwd|token|api[-_]?key|private[-_]?key|authorization)$", re.I)
 _CRON_WORDS = {

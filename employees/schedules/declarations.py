@@ -9,8 +9,9 @@ from django.utils import timezone
 
 from alembic_client.errors import Conflict, Invalid
 from employees.core import cron
-from employees.core.definition import CEILING_FACTOR, Definition, ScheduleDeclaration
+from employees.core.definition import Definition, ScheduleDeclaration
 from employees.core.prompt import build_prompt, choose_model
+from employees.core.steps import CEILING_FACTOR
 from employees.models import Employee, Schedule
 from foundation.accounts.actors import Actor
 from foundation.core.money import describe_ceiling, format_optional_usd

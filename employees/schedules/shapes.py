@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 
 from alembic_client.times import format_time
 from employees.core import cron
-from employees.core.definition import MAX_STEPS
+from employees.core.steps import MAX_STEPS
 from employees.models import Firing, Schedule
 from employees.schedules.declarations import find_ceiling
 from employees.schedules.needs import list_missing

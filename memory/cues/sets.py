@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from alembic_client.copy import Cues
 from foundation.db import any_of
 from memory import index
 from memory.core.cues import join_cues, subtract_cues
-from memory.core.logged import LoggedCues
 from memory.core.records import INTERPRETATIONS, Draft
 from memory.cues.models import CueSet
 from memory.models import Record
 from memory.provenance import changes
+
+if TYPE_CHECKING:  # Slow to load, and most commands have no use for it.
+    from memory.core.logged import LoggedCues
 
 _KEPT = ("when", "held", "is_vouched", "is_pinned")
 
@@ -88,7 +90,7 @@ def _find_by_model(record: Record) -> Cues:
     return join_cues(*(cues for row in rows for cues in (row.when, row.held)))
 
 
-def list_later(record: Record, history: Sequence[LoggedCues]) -> list[LoggedCues]:
+def list_later(record: Record, history: Sequence["LoggedCues"]) -> list["LoggedCues"]:
     """Return the entries of a log that are newer than all that the record has here."""
     if not history or record.is_erased:
         return []
@@ -96,7 +98,7 @@ def list_later(record: Record, history: Sequence[LoggedCues]) -> list[LoggedCues
     return [one for one in history if current is None or one.at > current.at]
 
 
-def restore(record: Record, history: Sequence[LoggedCues]) -> None:
+def restore(record: Record, history: Sequence["LoggedCues"]) -> None:
     rows = [
         CueSet(
             record=record,

@@ -7,9 +7,9 @@ from typing import Any
 from alembic_client.errors import Invalid, TooLarge
 from alembic_client.files.yamltext import mend_spaces, parse_yaml
 from alembic_client.text import ODD_SPACES, clean, printable, quoted
+from skills.core import MAX_NAME_LENGTH
 
 MAX_HEADER_CHARACTERS = 64_000
-MAX_NAME_LENGTH = 200
 
 _FENCE = re.compile(rf"^---[ \t{ODD_SPACES}]*$", re.MULTILINE)
 _COMMENTS = re.compile(r"(?:\s*+(?:<!--.*?-->|(?:#|//|\[(?://|comment)\]:)[^\n]*+))*+\s*+", re.DOTALL)
