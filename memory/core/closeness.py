@@ -6,6 +6,9 @@ from alembic_client.terms import content_terms
 
 MIN_SHARED, MIN_SHARE = 2, 0.5
 CLOSE, SIMILAR, BEARING, UNRELATED = 0.55, 0.45, 0.4, 0.35
+# Long claims of one project share its words and are all alike in meaning, so more is asked the longer both are.
+SHORT, LEAST_ALIKE, PER_TERM, MOST_ALIKE = 4, 0.8, 0.065, 1.18
+ALIKE_IN_WORDS, REPEATING = 0.45, 0.6
 NEARLY_ALL = 0.9
 # How near the nearest of so many records comes to a question by chance: it grows with each doubling from a few.
 FEW, PER_DOUBLING, MAX_CHANCE = 200, 0.06, 0.72
@@ -29,20 +32,30 @@ def _count_shared(one: str, other: str) -> tuple[int, int, int]:
 def is_close(one: str, other: str, cosine: float | None = None) -> bool:
     """Return whether two texts are on the same subject, so that a person should say which of them holds."""
     shared, *sizes = _count_shared(one, other)
-    by_words = shared >= max(MIN_SHARE * min(sizes), MIN_SHARED if min(sizes) > MIN_SHARED else 1)
-    return by_words or (cosine or 0) >= CLOSE
+    overlap = 2 * shared / (sum(sizes) or 1)
+    if cosine is None:
+        return overlap >= ALIKE_IN_WORDS or (min(sizes) <= SHORT + 1 and _shares_half(one, other))
+    if max(sizes) <= SHORT + 1 and cosine >= CLOSE:
+        return True
+    return cosine + overlap >= min(LEAST_ALIKE + PER_TERM * max(min(sizes) - SHORT, 0), MOST_ALIKE)
+
+
+def _shares_half(one: str, other: str) -> bool:
+    shared, *sizes = _count_shared(one, other)
+    return shared >= max(MIN_SHARE * min(sizes), MIN_SHARED if min(sizes) > MIN_SHARED else 1)
 
 
 def is_repeat(one: str, other: str, cosine: float | None) -> bool:
     """Return whether two claims seem to say the same."""
-    return is_close(one, other, cosine)
+    is_enough = _count_shared(one, other)[0] > MIN_SHARED if cosine is None else cosine >= REPEATING
+    return is_enough and is_close(one, other, cosine)
 
 
 def is_similar(one: str, other: str, cosine: float | None) -> bool:
     """Return whether two texts are alike enough to be worth a reviewer's glance."""
     if cosine is None:
-        return _count_shared(one, other)[0] >= MIN_SHARED or is_close(one, other)
-    return cosine >= SIMILAR or (cosine >= UNRELATED and is_close(one, other))
+        return _count_shared(one, other)[0] >= MIN_SHARED or _shares_half(one, other)
+    return cosine >= SIMILAR or (cosine >= UNRELATED and _shares_half(one, other))
 
 
 def is_answer(cosine: float | None, share: float) -> bool:

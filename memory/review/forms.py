@@ -61,6 +61,7 @@ class ActionForm(Form):
     shown_project = forms.CharField(required=False)
     seen = forms.CharField(required=False)
     """The keys of the conflicts that the page showed, after a 0."""
+    shown_at = forms.FloatField(required=False)
     other = forms.IntegerField(required=False, min_value=0, max_value=_MAX_KEY)
     event = forms.IntegerField(required=False)
     anyway = forms.BooleanField(required=False)

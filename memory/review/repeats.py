@@ -92,7 +92,7 @@ def _group(claims: tuple[_Claim, ...], vectors_mark: object) -> list[tuple[int, 
 
 
 def _list_candidates(claims: Sequence[_Claim]) -> Iterator[tuple[_Claim, _Claim]]:
-    """The pairs of one project and of two sessions that share some words which few others have."""
+    """The pairs of one project that share some words which few others have."""
     by_term = defaultdict(list)
     for claim in claims:
         for term in subject_terms(claim.text):
@@ -103,6 +103,4 @@ def _list_candidates(claims: Sequence[_Claim]) -> Iterator[tuple[_Claim, _Claim]
         if len(some) <= _MAX_CLAIMS_OF_A_TERM
         for pair in combinations(some, 2)
     )
-    return (
-        pair for pair, count in shared.items() if count >= MIN_SHARED and pair[0].session != pair[1].session
-    )
+    return (pair for pair, count in shared.items() if count >= MIN_SHARED)

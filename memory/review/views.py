@@ -1,4 +1,5 @@
 import re
+import time
 from collections.abc import Iterable
 from itertools import groupby
 from operator import attrgetter
@@ -94,6 +95,14 @@ def _holds_edit(record: Record, given: dict[str, Any]) -> bool:
     return bool(given["action"] == "edit")
 
 
+def _is_news(conflict: Record, given: dict[str, Any]) -> bool:
+    """Whether a record came to stand after the card was shown. One that was only embedded since is no news."""
+    times = [conflict.recorded_at, *(one.at for one in (*conflict.events.all(), *conflict.moves.all()))]
+    return str(conflict.pk) not in given["seen"].split() and max(times).timestamp() >= (
+        given["shown_at"] or 0
+    )
+
+
 def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
     subject: dict[str, Any] = {"actor": actor, "space": record.space}
     share = given["share"] if given["action"] == "share" else ""
@@ -106,7 +115,7 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
     is_checked = (
         given["seen"] and record.status == Status.PENDING and given["action"] in ("approve", "share", "edit")
     )
-    if is_checked and {str(one.pk) for one in find_conflicts(record, actor)} - set(given["seen"].split()):
+    if is_checked and any(_is_news(one, given) for one in find_conflicts(record, actor)):
         raise Conflict(
             "A record on the same subject has come since you opened this. Look at it, and choose again."
         )
@@ -165,6 +174,7 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
 
 
 def _present(record: Record, actor: Actor, queue: Queue) -> dict[str, Any]:
+    shown_at = time.time()
     replaced, alike = find_replaced(record, actor), queue.list_alike(record)
     conflicts = [one for one in find_conflicts(record, actor) if one != replaced]
     context: dict[str, Any] = {
@@ -176,6 +186,7 @@ def _present(record: Record, actor: Actor, queue: Queue) -> dict[str, Any]:
         ],
         "repeat": queue.find_repeat(record),
         "alike": alike,
+        "shown_at": repr(shown_at),
         "corrections": CORRECTIONS.items(),
         "passages": list_passages(record, actor),
         **find_relatives(record, actor),

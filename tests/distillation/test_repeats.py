@@ -1,11 +1,13 @@
 """Claims that several sessions gave stand together at the top of the queue."""
 
 import json
+import time
 
 import pytest
 
+from memory.core.closeness import is_close
 from memory.models import Record, Session
-from tests.support.factories import claude_lines, write_files
+from tests.support.factories import claude_lines, remember, write_files
 
 MOCKS = [
     "Integration tests use a real Postgres database, never a mocked database.",
@@ -105,3 +107,45 @@ def test_the_list_shares_private_claims_and_only_approves_the_open_ones(cli, mem
     assert "You approved 2 records, and shared 1 to team." in done.text
     team = cli("memory", "semantic", "list", "--agent", "team")
     assert {(one["fact"], one["status"]) for one in team} == {(LONE, "approved"), (PINS[0], "approved")}
+
+
+@pytest.mark.parametrize(
+    ("cosine", "other", "is_same_subject"),
+    [
+        (
+            0.72,
+            "The shop-sync tool keeps its Go toolchain in mise.toml, so run the shop-sync tests through mise exec.",
+            False,
+        ),
+        (
+            None,
+            "The shop-sync tool keeps its Go toolchain in mise.toml, so run the shop-sync tests through mise exec.",
+            False,
+        ),
+        (
+            0.84,
+            "The Go module path of shop-sync is shop.example/sync, which replaces the address on GitHub.",
+            True,
+        ),
+    ],
+)
+def test_long_claims_that_share_only_their_projects_words_are_on_two_subjects(cosine, other, is_same_subject):
+    one = "The shop-sync tool has the Go module path github.com/acme/shop-sync, and its binary keeps the old name."
+
+    assert is_close(one, other, cosine) == is_same_subject
+
+
+def test_only_a_record_that_came_after_the_card_was_shown_interrupts_a_verdict(member, say):
+    say(PINS[0], "ana")
+    claim, before = Record.objects.get(store="semantic"), member.get("/review/").context["shown_at"]
+    remember(PINS[1], agent="team")
+    verdict = {
+        "action": "approve",
+        "record": claim.pk,
+        "seen": "0",
+        "shown_project": "garden",
+        "project": "garden",
+    }
+
+    assert "has come since" in member.post("/review/", verdict | {"shown_at": before}).text
+    assert "Approved." in member.post("/review/", verdict | {"shown_at": time.time()}).text
