@@ -175,6 +175,8 @@ class RecordOut(_EveryRecord, total=False):
     """In a search's results, the matching records in whose place this one stands, and why."""
     supersedes: str
     after: str
+    earlier_actions: int
+    """How many of a turn's first actions are stored with an earlier turn, where a claim quotes them."""
     actions: list[ActionOut]
     weak: bool
     """Of a search's result: nothing is clearly close to the query, and this is among the nearest."""

@@ -237,6 +237,12 @@ def find_turn_rows(space: str, keys: Iterable[str]) -> dict[str, Any]:
     }
 
 
+def count_earlier_actions(turns: Sequence[int]) -> dict[int, int]:
+    """Return how many of each turn's first actions are stored with an earlier turn, where any are."""
+    found = Record.objects.filter(pk__in=any_of(turns), data__has_key="earlier_actions")
+    return dict(found.values_list("pk", "data__earlier_actions")) if turns else {}
+
+
 def find_said_at(space: str, times: Iterable[datetime]) -> list[tuple[datetime, str, str]]:
     """The time, text and session of the turns at these times."""
     turns = Record.objects.filter(space=space, store=Store.TRANSCRIPT, at__in=list(times))

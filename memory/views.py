@@ -79,7 +79,16 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "record": record,
         "actions": [] if record.is_erased else read_actions([record.pk]).get(record.pk),
-        "shown_apart": (*QUOTE_KEYS, "supersedes", "after", "backing", "cautions", "reworded", "adr_status"),
+        "shown_apart": (
+            *QUOTE_KEYS,
+            "supersedes",
+            "after",
+            "earlier_actions",
+            "backing",
+            "cautions",
+            "reworded",
+            "adr_status",
+        ),
         "uses": count_uses(record),
         "history": queries.list_history(record, actor),
         "replaced": [

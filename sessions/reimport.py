@@ -72,16 +72,17 @@ def find_late(session: Session, new: Mapping[str, MaskedTurn]) -> dict[str, str]
     return late
 
 
-def release_actions(space: str, late: Sequence[MaskedTurn]) -> None:
+def release_actions(space: str, late: Sequence[MaskedTurn]) -> set[str]:
     """Take from stored turns the actions that belong to the turns which were missing after them.
 
-    An action that a claim quotes stays, since the claim names it by its place.
+    They stay if a claim quotes one, since it names that by its place. Return the keys of the turns that go without.
     """
     firsts: dict[str, str] = {}
     tools = defaultdict[str, list[str]](list)
     for turn in late:
         firsts[turn.key] = firsts.get(turn.after, turn.after)
         tools[firsts[turn.key]] += [action.tool for action in turn.actions]
+    keeping = set()
     for before in storage.find_imported(space, [key for key in tools if tools[key]]):
         moving = tools[before.source_key or ""]
         held = [action.tool for action in read_actions([before.pk]).get(before.pk, [])]
@@ -89,10 +90,13 @@ def release_actions(space: str, late: Sequence[MaskedTurn]) -> None:
         quotes = (
             quote for claim in before.same_space.filter(citations__turn=before) for quote in claim.quotes
         )
-        if held[-len(moving) :] == moving and not any(
-            quote["source"] == before.ident and quote.get("action", -1) >= kept for quote in quotes
-        ):
+        if held[-len(moving) :] != moving:
+            continue
+        if not any(quote["source"] == before.ident and quote.get("action", -1) >= kept for quote in quotes):
             drop_actions(before.pk, kept)
+        elif not before.is_withdrawn:
+            keeping.add(before.source_key)
+    return {turn.key for turn in late if turn.actions and firsts[turn.key] in keeping}
 
 
 def retitle(session: Session, disowned: Sequence[str], *, has_grown: bool) -> None:

@@ -102,7 +102,9 @@ class Writer(Destination):
             new = self._sift(staying, stored, known, moved)
             self._retract(staying, known)
             keys = self._insert(new, stored) if self.write else {}
-            self._add_actions(staying, known, keys, {turn.key for turns in new.values() for turn in turns})
+            self._add_actions(
+                staying, stored, known, keys, {turn.key for turns in new.values() for turn in turns}
+            )
             if self.write:
                 disowned = [known[key].text for part in staying for key in part.disowned if key in known]
                 for session in stored.values():
@@ -197,22 +199,34 @@ class Writer(Destination):
         }
 
     def _add_actions(
-        self, parts: Sequence[SessionPart], known: dict[str, Any], inserted: dict[str, int], new: set[str]
+        self,
+        parts: Sequence[SessionPart],
+        stored: dict[str, Session],
+        known: dict[str, Any],
+        inserted: dict[str, int],
+        new: set[str],
     ) -> None:
         keys = {key: row.pk for key, row in known.items() if row.text != ERASED}
         counts = {key: count.actions for key, count in count_actions(keys.values()).items()}
         sizes = {key: counts.get(pk, 0) for key, pk in keys.items()} | dict.fromkeys(new, 0)
         keys |= inserted
         owners: dict[str, str] = {}
+        revisited = (
+            turn for part in parts for turn in part.turns if part.session.id in stored or turn.key in known
+        )
+        earlier = storage.count_earlier_actions(
+            [keys[turn.key] for turn in revisited if turn.key in keys and len(turn.actions) > sizes[turn.key]]
+        )
         sessions: dict[str, dict[int, list[Action]]] = defaultdict(dict)
         for part in parts:
             for turn in part.turns:
-                if turn.actions and turn.key in sizes and len(turn.actions) >= sizes[turn.key]:
-                    part.outcome.actions += len(turn.actions) - sizes[turn.key]
-                    sizes[turn.key] = len(turn.actions)
+                actions = turn.actions[earlier.get(keys.get(turn.key, 0), 0) :]
+                if actions and turn.key in sizes and len(actions) >= sizes[turn.key]:
+                    part.outcome.actions += len(actions) - sizes[turn.key]
+                    sizes[turn.key] = len(actions)
                     if self.write:
                         # A fork may bring a turn of this batch again.
-                        sessions[owners.setdefault(turn.key, part.session.id)][keys[turn.key]] = turn.actions
+                        sessions[owners.setdefault(turn.key, part.session.id)][keys[turn.key]] = actions
         if sessions:
             add_actions(self.space, sessions.values())
 
@@ -235,14 +249,15 @@ class Writer(Destination):
         named = {record_id(session, number): turn for number, turn in turns}
         late = reimport.find_late(stored, named) if stored else {}
         authors = reimport.find_authors(self.space, (turn.key for turn in named.values())) if stored else {}
-        if late:
-            reimport.release_actions(self.space, [named[ident] for ident in late])
+        without = reimport.release_actions(self.space, [named[ident] for ident in late]) if late else ()
         for ident, turn in named.items():
             data: dict[str, object] = {"role": turn.role, **(turn.about or {})}
             if turn.at_inferred:
                 data["at_inferred"] = True
             if ident in late:
                 data["after"] = late[ident]
+            if turn.key in without:
+                data["earlier_actions"] = len(turn.actions)
             yield Draft(
                 space=self.space,
                 ident=ident,

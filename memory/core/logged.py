@@ -196,6 +196,7 @@ class _Provenance(AboutPassage):
     current: LoggedReference | None = None  # It follows from the records that quote this one.
     supersedes: Ident | None = None
     after: Annotated[Text, Field(max_length=MAX_ID_LENGTH)] | None = None
+    earlier_actions: Annotated[int, Field(ge=1, lt=2**15)] | None = None
     actions: GivenActions = []
     reviewed_by: Author | None = None  # The history is the record of that.
     pinned: bool = False
@@ -230,7 +231,7 @@ _KEPT_KEYS = {
         "submitted_by",
         "reworded",
     ),
-    *("at_inferred", "supersedes", "after"),
+    *("at_inferred", "supersedes", "after", "earlier_actions"),
     *("document", "written_by", "globs", "adr_status"),
 }
 

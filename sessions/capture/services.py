@@ -25,7 +25,7 @@ from memory.models import Session
 from memory.projects import placements
 from memory.spaces.moves import find_moved
 from memory.spaces.services import name_history_space, name_own_space, open_history_space
-from memory.storage import find_by_source_key, find_turn_rows
+from memory.storage import count_earlier_actions, find_by_source_key, find_turn_rows
 from sessions.writer import Writer
 
 
@@ -47,9 +47,10 @@ def describe_stored(*, actor: Actor, space: str, keys: Iterable[str]) -> dict[st
         row for row in find_turn_rows(name_history_space(actor, space), keys).values() if row.text != ERASED
     ]
     counts = count_actions(row.pk for row in rows)
+    earlier = count_earlier_actions([row.pk for row in rows])
     return {
         row.source_key: {
-            "actions": size,
+            "actions": size + earlier.get(row.pk, 0),
             "failed": failed,
             "committing": committing,
             "withdrawn": bool(row.verdict),

@@ -10,6 +10,8 @@ from datetime import timedelta
 import pytest
 
 from foundation.accounts.actors import COMMAND_LINE
+from memory.core.logged import parse_logged
+from memory.core.records import Store
 from memory.models import Record, Session, TurnAction
 from memory.queries import list_turns
 from sessions.writer import Writer
@@ -250,3 +252,27 @@ def test_a_mended_plan_stays_with_the_person_who_brought_it(cli, logs):
 
     whole, plan = Record.objects.filter(text__contains="Poll the oven").order_by("id")
     assert plan.author == whole.author != "colleague"
+
+
+@pytest.mark.sql
+def test_an_action_that_a_claim_quotes_stays_in_one_place_through_imports_and_an_export(cli, logs, tmp_path):
+    cli("memory", "import", logs, "--write")
+    claim = {
+        "kind": "semantic",
+        "text": "The timer is made with seconds.",
+        "quotes": ["make seconds", "The timer is built."],
+    }
+    while ident := cli("distill", "next", "--agent", "team")["id"]:
+        reply = json.dumps({"records": [claim]}).encode()
+        cli("distill", "submit", ident, "--agent", "team", "--model", "m", stdin=reply)
+    assert len(cli("review", "list")) == 1
+
+    for _ in range(2):
+        cli("import", *FILES, "--write")
+        assert TurnAction.objects.filter(input="make seconds").count() == 1
+
+    cli("memory", "export", tmp_path / "out")
+    exported = "".join(path.read_text() for path in (tmp_path / "out").rglob("transcript.jsonl"))
+    [line] = [line for line in exported.splitlines() if "earlier_actions" in line]
+    logged = parse_logged(json.loads(line), store=Store.TRANSCRIPT, importer="ana", now=START)
+    assert logged.draft.data["earlier_actions"] == 1
