@@ -146,12 +146,16 @@ def _judge(given: dict[str, Any], spans: Sequence[Span], project: str) -> Checke
             ][:MAX_TAGS]
             if cues := salvage_cues(given.get("when"), [one.whole for one in found]):
                 details["when"] = cues
-            return _kept(replace(claim, quote=found[0].text, details=details, found=found), words)
+            return _kept(
+                replace(claim, quote=found[0].text, details=details, found=found),
+                words,
+                given.get("pasted") is True,
+            )
         missing = missing or lacking
     return _dropped(replace(claim, found=[some[0] for some in places]), DropReason.UNSUPPORTED, missing)
 
 
-def _kept(claim: CheckedClaim, words: list[str]) -> CheckedClaim:
+def _kept(claim: CheckedClaim, words: list[str], is_called_pasted: bool) -> CheckedClaim:
     # Imported turns are masked, but one that a person wrote is stored as it was written.
     context = [one.whole for one in claim.found]
     said = [*words, *(one.text for one in claim.found), *claim.details["associations"]]
@@ -160,7 +164,7 @@ def _kept(claim: CheckedClaim, words: list[str]) -> CheckedClaim:
         return _dropped(CheckedClaim(claim.kind, text, quote), DropReason.SECRET)
     # An error's "not found" denies nothing.
     cautions = find_cautions("\n".join(words), (one.sentences for one in claim.found if one.action is None))
-    backing = find_backing(claim.found)
+    backing = find_backing(claim.found, is_called_pasted)
     if backing == Backing.AGREED and "hypothetical" in cautions:  # A plan stops being a guess once approved.
         cautions.remove("hypothetical")
     if any(one.action is not None and one.whole.endswith(REFUSED) for one in claim.found):

@@ -82,13 +82,17 @@ def _answers(answer: Found, proposal: Found, spans: Sequence[Span]) -> bool:
     return answer.is_persons and not proposal.is_persons and is_next
 
 
-def find_backing(quotes: Sequence[Found]) -> Backing | None:
-    """Tell what the quoted turns show that their speakers don't: that text looks pasted, or a plan was approved."""
+def find_backing(quotes: Sequence[Found], is_called_pasted: bool) -> Backing | None:
+    """Tell what a claim's speakers don't show: that text was pasted, or that a plan was approved.
+
+    The model's word that it was pasted is taken, since it only claims less.
+    """
     own = [one for one in quotes if one.is_persons]
     others = [one for one in quotes if not one.is_persons]
-    if others and all(is_approved_plan(one.span.turn.key) and one.action is None for one in others):
-        return Backing.AGREED
-    return Backing.PASTED if own and all(map(_looks_pasted, own)) else None
+    if own and (is_called_pasted or any(map(_looks_pasted, own))):
+        return Backing.PASTED
+    is_approved = all(is_approved_plan(one.span.turn.key) and one.action is None for one in others)
+    return Backing.AGREED if others and is_approved else None
 
 
 def _looks_pasted(quote: Found) -> bool:

@@ -62,10 +62,12 @@ surprised someone.
 steps in "steps". Only what the speakers took to work, and no makeshift. An action shows its output only if it failed.
 
 Leave out:
-- passing states: what is failing, finished, open or next, test counts, and the state of a branch or a review;
+- passing states: what is failing, finished, open or next, test counts, the state of a branch or a review, \
+a stopgap that is "for now", and the present value of a name, a path or a version that the code shows anyway;
 - accounts of the work: what was changed, added or fixed, and how a feature now behaves, unless there is a reason, \
 a constraint or a trap behind it that is particular to this project;
-- one-off requests, details of wording or layout, general knowledge, guesses, and proposals that nobody accepted;
+- one-off requests and choices, which make no rule, details of wording or layout, general knowledge, \
+guesses, and proposals that nobody accepted;
 - whatever was taken back or replaced later in the transcript. Record only how it ended.
 Make one record for each subject. Most transcripts hold from none to three, and an empty list is a good answer.
 
@@ -77,6 +79,8 @@ action, with no ellipsis. Where the person said it, quote the person. Where they
 proposal and then their answer, however short.
 - Every number, URL, path, command and identifier, in any field but "when", must stand in a turn or an action \
 that you quote. Quote one more, or leave the detail out. A record that fails this check is dropped.
+- "pasted" is true if any quote from a person's turn is text that they pasted rather than wrote: a review's findings, \
+a log, an error, a colleague's message, or the assistant's own words. That holds after a typed lead-in too.
 - "associations" are up to five topic words.
 
 {CUE_INSTRUCTIONS}
@@ -85,8 +89,9 @@ A turn that is marked as context was read before. Quote it only together with th
 is marked as approved is a plan that the person agreed to.
 
 Reply with one JSON object and nothing else. Its one key, "records", is a list of objects with the keys "kind", \
-"text", "quotes", "rationale", "alternatives", "steps", "associations" and "when". "kind", "text" and "rationale" are \
-strings, "when" is an object, and the others are lists of strings. Leave empty what doesn't apply."""
+"text", "quotes", "rationale", "alternatives", "steps", "pasted", "associations" and "when". "kind", "text" and \
+"rationale" are strings, "pasted" is a boolean, \
+"when" is an object, and the others are lists of strings. Leave empty what doesn't apply."""
 
 INSTRUCTIONS_FOR_DOCUMENTS = f"""\
 You read passages of what a team has written down: instructions for coding agents, rules, an agent's notes, or \
@@ -124,6 +129,7 @@ _RECORD = {
     "rationale": {"type": "string"},
     "alternatives": STRINGS,
     "steps": STRINGS,
+    "pasted": {"type": "boolean"},
     "associations": STRINGS,
 }
 

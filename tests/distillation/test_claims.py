@@ -93,6 +93,14 @@ def test_a_claims_backing_says_no_more_than_whose_messages_it_quotes(cli, talk, 
     assert cli("review", "list")[0]["backing"] == backing
 
 
+@pytest.mark.parametrize(("quote", "backing"), [(ASKED, "pasted"), (PROPOSED, "assistant")])
+def test_a_model_can_say_that_a_persons_words_were_pasted(cli, talk, quote, backing):
+    talk(ASKED, PROPOSAL)
+    submit(cli, DECISION | {"quotes": [quote], "pasted": True})
+
+    assert cli("review", "list")[0]["backing"] == backing
+
+
 def test_a_reviewers_correction_of_the_backing_is_shared_exported_and_undone(
     cli, talk, installation, tmp_path
 ):
