@@ -12,9 +12,10 @@ from pathlib import Path
 
 import httpx2
 
-from benchmarks.harness import ALEMBIC, measure, percentiles, report, scratch
+from benchmarks.harness import ALEMBIC, Measure, measure, percentiles, report, scratch
 from benchmarks.make_claude_corpus import Corpus
 
+ROUNDS = 3  # The least of each figure counts, since other programs can only add to it.
 BARE_PASS = """
 import orjson, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
@@ -64,6 +65,23 @@ def make_export(path: Path, megabytes: float) -> None:
 
 def new_turns(output: str) -> int:
     return int(re.findall(r'"new": (\d+)', output)[0])
+
+
+def import_afresh(corpus: Path, home: Path) -> Measure:
+    measure(ALEMBIC, "session", "list", home=home)  # Compiles the code, and makes the empty store.
+    return measure(ALEMBIC, "import", corpus, "--write", "--json", home=home)
+
+
+def measure_round(corpus: Path, folder: Path) -> tuple[Measure, Measure, Measure, Measure]:
+    """The bare pass, an import, the same again, and an import on one core."""
+    bare = measure(sys.executable, "-c", BARE_PASS, corpus)
+    first = import_afresh(corpus, folder / "all")
+    again = measure(ALEMBIC, "import", corpus, "--write", "--json", home=folder / "all")
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    alone = import_afresh(corpus, folder / "one")
+    os.sched_setaffinity(0, cores)
+    return bare, first, again, alone
 
 
 def waits_during_import(corpus: Path) -> None:
@@ -117,20 +135,12 @@ def main() -> None:
         large, small, export = folder / "large", folder / "small", folder / "conversations.json"
         turns = make_corpus(large, options.mb)
         make_corpus(small, options.mb / 10)
-        for name in ("a", "b", "one"):  # Compiles the code, and makes the empty stores.
-            measure(ALEMBIC, "session", "list", home=folder / name)
-
-        bare = measure(sys.executable, "-c", BARE_PASS, large)
-        first, again = (
-            measure(ALEMBIC, "import", large, "--write", "--json", home=folder / "a") for _ in range(2)
-        )
-        tenth = measure(ALEMBIC, "import", small, "--write", "--json", home=folder / "b")
+        rounds = [measure_round(large, folder / f"round{number}") for number in range(ROUNDS)]
+        bare, first, again, alone = (min(runs, key=lambda run: run.cpu) for runs in zip(*rounds, strict=True))
+        tenth = import_afresh(small, folder / "tenth")
         assert (new_turns(first.output), new_turns(again.output)) == (turns, 0)
         report("bare orjson pass", cpu=bare.cpu)
         cores = os.sched_getaffinity(0)
-        os.sched_setaffinity(0, [min(cores)])
-        alone = measure(ALEMBIC, "import", large, "--write", "--json", home=folder / "one")
-        os.sched_setaffinity(0, cores)
         for name, run in ((f"import on {len(cores)} cores", first), ("import on one core", alone)):
             ratios = {"times_bare": run.cpu / bare.cpu, "wall_times_bare": run.wall / bare.wall}
             report(name, turns=turns, cpu=run.cpu, wall=run.wall, **ratios, peak_mb=run.peak_mb)

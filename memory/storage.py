@@ -27,7 +27,6 @@ from memory.provenance import changes, citations, lineage
 from memory.spaces.models import Move, Share
 
 BATCH = 500
-_ROWS_AT_ONCE = 50  # A longer statement is slow to prepare, and SQLite spills its journal to a file.
 MAX_REASON = 2000
 _PLAIN = ("ident", "store", "origin", "text", "confidence", "session", "source_key", "author")
 _COLUMNS = ("agent", *_PLAIN, "data", "at", "recorded_at", "claim")
@@ -58,7 +57,7 @@ def insert(drafts: Sequence[Draft]) -> list[int]:
     """Store many new records inside `memory_lock`, and return only their primary keys."""
     for draft in drafts:
         check_honesty(draft)
-    keys = [key for some in chunked(drafts, _ROWS_AT_ONCE) for key in _insert_rows(some)]
+    keys = [key for some in chunked(drafts, BATCH) for key in _insert_rows(some)]
     index_records(zip(keys, drafts, strict=True))
     _queue([key for key, draft in zip(keys, drafts, strict=True) if draft.origin in INTERPRETATIONS])
     for (space, store), added in Counter((draft.space, draft.store) for draft in drafts).items():

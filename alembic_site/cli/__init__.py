@@ -1,5 +1,6 @@
 """The server's `alembic` command. Its modules are thin callers of the same services as the pages and the API."""
 
+import atexit
 import gc
 import os
 import sys
@@ -28,6 +29,7 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(20_000)
     gc.enable()
+    atexit.register(gc.freeze)  # Or Python would search all that is left for garbage, only to exit.
     run(sys.argv[1:])
 
 
