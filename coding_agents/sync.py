@@ -11,7 +11,7 @@ from pydantic import Field, OnErrorOmit
 
 from alembic_client.anchors.shapes import GROUNDLESS
 from alembic_client.answers import Use
-from alembic_client.copy import Changes, Ending, Entry, KnownProject
+from alembic_client.copy import Changes, Ending, Entry, KnownProject, digest_name
 from alembic_client.diary import MAX_GIVEN, MAX_REPORTS, Report
 from alembic_client.projects import Certainty
 from alembic_client.text import shorten
@@ -147,8 +147,8 @@ def _list_projects(actor: Actor) -> list[KnownProject]:
         )
         for one in list_projects(actor)
     }
-    for key, name in ProjectName.objects.filter(project__in=any_of(projects)).values_list("project", "key"):
-        projects[key]["names"].append(name)
+    for name in ProjectName.objects.filter(project__in=any_of(projects)):
+        projects[name.project_id]["names"].append(digest_name(name.key) if name.is_private else name.key)
     for key, root, certainty in list_roots(actor):
         if key in projects:
             projects[key]["folders" if certainty == Certainty.GUESSED else "roots"].append(root)

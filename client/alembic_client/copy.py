@@ -90,6 +90,13 @@ class KnownProject(TypedDict):
     first_commit: NotRequired[str]
 
 
+def digest_name(name: str) -> str:
+    """Return what a laptop gets in place of a private name, so that only one who knows the name can find it."""
+    from hashlib import sha256  # A hook in a known repository has no use for it.
+
+    return sha256(name.casefold().encode(errors="replace")).hexdigest()
+
+
 class Waiting(TypedDict):
     """What waits for one person."""
 
@@ -210,6 +217,9 @@ class Copy:
         """The keys of the projects that have or had this name, or else of one that was guessed from this folder."""
         projects: list[KnownProject] = self.read_meta("projects", [])
         named = [one["key"] for one in projects if name.casefold() in one["names"]]
+        if not named:
+            digest = digest_name(name)
+            named = [one["key"] for one in projects if digest in one["names"]]
         return named or [one["key"] for one in projects if folder in one["folders"]][:1]
 
     def clear(self) -> None:

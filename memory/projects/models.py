@@ -25,6 +25,7 @@ class ProjectName(models.Model):
 
     key = models.CharField(max_length=600, help_text="The name, with its case folded.")
     project = models.ForeignKey(Project, models.CASCADE, related_name="names")
+    is_private = models.BooleanField(default=False, help_text="Not all who see the project knew this name.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key", "project"], name="project_name_once")]

@@ -165,11 +165,12 @@ def describe_merge(name: str, into: str, kept: Project) -> str:
 
 def _absorb(gone: Project, kept: Project, spaces: Collection[str]) -> None:
     """Move what these spaces have from one project to another, which also gains its names."""
+    has_strangers = bool(_list_strangers(kept, gone))
     gone.sessions.filter(space__in=spaces).update(project=kept)
     gone.placement_set.filter(space__in=spaces).update(project=kept)
     gone.former_placements.filter(space__in=spaces).update(former_project=kept)
-    for key in gone.names.values_list("key", flat=True):
-        kept.names.get_or_create(key=key)
+    for name in gone.names.all():
+        kept.names.get_or_create(key=name.key, defaults={"is_private": name.is_private or has_strangers})
     save_changes(gone, merged_into_id=kept.pk)
     save_changes(kept, first_commit=kept.first_commit or gone.first_commit)
     changes.note_all()

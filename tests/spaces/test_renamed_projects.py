@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from django.apps import apps
 
+from alembic_client.sync import Mirror
 from tests.spaces.test_projects import SHOP, codex, git, projects, repository, sessions_in
 from tests.support.factories import claude_lines, remember, write_files
 
@@ -154,3 +155,21 @@ def test_a_project_stored_under_an_alias_gets_the_sessions_of_its_usual_name(cli
     cli("import", CASES / "project-ssh-alias", "--write")
 
     assert projects(cli) == {"github.com-work/bakery/orders": 2}
+
+
+@pytest.mark.sql
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_private_name_that_is_merged_away_reaches_no_laptop_and_still_finds_its_project(cli, api, step):
+    private = "github.com/hush/takeover"
+    remember(FACT, agent="team", project=SHOP)
+    cli("space", "create", "mine", "--private")
+    remember("A plan.", agent="mine", project=private)
+    name, into = (SHOP, private)[::step]
+
+    assert cli("project", "merge", name, "--into", into)["name"] == SHOP
+
+    changes = api.send("POST", "/sync", {}).json()
+    assert "takeover" not in json.dumps(changes)
+    copy = Mirror("https://alembic.example", "").copy
+    copy.apply(changes)
+    assert copy.find_projects(private, "") == copy.find_projects(SHOP, "") != []
