@@ -2,12 +2,13 @@
 
 import json
 import time
+from datetime import timedelta
 
 import pytest
 
 from memory.core.closeness import is_close
 from memory.models import Record, Session
-from tests.support.factories import claude_lines, remember, write_files
+from tests.support.factories import START, claude_lines, remember, write_files
 
 MOCKS = [
     "Integration tests use a real Postgres database, never a mocked database.",
@@ -23,9 +24,10 @@ LONE = "Invoices close on the fifth of the month."
 
 @pytest.fixture
 def say(cli, tmp_path):
-    def claim(text, person, space="team"):
+    def claim(text, person, space="team", days=0):
         session = f"s{Session.objects.count()}"
-        folder = write_files(tmp_path / session, {f"{session}.jsonl": claude_lines(text, session=session)})
+        lines = claude_lines(text, session=session, start=START + timedelta(days=days))
+        folder = write_files(tmp_path / session, {f"{session}.jsonl": lines})
         cli("import", folder, "--agent", space, "--write")
         Session.objects.filter(ident=session).update(author=person)
         reply = json.dumps({"records": [{"kind": "semantic", "text": text, "quote": text}]}).encode()
@@ -62,6 +64,16 @@ def test_what_most_people_said_comes_first_on_every_page_of_the_queue(cli, api, 
     assert "Came up in 2 sessions of 2 people" in card
     assert PINS[1] in card
     assert "Came up in 3 sessions<" in member.get("/review/list/").text
+
+
+def test_a_claim_of_the_group_that_was_said_later_is_marked(member, say):
+    for days, text in enumerate(PINS):
+        say(text, "ana", days=days)
+    earlier, later = (Record.objects.get(text=text, store="semantic") for text in PINS)
+
+    assert "said later" in member.get("/review/", {"record": earlier.pk}).text
+    assert "said later" not in member.get("/review/", {"record": later.pk}).text
+    assert member.get("/review/list/").text.count("Said on ") == 2
 
 
 def test_the_same_words_in_another_session_count_though_they_make_no_second_claim(cli, say):
