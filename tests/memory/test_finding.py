@@ -137,6 +137,14 @@ def test_a_sessions_hits_are_shown_together(cli, member, tmp_path):
     assert member.get("/memory/", {"q": query}).text.count('<tbody class="hits">') == 2
 
 
+def test_one_session_does_not_fill_the_page(cli, member, tmp_path):
+    bring(cli, tmp_path, a=claude_lines(*(f"The rye of batch {number} is late." for number in range(5))))
+
+    shown, _, folded = member.get("/memory/", {"q": "rye"}).text.partition("2 more in this session")
+
+    assert (shown.count("</mark> of batch"), folded.count("</mark> of batch")) == (3, 2)
+
+
 @with_model
 @pytest.mark.parametrize(
     ("fact", "other", "word"),
