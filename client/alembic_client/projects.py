@@ -25,6 +25,7 @@ _SAME_HOSTS = (
     (r"^(?:ssh|altssh|www)\.(?=(?:github\.com|gitlab\.com|bitbucket\.org)/)", ""),
     # An alias in ~/.ssh/config, as people with two accounts have. No real host has such a name.
     (r"^(github\.com|gitlab\.com|bitbucket\.org|ssh\.dev\.azure\.com)[-_]\w[\w-]*/", r"\1/"),
+    (r"^(github\.com|gitlab\.com|bitbucket\.org)\.(?:work|personal|private|home)/", r"\1/"),
     (r"^(?!gist\.)[\w-]+\.(github\.com)/", r"\1/"),
     (r"^(?:\w+[-_])?github(?:[-_][\w-]+)?/(?=[^/]+/)", "github.com/"),
     (r"^(?:ssh\.dev\.azure\.com|vs-ssh\.visualstudio\.com)/v3/([^/]+/[^/]+)/", r"dev.azure.com/\1/_git/"),
@@ -42,8 +43,10 @@ _HOLDS_PROJECTS = re.compile(
     re.I,
 )
 _MOUNT = re.compile(
-    r"(?:/home/(?:node|vscode|user|agent|ubuntu|coder|app|sandbox)|/root)?"
-    r"(?:/(?:workspaces?|work|workdir|app|src|code|project|repo|testbed|usr|var|www|html|mnt|opt|srv|data))+"
+    r"(?:/home/(?:node|vscode|user|agent|ubuntu|coder|app|sandbox|jovyan|runner|developer|claude|codex)"
+    r"|/root|/github|/go)?"
+    r"(?:/(?:workspaces?|work|workdir|app|src|code|project|repo|testbed|usr|var|www|html|mnt|opt|srv|data"
+    r"|sandbox|sources?|build|application|repository))+"
 )
 UNKNOWN_PROJECT = "(unknown to the server)"
 """What a laptop sends in place of the name of a repository that the server has never heard of."""

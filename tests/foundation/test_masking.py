@@ -150,6 +150,7 @@ def test_hashes_uuids_and_ordinary_code_stay(text):
     "template",
     [
         "Зайди на стенд, пароль это {}, в код не пиши.",
+        "Entra pure, la password è {} per ora.",
         "Войди с паролем от staging {}.",
         "Hasło do bazy to {}",
         "Veritabanı şifresi: {}",

@@ -71,6 +71,7 @@ def projects(cli):
         ("git@github.com-work:acme/shop.git", SHOP),
         ("git@github-personal:acme/shop.git", SHOP),
         ("git@work.github.com:acme/shop.git", SHOP),
+        ("git@github.com.work:acme/shop.git", SHOP),
         ("git@gist.github.com:acme/1f2e.git", "gist.github.com/acme/1f2e"),
         ("git@github.acme.example:acme/shop.git", "github.acme.example/acme/shop"),
         ("git@gitlab-ce.acme.example:acme/shop.git", "gitlab-ce.acme.example/acme/shop"),
@@ -100,6 +101,10 @@ def test_a_remote_gives_a_name(remote, name):
         ("/workspace", ""),
         ("/usr/src/app", ""),
         ("/workspace/src", ""),
+        ("/github/workspace", ""),
+        ("/go/src/app", ""),
+        ("/home/jovyan/work", ""),
+        ("/sandbox", ""),
         ("/workspaces/till", "till"),
     ],
 )

@@ -37,7 +37,7 @@ _FILLER = (
     r"(?: (?:now|just|still|simply|actually|currently|probably|always|literally|set to|this|as follows)){0,2}"
 )
 _LINK = (
-    rf"(?:(?P<verb>(?<=word)['’]s| (?:is|was|(?:will|should|would|used to) be|remains|é|es|ist|est|lautet))"
+    rf"(?:(?P<verb>(?<=word)['’]s| (?:is|was|(?:will|should|would|used to) be|remains|é|è|es|ist|est|lautet))"
     rf"{_FILLER}:?| to| as| ?[:=?]|,(?: (?:type|enter|use|try|it's))?(?= )| [-–—]| ?[-=]>| →)"
 )
 _SPACE = r"\*{0,2}(?:[ \t]{1,9}|[ \t]?\r?\n\s{0,9}(?:```\w{0,9}\n)?)"
