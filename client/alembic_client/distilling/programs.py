@@ -97,7 +97,7 @@ class Program(ABC):
 
     def explain(self, complaint: str) -> AlembicError:
         """Return the error for what the program said. Only `Unanswered` lets a run go on."""
-        said = f"It said: {shorten(complaint, 300)}" if complaint.strip() else "It gave no reason."
+        said = f"It said: “{shorten(complaint, 300)}”" if complaint.strip() else "It gave no reason."
         if _TOO_OLD.search(complaint):
             return Conflict(
                 f"This {self.label} is too old to run without tools. Update it, and run this again. {said}"
