@@ -4,8 +4,9 @@ The store is an export by the last release that misread them.
 """
 
 import json
+import os
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -231,6 +232,17 @@ def test_cursors_transcripts_give_what_was_typed_and_their_folder(cli, tmp_path)
     }
     session = Session.objects.get()
     assert (session.folder, f"{session.started_at:%F %R}") == (str(folder), "2026-03-02 09:31")
+
+
+def test_a_cursor_transcript_with_no_time_is_dated_by_its_file_and_can_grow(cli, tmp_path):
+    lines = [{"role": "user", "message": {"content": text}} for text in ("Heat the oven.", "Now cool it.")]
+    for count, day in ((1, "2026-03-02"), (2, "2026-03-05")):
+        file = write_files(tmp_path / "h", {"c1.jsonl": lines[:count]}) / "c1.jsonl"
+        os.utime(file, (datetime.fromisoformat(f"{day}T12:00Z").timestamp(),) * 2)
+        cli("import", file, "--write")
+
+    session = Session.objects.get()
+    assert (session.turns, f"{session.started_at:%F} {session.ended_at:%F}") == (2, "2026-03-02 2026-03-05")
 
 
 @pytest.mark.parametrize("role", ["user", "assistant"])

@@ -17,6 +17,7 @@ from alembic_client.histories.history import (
     as_list,
     as_object,
     as_text,
+    as_time,
     fingerprint,
     join_pieces,
     text_pieces,
@@ -55,11 +56,13 @@ def read(entries: Iterable[Entry]) -> Iterator[History]:
 
 
 def complete(history: History, file: File) -> None:
-    """Add what only the file's path tells."""
+    """Add what only the file's path and time tell."""
     history.id = as_id(file.checkpoint.session if file.checkpoint else file.name.partition(".")[0])
     for turn in history.turns:
         turn.key = f"cursor:{history.id}:{turn.key}"
     history.disowned = {f"cursor:{history.id}:{key}": why for key, why in history.disowned.items()}
+    if file.modified and not any(turn.at for turn in history.turns):
+        history.started_at = as_time(file.modified)
     parts = file.location.absolute().parts if file.location else file.parts
     if parts[-2:-1] == ("subagents",):
         history.disown_all(programs.AGENT)
