@@ -97,7 +97,11 @@ def _holds_edit(record: Record, given: dict[str, Any]) -> bool:
 
 def _is_news(conflict: Record, given: dict[str, Any]) -> bool:
     """Whether a record came to stand after the card was shown. One that was only embedded since is no news."""
-    times = [conflict.recorded_at, *(one.at for one in (*conflict.events.all(), *conflict.moves.all()))]
+    times = [
+        conflict.recorded_at,
+        *conflict.events.values_list("at", flat=True),
+        *conflict.moves.values_list("at", flat=True),
+    ]
     return str(conflict.pk) not in given["seen"].split() and max(times).timestamp() >= (
         given["shown_at"] or 0
     )
