@@ -198,6 +198,7 @@ DISTILLED = {
     "rationale": "",
     "alternatives": [],
     "steps": [],
+    "pasted": False,
 }
 DISTILLED |= {
     "associations": [],

@@ -31,6 +31,8 @@ if sys.argv[1] == "exec":
 if step.startswith("error:"):
     sys.exit(step)
 result = {{"is_error": True, "result": step}} if step else {{"structured_output": reply}}
+if step == "formless":
+    result = {{"is_error": True, "subtype": "error_max_structured_output_retries"}}
 print(json.dumps({{"structured_output": "Sure!"}} if step == "bad" else result))
 """
 
@@ -133,11 +135,12 @@ def test_one_unusable_reply_is_left_for_the_next_run(cli, agent, tmp_path, progr
 
 def test_three_unusable_replies_in_a_row_stop_it(cli, agent, tmp_path):
     load(cli, tmp_path, "abcde")
-    agent.will(dict.fromkeys(range(9), "bad"))
+    agent.will(dict.fromkeys(range(9), "bad") | {3: "formless"})
 
     stopped = cli.run(*RUN, "--json")
 
     assert (stopped.status, stopped.json["left"], len(agent.calls)) == (1, 5, 3)
+    assert "model did not keep to the form of a reply" in stopped.err
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

@@ -146,6 +146,8 @@ class ClaudeCode(Program):
             raise (
                 self.explain(errors or out) if status else Unanswered(f"{self.label} printed no JSON.")
             ) from None
+        if result.get("subtype") == "error_max_structured_output_retries":
+            raise Unanswered(f"{self.label}'s model did not keep to the form of a reply.")
         if status or result.get("is_error"):
             raise self.explain(str(result.get("result") or errors or result.get("subtype", "")))
         usage = result.get("modelUsage") or {}
