@@ -12,7 +12,7 @@ from alembic_client.text import clean
 from coding_agents.agents_md import render_block
 from employees.dryrun import binding_of
 from employees.models import Employee
-from employees.services import get_employee, require_active
+from employees.services import get_employee
 from employees.tools.builtin import TOOLS
 from employees.tools.registry import call_tool
 from foundation.accounts.actors import ANYONE, Actor
@@ -38,7 +38,7 @@ def open_employee(actor: Actor, slug: str) -> Employee:
     if actor.employee and actor.employee.lower() != slug.lower():
         raise Forbidden(f"This token was made for the employee {actor.employee}, and no other.")
     employee = get_employee(slug)
-    require_active(employee)
+    employee.require_active()
     return employee
 
 

@@ -10,6 +10,7 @@ from django.db.models import Prefetch, Q
 from django.urls import reverse
 from django.utils import timezone
 
+from conversations.core.context import NOT_RUN
 from conversations.core.summary import render_summary
 from employees.core.steps import MAX_STEPS
 from employees.models import Employee
@@ -17,7 +18,7 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import User
 from foundation.core.money import PLACES
 from foundation.db import OrderedJSONField
-from foundation.gateway.messages import Block, Stop, ToolCall, describe_ending, text_of
+from foundation.gateway.messages import Block, Stop, ToolCall, ToolOutput, describe_ending, text_of
 from foundation.gateway.stored import load_blocks
 from foundation.jobs.models import Job
 from memory.access import Guarded, has_seen
@@ -203,6 +204,19 @@ class PermitState(models.TextChoices):
     EXPIRED = "expired"
     USED = "used", "The call was begun, and is never made again"
     ENDED = "ended", "The call came back"
+    FAILED = "failed", "The call came back with an error"
+
+
+_WITHOUT_RESULT: dict[str, str] = {
+    PermitState.DENIED: "Not run: {} denied this call. Don't try it again unless you are asked to.",
+    PermitState.EXPIRED: "Not run: nobody allowed this call in time.",
+    PermitState.USED: "This call was begun, and its result is not known. It may have had its effect, "
+    "so it was not repeated. Check before you make it again.",
+    PermitState.ENDED: "This call was made and succeeded, but its result was lost. It was not repeated. "
+    "Don't make it again.",
+    PermitState.FAILED: "This call was made and came back with an error, which was lost. It may have had an effect. "
+    "It was not repeated.",
+}
 
 
 class Permit(models.Model):
@@ -226,6 +240,12 @@ class Permit(models.Model):
     @property
     def call(self) -> ToolCall:
         return [block for block in self.message.content if isinstance(block, ToolCall)][self.position]
+
+    @property
+    def without_result(self) -> ToolOutput:
+        """What is known of a call whose result was not kept, for the model and for the page."""
+        text = _WITHOUT_RESULT.get(self.state, NOT_RUN).format(self.decided_by)
+        return ToolOutput(self.call.id, text, self.state not in (PermitState.USED, PermitState.ENDED))
 
     @property
     def may_repeat_withdrawn(self) -> bool:

@@ -7,27 +7,21 @@ from django.db import transaction
 from django.utils import timezone
 
 from alembic_client.errors import AlembicError
+from conversations.core.context import NOT_RUN
 from conversations.models import Message, Permit, PermitState
 from employees.connectors.models import McpServer
 from employees.connectors.services import refresh
 from employees.connectors.tools import ConnectorTool
 from employees.tools.base import Tool
 from employees.tools.registry import ToolResult
+from foundation.db import save_changes
 from foundation.gateway.messages import ToolCall
-from foundation.jobs.lease import Later, Lease
+from foundation.jobs.lease import Later, Lease, Stopped
 
 EXPIRES_AFTER = timedelta(hours=24)
 _UNUSED = (PermitState.WAITING, PermitState.ALLOWED)
 _PRIVATE = "This chat has read private memory, so every call to a connector waits."
 _CHANGED = "The connector or its tool changed while this call waited."
-_REFUSALS: dict[str, str] = {
-    PermitState.DENIED: "Not run: {} denied this call. Don't try it again unless you are asked to.",
-    PermitState.EXPIRED: "Not run: nobody allowed this call in time.",
-    PermitState.USED: "This call was begun, and its result was lost when the worker stopped. "
-    "It may have had its effect, so it was not repeated.",
-    PermitState.ENDED: "This call was made and came back, but its result was lost when the worker stopped. "
-    "It was not repeated.",
-}
 
 
 def make_calls(
@@ -37,7 +31,10 @@ def make_calls(
     tools: Mapping[str, Tool],
     call: Callable[[ToolCall], ToolResult],
 ) -> list[ToolResult]:
-    """Make a step's tool calls once all are decided. Until then it raises Later, and holds no worker."""
+    """Make a step's tool calls once all are decided. Until then it raises Later, and holds no worker.
+
+    If the turn is stopped meanwhile, no further connector is called, and the results so far are returned.
+    """
     refusals = _issue_permits(message, asked, tools)
     waiting = message.permits.filter(state=PermitState.WAITING)
     waiting.filter(expires_at__lte=timezone.now()).update(state=PermitState.EXPIRED)
@@ -47,10 +44,15 @@ def make_calls(
             (first.expires_at - timezone.now()).total_seconds(), "Waiting for a person to allow a call."
         )
     permits = {permit.position: permit for permit in message.permits.all()}
-    return [
-        refusals.get(position) or (_use(lease, permits[position], call) if position in permits else call(one))
-        for position, one in enumerate(asked)
-    ]
+    results: list[ToolResult] = []
+    try:
+        for position, one in enumerate(asked):
+            permit = permits.get(position)
+            results.append(refusals.get(position) or (_use(lease, permit, call) if permit else call(one)))
+    except Stopped:
+        if not results:
+            raise
+    return results + [ToolResult(NOT_RUN, is_error=True)] * (len(asked) - len(results))
 
 
 def _issue_permits(
@@ -114,10 +116,9 @@ def _use(lease: Lease, permit: Permit, call: Callable[[ToolCall], ToolResult]) -
             state=PermitState.USED
         )
     if not is_ours:
-        return ToolResult(
-            _REFUSALS.get(permit.state, _REFUSALS[PermitState.USED]).format(permit.decided_by), is_error=True
-        )
+        permit.refresh_from_db()
+        return ToolResult(permit.without_result.text, permit.without_result.is_error)
     result = call(permit.call)
-    Permit.objects.filter(pk=permit.pk).update(state=PermitState.ENDED)
-    lease.renew(note="")
+    save_changes(permit, state=PermitState.FAILED if result.is_error else PermitState.ENDED)
+    lease.held.update(note="")
     return result

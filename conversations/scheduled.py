@@ -15,7 +15,7 @@ from employees.models import Schedule
 from employees.schedules import pauses
 from employees.schedules import services as schedules
 from employees.schedules.declarations import find_ceiling
-from employees.schedules.needs import require_nothing_missing
+from employees.schedules.needs import require_connectors_answer, require_nothing_missing
 from employees.shapes import dry_run_out
 from employees.webhooks.services import queue_result
 from foundation.accounts.actors import Actor
@@ -51,9 +51,11 @@ def perform(lease: Lease, asked: schedules.ScheduledTurn) -> Mapping[str, object
 
 
 def _begin(schedule: Schedule, job: Job, asked: schedules.ScheduledTurn) -> None:
-    if asked.version not in (None, schedule.employee.version):
+    if asked.version not in (None, schedule.employee.version) or (schedule.awaits_owner and asked.is_due):
         raise Conflict("The employee was changed while this waited, so nothing was sent.")
     pauses.require_spender(job.actor)
+    if schedule.tools:
+        require_connectors_answer(schedule)
     require_nothing_missing(schedule)
     if schedule.tools:
         _begin_chat(schedule, job)

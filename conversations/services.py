@@ -21,7 +21,7 @@ from conversations.state import State
 from employees.core.steps import CEILING_FACTOR, MAX_STEPS
 from employees.dryrun import account_of, check_goal
 from employees.models import Employee
-from employees.services import get_employee, require_active
+from employees.services import get_employee
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.db import exclusive
@@ -170,7 +170,7 @@ def add_up(conversation: Conversation) -> Totals:
 
 
 def preview(conversation: Conversation, text: str, actor: Actor) -> Preview:
-    require_active(conversation.employee)
+    conversation.employee.require_active()
     text, state = check_goal(text, "message"), State.load(conversation, actor)
     topic = compress_topic(text)
     if topic is not None and conversation.pk is None:

@@ -62,6 +62,8 @@ class ToolCallOut(TypedDict):
     decided_by: str | None
     """Who allowed or denied it, if it had to wait."""
     denied: bool
+    outcome: str | None
+    """Of a connector's call with no result: `used` if it was begun, `ended` or `failed` if it came back."""
 
 
 class TurnOut(ChargesOut):
@@ -180,6 +182,7 @@ def steps_of(turn: Turn) -> list[tuple[str, list[ToolCallOut]]]:
 
 
 def _receipt_out(call: ToolCall, result: ToolOutput | None, permit: Permit | None) -> ToolCallOut:
+    was_made = permit and permit.state in (PermitState.USED, PermitState.ENDED, PermitState.FAILED)
     return {
         "name": call.name,
         "input": call.input,
@@ -187,6 +190,7 @@ def _receipt_out(call: ToolCall, result: ToolOutput | None, permit: Permit | Non
         "is_error": bool(result and result.is_error),
         "decided_by": (permit and permit.decided_by) or None,
         "denied": bool(permit and permit.state == PermitState.DENIED),
+        "outcome": permit.state if permit and was_made and not result else None,
     }
 
 

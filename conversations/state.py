@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import zip_longest
 
 from django.conf import settings
 from django.utils import timezone
@@ -16,7 +17,7 @@ from employees.dryrun import binding_of
 from foundation.accounts.actors import Actor
 from foundation.core.tokens import estimate_tokens
 from foundation.gateway.facts import USUAL_WINDOW, ModelFacts, find_facts
-from foundation.gateway.messages import Request, TextBlock, ToolOutput, ToolSpec
+from foundation.gateway.messages import Request, TextBlock, ToolCall, ToolOutput, ToolSpec
 from foundation.gateway.prices import find_tariff
 from memory.models import Exposure
 from memory.recall import find_unusable
@@ -144,7 +145,19 @@ class State:
             blocks,
             message.bound_to,
             self._date(message.at) if message.role == "user" else "",
+            [permit.without_result for permit in message.permits.all()]
+            if message.number in self._cut_off
+            else (),
         )
+
+    @cached_property
+    def _cut_off(self) -> set[int]:
+        """The numbers of the replies whose turns ended before their calls had results."""
+        pairs = zip_longest(self.messages, self.messages[1:])
+        last = (
+            one for one, after in pairs if one.role == "assistant" and not (after and after.role == "tool")
+        )
+        return {one.number for one in last if any(isinstance(block, ToolCall) for block in one.content)}
 
     def _date(self, at: datetime) -> str:
         chat = self.conversation

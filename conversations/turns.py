@@ -37,7 +37,7 @@ from foundation.gateway.messages import (
 )
 from foundation.gateway.stored import dump_blocks
 from foundation.jobs.kinds import Payload, Results
-from foundation.jobs.lease import Lease, NeedsPerson, NotYet
+from foundation.jobs.lease import Lease, NeedsPerson, NotYet, Stopped
 from foundation.jobs.models import OPEN_STATES, Job, JobState
 from foundation.jobs.runner import carry_out
 from foundation.jobs.services import list_jobs, recover_jobs, wake_job
@@ -201,10 +201,14 @@ class _ChatTurn(TurnEngine):
             ToolOutput(call.id, one.text, one.is_error) for call, one in zip(asked, results, strict=True)
         ]
         with transaction.atomic():
-            expose(
-                {record.pk for result in results for record in result.shown},
-                message=self._append("tool", blocks),
-            )
+            # A call that was made has had its effect, so its result is kept though someone stopped the turn.
+            save_changes(self.conversation, updated_at=timezone.now())
+            is_latest = not self.conversation.turns.filter(pk__gt=self.turn.pk).exists()
+            is_late = is_latest and self.lease.is_cancelled()
+            message = self._add_message("tool", blocks) if is_late else self._append("tool", blocks)
+            expose({record.pk for result in results for record in result.shown}, message=message)
+        if is_late:
+            raise Stopped
 
     def background(self) -> Background:
         """Return what the turn's write-back rests on.
@@ -230,16 +234,18 @@ class _ChatTurn(TurnEngine):
         return State.load(self.conversation, self.actor)
 
     def _append(self, role: str, blocks: Sequence[Block], bound_to: str = "") -> Message:
-        terms = f" {' '.join(sorted(content_terms(text_of(blocks))))} "
         with transaction.atomic():
-            self.lease.renew(output="")  # Raises if the turn was stopped, since the next may have begun.
-            last = self.conversation.messages.aggregate(last=Max("number"))["last"] or 0
             save_changes(self.conversation, updated_at=timezone.now())
-            return self.conversation.messages.create(
-                turn=self.turn,
-                number=last + 1,
-                role=role,
-                blocks=dump_blocks(blocks),
-                terms=terms,
-                bound_to=bound_to,
-            )
+            self.lease.renew(output="")  # Raises if the turn was stopped, since the next may have begun.
+            return self._add_message(role, blocks, bound_to)
+
+    def _add_message(self, role: str, blocks: Sequence[Block], bound_to: str = "") -> Message:
+        last = self.conversation.messages.aggregate(last=Max("number"))["last"] or 0
+        return self.conversation.messages.create(
+            turn=self.turn,
+            number=last + 1,
+            role=role,
+            blocks=dump_blocks(blocks),
+            terms=f" {' '.join(sorted(content_terms(text_of(blocks))))} ",
+            bound_to=bound_to,
+        )

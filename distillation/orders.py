@@ -6,7 +6,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from typing_extensions import TypedDict
 
-from alembic_client.errors import AlembicError, Invalid
+from alembic_client.errors import Invalid
 from alembic_client.text import counted
 from distillation.cues import services as cues
 from distillation.cues.requests import list_free
@@ -101,6 +101,7 @@ def list_orders(actor: Actor) -> list[StandingOrder]:
 def set_order(*, actor: Actor, space: str, terms: Terms | None) -> StandingOrder:
     """Set a space's standing order, or with None turn it off.
 
+    New terms leave it in its owner's name, unless they may no longer distil there.
     A job that is under way waits for the calls that it has made, and makes no more.
     """
     actor.require(Role.MEMBER, "distil")
@@ -112,9 +113,9 @@ def set_order(*, actor: Actor, space: str, terms: Terms | None) -> StandingOrder
         if not (terms or order):
             raise Invalid(f"{space} has no standing order, so there is nothing to turn off.")
         order = order or StandingOrder(space=space)
-        vars(order).update(
-            dict(terms or {}), is_on=bool(terms), user_id=actor.user_id, is_borrowed=actor.is_borrowed
-        )
+        if terms and not (order.pk and order.is_on and _may_distil(order)):
+            order.user_id, order.is_borrowed = actor.user_id, actor.is_borrowed
+        vars(order).update(dict(terms or {}), is_on=bool(terms))
         order.tried, order.refused = {}, {}
         order.stopped_until, order.note = None, ""
         order.save()
@@ -157,11 +158,12 @@ def _list_due_again(order: StandingOrder) -> list[int]:
     return [int(key) for key, call in order.refused.items() if call not in recent_calls]
 
 
+def _may_distil(order: StandingOrder) -> bool:
+    return order.actor.is_member and order.space not in closed_spaces(order.actor)
+
+
 def _start(order: StandingOrder) -> None:
-    try:
-        order.actor.require(Role.MEMBER, "distil")
-        require_writable(order.actor, order.space)
-    except AlembicError:
+    if not _may_distil(order):
         note = (
             f"{order.actor.name} agreed to it, and may no longer distil there. Someone else can agree to it."
         )

@@ -17,7 +17,6 @@ from alembic_client.text import clean, unify_line_ends
 from employees.core.definition import MAX_GOAL_CHARACTERS, Definition
 from employees.core.prompt import Prompt, build_prompt, choose_model, dateline, fit_memories
 from employees.models import Employee
-from employees.services import require_active
 from foundation.accounts.actors import Actor
 from foundation.core.money import format_optional_usd
 from foundation.gateway.facts import USUAL_WINDOW, ModelFacts, estimate_input, find_facts
@@ -135,7 +134,7 @@ def binding_of(definition: Definition, actor: Actor, project: str = "") -> Bindi
 
 
 def dry_run(employee: Employee, goal: str, actor: Actor, project: str = "", zone: str = "UTC") -> DryRun:
-    require_active(employee)
+    employee.require_active()
     goal, project = check_goal(goal), project and check_project(project)
     definition = employee.definition
     model, reason = choose_model(definition.soul.model_preferences, settings.FALLBACK_MODEL)

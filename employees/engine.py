@@ -14,7 +14,6 @@ from alembic_client.errors import Forbidden
 from alembic_client.text import shorten
 from employees.dryrun import account_of, binding_of
 from employees.models import Employee
-from employees.services import require_active
 from employees.tools import Tool
 from employees.tools.registry import ToolResult, call_tool
 from employees.writeback import write_back
@@ -45,7 +44,7 @@ class TurnEngine(ABC):
     def check(self) -> None:
         """Check again that the turn may run, since a job can wait a long time for a worker."""
         self.actor.require(Role.MEMBER, self.action)
-        require_active(self.employee)
+        self.employee.require_active()
         self.require_readable()
 
     def require_readable(self) -> None:

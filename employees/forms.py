@@ -7,6 +7,7 @@ from django.core import signing
 from pydantic.alias_generators import to_snake
 
 from alembic_client.names import DEFAULT_SPACE
+from alembic_client.text import unify_line_ends
 from employees.core.definition import Definition, Limits, ScheduleDeclaration
 from employees.core.steps import MAX_STEPS
 from employees.dryrun import DryRun
@@ -181,8 +182,8 @@ class EmployeeForm(Form):
         file = {
             "id": given["id"],
             "soul": {
-                "name": given["name"],
-                "identity": given["identity"],
+                "name": _unless_untouched(given["name"], self.initial.get("name")),
+                "identity": _unless_untouched(given["identity"], self.initial.get("identity")),
                 "modelPreferences": {
                     "primary": given["primary"] or ("" if given["fallback"] else self.default_model),
                     "fallback": given["fallback"],
@@ -207,14 +208,14 @@ class EmployeeForm(Form):
                 {
                     "cron": row["cron"],
                     "timezone": row["timezone"] or None,
-                    "goal": row["goal"],
+                    "goal": _unless_untouched(row["goal"], earlier.get("goal")),
                     "online": row["online"],
                     "tools": row["tools"],
                     "maxSteps": row["max_steps"],
                     "maxUsd": row["max_usd"],
-                    "deliver": row["deliver"],
+                    "deliver": _unless_untouched(row["deliver"], earlier.get("deliver")),
                 }
-                for row in (form.cleaned_data for form in self._kept_schedules)
+                for row, earlier in ((form.cleaned_data, form.initial) for form in self._kept_schedules)
             ],
         }
         return validate(Definition, file)
@@ -233,6 +234,11 @@ def _initial(employee: Employee) -> dict[str, Any]:
         "own_memory": definition.id in definition.memory.agents,
         "connectors": "\n".join(connector.name for connector in definition.connectors),
     }
+
+
+def _unless_untouched(typed: str, earlier: str | None) -> str:
+    """Return the file's own text where a form has only trimmed it or changed its line ends."""
+    return earlier if earlier is not None and typed == unify_line_ends(earlier).strip() else typed
 
 
 def _in_order(chosen: list[str], earlier: list[Any]) -> list[str]:

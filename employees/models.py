@@ -9,6 +9,7 @@ from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
 
+from alembic_client.errors import Conflict
 from employees.connectors.models import McpServer  # noqa: F401
 from employees.webhooks.models import Delivery, Webhook  # noqa: F401
 from foundation.accounts.models import User
@@ -42,6 +43,12 @@ class Employee(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("employee", args=[self.slug])
+
+    def require_active(self) -> None:
+        if self.is_archived:
+            raise Conflict(
+                f"{self.slug} is archived. Restore it on its page, or with `alembic employee restore`."
+            )
 
     @cached_property
     def definition(self) -> "Definition":
@@ -147,6 +154,9 @@ class Schedule(models.Model):
     paused_by = models.CharField(max_length=64, blank=True, help_text="Blank if it paused itself.")
     was_blocked = models.BooleanField(
         default=False, help_text="It paused itself for a cause that can be checked, such as the budget."
+    )
+    awaits_owner = models.BooleanField(
+        default=False, help_text="It paused itself because someone who reads less than its owner changed it."
     )
     resumed_at = models.DateTimeField(default=timezone.now, help_text="Earlier failures no longer count.")
     timezone = models.CharField(max_length=64)

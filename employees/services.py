@@ -11,7 +11,7 @@ from alembic_client.errors import Conflict, NotFound
 from alembic_client.text import clean, quoted, suggest
 from employees.core.definition import Definition, Limits, ScheduleDeclaration
 from employees.models import Employee, EmployeeVersion
-from employees.schedules.declarations import require_agreement, sync_schedules
+from employees.schedules.declarations import require_agreement, require_fit, skip_missed, sync_schedules
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.db import exclusive
@@ -62,6 +62,7 @@ def save_employee(
         before = Definition.model_validate(employee.file) if employee.pk else None
         definition = keeping_old_limit(before, definition)
         _check_privileges(actor, before, definition)
+        require_fit(before, definition)
         require_agreement(before, definition, agreed_monthly_usd)
         change: Change = "new"
         if before:
@@ -73,7 +74,7 @@ def save_employee(
             employee.save()
             employee.versions.create(number=employee.version, file=employee.file, author=actor.name)
             employee.skills.set(list_skills().filter(name__in=definition.skills))
-            sync_schedules(employee, definition, actor, deleted_schedules)
+            sync_schedules(employee, before, definition, actor, deleted_schedules)
     if write and change == "updated":
         changes.note_all()  # Its binding may reach other records now.
     return employee, change
@@ -82,18 +83,14 @@ def save_employee(
 def set_archived(*, actor: Actor, slug: str, archived: bool) -> Employee:
     """Archive or restore an employee. An archived one keeps its versions, runs and memory, and runs no more."""
     actor.require(Role.MEMBER, "archive or restore employees")
-    employee = get_employee(slug)
-    employee.is_archived = archived
-    employee.save(update_fields=["is_archived"])
+    with exclusive("employees"):
+        employee = get_employee(slug)
+        if employee.is_archived and not archived:
+            skip_missed(employee)
+        employee.is_archived = archived
+        employee.save(update_fields=["is_archived"])
     changes.note_all()
     return employee
-
-
-def require_active(employee: Employee) -> None:
-    if employee.is_archived:
-        raise Conflict(
-            f"{employee.slug} is archived. Restore it on its page, or with `alembic employee restore`."
-        )
 
 
 def keeping_old_limit(before: Definition | None, after: Definition) -> Definition:

@@ -30,6 +30,7 @@ urlpatterns = [
     path("schedules/<int:pk>/run/", schedules.run_now, name="schedule-run"),
     path("schedules/<int:pk>/pause/", schedules.set_paused, {"paused": True}, name="schedule-pause"),
     path("schedules/<int:pk>/resume/", schedules.set_paused, {"paused": False}, name="schedule-resume"),
+    path("schedules/<int:pk>/take/", schedules.take_over, name="schedule-take"),
     path("connectors/", connectors.connector_list, name="connectors"),
     path("connectors/<str:name>/check/", connectors.check, name="connector-check"),
     path("connectors/<str:name>/allow/", connectors.set_allowed, name="connector-allow"),

@@ -4,12 +4,14 @@ import io
 import json
 import sys
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
 import pytest
 import typer.main
 from django.test import Client
+from django.utils import timezone
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
@@ -152,7 +154,8 @@ def work():
 
     def run():
         app.loader.import_default_modules()
-        while job := Job.objects.filter(state="queued", inline=False).order_by("id").first():
+        queued = Job.objects.filter(state="queued", inline=False).order_by("id")
+        while job := queued.exclude(not_before__gt=timezone.now() + timedelta(minutes=5)).first():
             app.tasks[job.kind](job.pk)
         return Job.objects.order_by("id").last()
 

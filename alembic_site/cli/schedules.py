@@ -7,7 +7,7 @@ from alembic_client.cli.output import emit, fail, note, table
 from alembic_site.cli.chat import report_turn
 from alembic_site.cli.options import Group, Limit
 from employees.schedules import services
-from employees.schedules.shapes import firing_out, schedule_out
+from employees.schedules.shapes import FiringOut, firing_out, schedule_out
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.gateway.shapes import describe_charges
 from foundation.jobs.models import JobState
@@ -45,8 +45,14 @@ def runs(schedule: Number, limit: Limit = 20, as_json: Json = False) -> None:
             : limit or None
         ]
     ]
-    rows = [(one["due_at"], one["state"], describe_charges(one), one["error"] or "") for one in past]
+    rows = [(one["due_at"], one["state"], describe_charges(one), _remark(one)) for one in past]
     emit(as_json, past, table(("Due", "State", "Cost", "Error"), rows, "It has not run yet."))
+
+
+def _remark(firing: FiringOut) -> str:
+    if firing["waiting"]:
+        return f"It waits for `alembic approval allow {firing['waiting']}`, or `deny`."
+    return firing["error"] or ""
 
 
 @commands.command()
@@ -83,8 +89,12 @@ def pause(schedule: Number, as_json: Json = False) -> None:
 @commands.command()
 def resume(schedule: Number, as_json: Json = False) -> None:
     """Let it fire again, from its next time."""
-    emit(
-        as_json,
-        schedule_out(services.set_paused(actor=COMMAND_LINE, schedule_id=schedule, paused=False)),
-        "Resumed.",
-    )
+    resumed = schedule_out(services.set_paused(actor=COMMAND_LINE, schedule_id=schedule, paused=False))
+    emit(as_json, resumed, f"Resumed. It runs as {resumed['runs_as']}.")
+
+
+@commands.command()
+def take(schedule: Number, as_json: Json = False) -> None:
+    """Let it run in the command line's name, which reads every space that its employee binds."""
+    taken = schedule_out(services.take_over(actor=COMMAND_LINE, schedule_id=schedule))
+    emit(as_json, taken, "It now runs in the command line's name.")

@@ -26,6 +26,7 @@ TOOLS_NOTICE = (
     "unless you called a tool for it."
 )
 WITHDRAWN = "[This result is no longer shown: it was too large, or a record in it was withdrawn.]"
+NOT_RUN = "Not run: the turn ended first."
 UNFINISHED = "[The turn above was stopped or failed. Don't go on with it unless you are asked to.]"
 
 
@@ -41,6 +42,8 @@ class Entry:
     """For a reply, the digest of the request that it answered."""
     dateline: str = ""
     """For what a person sent on a later day. It goes with their message, so that the prompt's cache holds."""
+    outcomes: Sequence[ToolOutput] = ()
+    """For a reply whose calls got no results, what is known of those that went to a connector."""
 
     @property
     def tokens(self) -> int:
@@ -105,7 +108,7 @@ def build_request(
     """
     prefix = _Prefix(model, system, tools)
     messages: list[tuple[str, list[Any]]] = []
-    unanswered: list[str] = []
+    unanswered: list[ToolOutput] = []
 
     def add(role: str, blocks: Sequence[Block]) -> None:
         prefix.add(role, blocks)
@@ -120,13 +123,15 @@ def build_request(
         answered = {block.call_id for block in entry.blocks if isinstance(block, ToolOutput)}
         add(
             "user",
-            [ToolOutput(call, "The turn ended first.", True) for call in unanswered if call not in answered],
+            [one for one in unanswered if one.call_id not in answered],
         )
         if earlier and earlier.turn != entry.turn and earlier.role == "user":
             add("user", [TextBlock(UNFINISHED)])
         add("user", [TextBlock(f"[{entry.dateline}]")] if entry.dateline else [])
         add(entry.role, entry.blocks if entry.bound_to == str(prefix) else without_thinking(entry.blocks))
-        unanswered = [block.id for block in entry.blocks if isinstance(block, ToolCall)]
+        known = {one.call_id: one for one in entry.outcomes}
+        calls = (block.id for block in entry.blocks if isinstance(block, ToolCall))
+        unanswered = [known.get(call) or ToolOutput(call, NOT_RUN, True) for call in calls]
     # The earlier mark lets a turn with many blocks still find the last one's cache.
     for blocks in [blocks for role, blocks in messages if role == "user"][-2:]:
         blocks[-1] = replace(blocks[-1], is_cached=True)

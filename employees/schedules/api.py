@@ -59,3 +59,9 @@ def pause_schedule(request: HttpRequest, schedule_id: int) -> ScheduleOut:
 @router.post("/schedules/{schedule_id}/resume", response=ScheduleOut)
 def resume_schedule(request: HttpRequest, schedule_id: int) -> ScheduleOut:
     return schedule_out(services.set_paused(actor=actor_of(request), schedule_id=schedule_id, paused=False))
+
+
+@router.post("/schedules/{schedule_id}/take", response=ScheduleOut)
+def take_schedule(request: HttpRequest, schedule_id: int) -> ScheduleOut:
+    """Let it run in your name, and so read the spaces that you can."""
+    return schedule_out(services.take_over(actor=actor_of(request), schedule_id=schedule_id))

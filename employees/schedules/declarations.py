@@ -1,6 +1,7 @@
 """From an employee's file to the rows that the scheduler claims, and what they could cost."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 from operator import attrgetter
 
@@ -8,16 +9,19 @@ from django.conf import settings
 from django.utils import timezone
 
 from alembic_client.errors import Conflict, Invalid
+from employees.connectors.tools import list_connector_tools
 from employees.core import cron
 from employees.core.definition import Definition, ScheduleDeclaration
 from employees.core.prompt import build_prompt, choose_model
 from employees.core.steps import CEILING_FACTOR
 from employees.models import Employee, Schedule
-from foundation.accounts.actors import Actor
-from foundation.core.money import describe_ceiling, format_optional_usd
+from foundation.accounts.actors import COMMAND_LINE, Actor
+from foundation.core.money import describe_ceiling, format_optional_usd, show_usd
 from foundation.db import save_changes
 from foundation.gateway.facts import find_facts
+from foundation.gateway.messages import ToolSpec
 from foundation.gateway.prices import find_tariff
+from memory.access import closed_spaces
 from skills.services import load_bodies
 
 # A token of the memory budget is 3.5 bytes, and escaping it for the request can double that.
@@ -47,6 +51,13 @@ def find_ceiling(definition: Definition, schedule: Schedule | ScheduleDeclaratio
 
 def highest_run_cost(definition: Definition, goal: str) -> Decimal | None:
     """Return a run's highest cost with its memory section full, since memory grows while nobody watches."""
+    size = definition.limits.memory_tokens * _BYTES_PER_MEMORY_TOKEN
+    return _price_step(definition, goal, ["x" * size] if definition.memory.stores else [])
+
+
+def _price_step(
+    definition: Definition, goal: str, memory_lines: list[str], tools: Sequence[ToolSpec] = ()
+) -> Decimal | None:
     try:
         model, _ = choose_model(definition.soul.model_preferences, settings.FALLBACK_MODEL)
     except Invalid:
@@ -55,16 +66,36 @@ def highest_run_cost(definition: Definition, goal: str) -> Decimal | None:
     prompt = build_prompt(
         identity=definition.soul.identity,
         playbooks=load_bodies(definition.skills),
-        memory_lines=["x" * definition.limits.memory_tokens * _BYTES_PER_MEMORY_TOKEN]
-        if definition.memory.stores
-        else [],
+        memory_lines=memory_lines,
         goal=goal,
         model=model,
         max_tokens=definition.limits.max_output_tokens,
         today="x" * _LONGEST_DATELINE,
     )
-    request = find_facts(model).fit(prompt.request, definition.soul.model_preferences.effort)
+    request = replace(prompt.request, tools=list(tools)) if tools else prompt.request
+    request = find_facts(model).fit(request, definition.soul.model_preferences.effort)
     return tariff.highest_cost(request) if tariff else None
+
+
+def describe_misfit(definition: Definition, schedule: Schedule | ScheduleDeclaration) -> str:
+    """Say why a schedule's first step can never fit its ceiling, even with no memory. Return "" if it can."""
+    if not schedule.tools or (ceiling := find_ceiling(definition, schedule)) is None:
+        return ""
+    tools = [ToolSpec(**tool.definition) for tool in list_connector_tools(definition)]
+    if (cost := _price_step(definition, schedule.goal, [], tools) or Decimal(0)) <= ceiling:
+        return ""
+    return (
+        f"Its first step could cost {show_usd(cost)} or more, which is above its ceiling of {show_usd(ceiling)}, "
+        "so it can never run. Raise its maxUsd, or shorten the employee's longest reply."
+    )
+
+
+def require_fit(before: Definition | None, after: Definition) -> None:
+    """Refuse a change that leaves a schedule unable to fit its ceiling. One that didn't fit before may stay."""
+    for number, one in enumerate(after.schedule):
+        is_old = before and one in before.schedule and describe_misfit(before, one)
+        if not is_old and (misfit := describe_misfit(after, one)):
+            raise Invalid(misfit, field=f"schedule.{number}.maxUsd")
 
 
 def highest_monthly_cost(definition: Definition) -> Decimal | None:
@@ -92,11 +123,15 @@ def require_agreement(before: Definition | None, after: Definition, agreed_usd: 
 
 
 def sync_schedules(
-    employee: Employee, definition: Definition, actor: Actor, deleted: Sequence[ScheduleDeclaration]
+    employee: Employee,
+    before: Definition | None,
+    definition: Definition,
+    actor: Actor,
+    deleted: Sequence[ScheduleDeclaration],
 ) -> None:
     """Make an employee's schedules match its file.
 
-    A declaration keeps its row, and so its pause and its history, while its goal or its times stay.
+    A declaration keeps its row, and so its owner, its pause and its history, while its goal or its times stay.
     """
     spare = list(employee.schedules.filter(next_at__isnull=False).order_by("id"))
     for declared in deleted:
@@ -113,11 +148,38 @@ def sync_schedules(
             ):
                 rows[index] = spare.pop(spare.index(found))
     for index, declared in enumerate(definition.schedule):
-        row = rows.get(index) or Schedule(employee=employee)
+        row = rows.get(index) or Schedule(employee=employee, owner_id=actor.user_id)
         if (row.cron, row.timezone) != (declared.cron, declared.timezone):
             row.next_at = next(cron.times_after(declared.cron, declared.timezone, timezone.now()))
-        if any(getattr(row, key) != value for key, value in declared):
-            row.owner_id = actor.user_id
+        is_redirected = (row.goal, row.tools, row.deliver) != (
+            declared.goal,
+            declared.tools,
+            declared.deliver,
+        )
+        if row.pk and (is_redirected or (before and _steering(before) != _steering(definition))):
+            _hold_for_owner(row, definition, actor)
         vars(row).update(dict(declared))
         row.save()
     employee.schedules.filter(pk__in=[row.pk for row in spare]).update(next_at=None)
+
+
+def _steering(definition: Definition) -> object:
+    """The parts of a file that decide what a run reads, and what it does with that."""
+    return definition.soul, definition.skills, definition.memory, definition.connectors
+
+
+def _hold_for_owner(row: Schedule, definition: Definition, editor: Actor) -> None:
+    """Pause a schedule that would carry out this editor's words with an owner's wider rights."""
+    owner = Actor.of(row.owner) if row.owner else COMMAND_LINE
+    if closed_spaces(editor).intersection(definition.memory.agents) - closed_spaces(owner):
+        row.awaits_owner, row.paused_by = True, ""
+        row.pause_reason = (
+            f"{editor.name} changed it, and can't read all that it reads in the name of {owner.name}. "
+            "It will run in the name of whoever resumes it."
+        )
+
+
+def skip_missed(employee: Employee) -> None:
+    now = timezone.now()
+    for row in employee.schedules.filter(next_at__lte=now):
+        save_changes(row, next_at=next(cron.times_after(row.cron, row.timezone, now)))

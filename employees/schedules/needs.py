@@ -2,7 +2,7 @@
 
 from alembic_client.errors import Conflict
 from alembic_client.text import quoted
-from employees.connectors.services import list_connectors
+from employees.connectors.services import list_connectors, refresh
 from employees.core.definition import Definition, ScheduleDeclaration
 from employees.models import Schedule
 from employees.webhooks.services import is_registered
@@ -32,3 +32,12 @@ def require_nothing_missing(schedule: Schedule) -> None:
             f"Nothing was sent, because this is missing: {', '.join(missing)}. "
             "Ask an admin to add it, or correct the employee's file."
         )
+
+
+def require_connectors_answer(schedule: Schedule) -> None:
+    names = [one.name.lower() for one in schedule.employee.definition.connectors]
+    for server in map(refresh, list_connectors().filter(name__in=names)):
+        if server.error:
+            raise Conflict(
+                f"Nothing was sent, because the connector {quoted(server.name)} is down. {server.error}"
+            )

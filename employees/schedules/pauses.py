@@ -33,18 +33,38 @@ def require_spender(owner: Actor) -> None:
         raise OwnerCannotSpend(owner)
 
 
+def is_taken_by_resuming(schedule: Schedule) -> bool:
+    """Tell whether whoever resumes a schedule takes it over, which its pause then says."""
+    return schedule.awaits_owner or not owner_of(schedule).is_member
+
+
 def pause_for(schedule: Schedule, obstacle: AlembicError) -> None:
     """Pause a schedule for an error. A pause that a person made stays theirs."""
     unpaused = Schedule.objects.filter(pk=schedule.pk, paused_by="")
     unpaused.update(pause_reason=_describe(obstacle), was_blocked=True)
 
 
+def pause_undelivered(schedule: Schedule, refusal: AlembicError) -> None:
+    reason = f"Its result could not be posted to {schedule.deliver}. {refusal} An admin can mend the webhook."
+    Schedule.objects.filter(pk=schedule.pk, pause_reason="").update(pause_reason=reason, was_blocked=False)
+
+
 def pause_if_failing(schedule: Schedule) -> bool:
-    failures = [job for job in _latest_jobs(schedule)[:MAX_FAILURES] if job.state in FAILED_STATES]
+    failures = list(filter(None, map(describe_failure, _latest_jobs(schedule)[:MAX_FAILURES])))
     if len(failures) == MAX_FAILURES and not schedule.pause_reason:
-        reason = f"It failed {MAX_FAILURES} times in a row. {failures[0].error}"
+        reason = f"It failed {MAX_FAILURES} times in a row. {failures[0]}"
         save_changes(schedule, pause_reason=reason, was_blocked=bool(_find_obstacle(schedule)))
     return bool(schedule.pause_reason)
+
+
+def describe_failure(job: Job) -> str:
+    """Say why a firing failed, or why its result has not been delivered. Return "" if all is well so far."""
+    if job.state in FAILED_STATES:
+        return job.error or "It failed."
+    if not hasattr(job, "passed_on") or (sending := job.passed_on.job).state == JobState.DONE:
+        return ""
+    reason = sending.error or (sending.note if job.passed_on.tries else "")
+    return reason and f"Its result was not posted. {reason}"
 
 
 def describe_pause(schedule: Schedule) -> str:
@@ -52,19 +72,23 @@ def describe_pause(schedule: Schedule) -> str:
 
     Nothing resumes by itself, since that would spend unasked.
     """
-    if schedule.paused_by or not schedule.pause_reason or schedule.employee.is_archived:
+    if (
+        schedule.paused_by
+        or schedule.awaits_owner
+        or not schedule.pause_reason
+        or schedule.employee.is_archived
+    ):
         return schedule.pause_reason
     if schedule.was_blocked:
         return _find_obstacle(schedule) or CLEARED
     latest = _latest_jobs(schedule).first()
     has_worked = latest and latest.state == JobState.DONE and latest.params["online"] == schedule.online
-    return CLEARED if has_worked else schedule.pause_reason
+    return CLEARED if latest and has_worked and not describe_failure(latest) else schedule.pause_reason
 
 
 def _latest_jobs(schedule: Schedule) -> QuerySet[Job]:
-    return list_jobs(owner_of(schedule)).filter(
-        firing__schedule=schedule, created_at__gte=schedule.resumed_at
-    )
+    jobs = list_jobs(owner_of(schedule)).select_related("passed_on__job")
+    return jobs.filter(firing__schedule=schedule, created_at__gte=schedule.resumed_at)
 
 
 def _find_obstacle(schedule: Schedule) -> str:

@@ -6,12 +6,11 @@ from decimal import Decimal
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, Subquery
 from django.utils import timezone
 
-from alembic_client.errors import Conflict, NotFound
+from alembic_client.errors import Conflict, Forbidden, NotFound
 from employees.core import cron
 from employees.models import Employee, Firing, Schedule
 from employees.schedules import pauses
 from employees.schedules.declarations import find_ceiling
-from employees.services import require_active
 from employees.webhooks.delivering import deliver_result
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
@@ -42,17 +41,17 @@ def list_halted() -> QuerySet[Schedule]:
     return list_schedules().filter(employee__is_archived=False, paused_by="").exclude(pause_reason="")
 
 
-def list_failing(actor: Actor) -> QuerySet[Schedule]:
-    """List the schedules that still fire, though their last run failed, each with its `job` and `error`."""
+def list_failing(actor: Actor) -> list[tuple[Schedule, Job, str]]:
+    """List the schedules that still fire, though their last run failed or wasn't delivered, with its job and why."""
     jobs = list_jobs(actor).filter(firing__schedule=OuterRef("pk"), created_at__gte=OuterRef("resumed_at"))
-    last = jobs.exclude(state__in=(*OPEN_STATES, JobState.CANCELLED)).order_by("-id")[:1]
+    last = jobs.exclude(state__in=(*OPEN_STATES, JobState.CANCELLED)).order_by("-id").values("pk")[:1]
     firing = list_schedules().filter(employee__is_archived=False, pause_reason="")
-    failing: QuerySet[Schedule] = firing.annotate(
-        state=Subquery(last.values("state")),
-        job=Subquery(last.values("pk")),
-        error=Subquery(last.values("error")),
-    ).filter(state__in=pauses.FAILED_STATES)
-    return failing
+    latest = list_jobs(actor).filter(pk__in=firing.values_list(Subquery(last)))
+    return [
+        (job.firing.schedule, job, reason)
+        for job in latest.select_related("passed_on__job", "firing__schedule__employee").defer("result")
+        if (reason := pauses.describe_failure(job))
+    ]
 
 
 def get_schedule(schedule_id: int) -> Schedule:
@@ -103,7 +102,7 @@ def run_now(
     actor.require(Role.MEMBER, "run schedules")
     with exclusive("employees"):
         schedule = get_schedule(schedule_id)
-        require_active(schedule.employee)
+        schedule.employee.require_active()
         online = schedule.online and may_spend
         cost = find_ceiling(schedule.employee.definition, schedule) if online else None
         price_rose = cost is not None and max_cost_usd is not None and cost > max_cost_usd
@@ -117,26 +116,34 @@ def run_now(
 
 
 def set_paused(*, actor: Actor, schedule_id: int, paused: bool) -> Schedule:
-    """Pause or resume a schedule.
-
-    Resuming skips what was missed, and makes this person the one in whose name it runs.
-    """
+    """Pause or resume a schedule. Resuming skips what was missed."""
     actor.require(Role.MEMBER, "pause or resume schedules")
     with exclusive("employees"):
         schedule, now = get_schedule(schedule_id), timezone.now()
-        if paused:
+        if paused and not schedule.awaits_owner:
             save_changes(schedule, pause_reason=f"Paused by {actor.name}.", paused_by=actor.name)
-        elif schedule.pause_reason:
+        elif schedule.pause_reason and not paused:
+            if pauses.is_taken_by_resuming(schedule):
+                _give_to(schedule, actor)
             next_at = next(cron.times_after(schedule.cron, schedule.timezone, now))
             save_changes(
-                schedule,
-                pause_reason="",
-                paused_by="",
-                resumed_at=now,
-                next_at=next_at,
-                owner_id=actor.user_id,
+                schedule, pause_reason="", paused_by="", awaits_owner=False, resumed_at=now, next_at=next_at
             )
     return schedule
+
+
+def take_over(*, actor: Actor, schedule_id: int) -> Schedule:
+    """Let a schedule run in this person's name from now on, and so read the spaces that they can."""
+    actor.require(Role.MEMBER, "take over schedules")
+    with exclusive("employees"):
+        _give_to(schedule := get_schedule(schedule_id), actor)
+    return schedule
+
+
+def _give_to(schedule: Schedule, actor: Actor) -> None:
+    if actor.is_borrowed:
+        raise Forbidden("A token that someone else made for you can't put a schedule in your name.")
+    save_changes(schedule, owner_id=actor.user_id)
 
 
 def note_ending(job_id: int) -> None:

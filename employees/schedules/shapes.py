@@ -7,9 +7,9 @@ from alembic_client.times import format_time
 from employees.core import cron
 from employees.core.steps import MAX_STEPS
 from employees.models import Firing, Schedule
-from employees.schedules.declarations import find_ceiling
+from employees.schedules.declarations import describe_misfit, find_ceiling
 from employees.schedules.needs import list_missing
-from employees.schedules.pauses import describe_pause, owner_of
+from employees.schedules.pauses import describe_failure, describe_pause, owner_of
 from foundation.core.money import format_optional_usd
 from foundation.gateway.ledger import add_up
 from foundation.gateway.shapes import ChargesOut, charges_out
@@ -33,6 +33,8 @@ class ScheduleOut(TypedDict):
     """It delivers, and binds a private space. A result that draws on that is not sent."""
     missing: list[str]
     """The connectors, tools and webhook that it names and that are not there. It won't run online without them."""
+    misfit: str | None
+    """Why its first step can never fit its ceiling."""
     paused: str | None
     next: list[str]
     max_cost_usd: str | None
@@ -48,7 +50,10 @@ class FiringOut(ChargesOut):
     """That of a run with tools."""
     delivery: str | None
     """The state of its job."""
+    waiting: int | None
+    """A call that a person must allow or deny."""
     error: str | None
+    """Why it failed, or why its result was not posted."""
 
 
 def next_times(schedule: Schedule) -> list[datetime]:
@@ -78,6 +83,7 @@ def schedule_out(schedule: Schedule) -> ScheduleOut:
         "runs_as": owner_of(schedule).name,
         "may_be_withheld": bool(schedule.deliver and private_spaces().intersection(definition.memory.agents)),
         "missing": list_missing(definition, schedule),
+        "misfit": describe_misfit(definition, schedule) or None,
         "paused": describe_pause(schedule) or None,
         "next": [format_time(time) for time in next_times(schedule)],
         "max_cost_usd": format_optional_usd(cost),
@@ -96,6 +102,9 @@ def firing_out(firing: Firing) -> FiringOut:
         "run": job.run.pk if job and hasattr(job, "run") else None,
         "conversation": job.chat_turn.conversation.ident if job and hasattr(job, "chat_turn") else None,
         "delivery": job.passed_on.job.state if job and hasattr(job, "passed_on") else None,
-        "error": (job.error or None) if job else "The run before it had not ended.",
+        "waiting": next((one.pk for one in job.chat_turn.waiting), None)
+        if job and hasattr(job, "chat_turn")
+        else None,
+        "error": (job.error or describe_failure(job) or None) if job else "The run before it had not ended.",
         **charges_out(add_up(job.calls.all() if job else ())),
     }

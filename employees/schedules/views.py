@@ -6,6 +6,7 @@ from django.views.decorators.http import require_POST
 
 from employees.models import Employee
 from employees.schedules import services
+from employees.schedules.pauses import is_taken_by_resuming
 from employees.schedules.shapes import firing_out, next_times, schedule_out
 from foundation.accounts.actors import Actor
 from foundation.gateway.forms import ConsentForm
@@ -19,6 +20,8 @@ def present_schedules(employee: Employee, actor: Actor) -> list[dict[str, Any]]:
         {
             **schedule_out(schedule),
             "next": next_times(schedule),
+            "is_mine": schedule.owner_id == actor.user_id,
+            "is_taken_by_resuming": is_taken_by_resuming(schedule),
             "past": [
                 {**firing_out(one), "due_at": one.due_at}
                 for one in services.list_firings(actor).filter(schedule=schedule)[:5]
@@ -45,4 +48,10 @@ def run_now(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def set_paused(request: HttpRequest, pk: int, paused: bool) -> HttpResponse:
     schedule = services.set_paused(actor=actor_of(request), schedule_id=pk, paused=paused)
+    return redirect(f"{schedule.employee.get_absolute_url()}#schedule-{pk}")
+
+
+@require_POST
+def take_over(request: HttpRequest, pk: int) -> HttpResponse:
+    schedule = services.take_over(actor=actor_of(request), schedule_id=pk)
     return redirect(f"{schedule.employee.get_absolute_url()}#schedule-{pk}")

@@ -7,7 +7,7 @@ from importlib.metadata import entry_points
 
 from alembic_client.errors import AlembicError, NotFound
 from alembic_client.text import clean, quoted
-from employees.services import get_employee, require_active
+from employees.services import get_employee
 from employees.tools.base import Tool, ToolContext
 from employees.tools.builtin import TOOLS
 from foundation.accounts.actors import Actor
@@ -67,7 +67,7 @@ def call_tool(
             is_stored,
         )
         if context.employee:
-            require_active(context.employee)
+            context.employee.require_active()
         text = clean(str(tools[name].run(context, tools[name].check_input(given))))
     except AlembicError as error:
         return ToolResult(clean(str(error)), is_error=True)

@@ -11,6 +11,8 @@ from alembic_client.errors import Conflict
 from alembic_client.text import counted
 from alembic_client.times import format_time
 from employees.core.posts import build_post
+from employees.dryrun import binding_of
+from employees.schedules import pauses
 from employees.webhooks.models import Delivery
 from employees.webhooks.services import get_webhook
 from foundation.accounts.actors import ANYONE, COMMAND_LINE
@@ -22,7 +24,8 @@ from foundation.jobs.results import read_result
 from foundation.jobs.runner import carry_out
 from foundation.jobs.services import get_job, list_jobs
 from foundation.vault import unlock
-from memory.provenance.exposures import is_withdrawn_since
+from memory.provenance.exposures import list_seen_by
+from memory.recall import find_unusable
 
 WAITS = (1, 2, 30, 300, 1800, 7200, 21_600)
 """Seconds after each failed try."""
@@ -48,7 +51,10 @@ def perform(write_digest: Callable[[datetime], str], lease: Lease, _: Payload) -
         if 200 <= status < 300:
             return {"webhook": delivery.webhook}
         if (0 < status < 500 and status not in (408, 429)) or len(delivery.tries) > len(WAITS):
-            raise Conflict(f"{outcome} It was tried {counted(len(delivery.tries), 'time')}.")
+            refusal = Conflict(f"{outcome} It was tried {counted(len(delivery.tries), 'time')}.")
+            if delivery.source:  # The next run would be paid for, and fare no better.
+                pauses.pause_undelivered(delivery.source.firing.schedule, refusal)
+            raise refusal
         wait, note = WAITS[len(delivery.tries) - 1], f"{outcome} It will be tried again by itself."
         if wait > IN_PLACE_SECONDS:
             raise Later(wait, note)
@@ -64,10 +70,13 @@ def _write_report(job_id: int) -> str:
     result = read_result(job)
     if job.state != JobState.DONE or not result:
         raise Conflict("The run did not finish, so nothing was sent.")
-    if is_withdrawn_since(job):
-        raise Conflict("A record that the run saw has since been withdrawn, so its result was not sent.")
+    employee = job.firing.schedule.employee
+    if find_unusable(binding_of(employee.definition, COMMAND_LINE), list_seen_by(job)):
+        raise Conflict(
+            "A record that the run saw has since been withdrawn or unbound, so its result was not sent."
+        )
     link = settings.PUBLIC_URL and settings.PUBLIC_URL + reverse("job", args=[job_id])
-    heading = f"{job.firing.schedule.employee.name}, an AI employee, reports:"
+    heading = f"{employee.name}, an AI employee, reports:"
     warnings = [result.get("warning"), _describe_failures(result.get("tools", []))]
     report = result.get("report", result["response"])
     # The warnings come first, since a long post loses its end.

@@ -63,6 +63,12 @@ class Lease:
     def held(self) -> QuerySet[Job]:
         return Job.objects.filter(pk=self.job.pk, state=JobState.RUNNING, attempts=self.job.attempts)
 
+    def is_cancelled(self) -> bool:
+        """Tell whether a person stopped this attempt, and so no other has taken over from it."""
+        return Job.objects.filter(
+            pk=self.job.pk, state=JobState.CANCELLED, attempts=self.job.attempts
+        ).exists()
+
     def renew(self, **fields: object) -> None:
         if not self.held.update(lease_until=timezone.now() + LEASE, **fields):
             self.lost = True

@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 from itertools import zip_longest
 
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Model, QuerySet
 from more_itertools import flatten
 
 from alembic_client.answers import Use
 from foundation.accounts.actors import Actor
 from foundation.jobs.models import Job
 from memory.access import private_spaces
-from memory.core.records import WITHDRAWN
 from memory.models import Basis, Exposure, Record
 from memory.provenance import uses
 
@@ -44,12 +43,14 @@ def list_seen(actor: Actor, **viewer: Model) -> QuerySet[Record]:
     return Record.objects.visible_to(actor).with_status().filter(**shown).order_by("exposures__id")
 
 
-def is_withdrawn_since(job: Job) -> bool:
-    """Whether a record that a run or a chat's first turn saw has been withdrawn since that job ended."""
-    seen = Exposure.objects.filter(
-        Q(run__job=job) | Q(segment__conversation__turns__job=job) | Q(message__turn__job=job)
-    ).filter(record__standing__status__in=WITHDRAWN)
-    return seen.filter(record__events__at__gt=job.ended_at).exists()
+def list_seen_by(job: Job) -> set[int]:
+    """The keys of the records that a run, or a chat's first turn, saw at any of its steps."""
+    viewers = ("run__job", "segment__conversation__turns__job", "message__turn__job")
+    return {
+        key
+        for one in viewers
+        for key in Exposure.objects.filter(**{one: job}).values_list("record", flat=True)
+    }
 
 
 def list_private(exposures: QuerySet[Exposure]) -> list[str]:

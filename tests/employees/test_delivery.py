@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from django.utils import timezone
 
+from alembic_client.errors import Invalid
 from employees.connectors.services import list_connectors
 from employees.webhooks import delivering
 from employees.webhooks.models import Delivery, Webhook
@@ -94,7 +95,8 @@ def test_a_schedule_stops_at_its_steps_and_at_its_dollars(cli, run, desk, provid
     assert desk.calls == ["read", "read"]
     step = float(cli("chat", "ana", "--message", "Report.")["max_cost_usd"])
     assert "could take this turn past" in run(tools=True, maxUsd=round(step * 1.5, 4)).err
-    assert "above its ceiling" in run(tools=True, maxUsd=0.0001).err
+    with pytest.raises(Invalid, match="so it can never run"):
+        run(tools=True, maxUsd=0.0001)
     assert len(provider.requests) == 4
 
 
@@ -268,8 +270,7 @@ def test_a_schedule_says_whose_it_is_and_warns_that_a_private_result_stays_here(
     run(["semantic"])
     [before] = cli("schedule", "list")
     cli("space", "close", "ana", "--member", "mel")
-    for verb in ("pause", "resume"):
-        member.post(f"/schedules/{before['id']}/{verb}/")
+    member.post(f"/schedules/{before['id']}/take/")
 
     [after] = cli("schedule", "list")
     assert [(one["runs_as"], one["may_be_withheld"]) for one in (before, after)] == [

@@ -88,7 +88,7 @@ ROUTES = {
         **{f"POST /employees/{{id}}/{action}": {} for action in ("archive", "restore")},
         "POST /employees/{id}/runs": {"goal": "x", "digest": "x"},
         "POST /employees/{id}/chat": {"message": "x"},
-        **{f"POST /schedules/{{schedule_id}}/{action}": {} for action in ("runs", "pause", "resume")},
+        **{f"POST /schedules/{{schedule_id}}/{action}": {} for action in ("runs", "pause", "resume", "take")},
         **{f"POST /imports/{kind}": FILES for kind in ("memory", "skills", "employees", "sessions")},
         "POST /imports/sessions/{job_id}/confirm": {},
         **{f"POST /jobs/{{job_id}}/{action}": {} for action in ("confirm", "cancel")},
@@ -137,7 +137,7 @@ PAGES = {
         /spaces/1/remove/ /account/link/ /account/unlink/ /review/skill/ /projects/1/trial/""",
     "member": """/hire/ /employees/1/edit/ /employees/1/archive/ /employees/1/restore/
         /employees/1/run/ /employees/1/chat/ /chats/1/ /schedules/1/run/ /schedules/1/pause/
-        /schedules/1/resume/ /memory/1/ /memory/add/1/ /memory/1/supersede/
+        /schedules/1/resume/ /schedules/1/take/ /memory/1/ /memory/add/1/ /memory/1/supersede/
         /memory/1/cues/ /distill/cues/ /memory/1/holds/ /memory/1/anchors/ /review/moved/1/retract/
         /review/ /review/list/ /distill/ /import/sessions/ /import/skills/ /import/employees/ /import/memory/
         /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/ /skills/1/remove/
