@@ -6,6 +6,7 @@ from django.utils import timezone
 from alembic_client.cli.options import Json
 from alembic_client.cli.output import emit, fail, table
 from alembic_site.cli.options import Group, Limit
+from employees.core.posts import ChatService
 from employees.webhooks import services
 from employees.webhooks.shapes import DeliveryOut, delivery_out, describe_saved, webhook_out
 from foundation.accounts.actors import COMMAND_LINE
@@ -13,7 +14,7 @@ from foundation.jobs.runner import carry_out
 from foundation.jobs.services import get_job
 from operations.digest import write_digest
 
-commands = Group("Post schedules' results and a weekly digest to Slack or Mattermost.")
+commands = Group("Post schedules' results and a weekly digest to Slack, Mattermost or Teams.")
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 
 
@@ -28,10 +29,11 @@ def add(
             help="Whether it gets the free digest every Monday. One that is replaced keeps its choice.",
         ),
     ] = None,
+    service: Annotated[ChatService | None, typer.Option(help="Default: as its address tells.")] = None,
     as_json: Json = False,
 ) -> None:
     """Register a webhook, or replace the one of that name."""
-    added = services.add_webhook(actor=COMMAND_LINE, name=name, url=url, digest=digest)
+    added = services.add_webhook(actor=COMMAND_LINE, name=name, url=url, digest=digest, service=service)
     emit(
         as_json,
         webhook_out(added),
@@ -43,8 +45,8 @@ def add(
 def list_(as_json: Json = False) -> None:
     """List webhooks."""
     found = [webhook_out(one) for one in services.list_webhooks(COMMAND_LINE)]
-    rows = [(one["name"], "weekly" if one["digest"] else "-", one["host"]) for one in found]
-    emit(as_json, found, table(("Name", "Digest", "Host"), rows, "No webhooks."))
+    rows = [(one["name"], "weekly" if one["digest"] else "-", one["service"], one["host"]) for one in found]
+    emit(as_json, found, table(("Name", "Digest", "Service", "Host"), rows, "No webhooks."))
 
 
 @commands.command()

@@ -1,6 +1,7 @@
 from django.http import HttpRequest
 from ninja import Query, Router, Status
 
+from employees.core.posts import ChatService
 from employees.webhooks import services
 from employees.webhooks.shapes import DeliveryOut, WebhookOut, delivery_out, webhook_out
 from foundation.core.validation import Strict, Text
@@ -16,6 +17,7 @@ class WebhookIn(Strict):
     name: Text
     url: Text
     digest: bool | None = None
+    service: ChatService | None = None
 
 
 @router.get("/webhooks", response=Listing[WebhookOut])

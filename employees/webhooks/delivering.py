@@ -10,7 +10,7 @@ from django.utils import timezone
 from alembic_client.errors import Conflict
 from alembic_client.text import counted
 from alembic_client.times import format_time
-from employees.core.posts import build_post
+from employees.core.posts import ChatService, build_post
 from employees.dryrun import binding_of
 from employees.schedules import pauses
 from employees.webhooks.models import Delivery
@@ -42,9 +42,9 @@ def perform(write_digest: Callable[[datetime], str], lease: Lease, _: Payload) -
     delivery = lease.job.delivery
     while True:
         text = _write_report(delivery.source_id) if delivery.source_id else write_digest(delivery.until)
-        url = unlock(get_webhook(delivery.webhook, COMMAND_LINE).locked)
+        webhook = get_webhook(delivery.webhook, COMMAND_LINE)
         lease.renew()
-        status, outcome = _post(url, text)
+        status, outcome = _post(unlock(webhook.locked), build_post(text, ChatService(webhook.service)))
         save_changes(
             delivery, tries=[*delivery.tries, {"at": format_time(timezone.now()), "outcome": outcome}]
         )
@@ -90,8 +90,8 @@ def _describe_failures(calls: Sequence[Mapping[str, object]]) -> str:
     return f"This report may be incomplete: {failed} of {counted(len(calls), 'tool call')} failed or did not run."
 
 
-def _post(url: str, text: str) -> tuple[int, str]:
-    """Post a text, and return the status, or 0 if there was none, and the outcome in words.
+def _post(url: str, post: Mapping[str, object]) -> tuple[int, str]:
+    """Send a post, and return the status, or 0 if there was none, and the outcome in words.
 
     The URL is a credential, so neither it nor the answer is kept.
     """
@@ -99,9 +99,7 @@ def _post(url: str, text: str) -> tuple[int, str]:
 
     release_connection()
     try:
-        with httpx2.stream(
-            "POST", url, json=build_post(text), timeout=PATIENCE_SECONDS, follow_redirects=False
-        ) as reply:
+        with httpx2.stream("POST", url, json=post, timeout=PATIENCE_SECONDS, follow_redirects=False) as reply:
             redirect = " A redirect is never followed." if 300 <= reply.status_code < 400 else ""
             return reply.status_code, f"The webhook answered {reply.status_code}.{redirect}"
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:

@@ -8,6 +8,9 @@ class Webhook(models.Model):
     name = models.CharField(max_length=64, unique=True)
     host = models.CharField(max_length=200)
     locked = models.TextField(help_text="Its URL, encrypted.")
+    service = models.CharField(
+        max_length=10, default="mattermost", help_text="In whose format it gets posts."
+    )
     digest_from = models.DateTimeField(null=True, help_text="Null if it gets no weekly digest.")
 
 

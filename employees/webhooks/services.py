@@ -8,6 +8,7 @@ from django.utils import timezone
 from alembic_client.errors import Conflict, NotFound
 from alembic_client.names import check_name
 from alembic_client.text import clean, quoted
+from employees.core.posts import ChatService, guess_service
 from employees.webhooks.models import Delivery, Webhook
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
@@ -37,14 +38,17 @@ def is_registered(name: str) -> bool:
     return Webhook.objects.filter(name=name.lower()).exists()
 
 
-def add_webhook(*, actor: Actor, name: str, url: str, digest: bool | None = None) -> Webhook:
+def add_webhook(
+    *, actor: Actor, name: str, url: str, digest: bool | None = None, service: ChatService | None = None
+) -> Webhook:
     """Register a webhook, and send nothing.
 
-    It replaces any of its name, and keeps that one's digest unless told.
+    It replaces any of its name, and keeps that one's digest unless told. Without a service, its address tells.
     """
     actor.require(Role.ADMIN, MANAGE)
     name = check_name(name, field="name").lower()
     fields: dict[str, object] = {"host": check_url(url), "locked": lock(url)}
+    fields["service"] = service or guess_service(url)
     if digest is not None:
         fields["digest_from"] = timezone.now() if digest else None
     return Webhook.objects.update_or_create(name=name, defaults=fields)[0]

@@ -7,6 +7,7 @@ from employees.webhooks.models import Delivery, Webhook
 class WebhookOut(TypedDict):
     name: str
     host: str
+    service: str
     digest: bool
 
 
@@ -26,11 +27,17 @@ class DeliveryOut(TypedDict):
 
 
 def webhook_out(webhook: Webhook) -> WebhookOut:
-    return {"name": webhook.name, "host": webhook.host, "digest": webhook.digest_from is not None}
+    return {
+        "name": webhook.name,
+        "host": webhook.host,
+        "service": webhook.service,
+        "digest": webhook.digest_from is not None,
+    }
 
 
 def describe_saved(webhook: Webhook) -> str:
-    return f"Saved {webhook.name}. It gets {'the' if webhook.digest_from else 'no'} weekly digest."
+    digest = "the" if webhook.digest_from else "no"
+    return f"Saved {webhook.name}, for {webhook.service.title()}. It gets {digest} weekly digest."
 
 
 def delivery_out(delivery: Delivery) -> DeliveryOut:

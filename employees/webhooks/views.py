@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
+from employees.core.posts import ChatService
 from employees.webhooks import services
 from employees.webhooks.shapes import describe_saved
 from foundation.paging import paginate
@@ -16,7 +17,14 @@ class WebhookForm(Form):
     url = forms.CharField(
         label="Address",
         widget=forms.PasswordInput({"autocomplete": "off"}),
-        help_text="An incoming webhook of Slack or Mattermost. It is kept encrypted, and never shown again.",
+        help_text="An incoming webhook of Slack or Mattermost, or a Teams workflow. "
+        "It is kept encrypted, and never shown again.",
+    )
+    service = forms.TypedChoiceField(
+        required=False,
+        choices=[("", "Tell it by the address"), *((one.value, one.title()) for one in ChatService)],
+        coerce=ChatService,
+        empty_value=None,
     )
     digest = forms.BooleanField(required=False, label="Send it the free digest every Monday")
 

@@ -55,10 +55,28 @@ class TeamChat(ThreadingHTTPServer):
         self.server_close()
 
 
+def _show_post(path, post, size):
+    """What a channel would show. The path says whether this is Slack, Teams or Mattermost."""
+    if path.startswith("/services/"):
+        return post["text"]
+    if path.startswith("/hooks/"):
+        is_safe = post.get("props", {}).get("unsafe_links") == "true"  # `unfurl_links` means nothing there.
+        return post["text"] + ("" if is_safe else "[The server fetched every link.]")
+    [attachment] = post["attachments"]
+    kinds = (post["type"], attachment["contentType"], attachment["content"]["type"])
+    if size > 28_000 or kinds != ("message", "application/vnd.microsoft.card.adaptive", "AdaptiveCard"):
+        raise ValueError
+    return "\n".join(block["text"] for block in attachment["content"]["body"])
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.server.posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["text"])
-        self.send_response(self.server.statuses.popleft() if self.server.statuses else 200)
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        try:
+            self.server.posts.append(_show_post(self.path, json.loads(body), len(body)))
+            self.send_response(self.server.statuses.popleft() if self.server.statuses else 200)
+        except (KeyError, ValueError):
+            self.send_response(400)
         self.send_header("Location", self.server.url + "/elsewhere")
         self.end_headers()
 
