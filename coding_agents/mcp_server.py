@@ -45,7 +45,8 @@ def _admit(request: Request) -> Server[Any]:
     employee = tools.choose_employee(actor, request.query_params.get("employee", ""))
     slug, project = employee.slug if employee else "", request.query_params.get("project", "")
     run = partial(call_and_close, tools.run_tool, actor, slug, project=project)
-    return make_server(tools.list_tools(actor, slug), run)
+    listed = tools.list_tools(actor, slug)
+    return make_server(lambda: listed, run)
 
 
 async def serve_http(scope: Any, receive: Any, send: Any) -> None:

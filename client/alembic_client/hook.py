@@ -165,8 +165,9 @@ def _send_in_time(server: str, token: str, seconds: float, asked: dict[str, Any]
         except Exception as error:  # The server spoke something other than HTTP.
             outcome.append(ValueError(repr(error)))
 
-    import urllib.request  # noqa: F401 (so that the time that it takes isn't counted against the server)
+    from alembic_client.posting import load_client
 
+    load_client()
     thread = threading.Thread(target=ask, daemon=True)
     thread.start()
     thread.join(seconds)

@@ -22,18 +22,22 @@ INSTRUCTIONS = (
     "A distilled or proposed record is a model's interpretation, and its quote is what was said."
 )
 
+ListTools = Callable[[], list[dict[str, Any]]]
 RunTool = Callable[[str, Any], Any]
 """Runs a tool by its name, in a worker thread."""
 
 
-def make_server(listed: list[dict[str, Any]], run: RunTool) -> Server[Any]:
+def make_server(list_known: ListTools, run: RunTool) -> Server[Any]:
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_as_mcp_tool(tool) for tool in listed])
+        try:
+            return types.ListToolsResult(tools=list(map(_as_mcp_tool, await run_sync(list_known))))
+        except AlembicError as error:
+            raise MCPError(types.INTERNAL_ERROR, str(error)) from None
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        if params.name not in {tool["name"] for tool in listed}:
-            raise MCPError(types.INVALID_PARAMS, f"There is no tool {quoted(params.name)}.")
         try:
+            if params.name not in {tool["name"] for tool in await run_sync(list_known)}:
+                raise MCPError(types.INVALID_PARAMS, f"There is no tool {quoted(params.name)}.")
             result = await run_sync(run, params.name, params.arguments or {})
         except AlembicError as error:
             result = {"text": str(error), "is_error": True}
@@ -59,8 +63,8 @@ def _as_mcp_tool(tool: dict[str, Any]) -> types.Tool:
     )
 
 
-def serve_stdio(listed: list[dict[str, Any]], run: RunTool) -> None:
-    server = make_server(listed, run)
+def serve_stdio(list_known: ListTools, run: RunTool) -> None:
+    server = make_server(list_known, run)
 
     async def serve() -> None:
         async with stdio_server() as (read, write):

@@ -14,7 +14,6 @@ from alembic_client.laptop import find_connection, find_home
 if TYPE_CHECKING:
     from subprocess import Popen
 
-MAX_ANSWER_BYTES = 256 * 2**20
 PAUSE_SECONDS = 20
 """Between two syncs in the background, so that a server that is down doesn't get one for each prompt."""
 DAY = 24 * 3600
@@ -127,10 +126,11 @@ def clear_copies() -> None:
         copy.close()
 
 
-def post_sync(server: str, token: str, asked: dict[str, Any], seconds: float = 120) -> Changes:
-    """Ask a server for changes. The standard library loads many times quicker than the other commands' client."""
-    from urllib import error, request
+def post_sync(server: str, token: str, asked: dict[str, Any]) -> Changes:
+    """Ask a server for changes."""
     from urllib.parse import urlsplit
+
+    from alembic_client.posting import post_json
 
     address = urlsplit(server)
     if address.scheme not in ("http", "https") or not address.hostname:
@@ -138,18 +138,14 @@ def post_sync(server: str, token: str, asked: dict[str, Any], seconds: float = 1
     if not (token and token.isascii() and token.isprintable()):
         raise ShutOut("--server needs a token. Run `alembic connect`, or set ALEMBIC_TOKEN.")
     url = f"{address.scheme}://{address.netloc.rpartition('@')[2]}/api/v1/sync"
-    call = request.Request(url, json.dumps(asked).encode(), {"Content-Type": "application/json"})
-    call.add_unredirected_header("Authorization", f"Bearer {token}")
-    try:
-        with request.urlopen(call, timeout=seconds) as response:
-            changes: Changes = json.loads(response.read(MAX_ANSWER_BYTES))
-    except error.HTTPError as refusal:
-        body = refusal.read(300).decode(errors="replace")
-        cause = f"{address.hostname} answered {refusal.code}: {body}"
-        is_ours = refusal.code in (401, 403, 404, 409) and body.startswith('{"detail"')
-        if is_ours and refusal.code == 401:
+    status, body = post_json(url, json.dumps(asked).encode(), token)
+    if status != 200:
+        cause = f"{address.hostname} answered {status}: {body[:300].decode(errors='replace')}"
+        is_ours = status in (401, 403, 404, 409) and body.startswith(b'{"detail"')
+        if is_ours and status == 401:
             cause = f"{address.hostname} answered 401: it no longer takes this token. Connect again."
-        raise (ShutOut if is_ours else ValueError)(cause) from None
+        raise (ShutOut if is_ours else ValueError)(cause)
+    changes: Changes = json.loads(body)
     if not (isinstance(changes, dict) and isinstance(changes.get("cursor"), str)):
         raise ValueError(f"{address.hostname} answered, but not as Alembic does.")
     return changes

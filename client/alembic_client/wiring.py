@@ -5,6 +5,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 TIMEOUT_SECONDS = 10
+_NEEDED_VARIABLES = [
+    *(f"ALEMBIC_{name}" for name in ("HOME", "TOKEN", "DATABASE_URL", "EMBEDDING_MODEL")),
+    *(case(f"{name}_proxy") for name in ("https", "http", "all", "no") for case in (str.upper, str.lower)),
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+]
+"""Codex gives an MCP server only the variables that its settings name."""
 
 
 class Wiring(NamedTuple):
@@ -45,7 +52,7 @@ WIRINGS = {
             "Stop": "",
             "SessionEnd": "",
         },
-        {"env_vars": [f"ALEMBIC_{name}" for name in ("HOME", "TOKEN", "DATABASE_URL", "EMBEDDING_MODEL")]},
+        {"env_vars": _NEEDED_VARIABLES},
     ),
     "gemini": Wiring(
         "Gemini CLI",

@@ -1,5 +1,7 @@
 """The commands that bring memory back to a coding agent."""
 
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,10 +10,12 @@ import typer
 from alembic_client.agents_md import put_block
 from alembic_client.cli.options import Employee, Group, Json, Project, Server, open_store
 from alembic_client.cli.output import emit
+from alembic_client.errors import Conflict
 from alembic_client.files.exports import Output, write_folder
 from alembic_client.places import find_checkout, find_place
 from alembic_client.projects import UNKNOWN_PROJECT
 from alembic_client.store import Store, sync_mirror
+from alembic_client.sync import Mirror
 from alembic_client.text import counted
 
 commands = Group()
@@ -19,6 +23,8 @@ employee_commands = Group("Write an employee's memory into a file.")
 To = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Such as AGENTS.md. Only the block is replaced.")
 ]
+_SECONDS_FOR_A_SERVER = 8
+"""Less than a coding agent waits for its list of tools."""
 Private = Annotated[bool, typer.Option("--private", help="Also private spaces. Don't commit such a file.")]
 
 
@@ -45,7 +51,30 @@ def mcp(
         asked_in = _find_known_name(store, employee, here) if is_secret else name
         return store.run_tool(employee, tool, given, project=asked_in)
 
-    serve_stdio([*store.list_tools(employee), *([] if employee else tools.TOOLS)], run)
+    listed = _ask_for_tools(store, employee)
+
+    def list_tools() -> list[dict[str, Any]]:
+        deadline = time.monotonic() + _SECONDS_FOR_A_SERVER
+        while not listed:
+            if time.monotonic() > deadline:
+                raise Conflict("The team's server can't be reached. Try again later.")
+            time.sleep(0.5)
+            listed[:] = _ask_for_tools(store, employee)
+        return [*listed, *([] if employee else tools.TOOLS)]
+
+    serve_stdio(list_tools, run)
+
+
+def _ask_for_tools(store: Store, employee: str) -> list[dict[str, Any]]:
+    """Return a store's tools. For a server that is down, return those that it had last, if it was ever asked."""
+    if not store.address:
+        return store.list_tools(employee)
+    from alembic_client.remote import Unreachable
+
+    copy = Mirror(store.address, employee).copy
+    with suppress(Unreachable):
+        copy.write_meta(tools=store.list_tools(employee))
+    return list(copy.read_meta("tools", []))
 
 
 def _find_known_name(store: Store, employee: str, folder: str) -> str:
