@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from alembic_client.errors import AlembicError, Conflict
+from alembic_client.histories.history import as_object
 from alembic_client.text import shorten
 
 # Each of these would win over the person's plan, and bill an account that they didn't think of.
@@ -150,9 +151,11 @@ class ClaudeCode(Program):
             raise Unanswered(f"{self.label}'s model did not keep to the form of a reply.")
         if status or result.get("is_error"):
             raise self.explain(str(result.get("result") or errors or result.get("subtype", "")))
-        usage = result.get("modelUsage") or {}
+        usage = as_object(result.get("modelUsage"))
         model = max(
-            usage, key=lambda name: usage[name].get("outputTokens", 0), default=self.model or self.name
+            usage,
+            key=lambda name: as_object(usage[name]).get("outputTokens") or 0,
+            default=self.model or self.name,
         )
         return Reply(json.dumps(result.get("structured_output")), model.partition("[")[0])
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from alembic_client.errors import Invalid
+from alembic_client.files.jsonl import check_values
 from alembic_client.histories.history import Entry, as_object, as_text
 
 _ADDRESS = re.compile(r"(https?://[^/]+/[^/]+/[^/]+)/pull/(\d{1,10})\b")
@@ -61,6 +62,7 @@ def read_comments(text: str) -> list[Comment]:
 
 def _list_entries(text: str) -> Iterator[Entry]:
     """Yield the objects of one array, of several pages one after another, or of an array of pages."""
+    check_values(text)
     decoder, place = json.JSONDecoder(), 0
     while (space := _SPACE.match(text, place)) and space.end() < len(text):
         try:

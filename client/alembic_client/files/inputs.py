@@ -21,7 +21,7 @@ MAX_DEPTH = 12
 MAX_ZIP_MEMBERS = 100_000
 MAX_UNPACKED_BYTES = 20 * 2**30
 # Past this size, nothing but a bomb unpacks to so many times its own.
-MAX_RATIO, RATIO_APPLIES_FROM = 500, 64 * 2**20
+MAX_RATIO, RATIO_APPLIES_FROM = 500, 8 * 2**20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError, OverflowError)
 
 

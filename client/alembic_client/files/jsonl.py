@@ -13,7 +13,11 @@ from alembic_client.files.decoding import as_utf8
 from alembic_client.text import ODD_SPACES, describe_space
 
 MAX_LINE_BYTES = 32 * 2**20
+MAX_VALUES = 1_000_000
+"""In one line or object. Each takes up to a hundred bytes of memory, though it can be written in three."""
+MANY_LINES, LEAST_LINE_BYTES = 100_000, 12
 _BLOCK = 2**18
+_STRING_OR_MARK = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[,\[{]', re.DOTALL)
 _BETWEEN = re.compile(r"[\s\0\ufeff]*")
 _JOINT = re.compile(rb'\}[\s\0]*\{"')
 # Inside a record, an object follows a colon, a comma or a bracket.
@@ -21,7 +25,32 @@ _FRESH_START = re.compile(r'(?<![:,\[])(?<![:,\[] )\{"\w+": ?["\dn]')
 _STARTS_TRIED = 20
 
 
+def has_too_many_values(data: bytes | str) -> bool:
+    if len(data) <= MAX_VALUES:
+        return False
+    data = data.encode(errors="replace") if isinstance(data, str) else data
+    if sum(map(data.count, b",[{")) <= MAX_VALUES:
+        return False
+    # What stands in a string doesn't count. A string does, as does each mark between them.
+    return any(islice(_STRING_OR_MARK.finditer(data), MAX_VALUES, None))
+
+
+def check_density(lines: int, size: int, least: int = LEAST_LINE_BYTES) -> None:
+    """Refuse a file of countless tiny lines, each of which takes as long to read as a real one."""
+    if lines > MANY_LINES and size < lines * least:
+        raise TooLarge(
+            f"Reading stopped, because it has over {MANY_LINES:,} lines or items with next to nothing in them."
+        )
+
+
+def check_values(data: bytes | str) -> None:
+    if has_too_many_values(data):
+        raise TooLarge(f"The JSON has more than {MAX_VALUES:,} values in one line or object.")
+
+
 def parse_json(data: bytes | str) -> Any:
+    if len(data) > MAX_VALUES:
+        check_values(data)
     try:
         return orjson.loads(data)
     except orjson.JSONDecodeError:
@@ -63,6 +92,8 @@ def read_lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
 
 def split_records(line: bytes) -> list[bytes]:
     """Cut apart the records that share a line, as they do when a writer stopped before its newline, or sooner."""
+    if len(line) > MAX_LINE_BYTES or has_too_many_values(line):
+        return [line]
     text, decode = line.decode(errors="surrogateescape"), json.JSONDecoder().raw_decode
 
     def find_end(start: int) -> int:
@@ -74,9 +105,9 @@ def split_records(line: bytes) -> list[bytes]:
         return gap.end() if gap else 0
 
     cuts = [0]
-    while len(line) <= MAX_LINE_BYTES and (end := find_end(cuts[-1])):
+    while end := find_end(cuts[-1]):
         cuts.append(end)
-    if len(line) <= MAX_LINE_BYTES and cuts[-1] < len(text):
+    if cuts[-1] < len(text):
         starts = (found.start() for found in islice(_FRESH_START.finditer(text, cuts[-1] + 1), _STARTS_TRIED))
         cuts += islice((start for start in starts if find_end(start) == len(text)), 1)
     pieces = (text[start:end].rstrip("\0\ufeff \r\n") for start, end in pairwise([*cuts, len(text)]))
@@ -91,9 +122,11 @@ def split_lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     arrives cut just past the limit, where `parse_line` refuses it.
     """
     readline = stream.readline
-    number = 0
+    number = size = 0
     while line := readline(MAX_LINE_BYTES + 1):
-        number += 1
+        number, size = number + 1, size + len(line)
+        if not number % 1024:
+            check_density(number, size)
         if len(line) > MAX_LINE_BYTES:
             rest = line
             while rest and not rest.endswith(b"\n"):

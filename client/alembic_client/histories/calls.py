@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import orjson
 
+from alembic_client.files.jsonl import has_too_many_values
 from alembic_client.histories.actions import Action
 
 REFUSED = "The person refused it."
@@ -30,7 +31,7 @@ _MAX_VALUE = 200
 
 def read_call(tool: str, arguments: object) -> Action:
     """Return a call's action. `arguments` is an object, or that as JSON, or the tool's one input as text."""
-    if isinstance(arguments, str) and arguments.startswith("{"):
+    if isinstance(arguments, str) and not has_too_many_values(arguments) and arguments.startswith("{"):
         with suppress(orjson.JSONDecodeError):
             arguments = orjson.loads(arguments)
     if not isinstance(arguments, dict):

@@ -6,11 +6,20 @@ from typing import IO
 
 from alembic_client.errors import AlembicError, Invalid, TooLarge
 from alembic_client.files.decoding import as_utf8
-from alembic_client.files.jsonl import MAX_LINE_BYTES, parse_line, split_lines, split_records
+from alembic_client.files.jsonl import (
+    MAX_LINE_BYTES,
+    MAX_VALUES,
+    check_density,
+    parse_line,
+    split_lines,
+    split_records,
+)
 from alembic_client.histories.history import Entry
 
 MAX_NESTING = 1024  # orjson's own limit, which also holds for lines.
 MAX_BAD_ENTRIES = 10_000
+LEAST_ENTRY_BYTES = 60
+"""On average. A real entry has at least an id, a role and a time."""
 _BLOCK = 2**20
 
 _ARRAY = re.compile(rb'\s*(\{\s*"conversations"\s*:\s*)?\[(?=\s*(?:[\[\]{"]|null|\Z))')
@@ -31,12 +40,15 @@ def read_entries(stream: IO[bytes], on_fault: OnFault) -> Iterator[Entry]:
         pieces = _whole(text)
     else:
         pieces = split_lines(text)
-    faults = 0
+    faults = entries = size = 0
     for line, piece in pieces:
+        entries, size = entries + 1, size + len(piece)
+        check_density(entries, size, LEAST_ENTRY_BYTES)
         try:
             entry = parse_line(piece)
         except AlembicError:
-            for record in split_records(piece):
+            entries += len(records := split_records(piece))
+            for record in records:
                 try:
                     yield parse_line(record)
                 except AlembicError as error:
@@ -62,7 +74,7 @@ def _split_array(stream: IO[bytes], line: int) -> Iterator[tuple[int, bytes]]:
     """Cut out each item by counting brackets, so that only one is in memory and a bad one costs only itself."""
     buffer, position, depth = b"", 0, 0
     start = 0  # Of the item in hand, or else of what hasn't been counted into `line`.
-    oversized = False
+    oversized, brackets = False, 0
     while True:
         found = _NEXT_BRACKET.match(buffer, position)
         if found is None:
@@ -84,7 +96,11 @@ def _split_array(stream: IO[bytes], line: int) -> Iterator[tuple[int, bytes]]:
         position = found.end()
         if found[1] in b"[{":
             if depth == 0:
-                line, start = line + buffer.count(b"\n", start, position - 1), position - 1
+                line, start, brackets = line + buffer.count(b"\n", start, position - 1), position - 1, 0
+            if (brackets := brackets + 1) > MAX_VALUES:
+                raise TooLarge(
+                    f"A conversation has more than {MAX_VALUES:,} values. Reading stopped at line {line:,}."
+                )
             if (depth := depth + 1) > MAX_NESTING:
                 raise TooLarge(
                     f"The JSON is nested more than {MAX_NESTING:,} levels deep after line {line:,}."
