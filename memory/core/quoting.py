@@ -8,6 +8,7 @@ from typing import Any, NotRequired, cast
 from typing_extensions import TypedDict
 
 from alembic_client.documents.kinds import Speaker
+from alembic_client.terms import content_terms
 
 MAX_QUOTES = 5
 QUOTE_KEYS = ("quote", "source", "position", "speaker", "quotes", "document")
@@ -60,6 +61,8 @@ CAUTIONS = {
     "hypothetical": "What was said is a condition, a guess or a question, and the claim is not.",
     "refused": "It quotes an action that the person refused.",
 }
+_POLITE = re.compile(r"\b(?:can|could|would) you\b([^?]{0,300})\??", re.IGNORECASE)
+"""A request in the form of a question."""
 _SIGNS = {
     "negated": (
         r"\b(?:not|no|never|none|nor|cannot|dont|avoid|stop \w+ing|n[ãa]o|nunca|nem|nicht|jamais)\b|n['\u2019]t\b",
@@ -131,12 +134,14 @@ def describe_role(role: str) -> str:
 
 
 def find_cautions(claim: str, sentences: Iterable[str]) -> list[str]:
-    """The ways in which the quoted sentences hedge or deny, and the claim doesn't."""
-    said, found = list(sentences), []
+    """The ways in which the quoted sentence that carries a claim hedges or denies, and the claim doesn't."""
+    said, terms, found = [_POLITE.sub(r"\1", one) for one in sentences], content_terms(claim), []
+    parts = (part for one in said for part in re.split(r"(?<=[.!?])\s+|\n", one))
+    carrying = [part for part in parts if 2 * len(terms & content_terms(part)) >= len(terms)]
     for name, (sign, other_words) in _SIGNS.items():
-        signs = [bool(re.search(sign, one, re.IGNORECASE)) for one in said]
+        has_sign = re.compile(sign, re.IGNORECASE).search
         # A question is no cause for doubt beside its answer.
-        is_there = any(signs) and (name == "negated" or all(signs))
+        is_there = any(map(has_sign, carrying)) and (name == "negated" or all(map(has_sign, said)))
         if is_there and not re.search(f"{sign}|{other_words}", claim, re.IGNORECASE):
             found.append(name)
     return found

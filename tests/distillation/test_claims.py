@@ -180,6 +180,12 @@ def test_the_check_sees_through_markdown_and_no_further(text, quote, stored):
         ("We don't deploy the shop on Fridays.", "The shop is deployed on Fridays.", ["negated"]),
         ("We don't deploy the shop on Fridays.", "The shop is never deployed on Fridays.", []),
         ("What if we deploy the shop on Fridays?", "The shop is deployed on Fridays.", ["hypothetical"]),
+        ("Can you deploy the shop on Fridays?", "The shop is deployed on Fridays.", []),
+        (
+            "I can't say why we deploy the shop on Fridays.",
+            "Releases of the till, the oven and the shop need two approvals and a green build.",
+            [],
+        ),
         ("It is not late. We deploy the shop on Fridays.", "The shop is deployed on Fridays.", []),
     ],
 )
