@@ -183,7 +183,7 @@ def test_the_check_sees_through_markdown_and_no_further(text, quote, stored):
         ("Can you deploy the shop on Fridays?", "The shop is deployed on Fridays.", []),
         (
             "I can't say why we deploy the shop on Fridays.",
-            "Releases of the till, the oven and the shop need two approvals and a green build.",
+            "Releases of the till, the oven and the shop need an approval and a green build.",
             [],
         ),
         ("It is not late. We deploy the shop on Fridays.", "The shop is deployed on Fridays.", []),
