@@ -27,6 +27,7 @@ urlpatterns = [
     path("projects/<int:pk>/", projects.project_detail, name="project"),
     path("projects/<int:pk>/guide/", projects.download_guide, name="project-guide"),
     path("projects/<int:pk>/why/", why.explain, name="project-why"),
+    path("projects/<int:pk>/keep-apart/", projects.keep_apart, name="project-keep-apart"),
     path("projects/<int:pk>/merge/", projects.merge_project, name="project-merge"),
     path("spaces/", spaces.space_list, name="spaces"),
     path("own-space/", spaces.create_own_space, name="own-space"),

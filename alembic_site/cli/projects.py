@@ -123,6 +123,15 @@ def merge(name: Name, into: Annotated[str, typer.Option(metavar="NAME")], as_jso
     _emit_project(as_json, project, services.describe_merge(name, into, project))
 
 
+@commands.command("keep-apart")
+def keep_apart(
+    name: Name, other: Annotated[str, typer.Argument(metavar="OTHER")], as_json: Json = False
+) -> None:
+    """Say that two projects are two repositories, so that their merge is no longer offered."""
+    project = services.keep_apart(actor=COMMAND_LINE, name=name_project(name), other=name_project(other))
+    _emit_project(as_json, project, "They stay apart.")
+
+
 @commands.command("set")
 def set_(
     space: Agent,

@@ -26,6 +26,8 @@ _SAME_HOSTS = (
     # An alias in ~/.ssh/config, as people with two accounts have. No real host has such a name.
     (r"^(github\.com|gitlab\.com|bitbucket\.org|ssh\.dev\.azure\.com)[-_]\w[\w-]*/", r"\1/"),
     (r"^(github\.com|gitlab\.com|bitbucket\.org)\.(?:work|personal|private|home)/", r"\1/"),
+    (r"^gitlab[-_](?:work|personal|private|home)/", "gitlab.com/"),
+    (r"^bitbucket[-_](?:work|personal|private|home)/", "bitbucket.org/"),
     (r"^(?!gist\.)[\w-]+\.(github\.com)/", r"\1/"),
     (r"^(?:\w+[-_])?github(?:[-_][\w-]+)?/(?=[^/]+/)", "github.com/"),
     (r"^(?:ssh\.dev\.azure\.com|vs-ssh\.visualstudio\.com)/v3/([^/]+/[^/]+)/", r"dev.azure.com/\1/_git/"),
@@ -84,7 +86,7 @@ def name_remote(url: str) -> str:
 def unify_host(name: str) -> str:
     for pattern, same in _SAME_HOSTS:
         name = re.sub(pattern, same, name)
-    return name
+    return name.replace(" ", "%20") if name.startswith("dev.azure.com/") else name
 
 
 def is_renamed(clone: Repository, name: str, first_commit: str, roots: Collection[str]) -> bool:

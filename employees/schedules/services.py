@@ -115,7 +115,7 @@ def run_now(
         raise Conflict("This schedule is running already, and its runs never overlap. Wait for it.")
 
 
-def set_paused(*, actor: Actor, schedule_id: int, paused: bool) -> Schedule:
+def set_paused(*, actor: Actor, schedule_id: int, paused: bool, version: int | None = None) -> Schedule:
     """Pause or resume a schedule. Resuming skips what was missed."""
     actor.require(Role.MEMBER, "pause or resume schedules")
     with exclusive("employees"):
@@ -124,7 +124,7 @@ def set_paused(*, actor: Actor, schedule_id: int, paused: bool) -> Schedule:
             save_changes(schedule, pause_reason=f"Paused by {actor.name}.", paused_by=actor.name)
         elif schedule.pause_reason and not paused:
             if pauses.is_taken_by_resuming(schedule):
-                _give_to(schedule, actor)
+                _give_to(schedule, actor, version)
             next_at = next(cron.times_after(schedule.cron, schedule.timezone, now))
             save_changes(
                 schedule, pause_reason="", paused_by="", awaits_owner=False, resumed_at=now, next_at=next_at
@@ -132,15 +132,20 @@ def set_paused(*, actor: Actor, schedule_id: int, paused: bool) -> Schedule:
     return schedule
 
 
-def take_over(*, actor: Actor, schedule_id: int) -> Schedule:
+def take_over(*, actor: Actor, schedule_id: int, version: int | None = None) -> Schedule:
     """Let a schedule run in this person's name from now on, and so read the spaces that they can."""
     actor.require(Role.MEMBER, "take over schedules")
     with exclusive("employees"):
-        _give_to(schedule := get_schedule(schedule_id), actor)
+        _give_to(schedule := get_schedule(schedule_id), actor, version)
     return schedule
 
 
-def _give_to(schedule: Schedule, actor: Actor) -> None:
+def _give_to(schedule: Schedule, actor: Actor, version: int | None) -> None:
+    """Change a schedule's owner. `version` is the employee's, as this person was shown it."""
+    if version not in (None, schedule.employee.version):
+        raise Conflict(
+            "The employee has changed since you looked, so it does not run in your name. Look again."
+        )
     if actor.is_borrowed:
         raise Forbidden("A token that someone else made for you can't put a schedule in your name.")
     save_changes(schedule, owner_id=actor.user_id)

@@ -47,11 +47,18 @@ def run_now(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def set_paused(request: HttpRequest, pk: int, paused: bool) -> HttpResponse:
-    schedule = services.set_paused(actor=actor_of(request), schedule_id=pk, paused=paused)
+    schedule = services.set_paused(
+        actor=actor_of(request), schedule_id=pk, paused=paused, version=_read_version(request)
+    )
     return redirect(f"{schedule.employee.get_absolute_url()}#schedule-{pk}")
 
 
 @require_POST
 def take_over(request: HttpRequest, pk: int) -> HttpResponse:
-    schedule = services.take_over(actor=actor_of(request), schedule_id=pk)
+    schedule = services.take_over(actor=actor_of(request), schedule_id=pk, version=_read_version(request))
     return redirect(f"{schedule.employee.get_absolute_url()}#schedule-{pk}")
+
+
+def _read_version(request: HttpRequest) -> int | None:
+    version: int | None = require_valid(ConsentForm(request.POST))["version"]
+    return version

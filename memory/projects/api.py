@@ -31,6 +31,11 @@ class MergeIn(Strict):
     into: Text
 
 
+class ApartIn(Strict):
+    name: Text
+    other: Text
+
+
 @router.get("/projects", response=Listing[ProjectOut])
 def list_projects(request: HttpRequest, paging: Query[Paging]) -> Listing[ProjectOut]:
     page = paging.take(services.list_projects(actor_of(request)))
@@ -53,6 +58,13 @@ def rename_project(request: HttpRequest, body: RenameIn) -> ProjectOut:
 def merge_projects(request: HttpRequest, body: MergeIn) -> ProjectOut:
     actor = actor_of(request)
     return services.describe_projects([services.merge_projects(actor=actor, **dict(body))], actor)[0]
+
+
+@router.post("/projects/keep-apart", response=ProjectOut)
+def keep_apart(request: HttpRequest, body: ApartIn) -> ProjectOut:
+    """Say that two projects are two repositories, so that their merge is no longer offered."""
+    actor = actor_of(request)
+    return services.describe_projects([services.keep_apart(actor=actor, **dict(body))], actor)[0]
 
 
 @router.post("/projects/assign", response=RecordOut)

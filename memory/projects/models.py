@@ -9,6 +9,9 @@ class Project(models.Model):
     first_commit = models.CharField(
         max_length=64, blank=True, default="", help_text="That of its repository."
     )
+    apart_from = models.JSONField(
+        default=list, help_text="The keys of the projects that a person said it is not."
+    )
     merged_into = models.ForeignKey(
         "self", models.SET_NULL, null=True, related_name="+", help_text="Where its page's address now leads."
     )

@@ -144,6 +144,16 @@ def merge_projects(*, actor: Actor, name: str, into: str) -> Project:
     return kept
 
 
+def keep_apart(*, actor: Actor, name: str, other: str) -> Project:
+    """Note that two projects are two repositories, so that their merge is no longer offered."""
+    actor.require(Role.MEMBER, "keep projects apart")
+    with memory_lock():
+        pair = get_project(name, actor), get_project(other, actor)
+        for one, second in (pair, pair[::-1]):
+            save_changes(one, apart_from=sorted({*one.apart_from, second.pk}))
+    return pair[0]
+
+
 def _list_strangers(project: Project, other: Project) -> set[str]:
     """The spaces in a project that don't know the other's name."""
     return {space for space in placements.list_spaces_in(project) if not placements.is_known_to(space, other)}

@@ -33,7 +33,8 @@ def list_twins(visible: Iterable[Project], actor: Actor) -> list[ProjectTwins]:
     reasons: dict[tuple[int, int], str] = {}
     for (reason, _), keys in alike.items():
         for pair in combinations(sorted(keys), 2) if len(keys) <= _MAX_ALIKE else ():
-            if len({projects[key].first_commit for key in pair} - {""}) < 2:
+            one, other = (projects[key] for key in pair)
+            if len({one.first_commit, other.first_commit} - {""}) < 2 and other.pk not in one.apart_from:
                 reasons.setdefault(pair, reason)
     if not reasons:
         return []

@@ -65,6 +65,13 @@ def merge_project(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+def keep_apart(request: HttpRequest, pk: int) -> HttpResponse:
+    project = get_object_or_404(services.list_projects(actor_of(request)), pk=pk)
+    services.keep_apart(actor=actor_of(request), name=project.name, other=request.POST.get("into", ""))
+    return redirect("projects")
+
+
+@require_POST
 def set_session_project(request: HttpRequest, pk: int) -> HttpResponse:
     session = get_object_or_404(Session.objects.visible_to(actor_of(request)), pk=pk)
     services.set_session_project(

@@ -165,6 +165,16 @@ def test_a_colleagues_words_never_run_with_the_owners_wider_rights(cli, fire, pr
     assert (resumed["runs_as"], resumed["paused"]) == (resumer, None)
 
 
+def test_a_stale_page_puts_no_changed_schedule_in_a_persons_name(cli, fire, member):
+    hire(schedule=[REPORT])
+    hire(schedule=[REPORT | {"goal": "Something else."}])
+
+    done = member.post(f"/schedules/{schedule(cli)['id']}/take/", {"version": 1}, follow=True)
+
+    assert "Look again" in done.text
+    assert schedule(cli)["runs_as"] == "command line"
+
+
 def test_new_terms_leave_a_standing_order_its_owners(cli):
     ali, bo = Api("ali", "member"), Api("bo", "member")
 

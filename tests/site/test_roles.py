@@ -61,6 +61,7 @@ ROUTES = {
         "POST /sessions/project": {"agent": "example", "id": SESSION, "project": "x"},
         "POST /projects/assign": SUBJECT | {"project": "x"},
         "POST /projects/rename": {"name": "x", "to": "y"},
+        "POST /projects/keep-apart": {"name": "x", "other": "y"},
         "POST /projects/merge": {"name": "x", "into": "y"},
         "PUT /cues": SUBJECT | {"when": {}},
         **{f"POST /cues/{action}": SUBJECT for action in ("turn-on", "discard", "pin", "unpin")},
@@ -142,7 +143,7 @@ PAGES = {
         /review/ /review/list/ /distill/ /import/sessions/ /import/skills/ /import/employees/ /import/memory/
         /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/ /skills/1/remove/
         /spaces/ /own-space/ /spaces/1/add/ /memory/1/share/ /memory/1/project/ /sessions/1/project/
-        /projects/1/ /projects/1/merge/ /distill/orders/ /review/dropped/ /review/reports/
+        /projects/1/ /projects/1/merge/ /projects/1/keep-apart/ /distill/orders/ /review/dropped/ /review/reports/
         /import/meeting/ /hire/1/ /approvals/1/allow/ /approvals/1/deny/""",
     "admin": """/people/ /people/1/access/ /people/1/link/ /spend/prices/ /spend/prices/remove/ /spend/calls/1/resolve/
         /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/

@@ -79,6 +79,8 @@ def projects(cli):
         ("ssh://acme@acme.visualstudio.com:22/Web/_ssh/shop", "dev.azure.com/acme/web/_git/shop"),
         ("acme@vs-ssh.visualstudio.com:v3/acme/web/shop", "dev.azure.com/acme/web/_git/shop"),
         ("https://acme.visualstudio.com/_git/shop", "dev.azure.com/acme/shop/_git/shop"),
+        ("git@gitlab-work:acme/shop.git", "gitlab.com/acme/shop"),
+        ("git@ssh.dev.azure.com:v3/acme/Web Team/shop", "dev.azure.com/acme/web%20team/_git/shop"),
         ("file:///srv/git/Shop.git", "Shop"),
         ("C:\\git\\shop\\.git", "shop"),
         ("", ""),

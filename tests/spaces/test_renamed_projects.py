@@ -95,6 +95,8 @@ def test_any_alias_joins_but_a_fork_is_only_offered(cli, shop, load, tmp_path):
 
     assert projects(cli) == {OLD: 2, "github.com/ana/till": 1}
     assert "they start at the same commit" in told
+    cli("project", "keep-apart", "github.com/ana/till", OLD)
+    assert cli.run("project", "list").err == ""
 
 
 def test_another_repository_in_the_same_folder_is_neither_joined_nor_offered(cli, shop, load, tmp_path):
