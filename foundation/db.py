@@ -6,12 +6,13 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import orjson
 from django.core.exceptions import EmptyResultSet
 from django.db import InterfaceError, InternalError, OperationalError, connection, models, transaction
 from django.db.models.expressions import RawSQL
+from more_itertools import chunked
 
 from alembic_client.errors import AlembicError, TooLarge, Unavailable
 
@@ -20,6 +21,9 @@ logger = logging.getLogger(__name__)
 # The database is down, busy, full or read-only: nothing that the request did wrong.
 OUTAGES = (OperationalError, InterfaceError, InternalError)
 
+Row = TypeVar("Row")
+
+_KEYS_AT_ONCE = 50_000
 _PAST_A_LIMIT = re.compile(r"too (complex|big|large|many SQL variables)")
 
 
@@ -51,6 +55,23 @@ def exclusive(name: str) -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_xact_lock(%s)", [zlib.crc32(name.encode())])
         yield
+
+
+def scan(rows: "models.QuerySet[Any, Row]", at_once: int) -> Iterator[Row]:
+    """Yield any number of rows, with only so many in memory. Use it for Django's `iterator`.
+
+    Behind PgBouncer a cursor ends with its transaction. So outside one, PostgreSQL's rows are paged by their keys.
+    """
+    if connection.vendor != "postgresql" or connection.in_atomic_block:
+        yield from rows.iterator(at_once)
+        return
+    rows = rows.order_by("pk")
+    keys = rows.values_list("pk", flat=True)
+    page = list(keys[:_KEYS_AT_ONCE])
+    while page:
+        for some in chunked(page, at_once):
+            yield from rows.filter(pk__in=any_of(some))
+        page = list(keys.filter(pk__gt=page[-1])[:_KEYS_AT_ONCE]) if len(page) == _KEYS_AT_ONCE else []
 
 
 class _NoValues(RawSQL):

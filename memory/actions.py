@@ -10,7 +10,7 @@ from more_itertools import chunked
 from alembic_client.histories.actions import Action, choose_best, entry_of
 from alembic_client.names import ERASED
 from alembic_client.terms import index_terms, query_terms
-from foundation.db import any_of
+from foundation.db import any_of, scan
 from memory import index
 from memory.core.records import Store
 from memory.models import Record, TurnAction
@@ -129,7 +129,7 @@ def unindex_actions(turns: Iterable[int]) -> None:
 
 def _entries(actions: QuerySet[TurnAction]) -> Iterator[tuple[int, str]]:
     rows: Any = actions.filter(is_indexed=True).values_list("turn", "number", "turn__space", *_ACTION_FIELDS)
-    for turn, number, space, *fields in rows.iterator(1000):
+    for turn, number, space, *fields in scan(rows, 1000):
         yield entry_of(turn, number), index_terms(term_prefix(space, Store.TRANSCRIPT), Action(*fields).words)
 
 

@@ -7,10 +7,10 @@ from memory.triggers import install_triggers
 
 
 def plan_for_short_queries(connection: BaseDatabaseWrapper, **_: object) -> None:
-    """PostgreSQL overrates a search's cost, and would spend longer compiling it or starting helpers than running it."""
     if connection.vendor == "postgresql":
-        with connection.wrap_database_errors:
-            connection.connection.execute("SET jit = off; SET max_parallel_workers_per_gather = 0")
+        from foundation.postgresql import ShortQueryCursor
+
+        connection.connection.cursor_factory = ShortQueryCursor
 
 
 class MemoryConfig(AppConfig):

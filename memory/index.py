@@ -13,7 +13,7 @@ from more_itertools import chunked
 from alembic_client.histories.actions import FIRST_ENTRY, MAX_PER_TURN, SHOWN_IN_RESULTS, record_of
 from alembic_client.names import ERASED
 from alembic_client.terms import index_terms
-from foundation.db import any_of
+from foundation.db import any_of, scan
 from memory.core.records import KNOWLEDGE, Draft, Original, searchable_texts
 from memory.models import CueSet, Record
 from memory.search.groups import StoreGroup, term_prefix
@@ -109,7 +109,7 @@ def rebuild(every_record: QuerySet[Record]) -> None:
     empty()
     # By its column, since the migration `0004_standings_and_shelves` calls this with a model that has no `space`.
     every_record = every_record.annotate(its_space=RawSQL("memory_record.agent", ()))
-    for records in chunked(every_record.order_by("pk").iterator(1000), 1000):
+    for records in chunked(scan(every_record.order_by("pk"), 1000), 1000):
         for record in records:
             record.space = vars(record)["its_space"]
         index_records((record.pk, record) for record in records)

@@ -25,6 +25,7 @@ from more_itertools import chunked
 from alembic_client.errors import Conflict, Invalid, NotFound
 from distillation.models import StandingOrder
 from foundation.accounts.models import Invitation, SignInAttempt
+from foundation.db import scan
 from foundation.gateway.ledger import park_abandoned_calls
 from foundation.jobs.models import OPEN_STATES, Job, JobState, WorkerHeartbeat
 from foundation.jobs.services import end_jobs
@@ -65,7 +66,7 @@ def back_up(path: Path) -> dict[str, int]:
                 with archive.open(f"{model._meta.db_table}.jsonl", "w", force_zip64=True) as member:
                     counts[model._meta.db_table] = 0
                     columns = {field.attname: field.column for field in model._meta.concrete_fields}
-                    for values in model._base_manager.order_by("pk").values_list(*columns).iterator(100):
+                    for values in scan(model._base_manager.order_by("pk").values_list(*columns), 100):
                         row = dict(zip(columns.values(), values, strict=True))
                         member.write(json.dumps(row, default=_as_text).encode() + b"\n")
                         counts[model._meta.db_table] += 1
@@ -112,8 +113,6 @@ def _restore(archive: zipfile.ZipFile) -> dict[str, int]:
     _load(archive, models, manifest["rows"])
     connection.check_constraints()
     if is_older:
-        if connection.vendor == "postgresql":  # It alters no table that has checks waiting.
-            connection.cursor().execute("SET CONSTRAINTS ALL IMMEDIATE")
         migrate()
     index.rebuild(Record.objects.all())
     index_actions(Record.objects.all())

@@ -10,6 +10,7 @@ from django.core.management import call_command
 from django.db import DatabaseError, connection
 
 from alembic_client.errors import Conflict
+from foundation.db import exclusive
 
 POOL_SIZE = 16
 
@@ -37,6 +38,9 @@ def migrate_if_needed() -> None:
 
 
 def migrate() -> None:
+    """Apply the migrations that are missing, inside `alone`."""
+    if connection.vendor == "postgresql":  # It alters no table that has checks waiting.
+        connection.cursor().execute("SET CONSTRAINTS ALL IMMEDIATE")
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
@@ -64,14 +68,13 @@ def applied_migrations() -> set[tuple[str, str]]:
 
 @contextmanager
 def alone() -> Iterator[None]:
-    """Hold a lock, so that no other process changes the schema meanwhile."""
+    """Hold a lock, so that no other process changes the schema meanwhile.
+
+    On PostgreSQL it is a transaction's, which a crash releases and PgBouncer keeps on one connection.
+    """
     if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_lock(hashtext('migrate'))")
-        try:
+        with exclusive("migrate"):
             yield
-        finally:
-            connection.close()  # Which frees the lock.
     else:
         from filelock import FileLock
 

@@ -15,7 +15,7 @@ from alembic_client.text import quoted, storable
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.tokens import estimate_tokens
-from foundation.db import exclusive
+from foundation.db import exclusive, scan
 from skills.core.discovery import Discovery, FoundSkill, SupportFile
 from skills.models import Skill, SkillFile
 from skills.services import latest_versions
@@ -140,9 +140,7 @@ def export_skills() -> Iterator[Output]:
     Importing the result changes nothing.
     """
     taken: set[str] = set()
-    for version in (
-        latest_versions().select_related("skill").defer("body").order_by("skill__name").iterator(20)
-    ):
+    for version in scan(latest_versions().select_related("skill").defer("body").order_by("pk"), 20):
         skill = version.skill
         folder = "/".join(_folder_name(part) for part in (*skill.category.split("/"), skill.name) if part)
         if folder.casefold() in taken:

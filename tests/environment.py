@@ -15,6 +15,7 @@ REDIS_URL = os.environ.get("ALEMBIC_TEST_REDIS_URL", "")
 if REDIS_URL and (worker := os.environ.get("PYTEST_XDIST_WORKER")):  # Each takes only its own messages.
     REDIS_URL = urlsplit(REDIS_URL)._replace(path=f"/{int(worker.removeprefix('gw')) % 16}").geturl()
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+PGBOUNCER = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
 OIDC_PROVIDER = shutil.which("oidc-provider-mock", path=f"{sys.prefix}/oidc/bin")
 CLIENT = shutil.which("alembic", path=f"{sys.prefix}/client/bin")
 CODING_AGENTS = shutil.which("claude", path=f"{sys.prefix}/agents/node_modules/.bin")
@@ -57,6 +58,7 @@ _SERVICES = {
     "agents": (CODING_AGENTS, "Claude Code and Codex are not installed; `make agents` installs them"),
     "client": (CLIENT, "The client is not installed alone; `make test` installs it"),
     "oidc": (OIDC_PROVIDER, "oidc-provider-mock is not installed; `make test` installs it"),
+    "pgbouncer": (PGBOUNCER, "PgBouncer is not installed"),
     "postgresql": (DATABASE_URL, "ALEMBIC_TEST_DATABASE_URL names no PostgreSQL server"),
     "redis": (REDIS_URL, "ALEMBIC_TEST_REDIS_URL names no Redis server"),
 }

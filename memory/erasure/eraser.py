@@ -13,7 +13,7 @@ from more_itertools import chunked
 from alembic_client.names import ERASED
 from alembic_client.terms import content_terms
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.db import any_of
+from foundation.db import any_of, scan
 from foundation.jobs.models import Job
 from memory import index, storage
 from memory.access import memory_lock
@@ -77,7 +77,7 @@ class Eraser:
     def texts(self) -> set[str]:
         """What the named records said."""
         rows = self.remnants.filter(is_named=True).exclude(text=ERASED).values_list("text", "data")
-        return {text for row in rows.iterator(storage.BATCH) for text in searchable_texts(*row)}
+        return {text for row in scan(rows, storage.BATCH) for text in searchable_texts(*row)}
 
     @cached_property
     def words(self) -> set[str]:
@@ -86,9 +86,7 @@ class Eraser:
         Actions are no `texts`, since anyone may run a command.
         """
         actions = TurnAction.objects.filter(turn__remnant__job=self.job, turn__remnant__is_named=True)
-        done = chain.from_iterable(
-            actions.values_list("input", "description", "error").iterator(storage.BATCH)
-        )
+        done = chain.from_iterable(scan(actions.values_list("input", "description", "error"), storage.BATCH))
         return set(chain.from_iterable(map(str.split, chain(self.texts, done))))
 
     @cached_property

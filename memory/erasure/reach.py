@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from alembic_client.terms import content_terms
 from foundation.accounts.actors import Actor
-from foundation.db import any_of
+from foundation.db import any_of, scan
 from memory.core.records import EventKind, Origin, Status, Store
 from memory.erasure.survivors import Support, find_support
 from memory.models import Citation, Record, Session
@@ -115,7 +115,7 @@ def _find_rescued(named: QuerySet[Record], session: Session | None) -> Iterator[
     if session:
         yield from rescued.filter(space=session.space, session=session.ident).values_list("pk", flat=True)
         return
-    for turn in named.filter(store=Store.TRANSCRIPT).exclude(session="").iterator(20):
+    for turn in scan(named.filter(store=Store.TRANSCRIPT).exclude(session=""), 20):
         for claim in rescued.filter(space=turn.space, session=turn.session):
             terms = content_terms(claim.text)
             if terms and len(terms & content_terms(turn.text)) * 2 >= len(terms):

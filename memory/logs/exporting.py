@@ -4,6 +4,7 @@ import orjson
 
 from alembic_client.files.exports import Output
 from foundation.accounts.actors import Actor
+from foundation.db import scan
 from memory import storage
 from memory.access import closed_spaces
 from memory.core.records import Store
@@ -34,7 +35,7 @@ def _lines(store: Store, actor: Actor) -> Iterator[bytes]:
     facts = {(one.space, one.ident): _describe_session(one) for one in sessions}
     members = {space.name: space.members for space in list_spaces(actor) if space.is_private}
     closed = closed_spaces(actor)
-    for record in records.iterator(storage.BATCH):
+    for record in scan(records, storage.BATCH):
         line = whole_record_out(record, closed)
         for move in line.get(
             "moves", ()

@@ -12,7 +12,7 @@ from alembic_client.errors import Conflict
 from alembic_client.text import quoted
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.people import has_several_people
-from foundation.db import any_of, save_changes
+from foundation.db import any_of, save_changes, scan
 from memory import index, storage
 from memory.access import is_within, private_spaces
 from memory.actions import index_actions, unindex_actions
@@ -104,7 +104,7 @@ def _pair_with_same(claim: Record, target: str) -> list[tuple[Record, Record]]:
 def _relocate(records: RecordQuerySet, source: str, target: str, taken: set[str], author: str) -> None:
     """Change the records' space, with their place in the index and the tallies."""
     stores: Counter[str] = Counter()
-    for some in chunked(records.iterator(storage.BATCH), storage.BATCH):
+    for some in chunked(scan(records, storage.BATCH), storage.BATCH):
         index.remove_records(some)
         unindex_actions(one.pk for one in some)
         idents = [

@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, OperationalError, connection, transaction
 from django.db.models import Max
 from django.utils import timezone
 from typing_extensions import TypedDict
@@ -47,6 +47,7 @@ _IS_STILL_SEEN = """
         ) AS held (oldest) WHERE age(oldest) >= age((%(began)s::bigint %% 4294967296)::text::xid)
     )
 """
+_OWNS_DATABASE = "SELECT pg_has_role(datdba, 'USAGE') FROM pg_database WHERE datname = current_database()"
 _SAMPLED_COLUMNS = """
     SELECT attname, format_type(atttypid, atttypmod) FROM pg_stats JOIN pg_attribute USING (attname)
     WHERE schemaname = current_schema() AND tablename = %(table)s AND attrelid = %(table)s::regclass
@@ -190,17 +191,32 @@ def _rewrite_postgresql(keys: list[int], patience: float) -> str:
     ready = [one for one in waiting.all() if not _is_still_seen(one.transaction)]
     if ready:
         with connection.cursor() as cursor:
-            # Every reader queues behind a rewrite that waits for its lock.
-            cursor.execute(f"SET lock_timeout = {int(WAIT_SECONDS * 1000)}")
-            try:
-                for table in [*sorted({table for one in ready for table in one.tables}), "pg_statistic"]:
-                    cursor.execute(f"VACUUM FULL {connection.ops.quote_name(table)}")
-            finally:
-                cursor.execute("RESET lock_timeout")
+            cursor.execute(_OWNS_DATABASE)
+            samples = ["pg_statistic"] if cursor.fetchone()[0] else []
+            for table in [*sorted({table for one in ready for table in one.tables}), *samples]:
+                _rewrite_table(table)
             with suppress(DatabaseError):  # It needs a privilege. The next one comes within minutes anyway.
                 cursor.execute("CHECKPOINT")
         waiting.filter(pk__in=[one.pk for one in ready]).delete()
     return OLDER_TRANSACTION if waiting.exists() else ""
+
+
+def _rewrite_table(table: str) -> None:
+    """Rewrite a table as soon as nobody uses it. Every reader would queue behind a rewrite that waited for its lock."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    with connection.cursor() as cursor:
+
+        def find_file() -> object:
+            return cursor.execute("SELECT pg_relation_filenode(%s)", [table]).fetchone()
+
+        old = find_file()
+        while True:
+            cursor.execute(f"VACUUM (FULL, SKIP_LOCKED) {connection.ops.quote_name(table)}")
+            if find_file() != old:
+                return
+            if time.monotonic() > deadline:
+                raise OperationalError(f"the table {table} stays locked, or belongs to another user")
+            time.sleep(0.02)
 
 
 def _renew_statistics(rewrites: list[Rewrite]) -> None:

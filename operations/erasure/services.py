@@ -17,7 +17,7 @@ from distillation.models import Claim
 from employees.models import Run
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.db import OUTAGES, any_of
+from foundation.db import OUTAGES, any_of, scan
 from foundation.gateway.models import Call
 from foundation.jobs.lease import Lease
 from foundation.jobs.models import OPEN_STATES, Job, JobState, RememberedRequest
@@ -128,7 +128,7 @@ def erase_many(
             pk__in=any_of(record.pk for record in records), space__in=spaces, erasure=None
         )
         keys = set()
-        for record in chosen.iterator(20):
+        for record in scan(chosen, 20):
             for one in (record, *list_same_words(record)):
                 hide_title(one)
                 keys.add(one.pk)

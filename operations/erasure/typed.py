@@ -8,6 +8,7 @@ from django.db.models import Q
 from alembic_client.terms import content_terms
 from conversations.models import Message, Turn
 from employees.models import Run
+from foundation.db import scan
 from memory.erasure.copies import is_no_small_talk
 from memory.erasure.eraser import Eraser
 
@@ -24,14 +25,14 @@ def find_typed(eraser: Eraser) -> tuple[list[int], list[int]]:
     actor, repeats = eraser.job.actor, _make_test(eraser)
     own = Q() if actor.is_admin else Q(job__user=actor.user_id)
     turns, runs = Turn.objects.visible_to(actor).filter(own), Run.objects.visible_to(actor).filter(own)
-    chats = {key for key, text in turns.values_list("conversation", "text").iterator() if repeats(text)}
+    chats = {key for key, text in scan(turns.values_list("conversation", "text"), 1000) if repeats(text)}
     chats.update(
         turns.filter(proposals__in=eraser.records.values("pk")).values_list("conversation", flat=True)
     )
     # A tool may have shown the quotes that a surviving record has lost.
     shown = Message.objects.filter(records__requotes__job=eraser.job)
     chats.update(shown.values_list("conversation", flat=True))
-    return sorted(chats), [key for key, goal in runs.values_list("pk", "goal").iterator() if repeats(goal)]
+    return sorted(chats), [key for key, goal in scan(runs.values_list("pk", "goal"), 1000) if repeats(goal)]
 
 
 def _make_test(eraser: Eraser) -> Callable[[str], bool]:

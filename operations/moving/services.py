@@ -5,7 +5,7 @@ from alembic_client.text import clean, quoted
 from distillation.models import Batch
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
-from foundation.db import exclusive
+from foundation.db import exclusive, scan
 from foundation.jobs.models import Job
 from foundation.jobs.services import list_jobs
 from memory import storage
@@ -57,7 +57,7 @@ def move_sessions(*, actor: Actor, space: str, idents: Iterable[str], to: str) -
 def _list_imports(space: str, ident: str) -> list[Job]:
     """Return the import jobs that listed a session, since their reports name its file."""
     jobs = list_jobs(COMMAND_LINE).filter(kind=KIND, params__options__agent=space)
-    listings = jobs.values_list("pk", "result__listing").iterator(20)
+    listings = scan(jobs.values_list("pk", "result__listing"), 20)
     return list(
         jobs.filter(
             pk__in=[key for key, listed in listings if any(one["id"] == ident for one in listed or ())]

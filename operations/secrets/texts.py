@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from django.db.models import Case, F, JSONField, QuerySet, When
 
 from foundation.accounts.actors import COMMAND_LINE
+from foundation.db import scan
 from memory.core.cues import list_cues
 from memory.core.quoting import quotes_of
 from memory.core.records import Store, searchable_texts
@@ -16,14 +17,14 @@ def read_texts(records: QuerySet[Record]) -> Iterator[tuple[int, str]]:
     """Every text of these records and of their cues and actions, with its record's key, in any order."""
     # A turn's other fields hold no words, and decoding them would be much of the work.
     details = Case(When(store=Store.TRANSCRIPT, then=None), default=F("data"), output_field=JSONField())
-    for key, text, data in records.values_list("pk", "text", details).iterator(AT_ONCE):
+    for key, text, data in scan(records.values_list("pk", "text", details), AT_ONCE):
         for one in (
             (*searchable_texts(text, data), *(q["quote"] for q in quotes_of(data))) if data else (text,)
         ):
             yield key, one
     cue_sets = CueSet.objects.filter(record__in=records.values("pk"))
-    for key, when, held in cue_sets.values_list("record", "when", "held").iterator(1000):
+    for key, when, held in scan(cue_sets.values_list("record", "when", "held"), 1000):
         yield from ((key, cue) for cue in list_cues(when, held))
     actions = TurnAction.objects.visible_to(COMMAND_LINE).filter(turn__in=records.values("pk"))
-    for key, *texts in actions.values_list("turn", "input", "description", "error").iterator(1000):
+    for key, *texts in scan(actions.values_list("turn", "input", "description", "error"), 1000):
         yield from ((key, one) for one in texts if one)

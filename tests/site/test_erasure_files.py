@@ -85,7 +85,7 @@ def test_only_the_tables_concerned_are_rewritten_and_their_statistics_go_too(cli
     with CaptureQueriesContext(connection) as queries:
         work()
 
-    rewritten = " ".join(one["sql"] for one in queries if one["sql"].startswith("VACUUM FULL"))
+    rewritten = " ".join(one["sql"] for one in queries if one["sql"].startswith("VACUUM (FULL"))
     assert "memory_record" in rewritten
     assert not any(table in rewritten for table in ("employees_run", "gateway_call", "memory_action"))
     assert not is_in_files()
