@@ -14,6 +14,7 @@ from alembic_client.text import quoted
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.db import Sql, any_of, exclusive
 from foundation.jobs.models import Job
+from foundation.readings import once_per_reading
 from memory.spaces.models import JobSpace, Space
 
 M = TypeVar("M", bound=Model)
@@ -42,11 +43,12 @@ def memory_lock() -> AbstractContextManager[None]:
     return exclusive("memory")
 
 
+@once_per_reading
 def closed_spaces(actor: Actor) -> frozenset[str]:
     """Return the spaces that this person can't read.
 
     They are the private spaces of which this person is no member, and this is the only rule of access.
-    The answer is never cached, so a change holds at once.
+    The answer is kept only while one page is read, so a change holds from the next request.
     """
     own = 0 if actor.is_borrowed or not actor.is_active else actor.user_id or 0
     people = [*actor.company] if actor.is_command_line else [*{own, *actor.company}]

@@ -1,7 +1,7 @@
 """The full-text index: FTS5 on SQLite and a tsvector on PostgreSQL, over the same terms."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from django.core.exceptions import EmptyResultSet
@@ -13,7 +13,9 @@ from more_itertools import chunked
 from alembic_client.histories.actions import FIRST_ENTRY, MAX_PER_TURN, SHOWN_IN_RESULTS, record_of
 from alembic_client.names import ERASED
 from alembic_client.terms import index_terms
+from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of, scan
+from foundation.readings import once_per_reading
 from memory.core.records import KNOWLEDGE, Draft, Original, searchable_texts
 from memory.models import CueSet, Record
 from memory.search.groups import StoreGroup, term_prefix
@@ -51,12 +53,13 @@ _POSTGRESQL_RANKING = f"""
     ) AS chosen
     ORDER BY score DESC, rowid DESC LIMIT %s
 """
-_SQLITE_COUNT = """
-    SELECT (SELECT count(*) FROM (SELECT 1 FROM memory_index WHERE memory_index MATCH value LIMIT %s))
-    FROM json_each(%s)
+_SQLITE_ENTRIES = """
+    SELECT (
+        SELECT group_concat(rowid) FROM (SELECT rowid FROM memory_index WHERE memory_index MATCH value LIMIT %s)
+    ) FROM json_each(%s)
 """
-_POSTGRESQL_COUNT = """
-    SELECT (SELECT least(count(*), %s) FROM memory_index WHERE terms @@ term)
+_POSTGRESQL_ENTRIES = """
+    SELECT array_to_string((ARRAY(SELECT rowid FROM memory_index WHERE terms @@ term))[:%s], ',')
     FROM unnest(%s::tsquery[]) WITH ORDINALITY AS asked (term, place) ORDER BY place
 """
 # The `+` has FTS5 read a term's list once, rather than search it for each key.
@@ -185,15 +188,31 @@ def match(
         asked *= 4
 
 
-def count(prefixes: Sequence[str], terms: Sequence[str], enough: int) -> dict[str, int]:
-    """How many records hold each term, under any of the prefixes. Counting stops at `enough`."""
+@once_per_reading
+def find_entries(prefixes: tuple[str, ...], terms: tuple[str, ...], enough: int) -> dict[str, list[str]]:
+    """The keys of the entries that hold each term, under any of the prefixes, up to `enough` of them."""
     queries = [_any([prefix + term for prefix in prefixes]) for term in terms]
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            cursor.execute(_POSTGRESQL_COUNT, [enough, queries])
+            cursor.execute(_POSTGRESQL_ENTRIES, [enough, queries])
         else:
-            cursor.execute(_SQLITE_COUNT, [enough, json.dumps(queries)])
-        return {term: found for term, (found,) in zip(terms, cursor.fetchall(), strict=True)}
+            cursor.execute(_SQLITE_ENTRIES, [enough, json.dumps(queries)])
+        return {
+            term: keys.split(",") if keys else []
+            for term, (keys,) in zip(terms, cursor.fetchall(), strict=True)
+        }
+
+
+def find_prefixes(entries: Mapping[str, list[str]]) -> dict[str, set[str]]:
+    """The prefixes under which these entries, which a search has found in its own spaces, hold each term."""
+    records = {term: {record_of(int(key)) for key in keys} for term, keys in entries.items()}
+    rows = (
+        Record.objects.visible_to(COMMAND_LINE)
+        .filter(pk__in=any_of(set().union(*records.values())))
+        .values_list("pk", "space", "store")
+    )
+    prefixes = {key: term_prefix(space, store) for key, space, store in rows}
+    return {term: {prefixes[key] for key in keys if key in prefixes} for term, keys in records.items()}
 
 
 def find_holders(groups: Sequence[Sequence[str]], keys: list[int]) -> list[set[int]]:

@@ -11,6 +11,7 @@ from alembic_client.text import clean, quoted
 from foundation.accounts.actors import Actor
 from foundation.db import any_of
 from foundation.paging import PAGE_SIZE, Page, paginate, read_offset
+from foundation.readings import once_per_reading
 from memory import access
 from memory.core.closeness import is_answer
 from memory.core.records import KNOWLEDGE, WITHDRAWN, Origin, Status, Store
@@ -203,6 +204,7 @@ def is_outdated(pk: int, actor: Actor) -> bool:
     return any(record.is_outdated for record in list_records(actor=actor).filter(pk=pk))
 
 
+@once_per_reading
 def find_relatives(record: Record, actor: Actor) -> dict[str, Record | Session | None]:
     """The turn that this record quotes, and its session. A shared record has them only for its original's readers."""
     record = find_original(record)
@@ -286,6 +288,7 @@ def list_actions(session: Session, actor: Actor) -> QuerySet[TurnAction]:
     return TurnAction.objects.visible_to(actor).filter(turn__space=session.space, turn__session=session.ident)
 
 
+@once_per_reading
 def list_space_names(actor: Actor) -> list[str]:
     return sorted(set(Tally.objects.values_list("space", flat=True)) - access.closed_spaces(actor))
 

@@ -1,4 +1,5 @@
 from django.contrib import messages
+from django.db.models import prefetch_related_objects
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
@@ -12,7 +13,7 @@ from foundation.web.forms import bind, form_view, refusals_on, render_form, requ
 from foundation.web.requests import actor_of, as_arguments
 from foundation.web.responses import zip_response
 from memory import forms, logs, queries, services
-from memory.access import closed_spaces
+from memory.access import closed_spaces, private_spaces
 from memory.actions import read_actions
 from memory.core.closeness import is_answer
 from memory.core.quoting import QUOTE_KEYS
@@ -25,7 +26,6 @@ from memory.recall import EXAMPLE_PROJECT
 from memory.search.embedding import explain_index
 from memory.search.hits import NOTHING_CLOSE, group_by_session, is_nothing_close
 from memory.spaces import notes
-from memory.spaces.services import get_space
 from memory.spaces.shares import find_shared, may_be_shared
 
 
@@ -76,9 +76,11 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
             services.retract_record(actor=actor, space=record.space, ident=record.ident, **form.cleaned_data)
             messages.success(request, _describe_retraction(record, actor))
             return redirect(record)
+    is_turn = record.store == Store.TRANSCRIPT and not record.is_erased
+    prefetch_related_objects([record], "events", "moves", "shares", "shared_from")
     context = {
         "record": record,
-        "actions": [] if record.is_erased else read_actions([record.pk]).get(record.pk),
+        "actions": read_actions([record.pk]).get(record.pk) if is_turn else [],
         "shown_apart": (
             *QUOTE_KEYS,
             "supersedes",
@@ -97,11 +99,13 @@ def record_detail(request: HttpRequest, pk: int) -> HttpResponse:
         ],
         "withdrawn_bases": lineage.list_withdrawn_bases(record, actor)[:5],
         "page": paginate(lineage.list_outdated_by(record, actor), request.GET.get("cursor")),
-        "space": get_space(record.space, actor),
+        "is_private": record.space in private_spaces(),
         "heir": find_shared(record, actor),
         "original": queries.list_records(actor=actor)
         .filter(shares__copy=record, shares__is_copy=True)
-        .first(),
+        .first()
+        if record.share
+        else None,
         "may_be_shared": may_be_shared(record) and record.status != Status.PENDING,
         "may_erase": actor.is_admin or (actor.is_member and queries.has_brought(actor, record)),
         **queries.find_relatives(record, actor),

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
@@ -13,6 +14,7 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.scopes import scope_allows
 from foundation.accounts.tokens import authenticate_header
 from foundation.db import OUTAGES, as_refusal
+from foundation.readings import one_reading
 from foundation.web.rates import REQUESTS
 from foundation.web.requests import came_from, is_api, is_htmx, is_page_form
 from foundation.web.responses import error_response, refusal_response, show_refusal
@@ -49,7 +51,8 @@ class GateMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         try:
             request.actor = _admit(request)  # type: ignore[attr-defined]
-            return self.get_response(request)
+            with one_reading() if request.method == "GET" and not is_api(request) else nullcontext():
+                return self.get_response(request)
         except AlembicError as error:
             return refusal_response(request, error)
         except OUTAGES as error:

@@ -9,6 +9,7 @@ from alembic_client.errors import Conflict, Invalid
 from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
+from foundation.db import any_of
 from memory.access import memory_lock
 from memory.core.cues import find_stopping, join_cues, parse_cues, subtract_cues
 from memory.core.records import KNOWLEDGE, Status
@@ -112,7 +113,7 @@ def describe_held(record: Record) -> str:
 def list_held(actor: Actor, space: str = "") -> RecordQuerySet:
     """List the records that stand and have cues that wait for a person."""
     held = CueSet.objects.filter(is_current=True).exclude(held={})
-    return list_current(actor, space=space).filter(pk__in=held.values("record"))
+    return list_current(actor, space=space).filter(pk__in=any_of(held.values_list("record", flat=True)))
 
 
 def list_waiting(actor: Actor, space: str = "", project: str = "") -> RecordQuerySet:

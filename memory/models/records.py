@@ -15,6 +15,7 @@ from alembic_client.anchors.shapes import MOVED
 from alembic_client.copy import Cues
 from alembic_client.histories.actions import Action
 from alembic_client.names import ERASED
+from foundation.db import Sql
 from memory.access import Guarded, is_made_from, is_within
 from memory.anchors.models import Grounding
 from memory.core.honesty import CONFIDENCE_CEILING
@@ -53,7 +54,9 @@ def _status_columns() -> dict[str, Any]:
     current = CurrentStatus.objects.filter(record=OuterRef("pk")).values("status")
     status = Coalesce(Subquery(current), Value(Status.ACTIVE.value), output_field=models.CharField())
     decided = events.exclude(status=Status.SUPERSEDED).exclude(kind=EventKind.RESTORED)[:1]
-    judged = events.filter(status__in=(Status.APPROVED, Status.PENDING)).exclude(kind=EventKind.RESTORED)[:1]
+    # The `||` keeps the planner from the index by status, which it would read whole for each record.
+    is_judgement = Sql("{status} || '' IN ('approved', 'pending')", models.BooleanField(), status="status")
+    judged = events.filter(is_judgement).exclude(kind=EventKind.RESTORED)[:1]
     cues = CueSet.objects.filter(record=OuterRef("pk"), is_current=True).order_by()
     bases = Basis.objects.in_force().withdrawn().filter(record=OuterRef("pk"))
     moved = Grounding.objects.filter(record=OuterRef("pk"), state__in=MOVED)

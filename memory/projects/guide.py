@@ -57,7 +57,9 @@ def compile_guide(project: Project, actor: Actor) -> Guide:
         records = current.filter(store=store)
         newest = list(records[:MAX_OF_A_KIND])
         entries = [GuideEntry(one, _trace(one, replaced)) for one in newest]
-        parts.append(Part(title, entries, records.count() - len(newest)))
+        parts.append(
+            Part(title, entries, records.count() - len(newest) if len(newest) == MAX_OF_A_KIND else 0)
+        )
     shown = [entry.record for part in parts for entry in part.entries]
     conflicts = list_conflicts(actor, among=MAX_COMPARED, project=project.name)
     return Guide(parts, conflicts, _list_most_used(shown))

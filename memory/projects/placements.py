@@ -20,6 +20,7 @@ from alembic_client.projects import (
 from alembic_client.text import quoted
 from foundation.accounts.actors import Actor
 from foundation.db import any_of, exclusive, save_changes
+from foundation.readings import once_per_reading
 from memory.access import is_within, memory_lock, private_spaces
 from memory.core.records import Draft, Store
 from memory.models import Basis, Record, Session
@@ -61,7 +62,12 @@ def find_keys(names: Iterable[str]) -> tuple[int, ...]:
 
     An unknown name is ignored. A name that nothing has yet is no fault.
     """
-    keys = any_of(read_name(name).casefold() for name in names)
+    return _find_keys(frozenset(read_name(name).casefold() for name in names))
+
+
+@once_per_reading
+def _find_keys(names: frozenset[str]) -> tuple[int, ...]:
+    keys = any_of(names)
     with connection.cursor() as cursor:  # By hand, since every search asks.
         cursor.execute(
             f"SELECT DISTINCT project_id FROM memory_projectname WHERE key IN ({keys.sql or 'NULL'})",

@@ -13,6 +13,7 @@ from alembic_client.text import quoted, suggest
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.db import save_changes
+from foundation.readings import once_per_reading
 from memory.access import closed_spaces, memory_lock, private_spaces
 from memory.core.records import Store
 from memory.models import Record, Session
@@ -41,6 +42,7 @@ def list_projects(actor: Actor) -> QuerySet[Project]:
     return Project.objects.filter(Q(Exists(sessions)) | Q(Exists(records))).order_by("name")
 
 
+@once_per_reading
 def list_names(actor: Actor) -> list[str]:
     return list(list_projects(actor).values_list("name", flat=True))
 
@@ -70,6 +72,7 @@ def describe_projects(projects: Sequence[Project], actor: Actor) -> list[Project
     return list(described.values())
 
 
+@once_per_reading
 def find_twins(actor: Actor) -> list[ProjectTwins]:
     return list_twins(list_projects(actor), actor)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from datetime import datetime
 from typing import Literal
 
-from django.db.models import Count, Min, Q, QuerySet
+from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet
 from typing_extensions import TypedDict
 
 from alembic_client.errors import Conflict, NotFound
@@ -65,7 +65,9 @@ def add_report(
 
 
 def _list_visible(actor: Actor) -> QuerySet[AgentReport]:
-    return AgentReport.objects.filter(record__in=Record.objects.visible_to(actor))
+    return AgentReport.objects.exclude(
+        Exists(Record.objects.hidden_from(actor).filter(pk=OuterRef("record")))
+    )
 
 
 def list_open(actor: Actor) -> QuerySet[AgentReport]:

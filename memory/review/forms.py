@@ -24,15 +24,15 @@ class QueueForm(Form):
             .filter(ident__in=pending.values("session"))
             .order_by("-ended_at")[:300]
         )
+        rows = set(pending.values_list("space", "placement__project__name").distinct())
         tags = (
             tag
             for listed in pending.values_list("data__associations", flat=True)[:2000]
             for tag in listed or ()
         )
         values = {
-            "agent": set(pending.order_by().values_list("space", flat=True).distinct()),
-            "project": set(pending.order_by().values_list("placement__project__name", flat=True).distinct())
-            - {None},
+            "agent": {space for space, _ in rows},
+            "project": {project for _, project in rows if project},
             "session": set(),
             "model": {tag.removeprefix("distilled:") for tag in tags if tag.startswith("distilled:")},
         }

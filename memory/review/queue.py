@@ -1,20 +1,27 @@
 """What waits for review, and in which order."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
-from django.db.models import BigIntegerField, Case, Count, Exists, Min, OuterRef, Q, Subquery, When
+from django.db.models import BigIntegerField, Case, Count, Exists, Max, Min, OuterRef, Q, Subquery, Sum, When
 from django.db.models.functions import Coalesce
 
 from alembic_client.text import clean
 from foundation.accounts.actors import Actor
-from memory.core.records import Status
-from memory.models import CurrentStatus, Record, RecordQuerySet, Session
+from memory.access import closed_spaces, private_spaces
+from memory.core.records import Status, Store
+from memory.models import CurrentStatus, Event, Record, RecordQuerySet, Session, Tally
 from memory.projects import placements
+from memory.provenance import changes
+from memory.provenance.lineage import SOUND
+from memory.queries import list_records, list_space_names
 from memory.review import neighbours
 from memory.review.repeats import Repeat, list_repeats
+from memory.search.groups import NOT_TRANSCRIPT, term_prefix
+from memory.search.vectors import find_mark
 
 _LAST = 2**62
 _MAX_REPEATS = 200
@@ -112,8 +119,32 @@ class Conflicts(NamedTuple):
 def list_conflicts(actor: Actor, *, among: int, project: str = "") -> Conflicts:
     """The claims among the oldest that are on the same subject as a current record."""
     claims = list(list_pending(actor=actor, project=project)[: among + 1])
-    clashes = [Clash(claim, neighbours.find_conflicts(claim, actor)) for claim in claims[:among]]
+    mark = _mark_knowledge(actor) if claims else None
+    keys = {claim: _find_conflicts(claim, claim.recorded_at, actor, mark) for claim in claims[:among]}
+    current = (
+        list_records(actor=actor).in_status(*SOUND).in_bulk({key for some in keys.values() for key in some})
+    )
+    clashes = [Clash(claim, [current[key] for key in some if key in current]) for claim, some in keys.items()]
     remark = ""
     if len(claims) > among:
         remark = f"Only the first {among} claims to arrive were checked for conflicts."
     return Conflicts([clash for clash in clashes if clash.standing], remark)
+
+
+def _mark_knowledge(actor: Actor) -> Hashable:
+    """A value that changes with all that decides a claim's conflicts for this person. New turns leave it as it is."""
+    shelves = [term_prefix(space, group) for space in list_space_names(actor) for group in NOT_TRANSCRIPT]
+    return (
+        changes.find_latest(),
+        Event.objects.aggregate(last=Max("pk"))["last"],
+        Tally.objects.exclude(store=Store.TRANSCRIPT).aggregate(count=Sum("count"))["count"],
+        find_mark(shelves),
+        closed_spaces(actor),
+        private_spaces(),
+    )
+
+
+@lru_cache(1024)
+def _find_conflicts(claim: Record, recorded_at: datetime, actor: Actor, mark: Hashable) -> list[int]:
+    """The keys of a claim's conflicts. Each takes a search, so they are kept until the mark changes."""
+    return [one.pk for one in neighbours.find_conflicts(claim, actor)]

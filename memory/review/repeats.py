@@ -7,14 +7,13 @@ from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
-from django.db.models import F
-
 from foundation.accounts.actors import Actor
 from foundation.db import any_of
 from memory.core.closeness import MIN_SHARED, is_repeat, subject_terms
 from memory.core.records import Origin, Status
-from memory.models import Citation, Record, Session
+from memory.models import Citation, CurrentStatus, Record, Session
 from memory.projects.models import project_key
+from memory.search.groups import NOT_TRANSCRIPT, term_prefix
 from memory.search.vectors import compare_records, find_mark
 
 MAX_COMPARED = 2000
@@ -47,18 +46,23 @@ class _Claim(NamedTuple):
 
 def list_repeats(actor: Actor) -> list[Repeat]:
     """The repeated claims among those that this person may read, most repeated first."""
-    pending = Record.objects.visible_to(actor).in_status(Status.PENDING).filter(origin=Origin.DISTILLED)
+    # By their keys, or PostgreSQL without statistics would read every distilled record.
+    waiting = CurrentStatus.objects.filter(status=Status.PENDING).values_list("record", flat=True)
+    pending = Record.objects.visible_to(actor).filter(pk__in=any_of(waiting), origin=Origin.DISTILLED)
     rows = pending.values_list("pk", "text", project_key(), "space", "session")
     claims = tuple(sorted(_Claim(*row) for row in rows.order_by("-id")[:MAX_COMPARED]))
     if not claims:
         return []
     sessions = {claim.key: {(claim.space, claim.session)} for claim in claims}
-    evidence = Citation.objects.filter(
-        record__in=any_of(sessions), is_quote=False, turn__space=F("record__space"), turn__erasure=None
-    )
-    for key, space, session in evidence.values_list("record", "turn__space", "turn__session"):
-        sessions[key].add((space, session))
-    sources = {keys: set().union(*map(sessions.__getitem__, keys)) for keys in _group(claims, find_mark())}
+    spaces = {claim.key: claim.space for claim in claims}
+    evidence = Citation.objects.filter(record__in=any_of(sessions), is_quote=False).order_by()
+    for key, space, session, erasure in evidence.values_list(
+        "record", "turn__space", "turn__session", "turn__erasure"
+    ):
+        if space == spaces[key] and erasure is None:
+            sessions[key].add((space, session))
+    mark = find_mark(term_prefix(claim.space, group) for claim in claims for group in NOT_TRANSCRIPT)
+    sources = {keys: set().union(*map(sessions.__getitem__, keys)) for keys in _group(claims, mark)}
     sources = {keys: some for keys, some in sources.items() if len({ident for _, ident in some}) > 1}
     people = _find_people(actor, {ident for some in sources.values() for _, ident in some})
     repeats = [
@@ -77,9 +81,10 @@ def _find_people(actor: Actor, idents: set[str]) -> dict[tuple[str, str], str]:
 @lru_cache(8)
 def _group(claims: tuple[_Claim, ...], vectors_mark: object) -> list[tuple[int, ...]]:
     """Put each claim in one group. Each repeats its group's first, so that no chain joins two subjects."""
-    cosines = compare_records([claim.key for claim in claims])
+    pairs = list(_list_candidates(claims))
+    cosines = compare_records({claim.key for pair in pairs for claim in pair})
     alike = defaultdict(list)
-    for one, other in _list_candidates(claims):
+    for one, other in pairs:
         if is_repeat(one.text, other.text, cosines(one.key, other.key)):
             alike[one.key].append(other.key)
             alike[other.key].append(one.key)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q, Subquery
 from django.utils import timezone
 
 from alembic_client.errors import Conflict
@@ -76,12 +76,14 @@ def undo_verdict(*, actor: Actor, space: str, ident: str, event: int | None = No
 
 def find_last_verdict(actor: Actor) -> Event | None:
     """The latest of this person's verdicts that can be undone."""
-    own = Event.objects.filter(_IS_VERDICT, author=actor.name, record__origin__in=INTERPRETATIONS)
-    is_shared = Exists(Share.objects.filter(original=OuterRef("record"), is_handover=True))
-    current = own.filter(Q(record__standing__status=F("status")) | is_shared).exclude(
-        Exists(Record.objects.hidden_from(actor).filter(pk=OuterRef("record")))
+    # With no join, the database reads the events from the newest, and stops when it has enough.
+    claim = Record.objects.visible_to(actor).filter(pk=OuterRef("record"), origin__in=INTERPRETATIONS)
+    own = Event.objects.filter(_IS_VERDICT, author=actor.name).alias(
+        now=Subquery(claim.values("standing__status"))
     )
-    for verdict in current.select_related("record").order_by("-id")[:_LOOKED_AT]:
+    is_shared = Exists(Share.objects.filter(original=OuterRef("record"), is_handover=True))
+    current = own.filter(Q(now=F("status")) | (is_shared & Q(now__isnull=False)))
+    for verdict in current.order_by("-id")[:_LOOKED_AT]:
         try:
             return _find_effects(verdict.record, verdict.number, actor).verdict
         except Conflict:

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Q
+from django.db.models import Q, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.vary import vary_on_headers
@@ -179,6 +179,7 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
 
 def _present(record: Record, actor: Actor, queue: Queue) -> dict[str, Any]:
     shown_at = time.time()
+    prefetch_related_objects([record], "shares", "shared_from")
     replaced, alike = find_replaced(record, actor), queue.list_alike(record)
     conflicts = [one for one in find_conflicts(record, actor) if one != replaced]
     context: dict[str, Any] = {

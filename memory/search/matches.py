@@ -21,6 +21,7 @@ from alembic_client.terms import (
     query_terms,
 )
 from alembic_client.text import clean
+from foundation.readings import once_per_reading, one_reading
 from memory import index
 from memory.access import private_spaces
 from memory.actions import attach_best_actions
@@ -43,6 +44,7 @@ MEASURED, MAX_MEASURED = 5, 6000
 # In a group of three facts, a word in one of them would otherwise count as common.
 MIN_SIZE = 200
 MAX_RESPELT, MAX_LEADING = 20, 3
+FEW_SPACES = 4
 _Sizes = dict[StoreGroup, Counter[str]]
 
 # Distance is counted over all of a session's turns, so a withdrawn one leaves a gap.
@@ -84,6 +86,7 @@ def search(
     return _load(list(ranked.items())[:limit], query)
 
 
+@one_reading()
 def search_page(
     scope: SearchFilter,
     spaces: Sequence[str],
@@ -271,11 +274,16 @@ def _ask(groups: _Sizes, query: str, terms: Sequence[str]) -> list[_Asked]:
 def _choose_terms(groups: _Sizes, terms: Sequence[str]) -> list[_Asked]:
     asked = []
     for group, sizes in groups.items() if terms else ():
-        prefixes, size = [term_prefix(space, group) for space in sizes], sizes.total()
+        prefixes, size = tuple(term_prefix(space, group) for space in sizes), sizes.total()
         enough = ranking.enough_to_count(len(terms), size)
-        counts = index.count(prefixes, terms, enough)
-        for term in ranking.rarest(counts):
-            prefixed = [prefix + term for prefix in prefixes]
+        entries = index.find_entries(prefixes, tuple(terms), enough)
+        counts = {term: len(keys) for term, keys in entries.items()}
+        kept = ranking.rarest(counts)
+        # Most spaces lack any one term, and each that is asked for it costs every later step.
+        whole = {term: entries[term] for term in kept if counts[term] < enough}
+        holding = index.find_prefixes(whole) if len(prefixes) > FEW_SPACES else {}
+        for term in kept:
+            prefixed = [prefix + term for prefix in prefixes if prefix in holding.get(term, (prefix,))]
             asked.append(
                 _Asked(
                     term, prefixed, ranking.rarity(counts[term], max(size, MIN_SIZE)), counts[term] >= enough
@@ -299,11 +307,15 @@ def _prefixed(asked: Sequence[_Asked]) -> list[str]:
 def _measure(spaces: Sequence[str], groups: Sequence[StoreGroup]) -> _Sizes:
     """Count the records that each space has in each group that isn't empty."""
     sizes: _Sizes = {}
-    statement = "SELECT agent, store, count FROM memory_tally WHERE agent"
-    for space, store, count in sorted(_select(statement, list(spaces))):
+    for space, store, count in _read_tallies(tuple(spaces)):
         if (group := group_of(store)) in groups:
             sizes.setdefault(group, Counter())[space] += count
     return sizes
+
+
+@once_per_reading
+def _read_tallies(spaces: tuple[str, ...]) -> list[tuple[str, str, int]]:
+    return sorted(_select("SELECT agent, store, count FROM memory_tally WHERE agent", list(spaces)))
 
 
 def _link(turns: list[int]) -> list[Link]:

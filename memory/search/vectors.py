@@ -10,11 +10,14 @@ from array import array
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.db import connection
+from more_itertools import map_reduce
 
 from foundation.db import any_of
+from foundation.readings import once_per_reading
 from memory.search.encoder import Encoder, is_off, load_encoder
 from memory.search.models import Vector
 
@@ -57,6 +60,13 @@ def _encode(encoder: Encoder, text: str) -> "ndarray":
     return encoder.encode(text)
 
 
+@once_per_reading
+def _read_state() -> tuple[str, str, int]:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT model, epoch, (SELECT max(id) FROM memory_vector) FROM memory_embedding")
+        return cursor.fetchone() or ("", "", 0)
+
+
 class QueryVector:
     def __init__(self, encoder: Encoder, text: str, epoch: str, last_key: int) -> None:
         self._encoder, self._vector = encoder, _encode(encoder, text)
@@ -67,9 +77,7 @@ class QueryVector:
         """Return a query's vector, or None where search must go by words."""
         if is_off():
             return None
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT model, epoch, (SELECT max(id) FROM memory_vector) FROM memory_embedding")
-            model, epoch, last_key = cursor.fetchone() or ("", "", 0)
+        model, epoch, last_key = _read_state()
         encoder = load_encoder() if last_key else None
         if encoder and encoder.digest == model and encoder.knows(text):
             return cls(encoder, text, epoch, last_key)
@@ -81,7 +89,7 @@ class QueryVector:
 
         signs, found, size = numpy.packbits(self._vector > 0)[None], list[tuple[int, int]](), 0
         with _lock:
-            for partition in (self._load(name, signs.shape[1]) for name in partitions):
+            for partition in self._load(partitions, signs.shape[1]):
                 if partition.keys:
                     distances, places = partition.index.search(signs, min(count, len(partition.keys)))
                     found += zip(
@@ -117,36 +125,49 @@ class QueryVector:
             for at, cosine in zip(order.tolist(), cosines[order].tolist(), strict=True)
         ]
 
-    def _load(self, name: str, width: int) -> _Partition:
+    def _load(self, names: Sequence[str], width: int) -> list[_Partition]:
+        """Bring these partitions up to date. Those that were last read at the same point are read together."""
         import faiss
         import numpy
 
         faiss.omp_set_num_threads(1)
-        if (self._epoch, name) not in _partitions:
-            for stale in [key for key in _partitions if key[0] != self._epoch]:
-                del _partitions[stale]
-            _partitions[self._epoch, name] = _Partition(faiss.IndexBinaryFlat(width * 8))
-        partition = _partitions[self._epoch, name]
-        while partition.checked_at < self._last_key:
-            with connection.cursor() as cursor:
-                cursor.execute(
-                    "SELECT id, signs FROM memory_vector WHERE shelf = %s AND id > %s AND id <= %s "
-                    "ORDER BY id LIMIT %s",
-                    [name, partition.checked_at, self._last_key, _LOADED_AT_ONCE],
-                )
-                rows = cursor.fetchall()
-            partition.keys.extend([key for key, _ in rows])
-            partition.index.add(
-                numpy.frombuffer(b"".join([signs for _, signs in rows]), numpy.uint8).reshape(-1, width)
-            )
-            partition.checked_at = rows[-1][0] if len(rows) == _LOADED_AT_ONCE else self._last_key
-        return partition
+        for stale in [key for key in _partitions if key[0] != self._epoch]:
+            del _partitions[stale]
+        for name in names:
+            if (self._epoch, name) not in _partitions:
+                _partitions[self._epoch, name] = _Partition(faiss.IndexBinaryFlat(width * 8))
+        partitions = {name: _partitions[self._epoch, name] for name in names}
+        for start, behind in map_reduce(partitions, lambda name: partitions[name].checked_at).items():
+            shelves = any_of(behind)
+            for after in range(start, self._last_key, _LOADED_AT_ONCE):
+                until = min(after + _LOADED_AT_ONCE, self._last_key)
+                with connection.cursor() as cursor:
+                    cursor.execute(
+                        f"SELECT shelf, id, signs FROM memory_vector WHERE shelf IN ({shelves.sql}) "
+                        "AND id > %s AND id <= %s ORDER BY shelf, id",
+                        [*shelves.params, after, until],
+                    )
+                    loaded = map_reduce(cursor.fetchall(), itemgetter(0))
+                for name, rows in loaded.items():
+                    signs = numpy.frombuffer(b"".join([row[2] for row in rows]), numpy.uint8)
+                    partitions[name].keys.extend([row[1] for row in rows])
+                    partitions[name].index.add(signs.reshape(-1, width))
+                for name in behind:
+                    partitions[name].checked_at = until
+        return [partitions[name] for name in names]
 
 
-def find_mark() -> object:
-    """Return a value that changes whenever a vector is added."""
+def find_mark(partitions: Iterable[str]) -> object:
+    """Return a value that changes whenever a vector is added to one of these partitions."""
+    if is_off() or not (names := sorted(set(partitions))):
+        return None
+    listed = "unnest(%s::text[]) AS value" if connection.vendor == "postgresql" else "json_each(%s)"
     with connection.cursor() as cursor:
-        cursor.execute("SELECT epoch, (SELECT max(id) FROM memory_vector) FROM memory_embedding")
+        cursor.execute(
+            f"SELECT epoch, (SELECT max((SELECT max(id) FROM memory_vector WHERE shelf = value)) FROM {listed}) "
+            "FROM memory_embedding",
+            any_of(names).params,
+        )
         return cursor.fetchone()
 
 

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import template
+from django.db.models import prefetch_related_objects
 
 from foundation.accounts.actors import Actor
 from memory.access import closed_spaces
@@ -23,9 +24,10 @@ def cue_state(record: Record, actor: Actor) -> dict[str, Any]:
     """Return a record's current cues and their history, or nothing if its store has none."""
     if record.store not in KNOWLEDGE or record.is_erased:
         return {}
+    prefetch_related_objects([record], "cue_sets")
     history = list_cue_sets(record, closed_spaces(actor))
     current = history[-1] if history else CueSet()
-    return {"current": current, "history": history, "version": services.count_versions(record)}
+    return {"current": current, "history": history, "version": len(record.cue_sets.all())}
 
 
 @register.simple_tag
