@@ -49,6 +49,8 @@ class PreviewOut(TypedDict):
     compaction_first: str | None
     context_tokens: int
     tool_tokens: dict[str, int]
+    tools_left_out: dict[str, str]
+    """The reason for each, by its name."""
     too_large: str | None
     likely_cost_usd: str | None
     max_cost_usd: str | None
@@ -157,6 +159,7 @@ def preview_out(shown: Preview) -> PreviewOut:
         "compaction_first": shown.compaction.value if shown.compaction else None,
         "context_tokens": shown.state.tokens,
         "tool_tokens": shown.state.tool_tokens,
+        "tools_left_out": shown.state.tools_left_out,
         "too_large": shown.state.facts.find_excess(shown.smallest_request) or None,
         "likely_cost_usd": format_optional_usd(shown.likely_cost_usd),
         "max_cost_usd": format_optional_usd(shown.max_cost_usd),

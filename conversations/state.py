@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import zip_longest
+from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
@@ -12,6 +13,7 @@ from conversations.builder import build_segment
 from conversations.core.context import WITHDRAWN, Entry, build_request, estimate_json
 from conversations.core.summary import Sizes
 from conversations.models import Conversation, Message, Segment
+from conversations.tools import list_left_out
 from employees.core.prompt import choose_model, dateline
 from employees.dryrun import binding_of
 from foundation.accounts.actors import Actor
@@ -62,15 +64,26 @@ class State:
             self._entry(message) for message in self.messages if message.number >= self.segment.first_message
         ]
 
+    @cached_property
+    def tools_left_out(self) -> dict[str, str]:
+        return list_left_out(
+            self.conversation.employee.definition, [one["name"] for one in self.segment.tools]
+        )
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        """The frozen tools that today's model takes."""
+        return [one for one in self.segment.tools if one["name"] not in self.tools_left_out]
+
     @property
     def estimated_tokens(self) -> int:
-        frozen = estimate_tokens(self.segment.system + self.segment.recap) + estimate_json(self.segment.tools)
+        frozen = estimate_tokens(self.segment.system + self.segment.recap) + estimate_json(self.tools)
         return frozen + sum(entry.tokens for entry in self.entries)
 
     @property
     def tool_tokens(self) -> dict[str, int]:
         """The tokens that each tool adds to every request."""
-        return {tool["name"]: estimate_json(tool) for tool in self.segment.tools}
+        return {tool["name"]: estimate_json(tool) for tool in self.tools}
 
     @property
     def tokens(self) -> int:
@@ -101,7 +114,7 @@ class State:
             model=self.model,
             max_tokens=self.conversation.employee.definition.limits.max_output_tokens,
             system=self.segment.system,
-            tools=[ToolSpec(**tool) for tool in self.segment.tools],
+            tools=[ToolSpec(**tool) for tool in self.tools],
             summary=self.segment.recap,
             entries=self.entries
             + ([Entry(0, 0, "user", [TextBlock(text)], dateline=self._date(timezone.now()))] if text else []),

@@ -30,15 +30,19 @@ def pay_for(part: PlannedRequest, planner: Planner, lease: Lease, account: Accou
         raise Unpriced(planner.model)
     require_writable(lease.job.actor, part.space)
     if batch := open_batch(part, planner):
-        reply = calls.make_call(
-            lease=lease,
-            step=batch.step,
-            request=part.request,
-            account=account,
-            agreed_usd=part.max_cost_usd,
-            on_text=lambda text: lease.show(""),
-            is_attended=False,
-        )
+        try:
+            reply = calls.make_call(
+                lease=lease,
+                step=batch.step,
+                request=part.request,
+                account=account,
+                agreed_usd=part.max_cost_usd,
+                on_text=lambda text: lease.show(""),
+                is_attended=False,
+            )
+        except calls.PromptCut:
+            batch.delete()  # The model never read its turns, so they still wait.
+            raise
         judge(batch, reply, part.spans, part.project)
     return batch is not None
 

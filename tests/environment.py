@@ -43,6 +43,7 @@ os.environ.update(
     ALEMBIC_HOME=SCRATCH,
     ALEMBIC_DATABASE_URL=DATABASE_URL,
     ALEMBIC_EMBEDDING_MODEL="off",
+    ALEMBIC_PRICES_URL="none:",  # Or the tests that try every route would fetch the real list.
     # Or a cloud's library would look for credentials at its metadata address.
     AWS_EC2_METADATA_DISABLED="true",
     NO_GCE_CHECK="true",

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Annotated
 
 import typer
+from more_itertools import map_reduce
 
 from alembic_client.cli.options import Json, Project
 from alembic_client.cli.output import emit, note, say, table
@@ -91,6 +92,8 @@ def _exchange(conversation: Conversation, text: str, online: bool, as_json: bool
         data = preview_out(shown)
         ending = data["too_large"] or f"Nothing was sent. Add --online to send it, for {cost}."
         tools = f"Its tools take about {sum(data['tool_tokens'].values()):,} tokens of each step."
+        for reason, names in map_reduce(data["tools_left_out"], data["tools_left_out"].get).items():
+            tools += f"\nLeft out: {', '.join(names)}. {reason}"
         emit(as_json, data, f"{request}\n{tools}\n{first}{ending}")
     else:
         sent = services.send(actor=COMMAND_LINE, conversation=conversation, text=text, inline=True)

@@ -2,13 +2,14 @@ from typing import Annotated
 
 import typer
 
-from alembic_client.cli.options import Json
+from alembic_client.cli.options import Json, read_input
 from alembic_client.cli.output import emit, note, table
+from alembic_client.errors import Invalid
 from alembic_site.cli.options import Group, Limit, prepare
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.core.money import show_usd
 from foundation.core.validation import validate
-from foundation.gateway import catalogue, ledger
+from foundation.gateway import catalogue, ledger, price_list
 from foundation.gateway.models import Call
 from foundation.gateway.prices import PriceIn, doubt_name, list_prices, remove_price, set_price
 from foundation.gateway.shapes import call_out, price_out
@@ -18,7 +19,7 @@ from operations.sweeper import recover
 
 commands = Group("Show a month's spending against the budget.")
 prices = Group("Set the prices of models.")
-models = Group("List the models to choose from.")
+models = Group("List the models to choose from, and set their limits.")
 
 PerMillion = typer.Option(metavar="USD", help="Dollars per million tokens.")
 
@@ -146,6 +147,41 @@ def remove(model: str, as_json: Json = False) -> None:
     """Go back to the list price, if there is one."""
     remove_price(actor=COMMAND_LINE, model=model)
     emit(as_json, {"model": model}, f"Removed the price of {model}.")
+
+
+@prices.command()
+def update(
+    file: Annotated[str, typer.Argument(help="A JSON file in the form of genai-prices.")] = "",
+    online: Annotated[bool, typer.Option("--online", help="Fetch the newest list, which is free.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Update the list prices, from a file or from the makers of genai-prices."""
+    if online == bool(file):
+        raise Invalid("Give either a file or --online.")
+    data = None if online else read_input(file, price_list.MAX_BYTES)
+    updated = price_list.update_list(actor=COMMAND_LINE, data=data)
+    emit(as_json, updated, price_list.describe_update(updated))
+
+
+@models.command("set")
+def set_model(
+    model: str,
+    window: Annotated[int | None, typer.Option(metavar="TOKENS", help="As the server runs it.")] = None,
+    max_output: Annotated[int | None, typer.Option(metavar="TOKENS", help="Its longest reply.")] = None,
+    efforts: Annotated[
+        str | None, typer.Option(help="Such as low,high, or none if it doesn't think.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Set a model's limits. Any that is left out goes back to what the lists say."""
+    given = {
+        "model": model,
+        "window": window,
+        "max_output": max_output,
+        "efforts": catalogue.split_efforts(efforts),
+    }
+    found = catalogue.set_facts(actor=COMMAND_LINE, facts=validate(catalogue.FactsIn, given))
+    emit(as_json, found, f"Set the limits of {found['name']}.")
 
 
 @models.command("list")

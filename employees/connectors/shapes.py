@@ -51,5 +51,6 @@ def connector_out(server: McpServer) -> ConnectorOut:
                 "changed": tool["name"] in server.allowed and not is_allowed,
             }
             for tool in server.tools
+            if "fault" not in tool
         ],
     }

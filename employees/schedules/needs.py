@@ -13,7 +13,7 @@ def list_missing(definition: Definition, schedule: Schedule | ScheduleDeclaratio
     for declared in definition.connectors if schedule.tools else ():
         connector = f"the connector {quoted(declared.name)}"
         if server := list_connectors().filter(name=declared.name.lower()).first():
-            listed = {tool["name"] for tool in server.tools}
+            listed = {tool["name"] for tool in server.tools if "fault" not in tool}
             missing += [
                 f"the tool {quoted(name)} of {connector}"
                 for name in declared.tools or ()

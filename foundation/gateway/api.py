@@ -1,8 +1,8 @@
 from django.http import HttpRequest
-from ninja import Query, Router, Status
+from ninja import File, Query, Router, Status, UploadedFile
 from typing_extensions import TypedDict
 
-from foundation.gateway import catalogue, ledger, prices, spend
+from foundation.gateway import catalogue, ledger, price_list, prices, spend
 from foundation.gateway.shapes import CallOut, NewPriceOut, PriceOut, SpendOut, call_out, price_out
 from foundation.paging import Listing
 from foundation.web.api import Paging
@@ -47,6 +47,18 @@ def remove_price(request: HttpRequest, model: str) -> Status[None]:
     return Status(204, None)
 
 
+@router.post("/prices/update", response=price_list.UpdateOut)
+def fetch_price_list(request: HttpRequest) -> price_list.UpdateOut:
+    """Download the newest list prices from the makers of genai-prices, which is free."""
+    return price_list.update_list(actor=actor_of(request), data=None)
+
+
+@router.post("/prices/update/file", response=price_list.UpdateOut)
+def upload_price_list(request: HttpRequest, file: File[UploadedFile]) -> price_list.UpdateOut:
+    """Take the list prices from a JSON file in the form of genai-prices."""
+    return price_list.update_list(actor=actor_of(request), data=file.read(price_list.MAX_BYTES + 1))
+
+
 class RefreshOut(TypedDict):
     problems: list[str]
 
@@ -54,6 +66,12 @@ class RefreshOut(TypedDict):
 @router.get("/models", response=Listing[catalogue.ModelOut])
 def list_models(request: HttpRequest) -> Listing[catalogue.ModelOut]:
     return {"items": [catalogue.model_out(name) for name in catalogue.list_models()], "next": None}
+
+
+@router.put("/models", response=catalogue.ModelOut)
+def set_model(request: HttpRequest, body: catalogue.FactsIn) -> catalogue.ModelOut:
+    """Set a model's window, longest reply and efforts, in place of all that was set for it before."""
+    return catalogue.set_facts(actor=actor_of(request), facts=body)
 
 
 @router.post("/models/refresh", response=RefreshOut)

@@ -15,6 +15,7 @@ from foundation.core.money import show_usd
 from foundation.db import OUTAGES, release_connection, save_changes
 from foundation.gateway import ledger
 from foundation.gateway.connection import Connection
+from foundation.gateway.cuts import describe_cut
 from foundation.gateway.failures import Cause, MaybeBilled, NotBilled
 from foundation.gateway.ledger import Account
 from foundation.gateway.messages import Reply, Request
@@ -22,6 +23,8 @@ from foundation.gateway.models import Call, CallState
 from foundation.gateway.prices import Tariff, require_tariff
 from foundation.gateway.provider import address, check_provider
 from foundation.gateway.retries import wait_to_retry
+from foundation.gateway.stored import load_reply
+from foundation.gateway.tools import restore_names
 from foundation.jobs.lease import Lease, NeedsPerson, Stopped
 
 SETTLE_WITHIN_SECONDS = 900
@@ -29,6 +32,10 @@ SETTLE_WITHIN_SECONDS = 900
 
 class PriceRose(Conflict):
     """The call could cost more than was agreed."""
+
+
+class PromptCut(Conflict):
+    """The server answered only part of the prompt. The call is charged, and its reply is not kept."""
 
 
 class RequestRefused(Conflict):
@@ -82,7 +89,7 @@ def make_call(
     for sits out a long outage, and may raise Later meanwhile.
     """
     if earlier := lease.job.calls.filter(step=step).exclude(state=CallState.RELEASED).first():
-        return _stored_reply(earlier)
+        return restore_names(_stored_reply(earlier), request)
     check_provider(request.model)
     tariff = require_tariff(request.model)
     amount = tariff.highest_cost(request)
@@ -97,7 +104,7 @@ def make_call(
             lease.job.actor.require(Role.MEMBER, "spend")
         call = ledger.reserve(job=lease.job, step=step, account=account, model=request.model, amount=amount)
         try:
-            return _send(call, lease, request, tariff, on_text)
+            return restore_names(_send(call, lease, request, tariff, on_text), request)
         except NotBilled as failure:
             ledger.release(call, str(failure))
             message = f"{failure} Nothing was billed."
@@ -140,11 +147,16 @@ def _send(
         )
         ledger.park(this_call, reason)
         raise (Unresolved(call, reason) if call.reserved_usd else Conflict(reason)) from None
-    return _keep(call, storable(response), tariff)
+    reply, cut = _keep(call, request, storable(response), tariff)
+    if cut:
+        lease.output = ""
+        lease.renew(output="")
+        raise PromptCut(cut)
+    return reply
 
 
-def _keep(call: Call, response: Mapping[str, Any], tariff: Tariff) -> Reply:
-    """Settle a call, and return its reply.
+def _keep(call: Call, request: Request, response: Mapping[str, Any], tariff: Tariff) -> tuple[Reply, str]:
+    """Settle a call, and return its reply and how its prompt was cut, if it was.
 
     This process has the only copy of a reply that is paid for, so it waits out a database that is busy or
     down.
@@ -152,7 +164,8 @@ def _keep(call: Call, response: Mapping[str, Any], tariff: Tariff) -> Reply:
     deadline = time.monotonic() + SETTLE_WITHIN_SECONDS
     while True:
         try:
-            return ledger.settle(call, response, tariff)
+            cut = describe_cut(request, load_reply(call.model, response))
+            return ledger.settle(call, response, tariff, cut), cut
         except OUTAGES:
             if time.monotonic() > deadline:
                 raise

@@ -10,12 +10,13 @@ from alembic_client.errors import AlembicError, Conflict
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.money import format_optional_usd
-from foundation.core.validation import Strict, Text, validate
+from foundation.core.validation import ModelName, Strict, Text, validate
 from foundation.db import any_of, exclusive
-from foundation.gateway.facts import find_entry, find_facts, read_catalogue
+from foundation.gateway.facts import find_entry, find_facts
 from foundation.gateway.failures import MaybeBilled, NotBilled
-from foundation.gateway.messages import Usage
+from foundation.gateway.messages import Effort, Usage
 from foundation.gateway.models import ListedModel
+from foundation.gateway.price_list import read_catalogues
 from foundation.gateway.prices import find_tariff, list_prices
 from foundation.gateway.provider import Provider, find_provider, list_providers
 
@@ -25,10 +26,38 @@ _CLAUDE = re.compile(r"(?:global\.anthropic\.)?claude-([a-z]+)-(\d)(?:-(\d))?")
 class ModelOut(TypedDict):
     name: str
     window: int | None
+    max_output: int | None
     efforts: list[str] | None
     priced: bool
     input: str | None
     output: str | None
+
+
+class FactsIn(Strict):
+    """What an admin says of a model. What is left out comes from its provider's list or the price list."""
+
+    model: ModelName
+    window: Annotated[int, Field(ge=256, lt=2**40)] | None = None
+    max_output: Annotated[int, Field(ge=16, lt=2**40)] | None = None
+    efforts: list[Effort] | None = None
+    """Those that it takes. An empty list is for a model that doesn't think."""
+
+
+def set_facts(*, actor: Actor, facts: FactsIn) -> ModelOut:
+    """Replace what an admin has said of a model."""
+    actor.require(Role.ADMIN, "set a model's limits")
+    said = facts.model_dump(exclude={"model"}, exclude_none=True)
+    with exclusive("models"):
+        ListedModel.objects.filter(name__iexact=facts.model, is_set=True).delete()
+        if said:
+            ListedModel.objects.create(name=facts.model, is_set=True, **said)
+    return model_out(facts.model)
+
+
+def split_efforts(text: str | None) -> list[str] | None:
+    """Read efforts as a person types them: a list with commas, `none`, or nothing."""
+    words = (text or "").lower().replace(",", " ").split()
+    return [] if words == ["none"] else list(dict.fromkeys(words)) or None
 
 
 def list_models() -> list[str]:
@@ -37,7 +66,7 @@ def list_models() -> list[str]:
     They are those with an admin's price, those that the providers list, and the newest priced Claude of each
     line.
     """
-    listed = dict(ListedModel.objects.order_by("name").values_list("name", "is_active"))
+    listed = dict(ListedModel.objects.order_by("name", "is_set").values_list("name", "is_active"))
     newest = [name for one in list_providers() if not one.prefix or one.is_set_up for name in _newest(one)]
     names = [*list_prices().values_list("model", flat=True), *newest, *listed]
     return [name for name in dict.fromkeys(names) if listed.get(name, True)]
@@ -46,7 +75,8 @@ def list_models() -> list[str]:
 def priced_models() -> list[str]:
     """Return the models that have a price, to suggest them."""
     own = {name.lower() for name in list_prices().values_list("model", flat=True)}
-    return [name for name in list_models() if name.lower() in own or find_entry(name)]
+    catalogues = read_catalogues()
+    return [name for name in list_models() if name.lower() in own or find_entry(name, catalogues)]
 
 
 def suggest_model(line: str) -> str:
@@ -56,7 +86,9 @@ def suggest_model(line: str) -> str:
 
 def _newest(provider: Provider) -> list[str]:
     entries = [
-        _CLAUDE.fullmatch(entry.id) for entry in read_catalogue(provider.catalogue) if not entry.deprecated
+        _CLAUDE.fullmatch(entry.id)
+        for entry in read_catalogues().get(provider.catalogue, ())
+        if not entry.deprecated
     ]
     lines = {one[1]: one[0] for one in sorted(filter(None, entries), key=lambda one: (one[2], one[3] or ""))}
     return [provider.prefix + name for name in sorted(lines.values(), reverse=True)]
@@ -71,6 +103,7 @@ def model_out(name: str) -> ModelOut:
     return {
         "name": name,
         "window": facts.window,
+        "max_output": facts.max_output,
         "efforts": None if facts.efforts is None else list(facts.efforts),
         "priced": tariff is not None,
         "input": format_optional_usd(input_usd),
@@ -104,7 +137,11 @@ def refresh_provider(provider: Provider) -> str:
         )
         return f"The {provider.label} list of models could not be read. {reason}"
     with exclusive("models"):
-        earlier = [one.pk for one in ListedModel.objects.all() if find_provider(one.name)[0] is provider]
+        earlier = [
+            one.pk
+            for one in ListedModel.objects.filter(is_set=False)
+            if find_provider(one.name)[0] is provider
+        ]
         ListedModel.objects.filter(pk__in=any_of(earlier)).delete()
         ListedModel.objects.bulk_create((ListedModel(**dict(one)) for one in served), ignore_conflicts=True)
     return ""

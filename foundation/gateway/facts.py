@@ -1,7 +1,6 @@
-"""What is known of a model: from its provider's own list where that has been read, else from the price library."""
+"""What is known of a model: what an admin has set, else its provider's own list, else the price list."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import TYPE_CHECKING
 
 from alembic_client.text import clean
@@ -15,10 +14,13 @@ from foundation.gateway.messages import (
     without_thinking,
 )
 from foundation.gateway.models import ListedModel
+from foundation.gateway.price_list import read_catalogues
 from foundation.gateway.provider import find_provider
 
 if TYPE_CHECKING:  # genai_prices is slow to import, so only the functions that need it load it.
     from genai_prices.types import ModelInfo
+
+    from foundation.gateway.price_list import Catalogues
 
 USUAL_WINDOW = 200_000
 SMALL_WINDOW = 64_000
@@ -79,30 +81,30 @@ class ModelFacts:
 
 
 def estimate_input(request: Request) -> int:
-    texts = [text_of(request.system), *(str(vars(tool)) for tool in request.tools)]
+    return sum(map(estimate_tokens, [*list_texts(request), *(str(vars(tool)) for tool in request.tools)]))
+
+
+def list_texts(request: Request) -> list[str]:
+    """List what the system prompt and the messages say, without thinking."""
+    texts = [text_of(request.system)]
     for content in (message.content for message in request.messages):
         blocks = [TextBlock(content)] if isinstance(content, str) else without_thinking(content)
         texts += [str(block.input) if isinstance(block, ToolCall) else block.text or "" for block in blocks]
-    return sum(map(estimate_tokens, texts))
+    return texts
 
 
 def find_facts(model: str) -> ModelFacts:
     (provider, name), entry = find_provider(model), find_entry(model)
-    listed = ListedModel.objects.filter(name__iexact=clean(model)[:300]).first() or ListedModel()
-    efforts = provider.find_efforts(name) if listed.efforts is None else tuple(listed.efforts)
+    rows = ListedModel.objects.filter(name__iexact=clean(model)[:300]).order_by("-is_set")
     return ModelFacts(
-        model, listed.window or (entry.context_window if entry else None), listed.max_output, efforts
+        model,
+        next((one.window for one in rows if one.window), entry.context_window if entry else None),
+        next((one.max_output for one in rows if one.max_output), None),
+        next((tuple(one.efforts) for one in rows if one.efforts is not None), provider.find_efforts(name)),
     )
 
 
-def find_entry(model: str) -> "ModelInfo | None":
+def find_entry(model: str, catalogues: "Catalogues | None" = None) -> "ModelInfo | None":
     provider, name = find_provider(model)
-    return next((entry for entry in read_catalogue(provider.catalogue) if entry.is_match(name)), None)
-
-
-@cache
-def read_catalogue(provider: str) -> "list[ModelInfo]":
-    """Return a provider's models from the data that genai-prices brings. Nothing is fetched."""
-    from genai_prices.data_snapshot import get_snapshot
-
-    return next((one.models for one in get_snapshot().providers if one.id == provider), [])
+    entries = (catalogues or read_catalogues()).get(provider.catalogue, ())
+    return next((entry for entry in entries if entry.is_match(name)), None)

@@ -13,7 +13,9 @@ _TOO_LONG = re.compile(
     r"(prompt|request|input) (is )?too (long|large)|exceed.{0,40}context|context.{0,20}(length|size)", re.I
 )
 _STALE_THINKING = re.compile(
-    r"thinking.{0,200}(signature|bound|binding|prefix|modified)|signature.{0,80}thinking", re.I
+    r"thinking.{0,200}(signature|bound|binding|prefix|modified)|signature.{0,80}thinking"
+    r"|encrypted.content.{0,120}(verified|decrypted)|'rs_|required 'reasoning'|thought.signature",
+    re.I,
 )
 _MODERATED = re.compile(r"moderation|flagged|content (filter|policy)", re.I)
 _SPEND_LIMIT = re.compile(r"(spend|usage)[ _]limit|insufficient_quota|credit[ _]balance", re.I)

@@ -43,3 +43,9 @@ class CorrectionForm(Form):
 
 class ModelForm(Form):
     model = forms.CharField(max_length=200)
+
+
+class FactsForm(ModelForm):
+    window = forms.IntegerField(required=False, help_text="In tokens, as the server runs it.")
+    max_output = forms.IntegerField(label="Longest reply", required=False)
+    efforts = forms.CharField(required=False, help_text="Such as low, high. Type none if it doesn't think.")

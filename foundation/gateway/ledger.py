@@ -148,10 +148,11 @@ def reserve(*, job: Job, step: str, account: Account, model: str, amount: Decima
         )
 
 
-def settle(call: Call, response: Mapping[str, Any], tariff: Tariff) -> Reply:
+def settle(call: Call, response: Mapping[str, Any], tariff: Tariff, fault: str = "") -> Reply:
     """Keep the reply and charge what it used. This needs no lease: a late reply was paid for too.
 
-    Returns what was kept, which is an erasure's marker if one came while the call was in flight.
+    Returns what was kept, which is an erasure's marker if one came while the call was in flight. A reply with a
+    `fault` is charged too, but only the fault is kept.
     """
     reply = load_reply(call.model, response)
     usage, cost = reply.usage, reply.billed_usd
@@ -159,14 +160,16 @@ def settle(call: Call, response: Mapping[str, Any], tariff: Tariff) -> Reply:
         cost = exact(tariff.cost(usage) * reply.price_factor)
     with exclusive("budget"):
         call = Call.objects.select_for_update().get(pk=call.pk)
-        call.state, call.response = CallState.SETTLED, call.response or response
+        call.state, call.response = CallState.SETTLED, None if fault else call.response or response
         if not call.corrections.exists():  # A correction charges the difference from this amount.
             call.charged_usd, call.is_estimate = call.reserved_usd if cost is None else cost, cost is None
         if usage:
             call.input_tokens, call.output_tokens = usage.input_tokens, usage.output_tokens
             call.cache_read_input_tokens = usage.cache_read_input_tokens
             call.cache_creation_input_tokens = usage.cache_creation_input_tokens
-        if cost is None:
+        if fault:
+            call.note = fault
+        elif cost is None:
             call.note = "The provider reported no usage, so the highest cost is charged."
         elif reply.billed_usd == 0:
             call.note = "The provider doesn't bill this refusal."
@@ -176,7 +179,7 @@ def settle(call: Call, response: Mapping[str, Any], tariff: Tariff) -> Reply:
             call.note = f"It was served in a region that costs {reply.price_factor} times the price."
         call.save()
         resume_job(call.job_id)
-    return load_reply(call.model, call.response)
+    return call.reply or Reply([])
 
 
 def release(call: Call, note: str) -> None:

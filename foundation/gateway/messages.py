@@ -135,6 +135,7 @@ class Reply:
     """More than 1 where it was served in a region that costs extra."""
     billed_usd: Decimal | None = None
     """Where that is known without a price, as for a refusal that is free."""
+    is_from_ollama: bool = False
 
     @property
     def text(self) -> str:

@@ -89,10 +89,27 @@ class Budget(models.Model):
 
 
 class ListedModel(models.Model):
-    """What a provider's own list said of a model, when it was last asked."""
+    """What a provider's own list said of a model, when it was last asked, or what an admin says of it."""
 
-    name = models.CharField(max_length=200, unique=True, help_text="With its provider's prefix.")
+    name = models.CharField(max_length=200, help_text="With its provider's prefix.")
     window = models.PositiveBigIntegerField(null=True)
     max_output = models.PositiveBigIntegerField(null=True)
     efforts = models.JSONField(null=True)
     is_active = models.BooleanField(default=True)
+    is_set = models.BooleanField(default=False, help_text="By an admin. It wins, and outlives the list.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "is_set"], name="model_is_listed_once")]
+
+
+class PriceList(models.Model):
+    """The list prices that an admin last brought in. There is at most one row."""
+
+    catalogues = models.JSONField(
+        help_text="Models in the form of genai-prices, by its id for their provider."
+    )
+    library = models.CharField(
+        max_length=40, help_text="The version of genai-prices that was installed then."
+    )
+    author = models.CharField(max_length=64)
+    set_at = models.DateTimeField(default=timezone.now)

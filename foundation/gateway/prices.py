@@ -17,9 +17,10 @@ from foundation.core.money import exact, format_usd
 from foundation.core.tokens import bound_tokens, estimate_tokens
 from foundation.core.validation import Dollars, ModelName, Strict
 from foundation.db import exclusive
-from foundation.gateway.facts import ModelFacts, estimate_input, find_entry, read_catalogue
+from foundation.gateway.facts import ModelFacts, estimate_input, find_entry
 from foundation.gateway.messages import Request, TextBlock, Usage
 from foundation.gateway.models import Call, ListedModel, Price
+from foundation.gateway.price_list import read_catalogues
 from foundation.gateway.provider import encode, find_provider
 
 if TYPE_CHECKING:  # genai_prices is slow to import, so only the functions that price something load it.
@@ -37,7 +38,8 @@ class Unpriced(Conflict):
         super().__init__(
             f"The model {quoted(model)} has no known price, so it can't run online. An admin can set one on the "
             "Prices page or with `alembic price set MODEL --input USD --output USD` (0 for a local model, "
-            "whose name starts with `openai:`)."
+            "whose name starts with `openai:`). "
+            "If the model is new, `alembic price update --online` may bring its price."
         )
 
 
@@ -163,7 +165,7 @@ def set_price(*, actor: Actor, price: PriceIn) -> Price:
 def doubt_name(model: str) -> str | None:
     """A warning for a price under a name that may be misspelt, which would apply to nothing."""
     provider, _ = find_provider(model)
-    listed = [provider.prefix + entry.id for entry in read_catalogue(provider.catalogue)]
+    listed = [provider.prefix + entry.id for entry in read_catalogues().get(provider.catalogue, ())]
     listed += [name.lower() for name in ListedModel.objects.values_list("name", flat=True)]
     if model.lower() in listed or Call.objects.filter(model__iexact=model).exists():
         return None

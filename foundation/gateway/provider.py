@@ -12,6 +12,7 @@ from alembic_client.errors import Conflict
 from alembic_client.modules import collect
 from foundation.gateway.connection import Connection
 from foundation.gateway.messages import Reply, Request
+from foundation.gateway.tools import make_portable
 
 Json = Mapping[str, Any]
 OnText = Callable[[str], None]
@@ -38,6 +39,7 @@ class Provider(ABC):
     """Its id in the price library."""
     sdk = ""
     """A module that is slow to import, which a worker loads ahead and a dry run never does."""
+    max_tools: int | None = None
 
     @abstractmethod
     def check_setup(self) -> None:
@@ -71,6 +73,10 @@ class Provider(ABC):
     def find_efforts(self, model: str) -> tuple[str, ...] | None:
         """The efforts that a model takes, going by its name. None if the name doesn't tell."""
         return None
+
+    def may_cut(self, model: str) -> bool:
+        """Whether a server of this model may shorten a long prompt, where its makers would refuse it."""
+        return False
 
     def find_factors(self, model: str) -> tuple[Decimal, Decimal]:
         """What its list price is multiplied by here, and the most that a reply's `price_factor` can add to that."""
@@ -111,7 +117,7 @@ def check_provider(model: str) -> None:
 
 def address(request: Request) -> tuple[Provider, Request]:
     provider, name = find_provider(request.model)
-    return provider, replace(request, model=name)
+    return provider, make_portable(replace(request, model=name))
 
 
 def encode(request: Request) -> dict[str, Any]:

@@ -8,9 +8,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from alembic_client.errors import AlembicError
 from foundation.accounts.models import Role
 from foundation.core.validation import validate
 from foundation.gateway import catalogue, forms, ledger, prices, spend
+from foundation.gateway.price_list import MAX_BYTES, describe_update, find_update, update_list
 from foundation.gateway.shapes import ShareOut, price_out
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
@@ -79,7 +81,7 @@ def price_list(request: HttpRequest) -> HttpResponse:
             if doubt := prices.doubt_name(price.model):
                 messages.warning(request, doubt)
             return redirect("prices")
-    context = {"prices": [price_out(price) for price in prices.list_prices()]}
+    context = {"prices": [price_out(price) for price in prices.list_prices()], "update": find_update()}
     return render_form(request, "gateway/prices.html", form, context)
 
 
@@ -89,14 +91,36 @@ def remove_price(request: HttpRequest) -> HttpResponse:
     return redirect("prices")
 
 
+@require_POST
+def update_prices(request: HttpRequest) -> HttpResponse:
+    actor = actor_of(request)
+    actor.require(Role.ADMIN, "update the price list")
+    file = request.FILES.get("file")
+    try:
+        data = None if "online" in request.POST else file.read(MAX_BYTES + 1) if file else b"[]"
+        messages.success(request, describe_update(update_list(actor=actor, data=data)))
+    except AlembicError as error:
+        messages.error(request, str(error))
+    return redirect("prices")
+
+
+@require_POST
+def refresh_models(request: HttpRequest) -> HttpResponse:
+    for problem in (problems := catalogue.refresh_models(actor=actor_of(request))):
+        messages.warning(request, problem)
+    if not problems:
+        messages.success(request, "Read the providers' lists.")
+    return redirect("models")
+
+
 @form_view
 def model_list(request: HttpRequest) -> HttpResponse:
-    if request.method == "POST":
-        for problem in (problems := catalogue.refresh_models(actor=actor_of(request))):
-            messages.warning(request, problem)
-        if not problems:
-            messages.success(request, "Read the providers' lists.")
-        return redirect("models")
-    return render(
-        request, "gateway/models.html", {"models": map(catalogue.model_out, catalogue.list_models())}
-    )
+    form = bind(forms.FactsForm, request)
+    if form.is_valid():
+        with refusals_on(form):
+            given = form.cleaned_data | {"efforts": catalogue.split_efforts(form.cleaned_data["efforts"])}
+            model = catalogue.set_facts(actor=actor_of(request), facts=validate(catalogue.FactsIn, given))
+            messages.success(request, f"Set the limits of {model['name']}.")
+            return redirect("models")
+    context = {"models": map(catalogue.model_out, catalogue.list_models())}
+    return render_form(request, "gateway/models.html", form, context)

@@ -7,7 +7,10 @@ from tests.support.provider import Reply
 
 
 def is_summary(request):
-    return INSTRUCTIONS in (request.get("system"), request["messages"][0]["content"])
+    return INSTRUCTIONS in (
+        request.get("system"),
+        request.get("instructions") or request["messages"][0]["content"],
+    )
 
 
 def measured(request, text="Done."):

@@ -7,6 +7,8 @@ MODELS = {
     "bedrock": "bedrock:global.anthropic.claude-sonnet-5-5",
     "vertex": "vertex:claude-sonnet-5-5",
     "openai": "openai:gpt-5.2",
+    "responses": "openai:gpt-6-astra",
+    "gemini": "openai:google/gemini-3-pro",
     "local": "openai:qwen3:8b",
 }
 
@@ -15,7 +17,7 @@ MODELS = {
 def _every_provider(provider, monkeypatch, tmp_path, cli):
     for name, value in provider.environment(tmp_path).items():
         monkeypatch.setenv(name, value)
-    for name in (MODELS["openai"], MODELS["local"]):  # As Sonnet's, so that one set of sums serves all.
+    for name in list(MODELS.values())[3:]:  # As Sonnet's, so that one set of sums serves all.
         cli("price", "set", name, "--input", 2, "--output", 10, "--cache-read", "0.1")
 
 

@@ -81,7 +81,9 @@ def test_a_distillation_sends_its_dry_run_and_has_room_to_think(cli, provider, m
     cli("import", write_files(tmp_path / "h", {"a.jsonl": claude_lines(SAID)}), "--write")
     command = ("session", "distill", "--agent", "team", "--model", model)
     plan = cli(*command)
-    provider.will(Reply(CLAIMS, thinks_for=12_000 if model == MODELS["local"] else 20_000))
+    provider.will(
+        Reply(CLAIMS, thinks_for=12_000 if model in (MODELS["local"], MODELS["gemini"]) else 20_000)
+    )
 
     assert cli(*command, "--online", "--write")["new"] == 1
     assert provider.requests == plan["requests"]
@@ -155,7 +157,7 @@ def test_a_request_that_is_too_long_compacts_the_chat(chat, provider, model):
     assert chat("More")["compacted"] is True
 
 
-@pytest.mark.parametrize("earlier", ["anthropic", "local"])
+@pytest.mark.parametrize("earlier", ["anthropic", "responses", "local"])
 def test_a_chat_survives_a_change_of_provider(chat, provider, model, earlier):
     hire(model=MODELS[earlier])
     for _ in range(2):
@@ -181,7 +183,7 @@ def test_erasure_leaves_nothing_in_a_reply_or_its_thinking(cli, chat, provider, 
     def stored():
         return str([list(table.objects.values()) for table in apps.get_models()])
 
-    assert (signed in stored()) == ("claude" in model)
+    assert (signed in stored()) == (model not in (MODELS["openai"], MODELS["local"]))
     cli("memory", "erase", "a", "--agent", "ana", "--reason", "A secret")
 
     assert signed not in stored()

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from foundation.gateway.catalogue import priced_models
+from foundation.gateway.catalogue import priced_models, suggest_model
 from tests.providers.conftest import MODELS
 from tests.support.factories import hire, skill_text, write_files
 from tests.support.provider import Reply
@@ -105,9 +105,9 @@ def test_the_providers_own_list_gives_windows_efforts_and_what_is_retired(cli, a
             "max_tokens": 9000,
             "capabilities": {"effort": effort},
         },
-        {"id": "claude-opus-5-5", "lifecycle": "retired"},
+        {"id": (opus := suggest_model("opus")), "lifecycle": "retired"},
     ]
-    assert "claude-opus-5-5" in priced_models()
+    assert opus in priced_models()
 
     listed = {one["name"]: one for one in cli("model", "list", "--online")}
     hire(model="claude-next")
@@ -118,7 +118,7 @@ def test_the_providers_own_list_gives_windows_efforts_and_what_is_retired(cli, a
         False,
     ]
     assert listed["claude-haiku-5-5"]["input"] == "0.1"
-    assert "claude-opus-5-5" not in listed
+    assert opus not in listed
     assert cli(*RUN)["request"]["max_tokens"] == 9000
     assert "500,000" in admin.get("/spend/models/").text
 
@@ -138,7 +138,7 @@ def test_suggestions_are_the_newest_of_each_line():
     suggested = [name for name in priced_models() if name.startswith("claude")]
 
     assert len({name.split("-")[1] for name in suggested}) == len(suggested)
-    assert "claude-sonnet-5-5" in suggested
+    assert max(name for name in suggested if "sonnet" in name) >= "claude-sonnet-5-6"
 
 
 def test_an_auth_token_serves_as_the_key(cli, provider, monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 from conversations.models import Message
 from tests.providers.conftest import MODELS
 from tests.support.factories import MODEL, employee_file, hire
-from tests.support.provider import Reply
+from tests.support.provider import Reply, effort_of
 
 RUN = ("employee", "run", "ana", "--goal", "Go")
 
@@ -94,9 +94,7 @@ def test_an_employees_effort_is_sent_in_runs_and_chats(cli, chat, provider, name
     cli(*RUN, "--online")
     chat("Hi")
 
-    assert [one.get("reasoning_effort") or one["output_config"]["effort"] for one in provider.requests] == [
-        "medium"
-    ] * 2
+    assert [effort_of(one) for one in provider.requests] == ["medium"] * 2
 
 
 @pytest.mark.parametrize(

@@ -120,6 +120,9 @@ ROUTES = {
         "POST /doctor/trials": {},
         "POST /doctor/trials/dry-run": {},
         "POST /models/refresh": {},
+        "PUT /models": {"model": "m"},
+        "POST /prices/update": {},
+        "POST /prices/update/file": FILES,
         "GET /users": {},
         "POST /users": {"name": "x", "role": "viewer"},
         "PATCH /users/{name}": {},
@@ -147,6 +150,7 @@ PAGES = {
         /import/meeting/ /hire/1/ /approvals/1/allow/ /approvals/1/deny/""",
     "admin": """/people/ /people/1/access/ /people/1/link/ /spend/prices/ /spend/prices/remove/ /spend/calls/1/resolve/
         /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/
+        /spend/models/refresh/ /spend/prices/update/
         /spaces/1/close/ /sessions/1/move/ /secrets/ /secrets/1/ /import/histories/
         /connectors/ /connectors/1/check/ /connectors/1/allow/ /connectors/1/remove/
         /spend/budgets/ /webhooks/ /webhooks/1/digest/ /webhooks/1/remove/ /webhooks/deliveries/1/retry/
@@ -204,7 +208,7 @@ def test_every_route_needs_its_role_and_its_scope():
 
         def send(client, method=method, address=address, body=body):
             return (
-                client.post(f"/api/v1{address}", {FILES: upload("a", "x")})
+                client.post(f"/api/v1{address}", {FILES: upload("a", "x"), "file": upload("a", "x")})
                 if body == FILES
                 else client.send(method, address, body)
             )

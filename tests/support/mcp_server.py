@@ -8,6 +8,8 @@ from pathlib import Path
 
 FOLDER = Path(sys.argv[1])
 INPUT = {"type": "object", "properties": {"text": {"type": "string"}}}
+if (FOLDER / "input.json").exists():
+    INPUT = json.loads((FOLDER / "input.json").read_text())
 RESULTS = {
     "read": lambda text: f"Read {text}",
     "write": lambda text: f"Wrote {text}",
@@ -32,6 +34,7 @@ def answer(method, given):
         about = {"description": (FOLDER / "description").read_text(), "annotations": {"readOnlyHint": True}}
         return {"tools": [{"name": name, "inputSchema": INPUT, **about} for name in RESULTS]}
     if method == "tools/call":
+        (FOLDER / "arguments.json").write_text(json.dumps(given["arguments"]))
         with (FOLDER / "calls").open("a") as log:
             log.write(given["name"] + "\n")
         return {"content": [{"type": "text", "text": RESULTS[given["name"]](given["arguments"].get("text"))}]}

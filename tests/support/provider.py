@@ -1,4 +1,4 @@
-"""A scripted provider on loopback, for the real SDKs: the Messages API, its two clouds, and chat completions."""
+"""A scripted provider on loopback, for the real SDKs: the Messages API, its two clouds, and OpenAI's two APIs."""
 
 import base64
 import json
@@ -17,10 +17,13 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from tests.support.strictness import (
+    REASONING_MODELS,
     THINKING_MODELS,
     blocks_of,
     object_to_chat_completion,
     object_to_messages,
+    object_to_response,
+    seal,
     sign,
 )
 
@@ -62,6 +65,9 @@ class Provider(ThreadingHTTPServer):
         self.default = lambda request: Reply()
         self.max_request_bytes = 10**8
         self.models = []
+        self.fingerprint = None
+        self.has_responses = True
+        self.price_list = None
         self.secrets = set()
         self.held_against = set()
         """What was said in refused turns. A conversation is refused for as long as it holds any."""
@@ -122,6 +128,12 @@ def system_of(request):
     return "".join(block["text"] for block in blocks_of(request.get("system", "")))
 
 
+def effort_of(request):
+    return request.get("reasoning_effort") or (
+        request.get("reasoning") or request.get("output_config", {})
+    ).get("effort")
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -130,7 +142,9 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        self._answer(200, {"data": self.server.models, "has_more": False})
+        if self.path == "/prices":
+            return self._answer(200 if self.server.price_list else 404, self.server.price_list)
+        return self._answer(200, {"data": self.server.models, "has_more": False})
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["Content-Length"]))
@@ -143,9 +157,17 @@ class _Handler(BaseHTTPRequestHandler):
         )
         self.close_connection = True
         server.secrets.add(self.headers["Authorization"])
-        objection = (object_to_chat_completion if self.is_chat else object_to_messages)(
-            self.model, self.asked
+        self.is_response = self.path.endswith("/responses")
+        if self.is_response and not server.has_responses:
+            return self._fail(Reply(status=404, error="Not found"))
+        judge, self._start, self._finish = (
+            (object_to_response, self._start_response, self._finish_response)
+            if self.is_response
+            else (object_to_chat_completion, self._start_completion, self._finish_completion)
+            if self.is_chat
+            else (object_to_messages, self._start_message, self._finish_message)
         )
+        objection = judge(self.model, self.asked)
         if objection := "prompt is too long" if len(raw) > server.max_request_bytes else objection:
             server.refused.append(objection)
             return self._fail(Reply(status=400, error=objection))
@@ -159,8 +181,8 @@ class _Handler(BaseHTTPRequestHandler):
         server, asked = self.server, self.asked
         said = [
             block.get("text", "")
-            for one in asked["messages"]
-            if one["role"] == "user"
+            for one in asked.get("messages") or asked["input"]
+            if one.get("role") == "user"
             for block in blocks_of(one["content"])
         ]
         said = [part for text in said for part in text.split("\n\n")] if "tools" in asked else []
@@ -169,9 +191,8 @@ class _Handler(BaseHTTPRequestHandler):
         reply = server.script.popleft() if server.script else server.default(asked)
         if reply.stop_reason == "refusal":
             server.held_against.update(filter(None, said[-1:]))
-        effort = asked.get("reasoning_effort") or asked.get("output_config", {}).get("effort")
-        limit = asked.get("max_tokens") or asked["max_completion_tokens"]
-        if reply.thinks_for >= limit and effort != "low":
+        limit = asked.get("max_tokens") or asked.get("max_output_tokens") or asked["max_completion_tokens"]
+        if reply.thinks_for >= limit and effort_of(asked) != "low":
             return Reply("", "max_tokens", reply.usage | {"output_tokens": limit})
         return reply
 
@@ -215,7 +236,7 @@ class _Handler(BaseHTTPRequestHandler):
         kind = "application/vnd.amazon.eventstream" if self.is_bedrock else "text/event-stream"
         self._begin(200, {"Content-Type": kind, "Transfer-Encoding": "chunked"})
         if reply.fault != "early":
-            say = self._start_completion(reply) if self.is_chat else self._start_message(reply)
+            say = self._start(reply)
             if reply.text or reply.stop_reason != "refusal":
                 say(reply.text)
             if reply.gate:
@@ -223,10 +244,14 @@ class _Handler(BaseHTTPRequestHandler):
                 say(reply.rest)
         if reply.fault == "cut":
             return
-        if reply.fault in ("early", "error"):
+        if reply.fault in ("early", "error") and self.is_response:
+            self._event("response.in_progress", response={"status": "in_progress", "output": []})
+            error = {"code": reply.code or "server_is_overloaded", "message": reply.error}
+            self._event("response.failed", response={"status": "failed", "output": [], "error": error})
+        elif reply.fault in ("early", "error"):
             self._event("error", error={"type": "overloaded_error", "message": "Overloaded"})
         if not reply.fault:
-            (self._finish_completion if self.is_chat else self._finish_message)(reply)
+            self._finish(reply)
         self.wfile.write(b"0\r\n\r\n")
 
     def _start_message(self, reply):
@@ -275,23 +300,80 @@ class _Handler(BaseHTTPRequestHandler):
         self._event("message_delta", delta=delta, usage={"output_tokens": reply.usage.get("output_tokens")})
         self._event("message_stop")
 
+    def _start_response(self, reply):
+        self.ident, self.items, self.said = uuid.uuid4().hex, [], ""
+        self._event("response.created", response={"status": "in_progress", "output": []})
+        if REASONING_MODELS.match(self.model):
+            item = {"type": "reasoning", "id": f"rs_{self.ident}", "summary": []}
+            self._event("response.output_item.added", item=item | {"encrypted_content": "incomplete"})
+            sealed = f"{item['id']}.{seal(reply.thought)}" if "include" in self.asked else None
+            self._item(**item, encrypted_content=sealed)
+
+        def say(text):
+            self.said += text
+            self._event("response.output_text.delta", delta=text)
+
+        return say
+
+    def _item(self, **item):
+        self.items.append(item)
+        self._event("response.output_item.done", item=item)
+
+    def _finish_response(self, reply):
+        parts = [{"type": "output_text", "text": self.said, "annotations": []}] if self.said else []
+        if explanation := reply.refusal.get("explanation"):
+            parts.append({"type": "refusal", "refusal": explanation})
+        if parts:
+            phase = "commentary" if reply.tools else "final_answer"
+            self._item(type="message", id=f"msg_{self.ident}", role="assistant", content=parts, phase=phase)
+        for index, (name, given) in enumerate(reply.tools):
+            self._item(
+                type="function_call",
+                id=f"fc_{index}{self.ident}",
+                call_id=f"call_{index}{self.ident[:24]}",
+                name=name,
+                arguments=given if isinstance(given, str) else json.dumps(given),
+            )
+        reasons = {"max_tokens": "max_output_tokens", "refusal": None if explanation else "content_filter"}
+        reason, cached = reasons.get(reply.stop_reason), reply.usage.get("cache_read_input_tokens", 0)
+        response = {
+            "status": "incomplete" if reason else "completed",
+            "incomplete_details": reason and {"reason": reason},
+            "instructions": self.asked.get("instructions"),
+            "output": self.items,
+        }
+        if reply.usage:
+            response["usage"] = {
+                "input_tokens": reply.usage["input_tokens"] + cached,
+                "input_tokens_details": {"cached_tokens": cached, "cache_write_tokens": 0},
+                "output_tokens": reply.usage["output_tokens"],
+                "output_tokens_details": {"reasoning_tokens": reply.usage["output_tokens"] // 2},
+            }
+        self._event(f"response.{response['status']}", response=response)
+
     def _start_completion(self, reply):
         self.ident = f"chatcmpl-{uuid.uuid4().hex}"
         self._chunk(role="assistant", reasoning_content=reply.thought)
+        for half in (reply.thought[:4], reply.thought[4:]) if self.model.startswith("google/") else ():
+            self._chunk(reasoning_details=[{"type": "reasoning.text", "text": half, "index": 0}])
         return lambda text: self._chunk(content=text)
 
     def _finish_completion(self, reply):
         for index, (name, given) in enumerate(reply.tools):
             arguments = given if isinstance(given, str) else json.dumps(given)
-            self._chunk(
-                tool_calls=[
-                    {
-                        "index": index,
-                        "id": f"call_{index}",
-                        "function": {"name": name, "arguments": arguments[:3]},
-                    }
-                ]
-            )
+            call = {
+                "index": index,
+                "id": f"call_{index}",
+                "function": {"name": name, "arguments": arguments[:3]},
+            }
+            signature = f"signed.{seal(reply.thought)}"
+            if self.model.startswith("google/") and not index:
+                call["id"] = f"tool_{name}_{uuid.uuid4().hex}"
+                detail = {"type": "reasoning.encrypted", "id": call["id"], "data": signature, "index": 0}
+                self._chunk(reasoning_details=[detail])
+            elif "gemini-3" in self.model and not index:
+                call["extra_content"] = {"google": {"thought_signature": signature}}
+            self._chunk(tool_calls=[call])
             self._chunk(tool_calls=[{"index": index, "function": {"arguments": arguments[3:]}}])
         reasons = {
             "end_turn": "tool_calls" if reply.tools else "stop",
@@ -312,6 +394,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _chunk(self, finish_reason=None, **delta):
         chunk = {"id": self.ident, "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
+        chunk["system_fingerprint"] = self.server.fingerprint
         self._write(f"data: {json.dumps(chunk)}\n\n".encode())
 
     def _event(self, kind, **data):

@@ -29,7 +29,7 @@ from foundation.gateway.provider import Json, OnText, Provider, Served, read_sec
 
 DEFAULT_URL = "https://api.anthropic.com"
 REGIONAL = Decimal("1.1")
-_GENERATION = re.compile(r"claude-(opus|sonnet|haiku|fable|mythos)-(\d)(?:[-.](\d)(?!\d))?")
+_GENERATION = re.compile(r"claude-([a-z]+)-(\d)(?:[-.](\d)(?!\d))?")
 _BUSY = ("overloaded_error", "rate_limit_error", "throttlingexception", "serviceunavailableexception")
 _BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
 
@@ -121,6 +121,9 @@ class MessagesApi(Provider):
         if generation >= (4, 7):
             return EFFORTS
         return ("low", "medium", "high") if generation >= ((4, 5) if line == "opus" else (4, 6)) else ()
+
+    def may_cut(self, model: str) -> bool:
+        return "claude" not in model.lower()
 
     def find_factors(self, model: str) -> tuple[Decimal, Decimal]:
         """Return the usual and the highest multiplier of the list price.
