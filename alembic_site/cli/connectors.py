@@ -1,11 +1,14 @@
+import sys
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
 
 from alembic_client.cli.options import Json
 from alembic_client.cli.output import emit, table
+from alembic_site.cli.loopback import RedirectCatcher
 from alembic_site.cli.options import Group
-from employees.connectors import services
+from employees.connectors import services, signin
 from employees.connectors.client import Address
 from employees.connectors.shapes import ConnectorOut, connector_out
 from foundation.accounts.actors import COMMAND_LINE
@@ -47,6 +50,45 @@ def add(
         services.add_connector(actor=COMMAND_LINE, name=name, address=address, allow=allow or ())
     )
     emit(as_json, added, _describe(added))
+
+
+@commands.command("sign-in")
+def sign_in(
+    name: Name,
+    paste: Annotated[
+        bool, typer.Option("--paste", help="The browser is on another machine: ask where it was sent.")
+    ] = False,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="Where the browser comes back to.")] = 8765,
+    client_id: Annotated[
+        str, typer.Option(metavar="ID", help="Of an app that you registered with the provider.")
+    ] = "",
+    client_secret: Annotated[
+        str, typer.Option(metavar="SECRET", envvar="ALEMBIC_CONNECTOR_SECRET", help="It is kept encrypted.")
+    ] = "",
+    as_json: Json = False,
+) -> None:
+    """Sign in to a connector by OAuth. Everyone who uses it then acts as that account."""
+    with nullcontext() if paste else RedirectCatcher(port) as catcher:
+        begun = signin.begin_sign_in(
+            actor=COMMAND_LINE,
+            name=name,
+            callback=f"http://127.0.0.1:{port}{signin.CALLBACK_PATH}",
+            client_id=client_id,
+            client_secret=client_secret,
+        )
+        then = (
+            "Waiting for the browser. If it is on another machine, stop this and add --paste."
+            if catcher
+            else "The browser ends on a page of 127.0.0.1 that doesn't load. Paste that page's address:"
+        )
+        typer.echo(
+            "Everyone who uses an employee with this connector will act as the account that you choose. "
+            f"Open this address:\n\n{begun.url}\n\n{then}",
+            err=True,
+        )
+        redirected_to = catcher.wait_for(begun.state) if catcher else sys.stdin.readline()
+    shown = connector_out(signin.finish_sign_in(actor=COMMAND_LINE, redirected_to=redirected_to))
+    emit(as_json, shown, _describe(shown))
 
 
 @commands.command("list")
@@ -101,4 +143,6 @@ def _describe(connector: ConnectorOut) -> str:
     heading = (
         f"{connector['name']} ({connector['target']}), used by {users}. {connector['error'] or 'It answers.'}"
     )
+    if connector["needs_sign_in"]:
+        return f"{heading} Run `alembic connector sign-in {connector['name']}`."
     return f"{heading}\n{table(('Tool', 'A call', 'Claims', 'Description'), rows, 'It has no tools.')}"

@@ -1,13 +1,13 @@
 from django.http import HttpRequest
-from ninja import Query, Router, Status
+from ninja import Query, Router, Schema, Status
 
-from employees.connectors import services
+from employees.connectors import services, signin
 from employees.connectors.client import Address
 from employees.connectors.shapes import ConnectorOut, connector_out
 from foundation.core.validation import Strict, Text
 from foundation.paging import Listing
 from foundation.web.api import Paging
-from foundation.web.requests import actor_of
+from foundation.web.requests import absolute_url, actor_of
 
 router = Router(tags=["connectors"])
 
@@ -23,6 +23,20 @@ class AllowanceIn(Strict):
     tool: Text
     allowed: bool
     fingerprint: Text = ""
+
+
+class SignInIn(Strict):
+    client_id: Text = ""
+    client_secret: Text = ""
+
+
+class SignInOut(Schema):
+    url: str
+    redirect_uri: str
+
+
+class RedirectIn(Strict):
+    redirected_to: Text
 
 
 @router.get("/connectors", response=Listing[ConnectorOut])
@@ -41,6 +55,19 @@ def add_connector(request: HttpRequest, body: ConnectorIn) -> Status[ConnectorOu
 @router.post("/connectors/{name}/check", response=ConnectorOut)
 def check_connector(request: HttpRequest, name: str) -> ConnectorOut:
     return connector_out(services.check_connector(actor=actor_of(request), name=name))
+
+
+@router.post("/connectors/{name}/sign-in", response=SignInOut)
+def begin_sign_in(request: HttpRequest, name: str, body: SignInIn) -> signin.SignIn:
+    """Begin a sign-in by OAuth. To finish it, open `url` in a browser where you are signed in to the dashboard."""
+    callback = absolute_url(request, signin.CALLBACK_PATH)
+    return signin.begin_sign_in(actor=actor_of(request), name=name, callback=callback, **body.model_dump())
+
+
+@router.post("/connector-sign-ins", response=ConnectorOut)
+def finish_sign_in(request: HttpRequest, body: RedirectIn) -> ConnectorOut:
+    """Finish a sign-in that you began, with the whole address that the provider sent the browser to."""
+    return connector_out(signin.finish_sign_in(actor=actor_of(request), redirected_to=body.redirected_to))
 
 
 @router.post("/connectors/{name}/allowances", response=ConnectorOut)

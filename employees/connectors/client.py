@@ -1,17 +1,12 @@
 """Speaking to one MCP server. Nothing leaves here unbounded, unmasked, or with the server's credentials in it."""
 
-import asyncio
 import json
 import os
 import re
-import subprocess
-import tempfile
-from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import parse_qsl, urlsplit
@@ -19,6 +14,11 @@ from urllib.parse import parse_qsl, urlsplit
 from alembic_client.errors import Conflict
 from alembic_client.masking import find_secrets, mask
 from alembic_client.text import clean, shorten
+from employees.connectors.failures import SignInNeeded, explain, list_missing_scopes
+from employees.connectors.grants import GrantStore
+from employees.connectors.results import render_result
+from employees.connectors.waiting import query, wait_for
+from foundation.db import release_connection
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -41,6 +41,14 @@ class Address:
     env: dict[str, str] = field(default_factory=dict)
     variables: list[str] = field(default_factory=list)
     """Those of our own environment that it gets: as they are, or as `$NAME` in a header."""
+    grant: int = 0
+    """The key of its `Grant`, if it signs in by OAuth. Tokens are kept there, so new ones don't change this."""
+    secrets: list[str] = field(default_factory=list)
+    """The grant's tokens and client secret, as one session comes to know them. They are never stored here."""
+
+    @property
+    def has_authorization(self) -> bool:
+        return "authorization" in map(str.lower, self.headers) or bool(urlsplit(self.url).username)
 
     def read_variables(self) -> dict[str, str]:
         if missing := [name for name in self.variables if name not in os.environ]:
@@ -57,7 +65,7 @@ class Address:
             *parse_qsl(url.query),
         ]
         words = [part for word in self.command for part in word.split("=", 1)]
-        known = {self.url, url.password or ""}
+        known = {self.url, url.password or "", *self.secrets}
         known |= {
             value for name, value in named if _SECRET_NAME.search(name) or not _HARMLESS.fullmatch(value)
         }
@@ -74,18 +82,10 @@ class Address:
         return mask(clean(self.hide(text)[:MAX_READ]))[0]
 
 
-def fetch_first_tools(address: Address) -> list[dict[str, Any]]:
-    """List the tools for whoever registers them, who alone sees a complaint that may name the arguments."""
-    with tempfile.TemporaryFile() as log:
-        try:
-            return fetch_tools(address, log.fileno())
-        except Conflict as error:
-            log.seek(max(log.seek(0, os.SEEK_END) - MAX_READ, 0))
-            said = address.screen(log.read().decode(errors="replace")).strip().splitlines()
-            raise Conflict(f"{error} It wrote: {shorten(said[-1], 300)}" if said else str(error)) from None
+def fetch_tools(address: Address, *, quote_stderr: bool = False) -> list[dict[str, Any]]:
+    """List the tools. Only whoever registers them may see a complaint on stderr, which may name the arguments."""
+    address = replace(address, secrets=[])
 
-
-def fetch_tools(address: Address, log: int = subprocess.DEVNULL) -> list[dict[str, Any]]:
     async def fetch(client: "Client") -> list[dict[str, Any]]:
         found: list[Any] = []
         cursor = None
@@ -107,77 +107,89 @@ def fetch_tools(address: Address, log: int = subprocess.DEVNULL) -> list[dict[st
             if len(schema := json.dumps(tool.input_schema)) <= MAX_SCHEMA and "\\u0000" not in schema
         ]
 
-    return _converse(address, fetch, LIST_SECONDS, log)
+    return _converse(address, fetch, LIST_SECONDS, quote_stderr=quote_stderr)
 
 
 def use_tool(address: Address, name: str, given: dict[str, Any]) -> str:
+    address, was_sent = replace(address, secrets=[]), False
+
+    def call(client: "Client") -> Awaitable[Any]:
+        nonlocal was_sent
+        was_sent = True
+        return client.call_tool(name, given)
+
     try:
-        result = _converse(address, lambda client: client.call_tool(name, given), CALL_SECONDS)
+        result = _converse(address, call, CALL_SECONDS)
     except Conflict as error:
-        raise Conflict(f"{error} The call may have had an effect.") from None
-    parts = [
-        getattr(one, "text", None) or getattr(getattr(one, "resource", None), "text", None) or _name_part(one)
-        for one in result.content
-    ]
-    text = address.screen(
-        "\n".join(parts) if parts else json.dumps(result.structured_content or "").strip('"')
-    )
+        raise Conflict(f"{error} The call may have had an effect." if was_sent else str(error)) from None
+    text = address.screen(render_result(result, MAX_READ))
     if result.is_error:
         raise Conflict(shorten(text, 2000) or "The tool failed, and gave no reason.")
     return text
 
 
-def _name_part(part: Any) -> str:
-    return "" if part.type == "text" else f"[{part.type} left out: only text is shown]"
+def find_provider(address: Address) -> str:
+    """Return the issuer that signs people in to a connector, or nothing if it publishes none."""
+    from mcp.client.oauth import OAuthError, OAuthSteps, StepContext
+
+    release_connection()
+    try:
+        found = wait_for(lambda: OAuthSteps().discover(StepContext(server_url=address.url)))
+    except OAuthError as error:
+        if error.reason in ("metadata_not_found", "insecure_server_url"):
+            return ""
+        raise Conflict(shorten(address.screen(str(explain(error))), 400)) from None
+    # Where nothing is published, the library guesses endpoints, and leaves out all that it has no field for.
+    return found.authorization_server.issuer if found.authorization_server.model_extra else ""
+
+
+def revoke_tokens(address: Address) -> None:
+    """Ask the provider to end a connector's sign-in. Not every provider can, and it may be down."""
+    from mcp.client.oauth import OAuthError
+
+    store = GrantStore(address.grant, [])
+    with suppress(OAuthError):
+        wait_for(store.open_auth(address.url, store.read_client()).delete_tokens)
 
 
 def _converse(
-    address: Address, ask: Callable[["Client"], Awaitable[T]], seconds: float, log: int = subprocess.DEVNULL
+    address: Address, ask: Callable[["Client"], Awaitable[T]], seconds: float, *, quote_stderr: bool = False
 ) -> T:
     """Ask one question in a session of its own, so that nothing is held open between questions."""
+    from mcp import Client
+
+    from employees.connectors.transports import Watch, over_http, over_stdio
+
+    named, store = address.read_variables(), GrantStore(address.grant, address.secrets)
+    headers = {
+        name: Template(value).safe_substitute(named) if named else value
+        for name, value in address.headers.items()
+    }
+    auth = store.open_auth(address.url, store.read_client()) if address.grant else None
 
     async def run() -> T:
-        async with asyncio.timeout(seconds), _connect(address, log) as client:
-            return await ask(client)
+        watch, answers = Watch(seconds), []
+        failure: Exception = Conflict(f"The connector did not answer within {seconds} seconds.")
+        transport = (
+            over_http(address.url, headers, auth, watch)
+            if address.url
+            else over_stdio(address.command, address.folder, address.env | named, watch)
+        )
+        try:
+            with watch.scope:
+                async with Client(transport) as client:
+                    answers.append(await ask(client))
+        except Exception as error:
+            failure = error
+        if answers:  # However the session ended.
+            return answers[0]
+        refusal = Conflict(watch.refusal) if watch.refusal else explain(failure, watch.response)
+        reason = shorten(address.screen(str(refusal)), 400)
+        if quote_stderr and (said := address.screen(watch.stderr.decode(errors="replace")).strip()):
+            reason += f" It wrote: {shorten(said.splitlines()[-1], 300)}"
+        if isinstance(refusal, SignInNeeded):
+            await query(lambda: store.note_refusal(reason, list_missing_scopes(failure)))
+        raise type(refusal)(reason)
 
-    try:
-        with ThreadPoolExecutor(1) as thread:  # The caller's may have a running loop.
-            return thread.submit(lambda: asyncio.run(run())).result()
-    except Exception as failure:
-        cause: BaseException = failure
-        while isinstance(cause, BaseExceptionGroup):
-            cause = cause.exceptions[0]
-        if isinstance(cause, Conflict):
-            raise cause from None
-        if isinstance(cause, TimeoutError):
-            raise Conflict(f"The connector did not answer within {seconds} seconds.") from None
-        reason = shorten(address.screen(str(cause)), 300).rstrip(".") or type(cause).__name__
-        raise Conflict(f"The connector failed: {reason}.") from None
-
-
-@asynccontextmanager
-async def _connect(address: Address, log: int) -> AsyncIterator["Client"]:
-    import httpx2
-    from mcp import Client, StdioServerParameters
-    from mcp.client.stdio import stdio_client
-    from mcp.client.streamable_http import streamable_http_client
-
-    named = address.read_variables()
-    if address.url:
-        headers = {
-            name: Template(value).safe_substitute(named) if named else value
-            for name, value in address.headers.items()
-        }
-        async with (
-            httpx2.AsyncClient(headers=headers, timeout=2 * CALL_SECONDS) as http,
-            Client(streamable_http_client(address.url, http_client=http)) as client,
-        ):
-            yield client
-    else:
-        program, *arguments = address.command
-        folder = address.folder if Path(address.folder).is_dir() else None
-        # The library adds HOME, PATH and the like, and nothing else of ours.
-        server = StdioServerParameters(command=program, args=arguments, env=address.env | named, cwd=folder)
-        # It hands `errlog` to the subprocess, which takes a descriptor as well as a file.
-        async with Client(stdio_client(server, errlog=log)) as client:  # type: ignore[arg-type]
-            yield client
+    release_connection()
+    return wait_for(run)

@@ -20,6 +20,7 @@ class McpServer(models.Model):
         default=dict, help_text="By a tool's name, its fingerprint when it was allowed."
     )
     error = models.TextField(blank=True, help_text="Why it didn't answer when it was last asked.")
+    needs_sign_in = models.BooleanField(default=False, help_text="Whether only a sign-in mends that error.")
     checked_at = models.DateTimeField(default=timezone.now)
 
     def allows(self, name: str) -> bool:
@@ -29,6 +30,28 @@ class McpServer(models.Model):
         """Return a digest that changes when the connector is replaced, or that tool is."""
         described = [fingerprint(one) for one in self.tools if one["name"] == name]
         return hashlib.sha256(f"{self.locked} {described}".encode()).hexdigest()
+
+
+class Grant(models.Model):
+    """A connector's sign-in by OAuth. It is apart from the connector's terms, so that a new one voids no permit."""
+
+    server = models.OneToOneField(McpServer, models.CASCADE, related_name="grant")
+    locked_client = models.TextField(blank=True, help_text="A client that an admin registered, encrypted.")
+    scopes = models.JSONField(default=list, help_text="Those that the connector has asked for in a call.")
+    signed_in_by = models.CharField(max_length=150, blank=True)
+    signed_in_at = models.DateTimeField(null=True)
+
+
+class GrantValue(models.Model):
+    """A grant's tokens with their expiry and endpoints, its registration, or a sign-in that is under way."""
+
+    grant = models.ForeignKey(Grant, models.CASCADE, related_name="values")
+    key = models.CharField(max_length=128)
+    locked = models.TextField()
+    expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["grant", "key"], name="one_value_a_key"),)
 
 
 def fingerprint(tool: dict[str, Any]) -> str:

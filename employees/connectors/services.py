@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,14 @@ from django.utils import timezone
 
 from alembic_client.errors import Conflict, Forbidden, Invalid, NotFound
 from alembic_client.text import clean, quoted, suggest
-from employees.connectors.client import Address, fetch_first_tools, fetch_tools
-from employees.connectors.models import McpServer, fingerprint
+from employees.connectors.client import Address, fetch_tools, find_provider, revoke_tokens
+from employees.connectors.failures import NOT_SIGNED_IN, SignInNeeded, Unauthorized
+from employees.connectors.models import Grant, McpServer, fingerprint
 from employees.connectors.tools import keep_usable, open_address
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.validation import check_url
-from foundation.db import exclusive, release_connection
+from foundation.db import exclusive, save_changes
 from foundation.vault import lock
 
 MANAGE = "manage connectors"
@@ -27,7 +29,7 @@ _OUR_VARIABLES = ("ALEMBIC_", "ANTHROPIC_", "OPENAI_", "AWS_", "GOOGLE_APPLICATI
 
 
 def list_connectors() -> QuerySet[McpServer]:
-    return McpServer.objects.order_by("name")
+    return McpServer.objects.select_related("grant").order_by("name")
 
 
 def list_failing_connectors() -> QuerySet[McpServer]:
@@ -47,7 +49,7 @@ def parse_headers(lines: Iterable[str]) -> dict[str, str]:
 
 
 def add_connector(*, actor: Actor, name: str, address: Address, allow: Sequence[str] = ()) -> McpServer:
-    """Register a connector, if it answers. It replaces any of its name, and what was allowed there."""
+    """Register a connector, if it answers or offers a sign-in. It replaces any of its name, and all that that had."""
     actor.require(Role.ADMIN, MANAGE)
     if not _NAME.fullmatch(name := name.lower()):
         raise Invalid(
@@ -55,18 +57,51 @@ def add_connector(*, actor: Actor, name: str, address: Address, allow: Sequence[
         )
     address = _check_address(actor, address)
     target = check_url(address.url) if address.url else Path(address.command[0]).name[:200]
-    release_connection()
-    tools = keep_usable(name, fetch_first_tools(address))
+    tools, needs_sign_in = [], False
+    try:
+        tools = keep_usable(name, fetch_tools(address, quote_stderr=True))
+    except Unauthorized:
+        if address.has_authorization or not find_provider(address):
+            raise
+        if allow:
+            raise Invalid(
+                "It lists its tools only after a sign-in. Allow them then.", field="allow"
+            ) from None
+        needs_sign_in = True
     fields = {
         "transport": "http" if address.url else "stdio",
         "target": target,
         "locked": lock(asdict(address)),
         "tools": tools,
         "allowed": {tool: fingerprint(_find_tool(tools, tool)) for tool in allow},
-        "error": "",
+        "error": NOT_SIGNED_IN if needs_sign_in else "",
+        "needs_sign_in": needs_sign_in,
         "checked_at": timezone.now(),
     }
-    return McpServer.objects.update_or_create(name=name, defaults=fields)[0]
+    _revoke(name)
+    with exclusive("connectors"):
+        server = McpServer.objects.update_or_create(name=name, defaults=fields)[0]
+        Grant.objects.filter(server=server).delete()
+        if needs_sign_in:
+            give_grant(server)
+    return get_connector(name)
+
+
+def give_grant(server: McpServer) -> Address:
+    """Return a connector's address with a grant, which it gets if it has none."""
+    with exclusive("connectors"):
+        if get_connector(server.name).locked != server.locked:
+            raise Conflict("The connector has changed meanwhile. Begin again.")
+        if not (address := open_address(server)).grant:
+            address = replace(address, grant=Grant.objects.create(server=server).pk)
+            save_changes(server, locked=lock(asdict(address)))
+        return address
+
+
+def _revoke(name: str) -> None:
+    for server in list_connectors().filter(name=name, grant__isnull=False):
+        with suppress(Conflict):  # Such as one under another secret key.
+            revoke_tokens(open_address(server))
 
 
 def _check_address(actor: Actor, address: Address) -> Address:
@@ -95,11 +130,11 @@ def _check_address(actor: Actor, address: Address) -> Address:
 
 def refresh(server: McpServer) -> McpServer:
     """Ask a connector for its tools as they are now. A failure is noted, and the last list stays."""
-    release_connection()
+    found: dict[str, Any] = {"error": "", "needs_sign_in": False}
     try:
-        found = {"tools": keep_usable(server.name, fetch_tools(open_address(server))), "error": ""}
+        found["tools"] = keep_usable(server.name, fetch_tools(open_address(server)))
     except Conflict as error:
-        found = {"error": str(error)}
+        found = {"error": str(error), "needs_sign_in": isinstance(error, SignInNeeded)}
     McpServer.objects.filter(pk=server.pk, locked=server.locked).update(**found, checked_at=timezone.now())
     return get_connector(server.name)
 
@@ -125,7 +160,9 @@ def set_allowed(*, actor: Actor, name: str, tool: str, allowed: bool, seen: str 
 
 def remove_connector(*, actor: Actor, name: str) -> None:
     actor.require(Role.ADMIN, MANAGE)
-    get_connector(name).delete()
+    _revoke(get_connector(name).name)
+    with exclusive("connectors"):
+        get_connector(name).delete()
 
 
 def _find_tool(tools: Sequence[Mapping[str, Any]], name: str) -> dict[str, Any]:

@@ -23,17 +23,23 @@ class ConnectorOut(TypedDict):
     transport: str
     target: str
     error: str | None
+    needs_sign_in: bool
+    signed_in_by: str | None
+    """The admin who last signed in by OAuth. Everyone who uses the connector acts as the account that they chose."""
     checked_at: str
     employees: list[str]
     tools: list[ConnectorToolOut]
 
 
 def connector_out(server: McpServer) -> ConnectorOut:
+    grant = getattr(server, "grant", None)
     return {
         "name": server.name,
         "transport": server.transport,
         "target": server.target,
         "error": server.error or None,
+        "needs_sign_in": server.needs_sign_in,
+        "signed_in_by": (grant and grant.signed_in_by) or None,
         "checked_at": format_time(server.checked_at),
         "employees": [
             slug

@@ -1,15 +1,17 @@
 from django import forms
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_GET, require_POST
 
-from employees.connectors import services
+from alembic_client.errors import Conflict, Forbidden
+from employees.connectors import services, signin
 from employees.connectors.client import Address
 from employees.connectors.shapes import connector_out
 from foundation.accounts.models import Role
 from foundation.web.forms import Form, bind, form_view, refusals_on, render_form
-from foundation.web.requests import actor_of
+from foundation.web.requests import absolute_url, actor_of
 
 
 class ConnectorForm(Form):
@@ -19,8 +21,14 @@ class ConnectorForm(Form):
         required=False,
         label="Header",
         widget=forms.PasswordInput({"autocomplete": "off"}),
-        help_text="Such as Authorization: Bearer TOKEN. Both are kept encrypted, and never shown again.",
+        help_text="Such as Authorization: Bearer TOKEN. Leave it empty to sign in by OAuth. "
+        "Address and header are kept encrypted, and never shown again.",
     )
+
+
+class ClientForm(Form):
+    client_id = forms.CharField(required=False, label="Client ID")
+    client_secret = forms.CharField(required=False, widget=forms.PasswordInput({"autocomplete": "off"}))
 
 
 @form_view
@@ -42,6 +50,31 @@ def connector_list(request: HttpRequest) -> HttpResponse:
 @require_POST
 def check(request: HttpRequest, name: str) -> HttpResponse:
     return _show(services.check_connector(actor=actor_of(request), name=name).name)
+
+
+@require_POST
+def sign_in(request: HttpRequest, name: str) -> HttpResponse:
+    """Answer with a link to the provider, since `form-action 'self'` stops a form's redirect to another site."""
+    actor_of(request).require(Role.ADMIN, services.MANAGE)
+    form, begun = bind(ClientForm, request), None
+    name, callback = services.get_connector(name).name, absolute_url(request, signin.CALLBACK_PATH)
+    if form.is_valid():
+        with refusals_on(form):
+            begun = signin.begin_sign_in(
+                actor=actor_of(request), name=name, callback=callback, **form.cleaned_data
+            )
+    return render_form(request, "connectors/sign_in.html", form, {"name": name, "begun": begun})
+
+
+@require_GET
+def signed_in(request: HttpRequest, provider: str) -> HttpResponse:
+    try:
+        server = signin.finish_sign_in(actor=actor_of(request), redirected_to=request.get_full_path())
+    except (Conflict, Forbidden) as error:
+        messages.error(request, str(error))
+        return redirect("connectors")
+    messages.success(request, f"You have signed in to {server.name}.")
+    return redirect("connectors")
 
 
 @require_POST

@@ -110,6 +110,8 @@ ROUTES = {
         **{f"POST /{kind}": {"name": "x", "url": "x"} for kind in ("connectors", "webhooks")},
         **{f"DELETE /{kind}/{{name}}": {} for kind in ("connectors", "webhooks")},
         "POST /connectors/{name}/check": {},
+        "POST /connectors/{name}/sign-in": {},
+        "POST /connector-sign-ins": {"redirected_to": "x"},
         "POST /connectors/{name}/allowances": {"tool": "x", "allowed": True},
         "POST /webhooks/{name}/digests": {},
         "POST /deliveries/{job}/retry": {},
@@ -152,7 +154,7 @@ PAGES = {
         /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/
         /spend/models/refresh/ /spend/prices/update/
         /spaces/1/close/ /sessions/1/move/ /secrets/ /secrets/1/ /import/histories/
-        /connectors/ /connectors/1/check/ /connectors/1/allow/ /connectors/1/remove/
+        /connectors/ /connectors/1/check/ /connectors/1/allow/ /connectors/1/remove/ /connectors/1/sign-in/
         /spend/budgets/ /webhooks/ /webhooks/1/digest/ /webhooks/1/remove/ /webhooks/deliveries/1/retry/
         /people/sso/ /people/sso/passwords/ /people/sso/domains/1/remove/ /people/1/unlink/ /demo/""",
 }
