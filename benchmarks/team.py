@@ -86,7 +86,7 @@ def list_requests() -> dict[str, Callable[[], object]]:
     from memory.core.records import Status
     from memory.models import Record
     from memory.projects.models import Project
-    from memory.review import repeats
+    from memory.review import queue, repeats
 
     user = get_user_model().objects.get_or_create(name="ada", role="member")[0]
     client, actor, rng = Client(headers={"host": "127.0.0.1"}), Actor.of(user), random.Random(2)
@@ -95,9 +95,10 @@ def list_requests() -> dict[str, Callable[[], object]]:
     def get(page: str, **query: str) -> None:
         assert client.get(page, query).status_code == 200, page
 
-    def review_after_a_verdict() -> None:
+    def get_after_a_verdict(page: str) -> None:
         repeats._group.cache_clear()
-        get("/review/")
+        queue._find_conflicts.cache_clear()
+        get(page)
 
     def first_brief() -> None:
         context._find_copy.cache_clear()
@@ -105,12 +106,15 @@ def list_requests() -> dict[str, Callable[[], object]]:
         context.answer_event(actor, event)
 
     record = Record.objects.in_status(Status.APPROVED).filter(space="team").latest("id")
+    project = Project.objects.get(name=MAIN).get_absolute_url()
     return {
         "Home": partial(get, "/"),
-        "Review, a card": review_after_a_verdict,
+        "Home, after a verdict": partial(get_after_a_verdict, "/"),
+        "Review, a card": partial(get_after_a_verdict, "/review/"),
         "Review, the list": partial(get, "/review/list/"),
         "Projects": partial(get, "/projects/"),
-        "A project": partial(get, Project.objects.get(name=MAIN).get_absolute_url()),
+        "A project": partial(get, project),
+        "A project, after a verdict": partial(get_after_a_verdict, project),
         "Sessions": partial(get, "/sessions/"),
         "Memory": partial(get, "/memory/"),
         "A record": partial(get, record.get_absolute_url()),
