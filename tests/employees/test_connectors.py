@@ -40,7 +40,7 @@ def test_an_allowed_tool_runs_and_the_dry_run_shows_what_is_sent(cli, desk, ask,
     [listed] = cli("connector", "list")
     assert [tool["name"] for tool in listed["tools"] if tool["allowed"]] == ["read"]
     assert listed["employees"] == ["ana"]
-    assert len(listed["tools"]) == 7
+    assert len(listed["tools"]) == 6
     preview = cli("chat", "ana", "--message", "Go")
 
     turn = ask("read")

@@ -25,7 +25,7 @@ def answer(method, given):
         about = {"name": "desk", "version": "1"}
         return {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": about}
     if method == "tools/list" and not given.get("cursor"):
-        broken = [{"type": "object", "minProperties": "x"}, {"type": "object", "oneOf": [INPUT]}]
+        broken = [{"type": "object", "minProperties": "x"}, {"type": "object", "oneOf": INPUT}]
         return {
             "tools": [{"name": f"bad{n}", "inputSchema": one} for n, one in enumerate(broken)],
             "nextCursor": "2",
