@@ -43,7 +43,7 @@ from foundation.jobs.runner import carry_out
 from foundation.jobs.services import list_jobs, recover_jobs, wake_job
 from memory.core.lineage import Background
 from memory.core.records import Store
-from memory.models import Record
+from memory.models import Erasure, Record
 from memory.provenance.exposures import expose
 
 logger = logging.getLogger(__name__)
@@ -203,12 +203,18 @@ class _ChatTurn(TurnEngine):
         with transaction.atomic():
             # A call that was made has had its effect, so its result is kept though someone stopped the turn.
             save_changes(self.conversation, updated_at=timezone.now())
-            is_latest = not self.conversation.turns.filter(pk__gt=self.turn.pk).exists()
-            is_late = is_latest and self.lease.is_cancelled()
+            is_late = self.lease.is_cancelled() and self._may_add_late()
             message = self._add_message("tool", blocks) if is_late else self._append("tool", blocks)
             expose({record.pk for result in results for record in result.shown}, message=message)
         if is_late:
             raise Stopped
+
+    def _may_add_late(self) -> bool:
+        """Tell whether no turn and no erasure has come since. An erasure doesn't wait for a stopped turn."""
+        return not (
+            self.conversation.turns.filter(pk__gt=self.turn.pk).exists()
+            or Erasure.objects.filter(at__gte=self.lease.job.created_at).exists()
+        )
 
     def background(self) -> Background:
         """Return what the turn's write-back rests on.

@@ -230,3 +230,28 @@ def test_a_call_that_is_stopped_midway_is_not_taken_for_a_failure(
     assert "Not run" in str(skipped["content"])
     page = member.get(Conversation.objects.get().get_absolute_url()).text
     assert ("made, though its result" if is_overtaken else "Wrote a ticket") in page
+
+
+def test_a_stopped_calls_result_does_not_bring_back_what_was_erased_meanwhile(
+    cli, desk, provider, monkeypatch
+):
+    desk.add(cli.run, "write")
+    hire(connectors=["desk"], stores=["semantic"])
+    record = remember(secret := "The vault opens with the quince marmalade lever.")
+    provider.will(Reply("", tools=[("desk__write", {"text": secret})]))
+    use = permits._use
+
+    def erase_during(lease, permit, call):
+        def erasing(asked):
+            result = call(asked)
+            cancel_job(actor=COMMAND_LINE, job_id=lease.job.pk)
+            cli("memory", "erase", record.ident, "--agent", "ana", "--reason", "No.")
+            return result
+
+        return use(lease, permit, erasing)
+
+    monkeypatch.setattr(permits, "_use", erase_during)
+    cli.run("chat", "ana", "--message", "How does the vault open?", "--online")
+
+    assert (desk.calls, record.erasure.reason) == (["write"], "No.")
+    assert "marmalade" not in str(list(Conversation.objects.get().messages.values()))
