@@ -55,7 +55,7 @@ def guess_service(url: str) -> ChatService:
 
 
 def build_post(text: str, service: ChatService) -> dict[str, object]:
-    text = printable(mask(text)[0])
+    text = _screen(text)
     if service == ChatService.TEAMS:
         return _build_card(_rewrite(text, _TEAMS))
     if service == ChatService.SLACK:
@@ -92,8 +92,13 @@ def _cut(whole: str, start: str) -> str:
     return whole if start == whole else start + _CUT
 
 
+def _screen(text: str) -> str:
+    return printable(mask(text)[0])
+
+
 def _rewrite(markdown: str, marks: _Marks) -> str:
-    return _render(SyntaxTreeNode(_markdown.parse(markdown)), marks)
+    """Parsing undoes escapes and entities, so the result is screened again."""
+    return _screen(_render(SyntaxTreeNode(_markdown.parse(markdown)), marks))
 
 
 def _render(node: SyntaxTreeNode, marks: _Marks) -> str:

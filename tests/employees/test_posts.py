@@ -90,3 +90,13 @@ def test_an_address_tells_its_service_also_for_a_stored_webhook(cli, url, servic
     import_module("employees.migrations.0011_services_of_webhooks").name_services(apps, None)
 
     assert cli("webhook", "list")[0]["service"] == service
+
+
+@pytest.mark.parametrize("path", [SLACK, TEAMS])
+def test_what_markdown_had_escaped_is_screened_too(post, path):
+    token = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
+
+    shown = post(path, f"It holds ghp\\_{token} and &#x202e;more.")
+
+    assert token not in shown
+    assert "\N{RIGHT-TO-LEFT OVERRIDE}" not in shown
