@@ -42,7 +42,7 @@ def test_distillation_fits_a_small_window_and_pays_for_nothing_twice(cli, provid
     command = ("session", "distill", "--agent", "team", "--model", MODELS["local"])
     provider.default = lambda request: Reply('{"records": []}')
 
-    assert cli(*command, "--online", "--write")["sent"] == len(provider.requests) > 4
+    assert cli(*command, "--online", "--write")["sent"] == len(provider.requests) == 6
     assert provider.refused == []
     assert sum(request["messages"][-1]["content"].count("Long") for request in provider.requests) == 1100
     window(100_000)
