@@ -1,4 +1,4 @@
-"""Settings come from the environment; docs/running.md lists the variables. Importing this writes nothing."""
+"""Settings come from the environment; docs/server.md lists the variables. Importing this writes nothing."""
 
 from pathlib import Path
 from urllib.parse import urlsplit

@@ -1,4 +1,4 @@
-# The built-in triage rules, in English and Portuguese. docs/triage.md explains the format.
+# The built-in triage rules, in English and Portuguese. docs/notes.md explains the format.
 
 boilerplate:
   - a clear and concise description
