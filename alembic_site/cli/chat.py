@@ -134,9 +134,8 @@ def _describe_permit(permit: Permit) -> str:
 
 def _note_receipts(turn: TurnOut) -> None:
     for call in turn["tools"]:
-        note(
-            f"[{call['name']} {json.dumps(call['input'], ensure_ascii=False)}: {shorten(call['result'] or '', 120)}]"
-        )
+        result = f": {shorten(call['result'], 120)}" if call["result"] else ""
+        note(f"[{call['name']} {json.dumps(call['input'], ensure_ascii=False)}{result}]")
     for number in turn["compactions"]:
         note(f"[Compacted. `alembic conversation receipt {turn['conversation']} {number}` has the receipt.]")
     warning = f"{turn['warning']} " if turn["warning"] else ""

@@ -38,6 +38,7 @@ def require_connectors_answer(schedule: Schedule) -> None:
     names = [one.name.lower() for one in schedule.employee.definition.connectors]
     for server in map(refresh, list_connectors().filter(name__in=names)):
         if server.error:
+            state = "needs a sign-in" if server.needs_sign_in else "is down"
             raise Conflict(
-                f"Nothing was sent, because the connector {quoted(server.name)} is down. {server.error}"
+                f"Nothing was sent, because the connector {quoted(server.name)} {state}. {server.error}"
             )

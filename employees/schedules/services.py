@@ -112,7 +112,13 @@ def run_now(
             )
         if job := _fire(schedule, actor, timezone.now(), online=online, inline=inline, version=version):
             return job
-        raise Conflict("This schedule is running already, and its runs never overlap. Wait for it.")
+        running = schedule.firings.filter(job__state__in=OPEN_STATES).values("job")
+        is_held = any(
+            hasattr(job, "chat_turn") and job.chat_turn.waiting
+            for job in list_jobs(actor).filter(pk__in=running)
+        )
+        advice = "Allow or deny the call that it waits for." if is_held else "Wait for it."
+        raise Conflict(f"This schedule is running already, and its runs never overlap. {advice}")
 
 
 def set_paused(*, actor: Actor, schedule_id: int, paused: bool, version: int | None = None) -> Schedule:

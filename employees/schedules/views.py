@@ -22,6 +22,8 @@ def present_schedules(employee: Employee, actor: Actor) -> list[dict[str, Any]]:
             "next": next_times(schedule),
             "is_mine": schedule.owner_id == actor.user_id,
             "is_taken_by_resuming": is_taken_by_resuming(schedule),
+            "may_be_taken": schedule.owner_id != actor.user_id
+            and not (schedule.pause_reason and is_taken_by_resuming(schedule)),
             "past": [
                 {**firing_out(one), "due_at": one.due_at}
                 for one in services.list_firings(actor).filter(schedule=schedule)[:5]

@@ -51,6 +51,7 @@ def employee_detail(request: HttpRequest, slug: str) -> HttpResponse:
         "skills": [skills[name] for name in employee.definition.skills],
         "registered": set(list_connectors().values_list("name", flat=True)),
         "failing": set(list_failing_connectors().values_list("name", flat=True)),
+        "signed_out": set(list_connectors().filter(needs_sign_in=True).values_list("name", flat=True)),
         "schedules": present_schedules(employee, actor_of(request)),
     }
     return render(request, "employees/detail.html", context)

@@ -76,9 +76,9 @@ def _write_report(job_id: int) -> str:
             "A record that the run saw has since been withdrawn or unbound, so its result was not sent."
         )
     link = settings.PUBLIC_URL and settings.PUBLIC_URL + reverse("job", args=[job_id])
-    heading = f"{employee.name}, an AI employee, reports:"
     warnings = [result.get("warning"), _describe_failures(result.get("tools", []))]
     report = result.get("report", result["response"])
+    heading = f"{employee.name}, an AI employee, {'reports:' if report else 'wrote no report.'}"
     # The warnings come first, since a long post loses its end.
     return "\n\n".join(filter(None, [*warnings, heading, report, link]))
 

@@ -104,6 +104,19 @@ def test_a_revoked_grant_asks_for_an_admin_and_a_new_one_keeps_allowances_and_ap
     assert [one["name"] for one in cli("connector", "list")[0]["tools"] if one["allowed"]] == ["whoami"]
 
 
+def test_a_connector_that_needs_a_sign_in_is_not_said_to_be_down(cli, begin, admin, provider):
+    hire(
+        connectors=["tracker"], schedule=[{"cron": "0 9 * * 1", "goal": "Go", "online": True, "tools": True}]
+    )
+    cli.run("schedule", "run", cli("schedule", "list")[0]["id"], "--online")
+
+    page = admin.get("/employees/ana/").text
+
+    assert ">needs a sign-in<" in page
+    assert "tracker&#x27; needs a sign-in." in page
+    assert provider.requests == []
+
+
 def test_a_scope_that_a_call_lacked_is_asked_for_at_the_next_sign_in(cli, hosted, begin, admin, ask):
     admin.get(begin())
     cli("connector", "allow", "tracker", "file_ticket")

@@ -232,6 +232,15 @@ def test_a_post_keeps_the_findings_of_every_step_and_drops_the_narration(cli, ru
     assert all(text in turn["response"] for text in steps)
 
 
+def test_a_post_says_so_if_the_steps_ran_out_before_any_report(cli, run, desk, provider, team_chat):
+    desk.add(cli.run, "read")
+    provider.default = lambda request: Reply("Let me read the commits.", tools=[("desk__read", {})])
+
+    run(tools=True, maxSteps=2)
+
+    assert team_chat.posts[0].endswith("an AI employee, wrote no report.")
+
+
 def test_the_digest_counts_the_posts_that_never_arrived(cli, run, team_chat):
     run()
     assert "not delivered" not in cli.run("webhook", "digest").out

@@ -19,6 +19,7 @@ from tests.employees.test_definitions import FORM
 from tests.employees.test_schedules import make_due
 from tests.support.factories import MODEL, employee_file, hire, remember
 from tests.support.installation import wait_for
+from tests.support.pages import button
 from tests.support.provider import Reply
 
 REPORT = {"cron": "0 * * * *", "goal": "Report on the ovens.\n", "online": True, "deliver": "team-chat"}
@@ -75,6 +76,7 @@ def test_a_run_that_waits_leads_to_its_call_and_posts_nothing_that_was_retracted
     [run] = cli("schedule", "runs", schedule(cli)["id"])
     for page in ("/employees/ana/", f"/jobs/{run['job']}/"):
         assert f'{Conversation.objects.get().get_absolute_url()}#end">' in member.get(page).text
+    assert "Allow or deny the call that" in button(member.get("/employees/ana/"), "Run now").press().text
 
     cli("memory", "retract", record.ident, "--agent", "ana", "--reason", "No.")
     cli("approval", "allow", run["waiting"])
@@ -109,6 +111,16 @@ def test_nothing_is_paid_while_a_connector_is_down(cli, fire, desk, provider, me
 
     assert provider.requests == []
     assert "connector &#x27;desk&#x27; is down" in member.get("/").text
+
+
+def test_a_paused_schedule_can_be_taken_over_before_it_is_resumed(cli, team_chat, member):
+    hire(schedule=[REPORT])
+    before = cli("schedule", "pause", schedule(cli)["id"])
+
+    button(member.get("/employees/ana/"), "Run it in my name").press()
+
+    assert schedule(cli)["runs_as"] != before["runs_as"]
+    assert schedule(cli)["paused"] == before["paused"]
 
 
 def test_restoring_an_employee_skips_the_run_that_it_missed(cli, fire, provider, work):
