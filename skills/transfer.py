@@ -19,6 +19,7 @@ from foundation.db import exclusive, scan
 from skills.core.discovery import Discovery, FoundSkill, SupportFile
 from skills.models import Skill, SkillFile
 from skills.services import latest_versions
+from skills.signals import skill_changed
 
 
 class ImportedSkill(TypedDict):
@@ -132,6 +133,7 @@ def _save(skill: Skill, found: FoundSkill, actor: Actor, is_example: bool) -> No
         )
         for f in found.files
     )
+    skill_changed.send(Skill, skill=skill, actor=actor)
 
 
 def export_skills() -> Iterator[Output]:

@@ -50,7 +50,12 @@ def _post_through_proxy(url: str, body: bytes, token: str) -> tuple[int, bytes]:
 
     headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
     try:
-        response = httpx2.post(url, content=body, headers=headers, timeout=SECONDS)
+        with httpx2.stream("POST", url, content=body, headers=headers, timeout=SECONDS) as response:
+            answer = bytearray()
+            for piece in response.iter_bytes():
+                answer += piece
+                if len(answer) > MAX_ANSWER_BYTES:
+                    raise OSError("The server's answer is too long.")
     except httpx2.HTTPError as failure:
         raise OSError(f"{type(failure).__name__}: {failure}") from None
-    return response.status_code, response.content
+    return response.status_code, bytes(answer)

@@ -60,6 +60,8 @@ def build_post(text: str, service: ChatService) -> dict[str, object]:
         return _build_card(_rewrite(text, _TEAMS))
     if service == ChatService.SLACK:
         text = _rewrite(text, _SLACK)
+    elif _screen(shown := _render(SyntaxTreeNode(_markdown.parse(text)), _SLACK)) != shown:
+        text = _screen(shown)  # Mattermost would undo the escapes that hid a secret.
     # Both read <!here> as a mention, and <address|words> as a link.
     text = html.escape(text, quote=False).replace("@", f"@{_GAP}").replace("![", f"!{_GAP}[")
     post: dict[str, object] = {

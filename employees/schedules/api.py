@@ -57,11 +57,14 @@ def pause_schedule(request: HttpRequest, schedule_id: int) -> ScheduleOut:
 
 
 @router.post("/schedules/{schedule_id}/resume", response=ScheduleOut)
-def resume_schedule(request: HttpRequest, schedule_id: int) -> ScheduleOut:
-    return schedule_out(services.set_paused(actor=actor_of(request), schedule_id=schedule_id, paused=False))
+def resume_schedule(request: HttpRequest, schedule_id: int, version: int | None = None) -> ScheduleOut:
+    """One that waits for an owner becomes yours, unless the employee's `version` has changed."""
+    return schedule_out(
+        services.set_paused(actor=actor_of(request), schedule_id=schedule_id, paused=False, version=version)
+    )
 
 
 @router.post("/schedules/{schedule_id}/take", response=ScheduleOut)
-def take_schedule(request: HttpRequest, schedule_id: int) -> ScheduleOut:
-    """Let it run in your name, and so read the spaces that you can."""
-    return schedule_out(services.take_over(actor=actor_of(request), schedule_id=schedule_id))
+def take_schedule(request: HttpRequest, schedule_id: int, version: int | None = None) -> ScheduleOut:
+    """Let it run in your name, and so read the spaces that you can, unless the employee's `version` has changed."""
+    return schedule_out(services.take_over(actor=actor_of(request), schedule_id=schedule_id, version=version))

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from alembic_client.errors import Conflict, Invalid
+from alembic_client.text import quoted
 from employees.connectors.tools import list_connector_tools
 from employees.core import cron
 from employees.core.definition import Definition, ScheduleDeclaration
@@ -17,11 +18,12 @@ from employees.core.steps import CEILING_FACTOR
 from employees.models import Employee, Schedule
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.core.money import describe_ceiling, format_optional_usd, show_usd
-from foundation.db import save_changes
+from foundation.db import exclusive, save_changes
 from foundation.gateway.facts import find_facts
 from foundation.gateway.messages import ToolSpec
 from foundation.gateway.prices import find_tariff
 from memory.access import closed_spaces
+from skills.models import Skill
 from skills.services import load_bodies
 
 # A token of the memory budget is 3.5 bytes, and escaping it for the request can double that.
@@ -157,7 +159,7 @@ def sync_schedules(
             declared.deliver,
         )
         if row.pk and (is_redirected or (before and _steering(before) != _steering(definition))):
-            _hold_for_owner(row, definition, actor)
+            _hold_for_owner(row, definition, actor, "it")
         vars(row).update(dict(declared))
         row.save()
     employee.schedules.filter(pk__in=[row.pk for row in spare]).update(next_at=None)
@@ -168,13 +170,22 @@ def _steering(definition: Definition) -> object:
     return definition.soul, definition.skills, definition.memory, definition.connectors
 
 
-def _hold_for_owner(row: Schedule, definition: Definition, editor: Actor) -> None:
+def hold_for_skill(skill: Skill, editor: Actor) -> None:
+    """A skill's new version steers every employee that has it, as a change to their files does."""
+    with exclusive("employees"):
+        rows = Schedule.objects.filter(employee__in=skill.employees.all(), next_at__isnull=False)
+        for row in rows.select_related("employee", "owner"):
+            _hold_for_owner(row, row.employee.definition, editor, f"its skill {quoted(skill.name)}")
+            row.save(update_fields=["awaits_owner", "paused_by", "pause_reason"])
+
+
+def _hold_for_owner(row: Schedule, definition: Definition, editor: Actor, changed: str) -> None:
     """Pause a schedule that would carry out this editor's words with an owner's wider rights."""
     owner = Actor.of(row.owner) if row.owner else COMMAND_LINE
     if closed_spaces(editor).intersection(definition.memory.agents) - closed_spaces(owner):
         row.awaits_owner, row.paused_by = True, ""
         row.pause_reason = (
-            f"{editor.name} changed it, and can't read all that it reads in the name of {owner.name}. "
+            f"{editor.name} changed {changed}, and can't read all that it reads in the name of {owner.name}. "
             "It will run in the name of whoever resumes it."
         )
 

@@ -176,8 +176,8 @@ def _keep(call: Call, request: Request, response: Mapping[str, Any], tariff: Tar
 def _stored_reply(call: Call) -> Reply:
     if (reply := call.reply) and call.state == CallState.SETTLED:
         return reply
-    if call.state == CallState.SETTLED:
-        raise Conflict(call.note)
+    if call.state == CallState.SETTLED:  # With no reply: its prompt was cut, or an admin marked it as billed.
+        raise (PromptCut if call.input_tokens else Conflict)(call.note)
     reason = "The worker died while it waited for the reply."
     ledger.park(Call.objects.filter(pk=call.pk), reason)
     raise Unresolved(call, call.note or reason) if call.reserved_usd else Conflict(reason)

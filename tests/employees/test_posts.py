@@ -92,7 +92,7 @@ def test_an_address_tells_its_service_also_for_a_stored_webhook(cli, url, servic
     assert cli("webhook", "list")[0]["service"] == service
 
 
-@pytest.mark.parametrize("path", [SLACK, TEAMS])
+@pytest.mark.parametrize("path", [SLACK, TEAMS, "/hooks/x"])
 def test_what_markdown_had_escaped_is_screened_too(post, path):
     token = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
 
