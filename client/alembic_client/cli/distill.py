@@ -22,7 +22,7 @@ def run(
     ],
     space: Annotated[
         str,
-        typer.Option("--agent", "--space", metavar="SPACE", help="Default: where `import` puts sessions."),
+        typer.Option("--space", "--agent", metavar="SPACE", help="Default: where `import` puts sessions."),
     ] = "",
     limit: Annotated[
         int | None,

@@ -56,8 +56,8 @@ def import_(
     space: Annotated[
         str | None,
         typer.Option(
-            "--agent",
             "--space",
+            "--agent",
             metavar="SPACE",
             help="Which space. With --server, your own private one. Otherwise team, until there are several people.",
         ),

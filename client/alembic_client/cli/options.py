@@ -11,7 +11,7 @@ from alembic_client.store import DataFolder, ServerStore, Store
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Write = Annotated[bool, typer.Option("--write", help="Save. Without this, only a preview is shown.")]
-Agent = Annotated[str, typer.Option("--agent", "--space", metavar="SPACE", help="Which space.")]
+Agent = Annotated[str, typer.Option("--space", "--agent", metavar="SPACE", help="Which space.")]
 Project = Annotated[
     str, typer.Option(metavar="P", help="A project's name, or a folder of it on this machine.")
 ]
