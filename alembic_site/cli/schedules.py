@@ -28,12 +28,13 @@ def list_(as_json: Json = False) -> None:
             s["id"],
             s["employee"],
             "online" if s["online"] else "dry run",
+            s["runs_as"],
             next(iter(s["next"]), "paused"),
             s["paused"] or f"{s['words']} ({s['timezone']})",
         )
         for s in found
     ]
-    emit(as_json, found, table(("Id", "Employee", "Mode", "Next", "When"), rows, "No schedules."))
+    emit(as_json, found, table(("Id", "Employee", "Mode", "Runs as", "Next", "When"), rows, "No schedules."))
 
 
 @commands.command()
@@ -45,8 +46,8 @@ def runs(schedule: Number, limit: Limit = 20, as_json: Json = False) -> None:
             : limit or None
         ]
     ]
-    rows = [(one["due_at"], one["state"], describe_charges(one), _remark(one)) for one in past]
-    emit(as_json, past, table(("Due", "State", "Cost", "Error"), rows, "It has not run yet."))
+    rows = [(one["due_at"][:16], one["state"], describe_charges(one), _remark(one)) for one in past]
+    emit(as_json, past, table(("Due (UTC)", "State", "Cost", "Error"), rows, "It has not run yet."))
 
 
 def _remark(firing: FiringOut) -> str:
@@ -97,4 +98,4 @@ def resume(schedule: Number, as_json: Json = False) -> None:
 def take(schedule: Number, as_json: Json = False) -> None:
     """Let it run in the command line's name, which reads every space that its employee binds."""
     taken = schedule_out(services.take_over(actor=COMMAND_LINE, schedule_id=schedule))
-    emit(as_json, taken, "It now runs in the command line's name.")
+    emit(as_json, taken, "It now runs in the command line's name, and reads every space that it binds.")

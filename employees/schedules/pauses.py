@@ -9,10 +9,12 @@ from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.db import save_changes
 from foundation.gateway.ledger import OverBudget
 from foundation.jobs.models import Job, JobState
+from foundation.jobs.results import read_result
 from foundation.jobs.services import list_jobs
 
 MAX_FAILURES = 3
 FAILED_STATES = (JobState.FAILED, JobState.WAITING)
+NO_REPORT = "It wrote no report. Give it more steps, or a smaller goal."
 CLEARED = "It paused itself, and what stopped it is gone. It waits for someone to resume it."
 
 
@@ -57,9 +59,16 @@ def pause_if_failing(schedule: Schedule) -> bool:
     return bool(schedule.pause_reason)
 
 
+def note_if_fruitless(job_id: int) -> None:
+    """Mark a run that was paid for and said nothing, so that it counts as a failure."""
+    done = list_jobs(COMMAND_LINE).filter(pk=job_id, state=JobState.DONE).first()
+    if done and (read_result(done) or {}).get("report") == "":
+        save_changes(done, error=NO_REPORT)
+
+
 def describe_failure(job: Job) -> str:
     """Say why a firing failed, or why its result has not been delivered. Return "" if all is well so far."""
-    if job.state in FAILED_STATES:
+    if job.state in FAILED_STATES or job.error == NO_REPORT:
         return job.error or "It failed."
     if not hasattr(job, "passed_on") or (sending := job.passed_on.job).state == JobState.DONE:
         return ""

@@ -159,6 +159,7 @@ def _give_to(schedule: Schedule, actor: Actor, version: int | None) -> None:
 
 def note_ending(job_id: int) -> None:
     for schedule in Schedule.objects.filter(firings__job=job_id):
+        pauses.note_if_fruitless(job_id)
         pauses.pause_if_failing(schedule)
     deliver_result(job_id)
 

@@ -239,6 +239,10 @@ def test_a_post_says_so_if_the_steps_ran_out_before_any_report(cli, run, desk, p
     run(tools=True, maxSteps=2)
 
     assert team_chat.posts[0].endswith("an AI employee, wrote no report.")
+    [listed] = cli("schedule", "list")
+    for _ in range(2):
+        cli.run("schedule", "run", listed["id"], "--online")
+    assert "3 times in a row. It wrote no report." in cli("schedule", "list")[0]["paused"]
 
 
 def test_the_digest_counts_the_posts_that_never_arrived(cli, run, team_chat):
