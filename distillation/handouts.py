@@ -1,7 +1,7 @@
 """Distilling with a person's own coding agent: one request is handed out, and its reply passes the usual check."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NotRequired
 
 from django.db.models import QuerySet
@@ -58,6 +58,9 @@ class Handout(TypedDict):
     """The reply's JSON Schema, which a provider's strict mode accepts."""
 
 
+_NOTHING = Handout(id=None, instructions="", transcript="", left=0)
+
+
 class Submitted(TypedDict):
     kept: int
     dropped: int
@@ -70,9 +73,13 @@ class Submitted(TypedDict):
     """Of a request for cues, which makes no claims, how many records got some."""
 
 
-def _list_waiting(actor: Actor, space: str, with_skipped: bool) -> list[Session]:
+def _list_waiting(
+    actor: Actor, space: str, with_skipped: bool, only: Collection[str] | None
+) -> list[Session]:
     actor.require(Role.MEMBER, "distil")
     sessions = list_undistilled(require_writable(actor, space), actor, with_skipped=with_skipped)
+    if only is not None:
+        sessions = sessions.filter(ident__in=only)
     survey(sessions, actor)
     return list(sessions)
 
@@ -90,16 +97,21 @@ def _list_out(space: str) -> QuerySet[Batch]:
     return _list_unanswered(space).filter(handed_out_at__gte=timezone.now() - HANDED_OUT_FOR)
 
 
-def look_ahead(*, actor: Actor, space: str, with_skipped: bool = False) -> Outlook:
-    """Say what handing out all of a space's requests would send, and what it would leave out."""
+def look_ahead(
+    *, actor: Actor, space: str, with_skipped: bool = False, only: Collection[str] | None = None
+) -> Outlook:
+    """Say what handing out all of a space's requests would send, and what it would leave out.
+
+    `only` narrows it to these sessions.
+    """
     planner, sessions, tokens, pasted = _make_planner(), set(), 0, 0
-    for part in planner.plan(load_sessions(_list_waiting(actor, space, with_skipped), actor)):
+    for part in planner.plan(load_sessions(_list_waiting(actor, space, with_skipped, only), actor)):
         sessions.add(part.session)
         tokens += estimate_tokens(choose_instructions(part.spans) + write_transcript(part.spans))
         pasted += sum(estimate_tokens(span.text) for span in part.spans if isinstance(span, DumpSpan))
-    listings = cue_handouts.list_fresh(actor, space)
+    listings = cue_handouts.list_fresh(actor, space) if only is None else []
     unfinished = list_undistilled(space, actor, with_skipped=True)
-    skipped = [] if with_skipped else unfinished.exclude(skip_reason="")
+    skipped = [] if with_skipped or only is not None else unfinished.exclude(skip_reason="")
     return {
         "sessions": len(sessions),
         "requests": planner.count + len(listings),
@@ -114,14 +126,22 @@ def look_ahead(*, actor: Actor, space: str, with_skipped: bool = False) -> Outlo
     }
 
 
-def hand_out(*, actor: Actor, space: str, with_skipped: bool = False, fresh: bool = False) -> Handout:
+def hand_out(
+    *,
+    actor: Actor,
+    space: str,
+    with_skipped: bool = False,
+    fresh: bool = False,
+    only: Collection[str] | None = None,
+) -> Handout:
     """Hand out the next request.
 
     Fresh work comes first, and then what was handed out and has not come back, so that a loop always ends with
     all done. Records that wait for cues come after the sessions. With `fresh`, for a caller that gives back what it
-    can't answer, nothing is handed out twice and nothing is counted.
+    can't answer, nothing is handed out twice and nothing is counted. With it, `only` names the sessions to take,
+    and leaves out the records.
     """
-    sessions = _list_waiting(actor, space, with_skipped)
+    sessions = _list_waiting(actor, space, with_skipped, only)
     planner, taken, left = _make_planner(), None, 0
     # One at a time, since the first few are enough.
     for place, transcript in enumerate(flatten(load_sessions([one], actor) for one in sessions)):
@@ -138,6 +158,8 @@ def hand_out(*, actor: Actor, space: str, with_skipped: bool = False, fresh: boo
         if left >= COUNTED_REQUESTS:
             left += len(sessions) - place - 1
             break
+    if fresh and only is not None:
+        return _NOTHING.copy()
     if fresh or not (taken := taken or next(_take_again(_list_unanswered(space), actor), None)):
         return _hand_out_records(actor, space, fresh)
     left += cue_handouts.count_left(actor, space) + _list_out(space).exclude(pk=taken[0].pk).count()
@@ -151,7 +173,7 @@ def _handout_of(batch: Batch, spans: list[Span], transcript: SessionTurns, *, le
 
 def _hand_out_records(actor: Actor, space: str, fresh: bool) -> Handout:
     if not (taken := cue_handouts.take_next(actor, space, fresh=fresh)):
-        return {"id": None, "instructions": "", "transcript": "", "left": 0}
+        return _NOTHING.copy()
     request, listing = taken
     return {
         "id": request.step,

@@ -5,6 +5,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 from more_itertools import take, unique_everseen
 
+from alembic_client.answers import Use
 from alembic_client.terms import query_terms
 from alembic_client.text import clean
 from conversations.approvals import list_waiting
@@ -20,7 +21,7 @@ from foundation.jobs.services import list_recent_failures
 from foundation.web.requests import actor_of
 from memory import queries
 from memory.core.records import Origin, Status, Store
-from memory.models import CodingSession, Session
+from memory.models import CodingSession, Exposure, Session
 from memory.projects.services import list_projects
 from memory.review.queue import list_conflicts
 from memory.spaces.services import list_recent_visits
@@ -60,15 +61,18 @@ def _summarise_failures(actor: Actor) -> dict[str, object]:
 
 
 def _list_first_steps(actor: Actor) -> dict[str, bool]:
-    """Return which of the first steps are done. The list is empty once all are."""
+    """Return which of the first steps are done. The list is empty once the person is under way."""
     claims = queries.list_records(actor=actor, origin=Origin.DISTILLED)
+    people = [actor.name, COMMAND_LINE.name]
+    sessions = Session.objects.visible_to(actor).filter(is_example=False)
     steps = {
-        "import": Session.objects.visible_to(actor).filter(is_example=False).exists(),
-        "distil": claims.exclude(space=demo.AGENT).exists(),
-        "review": claims.exclude(space=demo.AGENT).in_status(Status.APPROVED).exists(),
-        "connect": CodingSession.objects.filter(person__in=[actor.name, COMMAND_LINE.name]).exists(),
+        "rules": claims.exclude(space=demo.AGENT).in_status(Status.APPROVED).exists(),
+        "import": sessions.exclude(ident__startswith="doc-").exists(),
+        "stop": Exposure.objects.filter(use=Use.STOP, coding_session__person__in=people).exists(),
     }
-    return {} if all(steps.values()) else steps
+    # Stops are pruned into counts that name nobody, so any record that has reached their agent ends the steps too.
+    is_connected = CodingSession.objects.filter(person__in=people).exists()
+    return {} if steps["rules"] and steps["import"] and is_connected else steps
 
 
 @require_safe

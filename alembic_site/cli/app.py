@@ -8,6 +8,7 @@ from alembic_client.cli.app import TOP_MODULES, make_root
 
 # Each group's name, its module, and its name there. The commands of a group with no name stand at the top.
 _GROUPS = (
+    ("", "start", "commands"),
     ("", "server", "commands"),
     ("demo", "server", "demo_commands"),
     ("", "histories", "commands"),

@@ -66,6 +66,21 @@ def _join(value: str | list[str]) -> str:
     return shorten(value if isinstance(value, str) else "; ".join(value), 1000)
 
 
+def describe_claim(record: Record) -> str:
+    """Return all that a reviewer must see of a claim, as indented lines to go under a heading."""
+    return (
+        f"\n  {shorten(record.text, 1000)}"
+        + "".join(f"\n  {key}: {_join(record.data[key])}" for key in DETAIL_KEYS if record.data.get(key))
+        + "".join(f"\n  > {name_speaker(quote)}: {shorten(quote['quote'], 1000)}" for quote in record.quotes)
+        + (f"\n  ({record.backing_label})" if record.backing else "")
+        + "".join(f"\n  {line}" for line in list_cue_lines(record.when or {}))
+        + "".join(f"\n  Warning: {caution}" for caution in record.cautions)
+        + _describe_replaced(record)
+        + (f"\n  Warning: {record.grounding.reason} ({record.code_state})" if record.code_state else "")
+        + _describe_documents(record)
+    )
+
+
 @commands.command("list")
 def list_(
     space: Agent = "",
@@ -85,16 +100,8 @@ def list_(
         "  ".join(
             [record.ident, record.space, f"{record.at:%Y-%m-%d}", record.store, record.origin, record.project]
         ).rstrip()
-        + f"\n  {shorten(record.text, 1000)}"
-        + "".join(f"\n  {key}: {_join(record.data[key])}" for key in DETAIL_KEYS if record.data.get(key))
-        + "".join(f"\n  > {name_speaker(quote)}: {shorten(quote['quote'], 1000)}" for quote in record.quotes)
-        + (f"\n  ({record.backing_label})" if record.backing else "")
+        + describe_claim(record)
         + (f"\n  {repeat.label}" if (repeat := queue.find_repeat(record)) else "")
-        + "".join(f"\n  {line}" for line in list_cue_lines(record.when or {}))
-        + "".join(f"\n  Warning: {caution}" for caution in record.cautions)
-        + _describe_replaced(record)
-        + (f"\n  Warning: {record.grounding.reason} ({record.code_state})" if record.code_state else "")
-        + _describe_documents(record)
         for record in (() if as_json else pending)
     )
     emit(
@@ -144,7 +151,7 @@ def approve(
         for older in (list_replaced_by(record.find_heir(), COMMAND_LINE) if supersedes else ())
         if older.at > record.at
     ]
-    lines += [_tell_of_held(record.find_heir()) for record in judged]
+    lines += [tell_of_held(record.find_heir()) for record in judged]
     shown = [approval_out(record, COMMAND_LINE) for record in judged]
     lines += [
         f"{one['id']} may conflict with {other['id']} of {other['at'][:10]}: {shorten(other['text'], 200)}"
@@ -180,11 +187,11 @@ def edit(
         text=text,
         supersedes=_choose_older(supersedes, keep_older),
     )
-    news = f"{new.ident} now stands in the place of {ident}.\n{_tell_of_held(new)}"
+    news = f"{new.ident} now stands in the place of {ident}.\n{tell_of_held(new)}"
     emit_written(as_json, record_out(new) | held_out(new), news.strip(), text)
 
 
-def _tell_of_held(record: Record) -> str:
+def tell_of_held(record: Record) -> str:
     if remark := cues.describe_held(record):
         return f"{remark} `alembic review turn-on {record.ident} --space {record.space}` turns it on."
     return ""

@@ -287,3 +287,21 @@ def test_the_skill_distils_with_no_permission_given(installation, model, tmp_pat
     assert json.loads(printed)["permission_denials"] == []
     assert "Nothing is left to distil in team" in model.requests[-1]
     assert [one["decision"] for one in installation("review", "list")] == [CLAIM]
+
+
+def test_start_turns_a_claude_md_into_a_stopped_call(model, tmp_path):
+    laptop = Laptop(tmp_path, model, "claude")
+    write_files(laptop.repository, {"CLAUDE.md": RULE})
+    when = DISTILLED["when"] | {"commands": ["tee -a journal"]}
+    claim = DISTILLED | {"text": RULE, "quotes": [RULE], "when": when}
+    model.choose_call = lambda request: {"name": "StructuredOutput", "input": {"records": [claim]}}
+
+    laptop.run(
+        *("sh", "-c", f"printf 'y\\ny\\n' | {COMMAND} start claude"),
+        PATH=f"{Path(CODING_AGENTS).parent}:{laptop.environment['PATH']}",
+        CLAUDE_CODE_OAUTH_TOKEN="the-plan",
+    )
+    journals = follow_script(laptop, model, [laptop.call_shell(BREACH)])
+
+    assert journals == ["", ""]
+    assert "Alembic stopped this call" in model.requests[-1]

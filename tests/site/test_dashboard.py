@@ -40,7 +40,7 @@ def test_home_ticks_off_the_first_steps_and_then_drops_them(cli, member, api, tm
     seen.append(ticks())
     api.send("POST", "/hooks", {"event": "SessionStart", "session": "s", "project": "garden"})
 
-    assert seen == [0, 1, 2, 3]
+    assert seen == [0, 1, 1, 2]
     assert "Import your history" not in member.get("/").text
 
 

@@ -55,7 +55,7 @@ def follow(installation, folder, page, heading=""):
 
 
 def test_the_tutorial_runs(installation, provider, tmp_path):
-    printed = follow(installation, tmp_path, "docs/tutorial.md")
+    printed = follow(installation, tmp_path, "docs/tutorial.md", "From a session to a teammate's agent")
 
     given = json.loads(re.search(r"^.*hookSpecificOutput.*$", printed, re.M)[0])["hookSpecificOutput"][
         "additionalContext"
@@ -68,10 +68,10 @@ def test_the_tutorial_runs(installation, provider, tmp_path):
     assert provider.requests == []
 
 
-def test_the_readmes_shortest_path_runs(installation, tmp_path):
+def test_the_readmes_import_runs(installation, tmp_path):
     write_files(tmp_path, {".claude/projects/p/a.jsonl": claude_lines("We left Redis.", "Noted.")})
 
-    follow(installation, tmp_path, "README.md", "The shortest path")
+    follow(installation, tmp_path, "README.md", "From your history")
 
     assert "UserPromptSubmit" in json.loads((tmp_path / ".claude/settings.json").read_text())["hooks"]
     assert (tmp_path / ".claude/skills/alembic-distill/SKILL.md").exists()

@@ -21,7 +21,7 @@ SERVER_COMMANDS = {
     "employee archive", "employee export", "employee hire", "employee import", "employee list", "employee restore",
     "employee run", "employee runs", "employee show", "histories", "index", "job", "memory", "model",
     "notes", "price", "project", "report", "restore", "review", "schedule", "secret", "serve", "session", "skill",
-    "space", "spend", "sso", "token", "triage", "user", "webhook", "worker",
+    "space", "spend", "sso", "start", "token", "triage", "user", "webhook", "worker",
 }  # fmt: skip
 
 

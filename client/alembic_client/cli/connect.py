@@ -146,7 +146,7 @@ def connect(
     if write:
         _delete_unused_copy(former)
     if checks:
-        checks.append(_test_hook(setup))
+        checks.append(try_hook(setup))
     report = {
         "written": write,
         "changes": [{"path": str(change.path), "change": change.summary} for change in changes],
@@ -239,7 +239,7 @@ def _test(store: Store, employee: str, projects: list[str], space: str) -> tuple
     return checks, space
 
 
-def _test_hook(setup: Setup) -> Check:
+def try_hook(setup: Setup) -> Check:
     """Run the very line that the agent will run."""
     before = read_failures(60)
     event = {"hook_event_name": "UserPromptSubmit", "session_id": "trial", "prompt": ""}
