@@ -7,12 +7,15 @@ from coding_agents.trials import project_trial
 from foundation.accounts.sso import views as sso
 from foundation.accounts.views import people_list
 from operations import home
+from operations.audit.views import audit_log
 from operations.budgets import views as budgets
 from operations.demo.views import examples
 from operations.doctor.views import doctor
 from operations.erasure import views as erasure
 from operations.moving.views import move_session
 from operations.opening.views import ask_about_history
+from operations.progress import views as progress
+from operations.retention import views as retention
 from operations.secrets import views as secrets
 
 urlpatterns = [
@@ -23,6 +26,11 @@ urlpatterns = [
     path("sessions/<int:pk>/move/", move_session, name="session-move"),
     path("secrets/", secrets.scans, name="secrets"),
     path("secrets/<int:job_id>/", secrets.findings, name="secret-findings"),
+    path("progress/", progress.progress, name="progress"),
+    path("progress/tidy/", progress.tidy, name="tidy"),
+    path("audit/", audit_log, name="audit"),
+    path("spaces/<str:name>/retention/", retention.retention, name="space-retention"),
+    path("people/<str:name>/left/", retention.person_leaving, name="person-leaving"),
     path("jump/", home.jump, name="jump"),
     path("spend/", budgets.spend_page, name="spend"),
     path("spend/budgets/", budgets.set_budget, name="budget-set"),

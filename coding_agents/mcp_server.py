@@ -41,7 +41,7 @@ def _admit(request: Request) -> Server[Any]:
         )
         if not (is_ours or origin in settings.CSRF_TRUSTED_ORIGINS):
             raise Forbidden("This address takes no request from another site's page.")
-    actor = admit_token(request.headers.get("authorization", ""), "/mcp")
+    actor = admit_token(request.headers, "/mcp")
     employee = tools.choose_employee(actor, request.query_params.get("employee", ""))
     slug, project = employee.slug if employee else "", request.query_params.get("project", "")
     run = partial(call_and_close, tools.run_tool, actor, slug, project=project)

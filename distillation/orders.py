@@ -15,9 +15,10 @@ from distillation.plan import HANDED_OUT_FOR, Planner
 from distillation.services import KIND, Distillation
 from distillation.shapes import Obstacle
 from distillation.surveys import list_undistilled, survey
+from foundation.accounts import audit
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
-from foundation.core.money import format_usd
+from foundation.core.money import describe_cap, format_usd
 from foundation.core.validation import Dollars, ModelName, Strict
 from foundation.db import any_of, exclusive, save_changes
 from foundation.gateway.ledger import month_start, total_charged
@@ -119,6 +120,10 @@ def set_order(*, actor: Actor, space: str, terms: Terms | None) -> StandingOrder
         order.tried, order.refused = {}, {}
         order.stopped_until, order.note = None, ""
         order.save()
+        agreed = (
+            f"{terms.model}, {describe_cap(terms.monthly_usd)}, as {order.actor.name}" if terms else "off"
+        )
+        audit.note(actor.name, "budget", "order-set", f"distilling {space}: {agreed}")
     return order
 
 

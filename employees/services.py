@@ -12,8 +12,10 @@ from alembic_client.text import clean, quoted, suggest
 from employees.core.definition import Definition, Limits, ScheduleDeclaration
 from employees.models import Employee, EmployeeVersion
 from employees.schedules.declarations import require_agreement, require_fit, skip_missed, sync_schedules
+from foundation.accounts import audit
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
+from foundation.core.money import describe_cap
 from foundation.db import exclusive
 from memory.provenance import changes
 from skills.services import list_skills, require_skills
@@ -75,6 +77,7 @@ def save_employee(
             employee.versions.create(number=employee.version, file=employee.file, author=actor.name)
             employee.skills.set(list_skills().filter(name__in=definition.skills))
             sync_schedules(employee, before, definition, actor, deleted_schedules)
+            _note_privileges(actor, before, definition)
     if write and change == "updated":
         changes.note_all()  # Its binding may reach other records now.
     return employee, change
@@ -120,3 +123,11 @@ def _check_privileges(actor: Actor, before: Definition | None, after: Definition
         actor.require(Role.ADMIN, "change an employee's connectors", field="connectors")
     if after.limits.monthly_budget_usd != (before.limits if before else Limits()).monthly_budget_usd:
         actor.require(Role.ADMIN, "change an employee's budget", field="limits.monthlyBudgetUsd")
+
+
+def _note_privileges(actor: Actor, before: Definition | None, after: Definition) -> None:
+    if after.connectors != (before.connectors if before else []):
+        names = ", ".join(one.name for one in after.connectors) or "none"
+        audit.note(actor.name, "connector", "assigned", f"{after.id}: {names}")
+    if (cap := after.limits.monthly_budget_usd) != (before.limits if before else Limits()).monthly_budget_usd:
+        audit.note(actor.name, "budget", "set", f"{after.id}: {describe_cap(cap)}")

@@ -30,6 +30,7 @@ TABLES: dict[str, dict[tuple[str, ...], str]] = {
     },
     "memory_erasure": {},
     "memory_move": {},
+    "accounts_audit": {},
 }
 
 

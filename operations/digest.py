@@ -1,5 +1,6 @@
-"""A week in a few lines, made by code and for nothing. It reads only the open spaces."""
+"""A week in a few lines, made by code and for nothing. Of private spaces it has only counts."""
 
+from collections import Counter
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -19,6 +20,7 @@ from memory.models import Event, Record
 from memory.prompts import open_binding
 from memory.recall import vouched_records
 from memory.review.queue import list_conflicts, measure_backlog
+from operations.progress import services as progress
 
 MAX_DECISIONS, MAX_COMPARED, MAX_FAILURES = 30, 100, 5
 
@@ -29,7 +31,9 @@ def write_digest(until: datetime) -> str:
     parts = [
         f"Alembic's digest, from {week[0]:%Y-%m-%d} to {until:%Y-%m-%d}",
         _list_decisions(week),
+        _describe_events(week),
         _describe_queue(),
+        _describe_waiting(),
         _list_failures(week),
         _count_lost_posts(week),
         f"Spent: {show_usd(spent)}. The monthly budget is {show_usd(find_budget())}.",
@@ -56,9 +60,25 @@ def _describe(record: Record) -> str:
     return f"- {shorten(record.text, 300)} ({record.provenance})"
 
 
+def _describe_events(week: tuple[datetime, datetime]) -> str:
+    counts = sum(progress.count_events(*week).values(), Counter[str]())
+    return progress.summarise_events([progress.describe_week(week[0].date(), counts)])
+
+
+def _describe_waiting() -> str:
+    """Count what waits in all spaces, and the laptops that need a look. No space and no person is named."""
+    waiting, laptops = progress.list_waiting(ANYONE), len(progress.list_laptops(COMMAND_LINE))
+    counts = {
+        "Claims that wait in private spaces": sum(one["claims"] for one in waiting if one["is_closed"]),
+        "Sessions that wait to be distilled": sum(one["sessions"] for one in waiting),
+        "Laptops that are quiet or run another version": laptops,
+    }
+    return " ".join(f"{label}: {count:,}." for label, count in counts.items() if count)
+
+
 def _describe_queue() -> str:
     if not (waiting := measure_backlog(ANYONE).count):
-        return "No claim waits for review."
+        return "No claim waits for review in the open spaces."
     conflicts, remark = list_conflicts(ANYONE, among=MAX_COMPARED)
     claims = counted(waiting, "claim")
     return f"Waiting for review: {claims}. Possible conflicts among them: {len(conflicts)}. {remark}".strip()

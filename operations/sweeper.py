@@ -24,6 +24,7 @@ from foundation.web.once import forget_old_forms
 from memory.provenance import changes, uses
 from memory.search.repair import repair_index
 from operations.erasure.services import resume_erasures
+from operations.retention.services import start_due_drops
 
 logger = logging.getLogger(__name__)
 P = ParamSpec("P")
@@ -71,6 +72,7 @@ def _keep_sweeping(is_worker: bool) -> None:
             _attempt(repair_index, max_records=20_000)
             _attempt(changes.prune)
             _attempt(uses.prune)
+            _attempt(start_due_drops)
         _attempt(connection.close)
 
 

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -51,7 +51,36 @@ def change(
 ) -> None:
     """Change a person's role, or disable them."""
     user = people.change_person(actor=COMMAND_LINE, name=name, role=role, active=active)
-    emit(as_json, person_out(user), f"{user.name}: {people.describe_access(user)}.")
+    advice = "" if user.is_active else f" `alembic user settle {user.name}` shows what they leave."
+    emit(as_json, person_out(user), f"{user.name}: {people.describe_access(user)}.{advice}")
+
+
+@users.command()
+def settle(
+    name: str,
+    drop: Annotated[
+        bool, typer.Option("--drop-transcripts", help="Erase those of their private spaces.")
+    ] = False,
+    work: Annotated[
+        Literal["keep", "take", "stop"], typer.Option(help="For their schedules and orders.")
+    ] = "keep",
+    as_json: Json = False,
+) -> None:
+    """Show or settle the private spaces, schedules and standing orders that a disabled person leaves."""
+    from foundation.jobs.runner import carry_out
+    from operations.retention import leaving  # Slow to import.
+
+    for job in leaving.settle(
+        actor=COMMAND_LINE, name=name, space="drop" if drop else "keep", work=work, inline=True
+    ):
+        carry_out(job.pk)
+    left = leaving.list_left(actor=COMMAND_LINE, name=name)
+    lines = [
+        *(f"The space {one['agent']} has {counted(one['sessions'], 'session')}." for one in left["spaces"]),
+        *(f"Schedule {key} is in their name." for key in left["schedules"]),
+        *(f"The standing order of {space} is in their name." for space in left["orders"]),
+    ]
+    emit(as_json, left, "\n".join(lines) or "Nothing is left to settle.")
 
 
 @users.command("list")

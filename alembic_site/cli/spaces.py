@@ -75,3 +75,29 @@ def remove(name: Name, user: Person, as_json: Json = False) -> None:
 def close(name: Name, member: Members = None, as_json: Json = False) -> None:
     """Make an open space private, for good."""
     _emit_space(as_json, services.close_space(actor=COMMAND_LINE, name=name, members=member or ()))
+
+
+@commands.command()
+def retention(
+    name: str,
+    days: Annotated[
+        int | None, typer.Option(help="Erase each session this long after its last turn.")
+    ] = None,
+    off: Annotated[bool, typer.Option("--off", help="Keep transcripts for ever.")] = False,
+    write: Annotated[bool, typer.Option("--write", help="Without it, only count what would go.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Choose for how long a space keeps transcripts. Reviewed records stay, with their quotes."""
+    from foundation.jobs.runner import carry_out
+    from operations.retention.services import choose_retention, describe_due, drop_due  # Slow to import.
+
+    if (days is None) != off:
+        raise typer.BadParameter("Give either --days or --off.")
+    due = choose_retention(actor=COMMAND_LINE, name=name, days=days, write=write or off)
+    while write and (job := drop_due(name, inline=True)):
+        carry_out(job.pk)
+    emit(
+        as_json,
+        due,
+        describe_due(due) + ("" if due["written"] else " This was a preview. Add --write to choose it."),
+    )

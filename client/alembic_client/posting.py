@@ -7,6 +7,8 @@ import os
 import ssl
 from urllib import error, request
 
+from alembic_client import USER_AGENT
+
 MAX_ANSWER_BYTES = 256 * 2**20
 SECONDS = 120
 
@@ -15,7 +17,7 @@ def post_json(url: str, body: bytes, token: str) -> tuple[int, bytes]:
     """Return the status and the body of the answer. Raises OSError if there is none."""
     if _has_proxy():
         return _post_through_proxy(url, body, token)
-    call = request.Request(url, body, {"Content-Type": "application/json"})
+    call = request.Request(url, body, {"Content-Type": "application/json", "User-Agent": USER_AGENT})
     call.add_unredirected_header("Authorization", f"Bearer {token}")
     try:
         with request.urlopen(call, timeout=SECONDS, context=_trust(url)) as response:
@@ -48,7 +50,11 @@ def _trust(url: str) -> ssl.SSLContext | None:
 def _post_through_proxy(url: str, body: bytes, token: str) -> tuple[int, bytes]:
     import httpx2
 
-    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
+    headers = {
+        "Content-Type": "application/json",
+        "User-Agent": USER_AGENT,
+        "Authorization": f"Bearer {token}",
+    }
     try:
         with httpx2.stream("POST", url, content=body, headers=headers, timeout=SECONDS) as response:
             answer = bytearray()

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import httpx2
 import orjson
 
+from alembic_client import USER_AGENT
 from alembic_client.errors import AlembicError, Conflict, Invalid
 from alembic_client.laptop import find_connection
 from alembic_client.text import shorten
@@ -35,7 +36,9 @@ class Remote:
             is_usable = False
         if not is_usable:
             raise Invalid("--server must be the dashboard's address, starting with https:// or http://.")
-        self._client.headers.update({"Authorization": f"Bearer {token}", "Content-Type": "application/json"})
+        self._client.headers.update(
+            {"Authorization": f"Bearer {token}", "Content-Type": "application/json", "User-Agent": USER_AGENT}
+        )
 
     def call(self, method: str, path: str, body: object = None) -> Any:
         try:

@@ -17,6 +17,7 @@ from employees.connectors.client import Address, fetch_tools, find_provider, rev
 from employees.connectors.failures import NOT_SIGNED_IN, SignInNeeded, Unauthorized
 from employees.connectors.models import Grant, McpServer, fingerprint
 from employees.connectors.tools import keep_usable, open_address
+from foundation.accounts import audit
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.validation import check_url
@@ -82,6 +83,7 @@ def add_connector(*, actor: Actor, name: str, address: Address, allow: Sequence[
     with exclusive("connectors"):
         server = McpServer.objects.update_or_create(name=name, defaults=fields)[0]
         Grant.objects.filter(server=server).delete()
+        audit.note(actor.name, "connector", "added", f"{name}, allowing {', '.join(allow) or 'no tool'}")
         if needs_sign_in:
             give_grant(server)
     return get_connector(name)
@@ -155,6 +157,7 @@ def set_allowed(*, actor: Actor, name: str, tool: str, allowed: bool, seen: str 
         server.allowed.pop(tool, None)
         server.allowed |= {tool: now} if allowed else {}
         server.save(update_fields=["allowed"])
+        audit.note(actor.name, "connector", "allowed" if allowed else "disallowed", f"{server.name}: {tool}")
     return server
 
 
@@ -162,7 +165,8 @@ def remove_connector(*, actor: Actor, name: str) -> None:
     actor.require(Role.ADMIN, MANAGE)
     _revoke(get_connector(name).name)
     with exclusive("connectors"):
-        get_connector(name).delete()
+        (server := get_connector(name)).delete()
+        audit.note(actor.name, "connector", "removed", server.name)
 
 
 def _find_tool(tools: Sequence[Mapping[str, Any]], name: str) -> dict[str, Any]:

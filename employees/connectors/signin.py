@@ -18,6 +18,7 @@ from employees.connectors.models import Grant, GrantValue, McpServer
 from employees.connectors.services import MANAGE, get_connector, give_grant, refresh
 from employees.connectors.tools import open_address
 from employees.connectors.waiting import wait_for
+from foundation.accounts import audit
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.validation import check_url
@@ -99,6 +100,7 @@ def finish_sign_in(*, actor: Actor, redirected_to: str) -> McpServer:
         Grant.objects.filter(pk=address.grant).update(
             locked_client=lock(client) if client else "", signed_in_by=actor.name, signed_in_at=timezone.now()
         )
+        audit.note(actor.name, "connector", "signed-in", server.name)
     return refresh(server)
 
 

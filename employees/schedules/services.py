@@ -12,6 +12,7 @@ from employees.models import Employee, Firing, Schedule
 from employees.schedules import pauses
 from employees.schedules.declarations import find_ceiling
 from employees.webhooks.delivering import deliver_result
+from foundation.accounts import audit
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.db import exclusive, save_changes
@@ -154,6 +155,9 @@ def _give_to(schedule: Schedule, actor: Actor, version: int | None) -> None:
         )
     if actor.is_borrowed:
         raise Forbidden("A token that someone else made for you can't put a schedule in your name.")
+    if schedule.owner_id != actor.user_id:
+        subject = f"schedule {schedule.pk} of {schedule.employee.slug}, from {pauses.owner_of(schedule).name}"
+        audit.note(actor.name, "schedule", "taken", subject)
     save_changes(schedule, owner_id=actor.user_id)
 
 

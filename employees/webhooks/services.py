@@ -10,6 +10,7 @@ from alembic_client.names import check_name
 from alembic_client.text import clean, quoted
 from employees.core.posts import ChatService, guess_service
 from employees.webhooks.models import Delivery, Webhook
+from foundation.accounts import audit
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.core.validation import check_url
@@ -51,11 +52,13 @@ def add_webhook(
     fields["service"] = service or guess_service(url)
     if digest is not None:
         fields["digest_from"] = timezone.now() if digest else None
+    audit.note(actor.name, "webhook", "added", f"{name}, at {fields['host']}")
     return Webhook.objects.update_or_create(name=name, defaults=fields)[0]
 
 
 def remove_webhook(*, actor: Actor, name: str) -> None:
-    get_webhook(name, actor).delete()
+    (webhook := get_webhook(name, actor)).delete()
+    audit.note(actor.name, "webhook", "removed", webhook.name)
 
 
 def list_deliveries(actor: Actor) -> QuerySet[Delivery]:

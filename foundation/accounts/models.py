@@ -145,6 +145,9 @@ class Token(Credential):
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(default=timezone.now)
     last_used_at = models.DateTimeField(null=True)
+    client_version = models.CharField(
+        max_length=20, blank=True, default="", help_text="That of the Alembic that last used it, if one said."
+    )
     revoked_at = models.DateTimeField(null=True)
 
 
@@ -154,3 +157,16 @@ class SignInAttempt(models.Model):
     name_digest = models.CharField(max_length=64)
     address = models.CharField(max_length=64)
     at = models.DateTimeField(default=timezone.now, db_index=True)
+
+
+class AuditEntry(models.Model):
+    """A line of the audit log. The database refuses to change or delete one, so it holds only names and counts."""
+
+    at = models.DateTimeField(default=timezone.now)
+    actor = models.CharField(max_length=64)
+    action = models.CharField(max_length=40, help_text="Its area, a dot and a verb, such as `token.created`.")
+    subject = models.CharField(max_length=300)
+
+    class Meta:
+        db_table = "accounts_audit"
+        indexes = [models.Index(fields=["at", "id"], name="audit_newest")]

@@ -13,6 +13,7 @@ from django.utils import timezone
 from alembic_client.errors import Conflict, Forbidden, Invalid, NotFound
 from alembic_client.names import check_name
 from alembic_client.text import clean, quoted
+from foundation.accounts import audit
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Credential, Invitation, Role, Scope, Token, User
 from foundation.accounts.secrets import digest, new_secret
@@ -39,7 +40,7 @@ def add_person(*, actor: Actor, name: str, role: Role) -> tuple[User, str]:
     """Return the new person, and the path of the link that sets their password."""
     with exclusive("people"):
         require_present_admin(actor, "add people")
-        user = create_person(name, role)
+        user = create_person(name, role, actor.name)
         return user, _issue_link(user, actor.as_makers)
 
 
@@ -53,6 +54,7 @@ def renew_link(*, actor: Actor, name: str) -> str:
         user.invitations.all().delete()
         if user.pk != actor.user_id or actor.is_borrowed:
             user.renewed_links.create(author=actor.name)
+        audit.note(actor.name, "person", "link-made", user.name)
         return _issue_link(user, actor.as_makers, is_rescue=actor.is_command_line)
 
 
@@ -74,6 +76,7 @@ def change_person(
                 f"{user.name}'s access has changed since you opened the page, so nothing was saved. "
                 f"It is now: {describe_access(user)}."
             )
+        before = describe_access(user)
         with keeping_an_admin(user):
             was_admin = user.is_active and user.role == Role.ADMIN
             user.role = role or user.role
@@ -85,6 +88,8 @@ def change_person(
                 user.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
             user.is_active = user.is_active if active is None else active
             user.save(update_fields=["role", "is_active", "times_disabled"])
+        if (after := describe_access(user)) != before:
+            audit.note(actor.name, "person", "changed", f"{user.name}: from {before} to {after}")
     return user
 
 
@@ -189,7 +194,7 @@ def _admin_exists() -> bool:
     return User.objects.filter(role=Role.ADMIN, is_active=True).exists()
 
 
-def create_person(name: str, role: Role) -> User:
+def create_person(name: str, role: Role, author: str = "") -> User:
     """Create a person who has no way to sign in yet.
 
     The caller has checked who may, and holds the lock on people.
@@ -200,6 +205,7 @@ def create_person(name: str, role: Role) -> User:
     user = User(name=name, role=role)
     user.set_unusable_password()
     user.save()
+    audit.note(author or name, "person", "added", f"{name}, as {role}")
     return user
 
 

@@ -2,10 +2,12 @@
 
 from datetime import timedelta
 
-from django.contrib.auth import authenticate
+from django.contrib.auth import authenticate, login
+from django.http import HttpRequest
 from django.utils import timezone
 
 from alembic_client.errors import Invalid, Throttled
+from foundation.accounts import audit
 from foundation.accounts.models import SignInAttempt, User
 from foundation.accounts.secrets import digest
 from foundation.accounts.ways import require_passwords
@@ -16,6 +18,11 @@ WINDOW_MINUTES = 15
 MAX_PER_PAIR = 5
 MAX_PER_NAME = 30
 MAX_PER_ADDRESS = 50
+
+
+def let_in(request: HttpRequest, user: User, way: str) -> None:
+    login(request, user)
+    audit.note(user.name, "sign-in", "accepted", f"by {way}, from {request.META.get('REMOTE_ADDR', '')[:64]}")
 
 
 def check_password(*, name: str, password: str, address: str) -> User:
@@ -35,6 +42,12 @@ def check_password(*, name: str, password: str, address: str) -> User:
         attempts.create(name_digest=name_digest, address=address)
     user = authenticate(username=name, password=password)
     if user is None:
+        if known := User.objects.filter(
+            name__iexact=name[:100]
+        ).first():  # An unknown name may be a password.
+            audit.note(
+                known.name, "sign-in", "refused", f"a wrong password, or a disabled person, from {address}"
+            )
         raise Invalid("That name and password don't match.")
     pair.delete()
     return user

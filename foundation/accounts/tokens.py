@@ -1,3 +1,4 @@
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
@@ -8,11 +9,12 @@ from django.utils import timezone
 from alembic_client.errors import Conflict, Invalid, NotFound, Unauthenticated
 from alembic_client.names import check_name
 from alembic_client.text import clean, shorten
+from foundation.accounts import audit
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Scope, Token
 from foundation.accounts.people import get_person, require_present_admin
 from foundation.accounts.secrets import digest, new_secret
-from foundation.db import exclusive
+from foundation.db import exclusive, save_changes
 
 
 def create_token(
@@ -38,6 +40,7 @@ def create_token(
             is_borrowed=actor.is_borrowed or actor.user_id not in (None, user.pk),
             makers=actor.as_makers,
         )
+        audit.note(actor.name, "token", "created", f"token {token.pk} of {user.name}, with the scope {scope}")
     return token, secret
 
 
@@ -56,12 +59,13 @@ def revoke_token(*, actor: Actor, token_id: int) -> Token:
     token = list_tokens(actor=actor).filter(pk=token_id).first()
     if token is None:
         raise NotFound(f"You have no token {token_id}. List them to see their ids.")
-    token.revoked_at = token.revoked_at or timezone.now()
-    token.save(update_fields=["revoked_at"])
+    if token.revoked_at is None:
+        save_changes(token, revoked_at=timezone.now())
+        audit.note(actor.name, "token", "revoked", f"token {token.pk} of {token.user.name}")
     return token
 
 
-def authenticate_header(authorization: str) -> Actor:
+def authenticate_header(authorization: str, user_agent: str = "") -> Actor:
     scheme, _, secret = authorization.partition(" ")
     usable = Token.objects.filter(revoked_at=None, user__is_active=True).select_related("user")
     token = usable.filter(digest=digest(secret.strip())).first()
@@ -71,8 +75,11 @@ def authenticate_header(authorization: str) -> Actor:
         )
     now = timezone.now()
     # Noting every use would make each read wait for the write lock.
-    if token.last_used_at is None or now - token.last_used_at > timedelta(hours=1):
-        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    is_due = token.last_used_at is None or now - token.last_used_at > timedelta(hours=1)
+    said = re.fullmatch(r"alembic/([0-9][\w.]{0,19})", user_agent, re.ASCII)
+    version = said[1] if said else token.client_version
+    if is_due or version != token.client_version:
+        Token.objects.filter(pk=token.pk).update(last_used_at=now, client_version=version)
     return replace(
         Actor.of(token.user),
         scope=token.scope,

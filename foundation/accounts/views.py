@@ -25,7 +25,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             address = request.META.get("REMOTE_ADDR", "")
-            auth.login(request, signin.check_password(address=address, **form.cleaned_data))
+            signin.let_in(request, signin.check_password(address=address, **form.cleaned_data), "password")
             if "unsent" in request.GET:
                 messages.warning(request, UNSENT)
             return redirect(next_path(request) or "home")
@@ -43,7 +43,7 @@ def sign_out(request: HttpRequest) -> HttpResponse:
 @form_view
 def join(request: HttpRequest, secret: str) -> HttpResponse:
     if request.method == "POST" and not ways.are_passwords_on():
-        auth.login(request, people.accept_rescue(secret=secret))
+        signin.let_in(request, people.accept_rescue(secret=secret), "a link from the command line")
         return redirect("account")
     invitation = people.find_invitation(secret)
     invited = invitation.user
@@ -52,7 +52,8 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             name, password = form.cleaned_data["name"], form.cleaned_data["password"]
-            auth.login(request, people.accept_invitation(secret=secret, name=name, password=password))
+            user = people.accept_invitation(secret=secret, name=name, password=password)
+            signin.let_in(request, user, "a link that set their password")
             return redirect("home")
     context = {"invited": invited, "secret": secret, "is_rescue": invitation.is_rescue, **_ways()}
     return render_form(request, "accounts/join.html", form, context)
@@ -87,6 +88,8 @@ def change_person(request: HttpRequest, name: str) -> HttpResponse:
     access = require_valid(forms.AccessForm(request.POST))
     user = people.change_person(actor=actor_of(request), name=name, **access)
     messages.success(request, f"Saved {user.name}'s access.")
+    if not user.is_active and actor_of(request).user_id != user.pk:
+        return redirect("person-leaving", user.name)
     return redirect("people" if actor_of(request).user_id != user.pk else "home")
 
 

@@ -38,3 +38,7 @@ def describe_ceiling(amount: Decimal | str | None, likely: Decimal | str | None 
     return f"at most {show_usd(amount, ceiling=True)}" + (
         "" if likely is None else f" and likely {show_usd(likely)}"
     )
+
+
+def describe_cap(monthly_usd: Decimal | None) -> str:
+    return "no cap of its own" if monthly_usd is None else f"{show_usd(monthly_usd)} a month"

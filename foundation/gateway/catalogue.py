@@ -7,6 +7,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from alembic_client.errors import AlembicError, Conflict
+from foundation.accounts import audit
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.money import format_optional_usd
@@ -49,6 +50,7 @@ def set_facts(*, actor: Actor, facts: FactsIn) -> ModelOut:
     said = facts.model_dump(exclude={"model"}, exclude_none=True)
     with exclusive("models"):
         ListedModel.objects.filter(name__iexact=facts.model, is_set=True).delete()
+        audit.note(actor.name, "setting", "model-set", facts.model)
         if said:
             ListedModel.objects.create(name=facts.model, is_set=True, **said)
     return model_out(facts.model)

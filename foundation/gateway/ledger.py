@@ -11,9 +11,10 @@ from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 
 from alembic_client.errors import Conflict, Invalid, NotFound
+from foundation.accounts import audit
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.core.money import exact, show_usd
+from foundation.core.money import describe_cap, exact, show_usd
 from foundation.core.validation import Dollars, Strict
 from foundation.db import exclusive, save_changes
 from foundation.gateway.messages import Reply, TextBlock, without_thinking
@@ -108,6 +109,7 @@ def find_budget() -> Decimal:
 def set_budget(*, actor: Actor, monthly_usd: Decimal | None) -> None:
     actor.require(Role.ADMIN, "set the monthly budget")
     Budget.objects.create(monthly_usd=monthly_usd, author=actor.name)
+    audit.note(actor.name, "budget", "set", f"everything: {describe_cap(monthly_usd)}")
 
 
 def check_budget(account: Account, amount: Decimal) -> None:
@@ -238,6 +240,8 @@ def resolve_call(
         call = Call.objects.select_for_update().filter(pk=call_id).first()
         if call is None:
             raise NotFound(f"The ledger has no call {call_id}.")
+        outcome = "not billed" if not billed else "billed" if usd is None else show_usd(usd)
+        audit.note(actor.name, "budget", "call-resolved", f"call {call_id}: {outcome}")
         if call.cost_usd is not None and usd is not None and may_correct:
             return _correct(call.corrects or call, usd, actor)
         if call.state != CallState.UNKNOWN:

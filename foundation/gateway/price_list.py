@@ -14,6 +14,7 @@ from alembic_client.errors import Conflict, Invalid, TooLarge
 from alembic_client.files.decoding import decode
 from alembic_client.files.jsonl import parse_json
 from alembic_client.text import counted, storable
+from foundation.accounts import audit
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.db import exclusive, release_connection
@@ -109,6 +110,7 @@ def update_list(*, actor: Actor, data: bytes | None) -> UpdateOut:
     with exclusive("prices"):
         PriceList.objects.all().delete()
         PriceList.objects.create(catalogues=kept, library=version("genai-prices"), author=actor.name)
+        audit.note(actor.name, "setting", "prices-updated", f"{count:,} models")
     new = sorted({entry["id"] for entries in kept.values() for entry in entries} - known)
     return {"models": count, "new": new, "skipped": sum(map(len, given.values())) - count}
 

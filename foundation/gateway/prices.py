@@ -11,6 +11,7 @@ from pydantic import AfterValidator
 
 from alembic_client.errors import Conflict, NotFound
 from alembic_client.text import clean, quoted, suggest
+from foundation.accounts import audit
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.core.money import exact, format_usd
@@ -159,6 +160,7 @@ def set_price(*, actor: Actor, price: PriceIn) -> Price:
     }
     with exclusive("prices"):
         name = known.model if (known := _find_price(price.model)) else price.model
+        audit.note(actor.name, "setting", "price-set", f"{name}: ${price.input} in and ${price.output} out")
         return Price.objects.update_or_create(model=name, defaults=values)[0]
 
 
@@ -180,6 +182,7 @@ def remove_price(*, actor: Actor, model: str) -> None:
     if (price := _find_price(model)) is None:
         raise NotFound(f"No price has been set for {quoted(model)}.")
     price.delete()
+    audit.note(actor.name, "setting", "price-removed", price.model)
 
 
 def _find_price(model: str) -> Price | None:

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import Any
 
@@ -22,8 +22,8 @@ from foundation.web.responses import error_response, refusal_response, show_refu
 View = Callable[..., HttpResponseBase]
 
 
-def admit_token(authorization: str, path: str) -> Actor:
-    actor = authenticate_header(authorization)
+def admit_token(headers: Mapping[str, str], path: str) -> Actor:
+    actor = authenticate_header(headers.get("authorization", ""), headers.get("user-agent", ""))
     if not scope_allows(actor.scope, path):
         raise Forbidden(f"A token of scope '{actor.scope}' can't use this route. Make one of another scope.")
     REQUESTS.count(actor.name)
@@ -32,7 +32,7 @@ def admit_token(authorization: str, path: str) -> Actor:
 
 def _admit(request: HttpRequest) -> Actor | None:
     if is_api(request):
-        return admit_token(request.headers.get("Authorization", ""), request.path)
+        return admit_token(request.headers, request.path)
     if not request.user.is_authenticated:
         return None
     REQUESTS.count(request.user.name)

@@ -133,6 +133,10 @@ def describe_role(role: str) -> str:
     )
 
 
+def has_negation(text: str) -> bool:
+    return bool(re.search(_SIGNS["negated"][0], text, re.IGNORECASE))
+
+
 def find_cautions(claim: str, sentences: Iterable[str]) -> list[str]:
     """The ways in which the quoted sentence that carries a claim hedges or denies, and the claim doesn't."""
     said, terms, found = [_POLITE.sub(r"\1", one) for one in sentences], content_terms(claim), []

@@ -10,7 +10,7 @@ from django.db.models import BigIntegerField, Case, Count, Exists, Max, Min, Out
 from django.db.models.functions import Coalesce
 
 from alembic_client.text import clean
-from foundation.accounts.actors import Actor
+from foundation.accounts.actors import COMMAND_LINE, Actor
 from memory.access import closed_spaces, private_spaces
 from memory.core.records import Status, Store
 from memory.models import CurrentStatus, Event, Record, RecordQuerySet, Session, Tally
@@ -103,6 +103,11 @@ def measure_backlog(actor: Actor) -> Backlog:
         Exists(Record.objects.hidden_from(actor).filter(pk=OuterRef("record")))
     )
     return Backlog(**pending.aggregate(count=Count("pk"), oldest=Min("recorded_at")))
+
+
+def count_closed(actor: Actor) -> int:
+    """Count the claims that wait where this person can't read."""
+    return measure_backlog(COMMAND_LINE).count - measure_backlog(actor).count
 
 
 class Clash(NamedTuple):

@@ -36,7 +36,7 @@ class Repeat:
         )
 
 
-class _Claim(NamedTuple):
+class Comparable(NamedTuple):
     key: int
     text: str
     project: int
@@ -50,7 +50,7 @@ def list_repeats(actor: Actor) -> list[Repeat]:
     waiting = CurrentStatus.objects.filter(status=Status.PENDING).values_list("record", flat=True)
     pending = Record.objects.visible_to(actor).filter(pk__in=any_of(waiting), origin=Origin.DISTILLED)
     rows = pending.values_list("pk", "text", project_key(), "space", "session")
-    claims = tuple(sorted(_Claim(*row) for row in rows.order_by("-id")[:MAX_COMPARED]))
+    claims = tuple(sorted(Comparable(*row) for row in rows.order_by("-id")[:MAX_COMPARED]))
     if not claims:
         return []
     sessions = {claim.key: {(claim.space, claim.session)} for claim in claims}
@@ -61,8 +61,7 @@ def list_repeats(actor: Actor) -> list[Repeat]:
     ):
         if space == spaces[key] and erasure is None:
             sessions[key].add((space, session))
-    mark = find_mark(term_prefix(claim.space, group) for claim in claims for group in NOT_TRANSCRIPT)
-    sources = {keys: set().union(*map(sessions.__getitem__, keys)) for keys in _group(claims, mark)}
+    sources = {keys: set().union(*map(sessions.__getitem__, keys)) for keys in group_alike(claims)}
     sources = {keys: some for keys, some in sources.items() if len({ident for _, ident in some}) > 1}
     people = _find_people(actor, {ident for some in sources.values() for _, ident in some})
     repeats = [
@@ -78,8 +77,15 @@ def _find_people(actor: Actor, idents: set[str]) -> dict[tuple[str, str], str]:
     return {(one.space, one.ident): one.person or one.author for one in sessions}
 
 
+def group_alike(claims: tuple[Comparable, ...]) -> list[tuple[int, ...]]:
+    """Return the keys of the records that say much the same, in groups. One that is like no other is a group alone."""
+    return _group(
+        claims, find_mark(term_prefix(one.space, group) for one in claims for group in NOT_TRANSCRIPT)
+    )
+
+
 @lru_cache(8)
-def _group(claims: tuple[_Claim, ...], vectors_mark: object) -> list[tuple[int, ...]]:
+def _group(claims: tuple[Comparable, ...], vectors_mark: object) -> list[tuple[int, ...]]:
     """Put each claim in one group. Each repeats its group's first, so that no chain joins two subjects."""
     pairs = list(_list_candidates(claims))
     cosines = compare_records({claim.key for pair in pairs for claim in pair})
@@ -96,7 +102,7 @@ def _group(claims: tuple[_Claim, ...], vectors_mark: object) -> list[tuple[int, 
     return groups
 
 
-def _list_candidates(claims: Sequence[_Claim]) -> Iterator[tuple[_Claim, _Claim]]:
+def _list_candidates(claims: Sequence[Comparable]) -> Iterator[tuple[Comparable, Comparable]]:
     """The pairs of one project that share some words which few others have."""
     by_term = defaultdict(list)
     for claim in claims:

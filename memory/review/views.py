@@ -28,7 +28,7 @@ from memory.queries import find_relatives, get_record_by_key, list_history
 from memory.reports import services as reports
 from memory.review import forms, services
 from memory.review.neighbours import find_conflicts, find_similar, list_passages
-from memory.review.queue import Queue, list_pending, measure_backlog
+from memory.review.queue import Queue, count_closed, list_pending, measure_backlog
 from memory.review.replacements import find_replaced
 from memory.review.undo import find_last_verdict, undo_verdict
 from memory.services import warn_of_secrets
@@ -266,6 +266,7 @@ def backlog(request: HttpRequest) -> dict[str, object]:
     return {
         "measure_backlog": lambda: measure_backlog(actor_of(request)),
         "measure_with_reports": lambda: reports.measure_with_reports(actor_of(request)),
+        "count_closed_claims": lambda: count_closed(actor_of(request)),
         "count_held": lambda: list_held(actor_of(request)).count(),
         "count_moved": lambda: list_moved(actor_of(request)).count(),
         "count_reports": lambda: reports.list_open(actor_of(request)).count(),

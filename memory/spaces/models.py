@@ -12,6 +12,10 @@ class Space(models.Model):
     name = models.CharField(max_length=64, unique=True)
     is_private = models.BooleanField(default=False)
     creator = models.CharField(max_length=64)
+    keep_days = models.PositiveIntegerField(
+        null=True, help_text="For how long it keeps transcripts. Null is for ever."
+    )
+    keep_days_by = models.CharField(max_length=64, blank=True, default="")
     members = models.ManyToManyField(User, related_name="spaces")
 
     def get_absolute_url(self) -> str:
@@ -19,7 +23,7 @@ class Space(models.Model):
 
 
 class SpaceEvent(models.Model):
-    """A change of who may read, so that nobody can join and leave unseen."""
+    """A change of who may read, or of what is kept, so that nobody can join and leave unseen."""
 
     space = models.ForeignKey(Space, models.CASCADE, related_name="events")
     text = models.CharField(max_length=300)

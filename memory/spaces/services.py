@@ -11,7 +11,8 @@ from django.utils import timezone
 
 from alembic_client.errors import Conflict, Forbidden, Invalid, NotFound
 from alembic_client.names import DEFAULT_SPACE, check_name
-from alembic_client.text import quoted
+from alembic_client.text import counted, quoted
+from foundation.accounts import audit
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import RenewedLink, Role, User
 from foundation.accounts.people import get_person, has_several_people
@@ -34,6 +35,7 @@ class SpaceView:
     is_own: bool = False
     """Private, with no member but this person."""
     creator: str = ""
+    keep_days: int | None = None
 
     @property
     def is_readable(self) -> bool:
@@ -58,7 +60,9 @@ def list_spaces(actor: Actor) -> list[SpaceView]:
         members = sorted(user.name for user in space.members.all())
         size = None if space.name in closed else sizes.get(space.name, 0)
         is_own = space.is_private and members == [actor.name]
-        views[space.name] = SpaceView(space.name, space.is_private, members, size, is_own, space.creator)
+        views[space.name] = SpaceView(
+            space.name, space.is_private, members, size, is_own, space.creator, space.keep_days
+        )
     shown = (view for view in views.values() if view.is_readable or actor.is_admin)
     return sorted(shown, key=lambda view: (not view.is_own, not view.is_readable, view.name))
 
@@ -133,7 +137,7 @@ def create_space(*, actor: Actor, name: str, private: bool = False, members: Ite
                 f"The space {quoted(taken)} exists already. Choose another name.{advice}", field="name"
             )
         space = Space.objects.create(name=name, is_private=private, creator=actor.name)
-        space.events.create(text=f"{actor.name} created it, {'private' if private else 'open'}.")
+        _note_change(actor, space, "created", f"created it, {'private' if private else 'open'}")
         if private and actor.user_id:
             members = [actor.name, *members]
         _admit(actor, space, members)
@@ -206,9 +210,19 @@ def close_space(*, actor: Actor, name: str, members: Iterable[str] = ()) -> Spac
         space = Space.objects.get_or_create(name=name, defaults={"creator": actor.name})[0]
         save_changes(space, is_private=True)
         changes.note_all()
-        space.events.create(text=f"{actor.name} made it private.")
+        _note_change(actor, space, "closed", "made it private")
         _admit(actor, space, members)
     return get_space(name, actor)
+
+
+def set_retention(*, actor: Actor, name: str, days: int | None) -> None:
+    """Set for how many days a space keeps transcripts. The caller has checked who may."""
+    with memory_lock():
+        space = Space.objects.get_or_create(name=name, defaults={"creator": actor.name})[0]
+        if space.keep_days != days:
+            save_changes(space, keep_days=days, keep_days_by=actor.name)
+            kept = "for ever" if days is None else f"for {counted(days, 'day')}"
+            _note_change(actor, space, "retention-set", f"chose to keep its transcripts {kept}")
 
 
 def add_member(*, actor: Actor, name: str, user: str) -> SpaceView:
@@ -236,9 +250,7 @@ def remove_member(*, actor: Actor, name: str, user: str) -> SpaceView:
         person = get_person(user)
         if space := Space.objects.filter(name=name, members=person).first():
             space.members.remove(person)
-            space.events.create(
-                text=f"{actor.name} left." if is_leaving else f"{actor.name} removed {person.name}."
-            )
+            _note_change(actor, space, "member-removed", "left" if is_leaving else f"removed {person.name}")
     members = [one for one in before.members if one != person.name]
     return SpaceView(
         name, before.is_private, members, None if is_leaving and before.is_private else before.records
@@ -256,11 +268,14 @@ def _admit(actor: Actor, space: Space, names: Iterable[str]) -> None:
         if not space.members.contains(person):
             is_outsider = space.name in closed_spaces(actor) and space.events.count() > 1
             space.members.add(person)
-            is_self = person.pk == actor.user_id
-            space.events.create(
-                text=f"{actor.name} joined." if is_self else f"{actor.name} added {person.name}.",
-                by_outsider=is_outsider,
-            )
+            deed = "joined" if person.pk == actor.user_id else f"added {person.name}"
+            _note_change(actor, space, "member-added", deed, by_outsider=is_outsider)
+
+
+def _note_change(actor: Actor, space: Space, verb: str, deed: str, *, by_outsider: bool = False) -> None:
+    """Tell of a change to a space, in its own history and in the audit log."""
+    event = space.events.create(text=f"{actor.name} {deed}.", by_outsider=by_outsider)
+    audit.note(actor.name, "space", verb, f"{space.name}: {event.text}")
 
 
 def _find_taken(name: str) -> str | None:

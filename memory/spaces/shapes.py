@@ -8,6 +8,8 @@ class SpaceOut(TypedDict):
     private: bool
     members: list[str]
     records: int | None
+    keep_days: int | None
+    """For how long it keeps transcripts. Null is for ever."""
 
 
 def space_out(space: SpaceView) -> SpaceOut:
@@ -16,4 +18,5 @@ def space_out(space: SpaceView) -> SpaceOut:
         "private": space.is_private,
         "members": space.members,
         "records": space.records,
+        "keep_days": space.keep_days,
     }

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from alembic_client.errors import Conflict, Invalid
 from alembic_client.text import quoted
+from foundation.accounts import audit
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from memory import storage
@@ -63,6 +64,7 @@ def share_record(*, actor: Actor, space: str, ident: str, to: str, at: datetime 
         if heir != record and heir.space == to:
             return _require_standing(heir)
         _check_share(record, to, actor)
+        audit.note(actor.name, "share", "record", f"a {record.store} record, from {record.space} to {to}")
         if same := find_same(record, to):
             hand_over(record, _require_standing(same), actor.name, is_copy=False, at=at)
             sets.add_from(same, record, actor.name)

@@ -1,7 +1,7 @@
 """An erasure hides its text at once. Its job then scrubs the copies, in short steps that are safe to repeat."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from django.db import connection, transaction
@@ -15,7 +15,8 @@ from alembic_client.text import clean, counted
 from conversations.models import Conversation, Message, Segment, Turn
 from distillation.models import Claim
 from employees.models import Run
-from foundation.accounts.actors import Actor
+from foundation.accounts import audit
+from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.db import OUTAGES, any_of, scan
 from foundation.gateway.models import Call
@@ -157,6 +158,21 @@ def erase_session(
         return job
 
 
+def erase_transcripts(author: str, sessions: Sequence[Session], reason: str, *, inline: bool = False) -> Job:
+    """Erase sessions of one space in one job, and keep what was reviewed. The caller holds `memory_lock`."""
+    space = sessions[0].space
+    turns = Record.objects.filter(
+        space=space, session__in=any_of(one.ident for one in sessions), store=Store.TRANSCRIPT
+    )
+    title = f"Drop {counted(len(sessions), 'old session')} of {space}"
+    job = _hide(
+        _Order(replace(COMMAND_LINE, name=author), reason, SharedChoice.KEEP, inline), [space], title, turns
+    )
+    for session in sessions:
+        hide_session(session)
+    return job
+
+
 def list_shared(actor: Actor, subject: Record | Session) -> list[Record]:
     """Return the shared and approved records that erasing this would reach, whoever may read them."""
     return find_reach(_named(actor, subject), subject if isinstance(subject, Session) else None).shared
@@ -223,6 +239,8 @@ def _hide(
     )
     job = create_job(actor=actor, kind=KIND, title=title, params=params, inline=order.inline)
     confine(job, spaces)
+    named = "a session" if session else counted(records.count(), "record")
+    audit.note(actor.name, "erasure", "ordered", f"{named} in {', '.join(spaces)}, as job {job.pk}")
     erase_records(records, job, is_named=True)
     transaction.on_commit(clear_copies, robust=True)
     erase_derived(fates.erased, job, spaces)

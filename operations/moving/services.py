@@ -3,6 +3,7 @@ from collections.abc import Iterable
 from alembic_client.errors import Invalid
 from alembic_client.text import clean, quoted
 from distillation.models import Batch
+from foundation.accounts import audit
 from foundation.accounts.actors import COMMAND_LINE, Actor
 from foundation.accounts.models import Role
 from foundation.db import exclusive, scan
@@ -46,6 +47,7 @@ def move_sessions(*, actor: Actor, space: str, idents: Iterable[str], to: str) -
             session = get_session(space, ident, actor)
             require_right(actor, session)
             moves.move_session(session, to, actor.name)
+            audit.note(actor.name, "share", "session", f"a session, from {space} to {to}")
             batches = Batch.objects.filter(space=space, session=session.ident)
             for job in {*_list_imports(space, session.ident), *(one.job for one in batches if one.job)}:
                 confine(job, [to])

@@ -32,7 +32,7 @@ def test_every_page_passes_axe_and_fits_its_screen(
     while waiting:
         link = waiting.pop(0)
         kind = re.sub(r"(?<=/)(example-[\w-]+|[0-9a-f]*\d[0-9a-f]*)(?=/)|[?#].*", "", link)
-        if kind in seen or re.search(r"/export/|/guide/|/adr/|/file/|/files/", kind):
+        if kind in seen or re.search(r"csv=|/export/|/guide/|/adr/|/file/|/files/", link):
             continue
         seen.add(kind)
         page.goto(link)

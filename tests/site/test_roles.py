@@ -55,6 +55,8 @@ ROUTES = {
         **{f"POST /erasures/{noun}": SUBJECT | {"id": "x", "reason": "x"} for noun in ("record", "session")},
         "POST /spaces": {"name": "x"},
         "POST /me/space": {},
+        "POST /spaces/{name}/retention": {"days": 1},
+        "POST /clutter/mend": SUBJECT | {"kind": "same"},
         "PUT /spaces/{name}/members/{user}": {},
         "POST /shares": SUBJECT | {"to": "x"},
         "POST /sessions/move": VERDICT | {"to": "x"},
@@ -126,6 +128,8 @@ ROUTES = {
         "POST /prices/update": {},
         "POST /prices/update/file": FILES,
         "GET /users": {},
+        **{f"{method} /users/{{name}}/left": {} for method in ("GET", "POST")},
+        **{f"GET /audit{part}": {} for part in ("", "/export")},
         "POST /users": {"name": "x", "role": "viewer"},
         "PATCH /users/{name}": {},
         "POST /users/{name}/link": {},
@@ -149,15 +153,18 @@ PAGES = {
         /import/sessions/1/confirm/ /jobs/1/confirm/ /jobs/1/cancel/ /skills/1/remove/
         /spaces/ /own-space/ /spaces/1/add/ /memory/1/share/ /memory/1/project/ /sessions/1/project/
         /projects/1/ /projects/1/merge/ /projects/1/keep-apart/ /distill/orders/ /review/dropped/ /review/reports/
-        /import/meeting/ /hire/1/ /approvals/1/allow/ /approvals/1/deny/""",
+        /import/meeting/ /hire/1/ /approvals/1/allow/ /approvals/1/deny/
+        /spaces/1/retention/ /progress/tidy/""",
     "admin": """/people/ /people/1/access/ /people/1/link/ /spend/prices/ /spend/prices/remove/ /spend/calls/1/resolve/
         /memory/1/erase/ /sessions/1/erase/ /spend/calls/1/correct/ /spend/models/ /doctor/
         /spend/models/refresh/ /spend/prices/update/
         /spaces/1/close/ /sessions/1/move/ /secrets/ /secrets/1/ /import/histories/
         /connectors/ /connectors/1/check/ /connectors/1/allow/ /connectors/1/remove/ /connectors/1/sign-in/
         /spend/budgets/ /webhooks/ /webhooks/1/digest/ /webhooks/1/remove/ /webhooks/deliveries/1/retry/
-        /people/sso/ /people/sso/passwords/ /people/sso/domains/1/remove/ /people/1/unlink/ /demo/""",
+        /people/sso/ /people/sso/passwords/ /people/sso/domains/1/remove/ /people/1/unlink/ /demo/
+        /people/1/left/""",
 }
+ONLY_ADMINS_READ = {"/audit/"}
 SCOPES = {
     "agent": {
         "/me",
@@ -276,4 +283,5 @@ def test_every_page_needs_its_role(cli, provider):
                 assert refused == (ROLES.index(role) < ROLES.index(least[path])), (role, path)
             else:
                 assert client.post(address).status_code == 405, (role, path)
-                assert client.get(address).status_code != 403, (role, path)
+                is_closed = path in ONLY_ADMINS_READ and role != "admin"
+                assert (client.get(address).status_code == 403) == is_closed, (role, path)

@@ -17,7 +17,8 @@ TOP_MODULES = tuple(
     for name in ("doctor", "imports", "agents", "check", "verify", "why", "connect")
 )
 SERVER_COMMANDS = {
-    "anchor", "approval", "backup", "chat", "connector", "conversation", "demo", "distill auto", "distill cues",
+    "anchor", "approval", "audit", "backup", "chat", "clutter", "progress",
+    "connector", "conversation", "demo", "distill auto", "distill cues",
     "employee archive", "employee export", "employee hire", "employee import", "employee list", "employee restore",
     "employee run", "employee runs", "employee show", "histories", "index", "job", "memory", "model",
     "notes", "price", "project", "report", "restore", "review", "schedule", "secret", "serve", "session", "skill",

@@ -5,7 +5,7 @@ Joining and linking start with a POST, so that no other site can have a visitor'
 
 from typing import Any
 
-from django.contrib import auth, messages
+from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -15,6 +15,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from alembic_client.errors import AlembicError, Forbidden
 from foundation.accounts import people
+from foundation.accounts.signin import let_in
 from foundation.accounts.sso import CALLBACK_PATH, identities, provider
 from foundation.accounts.views import UNSENT
 from foundation.web.requests import absolute_url, actor_of, next_path
@@ -51,15 +52,19 @@ def callback(request: HttpRequest) -> HttpResponse:
         request.session.modified = False
         raise
     if "invitation" in purpose:
-        auth.login(request, identities.accept_invitation(link_digest=purpose["invitation"], claims=claims))
+        let_in(
+            request,
+            identities.accept_invitation(link_digest=purpose["invitation"], claims=claims),
+            "single sign-on",
+        )
         return redirect("home")
     if "person" in purpose:
         if purpose["person"] != request.user.pk:
             raise Forbidden("You were signed out meanwhile, so nothing was linked. Sign in and start again.")
-        auth.login(request, identities.link_identity(actor=actor_of(request), claims=claims))
+        let_in(request, identities.link_identity(actor=actor_of(request), claims=claims), "single sign-on")
         messages.success(request, "Linked. You can now sign in with single sign-on.")
         return redirect("account")
-    auth.login(request, identities.admit(claims))
+    let_in(request, identities.admit(claims), "single sign-on")
     if purpose["unsent"]:
         messages.warning(request, UNSENT)
     return redirect(purpose["next"] or "home")

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from alembic_client.errors import Conflict, Forbidden, NotFound
 from alembic_client.text import quoted
-from foundation.accounts import people, ways
+from foundation.accounts import audit, people, ways
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Identity, Invitation, Role, User
 from foundation.accounts.sso.policy import role_for_address
@@ -119,6 +119,7 @@ def unlink_identity(*, actor: Actor, name: str) -> Identity:
             _unlink(user, identity)
         if is_own and not ways.can_sign_in(user):
             raise Conflict("You could no longer sign in without this account. Ask an admin for a new link.")
+        audit.note(actor.name, "person", "unlinked", user.name)
     return identity
 
 
@@ -151,6 +152,7 @@ def _bind(user: User, claims: Claims) -> User:
         subject=claims.subject,
         defaults={"user": user, "email": claims.email, "is_linked": True},
     )
+    audit.note(user.name, "person", "linked", f"{user.name}, to an account at {claims.issuer}")
     return user
 
 

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from alembic_client.errors import Conflict, Invalid, NotFound
 from alembic_client.text import quoted
-from foundation.accounts import ways
+from foundation.accounts import audit, ways
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import AllowedDomain, PasswordsOff, Role
 from foundation.db import exclusive
@@ -24,7 +24,9 @@ def list_domains(*, actor: Actor) -> QuerySet[AllowedDomain]:
 def allow_domain(*, actor: Actor, domain: str, role: Role) -> AllowedDomain:
     """Let people from a domain join. The role is for those who join from now on."""
     actor.require(Role.ADMIN, "choose who may join")
-    return AllowedDomain.objects.update_or_create(name=_check_domain(domain), defaults={"role": role})[0]
+    allowed = AllowedDomain.objects.update_or_create(name=_check_domain(domain), defaults={"role": role})[0]
+    audit.note(actor.name, "setting", "domain-allowed", f"{allowed.name}, as {role}")
+    return allowed
 
 
 def remove_domain(*, actor: Actor, domain: str) -> AllowedDomain:
@@ -34,6 +36,7 @@ def remove_domain(*, actor: Actor, domain: str) -> AllowedDomain:
     if allowed is None:
         raise NotFound(f"{quoted(domain)} is not among the domains that may join.")
     allowed.delete()
+    audit.note(actor.name, "setting", "domain-removed", allowed.name)
     return allowed
 
 
@@ -49,6 +52,7 @@ def set_passwords(*, actor: Actor, enabled: bool) -> None:
     actor.require(Role.ADMIN, "turn passwords on or off")
     with exclusive("people"):
         PasswordsOff.objects.all().delete()
+        audit.note(actor.name, "setting", "passwords-on" if enabled else "passwords-off")
         if enabled:
             return
         ways.require_sso()

@@ -1,0 +1,1 @@
+"""Reading the audit log, which `foundation/accounts/audit.py` keeps."""

@@ -1,0 +1,1 @@
+"""Whether memory helps, what waits, and which records are dead weight."""

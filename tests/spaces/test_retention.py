@@ -1,0 +1,96 @@
+"""A space drops its old transcripts and keeps what was reviewed. An admin settles what a person leaves."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from memory.models import Record, Session
+from operations.retention.services import start_due_drops
+from tests.spaces.conftest import MARKER, SAID, facts
+from tests.support.factories import MODEL, remember
+from tests.support.pages import button
+
+pytestmark = pytest.mark.sql
+
+
+def is_stored(words):
+    return Record.objects.filter(text__contains=words).exists()
+
+
+def test_the_page_shows_first_what_goes_and_a_reviewed_record_keeps_its_quote(cli, ali, claim, work):
+    cli("review", "approve", claim, "--space", "vault")
+    start_due_drops()
+    preview = button(ali.page.get("/spaces/vault/retention/"), "Show what would go").press(days=30)
+    assert "erases 1 session with 2 turns" in preview.text
+    assert "stay, with their quotes: 1." in preview.text
+
+    assert "erases 1 session" in button(preview, "Erase sessions after 30").press(days=20).text
+    start_due_drops()
+    assert is_stored(MARKER)
+
+    button(preview, "Erase sessions after 30").press()
+    start_due_drops()
+    start_due_drops()
+
+    assert work().state == "done"
+    assert not is_stored(MARKER)
+    assert facts(ali, "vault") == [("Releases are on Tuesdays.", "approved")]
+    assert SAID in ali.page.get(Record.objects.get(ident=claim).get_absolute_url()).text
+    assert [one["actor"] for one in cli("audit", "--action", "erasure")] == ["ali"]
+
+
+def test_newer_sessions_other_spaces_and_written_records_keep_the_same_words(cli, ali, claim, history):
+    said, recently = f"{SAID} The client is {MARKER}.", timezone.now() - timedelta(days=3)
+    cli("import", history(said, "Noted.", session="s2", start=recently), "--space", "vault", "--write")
+    cli("import", history(said, "Noted.", session="s3"), "--space", "team", "--write")
+    remember(said, agent="vault")
+
+    shown = cli("space", "retention", "vault", "--days", 30)
+    assert (shown["sessions"], shown["unreviewed"], shown["written"]) == (1, 1, False)
+    cli("space", "retention", "vault", "--days", 30, "--write")
+
+    assert Record.objects.filter(text=said).count() == 3
+    assert cli("review", "list") == []
+    assert cli("space", "retention", "vault", "--days", 30)["sessions"] == 0
+    assert ali.read("/spaces")["items"][0]["keep_days"] == 30
+
+
+def test_only_an_admin_chooses_for_several_people_and_nobody_for_a_space_they_cant_read(
+    cli, api, api_as, ali
+):
+    remember("Hello.", agent="team")
+    assert api.send("POST", "/spaces/team/retention", {"days": 5}).status_code == 403
+    assert api.send("POST", "/spaces/vault/retention", {"days": 5}).status_code == 404
+    assert api_as("admin").send("POST", "/spaces/vault/retention", {"days": 5}).status_code == 403
+    assert "1 to 36,500 days" in cli.refusal("space", "retention", "team", "--days", 0)
+
+
+def test_an_admin_drops_a_disabled_persons_transcripts_unread_and_only_once(
+    cli, admin, api_as, claim, history, work
+):
+    assert api_as("admin").send("POST", "/users/ali/left", {"space": "drop"}).status_code == 409
+    page = admin.post("/people/ali/access/", {"role": "member", "is_active": "false"}, follow=True)
+    assert "What ali leaves" in page.text
+    assert MARKER not in page.text
+
+    button(page, "Save").press(space="drop")
+    work()
+
+    assert not is_stored(MARKER)
+    cli("import", history("Back again.", session="s2"), "--space", "vault", "--write")
+    start_due_drops()
+    assert Session.objects.filter(is_erased=False).count() == 1
+
+
+def test_an_admin_joins_the_space_and_takes_over_the_order_of_a_disabled_person(cli, api_as, ali, claim):
+    ada = api_as("admin")
+    ali.send("PUT", "/distillations/orders", {"agent": "vault", "model": MODEL, "monthly_usd": 2})
+    ada.send("PATCH", "/users/ali", {"active": False})
+    assert cli("user", "settle", "ali")["orders"] == ["vault"]
+
+    left = ada.send("POST", "/users/ali/left", {"space": "join", "work": "take"}).json()
+
+    assert left == {"name": "ali", "spaces": [], "schedules": [], "orders": []}
+    assert facts(ada, "vault") == [("Releases are on Tuesdays.", "pending")]
+    assert "as ada" in cli("audit", "--action", "budget")[0]["subject"]
