@@ -2,14 +2,16 @@
 
 import csv
 import io
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.db import DatabaseError, transaction
 from django.test import Client
 
 from foundation.accounts import audit
 from foundation.accounts.models import AuditEntry, User
-from tests.support.factories import remember
+from tests.support.factories import claude_lines, remember, write_files
 
 pytestmark = pytest.mark.sql
 
@@ -84,3 +86,33 @@ def test_a_subject_stays_text_on_the_page_and_in_a_spreadsheet(cli, admin, api_a
     assert "=SUM(A1)&lt;b&gt;" in admin.get("/audit/?about=sum").text
     for text in (admin.get("/audit/?about=sum&csv=1").text, cli.run("audit", "--csv", "--about", "sum").out):
         assert [row["subject"] for row in csv.DictReader(io.StringIO(text))] == ["'=SUM(A1)<b>"]
+
+
+def test_an_upgrade_begins_the_log_with_the_other_histories_once(cli, api_as, monkeypatch, tmp_path):
+    with monkeypatch.context() as before_the_log:
+        before_the_log.setattr(audit, "note", lambda *entry: None)
+        ada = api_as("admin")
+        for ident in ("quokka-deal", "quokka-price"):
+            remember(f"The {ident} is signed.", agent="ana", id=ident)
+        cli("space", "create", "team")
+        cli("import", write_files(tmp_path, {"a.jsonl": claude_lines("A quokka.", "Noted.")}), "--write")
+        cli("session", "move", "s1", "--space", "team", "--to", "ana")
+        ada.send("POST", "/shares", {"agent": "ana", "id": "quokka-deal", "to": "team"})
+        ada.send("POST", "/erasures/record", {"agent": "ana", "id": "quokka-price", "reason": "quokka"})
+        ada.send("PUT", "/budgets", {"monthly_usd": 5})
+    assert cli("audit") == []
+
+    for _ in range(2):
+        import_module("memory.migrations.0039_audit_earlier_events").fill(apps, None)
+
+    entries = [(one["actor"], one["action"], one["subject"]) for one in cli("audit")]
+    for entry in (
+        ("not recorded", "person.added", "ada"),
+        ("command line", "space.changed", "team: command line created it, open."),
+        ("command line", "share.session", "2 records from team to ana, on that day"),
+        ("ada", "share.record", "a semantic record, from ana to team"),
+        ("ada", "erasure.ordered", "1 record in ana, on that day"),
+        ("ada", "budget.set", "everything: $5.00 a month"),
+    ):
+        assert entries.count(entry) == 1, entries
+    assert "quokka" not in str(entries)
