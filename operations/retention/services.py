@@ -7,6 +7,7 @@ from django.db.models import Count, F, Q, QuerySet, Sum
 from django.utils import timezone
 from typing_extensions import TypedDict
 
+from alembic_client.documents.kinds import KINDS as DOCUMENT_KINDS
 from alembic_client.errors import Conflict, Forbidden, Invalid
 from alembic_client.text import counted, quoted
 from foundation.accounts.actors import COMMAND_LINE, Actor
@@ -46,8 +47,12 @@ class RetentionOut(LossOut):
 
 
 def _list_old(space: str, days: int | None) -> QuerySet[Session]:
-    """The sessions that ended more than so many days ago, or with None all of them."""
+    """The sessions that ended more than so many days ago, or with None all of them.
+
+    Documents are left out. One is in force however old it is, and no space could import it again.
+    """
     sessions = Session.objects.visible_to(COMMAND_LINE).filter(space=space, is_erased=False)
+    sessions = sessions.exclude(source__in=DOCUMENT_KINDS)
     if days is not None:
         sessions = sessions.filter(ended_at__lt=timezone.now() - timedelta(days=days))
     return sessions.order_by("ended_at")

@@ -251,3 +251,23 @@ def test_connect_previews_the_repositorys_documents(cli, repository):
     report = cli("connect", "claude", "--docs")
 
     assert (report["docs"]["written"], report["docs"]["new"]) == (False, 2)
+
+
+@pytest.mark.sql
+@pytest.mark.parametrize("has_left", [False, True])
+def test_dropping_transcripts_spares_a_document_which_any_space_can_still_import(
+    cli, api_as, repository, has_left
+):
+    api_as("member")
+    cli("space", "create", "vault", "--private", "--member", "mel")
+    top = repository.commit({"CLAUDE.md": CLAUDE})
+    cli("import", "--docs", top, "--space", "vault", "--write")
+
+    if has_left:
+        api_as("admin").send("PATCH", "/users/mel", {"active": False})
+        cli("user", "settle", "mel", "--drop-transcripts")
+    else:
+        cli("space", "retention", "vault", "--days", 1, "--write")
+
+    assert cli("import", "--docs", top, "--space", "team", "--write")["new"] == 2
+    assert RULE in str(cli("memory", "transcript", "list", "--space", "vault"))
