@@ -29,6 +29,8 @@ from memory.review.repeats import MAX_COMPARED, Comparable, group_alike
 
 UNUSED_FOR = timedelta(days=30)
 LEAST_STOPS, MAX_LISTED = 3, 50
+_RELATIONS = {"before", "after", "over", "under", "above", "below", "only", "unless"}
+"""Small words that change what a rule says."""
 Kind = Literal["overridden", "same", "unused"]
 
 
@@ -78,9 +80,20 @@ def _adds_nothing(record: Record, kept: Record) -> bool:
         record.space == kept.space
         and (not record.when or record.when == kept.when)
         and has_negation(record.text) == has_negation(kept.text)
-        and subject_terms(record.text) <= subject_terms(kept.text)
+        and _has_words_in_order(kept.text, record.text)
         and set(re.findall(r"\d+", record.text)) <= set(re.findall(r"\d+", kept.text))
     )
+
+
+def _has_words_in_order(text: str, part: str) -> bool:
+    """Whether a text has another's main words in their order. "Tabs over spaces" isn't "spaces over tabs"."""
+    held = _list_words(text)
+    return all(word in held for word in _list_words(part))  # Each search goes on from the last one's find.
+
+
+def _list_words(text: str) -> Iterator[str]:
+    for word in text.split():
+        yield from sorted(subject_terms(word) | ({word.lower()} & _RELATIONS))
 
 
 def _rank_for_keeping(record: Record) -> tuple[bool, bool, datetime, int]:

@@ -101,6 +101,14 @@ def test_of_two_records_that_say_the_same_the_one_with_cues_stays(cli, api):
     assert cli("clutter", "mend", "new", "same", "--space", "team")["status"] == "superseded"
 
 
+@pytest.mark.parametrize("opposite", ["Run the tests before the linter.", "Run the linter after the tests."])
+def test_opposites_with_the_same_main_words_dont_say_the_same(api, opposite):
+    remember("Run the linter before the tests.", agent="team")
+    remember(opposite, agent="team")
+
+    assert api.read("/clutter")["items"] == []
+
+
 def test_a_record_is_unused_only_where_others_were_given_for_a_month(api, monkeypatch):
     monkeypatch.setattr(clutter, "UNUSED_FOR", timedelta())
     given = remember("Releases are on Tuesdays.", agent="team", project="shop")
