@@ -58,6 +58,8 @@ _SET_STATUSES = """
 
 # For a tombstone in another space, whose readers may not be meant to read the reason.
 AS_A_COPY = "It was a copy of text that was erased."
+# For a turn that its space no longer keeps. Nobody judged its words, so other spaces may have them.
+EXPIRED = "Its space dropped its old transcripts."
 
 
 class Purge(Payload, extra="allow"):
@@ -155,6 +157,7 @@ def find_erased(space: str, sessions: Iterable[str], turn_keys: Iterable[str]) -
     spaces = list_space_names(COMMAND_LINE)
     erased = Session.objects.filter(space__in=spaces, ident__in=any_of(set(sessions)), is_erased=True)
     turns = Record.objects.filter(space__in=spaces, source_key__in=any_of(turn_keys), erasure__isnull=False)
+    turns = turns.filter(Q(space=space) | ~Q(erasure__reason=EXPIRED))
     if (
         space in private_spaces()
     ):  # What was erased from elsewhere may have been erased so as to be only here.

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from django.db import connection, transaction
-from django.db.models import Model, Q, QuerySet
+from django.db.models import F, Model, Q, QuerySet
 from django.utils import timezone
 from more_itertools import chunked
 
 from alembic_client.errors import Conflict, Invalid
+from alembic_client.names import ERASED
 from alembic_client.sync import clear_copies
 from alembic_client.text import clean, counted
 from conversations.models import Conversation, Message, Segment, Turn
@@ -33,7 +34,7 @@ from memory.erasure.copies import Copies, find_copies
 from memory.erasure.eraser import Eraser
 from memory.erasure.reach import SharedChoice, decide_fates, find_reach
 from memory.erasure.survivors import hand_back, requote
-from memory.erasure.tombstones import Purge, erase_derived, erase_records
+from memory.erasure.tombstones import EXPIRED, Purge, erase_derived, erase_records
 from memory.models import (
     AgentReport,
     Comment,
@@ -158,18 +159,21 @@ def erase_session(
         return job
 
 
-def erase_transcripts(author: str, sessions: Sequence[Session], reason: str, *, inline: bool = False) -> Job:
-    """Erase sessions of one space in one job, and keep what was reviewed. The caller holds `memory_lock`."""
+def erase_transcripts(author: str, sessions: Sequence[Session], *, inline: bool = False) -> Job:
+    """Erase the turns of some of a space's sessions in one job, inside `memory_lock`, and keep what was reviewed.
+
+    A session that is resumed later takes new turns.
+    """
     space = sessions[0].space
     turns = Record.objects.filter(
         space=space, session__in=any_of(one.ident for one in sessions), store=Store.TRANSCRIPT
     )
     title = f"Drop {counted(len(sessions), 'old session')} of {space}"
     job = _hide(
-        _Order(replace(COMMAND_LINE, name=author), reason, SharedChoice.KEEP, inline), [space], title, turns
+        _Order(replace(COMMAND_LINE, name=author), EXPIRED, SharedChoice.KEEP, inline), [space], title, turns
     )
-    for session in sessions:
-        hide_session(session)
+    emptied = Session.objects.filter(pk__in=any_of(one.pk for one in sessions))
+    emptied.update(title=ERASED, distilled_turns=F("turns"))
     return job
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from alembic_client.answers import Use
@@ -20,7 +20,7 @@ from memory.core.closeness import subject_terms
 from memory.core.quoting import has_negation
 from memory.core.records import KNOWLEDGE
 from memory.cues.services import set_cues
-from memory.models import Exposure, Record, RecordQuerySet, UseCount
+from memory.models import CueSet, Exposure, Record, RecordQuerySet, UseCount
 from memory.projects.models import project_key
 from memory.provenance.lineage import SOUND
 from memory.provenance.uses import count_by_use
@@ -100,6 +100,11 @@ def _rank_for_keeping(record: Record) -> tuple[bool, bool, datetime, int]:
     return bool(record.when), record.is_pinned, record.at, record.pk
 
 
+def _list_guards() -> QuerySet[CueSet]:
+    """The cues that stop calls. Their record does its job also while nobody goes against it."""
+    return CueSet.objects.filter(is_current=True, when__has_any_keys=["commands", "code"])
+
+
 def _list_unused(standing: RecordQuerySet) -> Iterator[Clutter]:
     """The records that nobody was ever given, though agents in their project were given others for a month."""
     since = timezone.now() - UNUSED_FOR
@@ -110,6 +115,7 @@ def _list_unused(standing: RecordQuerySet) -> Iterator[Clutter]:
         for key in rows.order_by().values_list(project_key("record__"), flat=True).distinct()
     }
     unused = standing.filter(recorded_at__lt=since).in_projects(served).exclude(Q(is_pinned=True))
+    unused = unused.exclude(Exists(_list_guards().filter(record=OuterRef("pk"))))
     for rows in (Exposure.objects, UseCount.objects):
         unused = unused.exclude(Exists(rows.filter(record=OuterRef("pk"))))
     for record in unused.order_by("id")[: MAX_LISTED if served else 0]:

@@ -59,7 +59,7 @@ def settle(
             if space == "join":
                 spaces.add_member(actor=actor, name=one["agent"], user=actor.name)
             elif space == "drop":
-                jobs += drop_all(actor, one["agent"], f"{left['name']} has left.", inline=inline)
+                jobs += drop_all(actor, one["agent"], inline=inline)
         if work != "keep":
             _settle_work(actor, left, is_taken=work == "take")
     return jobs

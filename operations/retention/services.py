@@ -3,7 +3,7 @@
 import logging
 from datetime import timedelta
 
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 from typing_extensions import TypedDict
 
@@ -46,12 +46,17 @@ class RetentionOut(LossOut):
     written: bool
 
 
+def _list_kept_turns(space: str) -> QuerySet[Record]:
+    return Record.objects.visible_to(COMMAND_LINE).filter(space=space, store=Store.TRANSCRIPT, erasure=None)
+
+
 def _list_old(space: str, days: int | None) -> QuerySet[Session]:
     """The sessions that ended more than so many days ago, or with None all of them.
 
-    Documents are left out. One is in force however old it is, and no space could import it again.
+    Documents are left out. One is in force however old it is.
     """
     sessions = Session.objects.visible_to(COMMAND_LINE).filter(space=space, is_erased=False)
+    sessions = sessions.filter(Exists(_list_kept_turns(space).filter(session=OuterRef("ident"))))
     sessions = sessions.exclude(source__in=DOCUMENT_KINDS)
     if days is not None:
         sessions = sessions.filter(ended_at__lt=timezone.now() - timedelta(days=days))
@@ -83,9 +88,7 @@ def choose_retention(*, actor: Actor, name: str, days: int | None, write: bool) 
 def count_loss(space: str, old: QuerySet[Session] | None = None) -> LossOut:
     """Count what erasing some of a space's sessions would take, or erasing all."""
     old = (_list_old(space, None) if old is None else old).order_by()
-    sizes = old.aggregate(
-        sessions=Count("pk"), size=Sum("turns"), left=Count("pk", Q(distilled_turns__lt=F("turns")))
-    )
+    sizes = old.aggregate(sessions=Count("pk"), left=Count("pk", Q(distilled_turns__lt=F("turns"))))
     made = Record.objects.visible_to(COMMAND_LINE).with_status().exclude(store=Store.TRANSCRIPT)
     made = made.filter(
         space=space, session__in=old.values("ident"), origin__in=(Origin.DISTILLED, Origin.WRITTEN)
@@ -93,7 +96,7 @@ def count_loss(space: str, old: QuerySet[Session] | None = None) -> LossOut:
     return {
         "agent": space,
         "sessions": sizes["sessions"],
-        "turns": sizes["size"] or 0,
+        "turns": _list_kept_turns(space).filter(session__in=old.values("ident")).count(),
         "undistilled": sizes["left"],
         "unreviewed": made.in_status(Status.PENDING).count(),
         "reviewed": made.in_status(Status.APPROVED, Status.ACTIVE).count(),
@@ -107,7 +110,7 @@ def describe_due(due: RetentionOut) -> str:
         return f"No session ended more than {counted(due['days'], 'day')} ago, so nothing goes yet."
     return (
         f"This erases {counted(due['sessions'], 'session')} with {counted(due['turns'], 'turn')}, for good. "
-        f"Not distilled yet: {due['undistilled']:,}. Unreviewed claims that go with them: {due['unreviewed']:,}. "
+        f"Not distilled yet: {due['undistilled']:,}. Unreviewed claims that go too, unless a newer session supports them: {due['unreviewed']:,}. "
         f"Reviewed records that stay, with their quotes: {due['reviewed']:,}."
     )
 
@@ -120,16 +123,15 @@ def drop_due(name: str, *, inline: bool = False) -> Job | None:
             return None
         if not (sessions := list(_list_old(name, space.keep_days)[:SESSIONS_IN_A_JOB])):
             return None
-        reason = f"{space.keep_days_by} chose to keep this space's transcripts for {counted(space.keep_days, 'day')}."
-        return erase_transcripts(space.keep_days_by, sessions, reason, inline=inline)
+        return erase_transcripts(space.keep_days_by, sessions, inline=inline)
 
 
-def drop_all(actor: Actor, space: str, reason: str, *, inline: bool = False) -> list[Job]:
+def drop_all(actor: Actor, space: str, *, inline: bool = False) -> list[Job]:
     """Start erasing every session that a space has now. What arrives later stays."""
     with memory_lock():
         sessions = list(_list_old(space, None))
         return [
-            erase_transcripts(actor.name, sessions[start : start + SESSIONS_IN_A_JOB], reason, inline=inline)
+            erase_transcripts(actor.name, sessions[start : start + SESSIONS_IN_A_JOB], inline=inline)
             for start in range(0, len(sessions), SESSIONS_IN_A_JOB)
         ]
 

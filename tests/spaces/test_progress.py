@@ -113,6 +113,7 @@ def test_a_record_is_unused_only_where_others_were_given_for_a_month(api, monkey
     monkeypatch.setattr(clutter, "UNUSED_FOR", timedelta())
     given = remember("Releases are on Tuesdays.", agent="team", project="shop")
     remember("The logo is green.", agent="team", project="shop", id="logo")
+    remember("Use pnpm.", "decision", "team", project="shop", when=CUES)
     remember("The blog runs on Hugo.", agent="team", project="blog")
     happen(given, "prompt", days_ago=1)
 

@@ -80,7 +80,7 @@ def test_an_admin_drops_a_disabled_persons_transcripts_unread_and_only_once(
     assert not is_stored(MARKER)
     cli("import", history("Back again.", session="s2"), "--space", "vault", "--write")
     start_due_drops()
-    assert Session.objects.filter(is_erased=False).count() == 1
+    assert is_stored("Back again.")
 
 
 def test_an_admin_joins_the_space_and_takes_over_the_order_of_a_disabled_person(cli, api_as, ali, claim):
@@ -94,3 +94,16 @@ def test_an_admin_joins_the_space_and_takes_over_the_order_of_a_disabled_person(
     assert left == {"name": "ali", "spaces": [], "schedules": [], "orders": []}
     assert facts(ada, "vault") == [("Releases are on Tuesdays.", "pending")]
     assert "as ada" in cli("audit", "--action", "budget")[0]["subject"]
+
+
+def test_a_dropped_session_takes_new_turns_and_other_spaces_can_still_import_it(cli, ali, claim, history):
+    cli("space", "retention", "vault", "--days", 30, "--write")
+    resumed = history(f"{SAID} The client is {MARKER}.", "Noted.", "One more thing.", "Done.")
+
+    for space in ("vault", "team"):
+        cli("import", resumed, "--space", space, "--write")
+
+    assert [one.space for one in Record.objects.filter(text__contains=MARKER)] == ["team"]
+    assert Record.objects.filter(text="One more thing.").count() == 2
+    assert MARKER not in Session.objects.get(space="vault").title
+    assert cli("space", "retention", "vault", "--days", 30)["turns"] == 2
