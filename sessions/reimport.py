@@ -102,7 +102,7 @@ def release_actions(space: str, late: Sequence[MaskedTurn]) -> set[str]:
 def retitle(session: Session, disowned: Sequence[str], *, has_grown: bool) -> None:
     """Give a session a better title, if it needs one.
 
-    A title that is the start of a turn gives way to a better one.
+    A title that was made from a turn gives way to a better one.
     """
     is_disowned = any(is_opening_of(session.title, text) for text in disowned)
     may_improve = is_disowned or has_grown or is_weak(session.title)

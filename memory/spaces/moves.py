@@ -9,6 +9,7 @@ from django.db.models.functions import Substr
 from more_itertools import chunked
 
 from alembic_client.errors import Conflict
+from alembic_client.histories.titles import is_opening_of, make_title
 from alembic_client.text import quoted
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.people import has_several_people
@@ -172,19 +173,21 @@ def _leave_behind(claim: Record, target: str, author: str) -> None:
 
 def _retitle_forks(session: Session, records: RecordQuerySet) -> None:
     """Rename the forks that are named after turns of this session, which they copied."""
-    openings = [
-        " ".join(text.split()) for text in records.values_list(Substr("text", 1, 400), flat=True)[:50]
-    ]
+    openings = list(records.values_list(Substr("text", 1, 1000), flat=True)[:50])
+    made, starts = set(map(make_title, openings)), [" ".join(text.split()) for text in openings]
     for other in (
         Session.objects.filter(space=session.space)
         .exclude(pk=session.pk)
         .exclude(title="")
         .only("title", "space", "ident")
     ):
-        title = other.title.removesuffix("…")
-        if other.title == session.title or any(text.startswith(title) for text in openings):
-            own = (" ".join(text.split()) for text in other.records.values_list("text", flat=True)[:50])
-            if not any(text.startswith(title) for text in own):
+        if (
+            other.title == session.title
+            or other.title in made
+            or any(text.startswith(other.title.removesuffix("…")) for text in starts)
+        ):
+            own = other.records.values_list("text", flat=True)[:50]
+            if not any(is_opening_of(other.title, text) for text in own):
                 save_changes(other, title=FORK_TITLE)
 
 
