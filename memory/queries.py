@@ -1,6 +1,6 @@
 """Listing, finding and searching the records that a person may read."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -24,6 +24,7 @@ from memory.spaces import notes
 
 NOT_WITHDRAWN = (Status.ACTIVE, Status.APPROVED, Status.PENDING)
 MAX_ANSWERS = 3
+EXAMPLE_SPACE = "example"
 _COMMON = (None, "", Status.ACTIVE)
 
 
@@ -290,7 +291,14 @@ def list_actions(session: Session, actor: Actor) -> QuerySet[TurnAction]:
 
 @once_per_reading
 def list_space_names(actor: Actor) -> list[str]:
-    return sorted(set(Tally.objects.values_list("space", flat=True)) - access.closed_spaces(actor))
+    names = set(Tally.objects.values_list("space", flat=True))
+    return sorted(names - access.closed_spaces(actor) - find_vacated(names, actor))
+
+
+def find_vacated(spaces: Collection[str], actor: Actor) -> set[str]:
+    """Return the examples' space if it is among these, and has only the tombstones that their removal leaves."""
+    standing = Record.objects.visible_to(actor).filter(space=EXAMPLE_SPACE, erasure=None)
+    return {EXAMPLE_SPACE} if EXAMPLE_SPACE in spaces and not standing.exists() else set()
 
 
 def count_records(actor: Actor, **scope: object) -> int:

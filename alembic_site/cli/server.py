@@ -18,7 +18,7 @@ demo_commands = Group("Manage the examples that `alembic serve --demo` adds.")
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
-    demo: Annotated[bool, typer.Option("--demo", help="Add example employees, skills and history.")] = False,
+    demo: Annotated[bool, typer.Option("--demo", help="Add made-up examples of the whole product.")] = False,
     no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave jobs to `alembic worker`.")] = False,
 ) -> None:
     """Serve the dashboard and the API, with a worker."""

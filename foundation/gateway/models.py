@@ -16,6 +16,21 @@ class CallState(models.TextChoices):
     UNKNOWN = "unknown", "May have been billed"
 
 
+EXAMPLE_PURPOSE = "example"
+
+
+class _Calls(models.Manager["Call"]):
+    """The real calls or the demo's made-up ones, so that no sum or budget can mix the two."""
+
+    def __init__(self, *, examples: bool = False) -> None:
+        super().__init__()
+        self.examples = examples
+
+    def get_queryset(self) -> models.QuerySet["Call"]:
+        is_example = models.Q(purpose=EXAMPLE_PURPOSE)
+        return super().get_queryset().filter(is_example if self.examples else ~is_example)
+
+
 class Call(models.Model):
     """A ledger row: one request to the provider, committed before it is sent, or a correction of its cost."""
 
@@ -49,6 +64,9 @@ class Call(models.Model):
     request_id = models.CharField(max_length=200, blank=True, help_text="The provider's, for its console.")
     note = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    objects = _Calls()
+    examples = _Calls(examples=True)
 
     class Meta:
         constraints = [

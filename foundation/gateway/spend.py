@@ -24,13 +24,14 @@ def month_bounds(month: str | None) -> tuple[datetime, datetime]:
     return start, (start + timedelta(days=32)).replace(day=1)
 
 
-def calls_in(month: str | None) -> QuerySet[Call]:
+def calls_in(month: str | None, *, examples: bool = False) -> QuerySet[Call]:
     start, end = month_bounds(month)
-    return ledger.list_calls().filter(created_at__gte=start, created_at__lt=end)
+    calls = Call.examples.order_by("-id") if examples else ledger.list_calls()
+    return calls.filter(created_at__gte=start, created_at__lt=end)
 
 
-def summarise_spend(month: str | None = None) -> SpendOut:
-    calls = calls_in(month)
+def summarise_spend(month: str | None = None, *, examples: bool = False) -> SpendOut:
+    calls = calls_in(month, examples=examples)
     settled = calls.filter(state=CallState.SETTLED)
     charges = ledger.total_charges(calls)
     spent, reserved, budget = charges.cost_usd, charges.reserved_usd, ledger.find_budget()

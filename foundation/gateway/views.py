@@ -23,19 +23,23 @@ def render_spend(request: HttpRequest, **more: object) -> HttpResponse:
     month = request.GET.get("month")
     summary = spend.summarise_spend(month)
     start, end = spend.month_bounds(month)
-    by_day = {share["name"]: share for share in summary["by_day"]}
+    shows_examples = spend.calls_in(month, examples=True).exists() and not spend.calls_in(month).exists()
+    charts = spend.summarise_spend(month, examples=True) if shows_examples else summary
+    by_day = {share["name"]: share for share in charts["by_day"]}
     days = [f"{start + timedelta(days=offset):%Y-%m-%d}" for offset in range((end - start).days)]
     is_corrected = Exists(ledger.list_calls().filter(corrects=OuterRef("pk")))
     context = {
         "spend": summary,
+        "shows_examples": shows_examples,
         "start": start,
         "earlier": f"{start - timedelta(days=1):%Y-%m}",
         "later": f"{end:%Y-%m}" if start < ledger.month_start() else None,
         "days": _bars([by_day.get(day, {"name": day, "cost_usd": "0", "calls": 0}) for day in days]),
-        "peak": max((Decimal(share["cost_usd"]) for share in summary["by_day"]), default=0),
-        "breakdowns": {"employee": _bars(summary["by_employee"]), "purpose": _bars(summary["by_purpose"])},
+        "peak": max((Decimal(share["cost_usd"]) for share in charts["by_day"]), default=0),
+        "breakdowns": {"employee": _bars(charts["by_employee"]), "purpose": _bars(charts["by_purpose"])},
         "page": paginate(
-            spend.calls_in(month).annotate(is_corrected=is_corrected), request.GET.get("cursor")
+            spend.calls_in(month, examples=shows_examples).annotate(is_corrected=is_corrected),
+            request.GET.get("cursor"),
         ),
     }
     return render(request, "gateway/spend.html", context | more)

@@ -56,6 +56,10 @@ class Job(models.Model):
         return replace(Actor.of(self.user), is_borrowed=self.is_borrowed) if self.user else COMMAND_LINE
 
     @property
+    def is_example(self) -> bool:
+        return "is_example" in self.params
+
+    @property
     def is_open(self) -> bool:
         return self.state in OPEN_STATES
 

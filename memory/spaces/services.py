@@ -20,6 +20,7 @@ from foundation.db import save_changes
 from memory.access import closed_spaces, memory_lock, require_writable
 from memory.models import Tally
 from memory.provenance import changes
+from memory.queries import find_vacated
 from memory.spaces.models import Space, SpaceEvent
 
 
@@ -55,7 +56,8 @@ def list_spaces(actor: Actor) -> list[SpaceView]:
     """
     closed = closed_spaces(actor)
     sizes = dict(Tally.objects.values_list("space").annotate(Sum("count")))
-    views = {name: SpaceView(name, False, [], size) for name, size in sizes.items()}
+    vacated = find_vacated(sizes, actor)
+    views = {name: SpaceView(name, False, [], size) for name, size in sizes.items() if name not in vacated}
     for space in Space.objects.prefetch_related("members"):
         members = sorted(user.name for user in space.members.all())
         size = None if space.name in closed else sizes.get(space.name, 0)

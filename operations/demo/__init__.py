@@ -22,14 +22,15 @@ from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
 from foundation.gateway.messages import Reply, TextBlock
 from memory.core.records import Store
-from memory.queries import get_record, list_records
+from memory.queries import EXAMPLE_SPACE, get_record, list_records
 from memory.recall import EXAMPLE_PROJECT
 from memory.services import add_record, mark_superseded
+from operations.demo import activity
 from sessions.services import get_session
 from sessions.writer import Writer
 from skills.transfer import import_skills
 
-AGENT = "example"
+AGENT = EXAMPLE_SPACE
 ACTOR = Actor("example data", Role.ADMIN)
 _HERE = Path(__file__).parent
 
@@ -61,6 +62,10 @@ def add_examples() -> bool:
         mark_superseded(actor=ACTOR, space=AGENT, ident="example-any-day", by="example-no-fridays")
     for ident, records in history["replies"].items():
         _distill(load_session(get_session(AGENT, ident, ACTOR), ACTOR), json.dumps({"records": records}))
+    stop, moved = history["stop"], history["moved"]
+    activity.add_stop(ACTOR, get_record(AGENT, stop["id"], ACTOR), stop["when"])
+    activity.add_moved_code(ACTOR, get_record(AGENT, moved["id"], ACTOR), moved["path"])
+    activity.add_turns(ACTOR, history["turns"])
     return True
 
 

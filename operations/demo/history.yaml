@@ -40,3 +40,10 @@ replies:
   example-timetable:
     - {kind: semantic, text: "Times are stored in UTC, and shown in the port's own time zone.", quote: "We store times in UTC and always show them in the port's own time zone.", associations: [time zones]}
     - {kind: semantic, text: Support gets 40 tickets a week about the timetable., quote: Support gets a ticket about it every week.}
+# No model wrote these replies, and their costs count against no budget.
+turns:
+  - {as: run, employee: example-release-manager, days_ago: 6, usd: "0.0112", asked: "Can release 2.4 go out this Friday?", reply: "No. The team doesn't release on Fridays, since nobody is on call for the weekend's sailings. The backfill has not run on staging either."}
+  - {as: run, employee: example-support-writer, days_ago: 3, usd: "0.0021", asked: Tell a customer when support answers., reply: "We answer from 07:00 to 21:00, Lisbon time."}
+  - {as: chat, employee: example-release-manager, days_ago: 1, usd: "0.0187", asked: "How do we cut a release?", reply: "Run the migrations on staging, and tag the commit. Then deploy one region, and watch its errors for an hour."}
+stop: {id: example-release-steps, when: {commands: [harbour deploy --all-regions*]}}
+moved: {id: example-refund-lock, path: refunds/locks.py}

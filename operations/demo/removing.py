@@ -18,6 +18,7 @@ from memory.projects.models import Placement
 from memory.queries import list_records
 from memory.recall import EXAMPLE_PROJECT
 from operations.demo import ACTOR, AGENT
+from operations.demo.activity import remove_activity
 from operations.erasure.services import erase_many
 from operations.erasure.sessions import hide_session
 from skills.models import Skill
@@ -61,6 +62,7 @@ def remove_examples(*, actor: Actor, inline: bool = False) -> tuple[Examples, Jo
         examples, job = find_examples(actor), None
         if not examples:
             raise NotFound("There are no examples to remove.")
+        remove_activity(ACTOR, examples.records)
         if examples.records:
             job = erase_many(
                 actor=actor,

@@ -7,9 +7,11 @@ from django.db.migrations.loader import MigrationLoader
 
 from alembic_client.projects import Certainty
 from coding_agents import context
-from memory.models import Session
+from conversations.models import Conversation
+from employees.models import Run
+from memory.models import Exposure, Session
 from memory.projects import placements
-from memory.projects.models import Placement, Project
+from memory.projects.models import Placement
 from memory.recall import EXAMPLE_PROJECT
 from operations.demo import add_examples
 from tests.support.factories import hire, remember
@@ -74,7 +76,6 @@ def test_the_migration_takes_stored_examples_out_of_real_projects(cli, api):
     placements.assign(
         Session.objects.all(), placements.ensure_project("harbour", "example"), Certainty.GUESSED
     )
-    Project.objects.filter(name=EXAMPLE_PROJECT).delete()
     remember("The real harbour has two piers.", agent="example", project="harbour")
     assert FRIDAYS in brief(api, project="shop")
 
@@ -106,6 +107,8 @@ def test_one_action_removes_them_for_good(cli, admin, api_as, work, entrance):
     assert work().state == "done"
     assert not add_examples()
 
+    assert not any(model.objects.exists() for model in (Run, Conversation, Exposure))
+    assert "made-up" not in admin.get("/spend/").text
     for listing in ("session", "employee", "skill", "project", "review", "schedule"):
         assert cli(listing, "list") == [], listing
     assert [one.text for one in admin.get("/memory/").context["page"].rows] == [
@@ -124,3 +127,43 @@ def test_what_the_team_made_its_own_stays(cli, provider):
     assert [one["name"] for one in cli("skill", "list")] == ["example-support-reply"]
     assert cli("employee", "show", "example-release-manager")["archived"] is True
     assert "no examples" in cli.refusal("demo", "remove")
+
+
+def test_what_happens_is_shown_once_as_an_example_and_costs_nothing(cli, admin):
+    add_examples()
+
+    [chat], runs = Conversation.objects.all(), Run.objects.all()
+    assert len(runs) == 2
+    for one in (chat, *runs):
+        assert "No model was asked, and nothing was paid." in admin.get(one.get_absolute_url()).text
+    for job in (chat.turns.get().job, runs[0].job):
+        assert "Example" in admin.get(f"/jobs/{job.pk}/", follow=True).text
+    spend = admin.get("/spend/").text
+    assert "count against no budget" in spend
+    assert "$0.0187" in spend
+    assert cli("spend")["remaining_usd"] == cli("spend")["budget_usd"]
+    assert cli("spend")["by_day"] == []
+    assert Exposure.objects.get(use="stop").record.ident == "example-release-steps"
+    assert [one["id"] for one in cli("anchor", "moved")] == ["example-refund-lock"]
+
+
+def test_a_chat_that_someone_went_on_with_outlives_the_examples(cli, admin, provider):
+    chat = Conversation.objects.get()
+    cli("chat", chat.employee.slug, "--resume", chat.ident, "--message", "And then?", "--online")
+    assert "count against no budget" not in admin.get("/spend/").text
+    spent = cli("spend")["spent_usd"]
+
+    cli("demo", "remove")
+
+    assert admin.get(chat.get_absolute_url()).status_code == 200
+    assert chat.turns.count() == 2
+    assert cli("spend")["spent_usd"] == spent
+
+
+def test_removing_them_leaves_no_empty_space(cli, admin):
+    assert "example" in [one["name"] for one in cli("space", "list")]
+
+    cli("demo", "remove")
+
+    assert "example" not in [one["name"] for one in cli("space", "list")]
+    assert 'value="example"' not in admin.get("/memory/").text
