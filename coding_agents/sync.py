@@ -22,7 +22,7 @@ from employees.models import Employee
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.validation import Filled, Strict, Text
 from foundation.db import any_of
-from memory.access import closed_spaces
+from memory.access import closed_spaces, private_spaces
 from memory.core.records import KNOWLEDGE, Origin, Status, Store
 from memory.core.rendering import as_data, list_labels, render_text
 from memory.cues.models import CueSet
@@ -135,7 +135,9 @@ def _digest_access(actor: Actor, employee: Employee | None) -> str:
         actor.name,
         str(timezone.now().date()),
         bound,
-        *sorted(closed_spaces(_reader_of(actor, employee))),
+        *sorted(closed := closed_spaces(_reader_of(actor, employee))),
+        "private, and readable:",
+        *sorted(private_spaces() - closed),
     ]
     return hashlib.sha256("\n".join(facts).encode()).hexdigest()[:16]
 
@@ -160,12 +162,14 @@ def _describe_records(records: list[Record]) -> list[Entry]:
     counts, reported = uses.count_by_use(keys), weigh_reports(keys)
     unvouched = CueSet.objects.filter(record__in=any_of(keys), is_current=True, is_vouched=False)
     unread = set(unvouched.values_list("record", flat=True))
+    public = set(Record.objects.visible_to(ANYONE).filter(pk__in=any_of(keys)).values_list("pk", flat=True))
     return [
-        _describe(one, uses.weigh(counts[one.pk]) + reported[one.pk], one.pk not in unread) for one in records
+        _describe(one, uses.weigh(counts[one.pk]) + reported[one.pk], one.pk not in unread, one.pk in public)
+        for one in records
     ]
 
 
-def _describe(record: Record, worth: int, has_vouched_cues: bool) -> Entry:
+def _describe(record: Record, worth: int, has_vouched_cues: bool, is_open: bool) -> Entry:
     data, when = record.data, record.when or {}
     details = [data.get("concept", ""), data.get("rationale", ""), *data.get("steps", ())]
     is_groundless = record.code_state in GROUNDLESS
@@ -186,6 +190,7 @@ def _describe(record: Record, worth: int, has_vouched_cues: bool) -> Entry:
         worth=worth,
         stops_plans=record.store == Store.DECISION and is_sure and "asks" in when,
         is_groundless=is_groundless,
+        is_open=is_open,
         written=[one["quote"] for one in record.quotes]
         if "document" in data and "reworded" not in data and "supersedes" not in data
         else [],

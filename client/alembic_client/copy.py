@@ -66,6 +66,8 @@ class Entry(TypedDict):
     """It is a decision, and a person wrote or approved its asks."""
     is_groundless: bool
     """Its code is gone or was never merged, so only a prompt that bears on it brings it."""
+    is_open: NotRequired[bool]
+    """Everyone on the server may read it. An older server doesn't say."""
     written: NotRequired[list[str]]
     """What it quotes from a document of the repository."""
 

@@ -9,7 +9,7 @@ from alembic_client.documents.adrs import is_in_force
 from alembic_client.errors import Conflict, Invalid
 from alembic_client.masking import mask
 from alembic_client.text import clean, quoted
-from foundation.accounts.actors import Actor
+from foundation.accounts.actors import ANYONE, Actor
 from foundation.accounts.models import Role
 from foundation.db import any_of
 from memory.access import memory_lock
@@ -40,7 +40,8 @@ def list_verifiable(actor: Actor) -> RecordQuerySet:
 def list_subjects(actor: Actor, projects: Collection[int]) -> list[Subject]:
     """The current and pending records of these projects, as `verify` needs them."""
     records = list_verifiable(actor).filter(placement__project__in=any_of(projects)).order_by("id")
-    return [_describe(record) for record in records]
+    public = set(records.visible_to(ANYONE).values_list("pk", flat=True))
+    return [{**_describe(record), "is_open": record.pk in public} for record in records]
 
 
 def _describe(record: Record) -> Subject:

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from alembic_client.cli.output import CI_VARIABLES
 from tests.client.test_copy import SHOP, connected, local  # noqa: F401 (fixtures)
 from tests.spaces.test_projects import git, repository
 from tests.support.factories import remember
@@ -124,3 +125,32 @@ def test_a_token_is_enough_and_a_fresh_copy_serves_while_the_server_is_down(conn
     assert b"this machine's copy" in second.stderr
     assert without_copy.returncode == 1
     assert without_copy.stdout == b""
+
+
+@pytest.mark.sql
+def test_a_jobs_log_gets_only_a_link_to_a_private_record(connected):  # noqa: F811
+    record = {
+        "decision": "Quokka is leaving.",
+        "id": "quokka",
+        "project": SHOP,
+        "when": {"code": [BAD.strip()]},
+    }
+    connected.store("space", "create", "quokkas", "--private", "--member", "mel")
+    connected.store("memory", "decision", "add", "--space", "quokkas", "--record", record)
+    (connected.folder / "a.py").write_text(BAD)
+    (connected.folder / "merge.sh").write_text("gh pr merge 7 --squash\n")
+
+    def log(*words, **variables):
+        env = connected.env | dict.fromkeys(CI_VARIABLES, "") | variables
+        command = [COMMAND, *words, *connected.flags]
+        done = subprocess.run(command, cwd=connected.folder, env=env, capture_output=True, check=False)
+        return (done.stdout + done.stderr).decode()
+
+    assert "Quokka is leaving" in log("check")
+    for shown in (log("check", CI="true"), log("check", "--json", GITHUB_ACTIONS="true")):
+        assert "quokka" not in shown.lower()
+        assert "Goes against a private record" in shown
+        assert "Goes against merge" in shown
+    commit(connected.folder)
+    assert "quokka" in log("verify", "--json")
+    assert [one["id"] for one in json.loads(log("verify", "--json", CI="true"))["records"]] == ["merge"]

@@ -60,6 +60,8 @@ class Subject(TypedDict):
     """Those that its session made."""
     until: float
     """When its session ended."""
+    is_open: NotRequired[bool]
+    """Everyone on the server may read it."""
     passage: NotRequired[tuple[str, str]]
     """The path of the document that it was read in, and its quote."""
     is_accepted_adr: NotRequired[bool]

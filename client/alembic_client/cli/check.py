@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from alembic_client.cli.options import Group, Json, Server, open_store, read_input
-from alembic_client.cli.output import emit, fail, note
+from alembic_client.cli.output import emit, fail, is_ci, note
 from alembic_client.errors import Conflict, TooLarge
 from alembic_client.places import find_checkout, find_place, find_top
 from alembic_client.store import Store, sync_mirror
@@ -83,6 +83,9 @@ def _print_findings(findings: "list[Finding]", address: str, as_json: bool) -> N
         url = f"{address}/memory/{entry['key']}/"
         shown.append({"id": entry["id"], "path": path, "line": line, "agent": entry["agent"], "url": url})
         title, text = f"Goes against {entry['id']}", f"{shorten(entry['text'], 600)} {url}"
+        if is_ci() and not entry.get("is_open"):
+            shown[-1] |= {"id": "", "agent": ""}
+            title, text = "Goes against a private record", url
         if is_on_github:
             place = f"file={_escape_property(path)},line={line},title={_escape_property(title)}"
             lines.append(f"::error {place}::{_escape(text)}")

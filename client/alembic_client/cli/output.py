@@ -1,6 +1,7 @@
 """Everything that the command line prints passes through here, so text never acts on a terminal."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -81,3 +82,11 @@ def progress_bar() -> Iterator[Progress]:
         yield lambda done, total, what: bar.update(
             task, completed=done, total=total, description=printable(shorten(what, 60))
         )
+
+
+CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "JENKINS_URL", "TF_BUILD", "TEAMCITY_VERSION", "CODEBUILD_BUILD_ID")
+
+
+def is_ci() -> bool:
+    """Whether the output goes to a job's log, which others read. Private records stay out of it."""
+    return any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in CI_VARIABLES)

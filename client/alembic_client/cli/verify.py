@@ -12,7 +12,7 @@ from alembic_client.anchors.repository import Clone
 from alembic_client.anchors.shapes import MOVED, Result, Subject
 from alembic_client.anchors.verifying import CANNOT_TELL, verify
 from alembic_client.cli.options import Group, Json, Server, open_store
-from alembic_client.cli.output import emit
+from alembic_client.cli.output import emit, is_ci
 from alembic_client.errors import Invalid
 from alembic_client.places import find_checkout, find_top
 from alembic_client.store import Store, sync_mirror
@@ -45,12 +45,13 @@ def verify_(
     if write and subjects:
         _send(store, clone, subjects, results)
         sync_mirror(store)
-    records = [{"id": one["id"], "agent": one["agent"], **_describe(results[one["key"]])} for one in subjects]
+    shown = [one for one in subjects if one.get("is_open") or not is_ci()]
+    records = [{"id": one["id"], "agent": one["agent"], **_describe(results[one["key"]])} for one in shown]
     report = {"commit": clone.tip, "branch": clone.branch, "written": write, "records": records}
     emit(
         as_json,
         report,
-        _summarise(clone, subjects, results, write) if subjects else f"{checkout.name} has no records.",
+        _summarise(clone, shown, results, write) if subjects else f"{checkout.name} has no records.",
     )
 
 
