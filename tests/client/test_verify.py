@@ -254,6 +254,22 @@ def test_a_branch_counts_once_it_is_squashed(shop, cli, member, tmp_path, messag
     assert ("Its code was never merged" in member.get("/review/").text) is (state == "unmerged")
 
 
+@pytest.mark.parametrize(("later", "is_unmerged"), [({"a.txt": "Other work."}, True), (BACK_OFF, False)])
+def test_a_deleted_branch_is_unmerged_if_its_files_never_changed(shop, cli, tmp_path, later, is_unmerged):
+    shop.commit(0, {"wait.py": "def back_off(wait):\n    return wait\n"})
+    said = "Have back_off double the wait between attempts."
+    lines = claude_lines(
+        said, "I will.", start=THEN + timedelta(days=5), cwd=str(shop.folder), gitBranch="gone"
+    )
+    edit = {"file_path": str(shop.folder / "wait.py"), "old_string": "wait", "new_string": "wait * 2"}
+    lines[1]["message"]["content"].append({"type": "tool_use", "id": "t1", "name": "Edit", "input": edit})
+    cli("import", write_files(tmp_path / "history", {"s1.jsonl": lines}), "--write", "--space", "team")
+    submit(cli, {"kind": "decision", "text": "back_off doubles the wait.", "quotes": [said]})
+    shop.commit(9, later, "#7")
+
+    assert (shop.state(cli("review", "list")[0]["id"]) == "unmerged") is is_unmerged
+
+
 def test_a_young_branch_is_not_held_against_its_record(shop, cli, tmp_path):
     claim = distil_on_branch(cli, shop, tmp_path, at=THEN + timedelta(days=98))
     git(shop.folder, "switch", "-c", "retries")

@@ -43,6 +43,8 @@ def find_landing(clone: Clone, subject: Subject) -> Landing:
     if not places and unarrived and on_branch and _has_work_by(clone, unarrived, subject["until"]):
         return Landing(then, is_missing=True)
     places = places or _find_by_time(clone, subject, then)
+    if not places and on_branch and not head and _left_no_mark(clone, subject):
+        return Landing(then, is_missing=True)
     return Landing(
         max([then, *places]), is_known=bool(places) or not subject["edited"], is_found=bool(places)
     )
@@ -59,6 +61,16 @@ def _list_own(clone: Clone, heads: list[str]) -> list[Commit]:
 def _has_work_by(clone: Clone, heads: list[str], until: float) -> bool:
     """Whether these unmerged commits hold work of the session's time, and not only what came later on its branch."""
     return any(commit.authored_at <= until + DAY for commit in _list_own(clone, heads))
+
+
+def _left_no_mark(clone: Clone, subject: Subject) -> bool:
+    """Whether the default branch has changed none of the session's files since, as any merge would have.
+
+    At least one must be tracked, since an ignored file leaves no mark either.
+    """
+    before = clone.find_place_at(subject["at"] - DAY)
+    is_tracked = any(clone.read(f"{clone.tip}:{path}") for path in subject["edited"])
+    return is_tracked and not any(clone.list_touches(path, before) for path in subject["edited"])
 
 
 def _find_copies(clone: Clone, heads: list[str], then: int) -> list[int]:
