@@ -1,6 +1,7 @@
 """Listing, viewing and removing skills."""
 
-from collections.abc import Iterable
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterable, Iterator
 
 from django.db.models import F, Q, QuerySet
 
@@ -8,7 +9,7 @@ from alembic_client.errors import Conflict, Invalid, NotFound
 from alembic_client.text import clean, quoted, suggest
 from foundation.accounts.actors import Actor
 from foundation.accounts.models import Role
-from foundation.db import exclusive
+from foundation.db import exclusive, scan
 from skills.models import Skill, SkillFile, SkillVersion
 
 
@@ -52,6 +53,15 @@ def get_file(version: SkillVersion, path: str) -> SkillFile:
 
 def latest_versions() -> QuerySet[SkillVersion]:
     return SkillVersion.objects.filter(number=F("skill__version"))
+
+
+def read_skill_texts() -> Iterator[tuple[int, str]]:
+    """Yield every version's SKILL.md and other files as text, each with its skill's key."""
+    yield from scan(SkillVersion.objects.values_list("skill", "source"), 25)
+    for key, content in scan(SkillFile.objects.values_list("version__skill", "content"), 5):
+        data = bytes(content)
+        is_wide = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+        yield key, data.decode("utf-16" if is_wide else "utf-8", errors="replace")
 
 
 def require_skills(names: Iterable[str]) -> None:

@@ -45,6 +45,10 @@ def finish_erasure(job: Job, as_json: bool) -> None:
         lines += [f"{lead} {one['agent']}'s record {one['id']}." for one in report[key][:_SHOWN]]
         if (more := report[f"{key}_total"] - _SHOWN) > 0:
             lines.append(f"{lead} {counted(more, 'more record')}.")
+    lines += [
+        f"Its text is still in the skill {name}, which everyone can read. Remove it with all its versions."
+        for name in report.get("skills", ())
+    ]
     if rewrite := report.get("rewrite"):
         when = f"A worker rewrites them after {rewrite['due_at']}."
         if rewrite["obstacle"]:

@@ -5,6 +5,7 @@ import typer
 from alembic_client.cli.options import Agent, Json
 from alembic_client.cli.output import emit, fail, progress_bar
 from alembic_client.text import counted
+from alembic_site.addresses import link_to
 from alembic_site.cli.erasure import KeepShared, WithShared, choose_shared, finish_erasure
 from alembic_site.cli.options import Group, Reason
 from foundation.accounts.actors import COMMAND_LINE
@@ -46,6 +47,10 @@ def show(job: ScanId, as_json: Json = False) -> None:
         lines.append(
             f"Erase with `alembic secret erase {job} ID... --reason TEXT`, or with --all for every ID."
         )
+    lines += [
+        f"The {one['what']} at {link_to(one['path'])} holds a secret too: {', '.join(one['kinds'])}."
+        for one in report.get("elsewhere", ())
+    ]
     if report["next"]:
         lines.append(f"Not all are listed. Scan again with `--after {report['next']}` for the rest.")
     emit(as_json, report, "\n".join(lines))

@@ -62,7 +62,7 @@ from operations.erasure.chats import require_no_chat_using, scrub_conversations
 from operations.erasure.choosing import ChoiceNeeded
 from operations.erasure.runs import require_no_run_using, scrub_runs
 from operations.erasure.sessions import hide_session, hide_title, read_details, scrub_sessions
-from operations.erasure.typed import find_typed
+from operations.erasure.typed import find_skills, find_typed
 from sessions.reimport import list_same_words
 from sessions.services import get_session
 
@@ -80,6 +80,8 @@ class ErasureReport(Copies):
     """Shared and approved records that the person chose to keep, with their quotes."""
     requoted: list[Reference]
     """They lost their quotes of the text, and stay on another session's, or as a colleague's own words."""
+    skills: list[str]
+    """The names of those that still hold the text."""
     unsearched_spaces: int
     """How many private spaces the person can't read, and so were not searched for other records."""
 
@@ -369,6 +371,7 @@ def _make_report(eraser: Eraser, purge: Purge, runs: set[int], chats: set[int]) 
         "chats": Conversation.objects.visible_to(actor).filter(pk__in=any_of(chats)).count(),
         "kept": _list_for_report(eraser.job, Record.objects.filter(pk__in=any_of(purge.kept_keys))),
         "requoted": _list_for_report(eraser.job, Record.objects.filter(requotes__job=eraser.job)),
+        "skills": find_skills(eraser),
         "unsearched_spaces": len(closed_spaces(actor)),
         **find_copies(eraser, purge.kept_keys),
     }

@@ -1,4 +1,4 @@
-"""Finding the chats and runs that hold erased text without having been shown its record."""
+"""Finding the chats, runs and skills that hold erased text without having been shown its record."""
 
 import re
 from collections.abc import Callable
@@ -8,9 +8,11 @@ from django.db.models import Q
 from alembic_client.terms import content_terms
 from conversations.models import Message, Turn
 from employees.models import Run
-from foundation.db import scan
+from foundation.db import any_of, scan
 from memory.erasure.copies import is_no_small_talk
 from memory.erasure.eraser import Eraser
+from skills.models import Skill
+from skills.services import read_skill_texts
 
 MAX_COMPARED = 50
 """With more erased texts than this, as in a long session, only whole ones are looked for."""
@@ -33,6 +35,13 @@ def find_typed(eraser: Eraser) -> tuple[list[int], list[int]]:
     shown = Message.objects.filter(records__requotes__job=eraser.job)
     chats.update(shown.values_list("conversation", flat=True))
     return sorted(chats), [key for key, goal in scan(runs.values_list("pk", "goal"), 1000) if repeats(goal)]
+
+
+def find_skills(eraser: Eraser) -> list[str]:
+    """Return the names of the skills that hold the text, in any version. They are someone's own, so they stay."""
+    repeats = _make_test(eraser)
+    keys = {key for key, text in read_skill_texts() if repeats(text)}
+    return sorted(Skill.objects.filter(pk__in=any_of(keys)).values_list("name", flat=True))
 
 
 def _make_test(eraser: Eraser) -> Callable[[str], bool]:

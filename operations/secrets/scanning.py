@@ -1,12 +1,10 @@
 """The scan's job. Its result points at records, and holds none of their text."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from django.db.models import QuerySet
 from typing_extensions import TypedDict
 
-from alembic_client.masking import mask
 from alembic_client.progress import Progress, no_progress
 from alembic_client.text import counted
 from foundation.accounts.models import Role
@@ -17,6 +15,7 @@ from memory.access import is_made_from, private_spaces
 from memory.models import Record
 from memory.queries import count_records
 from memory.shapes import Reference
+from operations.secrets.elsewhere import Place, find_kinds, search_outside_spaces, search_titles
 from operations.secrets.texts import read_texts
 
 BATCH = 1000
@@ -38,6 +37,8 @@ class ScanReport(TypedDict):
     records: int
     found: int
     findings: list[Pointer]
+    elsewhere: list[Place]
+    """What holds a secret and is no record. A scan that goes on from another has none."""
     next: int | None
     """Where a further scan starts, if more were found than are listed."""
 
@@ -49,16 +50,19 @@ def perform(lease: Lease, scan: Scan, progress: Progress = no_progress) -> ScanR
     if others := private_spaces() - set(scan.spaces):  # The job is confined to the spaces of its start.
         records = records.exclude(is_made_from(others))
     total, last_listed = count_records(actor, space__in=any_of(_chosen(scan))), 0
-    report = ScanReport(records=0, found=0, findings=[], next=None)
+    report = ScanReport(records=0, found=0, findings=[], elsewhere=[], next=None)
     for keys in _batches(records, scan):
         for tell in (lease.report, progress):
             tell(report["records"], total, f"Found {counted(report['found'], 'record')} so far.")
-        kinds = _find_kinds(records.filter(pk__in=any_of(keys)))
+        kinds = find_kinds(read_texts(records.filter(pk__in=any_of(keys))))
         listed = records.filter(pk__in=sorted(kinds)[: MAX_LISTED - len(report["findings"])]).order_by("pk")
         for last_listed, space, ident in listed.values_list("pk", "space", "ident"):
             report["findings"].append({"agent": space, "id": ident, "kinds": sorted(kinds[last_listed])})
         report["records"] += len(keys)
         report["found"] += len(kinds)
+    if not scan.after:
+        report["elsewhere"] += search_titles(actor, _chosen(scan))
+        report["elsewhere"] += [] if scan.agent else search_outside_spaces(actor)
     report["next"] = last_listed if report["found"] > MAX_LISTED else None
     return report
 
@@ -76,11 +80,3 @@ def _batches(records: QuerySet[Record], scan: Scan) -> Iterator[list[int]]:
     while rows := list(records.filter(pk__gt=last).order_by("pk").values_list("pk", "space")[:BATCH]):
         last = rows[-1][0]
         yield [key for key, space in rows if space in spaces]
-
-
-def _find_kinds(records: QuerySet[Record]) -> dict[int, set[str]]:
-    kinds: dict[int, set[str]] = defaultdict(set)
-    for key, text in read_texts(records):
-        if found := mask(text)[1]:
-            kinds[key].update(found)
-    return kinds

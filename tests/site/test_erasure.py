@@ -15,7 +15,16 @@ from foundation.jobs.services import create_job
 from memory.models import Erasure, Record, Session
 from operations.erasure import services as erasure_services
 from operations.sweeper import sweep
-from tests.support.factories import MODEL, as_bytes, claude_lines, employee_file, hire, remember, write_files
+from tests.support.factories import (
+    MODEL,
+    as_bytes,
+    claude_lines,
+    employee_file,
+    hire,
+    remember,
+    skill_text,
+    write_files,
+)
 from tests.support.installation import finished, wait_for
 from tests.support.provider import Reply
 from tests.support.threads import in_background
@@ -431,3 +440,23 @@ def test_a_members_erasure_leaves_what_colleagues_typed_and_says_what_it_could_n
     assert job.result["unsearched_spaces"] == 1
     assert "private spaces were not searched" in member.get(f"/jobs/{job.pk}/").text
     assert "Message" in tables_holding("quokka")
+
+
+def test_the_report_names_the_skills_that_hold_the_text_in_any_version_or_file(cli, admin, tmp_path):
+    files = {
+        "old/SKILL.md": skill_text("old", f"1. {SECRET}"),
+        "filed/SKILL.md": skill_text("filed"),
+        "filed/notes.txt": SECRET.encode("utf-16"),
+        "clean/SKILL.md": skill_text("clean"),
+        "clean/picture.png": b"\x89PNG\0\xff",
+    }
+    for step in (files, {"old/SKILL.md": skill_text("old")}):
+        cli("import", "--skills", write_files(tmp_path / "skills", step), "--write")
+    remember("Open the vault.", "procedural", "team", id="how", steps=[SECRET])
+
+    said = cli.run("memory", "erase", "how", "--space", "team", "--reason", "Leak").out
+
+    job = Job.objects.get(kind=erasure_services.KIND)
+    assert job.result["skills"] == ["filed", "old"]
+    assert "still in the skill filed" in said
+    assert "filed, old" in admin.get(f"/jobs/{job.pk}/").text

@@ -2,11 +2,12 @@ import json
 
 import pytest
 
+from employees.models import EmployeeVersion
 from foundation.jobs.models import Job
-from memory.models import Erasure, Record
+from memory.models import Erasure, Record, Session
 from operations.secrets import scanning
 from tests.conftest import Api
-from tests.support.factories import remember
+from tests.support.factories import claude_lines, hire, remember, skill_text, write_files
 from tests.support.pages import button
 
 SECRET = "Walrus" + "2031!x"
@@ -160,3 +161,27 @@ def test_on_the_page_a_double_click_and_a_stale_form_do_no_harm(admin, work):
     assert work().result["records"] == 1
     assert Job.objects.filter(kind="erasure.purge").count() == 2
     assert "Nothing is left" in admin.get(address).text
+
+
+def test_a_scan_reads_comments_and_points_at_titles_chats_skills_and_employees(
+    cli, admin, provider, tmp_path
+):
+    cli("review", "comment", "plain", "--space", "team", "--text", SAID)
+    cli("import", write_files(tmp_path / "h", {"s1.jsonl": claude_lines("Hello.", "Hi.")}), "--write")
+    Session.objects.update(title=SAID)
+    skills = {"a/SKILL.md": skill_text("a"), "a/run.sh": SAID, "b/SKILL.md": skill_text("b")}
+    cli("import", "--skills", write_files(tmp_path / "skills", skills), "--write")
+    hire(stores=[])
+    cli("chat", "ana", "--message", SAID, "--online")
+    EmployeeVersion.objects.update(file={"soul": {"values": [SAID]}})
+
+    report = cli("secret", "scan")
+
+    assert ("team", "plain") in found(report)
+    assert [one["what"] for one in report["elsewhere"]] == ["session's title", "chat", "skill", "employee"]
+    assert SECRET not in json.dumps(report)
+    page, shown = admin.get(f"/secrets/{report['job']}/").text, cli.run("secret", "show", report["job"]).out
+    for one in report["elsewhere"]:
+        assert one["path"] in page
+        assert one["path"] in shown
+    assert cli("secret", "scan", "--space", "ops")["elsewhere"] == []
