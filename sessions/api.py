@@ -4,6 +4,7 @@ from django.http import HttpRequest
 from ninja import File, Form, Query, Router, Status, UploadedFile
 
 from alembic_client.histories.readers import parse_format
+from alembic_client.projects import check_project
 from foundation.core.validation import Strict, Text
 from foundation.jobs.shapes import JobOut, job_out
 from foundation.paging import Listing
@@ -81,8 +82,11 @@ def import_sessions(
     model: Form[str] = "",
     actions: Form[bool] = True,
     documents: Form[bool] = False,
+    project: Form[str] = "",
 ) -> Status[JobOut]:
     """Import history files, or zips of them. With `documents`, import the documents among the files instead.
+
+    What has no project of its own gets `project`.
 
     With `model`, a preview also prices their distillation.
 
@@ -93,6 +97,7 @@ def import_sessions(
         "format": parse_format(format).name if format else None,
         "actions": actions,
         "documents": documents,
+        "project": project and check_project(project),
     }
     return accept_import(request, services.KIND, files, write=write, model=model, **options)
 

@@ -4,10 +4,12 @@ from django import forms
 
 from alembic_client.documents.kinds import KINDS
 from alembic_client.histories.readers import FORMATS
+from alembic_client.projects import check_project
 from foundation.accounts.actors import Actor
 from foundation.uploads.forms import UploadForm
-from foundation.web.forms import Form, choices_with_any
+from foundation.web.forms import Form, choices_with_any, refusals_on
 from memory.projects.forms import ProjectField, ProjectsForm
+from memory.projects.services import list_names
 from memory.spaces.forms import SpaceField
 from memory.spaces.services import list_history_destinations
 
@@ -40,6 +42,32 @@ class ImportForm(UploadForm, HistorySpaceForm):
     def clean(self) -> dict[str, Any]:
         self.cleaned_data["actions"] = not self.cleaned_data.pop("no_actions", False)
         return self.cleaned_data
+
+
+class DocumentsForm(ImportForm):
+    """An upload doesn't say which repository it is from, so the person does."""
+
+    project = forms.CharField(
+        required=False,
+        max_length=200,
+        label="Their project",
+        help_text="Its name here, or its repository's, such as github.com/acme/shop.",
+        widget=forms.TextInput({"list": "known-projects"}),
+    )
+    everywhere = forms.BooleanField(required=False, label="They hold in every project")
+
+    def __init__(self, *args: Any, actor: Actor, **kwargs: Any) -> None:
+        super().__init__(*args, actor=actor, **kwargs)
+        self.projects = list_names(actor)
+
+    def clean(self) -> dict[str, Any]:
+        project = self.cleaned_data.get("project", "")
+        if self.cleaned_data.pop("everywhere", False) == bool(project):
+            self.add_error("project", "Either name their project, or tick that they hold in every project.")
+        elif project:
+            with refusals_on(self):
+                self.cleaned_data["project"] = check_project(project)
+        return super().clean()
 
 
 class SessionFilterForm(ProjectsForm):

@@ -21,6 +21,7 @@ from foundation.jobs.models import Job
 from foundation.jobs.services import list_jobs
 from foundation.uploads.storage import list_files
 from memory import access
+from memory.projects.services import set_session_project
 from memory.storage import find_sessions
 from sessions.local.services import list_found_files
 from sessions.writer import Writer
@@ -33,6 +34,8 @@ class ImportOptions(Payload):
     skip: set[str] = set()
     actions: bool = True
     documents: bool = False
+    project: str = ""
+    """For what has none of its own, since an uploaded document doesn't say which repository it is from."""
     model: str | None = None
     """For whoever prices a preview. The import ignores it."""
     found: list[str] = []
@@ -64,7 +67,14 @@ class SessionImport(Payload):
             files = list_found_files(actor, self.options.found)
             only = self.options.previewed if selection.only is None else selection.only
             selection = replace(selection, only=only, is_local=True)
-        return import_sessions(files, writer, selection, progress=progress, on_session=on_session)
+        report = import_sessions(files, writer, selection, progress=progress, on_session=on_session)
+        if self.write and self.options.project:
+            for session in find_sessions(
+                self.options.agent, {one["id"] for one in report["listing"]}
+            ).values():
+                if session.project_id is None and not session.is_erased:
+                    set_session_project(actor=actor, session=session, project=self.options.project)
+        return report
 
 
 def import_upload(lease: Lease, upload: SessionImport, on_session: OnSession | None) -> SessionReport:

@@ -59,11 +59,12 @@ def session_detail(request: HttpRequest, pk: int) -> HttpResponse:
 def import_sessions(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     actor.require(Role.MEMBER, "import")
-    form = bind(forms.ImportForm, request, actor=actor)
+    is_documents = "documents" in request.GET or "documents" in request.POST
+    form = bind(forms.DocumentsForm if is_documents else forms.ImportForm, request, actor=actor)
     if form.is_valid():
         with refusals_on(form):
             return redirect("job", services.preview_upload(actor=actor, **as_arguments(form.cleaned_data)).pk)
-    page = "import_documents" if "documents" in request.GET else "import"
+    page = "import_documents" if is_documents else "import"
     return render_form(request, f"sessions/{page}.html", form)
 
 

@@ -200,7 +200,13 @@ def test_the_page_imports_a_zip_into_the_senders_private_space(member, api, api_
         "shop/docs/adr/2.md": ACCEPTED.encode(),
         "shop/README.md": b"Hi",
     }
-    member.post("/import/sessions/?documents", {"files": upload("s.zip", zipped(files)), "documents": "true"})
+
+    def send(**fields):
+        fields |= {"files": upload("s.zip", zipped(files)), "documents": "true"}
+        return member.post("/import/sessions/?documents", fields)
+
+    assert "Either name their project" in send().text
+    send(project="github.com/acme/shop")
     preview = work()
     assert "docs/adr/2.md" in member.get(f"/jobs/{preview.pk}/").text
 
@@ -214,6 +220,8 @@ def test_the_page_imports_a_zip_into_the_senders_private_space(member, api, api_
         ("CLAUDE.md", "mel-private"),
         ("docs/adr/2.md", "mel-private"),
     }
+    assert {one["project_name"] for one in api.read("/sessions")["items"]} == {"github.com/acme/shop"}
+    assert [one["project"] for one in api.read("/review")["items"]] == ["github.com/acme/shop"]
     assert "We will keep the queue" in member.get("/review/").text
     assert api_as("admin").read("/sessions")["items"] == []
 
