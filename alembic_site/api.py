@@ -104,6 +104,7 @@ for module in (
     "foundation.jobs.api",
     "foundation.uploads.api",
     "foundation.gateway.api",
+    "operations.opening.api",
     "foundation.accounts.api",
 ):
     api.add_router("", f"{module}.router")

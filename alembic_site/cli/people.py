@@ -1,3 +1,4 @@
+import sys
 from typing import Annotated, Literal
 
 import typer
@@ -10,25 +11,33 @@ from alembic_site.cli.options import Group
 from employees.services import get_employee
 from foundation.accounts import people
 from foundation.accounts.actors import COMMAND_LINE
-from foundation.accounts.models import Role, Scope
+from foundation.accounts.models import Role, Scope, User
 from foundation.accounts.shapes import new_token_out, person_out, token_out
 from foundation.accounts.tokens import create_token, list_tokens, revoke_token
-from operations.opening.services import list_exposed
+from operations.opening.services import History, add_person, list_exposed
 
 users = Group("Add people and change their access.")
 tokens = Group("Create and revoke API tokens.")
 
 
 @users.command()
-def add(name: str, role: Annotated[Role, typer.Option(case_sensitive=False)], as_json: Json = False) -> None:
+def add(
+    name: str,
+    role: Annotated[Role, typer.Option(case_sensitive=False)],
+    history: Annotated[
+        History | None, typer.Option(help="For a second person: what becomes of the sessions in open spaces.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Add a person, and print the one-time link that sets their password."""
-    exposed = list_exposed().count()
-    user, path = people.add_person(actor=COMMAND_LINE, name=name, role=role)
-    if exposed and people.has_several_people():
-        note(
-            f"{user.name} will be able to read {counted(exposed, 'session')} in open spaces. "
-            "Before you send the link, `alembic session move` can take them to a private space."
-        )
+    exposed = list_exposed().count() if history is None and User.objects.exists() else 0
+    warning = f"{name} will be able to read {counted(exposed, 'session')} in open spaces."
+    if exposed and sys.stdin.isatty() and not as_json:
+        question = f"{warning} Move them to the first person's private space?"
+        history = History.PRIVATE if typer.confirm(question, default=True, err=True) else History.OPEN
+    user, path = add_person(actor=COMMAND_LINE, name=name, role=role, history=history)
+    if exposed and history is None:
+        note(f"{warning} Before you send the link, `alembic session move` can take them to a private space.")
     emit(as_json, {**person_out(user), "link": link_to(path)}, link_to(path))
 
 

@@ -22,11 +22,6 @@ router = Router(tags=["people"])
 router.add_router("", "foundation.accounts.sso.api.router")
 
 
-class PersonIn(Strict):
-    name: Text
-    role: Role
-
-
 class AccessIn(Strict):
     role: Role | None = None
     active: bool | None = None
@@ -47,17 +42,6 @@ class MeOut(PersonOut):
 def show_me(request: HttpRequest) -> MeOut:
     """The token's owner, and the server's version."""
     return {**person_out(people.get_person(actor_of(request).name)), "version": __version__}
-
-
-@router.get("/users", response=Listing[PersonOut])
-def list_users(request: HttpRequest, paging: Query[Paging]) -> Listing[PersonOut]:
-    return paging.take(people.list_people(actor=actor_of(request))).listing(person_out)
-
-
-@router.post("/users", response={201: LinkOut})
-def add_user(request: HttpRequest, body: PersonIn) -> Status[LinkOut]:
-    _, path = people.add_person(actor=actor_of(request), name=body.name, role=body.role)
-    return Status(201, {"link": absolute_url(request, path)})
 
 
 @router.patch("/users/{name}", response=PersonOut)

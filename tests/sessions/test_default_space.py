@@ -1,12 +1,16 @@
 """Where history goes when nobody names a space."""
 
+import os
+import pty
 import re
+import subprocess
 
 import pytest
 from django.test import Client
 
 from tests.conftest import signed_in
 from tests.support.factories import START, claude_lines, upload, write_files
+from tests.support.installation import COMMAND
 from tests.support.pages import button
 
 LINES = claude_lines("My salary talk is on Friday.", "Noted.")
@@ -132,7 +136,40 @@ def test_an_old_page_takes_nothing_from_a_colleague(cli, admin, history):
     assert spaces_of_sessions(cli) == ["team"]
 
 
-def test_the_command_line_says_what_a_second_person_could_read(cli, admin, history):
+def test_a_script_is_told_what_a_second_person_could_read(cli, admin, history):
     cli("import", history, "--write")
 
     assert "able to read 1 session" in cli.run("user", "add", "bob", "--role", "viewer").err
+
+
+def test_a_terminal_is_asked_before_a_second_person_could_read_sessions(installation, history):
+    installation("user", "add", "ada", "--role", "admin")
+    installation("import", history, "--write")
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"\n")
+
+    command = [COMMAND, "user", "add", "bob", "--role", "viewer"]
+    subprocess.run(command, stdin=terminal, env=installation.env, capture_output=True, check=True)
+
+    assert spaces_of_sessions(installation) == ["ada-private"]
+
+
+def test_sessions_move_only_if_the_second_person_is_added(cli, admin, history):
+    cli("import", history, "--write")
+
+    assert cli.refusal("user", "add", "no name!", "--role", "viewer", "--history", "private")
+    assert spaces_of_sessions(cli) == ["team"]
+
+    cli("user", "add", "bob", "--role", "viewer", "--history", "private")
+
+    assert spaces_of_sessions(cli)[0].endswith("-private")
+
+
+@pytest.mark.parametrize("choice", ["open", "private"])
+def test_the_api_takes_the_choice_about_a_second_persons_reading(cli, api_as, history, choice):
+    cli("import", history, "--write")
+    api, bob = api_as("admin"), {"name": "bob", "role": "viewer"}
+
+    assert api.send("POST", "/users", bob | {"history": choice}).status_code == 201
+    assert (spaces_of_sessions(cli) == ["team"]) is (choice == "open")
+    assert api.send("POST", "/users", bob | {"name": "cy"}).status_code == 201
