@@ -18,6 +18,7 @@ WINDOW_MINUTES = 15
 MAX_PER_PAIR = 5
 MAX_PER_NAME = 30
 MAX_PER_ADDRESS = 50
+_UNKNOWN = "someone unknown"
 
 
 def let_in(request: HttpRequest, user: User, way: str) -> None:
@@ -42,12 +43,9 @@ def check_password(*, name: str, password: str, address: str) -> User:
         attempts.create(name_digest=name_digest, address=address)
     user = authenticate(username=name, password=password)
     if user is None:
-        if known := User.objects.filter(
-            name__iexact=name[:100]
-        ).first():  # An unknown name may be a password.
-            audit.note(
-                known.name, "sign-in", "refused", f"a wrong password, or a disabled person, from {address}"
-            )
+        # An unknown name is not told, since it may be a password.
+        if known := User.objects.filter(name__iexact=name[:100]).first():
+            audit.note(_UNKNOWN, "sign-in", "refused", f"as {known.name}, from {address}")
         raise Invalid("That name and password don't match.")
     pair.delete()
     return user

@@ -69,7 +69,11 @@ def test_sign_ins_are_told_but_not_a_name_that_nobody_has(cli):
     for name, password in (("hunter2-typed-here", "x"), ("BO", "wrong"), ("bo", "a long enough password")):
         Client().post("/sign-in/", {"name": name, "password": password})
 
-    assert told(cli, "--action", "sign-in") == [("bo", "sign-in.refused"), ("bo", "sign-in.accepted")]
+    assert told(cli, "--action", "sign-in") == [
+        ("someone unknown", "sign-in.refused"),
+        ("bo", "sign-in.accepted"),
+    ]
+    assert cli("audit", "--action", "sign-in.refused")[0]["subject"].startswith("as bo, ")
 
 
 def test_the_database_refuses_to_change_an_entry():
