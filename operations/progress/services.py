@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from django.db.models import Count, DateField, Max, Min, QuerySet, Sum
+from django.db.models import Count, DateField, Max, Min, Q, QuerySet, Sum
 from django.db.models.functions import TruncWeek
 from django.utils import timezone
 from typing_extensions import TypedDict
@@ -23,7 +23,9 @@ from memory.access import closed_spaces
 from memory.anchors.models import GroundingEvent
 from memory.core.records import Status
 from memory.models import AgentReport, CurrentStatus, Exposure, Session, UseCount
-from memory.projects.models import Project
+from memory.projects.models import Placement, Project
+from memory.provenance.uses import DROPPED, list_dropped
+from memory.recall import EXAMPLE_PROJECT
 
 WEEKS = 12
 QUIET_FOR = timedelta(days=7)
@@ -35,7 +37,7 @@ class WeekOut(TypedDict):
     """Its Monday."""
     stopped: int
     dropped: int
-    """The stopped calls that the agent didn't repeat. It may have reached the same end in another way."""
+    """The stops after which the agent made no other call against the record."""
     fixes: int
     reported: int
     moved: int
@@ -83,16 +85,17 @@ def measure_progress(actor: Actor, project: Project | None = None) -> ProgressOu
 
 
 def count_events(start: datetime, end: datetime, project: Project | None = None) -> dict[date, Counter[str]]:
-    """Count by week what happened to the records of all spaces, or to those of one project."""
-    within = {"record__placement__project": project} if project else {}
-    uses = (Use.STOP, Use.REPEAT, Use.FIX)
+    """Count by week what happened to one project's records, or to all but the examples."""
+    examples = Placement.objects.filter(project__name=EXAMPLE_PROJECT).values("record")
+    within = Q(record__placement__project=project) if project else ~Q(record__in=examples)
+    uses = (Use.STOP, Use.FIX)
     week = TruncWeek("at", output_field=DateField(), tzinfo=UTC)
 
     def by_week(rows: QuerySet[Any]) -> QuerySet[Any]:
-        dated: QuerySet[Any] = rows.filter(at__range=(start, end), **within).annotate(week=week)
+        dated: QuerySet[Any] = rows.filter(within, at__range=(start, end)).annotate(week=week)
         return dated.order_by()
 
-    pruned = UseCount.objects.filter(use__in=uses, week__range=(start.date(), end.date()), **within)
+    pruned = UseCount.objects.filter(within, use__in=(*uses, DROPPED), week__range=(start.date(), end.date()))
     records = Count("record", distinct=True)
     reported = (
         by_week(AgentReport.objects.filter(kind__in=("wrong", "outdated")))
@@ -102,10 +105,12 @@ def count_events(start: datetime, end: datetime, project: Project | None = None)
     moved = (
         by_week(GroundingEvent.objects.filter(kind__in=MOVED)).values_list("week").annotate(records=records)
     )
+    dropped = by_week(list_dropped(Exposure.objects.all())).values_list("week").annotate(Count("pk"))
     counts: dict[date, Counter[str]] = {}
     for monday, name, count in (
         *by_week(Exposure.objects.filter(use__in=uses)).values_list("week", "use").annotate(Count("pk")),
         *pruned.values_list("week", "use").annotate(Sum("count")),
+        *((monday, DROPPED, count) for monday, count in dropped),
         *((monday, "reported", count) for monday, count in reported),
         *((monday, "moved", count) for monday, count in moved),
     ):
@@ -117,7 +122,7 @@ def describe_week(monday: date, counts: Counter[str]) -> WeekOut:
     return {
         "week": monday.isoformat(),
         "stopped": counts[Use.STOP],
-        "dropped": max(counts[Use.STOP] - counts[Use.REPEAT], 0),
+        "dropped": counts[DROPPED],
         "fixes": counts[Use.FIX],
         "reported": counts["reported"],
         "moved": counts["moved"],

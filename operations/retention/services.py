@@ -110,7 +110,8 @@ def describe_due(due: RetentionOut) -> str:
         return f"No session ended more than {counted(due['days'], 'day')} ago, so nothing goes yet."
     return (
         f"This erases {counted(due['sessions'], 'session')} with {counted(due['turns'], 'turn')}, for good. "
-        f"Not distilled yet: {due['undistilled']:,}. Unreviewed claims that go too, unless a newer session supports them: {due['unreviewed']:,}. "
+        f"Not distilled yet: {due['undistilled']:,}. "
+        f"Unreviewed claims that go too, unless a newer session supports them: {due['unreviewed']:,}. "
         f"Reviewed records that stay, with their quotes: {due['reviewed']:,}."
     )
 

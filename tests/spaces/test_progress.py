@@ -12,6 +12,8 @@ from foundation.accounts.models import Scope, Token
 from foundation.accounts.tokens import create_token
 from memory.models import CodingSession, Exposure, Record
 from memory.provenance import uses
+from memory.recall import EXAMPLE_PROJECT
+from operations.demo import add_examples
 from operations.progress import clutter
 from tests.support.factories import remember
 from tests.support.pages import button
@@ -21,8 +23,11 @@ CUES = {"commands": ["npm install"], "asks": ["add a package"]}
 
 
 def happen(record, *what, days_ago=0):
+    """Each stop begins a session."""
+    session = None
     for use in what:
-        session = CodingSession.objects.create(person="mel", ident=uuid4().hex)
+        if use == "stop" or not session:
+            session = CodingSession.objects.create(person="mel", ident=uuid4().hex)
         at = timezone.now() - timedelta(days=days_ago)
         Exposure.objects.create(record=record, coding_session=session, use=use, at=at)
 
@@ -47,6 +52,29 @@ def test_weeks_count_stops_fixes_and_reports_also_after_pruning(cli, api, member
     assert api.read("/progress")["weeks"] == before["weeks"]
     assert totals(api.read("/progress", project="shop")) == [3, 2, 1, 1]
     assert "Calls stopped" in member.get("/progress/?project=shop").text
+
+
+@pytest.mark.parametrize("days_ago", [9, 50])
+def test_a_stop_is_not_dropped_if_any_later_call_went_against_the_record(cli, days_ago):
+    rule = remember("Use pnpm.", "decision", "team")
+    happen(rule, "stop", "note", "stop", "repeat", days_ago=days_ago)
+    Exposure.objects.filter(use="repeat").update(at=timezone.now())
+    happen(rule, "stop")
+
+    uses.prune()
+
+    weeks = [week for week in cli("progress")["weeks"] if week["stopped"]]
+    assert [(week["stopped"], week["dropped"]) for week in weeks] == [
+        (2, 0),
+        (1, 1),
+    ]
+
+
+def test_the_examples_count_only_under_their_own_project(cli):
+    add_examples()
+
+    assert totals(cli("progress")) == [0, 0, 0, 0]
+    assert totals(cli("progress", "--project", EXAMPLE_PROJECT)) == [1, 1, 0, 0]
 
 
 def test_claims_in_a_private_space_are_counted_and_only_an_admin_learns_its_name(
