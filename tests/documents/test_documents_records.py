@@ -50,6 +50,20 @@ def test_a_record_is_gone_once_its_passage_leaves(cli, repository, rule, verdict
     assert states(cli) == [("gone", "Its passage has left CLAUDE.md.")]
 
 
+def test_a_record_is_changed_once_its_rule_holds_for_other_files(cli, repository, distil):
+    def write(globs):
+        return repository.commit({".claude/rules/js.md": f"---\npaths: {globs}\n---\n{CLAUDE}"})
+
+    cli("import", "--docs", write("web/**, lib/**"), "--write")
+    distil(CLAIM, RULE)
+    write("lib/**, web/**")
+    assert states(cli)[0][0] == "unchanged"
+
+    write("lib/**")
+
+    assert states(cli) == [("changed", "The rule .claude/rules/js.md now holds for other files.")]
+
+
 def test_a_loaded_rule_stays_out_of_the_brief_and_still_stops_a_breach(cli, repository, rule):
     cli("review", "approve", rule, "--agent", "team")
     cli("sync")

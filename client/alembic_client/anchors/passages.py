@@ -6,7 +6,9 @@ from alembic_client.anchors.comparing import Comparison, Finding
 from alembic_client.anchors.repository import Clone
 from alembic_client.anchors.shapes import MOVED, Anchor, Result, State, Subject
 from alembic_client.documents.adrs import is_in_force, read_adr
+from alembic_client.documents.globs import read_globs
 from alembic_client.documents.loaded import flatten
+from alembic_client.documents.markup import split_front
 
 NEARLY_ALL = 0.85
 
@@ -32,13 +34,17 @@ def _compare_passage(clone: Clone, subject: Subject) -> Finding | None:
     start = max(clone.find_place_at(subject["at"]), 0)
     now, touches = Comparison(clone, start, set(), {}).follow(path)
     text, wanted = clone.read(f"{clone.tip}:{now}"), flatten(quote)
+    versions = [f"{clone.line[start].hash}:{path}", *(touch.blob for touch in touches)]
     if wanted in flatten(text):
-        if not (subject.get("is_accepted_adr") and (adr := read_adr(text)) and not is_in_force(adr.status)):
+        if subject.get("is_accepted_adr") and (adr := read_adr(text)) and not is_in_force(adr.status):
+            cause = touches[-1].place if touches else start
+            finding = Finding(State.CHANGED, f"The ADR {now} is no longer accepted.", cause, (now,))
+        elif (touch := _find_new_globs(clone, versions, wanted)) is not None:
+            cause = touches[touch].place
+            finding = Finding(State.CHANGED, f"The rule {now} now holds for other files.", cause, (now,))
+        else:
             return Finding(State.UNCHANGED, f"Its passage is still in {now}.", files=(now,))
-        cause = touches[-1].place if touches else start
-        finding = Finding(State.CHANGED, f"The ADR {now} is no longer accepted.", cause, (now,))
     else:
-        versions = [f"{clone.line[start].hash}:{path}", *(touch.blob for touch in touches)]
         had = [bool(name) and wanted in flatten(clone.read(name)) for name in versions]
         if not any(had):
             return Finding(State.UNANCHORED, f"Its passage has not reached {path} on {clone.branch}.")
@@ -48,6 +54,19 @@ def _compare_passage(clone: Clone, subject: Subject) -> Finding | None:
         else:
             finding = Finding(State.GONE, f"Its passage has left {path}.", cause, (now,))
     return None if confirmed is not None and cause <= confirmed else finding
+
+
+def _find_new_globs(clone: Clone, versions: list[str], wanted: str) -> int | None:
+    """The number of the last change to a rule's globs, unless they are what they were when it first had the passage."""
+    texts = (clone.read(name) if name else "" for name in versions)
+    globs = [
+        (number, set(read_globs(split_front(text)[0], "")))
+        for number, text in enumerate(texts, -1)
+        if wanted in flatten(text)
+    ]
+    if not globs or globs[0][1] == globs[-1][1]:
+        return None
+    return max(number for (_, before), (number, after) in pairwise(globs) if before != after)
 
 
 def _is_reworded(quote: str, text: str) -> bool:
