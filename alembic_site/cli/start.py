@@ -57,11 +57,12 @@ def start(
     space: Annotated[
         str, typer.Option("--space", "--agent", metavar="SPACE", help="Default: that of `alembic import`.")
     ] = "",
+    model: Annotated[str, typer.Option(metavar="NAME", help="Default: the agent's own.")] = "",
     as_json: Json = False,
 ) -> None:
     """Turn this repository's CLAUDE.md or AGENTS.md into rules that stop your agent. It asks before it acts."""
     top = Path(find_top(str(Path.cwd())) or fail("This reads the repository that you are in. Run it in one."))
-    program, folder, former = PROGRAMS[agent]("", _SECONDS), LocalFolder(), read_setup(agent)
+    program, folder, former = PROGRAMS[agent](model, _SECONDS), LocalFolder(), read_setup(agent)
     if former.server:
         fail(
             f"{program.label} is connected to {former.server}, and this would disconnect it. "

@@ -208,7 +208,7 @@ def plan_changes(setup: Setup, connection: dict[str, Any] | None) -> list[FileCh
         _plan_edit(
             connections_path(),
             lambda settings: _put_connection(settings, setup, connection),
-            f"{'keep' if is_on else 'forget'} the token and the choice of projects, readable only by you",
+            f"{'keep' if is_on else 'forget'} any token and the choice of projects, readable only by you",
         ),
     ]
     return [change for change in changes if change.is_needed()]
