@@ -19,7 +19,7 @@ from alembic_client.sync import Mirror
 from memory.models import Exposure
 from memory.provenance import uses
 from tests.spaces.test_projects import git, repository
-from tests.support.factories import START, claude_lines, remember, write_files
+from tests.support.factories import START, claude_call, claude_lines, remember, write_files
 from tests.support.installation import COMMAND
 
 pytestmark = pytest.mark.sql
@@ -98,6 +98,32 @@ def test_a_breach_is_stopped_once_in_each_session_and_subagent_even_after_the_br
         local.run("sync")
     counts = local.store("memory", "show", "merge", "--space", "team")["uses"]
     assert counts == {"all": 5, "coding_agents": 5, "stops": 3, "repeats": 1}
+
+
+def test_a_captured_session_keeps_no_copy_of_the_records_that_its_failures_showed(connected, tmp_path):
+    connected.add("Ovens are preheated.", when={"errors": ["too cold"], "code": ["import frost"]})
+    connected.run("sync")
+    write_files(connected.folder, {"a.py": "import frost\n"})
+    command, options = [COMMAND, "check", *connected.flags], {"cwd": connected.folder, "env": connected.env}
+    errors = [
+        connected.hook("PreToolUse", **SQUASH)["hookSpecificOutput"]["permissionDecisionReason"],
+        "too cold\n" + connected.context("PostToolUseFailure", **SQUASH, error="too cold"),
+        subprocess.run(command, capture_output=True, text=True, check=False, **options).stdout,
+    ]
+    assert [RULE in one or "preheated" in one for one in errors] == [True] * 3
+    calls = [claude_call(number, "Bash", {"command": "bake"}, one) for number, one in enumerate(errors)]
+    lines = claude_lines("Please bake the bread.", "I will.") + [line for call in calls for line in call]
+
+    connected.flags += ["--space", "team"]
+    connected.run("import", write_files(tmp_path / "h", {"a.jsonl": lines}), "--write")
+
+    assert [
+        one["error"] for one in connected.store("session", "show", "s1", "--space", "team")["actions"]
+    ] == [
+        "Alembic stopped this call once, because it goes against the team's reviewed memory.",
+        "too cold",
+        "a.py:1: Goes against a record.",
+    ]
 
 
 def test_a_subagent_gets_the_brief_and_what_bears_on_its_task_and_a_file_its_trap(local):

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
+from alembic_client.answers import MEMORY, STOPPED
 from alembic_client.histories.actions import (
     MAX_DESCRIPTION,
     MAX_ERROR,
@@ -31,6 +32,7 @@ _ASKS_FOR_ONE = re.compile(
     r"\b(?:password|passphrase|token|api key|secret)\b(?! (?:name|file|path|manager|policy))[^.?]{0,60}[.?:]?\Z",
     re.IGNORECASE,
 )
+_FINDING = re.compile(r"(:\d+: Goes against )\S+: .*")
 STILL_OPEN_FOR = timedelta(minutes=10)
 # For a session that gives no time anywhere. The clock's would be a made-up fact.
 NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)
@@ -123,7 +125,7 @@ def mask_session(history: History, source: str, now: datetime, *, actions: bool 
             bounded(action.input, MAX_INPUT),
             bounded(action.description, MAX_DESCRIPTION),
             action.failed,
-            bounded(action.error, MAX_ERROR),
+            bounded(_without_records(action.error), MAX_ERROR),
             action.commits,
         )
 
@@ -162,6 +164,16 @@ def mask_session(history: History, source: str, now: datetime, *, actions: bool 
             ready.turns[-1].about = turn.about and mask_about(turn.about)
     _mask_repeats(ready, told)
     return ready
+
+
+def _without_records(error: str) -> str:
+    """Take out the records that a hook or `alembic check` showed.
+
+    No erasure would reach this copy, a private record would go to the session's space, and a claim could quote it.
+    """
+    before, stop, _ = error.partition(STOPPED)
+    kept = (before + stop).partition(MEMORY)[0].rstrip()
+    return _FINDING.sub(r"\1a record.", kept)
 
 
 def _mask_repeats(session: MaskedSession, told: list[tuple[str, str]]) -> None:
