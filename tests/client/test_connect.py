@@ -233,6 +233,7 @@ def test_local_capture_waits_for_a_space_once_there_are_several_people(installat
     wait_for(lambda: log.exists() and "--space" in log.read_text())
     assert installation("session", "list") == []
     assert any(installation.home.glob("to-capture/*/*"))
+    assert f"All are in {log}" in installation.run("doctor").stdout
 
 
 def test_each_agent_keeps_its_own_choice_and_a_name_must_match_whole(laptop, tmp_path):
