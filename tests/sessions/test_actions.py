@@ -195,7 +195,7 @@ def test_a_session_says_what_it_is_about_and_whose_it_is(cli, history):
 
     [session] = cli("session", "list", "--search", "prune")
     assert [session[key] for key in ("title", "branch", "author", "distilled")] == [
-        "Please prune the roses in March.",
+        "Prune the roses in March.",
         "prune",
         Record.objects.first().author,
         "no",
