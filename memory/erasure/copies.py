@@ -10,7 +10,7 @@ from django.db.models import Case, F, JSONField, When
 from typing_extensions import TypedDict
 
 from alembic_client.names import ERASED
-from foundation.accounts.actors import COMMAND_LINE, Actor
+from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
 from memory import storage
 from memory.access import confine
@@ -48,7 +48,7 @@ def find_copies(eraser: Eraser, kept: Collection[int]) -> Copies:
     copies.update(_same_turns(eraser), _rewordings(eraser), eraser.spared)
     copies.difference_update(kept)
     mentions = mentions.difference(copies, kept)
-    whole, partial = _describe(copies, eraser.job.actor), _describe(mentions, eraser.job.actor)
+    whole, partial = _describe(copies, eraser), _describe(mentions, eraser)
     confine(eraser.job, (space for space, *_ in whole + partial))
     turns = Counter(
         (space, session) for space, _, store, session in whole if session and store == Store.TRANSCRIPT
@@ -67,9 +67,11 @@ def find_copies(eraser: Eraser, kept: Collection[int]) -> Copies:
     }
 
 
-def _describe(keys: set[int], actor: Actor) -> list[tuple[str, str, str, str]]:
-    standing = Record.objects.visible_to(actor).filter(pk__in=any_of(keys), erasure=None).order_by("id")
-    return list(standing.values_list("space", "ident", "store", "session"))
+def _describe(keys: set[int], eraser: Eraser) -> list[tuple[str, str, str, str]]:
+    standing = Record.objects.visible_to(eraser.job.actor).filter(pk__in=any_of(keys), erasure=None)
+    if eraser.expired_in:
+        standing = standing.filter(space=eraser.expired_in)
+    return list(standing.order_by("id").values_list("space", "ident", "store", "session"))
 
 
 def _same_turns(eraser: Eraser) -> list[int]:

@@ -33,6 +33,7 @@ class Eraser:
 
     def __init__(self, job: Job) -> None:
         self.job = job
+        self.expired_in = Purge(**job.params).expired_in
         self.remnants = Remnant.objects.filter(job=job)
         self.records = Record.objects.filter(remnant__job=job)
         self.gone = set(self.remnants.values_list("record", flat=True))

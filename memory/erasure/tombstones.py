@@ -68,6 +68,8 @@ class Purge(Payload, extra="allow"):
     author: str = ""
     reason: str = ""
     with_shared: bool = False
+    expired_in: str = ""
+    """The space that drops its old transcripts. Nobody judged their words, so what others hold of them stays."""
     kept_keys: list[int] = []
     """The shared and approved records that the person chose to keep."""
     typed_in: tuple[list[int], list[int]] | None = None

@@ -94,6 +94,7 @@ class _Order:
     reason: str
     shared: SharedChoice | None
     inline: bool
+    expired_in: str = ""
 
 
 def erase_record(
@@ -171,9 +172,8 @@ def erase_transcripts(author: str, sessions: Sequence[Session], *, inline: bool 
         space=space, session__in=any_of(one.ident for one in sessions), store=Store.TRANSCRIPT
     )
     title = f"Drop {counted(len(sessions), 'old session')} of {space}"
-    job = _hide(
-        _Order(replace(COMMAND_LINE, name=author), EXPIRED, SharedChoice.KEEP, inline), [space], title, turns
-    )
+    order = _Order(replace(COMMAND_LINE, name=author), EXPIRED, SharedChoice.KEEP, inline, expired_in=space)
+    job = _hide(order, [space], title, turns)
     emptied = Session.objects.filter(pk__in=any_of(one.pk for one in sessions))
     emptied.update(title=ERASED, distilled_turns=F("turns"))
     return job
@@ -241,6 +241,7 @@ def _hide(
         author=actor.name,
         reason=order.reason,
         with_shared=order.shared == SharedChoice.ERASE,
+        expired_in=order.expired_in,
         kept_keys=[one.pk for one in fates.kept],
     )
     job = create_job(actor=actor, kind=KIND, title=title, params=params, inline=order.inline)
@@ -306,7 +307,8 @@ def _purge(lease: Lease, purge: Purge) -> Mapping[str, object]:
     eraser = Eraser(lease.job)
     if not (report := purge.model_extra):
         runs, chats = _scrub(eraser, lease, purge)
-        strike_reasons(eraser.strike)
+        if not eraser.expired_in:
+            strike_reasons(eraser.strike)
         lease.renew(note="Looking for other records with the same words.")
         report = dict(_make_report(eraser, purge, runs, chats))
         purge.tables = _list_tables(eraser, has_runs=bool(runs), has_chats=bool(chats))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from alembic_client.histories.titles import is_opening_of
 from alembic_client.names import ERASED
@@ -66,8 +66,8 @@ def read_details(record: Record, support: Support) -> Mapping[str, Any]:
 def scrub_sessions(eraser: Eraser, keys: set[int]) -> None:
     """Scrub what distilling kept of erased turns. `keys` are the erased records that no earlier pass has seen."""
     if keys & eraser.named:
-        # An upload is the original itself, and can't be searched for the text.
-        discard_previews(None if eraser.job.actor.is_admin else eraser.job.user_id)
+        if not eraser.expired_in:  # An upload is the original itself, and can't be searched for the text.
+            discard_previews(None if eraser.job.actor.is_admin else eraser.job.user_id)
         _scrub_titles(eraser)
     for records in eraser.originals(keys):
         turns = [as_turn(record).digest for record in records if record.store == Store.TRANSCRIPT]
@@ -79,6 +79,10 @@ def scrub_sessions(eraser: Eraser, keys: set[int]) -> None:
                 *SentSpan.objects.filter(turn__in=any_of(turns)).values_list("batch", flat=True),
                 *Claim.objects.filter(key__in=any_of(claims)).values_list("batch", flat=True),
             }
+            if eraser.expired_in:
+                held -= _find_still_held(held, eraser.expired_in)
+                # So that a space which has these turns, or imports them later, can still distil them.
+                SentSpan.objects.filter(batch__in=any_of(held), turn__in=any_of(turns)).delete()
             if batches := list(Batch.objects.filter(pk__in=held)):
                 steps = [batch.step for batch in batches]
                 erase_replies(
@@ -94,6 +98,15 @@ def scrub_sessions(eraser: Eraser, keys: set[int]) -> None:
                 Claim.objects.filter(affected, batch__in=held).update(
                     text=ERASED, quote="", data={}, detail=""
                 )
+
+
+def _find_still_held(batches: set[int], space: str) -> set[int]:
+    """Return those of the batches that another space made from its own copy of a session, which it still has."""
+    turns = Record.objects.filter(
+        space=OuterRef("space"), session=OuterRef("session"), store=Store.TRANSCRIPT, erasure=None
+    )
+    others = Batch.objects.filter(Exists(turns), pk__in=any_of(batches)).exclude(space=space)
+    return set(others.values_list("pk", flat=True))
 
 
 def _scrub_titles(eraser: Eraser) -> None:

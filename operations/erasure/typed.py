@@ -23,8 +23,10 @@ def find_typed(eraser: Eraser) -> tuple[list[int], list[int]]:
     """Return the keys of the chats and of the runs in which the text was typed, or from which it was proposed.
 
     A member's erasure looks through their own messages, and an admin's through all that they may read.
+    Retention looks through none.
     """
-    actor, repeats = eraser.job.actor, _make_test(eraser)
+    actor = eraser.job.actor
+    repeats = (lambda _: False) if eraser.expired_in else _make_test(eraser)
     own = Q() if actor.is_admin else Q(job__user=actor.user_id)
     turns, runs = Turn.objects.visible_to(actor).filter(own), Run.objects.visible_to(actor).filter(own)
     chats = {key for key, text in scan(turns.values_list("conversation", "text"), 1000) if repeats(text)}

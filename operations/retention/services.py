@@ -19,6 +19,7 @@ from memory.core.records import Origin, Status, Store
 from memory.models import Record, Session
 from memory.spaces import services as spaces
 from memory.spaces.models import Space
+from memory.spaces.shares import list_handovers
 from operations.erasure.services import KIND, erase_transcripts
 
 logger = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ class LossOut(TypedDict):
     unreviewed: int
     """The claims that wait for review, and would go with them."""
     reviewed: int
-    """The records from them that stay, with their quotes."""
+    """The records from them that stay, with their quotes, here or where they were shared."""
 
 
 class RetentionOut(LossOut):
@@ -93,13 +94,16 @@ def count_loss(space: str, old: QuerySet[Session] | None = None) -> LossOut:
     made = made.filter(
         space=space, session__in=old.values("ident"), origin__in=(Origin.DISTILLED, Origin.WRITTEN)
     )
+    shared = list_handovers().filter(original__in=made.values("pk")).values("copy")
+    reviewed = Record.objects.visible_to(COMMAND_LINE).with_status()
+    reviewed = reviewed.filter(Q(pk__in=made.values("pk")) | Q(pk__in=shared))
     return {
         "agent": space,
         "sessions": sizes["sessions"],
         "turns": _list_kept_turns(space).filter(session__in=old.values("ident")).count(),
         "undistilled": sizes["left"],
         "unreviewed": made.in_status(Status.PENDING).count(),
-        "reviewed": made.in_status(Status.APPROVED, Status.ACTIVE).count(),
+        "reviewed": reviewed.in_status(Status.APPROVED, Status.ACTIVE).count(),
     }
 
 

@@ -5,10 +5,12 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from conversations.models import Turn
+from foundation.uploads.models import Upload
 from memory.models import Record, Session
 from operations.retention.services import start_due_drops
 from tests.spaces.conftest import MARKER, SAID, facts
-from tests.support.factories import MODEL, remember
+from tests.support.factories import MODEL, claude_lines, hire, remember, upload
 from tests.support.pages import button
 
 pytestmark = pytest.mark.sql
@@ -107,3 +109,46 @@ def test_a_dropped_session_takes_new_turns_and_other_spaces_can_still_import_it(
     assert Record.objects.filter(text="One more thing.").count() == 2
     assert MARKER not in Session.objects.get(space="vault").title
     assert cli("space", "retention", "vault", "--days", 30)["turns"] == 2
+
+
+def test_a_shared_claim_counts_among_the_records_that_stay(cli, ali, claim):
+    cli("review", "approve", claim, "--space", "vault", "--share", "team")
+
+    assert cli("space", "retention", "vault", "--days", 30, "--write")["reviewed"] == 1
+    assert facts(ali) == [("Releases are on Tuesdays.", "approved")]
+
+
+def test_another_space_keeps_what_it_distilled_from_the_same_session(cli, admin, ali, history, distil):
+    for space in ("vault", "team"):
+        cli("import", history(SAID, "Noted."), "--space", space, "--write")
+    distil("vault", text="Releases are on day 23.")
+
+    cli("space", "retention", "team", "--days", 30, "--write")
+
+    assert "Releases are on day 23." in cli.run("review", "dropped").out
+    assert "Drop 1 old session of team" in admin.get("/jobs/").text
+
+
+def test_a_session_that_was_dropped_is_distilled_afresh_in_another_space(cli, ali, history, distil):
+    cli("import", history(SAID, "Noted."), "--space", "team", "--write")
+    distil("team")
+    cli("space", "retention", "team", "--days", 30, "--write")
+
+    cli("import", history(SAID, "Noted."), "--space", "vault", "--write")
+
+    assert [one["fact"] for one in distil("vault")] == ["Releases are on Tuesdays."]
+
+
+def test_a_members_retention_leaves_colleagues_chats_and_waiting_uploads(cli, member, ali, claim, work):
+    hire(stores=[])
+    cli("chat", "ana", "--message", f"{SAID} The client is {MARKER}.", "--online")
+    member.post("/import/sessions/", {"files": upload("a.jsonl", claude_lines("Hello.")), "agent": "team"})
+    work()
+
+    ali.send("POST", "/spaces/vault/retention", {"days": 30, "write": True})
+    start_due_drops()
+
+    assert work().state == "done"
+    assert not Record.objects.filter(space="vault", text__contains=MARKER).exists()
+    assert MARKER in Turn.objects.get().text
+    assert Upload.objects.count() == 1
