@@ -1,12 +1,13 @@
 """Records that make memory larger and no better, each with the one action that mends it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
+from more_itertools import flatten, map_reduce
 
 from alembic_client.answers import Use
 from alembic_client.errors import Conflict
@@ -65,13 +66,25 @@ def _list_same(standing: RecordQuerySet) -> Iterator[Clutter]:
     rows = standing.order_by("-id").values_list("pk", "text", project_key(), "space", "session")[
         :MAX_COMPARED
     ]
-    groups = [keys for keys in group_alike(tuple(sorted(Comparable(*row) for row in rows))) if len(keys) > 1]
+    groups = _group_same(tuple(sorted(Comparable(*row) for row in rows)))
     records = standing.in_bulk([key for keys in groups[:MAX_LISTED] for key in keys])
     for keys in groups[:MAX_LISTED]:
         *others, kept = sorted((records[key] for key in keys if key in records), key=_rank_for_keeping)
         for record in others:
             if _adds_nothing(record, kept):
                 yield Clutter("same", record, "Another record seems to say the same.", kept)
+
+
+def _group_same(compared: tuple[Comparable, ...]) -> list[Sequence[int]]:
+    """Group the records that are alike, and those that are too short for that but have the same words."""
+    alike = [keys for keys in group_alike(compared) if len(keys) > 1]
+    taken = set(flatten(alike))
+    by_words = map_reduce(
+        (one for one in compared if one.key not in taken),
+        lambda one: (one.project, one.space, tuple(re.findall(r"\w[\w+#]*", one.text.casefold()))),
+        lambda one: one.key,
+    )
+    return [*alike, *(keys for keys in by_words.values() if len(keys) > 1)]
 
 
 def _adds_nothing(record: Record, kept: Record) -> bool:

@@ -129,6 +129,13 @@ def test_of_two_records_that_say_the_same_the_one_with_cues_stays(cli, api):
     assert cli("clutter", "mend", "new", "same", "--space", "team")["status"] == "superseded"
 
 
+def test_a_short_record_that_was_written_twice_says_the_same(api):
+    for ident, text in {"old": "Use pnpm.", "new": "Use pnpm!", "opposite": "Never use pnpm."}.items():
+        remember(text, "decision", "team", id=ident)
+
+    assert [(one["id"], one["kept"]["id"]) for one in api.read("/clutter")["items"]] == [("old", "new")]
+
+
 @pytest.mark.parametrize("opposite", ["Run the tests before the linter.", "Run the linter after the tests."])
 def test_opposites_with_the_same_main_words_dont_say_the_same(api, opposite):
     remember("Run the linter before the tests.", agent="team")
