@@ -24,6 +24,7 @@ def describe_work(record: Record) -> Work:
     """The files that were edited around a record's quotes, and its session's branch, commits and end.
 
     A shared record has them as they were when it was shared, since its readers can't read its session.
+    So does one whose space has dropped its session.
     """
     if record.find_grounding().work:
         kept: Work = record.grounding.work
@@ -70,6 +71,13 @@ def inherit(new: Record, old: Record) -> None:
     grounding.is_settled = grounding.is_settled and new.text == old.text  # Other words may name other things.
     if grounding.work or grounding.commit or grounding.chosen is not None:
         grounding.save()
+
+
+def keep_work(record: Record) -> None:
+    """Note a record's work before its space drops the session, so that its anchors can still be found."""
+    work = describe_work(record)
+    if work["edited"] or work["commits"]:
+        Grounding.objects.update_or_create(record=record, defaults={"work": work})
 
 
 def forget(record: Record) -> None:

@@ -29,6 +29,7 @@ from foundation.uploads.models import Chunk, UploadedFile
 from memory import index, storage
 from memory.access import closed_spaces, confine, memory_lock, private_spaces
 from memory.actions import unindex_actions
+from memory.anchors.work import keep_work
 from memory.core.records import Origin, Store
 from memory.erasure.copies import Copies, find_copies
 from memory.erasure.eraser import Eraser
@@ -248,6 +249,8 @@ def _hide(
     confine(job, spaces)
     named = "a session" if session else counted(records.count(), "record")
     audit.note(actor.name, "erasure", "ordered", f"{named} in {', '.join(spaces)}, as job {job.pk}")
+    for record in fates.kept if order.expired_in else ():
+        keep_work(record)
     erase_records(records, job, is_named=True)
     transaction.on_commit(clear_copies, robust=True)
     erase_derived(fates.erased, job, spaces)

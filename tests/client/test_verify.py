@@ -270,6 +270,21 @@ def test_a_deleted_branch_is_unmerged_if_its_files_never_changed(shop, cli, tmp_
     assert (shop.state(cli("review", "list")[0]["id"]) == "unmerged") is is_unmerged
 
 
+def test_a_record_still_rests_on_the_edited_file_after_its_session_is_dropped(shop, cli, tmp_path):
+    said = "Always make three attempts before giving up."
+    lines = claude_lines(said, "I will.", start=THEN, cwd=str(shop.folder))
+    edit = {"file_path": str(shop.folder / "pay.py"), "old_string": "2", "new_string": "3"}
+    lines[1]["message"]["content"].append({"type": "tool_use", "id": "t1", "name": "Edit", "input": edit})
+    cli("import", write_files(tmp_path / "history", {"s1.jsonl": lines}), "--write", "--space", "team")
+    submit(cli, {"kind": "decision", "text": said, "quotes": [said]})
+    claim = cli("review", "list")[0]["id"]
+    cli("review", "approve", claim, "--space", "team")
+
+    cli("space", "retention", "team", "--days", 30, "--write")
+
+    assert [one["value"] for one in shop.verify(claim)["anchors"]] == ["pay.py"]
+
+
 def test_a_young_branch_is_not_held_against_its_record(shop, cli, tmp_path):
     claim = distil_on_branch(cli, shop, tmp_path, at=THEN + timedelta(days=98))
     git(shop.folder, "switch", "-c", "retries")
