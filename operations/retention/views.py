@@ -51,7 +51,7 @@ def person_leaving(request: HttpRequest, name: str) -> HttpResponse:
         leaving.settle(actor=actor_of(request), name=name, **chosen)
         messages.success(request, f"Settled what {left['name']} left.")
     elif left["spaces"] or left["schedules"] or left["orders"]:
-        return render(request, "accounts/leaving.html", {"left": left})
+        return render(request, "accounts/settling.html", {"left": left})
     else:
         messages.success(
             request, f"{left['name']} leaves no private space, schedule or standing order to settle."
