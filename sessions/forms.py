@@ -54,7 +54,11 @@ class DocumentsForm(ImportForm):
         help_text="Its name here, or its repository's, such as github.com/acme/shop.",
         widget=forms.TextInput({"list": "known-projects"}),
     )
-    everywhere = forms.BooleanField(required=False, label="They hold in every project")
+    everywhere = forms.BooleanField(
+        required=False,
+        label="They hold in every project",
+        widget=forms.CheckboxInput({"data-instead-of": "project"}),
+    )
 
     def __init__(self, *args: Any, actor: Actor, **kwargs: Any) -> None:
         super().__init__(*args, actor=actor, **kwargs)

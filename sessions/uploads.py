@@ -1,6 +1,6 @@
 """The job that imports uploaded history, or previews it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +8,7 @@ from django.db.models import F, QuerySet
 from django.db.models.fields.json import KT
 from more_itertools import map_reduce
 
+from alembic_client.documents.finding import find_documents, is_personal
 from alembic_client.files.inputs import File
 from alembic_client.histories.pipeline import OnSession, Selection, import_sessions
 from alembic_client.histories.report import SessionReport
@@ -67,6 +68,8 @@ class SessionImport(Payload):
             files = list_found_files(actor, self.options.found)
             only = self.options.previewed if selection.only is None else selection.only
             selection = replace(selection, only=only, is_local=True)
+        if self.options.documents:
+            files = self._choose_documents(files)
         report = import_sessions(files, writer, selection, progress=progress, on_session=on_session)
         if self.write and self.options.project:
             for session in find_sessions(
@@ -75,6 +78,17 @@ class SessionImport(Payload):
                 if session.project_id is None and not session.is_erased:
                     set_session_project(actor=actor, session=session, project=self.options.project)
         return report
+
+    def _choose_documents(self, files: Iterable[File]) -> Iterator[File]:
+        """Keep personal documents out of an open space, and tell apart two projects' folders of one name."""
+        is_private = self.options.agent in access.private_spaces()
+        for file, _ in find_documents(files):
+            if is_personal(file) and not is_private:
+                continue
+            home, *rest = file.parts
+            if self.options.project and rest and not home.startswith("."):
+                home = f"{self.options.project}/{home}"
+            yield replace(file, parts=(home, *rest))
 
 
 def import_upload(lease: Lease, upload: SessionImport, on_session: OnSession | None) -> SessionReport:

@@ -79,14 +79,27 @@ on("input", "[data-relabel]", (box) => {
   button.textContent = box.value === box.dataset.shown ? button.dataset.label : button.dataset.changedLabel;
 });
 
+// A form that comes back refused has lost its files, so the browser asks for this field first.
+function requireUnlessTicked() {
+  for (const box of document.querySelectorAll("[data-instead-of]")) {
+    const field = box.form.elements[box.dataset.insteadOf];
+    [field.required, field.disabled] = [!box.checked, box.checked];
+  }
+}
+on("change", "[data-instead-of]", requireUnlessTicked);
+addEventListener("pageshow", requireUnlessTicked);
+
 // Uploads: files, folders and drops all end up in the form's one file input, and the zone always says what it holds.
 const filesOf = (zone) => zone.querySelector("[name=files]");
+const pathOf = (file) => (file.droppedAs || file.webkitRelativePath || file.name).replace(/[\r\n]/g, " ");
 
 function choose(zone, files, remark = "") {
   const chosen = new DataTransfer();
   for (const file of files) chosen.items.add(file);
   filesOf(zone).files = chosen.files;
   zone.chosen = files;
+  const paths = zone.querySelector("[name=paths]");
+  if (paths) paths.value = files.map(pathOf).join("\n");
   const more = files.length > 3 ? ` and ${(files.length - 3).toLocaleString("en")} more` : "";
   const names = files.slice(0, 3).map((file) => file.name).join(", ") + more;
   const use = zone.closest("form").querySelector("textarea") ? ", to be read in place of the text" : "";
@@ -98,7 +111,7 @@ function add(zone, files) {
   const earlier = zone.chosen ?? [];
   if (!files.length) return choose(zone, earlier, "No file of the right kind was there.");
   if (!filesOf(zone).multiple) return choose(zone, files);
-  const identity = (file) => `${file.name} ${file.size} ${file.lastModified}`;
+  const identity = (file) => `${pathOf(file)} ${file.size} ${file.lastModified}`;
   const again = new Set(files.map(identity));
   choose(zone, [...earlier.filter((file) => !again.has(identity(file))), ...files]);
 }
@@ -109,10 +122,15 @@ on("input", "form[enctype] textarea", (area) => {
   if (zone) choose(zone, []); // The text is newer than the file.
 });
 
-const isWanted = (zone, file) => zone.dataset.drop.split(",").some((suffix) => file.name.toLowerCase().endsWith(suffix));
+const OTHERS_FILES = /\/(\.git|node_modules|site-packages)\//; // No import reads them, and they can be thousands.
+const isWanted = (zone, file) =>
+  !OTHERS_FILES.test(pathOf(file)) && zone.dataset.drop.split(",").some((suffix) => file.name.toLowerCase().endsWith(suffix));
 
 async function filesUnder(entry) {
-  if (entry.isFile) return [await new Promise((resolve, reject) => entry.file(resolve, reject))];
+  if (entry.isFile) {
+    const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+    return [Object.assign(file, { droppedAs: entry.fullPath.slice(1) })];
+  }
   const reader = entry.createReader();
   const files = [];
   for (;;) {

@@ -1,5 +1,6 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import timedelta
+from itertools import zip_longest
 from typing import Any
 
 from django.conf import settings
@@ -39,17 +40,26 @@ class UploadImport(Payload):
 
 
 def start_import(
-    *, actor: Actor, kind: str, files: "Sequence[UploadedFile[bytes]]", write: bool = False, **options: Any
+    *,
+    actor: Actor,
+    kind: str,
+    files: "Sequence[UploadedFile[bytes]]",
+    paths: Sequence[str] = (),
+    write: bool = False,
+    **options: Any,
 ) -> Job:
-    """Keep the files and queue their import, which is a preview unless `write` is set."""
+    """Keep the files and queue their import, which is a preview unless `write` is set.
+
+    With `paths`, one for each file, they are read as the folders that they came from would be.
+    """
     actor.require(Role.MEMBER, "import")
     if not files:
         raise Invalid("Choose at least one file.", field="files")
     if sum(file.size or 0 for file in files) > settings.MAX_UPLOAD_BYTES:
         raise TooLarge(f"An upload can be at most {settings.MAX_UPLOAD_BYTES // 2**20:,} MB.", field="files")
     upload = Upload.objects.create(expires_at=timezone.now() + LIFETIME)
-    for file in files:
-        storage.save_file(upload, file.name or "upload", file.size or 0, file)
+    for file, path in zip_longest(files, paths):
+        storage.save_file(upload, path or file.name or "upload", file.size or 0, file)
     subject = clean(files[0].name or "") if len(files) == 1 else counted(len(files), "file")
     with transaction.atomic():
         return _queue(actor, upload, kind, UploadImport(write=write, subject=subject, options=options))

@@ -31,7 +31,7 @@ def delete_upload(upload: Upload) -> None:
 
 
 def _as_file(file: UploadedFile) -> File:
-    return File(file.name, (file.name,), file.size, lambda: io.BufferedReader(_Reader(file)))
+    return File(file.name, tuple(file.name.split("/")), file.size, lambda: io.BufferedReader(_Reader(file)))
 
 
 class _Reader(io.RawIOBase):

@@ -65,3 +65,20 @@ def test_from_an_empty_store_to_a_paid_turn(open_dashboard, installation, provid
     page.get_by_text("Administration").click()
     page.get_by_role("link", name="Spend").click()
     expect(page.locator("#call-1")).to_contain_text("$0.0004")
+
+
+def test_a_chosen_folder_keeps_its_paths_and_waits_for_its_project(open_dashboard, tmp_path):
+    paths = ("CLAUDE.md", "web/CLAUDE.md", "README.md", "node_modules/x/CLAUDE.md")
+    write_files(tmp_path / "shop", dict.fromkeys(paths, "Never run npm install."))
+    page = open_dashboard()
+
+    page.get_by_role("link", name="Import your history").click()
+    page.get_by_role("link", name="Import documents").click()
+    page.get_by_label("Choose a folder").set_input_files(tmp_path / "shop")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.get_by_label("Their project")).to_be_focused()
+    page.get_by_label("They hold in every project").check()
+    page.get_by_role("button", name="Preview").click()
+
+    expect(page.locator("tbody label")).to_have_count(2)
+    expect(page.get_by_label("web/CLAUDE.md")).to_be_checked()

@@ -226,6 +226,46 @@ def test_the_page_imports_a_zip_into_the_senders_private_space(member, api, api_
     assert api_as("admin").read("/sessions")["items"] == []
 
 
+def import_folder(member, work, files, **fields):
+    sent = [upload(path.rpartition("/")[2], text) for path, text in files.items()]
+    member.post(
+        "/import/sessions/", {"files": sent, "paths": "\r\n".join(files), "documents": "true", **fields}
+    )
+    preview = work()
+    member.post(
+        f"/import/sessions/{preview.pk}/confirm/",
+        {"session": [one["id"] for one in preview.result["listing"]]},
+    )
+    work()
+
+
+@pytest.mark.parametrize(("space", "personal"), [("team", set()), ("mel-private", {"CLAUDE.local.md"})])
+def test_an_uploaded_folder_is_read_as_a_repository(member, api, work, space, personal):
+    wanted = {"CLAUDE.md", "web/CLAUDE.md", ".claude/rules/api.md"}
+    others = {"CLAUDE.local.md", "README.md", "vendor/x/CLAUDE.md"}
+
+    import_folder(
+        member, work, {f"shop/{one}": CLAUDE for one in wanted | others}, project="shop", agent=space
+    )
+
+    assert {one["title"] for one in api.read("/sessions")["items"]} == wanted | personal
+
+
+def test_two_projects_folders_of_one_name_stay_apart(member, api, work):
+    for project in ("shop", "till", "shop"):
+        import_folder(member, work, {"main/CLAUDE.md": f"Never force-push to {project}."}, project=project)
+
+    found = [(one["project_name"], one["turns"]) for one in api.read("/sessions")["items"]]
+    assert sorted(found) == [("shop", 1), ("till", 1)]
+
+
+@pytest.mark.parametrize("paths", ["../CLAUDE.md", "/CLAUDE.md", "a/CLAUDE.md\nb/CLAUDE.md"])
+def test_an_uploads_paths_must_fit_its_files(member, paths):
+    fields = {"files": upload("CLAUDE.md", CLAUDE), "paths": paths, "documents": "true", "project": "shop"}
+
+    assert "Choose them again" in member.post("/import/sessions/", fields).text
+
+
 def test_no_sender_can_pass_a_document_off_as_a_persons_words(api):
     turn = {"key": "k", "role": "user", "text": RULE, "at": "2026-01-01T00:00:00Z"}
 
