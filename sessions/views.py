@@ -10,6 +10,7 @@ from foundation.uploads.services import preview_again
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of, as_arguments
 from memory.actions import read_actions
+from memory.erasure.tombstones import EXPIRED
 from memory.models import Session
 from memory.queries import has_brought, list_space_names, list_turns
 from memory.spaces.services import get_space, open_history_space
@@ -47,8 +48,10 @@ def session_detail(request: HttpRequest, pk: int) -> HttpResponse:
     context = {"session": session, "page": page, "rows": rows, "skipped": skipped, "longest": LONGEST_SHOWN}
     space, actor = get_space(session.space, actor_of(request)), actor_of(request)
     is_theirs = actor.is_admin or (actor.is_member and has_brought(actor, session))
+    erasure = page.rows[0].erasure if page.rows and page.rows[0].is_erased else None
     context |= {
         "space": space,
+        "dropped": erasure if erasure and erasure.reason == EXPIRED else None,
         "may_erase": is_theirs,
         "may_move": is_theirs or (actor.is_member and space.is_private),
     }

@@ -6,8 +6,10 @@ import pytest
 from django.utils import timezone
 
 from conversations.models import Turn
+from foundation.accounts.models import User
 from foundation.uploads.models import Upload
 from memory.models import Record, Session
+from memory.spaces.models import Space
 from operations.retention.services import start_due_drops
 from tests.spaces.conftest import MARKER, SAID, facts
 from tests.support.factories import MODEL, claude_lines, hire, remember, upload
@@ -40,6 +42,30 @@ def test_the_page_shows_first_what_goes_and_a_reviewed_record_keeps_its_quote(cl
     assert facts(ali, "vault") == [("Releases are on Tuesdays.", "approved")]
     assert SAID in ali.page.get(Record.objects.get(ident=claim).get_absolute_url()).text
     assert [one["actor"] for one in cli("audit", "--action", "erasure")] == ["ali"]
+    emptied = ali.page.get(Session.objects.get().get_absolute_url()).text
+    assert "as ali had chosen" in emptied
+    assert "Distilled" not in emptied
+
+
+def test_only_its_own_button_turns_retention_off(cli, ali, claim):
+    cli("space", "retention", "vault", "--days", "36500", "--write")
+    page = ali.page.get("/spaces/vault/retention/")
+
+    button(page, "Show what would go").press(days="")
+    assert "It erases sessions" in ali.page.get("/spaces/vault/").text
+
+    assert "It erases sessions" not in button(page, "Keep them for ever").press().text
+
+
+def test_a_stale_page_erases_no_space_that_it_did_not_show(cli, ali, claim, admin):
+    admin.post("/people/ali/access/", {"role": "member", "is_active": "false"})
+    page = admin.get("/people/ali/left/")
+    Space.objects.create(name="other", is_private=True).members.add(User.objects.get(name="ali"))
+
+    assert "has changed since you saw it" in button(page, "Carry this out").press(space="drop").text
+    assert is_stored(MARKER)
+
+    assert "being erased" in button(admin.get("/people/ali/left/"), "Carry this out").press(space="drop").text
 
 
 def test_newer_sessions_other_spaces_and_written_records_keep_the_same_words(cli, ali, claim, history):
@@ -76,7 +102,7 @@ def test_an_admin_drops_a_disabled_persons_transcripts_unread_and_only_once(
     assert "What ali leaves" in page.text
     assert MARKER not in page.text
 
-    button(page, "Save").press(space="drop")
+    button(page, "Carry this out").press(space="drop")
     work()
 
     assert not is_stored(MARKER)
