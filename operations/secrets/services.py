@@ -11,7 +11,7 @@ from foundation.accounts.models import Role
 from foundation.db import any_of
 from foundation.jobs.models import Job, JobState
 from foundation.jobs.services import create_job, list_jobs
-from memory.access import confine
+from memory.access import closed_spaces, confine
 from memory.erasure.reach import SharedChoice
 from memory.models import Record
 from memory.queries import list_space_names
@@ -31,7 +31,8 @@ def start_scan(*, actor: Actor, space: str = "", after: int = 0, inline: bool = 
     spaces = list_space_names(actor)
     if space and space not in spaces:
         raise Invalid(f"You can read no records in {quoted(space)}. Check the space's name.", field="agent")
-    title = f"Scan {space or 'every space'} for secrets"
+    whole = f"the spaces that {actor.name} can read" if closed_spaces(actor) else "every space"
+    title = f"Scan {space or whole} for secrets"
     with transaction.atomic():
         scan = Scan(spaces=spaces, agent=space, after=after)
         job = create_job(actor=actor, kind=KIND, title=title, params=scan, inline=inline)

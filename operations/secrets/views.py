@@ -29,7 +29,7 @@ def scans(request: HttpRequest) -> HttpResponse:
     recent = services.list_scans(actor)[:SCANS_SHOWN]
     form = bind(ScanForm, request)
     form.fields["agent"].widget.choices = [
-        ("", "Every space"),
+        ("", "Every space that I can read"),
         *((one, one) for one in list_space_names(actor)),
     ]
     if form.is_valid():

@@ -125,6 +125,8 @@ def test_a_scan_is_for_admins_and_as_private_as_what_it_read(cli, api_as, work):
     assert [job["id"] for job in ada.read("/jobs")["items"]] == [open_scan]
     assert mel.read("/jobs")["items"] == []
     assert ada.get(f"/api/v1/secret-scans/{private_scan}/findings").status_code == 404
+    assert "can read for secrets" in ada.read(f"/jobs/{open_scan}")["title"]
+    assert ali.read(f"/jobs/{private_scan}")["title"] == "Scan every space for secrets"
     assert ada.send("POST", "/secret-scans", {"agent": "vault"}).status_code == 422
     cli("space", "close", "ops", "--member", "ali")
     assert ada.get(f"/api/v1/secret-scans/{open_scan}/findings").status_code == 404
