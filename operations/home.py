@@ -38,6 +38,9 @@ def home(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     context = {
         "first_steps": _list_first_steps(actor),
+        "has_examples": Session.objects.visible_to(actor)
+        .filter(space=demo.AGENT, is_example=True, is_erased=False)
+        .exists(),
         "decisions": list(queries.list_current(actor, store=Store.DECISION)[:8]),
         "conflicts": list_conflicts(actor, among=_COMPARED),
         "failures": _summarise_failures(actor),
@@ -64,7 +67,7 @@ def _list_first_steps(actor: Actor) -> dict[str, bool]:
     """Return which of the first steps are done. The list is empty once the person is under way."""
     claims = queries.list_records(actor=actor, origin=Origin.DISTILLED)
     people = [actor.name, COMMAND_LINE.name]
-    sessions = Session.objects.visible_to(actor).filter(is_example=False)
+    sessions = Session.objects.visible_to(actor).filter(is_example=False, author__in=people)
     steps = {
         "rules": claims.exclude(space=demo.AGENT).in_status(Status.APPROVED).exists(),
         "import": sessions.exclude(ident__startswith="doc-").exists(),

@@ -81,7 +81,7 @@ def _add_run(actor: Actor, employee: Employee, job: Job, goal: str, reply: str) 
 def _add_chat(actor: Actor, employee: Employee, job: Job, text: str, reply: str) -> None:
     conversation = chats.new_conversation(employee, EXAMPLE_PROJECT)
     chats.add_turn(chats.preview(conversation, text, actor), job, None)
-    save_changes(conversation, title=f"Example: {text}", started_at=job.created_at, updated_at=job.created_at)
+    save_changes(conversation, title=f"Example: {text}")
     turn = conversation.turns.get()
     save_changes(turn, stop_reason=Stop.FINISHED)
     for number, (role, words) in enumerate([("user", text), ("assistant", reply)], 1):

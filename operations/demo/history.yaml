@@ -13,7 +13,7 @@ sessions:
     at: "2026-03-04T14:30:00Z"
     turns:
       - Two customers got a double refund after the payment provider timed out. Why?
-      - The refund task retries on any timeout and sends no idempotency key, so the provider sees two refunds.
+      - The refund task retries on any timeout. It sends no idempotency key, so the provider sees two refunds.
       - We decided to use the booking id as the idempotency key rather than a lock in Redis, because a lock can expire.
       - Done, with a test that times out the first attempt. The fix is merged for release 2.4.
   - id: example-timetable
@@ -44,6 +44,6 @@ replies:
 turns:
   - {as: run, employee: example-release-manager, days_ago: 6, usd: "0.0112", asked: "Can release 2.4 go out this Friday?", reply: "No. The team doesn't release on Fridays, since nobody is on call for the weekend's sailings. The backfill has not run on staging either."}
   - {as: run, employee: example-support-writer, days_ago: 3, usd: "0.0021", asked: Tell a customer when support answers., reply: "We answer from 07:00 to 21:00, Lisbon time."}
-  - {as: chat, employee: example-release-manager, days_ago: 1, usd: "0.0187", asked: "How do we cut a release?", reply: "Run the migrations on staging, and tag the commit. Then deploy one region, and watch its errors for an hour."}
+  - {as: chat, employee: example-release-manager, days_ago: 0, usd: "0.0187", asked: "How do we cut a release?", reply: "Run the migrations on staging, and tag the commit. Then deploy one region, and watch its errors for an hour."}
 stop: {id: example-release-steps, when: {commands: [harbour deploy --all-regions*]}}
 moved: {id: example-refund-lock, path: refunds/locks.py}

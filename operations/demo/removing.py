@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Q, QuerySet
 
 from alembic_client.errors import NotFound
+from distillation.models import Batch
 from employees.models import Employee
 from employees.services import save_employee, set_archived
 from foundation.accounts.actors import Actor
@@ -73,6 +74,7 @@ def remove_examples(*, actor: Actor, inline: bool = False) -> tuple[Examples, Jo
             )
         for session in examples.sessions:
             hide_session(session)
+            Batch.objects.filter(space=session.space, session=session.ident, job=None).delete()
         # Or the tombstones would keep the examples' project in every list.
         Placement.objects.filter(record__in=examples.records).delete()
         with exclusive("skills"), exclusive("employees"):

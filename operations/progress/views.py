@@ -13,13 +13,14 @@ from foundation.web.requests import actor_of
 from memory.projects.forms import ProjectForm
 from memory.projects.services import get_project
 from memory.queries import get_record_by_key
+from memory.recall import EXAMPLE_PROJECT
 from operations.progress import clutter, services
 
 _CHARTS = {
     "stopped": "Calls stopped",
     "dropped": "Stopped calls that the agent dropped",
     "fixes": "Fixes given",
-    "reported": "Records reported as wrong or outdated",
+    "reported": "Reported as wrong or outdated",
     "moved": "Records whose code moved",
 }
 
@@ -38,6 +39,7 @@ def progress(request: HttpRequest) -> HttpResponse:
     context = {
         "form": form,
         "project": name,
+        "is_example": measured["project"] == EXAMPLE_PROJECT,
         "charts": [_draw(measured["weeks"], key, title) for key, title in _CHARTS.items()],
         "since": parse_time(measured["weeks"][0]["week"]),
         "waiting": [{**one, "oldest": parse_time(one["oldest"])} for one in measured["waiting"]],

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from memory.projects.models import Project
 from tests.conftest import signed_in
-from tests.support.factories import MODEL, START, claude_lines, hire, propose, remember, write_files
+from tests.support.factories import MODEL, START, claude_lines, hire, propose, remember, upload, write_files
 from tests.support.pages import button
 
 QUEUE = "The order queue runs on Postgres."
@@ -42,6 +42,16 @@ def test_home_ticks_off_the_first_steps_and_then_drops_them(cli, member, api, tm
 
     assert seen == [0, 1, 1, 2]
     assert "Import your history" not in member.get("/").text
+
+
+def test_a_colleagues_import_is_no_step_of_mine(member, admin, work):
+    files = upload("a.jsonl", claude_lines(QUEUE))
+    admin.post("/import/sessions/", {"files": files, "agent": "team"})
+    button(admin.get(f"/jobs/{work().pk}/"), "Import").press()
+    work()
+
+    assert 'class="badge done"' in admin.get("/").text
+    assert 'class="badge done"' not in member.get("/").text
 
 
 def test_home_has_search_then_what_needs_a_person_then_decisions(member):

@@ -1,6 +1,7 @@
 """The demo's examples reach no real agent, and one action removes them."""
 
 from importlib import import_module
+from urllib.parse import quote
 
 import pytest
 from django.db.migrations.loader import MigrationLoader
@@ -8,6 +9,7 @@ from django.db.migrations.loader import MigrationLoader
 from alembic_client.projects import Certainty
 from coding_agents import context
 from conversations.models import Conversation
+from distillation.models import Batch
 from employees.models import Run
 from memory.models import Exposure, Session
 from memory.projects import placements
@@ -107,7 +109,8 @@ def test_one_action_removes_them_for_good(cli, admin, api_as, work, entrance):
     assert work().state == "done"
     assert not add_examples()
 
-    assert not any(model.objects.exists() for model in (Run, Conversation, Exposure))
+    assert not any(model.objects.exists() for model in (Run, Conversation, Exposure, Batch))
+    assert "made-up" not in admin.get("/").text
     assert "made-up" not in admin.get("/spend/").text
     for listing in ("session", "employee", "skill", "project", "review", "schedule"):
         assert cli(listing, "list") == [], listing
@@ -143,8 +146,21 @@ def test_what_happens_is_shown_once_as_an_example_and_costs_nothing(cli, admin):
     assert "$0.0187" in spend
     assert cli("spend")["remaining_usd"] == cli("spend")["budget_usd"]
     assert cli("spend")["by_day"] == []
-    assert Exposure.objects.get(use="stop").record.ident == "example-release-steps"
+    assert "prompt is out of date" not in admin.get(chat.get_absolute_url()).text
+    stopper = Exposure.objects.get(use="stop").record
+    assert stopper.ident == "example-release-steps"
+    assert "<dt>Stopped</dt><dd>1 call</dd>" in admin.get(stopper.get_absolute_url()).text
     assert [one["id"] for one in cli("anchor", "moved")] == ["example-refund-lock"]
+
+
+def test_home_leads_to_them_and_each_page_marks_its_own(member):
+    home, progress = member.get("/").text, f"/progress/?project={quote(EXAMPLE_PROJECT, safe='')}"
+
+    assert 'href="/demo/"' in home
+    assert home.count("code gone") == member.get("/memory/").text.count("code gone") == 1
+    assert progress in member.get("/demo/").text
+    assert "made-up" in member.get(progress).text
+    assert "made-up" not in member.get("/progress/").text
 
 
 def test_a_chat_that_someone_went_on_with_outlives_the_examples(cli, admin, provider):
