@@ -15,7 +15,9 @@ class AuditForm(Form):
     action = forms.CharField(
         required=False, widget=forms.Select(choices=choices_with_any("action", audit.AREAS))
     )
-    about = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "About"}))
+    about = forms.CharField(
+        required=False, label="Subject", widget=forms.TextInput({"placeholder": "Subject"})
+    )
     since = forms.DateField(required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(required=False, widget=forms.DateInput({"type": "date"}))
 
