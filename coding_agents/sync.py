@@ -22,7 +22,7 @@ from employees.models import Employee
 from foundation.accounts.actors import ANYONE, Actor
 from foundation.core.validation import Filled, Strict, Text
 from foundation.db import any_of
-from memory.access import closed_spaces, private_spaces
+from memory.access import closed_spaces
 from memory.core.records import KNOWLEDGE, Origin, Status, Store
 from memory.core.rendering import as_data, list_labels, render_text
 from memory.cues.models import CueSet
@@ -112,7 +112,8 @@ def collect_changes(
     if at_most is not None and len(keys) > at_most:
         answer["cursor"], answer["is_partial"] = cursor, True
     else:
-        answer["records"] = _describe_records(list(records.annotate(its_project=project_key())))
+        public = set(records.visible_to(ANYONE).values_list("pk", flat=True))
+        answer["records"] = _describe_records(list(records.annotate(its_project=project_key())), public)
     return answer
 
 
@@ -135,9 +136,7 @@ def _digest_access(actor: Actor, employee: Employee | None) -> str:
         actor.name,
         str(timezone.now().date()),
         bound,
-        *sorted(closed := closed_spaces(_reader_of(actor, employee))),
-        "private, and readable:",
-        *sorted(private_spaces() - closed),
+        *sorted(closed_spaces(_reader_of(actor, employee))),
     ]
     return hashlib.sha256("\n".join(facts).encode()).hexdigest()[:16]
 
@@ -157,12 +156,11 @@ def _list_projects(actor: Actor) -> list[KnownProject]:
     return list(projects.values())
 
 
-def _describe_records(records: list[Record]) -> list[Entry]:
+def _describe_records(records: list[Record], public: Collection[int]) -> list[Entry]:
     keys = [record.pk for record in records]
     counts, reported = uses.count_by_use(keys), weigh_reports(keys)
     unvouched = CueSet.objects.filter(record__in=any_of(keys), is_current=True, is_vouched=False)
     unread = set(unvouched.values_list("record", flat=True))
-    public = set(Record.objects.visible_to(ANYONE).filter(pk__in=any_of(keys)).values_list("pk", flat=True))
     return [
         _describe(one, uses.weigh(counts[one.pk]) + reported[one.pk], one.pk not in unread, one.pk in public)
         for one in records
