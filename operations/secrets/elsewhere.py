@@ -17,7 +17,7 @@ from skills.models import Skill
 from skills.services import read_skill_texts
 
 
-class Place(TypedDict):
+class Elsewhere(TypedDict):
     what: str
     path: str
     """That of its page in the dashboard."""
@@ -33,12 +33,12 @@ def find_kinds(texts: Iterable[tuple[int, str]]) -> dict[int, set[str]]:
     return kinds
 
 
-def search_titles(actor: Actor, spaces: Collection[str]) -> list[Place]:
+def search_titles(actor: Actor, spaces: Collection[str]) -> list[Elsewhere]:
     sessions = Session.objects.visible_to(actor).filter(space__in=any_of(spaces))
     return _point("session's title", sessions, scan(sessions.values_list("pk", "title"), 1000))
 
 
-def search_outside_spaces(actor: Actor) -> list[Place]:
+def search_outside_spaces(actor: Actor) -> list[Elsewhere]:
     """Search what people typed in chats, and every version of the skills and the employees."""
     typed = scan(Turn.objects.visible_to(actor).values_list("conversation", "text"), 100)
     files = scan(EmployeeVersion.objects.values_list("employee", "file"), 100)
@@ -50,10 +50,10 @@ def search_outside_spaces(actor: Actor) -> list[Place]:
     ]
 
 
-def _point(what: str, owners: QuerySet[Any], texts: Iterable[tuple[int, str]]) -> list[Place]:
+def _point(what: str, owners: QuerySet[Any], texts: Iterable[tuple[int, str]]) -> list[Elsewhere]:
     kinds = find_kinds(texts)
     return [
-        Place(what=what, path=one.get_absolute_url(), kinds=sorted(kinds[one.pk]))
+        Elsewhere(what=what, path=one.get_absolute_url(), kinds=sorted(kinds[one.pk]))
         for one in owners.filter(pk__in=any_of(kinds)).order_by("pk")
     ]
 

@@ -15,7 +15,7 @@ from memory.access import is_made_from, private_spaces
 from memory.models import Record
 from memory.queries import count_records
 from memory.shapes import Reference
-from operations.secrets.elsewhere import Place, find_kinds, search_outside_spaces, search_titles
+from operations.secrets.elsewhere import Elsewhere, find_kinds, search_outside_spaces, search_titles
 from operations.secrets.texts import read_texts
 
 BATCH = 1000
@@ -37,7 +37,7 @@ class ScanReport(TypedDict):
     records: int
     found: int
     findings: list[Pointer]
-    elsewhere: list[Place]
+    elsewhere: list[Elsewhere]
     """What holds a secret and is no record. A scan that goes on from another has none."""
     next: int | None
     """Where a further scan starts, if more were found than are listed."""
