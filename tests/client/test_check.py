@@ -152,5 +152,6 @@ def test_a_jobs_log_gets_only_a_link_to_a_private_record(connected):  # noqa: F8
         assert "Goes against a private record" in shown
         assert "Goes against merge" in shown
     commit(connected.folder)
+    git(connected.folder, "update-ref", "refs/remotes/origin/main", "HEAD")
     assert "quokka" in log("verify", "--json")
     assert [one["id"] for one in json.loads(log("verify", "--json", CI="true"))["records"]] == ["merge"]

@@ -16,7 +16,7 @@ from alembic_site.cli.folder import LocalFolder
 def saved(tmp_path, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
     monkeypatch.setenv("ALEMBIC_HOME", str(tmp_path / "data"))
-    monkeypatch.setattr(connect, "_test_hook", lambda setup: {"name": "hook", "ok": True, "detail": ""})
+    monkeypatch.setattr(connect, "try_hook", lambda setup: {"name": "hook", "ok": True, "detail": ""})
     (tmp_path / ".claude.json").write_text('{"numStartups": 1}')
     return tmp_path / ".claude.json"
 

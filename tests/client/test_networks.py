@@ -6,6 +6,7 @@ import socketserver
 import ssl
 import threading
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -97,4 +98,5 @@ def test_the_mcp_server_outlives_a_server_that_is_down_when_it_starts(connected)
             with Gate(connected.server.url, port=port):
                 assert RULE in await search(client)
 
-    anyio.run(use)
+    with ThreadPoolExecutor(1) as pool:  # This thread may have a browser's event loop.
+        pool.submit(anyio.run, use).result()

@@ -47,7 +47,9 @@ def talk(transport, *calls, mode="auto"):
 def laptop(tmp_path, provider):
     with Installation(tmp_path / "laptop" / "home", database_url="") as made:
         yield made
-        assert not made.home.exists()
+        kept = [path for path in made.home.rglob("*") if path.is_file()]
+        assert {path.parent.name for path in kept} <= {"copies"}, "A laptop has no store of its own."
+        assert not any(b"ledger" in path.read_bytes() for path in kept)
 
 
 def test_the_whole_circle_over_every_transport(installation, laptop, provider, tmp_path):

@@ -160,7 +160,11 @@ def test_two_runs_share_what_an_ended_one_left_in_the_persons_own_space(
 
     load(run, tmp_path, "abcdef")
     agent.will({2: "hang"})
-    with subprocess.Popen([*client, *RUN, *server], env=environment, stdout=subprocess.PIPE) as first:
+    # A shell's background job ignores an interrupt, and so do its children.
+    interruptible = ("env", "--default-signal=INT")
+    with subprocess.Popen(
+        [*interruptible, *client, *RUN, *server], env=environment, stdout=subprocess.PIPE
+    ) as first:
         wait_for(lambda: len(agent.calls) == 2)
         first.send_signal(ending)
         printed = first.stdout.read()

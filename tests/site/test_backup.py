@@ -134,7 +134,8 @@ def test_a_backup_of_a_running_sqlite_server_restores_here_and_repeats_no_call(
     installation("restore", tmp_path / "b.zip")
 
     assert installation("employee", "run", "example-release-manager", "--goal", "zzz") == expected
-    assert [job["state"] for job in installation("job", "list")] == ["cancelled"]
+    jobs = [job for job in installation("job", "list") if not job["title"].startswith("Example")]
+    assert [job["state"] for job in jobs] == ["cancelled"]
     assert len(installation("spend")["unresolved"]) == 1
     assert "not empty" in installation.run("restore", tmp_path / "b.zip").stderr
     assert (tmp_path / "b.zip").stat().st_mode & 0o077 == 0

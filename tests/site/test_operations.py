@@ -42,7 +42,7 @@ def test_readiness_reports_database_broker_and_worker(installation):
 
 
 def test_a_database_that_is_down_is_a_503_that_says_so(api, monkeypatch):
-    def down(header):
+    def down(*headers):
         raise OperationalError
 
     monkeypatch.setattr(middleware, "authenticate_header", down)
@@ -97,7 +97,11 @@ def test_the_log_names_an_error_and_its_place_but_never_quotes_it():
 @pytest.mark.parametrize("what", ["turn", "chat", "distillation", "schedule"])
 def test_a_request_that_spends_is_carried_out_once_for_its_key(cli, api, provider, work, tmp_path, what):
     hire(schedule=[{"cron": "0 9 * * 1", "goal": "Go", "online": True}])
-    cli("import", write_files(tmp_path, {"a.jsonl": claude_lines("Hi")}), "--write")
+    cli(
+        "import",
+        write_files(tmp_path, {"a.jsonl": claude_lines("We never deploy on Fridays.", "Noted.")}),
+        "--write",
+    )
     choice = {"agent": "team", "model": MODEL}
     route, body = {
         "turn": (

@@ -89,7 +89,7 @@ def test_the_readmes_walk_through_runs(installation, provider, tmp_path):
     printed = follow(installation, tmp_path, "README.md", "From history to a paid turn")
 
     assert "It lost jobs." in printed
-    assert f"> {said}\n" in printed
+    assert f"> Person: {said}\n" in printed
 
 
 def test_every_link_in_the_manual_leads_somewhere():

@@ -34,6 +34,7 @@ def test_the_commands_create_list_and_change_a_space(cli, ali, api):
         "private": True,
         "members": ["ali", "mel"],
         "records": 0,
+        "keep_days": None,
     }
     assert cli("space", "remove", "vault", "ali")["members"] == ["mel"]
     assert [one["name"] for one in cli("space", "list")] == ["vault"]
