@@ -85,12 +85,12 @@ def prune() -> None:
         return
     with exclusive("pruning uses"):
         some = Exposure.objects.filter(pk__in=any_of(old.values_list("pk", flat=True)[:20_000])).order_by()
-        weeks = some.annotate(week=TruncWeek("at", output_field=DateField(), tzinfo=UTC))
-        dropped = list_dropped(weeks).values_list("record", "week").annotate(Count("pk"))
+        its_week = TruncWeek("at", output_field=DateField(), tzinfo=UTC)
+        dropped = list_dropped(some).values_list("record", its_week).annotate(Count("pk"))
         UseCount.objects.bulk_create(
             UseCount(record_id=key, use=use or "", week=week, count=count)
             for key, use, week, count in (
-                *weeks.values_list("record", "use", "week").annotate(Count("pk")),
+                *some.values_list("record", "use", its_week).annotate(Count("pk")),
                 *((key, DROPPED, week, count) for key, week, count in dropped),
             )
         )
