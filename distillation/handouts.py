@@ -10,6 +10,7 @@ from more_itertools import flatten
 from typing_extensions import TypedDict
 
 from alembic_client.distilling.shapes import Outlook
+from alembic_client.documents.kinds import DOCUMENT_PREFIX
 from alembic_client.errors import Conflict, Invalid, NotFound, TooLarge
 from alembic_client.names import MAX_REPLY
 from alembic_client.text import quoted
@@ -112,8 +113,10 @@ def look_ahead(
     listings = cue_handouts.list_fresh(actor, space) if only is None else []
     unfinished = list_undistilled(space, actor, with_skipped=True)
     skipped = [] if with_skipped or only is not None else unfinished.exclude(skip_reason="")
+    documents = sum(one.startswith(DOCUMENT_PREFIX) for one in sessions)
     return {
-        "sessions": len(sessions),
+        "sessions": len(sessions) - documents,
+        "documents": documents,
         "requests": planner.count + len(listings),
         "tokens": tokens + sum(estimate_tokens(INSTRUCTIONS_FOR_RECORDS + one) for one in listings),
         "pasted_tokens": pasted,

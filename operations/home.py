@@ -6,6 +6,7 @@ from django.views.decorators.http import require_safe
 from more_itertools import take, unique_everseen
 
 from alembic_client.answers import Use
+from alembic_client.documents.kinds import DOCUMENT_PREFIX
 from alembic_client.terms import query_terms
 from alembic_client.text import clean
 from conversations.approvals import list_waiting
@@ -70,7 +71,7 @@ def _list_first_steps(actor: Actor) -> dict[str, bool]:
     sessions = Session.objects.visible_to(actor).filter(is_example=False, author__in=people)
     steps = {
         "rules": claims.exclude(space=demo.AGENT).in_status(Status.APPROVED).exists(),
-        "import": sessions.exclude(ident__startswith="doc-").exists(),
+        "import": sessions.exclude(ident__startswith=DOCUMENT_PREFIX).exists(),
         "stop": Exposure.objects.filter(use=Use.STOP, coding_session__person__in=people).exists(),
     }
     # Stops are pruned into counts that name nobody, so any record that has reached their agent ends the steps too.

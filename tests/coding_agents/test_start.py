@@ -73,6 +73,8 @@ def test_one_command_leads_to_a_stop_by_the_confirmed_rule_alone(installation, s
 
     assert "Stops these commands: npm install*" in first.stderr
     assert TONE not in first.stderr
+    assert "team has 1 document to distil: 1 request" in first.stderr
+    assert "narration" not in first.stderr
     assert "ask it to run: npm install\n" in first.stdout
     stop = json.loads(call("npm install left-pad"))["hookSpecificOutput"]
     assert stop["permissionDecision"] == "deny"

@@ -106,8 +106,11 @@ class Run:
     def _describe(self, outlook: Outlook, limit: int | None) -> list[str]:
         label, requests, skipped = self.program.label, outlook["requests"], outlook["skipped"]
         tokens = outlook["tokens"] + requests * self.program.added_tokens
+        waiting = [(outlook["sessions"], "session"), (outlook["documents"], "document")]
+        texts = " and ".join(counted(count, noun) for count, noun in waiting if count)
+        work = f"{texts} to distil" if texts else "records that wait for cues"
         lines = [
-            f"{self.space} has {counted(outlook['sessions'], 'session')} to distil: {counted(requests, 'request')}, "
+            f"{self.space} has {work}: {counted(requests, 'request')}, "
             f"about {round(tokens, -2):,} tokens, through your own {label} and its sign-in."
             if requests
             else f"{self.space} has nothing to send."
@@ -116,11 +119,10 @@ class Run:
             lines.append(
                 f"This run sends {limit:,} of them, about {round(tokens * limit // requests, -2):,} tokens."
             )
-        if requests:
-            pasted = f", and about {outlook['pasted_tokens']:,} tokens of pasted logs" * bool(
-                outlook["pasted_tokens"]
-            )
-            lines.append(f"Left out: the assistant's routine narration{pasted}.")
+        if outlook["sessions"]:
+            pasted = outlook["pasted_tokens"]
+            logs = f", and about {pasted:,} tokens of pasted logs" if pasted else ""
+            lines.append(f"Left out: the assistant's routine narration{logs}.")
         if skipped:
             lines.append(
                 f"Skipped: {counted(len(skipped), 'session')}. --limit 0 lists all, and --skipped distils them."

@@ -11,6 +11,7 @@ class Skipped(TypedDict):
 
 class Outlook(TypedDict):
     sessions: int
+    documents: int
     requests: int
     tokens: int
     """An estimate, with the instructions, and without what a coding agent adds."""

@@ -6,6 +6,8 @@ from typing import Literal
 Speaker = Literal["user", "assistant", "document", "bot"]
 """The role of a turn. A passage is a `document`'s, or a `bot`'s if a bot or an agent wrote it."""
 WRITERS = ("document", "bot")
+DOCUMENT_PREFIX = "doc-"
+"""The start of the id of every session that is a document."""
 
 
 @dataclass(frozen=True)
@@ -25,4 +27,4 @@ KINDS = {one.name: one for one in (INSTRUCTIONS, RULE, ADR, AGENT_MEMORY, PULL_R
 
 def is_adr(key: str) -> bool:
     """Say whether the turn with this key is an ADR, which code reads and no model does."""
-    return key.startswith("doc-") and f":{ADR.name}:" in key
+    return key.startswith(DOCUMENT_PREFIX) and f":{ADR.name}:" in key

@@ -12,7 +12,7 @@ from alembic_client.documents.adrs import read_adr
 from alembic_client.documents.comments import read_comments
 from alembic_client.documents.finding import MAX_BYTES, MAX_COMMENT_BYTES
 from alembic_client.documents.globs import read_globs
-from alembic_client.documents.kinds import DocumentFormat
+from alembic_client.documents.kinds import DOCUMENT_PREFIX, DocumentFormat
 from alembic_client.documents.markup import list_passages, split_front
 from alembic_client.documents.whereabouts import locate_document
 from alembic_client.errors import Invalid
@@ -66,7 +66,7 @@ def _read_pull_requests(text: str) -> Iterator[History]:
 
 
 def _name(home: str, path: str) -> str:
-    return "doc-" + _digest(f"{home}\n{path}")
+    return DOCUMENT_PREFIX + _digest(f"{home}\n{path}")
 
 
 def _digest(text: str) -> str:
