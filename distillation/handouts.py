@@ -29,7 +29,7 @@ from distillation.core.spans import Span
 from distillation.core.worth import SKIP_REASONS
 from distillation.cues import handouts as cue_handouts
 from distillation.cues.requests import take_reply
-from distillation.models import Batch, CueRequest
+from distillation.models import Batch, CueRequest, SentSpan
 from distillation.plan import HANDED_OUT_FOR, PlannedRequest, Planner
 from distillation.surveys import list_undistilled, survey
 from distillation.turns import SessionTurns, load_session, load_sessions
@@ -98,6 +98,16 @@ def _list_out(space: str) -> QuerySet[Batch]:
     return _list_unanswered(space).filter(handed_out_at__gte=timezone.now() - HANDED_OUT_FOR)
 
 
+def _list_tries(space: str) -> dict[tuple[str, int], int]:
+    """For each span that was handed out and got no reply, its batch's key, which is higher for a later try."""
+    spans = SentSpan.objects.filter(batch__in=_list_unanswered(space), is_context=False).order_by("batch")
+    return {(turn, start): key for turn, start, key in spans.values_list("turn", "start", "batch")}
+
+
+def _own_spans(part: PlannedRequest) -> list[Span]:
+    return [span for span in part.spans if not span.is_context]
+
+
 def look_ahead(
     *, actor: Actor, space: str, with_skipped: bool = False, only: Collection[str] | None = None
 ) -> Outlook:
@@ -140,12 +150,13 @@ def hand_out(
     """Hand out the next request.
 
     Fresh work comes first, and then what was handed out and has not come back, so that a loop always ends with
-    all done. Records that wait for cues come after the sessions. With `fresh`, for a caller that gives back what it
-    can't answer, nothing is handed out twice and nothing is counted. With it, `only` names the sessions to take,
-    and leaves out the records.
+    all done and requests that always fail hold up no others. Records that wait for cues come after the sessions.
+    With `fresh`, for a caller that gives back what it can't answer, nothing is handed out twice and nothing is
+    counted. With it, `only` names the sessions to take, and leaves out the records.
     """
     sessions = _list_waiting(actor, space, with_skipped, only)
     planner, taken, left = _make_planner(), None, 0
+    tried, again = _list_tries(space), []
     # One at a time, since the first few are enough.
     for place, transcript in enumerate(flatten(load_sessions([one], actor) for one in sessions)):
         parts: list[PlannedRequest] = list(planner.plan([transcript]))
@@ -154,6 +165,8 @@ def hand_out(
         for part in parts:
             if taken:
                 left += 1
+            elif last_try := max(tried.get((one.turn.digest, one.start), 0) for one in _own_spans(part)):
+                again.append((last_try, part, transcript))
             elif batch := batches.open_batch(part, planner, timezone.now()):
                 taken = batch, part.spans, transcript
                 if fresh:
@@ -161,6 +174,17 @@ def hand_out(
         if left >= COUNTED_REQUESTS:
             left += len(sessions) - place - 1
             break
+    if again and not taken and only is None and cue_handouts.list_untried(actor, space).exists():
+        handout = _hand_out_records(actor, space, fresh)
+        handout["left"] += 0 if fresh else len(again)
+        return handout
+    for _, part, transcript in sorted(again, key=lambda one: one[0]):
+        if taken:
+            left += 1
+        elif batch := batches.open_batch(part, planner, timezone.now()):
+            taken = batch, part.spans, transcript
+            if fresh:
+                return _handout_of(*taken, left=0)
     if fresh and only is not None:
         return _NOTHING.copy()
     if fresh or not (taken := taken or next(_take_again(_list_unanswered(space), actor), None)):

@@ -4,12 +4,14 @@ import re
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from more_itertools import flatten
 
 from distillation.cues import requests
 from distillation.models import CueRequest
 from distillation.plan import HANDED_OUT_FOR
 from foundation.accounts.actors import Actor
-from foundation.db import exclusive, save_changes
+from foundation.db import any_of, exclusive, save_changes
+from memory.models import Record
 
 
 def count_left(actor: Actor, space: str) -> int:
@@ -22,10 +24,18 @@ def list_fresh(actor: Actor, space: str) -> list[str]:
     return [requests.write_listing(actor, *one) for one in requests.pack(requests.list_free(actor, space))]
 
 
+def list_untried(actor: Actor, space: str) -> QuerySet[Record]:
+    """List the waiting records that were in no request which was handed out and got no reply."""
+    tried = _handed_out(space).filter(outcome="").values_list("records", flat=True)
+    return requests.list_free(actor, space).exclude(pk__in=any_of(flatten(tried)))
+
+
 def take_next(actor: Actor, space: str, *, fresh: bool = False) -> tuple[CueRequest, str] | None:
     """Return a request and its listing: a fresh one, or unless `fresh` the one that has been out longest."""
     with exclusive("distillation"):
-        keys = requests.list_free(actor, space).values_list("pk", flat=True)[: requests.RECORDS_IN_A_REQUEST]
+        untried = list_untried(actor, space)
+        records = untried if untried.exists() else requests.list_free(actor, space)
+        keys = records.values_list("pk", flat=True)[: requests.RECORDS_IN_A_REQUEST]
         if keys:
             request = CueRequest.objects.create(space=space, records=list(keys), handed_out_at=timezone.now())
         elif not fresh and (out := list_out(actor, space)):

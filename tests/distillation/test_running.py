@@ -99,7 +99,7 @@ def test_it_says_what_it_will_send_stops_at_the_limit_and_resumes(cli, agent, tm
         ("codex", "unexpected status 401 Unauthorized", "`codex login`"),
     ],
 )
-def test_an_obstacle_is_named_and_its_request_is_the_first_of_the_next_run(
+def test_an_obstacle_is_named_and_its_request_is_sent_in_the_next_run(
     cli, agent, tmp_path, program, complaint, advice
 ):
     load(cli, tmp_path)
@@ -110,7 +110,7 @@ def test_an_obstacle_is_named_and_its_request_is_the_first_of_the_next_run(
     assert (stopped.status, stopped.json) == (1, {"requests": 1, "kept": 1, "dropped": 0, "left": 2})
     assert advice in stopped.err.splitlines()[-1]
     assert cli(*RUN) == {"requests": 2, "kept": 2, "dropped": 0, "left": 0}
-    assert agent.plans[1] == agent.plans[2]
+    assert agent.plans[1] == agent.plans[3]
 
 
 def test_a_missing_agent_is_named(cli, tmp_path, monkeypatch):
@@ -141,6 +141,21 @@ def test_three_unusable_replies_in_a_row_stop_it(cli, agent, tmp_path):
 
     assert (stopped.status, stopped.json["left"], len(agent.calls)) == (1, 5, 3)
     assert "model did not keep to the form of a reply" in stopped.err
+
+
+def test_requests_that_always_fail_hold_up_no_others(cli, agent, tmp_path):
+    load(cli, tmp_path, "abcde")
+    record = {"fact": "We chose plan z for good."}
+    cli("memory", "semantic", "add", "--space", "team", "--record", record)
+    agent.will(dict.fromkeys((1, 2, 3), "bad"))
+    assert cli.run(*RUN).status == 1
+    failed = agent.plans
+
+    cli.run(*RUN)
+
+    assert sorted(agent.plans[:5]) == list("abcde")
+    assert agent.plans[5] == "z"
+    assert sorted(agent.plans[6:]) == sorted(failed)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
