@@ -56,7 +56,7 @@ def test_a_draft_and_an_open_receipt_outlast_streaming_stop_and_a_colleagues_tur
     expect(page.locator(".prose").last).to_have_text("Endless")
     page.get_by_role("button", name="Stop").click()
     expect(page.get_by_text("Cancelled by ada")).to_be_visible()
-    [chat] = installation("conversation", "list")
+    [chat] = [one for one in installation("conversation", "list") if one["conversation"] in page.url]
     page.server.api().post(
         f"/employees/{chat['employee']}/chat",
         json={"conversation": chat["conversation"], "message": "From a colleague"},
