@@ -4,6 +4,7 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
+from itertools import chain
 
 from ahocorasick_rs import AhoCorasick
 from django.db.models import Case, F, JSONField, When
@@ -13,12 +14,13 @@ from alembic_client.names import ERASED
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.db import any_of
 from memory import storage
-from memory.access import confine
+from memory.access import closed_spaces, confine
 from memory.core.records import Store, searchable_texts
 from memory.erasure.eraser import Eraser
 from memory.models import Event, Record, TurnAction
 from memory.queries import list_space_names
 from memory.shapes import Reference
+from memory.spaces.notes import read_notes
 
 MAX_LISTED = 200
 RARE, RARE_KEY = 3, 20
@@ -90,7 +92,8 @@ def _search(eraser: Eraser) -> tuple[set[int], set[int]]:
     ]
     search, copies = AhoCorasick(words), set()
     holders: dict[int, set[int]] = defaultdict(set)
-    for key, said in _every_record():
+    notes = read_notes(Record.objects.all(), closed_spaces(eraser.job.actor))
+    for key, said in chain(_every_record(), notes):
         if any(is_one_record or is_no_small_talk(text) for text in eraser.whole_texts_in(said)):
             copies.add(key)
             continue

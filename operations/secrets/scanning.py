@@ -11,7 +11,7 @@ from foundation.accounts.models import Role
 from foundation.db import any_of
 from foundation.jobs.kinds import Payload
 from foundation.jobs.lease import Lease
-from memory.access import is_made_from, private_spaces
+from memory.access import closed_spaces, is_made_from, private_spaces
 from memory.models import Record
 from memory.queries import count_records
 from memory.shapes import Reference
@@ -54,7 +54,7 @@ def perform(lease: Lease, scan: Scan, progress: Progress = no_progress) -> ScanR
     for keys in _batches(records, scan):
         for tell in (lease.report, progress):
             tell(report["records"], total, f"Found {counted(report['found'], 'record')} so far.")
-        kinds = find_kinds(read_texts(records.filter(pk__in=any_of(keys))))
+        kinds = find_kinds(read_texts(records.filter(pk__in=any_of(keys)), closed_spaces(actor)))
         listed = records.filter(pk__in=sorted(kinds)[: MAX_LISTED - len(report["findings"])]).order_by("pk")
         for last_listed, space, ident in listed.values_list("pk", "space", "ident"):
             report["findings"].append({"agent": space, "id": ident, "kinds": sorted(kinds[last_listed])})

@@ -5,6 +5,7 @@ from os.path import commonprefix
 from alembic_client.masking import mask, mask_after
 from alembic_client.times import format_time
 from foundation.accounts.actors import Actor
+from memory.access import closed_spaces
 from memory.models import Record
 from operations.secrets.scanning import Pointer
 from operations.secrets.texts import read_texts
@@ -19,7 +20,8 @@ class Finding(Pointer):
 
 
 def finding_out(record: Record, actor: Actor) -> Finding:
-    texts = [text for _, text in read_texts(Record.objects.visible_to(actor).filter(pk=record.pk))]
+    records = Record.objects.visible_to(actor).filter(pk=record.pk)
+    texts = [text for _, text in read_texts(records, closed_spaces(actor))]
     kinds = {text: found for text in texts if (found := mask(text)[1])}
     return {
         "agent": record.space,

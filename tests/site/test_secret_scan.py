@@ -187,3 +187,14 @@ def test_a_scan_reads_comments_and_points_at_titles_chats_skills_and_employees(
         assert one["path"] in page
         assert one["path"] in shown
     assert cli("secret", "scan", "--space", "ops")["elsewhere"] == []
+
+
+def test_a_secret_in_a_reason_is_found_by_a_scan_and_by_an_erasure(cli):
+    cli("memory", "retract", "plain", "--space", "team", "--reason", SAID)
+    cli("review", "comment", "masked", "--space", "team", "--text", f"It was {SECRET}")
+    assert ("team", "plain") in found(cli("secret", "scan"))
+
+    report = cli("memory", "erase", "turn", "--space", "team", "--reason", "A secret")
+
+    assert {"agent": "team", "id": "plain"} in report["copies"]
+    assert {"agent": "team", "id": "masked"} in report["mentions"]

@@ -372,3 +372,15 @@ def test_a_search_does_not_show_the_wording_that_a_reviewer_edited_out(cli, open
     cli("review", "edit", open_claim, "--space", "team", "--text", "We release weekly.")
 
     assert FACT not in str(api.read("/memory/search", q="releases Tuesdays"))
+
+
+def test_a_scan_shows_no_comment_that_was_written_in_a_private_space(cli, api_as, claim, work):
+    cli("review", "comment", claim, "--space", "vault", "--text", "Between us, the password is Walrus2031!x")
+    cli("session", "move", "s1", "--space", "vault", "--to", "team")
+    ada = api_as("admin")
+
+    job = ada.send("POST", "/secret-scans", {}).json()["id"]
+    work()
+
+    assert ada.read(f"/secret-scans/{job}/findings")["items"] == []
+    assert cli("secret", "scan")["found"] == 1
