@@ -24,6 +24,10 @@ from more_itertools import chunked
 
 from alembic_client.errors import Conflict, Invalid, NotFound
 from distillation.models import StandingOrder
+from employees.models import Employee
+from employees.schedules.declarations import skip_missed
+from foundation.accounts import audit
+from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.models import Invitation, SignInAttempt
 from foundation.db import scan
 from foundation.gateway.ledger import park_abandoned_calls
@@ -121,8 +125,11 @@ def _restore(archive: zipfile.ZipFile) -> dict[str, int]:
         Job.objects.filter(state__in=OPEN_STATES), JobState.CANCELLED, error="It was under way at the backup."
     )
     park_abandoned_calls()
+    for employee in Employee.objects.all():
+        skip_missed(employee)
     changes.note_all()
     StandingOrder.objects.update(is_on=False, job=None)
+    audit.note(COMMAND_LINE.name, "setting", "restored", "a backup, which undid all that came after it")
     counts: dict[str, int] = manifest["rows"]
     return counts
 

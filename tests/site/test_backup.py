@@ -141,6 +141,20 @@ def test_a_backup_of_a_running_sqlite_server_restores_here_and_repeats_no_call(
     assert (tmp_path / "b.zip").stat().st_mode & 0o077 == 0
 
 
+def test_a_restore_is_audited_and_repeats_no_scheduled_run(installation, tmp_path):
+    employee = employee_file(schedule=[{"cron": "0 9 * * 1", "goal": "Report.", "online": True}])
+    with Installation(tmp_path / "old" / "home", database_url="") as old:
+        old("employee", "import", write_files(tmp_path / "e", {"ana.json": json.dumps(employee)}), "--write")
+        schedules = old("schedule", "list")
+        old.execute("UPDATE employees_schedule SET next_at = '2020-01-06 09:00:00'")
+        old("backup", tmp_path / "b.zip")
+
+    installation("restore", tmp_path / "b.zip")
+
+    assert installation("schedule", "list") == schedules
+    assert installation("audit")[0]["action"] == "setting.restored"
+
+
 def test_a_backup_from_before_a_migration_is_restored_to_its_own_schema_and_migrated(installation, tmp_path):
     with zipfile.ZipFile(STORES[0]) as whole, zipfile.ZipFile(tmp_path / "old.zip", "w") as old:
         manifest = json.loads(whole.read("manifest.json"))
