@@ -267,7 +267,7 @@ class _Run:
         failures = [
             {"session": batch.session, "reason": reason}
             for batch in self.batches.values()
-            if (reason := _failure(batch))
+            if (reason := _failure(batch, self.lease.job))
         ]
         failures += [{"session": session, "reason": str(error)} for session, error in self.refused.items()]
         obstacle = None
@@ -298,12 +298,14 @@ def _describe_left_out(sessions: Sequence[str]) -> str:
     return f"It left out {counted(len(sessions), 'session')}, {names}, and went on with the rest."
 
 
-def _failure(batch: Batch) -> str:
+def _failure(batch: Batch, job: Job) -> str:
     if batch.outcome:
         return FAILURES.get(batch.outcome, "")
-    call = call_of(batch)
-    state = "is in flight" if call and call.state == CallState.RESERVED else "may have been billed"
-    return f"Call {call.pk} {state}, so it is not sent again." if call else ""
+    if (call := call_of(batch)) is None or call.state == CallState.SETTLED:
+        return ""  # Another job has had its reply since.
+    is_under_way = call.state == CallState.RESERVED and call.job_id != job.pk
+    state = "was under way in another job" if is_under_way else "may have been billed"
+    return f"Call {call.pk} {state}, so it is not sent again."
 
 
 def _list_claims(actor: Actor) -> QuerySet[Claim]:

@@ -15,6 +15,7 @@ from foundation.jobs.models import Job
 from foundation.jobs.runner import carry_out
 from memory.models import Record
 from tests.support.factories import MODEL, claude_lines, hire, remember, upload, write_files
+from tests.support.installation import wait_for
 from tests.support.pages import button
 from tests.support.provider import Reply, system_of
 
@@ -389,3 +390,24 @@ def test_distil_just_after_changing_the_model_never_pays_for_the_old_one(
     work()
 
     assert [request["model"] for request in provider.requests] == ["claude-haiku-5-5"]
+
+
+def test_a_call_that_another_job_finished_meanwhile_is_no_failure(installation, provider, tmp_path):
+    files = {
+        f"s{n}.jsonl": claude_lines(f"Keep rule {n}.", "Noted.", session=f"s{n}", first=n * 2) for n in (1, 2)
+    }
+    installation("import", write_files(tmp_path / "h", files), "--write")
+    distil, gate = ("session", "distill", "--space", "team", "--model", MODEL, "--online"), provider.gate()
+    provider.will(Reply('{"records": []}', gate=gate))
+    first = installation.start(*distil, "s1")
+    wait_for(lambda: provider.requests)
+
+    def after_the_first(request):
+        gate.set()
+        first.communicate(timeout=30)
+        return Reply('{"records": []}')
+
+    provider.default = after_the_first
+
+    assert installation(*distil)["failures"] == []
+    assert len(provider.requests) == 2
