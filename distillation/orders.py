@@ -99,11 +99,12 @@ def list_orders(actor: Actor) -> list[StandingOrder]:
     return list(orders.select_related("user").order_by("space"))
 
 
-def set_order(*, actor: Actor, space: str, terms: Terms | None) -> StandingOrder:
+def set_order(*, actor: Actor, space: str, terms: Terms | None, asked_by: str = "") -> StandingOrder:
     """Set a space's standing order, or with None turn it off.
 
     New terms leave it in its owner's name, unless they may no longer distil there.
     A job that is under way waits for the calls that it has made, and makes no more.
+    `asked_by` is the admin on whose behalf the command line acts, in a space that they can't read.
     """
     actor.require(Role.MEMBER, "distil")
     require_writable(actor, space)
@@ -123,7 +124,7 @@ def set_order(*, actor: Actor, space: str, terms: Terms | None) -> StandingOrder
         agreed = (
             f"{terms.model}, {describe_cap(terms.monthly_usd)}, as {order.actor.name}" if terms else "off"
         )
-        audit.note(actor.name, "budget", "order-set", f"distilling {space}: {agreed}")
+        audit.note(asked_by or actor.name, "budget", "order-set", f"distilling {space}: {agreed}")
     return order
 
 

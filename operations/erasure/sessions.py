@@ -122,7 +122,7 @@ def _scrub_names(session: Session, eraser: Eraser) -> None:
     is_tainted = eraser.test_against(" ".join(session.records.values_list("text", flat=True)))
     if is_tainted(session.title):
         save_changes(session, title=ERASED)
-    if is_tainted(session.branch):
+    if not eraser.expired_in and is_tainted(session.branch):
         save_changes(session, branch=ERASED)
 
 

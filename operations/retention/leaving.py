@@ -73,7 +73,7 @@ def _settle_work(actor: Actor, left: LeavingOut, *, is_taken: bool) -> None:
     readable = {one.space for one in orders.list_orders(actor)}
     for order in StandingOrder.objects.filter(space__in=left["orders"]):
         if order.space not in readable:
-            orders.set_order(actor=COMMAND_LINE, space=order.space, terms=None)
+            orders.set_order(actor=COMMAND_LINE, space=order.space, terms=None, asked_by=actor.name)
         else:
             terms = orders.Terms(model=order.model, monthly_usd=order.monthly_usd) if is_taken else None
             orders.set_order(actor=actor, space=order.space, terms=terms)

@@ -124,6 +124,16 @@ def test_an_admin_joins_the_space_and_takes_over_the_order_of_a_disabled_person(
     assert "as ada" in cli("audit", "--action", "budget")[0]["subject"]
 
 
+def test_the_audit_log_names_the_admin_who_ends_an_order_in_a_space_they_cant_read(cli, api_as, ali, claim):
+    ada = api_as("admin")
+    ali.send("PUT", "/distillations/orders", {"agent": "vault", "model": MODEL, "monthly_usd": 2})
+    ada.send("PATCH", "/users/ali", {"active": False})
+
+    ada.send("POST", "/users/ali/left", {"work": "stop"})
+
+    assert cli("audit", "--action", "budget")[0]["actor"] == "ada"
+
+
 def test_a_dropped_session_takes_new_turns_and_other_spaces_can_still_import_it(cli, ali, claim, history):
     cli("space", "retention", "vault", "--days", 30, "--write")
     resumed = history(f"{SAID} The client is {MARKER}.", "Noted.", "One more thing.", "Done.")
@@ -135,6 +145,14 @@ def test_a_dropped_session_takes_new_turns_and_other_spaces_can_still_import_it(
     assert Record.objects.filter(text="One more thing.").count() == 2
     assert MARKER not in Session.objects.get(space="vault").title
     assert cli("space", "retention", "vault", "--days", 30)["turns"] == 2
+
+
+def test_a_dropped_session_keeps_a_branch_that_its_turns_named(cli, ali, history):
+    cli("import", history("Mend the invoices.", "Done.", gitBranch="invoices"), "--space", "vault", "--write")
+
+    cli("space", "retention", "vault", "--days", 30, "--write")
+
+    assert cli("session", "list")[0]["branch"] == "invoices"
 
 
 def test_a_shared_claim_counts_among_the_records_that_stay(cli, ali, claim):
