@@ -102,9 +102,8 @@ def count_events(start: datetime, end: datetime, project: Project | None = None)
         .values_list("week")
         .annotate(records=records)
     )
-    moved = (
-        by_week(GroundingEvent.objects.filter(kind__in=MOVED)).values_list("week").annotate(records=records)
-    )
+    states = GroundingEvent.objects.exclude(record__standing__status__in=(Status.PENDING, Status.REJECTED))
+    moved = by_week(states.filter(kind__in=MOVED)).values_list("week").annotate(records=records)
     dropped = by_week(list_dropped(Exposure.objects.all())).values_list("week").annotate(Count("pk"))
     counts: dict[date, Counter[str]] = {}
     for monday, name, count in (
@@ -159,13 +158,12 @@ def list_laptops(actor: Actor) -> list[LaptopOut]:
         scope__in=(Scope.LAPTOP, Scope.CAPTURE), revoked_at=None, last_used_at__gt=now - FORGOTTEN_AFTER
     )
     own = tokens if actor.is_admin else tokens.filter(user=actor.user_id or 0)
-    rows = list(
-        own.order_by("user__name", "id").values_list("user__name", "pk", "client_version", "last_used_at")
-    )
+    fields = ("user__name", "pk", "client_version", "last_used_at", "created_at")
+    rows = list(own.order_by("user__name", "id").values_list(*fields))
     sent = Session.objects.visible_to(COMMAND_LINE).filter(author__in=any_of(row[0] for row in rows))
     latest = dict(sent.values_list("author").annotate(Max("ended_at"))) if rows else {}
     laptops = []
-    for person, key, version, contact in rows:
+    for person, key, version, contact, connected in rows:
         assert contact
         session = latest.get(person)
         is_quiet = now - contact > QUIET_FOR
@@ -173,7 +171,7 @@ def list_laptops(actor: Actor) -> list[LaptopOut]:
             f"No contact for {counted((now - contact).days, 'day')}.": is_quiet,
             "Its person has stopped sending sessions.": not is_quiet
             and session
-            and now - session > QUIET_FOR,
+            and now - max(session, connected) > QUIET_FOR,
             f"It runs {version or 'an older version'}, and the server {__version__}.": version != __version__,
         }
         if any(remarks.values()):

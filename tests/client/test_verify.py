@@ -285,6 +285,19 @@ def test_a_record_still_rests_on_the_edited_file_after_its_session_is_dropped(sh
     assert [one["value"] for one in shop.verify(claim)["anchors"]] == ["pay.py"]
 
 
+def test_progress_counts_a_claims_moved_code_once_it_is_approved(shop, cli, tmp_path):
+    claim = distil_on_branch(cli, shop, tmp_path)
+    git(shop.folder, "switch", "-c", "retries")
+    shop.commit(0.01, BACK_OFF, "Back off between attempts", push=False)
+    git(shop.folder, "switch", "main")
+    assert shop.state(claim) == "unmerged"
+    assert cli("progress")["weeks"][-1]["moved"] == 0
+
+    cli("review", "approve", claim, "--space", "team")
+
+    assert cli("progress")["weeks"][-1]["moved"] == 1
+
+
 def test_a_young_branch_is_not_held_against_its_record(shop, cli, tmp_path):
     claim = distil_on_branch(cli, shop, tmp_path, at=THEN + timedelta(days=98))
     git(shop.folder, "switch", "-c", "retries")

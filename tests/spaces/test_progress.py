@@ -10,7 +10,7 @@ from alembic_client import __version__
 from foundation.accounts.actors import COMMAND_LINE
 from foundation.accounts.models import Scope, Token
 from foundation.accounts.tokens import create_token
-from memory.models import CodingSession, Exposure, Record
+from memory.models import CodingSession, Exposure, Record, Session
 from memory.provenance import uses
 from memory.recall import EXAMPLE_PROJECT
 from operations.demo import add_examples
@@ -104,6 +104,19 @@ def test_a_laptop_that_is_old_or_quiet_is_shown_to_its_person_and_to_admins(api,
     Token.objects.filter(pk=token.pk).update(last_used_at=timezone.now() - timedelta(days=9))
     assert api_as("admin").read("/progress")["laptops"][0]["remarks"] == ["No contact for 9 days."]
     assert api_as("viewer").read("/progress")["laptops"] == []
+
+
+def test_old_history_on_a_new_laptop_is_no_sign_that_sessions_have_stopped(ali, history, cli):
+    cli("import", history("Hello.", "Hi."), "--space", "vault", "--write")
+    Session.objects.update(author="ali")
+    token, _ = create_token(actor=COMMAND_LINE, name="ali", scope=Scope.LAPTOP)
+    laptop = Token.objects.filter(pk=token.pk)
+    laptop.update(last_used_at=timezone.now(), client_version=__version__)
+    assert ali.read("/progress")["laptops"] == []
+
+    laptop.update(created_at=timezone.now() - timedelta(days=8))
+
+    assert ali.read("/progress")["laptops"][0]["remarks"] == ["Its person has stopped sending sessions."]
 
 
 def test_a_record_that_is_always_overridden_loses_only_its_stops(cli, member):
