@@ -73,6 +73,23 @@ addEventListener("pageshow", () => {
   for (const zone of document.querySelectorAll("[data-drop]")) choose(zone, [...filesOf(zone).files]);
 });
 
+// Sending one form reloads the page, which would lose what has been typed for another, such as a chat's next message.
+on("submit", "main form", (form, event) => {
+  if (event.defaultPrevented) return;
+  const boxes = [...document.querySelectorAll("textarea[id]")].filter((box) => box.form !== form && box.value !== box.defaultValue);
+  sessionStorage.drafts = JSON.stringify(boxes.map((box) => [location.pathname, box.id, box.value]));
+});
+addEventListener("pageshow", () => {
+  for (const [path, id, text] of JSON.parse(sessionStorage.drafts ?? "[]")) {
+    const box = path === location.pathname && document.getElementById(id);
+    if (!box) continue;
+    box.value = text;
+    box.closest("details")?.setAttribute("open", "");
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  sessionStorage.removeItem("drafts");
+});
+
 on("input", "[data-relabel]", (box) => {
   const button = document.querySelector(box.dataset.relabel);
   button.dataset.label ??= button.textContent;

@@ -185,3 +185,25 @@ def test_on_a_phone_the_claim_and_approve_are_on_the_first_screen(open_dashboard
 
     expect(approve).to_be_in_viewport(ratio=1)
     assert claim["y"] + claim["height"] <= approve.bounding_box()["y"]
+
+
+def test_choices_and_a_wording_outlast_a_comment_and_saved_anchors(open_dashboard):
+    page = open_dashboard("--demo", "--no-worker")
+    page.goto(f"{page.url}review/")
+    page.get_by_label("True in").select_option("")
+    page.get_by_label("Behind it").select_option("agreed")
+    page.locator("summary", has_text="Comment").click()
+    page.get_by_label("For your colleagues").fill("Sure?")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Sure?")).to_be_visible()
+    expect(page.get_by_label("True in")).to_have_value("")
+    expect(page.get_by_label("Behind it")).to_have_value("agreed")
+
+    page.locator("summary", has_text="Edit").click()
+    page.get_by_label("In your own words").fill("Split it.")
+    page.locator("summary", has_text="Anchors in the code").click()
+    page.get_by_label("Paths and names").fill("fares.py")
+    page.get_by_role("button", name="Save anchors").click()
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    expect(page.get_by_role("textbox", name="In your own words")).to_have_value("Split it.")
+    assert page.evaluate("sessionStorage.drafts") is None
