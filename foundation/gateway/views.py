@@ -14,6 +14,7 @@ from foundation.core.validation import validate
 from foundation.gateway import catalogue, forms, ledger, prices, spend
 from foundation.gateway.price_list import MAX_BYTES, describe_update, find_update, update_list
 from foundation.gateway.shapes import ShareOut, price_out
+from foundation.jobs.services import list_jobs
 from foundation.paging import paginate
 from foundation.web.forms import bind, form_view, refusals_on, render_form, require_valid
 from foundation.web.requests import actor_of
@@ -28,6 +29,7 @@ def render_spend(request: HttpRequest, **more: object) -> HttpResponse:
     by_day = {share["name"]: share for share in charts["by_day"]}
     days = [f"{start + timedelta(days=offset):%Y-%m-%d}" for offset in range((end - start).days)]
     is_corrected = Exists(ledger.list_calls().filter(corrects=OuterRef("pk")))
+    has_page = Exists(list_jobs(actor_of(request)).filter(pk=OuterRef("job")))
     context = {
         "spend": summary,
         "shows_examples": shows_examples,
@@ -38,7 +40,9 @@ def render_spend(request: HttpRequest, **more: object) -> HttpResponse:
         "peak": max((Decimal(share["cost_usd"]) for share in charts["by_day"]), default=0),
         "breakdowns": {"employee": _bars(charts["by_employee"]), "purpose": _bars(charts["by_purpose"])},
         "page": paginate(
-            spend.calls_in(month, examples=shows_examples).annotate(is_corrected=is_corrected),
+            spend.calls_in(month, examples=shows_examples).annotate(
+                is_corrected=is_corrected, has_page=has_page
+            ),
             request.GET.get("cursor"),
         ),
     }
