@@ -114,8 +114,13 @@ def confirm(*, actor: Actor, space: str, ident: str, seen: str | None = None) ->
     return get_record(space, ident, actor)
 
 
-def choose_anchors(*, actor: Actor, space: str, ident: str, anchors: Sequence[str] | None) -> Record:
-    """Anchor a record to these paths and names, from the next `verify` on. With None, code finds them again."""
+def choose_anchors(
+    *, actor: Actor, space: str, ident: str, anchors: Sequence[str] | None, seen: str | None = None
+) -> Record:
+    """Anchor a record to these paths and names, from the next `verify` on. With None, code finds them again.
+
+    `seen` is the revision that the person was shown.
+    """
     actor.require(Role.MEMBER, "change a record's anchors")
     values = list(
         dict.fromkeys(mask(" ".join(clean(one).split()))[0] for one in anchors or () if one.strip())
@@ -129,6 +134,10 @@ def choose_anchors(*, actor: Actor, space: str, ident: str, anchors: Sequence[st
         record = _get_current(space, ident, actor)
         grounding = record.find_grounding()
         if chosen != grounding.chosen:
+            if seen not in (None, str(grounding.revision)):
+                raise Conflict(
+                    "Its anchors have changed since you opened this. Look at them, and choose again."
+                )
             reason = "Its new anchors have not been verified yet."
             detail = ", ".join(values) if values else "none" if anchors is not None else "found by code"
             _revise(

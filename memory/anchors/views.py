@@ -3,6 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from alembic_client.errors import Conflict, Invalid
 from foundation.paging import paginate
 from foundation.web.requests import actor_of, next_path
 from memory.anchors import services
@@ -38,6 +39,17 @@ def retract(request: HttpRequest, pk: int) -> HttpResponse:
 def choose_anchors(request: HttpRequest, pk: int) -> HttpResponse:
     record = get_record_by_key(pk, actor := actor_of(request))
     anchors = None if "by_code" in request.POST else request.POST.get("anchors", "").splitlines()
-    services.choose_anchors(actor=actor, space=record.space, ident=record.ident, anchors=anchors)
+    try:
+        services.choose_anchors(
+            actor=actor,
+            space=record.space,
+            ident=record.ident,
+            anchors=anchors,
+            seen=request.POST.get("seen"),
+        )
+    except (Conflict, Invalid) as error:
+        if not anchors:
+            raise
+        raise Conflict(f"{error} What you typed was not saved: {', '.join(anchors)}") from None
     messages.success(request, "Saved. The next `alembic verify` compares them with the code.")
     return redirect(next_path(request) or record)

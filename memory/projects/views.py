@@ -34,6 +34,8 @@ def project_detail(request: HttpRequest, pk: int) -> HttpResponse:
     """Show a project's page, whose one form renames the project."""
     project = services.follow_merges(pk, actor := actor_of(request))
     if project.pk != pk:
+        if request.method == "POST":
+            messages.warning(request, "That project has been merged into this one, so nothing was renamed.")
         return redirect(project)
     form = bind(forms.RenameForm, request, initial={"to": project.name})
     if form.is_valid():

@@ -71,5 +71,6 @@ class ActionForm(Form):
 class BulkForm(Form):
     verdict = forms.ChoiceField(choices=[(one, one) for one in ("approved", "shared", "rejected")])
     share = forms.CharField(required=False)
+    shown_at = forms.FloatField(required=False)
     records = Rows(None, error_messages={"required": "Nothing was ticked. Tick the records to judge."})
     reason = forms.CharField(required=False, max_length=MAX_REASON)

@@ -23,6 +23,7 @@ from memory.anchors.services import list_moved
 from memory.core.quoting import CORRECTIONS, Backing
 from memory.core.records import Status
 from memory.cues.services import Holder, describe_held, list_held
+from memory.cues.sets import find_current
 from memory.models import Record, Session
 from memory.queries import find_relatives, get_record_by_key, list_history
 from memory.reports import services as reports
@@ -69,12 +70,15 @@ def review(request: HttpRequest) -> HttpResponse:
         following = queue.is_after(judged) | (Q(pk=judged.pk) if stays else Q())
         record = pending.filter(following).first() or pending.first()
         if record == judged and given["action"] != "undo":
-            context["ticked"] = given["supersedes"]
+            context |= {"ticked": given["supersedes"], "chosen": given}
         queue = Queue(actor)  # The verdict may have changed what is repeated.
         pending = queue.order(waiting)
     if record:
         count, later = pending.count(), pending.filter(queue.is_after(record)).count()
         context |= _present(record, actor, queue) | {"place": count - later, "count": count}
+        chosen = context.get("chosen")  # A choice of project is kept, unless it would hide a colleague's.
+        is_kept = chosen and chosen["shown_project"] == record.project
+        context["project"] = context["chosen"]["project"] if is_kept else record.project
     context["last"] = find_last_verdict(actor)
     if not is_htmx(request):
         filters.offer_choices(actor)
@@ -107,6 +111,12 @@ def _is_news(conflict: Record, given: dict[str, Any]) -> bool:
     )
 
 
+def _has_new_cues(record: Record, given: dict[str, Any]) -> bool:
+    """Whether a claim's cues were set after the page was shown. Approving it would turn them on unseen."""
+    current = find_current(record)
+    return bool(current and given["shown_at"] and current.at.timestamp() >= given["shown_at"])
+
+
 def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
     subject: dict[str, Any] = {"actor": actor, "space": record.space}
     share = given["share"] if given["action"] == "share" else ""
@@ -125,6 +135,8 @@ def _act(actor: Actor, record: Record, given: dict[str, Any]) -> str:
         )
     if is_checked and given["shown_project"] != record.project:
         raise Conflict("Its project has changed since you opened this. Look at it, and choose again.")
+    if is_checked and _has_new_cues(record, given):
+        raise Conflict("Its cues have changed since you opened this. Look at them, and choose again.")
     project = None if given["project"] == given["shown_project"] else given["project"]
     approval: dict[str, Any] = subject | {
         "idents": [record.ident],
@@ -207,7 +219,7 @@ def _present(record: Record, actor: Actor, queue: Queue) -> dict[str, Any]:
 @form_view
 def review_list(request: HttpRequest) -> HttpResponse:
     actor, bulk = actor_of(request), bind(forms.BulkForm, request)
-    queue = Queue(actor)
+    queue, shown_at = Queue(actor), repr(time.time())
     bulk.offer_rows("records", Record.objects.visible_to(actor))
     if bulk.is_valid():
         _judge_ticked(request, queue.order(bulk.cleaned_data["records"].with_status()), bulk.cleaned_data)
@@ -219,7 +231,7 @@ def review_list(request: HttpRequest) -> HttpResponse:
     sessions = Session.objects.visible_to(actor).in_bulk({vars(one)["group"] for one in page.rows})
     grouped = [(key, list(same)) for key, same in groupby(page.rows, attrgetter("group"))]
     groups = [(sessions.get(key), queue.find_repeat(same[0]), same) for key, same in grouped]
-    context = {"form": filters, "bulk": bulk, "page": page, "groups": groups}
+    context = {"form": filters, "bulk": bulk, "page": page, "groups": groups, "shown_at": shown_at}
     if actor.is_member and {one.space for one in page.rows} & private_spaces():
         context["share_form"] = ShareForm(actor=actor, initial={"share": DEFAULT_SPACE})
     return render(request, "review/list.html", context)
@@ -232,7 +244,7 @@ def _judge_ticked(request: HttpRequest, records: Iterable[Record], given: dict[s
     holder, private, judged, shared, left = Holder(actor), private_spaces(), 0, 0, 0
     for record in records:
         is_approval = (verdict, record.status) == (Status.APPROVED, Status.PENDING)
-        if is_approval and (record.cautions or find_conflicts(record, actor)):
+        if is_approval and (record.cautions or _has_new_cues(record, given) or find_conflicts(record, actor)):
             left += 1
             continue
         to = share if record.space in private - {share} else ""
@@ -255,7 +267,7 @@ def _judge_ticked(request: HttpRequest, records: Iterable[Record], given: dict[s
     if left:
         messages.warning(
             request,
-            f"Left for one at a time: {counted(left, 'claim')} close to another record, or with a warning.",
+            f"Left for one at a time: {counted(left, 'claim')} close to another record, or with a warning or new cues.",
         )
     also = f", and shared {shared} to {share}" if share else ""
     messages.success(request, f"You {verdict} {counted(judged, 'record')}{also}.")
