@@ -19,6 +19,7 @@ from memory.core.closeness import is_answer
 from memory.core.quoting import QUOTE_KEYS
 from memory.core.records import KNOWLEDGE, Status, Store, parse_store
 from memory.cues.forms import CuesForm
+from memory.cues.services import describe_reach, require_as_shown
 from memory.models import Record
 from memory.provenance import lineage
 from memory.provenance.exposures import count_uses
@@ -152,11 +153,13 @@ def supersede_record(request: HttpRequest, pk: int) -> HttpResponse:
     old = queries.get_record_by_key(pk, actor := actor_of(request))
     actor.require(Role.MEMBER, "supersede records")
     form = bind(forms.SupersedeForm, request, old=old)
-    cues_form = None
+    cues_form, reach = None, describe_reach(old)
     if old.when and not old.is_withdrawn:
-        cues_form = CuesForm(request.POST) if request.method == "POST" else CuesForm.showing(old.when)
-    if form.is_valid() and (cues_form is None or cues_form.is_valid()):
+        is_current = request.method == "POST" and request.POST.get("reach", reach) == reach
+        cues_form = CuesForm(request.POST) if is_current else CuesForm.showing(old.when)
+    if form.is_valid() and not (cues_form and cues_form.errors):
         with refusals_on(form):
+            require_as_shown(old, request.POST.get("reach"))
             new = services.supersede_record(
                 actor=actor,
                 space=old.space,
@@ -166,7 +169,9 @@ def supersede_record(request: HttpRequest, pk: int) -> HttpResponse:
             )
             messages.success(request, "This record now stands in the old one's place.")
             return redirect(new)
-    return render_form(request, "memory/supersede.html", form, {"record": old, "cues_form": cues_form})
+    return render_form(
+        request, "memory/supersede.html", form, {"record": old, "cues_form": cues_form, "reach": reach}
+    )
 
 
 @require_safe

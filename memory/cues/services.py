@@ -61,6 +61,16 @@ def count_versions(record: Record) -> int:
     return CueSet.objects.filter(record=record).count()
 
 
+def describe_reach(record: Record) -> str:
+    """Name a record's project and the version of its cues. A page that passes them on sends this back."""
+    return f"{count_versions(record)}:{record.project}"
+
+
+def require_as_shown(record: Record, shown: str | None) -> None:
+    if shown not in (None, describe_reach(record)):
+        raise Conflict("Its cues or its project have changed since you opened this. Look, and choose again.")
+
+
 def _get_changeable(space: str, ident: str, actor: Actor, version: int | None = None) -> Record:
     record = get_record(space, ident, actor)
     if record.store not in KNOWLEDGE:

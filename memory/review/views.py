@@ -244,7 +244,10 @@ def _judge_ticked(request: HttpRequest, records: Iterable[Record], given: dict[s
     holder, private, judged, shared, left = Holder(actor), private_spaces(), 0, 0, 0
     for record in records:
         is_approval = (verdict, record.status) == (Status.APPROVED, Status.PENDING)
-        if is_approval and (record.cautions or _has_new_cues(record, given) or find_conflicts(record, actor)):
+        has_moved = request.POST.get(f"project-{record.pk}", record.project) != record.project
+        if is_approval and (
+            record.cautions or has_moved or _has_new_cues(record, given) or find_conflicts(record, actor)
+        ):
             left += 1
             continue
         to = share if record.space in private - {share} else ""
@@ -265,10 +268,8 @@ def _judge_ticked(request: HttpRequest, records: Iterable[Record], given: dict[s
         if is_approval and (remark := describe_held(record.find_heir())):
             messages.warning(request, f"{remark} It waits under Held cues.")
     if left:
-        messages.warning(
-            request,
-            f"Left for one at a time: {counted(left, 'claim')} close to another record, or with a warning or new cues.",
-        )
+        why = "close to another record, with a warning, or just changed"
+        messages.warning(request, f"Left for one at a time: {counted(left, 'claim')} {why}.")
     also = f", and shared {shared} to {share}" if share else ""
     messages.success(request, f"You {verdict} {counted(judged, 'record')}{also}.")
 

@@ -6,6 +6,7 @@ from django.views.decorators.http import require_POST, require_safe
 from foundation.accounts.models import Role
 from foundation.web.forms import bind, form_view, refusals_on, render_form
 from foundation.web.requests import actor_of, next_path
+from memory.cues.services import describe_reach, require_as_shown
 from memory.queries import get_record_by_key
 from memory.spaces import forms, services, shares
 
@@ -68,11 +69,11 @@ def share_record(request: HttpRequest, pk: int) -> HttpResponse:
     form = bind(forms.ShareForm, request, actor=actor, besides=record.space)
     if form.is_valid():
         with refusals_on(form):
+            require_as_shown(record, request.POST.get("reach"))
             copy = shares.share_record(
                 actor=actor, space=record.space, ident=record.ident, to=form.cleaned_data["share"]
             )
             messages.success(request, f"This is how it stands in {copy.space}.")
             return redirect(copy)
-    return render_form(
-        request, "spaces/share.html", form, {"record": record, "copy": shares.draft_copy(record)}
-    )
+    context = {"record": record, "copy": shares.draft_copy(record), "reach": describe_reach(record)}
+    return render_form(request, "spaces/share.html", form, context)

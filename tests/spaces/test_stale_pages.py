@@ -59,3 +59,28 @@ def test_the_ledger_links_only_jobs_that_its_reader_can_open(claim, ali, member)
     call = Call.objects.get().pk
     assert f">#{call}</a>" in ali.page.get("/spend/").text
     assert f"<td>#{call}</td>" in member.get("/spend/").text
+
+
+def test_a_stale_list_shares_under_no_project_that_it_did_not_show(cli, claim, ali, api):
+    page = ali.page.get("/review/list/")
+    cli("project", "set", "orchard", "--session", "s1", "--space", "vault")
+
+    page = button(page, "Approve and share").press(records=Record.objects.get(ident=claim).pk)
+
+    assert "just changed" in page.text
+    assert facts(api) == []
+
+
+@pytest.mark.parametrize("action", ["Supersede", "Share"])
+def test_a_record_is_passed_on_only_with_the_cues_that_its_page_showed(ali, action):
+    key = remember(FACT, agent="vault").pk
+    page = ali.page.get(f"/memory/{key}/{action.lower()}/")
+    button(ali.page.get(f"/memory/{key}/cues/"), "Save").press(commands="make deploy*")
+
+    page = button(page, action).press(fact="Releases are on Mondays.", share="team")
+    assert "have changed since you opened this" in page.text
+    assert "make deploy*" in page.text
+
+    page = button(page, action).press(share="team")
+    assert page.context["record"].pk != key
+    assert page.context["record"].when == {"commands": ["make deploy*"]}
