@@ -91,7 +91,7 @@ class ServerStore(Store):
         except OSError as error:
             raise Conflict(f"{self.remote.address} can't be reached ({error}). Try again later.") from None
         except ValueError as error:
-            raise Conflict(f"{error} Check --server.") from None
+            raise Conflict(f"{error} Try again later, or check --server.") from None
 
     def list_tools(self, employee: str) -> list[dict[str, Any]]:
         return list(self.remote.call("GET", f"{_path_of(employee)}/tools")["items"])
