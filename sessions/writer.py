@@ -27,6 +27,7 @@ from memory.erasure.tombstones import find_erased
 from memory.models import Session
 from memory.projects import placements
 from memory.spaces.moves import FORK_TITLE, Moved, find_moved
+from memory.spaces.services import find_keep_days
 from sessions import adrs, mending, reimport
 from sessions.forks import Twins
 from sessions.models import ReadFile
@@ -40,6 +41,7 @@ class Writer(Destination):
         super().__init__(space=space, write=write)
         require_writable(actor, space)
         self.actor, self.is_example, self.is_private = actor, is_example, space in private_spaces()
+        self.keep_days = find_keep_days(space)
         self._previewed: set[int] = set()
         self._retracted: set[str] = set()
         self._twins = Twins(space)

@@ -40,7 +40,7 @@ class Uploader(Destination):
         answer = self._remote.call(
             "POST", "/capture/missing?details=true", {"agent": self.space, "sessions": asked}
         )
-        self.is_private = answer["private"]
+        self.is_private, self.keep_days = answer["private"], answer.get("keep_days")
         missing, unsure, stored = set(answer["missing"]), answer["unsure"], answer["stored"]
         lacking = answer["without_commit"]
         sending = []

@@ -217,6 +217,10 @@ def close_space(*, actor: Actor, name: str, members: Iterable[str] = ()) -> Spac
     return get_space(name, actor)
 
 
+def find_keep_days(name: str) -> int | None:
+    return Space.objects.filter(name=name).values_list("keep_days", flat=True).first()
+
+
 def set_retention(*, actor: Actor, name: str, days: int | None) -> None:
     """Set for how many days a space keeps transcripts. The caller has checked who may."""
     with memory_lock():

@@ -12,7 +12,7 @@ from alembic_client.names import MAX_CHARACTERS
 from foundation.core.validation import Filled, Strict, Text, Time
 from foundation.web.requests import actor_of
 from memory.core.parsing import AboutPassage, Commit, GivenActions, Ident
-from memory.spaces.services import name_history_space
+from memory.spaces.services import find_keep_days, name_history_space
 from sessions.capture import services
 
 router = Router(tags=["capture"])
@@ -79,6 +79,7 @@ class MissingOut(TypedDict):
     without_commit: NotRequired[list[str]]
     agent: NotRequired[str]
     private: NotRequired[bool]
+    keep_days: NotRequired[int | None]
     stored: NotRequired[dict[str, services.StoredTurn]]
 
 
@@ -100,6 +101,7 @@ def find_missing(request: HttpRequest, body: QuestionIn, details: bool = False) 
         "missing": missing,
         "agent": space,
         "private": services.is_private(actor=actor, space=space),
+        "keep_days": find_keep_days(space),
         "stored": services.describe_stored(actor=actor, space=space, keys=(key for _, key in keys)),
         "without_commit": services.find_without_commit(
             actor=actor, space=space, idents=(one.id for one in body.sessions)

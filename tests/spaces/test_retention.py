@@ -155,6 +155,17 @@ def test_a_dropped_session_keeps_a_branch_that_its_turns_named(cli, ali, history
     assert cli("session", "list")[0]["branch"] == "invoices"
 
 
+def test_an_import_warns_of_sessions_that_the_space_is_about_to_drop(cli, ali, history):
+    cli("space", "retention", "vault", "--days", 30, "--write")
+    recent = history("New.", "Noted.", session="s2", start=timezone.now() - timedelta(days=3))
+
+    [warning] = cli("import", history("Old.", "Noted."), recent, "--space", "vault")["problems"]
+
+    assert "for 30 days, and 1 session of this import" in warning["reason"]
+    asked = ali.send("POST", "/capture/missing?details=true", {"agent": "vault", "sessions": []})
+    assert asked.json()["keep_days"] == 30
+
+
 def test_a_shared_claim_counts_among_the_records_that_stay(cli, ali, claim):
     cli("review", "approve", claim, "--space", "vault", "--share", "team")
 

@@ -40,6 +40,7 @@ class Destination(ABC):
         self._turns = self._characters = 0
         self.is_private: bool | None = None
         """None until that is known."""
+        self.keep_days: int | None = None
 
     def add(self, session: MaskedSession) -> StoredCount:
         outcome = StoredCount()

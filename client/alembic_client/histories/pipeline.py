@@ -13,7 +13,13 @@ from alembic_client.histories.discovery import find_document_sources, find_sourc
 from alembic_client.histories.locating import Locator
 from alembic_client.histories.masking import MaskedSession, mask_session
 from alembic_client.histories.reading import Source, read_source
-from alembic_client.histories.report import FileCount, SessionReport, add_stored_facts, summarise
+from alembic_client.histories.report import (
+    FileCount,
+    SessionReport,
+    add_stored_facts,
+    summarise,
+    warn_of_retention,
+)
 from alembic_client.histories.selection import ProjectFilter
 from alembic_client.progress import Progress, no_progress
 from alembic_client.projects import main_folder
@@ -94,6 +100,8 @@ def import_sessions(
         count.note_what_stayed_out()
     titles = destination.finish(counts, locator, remember=selection.takes_whole_files and selection.actions)
     add_stored_facts(counts, titles)
+    if destination.keep_days:
+        warn_of_retention(counts, destination.keep_days)
     return summarise(
         counts,
         space=destination.space,

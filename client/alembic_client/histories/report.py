@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
+from alembic_client.documents.kinds import KINDS as DOCUMENT_KINDS
 from alembic_client.errors import Problem, problem
 from alembic_client.files.problems import MAX_PER_FILE
 from alembic_client.histories.masking import MaskedSession
@@ -202,6 +204,18 @@ def add_stored_facts(files: list[FileCount], stored: dict[str, str]) -> None:
                 if parent
                 else f"It has {turns} copied from another agent's session. Import that agent's own history for them."
             )
+
+
+def warn_of_retention(files: list[FileCount], days: int) -> None:
+    """Say once, beside the first such file, that the space is about to erase some of what is new."""
+    cut = format_time(datetime.now(UTC) - timedelta(days=days))
+    histories = (file for file in files if file.format not in DOCUMENT_KINDS)
+    old = {one.id: file for file in histories for one in file.sessions if one.stored.new and one.at < cut}
+    if old:
+        next(iter(old.values())).warn(
+            f"This space keeps transcripts for {counted(days, 'day')}, and {counted(len(old), 'session')} of this "
+            "import began earlier. Those that ended earlier are erased within minutes, with their unreviewed claims."
+        )
 
 
 def summarise(
