@@ -50,6 +50,6 @@ def choose_anchors(request: HttpRequest, pk: int) -> HttpResponse:
     except (Conflict, Invalid) as error:
         if not anchors:
             raise
-        raise Conflict(f"{error} What you typed was not saved: {', '.join(anchors)}") from None
+        raise type(error)(f"{error} What you typed was not saved: {', '.join(anchors)}") from None
     messages.success(request, "Saved. The next `alembic verify` compares them with the code.")
     return redirect(next_path(request) or record)

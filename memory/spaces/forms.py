@@ -7,9 +7,20 @@ from foundation.web.forms import Form
 from memory.spaces.services import list_destinations
 
 
+class _SpaceSelect(forms.Select):
+    """A list of spaces that selects none in place of one that is gone. The first may have more readers."""
+
+    def optgroups(self, name: str, value: list[str], attrs: dict[str, Any] | None = None) -> Any:
+        groups = super().optgroups(name, value, attrs)
+        if any(value) and not any(option["selected"] for _, options, _ in groups for option in options):
+            return [(None, [self.create_option(name, "", "Choose a space", True, 0)], 0), *groups]
+        return groups
+
+
 class SpaceField(forms.ChoiceField):
     """A page only chooses among spaces, so that no mistyped name makes a new one."""
 
+    widget = _SpaceSelect
     default_error_messages = {
         "invalid_choice": "You have no space “%(value)s”. Choose one, or create it under Spaces."
     }

@@ -84,3 +84,17 @@ def test_a_record_is_passed_on_only_with_the_cues_that_its_page_showed(ali, acti
     page = button(page, action).press(share="team")
     assert page.context["record"].pk != key
     assert page.context["record"].when == {"commands": ["make deploy*"]}
+
+
+def test_a_form_for_a_space_that_was_lost_offers_no_other_in_its_place(cli, ali):
+    add = button(ali.page.get("/memory/add/semantic/"), "Add")
+    cli("user", "add", "bo", "--role", "member")
+    cli("space", "add", "vault", "bo")
+    cli("space", "remove", "vault", "ali")
+
+    again = button(add.press(fact=FACT, agent="vault"), "Add")
+    again.press()
+    assert facts(ali) == []
+
+    again.press(agent="team")
+    assert facts(ali) == [(FACT, "active")]
