@@ -180,6 +180,9 @@ def _pass_on_uses(record: Record, heir: Record, *, is_copy: bool) -> None:
 
 def take_back(share: Share, author: str, at: datetime) -> None:
     """Undo a share, inside `memory_lock`. The caller gives the original its status."""
+    original, to = share.original, share.copy.space
+    if original.space != to:
+        audit.note(author, "share", "undone", f"a {original.store} record, from {original.space} to {to}")
     if not share.is_copy:
         share.delete()
         return

@@ -110,6 +110,14 @@ def test_review_lists_a_shared_record_once(copy, newer, ali):
         assert [one["id"] for one in ali.read(path, agent="vault", id=newer)["items"]] == [copy]
 
 
+def test_the_audit_log_tells_of_a_share_that_was_undone(cli, claim, copy, ali):
+    ali.send("POST", "/review/undo", {"agent": "vault", "id": claim})
+
+    assert [(one["actor"], one["subject"]) for one in cli("audit", "--action", "share.undone")] == [
+        ("ali", "a semantic record, from vault to team")
+    ]
+
+
 def test_undo_does_not_override_what_the_team_has_since_decided(claim, copy, ali, api):
     post(api, "/memory/supersede", agent="team", id=copy, record={"fact": NEWER})
 
