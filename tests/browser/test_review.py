@@ -72,9 +72,16 @@ def test_a_verdict_that_the_server_never_got_says_so(open_dashboard):
 @pytest.mark.parametrize(("ahead", "box"), [("rNot a", "Not a sure rule"), ("it is a", None)])
 def test_what_is_typed_while_the_next_card_loads_judges_nothing(open_dashboard, installation, ahead, box):
     page = open_dashboard("--demo", "--no-worker")
-    page.goto(f"{page.url}review/")
     held = []
-    page.route("**/review/", lambda route: held.append(route), times=1)
+
+    def hold_the_first_verdict(route):
+        if route.request.method == "POST" and not held:
+            held.append(route)
+        else:
+            route.continue_()
+
+    page.route("**/review/", hold_the_first_verdict)  # A page that is already open may miss a new route.
+    page.goto(f"{page.url}review/")
 
     with page.expect_request("**/review/"):
         page.keyboard.press("a")
