@@ -49,6 +49,7 @@ def review(request: HttpRequest) -> HttpResponse:
     record = (
         pending.filter(pk=asked).first() if re.fullmatch("[0-9]{1,15}", asked) else None
     ) or pending.first()
+    chosen = None  # What was chosen on this same card, if it comes back.
     if request.method == "POST":
         action = forms.ActionForm(request.POST)
         action.offer_rows("supersedes", Record.objects.visible_to(actor))
@@ -70,15 +71,18 @@ def review(request: HttpRequest) -> HttpResponse:
         following = queue.is_after(judged) | (Q(pk=judged.pk) if stays else Q())
         record = pending.filter(following).first() or pending.first()
         if record == judged and given["action"] != "undo":
-            context |= {"ticked": given["supersedes"], "chosen": given}
+            chosen = given
+            context |= {"ticked": chosen["supersedes"], "chosen": chosen}
         queue = Queue(actor)  # The verdict may have changed what is repeated.
         pending = queue.order(waiting)
     if record:
         count, later = pending.count(), pending.filter(queue.is_after(record)).count()
         context |= _present(record, actor, queue) | {"place": count - later, "count": count}
-        chosen = context.get("chosen")  # A choice of project is kept, unless it would hide a colleague's.
-        is_kept = chosen and chosen["shown_project"] == record.project
-        context["project"] = context["chosen"]["project"] if is_kept else record.project
+        context["project"] = record.project
+        if (
+            chosen and chosen["shown_project"] == record.project
+        ):  # Otherwise it would hide a colleague's choice.
+            context["project"] = chosen["project"]
     context["last"] = find_last_verdict(actor)
     if not is_htmx(request):
         filters.offer_choices(actor)
