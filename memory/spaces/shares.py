@@ -64,7 +64,7 @@ def share_record(*, actor: Actor, space: str, ident: str, to: str, at: datetime 
         if heir != record and heir.space == to:
             return _require_standing(heir)
         _check_share(record, to, actor)
-        audit.note(actor.name, "share", "record", f"a {record.store} record, from {record.space} to {to}")
+        _audit(actor.name, "record", record, to)
         if same := find_same(record, to):
             hand_over(record, _require_standing(same), actor.name, is_copy=False, at=at)
             sets.add_from(same, record, actor.name)
@@ -180,9 +180,8 @@ def _pass_on_uses(record: Record, heir: Record, *, is_copy: bool) -> None:
 
 def take_back(share: Share, author: str, at: datetime) -> None:
     """Undo a share, inside `memory_lock`. The caller gives the original its status."""
-    original, to = share.original, share.copy.space
-    if original.space != to:
-        audit.note(author, "share", "undone", f"a {original.store} record, from {original.space} to {to}")
+    if share.original.space != share.copy.space:
+        _audit(author, "undone", share.original, share.copy.space)
     if not share.is_copy:
         share.delete()
         return
@@ -192,6 +191,10 @@ def take_back(share: Share, author: str, at: datetime) -> None:
     share.is_handover = False
     share.save()
     storage.add_event(share.copy, Status.RETRACTED, author, at=at, kind=EventKind.TAKEN_BACK)
+
+
+def _audit(author: str, verb: str, record: Record, to: str) -> None:
+    audit.note(author, "share", verb, f"a {record.store} record, from {record.space} to {to}")
 
 
 def list_handovers() -> QuerySet[Share]:
