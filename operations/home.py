@@ -27,6 +27,7 @@ from memory.projects.services import list_projects
 from memory.review.queue import list_conflicts
 from memory.spaces.services import list_recent_visits
 from operations import demo
+from operations.demo.removing import list_example_sessions
 
 _COMPARED = 10
 _FAILURES_READ, _FAILURES_SHOWN = 100, 3
@@ -39,9 +40,7 @@ def home(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     context = {
         "first_steps": _list_first_steps(actor),
-        "has_examples": Session.objects.visible_to(actor)
-        .filter(space=demo.AGENT, is_example=True, is_erased=False)
-        .exists(),
+        "has_examples": list_example_sessions(actor).filter(space=demo.AGENT).exists(),
         "decisions": list(queries.list_current(actor, store=Store.DECISION)[:8]),
         "conflicts": list_conflicts(actor, among=_COMPARED),
         "failures": _summarise_failures(actor),

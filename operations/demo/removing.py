@@ -39,8 +39,12 @@ class Examples:
         return any([self.records, self.sessions, self.employees, self.skills])
 
 
+def list_example_sessions(actor: Actor) -> QuerySet[Session]:
+    return Session.objects.visible_to(actor).filter(is_example=True, is_erased=False)
+
+
 def find_examples(actor: Actor) -> Examples:
-    sessions = Session.objects.visible_to(actor).filter(is_example=True, is_erased=False)
+    sessions = list_example_sessions(actor)
     hired = Employee.objects.filter(is_example=True)
     employees = hired.filter(version=1).order_by("slug")
     others = Employee.objects.exclude(pk__in=employees)
