@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.urls import reverse
 
 from alembic_client.histories.actions import Action
+from alembic_client.names import ERASED
 from foundation.accounts.actors import Actor
 from foundation.db import any_of
 from memory.access import Guarded
@@ -117,6 +118,10 @@ class Session(models.Model):
         if self.skip_reason and self.surveyed_turns == self.turns > self.distilled_turns:
             return "skipped"
         return "no" if not self.distilled_turns else "yes" if self.distilled_turns >= self.turns else "partly"
+
+    @property
+    def has_erased_title(self) -> bool:
+        return self.title == ERASED
 
     @property
     def project_name(self) -> str:
